@@ -1,0 +1,145 @@
+/* What a dump holds, as plain data. Strings are UTF-8 and owned by their struct; an absent one is NULL. */
+#pragma once
+
+#include <glib.h>
+
+/* In an order in which they can be created. */
+typedef enum {
+    MH_OBJECT_DATABASE,
+    MH_OBJECT_SEQUENCE,
+    MH_OBJECT_TABLE,
+    MH_OBJECT_PACKAGE,
+    MH_OBJECT_PACKAGE_BODY,
+    MH_OBJECT_FUNCTION,
+    MH_OBJECT_PROCEDURE,
+    MH_OBJECT_VIEW,
+    MH_OBJECT_TRIGGER,
+    MH_OBJECT_EVENT,
+    MH_OBJECT_KINDS,
+} MhObjectKind;
+
+/* How a column's values are carried. */
+typedef enum {
+    MH_ENCODING_NUMBER,   /* decimal digits */
+    MH_ENCODING_FLOAT,    /* in memory, the 8 little-endian bytes of the value as a double; in files, digits */
+    MH_ENCODING_DOUBLE,   /* likewise */
+    MH_ENCODING_ORDINAL,  /* a BIT, or an ENUM or SET whose text is ambiguous, as an unsigned number */
+    MH_ENCODING_TEMPORAL, /* as the server prints it, in UTC */
+    MH_ENCODING_TEXT,     /* the stored bytes, in the column's own character set */
+    MH_ENCODING_BINARY,   /* the stored bytes */
+    MH_ENCODING_PARSED,   /* UTF-8 that the server parses: JSON, UUID, INET */
+    MH_ENCODINGS,
+} MhEncoding;
+
+typedef enum {
+    MH_FORMAT_TSV,
+    MH_FORMAT_CSV,
+    MH_FORMAT_SQL,
+    MH_FORMATS,
+} MhFormat;
+
+typedef enum {
+    MH_COMPRESSION_ZSTD,
+    MH_COMPRESSION_GZIP,
+    MH_COMPRESSION_NONE,
+    MH_COMPRESSIONS,
+} MhCompression;
+
+/* The names of the values above, in order, each list ended by NULL. */
+extern const char *const mh_object_kind_names[];
+extern const char *const mh_encoding_names[];
+extern const char *const mh_format_names[];
+extern const char *const mh_compression_names[];
+
+/* One value of a row. SQL's NULL has no `data`. */
+typedef struct {
+    const char *data;
+    gsize length;
+} MhValue;
+
+typedef struct {
+    char *name;
+    char *type;    /* lower case, without length or attributes: "varchar" */
+    char *charset; /* for MH_ENCODING_TEXT */
+    MhEncoding encoding;
+    gboolean descending; /* as part of a key */
+    guint members;       /* of an ENUM that is part of a key */
+} MhColumn;
+
+typedef struct {
+    MhObjectKind kind;
+    char *database;
+    char *name;          /* of a database, the same as `database` */
+    char *label;         /* for messages: "table shop.orders" */
+    char *path;          /* its place in a dump, made from the names but never read back as them: "shop/orders" */
+    GString *definition; /* one CREATE statement, in `charset`; NULL in a dump without schemas */
+    char *warning;       /* why the definition may not restore exactly */
+
+    /* The session in which a stored program or view was created. A database has only `collation`. */
+    char *sql_mode;
+    char *charset;
+    char *collation;
+    char *database_collation;
+    char *time_zone;
+
+    char *table;      /* of a trigger */
+    gboolean broken;  /* a view that did not work on the source either */
+    char *next_value; /* of a sequence */
+    char *cycles;     /* of a sequence */
+
+    /* Tables */
+    char *engine;
+    GPtrArray *columns; /* MhColumn: those that a chunk holds, in its order */
+    GPtrArray *key;     /* MhColumn: the unique key that orders and bounds the chunks; empty without one */
+    char *key_name;
+    gboolean has_rows;  /* its rows are part of the dump, even if there are none */
+    gboolean versioned; /* the rows include their history */
+    char *where;        /* only rows that satisfy this were taken */
+    guint64 rows;       /* exact in a stored dump, otherwise estimates */
+    guint64 bytes;
+    guint64 largest_row; /* 0 when not known */
+} MhObject;
+
+/* The server that was dumped, and the instant. */
+typedef struct {
+    char *address;
+    char *version;
+    char *flavor;      /* "mysql" or "mariadb" */
+    char *time;        /* ISO 8601, UTC */
+    char *lock_method; /* a value of --lock */
+    gboolean consistent;
+    char *binlog_file; /* NULL when the server keeps no binlog */
+    char *binlog_position;
+    char *gtid_set;
+    gboolean position_exact;
+} MhOrigin;
+
+typedef struct {
+    MhOrigin origin;
+    MhFormat format;
+    MhCompression compression;
+    GPtrArray *objects; /* MhObject; a table's triggers are in firing order */
+} MhCatalog;
+
+MhColumn *mh_column_new(const char *name, const char *type, MhEncoding encoding, const char *charset);
+void mh_column_free(MhColumn *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhColumn, mh_column_free)
+
+/* Objects are counted, so that catalogs can share them. */
+MhObject *mh_object_new(MhObjectKind kind, const char *database, const char *name);
+MhObject *mh_object_ref(MhObject *self);
+void mh_object_unref(MhObject *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhObject, mh_object_unref)
+/* A hash key that is equal for objects that cannot exist side by side, such as a table and a view of one name. */
+char *mh_object_key(MhObjectKind kind, const char *database, const char *name);
+/* Whether the table's engine has snapshots and rollback. */
+gboolean mh_object_is_transactional(const MhObject *self);
+GPtrArray *mh_object_list_new(void);
+
+MhCatalog *mh_catalog_new(void);
+/* A catalog with the same origin and settings, and no objects. */
+MhCatalog *mh_catalog_new_like(const MhCatalog *other);
+MhCatalog *mh_catalog_ref(MhCatalog *self);
+void mh_catalog_unref(MhCatalog *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhCatalog, mh_catalog_unref)
+guint mh_catalog_count(const MhCatalog *self, MhObjectKind kind);

@@ -1,0 +1,47 @@
+/* The descriptor that travels with a chunk's bytes. */
+#pragma once
+
+#include "myhaul/catalog.h"
+
+/* A sum of row hashes, modulo 2^128. */
+typedef struct {
+    guint64 high;
+    guint64 low;
+} MhDigest;
+
+/* What a run of rows adds up to, whatever their order and format. */
+typedef struct {
+    guint64 rows;
+    guint64 largest_row; /* bytes of values */
+    MhDigest digest;
+} MhTally;
+
+typedef struct {
+    MhObject *table;
+    char *file;
+    char *sha256; /* of the file, in hex */
+    guint64 file_size;
+    guint64 bytes; /* before compression */
+    MhTally tally;
+    guint64 enum_errors; /* values that hold ENUM's error member, each of which loads with a warning */
+    char *warning;       /* why the rows may not restore exactly */
+
+    /* The rows lie in [lower, upper): a string for each part of the table's key, or NULL for an open end. */
+    GStrv lower;
+    GStrv upper;
+    char *order; /* while dumping: sorts a table's chunks by key */
+} MhChunk;
+
+MhChunk *mh_chunk_new(MhObject *table);
+MhChunk *mh_chunk_ref(MhChunk *self);
+void mh_chunk_unref(MhChunk *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhChunk, mh_chunk_unref)
+
+/* A key value as it stands in a bound: hex for text and binary encodings, otherwise as it is. */
+char *mh_bound_part_new(const MhColumn *column, MhValue value);
+/* Whether `bound` has the form that `key` demands, which makes it safe to put into SQL. */
+gboolean mh_bound_is_valid(const GPtrArray *key, GStrv bound);
+
+void mh_tally_merge(MhTally *self, const MhTally *other);
+/* Compares rows and digest. */
+gboolean mh_tally_equal(const MhTally *a, const MhTally *b);

@@ -1,0 +1,40 @@
+/* Which objects a command works on. */
+#pragma once
+
+#include "myhaul/catalog.h"
+#include "myhaul/log.h"
+
+typedef struct MhSelection MhSelection;
+
+/* As the user typed them. Any may be NULL. */
+typedef struct {
+    GPtrArray *databases; /* -B: a comma-separated list for each time it was given */
+    GPtrArray *tables;    /* -T: likewise */
+    char *regex;          /* -x */
+    char *omit_file;      /* -O */
+    gboolean no_data;
+    gboolean no_schemas;
+    gboolean skip_triggers;
+    gboolean skip_routines;
+    gboolean skip_events;
+} MhSelectionOptions;
+
+/* Fails with MH_ERROR_USAGE. Use the result from one thread at a time. */
+MhSelection *mh_selection_new(const MhSelectionOptions *options, GError **error);
+void mh_selection_free(MhSelection *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhSelection, mh_selection_free)
+
+gboolean mh_selection_wants_data(const MhSelection *self);
+gboolean mh_selection_wants_schemas(const MhSelection *self);
+/* FALSE when no object of this kind can be selected, so that there is no need to list them. */
+gboolean mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind);
+/* FALSE when nothing in this database can be selected. */
+gboolean mh_selection_wants_database(const MhSelection *self, const char *database);
+/* Whether -B or -T names this database in so many words. */
+gboolean mh_selection_names_database(const MhSelection *self, const char *database);
+/* Whether -T is in force, which takes no object that it does not name. */
+gboolean mh_selection_lists_tables(const MhSelection *self);
+
+/* Returns a new list of those `objects` that are selected, in their order. Fails with MH_ERROR_USAGE, naming the
+ * filter, when one matches nothing or nothing is left. */
+GPtrArray *mh_selection_apply(const MhSelection *self, const GPtrArray *objects, MhLog *log, GError **error);

@@ -1,0 +1,68 @@
+/* One server, and the way to it. Any thread may call. */
+#pragma once
+
+#include "myhaul/error.h"
+
+typedef enum {
+    MH_TLS_DISABLED,
+    MH_TLS_PREFERRED,
+    MH_TLS_REQUIRED,
+    MH_TLS_VERIFY_CA,
+    MH_TLS_VERIFY_IDENTITY,
+} MhTlsMode;
+
+typedef enum {
+    MH_PROTOCOL_DEFAULT,
+    MH_PROTOCOL_TCP,
+    MH_PROTOCOL_SOCKET,
+} MhProtocol;
+
+/* NULL and 0 leave the client library's default. */
+typedef struct {
+    char *host;
+    guint port;
+    char *socket;
+    MhProtocol protocol;
+    char *user;
+    char *password;
+    MhTlsMode ssl_mode;
+    char *ssl_ca;
+    char *ssl_capath;
+    char *ssl_cert;
+    char *ssl_key;
+    char *ssl_cipher;
+    char *ssl_crl;
+    char *ssl_crlpath;
+    char *tls_version;
+    char *plugin_dir;
+    char *default_auth;
+    char *server_public_key_path;
+    gboolean get_server_public_key;
+    gboolean enable_cleartext_plugin;
+    guint connect_timeout; /* seconds */
+    guint timeout;         /* seconds for which the server may fail to answer; a query that it works on may last */
+} MhServerOptions;
+
+/* Errors that the server or the client library reports; the code is its error number. */
+#define MH_SERVER_ERROR (mh_server_error_quark())
+GQuark mh_server_error_quark(void);
+
+typedef struct MhServer MhServer;
+
+/* Connects once, to learn what the server can do. Borrows `options`. Cancelling interrupts every connection. */
+MhServer *mh_server_new(const MhServerOptions *options, GCancellable *cancellable, GError **error);
+/* Ends, on the server too, whatever an interrupted connection left running. Close all connections first. */
+void mh_server_free(MhServer *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhServer, mh_server_free)
+
+/* For messages: "db1:3306", or the path of the socket. */
+const char *mh_server_address(const MhServer *self);
+const char *mh_server_version(const MhServer *self);
+gboolean mh_server_is_mariadb(const MhServer *self);
+/* The value that a system variable had for a new session, or NULL where the server has no such variable. */
+const char *mh_server_variable(const MhServer *self, const char *name);
+gboolean mh_server_variable_is_on(const MhServer *self, const char *name);
+guint64 mh_server_variable_number(const MhServer *self, const char *name);
+
+/* The client library's name and version. The caller owns the result. */
+char *mh_server_client_library(void);

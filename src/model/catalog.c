@@ -1,0 +1,152 @@
+#include "myhaul/catalog.h"
+
+const char *const mh_object_kind_names[] = { "database",  "sequence", "table",   "package", "package body", "function",
+                                             "procedure", "view",     "trigger", "event",   NULL };
+const char *const mh_encoding_names[] = { "number", "float",  "double", "ordinal", "temporal",
+                                          "text",   "binary", "parsed", NULL };
+const char *const mh_format_names[] = { "tsv", "csv", "sql", NULL };
+const char *const mh_compression_names[] = { "zstd", "gzip", "none", NULL };
+
+MhColumn *
+mh_column_new(const char *name, const char *type, MhEncoding encoding, const char *charset)
+{
+    MhColumn *self = g_new0(MhColumn, 1);
+    self->name = g_strdup(name);
+    self->type = g_strdup(type);
+    self->encoding = encoding;
+    self->charset = encoding == MH_ENCODING_TEXT ? g_strdup(charset) : NULL;
+    return self;
+}
+
+void
+mh_column_free(MhColumn *self)
+{
+    g_free(self->name);
+    g_free(self->type);
+    g_free(self->charset);
+    g_free(self);
+}
+
+MhObject *
+mh_object_new(MhObjectKind kind, const char *database, const char *name)
+{
+    MhObject *self = g_atomic_rc_box_new0(MhObject);
+    self->kind = kind;
+    self->database = g_strdup(database);
+    self->name = g_strdup(name);
+    self->label = kind == MH_OBJECT_DATABASE ? g_strdup_printf("database %s", database)
+                                             : g_strdup_printf("%s %s.%s", mh_object_kind_names[kind], database, name);
+    self->columns = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
+    self->key = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
+    return self;
+}
+
+MhObject *
+mh_object_ref(MhObject *self)
+{
+    return g_atomic_rc_box_acquire(self);
+}
+
+static void
+object_clear(gpointer data)
+{
+    MhObject *self = data;
+    char *strings[] = { self->database,  self->name,     self->label,      self->path,      self->warning,
+                        self->sql_mode,  self->charset,  self->collation,  self->table,     self->database_collation,
+                        self->time_zone, self->cycles,   self->next_value, self->engine,    self->key_name,
+                        self->where };
+    for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
+        g_free(strings[i]);
+    if (self->definition != NULL)
+        g_string_free(self->definition, TRUE);
+    g_ptr_array_unref(self->columns);
+    g_ptr_array_unref(self->key);
+}
+
+void
+mh_object_unref(MhObject *self)
+{
+    g_atomic_rc_box_release_full(self, object_clear);
+}
+
+char *
+mh_object_key(MhObjectKind kind, const char *database, const char *name)
+{
+    if (kind == MH_OBJECT_VIEW || kind == MH_OBJECT_SEQUENCE)
+        kind = MH_OBJECT_TABLE;
+    return g_strdup_printf("%d:%zu:%s%s", (int)kind, strlen(database), database, name);
+}
+
+gboolean
+mh_object_is_transactional(const MhObject *self)
+{
+    static const char *const engines[] = { "InnoDB", "RocksDB", "TokuDB" };
+    for (gsize i = 0; self->engine != NULL && i < G_N_ELEMENTS(engines); i++)
+        if (g_ascii_strcasecmp(self->engine, engines[i]) == 0)
+            return TRUE;
+    return FALSE;
+}
+
+GPtrArray *
+mh_object_list_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)mh_object_unref);
+}
+
+MhCatalog *
+mh_catalog_new(void)
+{
+    MhCatalog *self = g_atomic_rc_box_new0(MhCatalog);
+    self->objects = mh_object_list_new();
+    return self;
+}
+
+#define ORIGIN_STRINGS(origin)                                                                                         \
+    {                                                                                                                  \
+        &(origin).address, &(origin).version, &(origin).flavor, &(origin).time, &(origin).lock_method,                 \
+            &(origin).binlog_file, &(origin).binlog_position, &(origin).gtid_set                                       \
+    }
+
+MhCatalog *
+mh_catalog_new_like(const MhCatalog *other)
+{
+    MhCatalog *self = mh_catalog_new();
+    self->format = other->format;
+    self->compression = other->compression;
+    self->origin = other->origin;
+    char **strings[] = ORIGIN_STRINGS(self->origin);
+    for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
+        *strings[i] = g_strdup(*strings[i]);
+    return self;
+}
+
+MhCatalog *
+mh_catalog_ref(MhCatalog *self)
+{
+    return g_atomic_rc_box_acquire(self);
+}
+
+static void
+catalog_clear(gpointer data)
+{
+    MhCatalog *self = data;
+    char **strings[] = ORIGIN_STRINGS(self->origin);
+    for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
+        g_free(*strings[i]);
+    g_ptr_array_unref(self->objects);
+}
+
+void
+mh_catalog_unref(MhCatalog *self)
+{
+    g_atomic_rc_box_release_full(self, catalog_clear);
+}
+
+guint
+mh_catalog_count(const MhCatalog *self, MhObjectKind kind)
+{
+    guint count = 0;
+    for (guint i = 0; i < self->objects->len; i++)
+        count += ((const MhObject *)self->objects->pdata[i])->kind == kind;
+    return count;
+}

@@ -1,0 +1,8 @@
+file(GLOB UNIT_TESTS CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source IN LISTS UNIT_TESTS)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(${name} PRIVATE myhaul-cli)
+    add_test(NAME ${name} COMMAND ${name})
+endforeach()
