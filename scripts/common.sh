@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Moves to the repository's root and says where the tools live.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+export MYHAUL_CACHE=${MYHAUL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/myhaul}
+export VENV=$MYHAUL_CACHE/venv
+
+# Debian keeps mariadbd outside an ordinary user's PATH.
+export PATH=$PATH:/usr/sbin
+
+step() {
+    printf '\n== %s\n' "$*" >&2
+}
+
+die() {
+    printf '%s: %s\n' "$0" "$*" >&2
+    exit 1
+}
+
+# build DIR [CMAKE_OPTION...]
+build() {
+    local dir=$1
+    shift
+    if [[ ${CI:-} == true ]]; then
+        set -- -DMYHAUL_WERROR=ON "$@"
+    fi
+    cmake -S . -B "$dir" --log-level=WARNING "$@"
+    cmake --build "$dir" --parallel "$(nproc)"
+}
