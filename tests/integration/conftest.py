@@ -1,0 +1,133 @@
+"""Fixtures for the integration tests, which run myhaul against real, throw-away servers.
+
+    def test_one_table(myhaul, source, target, db, dump):
+        source.script("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)", db)
+        myhaul("dump", "-B", db, "-o", dump, on=source)
+        with target.globals(local_infile=0):
+            myhaul("load", "-d", dump, on=target)
+        assert_same(source, target, db)
+
+flavor       "mariadb", then "mysql-8.4"; a test that uses a server runs once for each. To choose, write
+             @pytest.mark.parametrize("flavor", ["mariadb"]).
+source       Shared servers (harness.servers.Server) whose globals differ and are awkward on purpose. Leave them as
+target       you found them, except that the target's databases are dropped after each test.
+db           The name of a new, empty database on the source.
+new_db       Makes more of those: new_db(), or new_db("odd `name`").
+new_server   Starts a private server, with stock globals, that the test may kill, freeze or restart:
+             new_server("--max-connections=10", tcp=True).
+myhaul       Runs $MYHAUL (build/myhaul by default) and checks its status: myhaul(..., on=source, status=3).
+             myhaul.start(...) leaves it running. See harness.runner.
+dump         A path for a dump; nothing is there yet.
+
+harness.compare tells whether two databases are the same, and harness.servers.wait_until replaces sleeping.
+A dump takes server-wide locks, so each xdist worker has servers of its own.
+"""
+
+import itertools
+import os
+import shutil
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+from harness.runner import PROGRAM, Myhaul
+from harness.servers import Server, ServerMissing, source_options, target_options
+
+pytest.register_assert_rewrite("harness.cases")
+
+_serial = itertools.count(1)
+
+
+def _memory_directory():
+    """DDL waits for fsync whatever the settings, so the servers live in memory where there is room."""
+    shm = Path("/dev/shm")
+    return shm if os.access(shm, os.W_OK) and shutil.disk_usage(shm).free > 8 << 30 else None
+
+
+def _server(flavor, options, **keywords):
+    try:
+        return Server(flavor, options, **{"parent": _memory_directory(), **keywords})
+    except ServerMissing as missing:
+        if os.environ.get("CI") == "true":
+            raise
+        pytest.skip(str(missing))
+
+
+@pytest.fixture(scope="session")
+def shared_server():
+    """Starts each shared server when it is first wanted."""
+    servers = {}
+    with ExitStack() as stack:
+
+        def get(flavor, options_for):
+            if (flavor, options_for) not in servers:
+                servers[flavor, options_for] = stack.enter_context(_server(flavor, options_for(flavor)))
+            return servers[flavor, options_for]
+
+        yield get
+
+
+@pytest.fixture(params=["mariadb", "mysql-8.4"])
+def flavor(request):
+    return request.param
+
+
+@pytest.fixture
+def source(shared_server, flavor):
+    return shared_server(flavor, source_options)
+
+
+@pytest.fixture
+def target(shared_server, flavor, runner):
+    server = shared_server(flavor, target_options)
+    yield server
+    runner.close()  # A myhaul left running could hold locks.
+    server.drop_databases(*server.databases())
+
+
+@pytest.fixture
+def new_db(source, runner):
+    names = []
+
+    def create(name=None):
+        name = name or f"db_{next(_serial)}"
+        source.create_database(name)
+        names.append(name)
+        return name
+
+    yield create
+    runner.close()
+    source.drop_databases(*names)
+
+
+@pytest.fixture
+def db(new_db):
+    return new_db()
+
+
+@pytest.fixture
+def new_server(flavor):
+    with ExitStack() as stack:
+        yield lambda *options, **keywords: stack.enter_context(_server(flavor, options, **keywords))
+
+
+@pytest.fixture
+def runner(tmp_path):
+    """What `myhaul` gives, without requiring that the program be built."""
+    home = tmp_path / "home"
+    home.mkdir()
+    with closing(Myhaul(home)) as runner:
+        yield runner
+
+
+@pytest.fixture
+def myhaul(runner):
+    if not PROGRAM.is_file():
+        pytest.fail(f"{PROGRAM} does not exist: build it, or set MYHAUL", pytrace=False)
+    return runner
+
+
+@pytest.fixture
+def dump(tmp_path):
+    return tmp_path / "dump"
