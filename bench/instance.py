@@ -1,0 +1,135 @@
+"""The servers under the benchmark.
+
+Each run has two with the same settings. The source holds the generated data and is only read, so that every dump and
+every check sees the original. The target receives every load. Only one works at a time.
+"""
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import dataset
+from harness.servers import Server, quote, wait_until
+from measure import BenchError, cpu_seconds
+
+FLAVORS = {"mariadb": "mariadb", "mysql": "mysql-8.4"}
+
+# The durability settings are each server's own defaults, which the test harness relaxes.
+COMMON_OPTIONS = [
+    "--innodb-buffer-pool-size=2G",
+    "--local-infile=1",
+    "--log-bin=binlog",
+    "--server-id=1",
+    "--innodb-flush-log-at-trx-commit=1",
+    "--innodb-doublewrite=ON",
+]
+MARIADB_OPTIONS = ["--innodb-log-file-size=2G", "--sync-binlog=0"]
+MYSQL_OPTIONS = ["--innodb-redo-log-capacity=2G", "--sync-binlog=1"]
+
+IDLE_WINDOW = 0.5
+IDLE_CPU = 0.05
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+class Instance(Server):
+    def __init__(self, flavor: str, scratch: Path) -> None:
+        options = MARIADB_OPTIONS if flavor == "mariadb" else MYSQL_OPTIONS
+        super().__init__(flavor, [*COMMON_OPTIONS, *options], parent=scratch)
+        self.dump_program = "mariadb-dump" if self.is_mariadb else str(self.program.with_name("mysqldump"))
+        self.client_program = "mariadb" if self.is_mariadb else str(self.program.with_name("mysql"))
+
+    @property
+    def version(self) -> str:
+        return str(self.value("SELECT VERSION()")).partition("-")[0]
+
+    def binlog_size(self) -> int:
+        return sum(int(row[1]) for row in self.sql("SHOW BINARY LOGS"))
+
+    def innodb_size(self, database: str) -> int:
+        query = "SELECT SUM(DATA_LENGTH + INDEX_LENGTH) FROM information_schema.TABLES WHERE TABLE_SCHEMA = %s"
+        return int(self.value(query, database))
+
+    def row_counts(self, database: str) -> dict[str, int]:
+        """Counted along the primary key, which also brings the rows into the buffer pool."""
+        return {
+            table: self.value(f"SELECT COUNT(*) FROM {quote(table)} FORCE INDEX (PRIMARY)", db=database)
+            for (table,) in self.sql("SHOW TABLES", db=database)
+        }
+
+    def break_in(self, size: int) -> None:
+        """Writes and drops `size` bytes, or the first load alone would pay to fault in the buffer pool."""
+        rows = min(size, self.value("SELECT @@innodb_buffer_pool_size")) // 7500
+        with self.session() as session:
+            session.sql("SET sql_log_bin = 0")
+            session.sql("CREATE DATABASE filler")
+            session.sql("CREATE TABLE filler.t (a VARBINARY(7500)) SELECT REPEAT('x', 7500) AS a")
+            count = 1
+            while count < rows:
+                session.sql("INSERT INTO filler.t SELECT a FROM filler.t LIMIT %s", rows - count)
+                count *= 2
+            session.sql("DROP DATABASE filler")
+
+    def quiesce(self) -> None:
+        """Lets the work that earlier runs left behind finish, so that the next does not pay for it."""
+        # Not put back on failure: the server is about to be removed, and a signal may have ended it already.
+        setting = "SET GLOBAL innodb_max_dirty_pages_pct = %s"
+        before = self.value("SELECT @@innodb_max_dirty_pages_pct")
+        low_water = self.value("SELECT @@innodb_max_dirty_pages_pct_lwm")
+        self.sql(setting, 0)
+        wait_until(self._clean_and_idle, f"{self} to flush its pages and go idle", timeout=600)
+        self.sql(setting, before)
+        self.sql("SET GLOBAL innodb_max_dirty_pages_pct_lwm = %s", low_water)  # Lowered along with the limit.
+        os.sync()
+
+    def _clean_and_idle(self) -> bool:
+        before = cpu_seconds(self.pid)
+        time.sleep(IDLE_WINDOW)
+        idle = cpu_seconds(self.pid) - before <= IDLE_CPU
+        ((_, dirty),) = self.sql("SHOW GLOBAL STATUS LIKE 'Innodb_buffer_pool_pages_dirty'")
+        return idle and int(dirty) == 0
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BenchError(f"another benchmark is using {folder}") from None
+        yield
+
+
+@contextmanager
+def shop_server(flavor: str, scale: float, scratch: Path, keep: Path) -> Iterator[tuple[Instance, int]]:
+    """A server with the dataset, reused from `keep` if it is current there, and the dataset's size as TSV."""
+    folder = keep / f"{flavor}-scale-{scale:g}"
+    # Written last, so that an interrupted generation is done again.
+    stamp = folder / "dataset.json"
+    with _locked(folder):
+        server = Instance(flavor, scratch)
+        server.datadir = folder / "data"
+        generator = hashlib.sha256(Path(dataset.__file__).read_bytes()).hexdigest()
+        facts = json.loads(stamp.read_text()) if stamp.exists() else {}
+        current = facts.get("generator") == generator and server.datadir.exists()
+        if not current:
+            stamp.unlink(missing_ok=True)
+            shutil.rmtree(server.datadir, ignore_errors=True)
+        with server:
+            if not current:
+                say(f"{flavor}: generating the data at scale {scale:g}")
+                facts = {"generator": generator, "text_size": dataset.generate(server.socket, scale)}
+                server.restart()  # Fresh and kept data then start from the same state.
+                stamp.write_text(json.dumps(facts))
+            yield server, facts["text_size"]
+            server.stop()

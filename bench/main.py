@@ -1,0 +1,230 @@
+"""Times myhaul's dump and load beside its peers. Run it through scripts/bench."""
+
+import argparse
+import json
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import dataset
+from harness.compare import differences
+from harness.servers import ServerMissing, clean_environment, find_server
+from instance import FLAVORS, Instance, say, shop_server
+from measure import BenchError, Pipeline, measure, tree_size
+from report import Report, Series
+from tools import BASELINE, TOOLS, Job, Tool, UnavailableError
+
+EPILOG = """environment:
+  MYHAUL        the binary to time, instead of building build/myhaul
+  MYDUMPER_DIR  a folder with mydumper, myloader and mydumper.cnf of release 1.0.1
+  TMPDIR        where dumps and servers go (default /var/tmp); about 8 GB at scale 1
+"""
+
+
+@dataclass
+class Contest:
+    """All the tools on one kind of server."""
+
+    source: Instance
+    tools: dict[str, Tool]
+    job: Job
+    repeat: int
+    scratch: Path
+
+    def _turns(self) -> Iterator[str]:
+        # Interleaved and rotated, so that neither drift nor a place in the order favours a tool.
+        names = list(self.tools)
+        for round_number in range(self.repeat):
+            first = round_number % len(names)
+            yield from names[first:] + names[:first]
+
+    def _folder(self, tool: str) -> Path:
+        return self.scratch / "dumps" / tool
+
+    def _time(self, series: Series, pipeline: Pipeline, server: Instance) -> None:
+        server.quiesce()
+        usage = measure(pipeline, server.pid)
+        series.runs.append(usage)
+        series.output_size = tree_size(self._folder(series.tool))
+        say(f"{server.flavor}: {series.work}, {series.tool}: {usage.wall:.2f} s")
+
+    def dumps(self) -> list[Series]:
+        results = {name: Series("dump", name) for name in self.tools}
+        for name in self._turns():
+            folder = self._folder(name)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            self._time(results[name], self.tools[name].dump(self.source, folder), self.source)
+        return list(results.values())
+
+    def prepare_loads(self) -> None:
+        """Stands in for `dumps` when they are not wanted."""
+        for name, tool in self.tools.items():
+            self._folder(name).mkdir(parents=True)
+            measure(tool.dump(self.source, self._folder(name)), self.source.pid)
+
+    def loads(self) -> list[Series]:
+        results = {name: Series("load", name) for name in self.tools}
+        self.source.quiesce()
+        target = Instance(self.source.flavor, self.scratch)
+        with target:
+            target.break_in(self.source.innodb_size(self.job.database))
+            for name in self._turns():
+                logged = target.binlog_size()
+                self._time(results[name], self.tools[name].load(target, self._folder(name)), target)
+                if target.binlog_size() != logged:
+                    raise BenchError(f"{name} wrote to the binlog, which every tool must skip")
+                self._check(name, target)
+                target.drop_databases(self.job.database)
+        return list(results.values())
+
+    def _check(self, tool: str, target: Instance) -> None:
+        database = self.job.database
+        if database not in target.databases():
+            raise BenchError(f"{tool} did not restore `{database}`")
+        if tool == BASELINE:
+            if found := differences(self.source, target, database):
+                raise BenchError("\n".join([f"{tool}'s restore is not exact:", *map(str, found)]))
+        elif (got := target.row_counts(database)) != (wanted := self.source.row_counts(database)):
+            raise BenchError(f"{tool} restored {got}, not {wanted}")
+
+
+def _version(command: list[str]) -> str:
+    try:
+        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise BenchError(f"cannot run {command[0]}: {error}") from error
+    return " ".join(output.partition("\n")[0].removeprefix(command[0]).split())
+
+
+def _hardware() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return f"{len(os.sched_getaffinity(0))} CPUs ({next(models, platform.machine())}), {memory / 2**30:.0f} GiB"
+
+
+def run_server(flavor: str, tools: dict[str, Tool], job: Job, options: argparse.Namespace) -> Report:
+    with ExitStack() as stack:
+        # Unlike /tmp, /var/tmp is on a disk everywhere.
+        parent = os.environ.get("TMPDIR") or "/var/tmp"
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="myhaul-bench-", dir=parent)))
+        keep = (options.keep or scratch).resolve()
+        source, text_size = stack.enter_context(shop_server(flavor, options.scale, scratch, keep))
+        report = Report(
+            server=f"{'MariaDB' if source.is_mariadb else 'MySQL'} {source.version}",
+            hardware=_hardware(),
+            scale=options.scale,
+            rows=sum(source.row_counts(job.database).values()),
+            text_size=text_size,
+            innodb_size=source.innodb_size(job.database),
+            threads=job.threads,
+            compress=options.compress,
+            repeat=options.repeat,
+            tool_versions={name: _version(tool.version_command(source)) for name, tool in tools.items()},
+        )
+        contest = Contest(source, tools, job, options.repeat, scratch)
+        if options.only == "load":
+            contest.prepare_loads()
+        else:
+            report.series += contest.dumps()
+        if options.only != "dump":
+            report.series += contest.loads()
+        return report
+
+
+def choose_tools(asked: list[str] | None, job: Job) -> dict[str, Tool]:
+    tools = {}
+    for name in asked or TOOLS:
+        try:
+            tools[name] = TOOLS[name](job)
+        except UnavailableError as error:
+            say(f"warning: skipping {name}: {error}")
+    if not tools:
+        raise BenchError("no tool is left to time")
+    return tools
+
+
+def choose_flavors(asked: str | None) -> list[str]:
+    flavors = []
+    for flavor in [FLAVORS[asked]] if asked else FLAVORS.values():
+        try:
+            find_server(flavor)
+            flavors.append(flavor)
+        except ServerMissing as error:
+            say(f"warning: skipping a server: {error}")
+    if not flavors:
+        raise BenchError("no server is left to run")
+    return flavors
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number, 1 or more")
+    return int(text)
+
+
+def _tool_names(text: str) -> list[str]:
+    names = text.split(",")
+    if unknown := [name for name in names if name not in TOOLS]:
+        raise argparse.ArgumentTypeError(f"no tool is named {unknown[0]!r}; choose from {', '.join(TOOLS)}")
+    return names
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description="Time myhaul's dump and load beside its peers, on throw-away servers.",
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--server", choices=FLAVORS, help="default: each in turn")
+    add("--tools", type=_tool_names, metavar="A,B", help=f"default: {', '.join(TOOLS)}")
+    add("--only", choices=["dump", "load"], help="time one half; `dump` restores nothing, so checks nothing")
+    add("--scale", type=dataset.parse_scale, default=1.0, help="size of the data; the default, 1, is over 500 MB")
+    add("--threads", type=_count, default=len(os.sched_getaffinity(0)), help="for each tool (default: the CPUs)")
+    add("--repeat", type=_count, default=3, help="runs behind each median (default: 3)")
+    add("--compress", choices=["zstd", "none"], default="zstd", help="for each tool (default: zstd)")
+    add("--keep", type=Path, metavar="DIR", help="keep the generated data here, and reuse it")
+    add("--json", type=Path, metavar="FILE", help="also write the results here, with every run")
+    options = parser.parse_args()
+    if options.json and not options.json.parent.is_dir():
+        parser.error(f"--json: there is no folder {options.json.parent}")
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    for name in os.environ.keys() - clean_environment().keys():
+        del os.environ[name]
+    # Unwinding stops the servers and removes gigabytes of files.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+
+    job = Job(dataset.DATABASE, options.threads, compress=options.compress != "none")
+    reports = []
+    try:
+        tools = choose_tools(options.tools, job)
+        for flavor in choose_flavors(options.server):
+            report = run_server(flavor, tools, job, options)
+            print(report.as_markdown(), flush=True)
+            reports.append(report.as_json())
+            if options.json:
+                options.json.write_text(json.dumps(reports, indent=2) + "\n")
+    except (BenchError, OSError) as error:
+        say(f"bench: {error}")
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,92 @@
+"""Medians and ratios, as Markdown and as JSON."""
+
+import statistics
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from measure import Usage
+from tools import BASELINE
+
+MB = 1e6
+
+
+@dataclass
+class Series:
+    """The repeats of one tool at one kind of work."""
+
+    work: str
+    tool: str
+    runs: list[Usage] = field(default_factory=list)
+    output_size: int = 0
+
+    def medians(self) -> dict[str, float]:
+        runs = [asdict(run) for run in self.runs]
+        medians = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+        return {**medians, "output_size": self.output_size}
+
+
+@dataclass
+class Report:
+    """Everything measured on one server. Sizes are in bytes and times in seconds."""
+
+    server: str
+    hardware: str
+    scale: float
+    rows: int
+    text_size: int
+    innodb_size: int
+    threads: int
+    compress: str
+    repeat: int
+    tool_versions: dict[str, str]
+    series: list[Series] = field(default_factory=list)
+
+    def ratios(self, series: Series) -> dict[str, float]:
+        """Each median over myhaul's, so that above 1 is in myhaul's favour."""
+        for other in self.series:
+            if (other.work, other.tool) == (series.work, BASELINE):
+                ours = other.medians()
+                return {k: value / ours[k] for k, value in series.medians().items() if ours[k]}
+        return {}
+
+    def as_json(self) -> dict[str, Any]:
+        series = [{**asdict(s), "median": s.medians(), "ratio": self.ratios(s)} for s in self.series]
+        return {**asdict(self), "series": series}
+
+    def _row(self, series: Series) -> list[str]:
+        medians, ratios = series.medians(), self.ratios(series)
+        return [
+            series.work,
+            series.tool,
+            *(f"{medians[key]:.2f}" for key in ("wall", "client_cpu", "server_cpu")),
+            # A run can end before its memory is first sampled.
+            *(f"{medians[k] / MB:.1f}" if medians[k] else "-" for k in ("peak_memory", "output_size")),
+            *(f"{ratios[k]:.2f}x" if k in ratios else "-" for k in ("wall", "client_cpu", "output_size")),
+        ]
+
+    def as_markdown(self) -> str:
+        header = ["Work", "Tool", "Wall s", "Client CPU s", "Server CPU s", "Memory MB", "Dump MB"]
+        header += ["Wall ratio", "Client CPU ratio", "Size ratio"]
+        lines = [
+            f"## {self.server}",
+            "",
+            f"{self.rows:,} rows: {self.text_size / MB:.0f} MB as TSV, "
+            f"{self.innodb_size / MB:.0f} MB in InnoDB. {self.hardware}.",
+            f"Threads: {self.threads}. Compression: {self.compress}. Median of {self.repeat}. "
+            f"A ratio is the tool's figure over {BASELINE}'s.",
+            "",
+            *_table([header, *map(self._row, self.series)], text_columns=2),
+            "",
+            *(f"- {tool}: {version}" for tool, version in self.tool_versions.items()),
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def _table(rows: list[list[str]], text_columns: int) -> list[str]:
+    columns = []
+    for position, cells in enumerate(zip(*rows, strict=True)):
+        width = max(map(len, cells))
+        pad, end = (str.ljust, "-") if position < text_columns else (str.rjust, ":")
+        title, *body = (pad(cell, width) for cell in cells)
+        columns.append([title, end.rjust(width, "-"), *body])
+    return [f"| {' | '.join(cells)} |" for cells in zip(*columns, strict=True)]

@@ -1,0 +1,138 @@
+"""The command lines under test. To add a tool, add a class and list it in TOOLS."""
+
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from instance import Instance
+from measure import BenchError, Pipeline
+
+BASELINE = "myhaul"
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class UnavailableError(BenchError):
+    """An optional peer cannot take part."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every tool is asked to do alike."""
+
+    database: str
+    threads: int
+    compress: bool
+
+
+class Tool(ABC):
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @abstractmethod
+    def version_command(self, server: Instance) -> list[str]: ...
+
+    @abstractmethod
+    def dump(self, server: Instance, folder: Path) -> Pipeline:
+        """Dumps into `folder`, which exists and is empty."""
+
+    @abstractmethod
+    def load(self, server: Instance, folder: Path) -> Pipeline:
+        """Restores `folder` on a server that lacks the database, skipping the binlog."""
+
+
+def _login(server: Instance) -> list[str]:
+    return ["-S", str(server.socket), "-u", "root"]
+
+
+class Myhaul(Tool):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.program = os.environ.get("MYHAUL") or str(ROOT / "build" / "myhaul")
+        if not shutil.which(self.program):
+            raise BenchError(f"{self.program} is not a program: build it, or set MYHAUL")
+
+    def _command(self, verb: str, server: Instance) -> list[str]:
+        threads = str(self.job.threads)
+        return [self.program, verb, "--no-defaults", *_login(server), "-t", threads]
+
+    def version_command(self, server: Instance) -> list[str]:
+        return [self.program, "--version"]
+
+    def dump(self, server: Instance, folder: Path) -> Pipeline:
+        command = [*self._command("dump", server), "-B", self.job.database]
+        command += ["-o", str(folder / "dump")]
+        return [command if self.job.compress else [*command, "--compress", "none"]]
+
+    def load(self, server: Instance, folder: Path) -> Pipeline:
+        return [[*self._command("load", server), "-d", str(folder / "dump"), "--skip-binlog"]]
+
+
+class Mysqldump(Tool):
+    """The server's own dump program and client. Only the compressor can use several threads."""
+
+    def version_command(self, server: Instance) -> list[str]:
+        return [server.dump_program, "--no-defaults", "--version"]
+
+    def dump(self, server: Instance, folder: Path) -> Pipeline:
+        command = [server.dump_program, "--no-defaults", *_login(server)]
+        command += ["--default-character-set=utf8mb4", "--single-transaction", "--hex-blob"]
+        command += ["--routines", "--events", "--databases", self.job.database]
+        if not self.job.compress:
+            return [[*command, f"--result-file={folder / 'dump.sql'}"]]
+        return [command, ["zstd", "-q", f"-T{self.job.threads}", "-o", f"{folder}/dump.sql.zst"]]
+
+    def load(self, server: Instance, folder: Path) -> Pipeline:
+        client = [server.client_program, "--no-defaults", *_login(server)]
+        client += ["--default-character-set=utf8mb4", "--init-command=SET sql_log_bin = 0"]
+        if not self.job.compress:
+            return [["cat", f"{folder}/dump.sql"], client]
+        return [["zstd", "-dc", f"{folder}/dump.sql.zst"], client]
+
+
+class Mydumper(Tool):
+    """mydumper and myloader with their packaged option file, which skips the binlog."""
+
+    def __init__(self, job: Job, row_format: str) -> None:
+        super().__init__(job)
+        if not (home := os.environ.get("MYDUMPER_DIR")):
+            raise UnavailableError("set MYDUMPER_DIR to a folder with mydumper, myloader and mydumper.cnf (1.0.1)")
+        for name in ("mydumper", "myloader", "mydumper.cnf"):
+            if not Path(home, name).is_file():
+                raise BenchError(f"MYDUMPER_DIR: there is no {name} in {home}")
+        if job.threads < 2:
+            raise UnavailableError("it never uses fewer than 2 threads")
+        self.home = Path(home).resolve()
+        self.row_format = row_format
+
+    def _command(self, program: str, server: Instance) -> list[str]:
+        command = [str(self.home / program), f"--defaults-file={self.home}/mydumper.cnf"]
+        command += [*_login(server), "-t", str(self.job.threads)]
+        # Its default of 4 would leave threads idle on the dominant table.
+        command.append(f"--max-threads-per-table={max(4, self.job.threads)}")
+        if not server.is_mariadb:
+            # It does not recognize conda-forge's build as MySQL.
+            command.append(f"--server-version=mysql-{server.version}")
+        return command
+
+    def version_command(self, server: Instance) -> list[str]:
+        return [str(self.home / "mydumper"), "--version"]
+
+    def dump(self, server: Instance, folder: Path) -> Pipeline:
+        command = [*self._command("mydumper", server), "-B", self.job.database, "-o", str(folder)]
+        command += ["--triggers", "--routines", "--events", f"--format={self.row_format}"]
+        return [[*command, "--compress=zstd"] if self.job.compress else command]
+
+    def load(self, server: Instance, folder: Path) -> Pipeline:
+        return [[*self._command("myloader", server), "-d", str(folder)]]
+
+
+TOOLS: dict[str, Callable[[Job], Tool]] = {
+    BASELINE: Myhaul,
+    "mysqldump": Mysqldump,
+    "mydumper": partial(Mydumper, row_format="INSERT"),
+    "mydumper-load-data": partial(Mydumper, row_format="LOAD_DATA"),
+}
