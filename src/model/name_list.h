@@ -1,0 +1,31 @@
+/* The names that a filter lists, as typed in an option or saved in a file. Errors are MH_ERROR_USAGE. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    char *database; /* NULL: in any database */
+    char *name;     /* NULL: the whole database */
+    guint line;     /* in a file */
+} MhName;
+
+typedef struct {
+    GPtrArray *names; /* MhName, in the order given, without repeats */
+    GHashTable *index;
+} MhNameList;
+
+MhNameList *mh_name_list_new(void);
+void mh_name_list_free(MhNameList *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhNameList, mh_name_list_free)
+
+/* Adds "db,db". */
+gboolean mh_name_list_add_databases(MhNameList *self, const char *text, GError **error);
+/* Adds "db.table,table". */
+gboolean mh_name_list_add_tables(MhNameList *self, const char *text, GError **error);
+/* Adds a "db.name" or a "db" for each line. */
+gboolean mh_name_list_add_file(MhNameList *self, const char *path, GError **error);
+
+/* The entry with just these parts, or NULL. */
+const MhName *mh_name_list_find(const MhNameList *self, const char *database, const char *name);
+/* For messages. The caller owns the result. */
+char *mh_name_text(const MhName *self);

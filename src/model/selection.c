@@ -1,0 +1,375 @@
+#include "myhaul/selection.h"
+
+#include "myhaul/error.h"
+#include "name_list.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#define MOST_LINE_WARNINGS 20
+
+struct MhSelection {
+    MhNameList *databases;
+    MhNameList *tables;
+    GHashTable *databases_of_tables; /* the names before the dots in `tables` */
+    gboolean has_bare_table;
+    MhNameList *omitted;
+    char *omit_file;
+    char *pattern;
+    pcre2_code *regex;
+    pcre2_match_data *match;
+    gboolean no_data;
+    gboolean no_schemas;
+    gboolean skip_triggers;
+    gboolean skip_routines;
+    gboolean skip_events;
+};
+
+/* What one pass over the objects has found. The sets borrow their keys. */
+typedef struct {
+    GHashTable *matched;   /* MhName */
+    GHashTable *databases; /* the names of all that exist */
+    GHashTable *kept;      /* MhObject */
+    GHashTable *occupied;  /* the names of the databases that hold a kept object */
+    gboolean regex_matched;
+    gboolean regex_refused_content;
+} Findings;
+
+static void
+findings_clear(Findings *self)
+{
+    g_hash_table_unref(self->matched);
+    g_hash_table_unref(self->databases);
+    g_hash_table_unref(self->kept);
+    g_hash_table_unref(self->occupied);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Findings, findings_clear)
+
+static char *
+regex_error_text(int code)
+{
+    PCRE2_UCHAR text[256] = { 0 };
+    pcre2_get_error_message(code, text, sizeof text);
+    return g_strdup((const char *)text);
+}
+
+static gboolean
+compile_regex(MhSelection *self, const char *pattern, GError **error)
+{
+    int code = 0;
+    PCRE2_SIZE offset = 0;
+    self->pattern = g_strdup(pattern);
+    self->regex = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, PCRE2_UTF | PCRE2_UCP | PCRE2_DOTALL, &code,
+                                &offset, NULL);
+    if (self->regex == NULL) {
+        g_autofree char *reason = regex_error_text(code);
+        return mh_fail(error, MH_ERROR_USAGE, "--regex '%s' is not valid at offset %zu: %s", pattern, offset, reason);
+    }
+    self->match = pcre2_match_data_create(1, NULL);
+    return TRUE;
+}
+
+static gboolean
+read_filters(MhSelection *self, const MhSelectionOptions *options, GError **error)
+{
+    if (options->no_data && options->no_schemas)
+        return mh_fail(error, MH_ERROR_USAGE, "--no-data and --no-schemas together leave nothing. Give only one");
+
+    for (guint i = 0; options->databases != NULL && i < options->databases->len; i++)
+        if (!mh_name_list_add_databases(self->databases, options->databases->pdata[i], error))
+            return mh_fail_while(error, "--database");
+    for (guint i = 0; options->tables != NULL && i < options->tables->len; i++)
+        if (!mh_name_list_add_tables(self->tables, options->tables->pdata[i], error))
+            return mh_fail_while(error, "--tables-list");
+    for (guint i = 0; i < self->tables->names->len; i++) {
+        const MhName *table = self->tables->names->pdata[i];
+        if (table->database != NULL)
+            g_hash_table_add(self->databases_of_tables, table->database);
+        else
+            self->has_bare_table = TRUE;
+    }
+
+    if (options->omit_file != NULL && !mh_name_list_add_file(self->omitted, options->omit_file, error))
+        return mh_fail_while(error, "--omit-from-file");
+    return options->regex == NULL || compile_regex(self, options->regex, error);
+}
+
+MhSelection *
+mh_selection_new(const MhSelectionOptions *options, GError **error)
+{
+    g_autoptr(MhSelection) self = g_new0(MhSelection, 1);
+    self->databases = mh_name_list_new();
+    self->tables = mh_name_list_new();
+    self->databases_of_tables = g_hash_table_new(g_str_hash, g_str_equal);
+    self->omitted = mh_name_list_new();
+    self->omit_file = g_strdup(options->omit_file);
+    self->no_data = options->no_data;
+    self->no_schemas = options->no_schemas;
+    self->skip_triggers = options->skip_triggers;
+    self->skip_routines = options->skip_routines;
+    self->skip_events = options->skip_events;
+    return read_filters(self, options, error) ? g_steal_pointer(&self) : NULL;
+}
+
+void
+mh_selection_free(MhSelection *self)
+{
+    mh_name_list_free(self->databases);
+    g_hash_table_unref(self->databases_of_tables);
+    mh_name_list_free(self->tables);
+    mh_name_list_free(self->omitted);
+    g_free(self->omit_file);
+    g_free(self->pattern);
+    pcre2_match_data_free(self->match);
+    pcre2_code_free(self->regex);
+    g_free(self);
+}
+
+gboolean
+mh_selection_wants_data(const MhSelection *self)
+{
+    return !self->no_data;
+}
+
+gboolean
+mh_selection_wants_schemas(const MhSelection *self)
+{
+    return !self->no_schemas;
+}
+
+gboolean
+mh_selection_lists_tables(const MhSelection *self)
+{
+    return self->tables->names->len > 0;
+}
+
+gboolean
+mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind)
+{
+    switch (kind) {
+    case MH_OBJECT_DATABASE:
+    case MH_OBJECT_TABLE:
+        return TRUE;
+    case MH_OBJECT_SEQUENCE:
+    case MH_OBJECT_VIEW:
+        return !self->no_schemas;
+    case MH_OBJECT_TRIGGER:
+        return !self->no_schemas && !self->skip_triggers;
+    case MH_OBJECT_PACKAGE:
+    case MH_OBJECT_PACKAGE_BODY:
+    case MH_OBJECT_FUNCTION:
+    case MH_OBJECT_PROCEDURE:
+        return !self->no_schemas && !self->skip_routines && !mh_selection_lists_tables(self);
+    case MH_OBJECT_EVENT:
+        return !self->no_schemas && !self->skip_events && !mh_selection_lists_tables(self);
+    case MH_OBJECT_KINDS:
+        break;
+    }
+    return FALSE;
+}
+
+/* The option that rules out all of `database`, or NULL. */
+static const char *
+option_excluding(const MhSelection *self, const char *database)
+{
+    if (self->databases->names->len > 0 && mh_name_list_find(self->databases, database, NULL) == NULL)
+        return "--database";
+    if (mh_selection_lists_tables(self) && !self->has_bare_table &&
+        !g_hash_table_contains(self->databases_of_tables, database))
+        return "--tables-list";
+    return mh_name_list_find(self->omitted, database, NULL) != NULL ? "--omit-from-file" : NULL;
+}
+
+gboolean
+mh_selection_wants_database(const MhSelection *self, const char *database)
+{
+    return option_excluding(self, database) == NULL;
+}
+
+gboolean
+mh_selection_names_database(const MhSelection *self, const char *database)
+{
+    return mh_name_list_find(self->databases, database, NULL) != NULL ||
+           g_hash_table_contains(self->databases_of_tables, database);
+}
+
+static gboolean
+note_if_listed(const MhNameList *list, const char *database, const char *name, Findings *findings)
+{
+    const MhName *entry = mh_name_list_find(list, database, name);
+    if (entry != NULL)
+        g_hash_table_add(findings->matched, (gpointer)entry);
+    return entry != NULL;
+}
+
+/* Tries "database.name", or "database" if there is no name. Without a regex everything passes. */
+static gboolean
+try_regex(const MhSelection *self, const char *database, const char *name, gboolean *passes, GError **error)
+{
+    *passes = TRUE;
+    if (self->regex == NULL)
+        return TRUE;
+    g_autofree char *subject = g_strjoin(".", database, name, NULL);
+    int result = pcre2_match(self->regex, (PCRE2_SPTR)subject, PCRE2_ZERO_TERMINATED, 0, 0, self->match, NULL);
+    *passes = result >= 0;
+    if (result >= 0 || result == PCRE2_ERROR_NOMATCH)
+        return TRUE;
+    g_autofree char *reason = regex_error_text(result);
+    return mh_fail(error, MH_ERROR_USAGE, "--regex '%s' cannot be tried on %s: %s", self->pattern, subject, reason);
+}
+
+static gboolean
+judge_database(const MhSelection *self, MhObject *object, Findings *findings, GError **error)
+{
+    g_hash_table_add(findings->databases, object->database);
+    note_if_listed(self->databases, object->database, NULL, findings);
+    note_if_listed(self->omitted, object->database, NULL, findings);
+    if (!mh_selection_wants_database(self, object->database) || mh_selection_lists_tables(self))
+        return TRUE;
+
+    gboolean passes = FALSE;
+    if (!try_regex(self, object->database, NULL, &passes, error) ||
+        (!passes && !try_regex(self, object->database, "", &passes, error)))
+        return FALSE;
+    findings->regex_matched |= passes;
+    if (passes)
+        g_hash_table_add(findings->kept, object);
+    return TRUE;
+}
+
+static gboolean
+judge_content(const MhSelection *self, MhObject *object, Findings *findings, GError **error)
+{
+    const char *database = object->database;
+    const char *name = object->kind == MH_OBJECT_TRIGGER && object->table != NULL ? object->table : object->name;
+    gboolean omitted = note_if_listed(self->omitted, database, name, findings);
+    if (!mh_selection_wants_database(self, database) || !mh_selection_wants_kind(self, object->kind))
+        return TRUE;
+
+    gboolean listed = !mh_selection_lists_tables(self);
+    listed |= note_if_listed(self->tables, database, name, findings);
+    listed |= note_if_listed(self->tables, NULL, name, findings);
+    gboolean passes = FALSE;
+    if (!try_regex(self, database, name, &passes, error))
+        return FALSE;
+    findings->regex_matched |= passes;
+    findings->regex_refused_content |= !passes;
+
+    if (listed && passes && !omitted) {
+        g_hash_table_add(findings->kept, object);
+        g_hash_table_add(findings->occupied, object->database);
+    }
+    return TRUE;
+}
+
+static const MhName *
+first_unmatched(const MhNameList *list, const Findings *findings)
+{
+    for (guint i = 0; i < list->names->len; i++)
+        if (!g_hash_table_contains(findings->matched, list->names->pdata[i]))
+            return list->names->pdata[i];
+    return NULL;
+}
+
+static gboolean
+check_lists(const MhSelection *self, const Findings *findings, GError **error)
+{
+    const MhName *database = first_unmatched(self->databases, findings);
+    if (database != NULL)
+        return mh_fail(error, MH_ERROR_USAGE, "--database %s matches no database. Names must be exact, in case too",
+                       database->database);
+
+    const MhName *table = first_unmatched(self->tables, findings);
+    if (table == NULL)
+        return TRUE;
+    g_autofree char *text = mh_name_text(table);
+    const char *option = table->database != NULL ? option_excluding(self, table->database) : NULL;
+    if (option != NULL)
+        return mh_fail(error, MH_ERROR_USAGE, "--tables-list %s matches nothing, because %s leaves out database %s",
+                       text, option, table->database);
+    return mh_fail(error, MH_ERROR_USAGE, "--tables-list %s matches no %s. Names must be exact, in case too", text,
+                   self->no_schemas ? "table" : "table, view or sequence");
+}
+
+static gboolean
+check_omissions(const MhSelection *self, const Findings *findings, MhLog *log, GError **error)
+{
+    const GPtrArray *lines = self->omitted->names;
+    g_autoptr(GPtrArray) idle = g_ptr_array_new();
+    gboolean any_matched = lines->len == 0;
+    for (guint i = 0; i < lines->len; i++) {
+        MhName *line = lines->pdata[i];
+        const char *option = option_excluding(self, line->database);
+        gboolean exists = g_hash_table_contains(findings->databases, line->database);
+        /* What an excluded database holds is not listed, so its lines get the benefit of the doubt. */
+        if (g_hash_table_contains(findings->matched, line) || (option != NULL && exists))
+            any_matched = TRUE;
+        else if (option == NULL || g_str_equal(option, "--omit-from-file"))
+            g_ptr_array_add(idle, line);
+    }
+
+    if (!any_matched) {
+        const MhName *line = lines->pdata[0];
+        g_autofree char *text = mh_name_text(line);
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "--omit-from-file %s matches nothing. Each line must be an exact database.name or database, "
+                       "and line %u has %s",
+                       self->omit_file, line->line, text);
+    }
+    for (guint i = 0; i < MIN(idle->len, MOST_LINE_WARNINGS); i++) {
+        const MhName *line = idle->pdata[i];
+        g_autofree char *text = mh_name_text(line);
+        mh_log(log, MH_LOG_WARNING, "%s, line %u: %s matches %s", self->omit_file, line->line, text,
+               line->name != NULL ? "nothing" : "no database");
+    }
+    if (idle->len > MOST_LINE_WARNINGS)
+        mh_log(log, MH_LOG_WARNING, "%s: %u more lines match nothing", self->omit_file, idle->len - MOST_LINE_WARNINGS);
+    return TRUE;
+}
+
+static gboolean
+check_findings(const MhSelection *self, const Findings *findings, MhLog *log, GError **error)
+{
+    if (!check_lists(self, findings, error))
+        return FALSE;
+    if (self->regex != NULL && !findings->regex_matched)
+        return mh_fail(error, MH_ERROR_USAGE, "--regex '%s' matches nothing. It is tried on each database.name",
+                       self->pattern);
+    if (!check_omissions(self, findings, log, error))
+        return FALSE;
+    if (g_hash_table_size(findings->kept) == 0)
+        return mh_fail(error, MH_ERROR_USAGE, "nothing is selected: %s",
+                       g_hash_table_size(findings->databases) == 0 ? "there is no database to choose from"
+                                                                   : "no object passes all the filters at once");
+    if (findings->regex_refused_content && g_hash_table_size(findings->occupied) == 0)
+        mh_log(log, MH_LOG_WARNING,
+               "--regex '%s' selects databases but nothing in them. It is tried on each database.name", self->pattern);
+    return TRUE;
+}
+
+GPtrArray *
+mh_selection_apply(const MhSelection *self, const GPtrArray *objects, MhLog *log, GError **error)
+{
+    g_auto(Findings) findings = { .matched = g_hash_table_new(NULL, NULL),
+                                  .databases = g_hash_table_new(g_str_hash, g_str_equal),
+                                  .kept = g_hash_table_new(NULL, NULL),
+                                  .occupied = g_hash_table_new(g_str_hash, g_str_equal) };
+    for (guint i = 0; i < objects->len; i++) {
+        MhObject *object = objects->pdata[i];
+        gboolean judged = object->kind == MH_OBJECT_DATABASE ? judge_database(self, object, &findings, error)
+                                                             : judge_content(self, object, &findings, error);
+        if (!judged)
+            return NULL;
+    }
+    if (!check_findings(self, &findings, log, error))
+        return NULL;
+
+    GPtrArray *selected = mh_object_list_new();
+    for (guint i = 0; i < objects->len; i++) {
+        MhObject *object = objects->pdata[i];
+        if (g_hash_table_contains(findings.kept, object) ||
+            (object->kind == MH_OBJECT_DATABASE && g_hash_table_contains(findings.occupied, object->database)))
+            g_ptr_array_add(selected, mh_object_ref(object));
+    }
+    return selected;
+}
