@@ -1,0 +1,77 @@
+#include "commands.h"
+
+/* clang-format off */
+const MhCommand mh_commands[] = {
+    { .name = "dump", .id = MH_COMMAND_DUMP, .run = mh_command_dump,
+      .synopsis = "-o DIR [OPTION...]",
+      .summary = "Write one consistent dump of a server",
+      .description = "Unless a filter says otherwise, it takes every database but the system's own, with its views, "
+                     "routines, triggers, events and sequences.",
+      .examples = {
+          { "Everything, asking for the password", "-h db1 -u backup -p -o /backups/monday" },
+          { "Two databases, with eight threads", "-B shop,crm -t 8 -o /backups/shop" },
+          { "This year's rows of one table, as plain CSV",
+            "-T shop.orders --where 'year = 2026' --format csv --compress none -o orders" },
+          { "All but the tables named tmp_...", "-x '^(?!.*\\.tmp_)' -o /backups/lean" },
+      } },
+    { .name = "load", .id = MH_COMMAND_LOAD, .run = mh_command_load,
+      .synopsis = "-d DUMP [OPTION...]",
+      .summary = "Restore a dump to a server",
+      .description = "Without --drop-table, a table that already exists stops the load before anything has changed.",
+      .examples = {
+          { "Everything, and then prove it", "-h db2 -u root -p -d /backups/monday --verify" },
+          { "One table, in place of the one that is there", "-d /backups/monday -T shop.orders --drop-table" },
+          { "Only the definitions", "-d /backups/monday --no-data" },
+      } },
+    { .name = "verify", .id = MH_COMMAND_VERIFY, .run = mh_command_verify,
+      .synopsis = "-d DUMP [--server] [OPTION...]",
+      .summary = "Prove that a dump is whole, or that a server matches it",
+      .description = "It reads every file and checks its hash, rows and digest. It connects to a server only with "
+                     "--server. Damage or a difference ends it with status 3.",
+      .examples = {
+          { "The files alone", "-d /backups/monday" },
+          { "One database, against a server", "-d /backups/monday -B shop --server -h db2 -u root -p" },
+      } },
+    { .name = "info", .id = MH_COMMAND_INFO, .run = mh_command_info,
+      .synopsis = "-d DUMP [--json]",
+      .summary = "Show what a dump holds",
+      .description = "It prints the source, time, replication position and tables, and reads no data file.",
+      .examples = {
+          { "For reading", "-d /backups/monday" },
+          { "For a script", "-d /backups/monday --json | jq -r .position.gtid_set" },
+      } },
+    { 0 },
+};
+/* clang-format on */
+
+const MhCommand *
+mh_command_find(const char *name)
+{
+    for (const MhCommand *command = mh_commands; command->name != NULL; command++)
+        if (g_str_equal(command->name, name))
+            return command;
+    return NULL;
+}
+
+char *
+mh_command_names(guint ids)
+{
+    GString *names = g_string_new(NULL);
+    const char *pending = NULL;
+    for (const MhCommand *command = mh_commands; command->name != NULL; command++) {
+        if (!(command->id & ids))
+            continue;
+        if (pending != NULL)
+            g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", pending);
+        pending = command->name;
+    }
+    if (pending != NULL)
+        g_string_append_printf(names, "%s%s", names->len > 0 ? " and " : "", pending);
+    return g_string_free(names, FALSE);
+}
+
+gboolean
+mh_command_needs_server(const MhConfig *config)
+{
+    return (config->command->id & (MH_COMMAND_DUMP | MH_COMMAND_LOAD)) != 0 || config->compare_server;
+}

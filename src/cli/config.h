@@ -1,0 +1,52 @@
+/* Everything that the user has chosen, from the defaults, the environment, option files and the command line. */
+#pragma once
+
+#include "myhaul/dump.h"
+#include "myhaul/load.h"
+
+typedef struct MhCommand MhCommand;
+
+typedef enum {
+    MH_ACTION_RUN,
+    MH_ACTION_HELP,
+    MH_ACTION_VERSION,
+    MH_ACTION_OPTION_DOCS,
+} MhAction;
+
+typedef struct {
+    MhAction action;
+    const MhCommand *command; /* may be NULL unless the action is to run it */
+
+    MhServerOptions server;
+    MhSelectionOptions selection;
+    MhDumpOptions dump;
+    MhLoadOptions load;
+    char *location; /* of the dump */
+    guint threads;
+    gboolean verify_after_load;
+    gboolean compare_server;
+    gboolean json;
+    gboolean verbose;
+    gboolean quiet;
+    char *logfile;
+    gboolean ask_password;
+
+    /* Already reflected in the fields above. */
+    gboolean ssl;
+    gboolean ssl_verify_server_cert;
+    gboolean no_defaults;
+    char *defaults_file;
+    char *defaults_extra_file;
+    gboolean help;
+    gboolean version;
+
+    /* Lines for the log, which cannot be opened before the options are known. */
+    GPtrArray *warnings;
+    GPtrArray *details;
+} MhConfig;
+
+/* Wipes any password from `argv`. `system_directory` is where the machine's option files are: "/etc". Fails with
+ * MH_ERROR_USAGE. Call it while there is only one thread. */
+MhConfig *mh_config_new(char **argv, char **environment, const char *system_directory, GError **error);
+void mh_config_free(MhConfig *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConfig, mh_config_free)

@@ -1,0 +1,330 @@
+#include "info_report.h"
+
+#include "output.h"
+
+#include "myhaul/text.h"
+
+#include <jansson.h>
+
+#define COLUMNS 5
+
+typedef struct {
+    guint64 rows;
+    guint64 chunks;
+    guint64 bytes;
+    guint64 file_bytes;
+} Amounts;
+
+typedef struct {
+    const MhObject *object;
+    const char *text;
+} Warning;
+
+static const GPtrArray *
+chunks_of(const MhArchive *archive, const MhObject *object)
+{
+    return object->kind == MH_OBJECT_TABLE && object->has_rows ? mh_archive_chunks(archive, object) : NULL;
+}
+
+static Amounts
+measure_table(const MhArchive *archive, const MhObject *table)
+{
+    const GPtrArray *chunks = chunks_of(archive, table);
+    Amounts amounts = { .rows = table->rows, .bytes = table->bytes };
+    for (; chunks != NULL && amounts.chunks < chunks->len; amounts.chunks++)
+        amounts.file_bytes += ((const MhChunk *)chunks->pdata[amounts.chunks])->file_size;
+    return amounts;
+}
+
+static Amounts
+measure_dump(const MhArchive *archive)
+{
+    const MhManifest *manifest = mh_archive_manifest(archive);
+    return (Amounts){ manifest->rows, manifest->chunks, manifest->bytes, manifest->file_bytes };
+}
+
+/* One that many chunks of a table share is listed once. */
+static GArray *
+list_warnings(const MhArchive *archive)
+{
+    const GPtrArray *objects = mh_archive_catalog(archive)->objects;
+    GArray *warnings = g_array_new(FALSE, FALSE, sizeof(Warning));
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < objects->len; i++) {
+        const MhObject *object = objects->pdata[i];
+        if (object->warning != NULL)
+            g_array_append_vals(warnings, &(Warning){ object, object->warning }, 1);
+        const GPtrArray *chunks = chunks_of(archive, object);
+        for (guint j = 0; chunks != NULL && j < chunks->len; j++) {
+            const MhChunk *chunk = chunks->pdata[j];
+            if (chunk->warning != NULL && g_hash_table_add(seen, chunk->warning))
+                g_array_append_vals(warnings, &(Warning){ object, chunk->warning }, 1);
+        }
+        g_hash_table_remove_all(seen);
+    }
+    return warnings;
+}
+
+static const char *
+or_unknown(const char *text)
+{
+    return text != NULL ? text : "unknown";
+}
+
+static void append_fact(GString *report, const char *title, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+static void
+append_fact(GString *report, const char *title, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *fact = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *printable = mh_text_printable(fact);
+    g_string_append_printf(report, "%-13s%s\n", title, printable);
+}
+
+static char *
+count_objects(const MhCatalog *catalog)
+{
+    GString *text = g_string_new(NULL);
+    for (MhObjectKind kind = 0; kind < MH_OBJECT_KINDS; kind++) {
+        guint count = mh_catalog_count(catalog, kind);
+        if (count == 0)
+            continue;
+        g_autofree char *quantity = kind == MH_OBJECT_PACKAGE_BODY && count > 1
+                                        ? g_strdup_printf("%u package bodies", count)
+                                        : mh_output_quantity(count, mh_object_kind_names[kind]);
+        g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "", quantity);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static const char *
+find_row_filter(const MhCatalog *catalog)
+{
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const MhObject *object = catalog->objects->pdata[i];
+        if (object->where != NULL)
+            return object->where;
+    }
+    return NULL;
+}
+
+static void
+append_facts(GString *report, const MhArchive *archive)
+{
+    const MhManifest *manifest = mh_archive_manifest(archive);
+    const MhCatalog *catalog = mh_archive_catalog(archive);
+    const MhOrigin *origin = &catalog->origin;
+    append_fact(report, "Source", "%s (%s %s)", or_unknown(origin->address), or_unknown(origin->flavor),
+                or_unknown(origin->version));
+    append_fact(report, "Time", "%s (finished %s)", or_unknown(origin->time), or_unknown(manifest->finished));
+    if (origin->binlog_file != NULL)
+        append_fact(report, "Position", "%s:%s%s", origin->binlog_file, or_unknown(origin->binlog_position),
+                    origin->position_exact ? "" : " (not exact)");
+    else
+        append_fact(report, "Position", "none");
+    if (origin->gtid_set != NULL && *origin->gtid_set != '\0')
+        append_fact(report, "GTID set", "%s", origin->gtid_set);
+    append_fact(report, "Consistent", "%s (--lock %s)", origin->consistent ? "yes" : "no",
+                or_unknown(origin->lock_method));
+    append_fact(report, "Format", "%s, compression %s, version %u, written by %s", mh_format_names[catalog->format],
+                mh_compression_names[catalog->compression], manifest->version, or_unknown(manifest->tool));
+    g_autofree char *objects = count_objects(catalog);
+    append_fact(report, "Objects", "%s", objects);
+    const char *where = find_row_filter(catalog);
+    if (where != NULL)
+        append_fact(report, "Rows where", "%s", where);
+}
+
+static gsize
+display_width(const char *text)
+{
+    gsize width = 0;
+    for (; *text != '\0'; text = g_utf8_next_char(text)) {
+        gunichar character = g_utf8_get_char(text);
+        width += g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+    }
+    return width;
+}
+
+static void
+add_row(GPtrArray *cells, const char *name, gboolean has_rows, Amounts amounts)
+{
+    g_ptr_array_add(cells, mh_text_printable(name));
+    g_ptr_array_add(cells, has_rows ? mh_text_count(amounts.rows) : g_strdup("no data"));
+    g_ptr_array_add(cells, mh_text_count(amounts.chunks));
+    g_ptr_array_add(cells, mh_text_size(amounts.bytes));
+    g_ptr_array_add(cells, mh_text_size(amounts.file_bytes));
+}
+
+/* The first column is set left, and the others right. */
+static void
+append_aligned(GString *report, const GPtrArray *cells)
+{
+    gsize widths[COLUMNS] = { 0 };
+    for (guint i = 0; i < cells->len; i++)
+        widths[i % COLUMNS] = MAX(widths[i % COLUMNS], display_width(cells->pdata[i]));
+    for (guint i = 0; i < cells->len; i++) {
+        const char *cell = cells->pdata[i];
+        int padding = (int)(widths[i % COLUMNS] - display_width(cell));
+        if (i % COLUMNS == 0)
+            g_string_append_printf(report, "%s%*s", cell, padding, "");
+        else
+            g_string_append_printf(report, "  %*s%s%s", padding, "", cell, i % COLUMNS == COLUMNS - 1 ? "\n" : "");
+    }
+}
+
+static void
+append_tables(GString *report, const MhArchive *archive)
+{
+    static const char *const titles[COLUMNS] = { "Table", "Rows", "Chunks", "Size", "Stored" };
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    for (gsize i = 0; i < COLUMNS; i++)
+        g_ptr_array_add(cells, g_strdup(titles[i]));
+
+    const GPtrArray *objects = mh_archive_catalog(archive)->objects;
+    for (guint i = 0; i < objects->len; i++) {
+        const MhObject *table = objects->pdata[i];
+        if (table->kind != MH_OBJECT_TABLE)
+            continue;
+        g_autofree char *name = g_strconcat(table->database, ".", table->name, NULL);
+        add_row(cells, name, table->has_rows, measure_table(archive, table));
+    }
+    add_row(cells, "Total", TRUE, measure_dump(archive));
+    append_aligned(report, cells);
+}
+
+char *
+mh_info_report_text(const MhArchive *archive)
+{
+    GString *report = g_string_new(NULL);
+    append_facts(report, archive);
+    g_autoptr(GArray) warnings = list_warnings(archive);
+    for (guint i = 0; i < warnings->len; i++) {
+        const Warning *warning = &g_array_index(warnings, Warning, i);
+        append_fact(report, "warning", "%s: %s", warning->object->label, warning->text);
+    }
+    g_string_append_c(report, '\n');
+    append_tables(report, archive);
+    return g_string_free(report, FALSE);
+}
+
+static void
+set_text(json_t *object, const char *key, const char *text)
+{
+    g_autofree char *valid = text != NULL ? g_utf8_make_valid(text, -1) : NULL;
+    json_object_set_new(object, key, valid != NULL ? json_string(valid) : json_null());
+}
+
+static json_t *
+set_object(json_t *parent, const char *key)
+{
+    json_t *child = json_object();
+    json_object_set_new(parent, key, child);
+    return child;
+}
+
+static void
+set_amounts(json_t *object, Amounts amounts)
+{
+    json_object_set_new(object, "rows", json_sprintf("%" G_GUINT64_FORMAT, amounts.rows));
+    json_object_set_new(object, "chunks", json_sprintf("%" G_GUINT64_FORMAT, amounts.chunks));
+    json_object_set_new(object, "bytes", json_sprintf("%" G_GUINT64_FORMAT, amounts.bytes));
+    json_object_set_new(object, "file_bytes", json_sprintf("%" G_GUINT64_FORMAT, amounts.file_bytes));
+}
+
+static void
+set_origin(json_t *root, const MhOrigin *origin)
+{
+    json_t *source = set_object(root, "source");
+    set_text(source, "address", origin->address);
+    set_text(source, "flavor", origin->flavor);
+    set_text(source, "version", origin->version);
+    set_text(root, "time", origin->time);
+    json_object_set_new(root, "consistent", json_boolean(origin->consistent));
+    set_text(root, "lock_method", origin->lock_method);
+
+    json_t *position = set_object(root, "position");
+    set_text(position, "binlog_file", origin->binlog_file);
+    set_text(position, "binlog_position", origin->binlog_position);
+    set_text(position, "gtid_set", origin->gtid_set);
+    json_object_set_new(position, "exact", json_boolean(origin->position_exact));
+}
+
+static json_t *
+append_named(json_t *array, const MhObject *object)
+{
+    json_t *entry = json_object();
+    json_array_append_new(array, entry);
+    set_text(entry, "database", object->database);
+    set_text(entry, "name", object->name);
+    return entry;
+}
+
+static json_t *
+tables_as_json(const MhArchive *archive)
+{
+    json_t *tables = json_array();
+    const GPtrArray *objects = mh_archive_catalog(archive)->objects;
+    for (guint i = 0; i < objects->len; i++) {
+        const MhObject *table = objects->pdata[i];
+        if (table->kind != MH_OBJECT_TABLE)
+            continue;
+        json_t *entry = append_named(tables, table);
+        set_text(entry, "engine", table->engine);
+        json_object_set_new(entry, "has_rows", json_boolean(table->has_rows));
+        set_text(entry, "where", table->where);
+        set_amounts(entry, measure_table(archive, table));
+    }
+    return tables;
+}
+
+static json_t *
+warnings_as_json(const MhArchive *archive)
+{
+    json_t *list = json_array();
+    g_autoptr(GArray) warnings = list_warnings(archive);
+    for (guint i = 0; i < warnings->len; i++) {
+        const Warning *warning = &g_array_index(warnings, Warning, i);
+        json_t *entry = append_named(list, warning->object);
+        set_text(entry, "kind", mh_object_kind_names[warning->object->kind]);
+        set_text(entry, "message", warning->text);
+    }
+    return list;
+}
+
+static int
+append_json(const char *text, size_t length, void *report)
+{
+    g_string_append_len(report, text, (gssize)length);
+    return 0;
+}
+
+char *
+mh_info_report_json(const MhArchive *archive)
+{
+    const MhManifest *manifest = mh_archive_manifest(archive);
+    const MhCatalog *catalog = mh_archive_catalog(archive);
+    json_auto_t *root = json_object();
+    json_object_set_new(root, "format_version", json_integer(manifest->version));
+    set_text(root, "tool", manifest->tool);
+    set_text(root, "started", manifest->started);
+    set_text(root, "finished", manifest->finished);
+    set_origin(root, &catalog->origin);
+    set_text(root, "format", mh_format_names[catalog->format]);
+    set_text(root, "compression", mh_compression_names[catalog->compression]);
+    json_t *counts = set_object(root, "objects");
+    for (MhObjectKind kind = 0; kind < MH_OBJECT_KINDS; kind++)
+        json_object_set_new(counts, mh_object_kind_names[kind], json_integer(mh_catalog_count(catalog, kind)));
+    set_amounts(set_object(root, "totals"), measure_dump(archive));
+    json_object_set_new(root, "warnings", warnings_as_json(archive));
+    json_object_set_new(root, "tables", tables_as_json(archive));
+
+    /* Escapes keep the names exact for a parser, and harmless on a terminal. */
+    GString *report = g_string_new(NULL);
+    json_dump_callback(root, append_json, report, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    g_string_append_c(report, '\n');
+    return g_string_free(report, FALSE);
+}

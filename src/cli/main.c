@@ -1,0 +1,173 @@
+/* The process: its limits and signals, the final error, and the exit status. */
+#include "commands.h"
+#include "help.h"
+#include "output.h"
+#include "password.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SIGNAL_STATUS_BASE 128
+#define WANTED_OPEN_FILES 8192
+/* timeout(1), sudo and a closing terminal each deliver one request as two signals, this close together. */
+#define SIGNAL_ECHO_SPAN (G_TIME_SPAN_SECOND / 10)
+
+typedef struct {
+    sigset_t signals;
+    int wake_signal; /* one of them, or 0 if all are ignored */
+    pthread_t thread;
+    GCancellable *cancellable;
+    int finished; /* atomic */
+    int received; /* atomic */
+} SignalWatch;
+
+static void
+prepare_process(void)
+{
+    /* A closed standard descriptor would be reused for a data file, and messages would land in that. Read-only, it
+     * still fails writes. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            break;
+
+    /* Failed writes are reported as errors instead. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    umask(S_IRWXG | S_IRWXO);
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < WANTED_OPEN_FILES) {
+        files.rlim_cur = MIN(files.rlim_max, WANTED_OPEN_FILES);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+static void *
+watch_signals(void *data)
+{
+    SignalWatch *watch = data;
+    gint64 first_time = 0;
+    int number = 0;
+    while (sigwait(&watch->signals, &number) == 0 && !g_atomic_int_get(&watch->finished)) {
+        if (g_atomic_int_compare_and_exchange(&watch->received, 0, number)) {
+            first_time = g_get_monotonic_time();
+            g_cancellable_cancel(watch->cancellable);
+        } else if (g_get_monotonic_time() - first_time > SIGNAL_ECHO_SPAN) {
+            _exit(SIGNAL_STATUS_BASE + number);
+        }
+    }
+    return NULL;
+}
+
+/* Must precede every other thread, since they inherit the mask. */
+static gboolean
+start_watch(SignalWatch *watch, GError **error)
+{
+    static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
+    sigemptyset(&watch->signals);
+    for (gsize i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
+        struct sigaction action;
+        /* One that is ignored, as under nohup, stays so. */
+        if (sigaction(stop_signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
+            sigaddset(&watch->signals, stop_signals[i]);
+            watch->wake_signal = stop_signals[i];
+        }
+    }
+    if (watch->wake_signal == 0)
+        return TRUE;
+    pthread_sigmask(SIG_BLOCK, &watch->signals, NULL);
+    int failure = pthread_create(&watch->thread, NULL, watch_signals, watch);
+    return failure == 0 || mh_fail_errno(error, failure, "cannot start a thread");
+}
+
+static void
+stop_watch(SignalWatch *watch)
+{
+    if (watch->wake_signal == 0)
+        return;
+    g_atomic_int_set(&watch->finished, TRUE);
+    pthread_kill(watch->thread, watch->wake_signal);
+    pthread_join(watch->thread, NULL);
+}
+
+static gboolean
+print_text(const MhConfig *config, GError **error)
+{
+    g_autofree char *library = mh_server_client_library();
+    g_autofree char *text = config->action == MH_ACTION_HELP ? mh_help_text(config->command)
+                            : config->action == MH_ACTION_VERSION
+                                ? g_strdup_printf("myhaul %s (%s)\n", MYHAUL_VERSION, library)
+                                : mh_help_markdown();
+    return mh_output_print(text, error);
+}
+
+static gboolean
+ask_password(MhConfig *config, GCancellable *cancellable, GError **error)
+{
+    if (!config->ask_password || !mh_command_needs_server(config))
+        return TRUE;
+    config->server.password = mh_password_ask(cancellable, error);
+    return config->server.password != NULL;
+}
+
+static gboolean
+run_command(MhConfig *config, MhLog *log, int *stop_signal, GError **error)
+{
+    if (config->logfile != NULL && !mh_log_add_file(log, config->logfile, error))
+        return FALSE;
+    for (guint i = 0; i < config->details->len; i++)
+        mh_log(log, MH_LOG_DETAIL, "%s", (const char *)config->details->pdata[i]);
+    for (guint i = 0; i < config->warnings->len; i++)
+        mh_log(log, MH_LOG_WARNING, "%s", (const char *)config->warnings->pdata[i]);
+
+    g_autoptr(GCancellable) cancellable = g_cancellable_new();
+    SignalWatch watch = { .cancellable = cancellable };
+    if (!start_watch(&watch, error))
+        return FALSE;
+    const MhRun run = { .threads = config->threads, .log = log, .cancellable = cancellable };
+    gboolean done = ask_password(config, cancellable, error) && config->command->run(config, &run, error);
+    stop_watch(&watch);
+    *stop_signal = watch.received;
+    return done;
+}
+
+static MhLogLevel
+log_level(const MhConfig *config)
+{
+    if (config != NULL && config->quiet)
+        return MH_LOG_WARNING;
+    return config != NULL && config->verbose ? MH_LOG_DETAIL : MH_LOG_INFO;
+}
+
+static int
+report_failure(MhLog *log, const GError *error, int stop_signal)
+{
+    if (stop_signal == 0) {
+        mh_log(log, MH_LOG_ERROR, "%s", error->message);
+        return mh_error_exit_status(error);
+    }
+    mh_log(log, MH_LOG_DETAIL, "%s", error->message);
+    mh_log(log, MH_LOG_ERROR, "stopped by %s before the work was done",
+           stop_signal == SIGINT    ? "SIGINT"
+           : stop_signal == SIGTERM ? "SIGTERM"
+                                    : "SIGHUP");
+    return SIGNAL_STATUS_BASE + stop_signal;
+}
+
+int
+main(int argc G_GNUC_UNUSED, char **argv)
+{
+    prepare_process();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(MhConfig) config = mh_config_new(argv, environ, "/etc", &error);
+    g_autoptr(MhLog) log = mh_log_new(STDERR_FILENO, log_level(config));
+    int stop_signal = 0;
+    gboolean done = config != NULL && (config->action == MH_ACTION_RUN ? run_command(config, log, &stop_signal, &error)
+                                                                       : print_text(config, &error));
+    return done ? 0 : report_failure(log, error, stop_signal);
+}

@@ -1,0 +1,277 @@
+#include "option_file.h"
+
+#include "commands.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define DEEPEST_INCLUDE 10
+#define LARGEST_FILE_MB 1
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define PROGRAM_GROUP "myhaul"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+/* What it means when a file cannot be opened. */
+typedef enum {
+    ABSENCE_IS_NORMAL,
+    ABSENCE_IS_ODD,
+    ABSENCE_IS_ERROR,
+} Absence;
+
+typedef struct {
+    const MhOptionFiles *files;
+    guint depth;
+    const char *place; /* the file and line being read */
+    gboolean in_group;
+    gboolean group_applies;
+    MhLayer layer;
+} Reader;
+
+static gboolean read_file(const MhOptionFiles *files, const char *path, Absence absence, guint depth, GError **error);
+
+static gboolean fail_here(const Reader *self, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+static gboolean
+fail_here(const Reader *self, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return mh_fail(error, MH_ERROR_USAGE, "%s: %s", self->place, text);
+}
+
+static gboolean
+read_group(Reader *self, char *line, GError **error)
+{
+    static const char *const client_groups[] = { "client", "client-server", "client-mariadb", NULL };
+    const char *end = strchr(line, ']');
+    if (end == NULL)
+        return fail_here(self, error, "the group's name lacks its closing ]");
+
+    g_autofree char *name = g_strstrip(g_ascii_strdown(line + 1, end - line - 1));
+    const MhCommand *command =
+        g_str_has_prefix(name, PROGRAM_GROUP "-") ? mh_command_find(name + strlen(PROGRAM_GROUP "-")) : NULL;
+    self->in_group = TRUE;
+    self->group_applies = TRUE;
+    if (g_strv_contains(client_groups, name))
+        self->layer = MH_LAYER_CLIENT_GROUP;
+    else if (g_str_equal(name, PROGRAM_GROUP))
+        self->layer = MH_LAYER_PROGRAM_GROUP;
+    else if (command == self->files->command)
+        self->layer = MH_LAYER_COMMAND_GROUP;
+    else
+        self->group_applies = FALSE;
+
+    if (!self->group_applies && command == NULL && g_str_has_prefix(name, PROGRAM_GROUP))
+        g_ptr_array_add(self->files->warnings,
+                        g_strdup_printf("%s: the group [%s] is ignored, since it names no command", self->place, name));
+    return TRUE;
+}
+
+static void
+cut_comment(char *line)
+{
+    char quote = '\0';
+    for (char *at = line; *at != '\0'; at++) {
+        if (quote != '\0' && *at == '\\' && at[1] != '\0') {
+            at++;
+        } else if (*at == quote) {
+            quote = '\0';
+        } else if (quote == '\0' && (*at == '\'' || *at == '"')) {
+            quote = *at;
+        } else if (quote == '\0' && *at == '#') {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+static char *
+decode_value(const char *text)
+{
+    static const char escapes[] = "ntrbs\"'\\";
+    static const char meanings[] = "\n\t\r\b \"'\\";
+
+    const char *end = text + strlen(text);
+    if (end - text >= 2 && (*text == '\'' || *text == '"') && end[-1] == *text) {
+        text++;
+        end--;
+    }
+    GString *value = g_string_new(NULL);
+    for (; text < end; text++) {
+        const char *escape = *text == '\\' && text + 1 < end ? strchr(escapes, text[1]) : NULL;
+        g_string_append_c(value, *(escape != NULL ? &meanings[escape - escapes] : text));
+        text += escape != NULL;
+    }
+    return g_string_free(value, FALSE);
+}
+
+static gboolean
+take_key(Reader *self, const char *key, const char *value, GError **error)
+{
+    const MhCommand *command = self->files->command;
+    gboolean loose = g_str_has_prefix(key, "loose-");
+    key += loose ? strlen("loose-") : 0;
+    const char *implied = NULL;
+    const MhOption *option = mh_option_find_spelling(key, &implied);
+
+    if (self->layer == MH_LAYER_CLIENT_GROUP && (option == NULL || option->section != MH_SECTION_CONNECTION))
+        return TRUE;
+    if (option == NULL && loose)
+        return TRUE;
+    if (option != NULL && !(option->commands & command->id) && (loose || self->layer == MH_LAYER_PROGRAM_GROUP))
+        return TRUE;
+
+    if (option == NULL ? !mh_option_fail_unknown(key, "", command, error)
+                       : !mh_option_check_command(option, command, error))
+        return mh_fail_while(error, "%s", self->place);
+    if (option->command_line_only)
+        return fail_here(self, error, "--%s works only on the command line", option->name);
+    /* "skip-ssl = true" is common. "skip-ssl = false" asks for nothing. */
+    gboolean meant = TRUE;
+    if (implied != NULL && !mh_flag_parse(value, &meant))
+        return fail_here(self, error, "%s takes no value, or on or off", key);
+    if (meant)
+        mh_settings_add(self->files->settings, option, implied != NULL ? implied : value, self->layer, self->place);
+    return TRUE;
+}
+
+static gboolean
+read_key(Reader *self, char *line, GError **error)
+{
+    if (!self->in_group)
+        return fail_here(self, error, "an option stands before any group. Put a line such as [client] above it");
+    if (!self->group_applies)
+        return TRUE;
+
+    cut_comment(line);
+    char *equals = strchr(line, '=');
+    g_autofree char *value = equals != NULL ? decode_value(g_strstrip(equals + 1)) : NULL;
+    g_autofree char *key =
+        g_strdelimit(g_strchomp(g_ascii_strdown(line, equals != NULL ? equals - line : -1)), "_", '-');
+    /* The line is not shown, as it may hold a password. */
+    if (!g_ascii_isalpha(*key) || key[strspn(key, G_CSET_a_2_z G_CSET_DIGITS "-.")] != '\0')
+        return fail_here(self, error, "expected 'name' or 'name = value'");
+    return take_key(self, key, value, error);
+}
+
+static int
+compare_paths(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): files include files, down to DEEPEST_INCLUDE */
+static gboolean
+read_directory(const Reader *self, const char *path, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GDir) directory = g_dir_open(path, 0, &failure);
+    if (directory == NULL) {
+        g_ptr_array_add(self->files->warnings, g_strdup_printf("%s: %s", self->place, failure->message));
+        return TRUE;
+    }
+
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name = g_dir_read_name(directory); name != NULL; name = g_dir_read_name(directory))
+        if (g_str_has_suffix(name, ".cnf"))
+            g_ptr_array_add(paths, g_build_filename(path, name, NULL));
+    g_ptr_array_sort(paths, compare_paths);
+    for (guint i = 0; i < paths->len; i++)
+        if (!read_file(self->files, paths->pdata[i], ABSENCE_IS_NORMAL, self->depth + 1, error))
+            return FALSE;
+    return TRUE;
+}
+
+static gboolean
+read_directive(const Reader *self, char *line, GError **error)
+{
+    char *start = g_strchug(line + 1);
+    g_autofree char *name = g_strndup(start, strcspn(start, " \t"));
+    const char *path = g_strchug(start + strlen(name));
+    gboolean directory = g_str_equal(name, "includedir");
+    if ((!directory && !g_str_equal(name, "include")) || *path == '\0')
+        return fail_here(self, error, "expected '!include FILE' or '!includedir DIRECTORY'");
+    if (self->depth >= DEEPEST_INCLUDE)
+        return fail_here(self, error, "files are included more than %d deep. Does one include itself?",
+                         DEEPEST_INCLUDE);
+    return directory ? read_directory(self, path, error)
+                     : read_file(self->files, path, ABSENCE_IS_ODD, self->depth + 1, error);
+}
+
+static gboolean
+read_lines(const MhOptionFiles *files, const char *path, const char *text, guint depth, GError **error)
+{
+    Reader reader = { .files = files, .depth = depth };
+    for (guint number = 1; *text != '\0'; number++) {
+        text += g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+        gsize length = strcspn(text, "\r\n");
+        g_autofree char *line = g_strstrip(g_strndup(text, length));
+        text += length;
+        text += *text == '\r';
+        text += *text == '\n';
+        if (*line == '\0' || *line == '#' || *line == ';')
+            continue;
+
+        g_autofree char *place = g_strdup_printf("%s, line %u", path, number);
+        reader.place = place;
+        gboolean understood = *line == '!'   ? read_directive(&reader, line, error)
+                              : *line == '[' ? read_group(&reader, line, error)
+                                             : read_key(&reader, line, error);
+        if (!understood)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean
+report_unreadable(const MhOptionFiles *files, const char *path, int number, Absence absence, GError **error)
+{
+    g_autofree char *message = g_strdup_printf("cannot read the option file %s: %s", path, g_strerror(number));
+    if (absence == ABSENCE_IS_ERROR)
+        return mh_fail(error, MH_ERROR_USAGE, "%s", message);
+    if (absence == ABSENCE_IS_ODD)
+        g_ptr_array_add(files->warnings, g_steal_pointer(&message));
+    else if (number != ENOENT)
+        g_ptr_array_add(files->details, g_steal_pointer(&message));
+    return TRUE;
+}
+
+static gboolean
+read_file(const MhOptionFiles *files, const char *path, Absence absence, guint depth, GError **error)
+{
+    g_autoptr(FILE) file = fopen(path, "re");
+    struct stat status;
+    if (file == NULL || fstat(fileno(file), &status) != 0)
+        return report_unreadable(files, path, errno, absence, error);
+    if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH)) {
+        g_ptr_array_add(files->warnings, g_strdup_printf("the option file %s is ignored, since anyone may write to it. "
+                                                         "Run chmod o-w on it",
+                                                         path));
+        return TRUE;
+    }
+
+    const gsize limit = (gsize)LARGEST_FILE_MB << 20;
+    g_autofree char *text = g_malloc(limit + 1);
+    gsize length = fread(text, 1, limit + 1, file);
+    if (ferror(file))
+        return report_unreadable(files, path, errno, absence, error);
+    if (length > limit)
+        return mh_fail(error, MH_ERROR_USAGE, "the option file %s is larger than %d MB", path, LARGEST_FILE_MB);
+    text[length] = '\0';
+    if (strlen(text) != length)
+        return mh_fail(error, MH_ERROR_USAGE, "the option file %s is UTF-16, or not text. Save it as UTF-8", path);
+
+    g_ptr_array_add(files->details, g_strdup_printf("read options from %s", path));
+    return read_lines(files, path, text, depth, error);
+}
+/* NOLINTEND(misc-no-recursion) */
+
+gboolean
+mh_option_file_read(const MhOptionFiles *files, const char *path, gboolean required, GError **error)
+{
+    return read_file(files, path, required ? ABSENCE_IS_ERROR : ABSENCE_IS_NORMAL, 0, error);
+}

@@ -1,0 +1,208 @@
+#include "options.h"
+
+#include "commands.h"
+#include "suggest.h"
+
+#define KIB G_GUINT64_CONSTANT(1024)
+#define DAY (24 * 60 * 60)
+#define ALL (MH_COMMAND_DUMP | MH_COMMAND_LOAD | MH_COMMAND_VERIFY | MH_COMMAND_INFO)
+
+#define OF(which) .section = MH_SECTION_COMMAND, .commands = (which)
+#define SELECTION .section = MH_SECTION_SELECTION, .commands = (ALL & ~MH_COMMAND_INFO)
+#define CONNECTION .section = MH_SECTION_CONNECTION, .commands = ALL
+#define GENERAL .section = MH_SECTION_GENERAL, .commands = ALL
+
+#define FIELD(kind, field) .type = (kind), .offset = offsetof(MhConfig, field)
+#define FLAG(field) FIELD(MH_OPTION_FLAG, field)
+#define TEXT(field, word) FIELD(MH_OPTION_TEXT, field), .placeholder = (word)
+#define LIST(field) FIELD(MH_OPTION_LIST, field), .placeholder = "LIST"
+#define COUNT(field, word, low, high) FIELD(MH_OPTION_COUNT, field), .placeholder = (word), .min = (low), .max = (high)
+#define SIZE(field, low, high) FIELD(MH_OPTION_SIZE, field), .placeholder = "SIZE", .min = (low), .max = (high)
+#define CHOICE(field, word, names) FIELD(MH_OPTION_CHOICE, field), .placeholder = (word), .choices = (names)
+
+static const char *const protocol_names[] = { "auto", "tcp", "socket", NULL };
+static const char *const tls_mode_names[] = {
+    "DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY", NULL
+};
+
+/* clang-format off */
+const MhOption mh_options[] = {
+    { .name = "outputdir", .letter = 'o', OF(MH_COMMAND_DUMP), TEXT(location, "DIR"), .required = TRUE,
+      .summary = "Where to write the dump: a directory that is new or empty" },
+    { .name = "where", OF(MH_COMMAND_DUMP), TEXT(dump.where, "CONDITION"), .once = TRUE,
+      .summary = "Take only the rows that satisfy this SQL condition, in every table" },
+    { .name = "compress", OF(MH_COMMAND_DUMP), CHOICE(dump.compression, "METHOD", mh_compression_names),
+      .fallback = "zstd", .summary = "Compression of the data files" },
+    { .name = "format", OF(MH_COMMAND_DUMP), CHOICE(dump.format, "FORMAT", mh_format_names), .fallback = "tsv",
+      .summary = "How rows are written" },
+    { .name = "chunk-size", OF(MH_COMMAND_DUMP), SIZE(dump.chunk_size, KIB, KIB * KIB * KIB), .fallback = "32M",
+      .summary = "Size of a data file before compression, roughly" },
+    { .name = "lock", OF(MH_COMMAND_DUMP), CHOICE(dump.lock, "METHOD", mh_lock_method_names), .fallback = "auto",
+      .summary = "How the server is held still while the snapshot is taken; none gives up consistency" },
+    { .name = "lock-timeout", OF(MH_COMMAND_DUMP), COUNT(dump.lock_timeout, "SECONDS", 1, DAY), .fallback = "60",
+      .summary = "How long to try for the lock before ending with status 4" },
+
+    { .name = "directory", .letter = 'd', OF(ALL & ~MH_COMMAND_DUMP), TEXT(location, "DUMP"), .required = TRUE,
+      .summary = "The dump to read" },
+    { .name = "drop-table", OF(MH_COMMAND_LOAD), FLAG(load.drop_table),
+      .summary = "Replace tables and other objects that exist. The dump's files are verified first" },
+    { .name = "skip-binlog", OF(MH_COMMAND_LOAD), FLAG(load.skip_binlog),
+      .summary = "Keep the load out of the binary log, and so from replicas" },
+    { .name = "verify", OF(MH_COMMAND_LOAD), FLAG(verify_after_load),
+      .summary = "After loading, compare the server with the dump" },
+    { .name = "defer-indexes-above", OF(MH_COMMAND_LOAD), SIZE(load.defer_indexes_above, 0, G_MAXUINT64),
+      .fallback = "1M", .summary = "Build secondary indexes after the rows in tables larger than this" },
+    { .name = "server", OF(MH_COMMAND_VERIFY), FLAG(compare_server),
+      .summary = "Also connect to a server and compare its definitions and rows with the dump" },
+    { .name = "json", OF(MH_COMMAND_INFO), FLAG(json), .summary = "Print JSON, with 64-bit numbers as strings" },
+
+    { .name = "database", .letter = 'B', SELECTION, LIST(selection.databases),
+      .summary = "Only these databases, separated by commas. Put a name that holds a comma in backticks" },
+    { .name = "tables-list", .letter = 'T', SELECTION, LIST(selection.tables),
+      .summary = "Only these tables, views and sequences, with their triggers, and no routines or events. Each is "
+                 "db.name, or a bare name for any selected database. Put a name that holds a dot or comma in "
+                 "backticks" },
+    { .name = "regex", .letter = 'x', SELECTION, TEXT(selection.regex, "PATTERN"), .once = TRUE,
+      .summary = "Only objects whose db.name matches this PCRE2 pattern. A trigger follows its table" },
+    { .name = "omit-from-file", .letter = 'O', SELECTION, TEXT(selection.omit_file, "FILE"), .once = TRUE,
+      .summary = "Leave out what this file lists: a db.name or a whole db on each line, with # for comments" },
+    { .name = "no-data", SELECTION, FLAG(selection.no_data), .summary = "Only definitions, no rows" },
+    { .name = "no-schemas", SELECTION, FLAG(selection.no_schemas), .summary = "Only the rows of tables, no definitions" },
+    { .name = "skip-triggers", SELECTION, FLAG(selection.skip_triggers), .summary = "Leave out triggers" },
+    { .name = "skip-routines", SELECTION, FLAG(selection.skip_routines),
+      .summary = "Leave out procedures, functions and packages" },
+    { .name = "skip-events", SELECTION, FLAG(selection.skip_events), .summary = "Leave out events" },
+
+    { .name = "host", .letter = 'h', CONNECTION, TEXT(server.host, "HOST"), .variable = "MYSQL_HOST",
+      .summary = "The server's name or address; localhost means its socket" },
+    { .name = "port", .letter = 'P', CONNECTION, COUNT(server.port, "PORT", 0, G_MAXUINT16),
+      .variable = "MYSQL_TCP_PORT", .summary = "TCP port. On the command line and without -S, it selects TCP" },
+    { .name = "socket", .letter = 'S', CONNECTION, TEXT(server.socket, "PATH"), .variable = "MYSQL_UNIX_PORT",
+      .summary = "Unix socket. On the command line and without -h or -P, it selects the socket" },
+    { .name = "protocol", CONNECTION, CHOICE(server.protocol, "KIND", protocol_names), .fallback = "auto",
+      .summary = "The kind of connection" },
+    { .name = "user", .letter = 'u', CONNECTION, TEXT(server.user, "NAME"), .summary = "The account to log in as" },
+    { .name = "password", .letter = 'p', CONNECTION, FIELD(MH_OPTION_PASSWORD, server.password),
+      .placeholder = "SECRET", .variable = "MYSQL_PWD",
+      .summary = "Its password, with no space before it. Without a value, ask on the terminal" },
+    { .name = "connect-timeout", CONNECTION, COUNT(server.connect_timeout, "SECONDS", 0, DAY), .fallback = "30",
+      .summary = "How long to wait for a connection; 0 leaves it to the client library" },
+    { .name = "timeout", CONNECTION, COUNT(server.timeout, "SECONDS", 1, DAY), .fallback = "120",
+      .summary = "How long the server may fail to answer. A query that it is working on may take longer" },
+    { .name = "ssl-mode", CONNECTION, CHOICE(server.ssl_mode, "MODE", tls_mode_names), .fallback = "PREFERRED",
+      .summary = "What is demanded of TLS" },
+    { .name = "ssl", CONNECTION, FLAG(ssl), .summary = "At least --ssl-mode=REQUIRED; --skip-ssl is DISABLED" },
+    { .name = "ssl-verify-server-cert", CONNECTION, FLAG(ssl_verify_server_cert),
+      .summary = "The same as --ssl-mode=VERIFY_IDENTITY" },
+    { .name = "ssl-ca", CONNECTION, TEXT(server.ssl_ca, "FILE"),
+      .summary = "Certificate authorities to trust. Without --ssl-mode, it means VERIFY_CA" },
+    { .name = "ssl-capath", CONNECTION, TEXT(server.ssl_capath, "DIR"), .summary = "Likewise, as a directory" },
+    { .name = "ssl-cert", CONNECTION, TEXT(server.ssl_cert, "FILE"), .summary = "The client's certificate" },
+    { .name = "ssl-key", CONNECTION, TEXT(server.ssl_key, "FILE"), .summary = "The client's private key" },
+    { .name = "ssl-cipher", CONNECTION, TEXT(server.ssl_cipher, "LIST"), .summary = "The ciphers to allow" },
+    { .name = "ssl-crl", CONNECTION, TEXT(server.ssl_crl, "FILE"), .summary = "Revoked certificates" },
+    { .name = "ssl-crlpath", CONNECTION, TEXT(server.ssl_crlpath, "DIR"), .summary = "Likewise, as a directory" },
+    { .name = "tls-version", CONNECTION, TEXT(server.tls_version, "LIST"),
+      .summary = "The TLS versions to allow, such as TLSv1.2,TLSv1.3" },
+    { .name = "default-auth", CONNECTION, TEXT(server.default_auth, "PLUGIN"),
+      .summary = "The authentication plugin to try first" },
+    { .name = "plugin-dir", CONNECTION, TEXT(server.plugin_dir, "DIR"),
+      .summary = "Where the client library's plugins are" },
+    { .name = "server-public-key-path", CONNECTION, TEXT(server.server_public_key_path, "FILE"),
+      .summary = "The server's RSA key, for sending a password without TLS" },
+    { .name = "get-server-public-key", CONNECTION, FLAG(server.get_server_public_key),
+      .summary = "Ask the server for that key" },
+    { .name = "enable-cleartext-plugin", CONNECTION, FLAG(server.enable_cleartext_plugin),
+      .summary = "Allow the password to be sent as it is, which PAM and LDAP accounts need" },
+
+    { .name = "threads", .letter = 't', GENERAL, COUNT(threads, "N", 1, 256),
+      .summary = "Jobs that run at once. The default is the number of usable CPUs, at least 2 and at most 16" },
+    { .name = "verbose", .letter = 'v', GENERAL, FLAG(verbose), .summary = "Say more about each step" },
+    { .name = "quiet", .letter = 'q', GENERAL, FLAG(quiet), .summary = "Show only warnings and errors" },
+    { .name = "logfile", .letter = 'L', GENERAL, TEXT(logfile, "FILE"),
+      .summary = "Also append every message to this file, with its time, whatever -q and -v say" },
+    { .name = "no-defaults", GENERAL, FLAG(no_defaults), .command_line_only = TRUE,
+      .summary = "Do not read the standard option files" },
+    { .name = "defaults-file", GENERAL, TEXT(defaults_file, "FILE"), .command_line_only = TRUE, .once = TRUE,
+      .summary = "Read this option file in place of the standard ones" },
+    { .name = "defaults-extra-file", GENERAL, TEXT(defaults_extra_file, "FILE"), .command_line_only = TRUE,
+      .once = TRUE, .summary = "Also read this option file, after the machine's and before ~/.my.cnf" },
+    { .name = "help", GENERAL, FLAG(help), .command_line_only = TRUE, .summary = "Show the options and examples" },
+    { .name = "version", .letter = 'V', GENERAL, FLAG(version), .command_line_only = TRUE,
+      .summary = "Show the versions of myhaul and its client library" },
+    { 0 },
+};
+/* clang-format on */
+
+const MhOption *
+mh_option_find(const char *name)
+{
+    for (const MhOption *option = mh_options; option->name != NULL; option++)
+        if (g_str_equal(option->name, name))
+            return option;
+    return NULL;
+}
+
+const MhOption *
+mh_option_find_spelling(const char *spelling, const char **implied)
+{
+    static const struct {
+        const char *prefix;
+        const char *value;
+    } forms[] = { { "skip-", "0" }, { "disable-", "0" }, { "enable-", NULL } };
+
+    *implied = NULL;
+    const MhOption *option = mh_option_find(spelling);
+    for (gsize i = 0; option == NULL && i < G_N_ELEMENTS(forms); i++) {
+        if (!g_str_has_prefix(spelling, forms[i].prefix))
+            continue;
+        option = mh_option_find(spelling + strlen(forms[i].prefix));
+        if (option != NULL && option->type == MH_OPTION_FLAG)
+            *implied = forms[i].value;
+        else if (option != NULL && option->type == MH_OPTION_PASSWORD && forms[i].value != NULL)
+            *implied = "";
+        else
+            option = NULL;
+    }
+    return option;
+}
+
+const MhOption *
+mh_option_find_letter(int letter)
+{
+    for (const MhOption *option = mh_options; option->name != NULL; option++)
+        if (letter != '\0' && option->letter == letter)
+            return option;
+    return NULL;
+}
+
+gboolean
+mh_option_fail_unknown(const char *name, const char *prefix, const MhCommand *command, GError **error)
+{
+    /* Whatever is joined to the name may be a password. */
+    if (g_ascii_strncasecmp(name, "password", strlen("password")) == 0)
+        return mh_fail(error, MH_ERROR_USAGE, "unknown option %s%.8s... Did you mean %spassword=SECRET?", prefix, name,
+                       prefix);
+    g_autofree char *word = g_strndup(name, strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_"));
+
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const MhOption *option = mh_options; option->name != NULL; option++)
+        if (option->commands & command->id)
+            g_ptr_array_add(names, (gpointer)option->name);
+    const char *suggestion = mh_suggest(word, names);
+    mh_fail(error, MH_ERROR_USAGE, "unknown option %s%s", prefix, word);
+    if (suggestion != NULL)
+        return mh_fail_hint(error, "Did you mean %s%s?", prefix, suggestion);
+    return mh_fail_hint(error, "See 'myhaul %s --help'", command->name);
+}
+
+gboolean
+mh_option_check_command(const MhOption *option, const MhCommand *command, GError **error)
+{
+    if (option->commands & command->id)
+        return TRUE;
+    g_autofree char *owners = mh_command_names(option->commands);
+    g_autofree char *letter = option->letter != '\0' ? g_strdup_printf(" (-%c)", option->letter) : g_strdup("");
+    return mh_fail(error, MH_ERROR_USAGE, "--%s%s is an option of %s, not of %s. See 'myhaul %s --help'", option->name,
+                   letter, owners, command->name, command->name);
+}
