@@ -29,26 +29,34 @@ count_usable_cpus(void)
     return (guint)cpus;
 }
 
-static gboolean
-choose_command(MhConfig *self, const char *word, GError **error)
+static void
+fail_unknown_command(const char *word, GError **error)
 {
-    self->command = word != NULL ? mh_command_find(word) : NULL;
-    if (self->command != NULL)
-        return TRUE;
-
     g_autofree char *all = mh_command_names(G_MAXUINT);
     /* An option is not shown, as it may hold a password. */
-    if (word == NULL || *word == '-')
-        return mh_fail(error, MH_ERROR_USAGE, "a command must come first. The commands are %s. See 'myhaul --help'",
-                       all);
+    if (word == NULL || *word == '-') {
+        mh_fail(error, MH_ERROR_USAGE, "a command must come first. The commands are %s. See 'myhaul --help'", all);
+        return;
+    }
 
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (const MhCommand *command = mh_commands; command->name != NULL; command++)
         g_ptr_array_add(names, (gpointer)command->name);
     const char *suggestion = g_str_equal(word, "restore") ? "load" : mh_suggest(word, names);
     mh_fail(error, MH_ERROR_USAGE, "unknown command '%s'", word);
-    return suggestion != NULL ? mh_fail_hint(error, "Did you mean %s?", suggestion)
-                              : mh_fail_hint(error, "The commands are %s", all);
+    if (suggestion != NULL)
+        mh_fail_hint(error, "Did you mean %s?", suggestion);
+    else
+        mh_fail_hint(error, "The commands are %s", all);
+}
+
+static gboolean
+choose_command(MhConfig *self, const char *word, GError **error)
+{
+    self->command = word != NULL ? mh_command_find(word) : NULL;
+    if (self->command == NULL)
+        fail_unknown_command(word, error);
+    return self->command != NULL;
 }
 
 /* What `words` ask for in place of a command. */
@@ -249,11 +257,13 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
 MhConfig *
 mh_config_new(char **argv, char **environment, const char *system_directory, GError **error)
 {
-    g_autoptr(MhConfig) self = g_new0(MhConfig, 1);
+    MhConfig *self = g_new0(MhConfig, 1);
     self->warnings = g_ptr_array_new_with_free_func(g_free);
     self->details = g_ptr_array_new_with_free_func(g_free);
     char **words = argv[0] != NULL ? argv + 1 : argv;
-    return configure(self, words, environment, system_directory, error) ? g_steal_pointer(&self) : NULL;
+    if (!configure(self, words, environment, system_directory, error))
+        g_clear_pointer(&self, mh_config_free);
+    return self;
 }
 
 void

@@ -125,8 +125,9 @@ take_key(Reader *self, const char *key, const char *value, GError **error)
     if (option != NULL && !(option->commands & command->id) && (loose || self->layer == MH_LAYER_PROGRAM_GROUP))
         return TRUE;
 
-    if (option == NULL ? !mh_option_fail_unknown(key, "", command, error)
-                       : !mh_option_check_command(option, command, error))
+    if (option == NULL)
+        mh_option_fail_unknown(key, "", command, error);
+    if (option == NULL || !mh_option_check_command(option, command, error))
         return mh_fail_while(error, "%s", self->place);
     if (option->command_line_only)
         return fail_here(self, error, "--%s works only on the command line", option->name);

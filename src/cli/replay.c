@@ -33,21 +33,25 @@ open_dump(MhReplay *self, GError **error)
     return self->selected != NULL;
 }
 
+static gboolean
+open_server(MhReplay *self, GError **error)
+{
+    if (!mh_command_needs_server(self->config))
+        return TRUE;
+    self->server = mh_server_new(&self->config->server, self->run->cancellable, error);
+    return self->server != NULL;
+}
+
 MhReplay *
 mh_replay_new(const MhConfig *config, const MhRun *run, GError **error)
 {
-    g_autoptr(MhReplay) self = g_new0(MhReplay, 1);
+    MhReplay *self = g_new0(MhReplay, 1);
     self->config = config;
     self->run = run;
     self->timer = g_timer_new();
-    if (!open_dump(self, error))
-        return NULL;
-    if (mh_command_needs_server(config)) {
-        self->server = mh_server_new(&config->server, run->cancellable, error);
-        if (self->server == NULL)
-            return NULL;
-    }
-    return g_steal_pointer(&self);
+    if (!open_dump(self, error) || !open_server(self, error))
+        g_clear_pointer(&self, mh_replay_free);
+    return self;
 }
 
 gboolean

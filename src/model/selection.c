@@ -97,7 +97,7 @@ read_filters(MhSelection *self, const MhSelectionOptions *options, GError **erro
 MhSelection *
 mh_selection_new(const MhSelectionOptions *options, GError **error)
 {
-    g_autoptr(MhSelection) self = g_new0(MhSelection, 1);
+    MhSelection *self = g_new0(MhSelection, 1);
     self->databases = mh_name_list_new();
     self->tables = mh_name_list_new();
     self->databases_of_tables = g_hash_table_new(g_str_hash, g_str_equal);
@@ -108,7 +108,9 @@ mh_selection_new(const MhSelectionOptions *options, GError **error)
     self->skip_triggers = options->skip_triggers;
     self->skip_routines = options->skip_routines;
     self->skip_events = options->skip_events;
-    return read_filters(self, options, error) ? g_steal_pointer(&self) : NULL;
+    if (!read_filters(self, options, error))
+        g_clear_pointer(&self, mh_selection_free);
+    return self;
 }
 
 void
