@@ -9,6 +9,7 @@
 #define DEEPEST_INCLUDE 10
 #define LARGEST_FILE_MB 1
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define PROGRAM_GROUP "myhaul"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
@@ -110,7 +111,7 @@ decode_value(const char *text)
 }
 
 static gboolean
-take_key(Reader *self, const char *key, const char *value, GError **error)
+take_key(Reader *self, const char *key, const char *text, GError **error)
 {
     const MhCommand *command = self->files->command;
     gboolean loose = g_str_has_prefix(key, "loose-");
@@ -131,6 +132,10 @@ take_key(Reader *self, const char *key, const char *value, GError **error)
         return mh_fail_while(error, "%s", self->place);
     if (option->command_line_only)
         return fail_here(self, error, "--%s works only on the command line", option->name);
+    if (text != NULL && (g_str_has_prefix(text, NO_BREAK_SPACE) || g_str_has_suffix(text, NO_BREAK_SPACE)))
+        return fail_here(self, error, "the value begins or ends with a no-break space. Remove it, or quote the value");
+
+    g_autofree char *value = text != NULL ? decode_value(text) : NULL;
     /* "skip-ssl = true" is common. "skip-ssl = false" asks for nothing. */
     gboolean meant = TRUE;
     if (implied != NULL && !mh_flag_parse(value, &meant))
@@ -150,13 +155,13 @@ read_key(Reader *self, char *line, GError **error)
 
     cut_comment(line);
     char *equals = strchr(line, '=');
-    g_autofree char *value = equals != NULL ? decode_value(g_strstrip(equals + 1)) : NULL;
+    const char *text = equals != NULL ? g_strstrip(equals + 1) : NULL;
     g_autofree char *key =
         g_strdelimit(g_strchomp(g_ascii_strdown(line, equals != NULL ? equals - line : -1)), "_", '-');
     /* The line is not shown, as it may hold a password. */
     if (!g_ascii_isalpha(*key) || key[strspn(key, G_CSET_a_2_z G_CSET_DIGITS "-.")] != '\0')
         return fail_here(self, error, "expected 'name' or 'name = value'");
-    return take_key(self, key, value, error);
+    return take_key(self, key, text, error);
 }
 
 static int

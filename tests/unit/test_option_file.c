@@ -188,6 +188,7 @@ test_mistakes(void)
         { "[myhaul]\ndefaults-file=x", "*line 2: --defaults-file works only on the command line" },
         { "[client]\nssl-mode=VERIFY", "*line 2: --ssl-mode takes*" },
         { "[client]\npassword: hunter2", "*line 2: expected 'name' or 'name = value'" },
+        { "[client]\nuser =\xc2\xa0root", "*line 2: *no-break space*" },
         { "user=root", "*line 1: an option stands before any group*" },
         { "[client", "*line 1: *closing ]" },
         { "!inclde x", "*line 1: expected '!include*" },
