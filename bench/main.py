@@ -54,7 +54,8 @@ class Contest:
         usage = measure(pipeline, server.pid)
         series.runs.append(usage)
         series.output_size = tree_size(self._folder(series.tool))
-        say(f"{server.flavor}: {series.work}, {series.tool}: {usage.wall:.2f} s")
+        noise = f" (warning: other work took {usage.other_cpu:.1f} s of CPU)" if usage.disturbed else ""
+        say(f"{server.flavor}: {series.work}, {series.tool}: {usage.wall:.2f} s{noise}")
 
     def dumps(self) -> list[Series]:
         results = {name: Series("dump", name) for name in self.tools}

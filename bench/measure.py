@@ -32,6 +32,13 @@ class Usage:
     client_cpu: float
     server_cpu: float
     peak_memory: float
+    other_cpu: float
+    """Spent by the rest of the machine meanwhile."""
+
+    @property
+    def disturbed(self) -> bool:
+        # The constant covers the coarseness of the kernel's counters.
+        return self.other_cpu > 0.2 + 0.1 * self.wall * (os.cpu_count() or 1)
 
 
 def cpu_seconds(pid: int) -> float:
@@ -39,6 +46,11 @@ def cpu_seconds(pid: int) -> float:
     # The command name may hold spaces, so count fields from its closing bracket.
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def _machine_cpu_seconds() -> float:
+    user, nice, system, _idle, _iowait, irq, softirq, steal = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return (user + nice + system + irq + softirq + steal) / os.sysconf("SC_CLK_TCK")
 
 
 def tree_size(folder: Path) -> int:
@@ -124,7 +136,7 @@ def measure(pipeline: Pipeline, server_pid: int) -> Usage:
     _adopt_orphans()
     stages: list[subprocess.Popen[bytes]] = []
     with tempfile.TemporaryFile() as log:
-        server_before = cpu_seconds(server_pid)
+        server_before, machine_before = cpu_seconds(server_pid), _machine_cpu_seconds()
         started = time.perf_counter()
         try:
             _start(pipeline, log.fileno(), stages)
@@ -142,4 +154,6 @@ def measure(pipeline: Pipeline, server_pid: int) -> Usage:
             tail = log.read().decode(errors="replace")[-4000:].rstrip()
             command = " | ".join(map(shlex.join, pipeline))
             raise BenchError(f"{command}\nended with status {statuses}:\n{tail}")
-    return Usage(wall, client_cpu, cpu_seconds(server_pid) - server_before, max(memory))
+    server_cpu = cpu_seconds(server_pid) - server_before
+    other_cpu = max(0.0, _machine_cpu_seconds() - machine_before - client_cpu - server_cpu)
+    return Usage(wall, client_cpu, server_cpu, max(memory), other_cpu)

@@ -79,6 +79,8 @@ class Report:
             "",
             *(f"- {tool}: {version}" for tool, version in self.tool_versions.items()),
         ]
+        if disturbed := [f"{s.tool} ({s.work})" for s in self.series if any(run.disturbed for run in s.runs)]:
+            lines += ["", f"Warning: other work on the machine inflated wall times of {', '.join(disturbed)}."]
         return "\n".join(lines) + "\n"
 
 
