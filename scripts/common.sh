@@ -28,3 +28,14 @@ build() {
     cmake -S . -B "$dir" --log-level=WARNING "$@"
     cmake --build "$dir" --parallel "$(nproc)"
 }
+
+# unit_tests BUILD_DIR [CTEST_OPTION...]
+unit_tests() {
+    (cd "$1" && ctest --output-on-failure --no-tests=error --parallel "$(nproc)" "${@:2}")
+}
+
+# integration_tests BUILD_DIR [PYTEST_OPTION...]
+integration_tests() {
+    # Each worker runs four servers or more.
+    MYHAUL=$1/myhaul "$VENV/bin/pytest" --quiet --numprocesses "$(nproc)" --maxprocesses 4 "${@:2}"
+}
