@@ -13,6 +13,7 @@ source       Shared servers (harness.servers.Server) whose globals differ and ar
 target       you found them, except that the target's databases are dropped after each test.
 db           The name of a new, empty database on the source.
 new_db       Makes more of those: new_db(), or new_db("odd `name`").
+load_once    Runs an SQL file on the source, for a module whose tests only read it: load_once(harness.cases.SAMPLE).
 new_server   Starts a private server, with stock globals, that the test may kill, freeze or restart:
              new_server("--max-connections=10", tcp=True).
 myhaul       Runs $MYHAUL (build/myhaul by default) and checks its status: myhaul(..., on=source, status=3).
@@ -104,6 +105,25 @@ def new_db(source, runner):
 @pytest.fixture
 def db(new_db):
     return new_db()
+
+
+@pytest.fixture(scope="module")
+def loaded_scripts():
+    added = {}
+    yield added
+    for (server, _), names in added.items():
+        server.drop_databases(*names)
+
+
+@pytest.fixture
+def load_once(source, loaded_scripts):
+    def load(path):
+        if (source, path) not in loaded_scripts:
+            before = set(source.databases())
+            source.script(path.read_bytes())
+            loaded_scripts[source, path] = set(source.databases()) - before
+
+    return load
 
 
 @pytest.fixture

@@ -68,8 +68,11 @@ def _lossless(column: str, declared_type: str) -> str:
     if base in PRINTED_EXACTLY:
         value = f"CONCAT({column})"
     elif base in ("float", "double"):
-        # The product is a DOUBLE that prints in full. ATAN2 sees the sign of a zero, which printing may not.
-        value = f"CONCAT(IF(ATAN2({column}, -1) < 0, '-', ''), ABS({column} * 1e0))"
+        # Times 1e0, a FLOAT prints as a DOUBLE. MySQL's CONCAT keeps only 22 characters of that, so what it rounded
+        # off is appended. ATAN2 sees the sign of a zero, which printing may not.
+        size = f"ABS({column} * 1e0)"
+        remainder = f"IF({size} = CONCAT({size}), '', CONCAT(' + ', {size} - CONCAT({size})))"
+        value = f"CONCAT(IF(ATAN2({column}, -1) < 0, '-', ''), {size}, {remainder})"
     elif base in ("enum", "set"):
         value = f"CONCAT(CAST({column} AS UNSIGNED), ':', {_bytes(column)})"
     elif base == "json":
@@ -117,6 +120,7 @@ class _Database:
     def __init__(self, server: Server, name: str) -> None:
         self.name = name
         self.connection = server.connect(name, use_unicode=False, conv={})
+        self.cursor = self.connection.cursor()
         self.query("SET sql_mode = '', character_set_results = binary")
         self.tables: dict[str, _Table] = {}
         self.definitions: dict[tuple[str, str], str] = {}
@@ -128,7 +132,8 @@ class _Database:
         self.connection.close()
 
     def query(self, statement: str) -> list[TextRow]:
-        return [tuple(record.values()) for record in self._records(statement)]
+        self.cursor.execute(statement)
+        return [tuple(map(_text, row)) for row in self.cursor.fetchall()]
 
     def totals(self, table: str) -> TextRow:
         (totals,) = self.query(f"SELECT {self.tables[table].totals} FROM {self.tables[table].source}")
@@ -147,12 +152,6 @@ class _Database:
         rows = self.query(f"SELECT {of.row}, COUNT(*) {chosen} GROUP BY 1 LIMIT {MOST_ROWS_FETCHED}")
         return Counter({row: int(count) for row, count in rows})
 
-    def _records(self, statement: str) -> list[dict[str, str]]:
-        with self.connection.cursor() as cursor:
-            cursor.execute(statement)
-            names = [f"{index}:{column[0]}" for index, column in enumerate(cursor.description or ())]
-            return [dict(zip(names, map(_text, row), strict=True)) for row in cursor.fetchall()]
-
     def _catalog(self, view: str, schema_column: str, columns: str, order: str = "1") -> list[TextRow]:
         where = f"{schema_column} = DATABASE()"
         rows = self.query(
@@ -163,8 +162,8 @@ class _Database:
 
     def _show_create(self, kind: str, name: str) -> str:
         """The definition, followed by its context: sql_mode, character sets, time zone."""
-        (record,) = self._records(f"SHOW CREATE {kind} {quote(name)}")
-        fields = [(label.partition(":")[2], value) for label, value in record.items()][1:]
+        (row,) = self.query(f"SHOW CREATE {kind} {quote(name)}")
+        fields = [(column[0], value) for column, value in zip(self.cursor.description, row, strict=True)][1:]
         text = "\n".join(f"{label}: {value}" for label, value in fields if label != "Created")
         # Hides the database's own name where it qualifies another, so that a renamed copy can be compared.
         return re.sub(rf"{re.escape(quote(self.name))}\.(?=`)|({QUOTED})", lambda match: match[1] or "", text)

@@ -1,0 +1,183 @@
+"""The databases in tests/cases and scripts/sample.sql, and the round trip that they all have to survive."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.compare import assert_same
+from harness.runner import ROOT, Myhaul
+from harness.servers import Server, quote
+
+SAMPLE = ROOT / "scripts/sample.sql"
+
+
+@dataclass(frozen=True)
+class Variant:
+    format: str
+    local_infile: bool
+
+    def __str__(self) -> str:
+        return f"{self.format}-{'infile' if self.local_infile else 'insert'}"
+
+
+VARIANTS = [Variant(name, local_infile) for local_infile in (True, False) for name in ("tsv", "csv", "sql")]
+
+
+@dataclass(frozen=True)
+class Case:
+    path: Path
+
+    def __str__(self) -> str:
+        return self.path.stem
+
+    @property
+    def number(self) -> int:
+        return int(self.path.name[:2])
+
+    @property
+    def db(self) -> str:
+        return f"case_{self.number:02}"
+
+    @property
+    def servers(self) -> list[str]:
+        """Any of "mariadb", "mysql" and "mysql9"."""
+        return self.path.read_text("utf-8").partition("\n")[0].removeprefix("-- servers:").split()
+
+    def variant(self, turn: int) -> Variant:
+        """Spreads the variants over the cases, for runs that have time for only one each."""
+        return VARIANTS[(self.number + turn) % len(VARIANTS)]
+
+
+CASES = [Case(path) for path in sorted((ROOT / "tests/cases").glob("*.sql"))]
+
+TYPED_JSON = 4
+BROKEN_VIEW = 26
+
+# The cases that may settle for a warning: the one difference allowed, and so the object that must be named.
+INEXACT = {TYPED_JSON: ("rows", "docs"), BROKEN_VIEW: ("view", "broken_view")}
+
+
+@dataclass(frozen=True)
+class Restored:
+    """A case after its round trip."""
+
+    myhaul: Myhaul
+    source: Server
+    target: Server
+    db: str
+    dump: Path
+
+    def same(self, query: str) -> None:
+        expected = self.source.sql(query, db=self.db)
+        assert expected
+        assert self.target.sql(query, db=self.db) == expected
+
+    def row_counts(self, **expected: int) -> None:
+        actual = {table: self.target.value(f"SELECT COUNT(*) FROM {table}", db=self.db) for table in expected}
+        assert actual == expected
+
+    def chunk_count(self, table: str) -> int:
+        return len(list((self.dump / "data" / self.db / table).iterdir()))
+
+
+def round_trip(myhaul: Myhaul, source: Server, target: Server, dump: Path, case: Case, variant: Variant) -> None:
+    """Dumps a case that the source holds, loads it, loads it again over the result, and checks it each time."""
+    inexact = INEXACT.get(case.number)
+    options = ["--format", variant.format, "--chunk-size", "1K", "-t", 3]
+    dumped = myhaul("dump", "-B", case.db, "-o", dump, *options, on=source)
+    myhaul("verify", "-d", dump)
+
+    for replace in ([], ["--drop-table"]):
+        with target.globals(local_infile=int(variant.local_infile)):
+            loaded = myhaul("load", "-d", dump, *replace, on=target)
+        assert_same(source, target, case.db, ignore=[inexact] if inexact else [])
+        if inexact:
+            assert any(inexact[1] in line for line in dumped.warnings + loaded.warnings)
+        if case.number in CHECKS:
+            CHECKS[case.number](Restored(myhaul, source, target, case.db, dump))
+
+    verified = myhaul("verify", "-d", dump, "--server", on=target, status=(0, 3) if case.number == TYPED_JSON else 0)
+    if verified.status != 0:
+        assert "JSON" in verified.stderr + verified.stdout
+
+
+# What a case's `check:` line asks beyond the comparison that every case gets.
+
+
+def _typed_json(it: Restored) -> None:
+    it.same("SELECT id, JSON_KEYS(j) FROM docs ORDER BY id")
+    # A type may be lost and a last digit may move, but no more than that.
+    it.same("SELECT id, JSON_UNQUOTE(JSON_EXTRACT(j, '$.v')) FROM docs WHERE id IN (3, 4, 5) ORDER BY id")
+    numbers = "SELECT JSON_EXTRACT(j, '$.v') + 0e0 FROM docs WHERE id NOT IN (3, 4, 5) ORDER BY id"
+    for (before,), (after,) in zip(it.source.sql(numbers, db=it.db), it.target.sql(numbers, db=it.db), strict=True):
+        assert abs(after - before) <= abs(before) * 1e-15
+
+
+def _lossy_definitions(it: Restored) -> None:
+    def defaults_and_members(server: Server) -> object:
+        with server.session(it.db) as session:
+            session.sql("START TRANSACTION")
+            session.sql("INSERT INTO moods (id) VALUES (10)")
+            session.sql("INSERT INTO moods (id, face) VALUES (11, 1), (12, 2), (13, 3)")
+            rows = session.sql("SELECT id, HEX(greeting), HEX(face), HEX(magic) FROM moods ORDER BY id")
+            session.sql("ROLLBACK")
+            return rows
+
+    assert defaults_and_members(it.target) == defaults_and_members(it.source)
+    it.same("SELECT HEX(cheer())")
+
+
+def _sparse_keys(it: Restored) -> None:
+    # About 100 KB of rows each, in chunks of 1K.
+    assert 1 < it.chunk_count("clustered_ids") < 1000
+    assert 1 < it.chunk_count("spread_ids") < 1000
+    assert it.chunk_count("two_rows") <= 2
+
+
+def _nullable_or_no_key(it: Restored) -> None:
+    it.row_counts(some_null=5000, all_null=5000, second_null=5000, identical_rows=5000, no_rows=0)
+    assert it.chunk_count("identical_rows") > 1
+
+
+def _string_keys(it: Restored) -> None:
+    it.row_counts(words=5003, swedish=5000, digit_text=5000, raw_key=5000, prefix_key=5000)
+    assert it.chunk_count("words") > 1
+
+
+def _view_order(it: Restored) -> None:
+    renamed = f"{it.db}_renamed"
+    it.myhaul("load", "-d", it.dump, "--rename", f"{it.db}={renamed}", on=it.target)
+    assert_same(it.source, it.target, it.db, renamed)
+    for view in ("z_base", "m_middle", "a_top", "hinted", "ticks", "counted"):
+        query = f"SELECT * FROM {view} ORDER BY 1"
+        it.same(query)
+        assert it.target.sql(query, db=renamed) == it.source.sql(query, db=it.db)
+    it.target.drop_databases(renamed)
+
+
+def _broken_view(it: Restored) -> None:
+    it.same("SELECT id FROM good_view ORDER BY id")
+    # It may be missing or still broken, but no stand-in table may be left under its name.
+    assert ("broken_view", "BASE TABLE") not in it.target.sql(f"SHOW FULL TABLES FROM {quote(it.db)}")
+
+
+def _uuid_key(it: Restored) -> None:
+    assert it.chunk_count("uuid_key") > 1
+
+
+CHECKS: dict[int, Callable[[Restored], None]] = {
+    TYPED_JSON: _typed_json,
+    15: _lossy_definitions,
+    18: _sparse_keys,
+    20: _nullable_or_no_key,
+    21: _string_keys,
+    22: lambda it: it.row_counts(nested_parts=3000, listed=3000, by_unique=3000, unpartitioned=3000),
+    25: _view_order,
+    BROKEN_VIEW: _broken_view,
+    27: lambda it: it.same("SELECT joined('a'), win_path(), made_in_latin1(), same_name()"),
+    29: lambda it: it.row_counts(ticks=0),
+    36: _uuid_key,
+    38: lambda it: it.row_counts(part_one=2, part_two=2, all_parts=4),
+}
