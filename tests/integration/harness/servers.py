@@ -242,6 +242,8 @@ class Server:
             *network,
             *NOT_DURABLE,
             *([] if self.is_mariadb else ["--loose-mysqlx=0"]),
+            # This build does not find its own error messages.
+            *([f"--lc-messages-dir={self.program.parents[1]}/share/mysql"] if self.flavor == "mysql-5.7" else []),
             *self.options,
         ]
 
