@@ -57,6 +57,25 @@ typedef struct {
     gsize length;
 } MhValue;
 
+static inline MhValue
+mh_value_of_double(double number, guint64 *storage)
+{
+    memcpy(storage, &number, sizeof number);
+    *storage = GUINT64_TO_LE(*storage);
+    return (MhValue){ (const char *)storage, sizeof *storage };
+}
+
+static inline double
+mh_value_as_double(MhValue value)
+{
+    guint64 bits = 0;
+    double number = 0;
+    memcpy(&bits, value.data, sizeof bits);
+    bits = GUINT64_FROM_LE(bits);
+    memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
 typedef struct {
     char *name;
     char *type;    /* lower case, without length or attributes: "varchar" */

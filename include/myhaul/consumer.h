@@ -20,3 +20,6 @@ struct MhConsumer {
 
 void mh_consumer_free(MhConsumer *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConsumer, mh_consumer_free)
+
+/* For a consumer that has no use for this event. */
+gboolean mh_consumer_ignore_table_end(MhConsumer *self, MhObject *table, GError **error);

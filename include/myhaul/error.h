@@ -24,3 +24,8 @@ gboolean mh_fail_while(GError **error, const char *format, ...) G_GNUC_PRINTF(2,
 gboolean mh_fail_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 int mh_error_exit_status(const GError *error);
+
+/* Sleeps, unless cancelled. */
+gboolean mh_pause(guint milliseconds, GCancellable *cancellable, GError **error);
+/* Whether `failure` is NULL. If it is not, it is moved to `error`. */
+gboolean mh_pass_on(GError **failure, GError **error);

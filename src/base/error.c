@@ -52,3 +52,22 @@ mh_error_exit_status(const GError *error)
 {
     return error->domain == MH_ERROR ? error->code : MH_ERROR_FAILED;
 }
+
+gboolean
+mh_pause(guint milliseconds, GCancellable *cancellable, GError **error)
+{
+    const gint64 step = 20 * G_TIME_SPAN_MILLISECOND;
+    gint64 end = g_get_monotonic_time() + milliseconds * G_TIME_SPAN_MILLISECOND;
+    for (gint64 left = 0; (left = end - g_get_monotonic_time()) > 0 && !g_cancellable_is_cancelled(cancellable);)
+        g_usleep((gulong)MIN(left, step));
+    return !g_cancellable_set_error_if_cancelled(cancellable, error);
+}
+
+gboolean
+mh_pass_on(GError **failure, GError **error)
+{
+    if (*failure == NULL)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(failure));
+    return FALSE;
+}

@@ -1,7 +1,8 @@
 #include "myhaul/catalog.h"
 
-const char *const mh_object_kind_names[] = { "database",  "sequence", "table",   "package", "package body", "function",
-                                             "procedure", "view",     "trigger", "event",   NULL };
+const char *const mh_object_kind_names[] = { "database",     "sequence", "table",     "package",
+                                             "package body", "function", "procedure", "view",
+                                             "trigger",      "event",    NULL };
 const char *const mh_encoding_names[] = { "number", "float",  "double", "ordinal", "temporal",
                                           "text",   "binary", "parsed", NULL };
 const char *const mh_format_names[] = { "tsv", "csv", "sql", NULL };
@@ -51,9 +52,9 @@ static void
 object_clear(gpointer data)
 {
     MhObject *self = data;
-    char *strings[] = { self->database,  self->name,     self->label,      self->path,      self->warning,
-                        self->sql_mode,  self->charset,  self->collation,  self->table,     self->database_collation,
-                        self->time_zone, self->cycles,   self->next_value, self->engine,    self->key_name,
+    char *strings[] = { self->database,  self->name,    self->label,      self->path,   self->warning,
+                        self->sql_mode,  self->charset, self->collation,  self->table,  self->database_collation,
+                        self->time_zone, self->cycles,  self->next_value, self->engine, self->key_name,
                         self->where };
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);

@@ -1,0 +1,98 @@
+/* A connection. It never reconnects. Use it from one thread at a time. Formats are those of mh_sql(). */
+#pragma once
+
+#include "myhaul/server.h"
+#include "myhaul/sql.h"
+#include "myhaul/stream.h"
+
+/* The server's error numbers that callers act on. */
+enum {
+    MH_ER_DB_ACCESS_DENIED = 1044,
+    MH_ER_ACCESS_DENIED = 1045,
+    MH_ER_SYNTAX = 1064,
+    MH_ER_TABLE_ACCESS_DENIED = 1142,
+    MH_ER_NO_SUCH_TABLE = 1146,
+    MH_ER_LOCK_WAIT_TIMEOUT = 1205,
+    MH_ER_DEADLOCK = 1213,
+    MH_ER_PRIVILEGE_NEEDED = 1227,
+    MH_ER_DATA_TRUNCATED = 1265,
+    MH_ER_OPTION_PREVENTS = 1290,
+    MH_ER_VIEW_INVALID = 1356,
+    MH_ER_NO_SUCH_DEFINER = 1449,
+};
+
+/* Whether the server refused one statement, and the connection lives on. */
+gboolean mh_error_is_refusal(const GError *error);
+gboolean mh_error_is_denial(const GError *error);
+/* A deadlock, or a lock wait that timed out. */
+gboolean mh_error_is_contention(const GError *error);
+
+typedef enum {
+    MH_SESSION_READ = 1,
+    MH_SESSION_WRITE = 2,
+    MH_SESSION_CLEANUP = 4, /* works after the run was cancelled */
+} MhSessionKind;
+
+#define MH_SQL_MODE "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
+
+typedef struct MhConn MhConn;
+
+/* Whatever the server's defaults, the session has MH_SQL_MODE, UTC, autocommit and no limits. It takes utf8mb4 and
+ * returns the stored bytes. */
+MhConn *mh_conn_open(MhServer *server, MhSessionKind kind, GError **error);
+/* `count` connections, or an error that says how to need fewer. */
+GPtrArray *mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, GError **error);
+void mh_conn_free(MhConn *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConn, mh_conn_free)
+MhServer *mh_conn_server(const MhConn *self);
+
+gboolean mh_conn_run(MhConn *self, GError **error, const char *format, ...);
+/* For a statement that may hold NUL. */
+gboolean mh_conn_run_text(MhConn *self, const GString *statement, GError **error);
+gboolean mh_conn_use(MhConn *self, const char *database, GError **error);
+/* Makes it the current database, and returns its default collation. */
+char *mh_conn_database_collation(MhConn *self, const char *database, GError **error);
+guint64 mh_conn_affected_rows(const MhConn *self);
+/* Of the last statement. */
+guint64 mh_conn_warning_count(const MhConn *self);
+/* Counts the last statement's warnings, less those about mere syntax, such as deprecation. Appends the first few to
+ * `text`, unless that holds some already. */
+guint64 mh_conn_take_warnings(MhConn *self, GString *text);
+
+/* A small result, held whole. */
+typedef struct MhResult MhResult;
+
+MhResult *mh_conn_query(MhConn *self, GError **error, const char *format, ...);
+/* The first value of the first row; "" for NULL or for no row. */
+char *mh_conn_query_text(MhConn *self, GError **error, const char *format, ...);
+/* Steps to the first or the next row. */
+gboolean mh_result_next(MhResult *self);
+/* NULL for SQL's NULL. */
+const char *mh_result_text(const MhResult *self, guint column);
+MhValue mh_result_value(const MhResult *self, guint column);
+guint64 mh_result_number(const MhResult *self, guint column);
+/* An index that the three above take as NULL if there is no such column. */
+guint mh_result_column(const MhResult *self, const char *name);
+void mh_result_free(MhResult *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhResult, mh_result_free)
+
+/* Rows as they arrive, with each value in its column's encoding. */
+typedef struct MhRowStream MhRowStream;
+
+typedef struct {
+    gboolean ordered;
+    gboolean reversed;
+    guint64 limit; /* 0 for all */
+} MhReadOrder;
+
+MhRowStream *mh_conn_read(MhConn *self, const GPtrArray *columns, const MhRange *range, MhReadOrder order,
+                          GError **error);
+/* `*row` is NULL at the end, and otherwise lasts until the next call. */
+gboolean mh_row_stream_next(MhRowStream *self, const MhValue **row, GError **error);
+/* Before the end, this gives up the connection too, rather than wait for the rest. */
+void mh_row_stream_free(MhRowStream *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhRowStream, mh_row_stream_free)
+
+/* Runs "LOAD DATA LOCAL INFILE … " + `clauses` with the bytes of `source`. The server takes a failure of `source`
+ * for the end of the file, so the caller must roll back. */
+gboolean mh_conn_load_data(MhConn *self, const char *clauses, MhSource *source, GError **error);

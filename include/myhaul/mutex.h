@@ -1,0 +1,24 @@
+/* A mutex held for a scope. POSIX's rather than GLib's, which is a bare futex that ThreadSanitizer cannot see. */
+#pragma once
+
+#include <glib.h>
+#include <pthread.h>
+
+typedef pthread_mutex_t MhLocker;
+
+static inline MhLocker *
+mh_locker_new(pthread_mutex_t *mutex)
+{
+    pthread_mutex_lock(mutex);
+    return mutex;
+}
+
+static inline void
+mh_locker_free(MhLocker *locker)
+{
+    pthread_mutex_unlock(locker);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLocker, mh_locker_free)
+
+#define MH_LOCK_SCOPE(mutex) G_GNUC_UNUSED g_autoptr(MhLocker) scope_locker = mh_locker_new(mutex)

@@ -1,0 +1,47 @@
+/* Rows to and from text, and their digest. A row is an array of one MhValue for each of its table's columns. */
+#pragma once
+
+#include "myhaul/chunk.h"
+#include "myhaul/stream.h"
+
+/* The protocol's limit. */
+#define MH_LARGEST_ROW ((guint64)1 << 30)
+
+/* Adds a row to a tally. `scratch` is reused from row to row. */
+void mh_tally_add(MhTally *self, const MhValue *row, guint count, GString *scratch);
+
+typedef struct MhRowEncoder MhRowEncoder;
+
+/* Borrows `table`. */
+MhRowEncoder *mh_row_encoder_new(const MhObject *table, MhFormat format);
+/* Appends a row, and whatever the format wants before it. */
+void mh_row_encoder_add(MhRowEncoder *self, const MhValue *row, GString *out);
+/* Appends what the format wants after the last row. */
+void mh_row_encoder_finish(MhRowEncoder *self, GString *out);
+void mh_row_encoder_free(MhRowEncoder *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhRowEncoder, mh_row_encoder_free)
+
+/* Appends the SQL literal for a value, for a utf8mb4 session with backslash escapes. */
+void mh_append_sql_value(GString *out, const MhColumn *column, MhValue value);
+/* Appends "INSERT INTO `table` (`a`,`b`) VALUES\n". */
+void mh_append_insert_head(GString *out, const MhObject *table);
+
+typedef struct MhRowDecoder MhRowDecoder;
+
+/* Borrows `table`, and takes over `source`. No row has more than `largest_row` bytes of values. */
+MhRowDecoder *mh_row_decoder_new(const MhObject *table, MhFormat format, MhSource *source, guint64 largest_row);
+/* `*row` is NULL at the end, and otherwise lasts until the next call. Malformed text is MH_ERROR_DAMAGED. */
+gboolean mh_row_decoder_next(MhRowDecoder *self, const MhValue **row, GError **error);
+void mh_row_decoder_free(MhRowDecoder *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhRowDecoder, mh_row_decoder_free)
+
+/* The decoder's rows as TSV. Takes over `decoder`. */
+MhSource *mh_tsv_source_new(const MhObject *table, MhRowDecoder *decoder);
+
+#define MH_FLOAT_TEXT_SIZE 40
+
+/* Writes few digits, which read back as exactly this value, and returns their end. */
+char *mh_float_write(char *out, double value, MhEncoding encoding);
+
+/* Whether JSON, as MySQL prints it, shows a sign of a scalar that would not be the same when read back. */
+gboolean mh_json_looks_lossy(MhValue json);

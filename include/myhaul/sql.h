@@ -1,0 +1,84 @@
+/* SQL text: tokens, names and literals. */
+#pragma once
+
+#include "myhaul/chunk.h"
+#include "myhaul/error.h"
+
+typedef enum {
+    MH_TOKEN_END,
+    MH_TOKEN_WORD, /* a keyword, a bare name, or a number */
+    MH_TOKEN_NAME, /* a quoted name */
+    MH_TOKEN_STRING,
+    MH_TOKEN_SYMBOL, /* one character */
+    MH_TOKEN_BROKEN, /* a quote or comment that is never closed */
+} MhTokenKind;
+
+typedef struct {
+    MhTokenKind kind;
+    const char *text; /* within the statement, quotes included */
+    gsize length;
+    gboolean has_escapes; /* a backslash in it escapes */
+} MhToken;
+
+/* Skips comments, but reads what a versioned comment holds. Copy it to look ahead. */
+typedef struct {
+    MhToken token; /* the current one */
+    const char *next;
+    const char *end;
+    gboolean ansi_quotes;
+    gboolean backslash_escapes;
+    gboolean in_versioned_comment;
+} MhLexer;
+
+/* Borrows `text`, and stands on its first token. `sql_mode` may be NULL. */
+MhLexer mh_lexer_start(const char *text, gsize length, const char *sql_mode);
+void mh_lexer_advance(MhLexer *self);
+gboolean mh_lexer_at_end(const MhLexer *self);
+/* Whether these space-separated words and symbols come next, in any case. */
+gboolean mh_lexer_sees(const MhLexer *self, const char *words);
+/* Likewise, and passes them if so. */
+gboolean mh_lexer_accept(MhLexer *self, const char *words);
+/* Passes a name, quoted or not, and returns it. NULL if something else is there. */
+char *mh_lexer_take_name(MhLexer *self);
+/* Passes one token or, standing on '(', all up to its ')'. */
+void mh_lexer_skip(MhLexer *self);
+/* What a name or string stands for. */
+GString *mh_token_value(const MhToken *token);
+
+void mh_sql_append_name(GString *out, const char *name);
+/* `database`.`name` */
+void mh_sql_append_object(GString *out, const MhObject *object);
+/* A quoted string, for a session that has backslash escapes. */
+void mh_sql_append_string(GString *out, const char *data, gsize length);
+/* X'…', with an introducer unless `charset` is NULL. */
+void mh_sql_append_hex(GString *out, const char *charset, const char *data, gsize length);
+/* `a`,`b` */
+void mh_sql_append_columns(GString *out, const GPtrArray *columns);
+/* Like printf, with only these: %s text as it is, %N a name, %S a string, %O an MhObject, %U a guint64. */
+char *mh_sql(const char *format, ...);
+void mh_sql_append(GString *out, const char *format, ...);
+void mh_sql_append_valist(GString *out, const char *format, va_list arguments);
+gboolean mh_charset_is_utf8(const char *charset);
+
+/* The expression that yields a column's value in its encoding. */
+void mh_sql_append_value_expression(GString *out, const MhColumn *column);
+
+/* The rows of a table with a key in [lower, upper). Everything is borrowed, and all but `table` may be NULL. */
+typedef struct {
+    const MhObject *table;
+    GStrv lower;
+    GStrv upper;
+    const char *partition;
+    const char *condition; /* further SQL that the rows satisfy */
+} MhRange;
+
+/* " FROM … WHERE …", in a form that the server reads as one stretch of the key's index. */
+void mh_sql_append_range(GString *out, const MhRange *range);
+/* " ORDER BY …", or nothing for a table without a key. */
+void mh_sql_append_key_order(GString *out, const MhObject *table, gboolean reversed);
+/* The condition that the key is at or after `bound`, in key order. `bound` may have fewer parts than the key. */
+void mh_sql_append_key_from(GString *out, const MhObject *table, GStrv bound);
+/* The literal for one part of a bound. */
+void mh_sql_append_bound_part(GString *out, const MhColumn *column, const char *part);
+/* For people: "(a, b) from (1, 'x') up to (5, 'y')". */
+char *mh_range_describe(const MhRange *range);

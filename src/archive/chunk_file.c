@@ -1,0 +1,107 @@
+#include "myhaul/chunk_file.h"
+
+#include "layout.h"
+
+/* Small enough to stay in the processor's cache on its way to the compressor. */
+#define BLOCK_SIZE ((gsize)128 * 1024)
+
+struct MhChunkWriter {
+    MhChunk *chunk;
+    MhRowEncoder *encoder;
+    MhSink *sink;
+    MhFileSum sum;
+    GString *block;
+    GString *scratch;
+};
+
+MhChunkWriter *
+mh_chunk_writer_new(MhStorage *storage, const MhCatalog *catalog, MhObject *table, guint number, GError **error)
+{
+    g_autoptr(MhChunk) chunk = mh_chunk_new(table);
+    chunk->file = mh_layout_chunk_file(catalog, table, number);
+    MhSink *file = storage->create(storage, chunk->file, error);
+    if (file == NULL)
+        return NULL;
+
+    MhChunkWriter *self = g_new0(MhChunkWriter, 1);
+    self->chunk = g_steal_pointer(&chunk);
+    self->encoder = mh_row_encoder_new(table, catalog->format);
+    self->sink = mh_compress_sink_new(mh_hash_sink_new(file, &self->sum), catalog->compression);
+    self->block = g_string_new(NULL);
+    self->scratch = g_string_new(NULL);
+    return self;
+}
+
+static gboolean
+flush_block(MhChunkWriter *self, GError **error)
+{
+    gboolean written = self->sink->write(self->sink, self->block->str, self->block->len, error);
+    self->chunk->bytes += self->block->len;
+    g_string_truncate(self->block, 0);
+    return written;
+}
+
+gboolean
+mh_chunk_writer_add(MhChunkWriter *self, const MhValue *row, GError **error)
+{
+    mh_tally_add(&self->chunk->tally, row, self->chunk->table->columns->len, self->scratch);
+    mh_row_encoder_add(self->encoder, row, self->block);
+    return self->block->len < BLOCK_SIZE || flush_block(self, error);
+}
+
+guint64
+mh_chunk_writer_bytes(const MhChunkWriter *self)
+{
+    return self->chunk->bytes + self->block->len;
+}
+
+MhChunk *
+mh_chunk_writer_finish(MhChunkWriter *self, GError **error)
+{
+    mh_row_encoder_finish(self->encoder, self->block);
+    if (!flush_block(self, error) || !self->sink->finish(self->sink, error))
+        return NULL;
+    self->chunk->sha256 = g_strdup(self->sum.sha256);
+    self->chunk->file_size = self->sum.size;
+    return mh_chunk_ref(self->chunk);
+}
+
+void
+mh_chunk_writer_free(MhChunkWriter *self)
+{
+    mh_sink_free(self->sink);
+    mh_row_encoder_free(self->encoder);
+    mh_chunk_unref(self->chunk);
+    g_string_free(self->block, TRUE);
+    g_string_free(self->scratch, TRUE);
+    g_free(self);
+}
+
+static MhSource *
+open_file(MhStorage *storage, const MhChunk *chunk, GError **error)
+{
+    MhSource *file = storage->open(storage, chunk->file, error);
+    return file != NULL ? mh_hash_source_new(mh_sized_source_new(file, chunk->file_size), chunk->sha256) : NULL;
+}
+
+gboolean
+mh_chunk_check_file(MhStorage *storage, const MhChunk *chunk, GCancellable *cancellable, GError **error)
+{
+    g_autoptr(MhSource) file = open_file(storage, chunk, error);
+    return file != NULL && mh_source_drain(file, NULL, G_MAXUINT64, cancellable, error);
+}
+
+MhSource *
+mh_chunk_open_text(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error)
+{
+    MhSource *file = open_file(storage, chunk, error);
+    return file != NULL ? mh_sized_source_new(mh_decompress_source_new(file, catalog->compression), chunk->bytes)
+                        : NULL;
+}
+
+MhRowDecoder *
+mh_chunk_open_rows(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error)
+{
+    MhSource *text = mh_chunk_open_text(storage, catalog, chunk, error);
+    return text != NULL ? mh_row_decoder_new(chunk->table, catalog->format, text, chunk->tally.largest_row) : NULL;
+}

@@ -1,0 +1,65 @@
+/* File names. They are for people: a reader takes the real names from the catalog. */
+#include "layout.h"
+#include "myhaul/chunk_file.h"
+
+#define LONGEST_PART 100
+
+static char *
+readable_part(const char *name)
+{
+    GString *part = g_string_new(NULL);
+    for (const char *c = name; *c != '\0' && part->len < LONGEST_PART; c = g_utf8_next_char(c)) {
+        /* Letters of any script, except those that a file system may store decomposed, under another name. */
+        gunichar letter = g_utf8_get_char(c);
+        gboolean is_stable = g_unichar_isalnum(letter) && g_unichar_fully_decompose(letter, FALSE, NULL, 0) == 1;
+        g_string_append_unichar(part, is_stable || (letter == '-' && c != name) ? letter : '_');
+    }
+    return g_string_free(part, FALSE);
+}
+
+/* No readable part holds '~', so a numbered one cannot clash with a plain one. */
+static char *
+claim_path(GHashTable *uses, int family, const char *parent, const char *name)
+{
+    g_autofree char *part = readable_part(name);
+    g_autofree char *path = parent != NULL ? g_strconcat(parent, "/", part, NULL) : g_strdup(part);
+    g_autofree char *folded = g_utf8_casefold(path, -1);
+    char *key = g_strdup_printf("%d:%s", family, folded);
+    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(uses, key)) + 1;
+    g_hash_table_insert(uses, key, GUINT_TO_POINTER(count));
+    return count == 1 ? g_steal_pointer(&path) : g_strdup_printf("%s~%u", path, count);
+}
+
+void
+mh_catalog_assign_paths(MhCatalog *catalog)
+{
+    g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        MhObject *object = catalog->objects->pdata[i];
+        char *folder = g_hash_table_lookup(folders, object->database);
+        if (folder == NULL) {
+            folder = claim_path(uses, MH_OBJECT_DATABASE, NULL, object->database);
+            g_hash_table_insert(folders, object->database, folder);
+        }
+        g_free(object->path);
+        object->path = object->kind == MH_OBJECT_DATABASE ? g_strdup(folder)
+                                                          : claim_path(uses, (int)object->kind, folder, object->name);
+    }
+}
+
+char *
+mh_layout_definition_file(const MhObject *object)
+{
+    if (object->kind == MH_OBJECT_DATABASE)
+        return g_strdup_printf("schema/%s/database.sql", object->path);
+    return g_strdelimit(g_strdup_printf("schema/%s.%s.sql", object->path, mh_object_kind_names[object->kind]), " ",
+                        '-');
+}
+
+char *
+mh_layout_chunk_file(const MhCatalog *catalog, const MhObject *table, guint number)
+{
+    return g_strdup_printf("data/%s/%06u.%s%s", table->path, number, mh_format_names[catalog->format],
+                           mh_compression_suffix(catalog->compression));
+}

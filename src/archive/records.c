@@ -1,0 +1,296 @@
+/* The JSON records of the native layout. */
+#include "fields.h"
+#include "myhaul/rows.h"
+
+#define FORMAT_NAME "myhaul"
+#define MOST_COLUMNS 4096
+#define MOST_KEY_PARTS 33
+#define MOST_KEY_MEMBERS 255
+#define LONGEST_NAME 64
+
+#define REQUIRED(type, key, kind, member)                                                                              \
+    {                                                                                                                  \
+        key, MH_FIELD_##kind, TRUE, offsetof(type, member), NULL                                                       \
+    }
+#define OPTIONAL(type, key, kind, member)                                                                              \
+    {                                                                                                                  \
+        key, MH_FIELD_##kind, FALSE, offsetof(type, member), NULL                                                      \
+    }
+#define CHOICE(type, key, member, names)                                                                               \
+    {                                                                                                                  \
+        key, MH_FIELD_CHOICE, TRUE, offsetof(type, member), names                                                      \
+    }
+
+static const MhField manifest_fields[] = {
+    REQUIRED(MhManifest, "version", SMALL, version),
+    REQUIRED(MhManifest, "tool", TEXT, tool),
+    REQUIRED(MhManifest, "started", TEXT, started),
+    REQUIRED(MhManifest, "finished", TEXT, finished),
+    REQUIRED(MhManifest, "objects", COUNT, objects),
+    REQUIRED(MhManifest, "chunks", COUNT, chunks),
+    REQUIRED(MhManifest, "rows", COUNT, rows),
+    REQUIRED(MhManifest, "bytes", COUNT, bytes),
+    REQUIRED(MhManifest, "file_bytes", COUNT, file_bytes),
+    REQUIRED(MhManifest, "sums_sha256", SHA256, sums_sha256),
+    { 0 },
+};
+
+static const MhField header_fields[] = {
+    CHOICE(MhCatalog, "rows_as", format, mh_format_names),
+    CHOICE(MhCatalog, "compression", compression, mh_compression_names),
+    REQUIRED(MhCatalog, "server", TEXT, origin.address),
+    REQUIRED(MhCatalog, "server_version", TEXT, origin.version),
+    REQUIRED(MhCatalog, "flavor", TEXT, origin.flavor),
+    REQUIRED(MhCatalog, "time", TEXT, origin.time),
+    REQUIRED(MhCatalog, "lock", TEXT, origin.lock_method),
+    REQUIRED(MhCatalog, "consistent", FLAG, origin.consistent),
+    OPTIONAL(MhCatalog, "binlog_file", TEXT, origin.binlog_file),
+    OPTIONAL(MhCatalog, "binlog_position", INTEGER, origin.binlog_position),
+    OPTIONAL(MhCatalog, "gtid_set", TEXT, origin.gtid_set),
+    REQUIRED(MhCatalog, "position_exact", FLAG, origin.position_exact),
+    { 0 },
+};
+
+static const MhField identity_fields[] = {
+    CHOICE(MhObject, "kind", kind, mh_object_kind_names),
+    REQUIRED(MhObject, "database", TEXT, database),
+    REQUIRED(MhObject, "name", TEXT, name),
+    { 0 },
+};
+
+static const MhField object_fields[] = {
+    OPTIONAL(MhObject, "warning", TEXT, warning),
+    OPTIONAL(MhObject, "sql_mode", TEXT, sql_mode),
+    OPTIONAL(MhObject, "charset", WORD, charset),
+    OPTIONAL(MhObject, "collation", WORD, collation),
+    OPTIONAL(MhObject, "database_collation", WORD, database_collation),
+    OPTIONAL(MhObject, "time_zone", TEXT, time_zone),
+    OPTIONAL(MhObject, "table", TEXT, table),
+    OPTIONAL(MhObject, "broken", FLAG, broken),
+    OPTIONAL(MhObject, "next_value", INTEGER, next_value),
+    OPTIONAL(MhObject, "cycles", INTEGER, cycles),
+    OPTIONAL(MhObject, "engine", TEXT, engine),
+    OPTIONAL(MhObject, "has_rows", FLAG, has_rows),
+    OPTIONAL(MhObject, "versioned", FLAG, versioned),
+    OPTIONAL(MhObject, "where", TEXT, where),
+    OPTIONAL(MhObject, "estimated_rows", COUNT, rows),
+    OPTIONAL(MhObject, "estimated_bytes", COUNT, bytes),
+    OPTIONAL(MhObject, "key_name", TEXT, key_name),
+    { 0 },
+};
+
+static const MhField column_fields[] = {
+    REQUIRED(MhColumn, "name", TEXT, name),
+    REQUIRED(MhColumn, "type", WORD, type),
+    CHOICE(MhColumn, "as", encoding, mh_encoding_names),
+    OPTIONAL(MhColumn, "charset", WORD, charset),
+    OPTIONAL(MhColumn, "descending", FLAG, descending),
+    OPTIONAL(MhColumn, "members", SMALL, members),
+    { 0 },
+};
+
+static const MhField chunk_fields[] = {
+    REQUIRED(MhChunk, "file", TEXT, file),
+    REQUIRED(MhChunk, "sha256", SHA256, sha256),
+    REQUIRED(MhChunk, "file_bytes", COUNT, file_size),
+    REQUIRED(MhChunk, "bytes", COUNT, bytes),
+    REQUIRED(MhChunk, "rows", COUNT, tally.rows),
+    REQUIRED(MhChunk, "largest_row", COUNT, tally.largest_row),
+    REQUIRED(MhChunk, "digest", DIGEST, tally.digest),
+    OPTIONAL(MhChunk, "enum_errors", COUNT, enum_errors),
+    OPTIONAL(MhChunk, "warning", TEXT, warning),
+    OPTIONAL(MhChunk, "lower", STRINGS, lower),
+    OPTIONAL(MhChunk, "upper", STRINGS, upper),
+    { 0 },
+};
+
+static json_t *
+with_fields(json_t *json, const MhField *fields, const void *record)
+{
+    mh_fields_write(json, fields, record);
+    return json;
+}
+
+json_t *
+mh_manifest_to_json(const MhManifest *manifest)
+{
+    return with_fields(json_pack("{ss}", "format", FORMAT_NAME), manifest_fields, manifest);
+}
+
+json_t *
+mh_header_to_json(const MhCatalog *catalog)
+{
+    return with_fields(json_pack("{sssi}", "format", FORMAT_NAME, "version", MH_FORMAT_VERSION), header_fields,
+                       catalog);
+}
+
+static json_t *
+columns_to_json(const GPtrArray *columns)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < columns->len; i++)
+        json_array_append_new(array, with_fields(json_object(), column_fields, columns->pdata[i]));
+    return array;
+}
+
+json_t *
+mh_object_to_json(const MhObject *object)
+{
+    json_t *json = with_fields(json_object(), identity_fields, object);
+    if (object->definition != NULL) {
+        g_autofree char *file = mh_layout_definition_file(object);
+        json_object_set_new(json, "definition", json_string(file));
+    }
+    mh_fields_write(json, object_fields, object);
+    if (object->kind == MH_OBJECT_TABLE) {
+        json_object_set_new(json, "key", columns_to_json(object->key));
+        json_object_set_new(json, "columns", columns_to_json(object->columns));
+    }
+    return json;
+}
+
+json_t *
+mh_chunk_to_json(const MhChunk *chunk)
+{
+    return with_fields(json_pack("{ssss}", "database", chunk->table->database, "table", chunk->table->name),
+                       chunk_fields, chunk);
+}
+
+json_t *
+mh_json_parse(const char *text, gsize length, GError **error)
+{
+    json_error_t cause;
+    g_autoptr(json_t) json = json_loadb(text, length, JSON_REJECT_DUPLICATES, &cause);
+    if (json_is_object(json))
+        return g_steal_pointer(&json);
+    mh_fail(error, MH_ERROR_DAMAGED, "it is not a JSON object: %s", json == NULL ? cause.text : "it is an array");
+    return NULL;
+}
+
+static gboolean
+check_version(json_t *json, GError **error)
+{
+    json_int_t version = json_integer_value(json_object_get(json, "version"));
+    if (g_strcmp0(json_string_value(json_object_get(json, "format")), FORMAT_NAME) != 0 || version < 1)
+        return mh_fail(error, MH_ERROR_DAMAGED, "it was not written by myhaul");
+    if (version <= MH_FORMAT_VERSION)
+        return TRUE;
+    return mh_fail(error, MH_ERROR_FAILED,
+                   "the dump has format version %" JSON_INTEGER_FORMAT ", but myhaul " MYHAUL_VERSION
+                   " reads only up to version %d. Install a newer myhaul",
+                   version, MH_FORMAT_VERSION);
+}
+
+gboolean
+mh_manifest_from_json(MhManifest *manifest, json_t *json, GError **error)
+{
+    return check_version(json, error) && mh_fields_read(json, manifest_fields, manifest, error);
+}
+
+void
+mh_manifest_clear(MhManifest *manifest)
+{
+    g_free(manifest->tool);
+    g_free(manifest->started);
+    g_free(manifest->finished);
+    g_free(manifest->sums_sha256);
+}
+
+MhCatalog *
+mh_header_from_json(json_t *json, GError **error)
+{
+    g_autoptr(MhCatalog) catalog = mh_catalog_new();
+    if (!check_version(json, error) || !mh_fields_read(json, header_fields, catalog, error))
+        return NULL;
+    return g_steal_pointer(&catalog);
+}
+
+static gboolean
+check_name(const char *name, GError **error)
+{
+    if (*name != '\0' && g_utf8_strlen(name, -1) <= LONGEST_NAME)
+        return TRUE;
+    return mh_fail(error, MH_ERROR_DAMAGED, "a name is empty, or longer than %d characters", LONGEST_NAME);
+}
+
+static gboolean
+columns_from_json(json_t *json, const char *key, gsize limit, GPtrArray *columns, GError **error)
+{
+    json_t *array = json_object_get(json, key);
+    if (!json_is_array(array) || json_array_size(array) > limit)
+        return mh_fail(error, MH_ERROR_DAMAGED, "\"%s\" is not a list of at most %zu columns", key, limit);
+    for (gsize i = 0; i < json_array_size(array); i++) {
+        MhColumn *column = g_new0(MhColumn, 1);
+        g_ptr_array_add(columns, column);
+        if (!mh_fields_read(json_array_get(array, i), column_fields, column, error) || !check_name(column->name, error))
+            return FALSE;
+        if ((column->encoding == MH_ENCODING_TEXT) != (column->charset != NULL) || column->members > MOST_KEY_MEMBERS)
+            return mh_fail(error, MH_ERROR_DAMAGED, "the description of column %s contradicts itself", column->name);
+    }
+    return TRUE;
+}
+
+static gboolean
+has_what_its_kind_needs(const MhObject *object)
+{
+    gboolean is_table = object->kind == MH_OBJECT_TABLE;
+    if ((object->kind == MH_OBJECT_TRIGGER) != (object->table != NULL) || (object->has_rows && !is_table) ||
+        (object->next_value == NULL) != (object->cycles == NULL) ||
+        (object->key->len > 0) != (object->key_name != NULL))
+        return FALSE;
+    if (object->kind == MH_OBJECT_DATABASE && strcmp(object->database, object->name) != 0)
+        return FALSE;
+    if (object->kind <= MH_OBJECT_TABLE)
+        return object->charset == NULL && object->sql_mode == NULL;
+    return object->charset != NULL && object->collation != NULL;
+}
+
+MhObject *
+mh_object_from_json(json_t *json, char **definition_file, GError **error)
+{
+    MhObject identity = { 0 };
+    gboolean identified = mh_fields_read(json, identity_fields, &identity, error);
+    g_autofree char *database = identity.database;
+    g_autofree char *name = identity.name;
+    if (!identified || !check_name(database, error) || !check_name(name, error))
+        return NULL;
+
+    g_autoptr(MhObject) object = mh_object_new(identity.kind, database, name);
+    if (!mh_fields_read(json, object_fields, object, error))
+        return NULL;
+    if (object->kind == MH_OBJECT_TABLE && (!columns_from_json(json, "columns", MOST_COLUMNS, object->columns, error) ||
+                                            !columns_from_json(json, "key", MOST_KEY_PARTS, object->key, error)))
+        return NULL;
+    const char *file = json_string_value(json_object_get(json, "definition"));
+    if (!has_what_its_kind_needs(object) ||
+        (file == NULL && object->kind != MH_OBJECT_DATABASE && object->kind != MH_OBJECT_TABLE)) {
+        mh_fail(error, MH_ERROR_DAMAGED, "the description of %s is incomplete", object->label);
+        return NULL;
+    }
+    *definition_file = g_strdup(file);
+    return g_steal_pointer(&object);
+}
+
+MhChunk *
+mh_chunk_from_json(json_t *json, GHashTable *tables, GError **error)
+{
+    const char *database = json_string_value(json_object_get(json, "database"));
+    const char *name = json_string_value(json_object_get(json, "table"));
+    g_autofree char *key = database != NULL && name != NULL ? mh_object_key(MH_OBJECT_TABLE, database, name) : NULL;
+    MhObject *table = key != NULL ? g_hash_table_lookup(tables, key) : NULL;
+    if (table == NULL || !table->has_rows) {
+        mh_fail(error, MH_ERROR_DAMAGED, "the chunk belongs to no table of the catalog");
+        return NULL;
+    }
+    g_autoptr(MhChunk) chunk = mh_chunk_new(table);
+    if (!mh_fields_read(json, chunk_fields, chunk, error))
+        return NULL;
+    if ((chunk->lower != NULL && !mh_bound_is_valid(table->key, chunk->lower)) ||
+        (chunk->upper != NULL && !mh_bound_is_valid(table->key, chunk->upper)))
+        mh_fail(error, MH_ERROR_DAMAGED, "the chunk's bounds do not fit the key of %s", table->label);
+    else if (chunk->tally.largest_row > MH_LARGEST_ROW)
+        mh_fail(error, MH_ERROR_DAMAGED, "the chunk has a row above the limit of 1 GiB");
+    else
+        return g_steal_pointer(&chunk);
+    return NULL;
+}

@@ -1,0 +1,90 @@
+#include "myhaul/bytes.h"
+
+char *
+mh_hex_write(char *out, const void *data, gsize length)
+{
+    static const char digits[] = "0123456789abcdef";
+    const guint8 *bytes = data;
+    for (gsize i = 0; i < length; i++) {
+        *out++ = digits[bytes[i] >> 4];
+        *out++ = digits[bytes[i] & 15];
+    }
+    return out;
+}
+
+void
+mh_hex_append(GString *out, const void *data, gsize length)
+{
+    mh_string_advance(out, mh_hex_write(mh_string_reserve(out, 2 * length), data, length));
+}
+
+gboolean
+mh_hex_read(char *out, const char *hex, gsize length)
+{
+    if (length % 2 != 0)
+        return FALSE;
+    for (gsize i = 0; i < length; i += 2) {
+        int high = g_ascii_xdigit_value(hex[i]);
+        int low = g_ascii_xdigit_value(hex[i + 1]);
+        if (high < 0 || low < 0)
+            return FALSE;
+        *out++ = (char)(high << 4 | low);
+    }
+    return TRUE;
+}
+
+GString *
+mh_hex_decode(const char *hex)
+{
+    g_autoptr(GString) bytes = g_string_new(hex);
+    if (!mh_hex_read(bytes->str, bytes->str, bytes->len))
+        return NULL;
+    g_string_truncate(bytes, bytes->len / 2);
+    return g_steal_pointer(&bytes);
+}
+
+char *
+mh_decimal_write(char *out, guint64 value)
+{
+    guint length = 1;
+    for (guint64 bound = 10; length < 20 && value >= bound; bound *= 10)
+        length++;
+
+    char *digit = out + length;
+    for (; value >= 100; value /= 100) {
+        guint pair = (guint)(value % 100);
+        *--digit = (char)('0' + pair % 10);
+        *--digit = (char)('0' + pair / 10);
+    }
+    *--digit = (char)('0' + value % 10);
+    if (value >= 10)
+        *--digit = (char)('0' + value / 10);
+    return out + length;
+}
+
+gboolean
+mh_is_ascii(const char *data, gsize length)
+{
+    guint8 seen = 0;
+    for (gsize i = 0; i < length; i++)
+        seen |= (guint8)data[i];
+    return seen < 0x80;
+}
+
+gboolean
+mh_is_word(const char *text, const char *others)
+{
+    for (const char *c = text; *c != '\0'; c++)
+        if (!g_ascii_isalnum(*c) && strchr(others, *c) == NULL)
+            return FALSE;
+    return *text != '\0';
+}
+
+int
+mh_name_index(const char *const *names, const char *name)
+{
+    for (int i = 0; name != NULL && names[i] != NULL; i++)
+        if (g_ascii_strcasecmp(names[i], name) == 0)
+            return i;
+    return -1;
+}

@@ -1,0 +1,295 @@
+#include "myhaul/jobs.h"
+
+#include <pthread.h>
+
+#include "myhaul/error.h"
+
+struct MhJob {
+    MhJobFunc func;
+    gpointer data;
+    GDestroyNotify destroy;
+    double priority;
+    guint age;
+    MhGate *gate;
+    guint obstacles; /* unfinished jobs that it waits for, and one more until it is submitted */
+    GSList *followers;
+    gboolean done;
+};
+
+struct MhGate {
+    guint free_places;
+    GSequence *waiting; /* ready jobs that found no place */
+};
+
+typedef struct {
+    MhJobs *jobs;
+    guint index;
+    pthread_t thread;
+} Worker;
+
+/* POSIX locks rather than GLib's, which are bare futexes that ThreadSanitizer cannot see. */
+struct MhJobs {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    GCancellable *cancellable;
+    GPtrArray *all;
+    GPtrArray *gates;
+    GSequence *ready;
+    guint unfinished; /* submitted, and not done */
+    guint running;
+    gboolean closing;
+    GError *error;
+    Worker *workers;
+    guint worker_count;
+};
+
+static int
+compare_urgency(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer unused)
+{
+    const MhJob *left = a;
+    const MhJob *right = b;
+    if (left->priority != right->priority)
+        return left->priority > right->priority ? -1 : 1;
+    return left->age < right->age ? -1 : 1;
+}
+
+static MhJob *
+pop_first(GSequence *queue)
+{
+    if (g_sequence_is_empty(queue))
+        return NULL;
+    GSequenceIter *first = g_sequence_get_begin_iter(queue);
+    MhJob *job = g_sequence_get(first);
+    g_sequence_remove(first);
+    return job;
+}
+
+static void
+remove_obstacle(MhJobs *self, MhJob *job)
+{
+    if (--job->obstacles == 0) {
+        g_sequence_insert_sorted(self->ready, job, compare_urgency, NULL);
+        pthread_cond_broadcast(&self->changed);
+    }
+}
+
+static MhJob *
+take_job(MhJobs *self)
+{
+    MhJob *job = NULL;
+    while ((job = pop_first(self->ready)) != NULL && job->gate != NULL && job->gate->free_places == 0)
+        g_sequence_insert_sorted(job->gate->waiting, job, compare_urgency, NULL);
+    if (job != NULL && job->gate != NULL)
+        job->gate->free_places--;
+    return job;
+}
+
+static void
+complete_job(MhJobs *self, MhJob *job)
+{
+    job->done = TRUE;
+    self->unfinished--;
+    if (job->gate != NULL) {
+        job->gate->free_places++;
+        MhJob *next = pop_first(job->gate->waiting);
+        if (next != NULL)
+            g_sequence_insert_sorted(self->ready, next, compare_urgency, NULL);
+    }
+    for (const GSList *link = job->followers; link != NULL; link = link->next)
+        remove_obstacle(self, link->data);
+}
+
+static void
+release_data(MhJob *job)
+{
+    if (job->destroy != NULL)
+        job->destroy(job->data);
+    job->destroy = NULL;
+}
+
+static gboolean
+is_stopped(const MhJobs *self)
+{
+    return self->error != NULL || g_cancellable_is_cancelled(self->cancellable);
+}
+
+static gpointer
+work(gpointer data)
+{
+    const Worker *worker = data;
+    MhJobs *self = worker->jobs;
+
+    pthread_mutex_lock(&self->lock);
+    while (!self->closing) {
+        MhJob *job = is_stopped(self) ? NULL : take_job(self);
+        if (job == NULL) {
+            pthread_cond_wait(&self->changed, &self->lock);
+            continue;
+        }
+        self->running++;
+        pthread_mutex_unlock(&self->lock);
+
+        g_autoptr(GError) error = NULL;
+        gboolean succeeded = job->func == NULL || job->func(job->data, worker->index, &error);
+        release_data(job);
+        if (!succeeded && error == NULL)
+            mh_fail(&error, MH_ERROR_FAILED, "internal error: a job failed without a cause");
+
+        pthread_mutex_lock(&self->lock);
+        if (succeeded) {
+            complete_job(self, job);
+        } else if (self->error == NULL) {
+            self->error = g_steal_pointer(&error);
+            g_cancellable_cancel(self->cancellable);
+        }
+        self->running--;
+        pthread_cond_broadcast(&self->changed);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+static void
+job_free(gpointer data)
+{
+    MhJob *job = data;
+    release_data(job);
+    g_slist_free(job->followers);
+    g_free(job);
+}
+
+static void
+gate_free(gpointer data)
+{
+    MhGate *gate = data;
+    g_sequence_free(gate->waiting);
+    g_free(gate);
+}
+
+MhJobs *
+mh_jobs_new(guint workers, GCancellable *cancellable, GError **error)
+{
+    MhJobs *self = g_new0(MhJobs, 1);
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_cond_init(&self->changed, NULL);
+    self->cancellable = g_object_ref(cancellable);
+    self->all = g_ptr_array_new_with_free_func(job_free);
+    self->gates = g_ptr_array_new_with_free_func(gate_free);
+    self->ready = g_sequence_new(NULL);
+    self->workers = g_new0(Worker, workers);
+
+    for (; self->worker_count < workers; self->worker_count++) {
+        Worker *worker = &self->workers[self->worker_count];
+        *worker = (Worker){ .jobs = self, .index = self->worker_count };
+        int status = pthread_create(&worker->thread, NULL, work, worker);
+        if (status != 0) {
+            mh_fail_errno(error, status, "cannot start thread %u of %u", worker->index + 1, workers);
+            mh_jobs_free(self);
+            return NULL;
+        }
+    }
+    return self;
+}
+
+MhGate *
+mh_jobs_new_gate(MhJobs *self, guint limit)
+{
+    MhGate *gate = g_new0(MhGate, 1);
+    pthread_mutex_lock(&self->lock);
+    *gate = (MhGate){ .free_places = limit, .waiting = g_sequence_new(NULL) };
+    g_ptr_array_add(self->gates, gate);
+    pthread_mutex_unlock(&self->lock);
+    return gate;
+}
+
+MhJob *
+mh_jobs_new_job(MhJobs *self, MhJobFunc func, gpointer data, GDestroyNotify destroy, double priority, MhGate *gate)
+{
+    MhJob *job = g_new0(MhJob, 1);
+    /* A milestone takes no time, and what waits for it may be urgent. */
+    *job = (MhJob){ .func = func,
+                    .data = data,
+                    .destroy = destroy,
+                    .priority = func == NULL ? G_MAXDOUBLE : priority,
+                    .gate = gate,
+                    .obstacles = 1 };
+    pthread_mutex_lock(&self->lock);
+    job->age = self->all->len;
+    g_ptr_array_add(self->all, job);
+    pthread_mutex_unlock(&self->lock);
+    return job;
+}
+
+void
+mh_jobs_order(MhJobs *self, MhJob *first, MhJob *job)
+{
+    pthread_mutex_lock(&self->lock);
+    if (!first->done) {
+        first->followers = g_slist_prepend(first->followers, job);
+        job->obstacles++;
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
+void
+mh_jobs_submit(MhJobs *self, MhJob *job)
+{
+    pthread_mutex_lock(&self->lock);
+    self->unfinished++;
+    remove_obstacle(self, job);
+    pthread_mutex_unlock(&self->lock);
+}
+
+void
+mh_jobs_run(MhJobs *self, MhJobFunc func, gpointer data, GDestroyNotify destroy, double priority, MhGate *gate)
+{
+    mh_jobs_submit(self, mh_jobs_new_job(self, func, data, destroy, priority, gate));
+}
+
+gboolean
+mh_jobs_wait(MhJobs *self, GError **error)
+{
+    pthread_mutex_lock(&self->lock);
+    /* Workers that were woken just before a cancellation go back to sleep without a word: hence the timeout. */
+    while (self->running > 0 || (!is_stopped(self) && !g_sequence_is_empty(self->ready))) {
+        struct timespec deadline;
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_sec++;
+        pthread_cond_timedwait(&self->changed, &self->lock, &deadline);
+    }
+    g_autoptr(GError) failure = self->error != NULL ? g_error_copy(self->error) : NULL;
+    guint stuck = self->unfinished;
+    pthread_mutex_unlock(&self->lock);
+
+    if (failure != NULL) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    if (g_cancellable_set_error_if_cancelled(self->cancellable, error))
+        return FALSE;
+    return stuck == 0 ||
+           mh_fail(error, MH_ERROR_FAILED, "internal error: %u jobs wait for work that never came", stuck);
+}
+
+void
+mh_jobs_free(MhJobs *self)
+{
+    pthread_mutex_lock(&self->lock);
+    self->closing = TRUE;
+    if (self->unfinished > 0)
+        g_cancellable_cancel(self->cancellable);
+    pthread_cond_broadcast(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+    for (guint i = 0; i < self->worker_count; i++)
+        pthread_join(self->workers[i].thread, NULL);
+
+    g_sequence_free(self->ready);
+    g_ptr_array_unref(self->gates);
+    g_ptr_array_unref(self->all);
+    g_clear_error(&self->error);
+    g_object_unref(self->cancellable);
+    pthread_cond_destroy(&self->changed);
+    pthread_mutex_destroy(&self->lock);
+    g_free(self->workers);
+    g_free(self);
+}

@@ -1,0 +1,144 @@
+/* A binary search over the key's values. Every bound is a row that the server found within the range, so the two
+ * halves are disjoint and cover it, however poor the guesses and estimates are. */
+#include "bisect.h"
+
+#include <math.h>
+
+#include "midpoint.h"
+#include "myhaul/inspect.h"
+
+#define MOST_STEPS 48
+#define GOOD_SHARE 0.3
+#define USEFUL_SHARE 0.02
+
+/* `*key` is NULL for an empty range. */
+static gboolean
+read_edge(MhConn *conn, const MhRange *range, gboolean last, GStrv *key, GError **error)
+{
+    const GPtrArray *columns = range->table->key;
+    g_autoptr(MhRowStream) rows = mh_conn_read(conn, columns, range, (MhReadOrder){ TRUE, last, 1 }, error);
+    const MhValue *row = NULL;
+    g_clear_pointer(key, g_strfreev);
+    if (rows == NULL || !mh_row_stream_next(rows, &row, error))
+        return FALSE;
+    if (row == NULL)
+        return TRUE;
+    *key = g_new0(char *, columns->len + 1);
+    for (guint i = 0; i < columns->len; i++)
+        (*key)[i] = mh_bound_part_new(columns->pdata[i], row[i]);
+    return mh_row_stream_next(rows, &row, error);
+}
+
+/* The stretch of the range in which the middle is still sought. */
+typedef struct {
+    GStrv first;
+    GStrv last;
+    GStrv upper;
+} Window;
+
+static void
+window_clear(Window *window)
+{
+    g_strfreev(window->first);
+    g_strfreev(window->last);
+    g_strfreev(window->upper);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Window, window_clear)
+
+static gboolean
+is_same_key(GStrv a, GStrv b)
+{
+    return g_strv_equal((const char *const *)a, (const char *const *)b);
+}
+
+/* Finds the window's first row at or after `start`, unless that is no progress. */
+static gboolean
+try_guess(MhConn *conn, const MhObject *table, const Window *window, GStrv start, GStrv *found, GError **error)
+{
+    g_autoptr(GString) condition = g_string_new(NULL);
+    mh_sql_append_key_from(condition, table, start);
+    MhRange range = { .table = table, .lower = window->first, .upper = window->upper, .condition = condition->str };
+    g_autoptr(GError) failure = NULL;
+    /* A guess may be no valid string or date at all. */
+    if (!read_edge(conn, &range, FALSE, found, &failure))
+        return (mh_error_is_refusal(failure) && !mh_error_is_contention(failure)) || mh_pass_on(&failure, error);
+    if (*found != NULL && is_same_key(*found, window->first))
+        g_clear_pointer(found, g_strfreev);
+    return TRUE;
+}
+
+static gboolean
+find_inner_row(MhConn *conn, const MhObject *table, const Window *window, GStrv *found, GError **error)
+{
+    g_autofree char **start = g_new0(char *, table->key->len + 1);
+    for (guint part = 0; part < table->key->len && *found == NULL; part++) {
+        if (strcmp(window->first[part], window->last[part]) != 0) {
+            g_autoptr(GPtrArray) guesses =
+                mh_midpoint_guesses(table->key->pdata[part], window->first[part], window->last[part]);
+            for (guint i = 0; i < guesses->len && *found == NULL; i++) {
+                start[part] = guesses->pdata[i];
+                if (!try_guess(conn, table, window, start, found, error))
+                    return FALSE;
+            }
+        }
+        start[part] = window->first[part];
+    }
+    return TRUE;
+}
+
+static gboolean
+estimate_share(MhConn *conn, const MhRange *range, GStrv bound, double *share, GError **error)
+{
+    MhRange before = { .table = range->table, .lower = range->lower, .upper = bound };
+    MhRange after = { .table = range->table, .lower = bound, .upper = range->upper };
+    guint64 rows_before = 0;
+    guint64 rows_after = 0;
+    if (!mh_inspect_estimate(conn, &before, &rows_before, error) ||
+        !mh_inspect_estimate(conn, &after, &rows_after, error))
+        return FALSE;
+    *share = (double)rows_before / (double)(rows_before + rows_after);
+    return TRUE;
+}
+
+static gboolean
+narrow(MhConn *conn, const MhObject *table, Window *window, GStrv cut, gboolean keep_upper_part, GError **error)
+{
+    GStrv *end = keep_upper_part ? &window->first : &window->upper;
+    g_strfreev(*end);
+    *end = g_strdupv(cut);
+    MhRange rest = { .table = table, .lower = window->first, .upper = window->upper };
+    return keep_upper_part || read_edge(conn, &rest, TRUE, &window->last, error);
+}
+
+gboolean
+mh_bisect(MhConn *conn, const MhRange *range, GStrv *bound, double *lower_share, GError **error)
+{
+    MhRange keys = { .table = range->table, .lower = range->lower, .upper = range->upper };
+    g_auto(Window) window = { .upper = g_strdupv(range->upper) };
+    if (!read_edge(conn, &keys, FALSE, &window.first, error) || !read_edge(conn, &keys, TRUE, &window.last, error))
+        return FALSE;
+
+    g_auto(GStrv) best = NULL;
+    double best_balance = USEFUL_SHARE;
+    for (guint step = 0; step < MOST_STEPS && window.first != NULL && window.last != NULL; step++) {
+        g_auto(GStrv) cut = NULL;
+        double share = 0;
+        if (!find_inner_row(conn, range->table, &window, &cut, error) ||
+            (cut != NULL && !estimate_share(conn, &keys, cut, &share, error)))
+            return FALSE;
+        if (cut == NULL)
+            break;
+        if (fmin(share, 1 - share) > best_balance) {
+            best_balance = fmin(share, 1 - share);
+            *lower_share = share;
+            g_strfreev(best);
+            best = g_strdupv(cut);
+        }
+        if (best_balance >= GOOD_SHARE)
+            break;
+        if (!narrow(conn, range->table, &window, cut, share < 0.5, error))
+            return FALSE;
+    }
+    *bound = g_steal_pointer(&best);
+    return TRUE;
+}

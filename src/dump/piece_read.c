@@ -1,0 +1,194 @@
+/* Streams one query's rows into chunk files. */
+#include "myhaul/chunk_file.h"
+#include "myhaul/inspect.h"
+#include "table_dump.h"
+
+#define ROWS_PER_REPORT 4096
+
+typedef struct {
+    const MhPiece *piece;
+    MhTableDump *dump;
+    MhPieceResult *result;
+    GArray *enums; /* positions of ENUM columns */
+    GArray *jsons; /* positions of JSON columns */
+    gboolean json_is_suspect;
+
+    MhChunkWriter *writer;
+    GStrv lower; /* of the chunk being written */
+    guint64 enum_errors;
+    guint chunks;
+    guint64 unreported_rows;
+    guint64 reported_bytes;
+} Reader;
+
+static void
+reader_clear(Reader *self)
+{
+    g_array_unref(self->enums);
+    g_array_unref(self->jsons);
+    g_clear_pointer(&self->writer, mh_chunk_writer_free);
+    g_strfreev(self->lower);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
+
+static GArray *
+find_columns(const MhObject *table, const char *type)
+{
+    GArray *positions = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < table->columns->len; i++)
+        if (strcmp(((const MhColumn *)table->columns->pdata[i])->type, type) == 0)
+            g_array_append_val(positions, i);
+    return positions;
+}
+
+static GStrv
+key_of(const Reader *self, const MhValue *row)
+{
+    const GPtrArray *key = self->dump->table->key;
+    GStrv bound = key->len > 0 ? g_new0(char *, key->len + 1) : NULL;
+    for (guint i = 0; i < key->len; i++)
+        bound[i] = mh_bound_part_new(key->pdata[i], row[self->dump->key_positions[i]]);
+    return bound;
+}
+
+static void
+report_progress(Reader *self)
+{
+    guint64 bytes = mh_chunk_writer_bytes(self->writer);
+    mh_progress_advance(self->dump->context->run->progress, (gint64)(self->unreported_rows * self->dump->row_size),
+                        (gint64)self->unreported_rows, (gint64)(bytes - self->reported_bytes));
+    self->unreported_rows = 0;
+    self->reported_bytes = bytes;
+}
+
+static gboolean
+finish_chunk(Reader *self, GStrv upper, const char *warning, GError **error)
+{
+    g_autoptr(MhChunk) chunk = mh_chunk_writer_finish(self->writer, error);
+    if (chunk == NULL)
+        return FALSE;
+    report_progress(self);
+    g_clear_pointer(&self->writer, mh_chunk_writer_free);
+    chunk->lower = self->lower;
+    chunk->upper = g_strdupv(upper);
+    chunk->order = g_strdup_printf("%s.%010u", self->piece->order, self->chunks++);
+    chunk->enum_errors = self->enum_errors;
+    chunk->warning = g_strdup(warning);
+    self->lower = g_strdupv(upper);
+    self->enum_errors = self->reported_bytes = 0;
+    self->result->bytes += chunk->bytes;
+
+    if (chunk->tally.largest_row > MH_LARGEST_ROW)
+        return mh_fail(error, MH_ERROR_FAILED, "a row is larger than 1 GiB, which no server would take back");
+    MhConsumer *consumer = self->dump->context->consumer;
+    return consumer->chunk(consumer, chunk, error);
+}
+
+static void
+note_special_values(Reader *self, const MhValue *row)
+{
+    for (guint i = 0; i < self->enums->len; i++) {
+        guint position = g_array_index(self->enums, guint, i);
+        const MhColumn *column = self->dump->table->columns->pdata[position];
+        MhValue value = row[position];
+        self->enum_errors +=
+            value.data != NULL && (column->encoding == MH_ENCODING_ORDINAL ? value.data[0] == '0' : value.length == 0);
+    }
+    for (guint i = 0; i < self->jsons->len && !self->json_is_suspect; i++)
+        self->json_is_suspect = mh_json_looks_lossy(row[g_array_index(self->jsons, guint, i)]);
+}
+
+static gboolean
+add_row(Reader *self, const MhValue *row, GError **error)
+{
+    const MhDumpContext *context = self->dump->context;
+    if (self->writer != NULL && mh_chunk_writer_bytes(self->writer) >= context->options->chunk_size) {
+        g_auto(GStrv) key = key_of(self, row);
+        if (!finish_chunk(self, key, NULL, error))
+            return FALSE;
+    }
+    if (self->writer == NULL) {
+        guint number = atomic_fetch_add(&self->dump->chunks, 1) + 1;
+        self->writer = mh_chunk_writer_new(context->storage, context->catalog, self->dump->table, number, error);
+    }
+    if (self->writer == NULL || !mh_chunk_writer_add(self->writer, row, error))
+        return FALSE;
+    note_special_values(self, row);
+    self->result->rows++;
+    if (++self->unreported_rows == ROWS_PER_REPORT)
+        report_progress(self);
+    return TRUE;
+}
+
+static gboolean
+stream_rows(Reader *self, MhConn *conn, const MhRange *range, guint64 limit, GError **error)
+{
+    MhReadOrder order = { .ordered = TRUE, .limit = limit > 0 ? limit + 1 : 0 };
+    g_autoptr(MhRowStream) rows = mh_conn_read(conn, self->dump->selected, range, order, error);
+    for (const MhValue *row = NULL; rows != NULL && mh_row_stream_next(rows, &row, error);) {
+        if (row == NULL)
+            return TRUE;
+        if (limit > 0 && self->result->rows == limit)
+            self->result->rest = key_of(self, row);
+        else if (!add_row(self, row, error))
+            return FALSE;
+    }
+    return FALSE;
+}
+
+/* A warning here means a value that was cut, or a bound that the server did not take as it was meant. */
+static gboolean
+check_warnings(const Reader *self, MhConn *conn, GError **error)
+{
+    g_autoptr(GString) warnings = g_string_new(NULL);
+    if (mh_conn_take_warnings(conn, warnings) == 0)
+        return TRUE;
+    if (self->dump->table->where == NULL)
+        return mh_fail(error, MH_ERROR_FAILED, "the server warned while it was read: %s", warnings->str);
+    if (self->piece->lower == NULL)
+        mh_log(self->dump->context->run->log, MH_LOG_WARNING, "%s, with --where: %s", self->dump->table->label,
+               warnings->str);
+    return TRUE;
+}
+
+static gboolean
+check_json(const Reader *self, MhConn *conn, const MhRange *range, char **warning, GError **error)
+{
+    MhTableDump *dump = self->dump;
+    for (guint i = 0; i < self->jsons->len && !atomic_load(&dump->has_lossy_json); i++) {
+        const MhColumn *column = dump->table->columns->pdata[g_array_index(self->jsons, guint, i)];
+        gboolean lossy = FALSE;
+        if (!mh_inspect_json(conn, range, column, self->json_is_suspect, &lossy, error))
+            return FALSE;
+        if (lossy && !atomic_exchange(&dump->has_lossy_json, TRUE)) {
+            *warning = g_strdup_printf("column %s holds JSON that text cannot carry exactly: decimals, times and blobs "
+                                       "in it come back as doubles and strings, and a long double may move by a bit",
+                                       column->name);
+            mh_log(dump->context->run->log, MH_LOG_WARNING, "%s: %s", dump->table->label, *warning);
+        }
+    }
+    return TRUE;
+}
+
+gboolean
+mh_piece_read(const MhPiece *piece, MhConn *conn, guint64 limit, MhPieceResult *result, GError **error)
+{
+    const MhObject *table = piece->dump->table;
+    g_auto(Reader) self = { .piece = piece,
+                            .dump = piece->dump,
+                            .result = result,
+                            .enums = find_columns(table, "enum"),
+                            .jsons = find_columns(table, "json"),
+                            .lower = g_strdupv(piece->lower) };
+    MhRange range = { table, piece->lower, piece->upper, piece->partition, table->where };
+    if (!stream_rows(&self, conn, &range, limit, error) || !check_warnings(&self, conn, error))
+        return FALSE;
+    atomic_fetch_add(&piece->dump->rows, result->rows);
+    if (self.writer == NULL)
+        return TRUE;
+
+    if (result->rest != NULL)
+        range.upper = result->rest;
+    g_autofree char *warning = NULL;
+    return check_json(&self, conn, &range, &warning, error) && finish_chunk(&self, range.upper, warning, error);
+}

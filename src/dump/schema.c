@@ -1,0 +1,101 @@
+#include "schema.h"
+
+#include "myhaul/bytes.h"
+#include "myhaul/ddl.h"
+#include "myhaul/inspect.h"
+
+static gboolean
+owns_rows(const MhObject *table)
+{
+    static const char *const rows_elsewhere[] = { "MRG_MyISAM", "FEDERATED", "BLACKHOLE",          "SPIDER", "CONNECT",
+                                                  "SPHINX",     "OQGRAPH",   "PERFORMANCE_SCHEMA", NULL };
+    /* The server's logs can be neither locked nor filled. */
+    static const char *const logs[] = { "general_log", "slow_log", "transaction_registry", NULL };
+    return table->kind == MH_OBJECT_TABLE && mh_name_index(rows_elsewhere, table->engine) < 0 &&
+           (strcmp(table->database, "mysql") != 0 || mh_name_index(logs, table->name) < 0);
+}
+
+static GPtrArray *
+list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, MhLog *log, GError **error)
+{
+    g_autoptr(GPtrArray) databases = mh_inspect_databases(conn, error);
+    if (databases == NULL)
+        return NULL;
+    g_autoptr(GPtrArray) all = mh_object_list_new();
+    for (guint i = 0; i < databases->len; i++) {
+        MhObject *database = databases->pdata[i];
+        if (mh_database_is_system(database->name) && !mh_selection_names_database(selection, database->name))
+            continue;
+        g_ptr_array_add(all, mh_object_ref(database));
+        if (mh_selection_wants_database(selection, database->name) &&
+            !mh_inspect_objects(conn, database->name, selection, with_sizes, all, error))
+            return NULL;
+    }
+    return mh_selection_apply(selection, all, log, error);
+}
+
+GPtrArray *
+mh_schema_list(MhConn *conn, const MhSelection *selection, MhLog *log, GError **error)
+{
+    g_autoptr(GPtrArray) objects = list_selected(conn, selection, mh_selection_wants_data(selection), log, error);
+    if (objects == NULL || !mh_inspect_check_visible(conn, objects, selection, log, error))
+        return NULL;
+    for (guint i = 0; i < objects->len && mh_selection_wants_data(selection); i++) {
+        MhObject *table = objects->pdata[i];
+        table->has_rows = owns_rows(table);
+        if (table->kind == MH_OBJECT_TABLE && !table->has_rows) {
+            table->rows = table->bytes = 0;
+            mh_log(log, MH_LOG_INFO, "%s (%s) keeps no rows of its own, so only its definition is dumped", table->label,
+                   table->engine);
+        }
+    }
+    return g_steal_pointer(&objects);
+}
+
+typedef struct {
+    MhInspector *inspector;
+    MhSnapshot *snapshot;
+    MhObject *object;
+} Reading;
+
+static gboolean
+read_definition(gpointer data, guint worker, GError **error)
+{
+    const Reading *reading = data;
+    MhObject *object = reading->object;
+    if (!mh_inspector_read(reading->inspector, mh_snapshot_worker(reading->snapshot, worker), object, error))
+        return FALSE;
+    /* Better to hear now than on the day of the restore. */
+    g_autoptr(GError) failure = NULL;
+    return mh_definition_check(object, &failure) ||
+           mh_fail(error, MH_ERROR_FAILED, "a load would refuse this dump: %s. Leave it out with -O", failure->message);
+}
+
+gboolean
+mh_schema_read(const GPtrArray *objects, MhSnapshot *snapshot, MhJobs *jobs, GError **error)
+{
+    g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(mh_snapshot_control(snapshot)));
+    for (guint i = 0; i < objects->len; i++) {
+        Reading *reading = g_new(Reading, 1);
+        *reading = (Reading){ inspector, snapshot, objects->pdata[i] };
+        mh_jobs_run(jobs, read_definition, reading, g_free, 0, NULL);
+    }
+    return mh_jobs_wait(jobs, error);
+}
+
+gboolean
+mh_schema_confirm(MhConn *conn, const MhSelection *selection, const GPtrArray *objects, GError **error)
+{
+    g_autoptr(MhLog) silence = mh_log_new(-1, MH_LOG_ERROR);
+    g_autoptr(GPtrArray) present = list_selected(conn, selection, FALSE, silence, error);
+    if (present == NULL)
+        return FALSE;
+    for (guint i = 0; i < MAX(objects->len, present->len); i++) {
+        const MhObject *before = objects->pdata[MIN(i, objects->len - 1)];
+        const MhObject *now = present->pdata[MIN(i, present->len - 1)];
+        if (strcmp(before->label, now->label) != 0 || g_strcmp0(before->engine, now->engine) != 0)
+            return mh_fail(error, MH_ERROR_FAILED, "the schema changed during the dump, at %s. Run it again",
+                           (present->len > objects->len ? now : before)->label);
+    }
+    return TRUE;
+}

@@ -1,0 +1,13 @@
+/* Finding out what is to be dumped. */
+#pragma once
+
+#include "myhaul/jobs.h"
+#include "myhaul/selection.h"
+#include "snapshot.h"
+
+/* The selected objects, without definitions, each database followed by what it holds. */
+GPtrArray *mh_schema_list(MhConn *conn, const MhSelection *selection, MhLog *log, GError **error);
+/* Reads their definitions on the snapshot's workers. */
+gboolean mh_schema_read(const GPtrArray *objects, MhSnapshot *snapshot, MhJobs *jobs, GError **error);
+/* Fails unless the same objects are selected now. */
+gboolean mh_schema_confirm(MhConn *conn, const MhSelection *selection, const GPtrArray *objects, GError **error);

@@ -1,0 +1,187 @@
+/* Cuts a table into pieces, as jobs on the pool, so that reading starts early. */
+#include "table_dump.h"
+
+#include "bisect.h"
+#include "myhaul/inspect.h"
+
+/* Enough pieces for the workers to end together, but not one for each chunk: each piece ends with a short file. */
+#define PIECES_PER_THREAD 4
+#define LARGEST_PIECE ((guint64)512 * 1024 * 1024)
+/* Statistics can be far off. A query stops at this many times its due, and the rest is cut again. */
+#define OVERRUN 3
+#define FEWEST_ROWS_PER_QUERY 100
+/* Puts tables that hold up writers before all others. */
+#define HELD_PRIORITY 1e18
+
+static void
+piece_free(gpointer data)
+{
+    MhPiece *piece = data;
+    g_strfreev(piece->lower);
+    g_strfreev(piece->upper);
+    g_free(piece->partition);
+    g_free(piece->order);
+    g_free(piece);
+}
+
+static gboolean run_piece(gpointer data, guint worker, GError **error);
+
+/* Copies `model`, and appends `step` to its order. */
+static void
+submit_piece(const MhPiece *model, const char *step)
+{
+    MhTableDump *dump = model->dump;
+    MhPiece *piece = g_memdup2(model, sizeof *model);
+    piece->lower = g_strdupv(model->lower);
+    piece->upper = g_strdupv(model->upper);
+    piece->partition = g_strdup(model->partition);
+    piece->order = g_strconcat(model->order, step, NULL);
+
+    gboolean held = mh_snapshot_holds(dump->context->snapshot, dump->table);
+    double size = (double)piece->estimated_rows * (double)piece->row_size;
+    atomic_fetch_add(&dump->open_pieces, 1);
+    mh_jobs_run(dump->context->jobs, run_piece, piece, piece_free, held ? HELD_PRIORITY + size * 1024 : size,
+                held ? dump->context->holder_gate : NULL);
+}
+
+static gboolean
+cut_by_key(const MhPiece *piece, MhConn *conn, gboolean *was_cut, GError **error)
+{
+    MhRange range = { .table = piece->dump->table, .lower = piece->lower, .upper = piece->upper };
+    g_auto(GStrv) bound = NULL;
+    double share = 0;
+    if (!mh_bisect(conn, &range, &bound, &share, error))
+        return FALSE;
+    *was_cut = bound != NULL;
+    if (bound == NULL)
+        return TRUE;
+
+    MhPiece before = *piece;
+    MhPiece after = *piece;
+    before.upper = after.lower = bound;
+    before.estimated_rows = (guint64)((double)piece->estimated_rows * share);
+    after.estimated_rows -= MAX(before.estimated_rows, 1);
+    submit_piece(&before, "a");
+    submit_piece(&after, "b");
+    return TRUE;
+}
+
+static gboolean
+cut_by_partition(const MhPiece *piece, MhConn *conn, gboolean *was_cut, GError **error)
+{
+    g_autoptr(GPtrArray) partitions = mh_inspect_partitions(conn, piece->dump->table, error);
+    if (partitions == NULL)
+        return FALSE;
+    *was_cut = partitions->len > 1;
+    for (guint i = 0; *was_cut && i < partitions->len; i++) {
+        MhPiece part = *piece;
+        part.partition = partitions->pdata[i];
+        part.estimated_rows /= partitions->len;
+        g_autofree char *step = g_strdup_printf("%05u", i);
+        submit_piece(&part, step);
+    }
+    return TRUE;
+}
+
+static gboolean
+read_piece(const MhPiece *piece, MhConn *conn, GError **error)
+{
+    MhTableDump *dump = piece->dump;
+    guint64 limit = MAX(OVERRUN * dump->piece_size / piece->row_size, FEWEST_ROWS_PER_QUERY);
+    MhPieceResult result = { 0 };
+    gboolean done = mh_piece_read(piece, conn, dump->table->key->len > 0 ? limit : 0, &result, error);
+    g_auto(GStrv) rest_lower = result.rest;
+    if (!done || rest_lower == NULL)
+        return done;
+
+    MhPiece rest = *piece;
+    rest.lower = rest_lower;
+    rest.row_size = MAX(result.bytes / result.rows, 1);
+    MhRange range = { .table = dump->table, .lower = rest.lower, .upper = rest.upper };
+    if (!mh_inspect_estimate(conn, &range, &rest.estimated_rows, error))
+        return FALSE;
+    submit_piece(&rest, "c");
+    return TRUE;
+}
+
+static gboolean
+cut_or_read(const MhPiece *piece, MhConn *conn, GError **error)
+{
+    gboolean was_cut = FALSE;
+    gboolean is_large = piece->estimated_rows > 1 && piece->partition == NULL &&
+                        piece->estimated_rows * piece->row_size > piece->dump->piece_size * 3 / 2;
+    if (is_large && !(piece->dump->table->key->len > 0 ? cut_by_key : cut_by_partition)(piece, conn, &was_cut, error))
+        return FALSE;
+    return was_cut || read_piece(piece, conn, error);
+}
+
+static gboolean
+run_piece(gpointer data, guint worker, GError **error)
+{
+    const MhPiece *piece = data;
+    MhTableDump *dump = piece->dump;
+    const MhDumpContext *context = dump->context;
+    gboolean held = mh_snapshot_holds(context->snapshot, dump->table);
+    MhConn *conn = held ? mh_snapshot_borrow(context->snapshot) : mh_snapshot_worker(context->snapshot, worker);
+    gboolean done = cut_or_read(piece, conn, error);
+    if (held)
+        mh_snapshot_give_back(context->snapshot, conn);
+    if (!done)
+        return mh_fail_while(error, "cannot dump %s", dump->table->label);
+
+    if (atomic_fetch_sub(&dump->open_pieces, 1) > 1)
+        return TRUE;
+    mh_snapshot_table_done(context->snapshot, dump->table);
+    mh_log(context->run->log, MH_LOG_DETAIL, "dumped %s: %llu rows in %u chunks", dump->table->label,
+           atomic_load(&dump->rows), atomic_load(&dump->chunks));
+    return context->consumer->table_end(context->consumer, dump->table, error);
+}
+
+static void
+select_columns(MhTableDump *self)
+{
+    const MhObject *table = self->table;
+    self->selected = g_ptr_array_new();
+    g_ptr_array_extend(self->selected, table->columns, NULL, NULL);
+    self->key_positions = g_new0(guint, table->key->len + 1);
+    for (guint part = 0; part < table->key->len; part++) {
+        MhColumn *wanted = table->key->pdata[part];
+        guint position = 0;
+        for (; position < self->selected->len; position++) {
+            const MhColumn *column = self->selected->pdata[position];
+            if (strcmp(column->name, wanted->name) == 0 && column->encoding == wanted->encoding)
+                break;
+        }
+        if (position == self->selected->len)
+            g_ptr_array_add(self->selected, wanted);
+        self->key_positions[part] = position;
+    }
+}
+
+MhTableDump *
+mh_table_dump_start(const MhDumpContext *context, MhObject *table)
+{
+    MhTableDump *self = g_new0(MhTableDump, 1);
+    self->context = context;
+    self->table = table;
+    select_columns(self);
+
+    /* The size lags behind the row count after a bulk load. */
+    guint64 rows = MAX(table->rows, 1);
+    self->row_size = MAX(table->bytes / rows, 8 + 4 * (guint64)table->columns->len);
+    guint64 even_share = rows * self->row_size / (PIECES_PER_THREAD * context->run->threads);
+    self->piece_size = MAX(MIN(even_share, LARGEST_PIECE), context->options->chunk_size);
+    mh_progress_expect(context->run->progress, table->rows * self->row_size);
+
+    char order[] = "";
+    submit_piece(&(MhPiece){ .dump = self, .order = order, .estimated_rows = rows, .row_size = self->row_size }, "");
+    return self;
+}
+
+void
+mh_table_dump_free(MhTableDump *self)
+{
+    g_ptr_array_unref(self->selected);
+    g_free(self->key_positions);
+    g_free(self);
+}

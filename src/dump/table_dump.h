@@ -1,0 +1,56 @@
+/* Dumping the rows of tables. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "myhaul/jobs.h"
+#include "snapshot.h"
+
+/* What all tables share. All of it is borrowed. */
+typedef struct {
+    const MhDumpOptions *options;
+    const MhRun *run;
+    const MhCatalog *catalog;
+    MhSnapshot *snapshot;
+    MhStorage *storage;
+    MhConsumer *consumer;
+    MhJobs *jobs;
+    MhGate *holder_gate;
+} MhDumpContext;
+
+typedef struct {
+    const MhDumpContext *context;
+    MhObject *table;
+    GPtrArray *selected;  /* MhColumn, borrowed: the table's, then parts of the key that are not among them */
+    guint *key_positions; /* in `selected` */
+    guint64 row_size;     /* estimated */
+    guint64 piece_size;   /* the bytes that one query should read */
+    atomic_uint chunks;
+    atomic_uint open_pieces;
+    atomic_ullong rows;
+    atomic_bool has_lossy_json;
+} MhTableDump;
+
+/* A stretch of a table that one job either cuts in two, or reads. */
+typedef struct {
+    MhTableDump *dump;
+    GStrv lower;
+    GStrv upper;
+    char *partition;
+    char *order; /* sorts pieces by key */
+    guint64 estimated_rows;
+    guint64 row_size;
+} MhPiece;
+
+/* Submits the jobs that dump the table, and send its events. */
+MhTableDump *mh_table_dump_start(const MhDumpContext *context, MhObject *table);
+void mh_table_dump_free(MhTableDump *self);
+
+typedef struct {
+    GStrv rest; /* the first key that the limit left unread, or NULL */
+    guint64 rows;
+    guint64 bytes;
+} MhPieceResult;
+
+/* Writes up to `limit` rows of the piece as chunks; all of them if `limit` is 0. */
+gboolean mh_piece_read(const MhPiece *piece, MhConn *conn, guint64 limit, MhPieceResult *result, GError **error);

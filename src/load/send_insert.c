@@ -1,0 +1,115 @@
+/* Sends a chunk as multi-row INSERTs. */
+#include "loader.h"
+#include "myhaul/chunk_file.h"
+
+/* Larger statements are no faster, and the server parses each one whole in memory. */
+#define STATEMENT_SIZE ((gsize)256 * 1024)
+/* Quotes, an introducer or the digits of a double. */
+#define VALUE_OVERHEAD 48
+#define LONGEST_INLINE_VALUE 128
+
+typedef struct {
+    const MhTableLoad *table;
+    MhConn *conn;
+    MhReceipt *receipt;
+    MhColumn *columns; /* as they are to be written */
+    guint count;
+    gsize packet;
+    GString *statement;
+    gsize head_length;
+} Inserter;
+
+/* An introducer is needed only for a conversion, and some draw a warning for each value. */
+static MhColumn *
+columns_to_write(const MhTableLoad *table)
+{
+    const GPtrArray *source = table->table->columns;
+    MhColumn *columns = g_new0(MhColumn, source->len + 1);
+    for (guint i = 0; i < source->len; i++) {
+        MhColumn *column = memcpy(&columns[i], source->pdata[i], sizeof *column);
+        if (column->encoding == MH_ENCODING_TEXT && !table->converted[i] && !mh_charset_is_utf8(column->charset) &&
+            strcmp(column->charset, "latin1") != 0 && strcmp(column->charset, "ascii") != 0)
+            column->encoding = MH_ENCODING_BINARY;
+    }
+    return columns;
+}
+
+static gboolean
+flush(Inserter *self, GError **error)
+{
+    if (self->statement->len == self->head_length)
+        return TRUE;
+    if (!mh_conn_run_text(self->conn, self->statement, error))
+        return FALSE;
+    mh_receipt_add(self->receipt, self->conn);
+    g_string_truncate(self->statement, self->head_length);
+    return TRUE;
+}
+
+/* Puts a value together on the server, from pieces that each fit a packet. */
+static gboolean
+send_to_variable(Inserter *self, guint position, MhValue value, GError **error)
+{
+    gsize piece_size = self->packet / 4;
+    for (gsize sent = 0; sent < value.length; sent += piece_size) {
+        g_autoptr(GString) statement = g_string_new(NULL);
+        mh_sql_append(statement, sent == 0 ? "SET @v%U = CONCAT(" : "SET @v%U = CONCAT(@v%U, ", (guint64)position,
+                      (guint64)position);
+        mh_sql_append_hex(statement, NULL, value.data + sent, MIN(piece_size, value.length - sent));
+        if (!mh_conn_run_text(self->conn, g_string_append_c(statement, ')'), error))
+            return FALSE;
+        self->receipt->warnings += mh_conn_take_warnings(self->conn, self->receipt->first_warnings);
+    }
+    return TRUE;
+}
+
+static gboolean
+add_row(Inserter *self, const MhValue *row, GError **error)
+{
+    gsize size = 0;
+    for (guint i = 0; i < self->count; i++)
+        size += 2 * row[i].length + VALUE_OVERHEAD;
+    gboolean is_oversized = self->head_length + size >= self->packet;
+    if (self->statement->len + size >= MIN(STATEMENT_SIZE, self->packet) && !flush(self, error))
+        return FALSE;
+
+    g_string_append(self->statement, self->statement->len > self->head_length ? ",(" : "(");
+    for (guint i = 0; i < self->count; i++) {
+        if (i > 0)
+            g_string_append_c(self->statement, ',');
+        if (!is_oversized || row[i].length <= LONGEST_INLINE_VALUE)
+            mh_append_sql_value(self->statement, &self->columns[i], row[i]);
+        else if (send_to_variable(self, i, row[i], error))
+            mh_append_from_variable(self->statement, self->table, i);
+        else
+            return FALSE;
+    }
+    g_string_append_c(self->statement, ')');
+    return !is_oversized || flush(self, error);
+}
+
+gboolean
+mh_send_by_insert(const MhTableLoad *table, MhConn *conn, const MhChunk *chunk, MhReceipt *receipt, GError **error)
+{
+    const MhLoader *loader = table->loader;
+    g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(loader->storage, loader->catalog, chunk, error);
+    g_autofree MhColumn *columns = columns_to_write(table);
+    g_autoptr(GString) statement = g_string_new(NULL);
+    mh_append_insert_head(statement, table->table);
+    Inserter self = { .table = table,
+                      .conn = conn,
+                      .receipt = receipt,
+                      .columns = columns,
+                      .count = table->table->columns->len,
+                      .packet = MAX(mh_server_variable_number(loader->server, "max_allowed_packet"), 1024),
+                      .statement = statement,
+                      .head_length = statement->len };
+
+    for (const MhValue *row = NULL; rows != NULL && mh_row_decoder_next(rows, &row, error);) {
+        if (row == NULL)
+            return flush(&self, error);
+        if (!add_row(&self, row, error))
+            return FALSE;
+    }
+    return FALSE;
+}

@@ -1,0 +1,68 @@
+/* Sends a chunk through LOAD DATA LOCAL, straight from the decompressor. */
+#include "loader.h"
+#include "myhaul/chunk_file.h"
+
+static gboolean
+needs_variable(const MhTableLoad *table, guint position)
+{
+    MhEncoding encoding = ((const MhColumn *)table->table->columns->pdata[position])->encoding;
+    return encoding == MH_ENCODING_ORDINAL || encoding == MH_ENCODING_PARSED || table->converted[position];
+}
+
+void
+mh_append_from_variable(GString *out, const MhTableLoad *table, guint position)
+{
+    const MhColumn *column = table->table->columns->pdata[position];
+    if (column->encoding == MH_ENCODING_ORDINAL)
+        mh_sql_append(out, "CAST(@v%U AS UNSIGNED)", (guint64)position);
+    else if (needs_variable(table, position))
+        mh_sql_append(out, "CONVERT(@v%U USING %s)", (guint64)position,
+                      column->encoding == MH_ENCODING_TEXT ? column->charset : "utf8mb4");
+    else
+        mh_sql_append(out, "@v%U", (guint64)position);
+}
+
+/* As binary, every column's bytes are stored as they are, and no byte is taken for part of a character. */
+static GString *
+build_clauses(const MhTableLoad *table, gboolean is_csv)
+{
+    const GPtrArray *columns = table->table->columns;
+    GString *clauses = g_string_new(NULL);
+    g_autoptr(GString) assignments = g_string_new(NULL);
+    mh_sql_append(clauses, "INTO TABLE %O CHARACTER SET binary %s (%s", table->table,
+                  is_csv ? "FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"' ESCAPED BY ''" : "",
+                  columns->len == 0 ? "@nothing" : "");
+    for (guint i = 0; i < columns->len; i++) {
+        const MhColumn *column = columns->pdata[i];
+        g_string_append(clauses, i > 0 ? "," : "");
+        if (needs_variable(table, i)) {
+            mh_sql_append(clauses, "@v%U", (guint64)i);
+            mh_sql_append(assignments, "%s%N = ", assignments->len > 0 ? ", " : " SET ", column->name);
+            mh_append_from_variable(assignments, table, i);
+        } else {
+            mh_sql_append_name(clauses, column->name);
+        }
+    }
+    return g_string_append(g_string_append_c(clauses, ')'), assignments->str);
+}
+
+/* A file of INSERTs is never run as it is: it could hold any statement, and as TSV its rows load faster. */
+static MhSource *
+open_text(const MhLoader *loader, const MhChunk *chunk, GError **error)
+{
+    if (loader->catalog->format != MH_FORMAT_SQL)
+        return mh_chunk_open_text(loader->storage, loader->catalog, chunk, error);
+    MhRowDecoder *rows = mh_chunk_open_rows(loader->storage, loader->catalog, chunk, error);
+    return rows != NULL ? mh_tsv_source_new(chunk->table, rows) : NULL;
+}
+
+gboolean
+mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, const MhChunk *chunk, MhReceipt *receipt, GError **error)
+{
+    g_autoptr(MhSource) text = open_text(table->loader, chunk, error);
+    g_autoptr(GString) clauses = build_clauses(table, table->loader->catalog->format == MH_FORMAT_CSV);
+    if (text == NULL || !mh_conn_load_data(conn, clauses->str, text, error))
+        return FALSE;
+    mh_receipt_add(receipt, conn);
+    return TRUE;
+}

@@ -1,0 +1,95 @@
+#include "myhaul/chunk.h"
+
+#include "myhaul/bytes.h"
+
+MhChunk *
+mh_chunk_new(MhObject *table)
+{
+    MhChunk *self = g_atomic_rc_box_new0(MhChunk);
+    self->table = mh_object_ref(table);
+    return self;
+}
+
+MhChunk *
+mh_chunk_ref(MhChunk *self)
+{
+    return g_atomic_rc_box_acquire(self);
+}
+
+static void
+chunk_clear(gpointer data)
+{
+    MhChunk *self = data;
+    mh_object_unref(self->table);
+    g_free(self->file);
+    g_free(self->sha256);
+    g_free(self->warning);
+    g_strfreev(self->lower);
+    g_strfreev(self->upper);
+    g_free(self->order);
+}
+
+void
+mh_chunk_unref(MhChunk *self)
+{
+    g_atomic_rc_box_release_full(self, chunk_clear);
+}
+
+static gboolean
+is_carried_as_hex(const MhColumn *column)
+{
+    return column->encoding == MH_ENCODING_TEXT || column->encoding == MH_ENCODING_BINARY;
+}
+
+char *
+mh_bound_part_new(const MhColumn *column, MhValue value)
+{
+    if (!is_carried_as_hex(column))
+        return g_strndup(value.data, value.length);
+    GString *hex = g_string_new(NULL);
+    mh_hex_append(hex, value.data, value.length);
+    return g_string_free(hex, FALSE);
+}
+
+static gboolean
+holds_only(const char *text, const char *characters)
+{
+    return text[strspn(text, characters)] == '\0';
+}
+
+static gboolean
+part_is_valid(const MhColumn *column, const char *part)
+{
+    if (is_carried_as_hex(column))
+        return strlen(part) % 2 == 0 && holds_only(part, "0123456789abcdef");
+    if (column->encoding == MH_ENCODING_TEMPORAL || column->encoding == MH_ENCODING_PARSED)
+        return mh_is_word(part, "-:. ");
+    const char *digits = part + (*part == '-' && column->encoding == MH_ENCODING_NUMBER);
+    return g_ascii_isdigit(*digits) && holds_only(digits, "0123456789.");
+}
+
+gboolean
+mh_bound_is_valid(const GPtrArray *key, GStrv bound)
+{
+    if (key->len == 0 || g_strv_length(bound) != key->len)
+        return FALSE;
+    for (guint i = 0; i < key->len; i++)
+        if (!part_is_valid(key->pdata[i], bound[i]))
+            return FALSE;
+    return TRUE;
+}
+
+void
+mh_tally_merge(MhTally *self, const MhTally *other)
+{
+    self->rows += other->rows;
+    self->largest_row = MAX(self->largest_row, other->largest_row);
+    self->digest.low += other->digest.low;
+    self->digest.high += other->digest.high + (self->digest.low < other->digest.low);
+}
+
+gboolean
+mh_tally_equal(const MhTally *a, const MhTally *b)
+{
+    return a->rows == b->rows && a->digest.high == b->digest.high && a->digest.low == b->digest.low;
+}

@@ -1,0 +1,308 @@
+/* Reads back what the encoder writes, and nothing else. Values are unescaped where they lie. */
+#include <math.h>
+
+#include "myhaul/bytes.h"
+#include "myhaul/rows.h"
+
+/* More than the text of a value can exceed twice its length, column name included. */
+#define VALUE_OVERHEAD 512
+
+struct MhRowDecoder {
+    const MhObject *table;
+    MhFormat format;
+    MhWindow window;
+    MhValue *row;
+    guint64 *doubles;
+    guint64 rows_read;
+    GString *insert_head;
+    gboolean in_statement;
+};
+
+/* What is left of a row's text, which ends with NUL. */
+typedef struct {
+    char *next;
+    char *end;
+} Cursor;
+
+static gboolean
+accept(Cursor *cursor, const char *text)
+{
+    gsize length = strlen(text);
+    if ((gsize)(cursor->end - cursor->next) < length || memcmp(cursor->next, text, length) != 0)
+        return FALSE;
+    cursor->next += length;
+    return TRUE;
+}
+
+static char *
+find(const Cursor *cursor, char wanted)
+{
+    char *found = memchr(cursor->next, wanted, (gsize)(cursor->end - cursor->next));
+    return found != NULL ? found : cursor->end;
+}
+
+static MhValue
+take_until(Cursor *cursor, char separator)
+{
+    char *start = cursor->next;
+    cursor->next = find(cursor, separator);
+    return (MhValue){ start, (gsize)(cursor->next - start) };
+}
+
+/* Resolves backslashes up to the first bare `stop`, and leaves the cursor there. */
+static gboolean
+take_escaped(Cursor *cursor, char stop, const char *letters, const char *meanings, MhValue *value)
+{
+    char *out = cursor->next;
+    value->data = out;
+    for (; cursor->next < cursor->end && *cursor->next != stop; cursor->next++) {
+        char byte = *cursor->next;
+        if (byte == '\\') {
+            const char *letter = *++cursor->next != '\0' ? strchr(letters, *cursor->next) : NULL;
+            if (letter == NULL)
+                return FALSE;
+            byte = meanings[letter - letters];
+        }
+        *out++ = byte;
+    }
+    value->length = (gsize)(out - value->data);
+    return TRUE;
+}
+
+static gboolean
+take_tsv(Cursor *cursor, MhValue *value)
+{
+    if (accept(cursor, "\\N"))
+        return TRUE;
+    Cursor field = { cursor->next, find(cursor, '\t') };
+    if (find(&field, '\\') != field.end)
+        return take_escaped(cursor, '\t', "\\tnr0", "\\\t\n\r\0", value);
+    *value = (MhValue){ field.next, (gsize)(field.end - field.next) };
+    cursor->next = field.end;
+    return TRUE;
+}
+
+static gboolean
+take_csv(Cursor *cursor, MhValue *value)
+{
+    if (accept(cursor, "NULL"))
+        return TRUE;
+    if (!accept(cursor, "\"")) {
+        *value = take_until(cursor, ',');
+        return TRUE;
+    }
+    char *out = cursor->next;
+    value->data = out;
+    for (;;) {
+        MhValue piece = take_until(cursor, '"');
+        out = (char *)memmove(out, piece.data, piece.length) + piece.length;
+        value->length = (gsize)(out - value->data);
+        if (!accept(cursor, "\"\""))
+            return accept(cursor, "\"");
+        *out++ = '"';
+    }
+}
+
+static gboolean
+take_sql(Cursor *cursor, MhValue *value)
+{
+    if (accept(cursor, "NULL"))
+        return TRUE;
+    if (accept(cursor, "'"))
+        return take_escaped(cursor, '\'', "\\'nr0Z", "\\'\n\r\0\x1a", value) && accept(cursor, "'");
+    if (accept(cursor, "_")) {
+        take_until(cursor, ' ');
+        accept(cursor, " ");
+    }
+    if (!accept(cursor, "X'")) {
+        *value = take_until(cursor, ',');
+        return TRUE;
+    }
+    char *bytes = cursor->next;
+    MhValue hex = take_until(cursor, '\'');
+    *value = (MhValue){ bytes, hex.length / 2 };
+    return mh_hex_read(bytes, hex.data, hex.length) && accept(cursor, "'");
+}
+
+/* Numbers and times go into SQL and TSV unescaped, so they may hold nothing else. */
+static gboolean
+is_digits_and(MhValue value, const char *others)
+{
+    for (gsize i = 0; i < value.length; i++)
+        if (!g_ascii_isdigit(value.data[i]) && (value.data[i] == '\0' || strchr(others, value.data[i]) == NULL))
+            return FALSE;
+    return value.length > 0;
+}
+
+static gboolean
+parse_float(MhValue *value, MhEncoding encoding, guint64 *storage)
+{
+    char text[MH_FLOAT_TEXT_SIZE + 2];
+    if (value->length >= sizeof text || !is_digits_and(*value, ".-+e"))
+        return FALSE;
+    *(char *)mempcpy(text, value->data, value->length) = '\0';
+    char *end = NULL;
+    double number = g_ascii_strtod(text, &end);
+    if (*end != '\0' || fabs(number) > (encoding == MH_ENCODING_FLOAT ? G_MAXFLOAT : G_MAXDOUBLE))
+        return FALSE;
+    *value = mh_value_of_double(encoding == MH_ENCODING_FLOAT ? (float)number : number, storage);
+    return TRUE;
+}
+
+static gboolean
+settle_value(MhValue *value, MhEncoding encoding, guint64 *storage)
+{
+    switch (encoding) {
+    case MH_ENCODING_FLOAT:
+    case MH_ENCODING_DOUBLE:
+        return parse_float(value, encoding, storage);
+    case MH_ENCODING_NUMBER:
+    case MH_ENCODING_ORDINAL: {
+        gsize sign = value->length > 0 && value->data[0] == '-';
+        return is_digits_and((MhValue){ value->data + sign, value->length - sign }, ".");
+    }
+    case MH_ENCODING_TEMPORAL:
+        return is_digits_and(*value, "-:. ");
+    default:
+        return TRUE;
+    }
+}
+
+static gboolean
+fail_row(const MhRowDecoder *self, GError **error)
+{
+    return mh_fail(error, MH_ERROR_DAMAGED, "row %" G_GUINT64_FORMAT " is not well-formed %s", self->rows_read + 1,
+                   mh_format_names[self->format]);
+}
+
+static gboolean
+split_row(MhRowDecoder *self, Cursor cursor)
+{
+    const char *separator = self->format == MH_FORMAT_TSV ? "\t" : ",";
+    for (guint i = 0; i < self->table->columns->len; i++) {
+        MhValue *value = &self->row[i];
+        *value = (MhValue){ NULL, 0 };
+        if (i > 0 && !accept(&cursor, separator))
+            return FALSE;
+        gboolean taken = self->format == MH_FORMAT_TSV   ? take_tsv(&cursor, value)
+                         : self->format == MH_FORMAT_CSV ? take_csv(&cursor, value)
+                                                         : take_sql(&cursor, value);
+        const MhColumn *column = self->table->columns->pdata[i];
+        if (!taken || (value->data != NULL && !settle_value(value, column->encoding, &self->doubles[i])))
+            return FALSE;
+    }
+    return cursor.next == cursor.end;
+}
+
+static gboolean
+next_line(MhRowDecoder *self, Cursor *cursor, GError **error)
+{
+    gsize length = 0;
+    if (!mh_window_next_line(&self->window, &cursor->next, &length, error))
+        return FALSE;
+    cursor->end = cursor->next != NULL ? cursor->next + length : NULL;
+    return TRUE;
+}
+
+/* A line end within quotes is part of a value. */
+static gboolean
+next_csv_row(MhRowDecoder *self, Cursor *cursor, GError **error)
+{
+    MhWindow *window = &self->window;
+    gboolean quoted = FALSE;
+    for (gsize length = 0;; length++) {
+        if (window->start + length == window->end) {
+            gssize added = mh_window_fill(window, error);
+            if (added <= 0)
+                return added == 0 && (length == 0 || fail_row(self, error));
+        }
+        char *byte = window->buffer + window->start + length;
+        quoted ^= *byte == '"';
+        if (*byte == '\n' && !quoted) {
+            *byte = '\0';
+            *cursor = (Cursor){ byte - length, byte };
+            window->start += length + 1;
+            return TRUE;
+        }
+    }
+}
+
+/* The head has more than one line if a name holds a line end. */
+static gboolean
+pass_insert_head(MhRowDecoder *self, Cursor *line, GError **error)
+{
+    for (Cursor head = { self->insert_head->str, self->insert_head->str + self->insert_head->len };;) {
+        if (line->next == NULL || !accept(&head, line->next) || !accept(&head, "\n"))
+            return fail_row(self, error);
+        if (!next_line(self, line, error))
+            return FALSE;
+        if (head.next == head.end)
+            return TRUE;
+    }
+}
+
+static gboolean
+next_sql_row(MhRowDecoder *self, Cursor *cursor, GError **error)
+{
+    do {
+        if (!next_line(self, cursor, error))
+            return FALSE;
+    } while (self->rows_read == 0 && cursor->next != NULL && g_str_has_prefix(cursor->next, "SET "));
+
+    if (!self->in_statement && cursor->next == NULL)
+        return TRUE;
+    if (!self->in_statement && !pass_insert_head(self, cursor, error))
+        return FALSE;
+    if (cursor->next == NULL || !accept(cursor, "(") || cursor->end - cursor->next < 2)
+        return fail_row(self, error);
+    cursor->end -= 2;
+    self->in_statement = strcmp(cursor->end, "),") == 0;
+    if (!self->in_statement && strcmp(cursor->end, ");") != 0)
+        return fail_row(self, error);
+    *cursor->end = '\0';
+    return TRUE;
+}
+
+gboolean
+mh_row_decoder_next(MhRowDecoder *self, const MhValue **row, GError **error)
+{
+    *row = NULL;
+    Cursor cursor = { NULL, NULL };
+    gboolean found = self->format == MH_FORMAT_TSV   ? next_line(self, &cursor, error)
+                     : self->format == MH_FORMAT_CSV ? next_csv_row(self, &cursor, error)
+                                                     : next_sql_row(self, &cursor, error);
+    if (!found || cursor.next == NULL)
+        return found;
+    if (!split_row(self, cursor))
+        return fail_row(self, error);
+    self->rows_read++;
+    *row = self->row;
+    return TRUE;
+}
+
+MhRowDecoder *
+mh_row_decoder_new(const MhObject *table, MhFormat format, MhSource *source, guint64 largest_row)
+{
+    MhRowDecoder *self = g_new0(MhRowDecoder, 1);
+    guint slots = table->columns->len + 1;
+    self->table = table;
+    self->format = format;
+    self->window =
+        (MhWindow){ .source = source, .limit = 2 * MIN(largest_row, MH_LARGEST_ROW) + slots * VALUE_OVERHEAD };
+    self->row = g_new0(MhValue, slots);
+    self->doubles = g_new0(guint64, slots);
+    self->insert_head = g_string_new(NULL);
+    mh_append_insert_head(self->insert_head, table);
+    return self;
+}
+
+void
+mh_row_decoder_free(MhRowDecoder *self)
+{
+    mh_source_free(self->window.source);
+    mh_window_clear(&self->window);
+    g_free(self->row);
+    g_free(self->doubles);
+    g_string_free(self->insert_head, TRUE);
+    g_free(self);
+}

@@ -1,0 +1,319 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+#define SHOWN_WARNINGS 3
+
+static gboolean
+ends_connection(guint number)
+{
+    /* The client library's own errors, then: shutdown, network errors, and a killed or expired session. */
+    return (number >= 2000 && number < 3000) || number == 1053 || (number >= 1152 && number <= 1161) ||
+           number == 1927 || number == 3169 || number == 4031;
+}
+
+gboolean
+mh_error_is_refusal(const GError *error)
+{
+    const int query_interrupted = 1317;
+    return error->domain == MH_SERVER_ERROR && !ends_connection((guint)error->code) && error->code != query_interrupted;
+}
+
+gboolean
+mh_error_is_denial(const GError *error)
+{
+    return error->domain == MH_SERVER_ERROR &&
+           (error->code == MH_ER_DB_ACCESS_DENIED || error->code == MH_ER_ACCESS_DENIED ||
+            error->code == MH_ER_TABLE_ACCESS_DENIED || error->code == MH_ER_PRIVILEGE_NEEDED);
+}
+
+gboolean
+mh_error_is_contention(const GError *error)
+{
+    return error->domain == MH_SERVER_ERROR &&
+           (error->code == MH_ER_LOCK_WAIT_TIMEOUT || error->code == MH_ER_DEADLOCK);
+}
+
+void
+mh_conn_interrupt(MhConn *self)
+{
+    atomic_store(&self->broken, TRUE);
+    shutdown(self->socket, SHUT_RDWR);
+}
+
+gboolean
+mh_conn_fail(MhConn *self, guint number, const char *message, GError **error)
+{
+    if (atomic_load(&self->timed_out))
+        return mh_fail(error, MH_ERROR_FAILED, "%s stopped answering for %u seconds (--timeout)", self->server->address,
+                       self->server->options->timeout);
+    if (atomic_load(&self->broken) && g_cancellable_set_error_if_cancelled(self->server->cancellable, error))
+        return FALSE;
+
+    if (ends_connection(number)) {
+        mh_conn_interrupt(self);
+        g_set_error(error, MH_SERVER_ERROR, (int)number, "lost the connection to %s: %s (error %u)",
+                    self->server->address, message, number);
+    } else {
+        g_set_error(error, MH_SERVER_ERROR, (int)number, "%s (error %u)", message, number);
+    }
+    return FALSE;
+}
+
+MhConn *
+mh_conn_adopt(MhServer *server, MYSQL *mysql, MhSessionKind kind, GError **error)
+{
+    int socket = fcntl(mh_client_socket(mysql), F_DUPFD_CLOEXEC, 0);
+    if (socket < 0) {
+        mh_fail_errno(error, errno, "cannot connect to %s", server->address);
+        mysql_close(mysql);
+        return NULL;
+    }
+    MhConn *self = g_new0(MhConn, 1);
+    self->server = server;
+    self->mysql = mysql;
+    self->kind = kind;
+    self->socket = socket;
+    self->id = mysql_thread_id(mysql);
+
+    MH_LOCK_SCOPE(&server->lock);
+    g_ptr_array_add(server->connections, self);
+    if (kind != MH_SESSION_CLEANUP && g_cancellable_is_cancelled(server->cancellable))
+        mh_conn_interrupt(self);
+    return self;
+}
+
+static MYSQL *
+take_spare(MhServer *server)
+{
+    MH_LOCK_SCOPE(&server->lock);
+    return g_steal_pointer(&server->spare);
+}
+
+static MhConn *
+prepare(MhServer *server, MYSQL *mysql, MhSessionKind kind, GError **error)
+{
+    g_autoptr(MhConn) self = mysql != NULL ? mh_conn_adopt(server, mysql, kind, error) : NULL;
+    if (self == NULL || !mh_session_prepare(self, error))
+        return NULL;
+    mh_client_guard_infile(mysql, self);
+    return g_steal_pointer(&self);
+}
+
+MhConn *
+mh_conn_open(MhServer *server, MhSessionKind kind, GError **error)
+{
+    if (kind != MH_SESSION_CLEANUP && g_cancellable_set_error_if_cancelled(server->cancellable, error))
+        return NULL;
+    /* The spare may have expired while a dump was being checked. */
+    MhConn *self = prepare(server, take_spare(server), kind, NULL);
+    return self != NULL ? self : prepare(server, mh_client_connect(server->options, 0, error), kind, error);
+}
+
+GPtrArray *
+mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, GError **error)
+{
+    g_autoptr(GPtrArray) connections = g_ptr_array_new_with_free_func((GDestroyNotify)mh_conn_free);
+    for (guint i = 0; i < count; i++) {
+        MhConn *conn = mh_conn_open(server, kind, error);
+        if (conn == NULL) {
+            mh_fail_while(error, "connection %u of %u", i + 1, count);
+            return NULL;
+        }
+        g_ptr_array_add(connections, conn);
+    }
+    return g_steal_pointer(&connections);
+}
+
+static void
+leave_server(MhConn *self)
+{
+    MH_LOCK_SCOPE(&self->server->lock);
+    g_ptr_array_remove_fast(self->server->connections, self);
+    if (atomic_load(&self->broken) && self->tag != NULL)
+        g_ptr_array_add(self->server->orphans, g_steal_pointer(&self->tag));
+}
+
+void
+mh_conn_free(MhConn *self)
+{
+    leave_server(self);
+    g_clear_pointer(&self->mysql, mysql_close);
+    close(self->socket);
+    g_free(self->tag);
+    g_free(self->database);
+    g_free(self);
+}
+
+MhServer *
+mh_conn_server(const MhConn *self)
+{
+    return self->server;
+}
+
+struct MhResult {
+    MYSQL_RES *rows; /* NULL for a statement that returns none */
+    MYSQL_ROW row;
+    const unsigned long *lengths;
+};
+
+static MhResult *
+execute(MhConn *self, const GString *statement, GError **error)
+{
+    mh_conn_tick(self);
+    gboolean sent = mysql_real_query(self->mysql, statement->str, statement->len) == 0;
+    MYSQL_RES *rows = sent ? mysql_store_result(self->mysql) : NULL;
+    mh_conn_tick(self);
+    if (!sent || (rows == NULL && mysql_field_count(self->mysql) > 0)) {
+        mh_conn_fail(self, mysql_errno(self->mysql), mysql_error(self->mysql), error);
+        return NULL;
+    }
+    self->affected_rows = mysql_affected_rows(self->mysql);
+    self->warning_count = mysql_warning_count(self->mysql);
+    MhResult *result = g_new0(MhResult, 1);
+    result->rows = rows;
+    return result;
+}
+
+#define FORMAT_STATEMENT(statement, format)                                                                            \
+    g_autoptr(GString) statement = g_string_new(NULL); /* NOLINT(bugprone-macro-parentheses) */                        \
+    va_list arguments;                                                                                                 \
+    va_start(arguments, format);                                                                                       \
+    mh_sql_append_valist(statement, format, arguments);                                                                \
+    va_end(arguments)
+
+gboolean
+mh_conn_run_text(MhConn *self, const GString *statement, GError **error)
+{
+    g_autoptr(MhResult) result = execute(self, statement, error);
+    return result != NULL;
+}
+
+gboolean
+mh_conn_run(MhConn *self, GError **error, const char *format, ...)
+{
+    FORMAT_STATEMENT(statement, format);
+    return mh_conn_run_text(self, statement, error);
+}
+
+MhResult *
+mh_conn_query(MhConn *self, GError **error, const char *format, ...)
+{
+    FORMAT_STATEMENT(statement, format);
+    return execute(self, statement, error);
+}
+
+char *
+mh_conn_query_text(MhConn *self, GError **error, const char *format, ...)
+{
+    FORMAT_STATEMENT(statement, format);
+    g_autoptr(MhResult) result = execute(self, statement, error);
+    if (result == NULL)
+        return NULL;
+    return g_strdup(mh_result_next(result) && mh_result_text(result, 0) != NULL ? mh_result_text(result, 0) : "");
+}
+
+gboolean
+mh_conn_use(MhConn *self, const char *database, GError **error)
+{
+    if (g_strcmp0(self->database, database) == 0)
+        return TRUE;
+    if (!mh_conn_run(self, error, "USE %N", database))
+        return FALSE;
+    g_free(self->database);
+    self->database = g_strdup(database);
+    return TRUE;
+}
+
+char *
+mh_conn_database_collation(MhConn *self, const char *database, GError **error)
+{
+    /* The session learns of another's ALTER DATABASE only by entering again. */
+    g_clear_pointer(&self->database, g_free);
+    return mh_conn_use(self, database, error) ? mh_conn_query_text(self, error, "SELECT @@collation_database") : NULL;
+}
+
+guint64
+mh_conn_affected_rows(const MhConn *self)
+{
+    return self->affected_rows;
+}
+
+guint64
+mh_conn_warning_count(const MhConn *self)
+{
+    return self->warning_count;
+}
+
+static gboolean
+concerns_only_syntax(guint64 number)
+{
+    /* Deprecations, and "unsafe for statement-based logging". */
+    return number == 1287 || number == 1681 || number == 3719 || number == 3778 || number == 4079 || number == 1592;
+}
+
+guint64
+mh_conn_take_warnings(MhConn *self, GString *text)
+{
+    guint64 count = self->warning_count;
+    g_autoptr(MhResult) warnings = count > 0 ? mh_conn_query(self, NULL, "SHOW WARNINGS") : NULL;
+    guint room = text->len == 0 ? SHOWN_WARNINGS : 0;
+    while (warnings != NULL && count > 0 && mh_result_next(warnings)) {
+        if (concerns_only_syntax(mh_result_number(warnings, 1))) {
+            count--;
+        } else if (room > 0) {
+            room--;
+            g_string_append_printf(text, "%s%s (%s)", text->len > 0 ? "; " : "", mh_result_text(warnings, 2),
+                                   mh_result_text(warnings, 1));
+        }
+    }
+    return count;
+}
+
+gboolean
+mh_result_next(MhResult *self)
+{
+    self->row = self->rows != NULL ? mysql_fetch_row(self->rows) : NULL;
+    self->lengths = self->row != NULL ? mysql_fetch_lengths(self->rows) : NULL;
+    return self->row != NULL;
+}
+
+MhValue
+mh_result_value(const MhResult *self, guint column)
+{
+    if (self->row == NULL || column >= mysql_num_fields(self->rows))
+        return (MhValue){ NULL, 0 };
+    return (MhValue){ self->row[column], self->lengths[column] };
+}
+
+const char *
+mh_result_text(const MhResult *self, guint column)
+{
+    return mh_result_value(self, column).data;
+}
+
+guint64
+mh_result_number(const MhResult *self, guint column)
+{
+    const char *text = mh_result_text(self, column);
+    return text != NULL ? g_ascii_strtoull(text, NULL, 10) : 0;
+}
+
+guint
+mh_result_column(const MhResult *self, const char *name)
+{
+    for (guint i = 0; self->rows != NULL && i < mysql_num_fields(self->rows); i++)
+        if (g_ascii_strcasecmp(mysql_fetch_field_direct(self->rows, i)->name, name) == 0)
+            return i;
+    return G_MAXUINT;
+}
+
+void
+mh_result_free(MhResult *self)
+{
+    g_clear_pointer(&self->rows, mysql_free_result);
+    g_free(self);
+}

@@ -1,0 +1,164 @@
+/* Reads each kind of object's definition. */
+#include "myhaul/bytes.h"
+#include "repair.h"
+
+#define MOST_COMPARED_MEMBERS 1000
+
+MhInspector *
+mh_inspector_new(MhServer *server)
+{
+    MhInspector *self = g_new0(MhInspector, 1);
+    self->server = server;
+    pthread_mutex_init(&self->lock, NULL);
+    return self;
+}
+
+void
+mh_inspector_free(MhInspector *self)
+{
+    g_clear_pointer(&self->side, mh_conn_free);
+    pthread_mutex_destroy(&self->lock);
+    g_free(self);
+}
+
+static char *
+copy_column(const MhResult *row, const char *name)
+{
+    return g_strdup(mh_result_text(row, mh_result_column(row, name)));
+}
+
+static gboolean
+show_create(MhConn *conn, MhObject *object, GError **error)
+{
+    /* A view then leaves out the name of its own database. */
+    if (object->kind == MH_OBJECT_VIEW && !mh_conn_use(conn, object->database, error))
+        return FALSE;
+    g_autoptr(MhResult) row =
+        mh_conn_query(conn, error, "SHOW CREATE %s %O", mh_object_kind_names[object->kind], object);
+    if (row == NULL)
+        return FALSE;
+    mh_result_next(row);
+    object->sql_mode = copy_column(row, "sql_mode");
+    object->time_zone = copy_column(row, "time_zone");
+    object->charset = copy_column(row, "character_set_client");
+    object->collation = copy_column(row, "collation_connection");
+    object->database_collation = copy_column(row, "Database Collation");
+
+    MhValue text = mh_result_value(row, 1 + (object->sql_mode != NULL) + (object->time_zone != NULL));
+    if (text.length == 0)
+        return mh_fail(error, MH_ERROR_FAILED,
+                       "the account has too few privileges to see its text. Grant it SELECT ON *.*, or use "
+                       "--skip-routines");
+    object->definition = g_string_new_len(text.data, (gssize)text.length);
+    return TRUE;
+}
+
+/* Text cannot tell an empty member from the error value, nor two members that the collation holds equal. */
+static gboolean
+is_ambiguous(MhConn *conn, const MhColumnDef *column, gboolean *ambiguous, GError **error)
+{
+    *ambiguous = TRUE;
+    if (column->members->len > MOST_COMPARED_MEMBERS || column->charset == NULL ||
+        strcmp(column->charset, "binary") == 0)
+        return TRUE;
+
+    g_autoptr(GString) members = g_string_new(NULL);
+    for (guint i = 0; i < column->members->len; i++) {
+        MhSpan span = g_array_index(column->members, MhSpan, i);
+        g_autoptr(GString) member = mh_span_literal_value(span);
+        if (member == NULL || *span.start != '\'' || member->len == 0 || strchr(member->str, '?') != NULL)
+            return TRUE;
+        g_string_append(members, i > 0 ? " UNION ALL SELECT " : "SELECT ");
+        mh_sql_append_string(members, member->str, member->len);
+        g_string_append(members, " AS m");
+    }
+    /* The empty string is one of them, since a collation may ignore every character of a member. */
+    g_autofree char *collate = column->collation != NULL ? mh_sql(" COLLATE %N", column->collation) : g_strdup("");
+    g_autofree char *distinct = mh_conn_query_text(
+        conn, error, "SELECT COUNT(DISTINCT CONVERT(m USING %s)%s) FROM (%s UNION ALL SELECT '') AS t", column->charset,
+        collate, members->str);
+    *ambiguous = distinct == NULL || g_ascii_strtoull(distinct, NULL, 10) != column->members->len + 1;
+    return distinct != NULL;
+}
+
+static gboolean
+describe_table(MhConn *conn, MhObject *table, GError **error)
+{
+    g_autoptr(MhTableDef) definition = mh_table_def_parse(table->definition, error);
+    if (definition == NULL)
+        return FALSE;
+    g_autoptr(GHashTable) by_position = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < definition->columns->len; i++) {
+        const MhColumnDef *column = definition->columns->pdata[i];
+        gboolean ambiguous = FALSE;
+        if (column->members->len > 0 && !column->generated && !is_ambiguous(conn, column, &ambiguous, error))
+            return FALSE;
+        if (ambiguous)
+            g_hash_table_add(by_position, column->name);
+    }
+    return mh_table_describe(table, definition, by_position, error);
+}
+
+static gboolean
+read_table(MhInspector *self, MhConn *conn, MhObject *table, GError **error)
+{
+    g_autoptr(GString) shown = g_steal_pointer(&table->definition);
+    g_autoptr(MhTableDef) definition = mh_table_def_parse(shown, error);
+    table->definition = definition != NULL ? mh_repair_table(self, table, definition, error) : NULL;
+    return table->definition != NULL && describe_table(conn, table, error);
+}
+
+static gboolean
+read_sequence(MhConn *conn, MhObject *sequence, GError **error)
+{
+    g_autoptr(MhResult) row = mh_conn_query(conn, error, "SELECT next_not_cached_value, cycle_count FROM %O", sequence);
+    if (row == NULL)
+        return FALSE;
+    mh_result_next(row);
+    sequence->next_value = g_strdup(mh_result_text(row, 0));
+    sequence->cycles = g_strdup(mh_result_text(row, 1));
+    return TRUE;
+}
+
+static gboolean
+read_view(MhConn *conn, MhObject *view, GError **error)
+{
+    g_autoptr(MhResult) warnings = mh_conn_warning_count(conn) > 0 ? mh_conn_query(conn, NULL, "SHOW WARNINGS") : NULL;
+    while (warnings != NULL && !view->broken && mh_result_next(warnings))
+        view->broken = mh_result_number(warnings, 1) == MH_ER_VIEW_INVALID;
+    if (view->broken)
+        view->warning = g_strdup("it does not work on the source, where a table, column or function that it uses is "
+                                 "missing, so a load may be unable to create it");
+    return mh_repair_program(conn, view, error);
+}
+
+static gboolean
+read_database(MhConn *conn, MhObject *database, GError **error)
+{
+    database->collation = mh_conn_database_collation(conn, database->name, error);
+    return database->collation != NULL;
+}
+
+static gboolean
+read_details(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
+{
+    switch (object->kind) {
+    case MH_OBJECT_DATABASE:
+        return read_database(conn, object, error);
+    case MH_OBJECT_SEQUENCE:
+        return read_sequence(conn, object, error);
+    case MH_OBJECT_TABLE:
+        return read_table(self, conn, object, error);
+    case MH_OBJECT_VIEW:
+        return read_view(conn, object, error);
+    default:
+        return mh_repair_program(conn, object, error);
+    }
+}
+
+gboolean
+mh_inspector_read(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
+{
+    return (show_create(conn, object, error) && read_details(self, conn, object, error)) ||
+           mh_fail_while(error, "cannot read %s", object->label);
+}

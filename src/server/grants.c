@@ -1,0 +1,185 @@
+/* A server hides what an account has no privilege for, and says nothing. This finds out beforehand. */
+#include "myhaul/inspect.h"
+
+typedef struct {
+    char *privilege;
+    char *database; /* a pattern, unless there is a table; NULL for all */
+    char *table;    /* NULL for all */
+    gboolean revoked;
+} Grant;
+
+static void
+grant_clear(gpointer data)
+{
+    Grant *grant = data;
+    g_free(grant->privilege);
+    g_free(grant->database);
+    g_free(grant->table);
+}
+
+/* Up to ON. A privilege on some columns is not one on the table. */
+static GPtrArray *
+take_privileges(MhLexer *lexer)
+{
+    GPtrArray *privileges = g_ptr_array_new_with_free_func(g_free);
+    do {
+        g_autoptr(GString) words = g_string_new(NULL);
+        for (; lexer->token.kind == MH_TOKEN_WORD && !mh_lexer_sees(lexer, "ON"); mh_lexer_advance(lexer))
+            g_string_append_printf(words, "%s%.*s", words->len > 0 ? " " : "", (int)lexer->token.length,
+                                   lexer->token.text);
+        if (mh_lexer_sees(lexer, "("))
+            mh_lexer_skip(lexer);
+        else
+            g_ptr_array_add(privileges, g_ascii_strup(words->str, -1));
+    } while (mh_lexer_accept(lexer, ","));
+    return privileges;
+}
+
+static gboolean
+take_scope(MhLexer *lexer, char **name)
+{
+    return mh_lexer_accept(lexer, "*") || (*name = mh_lexer_take_name(lexer)) != NULL;
+}
+
+static void
+parse_grant(const char *line, GArray *grants)
+{
+    MhLexer lexer = mh_lexer_start(line, strlen(line), NULL);
+    gboolean revoked = mh_lexer_accept(&lexer, "REVOKE");
+    if (!revoked && !mh_lexer_accept(&lexer, "GRANT"))
+        return;
+    g_autoptr(GPtrArray) privileges = take_privileges(&lexer);
+    g_autofree char *database = NULL;
+    g_autofree char *table = NULL;
+    if (!mh_lexer_accept(&lexer, "ON") || !take_scope(&lexer, &database) || !mh_lexer_accept(&lexer, ".") ||
+        !take_scope(&lexer, &table))
+        return;
+    for (guint i = 0; i < privileges->len; i++) {
+        Grant grant = { g_strdup(privileges->pdata[i]), g_strdup(database), g_strdup(table), revoked };
+        g_array_append_val(grants, grant);
+    }
+}
+
+static gboolean
+pattern_matches(const char *pattern, const char *name)
+{
+    g_autoptr(GString) glob = g_string_new(NULL);
+    for (const char *c = pattern; *c != '\0'; c++) {
+        if (*c == '\\' && c[1] != '\0')
+            g_string_append_c(glob, *++c);
+        else
+            g_string_append_c(glob, *c == '%' ? '*' : *c == '_' ? '?' : *c);
+    }
+    return strcmp(pattern, name) == 0 || g_pattern_match_simple(glob->str, name);
+}
+
+typedef struct {
+    GArray *grants;
+    gboolean has_patterns;
+} Account;
+
+/* A NULL `table` asks about the whole database, and a NULL `database` about all. */
+static gboolean
+has(const Account *account, const char *privilege, const char *database, const char *table)
+{
+    gboolean global = FALSE;
+    gboolean revoked = FALSE;
+    for (guint i = 0; i < account->grants->len; i++) {
+        const Grant *grant = &g_array_index(account->grants, Grant, i);
+        if (strcmp(grant->privilege, privilege) != 0 && strcmp(grant->privilege, "ALL PRIVILEGES") != 0)
+            continue;
+        if (grant->database == NULL) {
+            global = TRUE;
+        } else if (database == NULL) {
+            continue;
+        } else if (grant->revoked) {
+            revoked |= strcmp(grant->database, database) == 0;
+        } else if (grant->table == NULL && account->has_patterns
+                       ? pattern_matches(grant->database, database)
+                       : strcmp(grant->database, database) == 0 &&
+                             (grant->table == NULL || g_strcmp0(grant->table, table) == 0)) {
+            return TRUE;
+        }
+    }
+    return global && !revoked;
+}
+
+/* With the last three all routines are listed, and one whose text is withheld fails later, by name. */
+static gboolean
+sees_routines(const Account *account, gboolean has_proc_table, const char *database)
+{
+    return (has_proc_table ? has(account, "SELECT", "mysql", "proc") : has(account, "SELECT", NULL, NULL)) ||
+           has(account, "SHOW_ROUTINE", NULL, NULL) || has(account, "SHOW CREATE ROUTINE", database, NULL) ||
+           has(account, "EXECUTE", database, NULL) || has(account, "CREATE ROUTINE", database, NULL) ||
+           has(account, "ALTER ROUTINE", database, NULL);
+}
+
+static void
+check_database(const Account *account, const MhServer *server, const MhSelection *selection, const MhObject *database,
+               GString *gaps)
+{
+    /* Only servers with a data dictionary have this variable, and those have no mysql.proc. */
+    gboolean has_proc_table = mh_server_variable(server, "information_schema_stats_expiry") == NULL;
+    if (!mh_selection_lists_tables(selection) && !has(account, "SELECT", database->name, NULL))
+        mh_sql_append(gaps, "; for its tables, GRANT SELECT, SHOW VIEW ON %O.* (or name the tables with -T)", database);
+    if (mh_selection_wants_kind(selection, MH_OBJECT_EVENT) && !has(account, "EVENT", database->name, NULL))
+        mh_sql_append(gaps, "; for its events, GRANT EVENT ON %O.* (or use --skip-events)", database);
+    if (mh_selection_wants_kind(selection, MH_OBJECT_PROCEDURE) &&
+        !sees_routines(account, has_proc_table, database->name))
+        mh_sql_append(gaps, "; for its routines, GRANT %s (or use --skip-routines)",
+                      has_proc_table ? "SELECT ON mysql.proc" : "SHOW_ROUTINE ON *.*");
+}
+
+static gboolean
+check_objects(const Account *account, const MhServer *server, const GPtrArray *selected, const MhSelection *selection,
+              GError **error)
+{
+    g_autoptr(GString) gaps = g_string_new(NULL);
+    const char *database = NULL;
+    for (guint i = 0; i < selected->len; i++) {
+        const MhObject *object = selected->pdata[i];
+        if (gaps->len > 0 && g_strcmp0(database, object->database) != 0)
+            break;
+        database = object->database;
+        if (object->kind == MH_OBJECT_DATABASE) {
+            check_database(account, server, selection, object, gaps);
+        } else if (object->kind == MH_OBJECT_TABLE && mh_selection_wants_kind(selection, MH_OBJECT_TRIGGER) &&
+                   !has(account, "TRIGGER", object->database, object->name)) {
+            mh_sql_append(gaps, "; for its triggers, GRANT TRIGGER ON %N.* (or use --skip-triggers)", database);
+            break;
+        }
+    }
+    return gaps->len == 0 ||
+           mh_fail(error, MH_ERROR_FAILED,
+                   "the account has too few privileges, so the server would hide parts of database %s%s", database,
+                   gaps->str);
+}
+
+gboolean
+mh_inspect_check_visible(MhConn *conn, const GPtrArray *selected, const MhSelection *selection, MhLog *log,
+                         GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(MhResult) lines = mh_conn_query(conn, &failure, "SHOW GRANTS");
+    /* Under --skip-grant-tables nothing is hidden. */
+    if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_OPTION_PREVENTS))
+        return TRUE;
+    if (lines == NULL) {
+        g_propagate_prefixed_error(error, g_steal_pointer(&failure), "cannot read the account's privileges: ");
+        return FALSE;
+    }
+    g_autoptr(GArray) grants = g_array_new(FALSE, FALSE, sizeof(Grant));
+    g_array_set_clear_func(grants, grant_clear);
+    while (mh_result_next(lines))
+        parse_grant(mh_result_text(lines, 0), grants);
+
+    const MhServer *server = mh_conn_server(conn);
+    Account account = { grants, !mh_server_variable_is_on(server, "partial_revokes") };
+    const MhObject *first = selected->pdata[0];
+    if (!mh_selection_names_database(selection, first->database) && !has(&account, "SELECT", NULL, NULL) &&
+        !has(&account, "SHOW DATABASES", NULL, NULL))
+        mh_log(log, MH_LOG_WARNING,
+               "the account sees only its own databases, such as %s, so others may be left out. Name them with -B",
+               first->database);
+    return check_objects(&account, server, selected, selection, error);
+}

@@ -1,0 +1,75 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include <mysql.h>
+#include <stdatomic.h>
+
+#include "myhaul/conn.h"
+#include "myhaul/mutex.h"
+
+typedef struct MhWatchdog MhWatchdog;
+
+struct MhServer {
+    const MhServerOptions *options;
+    GCancellable *cancellable;
+    gulong cancel_handler;
+    char *address;
+    char *identity;
+    GHashTable *variables;
+    MhWatchdog *watchdog;
+
+    pthread_mutex_t lock;
+    MYSQL *spare; /* the first connection, until an engine wants one */
+    GPtrArray *connections;
+    GPtrArray *orphans; /* tags of sessions that may still be running a statement */
+};
+
+struct MhConn {
+    MhServer *server;
+    MYSQL *mysql;
+    MhSessionKind kind;
+    int socket; /* our own duplicate, which stays valid when the library closes its descriptor */
+    guint64 id;
+    char *tag; /* the name of a user lock that this session alone holds */
+    char *database;
+    guint64 affected_rows;
+    guint64 warning_count;
+    MhSource *infile; /* what LOAD DATA LOCAL may be sent, once */
+    GError *infile_error;
+
+    atomic_uint ticks; /* odd while we wait for the server; changes with every sign of life */
+    atomic_bool broken;
+    atomic_bool timed_out;
+    guint watched_ticks; /* the watchdog's */
+    gint64 watched_since;
+};
+
+/* Tells servers apart that one address leads to. */
+#define MH_IDENTITY_SQL "CONCAT_WS(':', @@hostname, @@port, @@server_id, @@datadir)"
+
+/* A bare connection. With `patience`, no read or write waits for more seconds than that. */
+MYSQL *mh_client_connect(const MhServerOptions *options, guint patience, GError **error);
+char *mh_client_address(const MhServerOptions *options);
+int mh_client_socket(MYSQL *mysql);
+/* The first row of a result, with "" for NULL. Empty if there is none; NULL on an error. */
+GStrv mh_client_query_row(MYSQL *mysql, const char *sql);
+/* Lets LOAD DATA LOCAL have `conn->infile` and nothing else; nothing at all if `conn` is NULL. */
+void mh_client_guard_infile(MYSQL *mysql, MhConn *conn);
+
+static inline void
+mh_conn_tick(MhConn *self)
+{
+    guint ticks = atomic_load_explicit(&self->ticks, memory_order_relaxed);
+    atomic_store_explicit(&self->ticks, ticks + 1, memory_order_relaxed);
+}
+
+/* Takes over `mysql`, and puts it under the watchdog. */
+MhConn *mh_conn_adopt(MhServer *server, MYSQL *mysql, MhSessionKind kind, GError **error);
+/* From any thread: makes the call in progress, and all later ones, fail. */
+void mh_conn_interrupt(MhConn *self);
+/* Reports a failure of the library, or the reason for which we caused it. */
+gboolean mh_conn_fail(MhConn *self, guint number, const char *message, GError **error);
+gboolean mh_session_prepare(MhConn *conn, GError **error);
+
+MhWatchdog *mh_watchdog_new(MhServer *server, GError **error);
+void mh_watchdog_free(MhWatchdog *self);

@@ -1,0 +1,166 @@
+/* Which objects exist. */
+#include "myhaul/bytes.h"
+#include "myhaul/inspect.h"
+
+gboolean
+mh_database_is_system(const char *name)
+{
+    static const char *const names[] = {
+        "mysql", "sys", "information_schema", "performance_schema", "ndbinfo", "mysql_innodb_cluster_metadata", NULL
+    };
+    /* The prefix marks a stray folder in the data directory, such as lost+found. */
+    return g_strv_contains(names, name) || g_str_has_prefix(name, "#mysql50#");
+}
+
+static int
+compare_objects(gconstpointer a, gconstpointer b)
+{
+    const MhObject *left = *(MhObject *const *)a;
+    const MhObject *right = *(MhObject *const *)b;
+    if (left->kind != right->kind)
+        return left->kind < right->kind ? -1 : 1;
+    /* The sort is stable, which keeps a table's triggers in firing order. */
+    return left->kind == MH_OBJECT_TRIGGER ? strcmp(left->table, right->table) : strcmp(left->name, right->name);
+}
+
+GPtrArray *
+mh_inspect_databases(MhConn *conn, GError **error)
+{
+    g_autoptr(MhResult) result = mh_conn_query(conn, error, "SELECT SCHEMA_NAME FROM information_schema.SCHEMATA");
+    if (result == NULL)
+        return NULL;
+    GPtrArray *databases = mh_object_list_new();
+    while (mh_result_next(result))
+        g_ptr_array_add(databases,
+                        mh_object_new(MH_OBJECT_DATABASE, mh_result_text(result, 0), mh_result_text(result, 0)));
+    g_ptr_array_sort(databases, compare_objects);
+    return databases;
+}
+
+/* Each query yields the database, the name, the kind, and then details. */
+typedef struct {
+    MhObjectKind kind;
+    const char *format;
+} Listing;
+
+static const Listing tables_with_sizes = {
+    MH_OBJECT_TABLE, "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE, TABLE_ROWS, DATA_LENGTH"
+                     " FROM information_schema.TABLES WHERE TABLE_SCHEMA = %S"
+};
+
+static const Listing listings[] = {
+    { MH_OBJECT_TABLE,
+      "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE FROM information_schema.TABLES WHERE TABLE_SCHEMA = %S" },
+    { MH_OBJECT_PROCEDURE,
+      "SELECT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_TYPE FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = %S" },
+    { MH_OBJECT_TRIGGER, "SELECT EVENT_OBJECT_SCHEMA, TRIGGER_NAME, 'TRIGGER', EVENT_OBJECT_TABLE"
+                         " FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %S"
+                         " ORDER BY ACTION_ORDER, ACTION_TIMING, EVENT_MANIPULATION" },
+    { MH_OBJECT_EVENT,
+      "SELECT EVENT_SCHEMA, EVENT_NAME, 'EVENT' FROM information_schema.EVENTS WHERE EVENT_SCHEMA = %S" },
+};
+
+static gboolean
+add_listed(const MhResult *row, const char *database, GPtrArray *objects, GError **error)
+{
+    static const char *const table_types[] = { "BASE TABLE", "SYSTEM VERSIONED", NULL };
+    const char *type = mh_result_text(row, 2);
+    int kind = mh_name_index(table_types, type) >= 0 ? MH_OBJECT_TABLE : mh_name_index(mh_object_kind_names, type);
+    if (kind < 0)
+        return mh_fail(error, MH_ERROR_FAILED, "%s is a %s, which myhaul cannot carry", mh_result_text(row, 1), type);
+
+    MhObject *object = mh_object_new((MhObjectKind)kind, database, mh_result_text(row, 1));
+    g_ptr_array_add(objects, object);
+    if (kind == MH_OBJECT_TRIGGER) {
+        object->table = g_strdup(mh_result_text(row, 3));
+    } else if (kind == MH_OBJECT_TABLE) {
+        object->engine = g_strdup(mh_result_text(row, 3));
+        object->rows = mh_result_number(row, 4);
+        object->bytes = mh_result_number(row, 5);
+    }
+    return TRUE;
+}
+
+static gboolean
+is_same_database(const MhServer *server, const char *a, const char *b)
+{
+    g_autofree char *left = mh_inspect_key(server, MH_OBJECT_DATABASE, a, a);
+    g_autofree char *right = mh_inspect_key(server, MH_OBJECT_DATABASE, b, b);
+    return strcmp(left, right) == 0;
+}
+
+static gboolean
+run_listing(MhConn *conn, const Listing *listing, const char *database, GPtrArray *objects, GError **error)
+{
+    g_autoptr(MhResult) rows = mh_conn_query(conn, error, listing->format, database);
+    if (rows == NULL)
+        return FALSE;
+    /* The server may have compared the database's name without regard to case or accents. */
+    while (mh_result_next(rows))
+        if (is_same_database(mh_conn_server(conn), mh_result_text(rows, 0), database) &&
+            !add_listed(rows, database, objects, error))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean
+mh_inspect_objects(MhConn *conn, const char *database, const MhSelection *selection, gboolean with_sizes,
+                   GPtrArray *objects, GError **error)
+{
+    g_autoptr(GPtrArray) found = mh_object_list_new();
+    for (gsize i = 0; i < G_N_ELEMENTS(listings); i++) {
+        const Listing *listing = with_sizes && listings[i].kind == MH_OBJECT_TABLE ? &tables_with_sizes : &listings[i];
+        if ((selection == NULL || mh_selection_wants_kind(selection, listing->kind)) &&
+            !run_listing(conn, listing, database, found, error))
+            return mh_fail_while(error, "cannot list the %ss of database %s", mh_object_kind_names[listing->kind],
+                                 database);
+    }
+    g_ptr_array_sort(found, compare_objects);
+    g_ptr_array_extend_and_steal(objects, g_steal_pointer(&found));
+    return TRUE;
+}
+
+char *
+mh_inspect_key(const MhServer *server, MhObjectKind kind, const char *database, const char *name)
+{
+    gboolean folds_files = mh_server_variable_number(server, "lower_case_table_names") != 0;
+    gboolean is_program = (kind >= MH_OBJECT_PACKAGE && kind <= MH_OBJECT_PROCEDURE) || kind == MH_OBJECT_EVENT;
+    g_autofree char *folded_database = folds_files ? g_utf8_strdown(database, -1) : g_strdup(database);
+    g_autofree char *folded_name = folds_files || is_program ? g_utf8_strdown(name, -1) : g_strdup(name);
+    return mh_object_key(kind, folded_database, folded_name);
+}
+
+static void
+index_objects(GHashTable *index, const MhServer *server, const GPtrArray *objects)
+{
+    for (guint i = 0; i < objects->len; i++) {
+        MhObject *object = objects->pdata[i];
+        g_hash_table_insert(index, mh_inspect_key(server, object->kind, object->database, object->name),
+                            mh_object_ref(object));
+    }
+}
+
+GHashTable *
+mh_inspect_existing(MhConn *conn, const GPtrArray *wanted, GError **error)
+{
+    const MhServer *server = mh_conn_server(conn);
+    g_autoptr(GPtrArray) databases = mh_inspect_databases(conn, error);
+    if (databases == NULL)
+        return NULL;
+    g_autoptr(GHashTable) existing =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)mh_object_unref);
+    index_objects(existing, server, databases);
+
+    g_autoptr(GPtrArray) objects = mh_object_list_new();
+    for (guint i = 0; i < wanted->len; i++) {
+        const MhObject *object = wanted->pdata[i];
+        if (object->kind != MH_OBJECT_DATABASE)
+            continue;
+        g_autofree char *key = mh_inspect_key(server, object->kind, object->database, object->name);
+        const MhObject *database = g_hash_table_lookup(existing, key);
+        if (database != NULL && !mh_inspect_objects(conn, database->name, NULL, FALSE, objects, error))
+            return NULL;
+    }
+    index_objects(existing, server, objects);
+    return g_steal_pointer(&existing);
+}

@@ -1,0 +1,80 @@
+/* A server prints a stored program's body as the bytes that its author sent, but parts of the head in UTF-8. Sent
+ * back in the author's character set, those parts would name another object, definer or comment. */
+#include "myhaul/bytes.h"
+#include "repair.h"
+
+static const char *
+head_query(MhObjectKind kind)
+{
+    if (kind == MH_OBJECT_TRIGGER)
+        return "SELECT DEFINER, '' FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = %S AND TRIGGER_NAME = %S";
+    if (kind == MH_OBJECT_EVENT)
+        return "SELECT DEFINER, EVENT_COMMENT FROM information_schema.EVENTS WHERE EVENT_SCHEMA = %S"
+               " AND EVENT_NAME = %S";
+    return "SELECT DEFINER, ROUTINE_COMMENT FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = %S"
+           " AND ROUTINE_NAME = %S AND ROUTINE_TYPE = %S";
+}
+
+/* Converts the first name or string that reads `text`. */
+static gboolean
+convert_first(MhConn *conn, MhObject *object, const char *text, GError **error)
+{
+    if (text == NULL || mh_is_ascii(text, strlen(text)))
+        return TRUE;
+    GString *definition = object->definition;
+    for (MhLexer lexer = mh_lexer_start(definition->str, definition->len, object->sql_mode); !mh_lexer_at_end(&lexer);
+         mh_lexer_advance(&lexer)) {
+        g_autoptr(GString) value = mh_token_value(&lexer.token);
+        if (strcmp(value->str, text) != 0)
+            continue;
+        g_autofree char *token = g_strndup(lexer.token.text, lexer.token.length);
+        g_autofree char *converted =
+            mh_conn_query_text(conn, error, "SELECT CONVERT(%S USING %s)", token, object->charset);
+        if (converted == NULL)
+            return FALSE;
+        gssize position = lexer.token.text - definition->str;
+        g_string_insert(g_string_erase(definition, position, (gssize)lexer.token.length), position, converted);
+        break;
+    }
+    return TRUE;
+}
+
+/* A view is printed in its author's character set throughout, with '?' for what that lacks. */
+static void
+check_view(MhObject *view)
+{
+    for (MhLexer lexer = mh_lexer_start(view->definition->str, view->definition->len, NULL);
+         !mh_lexer_at_end(&lexer) && view->warning == NULL; mh_lexer_advance(&lexer)) {
+        MhLexer ahead = lexer;
+        if (mh_lexer_accept(&ahead, ".") && memchr(ahead.token.text, '?', ahead.token.length) != NULL)
+            view->warning = g_strdup_printf("it was created in the character set %s, in which the server may be unable "
+                                            "to print the names that it uses. Create it again under utf8mb4",
+                                            view->charset);
+    }
+}
+
+gboolean
+mh_repair_program(MhConn *conn, MhObject *object, GError **error)
+{
+    if (mh_charset_is_utf8(object->charset) || strcmp(object->charset, "binary") == 0)
+        return TRUE;
+    if (object->kind == MH_OBJECT_VIEW) {
+        check_view(object);
+        return TRUE;
+    }
+    if (mh_is_ascii(object->definition->str, object->definition->len))
+        return TRUE;
+
+    g_autofree char *type = g_ascii_strup(mh_object_kind_names[object->kind], -1);
+    g_autoptr(MhResult) head =
+        mh_conn_query(conn, error, head_query(object->kind), object->database, object->name, type);
+    if (head == NULL)
+        return FALSE;
+    mh_result_next(head);
+    const char *definer = mh_result_text(head, 0);
+    const char *at = definer != NULL ? strrchr(definer, '@') : NULL;
+    g_autofree char *user = at != NULL ? g_strndup(definer, (gsize)(at - definer)) : NULL;
+    return convert_first(conn, object, user, error) && convert_first(conn, object, object->name, error) &&
+           convert_first(conn, object, object->table, error) &&
+           convert_first(conn, object, mh_result_text(head, 1), error);
+}

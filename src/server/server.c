@@ -1,0 +1,155 @@
+#include "internal.h"
+
+#define CLEANUP_PATIENCE 3
+#define CLEANUP_POLL_MICROSECONDS 20000
+
+GQuark
+mh_server_error_quark(void)
+{
+    return g_quark_from_static_string("myhaul-server-error");
+}
+
+static void
+interrupt_all(G_GNUC_UNUSED GCancellable *cancellable, gpointer data)
+{
+    MhServer *self = data;
+    MH_LOCK_SCOPE(&self->lock);
+    for (guint i = 0; i < self->connections->len; i++)
+        if (((MhConn *)self->connections->pdata[i])->kind != MH_SESSION_CLEANUP)
+            mh_conn_interrupt(self->connections->pdata[i]);
+}
+
+static gboolean
+learn_variables(MhServer *self, GError **error)
+{
+    g_autoptr(MhConn) conn = mh_conn_adopt(self, self->spare, MH_SESSION_READ, error);
+    self->spare = NULL;
+    if (conn == NULL)
+        return FALSE;
+    /* A global sql_select_limit would cut the list short, and a wide results character set would garble it. */
+    if (!mh_conn_run(conn, error, "SET sql_select_limit = 18446744073709551615, character_set_results = utf8mb4"))
+        return FALSE;
+    g_autoptr(MhResult) variables = mh_conn_query(conn, error, "SHOW SESSION VARIABLES");
+    if (variables == NULL)
+        return FALSE;
+    while (mh_result_next(variables))
+        g_hash_table_insert(self->variables, g_strdup(mh_result_text(variables, 0)),
+                            g_strdup(mh_result_text(variables, 1) != NULL ? mh_result_text(variables, 1) : ""));
+    if (mh_server_version(self) == NULL)
+        return mh_fail(error, MH_ERROR_FAILED, "%s does not tell its version", self->address);
+
+    self->identity = mh_conn_query_text(conn, error, "SELECT " MH_IDENTITY_SQL);
+    self->spare = g_steal_pointer(&conn->mysql);
+    return self->identity != NULL;
+}
+
+MhServer *
+mh_server_new(const MhServerOptions *options, GCancellable *cancellable, GError **error)
+{
+    if (mysql_library_init(0, NULL, NULL) != 0) {
+        mh_fail(error, MH_ERROR_FAILED, "the client library cannot start");
+        return NULL;
+    }
+    g_autoptr(MhServer) self = g_new0(MhServer, 1);
+    self->options = options;
+    self->cancellable = g_object_ref(cancellable);
+    self->address = mh_client_address(options);
+    self->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    pthread_mutex_init(&self->lock, NULL);
+    self->connections = g_ptr_array_new();
+    self->orphans = g_ptr_array_new_with_free_func(g_free);
+    self->cancel_handler = g_cancellable_connect(cancellable, G_CALLBACK(interrupt_all), self, NULL);
+
+    self->spare = mh_client_connect(options, 0, error);
+    if (self->spare == NULL || (self->watchdog = mh_watchdog_new(self, error)) == NULL || !learn_variables(self, error))
+        return NULL;
+    return g_steal_pointer(&self);
+}
+
+/* A session is found by its tag, never by its id, which after a restart or behind a proxy may be a stranger's. */
+static gboolean
+kill_orphan(MYSQL *mysql, const char *tag)
+{
+    g_autofree char *find = mh_sql("SELECT IS_USED_LOCK(%S)", tag);
+    g_auto(GStrv) holder = mh_client_query_row(mysql, find);
+    if (holder == NULL || holder[0] == NULL || holder[0][0] == '\0')
+        return FALSE;
+    g_autofree char *kill = mh_sql("KILL %U", g_ascii_strtoull(holder[0], NULL, 10));
+    g_strfreev(mh_client_query_row(mysql, kill));
+    return TRUE;
+}
+
+static void
+kill_orphans(MhServer *self)
+{
+    guint patience = MIN(self->options->timeout, CLEANUP_PATIENCE);
+    gint64 deadline = g_get_monotonic_time() + patience * G_TIME_SPAN_SECOND;
+    MYSQL *mysql = self->orphans->len > 0 ? mh_client_connect(self->options, patience, NULL) : NULL;
+    if (mysql == NULL)
+        return;
+    for (gboolean any_left = TRUE; any_left;) {
+        any_left = FALSE;
+        for (guint i = 0; i < self->orphans->len; i++)
+            any_left |= kill_orphan(mysql, self->orphans->pdata[i]);
+        any_left &= g_get_monotonic_time() < deadline;
+        if (any_left)
+            g_usleep(CLEANUP_POLL_MICROSECONDS);
+    }
+    mysql_close(mysql);
+}
+
+void
+mh_server_free(MhServer *self)
+{
+    g_clear_pointer(&self->watchdog, mh_watchdog_free);
+    g_cancellable_disconnect(self->cancellable, self->cancel_handler);
+    g_clear_pointer(&self->spare, mysql_close);
+    kill_orphans(self);
+
+    g_ptr_array_unref(self->orphans);
+    g_ptr_array_unref(self->connections);
+    pthread_mutex_destroy(&self->lock);
+    g_hash_table_unref(self->variables);
+    g_free(self->identity);
+    g_free(self->address);
+    g_object_unref(self->cancellable);
+    g_free(self);
+}
+
+const char *
+mh_server_address(const MhServer *self)
+{
+    return self->address;
+}
+
+const char *
+mh_server_version(const MhServer *self)
+{
+    return mh_server_variable(self, "version");
+}
+
+gboolean
+mh_server_is_mariadb(const MhServer *self)
+{
+    /* The version string can be set to anything. */
+    return mh_server_variable(self, "gtid_domain_id") != NULL;
+}
+
+const char *
+mh_server_variable(const MhServer *self, const char *name)
+{
+    return g_hash_table_lookup(self->variables, name);
+}
+
+gboolean
+mh_server_variable_is_on(const MhServer *self, const char *name)
+{
+    return g_strcmp0(mh_server_variable(self, name), "ON") == 0;
+}
+
+guint64
+mh_server_variable_number(const MhServer *self, const char *name)
+{
+    const char *value = mh_server_variable(self, name);
+    return value != NULL ? g_ascii_strtoull(value, NULL, 10) : 0;
+}

@@ -1,0 +1,110 @@
+/* Makes a session independent of the server's defaults. */
+#include "internal.h"
+
+#define ALWAYS (MH_SESSION_READ | MH_SESSION_WRITE | MH_SESSION_CLEANUP)
+#define NO_LIMIT "18446744073709551615"
+#define WEEKS "2147483"
+
+/* A variable that the server lacks is left out. */
+static const struct {
+    const char *name;
+    const char *value;
+    guint kinds;
+    gboolean may_be_denied;
+} settings[] = {
+    { "time_zone", "'+00:00'", ALWAYS, FALSE },
+    { "autocommit", "ON", ALWAYS, FALSE },
+    { "completion_type", "NO_CHAIN", ALWAYS, FALSE },
+    { "sql_quote_show_create", "ON", ALWAYS, FALSE },
+    { "sql_auto_is_null", "OFF", ALWAYS, FALSE },
+    { "sql_buffer_result", "OFF", ALWAYS, FALSE },
+    { "sql_notes", "ON", ALWAYS, FALSE },
+    { "max_error_count", "64", ALWAYS, TRUE },
+    { "sql_select_limit", NO_LIMIT, ALWAYS, FALSE },
+    { "sql_big_selects", "ON", ALWAYS, FALSE },
+    { "max_execution_time", "0", ALWAYS, FALSE },
+    { "max_statement_time", "0.000000", ALWAYS, FALSE },
+    { "wait_timeout", WEEKS, ALWAYS, FALSE },
+    { "net_write_timeout", WEEKS, ALWAYS, FALSE },
+    { "idle_transaction_timeout", "0", ALWAYS, FALSE },
+    { "idle_readonly_transaction_timeout", "0", ALWAYS, FALSE },
+    { "idle_write_transaction_timeout", "0", ALWAYS, FALSE },
+    { "show_gipk_in_create_table_and_information_schema", "ON", ALWAYS, FALSE },
+    { "information_schema_stats_expiry", "0", MH_SESSION_READ, FALSE },
+    { "query_cache_type", "OFF", MH_SESSION_READ, TRUE },
+    { "sql_notes", "OFF", MH_SESSION_READ, FALSE },
+    { "system_versioning_asof", "DEFAULT", MH_SESSION_READ, TRUE },
+    { "foreign_key_checks", "OFF", MH_SESSION_WRITE, FALSE },
+    /* With these off too, MariaDB would lock an empty table for its first writer. */
+    { "unique_checks", "ON", MH_SESSION_WRITE, FALSE },
+    { "system_versioning_insert_history", "ON", MH_SESSION_WRITE, TRUE },
+    /* The source held these definitions, so the target is to take them as they are. */
+    { "explicit_defaults_for_timestamp", "ON", MH_SESSION_WRITE, TRUE },
+    { "innodb_strict_mode", "OFF", MH_SESSION_WRITE, TRUE },
+    { "sql_generate_invisible_primary_key", "OFF", MH_SESSION_WRITE, TRUE },
+    { "restrict_fk_on_non_standard_key", "OFF", MH_SESSION_WRITE, TRUE },
+};
+
+static gboolean
+try_setting(MhConn *conn, const char *name, const char *value, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (strcmp(mh_server_variable(conn->server, name), value) == 0 ||
+        mh_conn_run(conn, &failure, "SET SESSION %s = %s", name, value) || mh_error_is_refusal(failure))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+}
+
+static gboolean
+apply_settings(MhConn *conn, GError **error)
+{
+    guint64 timeout = conn->server->options->timeout;
+    g_autoptr(GString) statement = g_string_new(NULL);
+    mh_sql_append(statement, "SET character_set_results = binary, lock_wait_timeout = %U, net_read_timeout = %U",
+                  timeout, timeout);
+    for (gsize i = 0; i < G_N_ELEMENTS(settings); i++) {
+        if ((settings[i].kinds & conn->kind) == 0 || mh_server_variable(conn->server, settings[i].name) == NULL)
+            continue;
+        if (!settings[i].may_be_denied)
+            mh_sql_append(statement, ", %s = %s", settings[i].name, settings[i].value);
+        else if (!try_setting(conn, settings[i].name, settings[i].value, error))
+            return FALSE;
+    }
+    return mh_conn_run_text(conn, statement, error);
+}
+
+static gboolean
+tag_session(MhConn *conn, GError **error)
+{
+    g_autofree char *random = g_uuid_string_random();
+    g_autofree char *tag = g_strconcat("myhaul-", random, NULL);
+    g_autoptr(GError) failure = NULL;
+    /* Some clusters have no user locks. A statement of theirs then ends when it notices that we have left. */
+    if (mh_conn_run(conn, &failure, "DO GET_LOCK(%S, 0)", tag))
+        conn->tag = g_steal_pointer(&tag);
+    else if (!mh_error_is_refusal(failure))
+        g_propagate_error(error, g_error_copy(failure));
+    return failure == NULL || mh_error_is_refusal(failure);
+}
+
+static gboolean
+check_same_server(MhConn *conn, GError **error)
+{
+    g_autofree char *identity = mh_conn_query_text(conn, error, "SELECT " MH_IDENTITY_SQL);
+    if (identity == NULL)
+        return FALSE;
+    return strcmp(identity, conn->server->identity) == 0 ||
+           mh_fail(error, MH_ERROR_FAILED,
+                   "%s leads to different servers (%s, then %s). Connect to one server, not to a load balancer",
+                   conn->server->address, conn->server->identity, identity);
+}
+
+gboolean
+mh_session_prepare(MhConn *conn, GError **error)
+{
+    /* The server may have ignored the character set of the handshake. */
+    return mh_conn_run(conn, error, "SET NAMES utf8mb4, sql_mode = '" MH_SQL_MODE "'") && apply_settings(conn, error) &&
+           mh_conn_run(conn, error, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ") &&
+           tag_session(conn, error) && check_same_server(conn, error);
+}

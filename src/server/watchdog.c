@@ -1,0 +1,164 @@
+/* Ends a wait for a server that has stopped answering. A read timeout cannot do this, since an index build is
+ * rightly silent for hours. So a second connection asks the server what became of the silent one. */
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "internal.h"
+#include "myhaul/bytes.h"
+
+#define ROUND_NANOSECONDS 250000000L
+#define NANOSECONDS_PER_SECOND 1000000000L
+#define FIRST_CLIENT_ERROR 2000
+
+struct MhWatchdog {
+    MhServer *server;
+    pthread_t thread;
+    pthread_cond_t wake;
+    gboolean closing;
+};
+
+typedef struct {
+    guint64 id;
+    guint ticks;
+} Suspect;
+
+/* Half of the timeout passes before the question, and half is left for the answer. */
+static guint
+half_timeout(const MhServer *server)
+{
+    return MAX(server->options->timeout / 2, 1);
+}
+
+/* One huge row on a slow link is no silence. */
+static gboolean
+has_recent_traffic(const MhConn *conn, guint seconds)
+{
+    struct tcp_info info;
+    socklen_t size = sizeof info;
+    return getsockopt(conn->socket, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+           MIN(info.tcpi_last_data_recv, info.tcpi_last_data_sent) / 1000 < seconds;
+}
+
+static gboolean
+find_suspect(MhServer *server, Suspect *suspect)
+{
+    gint64 now = g_get_monotonic_time();
+    for (guint i = 0; i < server->connections->len; i++) {
+        MhConn *conn = server->connections->pdata[i];
+        guint ticks = atomic_load(&conn->ticks);
+        if (ticks != conn->watched_ticks || ticks % 2 == 0 || atomic_load(&conn->broken)) {
+            conn->watched_ticks = ticks;
+            conn->watched_since = now;
+        } else if (now - conn->watched_since >= half_timeout(server) * G_TIME_SPAN_SECOND) {
+            conn->watched_since = now;
+            *suspect = (Suspect){ conn->id, ticks };
+            if (!has_recent_traffic(conn, half_timeout(server)))
+                return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static gboolean
+is_at_work(const char *command, const char *state)
+{
+    static const char *const waits_for_us[] = { "Reading from net", "Receiving from client", "Writing to net",
+                                                "Sending to client", NULL };
+    return strcmp(command, "Sleep") != 0 && mh_name_index(waits_for_us, state) < 0;
+}
+
+static gboolean
+is_lost(const MhServer *server, guint64 id)
+{
+    g_autoptr(GError) error = NULL;
+    MYSQL *mysql = mh_client_connect(server->options, half_timeout(server), &error);
+    /* "Too many connections" is an answer. */
+    if (mysql == NULL)
+        return error->domain == MH_SERVER_ERROR && error->code >= FIRST_CLIENT_ERROR;
+
+    g_autofree char *sql = mh_sql("SELECT " MH_IDENTITY_SQL ", MAX(COMMAND), MAX(STATE)"
+                                  " FROM information_schema.PROCESSLIST WHERE ID = %U LIMIT 1",
+                                  id);
+    g_auto(GStrv) row = mh_client_query_row(mysql, sql);
+    gboolean lost = row == NULL ? mysql_errno(mysql) >= FIRST_CLIENT_ERROR
+                                : g_strv_length(row) == 3 && g_strcmp0(row[0], server->identity) == 0 &&
+                                      (row[1][0] == '\0' || !is_at_work(row[1], row[2]));
+    mysql_close(mysql);
+    return lost;
+}
+
+static void
+pause_for_a_round(MhWatchdog *self)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_nsec += ROUND_NANOSECONDS;
+    deadline.tv_sec += deadline.tv_nsec / NANOSECONDS_PER_SECOND;
+    deadline.tv_nsec %= NANOSECONDS_PER_SECOND;
+    if (!self->closing)
+        pthread_cond_timedwait(&self->wake, &self->server->lock, &deadline);
+}
+
+static void
+give_up_on(MhServer *server, const Suspect *suspect)
+{
+    for (guint i = 0; i < server->connections->len; i++) {
+        MhConn *conn = server->connections->pdata[i];
+        if (conn->id == suspect->id && atomic_load(&conn->ticks) == suspect->ticks &&
+            !has_recent_traffic(conn, half_timeout(server))) {
+            atomic_store(&conn->timed_out, TRUE);
+            mh_conn_interrupt(conn);
+        }
+    }
+}
+
+static gpointer
+watch(gpointer data)
+{
+    MhWatchdog *self = data;
+    MhServer *server = self->server;
+    pthread_mutex_lock(&server->lock);
+    for (; !self->closing; pause_for_a_round(self)) {
+        Suspect suspect;
+        if (!find_suspect(server, &suspect))
+            continue;
+        pthread_mutex_unlock(&server->lock);
+        gint64 deadline = g_get_monotonic_time() + half_timeout(server) * G_TIME_SPAN_SECOND;
+        gboolean lost = is_lost(server, suspect.id);
+        pthread_mutex_lock(&server->lock);
+
+        /* The answer may be on its way. */
+        while (lost && !self->closing && g_get_monotonic_time() < deadline)
+            pause_for_a_round(self);
+        if (lost)
+            give_up_on(server, &suspect);
+    }
+    pthread_mutex_unlock(&server->lock);
+    return NULL;
+}
+
+MhWatchdog *
+mh_watchdog_new(MhServer *server, GError **error)
+{
+    g_autofree MhWatchdog *self = g_new0(MhWatchdog, 1);
+    self->server = server;
+    pthread_cond_init(&self->wake, NULL);
+    int status = pthread_create(&self->thread, NULL, watch, self);
+    if (status == 0)
+        return g_steal_pointer(&self);
+    mh_fail_errno(error, status, "cannot start a thread");
+    return NULL;
+}
+
+void
+mh_watchdog_free(MhWatchdog *self)
+{
+    pthread_mutex_lock(&self->server->lock);
+    self->closing = TRUE;
+    pthread_cond_signal(&self->wake);
+    pthread_mutex_unlock(&self->server->lock);
+    pthread_join(self->thread, NULL);
+    pthread_cond_destroy(&self->wake);
+    g_free(self);
+}

@@ -1,0 +1,212 @@
+/* Compares definitions as lists of words, without what servers print differently for the same thing. */
+#include "myhaul/bytes.h"
+#include "myhaul/ddl.h"
+
+#define SHOWN_WORDS 12
+
+static char *
+plain_name(const char *name)
+{
+    g_autoptr(GString) lower = g_string_ascii_down(g_string_new(name));
+    g_string_replace(lower, "utf8mb3", "utf8", 1);
+    return g_string_free(g_steal_pointer(&lower), FALSE);
+}
+
+gboolean
+mh_collation_equal(const char *a, const char *b)
+{
+    g_autofree char *left = plain_name(a != NULL ? a : "");
+    g_autofree char *right = plain_name(b != NULL ? b : "");
+    return strcmp(left, right) == 0;
+}
+
+/* Whether some servers leave this collation unsaid after its character set. */
+static gboolean
+is_implied(const char *collation)
+{
+    static const char *const others[] = { "binary",          "latin1_swedish_ci", "dec8_swedish_ci",
+                                          "swe7_swedish_ci", "latin5_turkish_ci", "hp8_english_ci",
+                                          "tis620_thai_ci",  "euckr_korean_ci",   NULL };
+    return collation == NULL || mh_name_index(others, collation) >= 0 || g_str_has_suffix(collation, "_chinese_ci") ||
+           g_str_has_suffix(collation, "_japanese_ci") ||
+           (g_str_has_suffix(collation, "_general_ci") && strcmp(collation, "latin1_general_ci") != 0);
+}
+
+static gboolean
+skip_noise(MhLexer *lexer)
+{
+    static const char *const noise[] = { "DEFAULT NULL",       "( )",
+                                         "ON DELETE RESTRICT", "ON DELETE NO ACTION",
+                                         "ON UPDATE RESTRICT", "ON UPDATE NO ACTION" };
+    for (gsize i = 0; i < G_N_ELEMENTS(noise); i++)
+        if (mh_lexer_accept(lexer, noise[i]))
+            return TRUE;
+
+    MhLexer ahead = *lexer;
+    gboolean is_collation = mh_lexer_accept(&ahead, "COLLATE");
+    gboolean is_encryption = mh_lexer_accept(&ahead, "DEFAULT ENCRYPTION");
+    if (!is_collation && !is_encryption)
+        return FALSE;
+    mh_lexer_accept(&ahead, "=");
+    g_autoptr(GString) value = mh_token_value(&ahead.token);
+    mh_lexer_advance(&ahead);
+    if (is_collation ? !is_implied(value->str) : strcmp(value->str, "N") != 0)
+        return FALSE;
+    *lexer = ahead;
+    return TRUE;
+}
+
+static void
+add_bytes(GPtrArray *words, const GString *bytes)
+{
+    GString *word = g_string_new(NULL);
+    if (g_utf8_validate_len(bytes->str, bytes->len, NULL))
+        mh_sql_append_string(word, bytes->str, bytes->len);
+    else
+        mh_sql_append_hex(word, NULL, bytes->str, bytes->len);
+    g_ptr_array_add(words, g_string_free(word, FALSE));
+}
+
+static void
+add_token(GPtrArray *words, MhLexer *lexer)
+{
+    static const char *const has_display_width[] = {
+        "tinyint", "smallint", "mediumint", "int", "bigint", "year", NULL
+    };
+    MhToken token = lexer->token;
+    g_autoptr(GString) value = mh_token_value(&token);
+    mh_lexer_advance(lexer);
+    if (token.kind == MH_TOKEN_STRING) {
+        add_bytes(words, value);
+    } else if (token.kind == MH_TOKEN_NAME) {
+        g_ptr_array_add(words, mh_sql("%N", value->str));
+    } else if (value->str[0] != '_' || lexer->token.kind != MH_TOKEN_STRING ||
+               !mh_is_ascii(lexer->token.text, lexer->token.length)) {
+        g_ptr_array_add(words, plain_name(value->str));
+        if (mh_name_index(has_display_width, value->str) >= 0 && mh_lexer_sees(lexer, "(") &&
+            g_ascii_isdigit(*lexer->next))
+            mh_lexer_skip(lexer);
+    }
+}
+
+static MhLexer
+lexer_on(MhSpan span)
+{
+    return mh_lexer_start(span.start, (gsize)(span.end - span.start), NULL);
+}
+
+static void
+add_span(GPtrArray *words, MhLexer lexer)
+{
+    while (!mh_lexer_at_end(&lexer))
+        if (!skip_noise(&lexer))
+            add_token(words, &lexer);
+}
+
+/* A column may or may not repeat the table's character set, and a default may be quoted, bare or in hex. */
+static void
+add_column(GPtrArray *words, const MhColumnDef *column, MhSpan span)
+{
+    for (MhLexer lexer = lexer_on(span); !mh_lexer_at_end(&lexer);) {
+        if (lexer.token.text == column->default_literal.start) {
+            MhSpan literal = column->default_literal;
+            g_autoptr(GString) value = mh_span_literal_value(literal);
+            if (value == NULL)
+                value = g_string_new_len(literal.start, literal.end - literal.start);
+            add_bytes(words, value);
+            lexer = lexer_on((MhSpan){ literal.end, span.end });
+        } else if (mh_lexer_accept(&lexer, "CHARACTER SET") ||
+                   (!column->generated && mh_lexer_accept(&lexer, "COLLATE"))) {
+            mh_lexer_advance(&lexer);
+        } else if (!skip_noise(&lexer)) {
+            add_token(words, &lexer);
+        }
+    }
+    if (column->charset != NULL &&
+        (g_str_has_suffix(column->type, "char") || g_str_has_suffix(column->type, "text") || column->members->len > 0))
+        g_ptr_array_add(words, plain_name(is_implied(column->collation) ? column->charset : column->collation));
+}
+
+static void
+add_table(GPtrArray *words, const MhTableDef *table, guint64 *counter)
+{
+    for (guint i = 0, column = 0; i < table->elements->len; i++) {
+        const MhElement *element = table->elements->pdata[i];
+        if (element->kind == MH_ELEMENT_COLUMN)
+            add_column(words, table->columns->pdata[column++], element->span);
+        else
+            add_span(words, lexer_on(element->span));
+        g_ptr_array_add(words, g_strdup(","));
+    }
+    for (MhLexer lexer = lexer_on(table->tail); !mh_lexer_at_end(&lexer);) {
+        if (mh_lexer_accept(&lexer, "AUTO_INCREMENT =")) {
+            *counter = g_ascii_strtoull(lexer.token.text, NULL, 10);
+            mh_lexer_advance(&lexer);
+        } else if (!skip_noise(&lexer)) {
+            add_token(words, &lexer);
+        }
+    }
+}
+
+static void
+add_context(GPtrArray *words, const char *name, const char *value)
+{
+    if (value == NULL)
+        return;
+    g_autofree char *plain = plain_name(value);
+    g_autoptr(GString) word = g_string_new(NULL);
+    g_string_printf(word, "%s=%s", name, plain);
+    /* MySQL 8 has no such mode, and always acts so. */
+    g_string_replace(word, ",no_auto_create_user", "", 1);
+    g_ptr_array_add(words, g_strdup(word->str));
+}
+
+static GPtrArray *
+list_words(const MhObject *object, guint64 *counter)
+{
+    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(MhTableDef) table = object->kind == MH_OBJECT_TABLE ? mh_table_def_parse(object->definition, NULL) : NULL;
+    if (table != NULL)
+        add_table(words, table, counter);
+    else
+        add_span(words, mh_lexer_start(object->definition->str, object->definition->len, object->sql_mode));
+    add_context(words, "sql_mode", object->sql_mode);
+    add_context(words, "time_zone", object->time_zone);
+    add_context(words, "character_set_client", object->charset);
+    add_context(words, "collation", object->collation);
+    add_context(words, "database_collation", object->database_collation);
+    add_context(words, "next_value", object->next_value);
+    add_context(words, "cycles", object->cycles);
+    return words;
+}
+
+static void
+append_excerpt(GString *out, const GPtrArray *words, guint around)
+{
+    guint start = around - MIN(around, SHOWN_WORDS / 2);
+    for (guint i = start; i < MIN(words->len, start + SHOWN_WORDS); i++)
+        g_string_append_printf(out, " %.80s", (const char *)words->pdata[i]);
+}
+
+char *
+mh_definition_difference(const MhObject *expected, const MhObject *found)
+{
+    guint64 counters[2] = { 1, 1 };
+    g_autoptr(GPtrArray) left = list_words(expected, &counters[0]);
+    g_autoptr(GPtrArray) right = list_words(found, &counters[1]);
+    guint same = 0;
+    while (same < left->len && same < right->len && strcmp(left->pdata[same], right->pdata[same]) == 0)
+        same++;
+    if (same < left->len || same < right->len) {
+        GString *text = g_string_new("the dump has [");
+        append_excerpt(text, left, same);
+        append_excerpt(g_string_append(text, " ] where the server has ["), right, same);
+        return g_string_free(g_string_append(text, " ]"), FALSE);
+    }
+    /* A counter that is ahead does no harm; one that is behind hands out numbers again. */
+    if (counters[1] < counters[0])
+        return g_strdup_printf("AUTO_INCREMENT is %" G_GUINT64_FORMAT " in the dump, but only %" G_GUINT64_FORMAT
+                               " on the server",
+                               counters[0], counters[1]);
+    return NULL;
+}

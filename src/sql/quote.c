@@ -1,0 +1,109 @@
+#include "myhaul/bytes.h"
+#include "myhaul/sql.h"
+
+void
+mh_sql_append_name(GString *out, const char *name)
+{
+    g_string_append_c(out, '`');
+    for (const char *c = name; *c != '\0'; c++) {
+        if (*c == '`')
+            g_string_append_c(out, '`');
+        g_string_append_c(out, *c);
+    }
+    g_string_append_c(out, '`');
+}
+
+void
+mh_sql_append_object(GString *out, const MhObject *object)
+{
+    if (object->kind != MH_OBJECT_DATABASE) {
+        mh_sql_append_name(out, object->database);
+        g_string_append_c(out, '.');
+    }
+    mh_sql_append_name(out, object->name);
+}
+
+void
+mh_sql_append_string(GString *out, const char *data, gsize length)
+{
+    g_string_append_c(out, '\'');
+    for (gsize i = 0; i < length; i++) {
+        if (data[i] == '\0') {
+            g_string_append(out, "\\0");
+            continue;
+        }
+        if (data[i] == '\'' || data[i] == '\\')
+            g_string_append_c(out, data[i]);
+        g_string_append_c(out, data[i]);
+    }
+    g_string_append_c(out, '\'');
+}
+
+void
+mh_sql_append_hex(GString *out, const char *charset, const char *data, gsize length)
+{
+    if (charset != NULL)
+        g_string_append_printf(out, "_%s ", charset);
+    g_string_append(out, "X'");
+    mh_hex_append(out, data, length);
+    g_string_append_c(out, '\'');
+}
+
+void
+mh_sql_append_columns(GString *out, const GPtrArray *columns)
+{
+    for (guint i = 0; i < columns->len; i++) {
+        if (i > 0)
+            g_string_append_c(out, ',');
+        mh_sql_append_name(out, ((const MhColumn *)columns->pdata[i])->name);
+    }
+}
+
+void
+mh_sql_append_valist(GString *out, const char *format, va_list arguments)
+{
+    for (const char *c = format; *c != '\0'; c++) {
+        if (*c != '%') {
+            g_string_append_c(out, *c);
+        } else if (*++c == 'O') {
+            mh_sql_append_object(out, va_arg(arguments, const MhObject *));
+        } else if (*c == 'U') {
+            g_string_append_printf(out, "%" G_GUINT64_FORMAT, va_arg(arguments, guint64));
+        } else {
+            const char *text = va_arg(arguments, const char *);
+            if (*c == 'N')
+                mh_sql_append_name(out, text);
+            else if (*c == 'S')
+                mh_sql_append_string(out, text, strlen(text));
+            else
+                g_string_append(out, text);
+        }
+    }
+}
+
+void
+mh_sql_append(GString *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    mh_sql_append_valist(out, format, arguments);
+    va_end(arguments);
+}
+
+char *
+mh_sql(const char *format, ...)
+{
+    GString *out = g_string_new(NULL);
+    va_list arguments;
+    va_start(arguments, format);
+    mh_sql_append_valist(out, format, arguments);
+    va_end(arguments);
+    return g_string_free(out, FALSE);
+}
+
+gboolean
+mh_charset_is_utf8(const char *charset)
+{
+    static const char *const names[] = { "utf8mb4", "utf8mb3", "utf8", NULL };
+    return mh_name_index(names, charset) >= 0;
+}

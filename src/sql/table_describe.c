@@ -1,0 +1,127 @@
+/* Decides how a table's values are carried, and on which key its rows are cut. */
+#include "myhaul/bytes.h"
+#include "myhaul/ddl.h"
+
+/* A comparison with an ENUM lists its members. */
+#define MOST_KEY_MEMBERS 255
+
+static const char *const *const types_by_encoding[MH_ENCODINGS] = {
+    [MH_ENCODING_NUMBER] =
+        (const char *const[]){ "tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "year", NULL },
+    [MH_ENCODING_FLOAT] = (const char *const[]){ "float", NULL },
+    [MH_ENCODING_DOUBLE] = (const char *const[]){ "double", NULL },
+    [MH_ENCODING_ORDINAL] = (const char *const[]){ "bit", NULL },
+    [MH_ENCODING_TEMPORAL] = (const char *const[]){ "date", "time", "datetime", "timestamp", NULL },
+    [MH_ENCODING_TEXT] =
+        (const char *const[]){ "char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set", NULL },
+    [MH_ENCODING_BINARY] =
+        (const char *const[]){ "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector",
+                               "geometry", "point", "linestring", "polygon", "multipoint", "multilinestring",
+                               "multipolygon", "geometrycollection", "geomcollection", NULL },
+    [MH_ENCODING_PARSED] = (const char *const[]){ "json", "uuid", "inet4", "inet6", NULL },
+};
+
+static MhColumn *
+describe_column(const MhColumnDef *column, gboolean by_position, GError **error)
+{
+    for (int encoding = 0; encoding < MH_ENCODINGS; encoding++) {
+        if (mh_name_index(types_by_encoding[encoding], column->type) < 0)
+            continue;
+        if (by_position)
+            encoding = MH_ENCODING_ORDINAL;
+        else if (encoding == MH_ENCODING_TEXT && g_strcmp0(column->charset, "binary") == 0)
+            encoding = MH_ENCODING_BINARY;
+        else if (encoding == MH_ENCODING_TEXT && (column->charset == NULL || !mh_is_word(column->charset, "")))
+            break;
+        return mh_column_new(column->name, column->type, (MhEncoding)encoding, column->charset);
+    }
+    mh_fail(error, MH_ERROR_FAILED, "column %s has the type %s, which myhaul does not know how to carry exactly",
+            column->name, column->type);
+    return NULL;
+}
+
+/* Whether the server compares the column with a literal in just the order in which its index holds it. */
+static gboolean
+can_bound(const MhColumnDef *column)
+{
+    static const char *const inexact[] = { "float", "double", "bit", "set", NULL };
+    if (!column->not_null || mh_name_index(inexact, column->type) >= 0 || column->members->len > MOST_KEY_MEMBERS)
+        return FALSE;
+    /* MariaDB pads a CHAR in the index, but not when it compares under a NO PAD collation. */
+    return strcmp(column->type, "char") != 0 || column->collation == NULL || strstr(column->collation, "nopad") == NULL;
+}
+
+static void
+try_key(MhObject *table, const MhTableDef *definition, const MhElement *index)
+{
+    for (guint i = 0; i < index->parts->len && !index->is_hash && !index->is_hidden; i++) {
+        const MhIndexPart *part = &g_array_index(index->parts, MhIndexPart, i);
+        const MhColumnDef *source = mh_table_def_column(definition, part->column);
+        MhColumn *column = source != NULL && !part->is_prefix && can_bound(source)
+                               ? describe_column(source, source->members->len > 0, NULL)
+                               : NULL;
+        if (column == NULL)
+            break;
+        column->descending = part->descending;
+        column->members = source->members->len;
+        g_ptr_array_add(table->key, column);
+    }
+    if (table->key->len == index->parts->len && index->name != NULL)
+        table->key_name = g_strdup(index->name);
+    else
+        g_ptr_array_set_size(table->key, 0);
+}
+
+/* Only the index that holds the rows will do: through any other, each row is a random read. */
+static void
+choose_key(MhObject *table, const MhTableDef *definition)
+{
+    static const char *const ordered_engines[] = { "InnoDB", "RocksDB", "TokuDB", "MyISAM", "Aria", NULL };
+    if (mh_name_index(ordered_engines, definition->engine) < 0)
+        return;
+    for (guint i = 0; i < definition->elements->len; i++) {
+        const MhElement *index = definition->elements->pdata[i];
+        if (index->kind == MH_ELEMENT_PRIMARY || index->kind == MH_ELEMENT_UNIQUE) {
+            try_key(table, definition, index);
+            return;
+        }
+    }
+}
+
+static gboolean
+describe_history(MhObject *table, const MhTableDef *definition, GError **error)
+{
+    for (guint i = 0; i < definition->columns->len; i++) {
+        const MhColumnDef *column = definition->columns->pdata[i];
+        if (column->row_end)
+            return strcmp(column->type, "timestamp") == 0 ||
+                   mh_fail(error, MH_ERROR_FAILED,
+                           "its history is kept by transaction id, which no other server can take over");
+    }
+    /* The period has no names of its own, and the server adds its end to every unique key unseen. */
+    g_ptr_array_add(table->columns, mh_column_new("row_start", "timestamp", MH_ENCODING_TEMPORAL, NULL));
+    g_ptr_array_add(table->columns, mh_column_new("row_end", "timestamp", MH_ENCODING_TEMPORAL, NULL));
+    if (table->key->len > 0)
+        g_ptr_array_add(table->key, mh_column_new("row_end", "timestamp", MH_ENCODING_TEMPORAL, NULL));
+    return TRUE;
+}
+
+gboolean
+mh_table_describe(MhObject *table, const MhTableDef *definition, GHashTable *by_position, GError **error)
+{
+    g_free(table->engine);
+    table->engine = g_strdup(definition->engine);
+    table->versioned = definition->versioned;
+    for (guint i = 0; i < definition->columns->len; i++) {
+        const MhColumnDef *source = definition->columns->pdata[i];
+        if (source->generated)
+            continue;
+        MhColumn *column =
+            describe_column(source, by_position != NULL && g_hash_table_contains(by_position, source->name), error);
+        if (column == NULL)
+            return FALSE;
+        g_ptr_array_add(table->columns, column);
+    }
+    choose_key(table, definition);
+    return !table->versioned || describe_history(table, definition, error);
+}

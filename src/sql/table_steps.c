@@ -1,0 +1,147 @@
+/* Splits a table's creation, so that its indexes are built after its rows are in. */
+#include "myhaul/ddl.h"
+
+static gboolean
+is_index(const MhElement *element)
+{
+    return element->kind >= MH_ELEMENT_PRIMARY && element->kind <= MH_ELEMENT_FULLTEXT;
+}
+
+static const char *
+first_column(const GArray *parts)
+{
+    return g_array_index(parts, MhIndexPart, 0).column;
+}
+
+static gboolean
+leads_with(const MhElement *index, const char *column)
+{
+    const char *first = first_column(index->parts);
+    if (first == NULL || column == NULL || !g_utf8_validate(first, -1, NULL) || !g_utf8_validate(column, -1, NULL))
+        return FALSE;
+    g_autofree char *a = g_utf8_casefold(first, -1);
+    g_autofree char *b = g_utf8_casefold(column, -1);
+    return strcmp(a, b) == 0;
+}
+
+static gboolean
+primary_key_is(const MhElement *primary, const GArray *parts)
+{
+    if (primary == NULL || primary->parts->len != parts->len)
+        return FALSE;
+    for (guint i = 0; i < parts->len; i++) {
+        const MhIndexPart *part = &g_array_index(primary->parts, MhIndexPart, i);
+        if (part->is_prefix || g_strcmp0(part->column, g_array_index(parts, MhIndexPart, i).column) != 0)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean
+is_needed_at_once(const MhElement *index, const MhElement *primary, const MhTableDef *table,
+                  const GPtrArray *referenced)
+{
+    /* Without a primary key a unique one may hold the rows, and a hashed one cannot be added in place. */
+    if (index == primary || (index->kind == MH_ELEMENT_UNIQUE && (primary == NULL || index->is_hash)))
+        return TRUE;
+    if (g_strcmp0(index->name, "FTS_DOC_ID_INDEX") == 0)
+        return TRUE;
+    const MhColumnDef *counter = mh_table_def_auto_increment(table);
+    if (counter != NULL && leads_with(index, counter->name) && (primary == NULL || !leads_with(primary, counter->name)))
+        return TRUE;
+    for (guint i = 0; referenced != NULL && i < referenced->len; i++) {
+        const GArray *parts = ((const MhElement *)referenced->pdata[i])->parent_parts;
+        if (leads_with(index, first_column(parts)) && !primary_key_is(primary, parts))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* The server lists a later index after an earlier one. So all up to the last one that is needed must stay. */
+static guint
+count_staying(const MhTableDef *table, const GPtrArray *referenced)
+{
+    const MhElement *primary = NULL;
+    guint staying = 0;
+    for (guint i = 0; i < table->elements->len; i++) {
+        const MhElement *element = table->elements->pdata[i];
+        if (element->kind == MH_ELEMENT_PRIMARY)
+            primary = element;
+        if (is_index(element) && is_needed_at_once(element, primary, table, referenced))
+            staying = i + 1;
+    }
+    return staying;
+}
+
+static gboolean
+can_split(const MhTableDef *table)
+{
+    if (table->engine == NULL || g_ascii_strcasecmp(table->engine, "InnoDB") != 0 || table->versioned ||
+        table->has_secondary_engine || mh_table_def_has(table, MH_ELEMENT_OTHER))
+        return FALSE;
+    /* Servers refuse to add some foreign keys beside generated columns. */
+    return !mh_table_def_has(table, MH_ELEMENT_FOREIGN_KEY) || !mh_table_def_has_generated(table);
+}
+
+static void
+append_span(GString *out, const char *joint, MhSpan span)
+{
+    g_string_append_len(g_string_append(out, joint), span.start, span.end - span.start);
+}
+
+static void
+add_clause(GString *clauses, const MhElement *element)
+{
+    append_span(clauses, clauses->len > 0 ? ", ADD " : "ADD ", element->span);
+}
+
+static void
+string_free(gpointer string)
+{
+    g_string_free(string, TRUE);
+}
+
+MhTableSteps *
+mh_table_steps_new(const MhTableDef *definition, const GPtrArray *referenced)
+{
+    if (!can_split(definition))
+        return NULL;
+    g_autoptr(MhTableSteps) self = g_new0(MhTableSteps, 1);
+    self->create = g_string_new(NULL);
+    self->index_clauses = g_ptr_array_new_with_free_func(string_free);
+    self->foreign_keys = g_string_new(NULL);
+    g_autoptr(GString) ordinary = g_string_new(NULL);
+
+    guint staying = count_staying(definition, referenced);
+    const char *joint = "";
+    append_span(self->create, "", definition->head);
+    for (guint i = 0; i < definition->elements->len; i++) {
+        const MhElement *element = definition->elements->pdata[i];
+        if (element->kind == MH_ELEMENT_FOREIGN_KEY) {
+            add_clause(self->foreign_keys, element);
+        } else if (!is_index(element) || i < staying) {
+            append_span(self->create, joint, element->span);
+            joint = ",";
+        } else if (element->kind == MH_ELEMENT_FULLTEXT) {
+            /* One at a time, and before the others, since the first of them rebuilds the table. */
+            GString *alone = g_string_new(NULL);
+            add_clause(alone, element);
+            g_ptr_array_add(self->index_clauses, alone);
+        } else {
+            add_clause(ordinary, element);
+        }
+    }
+    append_span(self->create, "", definition->tail);
+    if (ordinary->len > 0)
+        g_ptr_array_add(self->index_clauses, g_steal_pointer(&ordinary));
+    return self->index_clauses->len > 0 || self->foreign_keys->len > 0 ? g_steal_pointer(&self) : NULL;
+}
+
+void
+mh_table_steps_free(MhTableSteps *self)
+{
+    g_string_free(self->create, TRUE);
+    g_ptr_array_unref(self->index_clauses);
+    g_string_free(self->foreign_keys, TRUE);
+    g_free(self);
+}

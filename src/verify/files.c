@@ -1,0 +1,100 @@
+/* Proves a dump whole, with no server. */
+#include "findings.h"
+#include "myhaul/chunk_file.h"
+
+typedef struct {
+    MhConsumer consumer;
+    MhFindings findings;
+} Verifier;
+
+typedef struct {
+    MhFindings *findings;
+    MhChunk *chunk;
+} ChunkJob;
+
+static gboolean
+check_rows(const MhFindings *findings, const MhChunk *chunk, GError **error)
+{
+    g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(findings->storage, findings->catalog, chunk, error);
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    MhTally tally = { 0 };
+    for (;;) {
+        const MhValue *row = NULL;
+        if (rows == NULL || g_cancellable_set_error_if_cancelled(findings->run->cancellable, error) ||
+            !mh_row_decoder_next(rows, &row, error))
+            return FALSE;
+        if (row == NULL)
+            break;
+        mh_tally_add(&tally, row, chunk->table->columns->len, scratch);
+    }
+    if (tally.rows != chunk->tally.rows)
+        return mh_fail(error, MH_ERROR_DAMAGED,
+                       "it holds %" G_GUINT64_FORMAT " rows, not the %" G_GUINT64_FORMAT " recorded", tally.rows,
+                       chunk->tally.rows);
+    return (mh_tally_equal(&tally, &chunk->tally) && tally.largest_row == chunk->tally.largest_row) ||
+           mh_fail(error, MH_ERROR_DAMAGED, "its rows do not have the digest or the size recorded");
+}
+
+static gboolean
+run_chunk(gpointer data, G_GNUC_UNUSED guint worker, GError **error)
+{
+    const ChunkJob *job = data;
+    MhFindings *findings = job->findings;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) root_cause = NULL;
+    if (!check_rows(findings, job->chunk, &failure)) {
+        if (!g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) && !mh_pass_on(&failure, error))
+            return mh_fail_while(error, "cannot verify %s", job->chunk->file);
+        /* A wrong hash says more than the garbled row that it led to. */
+        mh_chunk_check_file(findings->storage, job->chunk, findings->run->cancellable, &root_cause);
+        mh_findings_add(findings, "%s, of %s: %s", job->chunk->file, job->chunk->table->label,
+                        (root_cause != NULL ? root_cause : failure)->message);
+    }
+    mh_findings_advance(findings, job->chunk->tally.rows, job->chunk->bytes);
+    return TRUE;
+}
+
+static void
+chunk_job_free(gpointer data)
+{
+    mh_chunk_unref(((ChunkJob *)data)->chunk);
+    g_free(data);
+}
+
+static gboolean
+verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
+{
+    return mh_findings_begin(&((Verifier *)consumer)->findings, catalog, storage, error);
+}
+
+static gboolean
+verifier_chunk(MhConsumer *consumer, MhChunk *chunk, G_GNUC_UNUSED GError **error)
+{
+    ChunkJob *job = g_new(ChunkJob, 1);
+    *job = (ChunkJob){ &((Verifier *)consumer)->findings, mh_chunk_ref(chunk) };
+    mh_jobs_run(job->findings->jobs, run_chunk, job, chunk_job_free, (double)chunk->bytes, NULL);
+    return TRUE;
+}
+
+static gboolean
+verifier_end(MhConsumer *consumer, GError **error)
+{
+    return mh_findings_end(&((Verifier *)consumer)->findings, "the dump is damaged", "bad file", error);
+}
+
+static void
+verifier_free(MhConsumer *consumer)
+{
+    mh_findings_clear(&((Verifier *)consumer)->findings);
+    g_free(consumer);
+}
+
+MhConsumer *
+mh_file_verifier_new(const MhRun *run)
+{
+    Verifier *self = g_new0(Verifier, 1);
+    self->consumer =
+        (MhConsumer){ verifier_begin, verifier_chunk, mh_consumer_ignore_table_end, verifier_end, verifier_free };
+    self->findings.run = run;
+    return &self->consumer;
+}

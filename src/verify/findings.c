@@ -1,0 +1,46 @@
+#include "findings.h"
+
+gboolean
+mh_findings_begin(MhFindings *self, MhCatalog *catalog, MhStorage *storage, GError **error)
+{
+    self->catalog = mh_catalog_ref(catalog);
+    self->storage = storage;
+    for (guint i = 0; i < catalog->objects->len; i++)
+        mh_progress_expect(self->run->progress, ((const MhObject *)catalog->objects->pdata[i])->bytes);
+    self->jobs = mh_jobs_new(self->run->threads, self->run->cancellable, error);
+    return self->jobs != NULL;
+}
+
+void
+mh_findings_add(MhFindings *self, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    mh_log(self->run->log, MH_LOG_ERROR, "%s", text);
+    atomic_fetch_add(&self->faults, 1);
+}
+
+void
+mh_findings_advance(MhFindings *self, guint64 rows, guint64 bytes)
+{
+    mh_progress_advance(self->run->progress, (gint64)bytes, (gint64)rows, (gint64)bytes);
+}
+
+gboolean
+mh_findings_end(MhFindings *self, const char *verdict, const char *noun, GError **error)
+{
+    if (!mh_jobs_wait(self->jobs, error))
+        return FALSE;
+    guint faults = atomic_load(&self->faults);
+    return faults == 0 ||
+           mh_fail(error, MH_ERROR_DAMAGED, "%s: %u %s%s, named above", verdict, faults, noun, faults == 1 ? "" : "s");
+}
+
+void
+mh_findings_clear(MhFindings *self)
+{
+    g_clear_pointer(&self->jobs, mh_jobs_free);
+    g_clear_pointer(&self->catalog, mh_catalog_unref);
+}

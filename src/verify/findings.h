@@ -1,0 +1,22 @@
+/* What the two verifiers share: a pool of workers, and a count of the faults that they find. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "myhaul/jobs.h"
+#include "myhaul/verify.h"
+
+typedef struct {
+    const MhRun *run;
+    MhCatalog *catalog;
+    MhStorage *storage;
+    MhJobs *jobs;
+    atomic_uint faults;
+} MhFindings;
+
+gboolean mh_findings_begin(MhFindings *self, MhCatalog *catalog, MhStorage *storage, GError **error);
+void mh_findings_add(MhFindings *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void mh_findings_advance(MhFindings *self, guint64 rows, guint64 bytes);
+/* Waits for the workers. With any fault, fails with "<verdict>: N <noun>s". */
+gboolean mh_findings_end(MhFindings *self, const char *verdict, const char *noun, GError **error);
+void mh_findings_clear(MhFindings *self);
