@@ -22,3 +22,11 @@ mh_locker_free(MhLocker *locker)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLocker, mh_locker_free)
 
 #define MH_LOCK_SCOPE(mutex) G_GNUC_UNUSED g_autoptr(MhLocker) scope_locker = mh_locker_new(mutex)
+
+static inline void
+mh_cond_wait_for(pthread_cond_t *condition, pthread_mutex_t *mutex, guint milliseconds)
+{
+    gint64 end = g_get_real_time() + milliseconds * G_TIME_SPAN_MILLISECOND;
+    struct timespec deadline = { .tv_sec = end / G_USEC_PER_SEC, .tv_nsec = end % G_USEC_PER_SEC * 1000 };
+    pthread_cond_timedwait(condition, mutex, &deadline);
+}

@@ -60,9 +60,6 @@ void mh_sql_append(GString *out, const char *format, ...);
 void mh_sql_append_valist(GString *out, const char *format, va_list arguments);
 gboolean mh_charset_is_utf8(const char *charset);
 
-/* The expression that yields a column's value in its encoding. */
-void mh_sql_append_value_expression(GString *out, const MhColumn *column);
-
 /* The rows of a table with a key in [lower, upper). Everything is borrowed, and all but `table` may be NULL. */
 typedef struct {
     const MhObject *table;

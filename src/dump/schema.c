@@ -93,7 +93,8 @@ mh_schema_confirm(MhConn *conn, const MhSelection *selection, const GPtrArray *o
     for (guint i = 0; i < MAX(objects->len, present->len); i++) {
         const MhObject *before = objects->pdata[MIN(i, objects->len - 1)];
         const MhObject *now = present->pdata[MIN(i, present->len - 1)];
-        if (strcmp(before->label, now->label) != 0 || g_strcmp0(before->engine, now->engine) != 0)
+        if (strcmp(before->label, now->label) != 0 ||
+            mh_object_is_transactional(before) != mh_object_is_transactional(now))
             return mh_fail(error, MH_ERROR_FAILED, "the schema changed during the dump, at %s. Run it again",
                            (present->len > objects->len ? now : before)->label);
     }

@@ -90,6 +90,7 @@ read_piece(const MhPiece *piece, MhConn *conn, GError **error)
     guint64 limit = MAX(OVERRUN * dump->piece_size / piece->row_size, FEWEST_ROWS_PER_QUERY);
     MhPieceResult result = { 0 };
     gboolean done = mh_piece_read(piece, conn, dump->table->key->len > 0 ? limit : 0, &result, error);
+    atomic_fetch_add(&dump->pieces_read, 1);
     g_auto(GStrv) rest_lower = result.rest;
     if (!done || rest_lower == NULL)
         return done;
@@ -132,8 +133,8 @@ run_piece(gpointer data, guint worker, GError **error)
     if (atomic_fetch_sub(&dump->open_pieces, 1) > 1)
         return TRUE;
     mh_snapshot_table_done(context->snapshot, dump->table);
-    mh_log(context->run->log, MH_LOG_DETAIL, "dumped %s: %llu rows in %u chunks", dump->table->label,
-           atomic_load(&dump->rows), atomic_load(&dump->chunks));
+    mh_log(context->run->log, MH_LOG_DETAIL, "dumped %s: %llu rows in %u chunks, from %u ranges", dump->table->label,
+           atomic_load(&dump->rows), atomic_load(&dump->chunks), atomic_load(&dump->pieces_read));
     return context->consumer->table_end(context->consumer, dump->table, error);
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     guint64 piece_size;   /* the bytes that one query should read */
     atomic_uint chunks;
     atomic_uint open_pieces;
+    atomic_uint pieces_read;
     atomic_ullong rows;
     atomic_bool has_lossy_json;
 } MhTableDump;

@@ -33,17 +33,27 @@ check_fillable(const MhLoader *loader, MhConn *conn, const MhObject *table, GErr
            mh_fail(error, MH_ERROR_USAGE, "%s already holds rows. Empty it first. Nothing was changed", table->label);
 }
 
+static gboolean
+check_stays_quiet(MhConn *conn, const MhObject *trigger, const MhObject *table, GError **error)
+{
+    gboolean fires = FALSE;
+    if (!mh_inspect_fires_on_insert(conn, trigger, &fires, error))
+        return FALSE;
+    return !fires || mh_fail(error, MH_ERROR_USAGE,
+                             "%s would fire on the rows loaded into %s. Create the triggers after the rows are in "
+                             "(--no-data --skip-triggers leaves them out). Nothing was changed",
+                             trigger->label, table->label);
+}
+
 /* `incoming` maps mh_inspect_key() to the objects of this load. */
 static gboolean
-check_trigger(const MhLoader *loader, GHashTable *incoming, const char *key, const MhObject *trigger, GError **error)
+check_trigger(const MhLoader *loader, MhConn *conn, GHashTable *incoming, const char *key, const MhObject *trigger,
+              GError **error)
 {
     g_autofree char *table_key = mh_inspect_key(loader->server, MH_OBJECT_TABLE, trigger->database, trigger->table);
     const MhObject *table = g_hash_table_lookup(incoming, table_key);
     if (table != NULL && table->definition == NULL && table->rows > 0)
-        return mh_fail(error, MH_ERROR_USAGE,
-                       "%s could fire on the rows loaded into %s. Create the triggers after the rows are in "
-                       "(--no-data --skip-triggers leaves them out). Nothing was changed",
-                       trigger->label, table->label);
+        return check_stays_quiet(conn, trigger, table, error);
     if (table == NULL && g_hash_table_contains(incoming, key))
         return mh_fail(error, MH_ERROR_USAGE,
                        "%s already exists, on table %s, which is not part of this load. Nothing was changed",
@@ -52,14 +62,15 @@ check_trigger(const MhLoader *loader, GHashTable *incoming, const char *key, con
 }
 
 static gboolean
-check_triggers(const MhLoader *loader, GHashTable *incoming, GError **error)
+check_triggers(const MhLoader *loader, MhConn *conn, GHashTable *incoming, GError **error)
 {
     GHashTableIter existing;
     gpointer key = NULL;
     gpointer object = NULL;
     g_hash_table_iter_init(&existing, loader->existing);
     while (g_hash_table_iter_next(&existing, &key, &object))
-        if (((MhObject *)object)->kind == MH_OBJECT_TRIGGER && !check_trigger(loader, incoming, key, object, error))
+        if (((MhObject *)object)->kind == MH_OBJECT_TRIGGER &&
+            !check_trigger(loader, conn, incoming, key, object, error))
             return FALSE;
     return TRUE;
 }
@@ -107,5 +118,5 @@ mh_preflight(MhLoader *loader, MhConn *conn, GError **error)
                            "%s has a history, which needs MariaDB 10.11 or later. Nothing was changed", object->label);
     }
     return (loader->options->drop_table || check_nothing_exists(loader, error)) &&
-           check_triggers(loader, incoming, error);
+           check_triggers(loader, conn, incoming, error);
 }

@@ -3,7 +3,7 @@
 #include "myhaul/chunk_file.h"
 
 static gboolean
-needs_variable(const MhTableLoad *table, guint position)
+needs_expression(const MhTableLoad *table, guint position)
 {
     MhEncoding encoding = ((const MhColumn *)table->table->columns->pdata[position])->encoding;
     return encoding == MH_ENCODING_ORDINAL || encoding == MH_ENCODING_PARSED || table->converted[position];
@@ -15,11 +15,25 @@ mh_append_from_variable(GString *out, const MhTableLoad *table, guint position)
     const MhColumn *column = table->table->columns->pdata[position];
     if (column->encoding == MH_ENCODING_ORDINAL)
         mh_sql_append(out, "CAST(@v%U AS UNSIGNED)", (guint64)position);
-    else if (needs_variable(table, position))
+    else if (needs_expression(table, position))
         mh_sql_append(out, "CONVERT(@v%U USING %s)", (guint64)position,
                       column->encoding == MH_ENCODING_TEXT ? column->charset : "utf8mb4");
     else
         mh_sql_append(out, "@v%U", (guint64)position);
+}
+
+/* Given a SET clause, MariaDB silently renumbers an AUTO_INCREMENT of 0, unless that column is assigned there too. */
+static gboolean
+needs_variable(const MhTableLoad *table, guint position)
+{
+    const GPtrArray *columns = table->table->columns;
+    const MhColumnDef *counter = mh_table_def_auto_increment(table->definition);
+    if (counter == NULL || g_ascii_strcasecmp(counter->name, ((const MhColumn *)columns->pdata[position])->name) != 0)
+        return needs_expression(table, position);
+    for (guint i = 0; i < columns->len; i++)
+        if (needs_expression(table, i))
+            return TRUE;
+    return FALSE;
 }
 
 /* As binary, every column's bytes are stored as they are, and no byte is taken for part of a character. */

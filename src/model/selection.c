@@ -204,14 +204,14 @@ note_if_listed(const MhNameList *list, const char *database, const char *name, F
     return entry != NULL;
 }
 
-/* Tries "database.name", or "database" if there is no name. Without a regex everything passes. */
+/* Tries "database.name"; a database itself has an empty name. Without a regex everything passes. */
 static gboolean
 try_regex(const MhSelection *self, const char *database, const char *name, gboolean *passes, GError **error)
 {
     *passes = TRUE;
     if (self->regex == NULL)
         return TRUE;
-    g_autofree char *subject = g_strjoin(".", database, name, NULL);
+    g_autofree char *subject = g_strconcat(database, ".", name, NULL);
     int result = pcre2_match(self->regex, (PCRE2_SPTR)subject, PCRE2_ZERO_TERMINATED, 0, 0, self->match, NULL);
     *passes = result >= 0;
     if (result >= 0 || result == PCRE2_ERROR_NOMATCH)
@@ -230,8 +230,7 @@ judge_database(const MhSelection *self, MhObject *object, Findings *findings, GE
         return TRUE;
 
     gboolean passes = FALSE;
-    if (!try_regex(self, object->database, NULL, &passes, error) ||
-        (!passes && !try_regex(self, object->database, "", &passes, error)))
+    if (!try_regex(self, object->database, "", &passes, error))
         return FALSE;
     findings->regex_matched |= passes;
     if (passes)

@@ -1,15 +1,11 @@
-/* Connecting, and all that differs between MariaDB Connector/C and libmysqlclient. */
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/socket.h>
-
+/* Setting the client library up, and all that differs between MariaDB Connector/C and libmysqlclient. */
 #include "internal.h"
 
 #define DEFAULT_PORT 3306
 #define LARGEST_PACKET (1024UL * 1024 * 1024)
 
-static gboolean
-uses_socket(const MhServerOptions *options)
+gboolean
+mh_client_uses_socket(const MhServerOptions *options)
 {
     if (options->protocol != MH_PROTOCOL_DEFAULT)
         return options->protocol == MH_PROTOCOL_SOCKET;
@@ -19,7 +15,7 @@ uses_socket(const MhServerOptions *options)
 char *
 mh_client_address(const MhServerOptions *options)
 {
-    if (uses_socket(options))
+    if (mh_client_uses_socket(options))
         return g_strdup(options->socket != NULL ? options->socket : "the default socket");
     return g_strdup_printf("%s:%u", options->host != NULL ? options->host : "localhost",
                            options->port != 0 ? options->port : DEFAULT_PORT);
@@ -33,6 +29,10 @@ set_text(MYSQL *mysql, enum mysql_option option, const char *value)
 }
 
 #ifdef MARIADB_PACKAGE_VERSION
+
+#define HASHING_PLUGINS "mysql_native_password,client_ed25519,parsec,auth_gssapi_client"
+
+const gboolean mh_client_assumes_tls = TRUE;
 
 char *
 mh_server_client_library(void)
@@ -48,23 +48,22 @@ mh_client_socket(MYSQL *mysql)
 
 /* This library cannot check the authority without the host name, so VERIFY_CA checks both. */
 static void
-set_library_options(MYSQL *mysql, const MhServerOptions *options, MhTlsMode mode)
+set_library_options(MYSQL *mysql, const MhServerOptions *options, MhTlsMode mode, gboolean hashed_only)
 {
     my_bool encrypt = (my_bool)(mode != MH_TLS_DISABLED);
     my_bool verify = (my_bool)(mode >= MH_TLS_VERIFY_CA);
     mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &encrypt);
     mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
-#if MARIADB_PACKAGE_VERSION_ID >= 30300
-    if (!options->enable_cleartext_plugin)
+    if (hashed_only)
+        mysql_options(mysql, MARIADB_OPT_RESTRICTED_AUTH, HASHING_PLUGINS);
+    else if (!options->enable_cleartext_plugin)
         mysql_options(mysql, MARIADB_OPT_RESTRICTED_AUTH,
-                      "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519,parsec,dialog,"
-                      "auth_gssapi_client");
-#else
-    (void)options;
-#endif
+                      HASHING_PLUGINS ",caching_sha2_password,sha256_password,dialog");
 }
 
 #else
+
+const gboolean mh_client_assumes_tls = FALSE;
 
 char *
 mh_server_client_library(void)
@@ -79,7 +78,7 @@ mh_client_socket(MYSQL *mysql)
 }
 
 static void
-set_library_options(MYSQL *mysql, const MhServerOptions *options, MhTlsMode mode)
+set_library_options(MYSQL *mysql, const MhServerOptions *options, MhTlsMode mode, G_GNUC_UNUSED gboolean hashed_only)
 {
     static const unsigned modes[] = { SSL_MODE_DISABLED, SSL_MODE_PREFERRED, SSL_MODE_REQUIRED, SSL_MODE_VERIFY_CA,
                                       SSL_MODE_VERIFY_IDENTITY };
@@ -93,11 +92,8 @@ set_library_options(MYSQL *mysql, const MhServerOptions *options, MhTlsMode mode
 #endif
 
 static void
-set_security(MYSQL *mysql, const MhServerOptions *options)
+set_security(MYSQL *mysql, const MhServerOptions *options, MhTlsMode mode)
 {
-    /* On a socket, encryption that nobody demands only costs time. */
-    gboolean is_idle_wish = options->ssl_mode == MH_TLS_PREFERRED && uses_socket(options) && options->ssl_cert == NULL;
-    MhTlsMode mode = is_idle_wish ? MH_TLS_DISABLED : options->ssl_mode;
     if (mode >= MH_TLS_VERIFY_CA) {
         set_text(mysql, MYSQL_OPT_SSL_CA, options->ssl_ca);
         set_text(mysql, MYSQL_OPT_SSL_CAPATH, options->ssl_capath);
@@ -113,13 +109,12 @@ set_security(MYSQL *mysql, const MhServerOptions *options)
     set_text(mysql, MYSQL_PLUGIN_DIR, options->plugin_dir);
     set_text(mysql, MYSQL_DEFAULT_AUTH, options->default_auth);
     set_text(mysql, MYSQL_SERVER_PUBLIC_KEY, options->server_public_key_path);
-    set_library_options(mysql, options, mode);
 }
 
 static void
 set_transport(MYSQL *mysql, const MhServerOptions *options, guint patience)
 {
-    unsigned protocol = uses_socket(options) ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+    unsigned protocol = mh_client_uses_socket(options) ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
     unsigned connect_timeout = patience > 0 ? patience : MIN(options->connect_timeout, options->timeout);
     unsigned long largest_packet = LARGEST_PACKET;
     unsigned local_infile = 1;
@@ -136,67 +131,16 @@ set_transport(MYSQL *mysql, const MhServerOptions *options, guint patience)
     mh_client_guard_infile(mysql, NULL);
 }
 
-/* Firewalls forget an idle connection, such as one that only holds a lock. On a local socket these do nothing. */
-static void
-keep_alive(int fd)
-{
-    const int on = 1;
-    const int seconds = 30;
-    (void)setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-    (void)setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
-    (void)setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof seconds);
-}
-
-static const char *
-hint_for(unsigned number)
-{
-    switch (number) {
-    case 1045:
-    case 1698:
-        return "Check -u and -p, or the [client] group of the option file";
-    case 1040:
-    case 1203:
-    case 1226:
-        return "Lower --threads, or let the account have more connections";
-    case 2002:
-    case 2003:
-    case 2005:
-        return "Check that the server runs, and -h, -P or -S";
-    case 2026:
-        return "Check --ssl-mode, --ssl-ca and the host name";
-    default:
-        return NULL;
-    }
-}
-
 MYSQL *
-mh_client_connect(const MhServerOptions *options, guint patience, GError **error)
+mh_client_new(const MhServerOptions *options, MhTlsMode mode, gboolean hashed_only, guint patience)
 {
     MYSQL *mysql = mysql_init(NULL);
-    if (mysql == NULL) {
-        mh_fail(error, MH_ERROR_FAILED, "the client library cannot start");
-        return NULL;
+    if (mysql != NULL) {
+        set_transport(mysql, options, patience);
+        set_security(mysql, options, mode);
+        set_library_options(mysql, options, mode, hashed_only);
     }
-    set_transport(mysql, options, patience);
-    set_security(mysql, options);
-
-    g_autofree char *address = mh_client_address(options);
-    if (mysql_real_connect(mysql, options->host, options->user, options->password, NULL, options->port, options->socket,
-                           0) == NULL) {
-        unsigned number = mysql_errno(mysql);
-        g_set_error(error, MH_SERVER_ERROR, (int)number, "cannot connect to %s: %s (error %u)", address,
-                    mysql_error(mysql), number);
-        if (hint_for(number) != NULL)
-            mh_fail_hint(error, "%s", hint_for(number));
-    } else if (options->ssl_mode >= MH_TLS_REQUIRED && mysql_get_ssl_cipher(mysql) == NULL) {
-        mh_fail(error, MH_ERROR_FAILED, "cannot connect to %s: --ssl-mode demands TLS, which the server does not offer",
-                address);
-    } else {
-        keep_alive(mh_client_socket(mysql));
-        return mysql;
-    }
-    mysql_close(mysql);
-    return NULL;
+    return mysql;
 }
 
 GStrv

@@ -106,11 +106,10 @@ prepare(MhServer *server, MYSQL *mysql, MhSessionKind kind, GError **error)
 MhConn *
 mh_conn_open(MhServer *server, MhSessionKind kind, GError **error)
 {
-    if (kind != MH_SESSION_CLEANUP && g_cancellable_set_error_if_cancelled(server->cancellable, error))
-        return NULL;
+    GCancellable *cancellable = kind != MH_SESSION_CLEANUP ? server->cancellable : NULL;
     /* The spare may have expired while a dump was being checked. */
     MhConn *self = prepare(server, take_spare(server), kind, NULL);
-    return self != NULL ? self : prepare(server, mh_client_connect(server->options, 0, error), kind, error);
+    return self != NULL ? self : prepare(server, mh_client_connect(server, 0, cancellable, error), kind, error);
 }
 
 GPtrArray *

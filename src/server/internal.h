@@ -15,6 +15,8 @@ struct MhServer {
     gulong cancel_handler;
     char *address;
     char *identity;
+    gboolean tls_is_settled; /* by the first connection */
+    MhTlsMode tls_mode;
     GHashTable *variables;
     MhWatchdog *watchdog;
 
@@ -47,8 +49,13 @@ struct MhConn {
 /* Tells servers apart that one address leads to. */
 #define MH_IDENTITY_SQL "CONCAT_WS(':', @@hostname, @@port, @@server_id, @@datadir)"
 
-/* A bare connection. With `patience`, no read or write waits for more seconds than that. */
-MYSQL *mh_client_connect(const MhServerOptions *options, guint patience, GError **error);
+/* A bare connection. With `patience`, no read or write waits for more seconds than that. `cancellable` may be NULL. */
+MYSQL *mh_client_connect(MhServer *server, guint patience, GCancellable *cancellable, GError **error);
+/* A handle that is not connected yet. With `hashed_only`, it refuses a login that would send the password itself. */
+MYSQL *mh_client_new(const MhServerOptions *options, MhTlsMode mode, gboolean hashed_only, guint patience);
+/* Whether the library, once asked for TLS, logs in as if it had got it. */
+extern const gboolean mh_client_assumes_tls;
+gboolean mh_client_uses_socket(const MhServerOptions *options);
 char *mh_client_address(const MhServerOptions *options);
 int mh_client_socket(MYSQL *mysql);
 /* The first row of a result, with "" for NULL. Empty if there is none; NULL on an error. */

@@ -164,3 +164,14 @@ mh_inspect_existing(MhConn *conn, const GPtrArray *wanted, GError **error)
     index_objects(existing, server, objects);
     return g_steal_pointer(&existing);
 }
+
+gboolean
+mh_inspect_fires_on_insert(MhConn *conn, const MhObject *trigger, gboolean *fires, GError **error)
+{
+    g_autofree char *hit = mh_conn_query_text(conn, error,
+                                              "SELECT 1 FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %S"
+                                              " AND TRIGGER_NAME = %S AND EVENT_MANIPULATION LIKE %S",
+                                              trigger->database, trigger->name, "%INSERT%");
+    *fires = hit != NULL && *hit != '\0';
+    return hit != NULL;
+}

@@ -11,6 +11,7 @@ G_STATIC_ASSERT(sizeof(Flag) == sizeof(*((MYSQL_BIND *)NULL)->is_null));
 typedef struct {
     enum enum_field_types type; /* MYSQL_TYPE_BLOB for all that arrives as bytes */
     gboolean is_unsigned;
+    gboolean is_single; /* a FLOAT, however it is sent */
     guint decimals;
     Flag is_null;
     Flag truncated;
@@ -76,7 +77,7 @@ type_fits(MhEncoding encoding, enum enum_field_types sent)
     case MYSQL_TYPE_FLOAT:
         return encoding == MH_ENCODING_FLOAT;
     case MYSQL_TYPE_DOUBLE:
-        return encoding == MH_ENCODING_DOUBLE;
+        return encoding == MH_ENCODING_DOUBLE || encoding == MH_ENCODING_FLOAT;
     case MYSQL_TYPE_DATE:
     case MYSQL_TYPE_TIME:
     case MYSQL_TYPE_DATETIME:
@@ -117,8 +118,10 @@ bind_results(MhRowStream *self, const GPtrArray *columns, GError **error)
     for (guint i = 0; i < self->count; i++) {
         const MYSQL_FIELD *field = mysql_fetch_field_direct(metadata, i);
         bind_slot(&self->slots[i], &self->binds[i], field);
-        if (i < columns->len && !type_fits(((const MhColumn *)columns->pdata[i])->encoding, field->type))
-            misfit = columns->pdata[i];
+        const MhColumn *column = i < columns->len ? columns->pdata[i] : NULL;
+        self->slots[i].is_single = column != NULL && column->encoding == MH_ENCODING_FLOAT;
+        if (column != NULL && !type_fits(column->encoding, field->type))
+            misfit = column;
     }
     mysql_free_result(metadata);
     if (misfit != NULL)
@@ -126,12 +129,25 @@ bind_results(MhRowStream *self, const GPtrArray *columns, GError **error)
     return mysql_stmt_bind_result(self->statement, self->binds) == 0 || fail(self, error);
 }
 
+static void
+append_value_expression(GString *out, const MhServer *server, const MhColumn *column)
+{
+    if (column->encoding == MH_ENCODING_ORDINAL)
+        mh_sql_append(out, "CAST(%N AS UNSIGNED)", column->name);
+    else if (strcmp(column->type, "vector") == 0) /* Connector/C does not know its type code */
+        mh_sql_append(out, "CAST(%N AS BINARY)", column->name);
+    else if (column->encoding == MH_ENCODING_FLOAT && mh_server_is_mariadb(server)) /* it sends -0 as 0 */
+        mh_sql_append(out, "IF(%N = 0 AND ATAN2(%N, -1) < 0, -1e-60, %N)", column->name, column->name, column->name);
+    else
+        mh_sql_append_name(out, column->name);
+}
+
 static GString *
-build_select(const GPtrArray *columns, const MhRange *range, MhReadOrder order)
+build_select(const MhServer *server, const GPtrArray *columns, const MhRange *range, MhReadOrder order)
 {
     GString *sql = g_string_new(columns->len > 0 ? "SELECT " : "SELECT 1");
     for (guint i = 0; i < columns->len; i++)
-        mh_sql_append_value_expression(i > 0 ? g_string_append_c(sql, ',') : sql, columns->pdata[i]);
+        append_value_expression(i > 0 ? g_string_append_c(sql, ',') : sql, server, columns->pdata[i]);
     mh_sql_append_range(sql, range);
     if (order.ordered)
         mh_sql_append_key_order(sql, range->table, order.reversed);
@@ -158,7 +174,7 @@ mh_conn_read(MhConn *conn, const GPtrArray *columns, const MhRange *range, MhRea
         return NULL;
     }
 
-    g_autoptr(GString) sql = build_select(columns, range, order);
+    g_autoptr(GString) sql = build_select(conn->server, columns, range, order);
     mh_conn_tick(conn);
     self->pending =
         mysql_stmt_prepare(self->statement, sql->str, sql->len) == 0 && mysql_stmt_execute(self->statement) == 0;
@@ -259,7 +275,7 @@ slot_value(Slot *slot)
     case MYSQL_TYPE_FLOAT:
         return mh_value_of_double(slot->fixed.single, &slot->bits);
     case MYSQL_TYPE_DOUBLE:
-        return mh_value_of_double(slot->fixed.twice, &slot->bits);
+        return mh_value_of_double(slot->is_single ? (float)slot->fixed.twice : slot->fixed.twice, &slot->bits);
     case MYSQL_TYPE_DATE:
         out = write_date(out, time);
         break;

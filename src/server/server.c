@@ -60,7 +60,7 @@ mh_server_new(const MhServerOptions *options, GCancellable *cancellable, GError 
     self->orphans = g_ptr_array_new_with_free_func(g_free);
     self->cancel_handler = g_cancellable_connect(cancellable, G_CALLBACK(interrupt_all), self, NULL);
 
-    self->spare = mh_client_connect(options, 0, error);
+    self->spare = mh_client_connect(self, 0, cancellable, error);
     if (self->spare == NULL || (self->watchdog = mh_watchdog_new(self, error)) == NULL || !learn_variables(self, error))
         return NULL;
     return g_steal_pointer(&self);
@@ -84,7 +84,7 @@ kill_orphans(MhServer *self)
 {
     guint patience = MIN(self->options->timeout, CLEANUP_PATIENCE);
     gint64 deadline = g_get_monotonic_time() + patience * G_TIME_SPAN_SECOND;
-    MYSQL *mysql = self->orphans->len > 0 ? mh_client_connect(self->options, patience, NULL) : NULL;
+    MYSQL *mysql = self->orphans->len > 0 ? mh_client_connect(self, patience, NULL, NULL) : NULL;
     if (mysql == NULL)
         return;
     for (gboolean any_left = TRUE; any_left;) {

@@ -7,8 +7,7 @@
 #include "internal.h"
 #include "myhaul/bytes.h"
 
-#define ROUND_NANOSECONDS 250000000L
-#define NANOSECONDS_PER_SECOND 1000000000L
+#define ROUND_MILLISECONDS 250
 #define FIRST_CLIENT_ERROR 2000
 
 struct MhWatchdog {
@@ -69,10 +68,10 @@ is_at_work(const char *command, const char *state)
 }
 
 static gboolean
-is_lost(const MhServer *server, guint64 id)
+is_lost(MhServer *server, guint64 id)
 {
     g_autoptr(GError) error = NULL;
-    MYSQL *mysql = mh_client_connect(server->options, half_timeout(server), &error);
+    MYSQL *mysql = mh_client_connect(server, half_timeout(server), server->cancellable, &error);
     /* "Too many connections" is an answer. */
     if (mysql == NULL)
         return error->domain == MH_SERVER_ERROR && error->code >= FIRST_CLIENT_ERROR;
@@ -91,13 +90,8 @@ is_lost(const MhServer *server, guint64 id)
 static void
 pause_for_a_round(MhWatchdog *self)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_nsec += ROUND_NANOSECONDS;
-    deadline.tv_sec += deadline.tv_nsec / NANOSECONDS_PER_SECOND;
-    deadline.tv_nsec %= NANOSECONDS_PER_SECOND;
     if (!self->closing)
-        pthread_cond_timedwait(&self->wake, &self->server->lock, &deadline);
+        mh_cond_wait_for(&self->wake, &self->server->lock, ROUND_MILLISECONDS);
 }
 
 static void

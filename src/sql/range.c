@@ -3,17 +3,6 @@
 #include "myhaul/sql.h"
 
 void
-mh_sql_append_value_expression(GString *out, const MhColumn *column)
-{
-    if (column->encoding == MH_ENCODING_ORDINAL)
-        mh_sql_append(out, "CAST(%N AS UNSIGNED)", column->name);
-    else if (strcmp(column->type, "vector") == 0) /* Connector/C does not know its type code */
-        mh_sql_append(out, "CAST(%N AS BINARY)", column->name);
-    else
-        mh_sql_append_name(out, column->name);
-}
-
-void
 mh_sql_append_bound_part(GString *out, const MhColumn *column, const char *part)
 {
     if (column->encoding == MH_ENCODING_TEXT) /* a literal yields to the column's collation */

@@ -30,7 +30,7 @@ def round_trip(myhaul, source, target, dump):
         assert len(chunks) > 2 * len(source.sql("SHOW TABLES", db=db)), "the tables were not split"
 
         with target.globals(local_infile=int(variant.local_infile)):
-            myhaul("load", "-d", dump, "-t", random.randint(1, 4), on=target)
+            myhaul("load", "-d", dump, "-t", random.randint(1, 4), "--defer-indexes-above", "4K", on=target)
         assert_same(source, target, db)
         myhaul("verify", "-d", dump, "--server", on=target)
 

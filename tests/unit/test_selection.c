@@ -45,7 +45,7 @@ static const Case cases[] = {
     { "regex-keeps-empty-database", .options.regex = "^(empty|crm)\\.", .selected = CRM " empty" },
     { "regex-is-utf", .options.regex = "` .$", .selected = ODD },
     { "regex-skips-triggers", .options.regex = "audit", .failure = "--regex 'audit' matches nothing*" },
-    { "regex-of-database-only", .options.regex = "^crm$", .selected = "crm", .warnings = "*but nothing in them*" },
+    { "regex-of-database-only", .options.regex = "^crm\\.$", .selected = "crm", .warnings = "*but nothing in them*" },
     { "regex-invalid", .options.regex = "(", .failure = "--regex '(' is not valid*" },
     { "regex-gives-up", .options.regex = "(*LIMIT_MATCH=1)^(.+)+\\d", .failure = "*cannot be tried on*limit*" },
     { "intersection", .tables = "orders", .options.regex = "^crm", .selected = CRM },

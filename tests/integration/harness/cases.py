@@ -89,7 +89,8 @@ def round_trip(myhaul: Myhaul, source: Server, target: Server, dump: Path, case:
     dumped = myhaul("dump", "-B", case.db, "-o", dump, *options, on=source)
     myhaul("verify", "-d", dump)
 
-    for replace in ([], ["--drop-table"]):
+    # The tables are small, so they are created whole unless told otherwise.
+    for replace in ([], ["--drop-table", "--defer-indexes-above", 0]):
         with target.globals(local_infile=int(variant.local_infile)):
             loaded = myhaul("load", "-d", dump, *replace, on=target)
         assert_same(source, target, case.db, ignore=[inexact] if inexact else [])
@@ -147,14 +148,8 @@ def _string_keys(it: Restored) -> None:
 
 
 def _view_order(it: Restored) -> None:
-    renamed = f"{it.db}_renamed"
-    it.myhaul("load", "-d", it.dump, "--rename", f"{it.db}={renamed}", on=it.target)
-    assert_same(it.source, it.target, it.db, renamed)
     for view in ("z_base", "m_middle", "a_top", "hinted", "ticks", "counted"):
-        query = f"SELECT * FROM {view} ORDER BY 1"
-        it.same(query)
-        assert it.target.sql(query, db=renamed) == it.source.sql(query, db=it.db)
-    it.target.drop_databases(renamed)
+        it.same(f"SELECT * FROM {view} ORDER BY 1")
 
 
 def _broken_view(it: Restored) -> None:

@@ -1,0 +1,200 @@
+/* Logging in: never in less safety than was asked for, and never deaf to a cancellation. */
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "internal.h"
+
+#define TLS_ERROR 2026
+#define PLUGIN_NOT_ALLOWED 5010
+#define POLL_MILLISECONDS 50
+
+/* The library cannot be interrupted while it connects, so a thread does that, and may be left behind. */
+typedef struct {
+    MYSQL *mysql;
+    char *host;
+    char *user;
+    char *password;
+    char *socket;
+    guint port;
+    pthread_mutex_t lock;
+    pthread_cond_t ended;
+    gboolean done;
+    gboolean abandoned;
+} Login;
+
+static void
+login_free(Login *login)
+{
+    g_free(login->host);
+    g_free(login->user);
+    g_free(login->password);
+    g_free(login->socket);
+    pthread_cond_destroy(&login->ended);
+    pthread_mutex_destroy(&login->lock);
+    g_free(login);
+}
+
+static gpointer
+log_in(gpointer data)
+{
+    Login *login = data;
+    mysql_real_connect(login->mysql, login->host, login->user, login->password, NULL, login->port, login->socket, 0);
+    pthread_mutex_lock(&login->lock);
+    login->done = TRUE;
+    gboolean abandoned = login->abandoned;
+    pthread_cond_signal(&login->ended);
+    pthread_mutex_unlock(&login->lock);
+    if (abandoned) {
+        mysql_close(login->mysql);
+        login_free(login);
+    }
+    return NULL;
+}
+
+/* Unless this succeeds, it has disposed of `mysql`. The login itself may have failed. */
+static gboolean
+run_login(MYSQL *mysql, const MhServerOptions *options, GCancellable *cancellable, GError **error)
+{
+    Login *login = g_new(Login, 1);
+    *login = (Login){ .mysql = mysql,
+                      .host = g_strdup(options->host),
+                      .user = g_strdup(options->user),
+                      .password = g_strdup(options->password),
+                      .socket = g_strdup(options->socket),
+                      .port = options->port };
+    pthread_mutex_init(&login->lock, NULL);
+    pthread_cond_init(&login->ended, NULL);
+    pthread_t thread;
+    int status = pthread_create(&thread, NULL, log_in, login);
+    if (status != 0) {
+        login_free(login);
+        mysql_close(mysql);
+        return mh_fail_errno(error, status, "cannot start a thread");
+    }
+
+    pthread_mutex_lock(&login->lock);
+    while (!login->done && !g_cancellable_set_error_if_cancelled(cancellable, error))
+        mh_cond_wait_for(&login->ended, &login->lock, POLL_MILLISECONDS);
+    gboolean done = login->done;
+    login->abandoned = !done;
+    pthread_mutex_unlock(&login->lock);
+    if (!done) {
+        pthread_detach(thread);
+        return FALSE;
+    }
+    pthread_join(thread, NULL);
+    login_free(login);
+    return TRUE;
+}
+
+static const char *
+hint_for(unsigned number)
+{
+    switch (number) {
+    case 1045:
+    case 1698:
+        return "Check -u and -p, or the [client] group of the option file";
+    case 1040:
+    case 1203:
+    case 1226:
+        return "Lower --threads, or let the account have more connections";
+    case 2002:
+    case 2003:
+    case 2005:
+        return "Check that the server runs, and -h, -P or -S";
+    case TLS_ERROR:
+        return "Check --ssl-mode, --ssl-ca and the host name";
+    default:
+        return NULL;
+    }
+}
+
+/* Firewalls forget an idle connection, such as one that only holds a lock. On a local socket these do nothing. */
+static void
+keep_alive(int fd)
+{
+    const int on = 1;
+    const int seconds = 30;
+    (void)setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+    (void)setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
+    (void)setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof seconds);
+}
+
+static gboolean
+fail_without_tls(const MhServer *server, GError **error)
+{
+    return mh_fail(error, MH_ERROR_FAILED,
+                   "cannot connect to %s: --ssl-mode demands TLS, which the server does not offer", server->address);
+}
+
+static MYSQL *
+attempt(const MhServer *server, MhTlsMode mode, gboolean hashed_only, guint patience, GCancellable *cancellable,
+        GError **error)
+{
+    if (g_cancellable_set_error_if_cancelled(cancellable, error))
+        return NULL;
+    MYSQL *mysql = mh_client_new(server->options, mode, hashed_only, patience);
+    if (!(mysql != NULL ? run_login(mysql, server->options, cancellable, error)
+                        : mh_fail(error, MH_ERROR_FAILED, "the client library cannot start")))
+        return NULL;
+
+    unsigned number = mysql_errno(mysql);
+    if (number != 0) {
+        g_set_error(error, MH_SERVER_ERROR, (int)number, "cannot connect to %s: %s (error %u)", server->address,
+                    mysql_error(mysql), number);
+        if (hint_for(number) != NULL)
+            mh_fail_hint(error, "%s", hint_for(number));
+    } else if (mode >= MH_TLS_REQUIRED && mysql_get_ssl_cipher(mysql) == NULL) {
+        fail_without_tls(server, error);
+    } else {
+        keep_alive(mh_client_socket(mysql));
+        return mysql;
+    }
+    mysql_close(mysql);
+    return NULL;
+}
+
+/* Connector/C, asked for TLS by a server that has none, would send some kinds of password in the clear. Only when
+ * it is to verify the certificate does it stop first, and its message then tells whether there is TLS at all. */
+static MYSQL *
+settle_tls(MhServer *server, guint patience, GCancellable *cancellable, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (server->tls_mode == MH_TLS_PREFERRED) {
+        MYSQL *mysql = attempt(server, MH_TLS_PREFERRED, TRUE, patience, cancellable, &failure);
+        if (mysql != NULL && mysql_get_ssl_cipher(mysql) == NULL)
+            server->tls_mode = MH_TLS_DISABLED;
+        if (!g_error_matches(failure, MH_SERVER_ERROR, PLUGIN_NOT_ALLOWED))
+            return mh_pass_on(&failure, error) ? mysql : NULL;
+        g_clear_error(&failure);
+    }
+    MYSQL *mysql = attempt(server, MH_TLS_VERIFY_IDENTITY, FALSE, patience, cancellable, &failure);
+    if (!g_error_matches(failure, MH_SERVER_ERROR, TLS_ERROR))
+        return mh_pass_on(&failure, error) ? mysql : NULL;
+
+    if (strstr(failure->message, "the server does not support it") != NULL) {
+        if (server->tls_mode == MH_TLS_REQUIRED) {
+            fail_without_tls(server, error);
+            return NULL;
+        }
+        server->tls_mode = MH_TLS_DISABLED;
+    }
+    return attempt(server, server->tls_mode, FALSE, patience, cancellable, error);
+}
+
+MYSQL *
+mh_client_connect(MhServer *server, guint patience, GCancellable *cancellable, GError **error)
+{
+    const MhServerOptions *options = server->options;
+    if (!server->tls_is_settled) {
+        server->tls_is_settled = TRUE;
+        /* On a socket, encryption that nobody demands only costs time. */
+        gboolean is_idle_wish =
+            options->ssl_mode == MH_TLS_PREFERRED && mh_client_uses_socket(options) && options->ssl_cert == NULL;
+        server->tls_mode = is_idle_wish ? MH_TLS_DISABLED : options->ssl_mode;
+        if (mh_client_assumes_tls && (server->tls_mode == MH_TLS_PREFERRED || server->tls_mode == MH_TLS_REQUIRED))
+            return settle_tls(server, patience, cancellable, error);
+    }
+    return attempt(server, server->tls_mode, FALSE, patience, cancellable, error);
+}
