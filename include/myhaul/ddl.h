@@ -98,6 +98,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTableSteps, mh_table_steps_free)
 
 /* Fails with MH_ERROR_DAMAGED unless the object's definition creates this very object. */
 gboolean mh_definition_check(const MhObject *object, GError **error);
+/* Whether SQL from a dump, put in parentheses after WHERE, stays within them. */
+gboolean mh_condition_is_plain(const char *condition);
 
 /* Ignores that utf8 is also called utf8mb3. */
 gboolean mh_collation_equal(const char *a, const char *b);

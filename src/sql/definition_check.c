@@ -2,6 +2,20 @@
 #include "myhaul/bytes.h"
 #include "myhaul/ddl.h"
 
+/* Servers skip some versioned comments, so one could show us words that the server never sees, and hide others. */
+static gboolean
+has_versioned_comment(const char *text, const char *end, const char *sql_mode)
+{
+    MhLexer lexer = mh_lexer_start(text, (gsize)(end - text), sql_mode);
+    for (const char *gap = text;; gap = lexer.next, mh_lexer_advance(&lexer)) {
+        gsize length = (gsize)(lexer.token.text - gap);
+        if (memmem(gap, length, "/*!", 3) != NULL || memmem(gap, length, "/*M!", 4) != NULL)
+            return TRUE;
+        if (mh_lexer_at_end(&lexer))
+            return FALSE;
+    }
+}
+
 /* Passes what may stand between CREATE and the kind of object. */
 static void
 skip_attributes(MhLexer *lexer)
@@ -20,6 +34,14 @@ skip_attributes(MhLexer *lexer)
 }
 
 static gboolean
+equal_but_for_case(const char *written, const char *name)
+{
+    g_autofree char *left = g_utf8_validate(written, -1, NULL) ? g_utf8_casefold(written, -1) : NULL;
+    g_autofree char *right = g_utf8_casefold(name, -1);
+    return g_strcmp0(left, right) == 0;
+}
+
+static gboolean
 is_same_name(const MhObject *object, const char *written, const char *name)
 {
     if (written == NULL)
@@ -30,7 +52,7 @@ is_same_name(const MhObject *object, const char *written, const char *name)
     if (strcmp(written, name) == 0)
         return TRUE;
     /* A trigger's text is kept as it was typed, which a server that ignores case has accepted. */
-    return object->kind == MH_OBJECT_TRIGGER && g_ascii_strcasecmp(written, name) == 0;
+    return object->kind == MH_OBJECT_TRIGGER && equal_but_for_case(written, name);
 }
 
 static gboolean
@@ -41,6 +63,28 @@ accept_name(MhLexer *lexer, const MhObject *object, const char *name)
         return is_same_name(object, first, name);
     g_autofree char *second = mh_lexer_take_name(lexer);
     return is_same_name(object, first, object->database) && is_same_name(object, second, name);
+}
+
+static gboolean
+accept_trigger_table(MhLexer *lexer, const MhObject *trigger)
+{
+    while (!mh_lexer_at_end(lexer) && !mh_lexer_accept(lexer, "ON"))
+        mh_lexer_advance(lexer);
+    return accept_name(lexer, trigger, trigger->table);
+}
+
+/* Whether the server reads the name, which ends before `rest`, as we did, and as that of the same kind of thing. */
+static gboolean
+ends_plainly(MhLexer *rest, const MhObject *object)
+{
+    /* A database's options are in a versioned comment, but nothing can extend its name. */
+    if (object->kind == MH_OBJECT_DATABASE)
+        return TRUE;
+    /* This would be a function from a shared library, which belongs to no database. */
+    if (object->kind == MH_OBJECT_FUNCTION && mh_lexer_sees(rest, "RETURNS"))
+        return FALSE;
+    return (object->kind != MH_OBJECT_TRIGGER || accept_trigger_table(rest, object)) &&
+           !has_versioned_comment(object->definition->str, rest->token.text, object->sql_mode);
 }
 
 static gboolean
@@ -57,8 +101,18 @@ creates_object(const MhObject *object)
         return FALSE;
     if (object->kind != MH_OBJECT_TABLE)
         mh_lexer_accept(&lexer, "IF NOT EXISTS");
-    /* Servers skip some versioned comments, so one could show us a name that the server never sees. */
-    return !lexer.in_versioned_comment && accept_name(&lexer, object, object->name);
+    return !has_versioned_comment(object->definition->str, lexer.token.text, object->sql_mode) &&
+           accept_name(&lexer, object, object->name) && ends_plainly(&lexer, object);
+}
+
+static gboolean
+copies_rows(const MhTableDef *table)
+{
+    MhLexer lexer = mh_lexer_start(table->tail.start, (gsize)(table->tail.end - table->tail.start), NULL);
+    for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
+        if (mh_lexer_sees(&lexer, "SELECT") || mh_lexer_sees(&lexer, "TABLE"))
+            return TRUE;
+    return FALSE;
 }
 
 gboolean
@@ -70,5 +124,20 @@ mh_definition_check(const MhObject *object, GError **error)
         return TRUE;
     g_autoptr(GError) cause = NULL;
     g_autoptr(MhTableDef) table = mh_table_def_parse(object->definition, &cause);
-    return table != NULL || mh_fail(error, MH_ERROR_DAMAGED, "%s: %s", object->label, cause->message);
+    if (table == NULL)
+        return mh_fail(error, MH_ERROR_DAMAGED, "%s: %s", object->label, cause->message);
+    return !copies_rows(table) || mh_fail(error, MH_ERROR_DAMAGED, "the definition of %s holds a query", object->label);
+}
+
+gboolean
+mh_condition_is_plain(const char *condition)
+{
+    gsize length = strlen(condition);
+    MhLexer lexer = mh_lexer_start(condition, length, NULL);
+    if (has_versioned_comment(condition, condition + length, NULL))
+        return FALSE;
+    gssize depth = 0;
+    for (; depth >= 0 && !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
+        depth += mh_lexer_sees(&lexer, "(") - mh_lexer_sees(&lexer, ")");
+    return depth == 0 && lexer.token.kind == MH_TOKEN_END;
 }

@@ -205,12 +205,16 @@ verifier_chunk(MhConsumer *consumer, MhChunk *chunk, G_GNUC_UNUSED GError **erro
 }
 
 static gboolean
-verifier_table_end(MhConsumer *consumer, MhObject *table, G_GNUC_UNUSED GError **error)
+verifier_table_end(MhConsumer *consumer, MhObject *table, GError **error)
 {
     Verifier *self = (Verifier *)consumer;
     const Pair *pair = g_hash_table_lookup(self->pairs, table);
     if (pair->found == NULL)
         return TRUE;
+    /* Outside its parentheses it could add INTO OUTFILE, which a read-only transaction allows. */
+    if (table->where != NULL && !mh_condition_is_plain(table->where))
+        return mh_fail(error, MH_ERROR_DAMAGED, "the --where of %s is not one plain condition, so it is not run",
+                       table->label);
     guint step = pair->same_order ? 1 : pair->chunks->len;
     guint first = 0;
     do {
