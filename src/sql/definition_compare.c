@@ -67,12 +67,22 @@ add_bytes(GPtrArray *words, const GString *bytes)
     g_ptr_array_add(words, g_string_free(word, FALSE));
 }
 
+/* A width matters only under ZEROFILL, and there all servers print it. */
+static void
+skip_display_width(MhLexer *lexer, const char *type)
+{
+    static const char *const types[] = { "tinyint", "smallint", "mediumint", "int", "bigint", "year", NULL };
+    if (mh_name_index(types, type) < 0 || !mh_lexer_sees(lexer, "(") || !g_ascii_isdigit(*lexer->next))
+        return;
+    MhLexer ahead = *lexer;
+    mh_lexer_skip(&ahead);
+    if (!mh_lexer_sees(&ahead, "UNSIGNED ZEROFILL"))
+        *lexer = ahead;
+}
+
 static void
 add_token(GPtrArray *words, MhLexer *lexer)
 {
-    static const char *const has_display_width[] = {
-        "tinyint", "smallint", "mediumint", "int", "bigint", "year", NULL
-    };
     MhToken token = lexer->token;
     g_autoptr(GString) value = mh_token_value(&token);
     mh_lexer_advance(lexer);
@@ -83,9 +93,7 @@ add_token(GPtrArray *words, MhLexer *lexer)
     } else if (value->str[0] != '_' || lexer->token.kind != MH_TOKEN_STRING ||
                !mh_is_ascii(lexer->token.text, lexer->token.length)) {
         g_ptr_array_add(words, plain_name(value->str));
-        if (mh_name_index(has_display_width, value->str) >= 0 && mh_lexer_sees(lexer, "(") &&
-            g_ascii_isdigit(*lexer->next))
-            mh_lexer_skip(lexer);
+        skip_display_width(lexer, value->str);
     }
 }
 
@@ -118,6 +126,8 @@ add_column(GPtrArray *words, const MhColumnDef *column, MhSpan span)
         } else if (mh_lexer_accept(&lexer, "CHARACTER SET") ||
                    (!column->generated && mh_lexer_accept(&lexer, "COLLATE"))) {
             mh_lexer_advance(&lexer);
+        } else if (mh_lexer_accept(&lexer, "geomcollection")) {
+            g_ptr_array_add(words, g_strdup("geometrycollection"));
         } else if (!skip_noise(&lexer)) {
             add_token(words, &lexer);
         }
@@ -142,6 +152,10 @@ add_table(GPtrArray *words, const MhTableDef *table, guint64 *counter)
         if (mh_lexer_accept(&lexer, "AUTO_INCREMENT =")) {
             *counter = g_ascii_strtoull(lexer.token.text, NULL, 10);
             mh_lexer_advance(&lexer);
+        } else if (lexer.token.kind == MH_TOKEN_NAME) {
+            /* Only some servers quote the names in a partitioning clause. */
+            g_autofree char *name = mh_lexer_take_name(&lexer);
+            g_ptr_array_add(words, plain_name(name));
         } else if (!skip_noise(&lexer)) {
             add_token(words, &lexer);
         }
