@@ -5,6 +5,7 @@ typedef struct {
     char *privilege;
     char *database; /* a pattern, unless there is a table; NULL for all */
     char *table;    /* NULL for all */
+    char *grantee;  /* the account, or one of its roles */
     gboolean revoked;
 } Grant;
 
@@ -15,6 +16,7 @@ grant_clear(gpointer data)
     g_free(grant->privilege);
     g_free(grant->database);
     g_free(grant->table);
+    g_free(grant->grantee);
 }
 
 /* Up to ON. A privilege on some columns is not one on the table. */
@@ -54,8 +56,10 @@ parse_grant(const char *line, GArray *grants)
     if (!mh_lexer_accept(&lexer, "ON") || !take_scope(&lexer, &database) || !mh_lexer_accept(&lexer, ".") ||
         !take_scope(&lexer, &table))
         return;
+    g_autofree char *grantee = mh_lexer_accept(&lexer, "TO") ? mh_lexer_take_name(&lexer) : NULL;
     for (guint i = 0; i < privileges->len; i++) {
-        Grant grant = { g_strdup(privileges->pdata[i]), g_strdup(database), g_strdup(table), revoked };
+        Grant grant = { g_strdup(privileges->pdata[i]), g_strdup(database), g_strdup(table), g_strdup(grantee),
+                        revoked };
         g_array_append_val(grants, grant);
     }
 }
@@ -78,6 +82,74 @@ typedef struct {
     gboolean has_patterns;
 } Account;
 
+static gboolean
+gives(const Grant *grant, const char *privilege)
+{
+    return strcmp(grant->privilege, privilege) == 0 || strcmp(grant->privilege, "ALL PRIVILEGES") == 0;
+}
+
+typedef struct {
+    guint prefix; /* characters before the first wildcard */
+    guint fixed;  /* characters that are no wildcard */
+} Precision;
+
+static Precision
+measure_pattern(const char *pattern)
+{
+    Precision precision = { G_MAXUINT, 0 };
+    for (const char *c = pattern; *c != '\0'; c++) {
+        if (*c == '%' || *c == '_') {
+            precision.prefix = MIN(precision.prefix, precision.fixed);
+        } else {
+            c += *c == '\\' && c[1] != '\0';
+            precision.fixed++;
+        }
+    }
+    return precision;
+}
+
+/* MySQL ranks patterns by the one measure, and MariaDB by the other. */
+static gboolean
+surely_precedes(const char *pattern, const char *other)
+{
+    Precision ours = measure_pattern(pattern);
+    Precision theirs = measure_pattern(other);
+    return ours.prefix > theirs.prefix && (ours.fixed > theirs.fixed || ours.prefix == G_MAXUINT);
+}
+
+static gboolean
+is_on_database(const Grant *grant, const char *grantee)
+{
+    return grant->database != NULL && grant->table == NULL && g_strcmp0(grant->grantee, grantee) == 0;
+}
+
+static gboolean
+pattern_gives(const Account *account, const Grant *pattern, const char *privilege)
+{
+    for (guint i = 0; i < account->grants->len; i++) {
+        const Grant *grant = &g_array_index(account->grants, Grant, i);
+        if (is_on_database(grant, pattern->grantee) && strcmp(grant->database, pattern->database) == 0 &&
+            gives(grant, privilege))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Of a grantee's patterns that match a database, a server applies only the most precise. */
+static gboolean
+pattern_applies(const Account *account, const Grant *grant, const char *privilege, const char *database)
+{
+    if (!pattern_matches(grant->database, database))
+        return FALSE;
+    for (guint i = 0; i < account->grants->len; i++) {
+        const Grant *rival = &g_array_index(account->grants, Grant, i);
+        if (is_on_database(rival, grant->grantee) && !surely_precedes(grant->database, rival->database) &&
+            pattern_matches(rival->database, database) && !pattern_gives(account, rival, privilege))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 /* A NULL `table` asks about the whole database, and a NULL `database` about all. */
 static gboolean
 has(const Account *account, const char *privilege, const char *database, const char *table)
@@ -86,7 +158,7 @@ has(const Account *account, const char *privilege, const char *database, const c
     gboolean revoked = FALSE;
     for (guint i = 0; i < account->grants->len; i++) {
         const Grant *grant = &g_array_index(account->grants, Grant, i);
-        if (strcmp(grant->privilege, privilege) != 0 && strcmp(grant->privilege, "ALL PRIVILEGES") != 0)
+        if (!gives(grant, privilege))
             continue;
         if (grant->database == NULL) {
             global = TRUE;
@@ -95,7 +167,7 @@ has(const Account *account, const char *privilege, const char *database, const c
         } else if (grant->revoked) {
             revoked |= strcmp(grant->database, database) == 0;
         } else if (grant->table == NULL && account->has_patterns
-                       ? pattern_matches(grant->database, database)
+                       ? pattern_applies(account, grant, privilege, database)
                        : strcmp(grant->database, database) == 0 &&
                              (grant->table == NULL || g_strcmp0(grant->table, table) == 0)) {
             return TRUE;
