@@ -5,7 +5,6 @@
 
 #define PROBE_TABLE "myhaul_probe"
 #define PROBE_LOCK_WAIT 2
-#define FLOAT_DIGITS_SHOWN 6
 
 typedef struct {
     MhInspector *inspector;
@@ -144,44 +143,54 @@ repair_members(Repair *repair, const MhColumnDef *column, GError **error)
     return members != NULL;
 }
 
+/* Needs no privilege beyond SELECT, but yields NULL for a NOT NULL column of an empty table. */
 static MhResult *
-read_default(Repair *repair, const MhColumnDef *column, GError **error)
+select_default(const Repair *repair, const MhColumnDef *column, const char *suffix, GError **error)
 {
-    const char *widen = is_plain_float(column) ? " + 0e0" : "";
-    /* This needs no privilege beyond SELECT, but yields NULL for a NOT NULL column of an empty table. */
-    g_autoptr(MhResult) result = mh_conn_query(repair->inspector->side, error,
-                                               "SELECT DEFAULT(t.%N)%s FROM (SELECT 1) AS one"
-                                               " LEFT JOIN %O AS t ON TRUE LIMIT 1",
-                                               column->name, widen, repair->table);
-    if (result == NULL || (mh_result_next(result) && mh_result_text(result, 0) != NULL))
-        return g_steal_pointer(&result);
-
-    g_autofree char *expression = mh_sql("%N%s", column->name, widen);
-    MhResult *copied = probe_copy(repair, column, "(DEFAULT)", expression, error);
-    if (copied != NULL)
-        mh_result_next(copied);
-    return copied;
+    MhResult *result = mh_conn_query(repair->inspector->side, error,
+                                     "SELECT DEFAULT(t.%N)%s FROM (SELECT 1) AS one LEFT JOIN %O AS t ON TRUE LIMIT 1",
+                                     column->name, suffix, repair->table);
+    if (result != NULL)
+        mh_result_next(result);
+    return result;
 }
 
 static gboolean
-repair_default(Repair *repair, const MhColumnDef *column, GError **error)
+repair_text_default(Repair *repair, const MhColumnDef *column, GError **error)
 {
-    g_autoptr(MhResult) result = read_default(repair, column, error);
-    MhValue value = result != NULL ? mh_result_value(result, 0) : (MhValue){ NULL, 0 };
-    if (value.data != NULL && !is_plain_float(column))
-        correct_bytes(repair, column->default_literal, value);
-    else if (value.data != NULL && (float)shown_number(column->default_literal) != g_ascii_strtod(value.data, NULL))
-        replace(repair, column->default_literal, value.data);
+    g_autoptr(MhResult) result = select_default(repair, column, "", error);
+    if (result != NULL && mh_result_text(result, 0) == NULL) {
+        g_autofree char *expression = mh_sql("%N", column->name);
+        mh_result_free(result);
+        result = probe_copy(repair, column, "(DEFAULT)", expression, error);
+        if (result != NULL)
+            mh_result_next(result);
+    }
+    if (result != NULL && mh_result_text(result, 0) != NULL)
+        correct_bytes(repair, column->default_literal, mh_result_value(result, 0));
     return result != NULL;
 }
 
+/* A copy of the column would be rounded too. For an empty table, each server answers to one of these two ways. */
 static gboolean
-looks_rounded(MhSpan literal)
+repair_float_default(Repair *repair, const MhColumnDef *column, GError **error)
 {
-    guint digits = 0;
-    for (const char *c = literal.start; c < literal.end && *c != 'e'; c++)
-        digits += g_ascii_isdigit(*c) && (digits > 0 || *c != '0');
-    return digits >= FLOAT_DIGITS_SHOWN;
+    g_autoptr(MhResult) result = select_default(repair, column, " + 0e0", error);
+    if (result == NULL)
+        return FALSE;
+    g_autofree char *exact = g_strdup(mh_result_text(result, 0));
+    MhConn *conn = repair->inspector->side;
+    if (exact == NULL && mh_server_is_mariadb(repair->inspector->server))
+        exact = mh_conn_query_text(
+            conn, error,
+            "SELECT DEFAULT(%N) + 0e0 FROM (SELECT 1) AS one LEFT JOIN (SELECT %N FROM %O LIMIT 0) AS t ON TRUE",
+            column->name, column->name, repair->table);
+    else if (exact == NULL)
+        exact =
+            mh_conn_query_text(conn, error, "SELECT DEFAULT(%N) + 0e0, COUNT(*) FROM %O", column->name, repair->table);
+    if (exact != NULL && *exact != '\0' && (float)shown_number(column->default_literal) != g_ascii_strtod(exact, NULL))
+        replace(repair, column->default_literal, exact);
+    return exact != NULL;
 }
 
 static gboolean
@@ -197,17 +206,17 @@ repair_column(Repair *repair, const MhColumnDef *column, GError **error)
     if (!open_side(repair->inspector, error))
         return FALSE;
     if ((!for_members || repair_members(repair, column, &failure)) &&
-        (!for_default || repair_default(repair, column, &failure)))
+        (!for_default ||
+         (is_plain_float(column) ? repair_float_default : repair_text_default)(repair, column, &failure)))
         return TRUE;
     if (!mh_error_is_refusal(failure)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
     }
-    if (repair->table->warning == NULL && (!is_plain_float(column) || looks_rounded(column->default_literal)))
-        repair->table->warning =
-            g_strdup_printf("the server may have printed the default or the members of column %s inexactly, and a "
-                            "temporary table, which would tell, was refused: %s",
-                            column->name, failure->message);
+    if (repair->table->warning == NULL)
+        repair->table->warning = g_strdup_printf("the server may have printed the default or the members of column %s "
+                                                 "inexactly, and refused the means to tell: %s",
+                                                 column->name, failure->message);
     return TRUE;
 }
 

@@ -20,16 +20,17 @@ static void
 append_enum_comparison(GString *out, const MhColumn *column, const char *comparison, const char *part)
 {
     guint64 position = g_ascii_strtoull(part, NULL, 10);
-    guint listed = 0;
-    for (guint64 i = 0; i <= column->members; i++) {
-        if (strchr(comparison, i < position ? '<' : i > position ? '>' : '=') == NULL)
-            continue;
-        if (listed++ == 0)
-            mh_sql_append(out, "(%N = %U", column->name, i);
-        else
-            mh_sql_append(out, " OR %N = %U", column->name, i);
-    }
-    g_string_append(out, listed > 0 ? ")" : "FALSE");
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint64 i = 0; i <= column->members; i++)
+        if (strchr(comparison, i < position ? '<' : i > position ? '>' : '=') != NULL)
+            mh_sql_append(list, "%U,", i);
+    /* Taking a single position for a constant, a server sorts the rows. A repeat keeps MySQL from that, and a
+     * position that does not exist keeps MariaDB. */
+    if (list->len > 0)
+        mh_sql_append(out, "%N IN (%s%U /*M! ,65535 */)", column->name, list->str,
+                      g_ascii_strtoull(list->str, NULL, 10));
+    else
+        g_string_append(out, "FALSE");
 }
 
 static void

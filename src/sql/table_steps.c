@@ -73,11 +73,26 @@ count_staying(const MhTableDef *table, const GPtrArray *referenced)
     return staying;
 }
 
+/* ALTER TABLE rounds a FLOAT's default to six digits. */
+static gboolean
+has_long_float_default(const MhTableDef *table)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        const MhColumnDef *column = table->columns->pdata[i];
+        guint digits = 0;
+        for (const char *c = column->default_literal.start; c != column->default_literal.end && *c != 'e'; c++)
+            digits += g_ascii_isdigit(*c) && (digits > 0 || *c != '0');
+        if (digits > 6 && strcmp(column->type, "float") == 0 && !column->has_scale)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean
 can_split(const MhTableDef *table)
 {
     if (table->engine == NULL || g_ascii_strcasecmp(table->engine, "InnoDB") != 0 || table->versioned ||
-        table->has_secondary_engine || mh_table_def_has(table, MH_ELEMENT_OTHER))
+        table->has_secondary_engine || mh_table_def_has(table, MH_ELEMENT_OTHER) || has_long_float_default(table))
         return FALSE;
     /* Servers refuse to add some foreign keys beside generated columns. */
     return !mh_table_def_has(table, MH_ELEMENT_FOREIGN_KEY) || !mh_table_def_has_generated(table);

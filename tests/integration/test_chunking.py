@@ -17,7 +17,6 @@ KEYS = {
     "outliers": ("k BIGINT UNSIGNED", "(k)", "IF(n % 5000 = 0, 18446744073709551615 - n, n)"),
     "decimal": ("k DECIMAL(12,10)", "(k)", "n / 100000.000000"),
     "lopsided": ("a INT, b INT", "(a, b)", "IF(n < 19000, 7, n), n"),
-    "descending": ("a INT, b INT", "(a DESC, b)", "n % 3, n"),
     "enum first": ("a ENUM('z','m','a'), b INT", "(a, b)", "1 + n % 3, n"),
     "time": ("k DATETIME(6)", "(k)", "'2020-01-01' + INTERVAL n * 4321.5 SECOND"),
     "hex text": ("k CHAR(32) CHARACTER SET ascii", "(k)", "MD5(n)"),
@@ -79,6 +78,12 @@ def test_split_by_any_key(myhaul, source, target, db, dump, shape):
 @pytest.mark.parametrize("options", ["PARTITION BY HASH (k) PARTITIONS 3", "ENGINE=MyISAM"])
 def test_split_however_it_is_stored(myhaul, source, target, db, dump, options):
     fill(source, db, "k INT NOT NULL", "n", ", UNIQUE KEY (k)", options)
+    assert_split_by_probes(myhaul, source, target, db, dump)
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])  # MySQL cannot read such a range backwards, so its probes sort.
+def test_split_by_descending_key(myhaul, source, target, db, dump):
+    fill(source, db, "a INT, b INT", "n % 3, n", ", PRIMARY KEY (a DESC, b)")
     assert_split_by_probes(myhaul, source, target, db, dump)
 
 

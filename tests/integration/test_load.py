@@ -130,9 +130,14 @@ def test_members_that_the_collation_holds_equal_stay_apart(round_trip):
 
 
 def test_float_default_keeps_all_its_digits(round_trip, source, target, db):
-    round_trip("CREATE TABLE t (a FLOAT DEFAULT 1.2345678, b FLOAT NOT NULL DEFAULT 1.0000001, c FLOAT DEFAULT 0.1)")
+    round_trip(
+        """CREATE TABLE t (a FLOAT DEFAULT 1.2345678, b FLOAT NOT NULL DEFAULT 1.0000001, c FLOAT DEFAULT 0.1, KEY (c));
+        CREATE TABLE filled (b FLOAT NOT NULL DEFAULT 1.0000001, KEY (b));
+        INSERT INTO filled VALUES (1)""",
+        "--defer-indexes-above=0",
+    )
     for server in (source, target):
-        server.sql("INSERT INTO t () VALUES ()", db=db)
+        server.script("INSERT INTO t () VALUES (); INSERT INTO filled () VALUES ()", db)
     assert_same(source, target, db)
 
 
