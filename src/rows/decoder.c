@@ -103,21 +103,25 @@ take_csv(Cursor *cursor, MhValue *value)
     }
 }
 
+/* Takes only a literal of the column's kind, since the stock client would give any other a different value. */
 static gboolean
-take_sql(Cursor *cursor, MhValue *value)
+take_sql(Cursor *cursor, const MhColumn *column, MhValue *value)
 {
     if (accept(cursor, "NULL"))
         return TRUE;
-    if (accept(cursor, "'"))
-        return take_escaped(cursor, '\'', "\\'nr0Z", "\\'\n\r\0\x1a", value) && accept(cursor, "'");
-    if (accept(cursor, "_")) {
-        take_until(cursor, ' ');
-        accept(cursor, " ");
-    }
-    if (!accept(cursor, "X'")) {
+    MhEncoding encoding = column->encoding;
+    if (encoding == MH_ENCODING_NUMBER || encoding == MH_ENCODING_ORDINAL || encoding == MH_ENCODING_FLOAT ||
+        encoding == MH_ENCODING_DOUBLE) {
         *value = take_until(cursor, ',');
         return TRUE;
     }
+    if (accept(cursor, "'"))
+        return take_escaped(cursor, '\'', "\\'nr0Z", "\\'\n\r\0\x1a", value) && accept(cursor, "'");
+    if (encoding == MH_ENCODING_TEXT && accept(cursor, "_") &&
+        !(accept(cursor, column->charset) && accept(cursor, " ")))
+        return FALSE;
+    if (!accept(cursor, "X'"))
+        return FALSE;
     char *bytes = cursor->next;
     MhValue hex = take_until(cursor, '\'');
     *value = (MhValue){ bytes, hex.length / 2 };
@@ -180,14 +184,14 @@ split_row(MhRowDecoder *self, Cursor cursor)
 {
     const char *separator = self->format == MH_FORMAT_TSV ? "\t" : ",";
     for (guint i = 0; i < self->table->columns->len; i++) {
+        const MhColumn *column = self->table->columns->pdata[i];
         MhValue *value = &self->row[i];
         *value = (MhValue){ NULL, 0 };
         if (i > 0 && !accept(&cursor, separator))
             return FALSE;
         gboolean taken = self->format == MH_FORMAT_TSV   ? take_tsv(&cursor, value)
                          : self->format == MH_FORMAT_CSV ? take_csv(&cursor, value)
-                                                         : take_sql(&cursor, value);
-        const MhColumn *column = self->table->columns->pdata[i];
+                                                         : take_sql(&cursor, column, value);
         if (!taken || (value->data != NULL && !settle_value(value, column->encoding, &self->doubles[i])))
             return FALSE;
     }
@@ -232,7 +236,7 @@ static gboolean
 pass_insert_head(MhRowDecoder *self, Cursor *line, GError **error)
 {
     for (Cursor head = { self->insert_head->str, self->insert_head->str + self->insert_head->len };;) {
-        if (line->next == NULL || !accept(&head, line->next) || !accept(&head, "\n"))
+        if (line->next == NULL || find(line, '\0') != line->end || !accept(&head, line->next) || !accept(&head, "\n"))
             return fail_row(self, error);
         if (!next_line(self, line, error))
             return FALSE;
