@@ -45,7 +45,7 @@ skip_blanks(MhLexer *self)
             break;
         }
     }
-    return TRUE;
+    return self->next < self->end || !self->in_versioned_comment;
 }
 
 static gboolean
