@@ -165,6 +165,9 @@ guess_string(GPtrArray *guesses, const MhColumn *column, const char *first_hex, 
     guint index = 0;
     while (index < last->len && unit_at(first, index) == unit_at(last, index))
         index++;
+    /* `last` is `first` and some zeros, and one more zero would lie beyond it. */
+    if (index == last->len && index > first->len)
+        index--;
     gunichar middle = between(unit_at(first, index), unit_at(last, index));
     if (g_unichar_validate(middle))
         add_string(guesses, last, index + 1, index, middle, is_utf8);
