@@ -24,7 +24,7 @@ skip_blanks(MhLexer *self)
         if (g_ascii_isspace(*self->next) || *self->next == '\v') {
             self->next++;
         } else if (g_ascii_isalpha(*self->next) || *self->next == '`') {
-            break;
+            return TRUE;
         } else if (at_line_comment(self)) {
             const char *line_end = memchr(self->next, '\n', left);
             self->next = line_end != NULL ? line_end : self->end;
