@@ -1,0 +1,88 @@
+/* Input: a line with the sql_mode, then the definition of an object named t. */
+#include "fuzz.h"
+
+static void
+check_tokens(MhValue text, const char *sql_mode)
+{
+    const char *previous_end = text.data;
+    for (MhLexer lexer = mh_lexer_start(text.data, text.length, sql_mode); !mh_lexer_at_end(&lexer);
+         mh_lexer_advance(&lexer)) {
+        g_assert_true(lexer.token.length > 0 && lexer.token.text >= previous_end);
+        previous_end = lexer.token.text + lexer.token.length;
+        g_assert_true(previous_end <= text.data + text.length);
+        g_autoptr(GString) value = mh_token_value(&lexer.token);
+        g_assert_cmpuint(value->len, <=, lexer.token.length);
+    }
+}
+
+/* Together the steps hold every element once, and the first holds every column. */
+static void
+check_steps(const MhTableDef *table, const MhTableSteps *steps)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(MhTableDef) created = mh_table_def_parse(steps->create, &error);
+    g_assert_no_error(error);
+    g_assert_cmpuint(created->columns->len, ==, table->columns->len);
+
+    guint elements = created->elements->len;
+    for (guint i = 0; i <= steps->index_clauses->len; i++) {
+        const GString *clauses = i < steps->index_clauses->len ? steps->index_clauses->pdata[i] : steps->foreign_keys;
+        elements += clauses->len > 0;
+        for (MhLexer lexer = mh_lexer_start(clauses->str, clauses->len, NULL); !mh_lexer_at_end(&lexer);
+             mh_lexer_skip(&lexer))
+            elements += mh_lexer_sees(&lexer, ",");
+    }
+    g_assert_cmpuint(elements, ==, table->elements->len);
+}
+
+static void
+check_table(const GString *definition)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(MhTableDef) table = mh_table_def_parse(definition, &error);
+    assert_outcome(table != NULL, error, MH_ERROR_FAILED);
+    if (table == NULL)
+        return;
+
+    g_autoptr(MhObject) object = mh_object_new(MH_OBJECT_TABLE, "db", "t");
+    gboolean described = mh_table_describe(object, table, NULL, &error);
+    assert_outcome(described, error, MH_ERROR_FAILED);
+    g_assert_cmpint(object->key->len > 0, ==, object->key_name != NULL);
+
+    g_autoptr(GPtrArray) referenced = g_ptr_array_new();
+    for (guint i = 0; i < table->elements->len; i++)
+        if (((const MhElement *)table->elements->pdata[i])->kind == MH_ELEMENT_FOREIGN_KEY)
+            g_ptr_array_add(referenced, table->elements->pdata[i]);
+    g_autoptr(MhTableSteps) steps = mh_table_steps_new(table, referenced);
+    /* No server prints a table without columns, or a versioned comment that spans elements. */
+    gboolean has_versioned_comment = memchr(definition->str, '!', definition->len) != NULL;
+    if (steps != NULL && table->columns->len > 0 && !has_versioned_comment)
+        check_steps(table, steps);
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    MhValue text = { (const char *)data, size };
+    g_autofree char *sql_mode = take_line(&text);
+    check_tokens(text, sql_mode);
+    g_autoptr(GString) definition = g_string_new_len(text.data, (gssize)text.length);
+    check_table(definition);
+
+    for (MhObjectKind kind = 0; kind < MH_OBJECT_KINDS; kind++) {
+        g_autoptr(MhObject) object = defined_object_new(kind, "t", "");
+        g_string_append_len(object->definition, text.data, (gssize)text.length);
+        object->sql_mode = kind > MH_OBJECT_TABLE ? g_strdup(sql_mode) : NULL;
+        object->table = kind == MH_OBJECT_TRIGGER ? g_strdup("x") : NULL;
+        g_autoptr(GError) error = NULL;
+        gboolean passed = mh_definition_check(object, &error);
+        assert_outcome(passed, error, MH_ERROR_DAMAGED);
+        if (!passed)
+            continue;
+        g_assert_null(mh_definition_difference(object, object));
+        g_autoptr(MhObject) other = defined_object_new(kind, "t", "DO 1");
+        g_autofree char *difference = mh_definition_difference(object, other);
+        g_assert_nonnull(difference);
+    }
+    return 0;
+}
