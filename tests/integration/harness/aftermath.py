@@ -17,9 +17,15 @@ def client_sessions(server: Server, *besides: Session) -> list[Row]:
     return [row for row in rows if row[0] not in ours]
 
 
+def _is_myhaul_at_work(session: Row) -> bool:
+    # A query of the test's own may be listed for a moment after its answer, so only myhaul's long kinds count.
+    _, command, _, statement = session
+    return bool(statement) and (command == "Execute" or statement.startswith(("LOAD DATA", "INSERT", "ALTER")))
+
+
 def assert_server_left_alone(server: Server, *besides: Session) -> None:
     """No statement is running now, and every session goes, which ends its locks. `besides` are the test's own."""
-    running = [row for row in client_sessions(server, *besides) if row[1] in ("Query", "Execute") and row[3]]
+    running = [row for row in client_sessions(server, *besides) if _is_myhaul_at_work(row)]
     if running:
         raise AssertionError(f"still running on the server: {running}")
     wait_until(lambda: not client_sessions(server, *besides), "the sessions to end", timeout=30)
