@@ -48,33 +48,52 @@ compress_stop(gpointer state)
     ZSTD_freeCCtx(state);
 }
 
+typedef struct {
+    ZSTD_DCtx *context;
+    gboolean in_frame;
+} Decompressor;
+
 static gpointer
 decompress_start(void)
 {
     ZSTD_DCtx *context = ZSTD_createDCtx();
-    if (context != NULL)
-        ZSTD_DCtx_setParameter(context, ZSTD_d_windowLogMax, LARGEST_WINDOW_LOG);
-    return context;
+    if (context == NULL)
+        return NULL;
+    ZSTD_DCtx_setParameter(context, ZSTD_d_windowLogMax, LARGEST_WINDOW_LOG);
+    return g_memdup2(&(Decompressor){ context, FALSE }, sizeof(Decompressor));
+}
+
+/* The library may also read the formats before 0.8, with old code that ignores the limit on the window. Their magic
+ * numbers differ in the first byte. */
+static gboolean
+starts_current_frame(guint8 first)
+{
+    return first == (guint8)ZSTD_MAGICNUMBER || (first & 0xf0) == (guint8)ZSTD_MAGIC_SKIPPABLE_START;
 }
 
 static gboolean
 decompress_step(gpointer state, MhCodecBuffers *buffers, G_GNUC_UNUSED gboolean last, gboolean *at_boundary,
                 GError **error)
 {
+    Decompressor *self = state;
+    if (!self->in_frame && buffers->in_left > 0 && !starts_current_frame((guint8)*buffers->in))
+        return mh_fail(error, MH_ERROR_DAMAGED, "it cannot be decompressed: zstd: Unknown frame descriptor");
     ZSTD_inBuffer in = { buffers->in, buffers->in_left, 0 };
     ZSTD_outBuffer out = { buffers->out, buffers->out_left, 0 };
-    size_t pending = ZSTD_decompressStream(state, &out, &in);
+    size_t pending = ZSTD_decompressStream(self->context, &out, &in);
     if (ZSTD_isError(pending))
         return mh_fail(error, MH_ERROR_DAMAGED, "it cannot be decompressed: zstd: %s", ZSTD_getErrorName(pending));
     advance(buffers, &in, &out);
     *at_boundary = pending == 0;
+    self->in_frame = !*at_boundary;
     return TRUE;
 }
 
 static void
 decompress_stop(gpointer state)
 {
-    ZSTD_freeDCtx(state);
+    ZSTD_freeDCtx(((Decompressor *)state)->context);
+    g_free(state);
 }
 
 const MhCodec mh_zstd_compressor = { compress_start, compress_step, compress_stop };

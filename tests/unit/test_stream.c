@@ -110,6 +110,13 @@ test_huge_window(void)
     /* An empty frame that asks for a window of 128 MB. */
     g_autoptr(GString) frame = g_string_new_len("\x28\xb5\x2f\xfd\x00\x88\x01\x00\x00", 9);
     assert_damaged(unpack(frame, G_MAXSIZE, MH_COMPRESSION_ZSTD), "*memory*");
+
+    /* The same in the format of zstd 0.7, after a skippable frame. */
+    g_autoptr(GString) old = g_string_new_len("\x5f\x2a\x4d\x18\0\0\0\0", 8);
+    g_autoptr(GString) nothing = g_string_new(NULL);
+    assert_yields(unpack(old, G_MAXSIZE, MH_COMPRESSION_ZSTD), nothing);
+    g_string_append_len(old, "\x27\xb5\x2f\xfd\x00\x88\xc0\x00\x00", 9);
+    assert_damaged(unpack(old, G_MAXSIZE, MH_COMPRESSION_ZSTD), "*cannot be decompressed*");
 }
 
 static void
