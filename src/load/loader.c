@@ -5,6 +5,8 @@
 
 /* Each build sorts in the server's temporary directory. */
 #define MOST_INDEX_BUILDS 4
+/* Above any chunk: a table's indexes are best built while its pages are still in memory. */
+#define FINISH_PRIORITY 1e15
 
 typedef struct {
     MhTableLoad *table;
@@ -91,7 +93,7 @@ submit_tables(MhLoader *self)
     for (guint i = 0; i < self->tables->len; i++) {
         MhTableLoad *table = self->tables->pdata[i];
         mh_progress_expect(self->run->progress, table->table->bytes + (guint64)table->index_cost + 1);
-        table->finish = mh_jobs_new_job(self->jobs, run_finish, table, NULL, G_MAXINT64 + table->index_cost * 4096,
+        table->finish = mh_jobs_new_job(self->jobs, run_finish, table, NULL, FINISH_PRIORITY + table->index_cost,
                                         table->steps != NULL ? self->index_gate : NULL);
         mh_jobs_order(self->jobs, self->all_created, table->finish);
         if (!table->table->has_rows)

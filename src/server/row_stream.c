@@ -43,6 +43,9 @@ static gboolean
 fail(MhRowStream *self, GError **error)
 {
     self->pending = FALSE;
+    /* Connector/C keeps an error that arrives among the rows with the connection. */
+    if (mysql_stmt_errno(self->statement) == 0)
+        return mh_conn_fail(self->conn, mysql_errno(self->conn->mysql), mysql_error(self->conn->mysql), error);
     return mh_conn_fail(self->conn, mysql_stmt_errno(self->statement), mysql_stmt_error(self->statement), error);
 }
 

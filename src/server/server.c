@@ -58,6 +58,9 @@ mh_server_new(const MhServerOptions *options, GCancellable *cancellable, GError 
     pthread_mutex_init(&self->lock, NULL);
     self->connections = g_ptr_array_new();
     self->orphans = g_ptr_array_new_with_free_func(g_free);
+    /* Publishes all of the above to the thread that cancels. */
+    pthread_mutex_lock(&self->lock);
+    pthread_mutex_unlock(&self->lock);
     self->cancel_handler = g_cancellable_connect(cancellable, G_CALLBACK(interrupt_all), self, NULL);
 
     self->spare = mh_client_connect(self, 0, cancellable, error);

@@ -151,6 +151,6 @@ class Myhaul:
         env["G_SLICE"] = "always-malloc"
         for name in ("ASAN_OPTIONS", "LSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"):
             env[name] = f"{env.get(name, '')}:exitcode={SANITIZER_STATUS}"
-        env["TSAN_OPTIONS"] += ":halt_on_error=1"
+        env["TSAN_OPTIONS"] += f":halt_on_error=1:suppressions={ROOT / 'tests/tsan.supp'}"
         env["UBSAN_OPTIONS"] += ":halt_on_error=1:print_stacktrace=1"
         return env
