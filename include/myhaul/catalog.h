@@ -119,6 +119,17 @@ typedef struct {
     guint64 largest_row; /* 0 when not known */
 } MhObject;
 
+/* Where a replica stood in one of its sources. */
+typedef struct {
+    char *channel; /* "" for the default one */
+    char *host;
+    guint port;
+    char *binlog_file; /* the source's; NULL before anything was applied */
+    char *binlog_position;
+    char *gtid_set;
+    gboolean position_exact;
+} MhUpstream;
+
 /* The server that was dumped, and the instant. */
 typedef struct {
     char *address;
@@ -131,6 +142,7 @@ typedef struct {
     char *binlog_position;
     char *gtid_set;
     gboolean position_exact;
+    GPtrArray *upstreams; /* MhUpstream; NULL unless the server is a replica */
 } MhOrigin;
 
 typedef struct {
@@ -154,6 +166,9 @@ char *mh_object_key(MhObjectKind kind, const char *database, const char *name);
 /* Whether the table's engine has snapshots and rollback. */
 gboolean mh_object_is_transactional(const MhObject *self);
 GPtrArray *mh_object_list_new(void);
+
+GPtrArray *mh_upstream_list_new(void);
+void mh_origin_clear(MhOrigin *self);
 
 MhCatalog *mh_catalog_new(void);
 /* A catalog with the same origin and settings, and no objects. */

@@ -23,8 +23,41 @@ typedef struct {
     char *where;
     MhLockMethod lock;
     guint lock_timeout; /* seconds */
+    gboolean kill_long_queries;
+    guint64 max_rate;   /* bytes of rows a second; 0 for no limit */
+    char *max_load;     /* "Threads_running=50,…", or NULL */
+    guint max_duration; /* seconds; 0 for no limit */
+    guint warn_history; /* growth of InnoDB's history list that draws a warning */
 } MhDumpOptions;
 
 /* Writes the chunks to `storage` and sends the events to `consumer`. Returns the catalog of what was dumped. */
 MhCatalog *mh_dump(MhServer *server, const MhSelection *selection, const MhDumpOptions *options, MhStorage *storage,
                    MhConsumer *consumer, const MhRun *run, GError **error);
+
+/* What a dump would do. */
+typedef struct {
+    GPtrArray *objects;   /* MhObject, with estimated rows and bytes */
+    GPtrArray *left_out;  /* the names of the databases that the filters leave out, system ones aside */
+    MhLockMethod lock;    /* what the account's privileges allow; MH_LOCK_AUTO if nothing does */
+    GPtrArray *obstacles; /* sentences: why the dump would fail */
+    GPtrArray *advice;    /* sentences: privileges that would make it better, and whom it would hold up */
+} MhDumpPlan;
+
+/* Takes no lock, and reads no rows. */
+MhDumpPlan *mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOptions *options,
+                             const MhRun *run, GError **error);
+void mh_dump_plan_free(MhDumpPlan *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhDumpPlan, mh_dump_plan_free)
+
+/* A server held still: no commit and no DDL. Of the options it heeds `lock_timeout` and `kill_long_queries`. */
+typedef struct MhHold MhHold;
+
+MhHold *mh_hold_new(MhServer *server, const MhDumpOptions *options, const MhRun *run, GError **error);
+const MhOrigin *mh_hold_origin(const MhHold *self);
+/* Fails unless the lock has been held without a break until now. */
+gboolean mh_hold_check(MhHold *self, GError **error);
+/* Lets the server go on, and fails if that leaves it otherwise than it was. */
+gboolean mh_hold_release(MhHold *self, GError **error);
+/* Releases it too, if that is not done yet. */
+void mh_hold_free(MhHold *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhHold, mh_hold_free)

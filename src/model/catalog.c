@@ -118,6 +118,8 @@ mh_catalog_new_like(const MhCatalog *other)
     char **strings[] = ORIGIN_STRINGS(self->origin);
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
         *strings[i] = g_strdup(*strings[i]);
+    if (self->origin.upstreams != NULL)
+        g_ptr_array_ref(self->origin.upstreams);
     return self;
 }
 
@@ -128,12 +130,37 @@ mh_catalog_ref(MhCatalog *self)
 }
 
 static void
+upstream_free(gpointer data)
+{
+    MhUpstream *self = data;
+    g_free(self->channel);
+    g_free(self->host);
+    g_free(self->binlog_file);
+    g_free(self->binlog_position);
+    g_free(self->gtid_set);
+    g_free(self);
+}
+
+GPtrArray *
+mh_upstream_list_new(void)
+{
+    return g_ptr_array_new_with_free_func(upstream_free);
+}
+
+void
+mh_origin_clear(MhOrigin *self)
+{
+    char **strings[] = ORIGIN_STRINGS(*self);
+    for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
+        g_clear_pointer(strings[i], g_free);
+    g_clear_pointer(&self->upstreams, g_ptr_array_unref);
+}
+
+static void
 catalog_clear(gpointer data)
 {
     MhCatalog *self = data;
-    char **strings[] = ORIGIN_STRINGS(self->origin);
-    for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
-        g_free(*strings[i]);
+    mh_origin_clear(&self->origin);
     g_ptr_array_unref(self->objects);
 }
 
