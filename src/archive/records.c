@@ -6,6 +6,7 @@
 #define MOST_COLUMNS 4096
 #define MOST_KEY_PARTS 33
 #define MOST_KEY_MEMBERS 255
+#define MOST_UPSTREAMS 1024
 #define LONGEST_NAME 64
 
 #define REQUIRED(type, key, kind, member)                                                                              \
@@ -48,6 +49,17 @@ static const MhField header_fields[] = {
     OPTIONAL(MhCatalog, "binlog_position", INTEGER, origin.binlog_position),
     OPTIONAL(MhCatalog, "gtid_set", TEXT, origin.gtid_set),
     REQUIRED(MhCatalog, "position_exact", FLAG, origin.position_exact),
+    { 0 },
+};
+
+static const MhField upstream_fields[] = {
+    REQUIRED(MhUpstream, "channel", TEXT, channel),
+    OPTIONAL(MhUpstream, "host", TEXT, host),
+    REQUIRED(MhUpstream, "port", SMALL, port),
+    OPTIONAL(MhUpstream, "binlog_file", TEXT, binlog_file),
+    OPTIONAL(MhUpstream, "binlog_position", INTEGER, binlog_position),
+    OPTIONAL(MhUpstream, "gtid_set", TEXT, gtid_set),
+    REQUIRED(MhUpstream, "position_exact", FLAG, position_exact),
     { 0 },
 };
 
@@ -117,20 +129,23 @@ mh_manifest_to_json(const MhManifest *manifest)
     return with_fields(json_pack("{ss}", "format", FORMAT_NAME), manifest_fields, manifest);
 }
 
+static json_t *
+list_to_json(const GPtrArray *records, const MhField *fields)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < records->len; i++)
+        json_array_append_new(array, with_fields(json_object(), fields, records->pdata[i]));
+    return array;
+}
+
 json_t *
 mh_header_to_json(const MhCatalog *catalog)
 {
-    return with_fields(json_pack("{sssi}", "format", FORMAT_NAME, "version", MH_FORMAT_VERSION), header_fields,
-                       catalog);
-}
-
-static json_t *
-columns_to_json(const GPtrArray *columns)
-{
-    json_t *array = json_array();
-    for (guint i = 0; i < columns->len; i++)
-        json_array_append_new(array, with_fields(json_object(), column_fields, columns->pdata[i]));
-    return array;
+    json_t *json = json_pack("{sssi}", "format", FORMAT_NAME, "version", MH_FORMAT_VERSION);
+    mh_fields_write(json, header_fields, catalog);
+    if (catalog->origin.upstreams != NULL)
+        json_object_set_new(json, "sources", list_to_json(catalog->origin.upstreams, upstream_fields));
+    return json;
 }
 
 json_t *
@@ -143,8 +158,8 @@ mh_object_to_json(const MhObject *object)
     }
     mh_fields_write(json, object_fields, object);
     if (object->kind == MH_OBJECT_TABLE) {
-        json_object_set_new(json, "key", columns_to_json(object->key));
-        json_object_set_new(json, "columns", columns_to_json(object->columns));
+        json_object_set_new(json, "key", list_to_json(object->key, column_fields));
+        json_object_set_new(json, "columns", list_to_json(object->columns, column_fields));
     }
     return json;
 }
@@ -196,11 +211,29 @@ mh_manifest_clear(MhManifest *manifest)
     g_free(manifest->sums_sha256);
 }
 
+static gboolean
+upstreams_from_json(json_t *array, MhOrigin *origin, GError **error)
+{
+    if (array == NULL || json_is_null(array))
+        return TRUE;
+    if (!json_is_array(array) || json_array_size(array) > MOST_UPSTREAMS)
+        return mh_fail(error, MH_ERROR_DAMAGED, "\"sources\" is not a list of at most %d sources", MOST_UPSTREAMS);
+    origin->upstreams = mh_upstream_list_new();
+    for (gsize i = 0; i < json_array_size(array); i++) {
+        MhUpstream *upstream = g_new0(MhUpstream, 1);
+        g_ptr_array_add(origin->upstreams, upstream);
+        if (!mh_fields_read(json_array_get(array, i), upstream_fields, upstream, error))
+            return mh_fail_while(error, "source %zu", i + 1);
+    }
+    return TRUE;
+}
+
 MhCatalog *
 mh_header_from_json(json_t *json, GError **error)
 {
     g_autoptr(MhCatalog) catalog = mh_catalog_new();
-    if (!check_version(json, error) || !mh_fields_read(json, header_fields, catalog, error))
+    if (!check_version(json, error) || !mh_fields_read(json, header_fields, catalog, error) ||
+        !upstreams_from_json(json_object_get(json, "sources"), &catalog->origin, error))
         return NULL;
     return g_steal_pointer(&catalog);
 }
