@@ -20,6 +20,9 @@ struct MhStorage {
 
 /* Opens `location` to write a new dump. One that is not empty is MH_ERROR_USAGE. */
 MhStorage *mh_storage_new_for_writing(const char *location, GError **error);
+#define MH_STORAGE_SPACE_UNKNOWN G_MAXUINT64
+/* Fails where mh_storage_new_for_writing() would, but creates nothing. Sets `free_bytes` either way. */
+gboolean mh_storage_probe(const char *location, guint64 *free_bytes, GError **error);
 /* A location that does not exist is MH_ERROR_USAGE. */
 MhStorage *mh_storage_new_for_reading(const char *location, GError **error);
 void mh_storage_free(MhStorage *self);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "drivers.h"
@@ -253,12 +254,33 @@ mh_directory_new_for_reading(const char *path, GError **error)
     return &self->storage;
 }
 
+static gboolean
+fail_to_create(const char *path, GError **error)
+{
+    return mh_fail(error, MH_ERROR_USAGE, "cannot create the directory %s: %s", path, g_strerror(errno));
+}
+
+static gboolean
+check_takes_a_dump(const Directory *self, GError **error)
+{
+    const char *path = self->storage.location;
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
+    if (!list_directory(self, ".", entries, entries, error))
+        return FALSE;
+    if (entries->len > 0)
+        return mh_fail(error, MH_ERROR_USAGE, "%s is not empty (it holds %s). Name a new or an empty directory", path,
+                       (const char *)entries->pdata[0]);
+    if (faccessat(self->root, ".", W_OK, AT_EACCESS) != 0)
+        return mh_fail(error, MH_ERROR_USAGE, "cannot write to %s: %s", path, g_strerror(errno));
+    return TRUE;
+}
+
 MhStorage *
 mh_directory_new_for_writing(const char *path, GError **error)
 {
     gboolean is_new = !g_file_test(path, G_FILE_TEST_EXISTS);
     if (is_new && g_mkdir_with_parents(path, S_IRWXU) != 0) {
-        mh_fail(error, MH_ERROR_USAGE, "cannot create the directory %s: %s", path, g_strerror(errno));
+        fail_to_create(path, error);
         return NULL;
     }
     g_autoptr(MhStorage) storage = mh_directory_new_for_reading(path, error);
@@ -266,16 +288,33 @@ mh_directory_new_for_writing(const char *path, GError **error)
         return NULL;
     Directory *self = (Directory *)storage;
     self->made_root = is_new;
+    return check_takes_a_dump(self, error) ? g_steal_pointer(&storage) : NULL;
+}
 
-    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
-    if (!list_directory(self, ".", entries, entries, error))
-        return NULL;
-    if (entries->len > 0)
-        mh_fail(error, MH_ERROR_USAGE, "%s is not empty (it holds %s). Name a new or an empty directory", path,
-                (const char *)entries->pdata[0]);
-    else if (faccessat(self->root, ".", W_OK, AT_EACCESS) != 0)
-        mh_fail(error, MH_ERROR_USAGE, "cannot write to %s: %s", path, g_strerror(errno));
-    else
-        return g_steal_pointer(&storage);
-    return NULL;
+/* `path`, or the nearest of its parents that is not plainly absent. A dangling link is in the way, so it counts. */
+static char *
+find_nearest_entry(const char *path)
+{
+    char *nearest = g_strdup(path);
+    struct stat status;
+    while (lstat(nearest, &status) != 0 && errno == ENOENT && strcmp(nearest, ".") != 0) {
+        g_autofree char *absent = nearest;
+        nearest = g_path_get_dirname(absent);
+    }
+    return nearest;
+}
+
+gboolean
+mh_directory_probe(const char *path, guint64 *free_bytes, GError **error)
+{
+    g_autofree char *nearest = find_nearest_entry(path);
+    struct statvfs space;
+    /* Some network file systems report no size at all. */
+    if (statvfs(nearest, &space) == 0 && space.f_blocks > 0)
+        *free_bytes = (guint64)space.f_bavail * space.f_frsize;
+
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return faccessat(AT_FDCWD, nearest, W_OK | X_OK, AT_EACCESS) == 0 || fail_to_create(path, error);
+    g_autoptr(MhStorage) storage = mh_directory_new_for_reading(path, error);
+    return storage != NULL && check_takes_a_dump((const Directory *)storage, error);
 }

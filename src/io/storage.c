@@ -19,6 +19,13 @@ mh_storage_new_for_writing(const char *location, GError **error)
     return check_is_directory(location, error) ? mh_directory_new_for_writing(location, error) : NULL;
 }
 
+gboolean
+mh_storage_probe(const char *location, guint64 *free_bytes, GError **error)
+{
+    *free_bytes = MH_STORAGE_SPACE_UNKNOWN;
+    return check_is_directory(location, error) && mh_directory_probe(location, free_bytes, error);
+}
+
 MhStorage *
 mh_storage_new_for_reading(const char *location, GError **error)
 {
