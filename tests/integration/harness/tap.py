@@ -1,0 +1,91 @@
+"""A proxy that shows a test each statement before the server gets it, so that races can be staged."""
+
+from __future__ import annotations
+
+import itertools
+import select
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from harness.peers import Peer
+from harness.runner import Myhaul, Process
+from harness.servers import Server
+
+COM_QUERY = b"\x03"
+
+
+@dataclass(frozen=True)
+class Statement:
+    connection: int
+    """Counted from 0, in the order of arrival."""
+    text: str
+
+    @property
+    def opens_snapshot(self) -> bool:
+        return "WITH CONSISTENT SNAPSHOT" in self.text
+
+    @property
+    def locks_server(self) -> bool:
+        return self.text.startswith(("FLUSH", "BACKUP STAGE BLOCK_COMMIT"))
+
+    def reads(self, column: str) -> bool:
+        return self.text.startswith("SELECT") and f"`{column}`" in self.text.partition(" FROM ")[0]
+
+
+class Tap(Peer):
+    """Each statement waits for `before` to return. `route` may give a connection, by its number, another server."""
+
+    def __init__(
+        self,
+        server: Server,
+        before: Callable[[Statement], object] = lambda _: None,
+        route: dict[int, Server] | None = None,
+    ) -> None:
+        super().__init__()
+        self.server = server
+        self.before = before
+        self.route = route or {}
+        self.statements: list[Statement] = []
+        self._numbers = itertools.count()
+        self._errors: list[Exception] = []
+
+    @contextmanager
+    def dumping(self, myhaul: Myhaul, *options: object, user: str = "root") -> Iterator[Process]:
+        """A running `myhaul dump` that goes through this proxy. An error in `before` is raised at the end."""
+        with self.listening():
+            login = ["-S", self.path, "-u", user, "--ssl-mode", "disabled"]
+            yield myhaul.start("dump", *login, *options, own_socket=True)
+        if self._errors:
+            raise self._errors[0]
+
+    def serve(self, client: socket.socket) -> None:
+        number = next(self._numbers)
+        with socket.socket(socket.AF_UNIX) as server:
+            server.connect(str(self.route.get(number, self.server).socket))
+            with suppress(ConnectionError):
+                while self._relay(number, client, server):
+                    pass
+            client.shutdown(socket.SHUT_RDWR)
+
+    def _relay(self, number: int, client: socket.socket, server: socket.socket) -> bool:
+        if server in select.select([client, server], [], [])[0]:
+            data = server.recv(1 << 16)
+            client.sendall(data)
+            return bool(data)
+        header = client.recv(4, socket.MSG_WAITALL)
+        if len(header) < 4:
+            return False
+        size = int.from_bytes(header[:3], "little")
+        payload = client.recv(size, socket.MSG_WAITALL) if size else b""
+        if header[3] == 0 and payload.startswith(COM_QUERY):
+            # libmysqlclient puts an empty list of query attributes before the text.
+            statement = Statement(number, payload[1:].removeprefix(b"\0\1").decode(errors="replace"))
+            self.statements.append(statement)
+            try:
+                self.before(statement)
+            except Exception as error:
+                self._errors.append(error)
+        server.sendall(header + payload)
+        return True
