@@ -142,15 +142,27 @@ read_letter(Parser *self, int index, GError **error)
     return accept_option(self, mh_option_find_letter(letter == ':' ? optopt : letter), index, optarg, error);
 }
 
+/* Takes the words from `index` on, which follow "--". */
+static gboolean
+read_rest(const Parser *self, int index, GStrv *program, GError **error)
+{
+    if (self->words[index] == NULL)
+        return TRUE;
+    if (!self->command->runs_program)
+        return fail_stray(self, index, error);
+    *program = g_strdupv(self->words + index);
+    return TRUE;
+}
+
 gboolean
-mh_arguments_read(char **argv, const MhCommand *command, GPtrArray *settings, GError **error)
+mh_arguments_read(char **argv, const MhCommand *command, GPtrArray *settings, GStrv *program, GError **error)
 {
     g_auto(Parser) parser = { command, settings, argv, g_strdupv(argv), list_letters() };
     optind = 0; /* makes getopt start afresh */
     for (int index = 1; parser.words[index] != NULL; index = optind) {
         const char *word = parser.words[index];
         if (g_str_equal(word, "--"))
-            return parser.words[index + 1] == NULL || fail_stray(&parser, index + 1, error);
+            return read_rest(&parser, index + 1, program, error);
         if (!(g_str_has_prefix(word, "--") ? read_long_option : read_letter)(&parser, index, error))
             return FALSE;
     }

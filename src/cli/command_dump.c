@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "dry_run.h"
 #include "output.h"
 
 #include "myhaul/archive.h"
@@ -36,6 +37,9 @@ write_dump(const MhConfig *config, MhRun run, MhProgressTotals *totals, GError *
 gboolean
 mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
 {
+    if (config->dry_run)
+        return mh_dry_run(config, run, error);
+
     MhProgressTotals totals = { 0 };
     g_autoptr(MhCatalog) catalog = write_dump(config, *run, &totals, error);
     if (catalog == NULL)

@@ -40,6 +40,21 @@ const MhCommand mh_commands[] = {
           { "For reading", "-d /backups/monday" },
           { "For a script", "-d /backups/monday --json | jq -r .position.gtid_set" },
       } },
+    { .name = "lock", .id = MH_COMMAND_LOCK, .run = mh_command_lock, .runs_program = TRUE,
+      .synopsis = "[OPTION...] -- CMD [ARGUMENT...]",
+      .summary = "Run a command while the server is held still",
+      .description = "No commit and no DDL gets through until CMD, which is run without a shell, has ended. Its "
+                     "environment gains MYHAUL_BINLOG_FILE, MYHAUL_BINLOG_POSITION and MYHAUL_GTID_SET, each empty if "
+                     "the server has none, and MYHAUL_POSITION_EXACT, 1 or 0. On a replica it also gains "
+                     "MYHAUL_SOURCE_COUNT and, for each source n from 1, MYHAUL_SOURCE_n_CHANNEL and likewise HOST, "
+                     "PORT, BINLOG_FILE, BINLOG_POSITION and GTID_SET. The exit status is that of CMD, or 125 for "
+                     "every failure of myhaul itself, such as a lock that was lost while CMD ran. A signal that stops "
+                     "myhaul drops the lock and sends SIGTERM to CMD.",
+      .examples = {
+          { "An LVM snapshot", "-u root -p -- lvcreate --snapshot --size 10G --name monday vg0/mysql" },
+          { "A ZFS snapshot, named after the position",
+            "-- sh -c 'zfs snapshot \"tank/mysql@$MYHAUL_BINLOG_FILE:$MYHAUL_BINLOG_POSITION\"'" },
+      } },
     { 0 },
 };
 /* clang-format on */
@@ -73,5 +88,5 @@ mh_command_names(guint ids)
 gboolean
 mh_command_needs_server(const MhConfig *config)
 {
-    return (config->command->id & (MH_COMMAND_DUMP | MH_COMMAND_LOAD)) != 0 || config->compare_server;
+    return (config->command->id & (MH_COMMAND_DUMP | MH_COMMAND_LOAD | MH_COMMAND_LOCK)) != 0 || config->compare_server;
 }

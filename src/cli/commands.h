@@ -8,6 +8,7 @@ typedef enum {
     MH_COMMAND_LOAD = 1 << 1,
     MH_COMMAND_VERIFY = 1 << 2,
     MH_COMMAND_INFO = 1 << 3,
+    MH_COMMAND_LOCK = 1 << 4,
 } MhCommandId;
 
 /* `run` has no progress yet: each pass over the data makes its own. */
@@ -23,6 +24,7 @@ typedef struct {
 struct MhCommand {
     const char *name;
     MhCommandId id;
+    gboolean runs_program; /* named after "--"; its exit status becomes ours */
     MhCommandFunc run;
     const char *synopsis;
     const char *summary;
@@ -42,3 +44,4 @@ gboolean mh_command_dump(const MhConfig *config, const MhRun *run, GError **erro
 gboolean mh_command_load(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_verify(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_info(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_lock(const MhConfig *config, const MhRun *run, GError **error);

@@ -216,6 +216,9 @@ settle(MhConfig *self, GPtrArray *settings, GError **error)
         if (option->required && (option->commands & self->command->id) && rank(settings, option->name) == 0)
             return mh_fail(error, MH_ERROR_USAGE, "%s needs -%c %s (--%s). See 'myhaul %s --help'", self->command->name,
                            option->letter, option->placeholder, option->name, self->command->name);
+    if (self->command->runs_program && self->program == NULL)
+        return mh_fail(error, MH_ERROR_USAGE, "%s needs a command to run: myhaul %s %s", self->command->name,
+                       self->command->name, self->command->synopsis);
 
     settle_tls_mode(self, settings);
     settle_protocol(self, settings);
@@ -241,7 +244,8 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
 
     /* The command line is stored once alone, since it says which files to read. */
     g_autoptr(GPtrArray) settings = mh_settings_new();
-    if (!choose_command(self, words[0], error) || !mh_arguments_read(words, self->command, settings, error) ||
+    if (!choose_command(self, words[0], error) ||
+        !mh_arguments_read(words, self->command, settings, &self->program, error) ||
         !store_settings(self, settings, error))
         return FALSE;
     if (self->help || self->version) {
@@ -271,6 +275,7 @@ mh_config_free(MhConfig *self)
 {
     for (const MhOption *option = mh_options; option->name != NULL; option++)
         mh_option_clear_field(option, self);
+    g_strfreev(self->program);
     g_ptr_array_unref(self->warnings);
     g_ptr_array_unref(self->details);
     g_free(self);

@@ -1,6 +1,8 @@
 /* Everything that the user has chosen, from the defaults, the environment, option files and the command line. */
 #pragma once
 
+#include "heritage.h"
+
 #include "myhaul/dump.h"
 #include "myhaul/load.h"
 
@@ -23,6 +25,7 @@ typedef struct {
     MhLoadOptions load;
     char *location; /* of the dump */
     guint threads;
+    gboolean dry_run;
     gboolean verify_after_load;
     gboolean compare_server;
     gboolean json;
@@ -30,6 +33,8 @@ typedef struct {
     gboolean quiet;
     char *logfile;
     gboolean ask_password;
+    GStrv program;       /* the words after "--" */
+    MhHeritage heritage; /* for that program; main() fills it in */
 
     /* Already reflected in the fields above. */
     gboolean ssl;

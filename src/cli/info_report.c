@@ -1,6 +1,6 @@
 #include "info_report.h"
 
-#include "output.h"
+#include "report.h"
 
 #include "myhaul/text.h"
 
@@ -71,35 +71,6 @@ or_unknown(const char *text)
     return text != NULL ? text : "unknown";
 }
 
-static void append_fact(GString *report, const char *title, const char *format, ...) G_GNUC_PRINTF(3, 4);
-
-static void
-append_fact(GString *report, const char *title, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *fact = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *printable = mh_text_printable(fact);
-    g_string_append_printf(report, "%-13s%s\n", title, printable);
-}
-
-static char *
-count_objects(const MhCatalog *catalog)
-{
-    GString *text = g_string_new(NULL);
-    for (MhObjectKind kind = 0; kind < MH_OBJECT_KINDS; kind++) {
-        guint count = mh_catalog_count(catalog, kind);
-        if (count == 0)
-            continue;
-        g_autofree char *quantity = kind == MH_OBJECT_PACKAGE_BODY && count > 1
-                                        ? g_strdup_printf("%u package bodies", count)
-                                        : mh_output_quantity(count, mh_object_kind_names[kind]);
-        g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "", quantity);
-    }
-    return g_string_free(text, FALSE);
-}
-
 static const char *
 find_row_filter(const MhCatalog *catalog)
 {
@@ -112,41 +83,48 @@ find_row_filter(const MhCatalog *catalog)
 }
 
 static void
+append_upstream(GString *report, const MhUpstream *upstream)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s:%u", or_unknown(upstream->host), upstream->port);
+    if (*upstream->channel != '\0')
+        g_string_append_printf(text, " (channel %s)", upstream->channel);
+    if (upstream->binlog_file != NULL)
+        g_string_append_printf(text, ", position %s:%s", upstream->binlog_file, or_unknown(upstream->binlog_position));
+    else
+        g_string_append(text, ", no binlog position");
+    if (upstream->gtid_set != NULL && *upstream->gtid_set != '\0')
+        g_string_append_printf(text, ", GTID set %s", upstream->gtid_set);
+    mh_report_fact(report, "Replica of", "%s%s", text->str, upstream->position_exact ? "" : " (not exact)");
+}
+
+static void
 append_facts(GString *report, const MhArchive *archive)
 {
     const MhManifest *manifest = mh_archive_manifest(archive);
     const MhCatalog *catalog = mh_archive_catalog(archive);
     const MhOrigin *origin = &catalog->origin;
-    append_fact(report, "Source", "%s (%s %s)", or_unknown(origin->address), or_unknown(origin->flavor),
-                or_unknown(origin->version));
-    append_fact(report, "Time", "%s (finished %s)", or_unknown(origin->time), or_unknown(manifest->finished));
+    mh_report_fact(report, "Source", "%s (%s %s)", or_unknown(origin->address), or_unknown(origin->flavor),
+                   or_unknown(origin->version));
+    mh_report_fact(report, "Time", "%s (finished %s)", or_unknown(origin->time), or_unknown(manifest->finished));
     if (origin->binlog_file != NULL)
-        append_fact(report, "Position", "%s:%s%s", origin->binlog_file, or_unknown(origin->binlog_position),
-                    origin->position_exact ? "" : " (not exact)");
+        mh_report_fact(report, "Position", "%s:%s%s", origin->binlog_file, or_unknown(origin->binlog_position),
+                       origin->position_exact ? "" : " (not exact)");
     else
-        append_fact(report, "Position", "none");
+        mh_report_fact(report, "Position", "none");
     if (origin->gtid_set != NULL && *origin->gtid_set != '\0')
-        append_fact(report, "GTID set", "%s", origin->gtid_set);
-    append_fact(report, "Consistent", "%s (--lock %s)", origin->consistent ? "yes" : "no",
-                or_unknown(origin->lock_method));
-    append_fact(report, "Format", "%s, compression %s, version %u, written by %s", mh_format_names[catalog->format],
-                mh_compression_names[catalog->compression], manifest->version, or_unknown(manifest->tool));
-    g_autofree char *objects = count_objects(catalog);
-    append_fact(report, "Objects", "%s", objects);
+        mh_report_fact(report, "GTID set", "%s", origin->gtid_set);
+    for (guint i = 0; origin->upstreams != NULL && i < origin->upstreams->len; i++)
+        append_upstream(report, origin->upstreams->pdata[i]);
+    mh_report_fact(report, "Consistent", "%s (--lock %s)", origin->consistent ? "yes" : "no",
+                   or_unknown(origin->lock_method));
+    mh_report_fact(report, "Format", "%s, compression %s, version %u, written by %s", mh_format_names[catalog->format],
+                   mh_compression_names[catalog->compression], manifest->version, or_unknown(manifest->tool));
+    g_autofree char *objects = mh_report_object_counts(catalog->objects);
+    mh_report_fact(report, "Objects", "%s", objects);
     const char *where = find_row_filter(catalog);
     if (where != NULL)
-        append_fact(report, "Rows where", "%s", where);
-}
-
-static gsize
-display_width(const char *text)
-{
-    gsize width = 0;
-    for (; *text != '\0'; text = g_utf8_next_char(text)) {
-        gunichar character = g_utf8_get_char(text);
-        width += g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
-    }
-    return width;
+        mh_report_fact(report, "Rows where", "%s", where);
 }
 
 static void
@@ -157,23 +135,6 @@ add_row(GPtrArray *cells, const char *name, gboolean has_rows, Amounts amounts)
     g_ptr_array_add(cells, mh_text_count(amounts.chunks));
     g_ptr_array_add(cells, mh_text_size(amounts.bytes));
     g_ptr_array_add(cells, mh_text_size(amounts.file_bytes));
-}
-
-/* The first column is set left, and the others right. */
-static void
-append_aligned(GString *report, const GPtrArray *cells)
-{
-    gsize widths[COLUMNS] = { 0 };
-    for (guint i = 0; i < cells->len; i++)
-        widths[i % COLUMNS] = MAX(widths[i % COLUMNS], display_width(cells->pdata[i]));
-    for (guint i = 0; i < cells->len; i++) {
-        const char *cell = cells->pdata[i];
-        int padding = (int)(widths[i % COLUMNS] - display_width(cell));
-        if (i % COLUMNS == 0)
-            g_string_append_printf(report, "%s%*s", cell, padding, "");
-        else
-            g_string_append_printf(report, "  %*s%s%s", padding, "", cell, i % COLUMNS == COLUMNS - 1 ? "\n" : "");
-    }
 }
 
 static void
@@ -193,7 +154,7 @@ append_tables(GString *report, const MhArchive *archive)
         add_row(cells, name, table->has_rows, measure_table(archive, table));
     }
     add_row(cells, "Total", TRUE, measure_dump(archive));
-    append_aligned(report, cells);
+    mh_report_table(report, cells, COLUMNS);
 }
 
 char *
@@ -204,7 +165,7 @@ mh_info_report_text(const MhArchive *archive)
     g_autoptr(GArray) warnings = list_warnings(archive);
     for (guint i = 0; i < warnings->len; i++) {
         const Warning *warning = &g_array_index(warnings, Warning, i);
-        append_fact(report, "warning", "%s: %s", warning->object->label, warning->text);
+        mh_report_fact(report, "warning", "%s: %s", warning->object->label, warning->text);
     }
     g_string_append_c(report, '\n');
     append_tables(report, archive);
@@ -235,6 +196,25 @@ set_amounts(json_t *object, Amounts amounts)
     json_object_set_new(object, "file_bytes", json_sprintf("%" G_GUINT64_FORMAT, amounts.file_bytes));
 }
 
+static json_t *
+upstreams_as_json(const GPtrArray *upstreams)
+{
+    json_t *list = json_array();
+    for (guint i = 0; upstreams != NULL && i < upstreams->len; i++) {
+        const MhUpstream *upstream = upstreams->pdata[i];
+        json_t *entry = json_object();
+        json_array_append_new(list, entry);
+        set_text(entry, "channel", upstream->channel);
+        set_text(entry, "host", upstream->host);
+        json_object_set_new(entry, "port", json_integer(upstream->port));
+        set_text(entry, "binlog_file", upstream->binlog_file);
+        set_text(entry, "binlog_position", upstream->binlog_position);
+        set_text(entry, "gtid_set", upstream->gtid_set);
+        json_object_set_new(entry, "position_exact", json_boolean(upstream->position_exact));
+    }
+    return list;
+}
+
 static void
 set_origin(json_t *root, const MhOrigin *origin)
 {
@@ -251,6 +231,7 @@ set_origin(json_t *root, const MhOrigin *origin)
     set_text(position, "binlog_position", origin->binlog_position);
     set_text(position, "gtid_set", origin->gtid_set);
     json_object_set_new(position, "exact", json_boolean(origin->position_exact));
+    json_object_set_new(root, "sources", upstreams_as_json(origin->upstreams));
 }
 
 static json_t *

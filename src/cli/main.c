@@ -1,4 +1,5 @@
 /* The process: its limits and signals, the final error, and the exit status. */
+#include "child.h"
 #include "commands.h"
 #include "help.h"
 #include "output.h"
@@ -10,9 +11,12 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define SIGNAL_STATUS_BASE 128
+/* As in env(1) and timeout(1): the usual statuses are left to the program that is run. */
+#define WRAPPER_FAILURE_STATUS 125
 #define WANTED_OPEN_FILES 8192
 /* timeout(1), sudo and a closing terminal each deliver one request as two signals, this close together. */
 #define SIGNAL_ECHO_SPAN (G_TIME_SPAN_SECOND / 10)
@@ -38,6 +42,8 @@ prepare_process(void)
     /* Failed writes are reported as errors instead. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    /* Were it ignored, the status of a child would be thrown away. */
+    signal(SIGCHLD, SIG_DFL);
     umask(S_IRWXG | S_IRWXO);
 
     struct rlimit files;
@@ -145,11 +151,19 @@ log_level(const MhConfig *config)
 }
 
 static int
-report_failure(MhLog *log, const GError *error, int stop_signal)
+failure_status(const MhCommand *command, const GError *error)
+{
+    if (error->domain == MH_CHILD_ERROR)
+        return WIFSIGNALED(error->code) ? SIGNAL_STATUS_BASE + WTERMSIG(error->code) : WEXITSTATUS(error->code);
+    return command != NULL && command->runs_program ? WRAPPER_FAILURE_STATUS : mh_error_exit_status(error);
+}
+
+static int
+report_failure(MhLog *log, const MhCommand *command, const GError *error, int stop_signal)
 {
     if (stop_signal == 0) {
         mh_log(log, MH_LOG_ERROR, "%s", error->message);
-        return mh_error_exit_status(error);
+        return failure_status(command, error);
     }
     mh_log(log, MH_LOG_DETAIL, "%s", error->message);
     mh_log(log, MH_LOG_ERROR, "stopped by %s before the work was done",
@@ -160,14 +174,19 @@ report_failure(MhLog *log, const GError *error, int stop_signal)
 }
 
 int
-main(int argc G_GNUC_UNUSED, char **argv)
+main(int argc, char **argv)
 {
+    const MhHeritage heritage = mh_heritage_capture();
     prepare_process();
     g_autoptr(GError) error = NULL;
     g_autoptr(MhConfig) config = mh_config_new(argv, environ, "/etc", &error);
+    if (config != NULL)
+        config->heritage = heritage;
     g_autoptr(MhLog) log = mh_log_new(STDERR_FILENO, log_level(config));
     int stop_signal = 0;
     gboolean done = config != NULL && (config->action == MH_ACTION_RUN ? run_command(config, log, &stop_signal, &error)
                                                                        : print_text(config, &error));
-    return done ? 0 : report_failure(log, error, stop_signal);
+    /* Wrong usage leaves no configuration to name the command. */
+    const MhCommand *command = argc > 1 ? mh_command_find(argv[1]) : NULL;
+    return done ? 0 : report_failure(log, command, error, stop_signal);
 }

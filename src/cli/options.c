@@ -5,10 +5,12 @@
 
 #define KIB G_GUINT64_CONSTANT(1024)
 #define DAY (24 * 60 * 60)
-#define ALL (MH_COMMAND_DUMP | MH_COMMAND_LOAD | MH_COMMAND_VERIFY | MH_COMMAND_INFO)
+#define READING (MH_COMMAND_LOAD | MH_COMMAND_VERIFY | MH_COMMAND_INFO)
+#define LOCKING (MH_COMMAND_DUMP | MH_COMMAND_LOCK)
+#define ALL (READING | LOCKING)
 
 #define OF(which) .section = MH_SECTION_COMMAND, .commands = (which)
-#define SELECTION .section = MH_SECTION_SELECTION, .commands = (ALL & ~MH_COMMAND_INFO)
+#define SELECTION .section = MH_SECTION_SELECTION, .commands = (MH_COMMAND_DUMP | MH_COMMAND_LOAD | MH_COMMAND_VERIFY)
 #define CONNECTION .section = MH_SECTION_CONNECTION, .commands = ALL
 #define GENERAL .section = MH_SECTION_GENERAL, .commands = ALL
 
@@ -18,6 +20,7 @@
 #define LIST(field) FIELD(MH_OPTION_LIST, field), .placeholder = "LIST"
 #define COUNT(field, word, low, high) FIELD(MH_OPTION_COUNT, field), .placeholder = (word), .min = (low), .max = (high)
 #define SIZE(field, low, high) FIELD(MH_OPTION_SIZE, field), .placeholder = "SIZE", .min = (low), .max = (high)
+#define DURATION(field, high) FIELD(MH_OPTION_DURATION, field), .placeholder = "TIME", .max = (high)
 #define CHOICE(field, word, names) FIELD(MH_OPTION_CHOICE, field), .placeholder = (word), .choices = (names)
 
 static const char *const protocol_names[] = { "auto", "tcp", "socket", NULL };
@@ -38,11 +41,31 @@ const MhOption mh_options[] = {
     { .name = "chunk-size", OF(MH_COMMAND_DUMP), SIZE(dump.chunk_size, KIB, KIB * KIB * KIB), .fallback = "32M",
       .summary = "Size of a data file before compression, roughly" },
     { .name = "lock", OF(MH_COMMAND_DUMP), CHOICE(dump.lock, "METHOD", mh_lock_method_names), .fallback = "auto",
-      .summary = "How the server is held still while the snapshot is taken; none gives up consistency" },
-    { .name = "lock-timeout", OF(MH_COMMAND_DUMP), COUNT(dump.lock_timeout, "SECONDS", 1, DAY), .fallback = "60",
-      .summary = "How long to try for the lock before ending with status 4" },
+      .summary = "How the snapshot is made consistent. auto takes the first of these that the server and the account "
+                 "allow. backup: a lock against DDL throughout, and a brief global one. ftwrl: a brief FLUSH TABLES "
+                 "WITH READ LOCK. optimistic: no lock, but snapshots reopened until they are proved equal. tables: a "
+                 "brief LOCK TABLES. single: one connection. Only none, which auto never takes, gives up "
+                 "consistency" },
+    { .name = "lock-timeout", OF(LOCKING), COUNT(dump.lock_timeout, "SECONDS", 1, DAY), .fallback = "60",
+      .summary = "How long to try for the lock before giving up: dump with status 4, lock with 125" },
+    { .name = "kill-long-queries", OF(LOCKING), FLAG(dump.kill_long_queries),
+      .summary = "Kill the queries that are in the lock's way, instead of waiting for them" },
+    { .name = "max-rate", OF(MH_COMMAND_DUMP), SIZE(dump.max_rate, 0, G_MAXUINT64),
+      .summary = "Read at most this many bytes of rows a second, all threads together; 0 is no limit" },
+    { .name = "max-load", OF(MH_COMMAND_DUMP), TEXT(dump.max_load, "LIMITS"),
+      .summary = "Pause while a status variable of the server is above its limit, as in Threads_running=50. Separate "
+                 "several with commas" },
+    { .name = "max-duration", OF(MH_COMMAND_DUMP), DURATION(dump.max_duration, 30 * DAY),
+      .summary = "Fail a dump that takes longer than this, in seconds or with s, m or h; 0 is no limit" },
+    { .name = "warn-history", OF(MH_COMMAND_DUMP), COUNT(dump.warn_history, "N", 0, G_MAXUINT32),
+      .fallback = "1000000",
+      .summary = "Warn when InnoDB's history list has grown by this much during the dump; 0 never warns" },
+    /* In an option file, it would turn every nightly dump into a success that saved nothing. */
+    { .name = "dry-run", OF(MH_COMMAND_DUMP), FLAG(dry_run), .command_line_only = TRUE,
+      .summary = "Print the plan, with no lock taken and nothing created. The status is 0 if the dump would start, 2 "
+                 "if the destination is unusable, and 1 for other obstacles" },
 
-    { .name = "directory", .letter = 'd', OF(ALL & ~MH_COMMAND_DUMP), TEXT(location, "DUMP"), .required = TRUE,
+    { .name = "directory", .letter = 'd', OF(READING), TEXT(location, "DUMP"), .required = TRUE,
       .summary = "The dump to read" },
     { .name = "drop-table", OF(MH_COMMAND_LOAD), FLAG(load.drop_table),
       .summary = "Replace tables and other objects that exist. The dump's files are verified first" },

@@ -1,5 +1,8 @@
 #include "setting.h"
 
+#define MINUTE 60
+#define HOUR (60 * MINUTE)
+
 static const char size_units[] = "KMGT";
 
 static void
@@ -55,6 +58,8 @@ mh_option_describe_values(const MhOption *option)
         g_autofree char *max = size_text(option->max);
         return option->max == G_MAXUINT64 ? g_strconcat(min, " or more", NULL) : g_strconcat(min, " to ", max, NULL);
     }
+    if (option->type == MH_OPTION_DURATION)
+        return g_strdup_printf("up to %" G_GUINT64_FORMAT "h", option->max / HOUR);
     if (option->type != MH_OPTION_CHOICE)
         return NULL;
 
@@ -106,6 +111,21 @@ parse_size(const char *text, guint64 *size)
 }
 
 static gboolean
+parse_duration(const char *text, guint64 most, guint *seconds)
+{
+    static const char *const units[] = { "", "s", "m", "h", NULL };
+    static const guint lengths[] = { 1, 1, MINUTE, HOUR };
+    g_autofree char *digits = g_strndup(text, strspn(text, G_CSET_DIGITS));
+    guint unit = 0;
+    guint64 count = 0;
+    if (!parse_choice(text + strlen(digits), units, &unit) ||
+        !g_ascii_string_to_unsigned(digits, 10, 0, most / lengths[unit], &count, NULL))
+        return FALSE;
+    *seconds = (guint)count * lengths[unit];
+    return TRUE;
+}
+
+static gboolean
 store_value(const MhOption *option, const char *value, gpointer field)
 {
     guint64 number = 0;
@@ -132,6 +152,8 @@ store_value(const MhOption *option, const char *value, gpointer field)
             return FALSE;
         *(guint64 *)field = number;
         return TRUE;
+    case MH_OPTION_DURATION:
+        return parse_duration(value, option->max, field);
     case MH_OPTION_CHOICE:
         return parse_choice(value, option->choices, field);
     }
@@ -149,9 +171,10 @@ fail_value(const MhSetting *self, GError **error)
     if (option->letter == 'P')
         return mh_fail(error, MH_ERROR_USAGE, "--port (-P) takes a whole number, %s", values);
 
-    const char *kind = option->type == MH_OPTION_COUNT  ? "a whole number, "
-                       : option->type == MH_OPTION_SIZE ? "a whole number of bytes, or of K, M or G, "
-                                                        : "";
+    const char *kind = option->type == MH_OPTION_COUNT      ? "a whole number, "
+                       : option->type == MH_OPTION_SIZE     ? "a whole number of bytes, or of K, M or G, "
+                       : option->type == MH_OPTION_DURATION ? "a whole number of seconds, or one with s, m or h, "
+                                                            : "";
     return mh_fail(error, MH_ERROR_USAGE, "--%s takes %s%s, not '%s'", option->name, kind, values, self->value);
 }
 

@@ -13,10 +13,11 @@ from contextlib import suppress
 
 import pytest
 
+from harness.dumps import Dump
 from harness.runner import ROOT, TIMEOUT
 from harness.servers import quote, wait_until
 
-COMMANDS = ["dump", "load", "verify", "info"]
+COMMANDS = ["dump", "load", "verify", "info", "lock"]
 SECRET = "hunter2-Zq"
 
 one_flavor = pytest.mark.parametrize("flavor", ["mariadb"])
@@ -316,6 +317,33 @@ def test_info_keeps_names_harmless_and_aligned(myhaul, source, db, dump):
     report = myhaul("info", "-d", dump, "--json").stdout
     assert report.isascii()
     assert sorted(table["name"] for table in json.loads(report)["tables"]) == names
+
+
+IDLE_SOURCE = {"channel": "", "host": "db1", "port": 3306, "position_exact": False}
+
+
+def test_info_shows_a_replicas_sources(myhaul, dump):
+    library = Dump.from_fixture(dump)
+    assert json.loads(myhaul("info", "-d", dump, "--json").stdout)["sources"] == []
+    place = {"binlog_file": "log.000002", "binlog_position": "5000000000", "gtid_set": "0-1-7"}
+    busy = {"channel": "east", "host": "db2", "port": 3307, "position_exact": True, **place}
+    library.header["sources"] = [IDLE_SOURCE, busy]
+    library.seal()
+
+    report = json.loads(myhaul("info", "-d", dump, "--json").stdout)
+    assert report["sources"] == [IDLE_SOURCE | dict.fromkeys(place), busy]
+    assert re.findall(r"Replica of +(.*)", myhaul("info", "-d", dump).stdout) == [
+        "db1:3306, no binlog position (not exact)",
+        "db2:3307 (channel east), position log.000002:5000000000, GTID set 0-1-7",
+    ]
+
+
+@pytest.mark.parametrize("sources", ["db1", [1], [IDLE_SOURCE | {"binlog_position": "x"}], [IDLE_SOURCE] * 1025])
+def test_malformed_sources_are_damage(myhaul, dump, sources):
+    library = Dump.from_fixture(dump)
+    library.header["sources"] = sources
+    library.seal()
+    assert "source" in myhaul("info", "-d", dump, status=3).stderr.replace(str(dump), "")
 
 
 @one_flavor

@@ -28,6 +28,7 @@ test_defaults(void)
     g_assert_cmpstr(config->command->name, ==, "dump");
     g_assert_cmpuint(config->dump.chunk_size, ==, 32 << 20);
     g_assert_cmpuint(config->dump.lock_timeout, ==, 60);
+    g_assert_cmpuint(config->dump.warn_history, ==, 1000000);
     g_assert_cmpuint(config->load.defer_indexes_above, ==, 1 << 20);
     g_assert_cmpint(config->server.ssl_mode, ==, MH_TLS_PREFERRED);
     g_assert_cmpuint(config->server.connect_timeout, ==, 30);
@@ -53,6 +54,37 @@ test_values(void)
     g_assert_cmpstr(config->dump.where, ==, "-id < 0");
     g_assert_false(config->selection.no_data);
     g_assert_true(config->selection.skip_events);
+}
+
+static void
+test_limits(void)
+{
+    g_autoptr(MhConfig) config = parse("dump -o x --max-rate 2M --max-load Threads_running=5,A=1 --kill-long-queries");
+    g_assert_cmpuint(config->dump.max_rate, ==, 2 << 20);
+    g_assert_cmpstr(config->dump.max_load, ==, "Threads_running=5,A=1");
+    g_assert_true(config->dump.kill_long_queries);
+
+    static const struct {
+        const char *text;
+        guint seconds;
+    } durations[] = { { "0", 0 }, { "90", 90 }, { "90s", 90 }, { "5m", 300 }, { "720H", 720 * 3600 } };
+    for (gsize i = 0; i < G_N_ELEMENTS(durations); i++) {
+        g_autofree char *line = g_strconcat("dump -o x --max-duration ", durations[i].text, NULL);
+        g_autoptr(MhConfig) limited = parse(line);
+        g_assert_cmpuint(limited->dump.max_duration, ==, durations[i].seconds);
+    }
+}
+
+static void
+test_program_keeps_its_options(void)
+{
+    char password[] = "-psecret";
+    char *argv[] = { "myhaul", "lock", "-p", "--", "mysql", password, "--help", "--", NULL };
+    g_autoptr(MhConfig) config = mh_config_new(argv, (char *[]){ NULL }, "/dev/null", NULL);
+    g_assert_cmpint(config->action, ==, MH_ACTION_RUN);
+    g_assert_true(config->ask_password);
+    g_assert_cmpstr(password, ==, "-psecret");
+    g_assert_true(g_strv_equal((const char *const *)config->program, (const char *const *)argv + 4));
 }
 
 static void
@@ -83,6 +115,12 @@ test_mistakes(void)
         { "dump -o x --chunk-size 1023", "--chunk-size takes*1K to 1G, not '1023'" },
         { "dump -o x --chunk-size 1.5M", "--chunk-size takes*" },
         { "dump -o x --chunk-size 17179869185G", "--chunk-size takes*" },
+        { "dump -o x --max-duration 721h", "--max-duration takes*up to 720h, not '721h'" },
+        { "dump -o x --max-duration 1h30m", "--max-duration takes*" },
+        { "dump -o x --max-duration h", "--max-duration takes*" },
+        { "lock --", "lock needs a command to run*" },
+        { "lock sync", "unexpected argument 'sync'*-- CMD*" },
+        { "lock -B shop -- sync", "--database (-B) is an option of dump, load and verify, not of lock*" },
         { "dump -o x --compress xz", "--compress takes zstd, gzip or none, not 'xz'" },
         { "dump -o x --no-data=maybe", "--no-data takes no value*" },
         { "dump -o x --skip-ssl=0", "--skip-ssl takes no value" },
@@ -205,6 +243,8 @@ main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/options/defaults", test_defaults);
     g_test_add_func("/options/values", test_values);
+    g_test_add_func("/options/limits", test_limits);
+    g_test_add_func("/options/program-keeps-its-options", test_program_keeps_its_options);
     g_test_add_func("/options/mistakes", test_mistakes);
     g_test_add_func("/options/mistakes-do-not-show-the-password", test_mistakes_do_not_show_the_password);
     g_test_add_func("/options/password-is-wiped", test_password_is_wiped);

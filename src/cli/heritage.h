@@ -1,0 +1,18 @@
+/* The state in which the process was started. myhaul changes it for itself, but not for a program that it runs. */
+#pragma once
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+typedef struct {
+    sigset_t blocked;
+    sigset_t ignored; /* handlers do not survive exec, so the others were at their default */
+    mode_t umask;
+    struct rlimit open_files;
+} MhHeritage;
+
+/* Call it while there is only one thread. */
+MhHeritage mh_heritage_capture(void);
+/* Safe between fork and exec. */
+void mh_heritage_restore(const MhHeritage *self);
