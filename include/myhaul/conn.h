@@ -40,8 +40,8 @@ typedef struct MhConn MhConn;
 /* Whatever the server's defaults, the session has MH_SQL_MODE, UTC, autocommit and no limits. It takes utf8mb4 and
  * returns the stored bytes. */
 MhConn *mh_conn_open(MhServer *server, MhSessionKind kind, GError **error);
-/* `count` connections, or an error that says how to need fewer. */
-GPtrArray *mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, GError **error);
+/* `count` connections that are proved to reach the same server as each other, and as `witness` unless that is NULL. */
+GPtrArray *mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, const MhConn *witness, GError **error);
 void mh_conn_free(MhConn *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConn, mh_conn_free)
 MhServer *mh_conn_server(const MhConn *self);
@@ -49,6 +49,8 @@ MhServer *mh_conn_server(const MhConn *self);
 gboolean mh_conn_run(MhConn *self, GError **error, const char *format, ...);
 /* For a statement that may hold NUL. */
 gboolean mh_conn_run_text(MhConn *self, const GString *statement, GError **error);
+/* Sends to all before it waits for any, so that they run it at nearly the same instant. */
+gboolean mh_conn_run_together(MhConn *const *connections, guint count, const char *statement, GError **error);
 gboolean mh_conn_use(MhConn *self, const char *database, GError **error);
 /* Makes it the current database, and returns its default collation. */
 char *mh_conn_database_collation(MhConn *self, const char *database, GError **error);
@@ -63,6 +65,8 @@ guint64 mh_conn_take_warnings(MhConn *self, GString *text);
 typedef struct MhResult MhResult;
 
 MhResult *mh_conn_query(MhConn *self, GError **error, const char *format, ...);
+/* For a statement that servers spell in two ways: `other` is tried after a syntax error. */
+MhResult *mh_conn_query_either(MhConn *self, const char *statement, const char *other, GError **error);
 /* The first value of the first row; "" for NULL or for no row. */
 char *mh_conn_query_text(MhConn *self, GError **error, const char *format, ...);
 /* Steps to the first or the next row. */

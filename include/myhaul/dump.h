@@ -10,6 +10,9 @@ typedef enum {
     MH_LOCK_AUTO,
     MH_LOCK_BACKUP,
     MH_LOCK_FTWRL,
+    MH_LOCK_OPTIMISTIC,
+    MH_LOCK_TABLES,
+    MH_LOCK_SINGLE,
     MH_LOCK_NONE,
 } MhLockMethod;
 
@@ -38,7 +41,7 @@ MhCatalog *mh_dump(MhServer *server, const MhSelection *selection, const MhDumpO
 typedef struct {
     GPtrArray *objects;   /* MhObject, with estimated rows and bytes */
     GPtrArray *left_out;  /* the names of the databases that the filters leave out, system ones aside */
-    MhLockMethod lock;    /* what the account's privileges allow; MH_LOCK_AUTO if nothing does */
+    MhLockMethod lock;    /* the one asked for, or the first that the account's grants allow */
     GPtrArray *obstacles; /* sentences: why the dump would fail */
     GPtrArray *advice;    /* sentences: privileges that would make it better, and whom it would hold up */
 } MhDumpPlan;

@@ -22,6 +22,26 @@ gboolean mh_inspect_fires_on_insert(MhConn *conn, const MhObject *trigger, gbool
 gboolean mh_inspect_check_visible(MhConn *conn, const GPtrArray *selected, const MhSelection *selection, MhLog *log,
                                   GError **error);
 
+/* What the account's grants allow. A managed service may refuse all the same. */
+typedef struct {
+    gboolean backup_lock;
+    gboolean global_lock;
+    gboolean table_locks; /* in all databases among the objects */
+    gboolean process;     /* to see other sessions, and InnoDB's own catalog */
+    gboolean position;
+} MhPowers;
+
+/* `objects` may be NULL. */
+gboolean mh_inspect_powers(MhConn *conn, const GPtrArray *objects, MhPowers *powers, GError **error);
+
+/* Text that changes when the object's definition does, and not when its rows do. */
+char *mh_inspect_stamp(MhConn *conn, const MhObject *object, GError **error);
+
+/* The numbers by which InnoDB knows its tables, which stay with the rows through a RENAME. Needs PROCESS. */
+GHashTable *mh_inspect_table_ids(MhConn *conn, GError **error);
+/* NULL for a table that is not InnoDB's. Tables with unusual names share one entry. */
+const char *mh_table_ids_find(GHashTable *ids, const MhObject *table);
+
 /* Reads definitions. Any thread may call, each with a connection of its own. */
 typedef struct MhInspector MhInspector;
 

@@ -4,24 +4,24 @@
 #include <glib.h>
 #include <pthread.h>
 
-typedef pthread_mutex_t MhLocker;
+typedef pthread_mutex_t MhMutexGuard;
 
-static inline MhLocker *
-mh_locker_new(pthread_mutex_t *mutex)
+static inline MhMutexGuard *
+mh_mutex_guard_new(pthread_mutex_t *mutex)
 {
     pthread_mutex_lock(mutex);
     return mutex;
 }
 
 static inline void
-mh_locker_free(MhLocker *locker)
+mh_mutex_guard_free(MhMutexGuard *guard)
 {
-    pthread_mutex_unlock(locker);
+    pthread_mutex_unlock(guard);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLocker, mh_locker_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhMutexGuard, mh_mutex_guard_free)
 
-#define MH_LOCK_SCOPE(mutex) G_GNUC_UNUSED g_autoptr(MhLocker) scope_locker = mh_locker_new(mutex)
+#define MH_LOCK_SCOPE(mutex) G_GNUC_UNUSED g_autoptr(MhMutexGuard) scope_guard = mh_mutex_guard_new(mutex)
 
 static inline void
 mh_cond_wait_for(pthread_cond_t *condition, pthread_mutex_t *mutex, guint milliseconds)

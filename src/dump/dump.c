@@ -1,8 +1,12 @@
 #include "myhaul/dump.h"
 
+#include "ddl_watch.h"
 #include "myhaul/chunk_file.h"
+#include "myhaul/inspect.h"
 #include "schema.h"
 #include "table_dump.h"
+
+#define MOST_STARTS 3
 
 static MhCatalog *
 describe_source(const MhServer *server, const MhDumpOptions *options)
@@ -56,37 +60,75 @@ dump_rows(MhDumpContext *context, GError **error)
            mh_fail(error, MH_ERROR_USAGE, "--where matches no row of any table. For definitions alone, use --no-data");
 }
 
+/* The objects are listed before any lock is taken, so the list has to be confirmed afterwards. */
+static gboolean
+take_snapshot(MhSnapshot *snapshot, const MhSelection *selection, MhCatalog *catalog, const MhRun *run, GError **error)
+{
+    MhConn *control = mh_snapshot_control(snapshot);
+    GPtrArray *objects = mh_schema_list(control, selection, run->log, error);
+    if (objects == NULL)
+        return FALSE;
+    g_ptr_array_extend_and_steal(catalog->objects, objects);
+    return mh_inspect_check_visible(control, catalog->objects, selection, run->log, error) &&
+           mh_snapshot_open(snapshot, catalog->objects, &catalog->origin, error) &&
+           (!catalog->origin.consistent || mh_schema_confirm(control, selection, catalog->objects, error));
+}
+
+/* DDL that ends while the lock is awaited costs a fresh start, not the dump. */
+static MhSnapshot *
+start(MhServer *server, const MhSelection *selection, const MhDumpContext *context, MhCatalog **catalog, GError **error)
+{
+    for (guint starts = 1;; starts++) {
+        g_clear_pointer(catalog, mh_catalog_unref);
+        *catalog = describe_source(server, context->options);
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(MhSnapshot) snapshot = mh_snapshot_new(server, context->options, context->run, &failure);
+        if (snapshot != NULL && mh_governor_check_server(context->governor, mh_snapshot_control(snapshot), &failure) &&
+            take_snapshot(snapshot, selection, *catalog, context->run, &failure) &&
+            mh_schema_read((*catalog)->objects, snapshot, context->run, &failure))
+            return g_steal_pointer(&snapshot);
+        if (failure->domain != MH_SCHEMA_ERROR || starts == MOST_STARTS) {
+            mh_pass_on(&failure, error);
+            return NULL;
+        }
+        mh_log(context->run->log, MH_LOG_INFO, "the schema changed while the snapshot was being taken; starting again");
+    }
+}
+
+static MhCatalog *
+run_dump(MhServer *server, const MhSelection *selection, MhDumpContext *context, GError **error)
+{
+    g_autoptr(MhCatalog) catalog = NULL;
+    g_autoptr(MhSnapshot) snapshot = start(server, selection, context, &catalog, error);
+    if (snapshot == NULL)
+        return NULL;
+    settle_objects(catalog, selection, context->options, context->run->log);
+    g_autoptr(MhJobs) jobs = mh_jobs_new(mh_snapshot_worker_count(snapshot), context->run->cancellable, error);
+    context->catalog = catalog;
+    context->snapshot = snapshot;
+    context->jobs = jobs;
+
+    gboolean done = jobs != NULL && context->consumer->begin(context->consumer, catalog, context->storage, error) &&
+                    mh_governor_start_watching(context->governor, snapshot, error) && dump_rows(context, error);
+    mh_governor_stop_watching(context->governor);
+    return done && mh_snapshot_confirm(snapshot, error) ? g_steal_pointer(&catalog) : NULL;
+}
+
 MhCatalog *
 mh_dump(MhServer *server, const MhSelection *selection, const MhDumpOptions *options, MhStorage *storage,
         MhConsumer *consumer, const MhRun *run, GError **error)
 {
-    g_autoptr(MhCatalog) catalog = describe_source(server, options);
-    g_autoptr(MhSnapshot) snapshot = mh_snapshot_new(server, options, run, error);
-    if (snapshot == NULL)
+    g_autoptr(MhGovernor) governor = mh_governor_new(options, run, error);
+    if (governor == NULL)
         return NULL;
-    MhConn *control = mh_snapshot_control(snapshot);
-    GPtrArray *objects = mh_schema_list(control, selection, run->log, error);
-    if (objects == NULL)
+    MhDumpContext context = {
+        .options = options, .run = run, .governor = governor, .storage = storage, .consumer = consumer
+    };
+    /* By its end the server is free, and need not wait for our disk. */
+    g_autoptr(MhCatalog) catalog = run_dump(server, selection, &context, error);
+    if (catalog == NULL || g_cancellable_set_error_if_cancelled(run->cancellable, error)) {
+        mh_governor_explain(governor, error);
         return NULL;
-    g_ptr_array_extend_and_steal(catalog->objects, objects);
-
-    g_autoptr(MhJobs) jobs = mh_jobs_new(run->threads, run->cancellable, error);
-    if (jobs == NULL || !mh_snapshot_open(snapshot, catalog->objects, &catalog->origin, error) ||
-        !mh_schema_read(catalog->objects, snapshot, jobs, error))
-        return NULL;
-    settle_objects(catalog, selection, options, run->log);
-
-    MhDumpContext context = { options, run, catalog, snapshot, storage, consumer, jobs, NULL };
-    if (!consumer->begin(consumer, catalog, storage, error) || !dump_rows(&context, error) ||
-        !mh_snapshot_confirm(snapshot, error))
-        return NULL;
-    if (catalog->origin.consistent && !mh_snapshot_blocks_ddl(snapshot) &&
-        !mh_schema_confirm(control, selection, catalog->objects, error))
-        return NULL;
-
-    /* The server need not wait for our disk. */
-    g_clear_pointer(&snapshot, mh_snapshot_free);
-    if (g_cancellable_set_error_if_cancelled(run->cancellable, error) || !consumer->end(consumer, error))
-        return NULL;
-    return g_steal_pointer(&catalog);
+    }
+    return consumer->end(consumer, error) ? g_steal_pointer(&catalog) : NULL;
 }

@@ -3,7 +3,7 @@
 #include "myhaul/inspect.h"
 #include "table_dump.h"
 
-#define ROWS_PER_REPORT 4096
+#define BYTES_PER_REPORT ((guint64)64 * 1024)
 
 typedef struct {
     const MhPiece *piece;
@@ -51,23 +51,26 @@ key_of(const Reader *self, const MhValue *row)
     return bound;
 }
 
-static void
-report_progress(Reader *self)
+/* Held tables are never slowed down, since their writers are waiting. */
+static gboolean
+report_progress(Reader *self, GError **error)
 {
     guint64 bytes = mh_chunk_writer_bytes(self->writer);
     mh_progress_advance(self->dump->context->run->progress, (gint64)(self->unreported_rows * self->dump->row_size),
                         (gint64)self->unreported_rows, (gint64)(bytes - self->reported_bytes));
+    guint64 added = bytes - self->reported_bytes;
     self->unreported_rows = 0;
     self->reported_bytes = bytes;
+    return mh_snapshot_holds(self->dump->context->snapshot, self->dump->table) ||
+           mh_governor_admit(self->dump->context->governor, added, error);
 }
 
 static gboolean
 finish_chunk(Reader *self, GStrv upper, const char *warning, GError **error)
 {
     g_autoptr(MhChunk) chunk = mh_chunk_writer_finish(self->writer, error);
-    if (chunk == NULL)
+    if (chunk == NULL || !report_progress(self, error))
         return FALSE;
-    report_progress(self);
     g_clear_pointer(&self->writer, mh_chunk_writer_free);
     chunk->lower = self->lower;
     chunk->upper = g_strdupv(upper);
@@ -115,9 +118,9 @@ add_row(Reader *self, const MhValue *row, GError **error)
         return FALSE;
     note_special_values(self, row);
     self->result->rows++;
-    if (++self->unreported_rows == ROWS_PER_REPORT)
-        report_progress(self);
-    return TRUE;
+    self->unreported_rows++;
+    return mh_chunk_writer_bytes(self->writer) - self->reported_bytes < BYTES_PER_REPORT ||
+           report_progress(self, error);
 }
 
 static gboolean

@@ -1,5 +1,8 @@
 #include "schema.h"
 
+#include <stdatomic.h>
+
+#include "ddl_watch.h"
 #include "myhaul/bytes.h"
 #include "myhaul/ddl.h"
 #include "myhaul/inspect.h"
@@ -38,7 +41,7 @@ GPtrArray *
 mh_schema_list(MhConn *conn, const MhSelection *selection, MhLog *log, GError **error)
 {
     g_autoptr(GPtrArray) objects = list_selected(conn, selection, mh_selection_wants_data(selection), log, error);
-    if (objects == NULL || !mh_inspect_check_visible(conn, objects, selection, log, error))
+    if (objects == NULL)
         return NULL;
     for (guint i = 0; i < objects->len && mh_selection_wants_data(selection); i++) {
         MhObject *table = objects->pdata[i];
@@ -55,32 +58,47 @@ mh_schema_list(MhConn *conn, const MhSelection *selection, MhLog *log, GError **
 typedef struct {
     MhInspector *inspector;
     MhSnapshot *snapshot;
+    /* Not a job's failure, which would cancel the whole run: the dump can start again. */
+    _Atomic(const MhObject *) changed;
+} Readings;
+
+typedef struct {
+    Readings *all;
     MhObject *object;
 } Reading;
 
 static gboolean
 read_definition(gpointer data, guint worker, GError **error)
 {
-    const Reading *reading = data;
-    MhObject *object = reading->object;
-    if (!mh_inspector_read(reading->inspector, mh_snapshot_worker(reading->snapshot, worker), object, error))
+    Readings *all = ((const Reading *)data)->all;
+    MhObject *object = ((const Reading *)data)->object;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) doubt = NULL;
+    mh_inspector_read(all->inspector, mh_snapshot_worker(all->snapshot, worker), object, &failure);
+    if (!mh_snapshot_vouch(all->snapshot, worker, object, FALSE, &doubt) && doubt->domain == MH_SCHEMA_ERROR) {
+        atomic_store(&all->changed, object);
+        return TRUE;
+    }
+    if (!mh_pass_on(&failure, error) || !mh_pass_on(&doubt, error))
         return FALSE;
     /* Better to hear now than on the day of the restore. */
-    g_autoptr(GError) failure = NULL;
     return mh_definition_check(object, &failure) ||
            mh_fail(error, MH_ERROR_FAILED, "a load would refuse this dump: %s. Leave it out with -O", failure->message);
 }
 
 gboolean
-mh_schema_read(const GPtrArray *objects, MhSnapshot *snapshot, MhJobs *jobs, GError **error)
+mh_schema_read(const GPtrArray *objects, MhSnapshot *snapshot, const MhRun *run, GError **error)
 {
     g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(mh_snapshot_control(snapshot)));
-    for (guint i = 0; i < objects->len; i++) {
+    Readings all = { inspector, snapshot, NULL };
+    g_autoptr(MhJobs) jobs = mh_jobs_new(mh_snapshot_worker_count(snapshot), run->cancellable, error);
+    for (guint i = 0; jobs != NULL && i < objects->len; i++) {
         Reading *reading = g_new(Reading, 1);
-        *reading = (Reading){ inspector, snapshot, objects->pdata[i] };
+        *reading = (Reading){ &all, objects->pdata[i] };
         mh_jobs_run(jobs, read_definition, reading, g_free, 0, NULL);
     }
-    return mh_jobs_wait(jobs, error);
+    return jobs != NULL && mh_jobs_wait(jobs, error) &&
+           (atomic_load(&all.changed) == NULL || mh_fail_for_ddl(error, atomic_load(&all.changed)));
 }
 
 gboolean
@@ -95,8 +113,7 @@ mh_schema_confirm(MhConn *conn, const MhSelection *selection, const GPtrArray *o
         const MhObject *now = present->pdata[MIN(i, present->len - 1)];
         if (strcmp(before->label, now->label) != 0 ||
             mh_object_is_transactional(before) != mh_object_is_transactional(now))
-            return mh_fail(error, MH_ERROR_FAILED, "the schema changed during the dump, at %s. Run it again",
-                           (present->len > objects->len ? now : before)->label);
+            return mh_fail_for_ddl(error, present->len > objects->len ? now : before);
     }
     return TRUE;
 }

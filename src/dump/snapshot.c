@@ -1,89 +1,8 @@
-#include "snapshot.h"
-
 #include "myhaul/locks.h"
-#include "myhaul/mutex.h"
+#include "snapshot_private.h"
 
-/* A lock that merely waits already holds up writers, so each attempt is short. */
-#define ATTEMPT_SECONDS 1
-#define FIRST_PAUSE_MS 250
-#define LONGEST_PAUSE_MS 4000
 /* Each holder keeps every held table open on the server. */
 #define MOST_TABLE_HANDLES 1000
-
-const char *const mh_lock_method_names[] = { "auto", "backup", "ftwrl", "none", NULL };
-
-struct MhSnapshot {
-    MhServer *server;
-    const MhDumpOptions *options;
-    const MhRun *run;
-    MhLockMethod method;
-    gint64 deadline;
-    GPtrArray *connections; /* the workers', then the control connection */
-
-    pthread_mutex_t lock;
-    GPtrArray *holders; /* those not lent out */
-    guint holder_count;
-    guint unread_held_tables;
-};
-
-MhConn *
-mh_snapshot_worker(const MhSnapshot *self, guint worker)
-{
-    return self->connections->pdata[worker];
-}
-
-MhConn *
-mh_snapshot_control(const MhSnapshot *self)
-{
-    return mh_snapshot_worker(self, self->run->threads);
-}
-
-static gboolean
-acquire(MhSnapshot *self, MhConn *conn, gboolean (*lock)(MhConn *, GError **), const char *name, GError **error)
-{
-    if (!mh_conn_set_lock_wait(conn, ATTEMPT_SECONDS, error))
-        return FALSE;
-    for (guint pause = FIRST_PAUSE_MS;; pause = MIN(2 * pause, LONGEST_PAUSE_MS)) {
-        g_autoptr(GError) failure = NULL;
-        if (lock(conn, &failure))
-            return mh_conn_set_lock_wait(conn, MAX(self->options->lock_timeout, 1), error);
-        if (!mh_error_is_contention(failure)) {
-            g_propagate_prefixed_error(error, g_steal_pointer(&failure), "cannot take the %s: ", name);
-            return FALSE;
-        }
-        gint64 left_ms = (self->deadline - g_get_monotonic_time()) / 1000;
-        if (left_ms <= 0)
-            return mh_fail(error, MH_ERROR_BUSY,
-                           "the %s was not granted within %u seconds, since other sessions are in its way. Try later, "
-                           "or raise --lock-timeout",
-                           name, self->options->lock_timeout);
-        mh_log(self->run->log, MH_LOG_DETAIL, "the %s was not granted; trying again", name);
-        if (!mh_pause((guint)MIN(pause, left_ms), self->run->cancellable, error))
-            return FALSE;
-    }
-}
-
-static gboolean
-block_ddl(MhSnapshot *self, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    if (!mh_server_has_backup_lock(self->server))
-        mh_fail(&failure, MH_ERROR_USAGE, "this server has no backup lock. Use --lock ftwrl");
-    else
-        acquire(self, mh_snapshot_control(self), mh_conn_lock_backup, "backup lock", &failure);
-
-    if (failure == NULL) {
-        self->method = MH_LOCK_BACKUP;
-    } else if (self->method == MH_LOCK_AUTO &&
-               (mh_error_is_refusal(failure) || g_error_matches(failure, MH_ERROR, MH_ERROR_USAGE))) {
-        mh_log(self->run->log, MH_LOG_DETAIL, "%s", failure->message);
-        self->method = MH_LOCK_FTWRL;
-    } else {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return FALSE;
-    }
-    return TRUE;
-}
 
 MhSnapshot *
 mh_snapshot_new(MhServer *server, const MhDumpOptions *options, const MhRun *run, GError **error)
@@ -92,12 +11,18 @@ mh_snapshot_new(MhServer *server, const MhDumpOptions *options, const MhRun *run
     self->server = server;
     self->options = options;
     self->run = run;
-    self->method = options->lock;
+    self->tables = g_ptr_array_new();
+    self->held = g_ptr_array_new();
     pthread_mutex_init(&self->lock, NULL);
-    self->connections = mh_conn_open_many(server, MH_SESSION_READ, run->threads + 1, error);
-    self->deadline = g_get_monotonic_time() + options->lock_timeout * G_TIME_SPAN_SECOND;
-    if (self->connections == NULL || (self->method <= MH_LOCK_BACKUP && !block_ddl(self, error)))
+
+    gboolean is_single = options->lock == MH_LOCK_SINGLE;
+    guint extra = !is_single || options->max_load != NULL;
+    self->workers = mh_conn_open_many(server, MH_SESSION_READ, (is_single ? 1 : run->threads) + extra, NULL, error);
+    if (self->workers == NULL)
         return NULL;
+    self->owns_control = extra > 0;
+    self->control =
+        self->owns_control ? g_ptr_array_steal_index(self->workers, self->workers->len - 1) : self->workers->pdata[0];
     return g_steal_pointer(&self);
 }
 
@@ -105,107 +30,159 @@ void
 mh_snapshot_free(MhSnapshot *self)
 {
     g_clear_pointer(&self->holders, g_ptr_array_unref);
-    g_clear_pointer(&self->connections, g_ptr_array_unref);
+    g_clear_pointer(&self->workers, g_ptr_array_unref);
+    if (self->owns_control)
+        mh_conn_free(self->control);
+    g_clear_pointer(&self->watch, mh_ddl_watch_free);
+    g_ptr_array_unref(self->tables);
+    g_ptr_array_unref(self->held);
     pthread_mutex_destroy(&self->lock);
     g_free(self);
 }
 
-gboolean
-mh_snapshot_blocks_ddl(const MhSnapshot *self)
+MhConn *
+mh_snapshot_control(const MhSnapshot *self)
 {
-    return self->method == MH_LOCK_BACKUP;
+    return self->control;
+}
+
+MhConn *
+mh_snapshot_spare(const MhSnapshot *self)
+{
+    return self->owns_control ? self->control : NULL;
+}
+
+guint
+mh_snapshot_worker_count(const MhSnapshot *self)
+{
+    return self->workers->len;
+}
+
+MhConn *
+mh_snapshot_worker(const MhSnapshot *self, guint worker)
+{
+    return self->workers->pdata[worker];
 }
 
 gboolean
 mh_snapshot_holds(const MhSnapshot *self, const MhObject *table)
 {
-    return self->method != MH_LOCK_NONE && table->has_rows && !mh_object_is_transactional(table);
+    return self->options->lock != MH_LOCK_NONE && table->has_rows && !mh_object_is_transactional(table);
 }
 
 /* Only the connection that holds a table sees it as it was, so to read in parallel several must hold it. */
 static gboolean
-connect_holders(MhSnapshot *self, const GPtrArray *objects, GPtrArray *held, GError **error)
+connect_holders(MhSnapshot *self, const GPtrArray *objects, GError **error)
 {
     guint64 bytes = 0;
     for (guint i = 0; i < objects->len; i++) {
         MhObject *table = objects->pdata[i];
-        if (mh_snapshot_holds(self, table)) {
-            g_ptr_array_add(held, table);
-            bytes += table->bytes;
-        }
+        if (table->has_rows)
+            g_ptr_array_add(mh_snapshot_holds(self, table) ? self->held : self->tables, table);
+        bytes += mh_snapshot_holds(self, table) ? table->bytes : 0;
     }
-    if (held->len == 0)
+    if (self->held->len == 0)
         return TRUE;
-    guint64 useful = MIN(bytes / self->options->chunk_size + 1, MOST_TABLE_HANDLES / held->len);
-    self->holder_count = (guint)CLAMP(useful, 1, self->run->threads);
-    self->unread_held_tables = held->len;
-    self->holders = mh_conn_open_many(self->server, MH_SESSION_READ, self->holder_count, error);
-
-    gboolean to_the_end = mh_snapshot_blocks_ddl(self) && mh_server_backup_lock_blocks_myisam(self->server);
-    mh_log(self->run->log, MH_LOG_INFO, "%u non-transactional tables, such as %s.%s: their writers wait until %s",
-           held->len, ((MhObject *)held->pdata[0])->database, ((MhObject *)held->pdata[0])->name,
-           to_the_end ? "the dump ends (with --lock ftwrl, only until these are read)" : "these have been read");
+    guint64 useful = MIN(bytes / self->options->chunk_size + 1, MOST_TABLE_HANDLES / self->held->len);
+    self->holder_count = (guint)CLAMP(useful, 1, self->workers->len);
+    self->unread_held_tables = self->held->len;
+    self->holders = mh_conn_open_many(self->server, MH_SESSION_READ, self->holder_count, self->control, error);
     return self->holders != NULL;
 }
 
 static gboolean
-open_transactions(MhSnapshot *self, const GPtrArray *held, GError **error)
+set_lock_waits(const MhSnapshot *self, GError **error)
 {
-    for (guint i = 0; i < self->run->threads; i++)
-        if (!mh_conn_open_snapshot(mh_snapshot_worker(self, i), error))
-            return mh_fail_while(error, "cannot open the snapshot");
-    for (guint i = 0; i < self->holder_count; i++)
-        if (!mh_conn_lock_tables(self->holders->pdata[i], held, error)) {
-            mh_fail_hint(error, "The account needs the LOCK TABLES privilege");
-            return mh_fail_while(error, "cannot lock the non-transactional tables");
-        }
-    return TRUE;
+    guint seconds = MAX(self->options->lock_timeout, 1);
+    for (guint i = 0; i < self->workers->len; i++)
+        if (!mh_conn_set_lock_wait(self->workers->pdata[i], seconds, error))
+            return FALSE;
+    return mh_conn_set_lock_wait(self->control, seconds, error);
+}
+
+/* A managed MySQL may grant the backup lock and deny the global one. Otherwise DDL can only be watched for. */
+static gboolean
+guard_against_ddl(MhSnapshot *self, MhLockMethod method, const MhPowers *powers, const GPtrArray *objects,
+                  GError **error)
+{
+    if (method == MH_LOCK_BACKUP || method == MH_LOCK_NONE || self->watch != NULL || self->blocks_ddl)
+        return TRUE;
+    if (method > MH_LOCK_FTWRL && self->options->lock == MH_LOCK_AUTO && powers->backup_lock &&
+        !mh_server_is_mariadb(self->server))
+        self->blocks_ddl = mh_lock_briefly(self->control, mh_conn_lock_backup, NULL);
+    if (self->blocks_ddl)
+        return TRUE;
+
+    gboolean can_release = TRUE;
+    for (guint i = 0; i < self->workers->len; i++)
+        can_release = can_release && mh_conn_allow_release(self->workers->pdata[i]);
+    if (!can_release)
+        mh_log(self->run->log, MH_LOG_INFO,
+               "DDL on a table that has been read will wait until the dump ends; GRANT BINLOG ADMIN would free it");
+    self->watch = set_lock_waits(self, error) ? mh_ddl_watch_new(self->control, objects, error) : NULL;
+    return self->watch != NULL;
 }
 
 static gboolean
-read_position(MhSnapshot *self, MhOrigin *origin, GError **error)
+leaves_another_way(MhLockMethod method, const GError *failure)
 {
-    g_autoptr(GError) failure = NULL;
-    MhConn *control = mh_snapshot_control(self);
-    if (!mh_conn_read_position(control, origin, &failure) && !mh_error_is_denial(failure)) {
-        g_propagate_prefixed_error(error, g_steal_pointer(&failure), "cannot read the binlog position: ");
+    if (method == MH_LOCK_OPTIMISTIC && failure->domain == MH_ERROR && failure->code != MH_ERROR_FAILED)
+        return TRUE;
+    /* A managed service has its own ways to say no. */
+    return method < MH_LOCK_SINGLE && mh_error_is_refusal(failure) && !mh_error_is_contention(failure);
+}
+
+static gboolean
+open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, GError **error)
+{
+    MhPowers powers;
+    if (!mh_inspect_powers(self->control, objects, &powers, error))
         return FALSE;
+    g_autoptr(MhLocker) locker = mh_locker_new(self->control, self->options, self->run);
+    gboolean is_auto = self->options->lock == MH_LOCK_AUTO;
+    for (MhLockMethod method = self->options->lock;; method++) {
+        g_autoptr(GError) failure = NULL;
+        if (is_auto)
+            method = mh_method_next(method, &powers, self->control);
+        if (!guard_against_ddl(self, method, &powers, objects, error))
+            return FALSE;
+        if (mh_method_open(method, self, locker, origin, &failure)) {
+            origin->lock_method = g_strdup(mh_lock_method_names[method]);
+            return mh_locker_resume(locker, error);
+        }
+        if (!is_auto || !leaves_another_way(method, failure) || (self->blocks_ddl && method == MH_LOCK_BACKUP))
+            return mh_pass_on(&failure, error);
+        mh_log(self->run->log, MH_LOG_DETAIL, "passing over the method %s: %s", mh_lock_method_names[method],
+               failure->message);
+        if (!mh_locker_resume(locker, error))
+            return FALSE;
     }
-    origin->position_exact = origin->consistent && origin->binlog_file != NULL;
-    if (failure != NULL)
-        mh_log(self->run->log, MH_LOG_WARNING, "the dump will have no binlog position: %s", failure->message);
-    if (origin->position_exact && mh_conn_has_prepared_transactions(control)) {
-        origin->position_exact = FALSE;
-        mh_log(self->run->log, MH_LOG_WARNING, "the binlog position is not exact: an XA transaction is prepared");
-    }
-    return TRUE;
+}
+
+static void
+announce(const MhSnapshot *self, const MhOrigin *origin)
+{
+    if (origin->consistent)
+        mh_log(self->run->log, MH_LOG_INFO, "snapshot taken with --lock %s; DDL %s", origin->lock_method,
+               self->blocks_ddl ? "waits until the dump ends" : "on a table not yet read would fail the dump");
+    if (self->held->len == 0)
+        return;
+    gboolean to_the_end = self->blocks_ddl && mh_server_backup_lock_blocks_myisam(self->server);
+    mh_log(self->run->log, MH_LOG_INFO, "non-transactional tables (%u, such as %s) block their writers until %s",
+           self->held->len, ((const MhObject *)self->held->pdata[0])->label,
+           to_the_end ? "the dump ends; the method ftwrl would free them once they are read" : "they have been read");
 }
 
 gboolean
 mh_snapshot_open(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, GError **error)
 {
-    g_autoptr(GPtrArray) held = g_ptr_array_new();
-    if (!connect_holders(self, objects, held, error))
+    if (!connect_holders(self, objects, error) || !open_by_best_method(self, objects, origin, error) ||
+        !set_lock_waits(self, error))
         return FALSE;
-
-    /* A transaction neither ends this lock nor is ended by its release. */
-    MhConn *locker = mh_snapshot_worker(self, 0);
-    origin->consistent = self->method != MH_LOCK_NONE;
-    origin->lock_method = g_strdup(mh_lock_method_names[self->method]);
-    if (origin->consistent && !acquire(self, locker, mh_conn_lock_global, "global read lock", error))
-        return FALSE;
-    gint64 locked_at = g_get_monotonic_time();
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    origin->time = g_date_time_format(now, "%Y-%m-%dT%H:%M:%SZ");
-    if (!open_transactions(self, held, error) || !read_position(self, origin, error) ||
-        (origin->consistent && !mh_conn_unlock(locker, error)))
-        return FALSE;
-
-    if (origin->consistent)
-        mh_log(self->run->log, MH_LOG_INFO, "snapshot taken with --lock %s; writes were held for %.1f ms",
-               origin->lock_method, (double)(g_get_monotonic_time() - locked_at) / 1000);
-    else
-        mh_log(self->run->log, MH_LOG_WARNING, "with --lock none, the dump is consistent only if nobody writes");
+    for (guint i = 0; self->watch != NULL && i < self->workers->len; i++)
+        if (!mh_conn_mark_locks(self->workers->pdata[i], error))
+            return FALSE;
+    announce(self, origin);
     return TRUE;
 }
 
@@ -238,8 +215,18 @@ mh_snapshot_table_done(MhSnapshot *self, const MhObject *table)
 }
 
 gboolean
+mh_snapshot_vouch(MhSnapshot *self, guint worker, const MhObject *object, gboolean rows, GError **error)
+{
+    if (self->watch == NULL || (rows && mh_snapshot_holds(self, object)))
+        return TRUE;
+    MhConn *conn = self->workers->pdata[worker];
+    return (rows ? mh_ddl_watch_check_table : mh_ddl_watch_check_definition)(self->watch, conn, object, error) &&
+           mh_conn_release_locks(conn, error);
+}
+
+gboolean
 mh_snapshot_confirm(MhSnapshot *self, GError **error)
 {
-    return !mh_snapshot_blocks_ddl(self) || mh_conn_run(mh_snapshot_control(self), error, "DO 0") ||
+    return !self->blocks_ddl || mh_conn_run(self->control, error, "DO 0") ||
            mh_fail_while(error, "the backup lock did not last to the end of the dump");
 }

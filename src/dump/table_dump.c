@@ -2,6 +2,7 @@
 #include "table_dump.h"
 
 #include "bisect.h"
+#include "ddl_watch.h"
 #include "myhaul/inspect.h"
 
 /* Enough pieces for the workers to end together, but not one for each chunk: each piece ends with a short file. */
@@ -12,6 +13,7 @@
 #define FEWEST_ROWS_PER_QUERY 100
 /* Puts tables that hold up writers before all others. */
 #define HELD_PRIORITY 1e18
+#define TABLE_DEFINITION_CHANGED 1412
 
 static void
 piece_free(gpointer data)
@@ -124,10 +126,18 @@ run_piece(gpointer data, guint worker, GError **error)
     const MhDumpContext *context = dump->context;
     gboolean held = mh_snapshot_holds(context->snapshot, dump->table);
     MhConn *conn = held ? mh_snapshot_borrow(context->snapshot) : mh_snapshot_worker(context->snapshot, worker);
-    gboolean done = cut_or_read(piece, conn, error);
+    g_autoptr(GError) failure = NULL;
+    if (held || mh_governor_admit(context->governor, 0, &failure))
+        cut_or_read(piece, conn, &failure);
     if (held)
         mh_snapshot_give_back(context->snapshot, conn);
-    if (!done)
+    /* DDL, if there was any, is the better explanation of a refusal. */
+    if (failure == NULL || mh_error_is_refusal(failure))
+        if (!mh_snapshot_vouch(context->snapshot, worker, dump->table, TRUE, error))
+            return FALSE;
+    if (g_error_matches(failure, MH_SERVER_ERROR, TABLE_DEFINITION_CHANGED))
+        return mh_fail_for_ddl(error, dump->table);
+    if (!mh_pass_on(&failure, error))
         return mh_fail_while(error, "cannot dump %s", dump->table->label);
 
     if (atomic_fetch_sub(&dump->open_pieces, 1) > 1)
@@ -170,7 +180,7 @@ mh_table_dump_start(const MhDumpContext *context, MhObject *table)
     /* The size lags behind the row count after a bulk load. */
     guint64 rows = MAX(table->rows, 1);
     self->row_size = MAX(table->bytes / rows, 8 + 4 * (guint64)table->columns->len);
-    guint64 even_share = rows * self->row_size / (PIECES_PER_THREAD * context->run->threads);
+    guint64 even_share = rows * self->row_size / (PIECES_PER_THREAD * mh_snapshot_worker_count(context->snapshot));
     self->piece_size = MAX(MIN(even_share, LARGEST_PIECE), context->options->chunk_size);
     mh_progress_expect(context->run->progress, table->rows * self->row_size);
 

@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
+#include "governor.h"
 #include "myhaul/jobs.h"
-#include "snapshot.h"
 
 /* What all tables share. All of it is borrowed. */
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     const MhRun *run;
     const MhCatalog *catalog;
     MhSnapshot *snapshot;
+    MhGovernor *governor;
     MhStorage *storage;
     MhConsumer *consumer;
     MhJobs *jobs;

@@ -75,7 +75,7 @@ prepare_session(const MhLoader *self, MhConn *conn, gboolean creates_tables, GEr
 static gboolean
 connect_workers(MhLoader *self, GError **error)
 {
-    self->connections = mh_conn_open_many(self->server, MH_SESSION_WRITE, self->run->threads, error);
+    self->connections = mh_conn_open_many(self->server, MH_SESSION_WRITE, self->run->threads, NULL, error);
     if (self->connections == NULL)
         return FALSE;
     const MhObject *first = self->catalog->objects->pdata[0];

@@ -113,7 +113,7 @@ mh_conn_open(MhServer *server, MhSessionKind kind, GError **error)
 }
 
 GPtrArray *
-mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, GError **error)
+mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, const MhConn *witness, GError **error)
 {
     g_autoptr(GPtrArray) connections = g_ptr_array_new_with_free_func((GDestroyNotify)mh_conn_free);
     for (guint i = 0; i < count; i++) {
@@ -123,6 +123,9 @@ mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, GError **er
             return NULL;
         }
         g_ptr_array_add(connections, conn);
+        if (witness != NULL && !mh_session_check_beside(conn, witness, error))
+            return NULL;
+        witness = conn;
     }
     return g_steal_pointer(&connections);
 }
@@ -205,6 +208,16 @@ mh_conn_query(MhConn *self, GError **error, const char *format, ...)
     return execute(self, statement, error);
 }
 
+MhResult *
+mh_conn_query_either(MhConn *self, const char *statement, const char *other, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    MhResult *result = mh_conn_query(self, &failure, "%s", statement);
+    if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_SYNTAX))
+        return mh_conn_query(self, error, "%s", other);
+    return mh_pass_on(&failure, error) ? result : NULL;
+}
+
 char *
 mh_conn_query_text(MhConn *self, GError **error, const char *format, ...)
 {
@@ -213,6 +226,24 @@ mh_conn_query_text(MhConn *self, GError **error, const char *format, ...)
     if (result == NULL)
         return NULL;
     return g_strdup(mh_result_next(result) && mh_result_text(result, 0) != NULL ? mh_result_text(result, 0) : "");
+}
+
+gboolean
+mh_conn_run_together(MhConn *const *connections, guint count, const char *statement, GError **error)
+{
+    g_autofree gboolean *sent = g_new(gboolean, count);
+    for (guint i = 0; i < count; i++)
+        sent[i] = mysql_send_query(connections[i]->mysql, statement, strlen(statement)) == 0;
+    gboolean done = TRUE;
+    for (guint i = 0; i < count; i++) {
+        MhConn *conn = connections[i];
+        mh_conn_tick(conn);
+        gboolean answered = sent[i] && !mysql_read_query_result(conn->mysql);
+        mh_conn_tick(conn);
+        if (!answered)
+            done = mh_conn_fail(conn, mysql_errno(conn->mysql), mysql_error(conn->mysql), done ? error : NULL);
+    }
+    return done;
 }
 
 gboolean

@@ -1,5 +1,6 @@
 /* A server hides what an account has no privilege for, and says nothing. This finds out beforehand. */
 #include "myhaul/inspect.h"
+#include "myhaul/locks.h"
 
 typedef struct {
     char *privilege;
@@ -227,26 +228,64 @@ check_objects(const Account *account, const MhServer *server, const GPtrArray *s
                    gaps->str);
 }
 
+static void
+account_clear(Account *account)
+{
+    g_clear_pointer(&account->grants, g_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Account, account_clear)
+
+static gboolean
+read_account(MhConn *conn, Account *account, GError **error)
+{
+    account->grants = g_array_new(FALSE, FALSE, sizeof(Grant));
+    g_array_set_clear_func(account->grants, grant_clear);
+    account->has_patterns = !mh_server_variable_is_on(mh_conn_server(conn), "partial_revokes");
+
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(MhResult) lines = mh_conn_query(conn, &failure, "SHOW GRANTS");
+    if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_OPTION_PREVENTS)) /* --skip-grant-tables */
+        parse_grant("GRANT ALL PRIVILEGES ON *.* TO anyone", account->grants);
+    else if (!mh_pass_on(&failure, error))
+        return mh_fail_while(error, "cannot read the account's privileges");
+    while (lines != NULL && mh_result_next(lines))
+        parse_grant(mh_result_text(lines, 0), account->grants);
+    return TRUE;
+}
+
+gboolean
+mh_inspect_powers(MhConn *conn, const GPtrArray *objects, MhPowers *powers, GError **error)
+{
+    g_auto(Account) account = { 0 };
+    if (!read_account(conn, &account, error))
+        return FALSE;
+    const MhServer *server = mh_conn_server(conn);
+    gboolean reload = has(&account, "RELOAD", NULL, NULL);
+    *powers = (MhPowers){
+        .backup_lock = mh_server_has_backup_lock(server) &&
+                       (mh_server_is_mariadb(server) ? reload : has(&account, "BACKUP_ADMIN", NULL, NULL)),
+        .global_lock = reload || has(&account, "FLUSH_TABLES", NULL, NULL),
+        .process = has(&account, "PROCESS", NULL, NULL),
+        .position = has(&account, "REPLICATION CLIENT", NULL, NULL) || has(&account, "BINLOG MONITOR", NULL, NULL) ||
+                    has(&account, "SUPER", NULL, NULL),
+        .table_locks = TRUE,
+    };
+    for (guint i = 0; objects != NULL && i < objects->len; i++) {
+        const MhObject *object = objects->pdata[i];
+        if (object->kind == MH_OBJECT_DATABASE && !has(&account, "LOCK TABLES", object->name, NULL))
+            powers->table_locks = FALSE;
+    }
+    return TRUE;
+}
+
 gboolean
 mh_inspect_check_visible(MhConn *conn, const GPtrArray *selected, const MhSelection *selection, MhLog *log,
                          GError **error)
 {
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(MhResult) lines = mh_conn_query(conn, &failure, "SHOW GRANTS");
-    /* Under --skip-grant-tables nothing is hidden. */
-    if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_OPTION_PREVENTS))
-        return TRUE;
-    if (lines == NULL) {
-        g_propagate_prefixed_error(error, g_steal_pointer(&failure), "cannot read the account's privileges: ");
+    g_auto(Account) account = { 0 };
+    if (!read_account(conn, &account, error))
         return FALSE;
-    }
-    g_autoptr(GArray) grants = g_array_new(FALSE, FALSE, sizeof(Grant));
-    g_array_set_clear_func(grants, grant_clear);
-    while (mh_result_next(lines))
-        parse_grant(mh_result_text(lines, 0), grants);
-
     const MhServer *server = mh_conn_server(conn);
-    Account account = { grants, !mh_server_variable_is_on(server, "partial_revokes") };
     const MhObject *first = selected->pdata[0];
     if (!mh_selection_names_database(selection, first->database) && !has(&account, "SELECT", NULL, NULL) &&
         !has(&account, "SHOW DATABASES", NULL, NULL))

@@ -77,6 +77,7 @@ void mh_conn_interrupt(MhConn *self);
 /* Reports a failure of the library, or the reason for which we caused it. */
 gboolean mh_conn_fail(MhConn *self, guint number, const char *message, GError **error);
 gboolean mh_session_prepare(MhConn *conn, GError **error);
+gboolean mh_session_check_beside(MhConn *conn, const MhConn *witness, GError **error);
 
 MhWatchdog *mh_watchdog_new(MhServer *server, GError **error);
 void mh_watchdog_free(MhWatchdog *self);

@@ -89,15 +89,28 @@ tag_session(MhConn *conn, GError **error)
 }
 
 static gboolean
+fail_for_other_server(const MhConn *conn, GError **error)
+{
+    return mh_fail(error, MH_ERROR_FAILED,
+                   "%s leads to different servers. Connect to one server, not to a load balancer or a reader endpoint",
+                   conn->server->address);
+}
+
+static gboolean
 check_same_server(MhConn *conn, GError **error)
 {
     g_autofree char *identity = mh_conn_query_text(conn, error, "SELECT " MH_IDENTITY_SQL);
-    if (identity == NULL)
-        return FALSE;
-    return strcmp(identity, conn->server->identity) == 0 ||
-           mh_fail(error, MH_ERROR_FAILED,
-                   "%s leads to different servers (%s, then %s). Connect to one server, not to a load balancer",
-                   conn->server->address, conn->server->identity, identity);
+    return identity != NULL && (strcmp(identity, conn->server->identity) == 0 || fail_for_other_server(conn, error));
+}
+
+/* Clones can share an identity, but only one server knows of the witness's user lock. */
+gboolean
+mh_session_check_beside(MhConn *conn, const MhConn *witness, GError **error)
+{
+    if (witness->tag == NULL)
+        return TRUE;
+    g_autofree char *holder = mh_conn_query_text(conn, error, "SELECT IS_USED_LOCK(%S)", witness->tag);
+    return holder != NULL && (*holder != '\0' || fail_for_other_server(conn, error));
 }
 
 gboolean

@@ -109,7 +109,7 @@ static gboolean
 verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
 {
     Verifier *self = (Verifier *)consumer;
-    self->connections = mh_conn_open_many(self->server, MH_SESSION_READ, self->findings.run->threads, error);
+    self->connections = mh_conn_open_many(self->server, MH_SESSION_READ, self->findings.run->threads, NULL, error);
     if (self->connections == NULL || !mh_findings_begin(&self->findings, catalog, storage, error))
         return FALSE;
     /* The dump's --where is SQL that we did not write. */

@@ -166,4 +166,4 @@ def test_hidden_databases_draw_a_warning(myhaul, source, dump, grant, routines):
 def test_no_right_to_lock(source, grant, refusal):
     grant(f"{READING} ON *.*")
     source.sql(f"REVOKE RELOAD ON *.* FROM {ACCOUNT}")
-    assert "RELOAD" in refusal()
+    assert "RELOAD" in refusal("--lock", "backup")

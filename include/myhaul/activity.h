@@ -1,0 +1,35 @@
+/* What a server is doing for others. */
+#pragma once
+
+#include "myhaul/conn.h"
+
+#define MH_STATEMENT_TEXT_LIMIT 4000
+
+typedef struct {
+    guint64 id;
+    char *user;
+    char *text;
+    guint64 seconds;
+    gboolean is_ours;
+    gboolean is_system; /* run by replication, or by the server itself */
+} MhStatement;
+
+/* The MhStatements that other sessions are running. Without PROCESS, only the account's own. */
+GPtrArray *mh_activity_statements(MhConn *conn, GError **error);
+/* One that has ended meanwhile is no error. */
+gboolean mh_activity_kill(MhConn *conn, const MhStatement *statement, GError **error);
+/* The sum of the global status variables in a comma-separated list. An unknown one is MH_ERROR_USAGE. */
+gboolean mh_activity_status(MhConn *conn, const char *names, guint64 *sum, GError **error);
+/* The length of InnoDB's history list. FALSE if the server does not tell. */
+gboolean mh_activity_history(MhConn *conn, guint64 *length);
+
+/* Replication into this server. */
+typedef struct {
+    MhUpstream *position; /* borrowed from the list of upstreams */
+    gboolean is_applying;
+} MhChannel;
+
+/* Adds an MhUpstream for each source to `upstreams`, and returns an MhChannel for each. */
+GArray *mh_replica_channels(MhConn *conn, GPtrArray *upstreams, GError **error);
+/* Starts or stops a channel's applier, and leaves its receiver alone. It ends the connection's transaction. */
+gboolean mh_replica_set_applying(MhConn *conn, const char *channel, gboolean applying, GError **error);

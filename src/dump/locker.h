@@ -1,0 +1,41 @@
+/* Takes locks on a busy server, and holds up its application as little as can be. */
+#pragma once
+
+#include "myhaul/conn.h"
+#include "myhaul/dump.h"
+
+typedef struct MhLocker MhLocker;
+
+/* The time allowed for locks runs from here. Borrows its arguments; it looks at the server through `control`. */
+MhLocker *mh_locker_new(MhConn *control, const MhDumpOptions *options, const MhRun *run);
+/* Also does what mh_locker_resume() does. */
+void mh_locker_free(MhLocker *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLocker, mh_locker_free)
+
+typedef struct {
+    const char *name;
+    gboolean waits_for_reads;
+    /* Each of its lock statements waits for about a second. A failure leaves nothing held. */
+    gboolean (*attempt)(gpointer data, GError **error);
+    gpointer data;
+} MhLockRequest;
+
+/* Waits for a moment without long queries, pauses replication, and tries; again and again, until MH_ERROR_BUSY. On
+ * success replication stays paused. */
+gboolean mh_locker_acquire(MhLocker *self, const MhLockRequest *request, GError **error);
+
+/* The global read lock on `conn` and, if asked, the backup lock on the control connection. */
+gboolean mh_locker_acquire_global(MhLocker *self, MhConn *conn, gboolean with_backup_lock, GError **error);
+/* Runs `lock` with the short wait. */
+gboolean mh_lock_briefly(MhConn *conn, gboolean (*lock)(MhConn *, GError **), GError **error);
+gboolean mh_lock_tables_briefly(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, GError **error);
+
+/* Stops a replica's appliers, if the account may, so that its position in its sources is exact. */
+gboolean mh_locker_pause(MhLocker *self, GError **error);
+/* Starts again those that were running. Release the global lock first. */
+gboolean mh_locker_resume(MhLocker *self, GError **error);
+
+/* Fills in the time and the replica's positions, and the server's own unless `position_is_known`. `is_still`:
+ * nothing that is dumped can change at this moment. */
+gboolean mh_locker_describe_instant(MhLocker *self, gboolean position_is_known, gboolean is_still, MhOrigin *origin,
+                                    GError **error);
