@@ -78,8 +78,9 @@ mh_value_as_double(MhValue value)
 
 typedef struct {
     char *name;
-    char *type;    /* lower case, without length or attributes: "varchar" */
-    char *charset; /* for MH_ENCODING_TEXT */
+    char *type;      /* lower case, without length or attributes: "varchar" */
+    char *charset;   /* for MH_ENCODING_TEXT */
+    char *arguments; /* "6" of DATETIME(6), and the like, where they decide what a carried value means */
     MhEncoding encoding;
     gboolean descending; /* as part of a key */
     guint members;       /* of an ENUM that is part of a key */
@@ -111,10 +112,12 @@ typedef struct {
     GPtrArray *columns; /* MhColumn: those that a chunk holds, in its order */
     GPtrArray *key;     /* MhColumn: the unique key that orders and bounds the chunks; empty without one */
     char *key_name;
-    gboolean has_rows;  /* its rows are part of the dump, even if there are none */
-    gboolean versioned; /* the rows include their history */
-    char *where;        /* only rows that satisfy this were taken */
-    guint64 rows;       /* exact in a stored dump, otherwise estimates */
+    GPtrArray *generated; /* MhColumn: stored ones, which no chunk holds and the target computes again */
+    gboolean has_rows;    /* its rows are part of the dump, even if there are none */
+    char *row_start;      /* the columns of the period, if the rows include their history */
+    char *row_end;
+    char *where;  /* only rows that satisfy this were taken */
+    guint64 rows; /* exact in a stored dump, otherwise estimates */
     guint64 bytes;
     guint64 largest_row; /* 0 when not known */
 } MhObject;

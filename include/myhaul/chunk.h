@@ -23,6 +23,7 @@ typedef struct {
     guint64 file_size;
     guint64 bytes; /* before compression */
     MhTally tally;
+    MhTally generated;   /* of the same rows' stored generated columns; only its digest is kept */
     guint64 enum_errors; /* values that hold ENUM's error member, each of which loads with a warning */
     char *warning;       /* why the rows may not restore exactly */
 

@@ -51,6 +51,8 @@ gboolean mh_conn_run(MhConn *self, GError **error, const char *format, ...);
 gboolean mh_conn_run_text(MhConn *self, const GString *statement, GError **error);
 /* Sends to all before it waits for any, so that they run it at nearly the same instant. */
 gboolean mh_conn_run_together(MhConn *const *connections, guint count, const char *statement, GError **error);
+/* Makes NOW() this ISO 8601 time, where the server permits, so that a --where has one meaning throughout. */
+void mh_conn_pin_clock(MhConn *self, const char *time);
 gboolean mh_conn_use(MhConn *self, const char *database, GError **error);
 /* Makes it the current database, and returns its default collation. */
 char *mh_conn_database_collation(MhConn *self, const char *database, GError **error);

@@ -11,14 +11,16 @@ typedef struct {
 
 typedef struct {
     char *name;
-    char *type;      /* lower case */
-    char *charset;   /* its own or the table's; NULL if neither names one */
-    char *collation; /* likewise */
-    GArray *members; /* MhSpan: the literals of an ENUM or SET */
+    char *type;       /* lower case */
+    char *charset;    /* its own or the table's; NULL if neither names one */
+    char *collation;  /* likewise */
+    GArray *members;  /* MhSpan: the literals of an ENUM or SET */
+    MhSpan arguments; /* of the type, without their brackets */
     MhSpan default_literal;
     gboolean has_scale; /* as in FLOAT(7,2) */
     gboolean not_null;
     gboolean generated;
+    gboolean stored; /* of a generated one */
     gboolean auto_increment;
     gboolean row_start;
     gboolean row_end;
@@ -76,12 +78,17 @@ const MhColumnDef *mh_table_def_column(const MhTableDef *self, const char *name)
 const MhColumnDef *mh_table_def_auto_increment(const MhTableDef *self);
 gboolean mh_table_def_has(const MhTableDef *self, MhElementKind kind);
 gboolean mh_table_def_has_generated(const MhTableDef *self);
+/* The significant digits of a number, quoted or not. */
+guint mh_span_digits(MhSpan span);
 /* The bytes that a string or hex literal stands for, or NULL for anything else. */
 GString *mh_span_literal_value(MhSpan span);
 
 /* Fills in the table's columns, key, engine and versioning. The ENUM and SET columns named in `by_position`, which
  * may be NULL, are carried as numbers. Fails on what cannot be carried exactly. */
 gboolean mh_table_describe(MhObject *table, const MhTableDef *definition, GHashTable *by_position, GError **error);
+
+/* Whether a value carried as `from` either arrives in `to` unchanged, or makes the server warn. */
+gboolean mh_column_fits(const MhColumn *from, const MhColumnDef *to);
 
 /* A table's creation in steps, which together give the original definition. */
 typedef struct {
@@ -95,6 +102,9 @@ typedef struct {
 MhTableSteps *mh_table_steps_new(const MhTableDef *definition, const GPtrArray *referenced);
 void mh_table_steps_free(MhTableSteps *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTableSteps, mh_table_steps_free)
+
+/* The definition without its AUTO_INCREMENT counter. */
+GString *mh_table_def_without_counter(const MhTableDef *definition);
 
 /* Fails with MH_ERROR_DAMAGED unless the object's definition creates this very object. */
 gboolean mh_definition_check(const MhObject *object, GError **error);

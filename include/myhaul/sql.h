@@ -67,6 +67,7 @@ typedef struct {
     GStrv upper;
     const char *partition;
     const char *condition; /* further SQL that the rows satisfy */
+    gboolean stillborn;    /* of a history, the versions that lasted no time, in place of all others */
 } MhRange;
 
 /* " FROM … WHERE …", in a form that the server reads as one stretch of the key's index. */

@@ -39,6 +39,8 @@ field_to_json(const MhField *field, const void *member)
         return *(const GStrv *)member != NULL ? strings_to_json(*(const GStrv *)member) : NULL;
     case MH_FIELD_DIGEST: {
         const MhDigest *digest = member;
+        if (digest->high == 0 && digest->low == 0 && !field->required)
+            return NULL;
         return json_sprintf("%016" G_GINT64_MODIFIER "x%016" G_GINT64_MODIFIER "x", digest->high, digest->low);
     }
     default:

@@ -83,7 +83,8 @@ static const MhField object_fields[] = {
     OPTIONAL(MhObject, "cycles", INTEGER, cycles),
     OPTIONAL(MhObject, "engine", TEXT, engine),
     OPTIONAL(MhObject, "has_rows", FLAG, has_rows),
-    OPTIONAL(MhObject, "versioned", FLAG, versioned),
+    OPTIONAL(MhObject, "row_start", TEXT, row_start),
+    OPTIONAL(MhObject, "row_end", TEXT, row_end),
     OPTIONAL(MhObject, "where", TEXT, where),
     OPTIONAL(MhObject, "estimated_rows", COUNT, rows),
     OPTIONAL(MhObject, "estimated_bytes", COUNT, bytes),
@@ -96,6 +97,7 @@ static const MhField column_fields[] = {
     REQUIRED(MhColumn, "type", WORD, type),
     CHOICE(MhColumn, "as", encoding, mh_encoding_names),
     OPTIONAL(MhColumn, "charset", WORD, charset),
+    OPTIONAL(MhColumn, "arguments", TEXT, arguments),
     OPTIONAL(MhColumn, "descending", FLAG, descending),
     OPTIONAL(MhColumn, "members", SMALL, members),
     { 0 },
@@ -109,6 +111,7 @@ static const MhField chunk_fields[] = {
     REQUIRED(MhChunk, "rows", COUNT, tally.rows),
     REQUIRED(MhChunk, "largest_row", COUNT, tally.largest_row),
     REQUIRED(MhChunk, "digest", DIGEST, tally.digest),
+    OPTIONAL(MhChunk, "generated_digest", DIGEST, generated.digest),
     OPTIONAL(MhChunk, "enum_errors", COUNT, enum_errors),
     OPTIONAL(MhChunk, "warning", TEXT, warning),
     OPTIONAL(MhChunk, "lower", STRINGS, lower),
@@ -160,6 +163,8 @@ mh_object_to_json(const MhObject *object)
     if (object->kind == MH_OBJECT_TABLE) {
         json_object_set_new(json, "key", list_to_json(object->key, column_fields));
         json_object_set_new(json, "columns", list_to_json(object->columns, column_fields));
+        if (object->generated->len > 0)
+            json_object_set_new(json, "generated", list_to_json(object->generated, column_fields));
     }
     return json;
 }
@@ -269,6 +274,7 @@ has_what_its_kind_needs(const MhObject *object)
     gboolean is_table = object->kind == MH_OBJECT_TABLE;
     if ((object->kind == MH_OBJECT_TRIGGER) != (object->table != NULL) || (object->has_rows && !is_table) ||
         (object->next_value == NULL) != (object->cycles == NULL) ||
+        (object->row_start == NULL) != (object->row_end == NULL) ||
         (object->key->len > 0) != (object->key_name != NULL))
         return FALSE;
     if (object->kind == MH_OBJECT_DATABASE && strcmp(object->database, object->name) != 0)
@@ -294,6 +300,9 @@ mh_object_from_json(json_t *json, char **definition_file, GError **error)
     if (object->kind == MH_OBJECT_TABLE && (!columns_from_json(json, "columns", MOST_COLUMNS, object->columns, error) ||
                                             !columns_from_json(json, "key", MOST_KEY_PARTS, object->key, error)))
         return NULL;
+    if (json_object_get(json, "generated") != NULL &&
+        !columns_from_json(json, "generated", MOST_COLUMNS, object->generated, error))
+        return NULL;
     const char *file = json_string_value(json_object_get(json, "definition"));
     if (!has_what_its_kind_needs(object) ||
         (file == NULL && object->kind != MH_OBJECT_DATABASE && object->kind != MH_OBJECT_TABLE)) {
@@ -318,6 +327,7 @@ mh_chunk_from_json(json_t *json, GHashTable *tables, GError **error)
     g_autoptr(MhChunk) chunk = mh_chunk_new(table);
     if (!mh_fields_read(json, chunk_fields, chunk, error))
         return NULL;
+    chunk->generated.rows = chunk->tally.rows;
     if ((chunk->lower != NULL && !mh_bound_is_valid(table->key, chunk->lower)) ||
         (chunk->upper != NULL && !mh_bound_is_valid(table->key, chunk->upper)))
         mh_fail(error, MH_ERROR_DAMAGED, "the chunk's bounds do not fit the key of %s", table->label);

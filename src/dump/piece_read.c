@@ -1,4 +1,5 @@
 /* Streams one query's rows into chunk files. */
+#include "myhaul/bytes.h"
 #include "myhaul/chunk_file.h"
 #include "myhaul/inspect.h"
 #include "table_dump.h"
@@ -9,13 +10,17 @@ typedef struct {
     const MhPiece *piece;
     MhTableDump *dump;
     MhPieceResult *result;
-    GArray *enums; /* positions of ENUM columns */
-    GArray *jsons; /* positions of JSON columns */
+    GArray *enums;  /* positions of ENUM columns */
+    GArray *jsons;  /* positions of JSON columns */
+    GArray *shapes; /* positions of geometry columns */
     gboolean json_is_suspect;
+    const MhColumn *has_empty_shape;
+    GString *scratch;
 
     MhChunkWriter *writer;
     GStrv lower; /* of the chunk being written */
     guint64 enum_errors;
+    MhTally generated;
     guint chunks;
     guint64 unreported_rows;
     guint64 reported_bytes;
@@ -26,17 +31,19 @@ reader_clear(Reader *self)
 {
     g_array_unref(self->enums);
     g_array_unref(self->jsons);
+    g_array_unref(self->shapes);
+    g_string_free(self->scratch, TRUE);
     g_clear_pointer(&self->writer, mh_chunk_writer_free);
     g_strfreev(self->lower);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 
 static GArray *
-find_columns(const MhObject *table, const char *type)
+find_columns(const MhObject *table, const char *const *types)
 {
     GArray *positions = g_array_new(FALSE, FALSE, sizeof(guint));
     for (guint i = 0; i < table->columns->len; i++)
-        if (strcmp(((const MhColumn *)table->columns->pdata[i])->type, type) == 0)
+        if (mh_name_index(types, ((const MhColumn *)table->columns->pdata[i])->type) >= 0)
             g_array_append_val(positions, i);
     return positions;
 }
@@ -76,6 +83,8 @@ finish_chunk(Reader *self, GStrv upper, const char *warning, GError **error)
     chunk->upper = g_strdupv(upper);
     chunk->order = g_strdup_printf("%s.%010u", self->piece->order, self->chunks++);
     chunk->enum_errors = self->enum_errors;
+    chunk->generated = self->generated;
+    self->generated = (MhTally){ 0 };
     chunk->warning = g_strdup(warning);
     self->lower = g_strdupv(upper);
     self->enum_errors = self->reported_bytes = 0;
@@ -96,6 +105,14 @@ note_special_values(Reader *self, const MhValue *row)
         MhValue value = row[position];
         self->enum_errors +=
             value.data != NULL && (column->encoding == MH_ENCODING_ORDINAL ? value.data[0] == '0' : value.length == 0);
+    }
+    const MhObject *table = self->dump->table;
+    if (table->generated->len > 0)
+        mh_tally_add(&self->generated, row + table->columns->len, table->generated->len, self->scratch);
+    for (guint i = 0; i < self->shapes->len; i++) {
+        guint position = g_array_index(self->shapes, guint, i);
+        if (row[position].data != NULL && row[position].length == 0)
+            self->has_empty_shape = table->columns->pdata[position];
     }
     for (guint i = 0; i < self->jsons->len && !self->json_is_suspect; i++)
         self->json_is_suspect = mh_json_looks_lossy(row[g_array_index(self->jsons, guint, i)]);
@@ -157,41 +174,68 @@ check_warnings(const Reader *self, MhConn *conn, GError **error)
 static gboolean
 check_json(const Reader *self, MhConn *conn, const MhRange *range, char **warning, GError **error)
 {
-    MhTableDump *dump = self->dump;
-    for (guint i = 0; i < self->jsons->len && !atomic_load(&dump->has_lossy_json); i++) {
-        const MhColumn *column = dump->table->columns->pdata[g_array_index(self->jsons, guint, i)];
+    for (guint i = 0; i < self->jsons->len && *warning == NULL && self->result->rows > 0; i++) {
+        const MhColumn *column = self->dump->table->columns->pdata[g_array_index(self->jsons, guint, i)];
         gboolean lossy = FALSE;
         if (!mh_inspect_json(conn, range, column, self->json_is_suspect, &lossy, error))
             return FALSE;
-        if (lossy && !atomic_exchange(&dump->has_lossy_json, TRUE)) {
+        if (lossy)
             *warning = g_strdup_printf("column %s holds JSON that text cannot carry exactly: decimals, times and blobs "
                                        "in it come back as doubles and strings, and a long double may move by a bit",
                                        column->name);
-            mh_log(dump->context->run->log, MH_LOG_WARNING, "%s: %s", dump->table->label, *warning);
-        }
     }
+    return TRUE;
+}
+
+/* Sets `*warning` for the first piece of a table that holds something which will not come back. */
+static gboolean
+check_values(const Reader *self, MhConn *conn, const MhRange *range, char **warning, GError **error)
+{
+    gboolean has_stillborn = FALSE;
+    if (atomic_load(&self->dump->has_warned))
+        return TRUE;
+    if (!mh_inspect_stillborn(conn, range, &has_stillborn, error))
+        return FALSE;
+    if (self->has_empty_shape != NULL)
+        *warning = g_strdup_printf("column %s holds an empty value that is no geometry, and a load will fail on it. "
+                                   "Give those rows a geometry, or NULL",
+                                   self->has_empty_shape->name);
+    else if (has_stillborn)
+        *warning = g_strdup("versions in its history that ended as they began are left out: no server takes them back");
+    else if (!check_json(self, conn, range, warning, error))
+        return FALSE;
+
+    if (*warning != NULL && atomic_exchange(&self->dump->has_warned, TRUE))
+        g_clear_pointer(warning, g_free);
+    if (*warning != NULL)
+        mh_log(self->dump->context->run->log, MH_LOG_WARNING, "%s: %s", range->table->label, *warning);
     return TRUE;
 }
 
 gboolean
 mh_piece_read(const MhPiece *piece, MhConn *conn, guint64 limit, MhPieceResult *result, GError **error)
 {
+    static const char *const shapes[] = {
+        "geometry",        "point",        "linestring",         "polygon",        "multipoint",
+        "multilinestring", "multipolygon", "geometrycollection", "geomcollection", NULL
+    };
     const MhObject *table = piece->dump->table;
     g_auto(Reader) self = { .piece = piece,
                             .dump = piece->dump,
                             .result = result,
-                            .enums = find_columns(table, "enum"),
-                            .jsons = find_columns(table, "json"),
+                            .enums = find_columns(table, (const char *const[]){ "enum", NULL }),
+                            .jsons = find_columns(table, (const char *const[]){ "json", NULL }),
+                            .shapes = find_columns(table, shapes),
+                            .scratch = g_string_new(NULL),
                             .lower = g_strdupv(piece->lower) };
-    MhRange range = { table, piece->lower, piece->upper, piece->partition, table->where };
+    MhRange range = { table, piece->lower, piece->upper, piece->partition, table->where, FALSE };
     if (!stream_rows(&self, conn, &range, limit, error) || !check_warnings(&self, conn, error))
         return FALSE;
     atomic_fetch_add(&piece->dump->rows, result->rows);
-    if (self.writer == NULL)
-        return TRUE;
 
     if (result->rest != NULL)
         range.upper = result->rest;
     g_autofree char *warning = NULL;
-    return check_json(&self, conn, &range, &warning, error) && finish_chunk(&self, range.upper, warning, error);
+    return check_values(&self, conn, &range, &warning, error) &&
+           (self.writer == NULL || finish_chunk(&self, range.upper, warning, error));
 }

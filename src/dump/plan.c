@@ -49,10 +49,11 @@ check_method(MhDumpPlan *self, MhConn *conn, const MhPowers *powers)
     if (no_proof != NULL)
         g_ptr_array_add(self->obstacles, g_strconcat("--lock optimistic cannot prove anything here: ", no_proof, NULL));
 
-    if (mh_server_has_backup_lock(server) && !powers->backup_lock)
-        add_if(self->lock == MH_LOCK_BACKUP ? self->obstacles : self->advice, TRUE,
-               mh_server_is_mariadb(server) ? "keeping DDL out needs GRANT RELOAD ON *.*"
-                                            : "keeping DDL out needs GRANT BACKUP_ADMIN ON *.*");
+    add_if(self->lock == MH_LOCK_BACKUP ? self->obstacles : self->advice,
+           mh_server_has_backup_lock(server) && !(powers->backup_lock && powers->global_lock),
+           mh_server_is_mariadb(server)
+               ? "--lock backup, which keeps DDL out, needs GRANT RELOAD ON *.*"
+               : "--lock backup, which keeps DDL out, needs GRANT BACKUP_ADMIN, RELOAD ON *.*");
     if (self->lock == MH_LOCK_SINGLE && !powers->table_locks) {
         g_autofree char *grant = mh_method_grant(conn);
         g_ptr_array_add(self->advice, g_strconcat("a parallel dump needs ", grant, NULL));

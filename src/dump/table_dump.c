@@ -111,7 +111,9 @@ static gboolean
 cut_or_read(const MhPiece *piece, MhConn *conn, GError **error)
 {
     gboolean was_cut = FALSE;
+    /* A history cannot be read by partition. */
     gboolean is_large = piece->estimated_rows > 1 && piece->partition == NULL &&
+                        (piece->dump->table->key->len > 0 || piece->dump->table->row_start == NULL) &&
                         piece->estimated_rows * piece->row_size > piece->dump->piece_size * 3 / 2;
     if (is_large && !(piece->dump->table->key->len > 0 ? cut_by_key : cut_by_partition)(piece, conn, &was_cut, error))
         return FALSE;
@@ -154,6 +156,7 @@ select_columns(MhTableDump *self)
     const MhObject *table = self->table;
     self->selected = g_ptr_array_new();
     g_ptr_array_extend(self->selected, table->columns, NULL, NULL);
+    g_ptr_array_extend(self->selected, table->generated, NULL, NULL);
     self->key_positions = g_new0(guint, table->key->len + 1);
     for (guint part = 0; part < table->key->len; part++) {
         MhColumn *wanted = table->key->pdata[part];

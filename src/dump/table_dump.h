@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     const MhDumpContext *context;
     MhObject *table;
-    GPtrArray *selected;  /* MhColumn, borrowed: the table's, then parts of the key that are not among them */
+    GPtrArray *selected;  /* MhColumn, borrowed: the table's, its generated ones, then what else the key needs */
     guint *key_positions; /* in `selected` */
     guint64 row_size;     /* estimated */
     guint64 piece_size;   /* the bytes that one query should read */
@@ -30,7 +30,7 @@ typedef struct {
     atomic_uint open_pieces;
     atomic_uint pieces_read;
     atomic_ullong rows;
-    atomic_bool has_lossy_json;
+    atomic_bool has_warned; /* of values that will not come back */
 } MhTableDump;
 
 /* A stretch of a table that one job either cuts in two, or reads. */

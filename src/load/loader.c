@@ -137,6 +137,7 @@ remaining_path(MhLoader *self, MhTableLoad *table, const MhChunk *chunk)
     guint64 left = table->table->bytes - MIN(table->bytes_seen, table->table->bytes);
     table->bytes_seen += chunk->bytes;
     mh_tally_merge(&table->tally, &chunk->tally);
+    mh_tally_merge(&table->generated, &chunk->generated);
     return (double)left / (table->gate != NULL ? 1 : self->run->threads) + table->index_cost;
 }
 
@@ -169,7 +170,7 @@ loader_table_end(MhConsumer *consumer, MhObject *object, G_GNUC_UNUSED GError **
 
 /* One at a time: they take no time, and side by side they deadlock. */
 static gboolean
-add_constraints_and_programs(const MhLoader *self, GError **error)
+add_constraints_and_programs(MhLoader *self, GError **error)
 {
     MhConn *conn = self->connections->pdata[0];
     for (guint i = 0; i < self->tables->len; i++)
@@ -181,9 +182,10 @@ add_constraints_and_programs(const MhLoader *self, GError **error)
 static gboolean
 loader_end(MhConsumer *consumer, GError **error)
 {
-    const MhLoader *self = (MhLoader *)consumer;
+    MhLoader *self = (MhLoader *)consumer;
     if (mh_jobs_wait(self->jobs, error) && add_constraints_and_programs(self, error))
-        return TRUE;
+        return atomic_load(&self->differing_tables) == 0 ||
+               mh_fail(error, MH_ERROR_DAMAGED, "everything is loaded, but the generated columns named above differ");
     const MhObject *first = self->catalog->objects->pdata[0];
     return mh_fail_hint(error, "The restore is incomplete: when the cause is removed, %s",
                         first->definition != NULL ? "load again with --drop-table" : "empty the tables and load again");

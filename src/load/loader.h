@@ -1,6 +1,8 @@
 /* What the files of the load engine share. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "myhaul/conn.h"
 #include "myhaul/ddl.h"
 #include "myhaul/jobs.h"
@@ -22,6 +24,10 @@ typedef struct {
     MhJobs *jobs;
     MhJob *all_created;
     MhGate *index_gate;
+    gboolean requires_primary_key;
+    /* Reported as they are met, but the load goes on, so that as much as can be is restored. */
+    atomic_uint refused_objects;
+    atomic_uint differing_tables;
     pthread_mutex_t lock;
 } MhLoader;
 
@@ -41,6 +47,7 @@ typedef struct {
     /* Under the loader's lock. */
     guint64 bytes_seen;
     MhTally tally;
+    MhTally generated;
     char *doubt; /* warnings that only reading the rows back can judge */
 } MhTableLoad;
 
@@ -83,4 +90,4 @@ void mh_append_from_variable(GString *out, const MhTableLoad *table, guint posit
 gboolean mh_drop_existing(const MhLoader *loader, MhConn *conn, GError **error);
 gboolean mh_create_databases_and_sequences(const MhLoader *loader, MhConn *conn, GError **error);
 /* Routines, views, triggers and events. Ends by checking that every object exists. */
-gboolean mh_create_programs(const MhLoader *loader, MhConn *conn, GError **error);
+gboolean mh_create_programs(MhLoader *loader, MhConn *conn, GError **error);

@@ -18,6 +18,12 @@ match_columns(MhTableLoad *self, GError **error)
         if (match == NULL)
             return mh_fail(error, MH_ERROR_USAGE, "%s has no stored column %s on the target. Nothing was changed",
                            self->table->label, column->name);
+        const MhColumnDef *declared = mh_table_def_column(self->definition, match->name);
+        if (declared != NULL && !mh_column_fits(column, declared))
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "column %s of %s was dumped as %s, and its type on the target could change values without a "
+                           "warning. Load into the old type, and ALTER it afterwards. Nothing was changed",
+                           column->name, self->table->label, column->type);
         self->converted[i] = column->encoding == MH_ENCODING_TEXT && g_strcmp0(match->charset, column->charset) != 0;
     }
     return TRUE;
@@ -35,11 +41,19 @@ add_table(MhLoader *loader, MhInspector *inspector, MhConn *conn, MhObject *tabl
 
     if (table->definition == NULL) {
         self->target = mh_object_new(MH_OBJECT_TABLE, table->database, table->name);
-        if (!mh_inspector_read(inspector, conn, self->target, error) || !match_columns(self, error))
+        if (!mh_inspector_read(inspector, conn, self->target, error))
             return FALSE;
     }
     self->definition = mh_table_def_parse((self->target != NULL ? self->target : table)->definition, error);
-    return self->definition != NULL || mh_fail_while(error, "%s", table->label);
+    if (self->definition == NULL)
+        return mh_fail_while(error, "%s", table->label);
+    if (self->target != NULL)
+        return match_columns(self, error);
+    return !loader->requires_primary_key || mh_table_def_has(self->definition, MH_ELEMENT_PRIMARY) ||
+           mh_fail(error, MH_ERROR_USAGE,
+                   "%s has no primary key, which the target's sql_require_primary_key demands. Turn that off. Nothing "
+                   "was changed",
+                   table->label);
 }
 
 /* From mh_inspect_key() of a table to the MhElements of the foreign keys that point at it. */
@@ -130,6 +144,13 @@ mh_plan_tables(MhLoader *loader, MhConn *conn, GError **error)
 {
     g_autoptr(MhInspector) inspector = mh_inspector_new(loader->server);
     guint64 all_bytes = 0;
+    /* The session turns it off, if the account may. */
+    if (mh_server_variable_is_on(loader->server, "sql_require_primary_key")) {
+        g_autofree char *required = mh_conn_query_text(conn, error, "SELECT @@sql_require_primary_key");
+        if (required == NULL)
+            return FALSE;
+        loader->requires_primary_key = strcmp(required, "0") != 0;
+    }
     for (guint i = 0; i < loader->catalog->objects->len; i++) {
         MhObject *table = loader->catalog->objects->pdata[i];
         if (table->kind == MH_OBJECT_TABLE && (table->definition != NULL || table->has_rows) &&

@@ -54,6 +54,9 @@ check_trigger(const MhLoader *loader, MhConn *conn, GHashTable *incoming, const 
     const MhObject *table = g_hash_table_lookup(incoming, table_key);
     if (table != NULL && table->definition == NULL && table->rows > 0)
         return check_stays_quiet(conn, trigger, table, error);
+    if (table != NULL && table->definition != NULL && !g_hash_table_contains(incoming, key))
+        mh_log(loader->run->log, MH_LOG_WARNING, "%s goes with its table, and this load does not bring it back",
+               trigger->label);
     if (table == NULL && g_hash_table_contains(incoming, key))
         return mh_fail(error, MH_ERROR_USAGE,
                        "%s already exists, on table %s, which is not part of this load. Nothing was changed",
@@ -112,7 +115,7 @@ mh_preflight(MhLoader *loader, MhConn *conn, GError **error)
             return FALSE;
         if (object->has_rows && object->definition == NULL && !check_fillable(loader, conn, object, error))
             return FALSE;
-        if (object->versioned && object->rows > 0 &&
+        if (object->row_start != NULL && object->rows > 0 &&
             mh_server_variable(loader->server, "system_versioning_insert_history") == NULL)
             return mh_fail(error, MH_ERROR_USAGE,
                            "%s has a history, which needs MariaDB 10.11 or later. Nothing was changed", object->label);

@@ -65,9 +65,28 @@ objects_of_kind(const MhLoader *loader, MhObjectKind kind)
     return objects;
 }
 
+static gboolean
+report_refusal(MhLoader *loader, const MhObject *object, GError **failure, GError **error)
+{
+    const int unsafe_function = 1418;
+    const int needs_super = 1419;
+    if (!mh_error_is_refusal(*failure))
+        return mh_pass_on(failure, error) || mh_fail_while(error, "cannot create %s", object->label);
+    if ((*failure)->code == unsafe_function || (*failure)->code == needs_super)
+        mh_fail_hint(failure, "Use --skip-binlog, or SET GLOBAL log_bin_trust_function_creators = ON");
+    if (object->broken) {
+        mh_log(loader->run->log, MH_LOG_WARNING, "%s did not work on the source, and cannot be created: %s",
+               object->label, (*failure)->message);
+    } else {
+        mh_log(loader->run->log, MH_LOG_ERROR, "cannot create %s: %s", object->label, (*failure)->message);
+        atomic_fetch_add(&loader->refused_objects, 1);
+    }
+    return TRUE;
+}
+
 /* A view may need another, so each round tries all that are left, until one round gets no further. */
 static gboolean
-create_views(const MhLoader *loader, MhConn *conn, GError **error)
+create_views(MhLoader *loader, MhConn *conn, GError **error)
 {
     g_autoptr(GPtrArray) left = objects_of_kind(loader, MH_OBJECT_VIEW);
     for (gboolean stuck = FALSE; left->len > 0;) {
@@ -80,11 +99,8 @@ create_views(const MhLoader *loader, MhConn *conn, GError **error)
                 continue;
             if (mh_error_is_refusal(failure) && !stuck)
                 g_ptr_array_add(left, view);
-            else if (mh_error_is_refusal(failure) && view->broken)
-                mh_log(loader->run->log, MH_LOG_WARNING, "%s did not work on the source, and cannot be created: %s",
-                       view->label, failure->message);
-            else if (!mh_pass_on(&failure, error))
-                return mh_fail_while(error, "cannot create %s", view->label);
+            else if (!report_refusal(loader, view, &failure, error))
+                return FALSE;
         }
         stuck = left->len == round->len;
     }
@@ -109,7 +125,7 @@ check_all_exist(const MhLoader *loader, MhConn *conn, GError **error)
 }
 
 gboolean
-mh_create_programs(const MhLoader *loader, MhConn *conn, GError **error)
+mh_create_programs(MhLoader *loader, MhConn *conn, GError **error)
 {
     for (MhObjectKind kind = MH_OBJECT_PACKAGE; kind < MH_OBJECT_KINDS; kind++) {
         if (kind == MH_OBJECT_VIEW) {
@@ -118,9 +134,15 @@ mh_create_programs(const MhLoader *loader, MhConn *conn, GError **error)
             continue;
         }
         g_autoptr(GPtrArray) objects = objects_of_kind(loader, kind);
-        for (guint i = 0; i < objects->len; i++)
-            if (!create_program(loader, conn, objects->pdata[i], error))
-                return mh_fail_while(error, "cannot create %s", ((const MhObject *)objects->pdata[i])->label);
+        for (guint i = 0; i < objects->len; i++) {
+            g_autoptr(GError) failure = NULL;
+            if (!create_program(loader, conn, objects->pdata[i], &failure) &&
+                !report_refusal(loader, objects->pdata[i], &failure, error))
+                return FALSE;
+        }
     }
+    guint refused = atomic_load(&loader->refused_objects);
+    if (refused > 0)
+        return mh_fail(error, MH_ERROR_FAILED, "the tables are loaded, but not the objects named above (%u)", refused);
     return check_all_exist(loader, conn, error);
 }

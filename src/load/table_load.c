@@ -20,8 +20,12 @@ mh_table_create(MhTableLoad *self, MhConn *conn, GError **error)
         g_clear_pointer(&self->steps, mh_table_steps_free);
         g_clear_error(&failure);
     }
+    /* ARCHIVE takes no id below its counter. As it deletes nothing, the rows bring the counter back. */
+    g_autoptr(GString) uncounted = g_strcmp0(self->table->engine, "ARCHIVE") == 0 && self->table->rows > 0
+                                       ? mh_table_def_without_counter(self->definition)
+                                       : NULL;
     if (failure == NULL && self->steps == NULL)
-        mh_run_ddl(self->loader, conn, self->table->definition, &failure);
+        mh_run_ddl(self->loader, conn, uncounted != NULL ? uncounted : self->table->definition, &failure);
     return mh_pass_on(&failure, error) || mh_fail_while(error, "cannot create %s", self->table->label);
 }
 
@@ -45,9 +49,11 @@ judge(MhTableLoad *table, const MhChunk *chunk, const MhReceipt *receipt, GError
         return mh_fail(error, MH_ERROR_FAILED,
                        "the server took %" G_GUINT64_FORMAT " rows of %" G_GUINT64_FORMAT "%s%s", receipt->rows,
                        chunk->tally.rows, *warnings != '\0' ? ": " : "", warnings);
-    if (receipt->warnings == 0 || receipt->warnings == chunk->enum_errors)
+    /* In a table that we did not create, as many warnings may have other causes. */
+    gboolean as_foretold = receipt->warnings == chunk->enum_errors;
+    if (receipt->warnings == 0 || (as_foretold && table->target == NULL))
         return TRUE;
-    if (!table->may_warn)
+    if (!table->may_warn && !as_foretold)
         return mh_fail(error, MH_ERROR_FAILED, "the server would change values: %s", warnings);
     MH_LOCK_SCOPE(&table->loader->lock);
     if (table->doubt == NULL)
@@ -96,6 +102,28 @@ settle_doubt(const MhTableLoad *self, MhConn *conn, GError **error)
                    self->doubt);
 }
 
+/* Their values can depend on the session that wrote the row, and no statement can set them. */
+static gboolean
+check_generated(const MhTableLoad *self, MhConn *conn, GError **error)
+{
+    const MhObject *table = self->table;
+    MhTally stored = { 0 };
+    if (table->generated->len == 0 || self->target != NULL || self->tally.rows == 0)
+        return TRUE;
+    if (!mh_tally_range(conn, table->generated, &(MhRange){ .table = table }, &stored, error))
+        return mh_fail_while(error, "cannot read back %s", table->label);
+    if (mh_tally_equal(&stored, &self->generated))
+        return TRUE;
+    g_autoptr(GString) names = g_string_new(NULL);
+    mh_sql_append_columns(names, table->generated);
+    mh_log(self->loader->run->log, MH_LOG_ERROR,
+           "%s: the target computed other values than the source held for a stored generated column (%s). Its "
+           "expression depends on the session, as on the time zone, which a load sets to UTC",
+           table->label, names->str);
+    atomic_fetch_add(&self->loader->differing_tables, 1);
+    return TRUE;
+}
+
 static gboolean
 alter(const MhTableLoad *self, MhConn *conn, const GString *clauses, const char *suffix, GError **error)
 {
@@ -109,7 +137,7 @@ gboolean
 mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error)
 {
     const MhLoader *loader = self->loader;
-    if (self->doubt != NULL && !settle_doubt(self, conn, error))
+    if ((self->doubt != NULL && !settle_doubt(self, conn, error)) || !check_generated(self, conn, error))
         return FALSE;
     for (guint i = 0; self->steps != NULL && i < self->steps->index_clauses->len; i++)
         if (!alter(self, conn, self->steps->index_clauses->pdata[i], "", error))

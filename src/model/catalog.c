@@ -25,6 +25,7 @@ mh_column_free(MhColumn *self)
     g_free(self->name);
     g_free(self->type);
     g_free(self->charset);
+    g_free(self->arguments);
     g_free(self);
 }
 
@@ -38,6 +39,7 @@ mh_object_new(MhObjectKind kind, const char *database, const char *name)
     self->label = kind == MH_OBJECT_DATABASE ? g_strdup_printf("database %s", database)
                                              : g_strdup_printf("%s %s.%s", mh_object_kind_names[kind], database, name);
     self->columns = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
+    self->generated = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
     self->key = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
     return self;
 }
@@ -52,16 +54,17 @@ static void
 object_clear(gpointer data)
 {
     MhObject *self = data;
-    char *strings[] = { self->database,  self->name,    self->label,      self->path,   self->warning,
-                        self->sql_mode,  self->charset, self->collation,  self->table,  self->database_collation,
-                        self->time_zone, self->cycles,  self->next_value, self->engine, self->key_name,
-                        self->where };
+    char *strings[] = { self->database,  self->name,      self->label,      self->path,   self->warning,
+                        self->sql_mode,  self->charset,   self->collation,  self->table,  self->database_collation,
+                        self->time_zone, self->cycles,    self->next_value, self->engine, self->key_name,
+                        self->where,     self->row_start, self->row_end };
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     if (self->definition != NULL)
         g_string_free(self->definition, TRUE);
     g_ptr_array_unref(self->columns);
     g_ptr_array_unref(self->key);
+    g_ptr_array_unref(self->generated);
 }
 
 void

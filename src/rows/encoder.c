@@ -150,7 +150,7 @@ static void
 append_sql_row(MhRowEncoder *self, const MhValue *row, GString *out)
 {
     if (!self->started)
-        g_string_append(out, self->table->versioned ? SQL_PREAMBLE SQL_HISTORY_PREAMBLE : SQL_PREAMBLE);
+        g_string_append(out, self->table->row_start != NULL ? SQL_PREAMBLE SQL_HISTORY_PREAMBLE : SQL_PREAMBLE);
     self->started = TRUE;
 
     gsize row_size = 0;

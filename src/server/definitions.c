@@ -135,6 +135,8 @@ read_view(MhConn *conn, MhObject *view, GError **error)
 static gboolean
 read_database(MhConn *conn, MhObject *database, GError **error)
 {
+    if (strstr(database->definition->str, "/* READ ONLY = 1 */") != NULL)
+        database->warning = g_strdup("it is READ ONLY, which a load does not restore");
     database->collation = mh_conn_database_collation(conn, database->name, error);
     return database->collation != NULL;
 }

@@ -74,7 +74,8 @@ mh_conn_unlock(MhConn *conn, GError **error)
 gboolean
 mh_conn_open_snapshots(MhConn *const *connections, guint count, GError **error)
 {
-    return mh_conn_run_together(connections, count, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", error);
+    /* Not READ ONLY: in such a transaction, a view that could write cannot even be shown. */
+    return mh_conn_run_together(connections, count, "START TRANSACTION WITH CONSISTENT SNAPSHOT", error);
 }
 
 gboolean

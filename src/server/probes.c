@@ -34,6 +34,20 @@ mh_inspect_estimate(MhConn *conn, const MhRange *range, guint64 *rows, GError **
     return TRUE;
 }
 
+gboolean
+mh_inspect_stillborn(MhConn *conn, const MhRange *range, gboolean *found, GError **error)
+{
+    if (range->table->row_start == NULL)
+        return TRUE;
+    MhRange others = *range;
+    others.stillborn = TRUE;
+    g_autoptr(GString) source = g_string_new(NULL);
+    mh_sql_append_range(source, &others);
+    g_autofree char *hit = mh_conn_query_text(conn, error, "SELECT 1%s LIMIT 1", source->str);
+    *found = hit != NULL && *hit != '\0';
+    return hit != NULL;
+}
+
 /* A DECIMAL such as 1.5 equals the double that it becomes, and prints like it. Only its type gives it away. */
 static gboolean
 find_decimals(MhConn *conn, const char *documents, gboolean *found, GError **error)

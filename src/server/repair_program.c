@@ -39,6 +39,20 @@ convert_first(MhConn *conn, MhObject *object, const char *text, GError **error)
     return TRUE;
 }
 
+/* The comment is printed with backslash escapes, even for a mode that has none. */
+static void
+requote_comment(MhObject *object, const char *comment)
+{
+    g_autoptr(GString) plain = g_string_new(comment);
+    g_string_replace(plain, "'", "''", 0);
+    g_string_append_c(g_string_prepend(plain, "COMMENT '"), '\'');
+    g_autoptr(GString) escaped = g_string_new(plain->str);
+    g_string_replace(escaped, "\\", "\\\\", 0);
+    g_string_replace(escaped, "\n", "\\n", 0);
+    g_string_replace(escaped, "\r", "\\r", 0);
+    g_string_replace(object->definition, escaped->str, plain->str, 1);
+}
+
 /* A view is printed in its author's character set throughout, with '?' for what that lacks. */
 static void
 check_view(MhObject *view)
@@ -56,13 +70,15 @@ check_view(MhObject *view)
 gboolean
 mh_repair_program(MhConn *conn, MhObject *object, GError **error)
 {
-    if (mh_charset_is_utf8(object->charset) || strcmp(object->charset, "binary") == 0)
-        return TRUE;
+    gboolean is_foreign = !mh_charset_is_utf8(object->charset) && strcmp(object->charset, "binary") != 0;
     if (object->kind == MH_OBJECT_VIEW) {
-        check_view(object);
+        if (is_foreign)
+            check_view(object);
         return TRUE;
     }
-    if (mh_is_ascii(object->definition->str, object->definition->len))
+    is_foreign = is_foreign && !mh_is_ascii(object->definition->str, object->definition->len);
+    gboolean has_no_escapes = strstr(object->sql_mode, "NO_BACKSLASH_ESCAPES") != NULL;
+    if (!is_foreign && !has_no_escapes)
         return TRUE;
 
     g_autofree char *type = g_ascii_strup(mh_object_kind_names[object->kind], -1);
@@ -71,6 +87,10 @@ mh_repair_program(MhConn *conn, MhObject *object, GError **error)
     if (head == NULL)
         return FALSE;
     mh_result_next(head);
+    if (has_no_escapes && mh_result_value(head, 1).length > 0)
+        requote_comment(object, mh_result_text(head, 1));
+    if (!is_foreign)
+        return TRUE;
     const char *definer = mh_result_text(head, 0);
     const char *at = definer != NULL ? strrchr(definer, '@') : NULL;
     g_autofree char *user = at != NULL ? g_strndup(definer, (gsize)(at - definer)) : NULL;

@@ -5,6 +5,7 @@
 
 #define PROBE_TABLE "myhaul_probe"
 #define PROBE_LOCK_WAIT 2
+#define FLOAT_DIGITS_SHOWN 6
 
 typedef struct {
     MhInspector *inspector;
@@ -190,6 +191,11 @@ repair_float_default(Repair *repair, const MhColumnDef *column, GError **error)
             mh_conn_query_text(conn, error, "SELECT DEFAULT(%N) + 0e0, COUNT(*) FROM %O", column->name, repair->table);
     if (exact != NULL && *exact != '\0' && (float)shown_number(column->default_literal) != g_ascii_strtod(exact, NULL))
         replace(repair, column->default_literal, exact);
+    /* MySQL 5.7 answers to neither. A shorter number is taken at its word. */
+    if (exact != NULL && *exact == '\0' && mh_span_digits(column->default_literal) >= FLOAT_DIGITS_SHOWN &&
+        repair->table->warning == NULL)
+        repair->table->warning =
+            g_strdup_printf("the server shows only six digits of the default of column %s", column->name);
     return exact != NULL;
 }
 

@@ -21,6 +21,7 @@ static const struct {
     { "sql_notes", "ON", ALWAYS, FALSE },
     { "max_error_count", "64", ALWAYS, TRUE },
     { "sql_select_limit", NO_LIMIT, ALWAYS, FALSE },
+    { "max_join_size", NO_LIMIT, ALWAYS, FALSE },
     { "sql_big_selects", "ON", ALWAYS, FALSE },
     { "max_execution_time", "0", ALWAYS, FALSE },
     { "max_statement_time", "0.000000", ALWAYS, FALSE },
@@ -40,6 +41,9 @@ static const struct {
     { "system_versioning_insert_history", "ON", MH_SESSION_WRITE, TRUE },
     /* The source held these definitions, so the target is to take them as they are. */
     { "explicit_defaults_for_timestamp", "ON", MH_SESSION_WRITE, TRUE },
+    { "max_heap_table_size", "1099511627776", MH_SESSION_WRITE, TRUE },
+    { "alter_algorithm", "'DEFAULT'", MH_SESSION_WRITE, TRUE },
+    { "sql_require_primary_key", "OFF", MH_SESSION_WRITE, TRUE },
     { "innodb_strict_mode", "OFF", MH_SESSION_WRITE, TRUE },
     { "sql_generate_invisible_primary_key", "OFF", MH_SESSION_WRITE, TRUE },
     { "restrict_fk_on_non_standard_key", "OFF", MH_SESSION_WRITE, TRUE },
@@ -120,4 +124,12 @@ mh_session_prepare(MhConn *conn, GError **error)
     return mh_conn_run(conn, error, "SET NAMES utf8mb4, sql_mode = '" MH_SQL_MODE "'") && apply_settings(conn, error) &&
            mh_conn_run(conn, error, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ") &&
            tag_session(conn, error) && check_same_server(conn, error);
+}
+
+void
+mh_conn_pin_clock(MhConn *self, const char *time)
+{
+    g_autoptr(GDateTime) instant = g_date_time_new_from_iso8601(time, NULL);
+    if (instant != NULL)
+        mh_conn_run(self, NULL, "SET timestamp = %U", (guint64)g_date_time_to_unix(instant));
 }

@@ -137,11 +137,25 @@ add_column(GPtrArray *words, const MhColumnDef *column, MhSpan span)
         g_ptr_array_add(words, plain_name(is_implied(column->collation) ? column->charset : column->collation));
 }
 
+/* CREATE TABLE sorts unique keys anew, which an ALTER on the source may not have done. The sort is stable. */
+static int
+compare_elements(gconstpointer a, gconstpointer b)
+{
+    const MhElement *left = *(MhElement *const *)a;
+    const MhElement *right = *(MhElement *const *)b;
+    if (left->kind == MH_ELEMENT_UNIQUE && right->kind == MH_ELEMENT_UNIQUE)
+        return g_strcmp0(left->name, right->name);
+    return (left->kind == MH_ELEMENT_UNIQUE) - (right->kind == MH_ELEMENT_UNIQUE);
+}
+
 static void
 add_table(GPtrArray *words, const MhTableDef *table, guint64 *counter)
 {
-    for (guint i = 0, column = 0; i < table->elements->len; i++) {
-        const MhElement *element = table->elements->pdata[i];
+    g_autoptr(GPtrArray) elements = g_ptr_array_new();
+    g_ptr_array_extend(elements, table->elements, NULL, NULL);
+    g_ptr_array_sort(elements, compare_elements);
+    for (guint i = 0, column = 0; i < elements->len; i++) {
+        const MhElement *element = elements->pdata[i];
         if (element->kind == MH_ELEMENT_COLUMN)
             add_column(words, table->columns->pdata[column++], element->span);
         else

@@ -77,12 +77,17 @@ mh_sql_append_range(GString *out, const MhRange *range)
     mh_sql_append(out, " FROM %O", table);
     if (range->partition != NULL)
         mh_sql_append(out, " PARTITION (%N)", range->partition);
-    if (table->versioned)
+    if (table->row_start != NULL)
         g_string_append(out, " FOR SYSTEM_TIME ALL");
     if (table->key_name != NULL)
         mh_sql_append(out, " FORCE INDEX (%N)", table->key_name);
 
     const char *joint = " WHERE ";
+    /* No server takes back a version that ended as it began, and no query of a past time sees one. */
+    if (table->row_start != NULL) {
+        mh_sql_append(out, " WHERE %N %s %N", table->row_start, range->stillborn ? ">=" : "<", table->row_end);
+        joint = " AND ";
+    }
     if (range->lower != NULL) {
         append_side(g_string_append(out, joint), table, range->lower, TRUE);
         joint = " AND ";

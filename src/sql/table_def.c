@@ -96,12 +96,14 @@ parse_type_arguments(MhLexer *lexer, MhColumnDef *column)
     if (!mh_lexer_accept(&inside, "("))
         return;
     guint count = 0;
+    const char *start = inside.token.text;
     do {
         MhSpan literal = take_literal(&inside);
         if (has_members && literal.start != NULL)
             g_array_append_val(column->members, literal);
         count++;
     } while (mh_lexer_accept(&inside, ","));
+    column->arguments = (MhSpan){ start, inside.token.text };
     column->has_scale = !has_members && count == 2;
     mh_lexer_skip(lexer);
 }
@@ -135,6 +137,8 @@ parse_column(MhLexer *lexer, MhTableDef *table)
             column->row_end = column->not_null = TRUE;
         else if (mh_lexer_accept(lexer, "AS"))
             column->generated = TRUE;
+        else if (mh_lexer_accept(lexer, "STORED") || mh_lexer_accept(lexer, "PERSISTENT"))
+            column->stored = TRUE;
         else if (mh_lexer_accept(lexer, "AUTO_INCREMENT"))
             column->auto_increment = TRUE;
         else if (mh_lexer_accept(lexer, "DEFAULT"))
@@ -351,4 +355,13 @@ mh_span_literal_value(MhSpan span)
     if (lexer.token.kind == MH_TOKEN_STRING)
         return g_steal_pointer(&value);
     return g_str_has_prefix(value->str, "0x") ? mh_hex_decode(value->str + 2) : NULL;
+}
+
+guint
+mh_span_digits(MhSpan span)
+{
+    guint digits = 0;
+    for (const char *c = span.start; c != span.end && *c != 'e'; c++)
+        digits += g_ascii_isdigit(*c) && (digits > 0 || *c != '0');
+    return digits;
 }

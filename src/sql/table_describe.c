@@ -33,7 +33,13 @@ describe_column(const MhColumnDef *column, gboolean by_position, GError **error)
             encoding = MH_ENCODING_BINARY;
         else if (encoding == MH_ENCODING_TEXT && (column->charset == NULL || !mh_is_word(column->charset, "")))
             break;
-        return mh_column_new(column->name, column->type, (MhEncoding)encoding, column->charset);
+        MhColumn *described = mh_column_new(column->name, column->type, (MhEncoding)encoding, column->charset);
+        gboolean arguments_matter =
+            (encoding > MH_ENCODING_NUMBER && encoding < MH_ENCODING_TEXT) || strcmp(column->type, "binary") == 0;
+        if (arguments_matter && column->arguments.start != NULL)
+            described->arguments =
+                g_utf8_make_valid(column->arguments.start, column->arguments.end - column->arguments.start);
+        return described;
     }
     mh_fail(error, MH_ERROR_FAILED, "column %s has the type %s, which myhaul does not know how to carry exactly",
             column->name, column->type);
@@ -47,8 +53,12 @@ can_bound(const MhColumnDef *column)
     static const char *const inexact[] = { "float", "double", "bit", "set", NULL };
     if (!column->not_null || mh_name_index(inexact, column->type) >= 0 || column->members->len > MOST_KEY_MEMBERS)
         return FALSE;
-    /* MariaDB pads a CHAR in the index, but not when it compares under a NO PAD collation. */
-    return strcmp(column->type, "char") != 0 || column->collation == NULL || strstr(column->collation, "nopad") == NULL;
+    /* An index holds a CHAR with its padding, which changes its place under MariaDB's NO PAD collations, in tis620, and
+     * perhaps elsewhere. Rows would fall between the ranges. */
+    static const char *const padding_is_harmless[] = { "utf8mb4", "utf8mb3", "utf8", "latin1", "ascii", NULL };
+    return strcmp(column->type, "char") != 0 ||
+           (mh_name_index(padding_is_harmless, column->charset) >= 0 &&
+            (column->collation == NULL || strstr(column->collation, "nopad") == NULL));
 }
 
 static void
@@ -62,6 +72,7 @@ try_key(MhObject *table, const MhTableDef *definition, const MhElement *index)
                                : NULL;
         if (column == NULL)
             break;
+        g_clear_pointer(&column->arguments, g_free);
         column->descending = part->descending;
         column->members = source->members->len;
         g_ptr_array_add(table->key, column);
@@ -88,21 +99,34 @@ choose_key(MhObject *table, const MhTableDef *definition)
     }
 }
 
+static void
+add_unseen_column(GPtrArray *columns, const char *name)
+{
+    g_ptr_array_add(columns, mh_column_new(name, "timestamp", MH_ENCODING_TEMPORAL, NULL));
+}
+
 static gboolean
 describe_history(MhObject *table, const MhTableDef *definition, GError **error)
 {
     for (guint i = 0; i < definition->columns->len; i++) {
         const MhColumnDef *column = definition->columns->pdata[i];
-        if (column->row_end)
-            return strcmp(column->type, "timestamp") == 0 ||
-                   mh_fail(error, MH_ERROR_FAILED,
+        char **name = column->row_start ? &table->row_start : column->row_end ? &table->row_end : NULL;
+        if (name != NULL && strcmp(column->type, "timestamp") != 0)
+            return mh_fail(error, MH_ERROR_FAILED,
                            "its history is kept by transaction id, which no other server can take over");
+        if (name != NULL && *name == NULL)
+            *name = g_strdup(column->name);
     }
+    if (table->row_start != NULL || table->row_end != NULL)
+        return (table->row_start != NULL && table->row_end != NULL) ||
+               mh_fail(error, MH_ERROR_FAILED, "its period has only one end");
     /* The period has no names of its own, and the server adds its end to every unique key unseen. */
-    g_ptr_array_add(table->columns, mh_column_new("row_start", "timestamp", MH_ENCODING_TEMPORAL, NULL));
-    g_ptr_array_add(table->columns, mh_column_new("row_end", "timestamp", MH_ENCODING_TEMPORAL, NULL));
+    table->row_start = g_strdup("row_start");
+    table->row_end = g_strdup("row_end");
+    add_unseen_column(table->columns, table->row_start);
+    add_unseen_column(table->columns, table->row_end);
     if (table->key->len > 0)
-        g_ptr_array_add(table->key, mh_column_new("row_end", "timestamp", MH_ENCODING_TEMPORAL, NULL));
+        add_unseen_column(table->key, table->row_end);
     return TRUE;
 }
 
@@ -111,17 +135,16 @@ mh_table_describe(MhObject *table, const MhTableDef *definition, GHashTable *by_
 {
     g_free(table->engine);
     table->engine = g_strdup(definition->engine);
-    table->versioned = definition->versioned;
     for (guint i = 0; i < definition->columns->len; i++) {
         const MhColumnDef *source = definition->columns->pdata[i];
-        if (source->generated)
+        if (source->generated && !source->stored)
             continue;
         MhColumn *column =
             describe_column(source, by_position != NULL && g_hash_table_contains(by_position, source->name), error);
         if (column == NULL)
             return FALSE;
-        g_ptr_array_add(table->columns, column);
+        g_ptr_array_add(source->generated ? table->generated : table->columns, column);
     }
     choose_key(table, definition);
-    return !table->versioned || describe_history(table, definition, error);
+    return !definition->versioned || describe_history(table, definition, error);
 }

@@ -79,10 +79,7 @@ has_long_float_default(const MhTableDef *table)
 {
     for (guint i = 0; i < table->columns->len; i++) {
         const MhColumnDef *column = table->columns->pdata[i];
-        guint digits = 0;
-        for (const char *c = column->default_literal.start; c != column->default_literal.end && *c != 'e'; c++)
-            digits += g_ascii_isdigit(*c) && (digits > 0 || *c != '0');
-        if (digits > 6 && strcmp(column->type, "float") == 0 && !column->has_scale)
+        if (mh_span_digits(column->default_literal) > 6 && strcmp(column->type, "float") == 0 && !column->has_scale)
             return TRUE;
     }
     return FALSE;
@@ -159,4 +156,18 @@ mh_table_steps_free(MhTableSteps *self)
     g_ptr_array_unref(self->index_clauses);
     g_string_free(self->foreign_keys, TRUE);
     g_free(self);
+}
+
+GString *
+mh_table_def_without_counter(const MhTableDef *definition)
+{
+    MhSpan tail = definition->tail;
+    MhLexer lexer = mh_lexer_start(tail.start, (gsize)(tail.end - tail.start), NULL);
+    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "AUTO_INCREMENT ="))
+        mh_lexer_advance(&lexer);
+    GString *statement = g_string_new(NULL);
+    append_span(statement, "", (MhSpan){ definition->head.start, lexer.token.text });
+    mh_lexer_accept(&lexer, "AUTO_INCREMENT =");
+    append_span(statement, "", (MhSpan){ lexer.next, tail.end });
+    return statement;
 }

@@ -112,10 +112,6 @@ verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GEr
     self->connections = mh_conn_open_many(self->server, MH_SESSION_READ, self->findings.run->threads, NULL, error);
     if (self->connections == NULL || !mh_findings_begin(&self->findings, catalog, storage, error))
         return FALSE;
-    /* The dump's --where is SQL that we did not write. */
-    for (guint i = 0; i < self->connections->len; i++)
-        if (!mh_conn_run(self->connections->pdata[i], error, "SET SESSION TRANSACTION READ ONLY"))
-            return FALSE;
     self->existing = mh_inspect_existing(self->connections->pdata[0], catalog->objects, error);
     if (self->existing == NULL)
         return FALSE;
@@ -128,7 +124,15 @@ verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GEr
         if (object->definition != NULL || object->has_rows)
             mh_jobs_run(self->findings.jobs, run_object, pair, NULL, 0, NULL);
     }
-    return mh_jobs_wait(self->findings.jobs, error);
+    if (!mh_jobs_wait(self->findings.jobs, error))
+        return FALSE;
+    /* The dump's --where is SQL that we did not write. Not earlier: a view that could write cannot be shown then. */
+    for (guint i = 0; i < self->connections->len; i++) {
+        mh_conn_pin_clock(self->connections->pdata[i], catalog->origin.time);
+        if (!mh_conn_run(self->connections->pdata[i], error, "SET SESSION TRANSACTION READ ONLY"))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 static const MhChunk *
@@ -168,6 +172,22 @@ report_rows(const Stretch *stretch, MhConn *conn, const MhRange *range, const Mh
         mh_findings_add(findings, "%s differs, in %s: the same number of rows, with other values", label, place);
 }
 
+static gboolean
+compare_generated(const Pair *pair, MhConn *conn, const MhRange *range, const MhTally *expected, GError **error)
+{
+    const MhObject *table = pair->expected;
+    MhTally found = { 0 };
+    if (table->generated->len == 0 || find_missing(table->generated, pair->found->generated) != NULL)
+        return TRUE;
+    if (!mh_tally_range(conn, table->generated, range, &found, error))
+        return mh_fail_while(error, "cannot read %s", table->label);
+    g_autofree char *place = mh_range_describe(range);
+    if (!mh_tally_equal(expected, &found))
+        mh_findings_add(&pair->verifier->findings, "%s differs, in %s, but only in stored generated columns",
+                        table->label, place);
+    return TRUE;
+}
+
 /* A stretch runs up to where the next begins, so that rows between chunks, or beyond them, are seen too. */
 static gboolean
 run_stretch(gpointer data, guint worker, GError **error)
@@ -180,9 +200,11 @@ run_stretch(gpointer data, guint worker, GError **error)
                       .upper = stretch->end < pair->chunks->len ? chunk_at(stretch, stretch->end)->lower : NULL,
                       .condition = pair->expected->where };
     MhTally expected = { 0 };
+    MhTally expected_generated = { 0 };
     guint64 bytes = 0;
     for (guint i = stretch->first; i < stretch->end; i++) {
         mh_tally_merge(&expected, &chunk_at(stretch, i)->tally);
+        mh_tally_merge(&expected_generated, &chunk_at(stretch, i)->generated);
         bytes += chunk_at(stretch, i)->bytes;
     }
     MhTally found = { 0 };
@@ -190,6 +212,8 @@ run_stretch(gpointer data, guint worker, GError **error)
         return mh_fail_while(error, "cannot read %s", pair->expected->label);
     if (!mh_tally_equal(&expected, &found))
         report_rows(stretch, conn, &range, &expected, &found);
+    else if (!compare_generated(pair, conn, &range, &expected_generated, error))
+        return FALSE;
     mh_findings_advance(&pair->verifier->findings, expected.rows, bytes);
     return TRUE;
 }

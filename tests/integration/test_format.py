@@ -56,6 +56,7 @@ def test_page_names_every_key():
     fields = (ROOT / "src/archive/records.c").read_text()
     keys = set(re.findall(r'(?:REQUIRED|OPTIONAL|CHOICE)\(Mh\w+, "(\w+)"', fields))
     fixture = Dump(FIXTURES / "tsv-zstd")
+    keys |= set(re.findall(r'json_object_set_new\(json, "(\w+)"', fields))
     keys = keys.union(fixture.manifest, fixture.header, *fixture.objects, *fixture.chunks)
     records = PAGE[PAGE.index("## Records") : PAGE.index("## Values")]
     first_cells = " ".join(re.findall(r"^\| (.*?) \|", records, re.M))

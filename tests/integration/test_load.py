@@ -175,3 +175,141 @@ def test_rows_are_converted_for_a_table_that_changed_its_character_set(myhaul, s
     with target.globals(local_infile=local_infile):
         myhaul("load", "-d", dump, "--no-schemas", on=target)
     assert target.sql("SELECT HEX(a), HEX(b) FROM t", db=db) == [("C3A9", "E6BCA2")]
+
+
+def test_padded_thai_key_loses_no_rows(myhaul, source, target, db, dump):
+    rows = ",".join(f"('{key}', {i}, REPEAT('x', 200))" for key in ("ก", "ก่", "ก้", "กา", "ก่า") for i in range(20))
+    source.script(
+        f"""CREATE TABLE t (k CHAR(8) CHARSET tis620, i INT, v CHAR(200), PRIMARY KEY (k, i));
+        INSERT INTO t VALUES {rows}; ANALYZE TABLE t""",
+        db,
+    )
+    myhaul("dump", "-B", db, "-o", dump, "--chunk-size", "1K", on=source)
+    myhaul("load", "-d", dump, on=target)
+    assert target.value("SELECT COUNT(*) FROM t", db=db) == 100
+
+
+@pytest.mark.parametrize(
+    ("before", "value", "after", "status"),
+    [
+        ("ENUM('ok?','paid')", "'paid'", "ENUM('ok?','new','paid')", 2),
+        ("ENUM('ok?','paid')", "'paid'", "ENUM('ok?','paid','new')", 0),
+        ("DATETIME(6)", "'2020-01-01 00:00:00.654321'", "DATETIME", 2),
+        ("DATE", "'2020-01-01'", "DATETIME(3)", 0),
+        ("DOUBLE", "0.123456789", "FLOAT", 2),
+        ("DECIMAL(5,2)", "1.5", "INT", 2),
+        ("DECIMAL(5,2)", "1.25", "DECIMAL(5,1)", 1),
+        ("INT", "7", "BIGINT", 0),
+        ("VARCHAR(5)", "'a  '", "CHAR(5)", 2),
+    ],
+)
+def test_changed_type_never_changes_a_value_silently(myhaul, source, target, db, dump, before, value, after, status):
+    source.script(f"CREATE TABLE t (v {before}); INSERT INTO t VALUES ({value})", db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    target.create_database(db)
+    target.sql(f"CREATE TABLE t (v {after})", db=db)
+    myhaul("load", "-d", dump, "--no-schemas", on=target, status=status)
+    assert target.sql(f"SELECT v = {value} FROM t", db=db) == ([(1,)] if status == 0 else [])
+
+
+def test_enum_error_does_not_excuse_another_warning(myhaul, source, target, db, dump):
+    source.script("SET sql_mode = ''; CREATE TABLE t (e ENUM('a'), v TEXT); INSERT INTO t VALUES (0, '12345')", db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    target.create_database(db)
+    target.sql("CREATE TABLE t (e ENUM('', 'a'), v VARCHAR(3))", db=db)
+    assert "changed values" in myhaul("load", "-d", dump, "--no-schemas", on=target, status=1).stderr
+
+
+def test_generated_column_that_the_target_computes_otherwise_is_loud(myhaul, source, target, db, dump):
+    source.script(
+        """SET time_zone = '+05:45';
+        CREATE TABLE t (ts TIMESTAMP NULL, day DATE AS (DATE(ts)) STORED);
+        INSERT INTO t (ts) VALUES ('2020-01-02 01:00:00');
+        CREATE VIEW v AS SELECT day FROM t""",
+        db,
+    )
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    myhaul("verify", "-d", dump, "--server", on=source)
+    assert f"{db}.t: the target computed other values" in myhaul("load", "-d", dump, on=target, status=3).stderr
+    assert target.value("SELECT COUNT(*) FROM v", db=db) == 1
+    assert "generated columns" in myhaul("verify", "-d", dump, "--server", on=target, status=3).stderr
+
+
+def test_refused_view_does_not_keep_out_the_rest(myhaul, source, target, db, new_db, dump):
+    elsewhere = new_db()
+    source.sql("CREATE TABLE t (v INT)", db=elsewhere)
+    source.script(
+        f"""CREATE TABLE t (v INT); CREATE VIEW far AS SELECT v FROM {elsewhere}.t;
+        CREATE TRIGGER keep BEFORE INSERT ON t FOR EACH ROW SET NEW.v = 1""",
+        db,
+    )
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    assert f"cannot create view {db}.far" in myhaul("load", "-d", dump, on=target, status=1).stderr
+    assert_same(source, target, db, ignore=[("view", "far")])
+    result = myhaul("load", "-d", dump, "-T", f"{db}.t", "--drop-table", "--skip-triggers", on=target)
+    assert f"trigger {db}.keep" in result.warnings[0]
+
+
+def test_view_that_could_write_and_comment_without_escapes(round_trip):
+    round_trip("""CREATE TABLE t (v INT);
+        DELIMITER //
+        CREATE FUNCTION noted() RETURNS INT DETERMINISTIC BEGIN INSERT INTO t VALUES (1); RETURN 1; END//
+        DELIMITER ;
+        CREATE VIEW v AS SELECT noted() AS n;
+        SET sql_mode = 'NO_BACKSLASH_ESCAPES';
+        CREATE PROCEDURE p() COMMENT 'c:\\temp it''s' DO 1""")
+
+
+def test_archive_and_large_memory_tables(myhaul, source, target, db, dump):
+    rows = ",".join(f"({i}, REPEAT('x', 200))" for i in range(1, 301))
+    source.script(
+        f"""CREATE TABLE old (id INT AUTO_INCREMENT PRIMARY KEY, v CHAR(200)) ENGINE=ARCHIVE;
+        INSERT INTO old VALUES {rows};
+        CREATE TABLE hot (id INT, v CHAR(200)) ENGINE=MEMORY;
+        INSERT INTO hot SELECT * FROM old""".replace(
+            "ARCHIVE",
+            "MyISAM" if source.is_mariadb else "ARCHIVE",  # MariaDB has it only as a plugin.
+        ),
+        db,
+    )
+    myhaul("dump", "-B", db, "-o", dump, "--chunk-size", "1K", on=source)
+    with target.globals(max_heap_table_size=16384):
+        myhaul("load", "-d", dump, "-t", 4, on=target)
+    assert_same(source, target, db)
+
+
+@pytest.mark.parametrize("flavor", ["mysql-8.4"])
+def test_keyless_table_on_a_target_that_requires_keys(round_trip, target):
+    with target.globals(sql_require_primary_key=1):
+        round_trip("CREATE TABLE t (v INT); INSERT INTO t VALUES (1)")
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_awkward_histories_and_unique_keys_out_of_order(myhaul, source, target, db, dump):
+    source.script(
+        """CREATE TABLE blink (id INT PRIMARY KEY, v INT) WITH SYSTEM VERSIONING;
+        REPLACE INTO blink VALUES (2, 1), (2, 2);
+        CREATE TABLE parted (v INT) WITH SYSTEM VERSIONING PARTITION BY SYSTEM_TIME LIMIT 100 PARTITIONS 3;
+        INSERT INTO parted SELECT seq FROM seq_1_to_500; ANALYZE TABLE parted;
+        CREATE TABLE altered (id INT PRIMARY KEY, a INT, b INT, UNIQUE (a), UNIQUE (b));
+        ALTER TABLE altered MODIFY b INT NOT NULL""",
+        db,
+    )
+    warning, _summary = myhaul("dump", "-B", db, "-o", dump, "--chunk-size", "1K", on=source).warnings
+    assert f"{db}.blink" in warning
+    myhaul("load", "-d", dump, "--verify", on=target)
+    assert target.sql("SELECT id, v FROM blink FOR SYSTEM_TIME ALL", db=db) == [(2, 2)]
+    assert target.value("SELECT COUNT(*) FROM parted", db=db) == 500
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_dump_warns_of_a_geometry_that_no_load_can_take(myhaul, source, db, dump):
+    source.script("CREATE TABLE t (v INT); INSERT INTO t VALUES (1); ALTER TABLE t ADD g POINT NOT NULL", db)
+    warning, _summary = myhaul("dump", "-B", db, "-o", dump, on=source).warnings
+    assert f"{db}.t: column g" in warning
+
+
+def test_now_in_where_is_the_time_of_the_snapshot(myhaul, source, db, dump):
+    source.script("CREATE TABLE t (v INT); INSERT INTO t VALUES (1)", db)
+    myhaul("dump", "-B", db, "-o", dump, "--where", "MICROSECOND(NOW(6)) = 0", on=source)
+    assert "1 row" in myhaul("verify", "-d", dump, "--server", on=source).stderr

@@ -93,9 +93,11 @@ test_clauses(void)
 {
     g_autoptr(MhObject) table = keyed_table_new("n");
     table->key_name = g_strdup("k`");
-    table->versioned = TRUE;
+    table->row_start = g_strdup("row_start");
+    table->row_end = g_strdup("row_end");
     assert_range((MhRange){ .table = table, .upper = BOUND("5"), .partition = "p", .condition = "x OR y -- why" },
-                 " PARTITION (`p`) FOR SYSTEM_TIME ALL FORCE INDEX (`k```) WHERE ((`a` < 5)) AND (x OR y -- why\n)");
+                 " PARTITION (`p`) FOR SYSTEM_TIME ALL FORCE INDEX (`k```) WHERE `row_start` < `row_end`"
+                 " AND ((`a` < 5)) AND (x OR y -- why\n)");
 }
 
 static void

@@ -132,7 +132,8 @@ test_names_may_hold_line_ends(void)
 {
     g_autoptr(MhObject) table = mh_object_new(MH_OBJECT_TABLE, "db", "a\n\nSET `b");
     g_ptr_array_add(table->columns, mh_column_new(") VALUES\n(1);\n", "int", MH_ENCODING_NUMBER, NULL));
-    table->versioned = TRUE;
+    table->row_start = g_strdup("row_start");
+    table->row_end = g_strdup("row_end");
     check_round_trip(table, (MhValue[]){ VALUE("1"), VALUE("2") }, 2, 1);
 }
 

@@ -1,0 +1,50 @@
+/* A server rounds, pads and trims some values without a warning. These are the changes of type where it does not. */
+#include "myhaul/bytes.h"
+#include "myhaul/ddl.h"
+
+static gboolean
+is_integer(const char *type)
+{
+    static const char *const types[] = { "tinyint", "smallint", "mediumint", "int", "bigint", NULL };
+    return mh_name_index(types, type) >= 0;
+}
+
+static gboolean
+keeps_any_length(const char *type)
+{
+    return g_str_has_prefix(type, "var") || g_str_has_suffix(type, "text") || g_str_has_suffix(type, "blob");
+}
+
+static gboolean
+keeps_time(const char *from, const char *to)
+{
+    return strcmp(from, to) == 0 ||
+           (strcmp(from, "time") != 0 && (strcmp(to, "datetime") == 0 || strcmp(to, "timestamp") == 0));
+}
+
+gboolean
+mh_column_fits(const MhColumn *from, const MhColumnDef *to)
+{
+    const char *had = from->arguments != NULL ? from->arguments : "";
+    g_autofree char *has = to->arguments.start != NULL
+                               ? g_utf8_make_valid(to->arguments.start, to->arguments.end - to->arguments.start)
+                               : g_strdup("");
+    gboolean same_type = strcmp(from->type, to->type) == 0;
+    switch (from->encoding) {
+    case MH_ENCODING_NUMBER:
+        return same_type || strcmp(to->type, "decimal") == 0 || keeps_any_length(to->type) ||
+               (is_integer(from->type) && is_integer(to->type));
+    case MH_ENCODING_FLOAT:
+    case MH_ENCODING_DOUBLE:
+        return (same_type && strcmp(had, has) == 0) || ((same_type || strcmp(to->type, "double") == 0) && *has == '\0');
+    case MH_ENCODING_ORDINAL: /* a position keeps its meaning if members are only added at the end */
+        return strcmp(from->type, "bit") == 0
+                   ? same_type || is_integer(to->type)
+                   : same_type && g_str_has_prefix(has, had) && (has[strlen(had)] == '\0' || has[strlen(had)] == ',');
+    case MH_ENCODING_TEMPORAL:
+        return keeps_time(from->type, to->type) && strcmp(has, had) >= 0;
+    default:
+        return (same_type && (strcmp(to->type, "binary") != 0 || strcmp(had, has) == 0)) ||
+               keeps_any_length(to->type) || (from->encoding == MH_ENCODING_TEXT && strcmp(to->type, "json") == 0);
+    }
+}
