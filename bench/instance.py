@@ -41,16 +41,16 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def version(server: Server) -> str:
+    return str(server.value("SELECT VERSION()")).partition("-")[0]
+
+
 class Instance(Server):
     def __init__(self, flavor: str, scratch: Path) -> None:
         options = MARIADB_OPTIONS if flavor == "mariadb" else MYSQL_OPTIONS
         super().__init__(flavor, [*COMMON_OPTIONS, *options], parent=scratch)
         self.dump_program = "mariadb-dump" if self.is_mariadb else str(self.program.with_name("mysqldump"))
         self.client_program = "mariadb" if self.is_mariadb else str(self.program.with_name("mysql"))
-
-    @property
-    def version(self) -> str:
-        return str(self.value("SELECT VERSION()")).partition("-")[0]
 
     def binlog_size(self) -> int:
         return sum(int(row[1]) for row in self.sql("SHOW BINARY LOGS"))

@@ -1,4 +1,4 @@
-"""Times myhaul's dump and load beside its peers. Run it through scripts/bench."""
+"""Times myhaul's dump and load beside its peers, and a writer's stalls during a dump. Run it through scripts/bench."""
 
 import argparse
 import json
@@ -16,11 +16,12 @@ from pathlib import Path
 
 import dataset
 from harness.compare import differences
-from harness.servers import ServerMissing, clean_environment, find_server
-from instance import FLAVORS, Instance, say, shop_server
+from harness.servers import Server, ServerMissing, clean_environment, find_server
+from instance import FLAVORS, Instance, say, shop_server, version
 from measure import BenchError, Pipeline, measure, tree_size
-from report import Report, Series
-from tools import BASELINE, TOOLS, Job, Tool, UnavailableError
+from report import Report, Series, StallReport
+from stall import StallTrial, crowded_server
+from tools import BASELINE, TOOLS, Job, Myhaul, Tool, UnavailableError
 
 EPILOG = """environment:
   MYHAUL        the binary to time, instead of building build/myhaul
@@ -113,15 +114,29 @@ def _hardware() -> str:
     return f"{len(os.sched_getaffinity(0))} CPUs ({next(models, platform.machine())}), {memory / 2**30:.0f} GiB"
 
 
-def run_server(flavor: str, tools: dict[str, Tool], job: Job, options: argparse.Namespace) -> Report:
+def _title(server: Server) -> str:
+    return f"{'MariaDB' if server.is_mariadb else 'MySQL'} {version(server)}"
+
+
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    # Unlike /tmp, /var/tmp is on a disk everywhere.
+    return tempfile.TemporaryDirectory(prefix="myhaul-bench-", dir=os.environ.get("TMPDIR") or "/var/tmp")
+
+
+def run_stalls(flavor: str, job: Job, repeat: int) -> StallReport:
+    program = Myhaul(job).program
+    with _scratch() as scratch, crowded_server(flavor, Path(scratch)) as server:
+        stalls = StallTrial(server, program, job.threads).run(repeat)
+        return StallReport(_title(server), _hardware(), job.threads, _version([program, "--version"]), stalls)
+
+
+def run_contest(flavor: str, tools: dict[str, Tool], job: Job, options: argparse.Namespace) -> Report:
     with ExitStack() as stack:
-        # Unlike /tmp, /var/tmp is on a disk everywhere.
-        parent = os.environ.get("TMPDIR") or "/var/tmp"
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="myhaul-bench-", dir=parent)))
+        scratch = Path(stack.enter_context(_scratch()))
         keep = (options.keep or scratch).resolve()
         source, text_size = stack.enter_context(shop_server(flavor, options.scale, scratch, keep))
         report = Report(
-            server=f"{'MariaDB' if source.is_mariadb else 'MySQL'} {source.version}",
+            server=_title(source),
             hardware=_hardware(),
             scale=options.scale,
             rows=sum(source.row_counts(job.database).values()),
@@ -140,6 +155,15 @@ def run_server(flavor: str, tools: dict[str, Tool], job: Job, options: argparse.
         if options.only != "dump":
             report.series += contest.loads()
         return report
+
+
+def run_sections(job: Job, options: argparse.Namespace) -> Iterator[Report | StallReport]:
+    tools = {} if options.only == "stall" else choose_tools(options.tools, job)
+    for flavor in choose_flavors(options.server):
+        if tools:
+            yield run_contest(flavor, tools, job, options)
+        if options.only == "stall" or (options.only is None and BASELINE in tools):
+            yield run_stalls(flavor, job, options.repeat)
 
 
 def choose_tools(asked: list[str] | None, job: Job) -> dict[str, Tool]:
@@ -183,14 +207,14 @@ def _tool_names(text: str) -> list[str]:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
-        description="Time myhaul's dump and load beside its peers, on throw-away servers.",
+        description="Time myhaul's dump and load beside its peers, and a writer's stalls, on throw-away servers.",
         epilog=EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
     add("--server", choices=FLAVORS, help="default: each in turn")
     add("--tools", type=_tool_names, metavar="A,B", help=f"default: {', '.join(TOOLS)}")
-    add("--only", choices=["dump", "load"], help="time one half; `dump` restores nothing, so checks nothing")
+    add("--only", choices=["dump", "load", "stall"], help="one section; `dump` restores nothing, so checks nothing")
     add("--scale", type=dataset.parse_scale, default=1.0, help="size of the data; the default, 1, is over 500 MB")
     add("--threads", type=_count, default=len(os.sched_getaffinity(0)), help="for each tool (default: the CPUs)")
     add("--repeat", type=_count, default=3, help="runs behind each median (default: 3)")
@@ -214,9 +238,7 @@ def main() -> int:
     job = Job(dataset.DATABASE, options.threads, compress=options.compress != "none")
     reports = []
     try:
-        tools = choose_tools(options.tools, job)
-        for flavor in choose_flavors(options.server):
-            report = run_server(flavor, tools, job, options)
+        for report in run_sections(job, options):
             print(report.as_markdown(), flush=True)
             reports.append(report.as_json())
             if options.json:

@@ -26,6 +26,49 @@ class Series:
 
 
 @dataclass
+class Stalls:
+    """The longest that one write took in each run, in seconds."""
+
+    tables: int
+    lock: str = ""
+    idle: list[float] = field(default_factory=list)
+    dump: list[float] = field(default_factory=list)
+    long_query: list[float] = field(default_factory=list)
+
+    def cases(self) -> dict[str, list[float]]:
+        return {"idle": self.idle, "dump": self.dump, "dump behind a long query": self.long_query}
+
+
+@dataclass
+class StallReport:
+    server: str
+    hardware: str
+    threads: int
+    tool_version: str
+    stalls: Stalls
+
+    def as_json(self) -> dict[str, Any]:
+        return {**asdict(self), "median": {case: statistics.median(runs) for case, runs in self.stalls.cases().items()}}
+
+    def as_markdown(self) -> str:
+        rows = [
+            [case, *(f"{1000 * pick(runs):.1f}" for pick in (statistics.median, min, max))]
+            for case, runs in self.stalls.cases().items()
+        ]
+        lines = [
+            f"## {self.server}: a writer's longest stall",
+            "",
+            f"{self.stalls.tables:,} tables, all open. {self.hardware}.",
+            f"Threads: {self.threads}. As root, auto chose --lock {self.stalls.lock}. Runs: {len(self.stalls.idle)}.",
+            "",
+            *_table([["During", "Median ms", "Least ms", "Most ms"], *rows], text_columns=1),
+            "",
+            f"- {BASELINE}: {self.tool_version}",
+        ]
+        return "\n".join(lines) + "\n"
+
+
+@dataclass
 class Report:
     """Everything measured on one server. Sizes are in bytes and times in seconds."""
 

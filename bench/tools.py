@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from instance import Instance
+from instance import Instance, version
 from measure import BenchError, Pipeline
 
 BASELINE = "myhaul"
@@ -115,7 +115,7 @@ class Mydumper(Tool):
         command.append(f"--max-threads-per-table={max(4, self.job.threads)}")
         if not server.is_mariadb:
             # It does not recognize conda-forge's build as MySQL.
-            command.append(f"--server-version=mysql-{server.version}")
+            command.append(f"--server-version=mysql-{version(server)}")
         return command
 
     def version_command(self, server: Instance) -> list[str]:
