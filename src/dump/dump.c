@@ -37,19 +37,28 @@ settle_objects(MhCatalog *catalog, const MhSelection *selection, const MhDumpOpt
     mh_catalog_assign_paths(catalog);
 }
 
+/* Those that hold up writers, then the largest. */
+static int
+compare_urgency(gconstpointer a, gconstpointer b, gpointer snapshot)
+{
+    const MhObject *left = *(MhObject *const *)a;
+    const MhObject *right = *(MhObject *const *)b;
+    int by_lock = mh_snapshot_holds(snapshot, right) - mh_snapshot_holds(snapshot, left);
+    return by_lock != 0 ? by_lock : (right->bytes > left->bytes) - (right->bytes < left->bytes);
+}
+
 static gboolean
 dump_rows(MhDumpContext *context, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)mh_table_dump_free);
     context->holder_gate = mh_jobs_new_gate(context->jobs, mh_snapshot_holder_count(context->snapshot));
     /* Workers start on the first job that they see, so the urgent tables go in first. */
-    for (int held = 1; held >= 0; held--) {
-        for (guint i = 0; i < context->catalog->objects->len; i++) {
-            MhObject *table = context->catalog->objects->pdata[i];
-            if (table->has_rows && mh_snapshot_holds(context->snapshot, table) == held)
-                g_ptr_array_add(tables, mh_table_dump_start(context, table));
-        }
-    }
+    g_autoptr(GPtrArray) objects = g_ptr_array_new();
+    g_ptr_array_extend(objects, context->catalog->objects, NULL, NULL);
+    g_ptr_array_sort_with_data(objects, compare_urgency, context->snapshot);
+    for (guint i = 0; i < objects->len; i++)
+        if (((const MhObject *)objects->pdata[i])->has_rows)
+            g_ptr_array_add(tables, mh_table_dump_start(context, objects->pdata[i]));
     if (!mh_jobs_wait(context->jobs, error))
         return FALSE;
 

@@ -116,7 +116,10 @@ static gboolean
 open_under_table_locks(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **error)
 {
     MhLockRequest request = { "lock on the tables", FALSE, attempt_all_tables, snapshot };
-    if (!mh_locker_acquire(locker, &request, error))
+    g_autoptr(GError) failure = NULL;
+    if (!mh_locker_acquire(locker, &request, &failure) && mh_error_is_denial(failure))
+        mh_fail_hint(&failure, "It needs the LOCK TABLES privilege");
+    if (!mh_pass_on(&failure, error))
         return FALSE;
     gboolean opened = open_snapshots(snapshot, error) && mh_locker_describe_instant(locker, FALSE, TRUE, origin, error);
     return mh_conn_unlock(snapshot->control, opened ? error : NULL) && opened;

@@ -73,7 +73,7 @@ report_refusal(MhLoader *loader, const MhObject *object, GError **failure, GErro
     if (!mh_error_is_refusal(*failure))
         return mh_pass_on(failure, error) || mh_fail_while(error, "cannot create %s", object->label);
     if ((*failure)->code == unsafe_function || (*failure)->code == needs_super)
-        mh_fail_hint(failure, "Use --skip-binlog, or SET GLOBAL log_bin_trust_function_creators = ON");
+        mh_fail_hint(failure, "SET GLOBAL log_bin_trust_function_creators = ON");
     if (object->broken) {
         mh_log(loader->run->log, MH_LOG_WARNING, "%s did not work on the source, and cannot be created: %s",
                object->label, (*failure)->message);

@@ -70,7 +70,7 @@ def test_ddl_on_an_unread_table_fails_the_dump(source, db, dump, gate, held_dump
         assert not is_blocked(source, CHANGES[change], db)
         gate.open()
         error = process.wait(1).stderr.splitlines()[-1]
-    assert f"{db}.castor" in error or f"{db}.pollux" in error
+    assert f"{db}.castor" in error or f"{db}.pollux" in error or (not privileges and "With the PROCESS" in error)
     assert_dump_left_nothing(source, dump, gate.session)
 
 

@@ -46,9 +46,10 @@ def test_root_gets_the_backup_lock(myhaul, stock, dump):
     [
         (["RELOAD", "LOCK TABLES", POSITION], "backup", "ftwrl"),
         (["LOCK TABLES", POSITION], "optimistic", "optimistic"),
-        ([], "optimistic", "optimistic"),
+        ([POSITION], "optimistic", "optimistic"),
+        ([], "single", "single"),
     ],
-    ids=["reload", "lock-tables", "reading"],
+    ids=["reload", "lock-tables", "position", "reading"],
 )
 def test_fallback_with_gtids(myhaul, source, db, dump, privileges, on_mariadb, on_mysql):
     create_table(source, db, "t", rows=3)
@@ -72,7 +73,7 @@ def test_last_resort_names_the_grant_that_makes_it_parallel(myhaul, stock, tmp_p
 def test_forced_method_does_not_fall_back(myhaul, stock, dump, method):
     with account(stock, POSITION) as user:
         result = myhaul("dump", "-B", "db", "-o", dump, "--lock", method, on=stock, user=user, status=(1, 2))
-    reasons = {"backup": "RELOAD|BACKUP_ADMIN", "ftwrl": "RELOAD", "optimistic": "binlog|GTID", "tables": "LOCK TABLES"}
+    reasons = {"backup": "RELOAD|BACKUP_ADMIN", "ftwrl": "RELOAD", "optimistic": "binlog|gtid", "tables": "LOCK TABLES"}
     assert re.search(reasons[method], result.stderr)
     assert_dump_left_nothing(stock, dump)
 
@@ -212,7 +213,7 @@ def test_non_transactional_tables_are_read_first_and_released(myhaul, source, db
         process = myhaul.start("dump", *options, on=source)
         gate.await_arrival()
         assert f"dumped table {db}.small" in process.stderr
-        assert ("until the dump ends" in process.stderr) == to_the_end
+        assert ("writers until the dump ends" in process.stderr) == to_the_end
         assert not is_blocked(source, "UPDATE large SET origin = 'changed'", db)
         with Pending(source, "UPDATE small SET origin = 'changed'", db) as update:
             if to_the_end:

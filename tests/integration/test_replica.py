@@ -1,11 +1,12 @@
 """A dump of a replica records where it stands in each of its sources, and leaves its threads as they were."""
 
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pymysql
 import pytest
 
+from harness.aftermath import client_sessions
 from harness.bank import Bank
 from harness.busy import account, create_table
 from harness.compare import assert_same
@@ -220,9 +221,9 @@ def test_applier_is_restarted_after_a_failure_during_its_pause(myhaul, cluster, 
         if mishap == "signal":
             wait_until(lambda: started, "the process to be known")[0].send_signal(signal.SIGTERM)
             return
-        sessions = "SELECT ID FROM information_schema.PROCESSLIST WHERE USER = 'root' AND COMMAND = 'Sleep'"
-        for (session,) in cluster.replica.sql(sessions):
-            cluster.replica.sql(f"KILL {session}")
+        for session, *_ in client_sessions(cluster.replica):
+            with suppress(pymysql.OperationalError):  # It has just ended.
+                cluster.replica.sql(f"KILL {session}")
 
     started = []
     with Tap(cluster.replica, strike).dumping(myhaul, "-B", "east", "-o", dump) as process:

@@ -21,12 +21,13 @@ def stock_options(flavor: str) -> list[str]:
 @contextmanager
 def account(server: Server, *privileges: str) -> Iterator[str]:
     """The name of a user that may read everything, and has these global privileges besides."""
-    server.sql("CREATE USER nightly@localhost")
+    # Not logged, since some tests replay the binlog on a server that has no such user.
+    server.script("SET sql_log_bin = 0; CREATE USER nightly@localhost")
     try:
-        server.sql(f"GRANT {', '.join([READING, *privileges])} ON *.* TO nightly@localhost")
+        server.script(f"SET sql_log_bin = 0; GRANT {', '.join([READING, *privileges])} ON *.* TO nightly@localhost")
         yield "nightly"
     finally:
-        server.sql("DROP USER nightly@localhost")
+        server.script("SET sql_log_bin = 0; DROP USER nightly@localhost")
 
 
 def create_table(server: Server, db: str, name: str, rows: int, engine: str = "InnoDB", gated: bool = False) -> None:

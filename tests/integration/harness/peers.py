@@ -148,5 +148,7 @@ class FileAskingServer(Peer):
                 wire.send_ok()
             elif statement.startswith(b"SHOW SESSION VARIABLES"):
                 wire.send_rows(self.VARIABLES)
+            elif statement.startswith(b"SELECT IS_USED_LOCK("):
+                wire.send_rows([["1"]])
             else:
                 wire.send_ok()

@@ -5,8 +5,9 @@ from __future__ import annotations
 import itertools
 import select
 import socket
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from harness.peers import Peer
@@ -14,6 +15,7 @@ from harness.runner import Myhaul, Process
 from harness.servers import Server
 
 COM_QUERY = b"\x03"
+COM_STMT_PREPARE = b"\x16"
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,10 @@ class Statement:
 
 
 class Tap(Peer):
-    """Each statement waits for `before` to return. `route` may give a connection, by its number, another server."""
+    """Each statement waits for `before` to return. `route` may give a connection, by its number, another server.
+
+    Snapshots open one at a time, each right after its own call of `before`.
+    """
 
     def __init__(
         self,
@@ -49,6 +54,7 @@ class Tap(Peer):
         self.route = route or {}
         self.statements: list[Statement] = []
         self._numbers = itertools.count()
+        self._turn = threading.Lock()
         self._errors: list[Exception] = []
 
     @contextmanager
@@ -79,13 +85,18 @@ class Tap(Peer):
             return False
         size = int.from_bytes(header[:3], "little")
         payload = client.recv(size, socket.MSG_WAITALL) if size else b""
-        if header[3] == 0 and payload.startswith(COM_QUERY):
-            # libmysqlclient puts an empty list of query attributes before the text.
-            statement = Statement(number, payload[1:].removeprefix(b"\0\1").decode(errors="replace"))
-            self.statements.append(statement)
+        if header[3] != 0 or not payload.startswith((COM_QUERY, COM_STMT_PREPARE)):
+            server.sendall(header + payload)
+            return True
+        # libmysqlclient puts an empty list of query attributes before the text.
+        statement = Statement(number, payload[1:].removeprefix(b"\0\1").decode(errors="replace"))
+        self.statements.append(statement)
+        with self._turn if statement.opens_snapshot else nullcontext():
             try:
                 self.before(statement)
             except Exception as error:
                 self._errors.append(error)
-        server.sendall(header + payload)
+            server.sendall(header + payload)
+            if statement.opens_snapshot:
+                select.select([server], [], [])
         return True
