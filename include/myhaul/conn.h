@@ -91,7 +91,7 @@ typedef struct {
     guint64 limit; /* 0 for all */
 } MhReadOrder;
 
-MhRowStream *mh_conn_read(MhConn *self, const GPtrArray *columns, const MhRange *range, MhReadOrder order,
+MhRowStream *mh_conn_read(MhConn *conn, const GPtrArray *columns, const MhRange *range, MhReadOrder order,
                           GError **error);
 /* `*row` is NULL at the end, and otherwise lasts until the next call. */
 gboolean mh_row_stream_next(MhRowStream *self, const MhValue **row, GError **error);

@@ -72,7 +72,7 @@ find_inner_row(MhConn *conn, const MhObject *table, const Window *window, GStrv 
 {
     g_autofree char **start = g_new0(char *, table->key->len + 1);
     for (guint part = 0; part < table->key->len && *found == NULL; part++) {
-        if (strcmp(window->first[part], window->last[part]) != 0) {
+        if (g_strcmp0(window->first[part], window->last[part]) != 0) {
             g_autoptr(GPtrArray) guesses =
                 mh_midpoint_guesses(table->key->pdata[part], window->first[part], window->last[part]);
             for (guint i = 0; i < guesses->len && *found == NULL; i++) {

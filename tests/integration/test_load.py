@@ -49,10 +49,13 @@ def test_large_table_gets_indexes_then_foreign_keys_after_its_rows(myhaul, sourc
     create, rows, indexes, foreign_keys = [
         text for text in sent if "`child`" in text and text.startswith(("CREATE", "LOAD DATA LOCAL", "ALTER"))
     ]
-    assert "PRIMARY KEY" in create and "CHECK" in create
-    assert "by_code" not in create and "FOREIGN" not in create
+    assert "PRIMARY KEY" in create
+    assert "CHECK" in create
+    assert "by_code" not in create
+    assert "FOREIGN" not in create
     assert rows.startswith("LOAD DATA")
-    assert indexes.index("by_code") < indexes.index("by_note") and "FOREIGN" not in indexes
+    assert indexes.index("by_code") < indexes.index("by_note")
+    assert "FOREIGN" not in indexes
     assert "FOREIGN KEY" in foreign_keys
     assert any(text.startswith("CREATE TABLE `parent`") and "by_v" in text for text in sent), "a small table is whole"
     assert_same(source, target, db)
@@ -76,7 +79,8 @@ def test_existing_object_stops_the_load_before_any_change(myhaul, source, target
     target.sql(f"CREATE {existing}", db=db)
 
     result = myhaul("load", "-d", dump, on=target, status=2)
-    assert f"{db}.parent already exists" in result.stderr and "--drop-table" in result.stderr
+    assert f"{db}.parent already exists" in result.stderr
+    assert "--drop-table" in result.stderr
     assert target.sql("SHOW TABLES", db=db) == [("parent",)]
 
     myhaul("load", "-d", dump, "--drop-table", on=target)

@@ -53,8 +53,15 @@ static MhCatalog *
 catalog_new(MhFormat format, MhCompression compression)
 {
     const MhCatalog settings = {
-        .origin = { "here", "8.4.2", "mysql", "2024-01-02T03:04:05Z", "ftwrl", TRUE, "bin.1", "4294967296", NULL,
-                    TRUE },
+        .origin = { .address = "here",
+                    .version = "8.4.2",
+                    .flavor = "mysql",
+                    .time = "2024-01-02T03:04:05Z",
+                    .lock_method = "ftwrl",
+                    .consistent = TRUE,
+                    .binlog_file = "bin.1",
+                    .binlog_position = "4294967296",
+                    .position_exact = TRUE },
         .format = format,
         .compression = compression,
     };
