@@ -27,6 +27,7 @@ A dump takes server-wide locks, so each xdist worker has servers of its own.
 import itertools
 import os
 import shutil
+import signal
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -38,6 +39,11 @@ from harness.servers import Server, ServerMissing, source_options, target_option
 pytest.register_assert_rewrite("harness.cases")
 
 _serial = itertools.count(1)
+
+# A background job, or one under nohup, ignores these. So would myhaul, unless they have a handler here.
+for _number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 
 def _memory_directory():
