@@ -37,6 +37,6 @@ const GPtrArray *mh_archive_chunks(const MhArchive *self, const MhObject *table)
 
 /* Narrows what is replayed, reads those definitions, and checks that those files exist. Call it once. The archive
  * owns the result. */
-const MhCatalog *mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GError **error);
+MhCatalog *mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GError **error);
 /* Sends the selected objects and their chunks, each table's in key order. May be repeated. */
 gboolean mh_archive_replay(MhArchive *self, MhConsumer *consumer, GError **error);

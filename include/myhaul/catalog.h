@@ -86,7 +86,8 @@ typedef struct {
     guint members;       /* of an ENUM that is part of a key */
 } MhColumn;
 
-typedef struct {
+typedef struct MhObject MhObject;
+struct MhObject {
     MhObjectKind kind;
     char *database;
     char *name;          /* of a database, the same as `database` */
@@ -120,7 +121,22 @@ typedef struct {
     guint64 rows; /* exact in a stored dump, otherwise estimates */
     guint64 bytes;
     guint64 largest_row; /* 0 when not known */
-} MhObject;
+
+    /* Of a copy that was adapted to a target. */
+    MhObject *original;   /* as dumped, which is how its files are read */
+    gboolean translated;  /* for a server of another kind, which prints it in its own way */
+    GPtrArray *obstacles; /* sentences: what it has that the target lacks; NULL for nothing */
+};
+
+/* A user or a role. */
+typedef struct {
+    char *user;
+    char *host; /* NULL for a role of MariaDB */
+    gboolean is_role;
+    char *plugin;     /* that checks its password */
+    char *definition; /* one CREATE statement; NULL for MariaDB's PUBLIC, which always exists */
+    GStrv grants;     /* the statements that give it its privileges and roles, in order */
+} MhAccount;
 
 /* Where a replica stood in one of its sources. */
 typedef struct {
@@ -141,7 +157,8 @@ typedef struct {
     char *time;        /* ISO 8601, UTC */
     char *lock_method; /* a value of --lock */
     gboolean consistent;
-    char *binlog_file; /* NULL when the server keeps no binlog */
+    gboolean ignores_case; /* in the names of databases and tables */
+    char *binlog_file;     /* NULL when the server keeps no binlog */
     char *binlog_position;
     char *gtid_set;
     gboolean position_exact;
@@ -152,7 +169,8 @@ typedef struct {
     MhOrigin origin;
     MhFormat format;
     MhCompression compression;
-    GPtrArray *objects; /* MhObject; a table's triggers are in firing order */
+    GPtrArray *objects;  /* MhObject; a table's triggers are in firing order */
+    GPtrArray *accounts; /* MhAccount; NULL unless they were asked for */
 } MhCatalog;
 
 MhColumn *mh_column_new(const char *name, const char *type, MhEncoding encoding, const char *charset);
@@ -161,6 +179,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhColumn, mh_column_free)
 
 /* Objects are counted, so that catalogs can share them. */
 MhObject *mh_object_new(MhObjectKind kind, const char *database, const char *name);
+/* A deep copy under another name, with `original` set. */
+MhObject *mh_object_new_from(MhObject *original, const char *database, const char *name);
 MhObject *mh_object_ref(MhObject *self);
 void mh_object_unref(MhObject *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhObject, mh_object_unref)
@@ -170,11 +190,18 @@ char *mh_object_key(MhObjectKind kind, const char *database, const char *name);
 gboolean mh_object_is_transactional(const MhObject *self);
 GPtrArray *mh_object_list_new(void);
 
+void mh_object_add_obstacle(MhObject *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+GPtrArray *mh_account_list_new(void);
+MhAccount *mh_account_copy(const MhAccount *self);
+/* For messages, and as a hash key: "account app@%", "role reader". The caller owns the result. */
+char *mh_account_label(const char *user, const char *host);
+
 GPtrArray *mh_upstream_list_new(void);
 void mh_origin_clear(MhOrigin *self);
 
 MhCatalog *mh_catalog_new(void);
-/* A catalog with the same origin and settings, and no objects. */
+/* A catalog with the same origin and settings, and no objects or accounts. */
 MhCatalog *mh_catalog_new_like(const MhCatalog *other);
 MhCatalog *mh_catalog_ref(MhCatalog *self);
 void mh_catalog_unref(MhCatalog *self);

@@ -34,6 +34,8 @@ typedef struct {
 } MhChunk;
 
 MhChunk *mh_chunk_new(MhObject *table);
+/* The same rows and file, for an adapted copy of its table. */
+MhChunk *mh_chunk_new_from(const MhChunk *original, MhObject *table);
 MhChunk *mh_chunk_ref(MhChunk *self);
 void mh_chunk_unref(MhChunk *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhChunk, mh_chunk_unref)

@@ -26,3 +26,8 @@ gboolean mh_chunk_check_file(MhStorage *storage, const MhChunk *chunk, GCancella
 /* The chunk's text. The same checks are made by the time it ends. */
 MhSource *mh_chunk_open_text(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error);
 MhRowDecoder *mh_chunk_open_rows(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error);
+
+typedef gboolean (*MhRowFunc)(gpointer data, const MhValue *row, GError **error);
+/* Checks the file's hash before the first row, and the digest after the last. An error names the file. */
+gboolean mh_chunk_for_each_row(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk,
+                               GCancellable *cancellable, MhRowFunc take, gpointer data, GError **error);

@@ -9,6 +9,7 @@
 enum {
     MH_ER_DB_ACCESS_DENIED = 1044,
     MH_ER_ACCESS_DENIED = 1045,
+    MH_ER_BAD_DATABASE = 1049,
     MH_ER_SYNTAX = 1064,
     MH_ER_TABLE_ACCESS_DENIED = 1142,
     MH_ER_NO_SUCH_TABLE = 1146,
@@ -23,6 +24,8 @@ enum {
 
 /* Whether the server refused one statement, and the connection lives on. */
 gboolean mh_error_is_refusal(const GError *error);
+/* Whether the connection is gone, or could not be made. */
+gboolean mh_error_is_disconnection(const GError *error);
 gboolean mh_error_is_denial(const GError *error);
 /* A deadlock, or a lock wait that timed out. */
 gboolean mh_error_is_contention(const GError *error);
@@ -32,8 +35,6 @@ typedef enum {
     MH_SESSION_WRITE = 2,
     MH_SESSION_CLEANUP = 4, /* works after the run was cancelled */
 } MhSessionKind;
-
-#define MH_SQL_MODE "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
 
 typedef struct MhConn MhConn;
 
@@ -49,10 +50,14 @@ MhServer *mh_conn_server(const MhConn *self);
 gboolean mh_conn_run(MhConn *self, GError **error, const char *format, ...);
 /* For a statement that may hold NUL. */
 gboolean mh_conn_run_text(MhConn *self, const GString *statement, GError **error);
+/* Has the server read a statement, and not run it. */
+gboolean mh_conn_prepare(MhConn *self, const GString *statement, GError **error);
 /* Sends to all before it waits for any, so that they run it at nearly the same instant. */
 gboolean mh_conn_run_together(MhConn *const *connections, guint count, const char *statement, GError **error);
 /* Makes NOW() this ISO 8601 time, where the server permits, so that a --where has one meaning throughout. */
 void mh_conn_pin_clock(MhConn *self, const char *time);
+/* Takes on the sql_mode, time zone and character sets in which a program was created, or with NULL the usual ones. */
+gboolean mh_conn_set_context(MhConn *self, const MhObject *program, GError **error);
 gboolean mh_conn_use(MhConn *self, const char *database, GError **error);
 /* Makes it the current database, and returns its default collation. */
 char *mh_conn_database_collation(MhConn *self, const char *database, GError **error);

@@ -65,6 +65,7 @@ typedef struct {
     MhSpan head;         /* up to and with the opening bracket */
     MhSpan tail;         /* from the closing bracket on */
     char *engine;
+    guint64 counter; /* the next AUTO_INCREMENT value, or 0 */
     gboolean partitioned;
     gboolean versioned;
     gboolean has_secondary_engine;
@@ -100,11 +101,20 @@ typedef struct {
 /* `referenced` holds the MhElements of all foreign keys that point at this table, and may be NULL. Returns NULL if
  * the table is to be created whole. */
 MhTableSteps *mh_table_steps_new(const MhTableDef *definition, const GPtrArray *referenced);
+/* The steps that are left once the table stands as `present`. NULL for none. */
+MhTableSteps *mh_table_steps_left(const MhTableDef *definition, const MhTableDef *present);
 void mh_table_steps_free(MhTableSteps *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTableSteps, mh_table_steps_free)
 
-/* The definition without its AUTO_INCREMENT counter. */
-GString *mh_table_def_without_counter(const MhTableDef *definition);
+/* The statement that creates the table whole, ready for its rows. */
+GString *mh_table_creation(const MhObject *table, const MhTableDef *definition);
+/* The two statements that give a new sequence its position. */
+GStrv mh_sequence_positioning(const MhObject *sequence);
+
+/* The SET statement for the session in which a program was created, or with NULL for the usual one. */
+char *mh_context_statement(const MhObject *program);
+/* Whether this server's definitions mean utf8mb4_general_ci where they name utf8mb4 alone. */
+gboolean mh_origin_implies_general_collation(const MhOrigin *origin);
 
 /* Fails with MH_ERROR_DAMAGED unless the object's definition creates this very object. */
 gboolean mh_definition_check(const MhObject *object, GError **error);

@@ -16,6 +16,8 @@ GHashTable *mh_inspect_existing(MhConn *conn, const GPtrArray *wanted, GError **
 /* Like mh_object_key(), but ignoring case wherever this server does. */
 char *mh_inspect_key(const MhServer *server, MhObjectKind kind, const char *database, const char *name);
 
+/* Without definitions; those of a table in firing order. */
+GPtrArray *mh_inspect_triggers(MhConn *conn, const char *database, GError **error);
 gboolean mh_inspect_fires_on_insert(MhConn *conn, const MhObject *trigger, gboolean *fires, GError **error);
 
 /* Fails if the account's privileges would make the server hide, without an error, a part of what is selected. */

@@ -5,11 +5,68 @@
 #include "myhaul/run.h"
 #include "myhaul/server.h"
 
+/* What to do about an object that is on the target already. */
+typedef enum {
+    MH_EXISTING_FAIL,
+    MH_EXISTING_DROP,
+    MH_EXISTING_TRUNCATE,
+    MH_EXISTING_SKIP,
+} MhExistingPolicy;
+
+typedef enum {
+    MH_LOAD_CREATE,
+    MH_LOAD_REPLACE,
+    MH_LOAD_FILL, /* an empty table of the target's */
+    MH_LOAD_TRUNCATE,
+    MH_LOAD_KEEP,
+} MhLoadAction;
+
+/* In those orders, each ended by NULL. */
+extern const char *const mh_existing_policy_names[];
+extern const char *const mh_load_action_names[];
+
 typedef struct {
-    gboolean drop_table;
+    MhExistingPolicy existing;
     gboolean skip_binlog;
+    gboolean resume;
     guint64 defer_indexes_above; /* bytes of rows up to which a table is created whole */
 } MhLoadOptions;
 
-/* Borrows its arguments. */
-MhConsumer *mh_loader_new(MhServer *server, const MhLoadOptions *options, const MhRun *run);
+/* One restore, which a lost connection may split into several attempts. Start it zeroed, but for the first fields. */
+typedef struct {
+    const char *dump_id;
+    const char *token;    /* unique to this restore */
+    gboolean only_tables; /* the user named tables, so databases stay as they are */
+    /* Called once all checks have passed, and before anything on the target is destroyed. */
+    gboolean (*before_destroying)(gpointer data, GError **error);
+    gpointer data;
+
+    guint attempts;
+    gboolean has_begun;       /* the target has been changed */
+    gboolean is_resumable;    /* the target holds a record of the progress */
+    gboolean is_complete;     /* at most the removal of that record is left */
+    gboolean may_be_complete; /* --resume met no record, but objects */
+    char journal[32];         /* its name */
+    guint triggers_aside;
+    guint differing_tables;
+    guint64 steps; /* grows with all that is committed */
+    guint kept_objects;
+    guint64 kept_rows;
+    guint64 kept_bytes;
+} MhRestore;
+
+/* One attempt. Borrows its arguments, and has brought `restore` up to date when it is freed. */
+MhConsumer *mh_loader_new(MhServer *server, const MhLoadOptions *options, MhRestore *restore, const MhRun *run);
+
+/* What a load would do. */
+typedef struct {
+    GHashTable *actions;  /* from each MhObject and MhAccount to its MhLoadAction */
+    GPtrArray *obstacles; /* sentences: why it would not start */
+    gboolean resumes;
+} MhLoadPlan;
+
+/* Makes the checks that a load makes, and changes nothing. */
+MhLoadPlan *mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, MhRestore *restore,
+                             const MhRun *run, GError **error);
+void mh_load_plan_free(MhLoadPlan *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLoadPlan, mh_load_plan_free)

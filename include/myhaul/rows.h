@@ -32,10 +32,12 @@ typedef struct MhRowDecoder MhRowDecoder;
 MhRowDecoder *mh_row_decoder_new(const MhObject *table, MhFormat format, MhSource *source, guint64 largest_row);
 /* `*row` is NULL at the end, and otherwise lasts until the next call. Malformed text is MH_ERROR_DAMAGED. */
 gboolean mh_row_decoder_next(MhRowDecoder *self, const MhValue **row, GError **error);
+/* Makes the rows seem to end after this many more, until it is called again. */
+void mh_row_decoder_ration(MhRowDecoder *self, guint64 rows);
 void mh_row_decoder_free(MhRowDecoder *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhRowDecoder, mh_row_decoder_free)
 
-/* The decoder's rows as TSV. Takes over `decoder`. */
+/* The decoder's rows as TSV. Borrows its arguments. */
 MhSource *mh_tsv_source_new(const MhObject *table, MhRowDecoder *decoder);
 
 #define MH_FLOAT_TEXT_SIZE 40

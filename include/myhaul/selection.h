@@ -17,6 +17,7 @@ typedef struct {
     gboolean skip_triggers;
     gboolean skip_routines;
     gboolean skip_events;
+    gboolean users;
 } MhSelectionOptions;
 
 /* Fails with MH_ERROR_USAGE. Use the result from one thread at a time. */
@@ -26,6 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhSelection, mh_selection_free)
 
 gboolean mh_selection_wants_data(const MhSelection *self);
 gboolean mh_selection_wants_schemas(const MhSelection *self);
+gboolean mh_selection_wants_users(const MhSelection *self);
 /* FALSE when no object of this kind can be selected, so that there is no need to list them. */
 gboolean mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind);
 /* FALSE when nothing in this database can be selected. */

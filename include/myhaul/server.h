@@ -58,6 +58,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhServer, mh_server_free)
 /* For messages: "db1:3306", or the path of the socket. */
 const char *mh_server_address(const MhServer *self);
 const char *mh_server_version(const MhServer *self);
+/* As in a versioned comment: 80402. */
+guint mh_server_version_number(const MhServer *self);
 gboolean mh_server_is_mariadb(const MhServer *self);
 /* The value that a system variable had for a new session, or NULL where the server has no such variable. */
 const char *mh_server_variable(const MhServer *self, const char *name);

@@ -4,6 +4,9 @@
 #include "myhaul/chunk.h"
 #include "myhaul/error.h"
 
+/* Under this mode a server takes all that another has held. */
+#define MH_SQL_MODE "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
+
 typedef enum {
     MH_TOKEN_END,
     MH_TOKEN_WORD, /* a keyword, a bare name, or a number */
@@ -58,7 +61,16 @@ void mh_sql_append_columns(GString *out, const GPtrArray *columns);
 char *mh_sql(const char *format, ...);
 void mh_sql_append(GString *out, const char *format, ...);
 void mh_sql_append_valist(GString *out, const char *format, va_list arguments);
+/* `user`@`host`, or `role` */
+void mh_sql_append_account(GString *out, const char *user, const char *host);
+/* Makes the name of a trigger or a constraint, which is unique in a database, the table's own: "t_check" of t becomes
+ * "copy_check", and "check" becomes "check_copy". `old_table` may be NULL. */
+char *mh_name_for_table(const char *name, const char *old_table, const char *new_table);
+
 gboolean mh_charset_is_utf8(const char *charset);
+/* These two take a server's name for a character set, and append to `out`. They fail on what has no exact match. */
+gboolean mh_charset_decode(const char *charset, const char *data, gsize length, GString *out);
+gboolean mh_charset_encode(const char *charset, const char *utf8, GString *out);
 
 /* The rows of a table with a key in [lower, upper). Everything is borrowed, and all but `table` may be NULL. */
 typedef struct {

@@ -103,5 +103,29 @@ MhRowDecoder *
 mh_chunk_open_rows(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error)
 {
     MhSource *text = mh_chunk_open_text(storage, catalog, chunk, error);
-    return text != NULL ? mh_row_decoder_new(chunk->table, catalog->format, text, chunk->tally.largest_row) : NULL;
+    const MhObject *table = chunk->table->original != NULL ? chunk->table->original : chunk->table;
+    return text != NULL ? mh_row_decoder_new(table, catalog->format, text, chunk->tally.largest_row) : NULL;
+}
+
+gboolean
+mh_chunk_for_each_row(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GCancellable *cancellable,
+                      MhRowFunc take, gpointer data, GError **error)
+{
+    g_autoptr(MhRowDecoder) rows = mh_chunk_check_file(storage, chunk, cancellable, error)
+                                       ? mh_chunk_open_rows(storage, catalog, chunk, error)
+                                       : NULL;
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    MhTally tally = { 0 };
+    for (const MhValue *row = NULL; rows != NULL && mh_row_decoder_next(rows, &row, error);) {
+        if (row == NULL && mh_tally_equal(&tally, &chunk->tally))
+            return TRUE;
+        if (row == NULL) {
+            mh_fail(error, MH_ERROR_DAMAGED, "its rows are not those that were dumped");
+            break;
+        }
+        mh_tally_add(&tally, row, chunk->table->columns->len, scratch);
+        if (!take(data, row, error))
+            break;
+    }
+    return mh_fail_while(error, "%s, %s", chunk->table->label, chunk->file);
 }

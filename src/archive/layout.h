@@ -7,6 +7,7 @@
 
 #define MH_CATALOG_FILE "catalog.jsonl"
 #define MH_CHUNKS_FILE "chunks.jsonl"
+#define MH_ACCOUNTS_FILE "accounts.jsonl"
 #define MH_SUMS_FILE "SHA256SUMS"
 #define MH_MANIFEST_FILE "manifest.json"
 
@@ -25,6 +26,7 @@ char *mh_layout_chunk_file(const MhCatalog *catalog, const MhObject *table, guin
 json_t *mh_manifest_to_json(const MhManifest *manifest);
 json_t *mh_header_to_json(const MhCatalog *catalog);
 json_t *mh_object_to_json(const MhObject *object);
+json_t *mh_account_to_json(const MhAccount *account);
 json_t *mh_chunk_to_json(const MhChunk *chunk);
 
 /* These check all that they read, and fail with MH_ERROR_DAMAGED. */
@@ -35,5 +37,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhManifest, mh_manifest_clear)
 MhCatalog *mh_header_from_json(json_t *json, GError **error);
 /* `*definition_file` is NULL for an object without a definition. */
 MhObject *mh_object_from_json(json_t *json, char **definition_file, GError **error);
+gboolean mh_account_from_json(MhAccount *account, json_t *json, GError **error);
 /* `tables` maps mh_object_key() to MhObject. */
 MhChunk *mh_chunk_from_json(json_t *json, GHashTable *tables, GError **error);

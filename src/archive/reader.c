@@ -193,6 +193,26 @@ read_list(MhArchive *self, const char *path, LineFunc parse, GError **error)
 }
 
 static gboolean
+parse_account_line(MhArchive *self, const char *line, gsize length, GError **error)
+{
+    if (self->catalog->accounts->len >= MH_MOST_OBJECTS)
+        return mh_fail(error, MH_ERROR_DAMAGED, "there are more than the limit of %d accounts", MH_MOST_OBJECTS);
+    MhAccount *account = g_new0(MhAccount, 1);
+    g_ptr_array_add(self->catalog->accounts, account);
+    g_autoptr(json_t) json = mh_json_parse(line, length, error);
+    return json != NULL && mh_account_from_json(account, json, error);
+}
+
+static gboolean
+read_accounts(MhArchive *self, GError **error)
+{
+    if (self->catalog == NULL || !g_hash_table_contains(self->sums, MH_ACCOUNTS_FILE))
+        return TRUE;
+    self->catalog->accounts = mh_account_list_new();
+    return read_list(self, MH_ACCOUNTS_FILE, parse_account_line, error);
+}
+
+static gboolean
 check_totals(const MhArchive *self, GError **error)
 {
     const MhManifest *stated = &self->manifest;
@@ -226,7 +246,8 @@ mh_archive_open(MhStorage *storage, GCancellable *cancellable, GError **error)
 
     if (!read_manifest(self, error) || !read_lines(self, MH_SUMS_FILE, self->manifest.sums_sha256, parse_sum, error) ||
         !read_list(self, MH_CATALOG_FILE, parse_catalog_line, error) ||
-        !read_list(self, MH_CHUNKS_FILE, parse_chunk_line, error) || !check_totals(self, error))
+        !read_list(self, MH_CHUNKS_FILE, parse_chunk_line, error) || !read_accounts(self, error) ||
+        !check_totals(self, error))
         return NULL;
     return g_steal_pointer(&self);
 }
@@ -310,14 +331,20 @@ check_files_present(MhArchive *self, GError **error)
     return TRUE;
 }
 
-const MhCatalog *
+MhCatalog *
 mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GError **error)
 {
+    if (mh_selection_wants_users(selection) && self->catalog->accounts == NULL) {
+        mh_fail(error, MH_ERROR_USAGE, "the dump holds no accounts, since it was taken without --users");
+        return NULL;
+    }
     GPtrArray *objects = mh_selection_apply(selection, self->catalog->objects, log, error);
     if (objects == NULL)
         return NULL;
     self->selected = mh_catalog_new_like(self->catalog);
     g_ptr_array_extend_and_steal(self->selected->objects, objects);
+    if (mh_selection_wants_users(selection))
+        self->selected->accounts = g_ptr_array_ref(self->catalog->accounts);
 
     gboolean has_content = FALSE;
     for (guint i = 0; i < self->selected->objects->len; i++) {

@@ -1,5 +1,6 @@
 /* The JSON records of the native layout. */
 #include "fields.h"
+#include "myhaul/account_sql.h"
 #include "myhaul/rows.h"
 
 #define FORMAT_NAME "myhaul"
@@ -45,6 +46,7 @@ static const MhField header_fields[] = {
     REQUIRED(MhCatalog, "time", TEXT, origin.time),
     REQUIRED(MhCatalog, "lock", TEXT, origin.lock_method),
     REQUIRED(MhCatalog, "consistent", FLAG, origin.consistent),
+    OPTIONAL(MhCatalog, "ignores_case", FLAG, origin.ignores_case),
     OPTIONAL(MhCatalog, "binlog_file", TEXT, origin.binlog_file),
     OPTIONAL(MhCatalog, "binlog_position", INTEGER, origin.binlog_position),
     OPTIONAL(MhCatalog, "gtid_set", TEXT, origin.gtid_set),
@@ -100,6 +102,16 @@ static const MhField column_fields[] = {
     OPTIONAL(MhColumn, "arguments", TEXT, arguments),
     OPTIONAL(MhColumn, "descending", FLAG, descending),
     OPTIONAL(MhColumn, "members", SMALL, members),
+    { 0 },
+};
+
+static const MhField account_fields[] = {
+    REQUIRED(MhAccount, "user", TEXT, user),
+    OPTIONAL(MhAccount, "host", TEXT, host),
+    OPTIONAL(MhAccount, "role", FLAG, is_role),
+    OPTIONAL(MhAccount, "plugin", TEXT, plugin),
+    OPTIONAL(MhAccount, "create", TEXT, definition),
+    REQUIRED(MhAccount, "grants", STRINGS, grants),
     { 0 },
 };
 
@@ -167,6 +179,12 @@ mh_object_to_json(const MhObject *object)
             json_object_set_new(json, "generated", list_to_json(object->generated, column_fields));
     }
     return json;
+}
+
+json_t *
+mh_account_to_json(const MhAccount *account)
+{
+    return with_fields(json_object(), account_fields, account);
 }
 
 json_t *
@@ -311,6 +329,12 @@ mh_object_from_json(json_t *json, char **definition_file, GError **error)
     }
     *definition_file = g_strdup(file);
     return g_steal_pointer(&object);
+}
+
+gboolean
+mh_account_from_json(MhAccount *account, json_t *json, GError **error)
+{
+    return mh_fields_read(json, account_fields, account, error) && mh_account_check(account, error);
 }
 
 MhChunk *

@@ -40,7 +40,7 @@ write_record(MhSink *sink, json_t *record, GError **error)
 {
     g_autoptr(GString) line = render(record, JSON_COMPACT);
     if (line->len > MH_LONGEST_LINE)
-        return mh_fail(error, MH_ERROR_FAILED, "a description is longer than the format allows: %.200s", line->str);
+        return mh_fail(error, MH_ERROR_FAILED, "a description is longer than the format allows: %.60s", line->str);
     return sink->write(sink, line->str, line->len, error);
 }
 
@@ -80,6 +80,17 @@ write_catalog(Writer *self, const MhCatalog *catalog, GError **error)
 }
 
 static gboolean
+write_accounts(Writer *self, const GPtrArray *accounts, GError **error)
+{
+    MhFileSum sum;
+    g_autoptr(MhSink) sink = create_file(self, MH_ACCOUNTS_FILE, &sum, error);
+    for (guint i = 0; sink != NULL && i < accounts->len; i++)
+        if (!write_record(sink, mh_account_to_json(accounts->pdata[i]), error))
+            return FALSE;
+    return sink != NULL && finish_file(self, sink, MH_ACCOUNTS_FILE, &sum, error);
+}
+
+static gboolean
 write_definition(Writer *self, const MhObject *object, GError **error)
 {
     if (object->definition->len >= MH_LONGEST_DEFINITION)
@@ -99,7 +110,8 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     self->manifest.objects = catalog->objects->len;
     if (catalog->objects->len > MH_MOST_OBJECTS)
         return mh_fail(error, MH_ERROR_FAILED, "a dump holds at most %d objects. Split it with -B", MH_MOST_OBJECTS);
-    if (!write_catalog(self, catalog, error))
+    if (!write_catalog(self, catalog, error) ||
+        (catalog->accounts != NULL && !write_accounts(self, catalog->accounts, error)))
         return FALSE;
     for (guint i = 0; i < catalog->objects->len; i++) {
         const MhObject *object = catalog->objects->pdata[i];
@@ -119,7 +131,7 @@ writer_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
     self->manifest.rows += chunk->tally.rows;
     self->manifest.bytes += chunk->bytes;
     self->manifest.file_bytes += chunk->file_size;
-    return self->manifest.chunks + self->manifest.objects + 2 <= MH_MOST_FILES ||
+    return self->manifest.chunks + self->manifest.objects + 3 <= MH_MOST_FILES ||
            mh_fail(error, MH_ERROR_FAILED, "a dump holds at most %d files. Raise --chunk-size", MH_MOST_FILES);
 }
 

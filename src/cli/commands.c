@@ -17,11 +17,14 @@ const MhCommand mh_commands[] = {
     { .name = "load", .id = MH_COMMAND_LOAD, .run = mh_command_load,
       .synopsis = "-d DUMP [OPTION...]",
       .summary = "Restore a dump to a server",
-      .description = "Without --drop-table, a table that already exists stops the load before anything has changed.",
+      .description = "It looks for obstacles first, such as a table that already exists, and names them all before "
+                     "anything has changed. A load that was stopped goes on with --resume.",
       .examples = {
           { "Everything, and then prove it", "-h db2 -u root -p -d /backups/monday --verify" },
           { "One table, in place of the one that is there", "-d /backups/monday -T shop.orders --drop-table" },
-          { "Only the definitions", "-d /backups/monday --no-data" },
+          { "Yesterday's table beside the live one", "-d /backups/monday -T shop.orders --rename shop.orders=shop.old" },
+          { "What is in the way?", "-d /backups/monday --users --dry-run" },
+          { "Go on after a failure", "-d /backups/monday --resume" },
       } },
     { .name = "verify", .id = MH_COMMAND_VERIFY, .run = mh_command_verify,
       .synopsis = "-d DUMP [--server] [OPTION...]",
@@ -39,6 +42,16 @@ const MhCommand mh_commands[] = {
       .examples = {
           { "For reading", "-d /backups/monday" },
           { "For a script", "-d /backups/monday --json | jq -r .position.gtid_set" },
+      } },
+    { .name = "cat", .id = MH_COMMAND_CAT, .run = mh_command_cat,
+      .synopsis = "-d DUMP [--format csv] [OPTION...]",
+      .summary = "Write a dump as plain SQL, or one table as CSV",
+      .description = "It needs no server, writes to standard output, and checks each file as it goes. The SQL is for "
+                     "the stock client. The CSV follows RFC 4180: UTF-8, with a header, NULL as an empty field without "
+                     "quotes, and bytes as hex.",
+      .examples = {
+          { "One database, through the stock client", "-d /backups/monday -B shop | mysql --binary-mode --comments" },
+          { "A table for another tool", "-d /backups/monday -T shop.orders --format csv > orders.csv" },
       } },
     { .name = "lock", .id = MH_COMMAND_LOCK, .run = mh_command_lock, .runs_program = TRUE,
       .synopsis = "[OPTION...] -- CMD [ARGUMENT...]",

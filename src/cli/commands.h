@@ -9,6 +9,7 @@ typedef enum {
     MH_COMMAND_VERIFY = 1 << 2,
     MH_COMMAND_INFO = 1 << 3,
     MH_COMMAND_LOCK = 1 << 4,
+    MH_COMMAND_CAT = 1 << 5,
 } MhCommandId;
 
 /* `run` has no progress yet: each pass over the data makes its own. */
@@ -19,7 +20,7 @@ typedef struct {
     const char *arguments;
 } MhExample;
 
-#define MH_MOST_EXAMPLES 4
+#define MH_MOST_EXAMPLES 5
 
 struct MhCommand {
     const char *name;
@@ -44,4 +45,5 @@ gboolean mh_command_dump(const MhConfig *config, const MhRun *run, GError **erro
 gboolean mh_command_load(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_verify(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_info(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_cat(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_lock(const MhConfig *config, const MhRun *run, GError **error);

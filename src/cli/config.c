@@ -220,6 +220,15 @@ settle(MhConfig *self, GPtrArray *settings, GError **error)
         return mh_fail(error, MH_ERROR_USAGE, "%s needs a command to run: myhaul %s %s", self->command->name,
                        self->command->name, self->command->synopsis);
 
+    if (self->drop_table && on_command_line(settings, "drop-table") && on_command_line(settings, "if-exists") &&
+        self->load.existing != MH_EXISTING_DROP)
+        return mh_fail(error, MH_ERROR_USAGE, "--drop-table is --if-exists drop, and contradicts --if-exists %s",
+                       mh_existing_policy_names[self->load.existing]);
+    if (self->drop_table && rank(settings, "drop-table") > rank(settings, "if-exists"))
+        self->load.existing = MH_EXISTING_DROP;
+    if (self->command->id == MH_COMMAND_CAT && !on_command_line(settings, "format"))
+        self->dump.format = MH_FORMAT_SQL;
+
     settle_tls_mode(self, settings);
     settle_protocol(self, settings);
     const MhSetting *password = mh_settings_last(settings, "password");

@@ -3,6 +3,7 @@
 
 #include "heritage.h"
 
+#include "myhaul/adapt.h"
 #include "myhaul/dump.h"
 #include "myhaul/load.h"
 
@@ -23,6 +24,9 @@ typedef struct {
     MhSelectionOptions selection;
     MhDumpOptions dump;
     MhLoadOptions load;
+    MhAdaptOptions adapt;
+    guint reconnect_timeout;
+    gboolean drop_table;
     char *location; /* of the dump */
     guint threads;
     gboolean dry_run;

@@ -122,6 +122,8 @@ append_facts(GString *report, const MhArchive *archive)
                    mh_compression_names[catalog->compression], manifest->version, or_unknown(manifest->tool));
     g_autofree char *objects = mh_report_object_counts(catalog->objects);
     mh_report_fact(report, "Objects", "%s", objects);
+    if (catalog->accounts != NULL)
+        mh_report_fact(report, "Accounts", "%u", catalog->accounts->len);
     const char *where = find_row_filter(catalog);
     if (where != NULL)
         mh_report_fact(report, "Rows where", "%s", where);
@@ -300,6 +302,8 @@ mh_info_report_json(const MhArchive *archive)
     for (MhObjectKind kind = 0; kind < MH_OBJECT_KINDS; kind++)
         json_object_set_new(counts, mh_object_kind_names[kind], json_integer(mh_catalog_count(catalog, kind)));
     set_amounts(set_object(root, "totals"), measure_dump(archive));
+    json_object_set_new(root, "accounts",
+                        catalog->accounts != NULL ? json_integer(catalog->accounts->len) : json_null());
     json_object_set_new(root, "warnings", warnings_as_json(archive));
     json_object_set_new(root, "tables", tables_as_json(archive));
 

@@ -5,12 +5,13 @@
 
 #define KIB G_GUINT64_CONSTANT(1024)
 #define DAY (24 * 60 * 60)
-#define READING (MH_COMMAND_LOAD | MH_COMMAND_VERIFY | MH_COMMAND_INFO)
+#define READING (MH_COMMAND_LOAD | MH_COMMAND_VERIFY | MH_COMMAND_INFO | MH_COMMAND_CAT)
+#define ADAPTING (MH_COMMAND_LOAD | MH_COMMAND_VERIFY | MH_COMMAND_CAT)
 #define LOCKING (MH_COMMAND_DUMP | MH_COMMAND_LOCK)
 #define ALL (READING | LOCKING)
 
 #define OF(which) .section = MH_SECTION_COMMAND, .commands = (which)
-#define SELECTION .section = MH_SECTION_SELECTION, .commands = (MH_COMMAND_DUMP | MH_COMMAND_LOAD | MH_COMMAND_VERIFY)
+#define SELECTION .section = MH_SECTION_SELECTION, .commands = (MH_COMMAND_DUMP | ADAPTING)
 #define CONNECTION .section = MH_SECTION_CONNECTION, .commands = ALL
 #define GENERAL .section = MH_SECTION_GENERAL, .commands = ALL
 
@@ -36,8 +37,8 @@ const MhOption mh_options[] = {
       .summary = "Take only the rows that satisfy this SQL condition, in every table" },
     { .name = "compress", OF(MH_COMMAND_DUMP), CHOICE(dump.compression, "METHOD", mh_compression_names),
       .fallback = "zstd", .summary = "Compression of the data files" },
-    { .name = "format", OF(MH_COMMAND_DUMP), CHOICE(dump.format, "FORMAT", mh_format_names), .fallback = "tsv",
-      .summary = "How rows are written" },
+    { .name = "format", OF(MH_COMMAND_DUMP | MH_COMMAND_CAT), CHOICE(dump.format, "FORMAT", mh_format_names),
+      .fallback = "tsv", .summary = "How dump writes rows. cat writes sql, unless the command line says csv" },
     { .name = "chunk-size", OF(MH_COMMAND_DUMP), SIZE(dump.chunk_size, KIB, KIB * KIB * KIB), .fallback = "32M",
       .summary = "Size of a data file before compression, roughly" },
     { .name = "lock", OF(MH_COMMAND_DUMP), CHOICE(dump.lock, "METHOD", mh_lock_method_names), .fallback = "auto",
@@ -61,14 +62,33 @@ const MhOption mh_options[] = {
       .fallback = "1000000",
       .summary = "Warn when InnoDB's history list has grown by this much during the dump; 0 never warns" },
     /* In an option file, it would turn every nightly dump into a success that saved nothing. */
-    { .name = "dry-run", OF(MH_COMMAND_DUMP), FLAG(dry_run), .command_line_only = TRUE,
-      .summary = "Print the plan, with no lock taken and nothing created. The status is 0 if the dump would start, 2 "
-                 "if the destination is unusable, and 1 for other obstacles" },
+    { .name = "dry-run", OF(MH_COMMAND_DUMP | MH_COMMAND_LOAD), FLAG(dry_run), .command_line_only = TRUE,
+      .summary = "Print the plan and every obstacle, and change nothing. The status is 0 if the command would start. "
+                 "Otherwise it is 2, or 1 if a dump's obstacle is on the server" },
 
     { .name = "directory", .letter = 'd', OF(READING), TEXT(location, "DUMP"), .required = TRUE,
       .summary = "The dump to read" },
-    { .name = "drop-table", OF(MH_COMMAND_LOAD), FLAG(load.drop_table),
-      .summary = "Replace tables and other objects that exist. The dump's files are verified first" },
+    { .name = "if-exists", OF(MH_COMMAND_LOAD), CHOICE(load.existing, "ACTION", mh_existing_policy_names),
+      .fallback = "fail",
+      .summary = "What to do about objects that exist. drop replaces them. truncate replaces the rows of tables, and "
+                 "keeps the target's definitions. skip leaves them alone. Before drop or truncate destroys anything, "
+                 "the dump's files are verified" },
+    { .name = "drop-table", OF(MH_COMMAND_LOAD | MH_COMMAND_CAT), FLAG(drop_table),
+      .summary = "Replace tables and other objects that exist. For load, the same as --if-exists drop" },
+    { .name = "resume", OF(MH_COMMAND_LOAD), FLAG(load.resume),
+      .summary = "Finish a load that was stopped. Give the same dump and options; the threads may differ" },
+    { .name = "reconnect-timeout", OF(MH_COMMAND_LOAD), DURATION(reconnect_timeout, DAY), .fallback = "30",
+      .summary = "How long to try to get a lost connection back, and then go on; 0 does not try" },
+    { .name = "rename", OF(ADAPTING), FIELD(MH_OPTION_LIST, adapt.renames), .placeholder = "OLD=NEW",
+      .summary = "Give a database (shop=copy) or a table (shop.t=shop.t_old) another name. Repeat it for more. Filters "
+                 "take the old names" },
+    { .name = "skip-definer", OF(ADAPTING), FLAG(adapt.skip_definer),
+      .summary = "Let views, routines, triggers and events belong to the account that creates them" },
+    { .name = "replace-definer", OF(ADAPTING), TEXT(adapt.definer, "USER@HOST"),
+      .summary = "Let them belong to this account" },
+    { .name = "translate", OF(MH_COMMAND_LOAD | MH_COMMAND_VERIFY), FLAG(adapt.translate),
+      .summary = "Between MySQL and MariaDB, map collations, types and defaults to their nearest equivalents, and list "
+                 "each change" },
     { .name = "skip-binlog", OF(MH_COMMAND_LOAD), FLAG(load.skip_binlog),
       .summary = "Keep the load out of the binary log, and so from replicas" },
     { .name = "verify", OF(MH_COMMAND_LOAD), FLAG(verify_after_load),
@@ -91,6 +111,9 @@ const MhOption mh_options[] = {
       .summary = "Leave out what this file lists: a db.name or a whole db on each line, with # for comments" },
     { .name = "no-data", SELECTION, FLAG(selection.no_data), .summary = "Only definitions, no rows" },
     { .name = "no-schemas", SELECTION, FLAG(selection.no_schemas), .summary = "Only the rows of tables, no definitions" },
+    { .name = "users", .section = MH_SECTION_SELECTION, FLAG(selection.users),
+      .commands = MH_COMMAND_DUMP | MH_COMMAND_LOAD | MH_COMMAND_VERIFY,
+      .summary = "Also all accounts and roles but the system's, with their password hashes and grants" },
     { .name = "skip-triggers", SELECTION, FLAG(selection.skip_triggers), .summary = "Leave out triggers" },
     { .name = "skip-routines", SELECTION, FLAG(selection.skip_routines),
       .summary = "Leave out procedures, functions and packages" },

@@ -13,6 +13,30 @@ mh_output_print(const char *text, GError **error)
     return TRUE;
 }
 
+static gboolean
+output_write(G_GNUC_UNUSED MhSink *self, const void *data, gsize length, GError **error)
+{
+    return fwrite(data, 1, length, stdout) == length || mh_fail_errno(error, errno, "cannot write to standard output");
+}
+
+static gboolean
+output_finish(G_GNUC_UNUSED MhSink *self, GError **error)
+{
+    return mh_output_print("", error);
+}
+
+static void
+output_free(MhSink *self)
+{
+    g_free(self);
+}
+
+MhSink *
+mh_output_sink_new(void)
+{
+    return g_memdup2(&(MhSink){ output_write, output_finish, output_free }, sizeof(MhSink));
+}
+
 char *
 mh_output_quantity(guint64 count, const char *noun)
 {

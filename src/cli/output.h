@@ -3,9 +3,12 @@
 
 #include "myhaul/catalog.h"
 #include "myhaul/run.h"
+#include "myhaul/stream.h"
 
 /* Writes to stdout. A write that fails is an error. */
 gboolean mh_output_print(const char *text, GError **error);
+/* Likewise, for bytes. */
+MhSink *mh_output_sink_new(void);
 
 /* "1 table", "1,200 tables". The caller owns the result. */
 char *mh_output_quantity(guint64 count, const char *noun);

@@ -1,27 +1,15 @@
 #include "replay.h"
 
-#include "commands.h"
 #include "output.h"
 
-#include "myhaul/archive.h"
 #include "myhaul/verify.h"
-
-struct MhReplay {
-    const MhConfig *config;
-    const MhRun *run;
-    GTimer *timer;
-    MhSelection *selection;
-    MhStorage *storage;
-    MhArchive *archive;
-    const MhCatalog *selected;
-    MhServer *server;
-};
 
 static gboolean
 open_dump(MhReplay *self, GError **error)
 {
     self->selection = mh_selection_new(&self->config->selection, error);
-    if (self->selection == NULL)
+    self->adapter = self->selection != NULL ? mh_adapter_new(&self->config->adapt, self->run->log, error) : NULL;
+    if (self->adapter == NULL)
         return FALSE;
     self->storage = mh_storage_new_for_reading(self->config->location, error);
     if (self->storage == NULL)
@@ -33,15 +21,6 @@ open_dump(MhReplay *self, GError **error)
     return self->selected != NULL;
 }
 
-static gboolean
-open_server(MhReplay *self, GError **error)
-{
-    if (!mh_command_needs_server(self->config))
-        return TRUE;
-    self->server = mh_server_new(&self->config->server, self->run->cancellable, error);
-    return self->server != NULL;
-}
-
 MhReplay *
 mh_replay_new(const MhConfig *config, const MhRun *run, GError **error)
 {
@@ -49,28 +28,38 @@ mh_replay_new(const MhConfig *config, const MhRun *run, GError **error)
     self->config = config;
     self->run = run;
     self->timer = g_timer_new();
-    if (!open_dump(self, error) || !open_server(self, error))
+    if (!open_dump(self, error))
         g_clear_pointer(&self, mh_replay_free);
     return self;
 }
 
 gboolean
-mh_replay_pass(MhReplay *self, MhPass pass, GError **error)
+mh_replay_into(MhReplay *self, MhServer *target, MhConsumer *consumer, GError **error)
 {
-    static const char *const verbs[] = {
-        [MH_PASS_VERIFY_FILES] = "verifying", [MH_PASS_LOAD] = "loading", [MH_PASS_VERIFY_SERVER] = "comparing"
-    };
-    g_autoptr(MhProgress) progress = mh_progress_new(self->run->log, verbs[pass]);
-    MhRun run = *self->run;
-    run.progress = progress;
-    g_autoptr(MhConsumer) consumer = pass == MH_PASS_VERIFY_FILES ? mh_file_verifier_new(&run)
-                                     : pass == MH_PASS_LOAD ? mh_loader_new(self->server, &self->config->load, &run)
-                                                            : mh_server_verifier_new(self->server, &run);
-    return mh_archive_replay(self->archive, consumer, error);
+    g_autoptr(MhConsumer) adapted = mh_adapter_wrap(self->adapter, target, consumer);
+    return mh_archive_replay(self->archive, adapted, error);
+}
+
+gboolean
+mh_replay_verify_files(MhReplay *self, const MhRun *run, GError **error)
+{
+    g_autoptr(MhProgress) progress = mh_progress_new(run->log, "verifying");
+    const MhRun pass = { run->threads, run->log, progress, run->cancellable };
+    g_autoptr(MhConsumer) verifier = mh_file_verifier_new(&pass);
+    return mh_archive_replay(self->archive, verifier, error);
+}
+
+gboolean
+mh_replay_verify_server(MhReplay *self, GError **error)
+{
+    g_autoptr(MhServer) server = mh_server_new(&self->config->server, self->run->cancellable, error);
+    g_autoptr(MhProgress) progress = mh_progress_new(self->run->log, "comparing");
+    const MhRun pass = { self->run->threads, self->run->log, progress, self->run->cancellable };
+    return server != NULL && mh_replay_into(self, server, mh_server_verifier_new(server, &pass), error);
 }
 
 void
-mh_replay_summarize(MhReplay *self, const char *verb, const char *remark)
+mh_replay_summarize(MhReplay *self, const char *verb, const MhProgressTotals *left_out, const char *remark)
 {
     MhProgressTotals totals = { .seconds = g_timer_elapsed(self->timer, NULL) };
     for (guint i = 0; mh_selection_wants_data(self->selection) && i < self->selected->objects->len; i++) {
@@ -78,13 +67,15 @@ mh_replay_summarize(MhReplay *self, const char *verb, const char *remark)
         totals.rows += object->rows;
         totals.bytes += object->bytes;
     }
+    totals.rows -= left_out != NULL ? left_out->rows : 0;
+    totals.bytes -= left_out != NULL ? left_out->bytes : 0;
     mh_output_summary(self->run->log, verb, self->selected, totals, remark);
 }
 
 void
 mh_replay_free(MhReplay *self)
 {
-    g_clear_pointer(&self->server, mh_server_free);
+    g_clear_pointer(&self->adapter, mh_adapter_free);
     g_clear_pointer(&self->archive, mh_archive_free);
     g_clear_pointer(&self->storage, mh_storage_free);
     g_clear_pointer(&self->selection, mh_selection_free);

@@ -1,6 +1,7 @@
 #include "myhaul/dump.h"
 
 #include "ddl_watch.h"
+#include "myhaul/accounts.h"
 #include "myhaul/chunk_file.h"
 #include "myhaul/inspect.h"
 #include "schema.h"
@@ -17,6 +18,7 @@ describe_source(const MhServer *server, const MhDumpOptions *options)
     catalog->origin.address = g_strdup(mh_server_address(server));
     catalog->origin.version = g_strdup(mh_server_version(server));
     catalog->origin.flavor = g_strdup(mh_server_is_mariadb(server) ? "mariadb" : "mysql");
+    catalog->origin.ignores_case = mh_server_variable_number(server, "lower_case_table_names") != 0;
     return catalog;
 }
 
@@ -78,9 +80,12 @@ take_snapshot(MhSnapshot *snapshot, const MhSelection *selection, MhCatalog *cat
     if (objects == NULL)
         return FALSE;
     g_ptr_array_extend_and_steal(catalog->objects, objects);
-    return mh_inspect_check_visible(control, catalog->objects, selection, run->log, error) &&
-           mh_snapshot_open(snapshot, catalog->objects, &catalog->origin, error) &&
-           (!catalog->origin.consistent || mh_schema_confirm(control, selection, catalog->objects, error));
+    if (!mh_inspect_check_visible(control, catalog->objects, selection, run->log, error) ||
+        !mh_snapshot_open(snapshot, catalog->objects, &catalog->origin, error) ||
+        (catalog->origin.consistent && !mh_schema_confirm(control, selection, catalog->objects, error)))
+        return FALSE;
+    return !mh_selection_wants_users(selection) ||
+           (catalog->accounts = mh_accounts_read(control, run->log, error)) != NULL;
 }
 
 /* DDL that ends while the lock is awaited costs a fresh start, not the dump. */

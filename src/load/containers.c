@@ -2,63 +2,130 @@
 #include "loader.h"
 
 gboolean
-mh_drop_existing(const MhLoader *loader, MhConn *conn, GError **error)
+mh_drop_object(const MhLoader *loader, const MhObject *object, GError **error)
+{
+    MhConn *conn = mh_loader_conn(loader);
+    gboolean is_package = object->kind == MH_OBJECT_PACKAGE || object->kind == MH_OBJECT_PACKAGE_BODY;
+    g_autoptr(GString) statement = g_string_new(NULL);
+    mh_sql_append(statement, "DROP %s IF EXISTS %O", mh_object_kind_names[object->kind], object);
+    return ((!is_package || mh_conn_run(conn, error, "SET sql_mode = ORACLE")) &&
+            mh_run_ddl(loader, conn, statement, error) && (!is_package || mh_conn_set_context(conn, NULL, error))) ||
+           mh_fail_while(error, "cannot drop %s", object->label);
+}
+
+static gboolean
+empty_table(const MhTableLoad *self, GError **error)
+{
+    MhConn *conn = mh_loader_conn(self->loader);
+    g_autoptr(GString) statement = g_string_new(NULL);
+    mh_sql_append(statement, "TRUNCATE TABLE %O", self->table);
+    return mh_run_ddl(self->loader, conn, statement, error) ||
+           mh_fail_while(error, "cannot empty %s", self->table->label);
+}
+
+static gboolean
+drop_existing(const MhLoader *loader, GError **error)
 {
     /* Backwards, so that each goes before what it depends on. Triggers go with their tables. */
-    for (guint i = loader->catalog->objects->len; i > 0 && loader->options->drop_table; i--) {
-        const MhObject *existing = mh_loader_existing(loader, loader->catalog->objects->pdata[i - 1]);
-        if (existing == NULL || existing->kind == MH_OBJECT_DATABASE || existing->kind == MH_OBJECT_TRIGGER)
-            continue;
-        gboolean is_package = existing->kind == MH_OBJECT_PACKAGE || existing->kind == MH_OBJECT_PACKAGE_BODY;
-        g_autoptr(GString) statement = g_string_new(NULL);
-        mh_sql_append(statement, "DROP %s IF EXISTS %O", mh_object_kind_names[existing->kind], existing);
-        if ((is_package && !mh_conn_run(conn, error, "SET sql_mode = ORACLE")) ||
-            !mh_run_ddl(loader, conn, statement, error) ||
-            (is_package && !mh_conn_run(conn, error, "SET sql_mode = '" MH_SQL_MODE "'")))
-            return mh_fail_while(error, "cannot drop %s", existing->label);
+    for (guint i = loader->catalog->objects->len; i > 0; i--) {
+        const MhObject *object = loader->catalog->objects->pdata[i - 1];
+        const MhObject *existing = mh_loader_existing(loader, object);
+        MhLoadAction action = mh_loader_action(loader, object);
+        /* Such a sequence is that of an attempt that may not have set its position. */
+        gboolean is_unfinished = action == MH_LOAD_CREATE && object->kind == MH_OBJECT_SEQUENCE;
+        if (existing != NULL && (action == MH_LOAD_REPLACE || is_unfinished) &&
+            !mh_drop_object(loader, existing, error))
+            return FALSE;
+        if (action == MH_LOAD_TRUNCATE && !empty_table(g_hash_table_lookup(loader->by_object, object), error))
+            return FALSE;
     }
     return TRUE;
 }
 
+/* Whether the load replaces all that the database holds, and so the database too. */
 static gboolean
-create_database(const MhLoader *loader, MhConn *conn, const MhObject *database, GError **error)
+replaces_database(const MhLoader *loader, const MhObject *database)
 {
+    const MhObject *present = mh_loader_existing(loader, database);
+    GHashTableIter existing;
+    gpointer key = NULL;
+    gpointer value = NULL;
+    g_hash_table_iter_init(&existing, loader->existing);
+    while (g_hash_table_iter_next(&existing, &key, &value)) {
+        const MhObject *table = value;
+        if (table->kind == MH_OBJECT_TABLE && strcmp(table->database, present->name) == 0 &&
+            !g_hash_table_contains(loader->incoming, key) && !g_str_has_prefix(table->name, MH_JOURNAL_PREFIX))
+            return FALSE;
+    }
+    const char *policy = loader->resumes ? mh_journal_identity(loader->journal, MH_IDENTITY_POLICY)
+                                         : loader->identity[MH_IDENTITY_POLICY];
+    return g_strcmp0(policy, mh_existing_policy_names[MH_EXISTING_DROP]) == 0;
+}
+
+static gboolean
+create_database(const MhLoader *loader, const MhObject *database, GError **error)
+{
+    MhConn *conn = mh_loader_conn(loader);
+    /* The first was created for the journal. */
     if (mh_loader_existing(loader, database) == NULL)
-        return mh_run_ddl(loader, conn, database->definition, error);
+        return database == loader->catalog->objects->pdata[0] || mh_run_ddl(loader, conn, database->definition, error);
+    if (loader->is_cleared || loader->restore->only_tables || database->collation == NULL)
+        return TRUE;
 
     g_autofree char *collation = mh_conn_database_collation(conn, database->name, error);
-    if (collation == NULL || database->collation == NULL || mh_collation_equal(collation, database->collation))
+    if (collation == NULL || mh_collation_equal(collation, database->collation))
         return collation != NULL;
-    if (loader->options->drop_table)
+    if (replaces_database(loader, database))
         return mh_conn_run(conn, error, "ALTER DATABASE %O COLLATE %s", database, database->collation);
     mh_log(loader->run->log, MH_LOG_WARNING, "%s exists, and keeps its default collation %s; the dump's is %s",
            database->label, collation, database->collation);
     return TRUE;
 }
 
-/* SETVAL cannot express every state, such as that of a sequence that has run out. */
 static gboolean
-create_sequence(const MhLoader *loader, MhConn *conn, const MhObject *sequence, GError **error)
+create_sequence(const MhLoader *loader, const MhObject *sequence, GError **error)
 {
-    if (!mh_conn_use(conn, sequence->database, error) || !mh_run_ddl(loader, conn, sequence->definition, error))
-        return FALSE;
-    g_autofree char *settings = mh_conn_query_text(
-        conn, error,
-        "SELECT CONCAT_WS(',', minimum_value, maximum_value, start_value, increment, cache_size, cycle_option) FROM %O",
-        sequence);
-    return settings != NULL &&
-           (sequence->next_value == NULL || mh_conn_run(conn, error, "INSERT INTO %O VALUES (%s, %s, %s)", sequence,
-                                                        sequence->next_value, settings, sequence->cycles));
+    MhConn *conn = mh_loader_conn(loader);
+    if (!mh_loader_creates(loader, sequence) || (loader->is_cleared && mh_loader_existing(loader, sequence) != NULL))
+        return TRUE;
+    g_auto(GStrv) statements = mh_sequence_positioning(sequence);
+    gboolean done =
+        mh_conn_use(conn, sequence->database, error) && mh_run_ddl(loader, conn, sequence->definition, error);
+    for (char **statement = statements; done && *statement != NULL; statement++)
+        done = mh_conn_run(conn, error, "%s", *statement);
+    return done;
+}
+
+static gboolean
+start_over(const MhTableLoad *self, GError **error)
+{
+    const MhLoader *loader = self->loader;
+    if (mh_loader_existing(loader, self->table) == NULL)
+        return mh_journal_forget(loader->journal, mh_loader_conn(loader), MH_STEP_ROWS, self->key, error);
+    mh_log(loader->run->log, MH_LOG_INFO, "%s is not transactional, so it starts over", self->table->label);
+    return self->target != NULL ? empty_table(self, error) : mh_drop_object(loader, self->table, error);
 }
 
 gboolean
-mh_create_databases_and_sequences(const MhLoader *loader, MhConn *conn, GError **error)
+mh_clear_the_way(MhLoader *loader, GError **error)
 {
+    loader->restore->triggers_aside = loader->aside->len;
+    for (guint i = 0; i < loader->aside->len; i++)
+        if (!mh_drop_object(loader, loader->aside->pdata[i], error))
+            return FALSE;
+    if (!loader->is_cleared && !drop_existing(loader, error))
+        return FALSE;
     for (guint i = 0; i < loader->catalog->objects->len; i++) {
         const MhObject *object = loader->catalog->objects->pdata[i];
         if (object->definition != NULL && object->kind <= MH_OBJECT_SEQUENCE &&
-            !(object->kind == MH_OBJECT_DATABASE ? create_database : create_sequence)(loader, conn, object, error))
+            !(object->kind == MH_OBJECT_DATABASE ? create_database : create_sequence)(loader, object, error))
             return mh_fail_while(error, "cannot create %s", object->label);
     }
-    return TRUE;
+    for (guint i = 0; i < loader->tables->len; i++) {
+        const MhTableLoad *table = loader->tables->pdata[i];
+        if (table->starts_over && !start_over(table, error))
+            return FALSE;
+    }
+    return loader->is_cleared ||
+           mh_journal_add(loader->journal, mh_loader_conn(loader), &(MhEntry){ .step = MH_STEP_CLEARED }, error);
 }

@@ -1,8 +1,6 @@
 /* Grows the load's job graph as events arrive: create, then chunks, then indexes. */
 #include "loader.h"
 
-#include "myhaul/inspect.h"
-
 /* Each build sorts in the server's temporary directory. */
 #define MOST_INDEX_BUILDS 4
 /* Above any chunk: a table's indexes are best built while its pages are still in memory. */
@@ -12,13 +10,6 @@ typedef struct {
     MhTableLoad *table;
     MhChunk *chunk;
 } ChunkJob;
-
-const MhObject *
-mh_loader_existing(const MhLoader *self, const MhObject *object)
-{
-    g_autofree char *key = mh_inspect_key(self->server, object->kind, object->database, object->name);
-    return g_hash_table_lookup(self->existing, key);
-}
 
 static MhConn *
 connection_of(const MhTableLoad *table, guint worker)
@@ -52,39 +43,6 @@ run_finish(gpointer data, guint worker, GError **error)
     return mh_table_finish(data, connection_of(data, worker), error);
 }
 
-static gboolean
-prepare_session(const MhLoader *self, MhConn *conn, gboolean creates_tables, GError **error)
-{
-    if (self->options->skip_binlog && mh_server_variable_is_on(self->server, "log_bin") &&
-        !mh_conn_run(conn, error, "SET sql_log_bin = 0"))
-        return mh_fail_while(error, "cannot honour --skip-binlog");
-    /* The source may hold rows that break its own CHECKs. */
-    if (creates_tables && mh_server_variable(self->server, "check_constraint_checks") != NULL &&
-        !mh_conn_run(conn, error, "SET check_constraint_checks = 0"))
-        return FALSE;
-
-    /* Older servers print no COLLATE where they mean utf8mb4_general_ci, which newer ones would take otherwise. */
-    const MhOrigin *origin = &self->catalog->origin;
-    if (creates_tables && mh_server_variable(self->server, "default_collation_for_utf8mb4") != NULL &&
-        (strcmp(origin->flavor, "mariadb") == 0 || g_str_has_prefix(origin->version, "5.")))
-        return mh_conn_run(conn, error, "SET default_collation_for_utf8mb4 = utf8mb4_general_ci") ||
-               mh_fail_while(error, "cannot keep the collations of a dump from %s", origin->version);
-    return TRUE;
-}
-
-static gboolean
-connect_workers(MhLoader *self, GError **error)
-{
-    self->connections = mh_conn_open_many(self->server, MH_SESSION_WRITE, self->run->threads, NULL, error);
-    if (self->connections == NULL)
-        return FALSE;
-    const MhObject *first = self->catalog->objects->pdata[0];
-    for (guint i = 0; i < self->connections->len; i++)
-        if (!prepare_session(self, self->connections->pdata[i], first->definition != NULL, error))
-            return FALSE;
-    return TRUE;
-}
-
 /* Rows wait for all tables: creating one locks those that its foreign keys name, and would wait for their chunks. */
 static void
 submit_tables(MhLoader *self)
@@ -98,7 +56,7 @@ submit_tables(MhLoader *self)
         mh_jobs_order(self->jobs, self->all_created, table->finish);
         if (!table->table->has_rows)
             mh_jobs_submit(self->jobs, table->finish);
-        if (table->target == NULL) {
+        if (table->target == NULL && !table->is_created) {
             MhJob *create = mh_jobs_new_job(self->jobs, run_create, table, NULL, 0, NULL);
             mh_jobs_order(self->jobs, create, self->all_created);
             mh_jobs_submit(self->jobs, create);
@@ -108,22 +66,47 @@ submit_tables(MhLoader *self)
 }
 
 static gboolean
+report_obstacles(const MhLoader *self, GError **error)
+{
+    const GPtrArray *obstacles = self->obstacles;
+    const char *outcome = self->restore->has_begun ? "Nothing more was changed" : "Nothing was changed";
+    if (obstacles->len <= 1)
+        return obstacles->len == 0 || mh_fail(error, MH_ERROR_USAGE, "%s. %s", (char *)obstacles->pdata[0], outcome);
+    for (guint i = 0; i < obstacles->len && !self->restore->may_be_complete; i++)
+        mh_log(self->run->log, MH_LOG_ERROR, "%s", (const char *)obstacles->pdata[i]);
+    return mh_fail(error, MH_ERROR_USAGE, "%u obstacles stop the load on %s. %s", obstacles->len,
+                   mh_server_address(self->server), outcome);
+}
+
+static gboolean
+destroys_something(const MhLoader *self)
+{
+    for (guint i = 0; i < self->catalog->objects->len && !self->is_cleared; i++) {
+        MhLoadAction action = mh_loader_action(self, self->catalog->objects->pdata[i]);
+        if (action == MH_LOAD_REPLACE || action == MH_LOAD_TRUNCATE)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean
 loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
 {
     MhLoader *self = (MhLoader *)consumer;
+    MhRestore *restore = self->restore;
     self->catalog = mh_catalog_ref(catalog);
     self->storage = storage;
-    if (!connect_workers(self, error))
-        return FALSE;
+    restore->attempts++;
     self->jobs = mh_jobs_new(self->run->threads, self->run->cancellable, error);
-    if (self->jobs == NULL)
+    if (self->jobs == NULL || !mh_survey(self, error))
         return FALSE;
+    if (restore->is_complete)
+        return TRUE;
     self->index_gate = mh_jobs_new_gate(self->jobs, MOST_INDEX_BUILDS);
-
-    MhConn *conn = self->connections->pdata[0];
-    self->existing = mh_inspect_existing(conn, catalog->objects, error);
-    if (self->existing == NULL || !mh_preflight(self, conn, error) || !mh_plan_tables(self, conn, error) ||
-        !mh_drop_existing(self, conn, error) || !mh_create_databases_and_sequences(self, conn, error))
+    if (!report_obstacles(self, error) ||
+        (destroys_something(self) && restore->before_destroying != NULL &&
+         !restore->before_destroying(restore->data, error)) ||
+        !mh_begin_journal(self, error) || !mh_clear_the_way(self, error))
         return FALSE;
     submit_tables(self);
     return TRUE;
@@ -146,6 +129,8 @@ loader_chunk(MhConsumer *consumer, MhChunk *chunk, G_GNUC_UNUSED GError **error)
 {
     MhLoader *self = (MhLoader *)consumer;
     MhTableLoad *table = g_hash_table_lookup(self->by_object, chunk->table);
+    if (table == NULL)
+        return TRUE;
     if (chunk->warning != NULL)
         mh_log(self->run->log, MH_LOG_WARNING, "%s: %s", chunk->table->label, chunk->warning);
 
@@ -164,7 +149,8 @@ loader_table_end(MhConsumer *consumer, MhObject *object, G_GNUC_UNUSED GError **
 {
     MhLoader *self = (MhLoader *)consumer;
     const MhTableLoad *table = g_hash_table_lookup(self->by_object, object);
-    mh_jobs_submit(self->jobs, table->finish);
+    if (table != NULL)
+        mh_jobs_submit(self->jobs, table->finish);
     return TRUE;
 }
 
@@ -172,23 +158,27 @@ loader_table_end(MhConsumer *consumer, MhObject *object, G_GNUC_UNUSED GError **
 static gboolean
 add_constraints_and_programs(MhLoader *self, GError **error)
 {
-    MhConn *conn = self->connections->pdata[0];
     for (guint i = 0; i < self->tables->len; i++)
-        if (!mh_table_add_foreign_keys(self->tables->pdata[i], conn, error))
+        if (!mh_table_add_foreign_keys(self->tables->pdata[i], mh_loader_conn(self), error))
             return FALSE;
-    return mh_create_programs(self, conn, error);
+    return mh_create_programs(self, error);
 }
 
 static gboolean
 loader_end(MhConsumer *consumer, GError **error)
 {
     MhLoader *self = (MhLoader *)consumer;
-    if (mh_jobs_wait(self->jobs, error) && add_constraints_and_programs(self, error))
-        return atomic_load(&self->differing_tables) == 0 ||
-               mh_fail(error, MH_ERROR_DAMAGED, "everything is loaded, but the generated columns named above differ");
-    const MhObject *first = self->catalog->objects->pdata[0];
-    return mh_fail_hint(error, "The restore is incomplete: when the cause is removed, %s",
-                        first->definition != NULL ? "load again with --drop-table" : "empty the tables and load again");
+    MhRestore *restore = self->restore;
+    if (!restore->is_complete) {
+        if (!mh_jobs_wait(self->jobs, error) || !add_constraints_and_programs(self, error) ||
+            !mh_report_orphans(self, error))
+            return FALSE;
+        restore->differing_tables = atomic_load(&self->differing_tables);
+        restore->is_complete = TRUE;
+    }
+    return mh_journal_remove(self->journal, mh_loader_conn(self), error) &&
+           (restore->differing_tables == 0 ||
+            mh_fail(error, MH_ERROR_DAMAGED, "everything is loaded, but the generated columns named above differ"));
 }
 
 static void
@@ -198,6 +188,7 @@ table_load_free(gpointer data)
     g_clear_pointer(&table->definition, mh_table_def_free);
     g_clear_pointer(&table->steps, mh_table_steps_free);
     g_clear_pointer(&table->target, mh_object_unref);
+    g_free(table->key);
     g_free(table->converted);
     g_free(table->doubt);
     g_free(table);
@@ -209,7 +200,19 @@ loader_free(MhConsumer *consumer)
     MhLoader *self = (MhLoader *)consumer;
     g_clear_pointer(&self->jobs, mh_jobs_free);
     g_clear_pointer(&self->connections, g_ptr_array_unref);
+    g_clear_pointer(&self->owner, mh_conn_free);
+    self->restore->steps += atomic_load(&self->steps);
+    g_clear_pointer(&self->grants, mh_grants_free);
     g_clear_pointer(&self->existing, g_hash_table_unref);
+    g_clear_pointer(&self->accounts, g_hash_table_unref);
+    g_hash_table_unref(self->incoming);
+    g_hash_table_unref(self->actions);
+    g_ptr_array_unref(self->obstacles);
+    for (gsize i = 0; i < MH_IDENTITY_PARTS; i++)
+        g_free(self->identity[i]);
+    g_clear_pointer(&self->journal, mh_journal_free);
+    g_ptr_array_unref(self->abandoned);
+    g_ptr_array_unref(self->aside);
     g_hash_table_unref(self->by_object);
     g_ptr_array_unref(self->tables);
     g_clear_pointer(&self->catalog, mh_catalog_unref);
@@ -218,15 +221,44 @@ loader_free(MhConsumer *consumer)
 }
 
 MhConsumer *
-mh_loader_new(MhServer *server, const MhLoadOptions *options, const MhRun *run)
+mh_loader_new(MhServer *server, const MhLoadOptions *options, MhRestore *restore, const MhRun *run)
 {
     MhLoader *self = g_new0(MhLoader, 1);
     self->consumer = (MhConsumer){ loader_begin, loader_chunk, loader_table_end, loader_end, loader_free };
     self->server = server;
     self->options = options;
+    self->restore = restore;
     self->run = run;
+    self->incoming = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    self->actions = g_hash_table_new(NULL, NULL);
+    self->obstacles = g_ptr_array_new_with_free_func(g_free);
+    self->abandoned = g_ptr_array_new_with_free_func((GDestroyNotify)mh_journal_free);
+    self->aside = mh_object_list_new();
     self->tables = g_ptr_array_new_with_free_func(table_load_free);
     self->by_object = g_hash_table_new(NULL, NULL);
     pthread_mutex_init(&self->lock, NULL);
     return &self->consumer;
+}
+
+MhLoadPlan *
+mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, MhRestore *restore,
+                 const MhRun *run, GError **error)
+{
+    g_autoptr(MhConsumer) consumer = mh_loader_new(server, options, restore, run);
+    MhLoader *loader = (MhLoader *)consumer;
+    loader->catalog = mh_catalog_ref(catalog);
+    loader->is_dry = TRUE;
+    if (!mh_survey(loader, error))
+        return NULL;
+    MhLoadPlan *self = g_new(MhLoadPlan, 1);
+    *self = (MhLoadPlan){ g_hash_table_ref(loader->actions), g_ptr_array_ref(loader->obstacles), loader->resumes };
+    return self;
+}
+
+void
+mh_load_plan_free(MhLoadPlan *self)
+{
+    g_hash_table_unref(self->actions);
+    g_ptr_array_unref(self->obstacles);
+    g_free(self);
 }

@@ -3,28 +3,47 @@
 
 #include <stdatomic.h>
 
-#include "myhaul/conn.h"
+#include "journal.h"
+#include "myhaul/accounts.h"
 #include "myhaul/ddl.h"
+#include "myhaul/inspect.h"
 #include "myhaul/jobs.h"
 #include "myhaul/load.h"
 #include "myhaul/mutex.h"
+#include "myhaul/rows.h"
 
 typedef struct {
     MhConsumer consumer;
     MhServer *server;
     const MhLoadOptions *options;
+    MhRestore *restore;
     const MhRun *run;
     MhCatalog *catalog;
     MhStorage *storage;
+    gboolean is_dry;
 
+    MhConn *owner;          /* idle; holds the load's lock */
     GPtrArray *connections; /* one for each worker; while no job runs, the first is the main thread's */
-    GHashTable *existing;   /* from mh_inspect_existing(), before anything was changed */
-    GPtrArray *tables;      /* MhTableLoad */
-    GHashTable *by_object;  /* MhObject to MhTableLoad */
+    MhGrants *grants;
+    GHashTable *incoming; /* from mh_inspect_key() to the MhObjects of this load */
+    GHashTable *existing; /* from mh_inspect_existing(), before this attempt changed anything */
+    GHashTable *accounts; /* from mh_accounts_existing(), likewise; NULL if they cannot be seen */
+    GHashTable *actions;  /* MhObject or MhAccount to MhLoadAction */
+    GPtrArray *obstacles;
+
+    char *identity[MH_IDENTITY_PARTS];
+    MhJournal *journal;   /* NULL where the account may keep none */
+    GPtrArray *abandoned; /* MhJournal: of earlier loads that this one does over */
+    gboolean resumes;
+    gboolean is_cleared; /* by an earlier attempt */
+    GPtrArray *aside;    /* MhObject: the target's triggers that are dropped while the rows go in */
+
+    GPtrArray *tables;     /* MhTableLoad */
+    GHashTable *by_object; /* MhObject to MhTableLoad */
     MhJobs *jobs;
     MhJob *all_created;
     MhGate *index_gate;
-    gboolean requires_primary_key;
+    atomic_ullong steps;
     /* Reported as they are met, but the load goes on, so that as much as can be is restored. */
     atomic_uint refused_objects;
     atomic_uint differing_tables;
@@ -35,9 +54,13 @@ typedef struct {
     MhLoader *loader;
     MhObject *table;
     MhObject *target;       /* the existing table that is filled, when the dump does not create it */
+    char *key;              /* its subject in the journal */
     MhTableDef *definition; /* of the table on the target */
     MhTableSteps *steps;    /* NULL for a table created whole */
     gboolean *converted;    /* for each column: the target keeps its text in another form */
+    gboolean is_created;    /* by an earlier attempt */
+    gboolean starts_over;   /* whatever an earlier attempt has done to it is undone */
+    guint64 counter;        /* the AUTO_INCREMENT that it gets back after it is emptied */
     gboolean by_insert;
     gboolean may_warn; /* its definition can raise warnings about values that are stored exactly */
     MhGate *gate;
@@ -53,19 +76,56 @@ typedef struct {
 
 /* The object that was on the server under this one's name, or NULL. */
 const MhObject *mh_loader_existing(const MhLoader *self, const MhObject *object);
+/* The object of this load with this name, or NULL. */
+const MhObject *mh_loader_incoming(const MhLoader *self, MhObjectKind kind, const char *database, const char *name);
+/* Whether this load puts its own rows into the table of this name, in place of any that were there. */
+gboolean mh_loader_fills(const MhLoader *self, const char *database, const char *name);
+MhLoadAction mh_loader_action(const MhLoader *self, gconstpointer subject);
+/* Whether the load creates the object, anew or in place of another. */
+gboolean mh_loader_creates(const MhLoader *self, gconstpointer subject);
+void mh_loader_obstruct(MhLoader *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The caller owns the result. */
+char *mh_subject_of(const MhObject *object);
 
-/* Fails, having changed nothing, if the load could not succeed or would destroy something unasked. */
-gboolean mh_preflight(MhLoader *loader, MhConn *conn, GError **error);
-/* Decides how each table is created and filled. */
-gboolean mh_plan_tables(MhLoader *loader, MhConn *conn, GError **error);
+static inline MhConn *
+mh_loader_conn(const MhLoader *self)
+{
+    return self->connections->pdata[0];
+}
+
+/* Connects, and works out all that is to be done. What is in the way goes into `obstacles`. Changes nothing. */
+gboolean mh_survey(MhLoader *loader, GError **error);
+/* Its steps, in order. */
+gboolean mh_find_earlier_loads(MhLoader *loader, GError **error);
+gboolean mh_decide_actions(MhLoader *loader, GError **error);
+gboolean mh_plan_tables(MhLoader *loader, GError **error);
+gboolean mh_plan_triggers(MhLoader *loader, GError **error);
+gboolean mh_check_target(MhLoader *loader, GError **error);
+gboolean mh_check_privileges(MhLoader *loader, GError **error);
+
+/* Fills in `identity`. */
+void mh_identify_load(MhLoader *loader);
+/* Compares a table with what the journal says of it. */
+gboolean mh_plan_resumption(MhTableLoad *self, MhInspector *inspector, GError **error);
+/* Starts the journal, and takes those of abandoned loads away. */
+gboolean mh_begin_journal(MhLoader *loader, GError **error);
 
 /* Runs `attempt` again, a few times, after a deadlock or a lock wait that timed out. */
-typedef gboolean (*MhAttemptFunc)(MhConn *conn, gconstpointer data, GError **error);
-gboolean mh_retry(const MhLoader *loader, MhConn *conn, MhAttemptFunc attempt, gconstpointer data, GError **error);
+typedef gboolean (*MhAttemptFunc)(MhConn *conn, gpointer data, GError **error);
+gboolean mh_retry(const MhLoader *loader, MhConn *conn, MhAttemptFunc attempt, gpointer data, GError **error);
 /* Likewise for DDL, which also fails if the server says that it has created something else. */
 gboolean mh_run_ddl(const MhLoader *loader, MhConn *conn, const GString *statement, GError **error);
 
+/* As it is on the target. */
+static inline gboolean
+mh_table_is_transactional(const MhTableLoad *self)
+{
+    return mh_object_is_transactional(self->target != NULL ? self->target : self->table);
+}
+
 gboolean mh_table_create(MhTableLoad *self, MhConn *conn, GError **error);
+/* The most bytes that the target lets one transaction write, or G_MAXUINT64. */
+guint64 mh_transaction_limit(const MhLoader *loader, gboolean is_transactional);
 gboolean mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GError **error);
 /* Builds the indexes, once all rows are in. */
 gboolean mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error);
@@ -78,16 +138,32 @@ typedef struct {
     GString *first_warnings;
 } MhReceipt;
 
-gboolean mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, const MhChunk *chunk, MhReceipt *receipt,
-                              GError **error);
-gboolean mh_send_by_insert(const MhTableLoad *table, MhConn *conn, const MhChunk *chunk, MhReceipt *receipt,
+gboolean mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, MhSource *text, gboolean is_csv,
+                              MhReceipt *receipt, GError **error);
+gboolean mh_send_by_insert(const MhTableLoad *table, MhConn *conn, MhRowDecoder *rows, MhReceipt *receipt,
                            GError **error);
 void mh_receipt_add(MhReceipt *self, MhConn *conn);
 /* Appends the expression for a column whose value stands, as bytes, in the variable @v<position>. */
 void mh_append_from_variable(GString *out, const MhTableLoad *table, guint position);
 
-/* All but tables. */
-gboolean mh_drop_existing(const MhLoader *loader, MhConn *conn, GError **error);
-gboolean mh_create_databases_and_sequences(const MhLoader *loader, MhConn *conn, GError **error);
-/* Routines, views, triggers and events. Ends by checking that every object exists. */
-gboolean mh_create_programs(MhLoader *loader, MhConn *conn, GError **error);
+/* Drops and empties what is in the way, and creates the databases and sequences. */
+gboolean mh_clear_the_way(MhLoader *loader, GError **error);
+gboolean mh_drop_object(const MhLoader *loader, const MhObject *object, GError **error);
+/* Routines, views, triggers, events and accounts. Ends by checking that every object exists. */
+gboolean mh_create_programs(MhLoader *loader, GError **error);
+/* Gives each database back the collation that a killed attempt had taken from it. */
+gboolean mh_restore_collations(const MhLoader *loader, GError **error);
+/* Warns of rows that a foreign key across the edge of the load leaves without a parent. */
+gboolean mh_report_orphans(const MhLoader *loader, GError **error);
+
+/* The accounts, and those of their grants that are still to be made. */
+typedef struct MhAccountLoad MhAccountLoad;
+
+/* Creates the accounts. */
+MhAccountLoad *mh_account_load_new(MhLoader *loader, GError **error);
+/* A grant needs its object, and a view may need a grant, so this is called between them. */
+gboolean mh_account_load_grant(MhAccountLoad *self, GError **error);
+/* Reports the grants that are left. */
+gboolean mh_account_load_finish(MhAccountLoad *self, GError **error);
+void mh_account_load_free(MhAccountLoad *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhAccountLoad, mh_account_load_free)

@@ -1,59 +1,84 @@
 /* Chooses, for each table, when its indexes are built and how its rows are sent. */
 #include "loader.h"
-#include "myhaul/inspect.h"
 
 /* The time to build one index, and to load by INSERT, as multiples of the time for LOAD DATA. */
 #define INDEX_COST 0.3
 #define INSERT_COST 1.7
 
-static gboolean
-match_columns(MhTableLoad *self, GError **error)
+static const MhColumn *
+find_column(const GPtrArray *columns, const char *name)
+{
+    g_autofree char *wanted = g_utf8_casefold(name, -1);
+    for (guint i = 0; i < columns->len; i++) {
+        g_autofree char *folded = g_utf8_casefold(((const MhColumn *)columns->pdata[i])->name, -1);
+        if (strcmp(folded, wanted) == 0)
+            return columns->pdata[i];
+    }
+    return NULL;
+}
+
+static void
+match_columns(MhTableLoad *self)
 {
     for (guint i = 0; i < self->table->columns->len; i++) {
         const MhColumn *column = self->table->columns->pdata[i];
-        const MhColumn *match = NULL;
-        for (guint k = 0; k < self->target->columns->len && match == NULL; k++)
-            if (g_ascii_strcasecmp(((MhColumn *)self->target->columns->pdata[k])->name, column->name) == 0)
-                match = self->target->columns->pdata[k];
+        const MhColumn *match = find_column(self->target->columns, column->name);
+        const MhColumnDef *declared = match != NULL ? mh_table_def_column(self->definition, match->name) : NULL;
         if (match == NULL)
-            return mh_fail(error, MH_ERROR_USAGE, "%s has no stored column %s on the target. Nothing was changed",
-                           self->table->label, column->name);
-        const MhColumnDef *declared = mh_table_def_column(self->definition, match->name);
-        if (declared != NULL && !mh_column_fits(column, declared))
-            return mh_fail(error, MH_ERROR_USAGE,
-                           "column %s of %s was dumped as %s, and its type on the target could change values without a "
-                           "warning. Load into the old type, and ALTER it afterwards. Nothing was changed",
-                           column->name, self->table->label, column->type);
-        self->converted[i] = column->encoding == MH_ENCODING_TEXT && g_strcmp0(match->charset, column->charset) != 0;
+            mh_loader_obstruct(self->loader,
+                               "%s has no stored column %s on the target. Drop or rename it after the load",
+                               self->table->label, column->name);
+        else if (declared != NULL && !mh_column_fits(column, declared))
+            mh_loader_obstruct(self->loader,
+                               "column %s of %s was dumped as %s, and its type on the target could change values "
+                               "without a warning. Load into the old type, and ALTER it afterwards",
+                               column->name, self->table->label, column->type);
+        else
+            self->converted[i] =
+                column->encoding == MH_ENCODING_TEXT && g_strcmp0(match->charset, column->charset) != 0;
     }
-    return TRUE;
+}
+
+/* TRUNCATE forgets it, and numbers that were handed out would be handed out again. */
+static guint64
+counter_to_keep(const MhTableLoad *self)
+{
+    const MhEntry *recorded = mh_journal_find(self->loader->journal, MH_STEP_COUNTER, self->key, NULL);
+    g_autoptr(MhTableDef) dumped =
+        self->table->definition != NULL ? mh_table_def_parse(self->table->definition, NULL) : NULL;
+    if (mh_table_def_auto_increment(self->definition) == NULL || g_strcmp0(self->target->engine, "ARCHIVE") == 0)
+        return 0;
+    return recorded != NULL ? recorded->amount : dumped != NULL ? dumped->counter : self->definition->counter;
 }
 
 static gboolean
-add_table(MhLoader *loader, MhInspector *inspector, MhConn *conn, MhObject *table, GError **error)
+add_table(MhLoader *loader, MhInspector *inspector, MhObject *table, GError **error)
 {
     MhTableLoad *self = g_new0(MhTableLoad, 1);
     self->loader = loader;
     self->table = table;
+    self->key = mh_subject_of(table);
     self->converted = g_new0(gboolean, table->columns->len + 1);
     g_ptr_array_add(loader->tables, self);
     g_hash_table_insert(loader->by_object, table, self);
 
-    if (table->definition == NULL) {
+    if (!mh_loader_creates(loader, table)) {
         self->target = mh_object_new(MH_OBJECT_TABLE, table->database, table->name);
-        if (!mh_inspector_read(inspector, conn, self->target, error))
+        if (!mh_inspector_read(inspector, mh_loader_conn(loader), self->target, error))
             return FALSE;
     }
     self->definition = mh_table_def_parse((self->target != NULL ? self->target : table)->definition, error);
     if (self->definition == NULL)
         return mh_fail_while(error, "%s", table->label);
     if (self->target != NULL)
-        return match_columns(self, error);
-    return !loader->requires_primary_key || mh_table_def_has(self->definition, MH_ELEMENT_PRIMARY) ||
-           mh_fail(error, MH_ERROR_USAGE,
-                   "%s has no primary key, which the target's sql_require_primary_key demands. Turn that off. Nothing "
-                   "was changed",
-                   table->label);
+        match_columns(self);
+    if (self->definition->versioned && mh_loader_action(loader, table) == MH_LOAD_TRUNCATE)
+        mh_loader_obstruct(loader, "%s has a history, so the server will not truncate it. Use --drop-table",
+                           table->label);
+    if (self->target != NULL &&
+        (mh_loader_action(loader, table) == MH_LOAD_TRUNCATE || !mh_table_is_transactional(self)))
+        self->counter = counter_to_keep(self);
+    return !loader->is_cleared || mh_plan_resumption(self, inspector, error);
 }
 
 /* From mh_inspect_key() of a table to the MhElements of the foreign keys that point at it. */
@@ -112,7 +137,7 @@ choose_method(MhTableLoad *self, guint64 all_bytes)
     const MhLoader *loader = self->loader;
     self->by_insert = !mh_server_variable_is_on(loader->server, "local_infile");
     self->may_warn = self->target == NULL && may_warn_harmlessly(self->definition);
-    gboolean one_writer = !mh_object_is_transactional(self->target != NULL ? self->target : self->table);
+    gboolean one_writer = !mh_table_is_transactional(self);
 
     /* LOAD DATA holds the auto-increment lock from its first row to its last. A table that would then run on alone
      * is faster through INSERTs, which cost more but take no such lock. */
@@ -123,7 +148,7 @@ choose_method(MhTableLoad *self, guint64 all_bytes)
                           self->table->bytes > loader->options->defer_indexes_above;
         one_writer = !self->by_insert;
     }
-    if (one_writer)
+    if (one_writer && loader->jobs != NULL)
         self->gate = mh_jobs_new_gate(loader->jobs, 1);
 }
 
@@ -131,30 +156,24 @@ static void
 choose_steps(MhTableLoad *self, GHashTable *references)
 {
     const MhObject *table = self->table;
-    if (self->target != NULL || table->bytes <= self->loader->options->defer_indexes_above)
-        return;
-    g_autofree char *key = mh_inspect_key(self->loader->server, MH_OBJECT_TABLE, table->database, table->name);
-    self->steps = mh_table_steps_new(self->definition, g_hash_table_lookup(references, key));
+    if (self->target == NULL && !self->is_created && table->bytes > self->loader->options->defer_indexes_above) {
+        g_autofree char *key = mh_inspect_key(self->loader->server, MH_OBJECT_TABLE, table->database, table->name);
+        self->steps = mh_table_steps_new(self->definition, g_hash_table_lookup(references, key));
+    }
     if (self->steps != NULL && self->steps->index_clauses->len > 0)
         self->index_cost = INDEX_COST * count_indexes(self->definition) * (double)table->bytes;
 }
 
 gboolean
-mh_plan_tables(MhLoader *loader, MhConn *conn, GError **error)
+mh_plan_tables(MhLoader *loader, GError **error)
 {
     g_autoptr(MhInspector) inspector = mh_inspector_new(loader->server);
     guint64 all_bytes = 0;
-    /* The session turns it off, if the account may. */
-    if (mh_server_variable_is_on(loader->server, "sql_require_primary_key")) {
-        g_autofree char *required = mh_conn_query_text(conn, error, "SELECT @@sql_require_primary_key");
-        if (required == NULL)
-            return FALSE;
-        loader->requires_primary_key = strcmp(required, "0") != 0;
-    }
     for (guint i = 0; i < loader->catalog->objects->len; i++) {
         MhObject *table = loader->catalog->objects->pdata[i];
-        if (table->kind == MH_OBJECT_TABLE && (table->definition != NULL || table->has_rows) &&
-            !add_table(loader, inspector, conn, table, error))
+        if (mh_loader_action(loader, table) == MH_LOAD_KEEP)
+            continue;
+        if (table->kind == MH_OBJECT_TABLE && !add_table(loader, inspector, table, error))
             return FALSE;
         if (table->warning != NULL && table->definition != NULL && !table->broken)
             mh_log(loader->run->log, MH_LOG_WARNING, "%s: %s", table->label, table->warning);

@@ -1,26 +1,21 @@
 /* Creates routines, views, triggers and events, each in the session in which it was first created. */
 #include "loader.h"
-#include "myhaul/inspect.h"
 
 static gboolean
-create_in_session(const MhLoader *loader, MhConn *conn, const MhObject *object, GError **error)
+create_in_session(MhLoader *loader, const MhObject *object, GError **error)
 {
+    MhConn *conn = mh_loader_conn(loader);
     g_autoptr(GError) failure = NULL;
-    if (mh_conn_run(conn, &failure,
-                    "SET sql_mode = %S, time_zone = %S, character_set_client = %S, collation_connection = %S",
-                    object->sql_mode != NULL ? object->sql_mode : MH_SQL_MODE,
-                    object->time_zone != NULL ? object->time_zone : "+00:00", object->charset, object->collation))
-        mh_run_ddl(loader, conn, object->definition, &failure);
-    mh_conn_run(conn, failure == NULL ? &failure : NULL,
-                "SET character_set_client = utf8mb4, character_set_connection = utf8mb4, time_zone = '+00:00',"
-                " sql_mode = '" MH_SQL_MODE "'");
+    if (mh_conn_set_context(conn, object, &failure) && mh_run_ddl(loader, conn, object->definition, &failure))
+        atomic_fetch_add(&loader->steps, 1);
+    mh_conn_set_context(conn, NULL, failure == NULL ? &failure : NULL);
     return mh_pass_on(&failure, error);
 }
 
 static gboolean
 set_collation(MhConn *conn, const char *database, const char *collation, GError **error)
 {
-    return mh_conn_run(conn, error, "ALTER DATABASE %N COLLATE %s", database, collation);
+    return mh_conn_run(conn, error, "ALTER DATABASE %N COLLATE %N", database, collation);
 }
 
 /* On a connection of its own, since the one at work may be the very thing that failed. */
@@ -36,30 +31,63 @@ restore_collation_anyhow(const MhLoader *loader, const char *database, const cha
                collation, failure->message);
 }
 
+gboolean
+mh_restore_collations(const MhLoader *loader, GError **error)
+{
+    MhConn *conn = mh_loader_conn(loader);
+    for (guint i = 0; i < loader->catalog->objects->len; i++) {
+        const MhObject *database = loader->catalog->objects->pdata[i];
+        for (guint k = 0; database->kind == MH_OBJECT_DATABASE && k <= loader->abandoned->len; k++) {
+            const MhJournal *journal = k < loader->abandoned->len ? loader->abandoned->pdata[k] : loader->journal;
+            const MhEntry *entry = mh_journal_find(journal, MH_STEP_COLLATION, database->name, NULL);
+            if (entry != NULL && entry->note != NULL && mh_loader_existing(loader, database) != NULL &&
+                (!set_collation(conn, database->name, entry->note, error) ||
+                 !mh_journal_forget(journal, conn, MH_STEP_COLLATION, database->name, error)))
+                return FALSE;
+        }
+    }
+    return TRUE;
+}
+
 /* A program takes its database's collation at its creation, and there is no other way to give it one. */
 static gboolean
-create_program(const MhLoader *loader, MhConn *conn, const MhObject *object, GError **error)
+create_program(MhLoader *loader, const MhObject *object, GError **error)
 {
+    MhConn *conn = mh_loader_conn(loader);
     g_autofree char *present = mh_conn_database_collation(conn, object->database, error);
     if (present == NULL)
         return FALSE;
     if (object->database_collation == NULL || mh_collation_equal(present, object->database_collation))
-        return create_in_session(loader, conn, object, error);
+        return create_in_session(loader, object, error);
 
-    if (set_collation(conn, object->database, object->database_collation, error) &&
-        create_in_session(loader, conn, object, error) && set_collation(conn, object->database, present, error))
-        return TRUE;
-    restore_collation_anyhow(loader, object->database, present);
-    return FALSE;
+    if (!mh_journal_add(loader->journal, conn, &(MhEntry){ MH_STEP_COLLATION, object->database, .note = present },
+                        error))
+        return FALSE;
+    g_autoptr(GError) failure = NULL;
+    gboolean was_switched = set_collation(conn, object->database, object->database_collation, &failure);
+    if (was_switched)
+        create_in_session(loader, object, &failure);
+    GError **first = failure == NULL ? &failure : NULL;
+    if ((was_switched || !mh_error_is_refusal(failure)) && !set_collation(conn, object->database, present, first))
+        restore_collation_anyhow(loader, object->database, present);
+    else
+        mh_journal_forget(loader->journal, conn, MH_STEP_COLLATION, object->database, first);
+    return mh_pass_on(&failure, error);
 }
 
+/* Those that are still to be created. `present` is NULL unless an earlier attempt may have created some. */
 static GPtrArray *
-objects_of_kind(const MhLoader *loader, MhObjectKind kind)
+objects_of_kind(const MhLoader *loader, MhObjectKind kind, GHashTable *present)
 {
     GPtrArray *objects = g_ptr_array_new();
+    if (kind == MH_OBJECT_TRIGGER)
+        g_ptr_array_extend(objects, loader->aside, NULL, NULL);
     for (guint i = 0; i < loader->catalog->objects->len; i++) {
         MhObject *object = loader->catalog->objects->pdata[i];
-        if (object->kind == kind && object->definition != NULL)
+        if (object->kind != kind || !mh_loader_creates(loader, object))
+            continue;
+        g_autofree char *key = mh_inspect_key(loader->server, kind, object->database, object->name);
+        if (present == NULL || !g_hash_table_contains(present, key))
             g_ptr_array_add(objects, object);
     }
     return objects;
@@ -68,12 +96,8 @@ objects_of_kind(const MhLoader *loader, MhObjectKind kind)
 static gboolean
 report_refusal(MhLoader *loader, const MhObject *object, GError **failure, GError **error)
 {
-    const int unsafe_function = 1418;
-    const int needs_super = 1419;
     if (!mh_error_is_refusal(*failure))
         return mh_pass_on(failure, error) || mh_fail_while(error, "cannot create %s", object->label);
-    if ((*failure)->code == unsafe_function || (*failure)->code == needs_super)
-        mh_fail_hint(failure, "SET GLOBAL log_bin_trust_function_creators = ON");
     if (object->broken) {
         mh_log(loader->run->log, MH_LOG_WARNING, "%s did not work on the source, and cannot be created: %s",
                object->label, (*failure)->message);
@@ -84,18 +108,20 @@ report_refusal(MhLoader *loader, const MhObject *object, GError **failure, GErro
     return TRUE;
 }
 
-/* A view may need another, so each round tries all that are left, until one round gets no further. */
+/* A view may need another, or a grant, so each round tries all that are left, until one round gets no further. */
 static gboolean
-create_views(MhLoader *loader, MhConn *conn, GError **error)
+create_views(MhLoader *loader, const GPtrArray *views, MhAccountLoad *accounts, GError **error)
 {
-    g_autoptr(GPtrArray) left = objects_of_kind(loader, MH_OBJECT_VIEW);
+    g_autoptr(GPtrArray) left = g_ptr_array_copy((GPtrArray *)views, NULL, NULL);
     for (gboolean stuck = FALSE; left->len > 0;) {
         g_autoptr(GPtrArray) round = g_steal_pointer(&left);
         left = g_ptr_array_new();
+        if (!mh_account_load_grant(accounts, error))
+            return FALSE;
         for (guint i = 0; i < round->len; i++) {
             MhObject *view = round->pdata[i];
             g_autoptr(GError) failure = NULL;
-            if (create_program(loader, conn, view, &failure))
+            if (create_program(loader, view, &failure))
                 continue;
             if (mh_error_is_refusal(failure) && !stuck)
                 g_ptr_array_add(left, view);
@@ -108,6 +134,18 @@ create_views(MhLoader *loader, MhConn *conn, GError **error)
 }
 
 static gboolean
+create_each(MhLoader *loader, const GPtrArray *objects, GError **error)
+{
+    for (guint i = 0; i < objects->len; i++) {
+        g_autoptr(GError) failure = NULL;
+        if (!create_program(loader, objects->pdata[i], &failure) &&
+            !report_refusal(loader, objects->pdata[i], &failure, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean
 check_all_exist(const MhLoader *loader, MhConn *conn, GError **error)
 {
     g_autoptr(GHashTable) present = mh_inspect_existing(conn, loader->catalog->objects, error);
@@ -115,7 +153,7 @@ check_all_exist(const MhLoader *loader, MhConn *conn, GError **error)
         const MhObject *object = loader->catalog->objects->pdata[i];
         g_autofree char *key = mh_inspect_key(loader->server, object->kind, object->database, object->name);
         const MhObject *found = g_hash_table_lookup(present, key);
-        if (object->definition == NULL || object->broken || (found != NULL && found->kind == object->kind))
+        if (!mh_loader_creates(loader, object) || object->broken || (found != NULL && found->kind == object->kind))
             continue;
         if (object->kind != MH_OBJECT_EVENT)
             return mh_fail(error, MH_ERROR_FAILED, "%s is not on the target after its creation", object->label);
@@ -125,21 +163,25 @@ check_all_exist(const MhLoader *loader, MhConn *conn, GError **error)
 }
 
 gboolean
-mh_create_programs(MhLoader *loader, MhConn *conn, GError **error)
+mh_create_programs(MhLoader *loader, GError **error)
 {
+    MhConn *conn = mh_loader_conn(loader);
+    g_autoptr(GHashTable) present =
+        loader->is_cleared ? mh_inspect_existing(conn, loader->catalog->objects, error) : NULL;
+    g_autoptr(MhAccountLoad) accounts =
+        present != NULL || !loader->is_cleared ? mh_account_load_new(loader, error) : NULL;
+    if (accounts == NULL)
+        return FALSE;
     for (MhObjectKind kind = MH_OBJECT_PACKAGE; kind < MH_OBJECT_KINDS; kind++) {
-        if (kind == MH_OBJECT_VIEW) {
-            if (!create_views(loader, conn, error))
-                return FALSE;
-            continue;
-        }
-        g_autoptr(GPtrArray) objects = objects_of_kind(loader, kind);
-        for (guint i = 0; i < objects->len; i++) {
-            g_autoptr(GError) failure = NULL;
-            if (!create_program(loader, conn, objects->pdata[i], &failure) &&
-                !report_refusal(loader, objects->pdata[i], &failure, error))
-                return FALSE;
-        }
+        g_autoptr(GPtrArray) objects = objects_of_kind(loader, kind, present);
+        guint refused_before = atomic_load(&loader->refused_objects);
+        /* An event may run at once, with its definer's privileges. */
+        if ((kind == MH_OBJECT_EVENT && !mh_account_load_finish(accounts, error)) ||
+            !(kind == MH_OBJECT_VIEW ? create_views(loader, objects, accounts, error)
+                                     : create_each(loader, objects, error)))
+            return FALSE;
+        if (kind == MH_OBJECT_TRIGGER && atomic_load(&loader->refused_objects) == refused_before)
+            loader->restore->triggers_aside = 0;
     }
     guint refused = atomic_load(&loader->refused_objects);
     if (refused > 0)

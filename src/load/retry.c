@@ -5,7 +5,7 @@
 #define FIRST_PAUSE_MS 20
 
 gboolean
-mh_retry(const MhLoader *loader, MhConn *conn, MhAttemptFunc attempt, gconstpointer data, GError **error)
+mh_retry(const MhLoader *loader, MhConn *conn, MhAttemptFunc attempt, gpointer data, GError **error)
 {
     for (guint failures = 1, timeouts = 0;; failures++) {
         g_autoptr(GError) failure = NULL;
@@ -33,7 +33,7 @@ alters_definition(guint64 warning)
 }
 
 static gboolean
-attempt_ddl(MhConn *conn, gconstpointer statement, GError **error)
+attempt_ddl(MhConn *conn, gpointer statement, GError **error)
 {
     return mh_conn_run_text(conn, statement, error);
 }
@@ -41,7 +41,7 @@ attempt_ddl(MhConn *conn, gconstpointer statement, GError **error)
 gboolean
 mh_run_ddl(const MhLoader *loader, MhConn *conn, const GString *statement, GError **error)
 {
-    if (!mh_retry(loader, conn, attempt_ddl, statement, error))
+    if (!mh_retry(loader, conn, attempt_ddl, (gpointer)statement, error))
         return FALSE;
     if (mh_conn_warning_count(conn) == 0)
         return TRUE;

@@ -1,6 +1,5 @@
 /* Sends a chunk as multi-row INSERTs. */
 #include "loader.h"
-#include "myhaul/chunk_file.h"
 
 /* Larger statements are no faster, and the server parses each one whole in memory. */
 #define STATEMENT_SIZE ((gsize)256 * 1024)
@@ -89,10 +88,9 @@ add_row(Inserter *self, const MhValue *row, GError **error)
 }
 
 gboolean
-mh_send_by_insert(const MhTableLoad *table, MhConn *conn, const MhChunk *chunk, MhReceipt *receipt, GError **error)
+mh_send_by_insert(const MhTableLoad *table, MhConn *conn, MhRowDecoder *rows, MhReceipt *receipt, GError **error)
 {
     const MhLoader *loader = table->loader;
-    g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(loader->storage, loader->catalog, chunk, error);
     g_autofree MhColumn *columns = columns_to_write(table);
     g_autoptr(GString) statement = g_string_new(NULL);
     mh_append_insert_head(statement, table->table);
@@ -105,7 +103,7 @@ mh_send_by_insert(const MhTableLoad *table, MhConn *conn, const MhChunk *chunk, 
                       .statement = statement,
                       .head_length = statement->len };
 
-    for (const MhValue *row = NULL; rows != NULL && mh_row_decoder_next(rows, &row, error);) {
+    for (const MhValue *row = NULL; mh_row_decoder_next(rows, &row, error);) {
         if (row == NULL)
             return flush(&self, error);
         if (!add_row(&self, row, error))

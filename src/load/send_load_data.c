@@ -1,6 +1,5 @@
 /* Sends a chunk through LOAD DATA LOCAL, straight from the decompressor. */
 #include "loader.h"
-#include "myhaul/chunk_file.h"
 
 static gboolean
 needs_expression(const MhTableLoad *table, guint position)
@@ -60,22 +59,12 @@ build_clauses(const MhTableLoad *table, gboolean is_csv)
     return g_string_append(g_string_append_c(clauses, ')'), assignments->str);
 }
 
-/* A file of INSERTs is never run as it is: it could hold any statement, and as TSV its rows load faster. */
-static MhSource *
-open_text(const MhLoader *loader, const MhChunk *chunk, GError **error)
-{
-    if (loader->catalog->format != MH_FORMAT_SQL)
-        return mh_chunk_open_text(loader->storage, loader->catalog, chunk, error);
-    MhRowDecoder *rows = mh_chunk_open_rows(loader->storage, loader->catalog, chunk, error);
-    return rows != NULL ? mh_tsv_source_new(chunk->table, rows) : NULL;
-}
-
 gboolean
-mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, const MhChunk *chunk, MhReceipt *receipt, GError **error)
+mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, MhSource *text, gboolean is_csv, MhReceipt *receipt,
+                     GError **error)
 {
-    g_autoptr(MhSource) text = open_text(table->loader, chunk, error);
-    g_autoptr(GString) clauses = build_clauses(table, table->loader->catalog->format == MH_FORMAT_CSV);
-    if (text == NULL || !mh_conn_load_data(conn, clauses->str, text, error))
+    g_autoptr(GString) clauses = build_clauses(table, is_csv);
+    if (!mh_conn_load_data(conn, clauses->str, text, error))
         return FALSE;
     mh_receipt_add(receipt, conn);
     return TRUE;

@@ -50,16 +50,75 @@ mh_object_ref(MhObject *self)
     return g_atomic_rc_box_acquire(self);
 }
 
+/* All but its names. */
+#define OBJECT_STRINGS(object)                                                                                         \
+    {                                                                                                                  \
+        &(object)->path, &(object)->warning, &(object)->sql_mode, &(object)->charset, &(object)->collation,            \
+            &(object)->table, &(object)->database_collation, &(object)->time_zone, &(object)->cycles,                  \
+            &(object)->next_value, &(object)->engine, &(object)->key_name, &(object)->where, &(object)->row_start,     \
+            &(object)->row_end                                                                                         \
+    }
+
+static void
+copy_columns(GPtrArray *to, const GPtrArray *from)
+{
+    for (guint i = 0; i < from->len; i++) {
+        MhColumn *column = g_memdup2(from->pdata[i], sizeof *column);
+        column->name = g_strdup(column->name);
+        column->type = g_strdup(column->type);
+        column->charset = g_strdup(column->charset);
+        column->arguments = g_strdup(column->arguments);
+        g_ptr_array_add(to, column);
+    }
+}
+
+MhObject *
+mh_object_new_from(MhObject *original, const char *database, const char *name)
+{
+    MhObject *self = mh_object_new(original->kind, database, name);
+    char **ours[] = OBJECT_STRINGS(self);
+    char **theirs[] = OBJECT_STRINGS(original);
+    for (gsize i = 0; i < G_N_ELEMENTS(ours); i++)
+        *ours[i] = g_strdup(*theirs[i]);
+    if (original->definition != NULL)
+        self->definition = g_string_new_len(original->definition->str, (gssize)original->definition->len);
+    copy_columns(self->columns, original->columns);
+    copy_columns(self->generated, original->generated);
+    copy_columns(self->key, original->key);
+    self->broken = original->broken;
+    self->has_rows = original->has_rows;
+    self->rows = original->rows;
+    self->bytes = original->bytes;
+    self->largest_row = original->largest_row;
+    self->original = mh_object_ref(original);
+    return self;
+}
+
+void
+mh_object_add_obstacle(MhObject *self, const char *format, ...)
+{
+    if (self->obstacles == NULL)
+        self->obstacles = g_ptr_array_new_with_free_func(g_free);
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *obstacle = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!g_ptr_array_find_with_equal_func(self->obstacles, obstacle, g_str_equal, NULL))
+        g_ptr_array_add(self->obstacles, g_steal_pointer(&obstacle));
+}
+
 static void
 object_clear(gpointer data)
 {
     MhObject *self = data;
-    char *strings[] = { self->database,  self->name,      self->label,      self->path,   self->warning,
-                        self->sql_mode,  self->charset,   self->collation,  self->table,  self->database_collation,
-                        self->time_zone, self->cycles,    self->next_value, self->engine, self->key_name,
-                        self->where,     self->row_start, self->row_end };
+    g_free(self->database);
+    g_free(self->name);
+    g_free(self->label);
+    g_clear_pointer(&self->original, mh_object_unref);
+    g_clear_pointer(&self->obstacles, g_ptr_array_unref);
+    char **strings[] = OBJECT_STRINGS(self);
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
-        g_free(strings[i]);
+        g_free(*strings[i]);
     if (self->definition != NULL)
         g_string_free(self->definition, TRUE);
     g_ptr_array_unref(self->columns);
@@ -165,6 +224,7 @@ catalog_clear(gpointer data)
     MhCatalog *self = data;
     mh_origin_clear(&self->origin);
     g_ptr_array_unref(self->objects);
+    g_clear_pointer(&self->accounts, g_ptr_array_unref);
 }
 
 void

@@ -11,6 +11,21 @@ mh_chunk_new(MhObject *table)
 }
 
 MhChunk *
+mh_chunk_new_from(const MhChunk *original, MhObject *table)
+{
+    MhChunk *self = g_atomic_rc_box_new(MhChunk);
+    *self = *original;
+    self->table = mh_object_ref(table);
+    self->file = g_strdup(self->file);
+    self->sha256 = g_strdup(self->sha256);
+    self->warning = g_strdup(self->warning);
+    self->lower = g_strdupv(self->lower);
+    self->upper = g_strdupv(self->upper);
+    self->order = g_strdup(self->order);
+    return self;
+}
+
+MhChunk *
 mh_chunk_ref(MhChunk *self)
 {
     return g_atomic_rc_box_acquire(self);

@@ -194,6 +194,25 @@ mh_name_list_add_tables(MhNameList *self, const char *text, GError **error)
     return add_list(self, text, TRUE, error);
 }
 
+gboolean
+mh_name_pair_parse(const char *text, MhName *from, MhName *to, GError **error)
+{
+    const Syntax syntax = { .quotes = "`", .terminators = "=.," };
+    if (!g_utf8_validate(text, -1, NULL))
+        return mh_fail(error, MH_ERROR_USAGE, "the names are not UTF-8");
+    if (!scan_name(&text, &syntax, &from->database, &from->name, error))
+        return FALSE;
+    if (*text == '=') {
+        text++;
+        if (!scan_name(&text, &syntax, &to->database, &to->name, error))
+            return FALSE;
+    }
+    return (*text == '\0' && to->database != NULL && (from->name == NULL) == (to->name == NULL)) ||
+           mh_fail(error, MH_ERROR_USAGE,
+                   "write one pair, as old=new for a database or db.old=db.new for a table, and repeat the option for "
+                   "more. Put a name that holds a dot, comma or = in backticks");
+}
+
 /* The end of what the line says: before a comment, and the separators that a list or a spreadsheet leaves. */
 static const char *
 find_content_end(const char *line)

@@ -25,6 +25,9 @@ gboolean mh_name_list_add_tables(MhNameList *self, const char *text, GError **er
 /* Adds a "db.name" or a "db" for each line. */
 gboolean mh_name_list_add_file(MhNameList *self, const char *path, GError **error);
 
+/* Reads "db=db" or "db.table=db.table". The caller frees the parts, after a failure too. */
+gboolean mh_name_pair_parse(const char *text, MhName *from, MhName *to, GError **error);
+
 /* The entry with just these parts, or NULL. */
 const MhName *mh_name_list_find(const MhNameList *self, const char *database, const char *name);
 /* For messages. The caller owns the result. */

@@ -23,6 +23,7 @@ struct MhSelection {
     gboolean skip_triggers;
     gboolean skip_routines;
     gboolean skip_events;
+    gboolean users;
 };
 
 /* What one pass over the objects has found. The sets borrow their keys. */
@@ -108,6 +109,7 @@ mh_selection_new(const MhSelectionOptions *options, GError **error)
     self->skip_triggers = options->skip_triggers;
     self->skip_routines = options->skip_routines;
     self->skip_events = options->skip_events;
+    self->users = options->users;
     if (!read_filters(self, options, error))
         g_clear_pointer(&self, mh_selection_free);
     return self;
@@ -137,6 +139,12 @@ gboolean
 mh_selection_wants_schemas(const MhSelection *self)
 {
     return !self->no_schemas;
+}
+
+gboolean
+mh_selection_wants_users(const MhSelection *self)
+{
+    return self->users;
 }
 
 gboolean

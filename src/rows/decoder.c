@@ -14,6 +14,7 @@ struct MhRowDecoder {
     MhValue *row;
     guint64 *doubles;
     guint64 rows_read;
+    guint64 ration;
     GString *insert_head;
     gboolean in_statement;
 };
@@ -271,6 +272,9 @@ gboolean
 mh_row_decoder_next(MhRowDecoder *self, const MhValue **row, GError **error)
 {
     *row = NULL;
+    if (self->ration == 0)
+        return TRUE;
+    self->ration--;
     Cursor cursor = { NULL, NULL };
     gboolean found = self->format == MH_FORMAT_TSV   ? next_line(self, &cursor, error)
                      : self->format == MH_FORMAT_CSV ? next_csv_row(self, &cursor, error)
@@ -291,6 +295,7 @@ mh_row_decoder_new(const MhObject *table, MhFormat format, MhSource *source, gui
     guint slots = table->columns->len + 1;
     self->table = table;
     self->format = format;
+    self->ration = G_MAXUINT64;
     self->window =
         (MhWindow){ .source = source, .limit = 2 * MIN(largest_row, MH_LARGEST_ROW) + slots * VALUE_OVERHEAD };
     self->row = g_new0(MhValue, slots);
@@ -298,6 +303,12 @@ mh_row_decoder_new(const MhObject *table, MhFormat format, MhSource *source, gui
     self->insert_head = g_string_new(NULL);
     mh_append_insert_head(self->insert_head, table);
     return self;
+}
+
+void
+mh_row_decoder_ration(MhRowDecoder *self, guint64 rows)
+{
+    self->ration = rows;
 }
 
 void

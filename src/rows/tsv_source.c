@@ -35,7 +35,6 @@ static void
 tsv_free(MhSource *source)
 {
     TsvSource *self = (TsvSource *)source;
-    mh_row_decoder_free(self->decoder);
     mh_row_encoder_free(self->encoder);
     g_string_free(self->text, TRUE);
     g_free(self);

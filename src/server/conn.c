@@ -6,6 +6,7 @@
 #include "internal.h"
 
 #define SHOWN_WARNINGS 3
+#define SERVER_LOST 2013
 
 static gboolean
 ends_connection(guint number)
@@ -20,6 +21,17 @@ mh_error_is_refusal(const GError *error)
 {
     const int query_interrupted = 1317;
     return error->domain == MH_SERVER_ERROR && !ends_connection((guint)error->code) && error->code != query_interrupted;
+}
+
+gboolean
+mh_error_is_disconnection(const GError *error)
+{
+    /* These also end the connection, but they would do so again. */
+    const int packet_too_large = 1153;
+    const int client_unknown_error = 2000;
+    const int file_refused = 2068;
+    return error->domain == MH_SERVER_ERROR && ends_connection((guint)error->code) && error->code != packet_too_large &&
+           error->code != client_unknown_error && error->code != file_refused;
 }
 
 gboolean
@@ -47,9 +59,11 @@ mh_conn_interrupt(MhConn *self)
 gboolean
 mh_conn_fail(MhConn *self, guint number, const char *message, GError **error)
 {
-    if (atomic_load(&self->timed_out))
-        return mh_fail(error, MH_ERROR_FAILED, "%s stopped answering for %u seconds (--timeout)", self->server->address,
-                       self->server->options->timeout);
+    if (atomic_load(&self->timed_out)) {
+        g_set_error(error, MH_SERVER_ERROR, SERVER_LOST, "%s stopped answering for %u seconds (--timeout)",
+                    self->server->address, self->server->options->timeout);
+        return FALSE;
+    }
     if (atomic_load(&self->broken) && g_cancellable_set_error_if_cancelled(self->server->cancellable, error))
         return FALSE;
 
@@ -226,6 +240,21 @@ mh_conn_query_text(MhConn *self, GError **error, const char *format, ...)
     if (result == NULL)
         return NULL;
     return g_strdup(mh_result_next(result) && mh_result_text(result, 0) != NULL ? mh_result_text(result, 0) : "");
+}
+
+gboolean
+mh_conn_prepare(MhConn *self, const GString *statement, GError **error)
+{
+    MYSQL_STMT *handle = mysql_stmt_init(self->mysql);
+    if (handle == NULL)
+        return mh_conn_fail(self, mysql_errno(self->mysql), mysql_error(self->mysql), error);
+    mh_conn_tick(self);
+    gboolean prepared = mysql_stmt_prepare(handle, statement->str, statement->len) == 0;
+    mh_conn_tick(self);
+    if (!prepared)
+        mh_conn_fail(self, mysql_stmt_errno(handle), mysql_stmt_error(handle), error);
+    mysql_stmt_close(handle);
+    return prepared;
 }
 
 gboolean

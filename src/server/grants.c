@@ -1,6 +1,5 @@
-/* A server hides what an account has no privilege for, and says nothing. This finds out beforehand. */
-#include "myhaul/inspect.h"
-#include "myhaul/locks.h"
+/* What an account may do, going by SHOW GRANTS. */
+#include "myhaul/accounts.h"
 
 typedef struct {
     char *privilege;
@@ -78,10 +77,10 @@ pattern_matches(const char *pattern, const char *name)
     return strcmp(pattern, name) == 0 || g_pattern_match_simple(glob->str, name);
 }
 
-typedef struct {
+struct MhGrants {
     GArray *grants;
     gboolean has_patterns;
-} Account;
+};
 
 static gboolean
 gives(const Grant *grant, const char *privilege)
@@ -125,7 +124,7 @@ is_on_database(const Grant *grant, const char *grantee)
 }
 
 static gboolean
-pattern_gives(const Account *account, const Grant *pattern, const char *privilege)
+pattern_gives(const MhGrants *account, const Grant *pattern, const char *privilege)
 {
     for (guint i = 0; i < account->grants->len; i++) {
         const Grant *grant = &g_array_index(account->grants, Grant, i);
@@ -138,7 +137,7 @@ pattern_gives(const Account *account, const Grant *pattern, const char *privileg
 
 /* Of a grantee's patterns that match a database, a server applies only the most precise. */
 static gboolean
-pattern_applies(const Account *account, const Grant *grant, const char *privilege, const char *database)
+pattern_applies(const MhGrants *account, const Grant *grant, const char *privilege, const char *database)
 {
     if (!pattern_matches(grant->database, database))
         return FALSE;
@@ -151,9 +150,8 @@ pattern_applies(const Account *account, const Grant *grant, const char *privileg
     return TRUE;
 }
 
-/* A NULL `table` asks about the whole database, and a NULL `database` about all. */
-static gboolean
-has(const Account *account, const char *privilege, const char *database, const char *table)
+gboolean
+mh_grants_allow(const MhGrants *account, const char *privilege, const char *database, const char *table)
 {
     gboolean global = FALSE;
     gboolean revoked = FALSE;
@@ -177,120 +175,33 @@ has(const Account *account, const char *privilege, const char *database, const c
     return global && !revoked;
 }
 
-/* With the last three all routines are listed, and one whose text is withheld fails later, by name. */
-static gboolean
-sees_routines(const Account *account, gboolean has_proc_table, const char *database)
+MhGrants *
+mh_grants_read(MhConn *conn, const char *user, const char *host, GError **error)
 {
-    return (has_proc_table ? has(account, "SELECT", "mysql", "proc") : has(account, "SELECT", NULL, NULL)) ||
-           has(account, "SHOW_ROUTINE", NULL, NULL) || has(account, "SHOW CREATE ROUTINE", database, NULL) ||
-           has(account, "EXECUTE", database, NULL) || has(account, "CREATE ROUTINE", database, NULL) ||
-           has(account, "ALTER ROUTINE", database, NULL);
-}
+    g_autoptr(MhGrants) self = g_new(MhGrants, 1);
+    self->grants = g_array_new(FALSE, FALSE, sizeof(Grant));
+    g_array_set_clear_func(self->grants, grant_clear);
+    self->has_patterns = !mh_server_variable_is_on(mh_conn_server(conn), "partial_revokes");
 
-static void
-check_database(const Account *account, const MhServer *server, const MhSelection *selection, const MhObject *database,
-               GString *gaps)
-{
-    /* Only servers with a data dictionary have this variable, and those have no mysql.proc. */
-    gboolean has_proc_table = mh_server_variable(server, "information_schema_stats_expiry") == NULL;
-    if (!mh_selection_lists_tables(selection) && !has(account, "SELECT", database->name, NULL))
-        mh_sql_append(gaps, "; for its tables, GRANT SELECT, SHOW VIEW ON %O.* (or name the tables with -T)", database);
-    if (mh_selection_wants_kind(selection, MH_OBJECT_EVENT) && !has(account, "EVENT", database->name, NULL))
-        mh_sql_append(gaps, "; for its events, GRANT EVENT ON %O.* (or use --skip-events)", database);
-    if (mh_selection_wants_kind(selection, MH_OBJECT_PROCEDURE) &&
-        !sees_routines(account, has_proc_table, database->name))
-        mh_sql_append(gaps, "; for its routines, GRANT %s (or use --skip-routines)",
-                      has_proc_table ? "SELECT ON mysql.proc" : "SHOW_ROUTINE ON *.*");
-}
-
-static gboolean
-check_objects(const Account *account, const MhServer *server, const GPtrArray *selected, const MhSelection *selection,
-              GError **error)
-{
-    g_autoptr(GString) gaps = g_string_new(NULL);
-    const char *database = NULL;
-    for (guint i = 0; i < selected->len; i++) {
-        const MhObject *object = selected->pdata[i];
-        if (gaps->len > 0 && g_strcmp0(database, object->database) != 0)
-            break;
-        database = object->database;
-        if (object->kind == MH_OBJECT_DATABASE) {
-            check_database(account, server, selection, object, gaps);
-        } else if (object->kind == MH_OBJECT_TABLE && mh_selection_wants_kind(selection, MH_OBJECT_TRIGGER) &&
-                   !has(account, "TRIGGER", object->database, object->name)) {
-            mh_sql_append(gaps, "; for its triggers, GRANT TRIGGER ON %N.* (or use --skip-triggers)", database);
-            break;
-        }
-    }
-    return gaps->len == 0 ||
-           mh_fail(error, MH_ERROR_FAILED,
-                   "the account has too few privileges, so the server would hide parts of database %s%s", database,
-                   gaps->str);
-}
-
-static void
-account_clear(Account *account)
-{
-    g_clear_pointer(&account->grants, g_array_unref);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Account, account_clear)
-
-static gboolean
-read_account(MhConn *conn, Account *account, GError **error)
-{
-    account->grants = g_array_new(FALSE, FALSE, sizeof(Grant));
-    g_array_set_clear_func(account->grants, grant_clear);
-    account->has_patterns = !mh_server_variable_is_on(mh_conn_server(conn), "partial_revokes");
-
+    g_autoptr(GString) statement = g_string_new("SHOW GRANTS");
+    if (user != NULL)
+        mh_sql_append_account(g_string_append(statement, " FOR "), user, host);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(MhResult) lines = mh_conn_query(conn, &failure, "SHOW GRANTS");
-    if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_OPTION_PREVENTS)) /* --skip-grant-tables */
-        parse_grant("GRANT ALL PRIVILEGES ON *.* TO anyone", account->grants);
-    else if (!mh_pass_on(&failure, error))
-        return mh_fail_while(error, "cannot read the account's privileges");
-    while (lines != NULL && mh_result_next(lines))
-        parse_grant(mh_result_text(lines, 0), account->grants);
-    return TRUE;
-}
-
-gboolean
-mh_inspect_powers(MhConn *conn, const GPtrArray *objects, MhPowers *powers, GError **error)
-{
-    g_auto(Account) account = { 0 };
-    if (!read_account(conn, &account, error))
-        return FALSE;
-    const MhServer *server = mh_conn_server(conn);
-    gboolean reload = has(&account, "RELOAD", NULL, NULL);
-    *powers = (MhPowers){
-        .backup_lock = mh_server_has_backup_lock(server) &&
-                       (mh_server_is_mariadb(server) ? reload : has(&account, "BACKUP_ADMIN", NULL, NULL)),
-        .global_lock = reload || has(&account, "FLUSH_TABLES", NULL, NULL),
-        .process = has(&account, "PROCESS", NULL, NULL),
-        .position = has(&account, "REPLICATION CLIENT", NULL, NULL) || has(&account, "BINLOG MONITOR", NULL, NULL) ||
-                    has(&account, "SUPER", NULL, NULL),
-        .table_locks = TRUE,
-    };
-    for (guint i = 0; objects != NULL && i < objects->len; i++) {
-        const MhObject *object = objects->pdata[i];
-        if (object->kind == MH_OBJECT_DATABASE && !has(&account, "LOCK TABLES", object->name, NULL))
-            powers->table_locks = FALSE;
+    g_autoptr(MhResult) lines = mh_conn_query(conn, &failure, "%s", statement->str);
+    if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_OPTION_PREVENTS)) { /* --skip-grant-tables */
+        parse_grant("GRANT ALL PRIVILEGES ON *.* TO anyone", self->grants);
+    } else if (!mh_pass_on(&failure, error)) {
+        mh_fail_while(error, "cannot read the account's privileges");
+        return NULL;
     }
-    return TRUE;
+    while (lines != NULL && mh_result_next(lines))
+        parse_grant(mh_result_text(lines, 0), self->grants);
+    return g_steal_pointer(&self);
 }
 
-gboolean
-mh_inspect_check_visible(MhConn *conn, const GPtrArray *selected, const MhSelection *selection, MhLog *log,
-                         GError **error)
+void
+mh_grants_free(MhGrants *self)
 {
-    g_auto(Account) account = { 0 };
-    if (!read_account(conn, &account, error))
-        return FALSE;
-    const MhServer *server = mh_conn_server(conn);
-    const MhObject *first = selected->pdata[0];
-    if (!mh_selection_names_database(selection, first->database) && !has(&account, "SELECT", NULL, NULL) &&
-        !has(&account, "SHOW DATABASES", NULL, NULL))
-        mh_log(log, MH_LOG_WARNING,
-               "the account sees only its own databases, such as %s, so others may be left out. Name them with -B",
-               first->database);
-    return check_objects(&account, server, selected, selection, error);
+    g_array_unref(self->grants);
+    g_free(self);
 }

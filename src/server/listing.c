@@ -165,6 +165,16 @@ mh_inspect_existing(MhConn *conn, const GPtrArray *wanted, GError **error)
     return g_steal_pointer(&existing);
 }
 
+GPtrArray *
+mh_inspect_triggers(MhConn *conn, const char *database, GError **error)
+{
+    const Listing *listing = listings;
+    while (listing->kind != MH_OBJECT_TRIGGER)
+        listing++;
+    g_autoptr(GPtrArray) triggers = mh_object_list_new();
+    return run_listing(conn, listing, database, triggers, error) ? g_steal_pointer(&triggers) : NULL;
+}
+
 gboolean
 mh_inspect_fires_on_insert(MhConn *conn, const MhObject *trigger, gboolean *fires, GError **error)
 {

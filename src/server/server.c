@@ -131,6 +131,16 @@ mh_server_version(const MhServer *self)
     return mh_server_variable(self, "version");
 }
 
+guint
+mh_server_version_number(const MhServer *self)
+{
+    g_auto(GStrv) parts = g_strsplit(mh_server_version(self), ".", 4);
+    guint number = 0;
+    for (guint i = 0; i < 3; i++)
+        number = 100 * number + (i < g_strv_length(parts) ? (guint)g_ascii_strtoull(parts[i], NULL, 10) : 0);
+    return number;
+}
+
 gboolean
 mh_server_is_mariadb(const MhServer *self)
 {

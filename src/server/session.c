@@ -1,5 +1,6 @@
 /* Makes a session independent of the server's defaults. */
 #include "internal.h"
+#include "myhaul/ddl.h"
 
 #define ALWAYS (MH_SESSION_READ | MH_SESSION_WRITE | MH_SESSION_CLEANUP)
 #define NO_LIMIT "18446744073709551615"
@@ -132,4 +133,11 @@ mh_conn_pin_clock(MhConn *self, const char *time)
     g_autoptr(GDateTime) instant = g_date_time_new_from_iso8601(time, NULL);
     if (instant != NULL)
         mh_conn_run(self, NULL, "SET timestamp = %U", (guint64)g_date_time_to_unix(instant));
+}
+
+gboolean
+mh_conn_set_context(MhConn *self, const MhObject *program, GError **error)
+{
+    g_autofree char *statement = mh_context_statement(program);
+    return mh_conn_run(self, error, "%s", statement);
 }

@@ -1,6 +1,6 @@
 /* A dump is untrusted: what the catalog calls the definition of one object must not touch another. */
 #include "myhaul/bytes.h"
-#include "myhaul/ddl.h"
+#include "myhaul/rewrite.h"
 
 /* Servers skip some versioned comments, so one could show us words that the server never sees, and hide others. */
 static gboolean
@@ -13,23 +13,6 @@ has_versioned_comment(const char *text, const char *end, const char *sql_mode)
             return TRUE;
         if (mh_lexer_at_end(&lexer))
             return FALSE;
-    }
-}
-
-/* Passes what may stand between CREATE and the kind of object. */
-static void
-skip_attributes(MhLexer *lexer)
-{
-    for (;;) {
-        if (mh_lexer_accept(lexer, "ALGORITHM =") || mh_lexer_accept(lexer, "SQL SECURITY")) {
-            mh_lexer_advance(lexer);
-        } else if (mh_lexer_accept(lexer, "DEFINER =")) {
-            mh_lexer_advance(lexer);
-            if (mh_lexer_accept(lexer, "@"))
-                mh_lexer_advance(lexer);
-        } else if (!mh_lexer_accept(lexer, "AGGREGATE")) {
-            return;
-        }
     }
 }
 
@@ -96,7 +79,8 @@ creates_object(const MhObject *object)
     /* MariaDB keeps these words in the text of a trigger. */
     if (object->kind == MH_OBJECT_TRIGGER)
         mh_lexer_accept(&lexer, "OR REPLACE");
-    skip_attributes(&lexer);
+    MhHead head = { 0 };
+    mh_head_take_attributes(&lexer, &head);
     if (!mh_lexer_accept(&lexer, mh_object_kind_names[object->kind]))
         return FALSE;
     if (object->kind != MH_OBJECT_TABLE)

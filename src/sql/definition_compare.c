@@ -1,6 +1,6 @@
 /* Compares definitions as lists of words, without what servers print differently for the same thing. */
 #include "myhaul/bytes.h"
-#include "myhaul/ddl.h"
+#include "myhaul/rewrite.h"
 
 #define SHOWN_WORDS 12
 
@@ -137,15 +137,24 @@ add_column(GPtrArray *words, const MhColumnDef *column, MhSpan span)
         g_ptr_array_add(words, plain_name(is_implied(column->collation) ? column->charset : column->collation));
 }
 
-/* CREATE TABLE sorts unique keys anew, which an ALTER on the source may not have done. The sort is stable. */
+/* CREATE TABLE sorts unique keys anew, which an ALTER on the source may not have done, and constraints by their names,
+ * which a rename changes. */
+static int
+sorted_class(const MhElement *element)
+{
+    gboolean is_sorted = element->kind == MH_ELEMENT_UNIQUE || element->kind == MH_ELEMENT_FOREIGN_KEY ||
+                         element->kind == MH_ELEMENT_CHECK;
+    return is_sorted ? (int)element->kind : 0;
+}
+
+/* The sort is stable. */
 static int
 compare_elements(gconstpointer a, gconstpointer b)
 {
     const MhElement *left = *(MhElement *const *)a;
     const MhElement *right = *(MhElement *const *)b;
-    if (left->kind == MH_ELEMENT_UNIQUE && right->kind == MH_ELEMENT_UNIQUE)
-        return g_strcmp0(left->name, right->name);
-    return (left->kind == MH_ELEMENT_UNIQUE) - (right->kind == MH_ELEMENT_UNIQUE);
+    int by_class = sorted_class(left) - sorted_class(right);
+    return by_class != 0 || sorted_class(left) == 0 ? by_class : g_strcmp0(left->name, right->name);
 }
 
 static void
@@ -189,15 +198,36 @@ add_context(GPtrArray *words, const char *name, const char *value)
     g_ptr_array_add(words, g_strdup(word->str));
 }
 
+/* Without what an adapted copy leaves to the server: its definer, and where it prints the name of a database. */
+static GString *
+comparable_text(const MhObject *object, const MhObject *expected)
+{
+    g_autoptr(MhEdits) edits = mh_edits_new();
+    if (expected->original == NULL)
+        return mh_edits_apply(edits, object->definition);
+    if (mh_head_parse(expected).definer.start == NULL)
+        mh_edits_replace(edits, mh_head_parse(object).definer, "");
+    g_autoptr(GArray) references = mh_references_find(object, FALSE);
+    for (guint i = 0; references != NULL && i < references->len; i++) {
+        const MhReference *reference = &g_array_index(references, MhReference, i);
+        g_autofree char *database = mh_token_name(&reference->database, object);
+        if (reference->is_qualified &&
+            (reference->kind == MH_REFERENCE_QUALIFIER || strcmp(database, object->database) == 0))
+            mh_edits_replace(edits, (MhSpan){ reference->database.text, reference->name.text }, "");
+    }
+    return mh_edits_apply(edits, object->definition);
+}
+
 static GPtrArray *
-list_words(const MhObject *object, guint64 *counter)
+list_words(const MhObject *object, const MhObject *expected, guint64 *counter)
 {
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(MhTableDef) table = object->kind == MH_OBJECT_TABLE ? mh_table_def_parse(object->definition, NULL) : NULL;
+    g_autoptr(GString) text = comparable_text(object, expected);
+    g_autoptr(MhTableDef) table = object->kind == MH_OBJECT_TABLE ? mh_table_def_parse(text, NULL) : NULL;
     if (table != NULL)
         add_table(words, table, counter);
     else
-        add_span(words, mh_lexer_start(object->definition->str, object->definition->len, object->sql_mode));
+        add_span(words, mh_lexer_start(text->str, text->len, object->sql_mode));
     add_context(words, "sql_mode", object->sql_mode);
     add_context(words, "time_zone", object->time_zone);
     add_context(words, "character_set_client", object->charset);
@@ -220,8 +250,8 @@ char *
 mh_definition_difference(const MhObject *expected, const MhObject *found)
 {
     guint64 counters[2] = { 1, 1 };
-    g_autoptr(GPtrArray) left = list_words(expected, &counters[0]);
-    g_autoptr(GPtrArray) right = list_words(found, &counters[1]);
+    g_autoptr(GPtrArray) left = list_words(expected, expected, &counters[0]);
+    g_autoptr(GPtrArray) right = list_words(found, expected, &counters[1]);
     guint same = 0;
     while (same < left->len && same < right->len && strcmp(left->pdata[same], right->pdata[same]) == 0)
         same++;

@@ -1,6 +1,9 @@
 #include "myhaul/bytes.h"
 #include "myhaul/sql.h"
 
+#define LONGEST_NAME 64
+#define HASH_DIGITS 8
+
 void
 mh_sql_append_name(GString *out, const char *name)
 {
@@ -101,9 +104,21 @@ mh_sql(const char *format, ...)
     return g_string_free(out, FALSE);
 }
 
-gboolean
-mh_charset_is_utf8(const char *charset)
+void
+mh_sql_append_account(GString *out, const char *user, const char *host)
 {
-    static const char *const names[] = { "utf8mb4", "utf8mb3", "utf8", NULL };
-    return mh_name_index(names, charset) >= 0;
+    mh_sql_append(out, host != NULL ? "%N@%N" : "%N", user, host);
+}
+
+char *
+mh_name_for_table(const char *name, const char *old_table, const char *new_table)
+{
+    gboolean is_prefixed = old_table != NULL && g_str_has_prefix(name, old_table) && name[strlen(old_table)] == '_';
+    g_autofree char *derived =
+        is_prefixed ? g_strconcat(new_table, name + strlen(old_table), NULL) : g_strconcat(name, "_", new_table, NULL);
+    if (g_utf8_strlen(derived, -1) <= LONGEST_NAME)
+        return g_steal_pointer(&derived);
+    g_autofree char *start = g_utf8_substring(derived, 0, LONGEST_NAME - HASH_DIGITS - 1);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, derived, -1);
+    return g_strdup_printf("%s_%.*s", start, HASH_DIGITS, hash);
 }

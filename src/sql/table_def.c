@@ -246,7 +246,9 @@ parse_options(MhLexer *lexer, MhTableDef *table)
         table->partitioned |= mh_lexer_sees(lexer, "PARTITION BY");
         table->versioned |= mh_lexer_sees(lexer, "WITH SYSTEM VERSIONING");
         table->has_secondary_engine |= mh_lexer_sees(lexer, "SECONDARY_ENGINE");
-        if (mh_lexer_accept(lexer, "ENGINE"))
+        if (mh_lexer_accept(lexer, "AUTO_INCREMENT ="))
+            table->counter = g_ascii_strtoull(lexer->token.text, NULL, 10);
+        else if (mh_lexer_accept(lexer, "ENGINE"))
             take_setting(lexer, &table->engine);
         else if (mh_lexer_accept(lexer, "CHARSET"))
             take_setting(lexer, &charset);

@@ -113,27 +113,25 @@ string_free(gpointer string)
     g_string_free(string, TRUE);
 }
 
-MhTableSteps *
-mh_table_steps_new(const MhTableDef *definition, const GPtrArray *referenced)
+/* `later` holds the elements that are added by ALTER TABLE. */
+static MhTableSteps *
+split(const MhTableDef *definition, GHashTable *later)
 {
-    if (!can_split(definition))
-        return NULL;
     g_autoptr(MhTableSteps) self = g_new0(MhTableSteps, 1);
     self->create = g_string_new(NULL);
     self->index_clauses = g_ptr_array_new_with_free_func(string_free);
     self->foreign_keys = g_string_new(NULL);
     g_autoptr(GString) ordinary = g_string_new(NULL);
 
-    guint staying = count_staying(definition, referenced);
     const char *joint = "";
     append_span(self->create, "", definition->head);
     for (guint i = 0; i < definition->elements->len; i++) {
         const MhElement *element = definition->elements->pdata[i];
-        if (element->kind == MH_ELEMENT_FOREIGN_KEY) {
-            add_clause(self->foreign_keys, element);
-        } else if (!is_index(element) || i < staying) {
+        if (!g_hash_table_contains(later, element)) {
             append_span(self->create, joint, element->span);
             joint = ",";
+        } else if (element->kind == MH_ELEMENT_FOREIGN_KEY) {
+            add_clause(self->foreign_keys, element);
         } else if (element->kind == MH_ELEMENT_FULLTEXT) {
             /* One at a time, and before the others, since the first of them rebuilds the table. */
             GString *alone = g_string_new(NULL);
@@ -149,6 +147,47 @@ mh_table_steps_new(const MhTableDef *definition, const GPtrArray *referenced)
     return self->index_clauses->len > 0 || self->foreign_keys->len > 0 ? g_steal_pointer(&self) : NULL;
 }
 
+MhTableSteps *
+mh_table_steps_new(const MhTableDef *definition, const GPtrArray *referenced)
+{
+    if (!can_split(definition))
+        return NULL;
+    guint staying = count_staying(definition, referenced);
+    g_autoptr(GHashTable) later = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < definition->elements->len; i++) {
+        MhElement *element = definition->elements->pdata[i];
+        if (element->kind == MH_ELEMENT_FOREIGN_KEY || (is_index(element) && i >= staying))
+            g_hash_table_add(later, element);
+    }
+    return split(definition, later);
+}
+
+/* Servers may rename a foreign key that they named themselves, so any one of them stands for all. */
+static gboolean
+has_like(const MhTableDef *table, const MhElement *wanted)
+{
+    if (wanted->kind == MH_ELEMENT_FOREIGN_KEY)
+        return mh_table_def_has(table, MH_ELEMENT_FOREIGN_KEY);
+    for (guint i = 0; i < table->elements->len; i++) {
+        const MhElement *element = table->elements->pdata[i];
+        if (is_index(element) && g_strcmp0(element->name, wanted->name) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+MhTableSteps *
+mh_table_steps_left(const MhTableDef *definition, const MhTableDef *present)
+{
+    g_autoptr(GHashTable) later = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; can_split(definition) && i < definition->elements->len; i++) {
+        MhElement *element = definition->elements->pdata[i];
+        if ((element->kind == MH_ELEMENT_FOREIGN_KEY || is_index(element)) && !has_like(present, element))
+            g_hash_table_add(later, element);
+    }
+    return split(definition, later);
+}
+
 void
 mh_table_steps_free(MhTableSteps *self)
 {
@@ -156,18 +195,4 @@ mh_table_steps_free(MhTableSteps *self)
     g_ptr_array_unref(self->index_clauses);
     g_string_free(self->foreign_keys, TRUE);
     g_free(self);
-}
-
-GString *
-mh_table_def_without_counter(const MhTableDef *definition)
-{
-    MhSpan tail = definition->tail;
-    MhLexer lexer = mh_lexer_start(tail.start, (gsize)(tail.end - tail.start), NULL);
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "AUTO_INCREMENT ="))
-        mh_lexer_advance(&lexer);
-    GString *statement = g_string_new(NULL);
-    append_span(statement, "", (MhSpan){ definition->head.start, lexer.token.text });
-    mh_lexer_accept(&lexer, "AUTO_INCREMENT =");
-    append_span(statement, "", (MhSpan){ lexer.next, tail.end });
-    return statement;
 }

@@ -18,12 +18,27 @@ mh_table_has_json(const MhObject *table)
 }
 
 static gboolean
+became_json(const MhObject *table, guint position)
+{
+    return is_json(table, position) && table->original != NULL && !is_json(table->original, position);
+}
+
+gboolean
+mh_table_gained_json(const MhObject *table)
+{
+    for (guint i = 0; i < table->columns->len; i++)
+        if (became_json(table, i))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean
 add_row(MhConn *conn, const MhObject *table, const MhValue *row, MhTally *tally, GString *scratch, GError **error)
 {
     g_autofree MhValue *parsed = g_memdup2(row, table->columns->len * sizeof *row);
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < table->columns->len; i++) {
-        if (!is_json(table, i) || !mh_json_looks_lossy(row[i]))
+        if (!is_json(table, i) || row[i].data == NULL || (!became_json(table, i) && !mh_json_looks_lossy(row[i])))
             continue;
         g_autofree char *document = g_strndup(row[i].data, row[i].length);
         char *text = mh_conn_query_text(conn, error, "SELECT CAST(%S AS JSON)", document);

@@ -1,6 +1,7 @@
 /* Compares a server with a dump: first the definitions, then the rows, range by range. */
 #include "findings.h"
 #include "json_reparse.h"
+#include "myhaul/accounts.h"
 #include "myhaul/ddl.h"
 #include "myhaul/inspect.h"
 #include "myhaul/mutex.h"
@@ -61,12 +62,22 @@ find_missing(const GPtrArray *wanted, const GPtrArray *columns)
     return NULL;
 }
 
+static gboolean
+has_text(const GPtrArray *columns)
+{
+    for (guint i = 0; i < columns->len; i++)
+        if (((const MhColumn *)columns->pdata[i])->encoding == MH_ENCODING_TEXT)
+            return TRUE;
+    return FALSE;
+}
+
 static void
 compare_definitions(Pair *pair, MhObject *found)
 {
     MhFindings *findings = &pair->verifier->findings;
     const MhObject *expected = pair->expected;
-    g_autofree char *difference = expected->definition != NULL ? mh_definition_difference(expected, found) : NULL;
+    g_autofree char *difference =
+        expected->definition != NULL && !expected->translated ? mh_definition_difference(expected, found) : NULL;
     const MhColumn *missing = find_missing(expected->columns, found->columns);
     if (difference != NULL)
         mh_findings_add(findings, "%s differs in its definition: %s", expected->label, difference);
@@ -77,8 +88,9 @@ compare_definitions(Pair *pair, MhObject *found)
         return;
     pair->found = mh_object_ref(found);
     pair->found->where = g_strdup(expected->where);
-    pair->same_order = difference == NULL && expected->key->len > 0 && expected->key->len == found->key->len &&
-                       strcmp(expected->key_name, found->key_name) == 0 &&
+    gboolean knows_collations = expected->definition != NULL || !has_text(expected->key);
+    pair->same_order = difference == NULL && knows_collations && !expected->translated && expected->key->len > 0 &&
+                       expected->key->len == found->key->len && strcmp(expected->key_name, found->key_name) == 0 &&
                        find_missing(expected->key, found->key) == NULL;
 }
 
@@ -105,6 +117,35 @@ run_object(gpointer data, guint worker, GError **error)
     return TRUE;
 }
 
+/* Servers of different versions print the same account in different words. */
+static gboolean
+compare_accounts(Verifier *self, const MhCatalog *catalog, GError **error)
+{
+    MhConn *conn = self->connections->pdata[0];
+    g_autoptr(GHashTable) in_use = mh_accounts_in_use(conn, error);
+    g_autoptr(GHashTable) existing = in_use != NULL ? mh_accounts_existing(conn, error) : NULL;
+    g_autoptr(GPtrArray) read = mh_account_list_new();
+    for (guint i = 0; existing != NULL && i < catalog->accounts->len; i++) {
+        const MhAccount *expected = catalog->accounts->pdata[i];
+        g_autofree char *label = mh_account_label(expected->user, expected->host);
+        if (expected->definition == NULL || g_hash_table_contains(in_use, label))
+            continue;
+        if (!g_hash_table_contains(existing, label)) {
+            mh_findings_add(&self->findings, "%s is missing on the server", label);
+            continue;
+        }
+        MhAccount *found =
+            g_memdup2(&(MhAccount){ g_strdup(expected->user), .host = g_strdup(expected->host) }, sizeof *found);
+        g_ptr_array_add(read, found);
+        if (!mh_account_read(conn, found, error))
+            return mh_fail_while(error, "cannot read %s", label);
+        if (strcmp(catalog->origin.version, mh_server_version(self->server)) == 0 &&
+            g_strcmp0(expected->definition, found->definition) != 0)
+            mh_findings_add(&self->findings, "%s differs in its password or its settings", label);
+    }
+    return existing != NULL;
+}
+
 static gboolean
 verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
 {
@@ -113,7 +154,7 @@ verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GEr
     if (self->connections == NULL || !mh_findings_begin(&self->findings, catalog, storage, error))
         return FALSE;
     self->existing = mh_inspect_existing(self->connections->pdata[0], catalog->objects, error);
-    if (self->existing == NULL)
+    if (self->existing == NULL || (catalog->accounts != NULL && !compare_accounts(self, catalog, error)))
         return FALSE;
 
     for (guint i = 0; i < catalog->objects->len; i++) {
@@ -163,13 +204,13 @@ report_rows(const Stretch *stretch, MhConn *conn, const MhRange *range, const Mh
         mh_findings_add(
             findings, "%s differs, in %s: %" G_GUINT64_FORMAT " rows in the dump, %" G_GUINT64_FORMAT " on the server",
             label, place, expected->rows, found->rows);
-    else if (is_only_json_reparsed(stretch, conn, found))
+    else if (!is_only_json_reparsed(stretch, conn, found))
+        mh_findings_add(findings, "%s differs, in %s: the same number of rows, with other values", label, place);
+    else if (!mh_table_gained_json(stretch->pair->expected))
         mh_findings_add(findings,
                         "%s differs, in %s, but only in numbers within JSON, which the server itself "
                         "re-parses differently from how it printed them",
                         label, place);
-    else
-        mh_findings_add(findings, "%s differs, in %s: the same number of rows, with other values", label, place);
 }
 
 static gboolean

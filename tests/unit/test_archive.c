@@ -130,7 +130,7 @@ static gboolean
 record_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
 {
     Recorder *self = (Recorder *)consumer;
-    MhRowDecoder *rows = mh_chunk_open_rows(self->storage, self->catalog, chunk, error);
+    g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(self->storage, self->catalog, chunk, error);
     g_autoptr(MhSource) text = rows != NULL ? mh_tsv_source_new(chunk->table, rows) : NULL;
     g_string_append_printf(self->events, "from %s: ", chunk->lower != NULL ? chunk->lower[0] : "start");
     return text != NULL && mh_source_drain(text, self->events, G_MAXUINT64, NULL, error);

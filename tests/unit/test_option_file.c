@@ -115,7 +115,7 @@ test_precedence(void)
     g_assert_cmpstr(config->server.password, ==, "client");
     g_assert_cmpuint(config->server.port, ==, 1234);
     g_assert_cmpint(config->server.protocol, ==, MH_PROTOCOL_DEFAULT);
-    g_assert_false(config->load.drop_table);
+    g_assert_false(config->drop_table);
 }
 
 static void

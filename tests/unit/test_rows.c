@@ -46,8 +46,9 @@ check_round_trip(const MhObject *table, const MhValue *values, guint rows, gsize
             mh_row_decoder_new(table, format, trickle_source_new(text->str, text->len, step), tally.largest_row);
         check_decoding(table, decoder, values, rows);
 
-        g_autoptr(MhSource) converter = mh_tsv_source_new(
-            table, mh_row_decoder_new(table, format, mh_memory_source_new(text->str, text->len), tally.largest_row));
+        g_autoptr(MhRowDecoder) again =
+            mh_row_decoder_new(table, format, mh_memory_source_new(text->str, text->len), tally.largest_row);
+        g_autoptr(MhSource) converter = mh_tsv_source_new(table, again);
         g_autoptr(GString) converted = g_string_new(NULL);
         g_assert_true(mh_source_drain(converter, converted, G_MAXUINT64, NULL, NULL));
         assert_same_bytes(converted, tsv);

@@ -1,0 +1,25 @@
+/* Stands between a producer and a consumer, and adapts what passes to its target: names, definers, dialect. */
+#pragma once
+
+#include "myhaul/consumer.h"
+#include "myhaul/log.h"
+#include "myhaul/server.h"
+
+typedef struct {
+    GPtrArray *renames; /* as typed; may be NULL */
+    gboolean skip_definer;
+    char *definer; /* "user@host", or NULL */
+    gboolean translate;
+} MhAdaptOptions;
+
+typedef struct MhAdapter MhAdapter;
+
+/* Borrows its arguments. Fails with MH_ERROR_USAGE. */
+MhAdapter *mh_adapter_new(const MhAdaptOptions *options, MhLog *log, GError **error);
+/* Adapts the catalog on the first call, logging each change, and returns the same result from then on. The adapter
+ * owns it. What the target cannot take is in each object's `obstacles`. `target` may be NULL. */
+MhCatalog *mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *target, GError **error);
+/* Takes over `next`, and borrows the rest. */
+MhConsumer *mh_adapter_wrap(MhAdapter *self, MhServer *target, MhConsumer *next);
+void mh_adapter_free(MhAdapter *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhAdapter, mh_adapter_free)

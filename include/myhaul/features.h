@@ -1,0 +1,26 @@
+/* What a server understands, found out by asking it. Nothing is changed. Use it from one thread at a time. */
+#pragma once
+
+#include "myhaul/conn.h"
+
+typedef enum {
+    MH_FEATURE_CHARSET,
+    MH_FEATURE_COLLATION,
+    MH_FEATURE_SQL_MODE,
+    MH_FEATURE_ENGINE,
+    MH_FEATURE_PLUGIN,
+    MH_FEATURE_FUNCTION,
+} MhFeature;
+
+typedef struct MhFeatures MhFeatures;
+
+/* Borrows `conn`, and changes its current database. */
+MhFeatures *mh_features_new(MhConn *conn);
+/* After a failure to ask, it answers TRUE to everything. */
+gboolean mh_features_has(MhFeatures *self, MhFeature kind, const char *name);
+/* The server's objection to the syntax of a definition, or NULL. The caller owns the result. */
+char *mh_features_object_to(MhFeatures *self, const MhObject *object);
+/* Reports the first failure to ask. */
+gboolean mh_features_check(MhFeatures *self, GError **error);
+void mh_features_free(MhFeatures *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhFeatures, mh_features_free)

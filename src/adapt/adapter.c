@@ -1,0 +1,150 @@
+#include "myhaul/adapt.h"
+
+#include "myhaul/renames.h"
+#include "myhaul/rewrite.h"
+#include "rename.h"
+#include "translate.h"
+
+struct MhAdapter {
+    const MhAdaptOptions *options;
+    MhLog *log;
+    char *definer; /* as SQL */
+    MhCatalog *adapted;
+    GHashTable *copies; /* from a table to its copy */
+};
+
+static char *
+unquote(const char *start, const char *end)
+{
+    gboolean is_quoted = end - start >= 2 && strchr("'\"`", *start) != NULL && end[-1] == *start;
+    return g_strndup(start + is_quoted, (gsize)(end - start) - 2 * (gsize)is_quoted);
+}
+
+static char *
+parse_definer(const char *text, GError **error)
+{
+    const char *at = g_utf8_validate(text, -1, NULL) ? strrchr(text, '@') : NULL;
+    g_autofree char *user = at != NULL ? unquote(text, at) : NULL;
+    g_autofree char *host = at != NULL ? unquote(at + 1, at + strlen(at)) : NULL;
+    if (at != NULL && *user != '\0' && *host != '\0' && strpbrk(host, "'\"` ") == NULL)
+        return mh_sql("%N@%N", user, host);
+    mh_fail(error, MH_ERROR_USAGE, "--replace-definer takes an account as user@host, such as app@localhost or app@%%");
+    return NULL;
+}
+
+MhAdapter *
+mh_adapter_new(const MhAdaptOptions *options, MhLog *log, GError **error)
+{
+    g_autoptr(MhAdapter) self = g_new0(MhAdapter, 1);
+    self->options = options;
+    self->log = log;
+    self->copies = g_hash_table_new(NULL, NULL);
+    if (options->skip_definer && options->definer != NULL) {
+        mh_fail(error, MH_ERROR_USAGE, "--skip-definer and --replace-definer contradict each other. Give only one");
+        return NULL;
+    }
+    /* Only to tell of a slip before a long check of the dump. */
+    g_autoptr(MhRenames) renames = mh_renames_new(options->renames, FALSE, error);
+    if (renames == NULL ||
+        (options->definer != NULL && (self->definer = parse_definer(options->definer, error)) == NULL))
+        return NULL;
+    return g_steal_pointer(&self);
+}
+
+void
+mh_adapter_free(MhAdapter *self)
+{
+    g_free(self->definer);
+    g_clear_pointer(&self->adapted, mh_catalog_unref);
+    g_hash_table_unref(self->copies);
+    g_free(self);
+}
+
+static gboolean
+change_definer(const MhAdapter *self, MhObject *object, GError **error)
+{
+    if (object->kind <= MH_OBJECT_TABLE || (!self->options->skip_definer && self->definer == NULL))
+        return TRUE;
+    g_autoptr(GString) spelled = g_string_new(NULL);
+    if (self->definer != NULL && !mh_charset_encode(object->charset, self->definer, spelled))
+        return mh_fail(error, MH_ERROR_USAGE, "%s is written in %s, which cannot spell the new definer", object->label,
+                       object->charset);
+    g_autoptr(MhEdits) edits = mh_edits_new();
+    mh_edits_replace(edits, mh_head_parse(object).definer, self->definer != NULL ? "DEFINER=%s " : "", spelled->str);
+    mh_edits_commit(edits, object);
+    return TRUE;
+}
+
+MhCatalog *
+mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *target, GError **error)
+{
+    if (self->adapted != NULL)
+        return self->adapted;
+    g_autoptr(MhCatalog) adapted = mh_catalog_new_like(catalog);
+    if (!mh_copy_renamed(catalog, adapted, self->options->renames, target, self->log, error))
+        return NULL;
+    for (guint i = 0; i < adapted->objects->len; i++)
+        if (!change_definer(self, adapted->objects->pdata[i], error))
+            return NULL;
+    if (target != NULL && !mh_translate(adapted, target, self->options->translate, self->log, error))
+        return NULL;
+    for (guint i = 0; i < adapted->objects->len; i++) {
+        MhObject *object = adapted->objects->pdata[i];
+        g_hash_table_insert(self->copies, object->original, object);
+    }
+    self->adapted = g_steal_pointer(&adapted);
+    return self->adapted;
+}
+
+typedef struct {
+    MhConsumer consumer;
+    MhAdapter *adapter;
+    MhServer *target;
+    MhConsumer *next;
+} Wrapper;
+
+static gboolean
+wrapper_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
+{
+    const Wrapper *self = (Wrapper *)consumer;
+    MhCatalog *adapted = mh_adapter_apply(self->adapter, catalog, self->target, error);
+    return adapted != NULL && self->next->begin(self->next, adapted, storage, error);
+}
+
+static gboolean
+wrapper_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
+{
+    const Wrapper *self = (Wrapper *)consumer;
+    g_autoptr(MhChunk) copy = mh_chunk_new_from(chunk, g_hash_table_lookup(self->adapter->copies, chunk->table));
+    return self->next->chunk(self->next, copy, error);
+}
+
+static gboolean
+wrapper_table_end(MhConsumer *consumer, MhObject *table, GError **error)
+{
+    const Wrapper *self = (Wrapper *)consumer;
+    return self->next->table_end(self->next, g_hash_table_lookup(self->adapter->copies, table), error);
+}
+
+static gboolean
+wrapper_end(MhConsumer *consumer, GError **error)
+{
+    MhConsumer *next = ((Wrapper *)consumer)->next;
+    return next->end(next, error);
+}
+
+static void
+wrapper_free(MhConsumer *consumer)
+{
+    mh_consumer_free(((Wrapper *)consumer)->next);
+    g_free(consumer);
+}
+
+MhConsumer *
+mh_adapter_wrap(MhAdapter *self, MhServer *target, MhConsumer *next)
+{
+    Wrapper *wrapper = g_new(Wrapper, 1);
+    *wrapper =
+        (Wrapper){ { wrapper_begin, wrapper_chunk, wrapper_table_end, wrapper_end, wrapper_free }, self, target, next };
+    return &wrapper->consumer;
+}

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "myhaul/catalog.h"
+#include "myhaul/log.h"
+#include "myhaul/server.h"
+
+/* Fills `to` with a copy of each object and account of `from`, under the names that `rules` give them. `rules` and
+ * `target` may be NULL. */
+gboolean mh_copy_renamed(const MhCatalog *from, MhCatalog *to, const GPtrArray *rules, const MhServer *target,
+                         MhLog *log, GError **error);

@@ -1,0 +1,194 @@
+/* What every kind of object may need: collations, modes, and a look at what the target would misread. */
+#include "translate.h"
+
+#include "myhaul/bytes.h"
+
+void
+mh_translation_note(const MhTranslation *self, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *change = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!self->allowed)
+        mh_object_add_obstacle(self->object, "it needs --translate, with which %s", change);
+    else if (!g_hash_table_contains(self->said, change))
+        mh_log(self->log, MH_LOG_INFO, "%s: %s", self->object->label, change);
+    g_hash_table_add(self->said, change);
+}
+
+/* NULL if it stays. */
+static char *
+translate_collation(const MhTranslation *self, const char *collation)
+{
+    if (collation == NULL || mh_features_has(self->features, MH_FEATURE_COLLATION, collation))
+        return NULL;
+    char *equivalent = mh_equivalent_collation(self->features, collation);
+    if (equivalent != NULL)
+        mh_translation_note(self, "the collation %s becomes %s", collation, equivalent);
+    else
+        mh_object_add_obstacle(self->object, "the target has no collation %s, nor one like it", collation);
+    return equivalent;
+}
+
+static void
+translate_setting(const MhTranslation *self, char **collation)
+{
+    char *equivalent = translate_collation(self, *collation);
+    if (equivalent != NULL) {
+        g_free(*collation);
+        *collation = equivalent;
+    }
+}
+
+/* These only name other modes, shape what SHOW prints, or ask for what the servers that lack them do anyway. */
+static gboolean
+is_idle_mode(const MhTranslation *self, const char *mode)
+{
+    static const char *const modes[] = { "NO_AUTO_CREATE_USER",
+                                         "NO_FIELD_OPTIONS",
+                                         "NO_KEY_OPTIONS",
+                                         "NO_TABLE_OPTIONS",
+                                         "DB2",
+                                         "MAXDB",
+                                         "MSSQL",
+                                         "MYSQL323",
+                                         "MYSQL40",
+                                         "POSTGRESQL",
+                                         "IGNORE_BAD_TABLE_OPTIONS",
+                                         "TIME_ROUND_FRACTIONAL",
+                                         "TIME_TRUNCATE_FRACTIONAL",
+                                         NULL };
+    return mh_name_index(modes, mode) >= 0 || (!self->from_mariadb && strcmp(mode, "ORACLE") == 0);
+}
+
+static void
+translate_modes(const MhTranslation *self)
+{
+    MhObject *object = self->object;
+    g_auto(GStrv) modes = g_strsplit(object->sql_mode, ",", -1);
+    GString *kept = g_string_new(NULL);
+    for (char **mode = modes; *mode != NULL; mode++) {
+        /* In MariaDB, ORACLE is another language. */
+        if (mh_features_has(self->features, MH_FEATURE_SQL_MODE, *mode) &&
+            !(self->crosses && strcmp(*mode, "ORACLE") == 0))
+            g_string_append_printf(kept, "%s%s", kept->len > 0 ? "," : "", *mode);
+        else if (is_idle_mode(self, *mode))
+            mh_log(self->log, self->allowed ? MH_LOG_INFO : MH_LOG_DETAIL, "%s: the mode %s is left out", object->label,
+                   *mode);
+        else
+            mh_object_add_obstacle(object, "the target has no sql_mode %s", *mode);
+    }
+    g_free(object->sql_mode);
+    object->sql_mode = g_string_free(kept, FALSE);
+}
+
+/* In what a server prints, a built-in function is a bare lower-case word that touches its bracket. */
+static gboolean
+is_function_call(const MhLexer *previous, const MhLexer *lexer)
+{
+    MhLexer ahead = *lexer;
+    mh_lexer_advance(&ahead);
+    return lexer->token.kind == MH_TOKEN_WORD && g_ascii_islower(*lexer->token.text) && *lexer->next == '(' &&
+           previous->token.kind != MH_TOKEN_NAME && !mh_lexer_sees(previous, "AS") && !mh_lexer_sees(previous, ".") &&
+           !mh_lexer_sees(previous, "RETURNING") && !mh_lexer_sees(&ahead, "( SELECT");
+}
+
+static void
+translate_words(const MhTranslation *self, gboolean is_other_version)
+{
+    MhObject *object = self->object;
+    gboolean is_printed = object->kind == MH_OBJECT_TABLE || (object->kind == MH_OBJECT_VIEW && !object->broken);
+    MhLexer lexer = mh_head_parse(object).rest;
+    for (MhLexer previous = lexer; !mh_lexer_at_end(&lexer); previous = lexer, mh_lexer_advance(&lexer)) {
+        /* Elsewhere, CHARSET may be the name of a column. */
+        gboolean has_charset = object->kind <= MH_OBJECT_TABLE &&
+                               (mh_lexer_accept(&lexer, "CHARACTER SET") || mh_lexer_accept(&lexer, "CHARSET ="));
+        gboolean has_collation = mh_lexer_accept(&lexer, "COLLATE =") || mh_lexer_accept(&lexer, "COLLATE");
+        if (!has_charset && !has_collation && !(is_printed && is_other_version && is_function_call(&previous, &lexer)))
+            continue;
+        g_autofree char *name = mh_token_name(&lexer.token, object);
+        g_autofree char *equivalent = has_collation ? translate_collation(self, name) : NULL;
+        if (equivalent != NULL)
+            mh_edits_replace(self->edits, mh_token_span(&lexer.token), "%s", equivalent);
+        if (!has_collation &&
+            !mh_features_has(self->features, has_charset ? MH_FEATURE_CHARSET : MH_FEATURE_FUNCTION, name))
+            mh_object_add_obstacle(object, "the target has no %s %s", has_charset ? "character set" : "function", name);
+    }
+}
+
+static void
+translate_object(MhTranslation self, MhObject *object, gboolean is_other_version)
+{
+    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    self.object = object;
+    self.said = said;
+    if (object->kind == MH_OBJECT_TABLE && is_other_version) {
+        g_autoptr(MhEdits) edits = self.edits = mh_edits_new();
+        mh_translate_table(&self);
+        mh_edits_commit(edits, object);
+    }
+    g_autoptr(MhEdits) edits = self.edits = mh_edits_new();
+    translate_words(&self, is_other_version);
+    mh_edits_commit(edits, object);
+    translate_setting(&self, &object->collation);
+    translate_setting(&self, &object->database_collation);
+    if (object->sql_mode != NULL && is_other_version)
+        translate_modes(&self);
+    object->translated = self.crosses || g_hash_table_size(said) > 0;
+
+    gboolean is_mariadbs_own = object->kind == MH_OBJECT_SEQUENCE || object->kind == MH_OBJECT_PACKAGE ||
+                               object->kind == MH_OBJECT_PACKAGE_BODY;
+    if (is_mariadbs_own && self.crosses)
+        mh_object_add_obstacle(object, "MySQL has no such kind of object");
+    g_autofree char *objection = is_other_version && object->obstacles == NULL && !object->broken
+                                     ? mh_features_object_to(self.features, object)
+                                     : NULL;
+    if (objection != NULL)
+        mh_object_add_obstacle(object, "%s", objection);
+}
+
+/* MySQL 8.2 split one privilege in two. */
+static void
+translate_grants(GPtrArray *accounts, const MhServer *target)
+{
+    const guint first_with_two = 80200;
+    if (accounts == NULL || mh_server_is_mariadb(target) || mh_server_version_number(target) < first_with_two)
+        return;
+    for (guint i = 0; i < accounts->len; i++) {
+        for (char **grant = ((MhAccount *)accounts->pdata[i])->grants; *grant != NULL; grant++) {
+            g_autoptr(GString) text = g_string_new(*grant);
+            g_autoptr(MhEdits) edits = mh_edits_new();
+            for (MhLexer lexer = mh_lexer_start(text->str, text->len, NULL); !mh_lexer_at_end(&lexer);
+                 mh_lexer_advance(&lexer))
+                if (mh_lexer_sees(&lexer, "SET_USER_ID"))
+                    mh_edits_replace(edits, mh_token_span(&lexer.token), "SET_ANY_DEFINER,ALLOW_NONEXISTENT_DEFINER");
+            g_free(*grant);
+            *grant = g_string_free(mh_edits_apply(edits, text), FALSE);
+        }
+    }
+}
+
+gboolean
+mh_translate(MhCatalog *catalog, MhServer *target, gboolean allowed, MhLog *log, GError **error)
+{
+    g_autoptr(MhConn) conn = mh_conn_open(target, MH_SESSION_WRITE, error);
+    if (conn == NULL)
+        return FALSE;
+    g_autoptr(MhFeatures) features = mh_features_new(conn);
+    g_autoptr(GHashTable) check_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    gboolean from_mariadb = strcmp(catalog->origin.flavor, "mariadb") == 0;
+    const MhTranslation model = { .target = target,
+                                  .features = features,
+                                  .log = log,
+                                  .allowed = allowed,
+                                  .from_mariadb = from_mariadb,
+                                  .crosses = from_mariadb != mh_server_is_mariadb(target),
+                                  .check_names = check_names };
+    gboolean is_other_version = model.crosses || strcmp(catalog->origin.version, mh_server_version(target)) != 0;
+    for (guint i = 0; i < catalog->objects->len; i++)
+        if (((MhObject *)catalog->objects->pdata[i])->definition != NULL)
+            translate_object(model, catalog->objects->pdata[i], is_other_version);
+    translate_grants(catalog->accounts, target);
+    return mh_features_check(features, error);
+}

@@ -1,0 +1,31 @@
+/* From the dialect of the server that was dumped to that of the target. */
+#pragma once
+
+#include "myhaul/features.h"
+#include "myhaul/log.h"
+#include "myhaul/rewrite.h"
+
+/* Makes the changes that alter no meaning and, if `allowed`, those that give the nearest equivalent. What is left is
+ * added to each object's obstacles. */
+gboolean mh_translate(MhCatalog *catalog, MhServer *target, gboolean allowed, MhLog *log, GError **error);
+
+/* One object on its way. */
+typedef struct {
+    const MhServer *target;
+    MhFeatures *features;
+    MhLog *log;
+    gboolean allowed;
+    gboolean from_mariadb;
+    gboolean crosses;        /* between MySQL and MariaDB */
+    GHashTable *check_names; /* of all tables so far */
+
+    MhObject *object;
+    MhEdits *edits;
+    GHashTable *said;
+} MhTranslation;
+
+/* Logs a change once or, unless changes are allowed, makes it an obstacle. */
+void mh_translation_note(const MhTranslation *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void mh_translate_table(const MhTranslation *self);
+/* The nearest collation that the target has, or NULL. The caller owns the result. */
+char *mh_equivalent_collation(MhFeatures *features, const char *collation);

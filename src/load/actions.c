@@ -1,0 +1,225 @@
+/* Decides what becomes of each object and account, given what the target holds. */
+#include "loader.h"
+
+#define SHOWN_OBJECTS 5
+
+typedef struct {
+    MhLoader *loader;
+    GPtrArray *in_the_way; /* labels */
+    GPtrArray *occupied;   /* likewise, of tables that should be empty */
+} Decisions;
+
+static gboolean
+decide_rows_alone(Decisions *self, const MhObject *table, MhLoadAction *action, GError **error)
+{
+    MhLoader *loader = self->loader;
+    const MhObject *existing = mh_loader_existing(loader, table);
+    if (existing == NULL || existing->kind != MH_OBJECT_TABLE) {
+        mh_loader_obstruct(loader, "%s does not exist, and this load has only rows. Create the tables first",
+                           table->label);
+        return TRUE;
+    }
+    if (loader->options->existing == MH_EXISTING_TRUNCATE) {
+        *action = MH_LOAD_TRUNCATE;
+        return TRUE;
+    }
+    g_autofree char *row = mh_conn_query_text(mh_loader_conn(loader), error, "SELECT 1 FROM %O LIMIT 1", table);
+    if (row == NULL)
+        return mh_fail_while(error, "cannot read %s", table->label);
+    if (*row == '\0')
+        *action = MH_LOAD_FILL;
+    else if (loader->options->existing != MH_EXISTING_SKIP)
+        g_ptr_array_add(self->occupied, table->label);
+    return TRUE;
+}
+
+static MhLoadAction
+decide_existing(Decisions *self, const MhObject *object, const MhObject *existing)
+{
+    switch (self->loader->options->existing) {
+    case MH_EXISTING_FAIL:
+        g_ptr_array_add(self->in_the_way, existing->label);
+        return MH_LOAD_REPLACE; /* so that the checks go on */
+    case MH_EXISTING_DROP:
+        return MH_LOAD_REPLACE;
+    case MH_EXISTING_TRUNCATE:
+        if (object->kind != existing->kind)
+            mh_loader_obstruct(self->loader, "%s stands where the dump has a %s. Use --drop-table", existing->label,
+                               mh_object_kind_names[object->kind]);
+        else if (object->has_rows)
+            return MH_LOAD_TRUNCATE;
+        /* Its position is its data. */
+        return object->kind == MH_OBJECT_SEQUENCE ? MH_LOAD_REPLACE : MH_LOAD_KEEP;
+    default:
+        return MH_LOAD_KEEP;
+    }
+}
+
+static gboolean
+is_replaced_table(const MhLoader *loader, const char *database, const char *name)
+{
+    return mh_loader_creates(loader, mh_loader_incoming(loader, MH_OBJECT_TABLE, database, name));
+}
+
+/* A trigger comes and goes with its table. */
+static MhLoadAction
+decide_trigger(Decisions *self, const MhObject *trigger, const MhObject *existing)
+{
+    if (!is_replaced_table(self->loader, trigger->database, trigger->table))
+        return MH_LOAD_KEEP;
+    if (existing != NULL && !is_replaced_table(self->loader, existing->database, existing->table))
+        mh_loader_obstruct(self->loader,
+                           "%s already exists, on table %s, which is not part of this load. Drop it, or use "
+                           "--skip-triggers",
+                           existing->label, existing->table);
+    return MH_LOAD_CREATE;
+}
+
+static gboolean
+decide_object(Decisions *self, const MhObject *object, MhLoadAction *action, GError **error)
+{
+    const MhObject *existing = mh_loader_existing(self->loader, object);
+    *action = MH_LOAD_KEEP;
+    if (object->definition == NULL)
+        return !object->has_rows || decide_rows_alone(self, object, action, error);
+    if (object->kind == MH_OBJECT_TRIGGER)
+        *action = decide_trigger(self, object, existing);
+    else if (existing == NULL)
+        *action = MH_LOAD_CREATE;
+    else if (object->kind != MH_OBJECT_DATABASE)
+        *action = decide_existing(self, object, existing);
+    return TRUE;
+}
+
+static gboolean
+recall(const MhLoader *loader, const char *subject, MhLoadAction *action)
+{
+    const MhEntry *entry = mh_journal_find(loader->journal, MH_STEP_ACTION, subject, NULL);
+    if (entry != NULL)
+        *action = (MhLoadAction)MIN(entry->amount, MH_LOAD_KEEP);
+    return entry != NULL;
+}
+
+static gboolean
+decide_objects(Decisions *self, GError **error)
+{
+    MhLoader *loader = self->loader;
+    for (guint i = 0; i < loader->catalog->objects->len; i++) {
+        MhObject *object = loader->catalog->objects->pdata[i];
+        g_autofree char *subject = mh_subject_of(object);
+        MhLoadAction action = MH_LOAD_KEEP;
+        if (!recall(loader, subject, &action) && !decide_object(self, object, &action, error))
+            return FALSE;
+        if ((action == MH_LOAD_FILL || action == MH_LOAD_TRUNCATE) && mh_loader_existing(loader, object) == NULL) {
+            mh_loader_obstruct(loader, "%s was dropped since the load stopped", object->label);
+            action = MH_LOAD_KEEP;
+        }
+        g_hash_table_insert(loader->actions, object, GUINT_TO_POINTER(action));
+    }
+    return TRUE;
+}
+
+static gboolean
+decide_accounts(MhLoader *loader, GError **error)
+{
+    g_autoptr(GHashTable) in_use = mh_accounts_in_use(mh_loader_conn(loader), error);
+    if (in_use == NULL)
+        return FALSE;
+    if (loader->accounts == NULL)
+        mh_loader_obstruct(loader, "--users needs SELECT on mysql.user, to see which accounts exist");
+    for (guint i = 0; loader->accounts != NULL && i < loader->catalog->accounts->len; i++) {
+        MhAccount *account = loader->catalog->accounts->pdata[i];
+        g_autofree char *label = mh_account_label(account->user, account->host);
+        MhLoadAction action = MH_LOAD_CREATE;
+        if (!recall(loader, label, &action) && account->definition != NULL &&
+            g_hash_table_contains(loader->accounts, label))
+            action = loader->options->existing == MH_EXISTING_DROP && !g_hash_table_contains(in_use, label)
+                         ? MH_LOAD_REPLACE
+                         : MH_LOAD_KEEP;
+        /* A load may be resumed through an account that it has itself created. */
+        if (account->host != NULL && g_hash_table_contains(in_use, label))
+            action = MH_LOAD_KEEP;
+        if (action == MH_LOAD_KEEP)
+            mh_log(loader->run->log, MH_LOG_WARNING, "%s %s, and stays as it is", label,
+                   g_hash_table_contains(in_use, label) ? "is in use by this load" : "exists");
+        g_hash_table_insert(loader->actions, account, GUINT_TO_POINTER(action));
+    }
+    return TRUE;
+}
+
+static char *
+list_some(const MhLoader *loader, const GPtrArray *labels)
+{
+    guint shown = loader->is_dry ? labels->len : MIN(labels->len, SHOWN_OBJECTS);
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < shown; i++)
+        g_string_append_printf(text, "%s%s", i > 0 ? ", " : "", (const char *)labels->pdata[i]);
+    if (shown < labels->len)
+        g_string_append_printf(text, " and %u more", labels->len - shown);
+    return g_string_free(text, FALSE);
+}
+
+static void
+object_to_existing(const Decisions *self)
+{
+    MhLoader *loader = self->loader;
+    g_autofree char *in_the_way = list_some(loader, self->in_the_way);
+    g_autofree char *occupied = list_some(loader, self->occupied);
+    loader->restore->may_be_complete = loader->options->resume && !loader->restore->has_begun &&
+                                       loader->obstacles->len == 0 && self->in_the_way->len + self->occupied->len > 0;
+    if (self->in_the_way->len > 0)
+        mh_loader_obstruct(loader, "%s already exist%s on %s. Use --drop-table to replace %s, or see --if-exists",
+                           in_the_way, self->in_the_way->len == 1 ? "s" : "", mh_server_address(loader->server),
+                           self->in_the_way->len == 1 ? "it" : "them");
+    if (self->occupied->len > 0)
+        mh_loader_obstruct(loader, "%s already hold%s rows. Use --if-exists truncate to replace them", occupied,
+                           self->occupied->len == 1 ? "s" : "");
+}
+
+static void
+check_policy_fits(MhLoader *loader)
+{
+    gboolean has_rows = FALSE;
+    for (guint i = 0; i < loader->catalog->objects->len; i++)
+        has_rows |= ((const MhObject *)loader->catalog->objects->pdata[i])->has_rows;
+    if (loader->options->existing == MH_EXISTING_TRUNCATE && !has_rows)
+        mh_loader_obstruct(loader, "--if-exists truncate is for rows, and this load has only definitions");
+    if (loader->options->existing == MH_EXISTING_DROP &&
+        ((const MhObject *)loader->catalog->objects->pdata[0])->definition == NULL)
+        mh_loader_obstruct(loader,
+                           "--drop-table needs the definitions, and this load has only rows. Use --if-exists truncate");
+}
+
+static void
+count_kept(const MhLoader *loader)
+{
+    MhRestore *restore = loader->restore;
+    restore->kept_objects = 0;
+    restore->kept_rows = restore->kept_bytes = 0;
+    for (guint i = 0; i < loader->catalog->objects->len; i++) {
+        const MhObject *object = loader->catalog->objects->pdata[i];
+        if (object->kind == MH_OBJECT_DATABASE || mh_loader_action(loader, object) != MH_LOAD_KEEP ||
+            (object->definition == NULL && !object->has_rows))
+            continue;
+        restore->kept_objects++;
+        restore->kept_rows += object->rows;
+        restore->kept_bytes += object->bytes;
+        if (loader->obstacles->len == 0 && !loader->is_dry && !restore->has_begun)
+            mh_log(loader->run->log, MH_LOG_INFO, "%s is skipped, since %s exists", object->label,
+                   object->kind == MH_OBJECT_TRIGGER ? "its table" : "it");
+    }
+}
+
+gboolean
+mh_decide_actions(MhLoader *loader, GError **error)
+{
+    g_autoptr(GPtrArray) in_the_way = g_ptr_array_new();
+    g_autoptr(GPtrArray) occupied = g_ptr_array_new();
+    Decisions self = { loader, in_the_way, occupied };
+    check_policy_fits(loader);
+    if (!decide_objects(&self, error) || (loader->catalog->accounts != NULL && !decide_accounts(loader, error)))
+        return FALSE;
+    object_to_existing(&self);
+    count_kept(loader);
+    return TRUE;
+}

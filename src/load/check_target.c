@@ -1,0 +1,223 @@
+/* What the target's settings, version and other tables would make it refuse. */
+#include "loader.h"
+#include "myhaul/bytes.h"
+#include "myhaul/features.h"
+#include "myhaul/rewrite.h"
+
+typedef struct {
+    MhLoader *loader;
+    MhFeatures *features;
+    gboolean requires_primary_key;
+    gboolean requires_unique_parents;
+    GHashTable *constraints; /* from constraint_key() to the name of a table that the load does not replace */
+} Checks;
+
+static void
+check_rows(MhLoader *loader, const MhTableLoad *load)
+{
+    const MhObject *table = load->table;
+    guint64 packet = mh_server_variable_number(loader->server, "max_allowed_packet");
+    guint64 limit = mh_transaction_limit(loader, mh_table_is_transactional(load));
+    if (table->largest_row > packet)
+        mh_loader_obstruct(loader,
+                           "%s has a row of %" G_GUINT64_FORMAT
+                           " bytes, but the target's max_allowed_packet is %" G_GUINT64_FORMAT
+                           ". Raise it with SET GLOBAL max_allowed_packet = 1073741824",
+                           table->label, table->largest_row, packet);
+    if (table->largest_row > limit)
+        mh_loader_obstruct(loader,
+                           "%s has a row of %" G_GUINT64_FORMAT
+                           " bytes, but the target's max_binlog_cache_size, or its "
+                           "cluster, limits a transaction to %" G_GUINT64_FORMAT,
+                           table->label, table->largest_row, limit);
+    if (table->row_start != NULL && table->rows > 0 && table->obstacles == NULL &&
+        mh_server_variable(loader->server, "system_versioning_insert_history") == NULL)
+        mh_loader_obstruct(loader, "%s has a history, which needs MariaDB 10.11 or later", table->label);
+}
+
+static gboolean
+is_disabled(const MhServer *server, const char *engine)
+{
+    const char *list = mh_server_variable(server, "disabled_storage_engines");
+    g_auto(GStrv) disabled = g_strsplit_set(list != NULL ? list : "", ", ", -1);
+    const char *enforced = mh_server_variable(server, "enforce_storage_engine");
+    return mh_name_index((const char *const *)disabled, engine) >= 0 ||
+           (enforced != NULL && *enforced != '\0' && g_ascii_strcasecmp(enforced, engine) != 0);
+}
+
+static gboolean
+has_unique_key(const MhTableDef *table, const GArray *columns)
+{
+    for (guint i = 0; i < table->elements->len; i++) {
+        const MhElement *key = table->elements->pdata[i];
+        gboolean matches =
+            (key->kind == MH_ELEMENT_PRIMARY || key->kind == MH_ELEMENT_UNIQUE) && key->parts->len == columns->len;
+        for (guint k = 0; matches && k < columns->len; k++) {
+            const MhIndexPart *part = &g_array_index(key->parts, MhIndexPart, k);
+            const char *wanted = g_array_index(columns, MhIndexPart, k).column;
+            matches = part->column != NULL && wanted != NULL && !part->is_prefix &&
+                      g_ascii_strcasecmp(part->column, wanted) == 0;
+        }
+        if (matches)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean
+span_has(MhSpan span, const char *words, const char *name)
+{
+    for (MhLexer lexer = mh_lexer_start(span.start, (gsize)(span.end - span.start), NULL); !mh_lexer_at_end(&lexer);
+         mh_lexer_advance(&lexer)) {
+        g_autoptr(GString) value =
+            name != NULL && lexer.token.kind == MH_TOKEN_NAME ? mh_token_value(&lexer.token) : NULL;
+        if (value != NULL ? strcmp(value->str, name) == 0 : words != NULL && mh_lexer_sees(&lexer, words))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* MySQL lets no foreign key change a column that a CHECK looks at. */
+static gboolean
+changes_checked_column(const MhTableDef *table, const MhElement *key)
+{
+    if (!span_has(key->span, "SET NULL", NULL) && !span_has(key->span, "ON UPDATE CASCADE", NULL))
+        return FALSE;
+    for (guint i = 0; i < table->elements->len; i++) {
+        const MhElement *other = table->elements->pdata[i];
+        for (guint k = 0; k < key->parts->len && span_has(other->span, "CHECK", NULL); k++)
+            if (span_has(other->span, NULL, g_array_index(key->parts, MhIndexPart, k).column))
+                return TRUE;
+    }
+    return FALSE;
+}
+
+static void
+check_foreign_key(const Checks *self, const MhTableLoad *child, const MhElement *key)
+{
+    MhLoader *loader = self->loader;
+    const char *database = key->parent_database != NULL ? key->parent_database : child->table->database;
+    const MhTableLoad *parent = g_hash_table_lookup(
+        loader->by_object, mh_loader_incoming(loader, MH_OBJECT_TABLE, database, key->parent_table));
+    if (self->requires_unique_parents && parent != NULL && !has_unique_key(parent->definition, key->parent_parts))
+        mh_loader_obstruct(loader,
+                           "%s: the foreign key %s refers to no unique key, which the target refuses. SET GLOBAL "
+                           "restrict_fk_on_non_standard_key = OFF",
+                           child->table->label, key->name);
+    if (!mh_server_is_mariadb(loader->server) && strcmp(loader->catalog->origin.flavor, "mariadb") == 0 &&
+        changes_checked_column(child->definition, key))
+        mh_loader_obstruct(loader, "%s: the foreign key %s changes a column that a CHECK looks at, which MySQL refuses",
+                           child->table->label, key->name);
+}
+
+static char *
+constraint_key(const char *database, gboolean is_check, const char *name)
+{
+    g_autofree char *folded = g_ascii_strdown(name, -1);
+    return g_strdup_printf("%c%zu:%s%s", is_check ? 'c' : 'f', strlen(database), database, folded);
+}
+
+static void
+check_definition(const Checks *self, const MhTableLoad *load)
+{
+    MhLoader *loader = self->loader;
+    const MhObject *table = load->table;
+    const char *engine = load->definition->engine;
+    if (engine != NULL &&
+        (!mh_features_has(self->features, MH_FEATURE_ENGINE, engine) || is_disabled(loader->server, engine)))
+        mh_loader_obstruct(loader, "%s: the target does not offer the engine %s", table->label, engine);
+    if (self->requires_primary_key && !mh_table_def_has(load->definition, MH_ELEMENT_PRIMARY))
+        mh_loader_obstruct(loader,
+                           "%s has no primary key, which the target's sql_require_primary_key demands. Turn that off",
+                           table->label);
+    for (guint i = 0; i < load->definition->elements->len; i++) {
+        const MhElement *element = load->definition->elements->pdata[i];
+        if (element->name == NULL || (element->kind != MH_ELEMENT_FOREIGN_KEY && element->kind != MH_ELEMENT_CHECK))
+            continue;
+        if (element->kind == MH_ELEMENT_FOREIGN_KEY)
+            check_foreign_key(self, load, element);
+        g_autofree char *key = constraint_key(table->database, element->kind == MH_ELEMENT_CHECK, element->name);
+        const char *rival = g_hash_table_lookup(self->constraints, key);
+        if (rival != NULL)
+            mh_loader_obstruct(loader, "%s: the name of its constraint %s is taken, by table %s. Drop that constraint",
+                               table->label, element->name, rival);
+    }
+}
+
+static gboolean
+read_constraints(const Checks *self, const MhObject *database, GError **error)
+{
+    const MhLoader *loader = self->loader;
+    g_autoptr(MhResult) rows = mh_conn_query(mh_loader_conn(loader), error,
+                                             "SELECT CONSTRAINT_NAME, CONSTRAINT_TYPE = 'CHECK', TABLE_NAME"
+                                             " FROM information_schema.TABLE_CONSTRAINTS WHERE TABLE_SCHEMA = %S"
+                                             " AND CONSTRAINT_TYPE IN ('FOREIGN KEY', %S)",
+                                             database->name, mh_server_is_mariadb(loader->server) ? "" : "CHECK");
+    while (rows != NULL && mh_result_next(rows))
+        if (!mh_loader_creates(loader,
+                               mh_loader_incoming(loader, MH_OBJECT_TABLE, database->name, mh_result_text(rows, 2))))
+            g_hash_table_insert(self->constraints,
+                                constraint_key(database->name, mh_result_number(rows, 1) != 0, mh_result_text(rows, 0)),
+                                g_strdup(mh_result_text(rows, 2)));
+    return rows != NULL;
+}
+
+static void
+check_accounts(const Checks *self)
+{
+    MhLoader *loader = self->loader;
+    if ((strcmp(loader->catalog->origin.flavor, "mariadb") == 0) != mh_server_is_mariadb(loader->server)) {
+        mh_loader_obstruct(loader, "MySQL and MariaDB cannot take each other's accounts. Leave out --users");
+        return;
+    }
+    for (guint i = 0; i < loader->catalog->accounts->len; i++) {
+        const MhAccount *account = loader->catalog->accounts->pdata[i];
+        g_autofree char *label = mh_account_label(account->user, account->host);
+        if (mh_loader_creates(loader, account) && account->plugin != NULL &&
+            !mh_features_has(self->features, MH_FEATURE_PLUGIN, account->plugin))
+            mh_loader_obstruct(loader,
+                               "%s: the target does not have the plugin %s on. Turn it on, or create the account "
+                               "there first",
+                               label, account->plugin);
+    }
+}
+
+/* The session has turned these off, if the account may. */
+static gboolean
+is_still_on(const MhLoader *loader, const char *variable, gboolean *is_on, GError **error)
+{
+    g_autofree char *value = mh_server_variable_is_on(loader->server, variable)
+                                 ? mh_conn_query_text(mh_loader_conn(loader), error, "SELECT @@%s", variable)
+                                 : g_strdup("0");
+    *is_on = g_strcmp0(value, "0") != 0;
+    return value != NULL;
+}
+
+gboolean
+mh_check_target(MhLoader *loader, GError **error)
+{
+    g_autoptr(MhFeatures) features = mh_features_new(mh_loader_conn(loader));
+    g_autoptr(GHashTable) constraints = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    Checks self = { loader, features, .constraints = constraints };
+    if (!is_still_on(loader, "sql_require_primary_key", &self.requires_primary_key, error) ||
+        !is_still_on(loader, "restrict_fk_on_non_standard_key", &self.requires_unique_parents, error))
+        return FALSE;
+    for (guint i = 0; i < loader->catalog->objects->len; i++) {
+        const MhObject *object = loader->catalog->objects->pdata[i];
+        if (object->kind == MH_OBJECT_DATABASE && object->definition != NULL &&
+            mh_loader_existing(loader, object) != NULL && !read_constraints(&self, object, error))
+            return FALSE;
+        for (guint k = 0; object->obstacles != NULL && mh_loader_creates(loader, object) && k < object->obstacles->len;
+             k++)
+            mh_loader_obstruct(loader, "%s: %s", object->label, (const char *)object->obstacles->pdata[k]);
+    }
+    for (guint i = 0; i < loader->tables->len; i++) {
+        const MhTableLoad *table = loader->tables->pdata[i];
+        check_rows(loader, table);
+        if (table->target == NULL)
+            check_definition(&self, table);
+    }
+    if (loader->catalog->accounts != NULL)
+        check_accounts(&self);
+    return mh_features_check(features, error);
+}

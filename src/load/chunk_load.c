@@ -1,0 +1,186 @@
+/* A chunk goes in as one transaction, with its entry in the journal, or as several where the target limits them. */
+#include "loader.h"
+#include "myhaul/chunk_file.h"
+
+/* What a row takes in a binlog is only guessed: numbers and JSON are larger than their text. */
+#define LOG_BYTES_PER_BYTE 2
+#define LOG_BYTES_PER_VALUE 8
+
+/* Some rows of a chunk. */
+typedef struct {
+    MhTableLoad *table;
+    const MhChunk *chunk;
+    guint64 first;
+    guint64 rows;
+    MhRowDecoder *decoder; /* stands at `first`, or is NULL */
+} Part;
+
+static guint64
+lower_limit(const MhServer *server, guint64 limit, const char *variable)
+{
+    guint64 value = mh_server_variable_number(server, variable);
+    return value > 0 ? MIN(limit, value) : limit;
+}
+
+guint64
+mh_transaction_limit(const MhLoader *loader, gboolean is_transactional)
+{
+    const MhServer *server = loader->server;
+    guint64 limit = G_MAXUINT64;
+    if (mh_server_variable_is_on(server, "log_bin") && !loader->options->skip_binlog) {
+        limit = lower_limit(server, limit, is_transactional ? "max_binlog_cache_size" : "max_binlog_stmt_cache_size");
+        limit = lower_limit(server, limit, "group_replication_transaction_size_limit");
+    }
+    return mh_server_variable_is_on(server, "wsrep_on") ? lower_limit(server, limit, "wsrep_max_ws_size") : limit;
+}
+
+static guint64
+rows_per_transaction(const MhTableLoad *table, const MhChunk *chunk)
+{
+    const MhServer *server = table->loader->server;
+    gboolean is_transactional = mh_table_is_transactional(table);
+    /* What cannot be rolled back has no second try, so there the guess is for the worst. */
+    guint64 row_size = is_transactional ? chunk->bytes / MAX(chunk->tally.rows, 1) : 2 * chunk->tally.largest_row;
+    guint64 rows =
+        mh_transaction_limit(table->loader, is_transactional) / 2 /
+        (LOG_BYTES_PER_BYTE * row_size + (guint64)LOG_BYTES_PER_VALUE * (table->definition->columns->len + 1));
+    if (mh_server_variable_is_on(server, "wsrep_on"))
+        rows = lower_limit(server, rows + 1, "wsrep_max_ws_rows") - 1;
+    return MAX(rows, 1);
+}
+
+static gboolean
+is_too_large(const GError *error)
+{
+    /* The binlog's cache is full, Galera refuses the commit, or Group Replication does. */
+    return error->domain == MH_SERVER_ERROR && (error->code == 1197 || error->code == 1180 || error->code == 3100);
+}
+
+void
+mh_receipt_add(MhReceipt *self, MhConn *conn)
+{
+    self->rows += mh_conn_affected_rows(conn);
+    self->warnings += mh_conn_take_warnings(conn, self->first_warnings);
+}
+
+static gboolean
+is_whole(const Part *part)
+{
+    return part->rows == part->chunk->tally.rows;
+}
+
+/* Sets `*is_doubtful` for warnings that only reading the rows back can judge. */
+static gboolean
+judge(const Part *part, const MhReceipt *receipt, gboolean *is_doubtful, GError **error)
+{
+    const MhTableLoad *table = part->table;
+    const char *warnings = receipt->first_warnings->str;
+    if (receipt->rows != part->rows)
+        return mh_fail(error, MH_ERROR_FAILED,
+                       "the server took %" G_GUINT64_FORMAT " rows of %" G_GUINT64_FORMAT "%s%s", receipt->rows,
+                       part->rows, *warnings != '\0' ? ": " : "", warnings);
+    /* In a table that we did not create, as many warnings may have other causes. */
+    gboolean as_foretold =
+        is_whole(part) ? receipt->warnings == part->chunk->enum_errors : receipt->warnings <= part->chunk->enum_errors;
+    *is_doubtful = receipt->warnings > 0 && !(as_foretold && is_whole(part) && table->target == NULL);
+    return !*is_doubtful || table->may_warn || as_foretold ||
+           mh_fail(error, MH_ERROR_FAILED, "the server would change values: %s", warnings);
+}
+
+static gboolean
+seek_rows(Part *part, GError **error)
+{
+    const MhLoader *loader = part->table->loader;
+    if (part->decoder == NULL) {
+        part->decoder = mh_chunk_open_rows(loader->storage, loader->catalog, part->chunk, error);
+        const MhValue *row = NULL;
+        for (guint64 i = 0; part->decoder != NULL && i < part->first && (i == 0 || row != NULL); i++)
+            if (!mh_row_decoder_next(part->decoder, &row, error))
+                return FALSE;
+    }
+    /* The last part reads on to the end of the file, where a row too many would show. */
+    if (part->decoder != NULL)
+        mh_row_decoder_ration(part->decoder,
+                              part->first + part->rows < part->chunk->tally.rows ? part->rows : G_MAXUINT64);
+    return part->decoder != NULL;
+}
+
+/* A file of INSERTs is never run as it is: it could hold any statement, and as TSV its rows load faster. */
+static gboolean
+send_rows(Part *part, MhConn *conn, MhReceipt *receipt, GError **error)
+{
+    const MhTableLoad *table = part->table;
+    const MhCatalog *catalog = table->loader->catalog;
+    gboolean as_stored = is_whole(part) && !table->by_insert && catalog->format != MH_FORMAT_SQL;
+    if (!as_stored && !seek_rows(part, error))
+        return FALSE;
+    if (table->by_insert)
+        return mh_send_by_insert(table, conn, part->decoder, receipt, error);
+    g_autoptr(MhSource) text = as_stored ? mh_chunk_open_text(table->loader->storage, catalog, part->chunk, error)
+                                         : mh_tsv_source_new(table->table, part->decoder);
+    return text != NULL &&
+           mh_send_by_load_data(table, conn, text, as_stored && catalog->format == MH_FORMAT_CSV, receipt, error);
+}
+
+static gboolean
+attempt_part(MhConn *conn, gpointer data, GError **error)
+{
+    Part *part = data;
+    MhTableLoad *table = part->table;
+    g_autoptr(GString) warnings = g_string_new(NULL);
+    MhReceipt receipt = { .first_warnings = warnings };
+    gboolean is_doubtful = FALSE;
+    gboolean is_sent = mh_conn_run(conn, error, "BEGIN") && send_rows(part, conn, &receipt, error) &&
+                       judge(part, &receipt, &is_doubtful, error);
+    MhEntry entry = { MH_STEP_ROWS, table->key, part->chunk->file,
+                      part->first,  part->rows, is_doubtful ? warnings->str : NULL };
+    const MhJournal *journal = mh_table_is_transactional(table) ? table->loader->journal : NULL;
+    if (!is_sent || !mh_journal_add(journal, conn, &entry, error) || !mh_conn_run(conn, error, "COMMIT")) {
+        mh_conn_run(conn, NULL, "ROLLBACK");
+        g_clear_pointer(&part->decoder, mh_row_decoder_free);
+        return FALSE;
+    }
+    atomic_fetch_add(&table->loader->steps, journal != NULL);
+    MH_LOCK_SCOPE(&table->loader->lock);
+    if (is_doubtful && table->doubt == NULL)
+        table->doubt = g_strdup(warnings->str);
+    return TRUE;
+}
+
+static gboolean
+load_parts(Part *part, MhConn *conn, GError **error)
+{
+    const MhLoader *loader = part->table->loader;
+    /* What cannot be rolled back cannot be tried again. */
+    gboolean can_retry = mh_table_is_transactional(part->table);
+    guint64 step = rows_per_transaction(part->table, part->chunk);
+    while (part->first < part->chunk->tally.rows) {
+        g_autoptr(GError) failure = NULL;
+        part->rows = MIN(step, part->chunk->tally.rows - part->first);
+        if (can_retry ? mh_retry(loader, conn, attempt_part, part, &failure) : attempt_part(conn, part, &failure))
+            part->first += part->rows;
+        else if (can_retry && part->rows > 1 && is_too_large(failure))
+            step = part->rows / 2;
+        else
+            return mh_pass_on(&failure, error);
+    }
+    return TRUE;
+}
+
+gboolean
+mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GError **error)
+{
+    const MhLoader *loader = self->loader;
+    const MhEntry *done =
+        !self->starts_over ? mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, chunk->file) : NULL;
+    Part part = { self, chunk, .first = done != NULL ? done->amount : 0 };
+    gboolean is_due = part.first < chunk->tally.rows;
+    gboolean loaded = !is_due || (mh_chunk_check_file(loader->storage, chunk, loader->run->cancellable, error) &&
+                                  mh_conn_use(conn, self->table->database, error) && load_parts(&part, conn, error));
+    g_clear_pointer(&part.decoder, mh_row_decoder_free);
+    if (!loaded)
+        return mh_fail_while(error, "cannot load %s from %s", self->table->label, chunk->file);
+    mh_progress_advance(loader->run->progress, (gint64)chunk->bytes, (gint64)chunk->tally.rows,
+                        is_due ? (gint64)chunk->bytes : 0);
+    return TRUE;
+}

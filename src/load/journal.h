@@ -1,0 +1,66 @@
+/* The record of a load's progress: a table on the target, so that it commits together with the rows. */
+#pragma once
+
+#include "myhaul/conn.h"
+
+#define MH_JOURNAL_PREFIX "_myhaul_load_"
+
+/* What a load is of. Only a load that is equal in all of it may resume another. */
+typedef enum {
+    MH_IDENTITY_DUMP,
+    MH_IDENTITY_NAMES,       /* of the objects; also names the load's locks */
+    MH_IDENTITY_DEFINITIONS, /* and which tables have rows */
+    MH_IDENTITY_POLICY,
+    MH_IDENTITY_BINLOG,
+    MH_IDENTITY_PARTS,
+} MhIdentityPart;
+
+typedef enum {
+    MH_STEP_ACTION,    /* of an object or account: its MhLoadAction */
+    MH_STEP_COUNTER,   /* of a table that is emptied: its AUTO_INCREMENT */
+    MH_STEP_CLEARED,   /* whatever exists from here on is ours */
+    MH_STEP_ROWS,      /* of a table and a file: how many are in, and warnings that are still to be judged */
+    MH_STEP_COLLATION, /* of a database, while it has another */
+    MH_STEP_TRIGGER,   /* one that was set aside */
+    MH_STEP_IDENTITY,
+} MhStep;
+
+/* `subject` and `part` are any text, or NULL. Entries that differ only in `first` add up. */
+typedef struct {
+    MhStep step;
+    const char *subject;
+    const char *part;
+    guint64 first;
+    guint64 amount;
+    const char *note;
+} MhEntry;
+
+typedef struct MhJournal MhJournal;
+
+/* One that is not on the server yet. `load` is its MH_IDENTITY_NAMES. */
+MhJournal *mh_journal_new(const char *database, const char *load);
+/* Whether mh_journal_new() may have made it with these arguments. */
+gboolean mh_journal_is_for(const MhJournal *self, const char *database, const char *load);
+/* All that the account can read on the server, with what they held at this moment. */
+GPtrArray *mh_journal_read_all(MhConn *conn, GError **error);
+void mh_journal_free(MhJournal *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhJournal, mh_journal_free)
+
+const MhObject *mh_journal_table(const MhJournal *self);
+/* NULL in the journal of a load that stopped before it had changed anything. */
+const char *mh_journal_identity(const MhJournal *self, MhIdentityPart part);
+/* The sum of the entries that were read, or NULL if there was none. For MH_STEP_ROWS, a NULL `part` sums all. */
+const MhEntry *mh_journal_find(const MhJournal *self, MhStep step, const char *subject, const char *part);
+/* The MhObjects of its MH_STEP_TRIGGER entries, in firing order. */
+const GPtrArray *mh_journal_triggers(const MhJournal *self);
+
+/* The first three are for one thread. A new journal counts once mh_journal_create() has written all that was queued. */
+void mh_journal_queue(MhJournal *self, const MhEntry *entry);
+void mh_journal_queue_trigger(MhJournal *self, const MhObject *trigger, guint position);
+gboolean mh_journal_create(MhJournal *self, MhConn *conn, char *const *identity, guint64 transaction_limit,
+                           GError **error);
+
+/* The rest do nothing without a journal. This one joins the connection's transaction, and fails on a repeat. */
+gboolean mh_journal_add(const MhJournal *self, MhConn *conn, const MhEntry *entry, GError **error);
+gboolean mh_journal_forget(const MhJournal *self, MhConn *conn, MhStep step, const char *subject, GError **error);
+gboolean mh_journal_remove(const MhJournal *self, MhConn *conn, GError **error);

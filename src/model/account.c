@@ -1,0 +1,34 @@
+#include "myhaul/catalog.h"
+
+static void
+account_free(gpointer data)
+{
+    MhAccount *self = data;
+    g_free(self->user);
+    g_free(self->host);
+    g_free(self->plugin);
+    g_free(self->definition);
+    g_strfreev(self->grants);
+    g_free(self);
+}
+
+GPtrArray *
+mh_account_list_new(void)
+{
+    return g_ptr_array_new_with_free_func(account_free);
+}
+
+MhAccount *
+mh_account_copy(const MhAccount *self)
+{
+    MhAccount *copy = g_new(MhAccount, 1);
+    *copy = (MhAccount){ g_strdup(self->user),   g_strdup(self->host),       self->is_role,
+                         g_strdup(self->plugin), g_strdup(self->definition), g_strdupv(self->grants) };
+    return copy;
+}
+
+char *
+mh_account_label(const char *user, const char *host)
+{
+    return host != NULL ? g_strdup_printf("account %s@%s", user, host) : g_strdup_printf("role %s", user);
+}

@@ -1,0 +1,147 @@
+#include "myhaul/features.h"
+
+enum {
+    NO_DATABASE = 1046,
+    UNKNOWN_CHARSET = 1115,
+    WRONG_VALUE = 1231,
+    UNKNOWN_COLLATION = 1273,
+    NO_SUCH_FUNCTION = 1305,
+    ROUTINE_ACCESS_DENIED = 1370,
+    FUNCTION_NAME_COLLISION = 1630,
+    UNKNOWN_TYPE = 4161,
+};
+
+struct MhFeatures {
+    MhConn *conn;
+    GHashTable *answers;
+    GError *failure;
+};
+
+MhFeatures *
+mh_features_new(MhConn *conn)
+{
+    MhFeatures *self = g_new(MhFeatures, 1);
+    *self = (MhFeatures){ conn, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), NULL };
+    return self;
+}
+
+void
+mh_features_free(MhFeatures *self)
+{
+    g_hash_table_unref(self->answers);
+    g_clear_error(&self->failure);
+    g_free(self);
+}
+
+gboolean
+mh_features_check(MhFeatures *self, GError **error)
+{
+    return mh_pass_on(&self->failure, error);
+}
+
+/* The number of the server's refusal, or 0. Any other failure is kept. */
+static int
+take_refusal(MhFeatures *self, GError **failure)
+{
+    if (*failure != NULL && mh_error_is_refusal(*failure))
+        return (*failure)->code;
+    mh_pass_on(failure, self->failure == NULL ? &self->failure : NULL);
+    return 0;
+}
+
+static int
+try_statement(MhFeatures *self, const char *format, const char *name, gboolean run)
+{
+    g_autoptr(GString) statement = g_string_new(NULL);
+    mh_sql_append(statement, format, name);
+    g_autoptr(GError) failure = NULL;
+    (run ? mh_conn_run_text : mh_conn_prepare)(self->conn, statement, &failure);
+    return take_refusal(self, &failure);
+}
+
+static gboolean
+has_row(MhFeatures *self, const char *format, const char *name)
+{
+    g_autofree char *row = mh_conn_query_text(self->conn, &self->failure, format, name);
+    return row == NULL || *row != '\0';
+}
+
+static gboolean
+has_mode(MhFeatures *self, const char *mode)
+{
+    int refusal = try_statement(self, "SET sql_mode = %S", mode, TRUE);
+    if (self->failure == NULL)
+        mh_conn_set_context(self->conn, NULL, &self->failure);
+    return refusal != WRONG_VALUE;
+}
+
+/* A name that is not built in is taken for that of a stored function. */
+static gboolean
+has_function(MhFeatures *self, const char *word)
+{
+    int refusal = try_statement(self, "DO %s(1)", word, FALSE);
+    return refusal != NO_DATABASE && refusal != NO_SUCH_FUNCTION && refusal != FUNCTION_NAME_COLLISION &&
+           refusal != ROUTINE_ACCESS_DENIED && refusal != MH_ER_DB_ACCESS_DENIED;
+}
+
+static gboolean
+ask(MhFeatures *self, MhFeature kind, const char *name)
+{
+    switch (kind) {
+    case MH_FEATURE_CHARSET:
+        return try_statement(self, "DO CONVERT('' USING %N)", name, TRUE) != UNKNOWN_CHARSET;
+    case MH_FEATURE_COLLATION:
+        return try_statement(self, "DO _binary'' COLLATE %N", name, TRUE) != UNKNOWN_COLLATION;
+    case MH_FEATURE_SQL_MODE:
+        return has_mode(self, name);
+    case MH_FEATURE_ENGINE:
+        return has_row(
+            self, "SELECT 1 FROM information_schema.ENGINES WHERE ENGINE = %S AND SUPPORT IN ('YES', 'DEFAULT')", name);
+    case MH_FEATURE_PLUGIN:
+        return has_row(
+            self, "SELECT 1 FROM information_schema.PLUGINS WHERE PLUGIN_NAME = %S AND PLUGIN_STATUS = 'ACTIVE'", name);
+    default:
+        return has_function(self, name);
+    }
+}
+
+gboolean
+mh_features_has(MhFeatures *self, MhFeature kind, const char *name)
+{
+    g_autofree char *key = g_strdup_printf("%d %s", kind, name);
+    gpointer answer = NULL;
+    if (self->failure == NULL && !g_hash_table_lookup_extended(self->answers, key, NULL, &answer)) {
+        answer = GINT_TO_POINTER(ask(self, kind, name));
+        g_hash_table_insert(self->answers, g_steal_pointer(&key), answer);
+    }
+    return self->failure != NULL || answer != NULL;
+}
+
+/* Without a current database that the account may write to, the server stops reading at the object's name. */
+static void
+enter_some_database(MhFeatures *self, const char *wanted)
+{
+    const char *candidates[] = { wanted, "mysql", "information_schema" };
+    for (gsize i = 0; i < G_N_ELEMENTS(candidates); i++) {
+        g_autoptr(GError) failure = NULL;
+        mh_conn_use(self->conn, candidates[i], &failure);
+        if (take_refusal(self, &failure) == 0)
+            return;
+    }
+}
+
+char *
+mh_features_object_to(MhFeatures *self, const MhObject *object)
+{
+    enter_some_database(self, object->database);
+    g_autoptr(GError) failure = NULL;
+    if (self->failure == NULL && (object->charset == NULL || mh_conn_set_context(self->conn, object, &failure)))
+        mh_conn_prepare(self->conn, object->definition, &failure);
+    int refusal = take_refusal(self, &failure);
+    if (self->failure == NULL && object->charset != NULL)
+        mh_conn_set_context(self->conn, NULL, &self->failure);
+    if (refusal != MH_ER_SYNTAX && refusal != UNKNOWN_TYPE)
+        return NULL;
+    const char *place = strstr(failure->message, "near '");
+    return place != NULL ? g_strconcat("its syntax is not understood ", place, NULL) : g_strdup(failure->message);
+}

@@ -1,0 +1,407 @@
+/* Finds where a definition names tables and databases. In `a`.`b`, a is a table or an alias if the statement has one
+ * of that name, and otherwise a database, so this follows as much of the grammar as shows which it has. */
+#include "myhaul/rewrite.h"
+
+#define DEEPEST_NESTING 1000
+#define LONGEST_CHAIN 3
+
+typedef enum {
+    EXPECT_NOTHING,
+    EXPECT_TABLE,
+    EXPECT_ALIASED_TABLE,
+    EXPECT_PROCEDURE,
+    EXPECT_DATABASE,
+} Expectation;
+
+/* A statement, or what a pair of brackets holds. */
+typedef struct {
+    guint outer_scope;
+    guint scope;
+    Expectation next;
+    Expectation after_comma;
+    gboolean writes;
+    gboolean has_from;    /* FROM leads to tables here, unlike in EXTRACT(… FROM …) */
+    gboolean before_from; /* of a DELETE, where bare names stand for its tables */
+    const char *leads_on; /* a further word that leads to a table in this kind of statement */
+    gboolean is_derived;  /* an alias follows the closing bracket */
+    gboolean in_with;
+    gboolean is_recursive;
+    MhToken common_table; /* the name that WITH is defining */
+} Frame;
+
+/* Names joined by dots. */
+typedef struct {
+    MhToken parts[LONGEST_CHAIN];
+    guint count;
+} Chain;
+
+/* A chain that can be judged only when all the tables of its statement are known. */
+typedef struct {
+    Chain chain;
+    guint scope;
+} Doubt;
+
+typedef struct {
+    gboolean is_alias;
+    MhToken database;
+} Binding;
+
+typedef struct {
+    MhLexer lexer;
+    MhLexer previous;
+    gboolean ignore_case;
+    GArray *frames;
+    GArray *parents;      /* of each scope; scope 0 has none */
+    GHashTable *bindings; /* from key_of() */
+    GArray *doubts;
+    GArray *found;
+} Scanner;
+
+static gboolean
+sees_any(const MhLexer *lexer, const char *words)
+{
+    const MhToken *token = &lexer->token;
+    for (gsize length = 0; token->kind == MH_TOKEN_WORD && *words != '\0'; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (length == token->length && g_ascii_strncasecmp(words, token->text, length) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static Frame *
+top(const Scanner *self)
+{
+    return &g_array_index(self->frames, Frame, self->frames->len - 1);
+}
+
+static guint
+new_scope(Scanner *self, guint parent)
+{
+    g_array_append_val(self->parents, parent);
+    return self->parents->len - 1;
+}
+
+static char *
+key_of(const Scanner *self, guint scope, char family, const MhToken *name)
+{
+    g_autoptr(GString) value = mh_token_value(name);
+    return g_strdup_printf("%u%c%s", scope, family, (self->ignore_case ? g_string_ascii_down(value) : value)->str);
+}
+
+/* Family 'q' holds what may qualify a column, and 'w' what WITH defines. */
+static void
+declare(Scanner *self, guint scope, char family, const MhToken *name, Binding binding)
+{
+    g_hash_table_insert(self->bindings, key_of(self, scope, family, name), g_memdup2(&binding, sizeof binding));
+}
+
+static const Binding *
+look_up(const Scanner *self, guint scope, char family, const MhToken *name)
+{
+    for (; scope != 0; scope = g_array_index(self->parents, guint, scope)) {
+        g_autofree char *key = key_of(self, scope, family, name);
+        const Binding *binding = g_hash_table_lookup(self->bindings, key);
+        if (binding != NULL)
+            return binding;
+    }
+    return NULL;
+}
+
+static void
+add(Scanner *self, MhReferenceKind kind, const Chain *chain, gboolean may_write)
+{
+    MhReference reference = { kind, .name = chain->parts[chain->count > 1], .may_write = may_write };
+    reference.is_qualified = chain->count > 1;
+    if (reference.is_qualified)
+        reference.database = chain->parts[0];
+    g_array_append_val(self->found, reference);
+}
+
+static gboolean
+at_name(const MhLexer *lexer)
+{
+    const MhToken *token = &lexer->token;
+    return token->kind == MH_TOKEN_NAME ||
+           (token->kind == MH_TOKEN_WORD && strspn(token->text, G_CSET_DIGITS) < token->length);
+}
+
+static Chain
+take_chain(MhLexer *lexer)
+{
+    Chain chain = { .count = 0 };
+    do {
+        chain.parts[MIN(chain.count, LONGEST_CHAIN - 1)] = lexer->token;
+        chain.count = MIN(chain.count + 1, LONGEST_CHAIN);
+        mh_lexer_advance(lexer);
+    } while (mh_lexer_accept(lexer, "."));
+    return chain;
+}
+
+static gboolean
+take_alias(Scanner *self)
+{
+    static const char clauses[] = "WHERE SET ON USING JOIN INNER LEFT RIGHT CROSS NATURAL STRAIGHT_JOIN GROUP ORDER "
+                                  "HAVING LIMIT UNION EXCEPT INTERSECT FOR LOCK INTO USE FORCE IGNORE WINDOW RETURNING "
+                                  "WITH PROCEDURE OFFSET FETCH";
+    if (mh_lexer_accept(&self->lexer, "PARTITION"))
+        mh_lexer_skip(&self->lexer);
+    mh_lexer_accept(&self->lexer, "FOR SYSTEM_TIME ALL");
+    mh_lexer_accept(&self->lexer, "AS");
+    if (!at_name(&self->lexer) || sees_any(&self->lexer, clauses))
+        return FALSE;
+    declare(self, top(self)->scope, 'q', &self->lexer.token, (Binding){ .is_alias = TRUE });
+    mh_lexer_advance(&self->lexer);
+    return TRUE;
+}
+
+static void
+take_table(Scanner *self, const Chain *chain, gboolean takes_alias)
+{
+    const Frame *frame = top(self);
+    const MhToken *name = &chain->parts[chain->count > 1];
+    Binding binding = { .is_alias = chain->count == 1 && look_up(self, frame->scope, 'w', name) != NULL };
+    if (chain->count > 1)
+        binding.database = chain->parts[0];
+    if (!binding.is_alias)
+        add(self, MH_REFERENCE_TABLE, chain, frame->writes);
+    if (!takes_alias || !take_alias(self))
+        declare(self, frame->scope, 'q', name, binding);
+}
+
+static void
+take_expected(Scanner *self)
+{
+    static const char modifiers[] = "LOW_PRIORITY HIGH_PRIORITY DELAYED IGNORE INTO TABLE IF NOT EXISTS LATERAL";
+    Frame *frame = top(self);
+    if (sees_any(&self->lexer, modifiers)) {
+        mh_lexer_advance(&self->lexer);
+        return;
+    }
+    Expectation expected = frame->next;
+    gboolean is_dual = mh_lexer_sees(&self->lexer, "DUAL");
+    Chain chain = take_chain(&self->lexer);
+    if (expected == EXPECT_ALIASED_TABLE && mh_lexer_sees(&self->lexer, "("))
+        return; /* JSON_TABLE, whose brackets are followed by an alias */
+    frame->next = EXPECT_NOTHING;
+    if (expected == EXPECT_PROCEDURE) {
+        add(self, MH_REFERENCE_PROGRAM, &chain, TRUE);
+    } else if (expected == EXPECT_DATABASE) {
+        MhReference reference = { MH_REFERENCE_DATABASE, .database = chain.parts[0], .may_write = TRUE };
+        g_array_append_val(self->found, reference);
+    } else if (!is_dual) {
+        take_table(self, &chain, expected == EXPECT_ALIASED_TABLE);
+        if (expected == EXPECT_TABLE && mh_lexer_accept(&self->lexer, "LIKE"))
+            frame->next = EXPECT_TABLE;
+    }
+}
+
+static void
+expect(Frame *frame, Expectation next, gboolean is_list, gboolean writes)
+{
+    frame->next = next;
+    frame->after_comma = is_list ? next : EXPECT_NOTHING;
+    frame->writes = writes;
+}
+
+static void
+note_query_word(Scanner *self, const MhLexer *word)
+{
+    Frame *frame = top(self);
+    gboolean in_list = frame->after_comma == EXPECT_ALIASED_TABLE;
+    /* As in USE INDEX FOR JOIN, and in FOR SYSTEM_TIME FROM. */
+    if (sees_any(&self->previous, "FOR SYSTEM_TIME") && sees_any(word, "JOIN ORDER GROUP FROM"))
+        return;
+    if (sees_any(word, "SELECT")) {
+        *frame = (Frame){ frame->outer_scope, new_scope(self, frame->outer_scope), .has_from = TRUE,
+                          .is_derived = frame->is_derived };
+    } else if (sees_any(word, "FROM") && frame->has_from && !in_list) {
+        expect(frame, EXPECT_ALIASED_TABLE, TRUE, frame->before_from);
+        frame->before_from = FALSE;
+    } else if (in_list && sees_any(word, "JOIN STRAIGHT_JOIN")) {
+        frame->next = EXPECT_ALIASED_TABLE;
+    } else if (sees_any(word, "WITH") && !sees_any(&self->lexer, "ROLLUP CHECK CASCADED LOCAL PARSER SYSTEM TIES")) {
+        frame->in_with = TRUE;
+        frame->is_recursive = mh_lexer_accept(&self->lexer, "RECURSIVE");
+        frame->common_table = self->lexer.token;
+    } else if (sees_any(word, "WHERE SET GROUP ORDER HAVING LIMIT UNION EXCEPT INTERSECT INTO WINDOW RETURNING") ||
+               (sees_any(word, "KEY") && sees_any(&self->previous, "DUPLICATE"))) {
+        frame->after_comma = EXPECT_NOTHING;
+    }
+}
+
+static void
+note_statement_word(Scanner *self, const MhLexer *word)
+{
+    Frame *frame = top(self);
+    gboolean is_call = mh_lexer_sees(&self->lexer, "(");
+    gboolean is_clause = sees_any(&self->previous, "ON FOR KEY");
+    if (sees_any(word, "UPDATE") && !is_clause) {
+        frame->in_with = FALSE;
+        expect(frame, EXPECT_ALIASED_TABLE, TRUE, TRUE);
+    } else if (sees_any(word, "DELETE") && !is_clause) {
+        frame->in_with = FALSE;
+        frame->has_from = frame->before_from = TRUE;
+        frame->leads_on = "USING";
+    } else if (is_call) {
+        return;
+    } else if ((sees_any(word, "INSERT REPLACE") && !sees_any(&self->previous, "OR")) || sees_any(word, "REFERENCES") ||
+               (sees_any(word, "TRUNCATE") && !sees_any(&self->lexer, "PARTITION"))) {
+        expect(frame, EXPECT_TABLE, FALSE, !sees_any(word, "REFERENCES"));
+    } else if (sees_any(word, "TABLE TABLES") ||
+               (sees_any(word, "VIEW SEQUENCE") && sees_any(&self->previous, "CREATE DROP ALTER REPLACE"))) {
+        gboolean is_list = sees_any(&self->previous, "DROP RENAME ANALYZE OPTIMIZE CHECK REPAIR");
+        expect(frame, EXPECT_TABLE, is_list, TRUE);
+        frame->leads_on = sees_any(&self->previous, "RENAME ALTER") ? "TO" : NULL;
+    } else if (sees_any(word, "INDEX") && sees_any(&self->previous, "CREATE DROP UNIQUE") && frame->leads_on == NULL) {
+        frame->leads_on = "ON";
+    } else if (frame->leads_on != NULL && sees_any(word, frame->leads_on)) {
+        frame->next = frame->has_from ? EXPECT_ALIASED_TABLE : EXPECT_TABLE;
+    } else if (sees_any(word, "CALL")) {
+        expect(frame, EXPECT_PROCEDURE, FALSE, TRUE);
+    } else if (sees_any(word, "DATABASE SCHEMA") && sees_any(&self->previous, "CREATE DROP ALTER")) {
+        expect(frame, EXPECT_DATABASE, FALSE, TRUE);
+    }
+}
+
+static void
+open_bracket(Scanner *self)
+{
+    Frame *outer = top(self);
+    Frame frame = { .outer_scope = outer->scope, .scope = outer->scope };
+    if (outer->in_with && outer->is_recursive)
+        declare(self, outer->outer_scope, 'w', &outer->common_table, (Binding){ .is_alias = TRUE });
+    if (outer->next == EXPECT_ALIASED_TABLE) {
+        frame.is_derived = TRUE;
+        if (!sees_any(&self->lexer, "SELECT WITH VALUES TABLE") && !mh_lexer_sees(&self->previous, "JSON_TABLE"))
+            expect(&frame, EXPECT_ALIASED_TABLE, TRUE, outer->writes);
+    } else if (mh_lexer_sees(&self->previous, "UNION =")) { /* of a MERGE table */
+        expect(&frame, EXPECT_TABLE, TRUE, TRUE);
+    }
+    outer->next = EXPECT_NOTHING;
+    g_array_append_val(self->frames, frame);
+}
+
+/* The places outside lists of tables where one is named. */
+static void
+note_stray_table(Scanner *self, const MhLexer *word)
+{
+    if (sees_any(word, "NEXTVAL LASTVAL SETVAL") && mh_lexer_sees(&self->lexer, "(")) {
+        mh_lexer_advance(&self->lexer);
+        open_bracket(self);
+        expect(top(self), EXPECT_TABLE, FALSE, !sees_any(word, "LASTVAL"));
+    } else if (sees_any(word, "FOR") && sees_any(&self->previous, "VALUE")) {
+        Chain chain = take_chain(&self->lexer);
+        add(self, MH_REFERENCE_TABLE, &chain, TRUE);
+    }
+}
+
+static void
+take_name(Scanner *self)
+{
+    MhLexer word = self->lexer;
+    Chain chain = take_chain(&self->lexer);
+    if (chain.count > 1 && mh_lexer_sees(&self->lexer, "(")) {
+        add(self, MH_REFERENCE_PROGRAM, &chain, FALSE);
+    } else if (chain.count == LONGEST_CHAIN) {
+        add(self, MH_REFERENCE_QUALIFIER, &chain, FALSE);
+    } else if (chain.count > 1 || (top(self)->before_from && !sees_any(&word, "FROM"))) {
+        Doubt doubt = { chain, top(self)->scope };
+        g_array_append_val(self->doubts, doubt);
+    } else {
+        note_query_word(self, &word);
+        note_statement_word(self, &word);
+        note_stray_table(self, &word);
+    }
+}
+
+static void
+start_statement(Scanner *self)
+{
+    guint scope = new_scope(self, 0);
+    Frame frame = { .outer_scope = scope, .scope = scope };
+    g_array_append_val(g_array_set_size(self->frames, 0), frame);
+}
+
+static void
+close_bracket(Scanner *self)
+{
+    gboolean is_derived = top(self)->is_derived;
+    g_array_set_size(self->frames, MAX(self->frames->len - 1, 1));
+    const Frame *frame = top(self);
+    if (is_derived)
+        take_alias(self);
+    else if (frame->in_with && !mh_lexer_sees(&self->lexer, "AS"))
+        declare(self, frame->outer_scope, 'w', &frame->common_table, (Binding){ .is_alias = TRUE });
+}
+
+static void
+take_symbol(Scanner *self)
+{
+    char symbol = self->lexer.token.kind == MH_TOKEN_SYMBOL ? *self->lexer.token.text : '\0';
+    mh_lexer_advance(&self->lexer);
+    if (symbol == ';') {
+        start_statement(self);
+    } else if (symbol == '(') {
+        open_bracket(self);
+    } else if (symbol == ')') {
+        close_bracket(self);
+    } else if (symbol == ',' && top(self)->in_with) {
+        top(self)->common_table = self->lexer.token;
+    } else if (symbol == '@' && at_name(&self->lexer)) { /* a variable's name may hold dots */
+        take_chain(&self->lexer);
+    } else {
+        top(self)->next = symbol == ',' ? top(self)->after_comma : EXPECT_NOTHING;
+    }
+}
+
+static gboolean
+is_trigger_row(const MhToken *token)
+{
+    g_autoptr(GString) name = mh_token_value(token);
+    return g_ascii_strcasecmp(name->str, "NEW") == 0 || g_ascii_strcasecmp(name->str, "OLD") == 0;
+}
+
+static void
+settle(Scanner *self, const Doubt *doubt, gboolean in_trigger)
+{
+    const MhToken *first = &doubt->chain.parts[0];
+    const Binding *binding = look_up(self, doubt->scope, 'q', first);
+    if (binding != NULL && !binding->is_alias) {
+        MhReference reference = { MH_REFERENCE_QUALIFIER, .database = binding->database, .name = *first };
+        g_array_append_val(self->found, reference);
+    } else if (binding == NULL && doubt->chain.count > 1 && !(in_trigger && is_trigger_row(first))) {
+        add(self, MH_REFERENCE_TABLE, &doubt->chain, FALSE);
+    }
+}
+
+GArray *
+mh_references_find(const MhObject *object, gboolean ignore_case)
+{
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(Frame));
+    g_autoptr(GArray) parents = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(guint)), 1);
+    g_autoptr(GHashTable) bindings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GArray) doubts = g_array_new(FALSE, FALSE, sizeof(Doubt));
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(MhReference));
+    MhLexer start = mh_head_parse(object).rest;
+    Scanner self = { start, start, ignore_case, frames, parents, bindings, doubts, found };
+    start_statement(&self);
+
+    while (!mh_lexer_at_end(&self.lexer)) {
+        MhLexer here = self.lexer;
+        if (frames->len > DEEPEST_NESTING)
+            return NULL;
+        if (mh_lexer_accept(&self.lexer, "UNION ="))
+            top(&self)->next = EXPECT_NOTHING;
+        else if (!at_name(&here))
+            take_symbol(&self);
+        else if (top(&self)->next != EXPECT_NOTHING)
+            take_expected(&self);
+        else
+            take_name(&self);
+        self.previous = here;
+    }
+    for (guint i = 0; i < doubts->len; i++)
+        settle(&self, &g_array_index(doubts, Doubt, i), object->kind == MH_OBJECT_TRIGGER);
+    return g_steal_pointer(&found);
+}
