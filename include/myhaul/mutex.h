@@ -4,6 +4,19 @@
 #include <glib.h>
 #include <pthread.h>
 
+/* Tell ThreadSanitizer of a handover that GLib makes safe. */
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#include <sanitizer/tsan_interface.h>
+#define MH_HAND_OVER(pointer) __tsan_release(pointer)
+#define MH_TAKE_OVER(pointer) __tsan_acquire(pointer)
+#endif
+#endif
+#ifndef MH_HAND_OVER
+#define MH_HAND_OVER(pointer) ((void)(pointer))
+#define MH_TAKE_OVER(pointer) ((void)(pointer))
+#endif
+
 typedef pthread_mutex_t MhMutexGuard;
 
 static inline MhMutexGuard *

@@ -117,6 +117,45 @@ check_definer(const Checks *self, const MhObject *object, gboolean is_aside)
 }
 
 static gboolean
+runs_as_nobody(const MhLoader *loader, const MhObject *object)
+{
+    MhHead head = mh_head_parse(object);
+    g_autofree char *user = mh_token_name(&head.user, object);
+    g_autofree char *host = mh_token_name(&head.host, object);
+    g_autofree char *label = user != NULL ? mh_account_label(user, host) : NULL;
+    if (label == NULL || will_exist(loader, label))
+        return FALSE;
+    for (MhLexer lexer = mh_lexer_start(object->definition->str, object->definition->len, object->sql_mode);
+         !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
+        if (mh_lexer_sees(&lexer, "SQL SECURITY INVOKER"))
+            return FALSE;
+    return TRUE;
+}
+
+/* A missing definer is mostly a matter for later, but a view is tried as it is created. */
+static void
+check_view_can_open(const Checks *self, const MhObject *view)
+{
+    MhLexer lexer = mh_head_parse(view).rest;
+    for (MhLexer previous = lexer; !view->broken && !mh_lexer_at_end(&lexer);
+         previous = lexer, mh_lexer_advance(&lexer)) {
+        g_autofree char *name = lexer.token.kind == MH_TOKEN_NAME ? mh_token_name(&lexer.token, view) : NULL;
+        gboolean is_call = *lexer.next == '(';
+        gboolean is_table = *lexer.next == '.' || mh_lexer_sees(&previous, "FROM") || mh_lexer_sees(&previous, "JOIN");
+        const MhObject *used =
+            name != NULL && (is_call || is_table)
+                ? mh_loader_incoming(self->loader, is_call ? MH_OBJECT_FUNCTION : MH_OBJECT_VIEW, view->database, name)
+                : NULL;
+        if (used != NULL && used != view && used->kind > MH_OBJECT_TABLE && mh_loader_creates(self->loader, used) &&
+            is_new(self, "used", used->label) && runs_as_nobody(self->loader, used))
+            mh_loader_obstruct(self->loader,
+                               "%s uses %s, whose definer the target lacks. Create that account, or use --users, "
+                               "--skip-definer or --replace-definer",
+                               view->label, used->label);
+    }
+}
+
+static gboolean
 is_declared_safe(const MhObject *function)
 {
     MhLexer lexer = mh_head_parse(function).rest;
@@ -166,6 +205,8 @@ check_object(const Checks *self, const MhObject *object, gboolean is_aside)
     if (object->kind <= MH_OBJECT_TABLE)
         return;
     check_definer(self, object, is_aside);
+    if (object->kind == MH_OBJECT_VIEW)
+        check_view_can_open(self, object);
     if (object->kind == MH_OBJECT_FUNCTION || object->kind == MH_OBJECT_TRIGGER)
         check_binlog_rules(self, object);
     const char *collation = g_hash_table_lookup(self->collations, object->database);

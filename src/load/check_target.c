@@ -2,7 +2,9 @@
 #include "loader.h"
 #include "myhaul/bytes.h"
 #include "myhaul/features.h"
-#include "myhaul/rewrite.h"
+
+#define FIRST_WITH_DICTIONARY 80000
+#define LONGEST_NAME 64
 
 typedef struct {
     MhLoader *loader;
@@ -46,12 +48,13 @@ is_disabled(const MhServer *server, const char *engine)
 }
 
 static gboolean
-has_unique_key(const MhTableDef *table, const GArray *columns)
+has_key(const MhTableDef *table, const GArray *columns, gboolean unique)
 {
     for (guint i = 0; i < table->elements->len; i++) {
         const MhElement *key = table->elements->pdata[i];
-        gboolean matches =
-            (key->kind == MH_ELEMENT_PRIMARY || key->kind == MH_ELEMENT_UNIQUE) && key->parts->len == columns->len;
+        gboolean is_unique = key->kind == MH_ELEMENT_PRIMARY || key->kind == MH_ELEMENT_UNIQUE;
+        gboolean matches = unique ? is_unique && key->parts->len == columns->len
+                                  : (is_unique || key->kind == MH_ELEMENT_INDEX) && key->parts->len >= columns->len;
         for (guint k = 0; matches && k < columns->len; k++) {
             const MhIndexPart *part = &g_array_index(key->parts, MhIndexPart, k);
             const char *wanted = g_array_index(columns, MhIndexPart, k).column;
@@ -64,34 +67,6 @@ has_unique_key(const MhTableDef *table, const GArray *columns)
     return FALSE;
 }
 
-static gboolean
-span_has(MhSpan span, const char *words, const char *name)
-{
-    for (MhLexer lexer = mh_lexer_start(span.start, (gsize)(span.end - span.start), NULL); !mh_lexer_at_end(&lexer);
-         mh_lexer_advance(&lexer)) {
-        g_autoptr(GString) value =
-            name != NULL && lexer.token.kind == MH_TOKEN_NAME ? mh_token_value(&lexer.token) : NULL;
-        if (value != NULL ? strcmp(value->str, name) == 0 : words != NULL && mh_lexer_sees(&lexer, words))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* MySQL lets no foreign key change a column that a CHECK looks at. */
-static gboolean
-changes_checked_column(const MhTableDef *table, const MhElement *key)
-{
-    if (!span_has(key->span, "SET NULL", NULL) && !span_has(key->span, "ON UPDATE CASCADE", NULL))
-        return FALSE;
-    for (guint i = 0; i < table->elements->len; i++) {
-        const MhElement *other = table->elements->pdata[i];
-        for (guint k = 0; k < key->parts->len && span_has(other->span, "CHECK", NULL); k++)
-            if (span_has(other->span, NULL, g_array_index(key->parts, MhIndexPart, k).column))
-                return TRUE;
-    }
-    return FALSE;
-}
-
 static void
 check_foreign_key(const Checks *self, const MhTableLoad *child, const MhElement *key)
 {
@@ -99,14 +74,19 @@ check_foreign_key(const Checks *self, const MhTableLoad *child, const MhElement 
     const char *database = key->parent_database != NULL ? key->parent_database : child->table->database;
     const MhTableLoad *parent = g_hash_table_lookup(
         loader->by_object, mh_loader_incoming(loader, MH_OBJECT_TABLE, database, key->parent_table));
-    if (self->requires_unique_parents && parent != NULL && !has_unique_key(parent->definition, key->parent_parts))
+    if (self->requires_unique_parents && parent != NULL && !has_key(parent->definition, key->parent_parts, TRUE))
         mh_loader_obstruct(loader,
                            "%s: the foreign key %s refers to no unique key, which the target refuses. SET GLOBAL "
                            "restrict_fk_on_non_standard_key = OFF",
                            child->table->label, key->name);
-    if (!mh_server_is_mariadb(loader->server) && strcmp(loader->catalog->origin.flavor, "mariadb") == 0 &&
-        changes_checked_column(child->definition, key))
-        mh_loader_obstruct(loader, "%s: the foreign key %s changes a column that a CHECK looks at, which MySQL refuses",
+    /* Older servers keep such keys, which come of renaming a table, and of dropping the parent unchecked. */
+    if (mh_server_is_mariadb(loader->server) || mh_server_version_number(loader->server) < FIRST_WITH_DICTIONARY)
+        return;
+    if (g_utf8_validate(key->name, -1, NULL) && g_utf8_strlen(key->name, -1) > LONGEST_NAME)
+        mh_loader_obstruct(loader, "%s: the name of the foreign key %s is too long for the target", child->table->label,
+                           key->name);
+    if (parent != NULL && key->parent_parts->len == 1 && !has_key(parent->definition, key->parent_parts, FALSE))
+        mh_loader_obstruct(loader, "%s: the foreign key %s refers to a column with no index, which the target refuses",
                            child->table->label, key->name);
 }
 

@@ -13,6 +13,7 @@ static void
 interrupt_all(G_GNUC_UNUSED GCancellable *cancellable, gpointer data)
 {
     MhServer *self = data;
+    MH_TAKE_OVER(self);
     MH_LOCK_SCOPE(&self->lock);
     for (guint i = 0; i < self->connections->len; i++)
         if (((MhConn *)self->connections->pdata[i])->kind != MH_SESSION_CLEANUP)
@@ -58,9 +59,7 @@ mh_server_new(const MhServerOptions *options, GCancellable *cancellable, GError 
     pthread_mutex_init(&self->lock, NULL);
     self->connections = g_ptr_array_new();
     self->orphans = g_ptr_array_new_with_free_func(g_free);
-    /* Publishes all of the above to the thread that cancels. */
-    pthread_mutex_lock(&self->lock);
-    pthread_mutex_unlock(&self->lock);
+    MH_HAND_OVER(self);
     self->cancel_handler = g_cancellable_connect(cancellable, G_CALLBACK(interrupt_all), self, NULL);
 
     self->spare = mh_client_connect(self, 0, cancellable, error);

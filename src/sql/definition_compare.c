@@ -89,7 +89,9 @@ add_token(GPtrArray *words, MhLexer *lexer)
     if (token.kind == MH_TOKEN_STRING) {
         add_bytes(words, value);
     } else if (token.kind == MH_TOKEN_NAME) {
-        g_ptr_array_add(words, mh_sql("%N", value->str));
+        /* An alias that equals its table's name is not printed. */
+        if (lexer->token.length != token.length || memcmp(lexer->token.text, token.text, token.length) != 0)
+            g_ptr_array_add(words, mh_sql("%N", value->str));
     } else if (value->str[0] != '_' || lexer->token.kind != MH_TOKEN_STRING ||
                !mh_is_ascii(lexer->token.text, lexer->token.length)) {
         g_ptr_array_add(words, plain_name(value->str));
@@ -198,6 +200,12 @@ add_context(GPtrArray *words, const char *name, const char *value)
     g_ptr_array_add(words, g_strdup(word->str));
 }
 
+static MhSpan
+qualified_span(const MhToken *database, const MhToken *name)
+{
+    return (MhSpan){ database->text != NULL ? database->text : name->text, mh_token_span(name).end };
+}
+
 /* Without what an adapted copy leaves to the server: its definer, and where it prints the name of a database. */
 static GString *
 comparable_text(const MhObject *object, const MhObject *expected)
@@ -205,8 +213,14 @@ comparable_text(const MhObject *object, const MhObject *expected)
     g_autoptr(MhEdits) edits = mh_edits_new();
     if (expected->original == NULL)
         return mh_edits_apply(edits, object->definition);
+    MhHead head = mh_head_parse(object);
     if (mh_head_parse(expected).definer.start == NULL)
-        mh_edits_replace(edits, mh_head_parse(object).definer, "");
+        mh_edits_replace(edits, head.definer, "");
+    /* Some servers keep the head of a trigger as it was typed, and some print it anew. */
+    if (object->kind == MH_OBJECT_TRIGGER && object->table != NULL) {
+        mh_edits_replace(edits, qualified_span(&head.database, &head.name), "%N", object->name);
+        mh_edits_replace(edits, qualified_span(&head.table_database, &head.table), "%N", object->table);
+    }
     g_autoptr(GArray) references = mh_references_find(object, FALSE);
     for (guint i = 0; references != NULL && i < references->len; i++) {
         const MhReference *reference = &g_array_index(references, MhReference, i);

@@ -1,6 +1,9 @@
 /* Input: a line with the sql_mode, then the definition of an object named t. */
 #include "fuzz.h"
 
+#include "myhaul/account_sql.h"
+#include "myhaul/adapt.h"
+
 static void
 check_tokens(MhValue text, const char *sql_mode)
 {
@@ -60,6 +63,41 @@ check_table(const GString *definition)
         check_steps(table, steps);
 }
 
+static void
+check_rename(MhObject *object)
+{
+    g_autoptr(MhCatalog) catalog = mh_catalog_new();
+    if (object->kind != MH_OBJECT_DATABASE)
+        g_ptr_array_add(catalog->objects, mh_object_new(MH_OBJECT_DATABASE, object->database, object->database));
+    g_ptr_array_add(catalog->objects, mh_object_ref(object));
+    g_autoptr(GPtrArray) rules = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(rules, g_strconcat(object->database, "=renamed", NULL));
+    const MhAdaptOptions options = { .renames = rules, .skip_definer = TRUE };
+    g_autoptr(MhLog) log = mh_log_new(-1, MH_LOG_ERROR);
+    g_autoptr(MhAdapter) adapter = mh_adapter_new(&options, log, NULL);
+    g_autoptr(GError) error = NULL;
+    const MhCatalog *adapted = mh_adapter_apply(adapter, catalog, NULL, &error);
+    assert_outcome(adapted != NULL, error, MH_ERROR_USAGE);
+    const MhObject *copy = adapted != NULL ? adapted->objects->pdata[adapted->objects->len - 1] : NULL;
+    g_assert_null(copy != NULL ? mh_definition_difference(copy, copy) : NULL);
+}
+
+static void
+check_account(const GString *text)
+{
+    char user[] = "t";
+    char *grants[] = { text->str, NULL };
+    MhAccount account = { .user = user, .host = user, .definition = g_strdup(text->str), .grants = grants };
+    g_autoptr(GError) error = NULL;
+    gboolean passed = mh_account_check(&account, &error);
+    /* No statement both creates an account and grants. */
+    g_assert_false(passed);
+    mh_account_is_grantee(&account, text->str);
+    mh_account_has_secret(&account);
+    g_free(mh_account_split_default_roles(&account));
+    g_free(account.definition);
+}
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -68,6 +106,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_tokens(text, sql_mode);
     g_autoptr(GString) definition = g_string_new_len(text.data, (gssize)text.length);
     check_table(definition);
+    check_account(definition);
 
     for (MhObjectKind kind = 0; kind < MH_OBJECT_KINDS; kind++) {
         g_autoptr(MhObject) object = defined_object_new(kind, "t", "");
@@ -83,6 +122,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_autoptr(MhObject) other = defined_object_new(kind, "t", "DO 1");
         g_autofree char *difference = mh_definition_difference(object, other);
         g_assert_nonnull(difference);
+        check_rename(object);
     }
     return 0;
 }

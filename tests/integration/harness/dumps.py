@@ -95,6 +95,7 @@ class Dump:
         """Hashes the files as they are, for a test that has written one of the lists itself."""
         paths = ["catalog.jsonl", "chunks.jsonl", *(chunk["file"] for chunk in self.chunks)]
         paths += [record["definition"] for record in self.objects if "definition" in record]
+        paths += [path.name for path in self.path.glob("accounts.jsonl")]
         (self.path / "SHA256SUMS").write_text("".join(f"{_sha256(self.path / path)}  {path}\n" for path in paths))
         self.manifest["sums_sha256"] = _sha256(self.path / "SHA256SUMS")
         (self.path / "manifest.json").write_text(json.dumps(self.manifest))

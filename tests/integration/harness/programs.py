@@ -27,13 +27,14 @@ def find_program(*candidates: str) -> str:
     pytest.skip(message)
 
 
+def binlog_reader(server: Server) -> str:
+    return find_program("mariadb-binlog" if server.is_mariadb else str(server.program.with_name("mysqlbinlog")))
+
+
 def replay_binlog(source: Server, file: str, position: int, target: Server) -> None:
     """Applies all that the source has logged from there on, with the server's own tools."""
-    if source.is_mariadb:
-        reader = [find_program("mariadb-binlog"), "--no-defaults"]
-    else:
-        # The target would skip a GTID that it has seen in an earlier replay.
-        reader = [find_program(str(source.program.with_name("mysqlbinlog"))), "--no-defaults", "--skip-gtids"]
+    # MySQL would skip a GTID that it has seen in an earlier replay.
+    reader = [binlog_reader(source), "--no-defaults", *([] if source.is_mariadb else ["--skip-gtids"])]
     files = [str(source.datadir / name) for name, *_ in source.sql("SHOW BINARY LOGS") if name >= file]
     command = [*reader, f"--start-position={position}", *files]
     target.script(subprocess.run(command, stdout=subprocess.PIPE, check=True, env=clean_environment()).stdout)

@@ -7,7 +7,7 @@ import select
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from harness.peers import Peer
@@ -32,8 +32,16 @@ class Statement:
     def locks_server(self) -> bool:
         return self.text.startswith(("FLUSH", "BACKUP STAGE BLOCK_COMMIT"))
 
+    @property
+    def changes_something(self) -> bool:
+        return not self.text.startswith(("SET", "SELECT", "SHOW", "DO", "USE", "BEGIN", "KILL"))
+
     def reads(self, column: str) -> bool:
         return self.text.startswith("SELECT") and f"`{column}`" in self.text.partition(" FROM ")[0]
+
+
+class Hangup(ConnectionError):
+    """Raised by a Tap's `before`: the server gets the statement, and the client loses its connection."""
 
 
 class Tap(Peer):
@@ -57,20 +65,23 @@ class Tap(Peer):
         self._turn = threading.Lock()
         self._errors: list[Exception] = []
 
+    def dumping(self, myhaul: Myhaul, *options: object, user: str = "root") -> AbstractContextManager[Process]:
+        return self.running(myhaul, "dump", *options, user=user)
+
     @contextmanager
-    def dumping(self, myhaul: Myhaul, *options: object, user: str = "root") -> Iterator[Process]:
-        """A running `myhaul dump` that goes through this proxy. An error in `before` is raised at the end."""
+    def running(self, myhaul: Myhaul, command: str, *options: object, user: str = "root") -> Iterator[Process]:
+        """A myhaul that goes through this proxy. An error in `before` is raised at the end."""
         with self.listening():
             login = ["-S", self.path, "-u", user, "--ssl-mode", "disabled"]
-            yield myhaul.start("dump", *login, *options, own_socket=True)
+            yield myhaul.start(command, *login, *options, own_socket=True)
         if self._errors:
             raise self._errors[0]
 
     def serve(self, client: socket.socket) -> None:
         number = next(self._numbers)
         with socket.socket(socket.AF_UNIX) as server:
-            server.connect(str(self.route.get(number, self.server).socket))
-            with suppress(ConnectionError):
+            with suppress(ConnectionError, FileNotFoundError):
+                server.connect(str(self.route.get(number, self.server).socket))
                 while self._relay(number, client, server):
                     pass
             client.shutdown(socket.SHUT_RDWR)
@@ -94,6 +105,9 @@ class Tap(Peer):
         with self._turn if statement.opens_snapshot else nullcontext():
             try:
                 self.before(statement)
+            except Hangup:
+                server.sendall(header + payload)
+                raise
             except Exception as error:
                 self._errors.append(error)
             server.sendall(header + payload)
