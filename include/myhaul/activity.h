@@ -8,14 +8,19 @@
 typedef struct {
     guint64 id;
     char *user;
+    char *database; /* its current one, or NULL */
     char *text;
     guint64 seconds;
     gboolean is_ours;
     gboolean is_system; /* run by replication, or by the server itself */
+    gboolean must_live; /* so is it, or killing it would not help */
 } MhStatement;
 
 /* The MhStatements that other sessions are running. Without PROCESS, only the account's own. */
 GPtrArray *mh_activity_statements(MhConn *conn, GError **error);
+/* What has been in the way for a while and runs no statement, as MhStatements: an applier's transaction and, if asked,
+ * a LOCK TABLES … READ. Only what the account may see. */
+GPtrArray *mh_activity_silent_holders(MhConn *conn, gboolean with_read_locks, GError **error);
 /* One that has ended meanwhile is no error. */
 gboolean mh_activity_kill(MhConn *conn, const MhStatement *statement, GError **error);
 /* The sum of the global status variables in a comma-separated list. An unknown one is MH_ERROR_USAGE. */
@@ -27,9 +32,13 @@ gboolean mh_activity_history(MhConn *conn, guint64 *length);
 typedef struct {
     MhUpstream *position; /* borrowed from the list of upstreams */
     gboolean is_applying;
+    const char *unpausable; /* why its applier would not be the same after a pause, or NULL */
+    gboolean may_have_gaps; /* some transactions after its position may be applied already */
 } MhChannel;
 
 /* Adds an MhUpstream for each source to `upstreams`, and returns an MhChannel for each. */
 GArray *mh_replica_channels(MhConn *conn, GPtrArray *upstreams, GError **error);
+/* For an account that may not ask the above. */
+gboolean mh_replica_seems_set_up(MhConn *conn);
 /* Starts or stops a channel's applier, and leaves its receiver alone. It ends the connection's transaction. */
 gboolean mh_replica_set_applying(MhConn *conn, const char *channel, gboolean applying, GError **error);

@@ -50,6 +50,8 @@ MhServer *mh_conn_server(const MhConn *self);
 gboolean mh_conn_run(MhConn *self, GError **error, const char *format, ...);
 /* For a statement that may hold NUL. */
 gboolean mh_conn_run_text(MhConn *self, const GString *statement, GError **error);
+/* If it waits for a lock after that long, `warden` makes it fail with MH_ER_LOCK_WAIT_TIMEOUT. It returns no rows. */
+gboolean mh_conn_run_guarded(MhConn *self, const GString *statement, MhConn *warden, guint seconds, GError **error);
 /* Has the server read a statement, and not run it. */
 gboolean mh_conn_prepare(MhConn *self, const GString *statement, GError **error);
 /* Sends to all before it waits for any, so that they run it at nearly the same instant. */

@@ -18,9 +18,10 @@ gboolean mh_conn_flush_tables(MhConn *conn, GError **error);
 /* FLUSH TABLES WITH READ LOCK. On MariaDB, not on the connection that holds the backup lock. */
 gboolean mh_conn_lock_global(MhConn *conn, GError **error);
 /* Holds the MhObjects still for this connection, which ends its transaction. `allow_inserts` lets others add rows
- * that the holder does not see, where the engine can. */
-gboolean mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, GError **error);
-/* Ends either of the two above. */
+ * that the holder does not see, where the engine can. The server's limit on the wait is for each table in turn, so
+ * `warden` ends a wait that goes on after `seconds` in all. */
+gboolean mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden, guint seconds, GError **error);
+/* Ends either of the two above. On MySQL, after LOCK TABLES, it ends the session's backup lock too. */
 gboolean mh_conn_unlock(MhConn *conn, GError **error);
 
 gboolean mh_conn_open_snapshots(MhConn *const *connections, guint count, GError **error);
@@ -32,8 +33,10 @@ gboolean mh_conn_release_locks(MhConn *conn, GError **error);
 
 /* Fills in the binlog file, position and GTID set, where the server keeps a binlog. */
 gboolean mh_conn_read_position(MhConn *conn, MhOrigin *origin, GError **error);
-/* A prepared XA transaction is in the binlog, but in no snapshot. */
-gboolean mh_conn_has_prepared_transactions(MhConn *conn);
+/* A prepared XA transaction is in the binlog, but in no snapshot. Says why one may be prepared now, or returns NULL. */
+const char *mh_conn_xa_doubt(MhConn *conn);
+/* Grows with each XA transaction that ends. */
+guint64 mh_conn_xa_endings(MhConn *conn);
 
 /* Why this server's log cannot prove snapshots equal, or NULL if it can. */
 const char *mh_conn_proof_obstacle(MhConn *conn);

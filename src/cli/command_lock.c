@@ -34,6 +34,7 @@ set_upstreams(GStrv *environment, const GPtrArray *upstreams)
         set_variable(environment, prefix, "BINLOG_FILE", upstream->binlog_file);
         set_variable(environment, prefix, "BINLOG_POSITION", upstream->binlog_position);
         set_variable(environment, prefix, "GTID_SET", upstream->gtid_set);
+        set_variable(environment, prefix, "POSITION_EXACT", upstream->position_exact ? "1" : "0");
     }
 }
 

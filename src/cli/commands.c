@@ -60,7 +60,7 @@ const MhCommand mh_commands[] = {
                      "environment gains MYHAUL_BINLOG_FILE, MYHAUL_BINLOG_POSITION and MYHAUL_GTID_SET, each empty if "
                      "the server has none, and MYHAUL_POSITION_EXACT, 1 or 0. On a replica it also gains "
                      "MYHAUL_SOURCE_COUNT and, for each source n from 1, MYHAUL_SOURCE_n_CHANNEL and likewise HOST, "
-                     "PORT, BINLOG_FILE, BINLOG_POSITION and GTID_SET. The exit status is that of CMD, or 125 for "
+                     "PORT, BINLOG_FILE, BINLOG_POSITION, GTID_SET and POSITION_EXACT. The exit status is that of CMD, or 125 for "
                      "every failure of myhaul itself, such as a lock that was lost while CMD ran. A signal that stops "
                      "myhaul drops the lock and sends SIGTERM to CMD.",
       .examples = {

@@ -189,6 +189,6 @@ mh_help_markdown(void)
     for (gsize i = 0; i < G_N_ELEMENTS(exit_statuses); i++)
         g_string_append_printf(page, "| %s | %s |\n", exit_statuses[i].status, exit_statuses[i].meaning);
     g_string_append(page,
-                    "\nSIGINT, SIGTERM and SIGHUP stop a run after it has cleaned up. A second one ends it at once.\n");
+                    "\nSIGINT, SIGTERM, SIGHUP and SIGQUIT stop a run after it has cleaned up. A second one ends it at once.\n");
     return g_string_free(page, FALSE);
 }

@@ -74,7 +74,7 @@ watch_signals(void *data)
 static gboolean
 start_watch(SignalWatch *watch, GError **error)
 {
-    static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
+    static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
     sigemptyset(&watch->signals);
     for (gsize i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
         struct sigaction action;
@@ -169,7 +169,7 @@ report_failure(MhLog *log, const MhCommand *command, const GError *error, int st
     mh_log(log, MH_LOG_ERROR, "stopped by %s before the work was done",
            stop_signal == SIGINT    ? "SIGINT"
            : stop_signal == SIGTERM ? "SIGTERM"
-                                    : "SIGHUP");
+           : stop_signal == SIGHUP ? "SIGHUP" : "SIGQUIT");
     return SIGNAL_STATUS_BASE + stop_signal;
 }
 

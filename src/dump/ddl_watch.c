@@ -90,6 +90,17 @@ mh_ddl_watch_free(MhDdlWatch *self)
 }
 
 gboolean
+mh_ddl_watch_check_start(const MhDdlWatch *self, MhConn *conn, GError **error)
+{
+    guint64 renames = 0;
+    if (!mh_activity_status(conn, RENAME_COUNTERS, &renames, error))
+        return FALSE;
+    if (renames != self->renames)
+        g_set_error(error, MH_SCHEMA_ERROR, 0, "RENAME or ALTER TABLE ran while the snapshot was being taken. Run the dump again, when no DDL runs");
+    return renames == self->renames;
+}
+
+gboolean
 mh_ddl_watch_check_definition(MhDdlWatch *self, MhConn *conn, const MhObject *object, GError **error)
 {
     g_autofree char *stamp = read_stamp(conn, object, error);

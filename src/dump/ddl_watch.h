@@ -10,6 +10,8 @@ MhDdlWatch *mh_ddl_watch_new(MhConn *conn, const GPtrArray *objects, GError **er
 void mh_ddl_watch_free(MhDdlWatch *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhDdlWatch, mh_ddl_watch_free)
 
+/* Call it once the snapshot is open. A swap before that, if undone later, would leave no other trace. */
+gboolean mh_ddl_watch_check_start(const MhDdlWatch *self, MhConn *conn, GError **error);
 /* Fails with MH_SCHEMA_ERROR unless the object's definition is the one noted. */
 gboolean mh_ddl_watch_check_definition(MhDdlWatch *self, MhConn *conn, const MhObject *object, GError **error);
 /* Likewise, and unless the name still leads to the same rows. Call it while `conn` still has the table open. */

@@ -1,6 +1,5 @@
 #include "locker.h"
 
-#include "long_queries.h"
 #include "myhaul/locks.h"
 
 /* A lock that merely waits already holds up writers, so each attempt is short. Servers take no less than this. */
@@ -17,6 +16,10 @@ struct MhLocker {
 
     MhConn *replication; /* survives a cancellation, so that appliers are started again */
     GPtrArray *paused;   /* names of channels */
+    gboolean has_announced_pause;
+
+    const char *xa_doubt; /* from before snapshots were opened without a lock */
+    guint64 xa_endings;
 };
 
 MhLocker *
@@ -52,16 +55,21 @@ set_applying(MhLocker *self, const char *channel, gboolean applying, GError **er
     return self->replication != NULL && mh_replica_set_applying(self->replication, channel, applying, error);
 }
 
-gboolean
-mh_locker_pause(MhLocker *self, GError **error)
+/* So that the position in the sources is exact. */
+static gboolean
+pause_appliers(MhLocker *self, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(GPtrArray) upstreams = mh_upstream_list_new();
     g_autoptr(GArray) channels = mh_replica_channels(self->control, upstreams, &failure);
     for (guint i = 0; failure == NULL && i < channels->len; i++) {
         const MhChannel *channel = &g_array_index(channels, MhChannel, i);
-        if (!channel->is_applying)
+        if (!channel->is_applying || channel->unpausable != NULL)
             continue;
+        if (!self->has_announced_pause)
+            mh_log(self->run->log, MH_LOG_INFO,
+                   "pausing replication; if myhaul is killed meanwhile, START REPLICA SQL_THREAD brings it back");
+        self->has_announced_pause = TRUE;
         /* A STOP that was cut off may have taken effect. */
         if (set_applying(self, channel->position->channel, FALSE, &failure) || !mh_error_is_denial(failure))
             g_ptr_array_add(self->paused, g_strdup(channel->position->channel));
@@ -92,7 +100,7 @@ static gboolean
 deal_with(MhLocker *self, const MhStatement *query, const char *lock, GError **error)
 {
     g_autofree char *description = mh_statement_describe(query);
-    if (self->options->kill_long_queries && !query->is_system) {
+    if (self->options->kill_long_queries && !query->must_live) {
         mh_log(self->run->log, MH_LOG_WARNING, "killing a long query that is in the way of the %s: %s", lock,
                description);
         return mh_activity_kill(self->control, query, error) || mh_fail_while(error, "cannot kill the long query");
@@ -107,7 +115,7 @@ static gboolean
 try_once(MhLocker *self, const MhLockRequest *request, char **obstacle, GError **error)
 {
     g_autoptr(GPtrArray) queries =
-        mh_find_long_queries(self->control, request->waits_for_reads, self->run->cancellable, error);
+        mh_find_long_queries(self->control, request->reach, self->run->cancellable, error);
     if (queries == NULL)
         return FALSE;
     for (guint i = 0; i < queries->len; i++)
@@ -122,7 +130,7 @@ try_once(MhLocker *self, const MhLockRequest *request, char **obstacle, GError *
     }
 
     g_autoptr(GError) failure = NULL;
-    if (!mh_locker_pause(self, error))
+    if (!pause_appliers(self, error))
         return FALSE;
     if (request->attempt(request->data, &failure))
         return TRUE;
@@ -160,10 +168,10 @@ mh_lock_briefly(MhConn *conn, gboolean (*lock)(MhConn *, GError **), GError **er
 }
 
 gboolean
-mh_lock_tables_briefly(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, GError **error)
+mh_lock_tables_briefly(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden, GError **error)
 {
     return mh_conn_set_lock_wait(conn, ATTEMPT_SECONDS, error) &&
-           mh_conn_lock_tables(conn, tables, allow_inserts, error);
+           mh_conn_lock_tables(conn, tables, allow_inserts, warden, ATTEMPT_SECONDS, error);
 }
 
 typedef struct {
@@ -197,30 +205,51 @@ mh_locker_acquire_global(MhLocker *self, MhConn *conn, gboolean with_backup_lock
 {
     const MhServer *server = mh_conn_server(conn);
     GlobalLock lock = { conn, with_backup_lock ? self->control : NULL };
-    MhLockRequest request = { "global read lock", !mh_server_is_mariadb(server) || !mh_server_has_backup_lock(server),
+    MhLockRequest request = { "global read lock", { .reads = !mh_server_is_mariadb(server) || !mh_server_has_backup_lock(server) },
                               attempt_global, &lock };
     return mh_locker_acquire(self, &request, error);
 }
 
 static gboolean
-describe_upstreams(const MhLocker *self, MhOrigin *origin, GError **error)
+describe_upstreams(const MhLocker *self, gboolean is_trusted, MhOrigin *origin, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(GPtrArray) upstreams = mh_upstream_list_new();
     g_autoptr(GArray) channels = mh_replica_channels(self->control, upstreams, &failure);
+    if (channels == NULL && mh_error_is_denial(failure) && mh_replica_seems_set_up(self->control))
+        mh_log(self->run->log, MH_LOG_WARNING, "the replica's position in its source is left out: it needs GRANT SLAVE MONITOR");
     if (channels == NULL)
         return mh_error_is_denial(failure) || mh_pass_on(&failure, error);
     for (guint i = 0; i < channels->len; i++) {
         const MhChannel *channel = &g_array_index(channels, MhChannel, i);
-        channel->position->position_exact = origin->consistent && !channel->is_applying;
-        if (origin->consistent && channel->is_applying)
-            mh_log(self->run->log, MH_LOG_WARNING,
-                   "the position in the source %s is not exact, since the account may not pause replication",
-                   channel->position->host);
+        const char *doubt = channel->may_have_gaps        ? "its parallel applier has failed, and may have left gaps"
+                            : !channel->is_applying       ? NULL
+                            : channel->unpausable != NULL ? channel->unpausable
+                                                          : "the account may not pause replication";
+        channel->position->position_exact = is_trusted && doubt == NULL;
+        if (is_trusted && doubt != NULL)
+            mh_log(self->run->log, MH_LOG_WARNING, "the position in the source %s is not exact: %s", channel->position->host, doubt);
     }
     g_clear_pointer(&origin->upstreams, g_ptr_array_unref);
     origin->upstreams = upstreams->len > 0 ? g_steal_pointer(&upstreams) : NULL;
     return TRUE;
+}
+
+void
+mh_locker_watch_xa(MhLocker *self)
+{
+    self->xa_endings = mh_conn_xa_endings(self->control);
+    self->xa_doubt = mh_conn_xa_doubt(self->control);
+}
+
+/* Without a lock, a transaction may have been prepared as the snapshots opened, and be committed by now. */
+static const char *
+find_xa_doubt(const MhLocker *self, gboolean is_still)
+{
+    const char *doubt = mh_conn_xa_doubt(self->control);
+    if (doubt != NULL || is_still)
+        return doubt;
+    return mh_conn_xa_endings(self->control) != self->xa_endings ? "XA transactions were running" : self->xa_doubt;
 }
 
 gboolean
@@ -237,11 +266,12 @@ mh_locker_describe_instant(MhLocker *self, gboolean position_is_known, gboolean 
     else if (!mh_pass_on(&failure, error))
         return mh_fail_while(error, "cannot read the binlog position");
 
-    origin->position_exact =
-        (position_is_known || is_still) && (origin->binlog_file != NULL || origin->gtid_set != NULL);
-    if (origin->position_exact && mh_conn_has_prepared_transactions(self->control)) {
-        origin->position_exact = FALSE;
-        mh_log(self->run->log, MH_LOG_WARNING, "the binlog position is not exact: an XA transaction is prepared");
-    }
-    return describe_upstreams(self, origin, error) || mh_fail_while(error, "cannot read the replica's position");
+    const char *xa_doubt = origin->consistent ? find_xa_doubt(self, is_still) : NULL;
+    gboolean has_position = origin->binlog_file != NULL || origin->gtid_set != NULL;
+    origin->position_exact = (position_is_known || is_still) && has_position && xa_doubt == NULL;
+    if (!describe_upstreams(self, origin->consistent && xa_doubt == NULL, origin, error))
+        return mh_fail_while(error, "cannot read the replica's position");
+    if (xa_doubt != NULL && (has_position || origin->upstreams != NULL))
+        mh_log(self->run->log, MH_LOG_WARNING, "the binlog position is not exact: %s", xa_doubt);
+    return TRUE;
 }

@@ -1,7 +1,7 @@
 /* Takes locks on a busy server, and holds up its application as little as can be. */
 #pragma once
 
-#include "myhaul/conn.h"
+#include "long_queries.h"
 #include "myhaul/dump.h"
 
 typedef struct MhLocker MhLocker;
@@ -14,13 +14,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLocker, mh_locker_free)
 
 typedef struct {
     const char *name;
-    gboolean waits_for_reads;
+    MhLockReach reach;
     /* Each of its lock statements waits for about a second. A failure leaves nothing held. */
     gboolean (*attempt)(gpointer data, GError **error);
     gpointer data;
 } MhLockRequest;
 
-/* Waits for a moment without long queries, pauses replication, and tries; again and again, until MH_ERROR_BUSY. On
+/* Waits for a moment without long queries, pauses replication where that does no harm, and tries; again and again, until MH_ERROR_BUSY. On
  * success replication stays paused. */
 gboolean mh_locker_acquire(MhLocker *self, const MhLockRequest *request, GError **error);
 
@@ -28,13 +28,13 @@ gboolean mh_locker_acquire(MhLocker *self, const MhLockRequest *request, GError 
 gboolean mh_locker_acquire_global(MhLocker *self, MhConn *conn, gboolean with_backup_lock, GError **error);
 /* Runs `lock` with the short wait. */
 gboolean mh_lock_briefly(MhConn *conn, gboolean (*lock)(MhConn *, GError **), GError **error);
-gboolean mh_lock_tables_briefly(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, GError **error);
+gboolean mh_lock_tables_briefly(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden, GError **error);
 
-/* Stops a replica's appliers, if the account may, so that its position in its sources is exact. */
-gboolean mh_locker_pause(MhLocker *self, GError **error);
 /* Starts again those that were running. Release the global lock first. */
 gboolean mh_locker_resume(MhLocker *self, GError **error);
 
+/* Call it before snapshots are opened without a lock. */
+void mh_locker_watch_xa(MhLocker *self);
 /* Fills in the time and the replica's positions, and the server's own unless `position_is_known`. `is_still`:
  * nothing that is dumped can change at this moment. */
 gboolean mh_locker_describe_instant(MhLocker *self, gboolean position_is_known, gboolean is_still, MhOrigin *origin,

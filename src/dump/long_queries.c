@@ -13,21 +13,57 @@
 #define SHOWN_CHARACTERS 120
 
 static gboolean
-is_in_the_way(const MhStatement *statement, gboolean reads_count)
+sees_one_of(const MhLexer *lexer, const char *const *words)
 {
+    while (*words != NULL && !mh_lexer_sees(lexer, *words))
+        words++;
+    return *words != NULL;
+}
+
+/* A stored function may have tables open. */
+static gboolean
+may_read_tables(const MhLexer *lexer)
+{
+    static const char *const waits[] = { "GET_LOCK", "RELEASE_LOCK", "SLEEP", "MASTER_POS_WAIT", "SOURCE_POS_WAIT",
+                                         "MASTER_GTID_WAIT", "WAIT_FOR_EXECUTED_GTID_SET", "CONCAT", "IF", NULL };
+    return mh_lexer_sees(lexer, "FROM") ||
+           (lexer->token.kind != MH_TOKEN_SYMBOL && *lexer->next == '(' && !sees_one_of(lexer, waits));
+}
+
+/* By its text alone, so one that reaches a table through a view is missed. That costs an attempt. */
+static gboolean
+names_one_of(const MhStatement *statement, const GPtrArray *tables)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (MhLexer lexer = mh_lexer_start(statement->text, strlen(statement->text), NULL); !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
+        g_hash_table_add(names, g_string_free(mh_token_value(&lexer.token), FALSE));
+    for (guint i = 0; i < tables->len; i++) {
+        const MhObject *table = tables->pdata[i];
+        if (g_hash_table_contains(names, table->name) &&
+            (g_strcmp0(statement->database, table->database) == 0 || g_hash_table_contains(names, table->database)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean
+is_in_the_way(const MhStatement *statement, MhLockReach reach)
+{
+    static const char *const reads[] = { "SELECT", "WITH", "DO", NULL };
     MhLexer lexer = mh_lexer_start(statement->text, strlen(statement->text), NULL);
     while (mh_lexer_accept(&lexer, "("))
         continue;
-    if (statement->is_ours || mh_lexer_sees(&lexer, "SHOW"))
+    /* The threads of Group Replication show their names in place of a statement. */
+    if (statement->is_ours || mh_lexer_sees(&lexer, "SHOW") || mh_lexer_sees(&lexer, "Group replication") ||
+        (reach.tables != NULL && !names_one_of(statement, reach.tables)))
         return FALSE;
-    if (!mh_lexer_sees(&lexer, "SELECT") && !mh_lexer_sees(&lexer, "WITH") && !mh_lexer_sees(&lexer, "DO"))
+    if (!sees_one_of(&lexer, reads))
         return TRUE;
-    /* Without FROM it has no table open, as in SELECT GET_LOCK(…). The end of a long text is not known. */
     for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
-        if ((reads_count && mh_lexer_sees(&lexer, "FROM")) || mh_lexer_sees(&lexer, "UPDATE") ||
-            mh_lexer_sees(&lexer, "DELETE"))
+        if ((reach.reads && may_read_tables(&lexer)) || mh_lexer_sees(&lexer, "UPDATE") || mh_lexer_sees(&lexer, "DELETE"))
             return TRUE;
-    return reads_count && strlen(statement->text) >= MH_STATEMENT_TEXT_LIMIT;
+    /* The end of a long text is not known. */
+    return reach.reads && strlen(statement->text) >= MH_STATEMENT_TEXT_LIMIT;
 }
 
 static gboolean
@@ -44,12 +80,12 @@ is_among(const MhStatement *statement, const GPtrArray *earlier)
 
 /* With `earlier`, only those that are still running. */
 static GPtrArray *
-look(MhConn *conn, gboolean reads_count, const GPtrArray *earlier, GError **error)
+look(MhConn *conn, MhLockReach reach, const GPtrArray *earlier, GError **error)
 {
     GPtrArray *statements = mh_activity_statements(conn, error);
     for (guint i = statements != NULL ? statements->len : 0; i > 0; i--) {
         const MhStatement *statement = statements->pdata[i - 1];
-        if (!is_in_the_way(statement, reads_count) || (earlier != NULL && !is_among(statement, earlier)))
+        if (!is_in_the_way(statement, reach) || (earlier != NULL && !is_among(statement, earlier)))
             g_ptr_array_remove_index(statements, i - 1);
     }
     return statements;
@@ -68,25 +104,30 @@ keep_only_surely_long(GPtrArray *statements)
 }
 
 static GPtrArray *
-watch_running(MhConn *conn, gboolean reads_count, GCancellable *cancellable, GError **error)
+watch_running(MhConn *conn, MhLockReach reach, GCancellable *cancellable, GError **error)
 {
     gint64 deadline = g_get_monotonic_time() + PATIENCE;
-    GPtrArray *running = look(conn, reads_count, NULL, error);
+    GPtrArray *running = look(conn, reach, NULL, error);
     for (guint pause = POLL_MS;
          running != NULL && running->len > 0 && !keep_only_surely_long(running) && g_get_monotonic_time() < deadline;
          pause = MIN(2 * pause, LONGEST_POLL_MS)) {
         g_autoptr(GPtrArray) earlier = running;
-        running = mh_pause(pause, cancellable, error) ? look(conn, reads_count, earlier, error) : NULL;
+        running = mh_pause(pause, cancellable, error) ? look(conn, reach, earlier, error) : NULL;
     }
     return running;
 }
 
 GPtrArray *
-mh_find_long_queries(MhConn *conn, gboolean reads_count, GCancellable *cancellable, GError **error)
+mh_find_long_queries(MhConn *conn, MhLockReach reach, GCancellable *cancellable, GError **error)
 {
     for (guint looks = 1;; looks++) {
+        /* Before the statements, which change faster. */
+        GPtrArray *found = mh_activity_silent_holders(conn, reach.reads, error);
+        if (found == NULL || found->len > 0)
+            return found;
+        g_ptr_array_unref(found);
         gint64 start = g_get_monotonic_time();
-        GPtrArray *found = watch_running(conn, reads_count, cancellable, error);
+        found = watch_running(conn, reach, cancellable, error);
         if (found == NULL || found->len > 0 || looks == MOST_LOOKS || g_get_monotonic_time() - start < STALE_AFTER)
             return found;
         g_ptr_array_unref(found);

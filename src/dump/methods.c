@@ -60,7 +60,7 @@ lock_held(const MhSnapshot *snapshot, gboolean allow_inserts, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     for (guint i = 0; i < snapshot->holder_count && failure == NULL; i++)
-        mh_lock_tables_briefly(snapshot->holders->pdata[i], snapshot->held, allow_inserts, &failure);
+        mh_lock_tables_briefly(snapshot->holders->pdata[i], snapshot->held, allow_inserts, snapshot->control, &failure);
     if (failure == NULL)
         return TRUE;
     unlock_held(snapshot);
@@ -100,36 +100,52 @@ attempt_held(gpointer data, GError **error)
     return lock_held(snapshot, FALSE, error);
 }
 
+/* Its connection is its own: on the control connection, MySQL's UNLOCK TABLES would end the backup lock too. */
+typedef struct {
+    MhSnapshot *snapshot;
+    MhConn *conn;
+} TableLock;
+
 static gboolean
 attempt_all_tables(gpointer data, GError **error)
 {
-    const MhSnapshot *snapshot = data;
-    if (!attempt_held(data, error))
+    const TableLock *lock = data;
+    if (!attempt_held(lock->snapshot, error))
         return FALSE;
-    if (mh_lock_tables_briefly(snapshot->control, snapshot->tables, FALSE, error))
+    if (mh_lock_tables_briefly(lock->conn, lock->snapshot->tables, FALSE, lock->snapshot->control, error))
         return TRUE;
-    unlock_held(snapshot);
+    unlock_held(lock->snapshot);
     return FALSE;
 }
 
 static gboolean
 open_under_table_locks(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **error)
 {
-    MhLockRequest request = { "lock on the tables", FALSE, attempt_all_tables, snapshot };
+    g_autoptr(GPtrArray) own = mh_conn_open_many(snapshot->server, MH_SESSION_READ, 1, snapshot->control, error);
+    if (own == NULL)
+        return FALSE;
+    g_autoptr(GPtrArray) all = g_ptr_array_copy(snapshot->tables, NULL, NULL);
+    g_ptr_array_extend(all, snapshot->held, NULL, NULL);
+    TableLock lock = { snapshot, own->pdata[0] };
+    MhLockRequest request = { "lock on the tables", { .tables = all }, attempt_all_tables, &lock };
     g_autoptr(GError) failure = NULL;
     if (!mh_locker_acquire(locker, &request, &failure) && mh_error_is_denial(failure))
         mh_fail_hint(&failure, "It needs the LOCK TABLES privilege");
     if (!mh_pass_on(&failure, error))
         return FALSE;
     gboolean opened = open_snapshots(snapshot, error) && mh_locker_describe_instant(locker, FALSE, TRUE, origin, error);
-    return mh_conn_unlock(snapshot->control, opened ? error : NULL) && opened;
+    return mh_conn_unlock(lock.conn, opened ? error : NULL) && opened;
 }
 
 static gboolean
 prepare_without_lock(MhSnapshot *snapshot, MhLocker *locker, GError **error)
 {
-    MhLockRequest request = { "lock on the non-transactional tables", FALSE, attempt_held, snapshot };
-    return snapshot->held->len > 0 ? mh_locker_acquire(locker, &request, error) : mh_locker_pause(locker, error);
+    MhLockRequest request = { snapshot->held->len > 0 ? "lock on the non-transactional tables" : "pause of replication",
+                              { .tables = snapshot->held }, attempt_held, snapshot };
+    if (!mh_locker_acquire(locker, &request, error))
+        return FALSE;
+    mh_locker_watch_xa(locker);
+    return TRUE;
 }
 
 static gboolean

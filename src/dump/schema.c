@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "ddl_watch.h"
+#include "myhaul/accounts.h"
 #include "myhaul/bytes.h"
 #include "myhaul/ddl.h"
 #include "myhaul/inspect.h"
@@ -116,4 +117,21 @@ mh_schema_confirm(MhConn *conn, const MhSelection *selection, const GPtrArray *o
             return mh_fail_for_ddl(error, present->len > objects->len ? now : before);
     }
     return TRUE;
+}
+
+gboolean
+mh_schema_confirm_accounts(MhConn *conn, const GPtrArray *accounts, GError **error)
+{
+    g_autoptr(MhLog) silence = mh_log_new(-1, MH_LOG_ERROR);
+    g_autoptr(GPtrArray) present = mh_accounts_read(conn, silence, error);
+    gboolean are_same = present != NULL && present->len == accounts->len;
+    for (guint i = 0; are_same && i < accounts->len; i++) {
+        const MhAccount *before = accounts->pdata[i];
+        const MhAccount *now = present->pdata[i];
+        are_same = g_strcmp0(before->definition, now->definition) == 0 &&
+                   g_strv_equal((const char *const *)before->grants, (const char *const *)now->grants);
+    }
+    if (present != NULL && !are_same)
+        g_set_error(error, MH_SCHEMA_ERROR, 0, "the accounts changed while the snapshot was being taken. Run the dump again");
+    return are_same;
 }

@@ -11,3 +11,5 @@ GPtrArray *mh_schema_list(MhConn *conn, const MhSelection *selection, MhLog *log
 gboolean mh_schema_read(const GPtrArray *objects, MhSnapshot *snapshot, const MhRun *run, GError **error);
 /* Fails with MH_SCHEMA_ERROR unless the same objects are selected now. */
 gboolean mh_schema_confirm(MhConn *conn, const MhSelection *selection, const GPtrArray *objects, GError **error);
+/* Likewise for the accounts, which no snapshot covers either. */
+gboolean mh_schema_confirm_accounts(MhConn *conn, const GPtrArray *accounts, GError **error);

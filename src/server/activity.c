@@ -3,12 +3,14 @@
 #include "internal.h"
 
 #define NO_SUCH_THREAD 1094
+#define WAITING_FOR_FLUSH "Waiting for table flush"
 
 static void
 statement_free(gpointer data)
 {
     MhStatement *statement = data;
     g_free(statement->user);
+    g_free(statement->database);
     g_free(statement->text);
     g_free(statement);
 }
@@ -23,29 +25,66 @@ is_ours(MhServer *server, guint64 id)
     return FALSE;
 }
 
-GPtrArray *
-mh_activity_statements(MhConn *conn, GError **error)
+/* Each row has the id, the user, the seconds, the text, the database and the state. */
+static void
+add_statements(MhConn *conn, MhResult *rows, GPtrArray *statements)
 {
-    g_autoptr(MhResult) rows = mh_conn_query(conn, error,
-                                             "SELECT ID, USER, TIME, LEFT(INFO, %U) FROM information_schema.PROCESSLIST"
-                                             " WHERE INFO IS NOT NULL AND COMMAND <> 'Sleep' AND ID <> CONNECTION_ID()",
-                                             (guint64)MH_STATEMENT_TEXT_LIMIT);
-    if (rows == NULL)
-        return NULL;
-    GPtrArray *statements = g_ptr_array_new_with_free_func(statement_free);
     while (mh_result_next(rows)) {
         MhStatement *statement = g_new(MhStatement, 1);
         *statement = (MhStatement){ .id = mh_result_number(rows, 0),
                                     .user = g_strdup(mh_result_text(rows, 1)),
                                     .text = g_strdup(mh_result_text(rows, 3)),
+                                    .database = g_strdup(mh_result_text(rows, 4)),
                                     .is_ours = is_ours(conn->server, mh_result_number(rows, 0)),
                                     .is_system = g_strcmp0(mh_result_text(rows, 1), "system user") == 0 };
+        /* One that waits for a flush is itself held up by what is in the way. */
+        statement->must_live = statement->is_system || g_strcmp0(mh_result_text(rows, 5), WAITING_FOR_FLUSH) == 0;
         /* An applier's time is its lag, and may be negative. */
         if (!statement->is_system && mh_result_text(rows, 2) != NULL && *mh_result_text(rows, 2) != '-')
             statement->seconds = mh_result_number(rows, 2);
         g_ptr_array_add(statements, statement);
     }
+}
+
+GPtrArray *
+mh_activity_statements(MhConn *conn, GError **error)
+{
+    g_autoptr(MhResult) rows = mh_conn_query(conn, error,
+                                             "SELECT ID, USER, TIME, LEFT(INFO, %U), DB, STATE FROM information_schema.PROCESSLIST"
+                                             " WHERE INFO IS NOT NULL AND COMMAND <> 'Sleep' AND ID <> CONNECTION_ID()",
+                                             (guint64)MH_STATEMENT_TEXT_LIMIT);
+    if (rows == NULL)
+        return NULL;
+    GPtrArray *statements = g_ptr_array_new_with_free_func(statement_free);
+    add_statements(conn, rows, statements);
     return statements;
+}
+
+GPtrArray *
+mh_activity_silent_holders(MhConn *conn, gboolean with_read_locks, GError **error)
+{
+    /* InnoDB tells the start of a transaction in the system's time zone. */
+    static const char *const queries[] = {
+        "SELECT ID, USER, 0, 'a replicated transaction', NULL, STATE FROM information_schema.PROCESSLIST"
+        " JOIN information_schema.INNODB_TRX ON trx_mysql_thread_id = ID WHERE USER = 'system user' AND (trx_state = 'LOCK WAIT'"
+        " OR trx_started < CONVERT_TZ(SYSDATE(), '+00:00', 'SYSTEM') - INTERVAL 2 SECOND)",
+        "SELECT PROCESSLIST_ID, PROCESSLIST_USER, PROCESSLIST_TIME,"
+        " CONCAT('LOCK TABLES ', OBJECT_SCHEMA, '.', OBJECT_NAME, ' READ'), NULL, NULL"
+        " FROM performance_schema.metadata_locks JOIN performance_schema.threads ON THREAD_ID = OWNER_THREAD_ID"
+        " WHERE OBJECT_TYPE = 'TABLE' AND LOCK_TYPE = 'SHARED_READ_ONLY' AND LOCK_STATUS = 'GRANTED'",
+    };
+    g_autoptr(GPtrArray) holders = g_ptr_array_new_with_free_func(statement_free);
+    for (gsize i = 0; i < (with_read_locks ? 2 : 1); i++) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(MhResult) rows = mh_conn_query(conn, &failure, "%s", queries[i]);
+        if (rows != NULL)
+            add_statements(conn, rows, holders);
+        else if (!mh_error_is_refusal(failure) && !mh_pass_on(&failure, error))
+            return NULL;
+    }
+    for (guint i = 0; i < holders->len; i++)
+        ((MhStatement *)holders->pdata[i])->must_live = TRUE;
+    return g_steal_pointer(&holders);
 }
 
 gboolean

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 
 #define SHOWN_WARNINGS 3
 #define SERVER_LOST 2013
+#define GUARD_POLL_MS 50
 
 static gboolean
 ends_connection(guint number)
@@ -240,6 +242,32 @@ mh_conn_query_text(MhConn *self, GError **error, const char *format, ...)
     if (result == NULL)
         return NULL;
     return g_strdup(mh_result_next(result) && mh_result_text(result, 0) != NULL ? mh_result_text(result, 0) : "");
+}
+
+/* Returns whether it has ended the statement. */
+static gboolean
+guard(const MhConn *self, MhConn *warden, guint seconds)
+{
+    struct pollfd answer = { .fd = self->socket, .events = POLLIN };
+    for (int wait = (int)seconds * 1000; poll(&answer, 1, wait) == 0; wait = GUARD_POLL_MS) {
+        g_autofree char *waits = mh_conn_query_text(
+            warden, NULL, "SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = %U AND STATE LIKE %S", self->id, "Waiting for%");
+        if (waits == NULL || *waits != '\0')
+            return waits != NULL && mh_conn_run(warden, NULL, "KILL QUERY %U", self->id);
+    }
+    return FALSE;
+}
+
+gboolean
+mh_conn_run_guarded(MhConn *self, const GString *statement, MhConn *warden, guint seconds, GError **error)
+{
+    mh_conn_tick(self);
+    gboolean sent = mysql_send_query(self->mysql, statement->str, statement->len) == 0;
+    gboolean was_ended = sent && guard(self, warden, seconds);
+    gboolean answered = sent && !mysql_read_query_result(self->mysql);
+    mh_conn_tick(self);
+    guint number = mysql_errno(self->mysql);
+    return answered || mh_conn_fail(self, was_ended && !ends_connection(number) ? MH_ER_LOCK_WAIT_TIMEOUT : number, mysql_error(self->mysql), error);
 }
 
 gboolean

@@ -53,7 +53,7 @@ mh_conn_lock_global(MhConn *conn, GError **error)
 }
 
 gboolean
-mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, GError **error)
+mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden, guint seconds, GError **error)
 {
     g_autoptr(GString) statement = g_string_new("LOCK TABLES ");
     for (guint i = 0; i < tables->len; i++) {
@@ -62,7 +62,7 @@ mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_insert
         mh_sql_append(statement, "%s%O READ%s", i > 0 ? ", " : "", table,
                       allow_inserts && g_strcmp0(table->engine, "MyISAM") == 0 ? " LOCAL" : "");
     }
-    return tables->len == 0 || mh_conn_run_text(conn, statement, error);
+    return tables->len == 0 || mh_conn_run_guarded(conn, statement, warden, seconds, error);
 }
 
 gboolean

@@ -51,11 +51,24 @@ mh_conn_read_position(MhConn *conn, MhOrigin *origin, GError **error)
     return !mh_server_is_mariadb(server) || query_gtid_set(conn, origin, "@@global.gtid_binlog_pos", error);
 }
 
-gboolean
-mh_conn_has_prepared_transactions(MhConn *conn)
+const char *
+mh_conn_xa_doubt(MhConn *conn)
 {
     g_autoptr(MhResult) prepared = mh_conn_query(conn, NULL, "XA RECOVER");
-    return prepared != NULL && mh_result_next(prepared);
+    if (prepared != NULL)
+        return mh_result_next(prepared) ? "an XA transaction is prepared" : NULL;
+    guint64 begun = 0;
+    return mh_activity_status(conn, "Com_xa_start", &begun, NULL) && begun == 0
+               ? NULL
+               : "the server runs XA transactions, and to see whether one is prepared needs XA_RECOVER_ADMIN";
+}
+
+guint64
+mh_conn_xa_endings(MhConn *conn)
+{
+    guint64 endings = 0;
+    mh_activity_status(conn, "Com_xa_commit,Com_xa_rollback", &endings, NULL);
+    return endings;
 }
 
 const char *

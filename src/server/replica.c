@@ -13,8 +13,24 @@ copy_field(const MhResult *row, const char *old_name, const char *new_name)
     return g_string_free(one_line, FALSE);
 }
 
+static gboolean
+field_is(const MhResult *row, const char *name, const char *value)
+{
+    return g_strcmp0(mh_result_text(row, mh_result_column(row, name)), value) == 0;
+}
+
+static const char *
+find_harm_of_pause(const MhResult *row)
+{
+    if (!field_is(row, "Until_Condition", "None"))
+        return "a pause would erase its UNTIL condition";
+    /* MariaDB, following by GTID, discards the relay log when both threads have been stopped. */
+    gboolean by_gtid = !field_is(row, "Using_Gtid", NULL) && !field_is(row, "Using_Gtid", "No");
+    return by_gtid && field_is(row, "Slave_IO_Running", "No") ? "a pause would discard its relay log, with its receiver stopped" : NULL;
+}
+
 static MhChannel
-read_channel(const MhResult *row)
+read_channel(const MhServer *server, const MhResult *row)
 {
     MhUpstream *upstream = g_new0(MhUpstream, 1);
     g_autofree char *channel = copy_field(row, "Connection_name", "Channel_Name");
@@ -28,7 +44,10 @@ read_channel(const MhResult *row)
     if (upstream->binlog_file != NULL)
         upstream->binlog_position = copy_field(row, "Exec_Master_Log_Pos", "Exec_Source_Log_Pos");
     upstream->gtid_set = copy_field(row, "Gtid_Slave_Pos", "Executed_Gtid_Set");
-    return (MhChannel){ upstream, g_strcmp0(applying, "Yes") == 0 };
+    gboolean has_failed = mh_result_number(row, mh_result_column(row, "Last_SQL_Errno")) != 0;
+    gboolean commits_out_of_order = mh_server_variable_number(server, "slave_parallel_workers") > 1 &&
+                                    !mh_server_is_mariadb(server) && !mh_server_variable_is_on(server, "slave_preserve_commit_order");
+    return (MhChannel){ upstream, g_strcmp0(applying, "Yes") == 0, find_harm_of_pause(row), has_failed && commits_out_of_order };
 }
 
 GArray *
@@ -41,11 +60,18 @@ mh_replica_channels(MhConn *conn, GPtrArray *upstreams, GError **error)
         return NULL;
     GArray *channels = g_array_new(FALSE, FALSE, sizeof(MhChannel));
     while (mh_result_next(rows)) {
-        MhChannel channel = read_channel(rows);
+        MhChannel channel = read_channel(mh_conn_server(conn), rows);
         g_ptr_array_add(upstreams, channel.position);
         g_array_append_val(channels, channel);
     }
     return channels;
+}
+
+gboolean
+mh_replica_seems_set_up(MhConn *conn)
+{
+    const char *applied = mh_server_variable(mh_conn_server(conn), "gtid_slave_pos");
+    return applied != NULL && *applied != '\0';
 }
 
 gboolean

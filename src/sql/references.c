@@ -296,6 +296,12 @@ note_stray_table(Scanner *self, const MhLexer *word)
     }
 }
 
+static gboolean
+is_star(const MhToken *token)
+{
+    return token->kind == MH_TOKEN_SYMBOL;
+}
+
 static void
 take_name(Scanner *self)
 {
@@ -305,6 +311,8 @@ take_name(Scanner *self)
         add(self, MH_REFERENCE_PROGRAM, &chain, FALSE);
     } else if (chain.count == LONGEST_CHAIN) {
         add(self, MH_REFERENCE_QUALIFIER, &chain, FALSE);
+    } else if (chain.count > 1 && top(self)->before_from && !is_star(&chain.parts[1])) {
+        add(self, MH_REFERENCE_TABLE, &chain, TRUE);
     } else if (chain.count > 1 || (top(self)->before_from && !sees_any(&word, "FROM"))) {
         Doubt doubt = { chain, top(self)->scope };
         g_array_append_val(self->doubts, doubt);

@@ -41,7 +41,7 @@ pytest.register_assert_rewrite("harness.cases")
 _serial = itertools.count(1)
 
 # A background job, or one under nohup, ignores these. So would myhaul, unless they have a handler here.
-for _number in (signal.SIGINT, signal.SIGHUP):
+for _number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
     if signal.getsignal(_number) == signal.SIG_IGN:
         signal.signal(_number, lambda *_: None)
 

@@ -165,3 +165,28 @@ def test_prepared_xa_transaction_makes_the_position_inexact(myhaul, source, db, 
     header = Dump(dump).header
     assert (header["consistent"], header["position_exact"]) == (True, False)
     assert any("XA" in line for line in result.warnings)
+
+
+def test_xa_transaction_that_commits_just_after_an_optimistic_snapshot(myhaul, source, db, dump):
+    create_table(source, db, "t", rows=1)
+    with source.session(db) as session:
+        steps = []
+
+        def before(statement):
+            if statement.opens_snapshot and not steps:
+                steps.extend(map(session.sql, ("XA START 'x'", "DELETE FROM t", "XA END 'x'", "XA PREPARE 'x'")))
+            elif statement.text == "XA RECOVER" and len(steps) == 4:
+                steps.append(session.sql("XA COMMIT 'x'"))
+
+        with Tap(source, before).dumping(myhaul, "-B", db, "-o", dump, "--lock", "optimistic") as process:
+            process.wait()
+    assert len(steps) == 5
+    assert not Dump(dump).header["position_exact"]
+
+
+@pytest.mark.parametrize("flavor", ["mysql-8.4"])
+def test_account_that_cannot_see_xa_transactions_claims_no_exact_position(myhaul, source, db, dump):
+    source.script("XA START 'x'; XA END 'x'; XA ROLLBACK 'x'")
+    with account(source, "RELOAD", "REPLICATION CLIENT") as user:
+        assert "XA_RECOVER_ADMIN" in myhaul("dump", "-B", db, "-o", dump, on=source, user=user).warnings[0]
+    assert not Dump(dump).header["position_exact"]

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from harness.aftermath import assert_dump_left_nothing
-from harness.busy import Gate, Pending, account, create_table, is_blocked
+from harness.busy import Gate, Pending, account, create_table, is_blocked, stock_options
 from harness.dumps import Dump
 from harness.servers import wait_until
 from harness.tap import Tap
@@ -142,3 +142,50 @@ def test_ddl_before_any_one_statement(myhaul, source, db, tmp_path, change):
 
     outcomes = set(itertools.takewhile(bool, map(dump_with_change_at, itertools.count())))
     assert outcomes == {"detected", "clean"}
+
+
+@pytest.mark.parametrize("flavor", ["mysql-8.4"])
+def test_backup_lock_outlasts_the_table_locks(myhaul, shared_server, flavor, dump, request):
+    server = shared_server(flavor, stock_options)
+    server.create_database("twins")
+    request.addfinalizer(lambda: server.drop_databases("twins"))
+    create_table(server, "twins", "large", rows=100, gated=True)
+    create_twins(server, "twins")
+    with account(server, "BACKUP_ADMIN", "LOCK TABLES") as user, Gate(server) as gate:
+        options = ["-B", "twins", "-o", dump, "-t", 1, "--where", Gate.CONDITION]
+        process = myhaul.start("dump", *options, on=server, user=user)
+        gate.await_arrival()
+        assert is_blocked(server, SWAP, "twins")
+        gate.open()
+        assert "--lock tables" in process.wait().stderr
+
+
+def test_swap_that_is_undone_after_the_snapshot(myhaul, source, db, dump):
+    create_twins(source, db)
+    swaps = []
+
+    def before(statement):
+        is_due = statement.locks_server if not swaps else len(swaps) == 1 and "SAVEPOINT" in statement.text
+        if is_due:
+            swaps.append(source.sql(SWAP, db=db))
+
+    with Tap(source, before).dumping(myhaul, "-B", db, "-o", dump, "-t", 1, "--lock", "ftwrl") as process:
+        # The second swap comes after the snapshot of the second start, where it is seen.
+        assert "starting again" in process.wait(1).stderr
+
+
+def test_account_made_just_after_the_snapshot_is_on_one_side_of_the_position(myhaul, source, db, dump, request):
+    request.addfinalizer(lambda: source.sql("DROP USER IF EXISTS late@localhost"))
+    steps = []
+
+    def before(statement):
+        if statement.opens_snapshot and not steps:
+            steps.append("open")
+        elif steps == ["open"] and "SAVEPOINT" in statement.text:
+            steps.append(source.sql("CREATE USER late@localhost"))
+
+    with Tap(source, before).dumping(myhaul, "-B", db, "-o", dump, "--users", "--lock", "ftwrl") as process:
+        process.wait()
+    header = Dump(dump).header
+    later = source.sql("SHOW BINLOG EVENTS IN %s FROM %s", header["binlog_file"], int(header["binlog_position"]))
+    assert ("late" in (dump / "accounts.jsonl").read_text()) != ("late" in str(later))

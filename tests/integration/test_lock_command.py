@@ -176,7 +176,7 @@ def test_lost_lock_fails_a_command_that_succeeded(source, start_holding, lingers
     assert "the lock was lost" in result.stderr.splitlines()[-1]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
 def test_signal_frees_the_server_and_waits_for_the_command(source, db, table, start_holding, number):
     process = start_holding(
         before="trap 'echo terminated >&2' TERM",

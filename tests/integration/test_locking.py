@@ -1,6 +1,9 @@
 """Which lock a dump takes, what it does when others are in the way, and whom it keeps waiting."""
 
 import re
+import time
+from contextlib import ExitStack
+from uuid import uuid4
 
 import pymysql
 import pytest
@@ -8,7 +11,7 @@ import pytest
 from harness.aftermath import assert_dump_left_nothing
 from harness.busy import Gate, Pending, account, create_table, is_blocked, stock_options
 from harness.dumps import Dump
-from harness.servers import wait_until
+from harness.servers import binlog_options, free_port, wait_until
 from harness.tap import Tap
 
 BUSY = 4
@@ -198,6 +201,74 @@ def test_writers_get_through_between_attempts(myhaul, source, db, new_db, dump):
     process.wait()
     written = Dump(dump)
     assert b"between" in written.text(written.chunks_of("t")[0])
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("flavor", ["mysql-8.4"])
+@pytest.mark.parametrize("blocker", ["function", "read-lock"])
+def test_no_flush_is_sent_behind_a_reader_without_a_from(myhaul, source, db, dump, blocker):
+    create_table(source, db, "t", rows=1, gated=True)
+    source.sql(f"CREATE FUNCTION f() RETURNS INT READS SQL DATA RETURN (SELECT id FROM t WHERE {Gate.CONDITION})", db=db)
+    with Gate(source) as gate, Pending(source, "SELECT f()" if blocker == "function" else "LOCK TABLES t READ", db) as it:
+        gate.await_arrival() if blocker == "function" else it.finish()
+        tap = Tap(source)
+        with tap.dumping(myhaul, "-B", db, "-o", dump, "--lock-timeout", 1) as process:
+            assert f"connection {it.id} " in process.wait(BUSY).stderr
+    assert [statement for statement in tap.statements if statement.locks_server] == []
+
+
+@pytest.mark.exhaustive
+def test_table_locks_leave_queries_on_other_tables_alone(myhaul, source, db, new_db, dump):
+    elsewhere = new_db()
+    for name in (db, elsewhere):
+        create_table(source, name, "t", rows=1, gated=True)
+    with Gate(source) as gate, Pending(source, f"DELETE FROM t WHERE {Gate.CONDITION}", elsewhere) as long:
+        gate.await_arrival()
+        myhaul("dump", "-B", db, "-o", dump, "--lock", "tables", "--kill-long-queries", on=source)
+        assert long.running
+
+
+@pytest.mark.exhaustive
+def test_attempt_at_table_locks_is_cut_off_as_a_whole(myhaul, source, db, dump):
+    """Each table is freed before its own wait runs out, so only a limit on the sum ends the attempt."""
+    waiting = "SELECT 1 FROM information_schema.PROCESSLIST WHERE INFO LIKE 'LOCK TABLES%' AND STATE LIKE 'Waiting%'"
+    with ExitStack() as stack:
+        writers = [stack.enter_context(source.session(db)) for _ in range(4)]
+        for number, writer in enumerate(writers):
+            create_table(source, db, f"t{number}", rows=1)
+            writer.sql("BEGIN")
+            writer.sql(f"DELETE FROM t{number}")
+        tap = Tap(source)
+        with tap.dumping(myhaul, "-B", db, "-o", dump, "--lock", "tables") as process:
+            wait_until(lambda: source.sql(waiting), "the lock to wait")
+            for writer in writers:
+                time.sleep(0.7)
+                writer.sql("ROLLBACK")
+            process.wait()
+    assert sum(statement.text.startswith("LOCK TABLES") for statement in tap.statements) > 1
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("flavor", ["mysql-8.4"])
+def test_group_replication(myhaul, new_server, source, db, dump):
+    """Its applier is no long query, and it limits transactions."""
+    create_table(source, db, "t", rows=900)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    address = f"127.0.0.1:{free_port()}"
+    settings = {"group-name": uuid4(), "local-address": address, "group-seeds": address, "ip-allowlist": "127.0.0.1"}
+    settings |= {"start-on-boot": "off", "bootstrap-group": "on", "transaction-size-limit": 100_000}
+    member = new_server(
+        *binlog_options("mysql-8.4", 7),
+        f"--plugin-dir={source.program.parents[1]}/lib/plugin",
+        "--plugin-load-add=group_replication.so",
+        "--report-host=127.0.0.1",
+        *(f"--group-replication-{name}={value}" for name, value in settings.items()),
+        tcp=True,
+    )
+    member.sql("START GROUP_REPLICATION")
+    wait_until(lambda: not member.value("SELECT @@super_read_only"), "the member to be the primary")
+    myhaul("load", "-d", dump, "--verify", on=member)
+    assert "--lock backup" in myhaul("dump", "-o", dump.with_name("again"), "--lock-timeout", 5, on=member).stderr
 
 
 # Non-transactional tables

@@ -1,7 +1,9 @@
 """A dump of a replica records where it stands in each of its sources, and leaves its threads as they were."""
 
 import signal
+import time
 from contextlib import ExitStack, suppress
+from uuid import uuid4
 
 import pymysql
 import pytest
@@ -262,3 +264,59 @@ def test_account_that_may_not_pause_the_applier(myhaul, cluster, dump):
         cluster.wipe_replica()
         myhaul("load", "-d", dump, on=cluster.replica)
     assert bank.audit(cluster.replica) == []
+
+
+def follow_one_table(cluster):
+    create_table(cluster.primaries["east"], "east", "t", rows=1)
+    cluster.follow("east")
+    cluster.catch_up("east")
+    return cluster.primaries["east"]
+
+
+def test_until_condition_is_kept(myhaul, cluster, dump):
+    file, offset = binlog_end(follow_one_table(cluster))
+    cluster.control("STOP", "east")
+    if cluster.replica.is_mariadb:
+        cluster.control("START", "east", f"UNTIL MASTER_LOG_FILE = '{file}', MASTER_LOG_POS = {offset + 10**6}")
+    else:
+        cluster.control("START", "east", f"UNTIL SQL_BEFORE_GTIDS = '{uuid4()}:1'")
+    assert "UNTIL" in myhaul("dump", "-B", "east", "-o", dump, on=cluster.replica).warnings[0]
+    assert cluster.status()["east"]["Until_Condition"] != "None"
+    assert not recorded(dump)["east"]["position_exact"]
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_relay_log_of_a_stopped_receiver_is_kept(myhaul, cluster, dump):
+    primary = follow_one_table(cluster)
+    cluster.control("STOP", "east")
+    cluster.replica.sql("CHANGE MASTER 'east' TO MASTER_DELAY = 600")
+    cluster.control("START", "east")
+    primary.sql("DELETE FROM east.t")
+    wait_until(lambda: cluster.status()["east"]["SQL_Remaining_Delay"], "the delay to begin")
+    wait_until(lambda: cluster.status()["east"]["Read_Source_Log_Pos"] == binlog_end(primary)[1], "the relay log")
+    cluster.control("STOP", "east", "IO_THREAD")
+    before = cluster.status()["east"]["Relay_Log_Space"]
+    myhaul("dump", "-B", "east", "-o", dump, on=cluster.replica)
+    assert cluster.status()["east"]["Relay_Log_Space"] == before
+
+
+@pytest.mark.exhaustive
+def test_applier_that_is_stuck_is_not_told_to_stop(myhaul, cluster, dump):
+    primary = follow_one_table(cluster)
+    with cluster.replica.session("east") as holder:
+        holder.sql("BEGIN")
+        holder.sql("SELECT * FROM t FOR UPDATE")
+        primary.sql("DELETE FROM east.t")
+        # InnoDB refreshes its list of transactions only after a tenth of a second without a reader.
+        waits = "SELECT 1 FROM information_schema.INNODB_TRX WHERE trx_state = 'LOCK WAIT'"
+        wait_until(lambda: time.sleep(0.15) or cluster.replica.sql(waits), "the applier to wait")
+        result = myhaul("dump", "-B", "east", "-o", dump, "--lock-timeout", 1, on=cluster.replica, status=4, timeout=30)
+    assert "a replicated transaction" in result.stderr
+    cluster.catch_up("east")
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_position_that_the_account_may_not_see_is_named(myhaul, cluster, dump):
+    follow_one_table(cluster)
+    with account(cluster.replica, "RELOAD", "REPLICATION CLIENT") as user:
+        assert "SLAVE MONITOR" in myhaul("dump", "-B", "east", "-o", dump, on=cluster.replica, user=user).warnings[0]
