@@ -130,9 +130,10 @@ bracket_default(const MhTranslation *self, const MhColumnDef *column, MhSpan spa
 static void
 json_to_text(const MhTranslation *self, const MhColumnDef *column)
 {
-    /* MariaDB reads the word JSON in just this way. */
+    /* MariaDB reads the word JSON in just this way and keeps the text as it is, so this needs no permission. */
     carry_as(self, column->name, "longtext", "utf8mb4");
-    mh_translation_note(self, "the json column %s becomes longtext with a CHECK", column->name);
+    mh_log(self->log, MH_LOG_INFO, "%s: the json column %s becomes longtext with a CHECK", self->object->label,
+           column->name);
 }
 
 static void

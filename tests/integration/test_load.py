@@ -249,6 +249,8 @@ def test_refused_view_does_not_keep_out_the_rest(myhaul, source, target, db, new
     )
     myhaul("dump", "-B", db, "-o", dump, on=source)
     assert f"cannot create view {db}.far" in myhaul("load", "-d", dump, on=target, status=1).stderr
+    journal = target.value(r"SHOW TABLES LIKE '\_myhaul%'", db=db)
+    target.sql(f"DROP TABLE {journal}", db=db)
     assert_same(source, target, db, ignore=[("view", "far")])
     result = myhaul("load", "-d", dump, "-T", f"{db}.t", "--drop-table", "--skip-triggers", on=target)
     assert f"trigger {db}.keep" in result.warnings[0]

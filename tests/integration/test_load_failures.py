@@ -179,7 +179,7 @@ def blocked_load(myhaul, source, db, dump):
         # A deadlock costs the transaction that has written less.
         rival.sql("INSERT INTO t (u) VALUES " + "(NULL), " * 2000 + "(100)")
         before = lock_waits(server)
-        process = myhaul.start("load", "-d", dump, "--no-schemas", "-v", on=server)
+        process = myhaul.start("load", "-d", dump, "--no-schemas", "-v", "--reconnect-timeout", 1, on=server)
         wait_until(lambda: lock_waits(server) > before or not process.running, "the load to wait for the row")
         return process
 

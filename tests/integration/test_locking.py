@@ -208,8 +208,13 @@ def test_writers_get_through_between_attempts(myhaul, source, db, new_db, dump):
 @pytest.mark.parametrize("blocker", ["function", "read-lock"])
 def test_no_flush_is_sent_behind_a_reader_without_a_from(myhaul, source, db, dump, blocker):
     create_table(source, db, "t", rows=1, gated=True)
-    source.sql(f"CREATE FUNCTION f() RETURNS INT READS SQL DATA RETURN (SELECT id FROM t WHERE {Gate.CONDITION})", db=db)
-    with Gate(source) as gate, Pending(source, "SELECT f()" if blocker == "function" else "LOCK TABLES t READ", db) as it:
+    source.sql(
+        f"CREATE FUNCTION f() RETURNS INT READS SQL DATA RETURN (SELECT id FROM t WHERE {Gate.CONDITION})", db=db
+    )
+    with (
+        Gate(source) as gate,
+        Pending(source, "SELECT f()" if blocker == "function" else "LOCK TABLES t READ", db) as it,
+    ):
         gate.await_arrival() if blocker == "function" else it.finish()
         tap = Tap(source)
         with tap.dumping(myhaul, "-B", db, "-o", dump, "--lock-timeout", 1) as process:

@@ -219,9 +219,10 @@ def test_server_crash(myhaul, source, new_server, db, dumped):
         assert "--resume" in it.wait(1).stderr
     server.start()
 
-    at = nth(3, commits)
-    with Tap(server, lambda s: at(s) and server.kill()).running(myhaul, "load", *options, "--resume") as it:
-        wait_until(lambda: "connecting again" in it.stderr or not it.running, "the crash")
+    at, crashed = nth(3, commits), []
+    tap = Tap(server, lambda s: at(s) and crashed.append(server.kill()))
+    with tap.running(myhaul, "load", *options, "--resume") as it:
+        wait_until(lambda: crashed, "the crash")
         server.start()
         it.wait()
     assert_same(source, server, db)

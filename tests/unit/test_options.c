@@ -229,7 +229,7 @@ test_examples_are_valid(void)
         for (gsize i = 0; i < MH_MOST_EXAMPLES && command->examples[i].purpose != NULL; i++) {
             const char *arguments = command->examples[i].arguments;
             g_assert_nonnull(strstr(help, arguments));
-            g_autofree char *line = g_strdup_printf("%s %.*s", command->name, (int)strcspn(arguments, "|"), arguments);
+            g_autofree char *line = g_strdup_printf("%s %.*s", command->name, (int)strcspn(arguments, "|>"), arguments);
             g_autoptr(MhConfig) config = parse(line);
             g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, NULL);
             g_assert_nonnull(selection);

@@ -11,6 +11,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+COM_QUERY = b"\x03"
+COM_STMT_PREPARE = b"\x16"
+
 
 class Peer:
     """Serves each connection in a thread while `listening`."""
@@ -148,7 +151,13 @@ class FileAskingServer(Peer):
                 wire.send_ok()
             elif statement.startswith(b"SHOW SESSION VARIABLES"):
                 wire.send_rows(self.VARIABLES)
-            elif statement.startswith(b"SELECT IS_USED_LOCK("):
+            elif command.startswith(COM_STMT_PREPARE):
+                wire.send(b"\xff" + struct.pack("<H", 1295) + b"#HY000not supported")
+            elif b"information_schema.ENGINES" in statement:
+                wire.send_rows([["1"]])
+            elif statement.startswith(b"SHOW GRANTS"):
+                wire.send_rows([["GRANT ALL PRIVILEGES ON *.* TO root"]])
+            elif statement.startswith(b"SELECT IS_USED_LOCK(") and b"myhaul-load-" not in statement:
                 wire.send_rows([["1"]])
             else:
                 wire.send_ok()

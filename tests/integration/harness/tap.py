@@ -10,12 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
-from harness.peers import Peer
+from harness.peers import COM_QUERY, COM_STMT_PREPARE, Peer
 from harness.runner import Myhaul, Process
 from harness.servers import Server
-
-COM_QUERY = b"\x03"
-COM_STMT_PREPARE = b"\x16"
 
 
 @dataclass(frozen=True)
