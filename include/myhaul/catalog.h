@@ -82,6 +82,7 @@ typedef struct {
     char *charset;   /* for MH_ENCODING_TEXT */
     char *arguments; /* "6" of DATETIME(6), and the like, where they decide what a carried value means */
     MhEncoding encoding;
+    gboolean nullable;
     gboolean descending; /* as part of a key */
     guint members;       /* of an ENUM that is part of a key */
 } MhColumn;
@@ -133,9 +134,10 @@ typedef struct {
     char *user;
     char *host; /* NULL for a role of MariaDB */
     gboolean is_role;
-    char *plugin;     /* that checks its password */
-    char *definition; /* one CREATE statement; NULL for MariaDB's PUBLIC, which always exists */
-    GStrv grants;     /* the statements that give it its privileges and roles, in order */
+    char *plugin;        /* that checks its password */
+    char *definition;    /* one CREATE statement; NULL for MariaDB's PUBLIC, which always exists */
+    GStrv grants;        /* the statements that give it its privileges and roles, in order */
+    GStrv former_grants; /* those that a rename has changed, as they were; may be NULL */
 } MhAccount;
 
 /* Where a replica stood in one of its sources. */

@@ -18,7 +18,9 @@ typedef struct {
     MhSpan arguments; /* of the type, without their brackets */
     MhSpan default_literal;
     gboolean has_scale; /* as in FLOAT(7,2) */
+    gboolean is_unsigned;
     gboolean not_null;
+    gboolean has_default;
     gboolean generated;
     gboolean stored; /* of a generated one */
     gboolean auto_increment;
@@ -65,7 +67,8 @@ typedef struct {
     MhSpan head;         /* up to and with the opening bracket */
     MhSpan tail;         /* from the closing bracket on */
     char *engine;
-    guint64 counter; /* the next AUTO_INCREMENT value, or 0 */
+    char *tablespace; /* the last that it names */
+    guint64 counter;  /* the next AUTO_INCREMENT value, or 0 */
     gboolean partitioned;
     gboolean versioned;
     gboolean has_secondary_engine;
@@ -90,6 +93,8 @@ gboolean mh_table_describe(MhObject *table, const MhTableDef *definition, GHashT
 
 /* Whether a value carried as `from` either arrives in `to` unchanged, or makes the server warn. */
 gboolean mh_column_fits(const MhColumn *from, const MhColumnDef *to);
+/* FALSE for types that no foreign key can join. */
+gboolean mh_column_can_refer(const MhColumnDef *child, const MhColumnDef *parent);
 
 /* A table's creation in steps, which together give the original definition. */
 typedef struct {

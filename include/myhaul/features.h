@@ -9,6 +9,7 @@ typedef enum {
     MH_FEATURE_SQL_MODE,
     MH_FEATURE_ENGINE,
     MH_FEATURE_PLUGIN,
+    MH_FEATURE_TABLESPACE,
     MH_FEATURE_FUNCTION,
 } MhFeature;
 
@@ -20,6 +21,9 @@ MhFeatures *mh_features_new(MhConn *conn);
 gboolean mh_features_has(MhFeatures *self, MhFeature kind, const char *name);
 /* The server's objection to the syntax of a definition, or NULL. The caller owns the result. */
 char *mh_features_object_to(MhFeatures *self, const MhObject *object);
+/* Its objection to a table's columns, keys and options, from a trial with a temporary table; or NULL. Likewise owned.
+ */
+char *mh_features_try_table(MhFeatures *self, const MhObject *table);
 /* Reports the first failure to ask. */
 gboolean mh_features_check(MhFeatures *self, GError **error);
 void mh_features_free(MhFeatures *self);

@@ -165,11 +165,15 @@ add_object(const Renamer *self, MhObject *original, GPtrArray *objects, GError *
     Rewrite rewrite = { self, object, edits, FALSE, NULL };
     gboolean rewritten = object->definition == NULL || rewrite_definition(&rewrite, error);
     g_autofree char *written = rewrite.written_original;
-    if (rewritten && written != NULL && is_on_single_copy(self, object))
+    if (rewritten && written != NULL && is_on_single_copy(self, object)) {
         mh_log(self->log, MH_LOG_WARNING, "%s is left out: on the copy %s.%s, it would write to %s", original->label,
                object->database, object->table, written);
-    else
-        g_ptr_array_add(objects, g_steal_pointer(&object));
+        return TRUE;
+    }
+    if (rewritten && written != NULL && strcmp(object->label, original->label) != 0)
+        mh_log(self->log, MH_LOG_WARNING, "%s is a copy, but may write to or call %s, which is not", object->label,
+               written);
+    g_ptr_array_add(objects, g_steal_pointer(&object));
     return rewritten;
 }
 
@@ -286,10 +290,14 @@ copy_accounts(const Renamer *self, const GPtrArray *accounts)
     GPtrArray *copies = mh_account_list_new();
     for (guint i = 0; i < accounts->len; i++) {
         MhAccount *account = mh_account_copy(accounts->pdata[i]);
+        g_autoptr(GStrvBuilder) former = g_strv_builder_new();
         for (char **grant = account->grants; *grant != NULL; grant++) {
             g_autofree char *before = *grant;
             *grant = rename_grant(self, before);
+            if (strcmp(before, *grant) != 0)
+                g_strv_builder_add(former, before);
         }
+        account->former_grants = g_strv_builder_end(former);
         g_ptr_array_add(copies, account);
     }
     return copies;

@@ -144,6 +144,8 @@ translate_object(MhTranslation self, MhObject *object, gboolean is_other_version
     g_autofree char *objection = is_other_version && object->obstacles == NULL && !object->broken
                                      ? mh_features_object_to(self.features, object)
                                      : NULL;
+    if (objection == NULL && object->obstacles == NULL && object->kind == MH_OBJECT_TABLE && self.crosses)
+        objection = mh_features_try_table(self.features, object);
     if (objection != NULL)
         mh_object_add_obstacle(object, "%s", objection);
 }

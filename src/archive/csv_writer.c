@@ -14,6 +14,7 @@ typedef struct {
     MhCatalog *catalog;
     MhStorage *storage;
     const MhObject *table;
+    int row_end;        /* the position of the column, in a table with a history; otherwise -1 */
     GPtrArray *members; /* for each column, a GPtrArray of GString: those of an ENUM or SET that is carried by number */
     GString *text;
     GString *scratch;
@@ -119,10 +120,23 @@ flush(Writer *self, GError **error)
     return written;
 }
 
+/* Such a row ends with the last second that a TIMESTAMP has: in 2038 or, from MariaDB 11.5 on, in 2106. */
+static gboolean
+is_current(MhValue end)
+{
+    static const char *const ends[] = { "2038-01-19 03:14:07.999999", "2106-02-07 06:28:15.999999" };
+    for (gsize i = 0; i < G_N_ELEMENTS(ends); i++)
+        if (end.data != NULL && end.length == strlen(ends[i]) && memcmp(end.data, ends[i], end.length) == 0)
+            return TRUE;
+    return FALSE;
+}
+
 static gboolean
 add_row(gpointer data, const MhValue *row, GError **error)
 {
     Writer *self = data;
+    if (self->row_end >= 0 && !is_current(row[self->row_end]))
+        return TRUE;
     for (guint i = 0; i < self->table->columns->len; i++) {
         g_string_append(self->text, i > 0 ? "," : "");
         if (row[i].data != NULL && !append_value(self, i, row[i]))
@@ -153,6 +167,8 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
                self->table->label, ((const MhColumn *)self->table->generated->pdata[0])->name);
     for (guint i = 0; i < self->table->columns->len; i++) {
         const MhColumn *column = self->table->columns->pdata[i];
+        if (g_strcmp0(column->name, self->table->row_end) == 0)
+            self->row_end = (int)i;
         g_ptr_array_add(self->members, list_members(column));
         append_quoted(g_string_append(self->text, i > 0 ? "," : ""), column->name, strlen(column->name));
     }
@@ -190,6 +206,7 @@ mh_csv_writer_new(MhSink *out, MhLog *log, GCancellable *cancellable)
     Writer *self = g_new(Writer, 1);
     *self = (Writer){ .consumer = { writer_begin, writer_chunk, mh_consumer_ignore_table_end, writer_end, writer_free },
                       .out = out,
+                      .row_end = -1,
                       .log = log,
                       .cancellable = cancellable,
                       .members = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),

@@ -100,6 +100,7 @@ static const MhField column_fields[] = {
     CHOICE(MhColumn, "as", encoding, mh_encoding_names),
     OPTIONAL(MhColumn, "charset", WORD, charset),
     OPTIONAL(MhColumn, "arguments", TEXT, arguments),
+    OPTIONAL(MhColumn, "nullable", FLAG, nullable),
     OPTIONAL(MhColumn, "descending", FLAG, descending),
     OPTIONAL(MhColumn, "members", SMALL, members),
     { 0 },

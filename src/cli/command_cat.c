@@ -4,6 +4,16 @@
 
 #include "myhaul/export.h"
 
+/* The script drops all its tables before the first row. */
+static gboolean
+check_replacement(MhReplay *replay, GError **error)
+{
+    if (!mh_selection_wants_schemas(replay->selection) ||
+        ((const MhObject *)replay->selected->objects->pdata[0])->definition == NULL)
+        return mh_fail(error, MH_ERROR_USAGE, "--drop-table needs the definitions, and this script has only rows");
+    return mh_replay_verify_files(replay, replay->run, error);
+}
+
 gboolean
 mh_command_cat(const MhConfig *config, const MhRun *run, GError **error)
 {
@@ -15,5 +25,6 @@ mh_command_cat(const MhConfig *config, const MhRun *run, GError **error)
                                        ? mh_script_writer_new(out, config->drop_table, run->log, run->cancellable)
                                        : mh_csv_writer_new(out, run->log, run->cancellable);
     g_autoptr(MhReplay) replay = mh_replay_new(config, run, error);
-    return replay != NULL && mh_replay_into(replay, NULL, g_steal_pointer(&writer), error) && out->finish(out, error);
+    return replay != NULL && (!config->drop_table || check_replacement(replay, error)) &&
+           mh_replay_into(replay, NULL, g_steal_pointer(&writer), error) && out->finish(out, error);
 }

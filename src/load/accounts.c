@@ -55,12 +55,55 @@ create_account(const MhLoader *loader, const MhAccount *account, GError **error)
            mh_conn_run(conn, error, "%s", account->definition);
 }
 
+static void
+queue_grant(const MhAccountLoad *self, const MhAccount *account, const char *statement)
+{
+    g_ptr_array_add(self->pending, g_memdup2(&(Grant){ account, statement, NULL }, sizeof(Grant)));
+}
+
+/* Whether what a grant was on before --rename is on the target, as itself. */
+static gboolean
+original_is_live(const MhLoader *loader, const GPtrArray *databases, const char *grant)
+{
+    MhToken database_token;
+    MhToken name_token;
+    gboolean is_routine = FALSE;
+    mh_grant_find_scope(grant, &database_token, &name_token, &is_routine);
+    g_autoptr(GString) database = mh_token_value(&database_token);
+    gboolean is_table = name_token.text != NULL && !is_routine;
+    g_autoptr(GString) name = is_table ? mh_token_value(&name_token) : NULL;
+    if (name_token.text == NULL)
+        g_string_replace(database, "\\_", "_", 0);
+    if (mh_loader_incoming(loader, is_table ? MH_OBJECT_TABLE : MH_OBJECT_DATABASE, database->str,
+                           is_table ? name->str : database->str) != NULL)
+        return FALSE;
+    for (guint i = 0; i < databases->len; i++)
+        if (strcmp(((const MhObject *)databases->pdata[i])->name, database->str) == 0)
+            return TRUE;
+    return FALSE;
+}
+
+/* A copy must not cost an account its rights on the live original, nor lift a partial revoke there. */
+static void
+queue_former_grants(const MhAccountLoad *self, const GPtrArray *databases, const MhAccount *account)
+{
+    for (char **statement = account->former_grants; statement != NULL && *statement != NULL; statement++)
+        if ((mh_loader_action(self->loader, account) == MH_LOAD_REPLACE || g_str_has_prefix(*statement, "REVOKE")) &&
+            original_is_live(self->loader, databases, *statement))
+            queue_grant(self, account, *statement);
+}
+
 MhAccountLoad *
 mh_account_load_new(MhLoader *loader, GError **error)
 {
     g_autoptr(MhAccountLoad) self = g_new(MhAccountLoad, 1);
     *self = (MhAccountLoad){ loader, g_ptr_array_new(), g_ptr_array_new_with_free_func(grant_free) };
-    for (guint i = 0; loader->catalog->accounts != NULL && i < loader->catalog->accounts->len; i++) {
+    if (loader->catalog->accounts == NULL)
+        return g_steal_pointer(&self);
+    g_autoptr(GPtrArray) databases = mh_inspect_databases(mh_loader_conn(loader), error);
+    if (databases == NULL)
+        return NULL;
+    for (guint i = 0; i < loader->catalog->accounts->len; i++) {
         MhAccount *account = loader->catalog->accounts->pdata[i];
         g_autoptr(GError) failure = NULL;
         if (!mh_loader_creates(loader, account))
@@ -74,7 +117,8 @@ mh_account_load_new(MhLoader *loader, GError **error)
             return NULL;
         g_ptr_array_add(self->created, account);
         for (char **statement = account->grants; *statement != NULL; statement++)
-            g_ptr_array_add(self->pending, g_memdup2(&(Grant){ account, *statement, NULL }, sizeof(Grant)));
+            queue_grant(self, account, *statement);
+        queue_former_grants(self, databases, account);
     }
     return g_steal_pointer(&self);
 }

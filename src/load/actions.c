@@ -26,7 +26,12 @@ decide_rows_alone(Decisions *self, const MhObject *table, MhLoadAction *action, 
     g_autofree char *row = mh_conn_query_text(mh_loader_conn(loader), error, "SELECT 1 FROM %O LIMIT 1", table);
     if (row == NULL)
         return mh_fail_while(error, "cannot read %s", table->label);
-    if (*row == '\0')
+    /* Refused if the table on the target keeps no history. */
+    g_autofree char *old_row =
+        *row == '\0' && table->row_start != NULL
+            ? mh_conn_query_text(mh_loader_conn(loader), NULL, "SELECT 1 FROM %O FOR SYSTEM_TIME ALL LIMIT 1", table)
+            : NULL;
+    if (*row == '\0' && (old_row == NULL || *old_row == '\0'))
         *action = MH_LOAD_FILL;
     else if (loader->options->existing != MH_EXISTING_SKIP)
         g_ptr_array_add(self->occupied, table->label);

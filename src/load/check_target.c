@@ -106,6 +106,10 @@ check_definition(const Checks *self, const MhTableLoad *load)
     if (engine != NULL &&
         (!mh_features_has(self->features, MH_FEATURE_ENGINE, engine) || is_disabled(loader->server, engine)))
         mh_loader_obstruct(loader, "%s: the target does not offer the engine %s", table->label, engine);
+    const char *tablespace = load->definition->tablespace;
+    if (tablespace != NULL && !g_str_has_prefix(tablespace, "innodb_") && !mh_server_is_mariadb(loader->server) &&
+        !mh_features_has(self->features, MH_FEATURE_TABLESPACE, tablespace))
+        mh_loader_obstruct(loader, "%s: the target has no tablespace %s. Create it", table->label, tablespace);
     if (self->requires_primary_key && !mh_table_def_has(load->definition, MH_ELEMENT_PRIMARY))
         mh_loader_obstruct(loader,
                            "%s has no primary key, which the target's sql_require_primary_key demands. Turn that off",
@@ -142,6 +146,15 @@ read_constraints(const Checks *self, const MhObject *database, GError **error)
     return rows != NULL;
 }
 
+static gboolean
+has_partial_revoke(const MhAccount *account)
+{
+    for (char **statement = account->grants; *statement != NULL; statement++)
+        if (g_str_has_prefix(*statement, "REVOKE"))
+            return TRUE;
+    return FALSE;
+}
+
 static void
 check_accounts(const Checks *self)
 {
@@ -153,6 +166,10 @@ check_accounts(const Checks *self)
     for (guint i = 0; i < loader->catalog->accounts->len; i++) {
         const MhAccount *account = loader->catalog->accounts->pdata[i];
         g_autofree char *label = mh_account_label(account->user, account->host);
+        if (mh_loader_creates(loader, account) && has_partial_revoke(account) &&
+            !mh_server_variable_is_on(loader->server, "partial_revokes"))
+            mh_loader_obstruct(loader, "%s would get more than it had, unless you SET GLOBAL partial_revokes = ON",
+                               label);
         if (mh_loader_creates(loader, account) && account->plugin != NULL &&
             !mh_features_has(self->features, MH_FEATURE_PLUGIN, account->plugin))
             mh_loader_obstruct(loader,

@@ -213,6 +213,7 @@ loader_free(MhConsumer *consumer)
     g_clear_pointer(&self->journal, mh_journal_free);
     g_ptr_array_unref(self->abandoned);
     g_ptr_array_unref(self->aside);
+    g_clear_pointer(&self->links, g_ptr_array_unref);
     g_hash_table_unref(self->by_object);
     g_ptr_array_unref(self->tables);
     g_clear_pointer(&self->catalog, mh_catalog_unref);

@@ -37,6 +37,7 @@ typedef struct {
     gboolean resumes;
     gboolean is_cleared; /* by an earlier attempt */
     GPtrArray *aside;    /* MhObject: the target's triggers that are dropped while the rows go in */
+    GPtrArray *links;    /* MhLink */
 
     GPtrArray *tables;     /* MhTableLoad */
     GHashTable *by_object; /* MhObject to MhTableLoad */
@@ -74,6 +75,15 @@ typedef struct {
     char *doubt; /* warnings that only reading the rows back can judge */
 } MhTableLoad;
 
+/* A foreign key with one end in the load. */
+typedef struct {
+    char *name;
+    MhObject *child;
+    MhObject *parent;
+    GPtrArray *columns; /* names */
+    GPtrArray *parent_columns;
+} MhLink;
+
 /* The object that was on the server under this one's name, or NULL. */
 const MhObject *mh_loader_existing(const MhLoader *self, const MhObject *object);
 /* The object of this load with this name, or NULL. */
@@ -100,6 +110,7 @@ gboolean mh_find_earlier_loads(MhLoader *loader, GError **error);
 gboolean mh_decide_actions(MhLoader *loader, GError **error);
 gboolean mh_plan_tables(MhLoader *loader, GError **error);
 gboolean mh_plan_triggers(MhLoader *loader, GError **error);
+gboolean mh_plan_links(MhLoader *loader, GError **error);
 gboolean mh_check_target(MhLoader *loader, GError **error);
 gboolean mh_check_privileges(MhLoader *loader, GError **error);
 

@@ -36,7 +36,39 @@ match_columns(MhTableLoad *self)
         else
             self->converted[i] =
                 column->encoding == MH_ENCODING_TEXT && g_strcmp0(match->charset, column->charset) != 0;
+        if (match != NULL && column->encoding == MH_ENCODING_TEXT && strcmp(match->type, "json") == 0)
+            mh_log(
+                self->loader->run->log, MH_LOG_WARNING,
+                "%s: column %s was dumped as text. As JSON it sorts keys, keeps one of equal keys, and rounds numbers",
+                self->table->label, column->name);
     }
+}
+
+/* MySQL's LOAD DATA would make up values for them, without a warning. */
+static void
+check_added_columns(const MhTableLoad *self)
+{
+    for (guint i = 0; i < self->definition->columns->len && self->table->rows > 0; i++) {
+        const MhColumnDef *column = self->definition->columns->pdata[i];
+        if (column->not_null && !column->has_default && !column->auto_increment && !column->generated &&
+            !column->row_start && !column->row_end && find_column(self->table->columns, column->name) == NULL)
+            mh_loader_obstruct(self->loader, "column %s of %s is not in the dump. Give it a DEFAULT, or let it be NULL",
+                               column->name, self->table->label);
+    }
+}
+
+static void
+warn_of_sequence(const MhTableLoad *self)
+{
+    const GString *text = self->target->definition;
+    MhLexer lexer = mh_lexer_start(text->str, text->len, NULL);
+    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "nextval ("))
+        mh_lexer_advance(&lexer);
+    if (!mh_lexer_at_end(&lexer) && self->table->definition == NULL && self->table->rows > 0)
+        mh_log(self->loader->run->log, MH_LOG_WARNING,
+               "%s takes numbers from a sequence, which a load of rows alone does not move. See that it is past "
+               "them, with SETVAL",
+               self->table->label);
 }
 
 /* TRUNCATE forgets it, and numbers that were handed out would be handed out again. */
@@ -70,8 +102,15 @@ add_table(MhLoader *loader, MhInspector *inspector, MhObject *table, GError **er
     self->definition = mh_table_def_parse((self->target != NULL ? self->target : table)->definition, error);
     if (self->definition == NULL)
         return mh_fail_while(error, "%s", table->label);
-    if (self->target != NULL)
+    if (self->target != NULL) {
         match_columns(self);
+        check_added_columns(self);
+        warn_of_sequence(self);
+    }
+    if (table->where != NULL && mh_loader_existing(loader, table) != NULL && !loader->is_cleared &&
+        loader->obstacles->len == 0 && mh_loader_action(loader, table) != MH_LOAD_FILL)
+        mh_log(loader->run->log, MH_LOG_WARNING, "%s loses all its rows, and the dump has only those where %s",
+               table->label, table->where);
     if (self->definition->versioned && mh_loader_action(loader, table) == MH_LOAD_TRUNCATE)
         mh_loader_obstruct(loader, "%s has a history, so the server will not truncate it. Use --drop-table",
                            table->label);

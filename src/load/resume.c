@@ -133,6 +133,8 @@ mh_find_earlier_loads(MhLoader *loader, GError **error)
             (own == NULL || strcmp(own, mh_journal_table(journals->pdata[i])->name) == 0))
             loader->journal = g_ptr_array_steal_index(journals, i);
     loader->resumes = loader->journal != NULL;
+    /* Only the journal's removal proves that the rows are durable: a crash may have taken back the last commits. */
+    loader->restore->is_complete &= !loader->resumes;
     loader->is_cleared = mh_journal_find(loader->journal, MH_STEP_CLEARED, NULL, NULL) != NULL;
 
     const char *home = ((const MhObject *)loader->catalog->objects->pdata[0])->name;
@@ -243,6 +245,9 @@ mh_begin_journal(MhLoader *loader, GError **error)
     if (loader->resumes && !restore->has_begun)
         mh_log(loader->run->log, MH_LOG_INFO, "resuming the load that %s records",
                mh_journal_table(loader->journal)->label);
+    else if (loader->options->resume && !restore->has_begun)
+        mh_log(loader->run->log, MH_LOG_INFO,
+               "there is no unfinished load to resume, so this one starts from the beginning");
     restore->has_begun = TRUE;
     restore->is_resumable = loader->journal != NULL;
     if ((!loader->resumes && !create_journal(loader, error)) || !mh_restore_collations(loader, error))

@@ -142,5 +142,6 @@ mh_survey(MhLoader *loader, GError **error)
         return FALSE;
     return loader->restore->is_complete ||
            (read_target(loader, error) && mh_decide_actions(loader, error) && mh_plan_tables(loader, error) &&
-            mh_plan_triggers(loader, error) && mh_check_target(loader, error) && mh_check_privileges(loader, error));
+            mh_plan_triggers(loader, error) && mh_plan_links(loader, error) && mh_check_target(loader, error) &&
+            mh_check_privileges(loader, error));
 }

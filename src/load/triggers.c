@@ -14,12 +14,23 @@ is_aside(const MhLoader *loader, const MhObject *trigger)
 }
 
 static void
+warn_if_lost(const MhLoader *loader, const MhObject *trigger)
+{
+    if (!loader->is_cleared && loader->obstacles->len == 0 &&
+        mh_loader_incoming(loader, MH_OBJECT_TRIGGER, trigger->database, trigger->name) == NULL)
+        mh_log(loader->run->log, MH_LOG_WARNING, "%s goes with its table, and this load does not bring it back",
+               trigger->label);
+}
+
+static void
 take_over(MhLoader *loader, const MhJournal *journal)
 {
     const GPtrArray *triggers = mh_journal_triggers(journal);
     for (guint i = 0; i < triggers->len; i++) {
         MhObject *trigger = triggers->pdata[i];
         const MhObject *table = mh_loader_incoming(loader, MH_OBJECT_TABLE, trigger->database, trigger->table);
+        if (mh_loader_creates(loader, table))
+            warn_if_lost(loader, trigger);
         if (is_aside(loader, trigger) || mh_loader_creates(loader, table))
             continue;
         if (mh_definition_check(trigger, NULL))
@@ -64,10 +75,8 @@ plan_database(MhLoader *loader, const MhObject *database, GError **error)
         const MhObject *trigger = triggers->pdata[i];
         const MhObject *table = mh_loader_incoming(loader, MH_OBJECT_TABLE, trigger->database, trigger->table);
         MhLoadAction action = mh_loader_action(loader, table);
-        if (action == MH_LOAD_REPLACE && !loader->is_cleared && loader->obstacles->len == 0 &&
-            mh_loader_incoming(loader, MH_OBJECT_TRIGGER, trigger->database, trigger->name) == NULL)
-            mh_log(loader->run->log, MH_LOG_WARNING, "%s goes with its table, and this load does not bring it back",
-                   trigger->label);
+        if (action == MH_LOAD_REPLACE)
+            warn_if_lost(loader, trigger);
         if ((action == MH_LOAD_FILL || action == MH_LOAD_TRUNCATE) && table->rows > 0 &&
             !set_aside(loader, inspector, trigger, error))
             return FALSE;

@@ -9,6 +9,7 @@ account_free(gpointer data)
     g_free(self->plugin);
     g_free(self->definition);
     g_strfreev(self->grants);
+    g_strfreev(self->former_grants);
     g_free(self);
 }
 
@@ -22,8 +23,9 @@ MhAccount *
 mh_account_copy(const MhAccount *self)
 {
     MhAccount *copy = g_new(MhAccount, 1);
-    *copy = (MhAccount){ g_strdup(self->user),   g_strdup(self->host),       self->is_role,
-                         g_strdup(self->plugin), g_strdup(self->definition), g_strdupv(self->grants) };
+    *copy = (MhAccount){ g_strdup(self->user),          g_strdup(self->host),       self->is_role,
+                         g_strdup(self->plugin),        g_strdup(self->definition), g_strdupv(self->grants),
+                         g_strdupv(self->former_grants) };
     return copy;
 }
 

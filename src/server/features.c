@@ -66,6 +66,18 @@ has_row(MhFeatures *self, const char *format, const char *name)
     return row == NULL || *row != '\0';
 }
 
+/* Without PROCESS there is no telling. */
+static gboolean
+has_tablespace(MhFeatures *self, const char *name)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *found =
+        mh_conn_query_text(self->conn, &failure,
+                           "SELECT COUNT(*) = 0 OR SUM(TABLESPACE_NAME = %S) > 0 FROM information_schema.FILES", name);
+    take_refusal(self, &failure);
+    return g_strcmp0(found, "0") != 0;
+}
+
 static gboolean
 has_mode(MhFeatures *self, const char *mode)
 {
@@ -100,6 +112,8 @@ ask(MhFeatures *self, MhFeature kind, const char *name)
     case MH_FEATURE_PLUGIN:
         return has_row(
             self, "SELECT 1 FROM information_schema.PLUGINS WHERE PLUGIN_NAME = %S AND PLUGIN_STATUS = 'ACTIVE'", name);
+    case MH_FEATURE_TABLESPACE:
+        return has_tablespace(self, name);
     default:
         return has_function(self, name);
     }
@@ -144,4 +158,42 @@ mh_features_object_to(MhFeatures *self, const MhObject *object)
         return NULL;
     const char *place = strstr(failure->message, "near '");
     return place != NULL ? g_strconcat("its syntax is not understood ", place, NULL) : g_strdup(failure->message);
+}
+
+/* Other refusals may be for the table's being temporary. */
+static gboolean
+holds_for_any_table(int refusal)
+{
+    /* A default, the length of a key or a column, YEAR(2), an expression, or an option. */
+    static const int numbers[] = { 1067, 1071, 1074, 1101, 1170, 1818, 1901, 1911, 3102, 3770, 3813, 3814 };
+    for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
+        if (refusal == numbers[i])
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean
+keep_out_of_binlog(MhFeatures *self)
+{
+    const MhServer *server = mh_conn_server(self->conn);
+    return !mh_server_variable_is_on(server, "log_bin") ||
+           g_strcmp0(mh_server_variable(server, "binlog_format"), "ROW") == 0 ||
+           try_statement(self, "SET sql_log_bin = %s", "0", TRUE) == 0;
+}
+
+char *
+mh_features_try_table(MhFeatures *self, const MhObject *table)
+{
+    const char verb[] = "CREATE ";
+    /* Another engine may reach outside the server. */
+    gboolean is_local = g_strcmp0(table->engine, "InnoDB") == 0 || g_strcmp0(table->engine, "MyISAM") == 0;
+    if (!is_local || !g_str_has_prefix(table->definition->str, verb) || !keep_out_of_binlog(self) ||
+        self->failure != NULL)
+        return NULL;
+    enter_some_database(self, table->database);
+    g_autoptr(GString) statement = g_string_new_len(table->definition->str, (gssize)table->definition->len);
+    g_autoptr(GError) failure = NULL;
+    if (mh_conn_run_text(self->conn, g_string_insert(statement, strlen(verb), "TEMPORARY "), &failure))
+        try_statement(self, "DROP TEMPORARY TABLE %N", table->name, TRUE);
+    return holds_for_any_table(take_refusal(self, &failure)) ? g_strdup(failure->message) : NULL;
 }

@@ -30,6 +30,9 @@ mh_column_fits(const MhColumn *from, const MhColumnDef *to)
                                ? g_utf8_make_valid(to->arguments.start, to->arguments.end - to->arguments.start)
                                : g_strdup("");
     gboolean same_type = strcmp(from->type, to->type) == 0;
+    /* These take NULL for a request to make up a value. */
+    if (from->nullable && (to->auto_increment || (to->not_null && strcmp(to->type, "timestamp") == 0)))
+        return FALSE;
     switch (from->encoding) {
     case MH_ENCODING_NUMBER:
         return same_type || strcmp(to->type, "decimal") == 0 || keeps_any_length(to->type) ||
@@ -47,4 +50,21 @@ mh_column_fits(const MhColumn *from, const MhColumnDef *to)
         return (same_type && (strcmp(to->type, "binary") != 0 || strcmp(had, has) == 0)) ||
                keeps_any_length(to->type) || (from->encoding == MH_ENCODING_TEXT && strcmp(to->type, "json") == 0);
     }
+}
+
+static gboolean
+is_short_text(const MhColumnDef *column)
+{
+    return strcmp(column->type, "char") == 0 || strcmp(column->type, "varchar") == 0;
+}
+
+gboolean
+mh_column_can_refer(const MhColumnDef *child, const MhColumnDef *parent)
+{
+    if (is_integer(child->type) && is_integer(parent->type))
+        return strcmp(child->type, parent->type) == 0 && child->is_unsigned == parent->is_unsigned;
+    if (is_short_text(child) && is_short_text(parent))
+        return child->collation == NULL || parent->collation == NULL ||
+               mh_collation_equal(child->collation, parent->collation);
+    return !(is_integer(child->type) && is_short_text(parent)) && !(is_short_text(child) && is_integer(parent->type));
 }

@@ -250,9 +250,15 @@ note_statement_word(Scanner *self, const MhLexer *word)
         expect(frame, EXPECT_TABLE, FALSE, !sees_any(word, "REFERENCES"));
     } else if (sees_any(word, "TABLE TABLES") ||
                (sees_any(word, "VIEW SEQUENCE") && sees_any(&self->previous, "CREATE DROP ALTER REPLACE"))) {
-        gboolean is_list = sees_any(&self->previous, "DROP RENAME ANALYZE OPTIMIZE CHECK REPAIR");
+        gboolean is_list = sees_any(&self->previous, "DROP RENAME ANALYZE OPTIMIZE CHECK CHECKSUM REPAIR FLUSH");
         expect(frame, EXPECT_TABLE, is_list, TRUE);
-        frame->leads_on = sees_any(&self->previous, "RENAME ALTER") ? "TO" : NULL;
+        frame->leads_on = sees_any(&self->previous, "RENAME")  ? "TO"
+                          : sees_any(&self->previous, "ALTER") ? "RENAME"
+                                                               : NULL;
+    } else if (sees_any(word, "RENAME") && g_strcmp0(frame->leads_on, "RENAME") == 0) {
+        if (sees_any(&self->lexer, "TO AS"))
+            mh_lexer_advance(&self->lexer);
+        frame->next = sees_any(&self->lexer, "COLUMN INDEX KEY") ? EXPECT_NOTHING : EXPECT_TABLE;
     } else if (sees_any(word, "INDEX") && sees_any(&self->previous, "CREATE DROP UNIQUE") && frame->leads_on == NULL) {
         frame->leads_on = "ON";
     } else if (frame->leads_on != NULL && sees_any(word, frame->leads_on)) {

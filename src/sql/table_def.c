@@ -46,6 +46,7 @@ mh_table_def_free(MhTableDef *self)
     g_ptr_array_unref(self->columns);
     g_ptr_array_unref(self->elements);
     g_free(self->engine);
+    g_free(self->tablespace);
     g_free(self);
 }
 
@@ -86,6 +87,13 @@ take_literal(MhLexer *lexer)
     mh_lexer_advance(&ahead);
     *lexer = ahead;
     return span;
+}
+
+static void
+take_default(MhLexer *lexer, MhColumnDef *column)
+{
+    column->has_default = TRUE;
+    column->default_literal = take_literal(lexer);
 }
 
 static void
@@ -141,8 +149,10 @@ parse_column(MhLexer *lexer, MhTableDef *table)
             column->stored = TRUE;
         else if (mh_lexer_accept(lexer, "AUTO_INCREMENT"))
             column->auto_increment = TRUE;
+        else if (mh_lexer_accept(lexer, "UNSIGNED"))
+            column->is_unsigned = TRUE;
         else if (mh_lexer_accept(lexer, "DEFAULT"))
-            column->default_literal = take_literal(lexer);
+            take_default(lexer, column);
         else
             mh_lexer_skip(lexer);
     }
@@ -250,6 +260,8 @@ parse_options(MhLexer *lexer, MhTableDef *table)
             table->counter = g_ascii_strtoull(lexer->token.text, NULL, 10);
         else if (mh_lexer_accept(lexer, "ENGINE"))
             take_setting(lexer, &table->engine);
+        else if (mh_lexer_accept(lexer, "TABLESPACE"))
+            take_setting(lexer, &table->tablespace);
         else if (mh_lexer_accept(lexer, "CHARSET"))
             take_setting(lexer, &charset);
         else if (mh_lexer_accept(lexer, "COLLATE"))

@@ -69,7 +69,8 @@ def test_accounts_come_back_whole(myhaul, source, target, db, dumped):
 def test_existing_accounts_stay_and_the_one_in_use_is_never_altered(myhaul, source, target, db, dumped):
     target.script(
         """CREATE USER app@localhost IDENTIFIED BY 'newer'; GRANT RELOAD ON *.* TO app@localhost;
-        CREATE USER loader@localhost IDENTIFIED BY 'of the target'; GRANT ALL ON *.* TO loader@localhost WITH GRANT OPTION"""
+        CREATE USER loader@localhost IDENTIFIED BY 'of the target';
+        GRANT ALL ON *.* TO loader@localhost WITH GRANT OPTION"""
     )
     app = describe(target, "app@localhost")
     login = {"on": target, "user": "loader", "env": {"MYSQL_PWD": "of the target"}}
@@ -136,3 +137,30 @@ def test_definers_change_only_in_the_head(myhaul, source, target, db, dump, opti
     for view, column in [("VIEWS", "TABLE"), ("ROUTINES", "ROUTINE"), ("TRIGGERS", "TRIGGER"), ("EVENTS", "EVENT")]:
         assert target.value(f"SELECT DEFINER FROM information_schema.{view} WHERE {column}_SCHEMA = %s", db) == definer
     assert target.sql("SELECT text, f() FROM v", db=db) == [(text.strip("'"),) * 2]
+
+
+def test_renamed_copy_leaves_accounts_their_rights_on_the_original(myhaul, target, db, dumped):
+    myhaul("load", "-d", dumped, "--users", on=target)
+    myhaul("load", "-d", dumped, "--users", "--drop-table", "--rename", f"{db}=copy", on=target)
+    for name in (db, "copy"):
+        with target.session(name, user="app", password="sésame".encode()) as app:
+            app.sql("INSERT INTO t VALUES (3, 4)")
+            assert app.sql("SELECT id FROM a_outer") == [(1,), (3,)]
+
+
+@pytest.mark.parametrize("flavor", ["mysql-8.4"])
+def test_partial_revoke_is_never_lifted(myhaul, source, target, db, dump, tidy):
+    with source.globals(partial_revokes=1):
+        source.script(
+            f"""CREATE USER app@localhost; GRANT SELECT ON *.* TO app@localhost;
+            REVOKE SELECT ON {db}.* FROM app@localhost"""
+        )
+        myhaul("dump", "-B", db, "-o", dump, "--users", on=source)
+        source.sql("DROP USER app@localhost")
+    assert "partial_revokes = ON" in myhaul("load", "-d", dump, "--users", on=target, status=2).stderr
+    target.create_database(db)
+    with target.globals(partial_revokes=1):
+        myhaul("load", "-d", dump, "--users", "--rename", f"{db}=copy", on=target)
+        grants = target.sql("SHOW GRANTS FOR app@localhost")
+        target.sql("DROP USER app@localhost")
+    assert sum(line.startswith("REVOKE") for (line,) in grants) == 2

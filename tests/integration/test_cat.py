@@ -93,3 +93,23 @@ def test_csv(myhaul, source, db, dump):
         "doc": "[1]",
     }
     assert text.endswith('\r\n2,"",,,,"",-0,,,,,\r\n')
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_csv_leaves_out_the_history(myhaul, source, db, dump):
+    source.script(
+        """CREATE TABLE t (v INT) WITH SYSTEM VERSIONING;
+        INSERT INTO t VALUES (1), (2); UPDATE t SET v = 3 WHERE v = 1; DELETE FROM t WHERE v = 2""",
+        db,
+    )
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    text = myhaul("cat", "-d", dump, "--format", "csv").stdout
+    assert [row["v"] for row in csv.DictReader(io.StringIO(text, newline=""))] == ["3"]
+
+
+def test_script_drops_nothing_that_it_cannot_bring_back(myhaul, dump):
+    library = Dump.from_fixture(dump)
+    assert "only rows" in myhaul("cat", "-d", dump, "--drop-table", "--no-schemas", status=2).stderr
+    assert "DROP" in myhaul("cat", "-d", dump, "--drop-table").stdout
+    library.file(library.chunks_of("visits")[0]).write_bytes(b"junk")
+    assert "DROP" not in myhaul("cat", "-d", dump, "--drop-table", status=3).stdout

@@ -107,3 +107,27 @@ def test_names_that_went_with_a_table_that_was_moved_away(myhaul, target, db, du
     stderr = myhaul("load", "-d", dump, "-T", "parent,child", on=target, status=2).stderr
     assert f"trigger {db}.noted already exists, on table parent_bad" in stderr
     assert "has_parent is taken, by table child_bad" in stderr
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_rows_alone_with_a_history_and_a_sequence(myhaul, source, target, db, dump):
+    source.script(
+        """CREATE SEQUENCE s; CREATE TABLE t (id INT DEFAULT NEXTVAL(s)) WITH SYSTEM VERSIONING;
+        INSERT INTO t () VALUES (); DELETE FROM t""",
+        db,
+    )
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    myhaul("load", "-d", dump, "--no-data", on=target)
+    assert "SETVAL" in myhaul("load", "-d", dump, "--no-schemas", on=target).warnings[0]
+    assert "already holds rows" in myhaul("load", "-d", dump, "--no-schemas", on=target, status=2).stderr
+
+
+@pytest.mark.parametrize("flavor", ["mysql-8.4"])
+def test_part_of_a_table_replaces_it_and_text_becomes_json(myhaul, source, target, db, dump):
+    source.script("CREATE TABLE t (doc TEXT); INSERT INTO t VALUES ('1'), ('2')", db)
+    myhaul("dump", "-B", db, "-o", dump, "--where", "doc = 1", on=source)
+    assert myhaul("load", "-d", dump, on=target).warnings == []
+    target.sql("ALTER TABLE t MODIFY doc JSON", db=db)
+    stderr = myhaul("load", "-d", dump, "--if-exists", "truncate", on=target).stderr
+    assert "column doc was dumped as text" in stderr
+    assert "only those where doc = 1" in stderr

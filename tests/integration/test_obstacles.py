@@ -95,3 +95,49 @@ def test_view_over_a_program_whose_definer_is_missing(myhaul, source, target, db
     stderr = myhaul("load", "-d", dump, "--replace-definer", "ghost@x", on=target, status=2).stderr
     assert f"view {db}.calls uses function {db}.f" in stderr
     assert f"view {db}.nests uses view {db}.calls" in stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("INT", "BIGINT"), ("INT", "INT UNSIGNED"), ("CHAR(9) COLLATE latin1_bin", "CHAR(9) COLLATE utf8mb4_bin")],
+)
+def test_foreign_key_to_a_table_that_was_altered_since(myhaul, source, target, db, dump, old, new):
+    schema = (
+        "CREATE TABLE p (id {0} PRIMARY KEY); CREATE TABLE c (p {0}, CONSTRAINT k FOREIGN KEY (p) REFERENCES p (id))"
+    )
+    source.script(schema.format(old), db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    target.create_database(db)
+    target.script(schema.format(new), db)
+    for table in "pc":
+        assert (
+            "key k would break" in myhaul("load", "-d", dump, "-T", table, "--drop-table", on=target, status=2).stderr
+        )
+    myhaul("load", "-d", dump, "--drop-table", on=target)
+    myhaul("load", "-d", dump, "-T", "p", "--drop-table", on=target)
+    assert_same(source, target, db)
+
+
+@pytest.mark.parametrize("flavor", ["mysql-8.4"])
+def test_missing_tablespace(myhaul, source, target, db, dump):
+    source.script(f"CREATE TABLESPACE ts_{db}; CREATE TABLE t (v INT) TABLESPACE ts_{db}", db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    assert f"no tablespace ts_{db}" in myhaul("load", "-d", dump, on=target, status=2).stderr
+    target.sql(f"CREATE TABLESPACE ts_{db}")
+    myhaul("load", "-d", dump, "--verify", on=target)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("MODIFY at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP", "column at of"),
+        ("MODIFY n INT AUTO_INCREMENT PRIMARY KEY", "column n of"),
+        ("ADD more INT NOT NULL", "Give it a DEFAULT"),
+    ],
+)
+def test_target_that_would_make_up_values(myhaul, source, target, db, dump, change, cause):
+    source.script("CREATE TABLE t (n INT, at TIMESTAMP NULL); INSERT INTO t VALUES (NULL, NULL)", db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    myhaul("load", "-d", dump, "--no-data", on=target)
+    target.sql(f"ALTER TABLE t {change}", db=db)
+    assert cause in myhaul("load", "-d", dump, "--no-schemas", on=target, status=2).stderr

@@ -127,3 +127,16 @@ def test_rules_that_cannot_be_meant(myhaul, source, target, db, dump, live):
         options = [word for rule in rules for word in ("--rename", rule)]
         assert cause in myhaul("load", "-d", dump, "--drop-table", *options, on=target, status=2).stderr
     assert_same(source, target, db)
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_copy_that_reaches_what_keeps_its_name_is_named(myhaul, source, target, db, dump):
+    source.script(
+        """CREATE TABLE t (v INT) ENGINE = MyISAM; CREATE TABLE merged (v INT) ENGINE = MERGE UNION = (t);
+        CREATE TRIGGER g AFTER INSERT ON t FOR EACH ROW CALL util.note()""",
+        db,
+    )
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    assert "call util.note" in myhaul("load", "-d", dump, "--rename", f"{db}=copy", on=target).warnings[0]
+    result = myhaul("load", "-d", dump, "-T", "merged", "--rename", f"{db}.merged={db}.old", on=target)
+    assert f"call {db}.t" in result.warnings[0]

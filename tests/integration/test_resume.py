@@ -260,3 +260,27 @@ def test_transactions_stay_under_the_binlog_cache(myhaul, source, target, db, du
         load_until(myhaul, target, nth(4, commits), "-d", dump)
         myhaul("load", "-d", dump, "--resume", on=target)
     assert_same(source, target, db)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_crash_just_before_the_journal_goes(myhaul, source, new_server, db, dump):
+    source.script("CREATE TABLE t (v INT); CREATE TABLE m (v INT) ENGINE = MEMORY; INSERT INTO m VALUES (1)", db)
+    source.sql("INSERT INTO t SELECT seq FROM seq_1_to_1000", db=db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    server = new_server()
+    at, crashed = nth(1, lambda statement: statement.text.startswith("DROP TABLE") and "_myhaul" in statement.text), []
+    with Tap(server, lambda s: at(s) and crashed.append(server.kill())).running(myhaul, "load", "-d", dump) as it:
+        wait_until(lambda: crashed, "the crash")
+        server.start()
+        it.wait()
+    assert_same(source, server, db)
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_starting_over_names_a_trigger_that_was_set_aside_and_is_lost(myhaul, target, db, dumped):
+    myhaul("load", "-d", dumped, "--no-data", on=target)
+    target.sql("CREATE TRIGGER mine BEFORE INSERT ON parent FOR EACH ROW SET @v = 1", db=db)
+    load_until(myhaul, target, nth(1, commits), "-d", dumped, "--no-schemas")
+    stderr = myhaul("load", "-d", dumped, "--drop-table", on=target).stderr
+    assert f"trigger {db}.mine goes with its table" in stderr

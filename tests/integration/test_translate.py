@@ -86,6 +86,9 @@ UNTRANSLATABLE = {
         "table DB.history": "CREATE TABLE history (v INT) WITH SYSTEM VERSIONING",
         "table DB.aria": "CREATE TABLE aria (v INT) ENGINE = Aria",
         "table DB.long_key": "CREATE TABLE long_key (v TEXT UNIQUE)",
+        "table DB.wide_key": "CREATE TABLE wide_key (v VARCHAR(2000) CHARSET utf8mb4 UNIQUE)",
+        "table DB.checked": "CREATE TABLE checked (a INT, b INT CHECK (b > a))",
+        "table DB.short_year": "CREATE TABLE short_year (v YEAR(2))",
         "table DB.kid": """SET foreign_key_checks = 0; CREATE TABLE mother (id INT, KEY k (id));
             CREATE TABLE kid (m INT, FOREIGN KEY (m) REFERENCES mother (id)); ALTER TABLE mother DROP KEY k""",
         "view DB.v": "CREATE VIEW v AS SELECT natural_sort_key('a') AS k",
@@ -94,6 +97,7 @@ UNTRANSLATABLE = {
     },
     "mysql-8.4": {
         "table DB.functional": "CREATE TABLE functional (v INT, KEY ((v + 1)))",
+        "table DB.squeezed": "CREATE TABLE squeezed (v INT) COMPRESSION = 'zlib'",
         "table DB.lax": "CREATE TABLE lax (v INT, CHECK (v > 0) NOT ENFORCED)",
         "table DB.japanese": "CREATE TABLE japanese (v TEXT COLLATE utf8mb4_ja_0900_as_cs_ks)",
         "view DB.v": "CREATE VIEW v AS SELECT is_uuid('a') AS k",

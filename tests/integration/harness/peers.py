@@ -143,7 +143,7 @@ class FileAskingServer(Peer):
         wire.send_ok()
         while (command := wire.receive()) != b"\x01":
             statement = command[1:]
-            if statement.startswith(self.cue):
+            if command.startswith(COM_QUERY + self.cue):
                 self.requests += 1
                 wire.send(b"\xfb" + self.name)
                 while piece := wire.receive():
