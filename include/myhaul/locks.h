@@ -20,7 +20,8 @@ gboolean mh_conn_lock_global(MhConn *conn, GError **error);
 /* Holds the MhObjects still for this connection, which ends its transaction. `allow_inserts` lets others add rows
  * that the holder does not see, where the engine can. The server's limit on the wait is for each table in turn, so
  * `warden` ends a wait that goes on after `seconds` in all. */
-gboolean mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden, guint seconds, GError **error);
+gboolean mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden,
+                             guint seconds, GError **error);
 /* Ends either of the two above. On MySQL, after LOCK TABLES, it ends the session's backup lock too. */
 gboolean mh_conn_unlock(MhConn *conn, GError **error);
 

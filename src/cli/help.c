@@ -188,7 +188,8 @@ mh_help_markdown(void)
     g_string_append(page, "\n## Exit status\n\n| Status | Meaning |\n|---|---|\n");
     for (gsize i = 0; i < G_N_ELEMENTS(exit_statuses); i++)
         g_string_append_printf(page, "| %s | %s |\n", exit_statuses[i].status, exit_statuses[i].meaning);
-    g_string_append(page,
-                    "\nSIGINT, SIGTERM, SIGHUP and SIGQUIT stop a run after it has cleaned up. A second one ends it at once.\n");
+    g_string_append(
+        page,
+        "\nSIGINT, SIGTERM, SIGHUP and SIGQUIT stop a run after it has cleaned up. A second one ends it at once.\n");
     return g_string_free(page, FALSE);
 }

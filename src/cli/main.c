@@ -169,7 +169,8 @@ report_failure(MhLog *log, const MhCommand *command, const GError *error, int st
     mh_log(log, MH_LOG_ERROR, "stopped by %s before the work was done",
            stop_signal == SIGINT    ? "SIGINT"
            : stop_signal == SIGTERM ? "SIGTERM"
-           : stop_signal == SIGHUP ? "SIGHUP" : "SIGQUIT");
+           : stop_signal == SIGHUP  ? "SIGHUP"
+                                    : "SIGQUIT");
     return SIGNAL_STATUS_BASE + stop_signal;
 }
 

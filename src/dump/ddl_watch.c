@@ -96,7 +96,9 @@ mh_ddl_watch_check_start(const MhDdlWatch *self, MhConn *conn, GError **error)
     if (!mh_activity_status(conn, RENAME_COUNTERS, &renames, error))
         return FALSE;
     if (renames != self->renames)
-        g_set_error(error, MH_SCHEMA_ERROR, 0, "RENAME or ALTER TABLE ran while the snapshot was being taken. Run the dump again, when no DDL runs");
+        g_set_error(
+            error, MH_SCHEMA_ERROR, 0,
+            "RENAME or ALTER TABLE ran while the snapshot was being taken. Run the dump again, when no DDL runs");
     return renames == self->renames;
 }
 

@@ -81,11 +81,13 @@ take_snapshot(MhSnapshot *snapshot, const MhSelection *selection, MhCatalog *cat
         return FALSE;
     g_ptr_array_extend_and_steal(catalog->objects, objects);
     if (!mh_inspect_check_visible(control, catalog->objects, selection, run->log, error) ||
-        (mh_selection_wants_users(selection) && (catalog->accounts = mh_accounts_read(control, run->log, error)) == NULL) ||
+        (mh_selection_wants_users(selection) &&
+         (catalog->accounts = mh_accounts_read(control, run->log, error)) == NULL) ||
         !mh_snapshot_open(snapshot, catalog->objects, &catalog->origin, error))
         return FALSE;
-    return !catalog->origin.consistent || (mh_schema_confirm(control, selection, catalog->objects, error) &&
-                                           (catalog->accounts == NULL || mh_schema_confirm_accounts(control, catalog->accounts, error)));
+    return !catalog->origin.consistent ||
+           (mh_schema_confirm(control, selection, catalog->objects, error) &&
+            (catalog->accounts == NULL || mh_schema_confirm_accounts(control, catalog->accounts, error)));
 }
 
 /* DDL that ends while the lock is awaited costs a fresh start, not the dump. */

@@ -114,8 +114,7 @@ deal_with(MhLocker *self, const MhStatement *query, const char *lock, GError **e
 static gboolean
 try_once(MhLocker *self, const MhLockRequest *request, char **obstacle, GError **error)
 {
-    g_autoptr(GPtrArray) queries =
-        mh_find_long_queries(self->control, request->reach, self->run->cancellable, error);
+    g_autoptr(GPtrArray) queries = mh_find_long_queries(self->control, request->reach, self->run->cancellable, error);
     if (queries == NULL)
         return FALSE;
     for (guint i = 0; i < queries->len; i++)
@@ -205,8 +204,10 @@ mh_locker_acquire_global(MhLocker *self, MhConn *conn, gboolean with_backup_lock
 {
     const MhServer *server = mh_conn_server(conn);
     GlobalLock lock = { conn, with_backup_lock ? self->control : NULL };
-    MhLockRequest request = { "global read lock", { .reads = !mh_server_is_mariadb(server) || !mh_server_has_backup_lock(server) },
-                              attempt_global, &lock };
+    MhLockRequest request = { "global read lock",
+                              { .reads = !mh_server_is_mariadb(server) || !mh_server_has_backup_lock(server) },
+                              attempt_global,
+                              &lock };
     return mh_locker_acquire(self, &request, error);
 }
 
@@ -217,7 +218,8 @@ describe_upstreams(const MhLocker *self, gboolean is_trusted, MhOrigin *origin, 
     g_autoptr(GPtrArray) upstreams = mh_upstream_list_new();
     g_autoptr(GArray) channels = mh_replica_channels(self->control, upstreams, &failure);
     if (channels == NULL && mh_error_is_denial(failure) && mh_replica_seems_set_up(self->control))
-        mh_log(self->run->log, MH_LOG_WARNING, "the replica's position in its source is left out: it needs GRANT SLAVE MONITOR");
+        mh_log(self->run->log, MH_LOG_WARNING,
+               "the replica's position in its source is left out: it needs GRANT SLAVE MONITOR");
     if (channels == NULL)
         return mh_error_is_denial(failure) || mh_pass_on(&failure, error);
     for (guint i = 0; i < channels->len; i++) {
@@ -228,7 +230,8 @@ describe_upstreams(const MhLocker *self, gboolean is_trusted, MhOrigin *origin, 
                                                           : "the account may not pause replication";
         channel->position->position_exact = is_trusted && doubt == NULL;
         if (is_trusted && doubt != NULL)
-            mh_log(self->run->log, MH_LOG_WARNING, "the position in the source %s is not exact: %s", channel->position->host, doubt);
+            mh_log(self->run->log, MH_LOG_WARNING, "the position in the source %s is not exact: %s",
+                   channel->position->host, doubt);
     }
     g_clear_pointer(&origin->upstreams, g_ptr_array_unref);
     origin->upstreams = upstreams->len > 0 ? g_steal_pointer(&upstreams) : NULL;

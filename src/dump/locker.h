@@ -20,15 +20,16 @@ typedef struct {
     gpointer data;
 } MhLockRequest;
 
-/* Waits for a moment without long queries, pauses replication where that does no harm, and tries; again and again, until MH_ERROR_BUSY. On
- * success replication stays paused. */
+/* Waits for a moment without long queries, pauses replication where that does no harm, and tries; again and again,
+ * until MH_ERROR_BUSY. On success replication stays paused. */
 gboolean mh_locker_acquire(MhLocker *self, const MhLockRequest *request, GError **error);
 
 /* The global read lock on `conn` and, if asked, the backup lock on the control connection. */
 gboolean mh_locker_acquire_global(MhLocker *self, MhConn *conn, gboolean with_backup_lock, GError **error);
 /* Runs `lock` with the short wait. */
 gboolean mh_lock_briefly(MhConn *conn, gboolean (*lock)(MhConn *, GError **), GError **error);
-gboolean mh_lock_tables_briefly(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden, GError **error);
+gboolean mh_lock_tables_briefly(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden,
+                                GError **error);
 
 /* Starts again those that were running. Release the global lock first. */
 gboolean mh_locker_resume(MhLocker *self, GError **error);

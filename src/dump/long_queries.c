@@ -24,8 +24,16 @@ sees_one_of(const MhLexer *lexer, const char *const *words)
 static gboolean
 may_read_tables(const MhLexer *lexer)
 {
-    static const char *const waits[] = { "GET_LOCK", "RELEASE_LOCK", "SLEEP", "MASTER_POS_WAIT", "SOURCE_POS_WAIT",
-                                         "MASTER_GTID_WAIT", "WAIT_FOR_EXECUTED_GTID_SET", "CONCAT", "IF", NULL };
+    static const char *const waits[] = { "GET_LOCK",
+                                         "RELEASE_LOCK",
+                                         "SLEEP",
+                                         "MASTER_POS_WAIT",
+                                         "SOURCE_POS_WAIT",
+                                         "MASTER_GTID_WAIT",
+                                         "WAIT_FOR_EXECUTED_GTID_SET",
+                                         "CONCAT",
+                                         "IF",
+                                         NULL };
     return mh_lexer_sees(lexer, "FROM") ||
            (lexer->token.kind != MH_TOKEN_SYMBOL && *lexer->next == '(' && !sees_one_of(lexer, waits));
 }
@@ -35,7 +43,8 @@ static gboolean
 names_one_of(const MhStatement *statement, const GPtrArray *tables)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (MhLexer lexer = mh_lexer_start(statement->text, strlen(statement->text), NULL); !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
+    for (MhLexer lexer = mh_lexer_start(statement->text, strlen(statement->text), NULL); !mh_lexer_at_end(&lexer);
+         mh_lexer_advance(&lexer))
         g_hash_table_add(names, g_string_free(mh_token_value(&lexer.token), FALSE));
     for (guint i = 0; i < tables->len; i++) {
         const MhObject *table = tables->pdata[i];
@@ -60,7 +69,8 @@ is_in_the_way(const MhStatement *statement, MhLockReach reach)
     if (!sees_one_of(&lexer, reads))
         return TRUE;
     for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
-        if ((reach.reads && may_read_tables(&lexer)) || mh_lexer_sees(&lexer, "UPDATE") || mh_lexer_sees(&lexer, "DELETE"))
+        if ((reach.reads && may_read_tables(&lexer)) || mh_lexer_sees(&lexer, "UPDATE") ||
+            mh_lexer_sees(&lexer, "DELETE"))
             return TRUE;
     /* The end of a long text is not known. */
     return reach.reads && strlen(statement->text) >= MH_STATEMENT_TEXT_LIMIT;

@@ -141,7 +141,9 @@ static gboolean
 prepare_without_lock(MhSnapshot *snapshot, MhLocker *locker, GError **error)
 {
     MhLockRequest request = { snapshot->held->len > 0 ? "lock on the non-transactional tables" : "pause of replication",
-                              { .tables = snapshot->held }, attempt_held, snapshot };
+                              { .tables = snapshot->held },
+                              attempt_held,
+                              snapshot };
     if (!mh_locker_acquire(locker, &request, error))
         return FALSE;
     mh_locker_watch_xa(locker);

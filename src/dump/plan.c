@@ -66,7 +66,8 @@ check_method(MhDumpPlan *self, MhConn *conn, const MhPowers *powers)
         g_ptr_array_add(self->advice, g_strconcat("the position would not be exact: ", xa_doubt, NULL));
     g_autoptr(GPtrArray) upstreams = mh_upstream_list_new();
     g_autoptr(GArray) channels = mh_replica_channels(conn, upstreams, NULL);
-    add_if(self->advice, channels == NULL && mh_replica_seems_set_up(conn), "recording the position in the source needs GRANT SLAVE MONITOR ON *.*");
+    add_if(self->advice, channels == NULL && mh_replica_seems_set_up(conn),
+           "recording the position in the source needs GRANT SLAVE MONITOR ON *.*");
     add_if(self->advice, !powers->process, "seeing long queries and RENAMEs needs GRANT PROCESS ON *.*");
     add_if(self->advice, !powers->position && mh_server_variable_is_on(server, "log_bin"),
            "recording the binlog position needs GRANT REPLICATION CLIENT ON *.*");
@@ -110,7 +111,8 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
     if (!mh_inspect_check_visible(conn, self->objects, selection, run->log, &hidden))
         g_ptr_array_add(self->obstacles, g_strdup(hidden->message));
     g_autoptr(GError) unreadable = NULL;
-    g_autoptr(GPtrArray) accounts = mh_selection_wants_users(selection) ? mh_accounts_read(conn, run->log, &unreadable) : NULL;
+    g_autoptr(GPtrArray) accounts =
+        mh_selection_wants_users(selection) ? mh_accounts_read(conn, run->log, &unreadable) : NULL;
     if (unreadable != NULL)
         g_ptr_array_add(self->obstacles, g_strdup(unreadable->message));
     self->lock = options->lock == MH_LOCK_AUTO ? mh_method_next(MH_LOCK_AUTO, &powers, conn) : options->lock;

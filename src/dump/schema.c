@@ -132,6 +132,7 @@ mh_schema_confirm_accounts(MhConn *conn, const GPtrArray *accounts, GError **err
                    g_strv_equal((const char *const *)before->grants, (const char *const *)now->grants);
     }
     if (present != NULL && !are_same)
-        g_set_error(error, MH_SCHEMA_ERROR, 0, "the accounts changed while the snapshot was being taken. Run the dump again");
+        g_set_error(error, MH_SCHEMA_ERROR, 0,
+                    "the accounts changed while the snapshot was being taken. Run the dump again");
     return are_same;
 }

@@ -167,8 +167,9 @@ announce(const MhSnapshot *self, const MhOrigin *origin)
     if (origin->consistent)
         mh_log(self->run->log, MH_LOG_INFO, "snapshot taken with --lock %s; DDL %s", origin->lock_method,
                !self->blocks_ddl ? "on a table not yet read would fail the dump"
-               : mh_server_backup_lock_blocks_myisam(self->server) ? "waits until the dump ends, as do writes to any MyISAM table"
-               : "waits until the dump ends");
+               : mh_server_backup_lock_blocks_myisam(self->server)
+                   ? "waits until the dump ends, as do writes to any MyISAM table"
+                   : "waits until the dump ends");
     if (self->held->len == 0)
         return;
     gboolean to_the_end = self->blocks_ddl && mh_server_backup_lock_blocks_myisam(self->server);
@@ -181,7 +182,8 @@ gboolean
 mh_snapshot_open(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, GError **error)
 {
     if (!connect_holders(self, objects, error) || !open_by_best_method(self, objects, origin, error) ||
-        !set_lock_waits(self, error) || (self->watch != NULL && !mh_ddl_watch_check_start(self->watch, self->control, error)))
+        !set_lock_waits(self, error) ||
+        (self->watch != NULL && !mh_ddl_watch_check_start(self->watch, self->control, error)))
         return FALSE;
     for (guint i = 0; self->watch != NULL && i < self->workers->len; i++)
         if (!mh_conn_mark_locks(self->workers->pdata[i], error))

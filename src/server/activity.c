@@ -49,10 +49,11 @@ add_statements(MhConn *conn, MhResult *rows, GPtrArray *statements)
 GPtrArray *
 mh_activity_statements(MhConn *conn, GError **error)
 {
-    g_autoptr(MhResult) rows = mh_conn_query(conn, error,
-                                             "SELECT ID, USER, TIME, LEFT(INFO, %U), DB, STATE FROM information_schema.PROCESSLIST"
-                                             " WHERE INFO IS NOT NULL AND COMMAND <> 'Sleep' AND ID <> CONNECTION_ID()",
-                                             (guint64)MH_STATEMENT_TEXT_LIMIT);
+    g_autoptr(MhResult) rows =
+        mh_conn_query(conn, error,
+                      "SELECT ID, USER, TIME, LEFT(INFO, %U), DB, STATE FROM information_schema.PROCESSLIST"
+                      " WHERE INFO IS NOT NULL AND COMMAND <> 'Sleep' AND ID <> CONNECTION_ID()",
+                      (guint64)MH_STATEMENT_TEXT_LIMIT);
     if (rows == NULL)
         return NULL;
     GPtrArray *statements = g_ptr_array_new_with_free_func(statement_free);
@@ -66,7 +67,8 @@ mh_activity_silent_holders(MhConn *conn, gboolean with_read_locks, GError **erro
     /* InnoDB tells the start of a transaction in the system's time zone. */
     static const char *const queries[] = {
         "SELECT ID, USER, 0, 'a replicated transaction', NULL, STATE FROM information_schema.PROCESSLIST"
-        " JOIN information_schema.INNODB_TRX ON trx_mysql_thread_id = ID WHERE USER = 'system user' AND (trx_state = 'LOCK WAIT'"
+        " JOIN information_schema.INNODB_TRX ON trx_mysql_thread_id = ID WHERE USER = 'system user' AND (trx_state = "
+        "'LOCK WAIT'"
         " OR trx_started < CONVERT_TZ(SYSDATE(), '+00:00', 'SYSTEM') - INTERVAL 2 SECOND)",
         "SELECT PROCESSLIST_ID, PROCESSLIST_USER, PROCESSLIST_TIME,"
         " CONCAT('LOCK TABLES ', OBJECT_SCHEMA, '.', OBJECT_NAME, ' READ'), NULL, NULL"

@@ -251,7 +251,8 @@ guard(const MhConn *self, MhConn *warden, guint seconds)
     struct pollfd answer = { .fd = self->socket, .events = POLLIN };
     for (int wait = (int)seconds * 1000; poll(&answer, 1, wait) == 0; wait = GUARD_POLL_MS) {
         g_autofree char *waits = mh_conn_query_text(
-            warden, NULL, "SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = %U AND STATE LIKE %S", self->id, "Waiting for%");
+            warden, NULL, "SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = %U AND STATE LIKE %S", self->id,
+            "Waiting for%");
         if (waits == NULL || *waits != '\0')
             return waits != NULL && mh_conn_run(warden, NULL, "KILL QUERY %U", self->id);
     }
@@ -267,7 +268,8 @@ mh_conn_run_guarded(MhConn *self, const GString *statement, MhConn *warden, guin
     gboolean answered = sent && !mysql_read_query_result(self->mysql);
     mh_conn_tick(self);
     guint number = mysql_errno(self->mysql);
-    return answered || mh_conn_fail(self, was_ended && !ends_connection(number) ? MH_ER_LOCK_WAIT_TIMEOUT : number, mysql_error(self->mysql), error);
+    return answered || mh_conn_fail(self, was_ended && !ends_connection(number) ? MH_ER_LOCK_WAIT_TIMEOUT : number,
+                                    mysql_error(self->mysql), error);
 }
 
 gboolean

@@ -193,7 +193,7 @@ mh_features_try_table(MhFeatures *self, const MhObject *table)
     enter_some_database(self, table->database);
     g_autoptr(GString) statement = g_string_new_len(table->definition->str, (gssize)table->definition->len);
     g_autoptr(GError) failure = NULL;
-    if (mh_conn_run_text(self->conn, g_string_insert(statement, strlen(verb), "TEMPORARY "), &failure))
+    if (mh_conn_run_text(self->conn, g_string_insert(statement, (gssize)strlen(verb), "TEMPORARY "), &failure))
         try_statement(self, "DROP TEMPORARY TABLE %N", table->name, TRUE);
     return holds_for_any_table(take_refusal(self, &failure)) ? g_strdup(failure->message) : NULL;
 }

@@ -53,7 +53,8 @@ mh_conn_lock_global(MhConn *conn, GError **error)
 }
 
 gboolean
-mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden, guint seconds, GError **error)
+mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden, guint seconds,
+                    GError **error)
 {
     g_autoptr(GString) statement = g_string_new("LOCK TABLES ");
     for (guint i = 0; i < tables->len; i++) {

@@ -26,7 +26,9 @@ find_harm_of_pause(const MhResult *row)
         return "a pause would erase its UNTIL condition";
     /* MariaDB, following by GTID, discards the relay log when both threads have been stopped. */
     gboolean by_gtid = !field_is(row, "Using_Gtid", NULL) && !field_is(row, "Using_Gtid", "No");
-    return by_gtid && field_is(row, "Slave_IO_Running", "No") ? "a pause would discard its relay log, with its receiver stopped" : NULL;
+    return by_gtid && field_is(row, "Slave_IO_Running", "No")
+               ? "a pause would discard its relay log, with its receiver stopped"
+               : NULL;
 }
 
 static MhChannel
@@ -46,8 +48,10 @@ read_channel(const MhServer *server, const MhResult *row)
     upstream->gtid_set = copy_field(row, "Gtid_Slave_Pos", "Executed_Gtid_Set");
     gboolean has_failed = mh_result_number(row, mh_result_column(row, "Last_SQL_Errno")) != 0;
     gboolean commits_out_of_order = mh_server_variable_number(server, "slave_parallel_workers") > 1 &&
-                                    !mh_server_is_mariadb(server) && !mh_server_variable_is_on(server, "slave_preserve_commit_order");
-    return (MhChannel){ upstream, g_strcmp0(applying, "Yes") == 0, find_harm_of_pause(row), has_failed && commits_out_of_order };
+                                    !mh_server_is_mariadb(server) &&
+                                    !mh_server_variable_is_on(server, "slave_preserve_commit_order");
+    return (MhChannel){ upstream, g_strcmp0(applying, "Yes") == 0, find_harm_of_pause(row),
+                        has_failed && commits_out_of_order };
 }
 
 GArray *

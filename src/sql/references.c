@@ -352,7 +352,7 @@ close_bracket(Scanner *self)
 static void
 take_symbol(Scanner *self)
 {
-    char symbol = self->lexer.token.kind == MH_TOKEN_SYMBOL ? *self->lexer.token.text : '\0';
+    int symbol = self->lexer.token.kind == MH_TOKEN_SYMBOL ? *self->lexer.token.text : '\0';
     mh_lexer_advance(&self->lexer);
     if (symbol == ';') {
         start_statement(self);
