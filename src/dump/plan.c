@@ -111,7 +111,7 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
     if (!mh_inspect_check_visible(conn, self->objects, selection, run->log, &hidden))
         g_ptr_array_add(self->obstacles, g_strdup(hidden->message));
     g_autoptr(GError) unreadable = NULL;
-    g_autoptr(GPtrArray) accounts =
+    G_GNUC_UNUSED g_autoptr(GPtrArray) accounts =
         mh_selection_wants_users(selection) ? mh_accounts_read(conn, run->log, &unreadable) : NULL;
     if (unreadable != NULL)
         g_ptr_array_add(self->obstacles, g_strdup(unreadable->message));

@@ -52,8 +52,8 @@ test_database(void)
     static const char *const patterns[] = {
         "SELECT [db].t.a, [db].f(1), 'db.t', \"db.t\", @db.t, db FROM [db].t /* db.t */, other.db",
         "SELECT db.a FROM db",
-        "BEGIN ALTER TABLE [db].db RENAME [db].a; ALTER TABLE db RENAME AS [db].a; ALTER TABLE db RENAME TO [db].a; "
-        "END",
+        "BEGIN ALTER TABLE [db].db RENAME [db].a; ALTER TABLE db RENAME AS [db].a; END",
+        "ALTER TABLE db RENAME TO [db].a",
         "CHECKSUM TABLE db, [db].t",
         "SELECT db.a, db.* FROM t AS db JOIN [db].u ON db.a = [db].u.a",
         "SELECT (SELECT db.a) FROM [db].db",
