@@ -36,6 +36,6 @@ unit_tests() {
 
 # integration_tests BUILD_DIR [PYTEST_OPTION...]
 integration_tests() {
-    # Each worker runs four servers or more.
-    MYHAUL=$1/myhaul "$VENV/bin/pytest" --quiet --numprocesses "$(nproc)" --maxprocesses 4 "${@:2}"
+    # One worker more than cores, since tests wait for locks and timeouts. Each runs four servers or more.
+    MYHAUL=$1/myhaul "$VENV/bin/pytest" --quiet --numprocesses "$(($(nproc) + 1))" --maxprocesses 4 "${@:2}"
 }
