@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import pymysql
 import pytest
@@ -46,8 +46,7 @@ def finish(process, status=0):
 
 def drop_connections(server):
     for number, *_ in client_sessions(server):
-        with suppress(pymysql.MySQLError):  # It may have gone by itself.
-            server.sql(f"KILL {number}")
+        server.kill_session(number)
 
 
 def variables(myhaul, server, **options):

@@ -2,7 +2,7 @@
 
 import signal
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from uuid import uuid4
 
 import pymysql
@@ -141,7 +141,7 @@ def cluster(shared_server, flavor, runner):
         primary.sql("GRANT REPLICATION SLAVE ON *.* TO copier@127.0.0.1")
         # MariaDB cannot reset a binlog that a departed replica's session still has open.
         for (session,) in primary.sql("SELECT ID FROM information_schema.PROCESSLIST WHERE USER = 'copier'"):
-            primary.sql(f"KILL {session}")
+            primary.kill_session(session)
         gone = "SELECT COUNT(*) = 0 FROM information_schema.PROCESSLIST WHERE USER = 'copier'"
         wait_until(lambda primary=primary, gone=gone: primary.value(gone), "the last test's sessions to end")
         forget_binlog(primary)
@@ -224,8 +224,7 @@ def test_applier_is_restarted_after_a_failure_during_its_pause(myhaul, cluster, 
             wait_until(lambda: started, "the process to be known")[0].send_signal(signal.SIGTERM)
             return
         for session, *_ in client_sessions(cluster.replica):
-            with suppress(pymysql.OperationalError):  # It has just ended.
-                cluster.replica.sql(f"KILL {session}")
+            cluster.replica.kill_session(session)
 
     started = []
     with Tap(cluster.replica, strike).dumping(myhaul, "-B", "east", "-o", dump) as process:

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import pymysql
+from pymysql.constants import ER
 
 SYSTEM_DATABASES = frozenset({"information_schema", "mysql", "performance_schema", "sys"})
 
@@ -296,6 +297,14 @@ class Server:
     def value(self, statement: str, *args: object, db: str | None = None) -> Any:
         with self.session(db) as session:
             return session.value(statement, *args)
+
+    def kill_session(self, number: int) -> None:
+        """Ends a session, unless it has just ended by itself."""
+        try:
+            self.sql(f"KILL {number}")
+        except pymysql.OperationalError as error:
+            if error.args[0] != ER.NO_SUCH_THREAD:
+                raise
 
     def script(self, text: str | bytes, db: str | None = None) -> None:
         """Feeds statements to the stock client, which understands DELIMITER, and raises at the first error."""
