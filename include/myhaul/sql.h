@@ -41,6 +41,8 @@ gboolean mh_lexer_at_end(const MhLexer *self);
 gboolean mh_lexer_sees(const MhLexer *self, const char *words);
 /* Likewise, and passes them if so. */
 gboolean mh_lexer_accept(MhLexer *self, const char *words);
+/* Whether the token is one of these space-separated words, in any case. */
+gboolean mh_lexer_sees_any(const MhLexer *self, const char *words);
 /* Passes a name, quoted or not, and returns it. NULL if something else is there. */
 char *mh_lexer_take_name(MhLexer *self);
 /* Passes one token or, standing on '(', all up to its ')'. */

@@ -70,18 +70,22 @@ watch_signals(void *data)
     return NULL;
 }
 
+static const struct {
+    int number;
+    const char *name;
+} stop_signals[] = { { SIGINT, "SIGINT" }, { SIGTERM, "SIGTERM" }, { SIGHUP, "SIGHUP" }, { SIGQUIT, "SIGQUIT" } };
+
 /* Must precede every other thread, since they inherit the mask. */
 static gboolean
 start_watch(SignalWatch *watch, GError **error)
 {
-    static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
     sigemptyset(&watch->signals);
     for (gsize i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
         struct sigaction action;
         /* One that is ignored, as under nohup, stays so. */
-        if (sigaction(stop_signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
-            sigaddset(&watch->signals, stop_signals[i]);
-            watch->wake_signal = stop_signals[i];
+        if (sigaction(stop_signals[i].number, NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
+            sigaddset(&watch->signals, stop_signals[i].number);
+            watch->wake_signal = stop_signals[i].number;
         }
     }
     if (watch->wake_signal == 0)
@@ -166,11 +170,9 @@ report_failure(MhLog *log, const MhCommand *command, const GError *error, int st
         return failure_status(command, error);
     }
     mh_log(log, MH_LOG_DETAIL, "%s", error->message);
-    mh_log(log, MH_LOG_ERROR, "stopped by %s before the work was done",
-           stop_signal == SIGINT    ? "SIGINT"
-           : stop_signal == SIGTERM ? "SIGTERM"
-           : stop_signal == SIGHUP  ? "SIGHUP"
-                                    : "SIGQUIT");
+    for (gsize i = 0; i < G_N_ELEMENTS(stop_signals); i++)
+        if (stop_signals[i].number == stop_signal)
+            mh_log(log, MH_LOG_ERROR, "stopped by %s before the work was done", stop_signals[i].name);
     return SIGNAL_STATUS_BASE + stop_signal;
 }
 

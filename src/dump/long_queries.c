@@ -12,30 +12,14 @@
 #define MOST_LOOKS 4
 #define SHOWN_CHARACTERS 120
 
-static gboolean
-sees_one_of(const MhLexer *lexer, const char *const *words)
-{
-    while (*words != NULL && !mh_lexer_sees(lexer, *words))
-        words++;
-    return *words != NULL;
-}
-
 /* A stored function may have tables open. */
 static gboolean
 may_read_tables(const MhLexer *lexer)
 {
-    static const char *const waits[] = { "GET_LOCK",
-                                         "RELEASE_LOCK",
-                                         "SLEEP",
-                                         "MASTER_POS_WAIT",
-                                         "SOURCE_POS_WAIT",
-                                         "MASTER_GTID_WAIT",
-                                         "WAIT_FOR_EXECUTED_GTID_SET",
-                                         "CONCAT",
-                                         "IF",
-                                         NULL };
+    static const char waits[] = "GET_LOCK RELEASE_LOCK SLEEP MASTER_POS_WAIT SOURCE_POS_WAIT MASTER_GTID_WAIT "
+                                "WAIT_FOR_EXECUTED_GTID_SET CONCAT IF";
     return mh_lexer_sees(lexer, "FROM") ||
-           (lexer->token.kind != MH_TOKEN_SYMBOL && *lexer->next == '(' && !sees_one_of(lexer, waits));
+           (lexer->token.kind != MH_TOKEN_SYMBOL && *lexer->next == '(' && !mh_lexer_sees_any(lexer, waits));
 }
 
 /* By its text alone, so one that reaches a table through a view is missed. That costs an attempt. */
@@ -58,7 +42,6 @@ names_one_of(const MhStatement *statement, const GPtrArray *tables)
 static gboolean
 is_in_the_way(const MhStatement *statement, MhLockReach reach)
 {
-    static const char *const reads[] = { "SELECT", "WITH", "DO", NULL };
     MhLexer lexer = mh_lexer_start(statement->text, strlen(statement->text), NULL);
     while (mh_lexer_accept(&lexer, "("))
         continue;
@@ -66,11 +49,10 @@ is_in_the_way(const MhStatement *statement, MhLockReach reach)
     if (statement->is_ours || mh_lexer_sees(&lexer, "SHOW") || mh_lexer_sees(&lexer, "Group replication") ||
         (reach.tables != NULL && !names_one_of(statement, reach.tables)))
         return FALSE;
-    if (!sees_one_of(&lexer, reads))
+    if (!mh_lexer_sees_any(&lexer, "SELECT WITH DO"))
         return TRUE;
     for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
-        if ((reach.reads && may_read_tables(&lexer)) || mh_lexer_sees(&lexer, "UPDATE") ||
-            mh_lexer_sees(&lexer, "DELETE"))
+        if ((reach.reads && may_read_tables(&lexer)) || mh_lexer_sees_any(&lexer, "UPDATE DELETE"))
             return TRUE;
     /* The end of a long text is not known. */
     return reach.reads && strlen(statement->text) >= MH_STATEMENT_TEXT_LIMIT;

@@ -164,15 +164,14 @@ open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin
 static void
 announce(const MhSnapshot *self, const MhOrigin *origin)
 {
+    gboolean to_the_end = self->blocks_ddl && mh_server_backup_lock_blocks_myisam(self->server);
     if (origin->consistent)
         mh_log(self->run->log, MH_LOG_INFO, "snapshot taken with --lock %s; DDL %s", origin->lock_method,
                !self->blocks_ddl ? "on a table not yet read would fail the dump"
-               : mh_server_backup_lock_blocks_myisam(self->server)
-                   ? "waits until the dump ends, as do writes to any MyISAM table"
-                   : "waits until the dump ends");
+               : to_the_end      ? "waits until the dump ends, as do writes to any MyISAM table"
+                                 : "waits until the dump ends");
     if (self->held->len == 0)
         return;
-    gboolean to_the_end = self->blocks_ddl && mh_server_backup_lock_blocks_myisam(self->server);
     mh_log(self->run->log, MH_LOG_INFO, "non-transactional tables (%u, such as %s) block their writers until %s",
            self->held->len, ((const MhObject *)self->held->pdata[0])->label,
            to_the_end ? "the dump ends; the method ftwrl would free them once they are read" : "they have been read");

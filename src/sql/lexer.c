@@ -134,6 +134,18 @@ mh_lexer_sees(const MhLexer *self, const char *words)
     return mh_lexer_accept(&ahead, words);
 }
 
+gboolean
+mh_lexer_sees_any(const MhLexer *self, const char *words)
+{
+    const MhToken *token = &self->token;
+    for (gsize length = 0; token->kind == MH_TOKEN_WORD && *words != '\0'; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (length == token->length && g_ascii_strncasecmp(words, token->text, length) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 char *
 mh_lexer_take_name(MhLexer *self)
 {

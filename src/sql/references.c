@@ -57,18 +57,6 @@ typedef struct {
     GArray *found;
 } Scanner;
 
-static gboolean
-sees_any(const MhLexer *lexer, const char *words)
-{
-    const MhToken *token = &lexer->token;
-    for (gsize length = 0; token->kind == MH_TOKEN_WORD && *words != '\0'; words += length + (words[length] == ' ')) {
-        length = strcspn(words, " ");
-        if (length == token->length && g_ascii_strncasecmp(words, token->text, length) == 0)
-            return TRUE;
-    }
-    return FALSE;
-}
-
 static Frame *
 top(const Scanner *self)
 {
@@ -148,7 +136,7 @@ take_alias(Scanner *self)
         mh_lexer_skip(&self->lexer);
     mh_lexer_accept(&self->lexer, "FOR SYSTEM_TIME ALL");
     mh_lexer_accept(&self->lexer, "AS");
-    if (!at_name(&self->lexer) || sees_any(&self->lexer, clauses))
+    if (!at_name(&self->lexer) || mh_lexer_sees_any(&self->lexer, clauses))
         return FALSE;
     declare(self, top(self)->scope, 'q', &self->lexer.token, (Binding){ .is_alias = TRUE });
     mh_lexer_advance(&self->lexer);
@@ -174,7 +162,7 @@ take_expected(Scanner *self)
 {
     static const char modifiers[] = "LOW_PRIORITY HIGH_PRIORITY DELAYED IGNORE INTO TABLE IF NOT EXISTS LATERAL";
     Frame *frame = top(self);
-    if (sees_any(&self->lexer, modifiers)) {
+    if (mh_lexer_sees_any(&self->lexer, modifiers)) {
         mh_lexer_advance(&self->lexer);
         return;
     }
@@ -210,22 +198,24 @@ note_query_word(Scanner *self, const MhLexer *word)
     Frame *frame = top(self);
     gboolean in_list = frame->after_comma == EXPECT_ALIASED_TABLE;
     /* As in USE INDEX FOR JOIN, and in FOR SYSTEM_TIME FROM. */
-    if (sees_any(&self->previous, "FOR SYSTEM_TIME") && sees_any(word, "JOIN ORDER GROUP FROM"))
+    if (mh_lexer_sees_any(&self->previous, "FOR SYSTEM_TIME") && mh_lexer_sees_any(word, "JOIN ORDER GROUP FROM"))
         return;
-    if (sees_any(word, "SELECT")) {
+    if (mh_lexer_sees_any(word, "SELECT")) {
         *frame = (Frame){ frame->outer_scope, new_scope(self, frame->outer_scope), .has_from = TRUE,
                           .is_derived = frame->is_derived };
-    } else if (sees_any(word, "FROM") && frame->has_from && !in_list) {
+    } else if (mh_lexer_sees_any(word, "FROM") && frame->has_from && !in_list) {
         expect(frame, EXPECT_ALIASED_TABLE, TRUE, frame->before_from);
         frame->before_from = FALSE;
-    } else if (in_list && sees_any(word, "JOIN STRAIGHT_JOIN")) {
+    } else if (in_list && mh_lexer_sees_any(word, "JOIN STRAIGHT_JOIN")) {
         frame->next = EXPECT_ALIASED_TABLE;
-    } else if (sees_any(word, "WITH") && !sees_any(&self->lexer, "ROLLUP CHECK CASCADED LOCAL PARSER SYSTEM TIES")) {
+    } else if (mh_lexer_sees_any(word, "WITH") &&
+               !mh_lexer_sees_any(&self->lexer, "ROLLUP CHECK CASCADED LOCAL PARSER SYSTEM TIES")) {
         frame->in_with = TRUE;
         frame->is_recursive = mh_lexer_accept(&self->lexer, "RECURSIVE");
         frame->common_table = self->lexer.token;
-    } else if (sees_any(word, "WHERE SET GROUP ORDER HAVING LIMIT UNION EXCEPT INTERSECT INTO WINDOW RETURNING") ||
-               (sees_any(word, "KEY") && sees_any(&self->previous, "DUPLICATE"))) {
+    } else if (mh_lexer_sees_any(word,
+                                 "WHERE SET GROUP ORDER HAVING LIMIT UNION EXCEPT INTERSECT INTO WINDOW RETURNING") ||
+               (mh_lexer_sees_any(word, "KEY") && mh_lexer_sees_any(&self->previous, "DUPLICATE"))) {
         frame->after_comma = EXPECT_NOTHING;
     }
 }
@@ -235,37 +225,41 @@ note_statement_word(Scanner *self, const MhLexer *word)
 {
     Frame *frame = top(self);
     gboolean is_call = mh_lexer_sees(&self->lexer, "(");
-    gboolean is_clause = sees_any(&self->previous, "ON FOR KEY");
-    if (sees_any(word, "UPDATE") && !is_clause) {
+    gboolean is_clause = mh_lexer_sees_any(&self->previous, "ON FOR KEY");
+    if (mh_lexer_sees_any(word, "UPDATE") && !is_clause) {
         frame->in_with = FALSE;
         expect(frame, EXPECT_ALIASED_TABLE, TRUE, TRUE);
-    } else if (sees_any(word, "DELETE") && !is_clause) {
+    } else if (mh_lexer_sees_any(word, "DELETE") && !is_clause) {
         frame->in_with = FALSE;
         frame->has_from = frame->before_from = TRUE;
         frame->leads_on = "USING";
     } else if (is_call) {
         return;
-    } else if ((sees_any(word, "INSERT REPLACE") && !sees_any(&self->previous, "OR")) || sees_any(word, "REFERENCES") ||
-               (sees_any(word, "TRUNCATE") && !sees_any(&self->lexer, "PARTITION"))) {
-        expect(frame, EXPECT_TABLE, FALSE, !sees_any(word, "REFERENCES"));
-    } else if (sees_any(word, "TABLE TABLES") ||
-               (sees_any(word, "VIEW SEQUENCE") && sees_any(&self->previous, "CREATE DROP ALTER REPLACE"))) {
-        gboolean is_list = sees_any(&self->previous, "DROP RENAME ANALYZE OPTIMIZE CHECK CHECKSUM REPAIR FLUSH");
+    } else if ((mh_lexer_sees_any(word, "INSERT REPLACE") && !mh_lexer_sees_any(&self->previous, "OR")) ||
+               mh_lexer_sees_any(word, "REFERENCES") ||
+               (mh_lexer_sees_any(word, "TRUNCATE") && !mh_lexer_sees_any(&self->lexer, "PARTITION"))) {
+        expect(frame, EXPECT_TABLE, FALSE, !mh_lexer_sees_any(word, "REFERENCES"));
+    } else if (mh_lexer_sees_any(word, "TABLE TABLES") ||
+               (mh_lexer_sees_any(word, "VIEW SEQUENCE") &&
+                mh_lexer_sees_any(&self->previous, "CREATE DROP ALTER REPLACE"))) {
+        gboolean is_list =
+            mh_lexer_sees_any(&self->previous, "DROP RENAME ANALYZE OPTIMIZE CHECK CHECKSUM REPAIR FLUSH");
         expect(frame, EXPECT_TABLE, is_list, TRUE);
-        frame->leads_on = sees_any(&self->previous, "RENAME")  ? "TO"
-                          : sees_any(&self->previous, "ALTER") ? "RENAME"
-                                                               : NULL;
-    } else if (sees_any(word, "RENAME") && g_strcmp0(frame->leads_on, "RENAME") == 0) {
-        if (sees_any(&self->lexer, "TO AS"))
+        frame->leads_on = mh_lexer_sees_any(&self->previous, "RENAME")  ? "TO"
+                          : mh_lexer_sees_any(&self->previous, "ALTER") ? "RENAME"
+                                                                        : NULL;
+    } else if (mh_lexer_sees_any(word, "RENAME") && g_strcmp0(frame->leads_on, "RENAME") == 0) {
+        if (mh_lexer_sees_any(&self->lexer, "TO AS"))
             mh_lexer_advance(&self->lexer);
-        frame->next = sees_any(&self->lexer, "COLUMN INDEX KEY") ? EXPECT_NOTHING : EXPECT_TABLE;
-    } else if (sees_any(word, "INDEX") && sees_any(&self->previous, "CREATE DROP UNIQUE") && frame->leads_on == NULL) {
+        frame->next = mh_lexer_sees_any(&self->lexer, "COLUMN INDEX KEY") ? EXPECT_NOTHING : EXPECT_TABLE;
+    } else if (mh_lexer_sees_any(word, "INDEX") && mh_lexer_sees_any(&self->previous, "CREATE DROP UNIQUE") &&
+               frame->leads_on == NULL) {
         frame->leads_on = "ON";
-    } else if (frame->leads_on != NULL && sees_any(word, frame->leads_on)) {
+    } else if (frame->leads_on != NULL && mh_lexer_sees_any(word, frame->leads_on)) {
         frame->next = frame->has_from ? EXPECT_ALIASED_TABLE : EXPECT_TABLE;
-    } else if (sees_any(word, "CALL")) {
+    } else if (mh_lexer_sees_any(word, "CALL")) {
         expect(frame, EXPECT_PROCEDURE, FALSE, TRUE);
-    } else if (sees_any(word, "DATABASE SCHEMA") && sees_any(&self->previous, "CREATE DROP ALTER")) {
+    } else if (mh_lexer_sees_any(word, "DATABASE SCHEMA") && mh_lexer_sees_any(&self->previous, "CREATE DROP ALTER")) {
         expect(frame, EXPECT_DATABASE, FALSE, TRUE);
     }
 }
@@ -279,7 +273,8 @@ open_bracket(Scanner *self)
         declare(self, outer->outer_scope, 'w', &outer->common_table, (Binding){ .is_alias = TRUE });
     if (outer->next == EXPECT_ALIASED_TABLE) {
         frame.is_derived = TRUE;
-        if (!sees_any(&self->lexer, "SELECT WITH VALUES TABLE") && !mh_lexer_sees(&self->previous, "JSON_TABLE"))
+        if (!mh_lexer_sees_any(&self->lexer, "SELECT WITH VALUES TABLE") &&
+            !mh_lexer_sees(&self->previous, "JSON_TABLE"))
             expect(&frame, EXPECT_ALIASED_TABLE, TRUE, outer->writes);
     } else if (mh_lexer_sees(&self->previous, "UNION =")) { /* of a MERGE table */
         expect(&frame, EXPECT_TABLE, TRUE, TRUE);
@@ -292,11 +287,11 @@ open_bracket(Scanner *self)
 static void
 note_stray_table(Scanner *self, const MhLexer *word)
 {
-    if (sees_any(word, "NEXTVAL LASTVAL SETVAL") && mh_lexer_sees(&self->lexer, "(")) {
+    if (mh_lexer_sees_any(word, "NEXTVAL LASTVAL SETVAL") && mh_lexer_sees(&self->lexer, "(")) {
         mh_lexer_advance(&self->lexer);
         open_bracket(self);
-        expect(top(self), EXPECT_TABLE, FALSE, !sees_any(word, "LASTVAL"));
-    } else if (sees_any(word, "FOR") && sees_any(&self->previous, "VALUE")) {
+        expect(top(self), EXPECT_TABLE, FALSE, !mh_lexer_sees_any(word, "LASTVAL"));
+    } else if (mh_lexer_sees_any(word, "FOR") && mh_lexer_sees_any(&self->previous, "VALUE")) {
         Chain chain = take_chain(&self->lexer);
         add(self, MH_REFERENCE_TABLE, &chain, TRUE);
     }
@@ -319,7 +314,7 @@ take_name(Scanner *self)
         add(self, MH_REFERENCE_QUALIFIER, &chain, FALSE);
     } else if (chain.count > 1 && top(self)->before_from && !is_star(&chain.parts[1])) {
         add(self, MH_REFERENCE_TABLE, &chain, TRUE);
-    } else if (chain.count > 1 || (top(self)->before_from && !sees_any(&word, "FROM"))) {
+    } else if (chain.count > 1 || (top(self)->before_from && !mh_lexer_sees_any(&word, "FROM"))) {
         Doubt doubt = { chain, top(self)->scope };
         g_array_append_val(self->doubts, doubt);
     } else {
