@@ -183,7 +183,9 @@ def test_honest_definitions_in_odd_words_pass(myhaul, source, target, db, dump):
 def test_second_statement_after_a_program(myhaul, target, library, bystander, dump):
     library.write(library.object("count_loans"), b"CREATE PROCEDURE count_loans() DO 1; DROP TABLE other.t")
     library.seal()
-    assert "procedure library.count_loans" in myhaul("load", "-d", dump, on=target, status=(1, 2)).stderr
+    # The fixture is MySQL's, so a load into MariaDB checks its syntax first.
+    status, cause = (2, "{}: its syntax") if target.is_mariadb else (1, "cannot create {}")
+    assert cause.format("procedure library.count_loans") in myhaul("load", "-d", dump, on=target, status=status).stderr
     bystander()
 
 
@@ -191,7 +193,9 @@ def test_second_statement_after_a_program(myhaul, target, library, bystander, du
 def test_sql_in_the_session_of_a_program(myhaul, target, library, bystander, dump, key):
     library.object("tidy")[key] = "', GLOBAL max_connections = 77, @a = '"
     library.seal()
-    assert "event library.tidy" in myhaul("load", "-d", dump, on=target, status=(1, 2)).stderr
+    is_checked_first = target.is_mariadb and key == "sql_mode"
+    status, cause = (2, "{}: the target has no sql_mode") if is_checked_first else (1, "cannot create {}")
+    assert cause.format("event library.tidy") in myhaul("load", "-d", dump, on=target, status=status).stderr
     assert target.value("SELECT @@max_connections") != 77
     bystander()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pymysql
 
@@ -80,8 +80,7 @@ class Pending:
 
     def __exit__(self, *exception: object) -> None:
         if self.running:
-            with suppress(pymysql.OperationalError):  # It has just ended.
-                self.server.sql(f"KILL {self.id}")
+            self.server.kill_session(self.id)
         self._thread.join()
         self.session.close()
 
