@@ -30,7 +30,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET
-    glib-2.0>=2.68 gio-2.0 libzstd zlib libpcre2-8 libcrypto libxxhash>=0.8 jansson)
+    glib-2.0>=2.68 gio-2.0 libzstd zlib libpcre2-8 libcrypto libxxhash>=0.8 jansson libcurl>=7.68)
 include(cmake/Client.cmake)
 
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)

@@ -2,29 +2,19 @@
 #pragma once
 
 #include "myhaul/consumer.h"
+#include "myhaul/seal.h"
 #include "myhaul/selection.h"
 
-#define MH_FORMAT_VERSION 1
+/* Has the last word before a dump is committed, and may add to its manifest. */
+typedef gboolean (*MhSealFunc)(gpointer data, MhManifest *manifest, GError **error);
 
-typedef struct {
-    guint version;
-    char *tool;
-    char *started; /* ISO 8601, UTC */
-    char *finished;
-    guint64 objects;
-    guint64 chunks;
-    guint64 rows;
-    guint64 bytes;      /* of the chunks, before compression */
-    guint64 file_bytes; /* of the chunks, as stored */
-    char *sums_sha256;
-} MhManifest;
-
-/* Completes a dump in the storage to which the producer writes the chunks. */
-MhConsumer *mh_archive_writer_new(void);
+/* Completes a dump in the storage to which the producer writes the chunks. `seal` may be NULL. */
+MhConsumer *mh_archive_writer_new(MhSealFunc seal, gpointer data);
 
 typedef struct MhArchive MhArchive;
 
-/* Reads and checks the manifest, the catalog and the list of chunks. Borrows `storage`. */
+/* Reads and checks the manifest, the catalog and the list of chunks. Borrows `storage`. A key that is
+ * missing or wrong is MH_ERROR_USAGE. */
 MhArchive *mh_archive_open(MhStorage *storage, GCancellable *cancellable, GError **error);
 void mh_archive_free(MhArchive *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhArchive, mh_archive_free)

@@ -38,3 +38,5 @@ gboolean mh_is_ascii(const char *data, gsize length);
 gboolean mh_is_word(const char *text, const char *others);
 /* The place of `name` in a list ended by NULL, ignoring case, or -1. */
 int mh_name_index(const char *const *names, const char *name);
+/* For sorting a GPtrArray of strings. */
+int mh_compare_strings(gconstpointer a, gconstpointer b);

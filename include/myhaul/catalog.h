@@ -155,9 +155,10 @@ typedef struct {
 typedef struct {
     char *address;
     char *version;
-    char *flavor;      /* "mysql" or "mariadb" */
-    char *time;        /* ISO 8601, UTC */
-    char *lock_method; /* a value of --lock */
+    char *flavor;        /* "mysql" or "mariadb" */
+    char *time;          /* ISO 8601, UTC */
+    char *lock_method;   /* a value of --lock */
+    double lock_seconds; /* for which taking the snapshot may have held up writers; not stored */
     gboolean consistent;
     gboolean ignores_case; /* in the names of databases and tables */
     char *binlog_file;     /* NULL when the server keeps no binlog */

@@ -95,7 +95,8 @@ typedef struct MhRowStream MhRowStream;
 typedef struct {
     gboolean ordered;
     gboolean reversed;
-    guint64 limit; /* 0 for all */
+    guint64 limit;   /* 0 for all */
+    guint64 skipped; /* rows before those; needs a limit */
 } MhReadOrder;
 
 MhRowStream *mh_conn_read(MhConn *conn, const GPtrArray *columns, const MhRange *range, MhReadOrder order,

@@ -27,10 +27,14 @@ typedef struct {
     MhLockMethod lock;
     guint lock_timeout; /* seconds */
     gboolean kill_long_queries;
-    guint64 max_rate;   /* bytes of rows a second; 0 for no limit */
-    char *max_load;     /* "Threads_running=50,…", or NULL */
-    guint max_duration; /* seconds; 0 for no limit */
-    guint warn_history; /* growth of InnoDB's history list that draws a warning */
+    guint64 max_rate;        /* bytes of rows a second; 0 for no limit */
+    char *max_load;          /* "Threads_running=50,…", or NULL */
+    guint max_duration;      /* seconds; 0 for no limit */
+    guint warn_history;      /* growth of InnoDB's history list that draws a warning */
+    gboolean tries_accounts; /* takes them unasked, or warns that it cannot */
+    /* For a dump whose chunks are to match those before and after it: mh_object_key() of a table to its MhChunks in
+     * the dump before, in key order. It is empty for the first. */
+    GHashTable *earlier_chunks;
 } MhDumpOptions;
 
 /* Writes the chunks to `storage` and sends the events to `consumer`. Returns the catalog of what was dumped. */

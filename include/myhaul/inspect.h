@@ -57,6 +57,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhInspector, mh_inspector_free)
 GPtrArray *mh_inspect_partitions(MhConn *conn, const MhObject *table, GError **error);
 /* The optimizer's guess at the rows in a range, from two dives into the index. */
 gboolean mh_inspect_estimate(MhConn *conn, const MhRange *range, guint64 *rows, GError **error);
+/* The exact number, which takes a scan of the range. */
+gboolean mh_inspect_count(MhConn *conn, const MhRange *range, guint64 *rows, GError **error);
 /* Whether the history in a range has versions that lasted no time. */
 gboolean mh_inspect_stillborn(MhConn *conn, const MhRange *range, gboolean *found, GError **error);
 /* Sets `*lossy` if a document would not be the same after a trip through text. Unless `thorough`, it looks at only

@@ -12,8 +12,13 @@ typedef enum {
     MH_LOG_DETAIL, /* shown with -v */
 } MhLogLevel;
 
+typedef enum {
+    MH_LOG_TEXT,
+    MH_LOG_JSON, /* an object on each line, with "time", "level" and "message" */
+} MhLogFormat;
+
 /* Writes messages up to `level` to `fd`, which stays the caller's. */
-MhLog *mh_log_new(int fd, MhLogLevel level);
+MhLog *mh_log_new(int fd, MhLogLevel level, MhLogFormat format);
 /* Also appends every message, with a timestamp, to the file at `path`. */
 gboolean mh_log_add_file(MhLog *self, const char *path, GError **error);
 void mh_log_free(MhLog *self);

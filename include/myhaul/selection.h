@@ -37,6 +37,9 @@ gboolean mh_selection_names_database(const MhSelection *self, const char *databa
 /* Whether -T is in force, which takes no object that it does not name. */
 gboolean mh_selection_lists_tables(const MhSelection *self);
 
+/* Adds "--option" or "--option=value" for each filter, the same however a list was spelled or ordered. */
+void mh_selection_describe(const MhSelection *self, GStrvBuilder *words);
+
 /* Returns a new list of those `objects` that are selected, in their order. Fails with MH_ERROR_USAGE, naming the
  * filter, when one matches nothing or nothing is left. */
 GPtrArray *mh_selection_apply(const MhSelection *self, const GPtrArray *objects, MhLog *log, GError **error);

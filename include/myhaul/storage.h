@@ -1,13 +1,22 @@
 /* A place that holds a dump's files, under relative paths with '/'. Any thread may call. */
 #pragma once
 
-#include "myhaul/stream.h"
+#include "myhaul/age.h"
+
+/* What the last file may be called until it is committed. */
+#define MH_DRAFT_SUFFIX ".partial"
 
 typedef struct MhStorage MhStorage;
 struct MhStorage {
-    char *location; /* for messages */
-    /* An existing file is an error, never overwritten. */
+    char *location;  /* for messages */
+    guint transfers; /* for a remote one, how many files are best moved at once; otherwise 0 */
+    MhKeys *keys;    /* with which the dump is to be encrypted or decrypted, or NULL */
+
+    /* An existing file is an error, never overwritten. A failure to write may show only in a later call. */
     MhSink *(*create)(MhStorage *self, const char *path, GError **error);
+    /* Creates `path` from a file of another folder in the same store, without moving its bytes. */
+    gboolean (*share)(MhStorage *self, const char *path, const MhStorage *other, const char *other_path,
+                      GError **error);
     /* A missing file is MH_ERROR_DAMAGED. */
     MhSource *(*open)(MhStorage *self, const char *path, GError **error);
     /* The paths of all files. */
@@ -18,15 +27,20 @@ struct MhStorage {
     void (*free)(MhStorage *self);
 };
 
-/* Opens `location` to write a new dump. One that is not empty is MH_ERROR_USAGE. */
-MhStorage *mh_storage_new_for_writing(const char *location, GError **error);
-#define MH_STORAGE_SPACE_UNKNOWN G_MAXUINT64
-/* Fails where mh_storage_new_for_writing() would, but creates nothing. Sets `free_bytes` either way. */
-gboolean mh_storage_probe(const char *location, guint64 *free_bytes, GError **error);
-/* A location that does not exist is MH_ERROR_USAGE. */
-MhStorage *mh_storage_new_for_reading(const char *location, GError **error);
 void mh_storage_free(MhStorage *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhStorage, mh_storage_free)
+
+/* Says which file an error is about, and returns FALSE. */
+gboolean mh_storage_fail_in(const MhStorage *self, const char *path, GError **error);
+/* Fails only if it cannot tell. */
+gboolean mh_storage_has(MhStorage *self, const char *path, gboolean *has, GError **error);
+/* Reads a whole file into memory. More than `limit` bytes are MH_ERROR_DAMAGED. */
+GString *mh_storage_read(MhStorage *self, const char *path, gsize limit, GError **error);
+/* Creates a file and finishes it. */
+gboolean mh_storage_write(MhStorage *self, const char *path, const GString *content, GError **error);
+
+/* For opening one file several times: one that is remote, and not huge, is fetched once. Borrows its arguments. */
+MhStorage *mh_storage_hold_file(MhStorage *self, const char *path, guint64 size, GError **error);
 
 /* Whether `path` is relative, printable, and free of "." and ".." parts. Drivers refuse any other. */
 gboolean mh_storage_path_is_safe(const char *path);

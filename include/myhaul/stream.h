@@ -41,6 +41,8 @@ typedef struct {
     guint64 size;
 } MhFileSum;
 
+/* In lower-case hex. The caller owns the result. */
+char *mh_sha256(const void *data, gsize length);
 /* Fills `sum` when it is finished. */
 MhSink *mh_hash_sink_new(MhSink *next, MhFileSum *sum);
 /* Ends with MH_ERROR_DAMAGED unless the bytes had this hash. */

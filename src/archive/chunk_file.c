@@ -1,6 +1,6 @@
 #include "myhaul/chunk_file.h"
 
-#include "layout.h"
+#include "files.h"
 
 /* Small enough to stay in the processor's cache on its way to the compressor. */
 #define BLOCK_SIZE ((gsize)128 * 1024)
@@ -17,19 +17,19 @@ struct MhChunkWriter {
 MhChunkWriter *
 mh_chunk_writer_new(MhStorage *storage, const MhCatalog *catalog, MhObject *table, guint number, GError **error)
 {
-    g_autoptr(MhChunk) chunk = mh_chunk_new(table);
-    chunk->file = mh_layout_chunk_file(catalog, table, number);
-    MhSink *file = storage->create(storage, chunk->file, error);
+    g_autofree MhChunkWriter *self = g_new0(MhChunkWriter, 1);
+    g_autofree char *path = mh_layout_chunk_file(catalog, table, number, mh_file_suffix(storage));
+    MhSink *file = mh_file_create(storage, path, &self->sum, error);
     if (file == NULL)
         return NULL;
 
-    MhChunkWriter *self = g_new0(MhChunkWriter, 1);
-    self->chunk = g_steal_pointer(&chunk);
+    self->chunk = mh_chunk_new(table);
+    self->chunk->file = g_steal_pointer(&path);
     self->encoder = mh_row_encoder_new(table, catalog->format);
-    self->sink = mh_compress_sink_new(mh_hash_sink_new(file, &self->sum), catalog->compression);
+    self->sink = mh_compress_sink_new(file, catalog->compression);
     self->block = g_string_new(NULL);
     self->scratch = g_string_new(NULL);
-    return self;
+    return g_steal_pointer(&self);
 }
 
 static gboolean
@@ -91,10 +91,17 @@ mh_chunk_check_file(MhStorage *storage, const MhChunk *chunk, GCancellable *canc
     return file != NULL && mh_source_drain(file, NULL, G_MAXUINT64, cancellable, error);
 }
 
+MhStorage *
+mh_chunk_fetch(MhStorage *storage, const MhChunk *chunk, GCancellable *cancellable, GError **error)
+{
+    g_autoptr(MhStorage) held = mh_storage_hold_file(storage, chunk->file, chunk->file_size, error);
+    return held != NULL && mh_chunk_check_file(held, chunk, cancellable, error) ? g_steal_pointer(&held) : NULL;
+}
+
 MhSource *
 mh_chunk_open_text(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error)
 {
-    MhSource *file = open_file(storage, chunk, error);
+    MhSource *file = mh_file_decrypt(storage, chunk->file, open_file(storage, chunk, error), error);
     return file != NULL ? mh_sized_source_new(mh_decompress_source_new(file, catalog->compression), chunk->bytes)
                         : NULL;
 }
@@ -111,9 +118,8 @@ gboolean
 mh_chunk_for_each_row(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GCancellable *cancellable,
                       MhRowFunc take, gpointer data, GError **error)
 {
-    g_autoptr(MhRowDecoder) rows = mh_chunk_check_file(storage, chunk, cancellable, error)
-                                       ? mh_chunk_open_rows(storage, catalog, chunk, error)
-                                       : NULL;
+    g_autoptr(MhStorage) checked = mh_chunk_fetch(storage, chunk, cancellable, error);
+    g_autoptr(MhRowDecoder) rows = checked != NULL ? mh_chunk_open_rows(checked, catalog, chunk, error) : NULL;
     g_autoptr(GString) scratch = g_string_new(NULL);
     MhTally tally = { 0 };
     for (const MhValue *row = NULL; rows != NULL && mh_row_decoder_next(rows, &row, error);) {

@@ -8,8 +8,7 @@
 #define MH_CATALOG_FILE "catalog.jsonl"
 #define MH_CHUNKS_FILE "chunks.jsonl"
 #define MH_ACCOUNTS_FILE "accounts.jsonl"
-#define MH_SUMS_FILE "SHA256SUMS"
-#define MH_MANIFEST_FILE "manifest.json"
+#define MH_ENCRYPTION "age"
 
 /* What a reader accepts, and so what a writer may write. docs/format.md states them. */
 #define MH_LONGEST_MANIFEST ((gsize)64 * 1024)
@@ -20,20 +19,18 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-char *mh_layout_definition_file(const MhObject *object);
-char *mh_layout_chunk_file(const MhCatalog *catalog, const MhObject *table, guint number);
+char *mh_layout_definition_file(const MhObject *object, const char *suffix);
+char *mh_layout_chunk_file(const MhCatalog *catalog, const MhObject *table, guint number, const char *suffix);
 
 json_t *mh_manifest_to_json(const MhManifest *manifest);
 json_t *mh_header_to_json(const MhCatalog *catalog);
-json_t *mh_object_to_json(const MhObject *object);
+json_t *mh_object_to_json(const MhObject *object, const char *suffix);
 json_t *mh_account_to_json(const MhAccount *account);
 json_t *mh_chunk_to_json(const MhChunk *chunk);
 
 /* These check all that they read, and fail with MH_ERROR_DAMAGED. */
 json_t *mh_json_parse(const char *text, gsize length, GError **error);
 gboolean mh_manifest_from_json(MhManifest *manifest, json_t *json, GError **error);
-void mh_manifest_clear(MhManifest *manifest);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhManifest, mh_manifest_clear)
 MhCatalog *mh_header_from_json(json_t *json, GError **error);
 /* `*definition_file` is NULL for an object without a definition. */
 MhObject *mh_object_from_json(json_t *json, char **definition_file, GError **error);

@@ -49,17 +49,62 @@ mh_catalog_assign_paths(MhCatalog *catalog)
 }
 
 char *
-mh_layout_definition_file(const MhObject *object)
+mh_layout_definition_file(const MhObject *object, const char *suffix)
 {
     if (object->kind == MH_OBJECT_DATABASE)
-        return g_strdup_printf("schema/%s/database.sql", object->path);
-    return g_strdelimit(g_strdup_printf("schema/%s.%s.sql", object->path, mh_object_kind_names[object->kind]), " ",
-                        '-');
+        return g_strdup_printf("schema/%s/database.sql%s", object->path, suffix);
+    return g_strdelimit(g_strdup_printf("schema/%s.%s.sql%s", object->path, mh_object_kind_names[object->kind], suffix),
+                        " ", '-');
 }
 
 char *
-mh_layout_chunk_file(const MhCatalog *catalog, const MhObject *table, guint number)
+mh_layout_chunk_file(const MhCatalog *catalog, const MhObject *table, guint number, const char *suffix)
 {
-    return g_strdup_printf("data/%s/%06u.%s%s", table->path, number, mh_format_names[catalog->format],
-                           mh_compression_suffix(catalog->compression));
+    return g_strdup_printf("data/%s/%06u.%s%s%s", table->path, number, mh_format_names[catalog->format],
+                           mh_compression_suffix(catalog->compression), suffix);
+}
+
+static gboolean
+cut_suffix(char *name, const char *suffix)
+{
+    gboolean has_it = g_str_has_suffix(name, suffix);
+    if (has_it)
+        name[strlen(name) - strlen(suffix)] = '\0';
+    return has_it;
+}
+
+static gboolean
+is_definition_name(char *name)
+{
+    if (!cut_suffix(name, ".sql"))
+        return FALSE;
+    char *kind = strchr(name, '.');
+    return kind == NULL ? strcmp(name, "database") == 0
+                        : g_strv_contains(mh_object_kind_names, g_strdelimit(kind + 1, "-", ' '));
+}
+
+static gboolean
+is_chunk_name(char *name)
+{
+    for (MhCompression compression = 0; compression < MH_COMPRESSIONS; compression++)
+        if (cut_suffix(name, mh_compression_suffix(compression)))
+            break;
+    gsize digits = strspn(name, G_CSET_DIGITS);
+    return digits >= strlen("000001") && name[digits] == '.' && g_strv_contains(mh_format_names, name + digits + 1);
+}
+
+gboolean
+mh_path_is_of_dump(const char *path)
+{
+    static const char *const lists[] = { MH_CATALOG_FILE, MH_CHUNKS_FILE, MH_ACCOUNTS_FILE, NULL };
+    static const char *const seals[] = { MH_SUMS_FILE, MH_MANIFEST_FILE, (MH_MANIFEST_FILE MH_DRAFT_SUFFIX), NULL };
+    if (!mh_storage_path_is_safe(path))
+        return FALSE;
+    g_auto(GStrv) parts = g_strsplit(path, "/", -1);
+    guint depth = g_strv_length(parts);
+    char *name = parts[depth - 1];
+    cut_suffix(name, MH_AGE_SUFFIX);
+    return (depth == 1 && (g_strv_contains(seals, path) || g_strv_contains(lists, name))) ||
+           (depth == 3 && strcmp(parts[0], "schema") == 0 && is_definition_name(name)) ||
+           (depth == 4 && strcmp(parts[0], "data") == 0 && is_chunk_name(name));
 }

@@ -1,13 +1,7 @@
 /* Reads a native dump, trusting nothing in it. */
-#include "layout.h"
+#include "files.h"
+#include "myhaul/backlog.h"
 #include "myhaul/ddl.h"
-
-#define SUM_SEPARATOR "  "
-
-typedef struct {
-    char *sha256;
-    gboolean claimed; /* by the catalog or by a chunk */
-} Sum;
 
 struct MhArchive {
     MhStorage *storage;
@@ -16,107 +10,23 @@ struct MhArchive {
     MhManifest found; /* the totals of what was read */
     MhCatalog *catalog;
     MhCatalog *selected;
-    GHashTable *sums;             /* path to Sum */
+    GHashTable *sums;             /* path to hash */
+    GHashTable *claimed;          /* those paths that the catalog or a chunk has named */
     GHashTable *objects;          /* mh_object_key() to MhObject */
     GHashTable *definition_files; /* MhObject to path */
     GHashTable *chunks;           /* MhObject to GPtrArray of MhChunk */
 };
 
-static gboolean
-fail_in(const MhArchive *self, const char *path, GError **error)
-{
-    g_autofree char *file = g_build_filename(self->storage->location, path, NULL);
-    return mh_fail_while(error, "%s", file);
-}
-
-/* Checks against `sha256` unless that is NULL. */
-static GString *
-read_file(MhArchive *self, const char *path, const char *sha256, gsize limit, GError **error)
-{
-    g_autoptr(MhSource) source = self->storage->open(self->storage, path, error);
-    if (source != NULL && sha256 != NULL)
-        source = mh_hash_source_new(source, sha256);
-    g_autoptr(GString) content = g_string_new(NULL);
-    return source != NULL && mh_source_drain(source, content, limit, self->cancellable, error)
-               ? g_steal_pointer(&content)
-               : NULL;
-}
-
-typedef gboolean (*LineFunc)(MhArchive *self, const char *line, gsize length, GError **error);
-
-static gboolean
-parse_lines(MhArchive *self, MhSource *source, LineFunc parse, GError **error)
-{
-    g_auto(MhWindow) window = { .source = source, .limit = MH_LONGEST_LINE };
-    for (guint number = 1; !g_cancellable_set_error_if_cancelled(self->cancellable, error); number++) {
-        char *line = NULL;
-        gsize length = 0;
-        if (!mh_window_next_line(&window, &line, &length, error))
-            return FALSE;
-        if (line == NULL)
-            return TRUE;
-        if (!parse(self, line, length, error))
-            return mh_fail_while(error, "line %u", number);
-    }
-    return FALSE;
-}
-
-static gboolean
-read_lines(MhArchive *self, const char *path, const char *sha256, LineFunc parse, GError **error)
-{
-    MhSource *file = self->storage->open(self->storage, path, error);
-    g_autoptr(MhSource) source = file != NULL ? mh_hash_source_new(file, sha256) : NULL;
-    return (source != NULL && parse_lines(self, source, parse, error)) || fail_in(self, path, error);
-}
-
-static gboolean
-read_manifest(MhArchive *self, GError **error)
-{
-    g_autoptr(GString) text = read_file(self, MH_MANIFEST_FILE, NULL, MH_LONGEST_MANIFEST, error);
-    if (text == NULL) {
-        mh_fail_hint(error, "A dump gets this file last, so this is an unfinished dump, or none at all");
-        return fail_in(self, MH_MANIFEST_FILE, error);
-    }
-    g_autoptr(json_t) json = mh_json_parse(text->str, text->len, error);
-    return (json != NULL && mh_manifest_from_json(&self->manifest, json, error)) ||
-           fail_in(self, MH_MANIFEST_FILE, error);
-}
-
-static void
-sum_free(gpointer data)
-{
-    g_free(((Sum *)data)->sha256);
-    g_free(data);
-}
-
-static gboolean
-parse_sum(MhArchive *self, const char *line, gsize length, GError **error)
-{
-    if (strlen(line) != length || strspn(line, "0123456789abcdef") != MH_SHA256_HEX_LENGTH ||
-        !g_str_has_prefix(line + MH_SHA256_HEX_LENGTH, SUM_SEPARATOR))
-        return mh_fail(error, MH_ERROR_DAMAGED, "it is not a hash and a path");
-    const char *path = line + MH_SHA256_HEX_LENGTH + strlen(SUM_SEPARATOR);
-    if (!mh_storage_path_is_safe(path))
-        return mh_fail(error, MH_ERROR_DAMAGED, "the path %.200s is unsafe", path);
-    if (g_hash_table_size(self->sums) >= MH_MOST_FILES)
-        return mh_fail(error, MH_ERROR_DAMAGED, "there are more than the limit of %d files", MH_MOST_FILES);
-    Sum *sum = g_new0(Sum, 1);
-    sum->sha256 = g_strndup(line, MH_SHA256_HEX_LENGTH);
-    return g_hash_table_insert(self->sums, g_strdup(path), sum) ||
-           mh_fail(error, MH_ERROR_DAMAGED, "%s is listed twice", path);
-}
-
 /* Returns the file's hash. Each file has one use. */
 static const char *
 claim_file(MhArchive *self, const char *path, GError **error)
 {
-    Sum *sum = g_hash_table_lookup(self->sums, path);
-    if (sum == NULL || sum->claimed) {
-        mh_fail(error, MH_ERROR_DAMAGED, "%.200s is %s", path, sum == NULL ? "not in " MH_SUMS_FILE : "used twice");
-        return NULL;
-    }
-    sum->claimed = TRUE;
-    return sum->sha256;
+    gpointer listed = NULL;
+    gpointer sha256 = NULL;
+    if (g_hash_table_lookup_extended(self->sums, path, &listed, &sha256) && g_hash_table_add(self->claimed, listed))
+        return sha256;
+    mh_fail(error, MH_ERROR_DAMAGED, "%.200s is %s", path, listed == NULL ? "not in " MH_SUMS_FILE : "used twice");
+    return NULL;
 }
 
 static gboolean
@@ -151,8 +61,9 @@ add_object(MhArchive *self, json_t *json, GError **error)
 }
 
 static gboolean
-parse_catalog_line(MhArchive *self, const char *line, gsize length, GError **error)
+parse_catalog_line(gpointer data, const char *line, gsize length, GError **error)
 {
+    MhArchive *self = data;
     g_autoptr(json_t) json = mh_json_parse(line, length, error);
     if (json == NULL)
         return FALSE;
@@ -163,8 +74,9 @@ parse_catalog_line(MhArchive *self, const char *line, gsize length, GError **err
 }
 
 static gboolean
-parse_chunk_line(MhArchive *self, const char *line, gsize length, GError **error)
+parse_chunk_line(gpointer data, const char *line, gsize length, GError **error)
 {
+    MhArchive *self = data;
     g_autoptr(json_t) json = mh_json_parse(line, length, error);
     g_autoptr(MhChunk) chunk = json != NULL ? mh_chunk_from_json(json, self->objects, error) : NULL;
     const char *sha256 = chunk != NULL ? claim_file(self, chunk->file, error) : NULL;
@@ -185,16 +97,36 @@ parse_chunk_line(MhArchive *self, const char *line, gsize length, GError **error
     return TRUE;
 }
 
-static gboolean
-read_list(MhArchive *self, const char *path, LineFunc parse, GError **error)
+static char *
+stored_name(const MhArchive *self, const char *list)
 {
-    const char *sha256 = claim_file(self, path, error);
-    return sha256 != NULL && read_lines(self, path, sha256, parse, error);
+    return g_strconcat(list, self->manifest.encryption != NULL ? MH_AGE_SUFFIX : "", NULL);
 }
 
 static gboolean
-parse_account_line(MhArchive *self, const char *line, gsize length, GError **error)
+read_list(MhArchive *self, const char *list, MhLineFunc parse, GError **error)
 {
+    g_autofree char *path = stored_name(self, list);
+    const char *sha256 = claim_file(self, path, error);
+    return sha256 != NULL && mh_file_for_each_line(self->storage, path, sha256, self->cancellable, parse, self, error);
+}
+
+static gboolean
+read_catalog(MhArchive *self, GError **error)
+{
+    if (self->manifest.encryption != NULL && self->storage->keys == NULL)
+        return mh_fail(error, MH_ERROR_USAGE, "%s is encrypted. Name the file with its secret key in --identity",
+                       self->storage->location);
+    g_autoptr(GError) failure = NULL;
+    if (!read_list(self, MH_CATALOG_FILE, parse_catalog_line, &failure) && failure->domain == MH_WRONG_KEY_ERROR)
+        return mh_fail(error, MH_ERROR_USAGE, "wrong key: %s", failure->message);
+    return mh_pass_on(&failure, error);
+}
+
+static gboolean
+parse_account_line(gpointer data, const char *line, gsize length, GError **error)
+{
+    MhArchive *self = data;
     if (self->catalog->accounts->len >= MH_MOST_OBJECTS)
         return mh_fail(error, MH_ERROR_DAMAGED, "there are more than the limit of %d accounts", MH_MOST_OBJECTS);
     MhAccount *account = g_new0(MhAccount, 1);
@@ -206,7 +138,8 @@ parse_account_line(MhArchive *self, const char *line, gsize length, GError **err
 static gboolean
 read_accounts(MhArchive *self, GError **error)
 {
-    if (self->catalog == NULL || !g_hash_table_contains(self->sums, MH_ACCOUNTS_FILE))
+    g_autofree char *path = stored_name(self, MH_ACCOUNTS_FILE);
+    if (self->catalog == NULL || !g_hash_table_contains(self->sums, path))
         return TRUE;
     self->catalog->accounts = mh_account_list_new();
     return read_list(self, MH_ACCOUNTS_FILE, parse_account_line, error);
@@ -224,10 +157,9 @@ check_totals(const MhArchive *self, GError **error)
 
     GHashTableIter sums;
     gpointer path = NULL;
-    gpointer sum = NULL;
     g_hash_table_iter_init(&sums, self->sums);
-    while (g_hash_table_iter_next(&sums, &path, &sum))
-        if (!((Sum *)sum)->claimed)
+    while (g_hash_table_iter_next(&sums, &path, NULL))
+        if (!g_hash_table_contains(self->claimed, path))
             return mh_fail(error, MH_ERROR_DAMAGED, "%s is in " MH_SUMS_FILE ", but belongs to no object",
                            (char *)path);
     return TRUE;
@@ -239,15 +171,15 @@ mh_archive_open(MhStorage *storage, GCancellable *cancellable, GError **error)
     g_autoptr(MhArchive) self = g_new0(MhArchive, 1);
     self->storage = storage;
     self->cancellable = cancellable;
-    self->sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, sum_free);
+    self->claimed = g_hash_table_new(NULL, NULL);
     self->objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->definition_files = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     self->chunks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 
-    if (!read_manifest(self, error) || !read_lines(self, MH_SUMS_FILE, self->manifest.sums_sha256, parse_sum, error) ||
-        !read_list(self, MH_CATALOG_FILE, parse_catalog_line, error) ||
-        !read_list(self, MH_CHUNKS_FILE, parse_chunk_line, error) || !read_accounts(self, error) ||
-        !check_totals(self, error))
+    if (mh_manifest_read(&self->manifest, storage, error))
+        self->sums = mh_sums_read(storage, &self->manifest, cancellable, error);
+    if (self->sums == NULL || !read_catalog(self, error) || !read_list(self, MH_CHUNKS_FILE, parse_chunk_line, error) ||
+        !read_accounts(self, error) || !check_totals(self, error))
         return NULL;
     return g_steal_pointer(&self);
 }
@@ -256,7 +188,8 @@ void
 mh_archive_free(MhArchive *self)
 {
     mh_manifest_clear(&self->manifest);
-    g_hash_table_unref(self->sums);
+    g_clear_pointer(&self->sums, g_hash_table_unref);
+    g_hash_table_unref(self->claimed);
     g_hash_table_unref(self->objects);
     g_hash_table_unref(self->definition_files);
     g_hash_table_unref(self->chunks);
@@ -284,22 +217,23 @@ mh_archive_chunks(const MhArchive *self, const MhObject *table)
 }
 
 static gboolean
-read_definition(MhArchive *self, MhObject *object, GError **error)
+read_definition(gpointer item, gpointer data, GError **error)
 {
+    MhObject *object = item;
+    const MhArchive *self = data;
     const char *path = g_hash_table_lookup(self->definition_files, object);
     if (path == NULL)
         return TRUE;
-    const Sum *sum = g_hash_table_lookup(self->sums, path);
-    GString *text = read_file(self, path, sum->sha256, MH_LONGEST_DEFINITION, error);
-    if (text == NULL)
-        return fail_in(self, path, error);
+    g_autoptr(MhSource) file = mh_file_open(self->storage, path, g_hash_table_lookup(self->sums, path), error);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (file == NULL || !mh_source_drain(file, text, MH_LONGEST_DEFINITION, self->cancellable, error))
+        return mh_storage_fail_in(self->storage, path, error);
     if (text->len > 0 && text->str[text->len - 1] == '\n')
         g_string_truncate(text, text->len - 1);
-    object->definition = text;
-    return mh_definition_check(object, error) || fail_in(self, path, error);
+    object->definition = g_steal_pointer(&text);
+    return mh_definition_check(object, error) || mh_storage_fail_in(self->storage, path, error);
 }
 
-/* A stray file among the rows may be a chunk that someone expects to be loaded. Elsewhere it does no harm. */
 static gboolean
 check_files_present(MhArchive *self, GError **error)
 {
@@ -317,25 +251,19 @@ check_files_present(MhArchive *self, GError **error)
             const MhChunk *chunk = chunks->pdata[k];
             if (!g_hash_table_contains(present, chunk->file)) {
                 mh_fail(error, MH_ERROR_DAMAGED, "it is missing, with rows of %s", table->label);
-                return fail_in(self, chunk->file, error);
+                return mh_storage_fail_in(self->storage, chunk->file, error);
             }
         }
     }
-    for (guint i = 0; i < files->len; i++) {
-        const char *path = files->pdata[i];
-        if (g_str_has_prefix(path, "data/") && strstr(path, "/.") == NULL && !g_hash_table_contains(self->sums, path)) {
-            mh_fail(error, MH_ERROR_DAMAGED, "it is not part of this dump. Move it away");
-            return fail_in(self, path, error);
-        }
-    }
-    return TRUE;
+    return mh_sums_check_strays(self->sums, self->storage, files, error);
 }
 
 MhCatalog *
 mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GError **error)
 {
     if (mh_selection_wants_users(selection) && self->catalog->accounts == NULL) {
-        mh_fail(error, MH_ERROR_USAGE, "the dump holds no accounts, since it was taken without --users");
+        mh_fail(error, MH_ERROR_USAGE,
+                "the dump holds no accounts, since it was taken without --users, or could not read them");
         return NULL;
     }
     GPtrArray *objects = mh_selection_apply(selection, self->catalog->objects, log, error);
@@ -346,11 +274,13 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
     if (mh_selection_wants_users(selection))
         self->selected->accounts = g_ptr_array_ref(self->catalog->accounts);
 
+    if (mh_selection_wants_schemas(selection) && !mh_for_each(self->selected->objects, self->storage->transfers,
+                                                              read_definition, self, self->cancellable, error))
+        return NULL;
+
     gboolean has_content = FALSE;
     for (guint i = 0; i < self->selected->objects->len; i++) {
         MhObject *object = self->selected->objects->pdata[i];
-        if (mh_selection_wants_schemas(selection) && !read_definition(self, object, error))
-            return NULL;
         if (!mh_selection_wants_data(selection)) {
             object->has_rows = FALSE;
             object->rows = object->bytes = object->largest_row = 0;

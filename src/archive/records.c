@@ -28,12 +28,18 @@ static const MhField manifest_fields[] = {
     REQUIRED(MhManifest, "tool", TEXT, tool),
     REQUIRED(MhManifest, "started", TEXT, started),
     REQUIRED(MhManifest, "finished", TEXT, finished),
+    OPTIONAL(MhManifest, "time", TEXT, time),
     REQUIRED(MhManifest, "objects", COUNT, objects),
     REQUIRED(MhManifest, "chunks", COUNT, chunks),
     REQUIRED(MhManifest, "rows", COUNT, rows),
     REQUIRED(MhManifest, "bytes", COUNT, bytes),
     REQUIRED(MhManifest, "file_bytes", COUNT, file_bytes),
     REQUIRED(MhManifest, "sums_sha256", SHA256, sums_sha256),
+    OPTIONAL(MhManifest, "encryption", TEXT, encryption),
+    OPTIONAL(MhManifest, "has_accounts", FLAG, has_accounts),
+    OPTIONAL(MhManifest, "selection", STRINGS, selection),
+    OPTIONAL(MhManifest, "lesser", TEXT, lesser),
+    OPTIONAL(MhManifest, "shared_bytes", COUNT, shared_bytes),
     { 0 },
 };
 
@@ -165,11 +171,11 @@ mh_header_to_json(const MhCatalog *catalog)
 }
 
 json_t *
-mh_object_to_json(const MhObject *object)
+mh_object_to_json(const MhObject *object, const char *suffix)
 {
     json_t *json = with_fields(json_object(), identity_fields, object);
     if (object->definition != NULL) {
-        g_autofree char *file = mh_layout_definition_file(object);
+        g_autofree char *file = mh_layout_definition_file(object, suffix);
         json_object_set_new(json, "definition", json_string(file));
     }
     mh_fields_write(json, object_fields, object);
@@ -223,16 +229,12 @@ check_version(json_t *json, GError **error)
 gboolean
 mh_manifest_from_json(MhManifest *manifest, json_t *json, GError **error)
 {
-    return check_version(json, error) && mh_fields_read(json, manifest_fields, manifest, error);
-}
-
-void
-mh_manifest_clear(MhManifest *manifest)
-{
-    g_free(manifest->tool);
-    g_free(manifest->started);
-    g_free(manifest->finished);
-    g_free(manifest->sums_sha256);
+    if (!check_version(json, error) || !mh_fields_read(json, manifest_fields, manifest, error))
+        return FALSE;
+    if (manifest->shared_bytes > manifest->file_bytes)
+        return mh_fail(error, MH_ERROR_DAMAGED, "\"shared_bytes\" has a value that is not valid");
+    return manifest->encryption == NULL || strcmp(manifest->encryption, MH_ENCRYPTION) == 0 ||
+           mh_fail(error, MH_ERROR_DAMAGED, "\"encryption\" has a value that is not valid");
 }
 
 static gboolean

@@ -1,22 +1,18 @@
 /* Writes all of a native dump but its chunks. */
-#include "layout.h"
+#include "files.h"
 #include "myhaul/mutex.h"
+#include "myhaul/text.h"
 
 typedef struct {
     MhConsumer consumer;
+    MhSealFunc seal;
+    gpointer seal_data;
     MhStorage *storage;
     MhManifest manifest;
     GString *sums;
     pthread_mutex_t lock;
     GPtrArray *chunks;
 } Writer;
-
-static char *
-time_now(void)
-{
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    return g_date_time_format(now, "%Y-%m-%dT%H:%M:%SZ");
-}
 
 static int
 append_json(const char *text, size_t length, void *out)
@@ -44,50 +40,67 @@ write_record(MhSink *sink, json_t *record, GError **error)
     return sink->write(sink, line->str, line->len, error);
 }
 
-static MhSink *
-create_file(Writer *self, const char *path, MhFileSum *sum, GError **error)
-{
-    MhSink *file = self->storage->create(self->storage, path, error);
-    return file != NULL ? mh_hash_sink_new(file, sum) : NULL;
-}
-
 static void
 add_sum(Writer *self, const char *path, const char *sha256)
 {
     g_string_append_printf(self->sums, "%s  %s\n", sha256, path);
 }
 
-static gboolean
-finish_file(Writer *self, MhSink *sink, const char *path, const MhFileSum *sum, GError **error)
+/* A file that SHA256SUMS will list. */
+typedef struct {
+    char *path;
+    MhFileSum sum;
+    MhSink *sink;
+} File;
+
+static void
+file_clear(File *file)
 {
-    if (!sink->finish(sink, error))
+    g_clear_pointer(&file->sink, mh_sink_free);
+    g_free(file->path);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(File, file_clear)
+
+static gboolean
+begin_file(Writer *self, File *file, const char *plain_path, GError **error)
+{
+    file->path = g_strconcat(plain_path, mh_file_suffix(self->storage), NULL);
+    file->sink = mh_file_create(self->storage, file->path, &file->sum, error);
+    return file->sink != NULL;
+}
+
+static gboolean
+finish_file(Writer *self, const File *file, GError **error)
+{
+    if (!file->sink->finish(file->sink, error))
         return FALSE;
-    add_sum(self, path, sum->sha256);
+    add_sum(self, file->path, file->sum.sha256);
     return TRUE;
 }
 
 static gboolean
 write_catalog(Writer *self, const MhCatalog *catalog, GError **error)
 {
-    MhFileSum sum;
-    g_autoptr(MhSink) sink = create_file(self, MH_CATALOG_FILE, &sum, error);
-    if (sink == NULL || !write_record(sink, mh_header_to_json(catalog), error))
+    g_auto(File) file = { 0 };
+    if (!begin_file(self, &file, MH_CATALOG_FILE, error) || !write_record(file.sink, mh_header_to_json(catalog), error))
         return FALSE;
     for (guint i = 0; i < catalog->objects->len; i++)
-        if (!write_record(sink, mh_object_to_json(catalog->objects->pdata[i]), error))
+        if (!write_record(file.sink, mh_object_to_json(catalog->objects->pdata[i], mh_file_suffix(self->storage)),
+                          error))
             return FALSE;
-    return finish_file(self, sink, MH_CATALOG_FILE, &sum, error);
+    return finish_file(self, &file, error);
 }
 
 static gboolean
 write_accounts(Writer *self, const GPtrArray *accounts, GError **error)
 {
-    MhFileSum sum;
-    g_autoptr(MhSink) sink = create_file(self, MH_ACCOUNTS_FILE, &sum, error);
-    for (guint i = 0; sink != NULL && i < accounts->len; i++)
-        if (!write_record(sink, mh_account_to_json(accounts->pdata[i]), error))
+    g_auto(File) file = { 0 };
+    if (!begin_file(self, &file, MH_ACCOUNTS_FILE, error))
+        return FALSE;
+    for (guint i = 0; i < accounts->len; i++)
+        if (!write_record(file.sink, mh_account_to_json(accounts->pdata[i]), error))
             return FALSE;
-    return sink != NULL && finish_file(self, sink, MH_ACCOUNTS_FILE, &sum, error);
+    return finish_file(self, &file, error);
 }
 
 static gboolean
@@ -95,11 +108,11 @@ write_definition(Writer *self, const MhObject *object, GError **error)
 {
     if (object->definition->len >= MH_LONGEST_DEFINITION)
         return mh_fail(error, MH_ERROR_FAILED, "the definition of %s is longer than the format allows", object->label);
-    g_autofree char *path = mh_layout_definition_file(object);
-    MhFileSum sum;
-    g_autoptr(MhSink) sink = create_file(self, path, &sum, error);
-    return sink != NULL && sink->write(sink, object->definition->str, object->definition->len, error) &&
-           sink->write(sink, "\n", 1, error) && finish_file(self, sink, path, &sum, error);
+    g_autofree char *path = mh_layout_definition_file(object, "");
+    g_auto(File) file = { 0 };
+    return begin_file(self, &file, path, error) &&
+           file.sink->write(file.sink, object->definition->str, object->definition->len, error) &&
+           file.sink->write(file.sink, "\n", 1, error) && finish_file(self, &file, error);
 }
 
 static gboolean
@@ -107,6 +120,9 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
 {
     Writer *self = (Writer *)consumer;
     self->storage = storage;
+    self->manifest.time = g_strdup(catalog->origin.time);
+    self->manifest.encryption = storage->keys != NULL ? g_strdup(MH_ENCRYPTION) : NULL;
+    self->manifest.has_accounts = catalog->accounts != NULL;
     self->manifest.objects = catalog->objects->len;
     if (catalog->objects->len > MH_MOST_OBJECTS)
         return mh_fail(error, MH_ERROR_FAILED, "a dump holds at most %d objects. Split it with -B", MH_MOST_OBJECTS);
@@ -147,33 +163,28 @@ compare_chunks(gconstpointer a, gconstpointer b)
 static gboolean
 write_chunk_list(Writer *self, GError **error)
 {
-    MhFileSum sum;
-    g_autoptr(MhSink) sink = create_file(self, MH_CHUNKS_FILE, &sum, error);
-    if (sink == NULL)
+    g_auto(File) file = { 0 };
+    if (!begin_file(self, &file, MH_CHUNKS_FILE, error))
         return FALSE;
     g_ptr_array_sort(self->chunks, compare_chunks);
     for (guint i = 0; i < self->chunks->len; i++) {
         const MhChunk *chunk = self->chunks->pdata[i];
-        if (!write_record(sink, mh_chunk_to_json(chunk), error))
+        if (!write_record(file.sink, mh_chunk_to_json(chunk), error))
             return FALSE;
         add_sum(self, chunk->file, chunk->sha256);
     }
-    return finish_file(self, sink, MH_CHUNKS_FILE, &sum, error);
+    return finish_file(self, &file, error);
 }
 
 static gboolean
 writer_end(MhConsumer *consumer, GError **error)
 {
     Writer *self = (Writer *)consumer;
-    if (!write_chunk_list(self, error))
+    if (!write_chunk_list(self, error) || !mh_storage_write(self->storage, MH_SUMS_FILE, self->sums, error) ||
+        (self->seal != NULL && !self->seal(self->seal_data, &self->manifest, error)))
         return FALSE;
-    MhFileSum sum;
-    g_autoptr(MhSink) sink = create_file(self, MH_SUMS_FILE, &sum, error);
-    if (sink == NULL || !sink->write(sink, self->sums->str, self->sums->len, error) || !sink->finish(sink, error))
-        return FALSE;
-
-    self->manifest.sums_sha256 = g_strdup(sum.sha256);
-    self->manifest.finished = time_now();
+    self->manifest.sums_sha256 = mh_sha256(self->sums->str, self->sums->len);
+    self->manifest.finished = mh_text_time_now();
     g_autoptr(GString) manifest = render(mh_manifest_to_json(&self->manifest), JSON_INDENT(2));
     return self->storage->commit(self->storage, MH_MANIFEST_FILE, manifest, error);
 }
@@ -190,12 +201,15 @@ writer_free(MhConsumer *consumer)
 }
 
 MhConsumer *
-mh_archive_writer_new(void)
+mh_archive_writer_new(MhSealFunc seal, gpointer data)
 {
     Writer *self = g_new0(Writer, 1);
     self->consumer = (MhConsumer){ writer_begin, writer_chunk, mh_consumer_ignore_table_end, writer_end, writer_free };
-    self->manifest =
-        (MhManifest){ .version = MH_FORMAT_VERSION, .tool = g_strdup("myhaul " MYHAUL_VERSION), .started = time_now() };
+    self->manifest = (MhManifest){ .version = MH_FORMAT_VERSION,
+                                   .tool = g_strdup("myhaul " MYHAUL_VERSION),
+                                   .started = mh_text_time_now() };
+    self->seal = seal;
+    self->seal_data = data;
     self->sums = g_string_new(NULL);
     self->chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref);
     pthread_mutex_init(&self->lock, NULL);

@@ -88,3 +88,9 @@ mh_name_index(const char *const *names, const char *name)
             return i;
     return -1;
 }
+
+int
+mh_compare_strings(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <jansson.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 struct MhLog {
     int fd;
     MhLogLevel level;
+    MhLogFormat format;
     gboolean terminal;
 
     pthread_mutex_t mutex; /* guards the rest, and keeps lines whole */
@@ -45,12 +47,13 @@ write_all(int fd, const char *text)
 }
 
 MhLog *
-mh_log_new(int fd, MhLogLevel level)
+mh_log_new(int fd, MhLogLevel level, MhLogFormat format)
 {
     MhLog *self = g_new0(MhLog, 1);
     self->fd = fd;
     self->level = level;
-    self->terminal = isatty(fd) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    self->format = format;
+    self->terminal = format == MH_LOG_TEXT && isatty(fd) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
     self->file_fd = -1;
     pthread_mutex_init(&self->mutex, NULL);
     return self;
@@ -75,7 +78,7 @@ mh_log_add_file(MhLog *self, const char *path, GError **error)
     MH_LOCK_SCOPE(&self->mutex);
     close_file(self);
     self->file_fd = fd;
-    self->file_path = mh_text_printable(path);
+    self->file_path = g_strdup(path);
     return TRUE;
 }
 
@@ -97,18 +100,32 @@ show(MhLog *self, const char *line)
     write_all(self->fd, text);
 }
 
-static void
-append_to_file(MhLog *self, const char *line)
+static char *
+render(const MhLog *self, MhLogLevel level, const char *message, gboolean with_time)
 {
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *time = g_date_time_format(now, "%Y-%m-%dT%H:%M:%SZ");
-    g_autofree char *text = g_strconcat(time, " ", line, "\n", NULL);
+    static const char *const names[] = { "error", "warning", "info", "detail" };
+    g_autofree char *time = mh_text_time_now();
+    g_autofree char *printable = mh_text_printable(message);
+    if (self->format == MH_LOG_JSON) {
+        json_auto_t *record = json_pack("{ssssss}", "time", time, "level", names[level], "message", printable);
+        return json_dumps(record, JSON_COMPACT);
+    }
+    gboolean is_led = level <= MH_LOG_WARNING;
+    return g_strconcat(with_time ? time : "", with_time ? " " : "", is_led ? names[level] : "", is_led ? ": " : "",
+                       printable, NULL);
+}
+
+static void
+append_to_file(MhLog *self, MhLogLevel level, const char *message)
+{
+    g_autofree char *line = render(self, level, message, TRUE);
+    g_autofree char *text = g_strconcat(line, "\n", NULL);
     int failure = write_all(self->file_fd, text);
     if (failure == 0)
         return;
 
-    g_autofree char *warning =
-        g_strdup_printf("warning: the log file %s ends here: %s", self->file_path, g_strerror(failure));
+    g_autofree char *loss = g_strdup_printf("the log file %s ends here: %s", self->file_path, g_strerror(failure));
+    g_autofree char *warning = render(self, MH_LOG_WARNING, loss, FALSE);
     self->warnings++;
     show(self, warning);
     close_file(self);
@@ -122,16 +139,13 @@ mh_log(MhLog *self, MhLogLevel level, const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    const char *lead = level == MH_LOG_ERROR ? "error: " : level == MH_LOG_WARNING ? "warning: " : "";
-    g_autofree char *printable = mh_text_printable(message);
-    g_autofree char *line = g_strconcat(lead, printable, NULL);
-
+    g_autofree char *line = level <= self->level ? render(self, level, message, FALSE) : NULL;
     MH_LOCK_SCOPE(&self->mutex);
     self->warnings += level == MH_LOG_WARNING;
-    if (level <= self->level)
+    if (line != NULL)
         show(self, line);
     if (self->file_fd >= 0)
-        append_to_file(self, line);
+        append_to_file(self, level, message);
 }
 
 guint

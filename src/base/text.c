@@ -66,3 +66,40 @@ mh_text_duration(double seconds)
         return g_strdup_printf("%u min %02u s", whole / 60, whole % 60);
     return g_strdup_printf("%u h %02u min", whole / 3600, whole / 60 % 60);
 }
+
+char *
+mh_text_time(gint64 time)
+{
+    g_autoptr(GDateTime) moment = g_date_time_new_from_unix_utc(time);
+    return g_date_time_format(moment, "%Y-%m-%dT%H:%M:%SZ");
+}
+
+gint64
+mh_time_now(void)
+{
+    return g_get_real_time() / G_USEC_PER_SEC;
+}
+
+char *
+mh_text_time_now(void)
+{
+    return mh_text_time(mh_time_now());
+}
+
+gboolean
+mh_text_parse_time(const char *text, gint64 *time)
+{
+    const gsize date = strlen("2026-01-31");
+    const gsize minutes = strlen("2026-01-31 23:59");
+    g_autoptr(GString) full = g_string_new(text);
+    if (full->len == date)
+        g_string_append(full, "T00:00");
+    if (full->len >= minutes && full->str[minutes - strlen(":59")] == ':' && full->str[minutes] != ':')
+        g_string_insert(full, (gssize)minutes, ":00");
+    g_autoptr(GTimeZone) local = g_time_zone_new_local();
+    g_autoptr(GDateTime) moment = g_date_time_new_from_iso8601(full->str, local);
+    g_autoptr(GDateTime) in_utc = moment != NULL ? g_date_time_to_utc(moment) : NULL;
+    if (in_utc != NULL)
+        *time = g_date_time_to_unix(in_utc);
+    return in_utc != NULL;
+}

@@ -1,50 +1,24 @@
 #include "commands.h"
 #include "dry_run.h"
-#include "output.h"
-
-#include "myhaul/archive.h"
-
-static char *
-describe_position(const MhOrigin *origin)
-{
-    if (origin->binlog_file == NULL)
-        return g_strdup("no binlog position");
-    return g_strdup_printf("binlog position %s:%s%s", origin->binlog_file, origin->binlog_position,
-                           origin->position_exact ? "" : " (not exact)");
-}
-
-static MhCatalog *
-write_dump(const MhConfig *config, MhRun run, MhProgressTotals *totals, GError **error)
-{
-    g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
-    if (selection == NULL)
-        return NULL;
-    g_autoptr(MhStorage) storage = mh_storage_new_for_writing(config->location, error);
-    if (storage == NULL)
-        return NULL;
-    g_autoptr(MhServer) server = mh_server_new(&config->server, run.cancellable, error);
-    if (server == NULL)
-        return NULL;
-
-    g_autoptr(MhProgress) progress = mh_progress_new(run.log, "dumping");
-    run.progress = progress;
-    g_autoptr(MhConsumer) writer = mh_archive_writer_new();
-    MhCatalog *catalog = mh_dump(server, selection, &config->dump, storage, writer, &run, error);
-    *totals = mh_progress_totals(progress);
-    return catalog;
-}
+#include "dumping.h"
+#include "place.h"
 
 gboolean
 mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
 {
-    if (config->dry_run)
-        return mh_dry_run(config, run, error);
-
-    MhProgressTotals totals = { 0 };
-    g_autoptr(MhCatalog) catalog = write_dump(config, *run, &totals, error);
-    if (catalog == NULL)
+    g_autoptr(MhKeys) keys = NULL;
+    if (!mh_place_read_recipients(config, &keys, error))
         return FALSE;
-    g_autofree char *position = describe_position(&catalog->origin);
-    mh_output_summary(run->log, "dumped", catalog, totals, position);
-    return TRUE;
+    if (config->dry_run)
+        return mh_dry_run(config, NULL, run, error);
+
+    g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
+    g_autoptr(MhStore) store = selection != NULL ? mh_place_open(config, run, error) : NULL;
+    g_autoptr(MhStorage) storage = store != NULL ? store->create(store, NULL, error) : NULL;
+    g_autoptr(MhServer) server = storage != NULL ? mh_server_new(&config->server, run->cancellable, error) : NULL;
+    if (server == NULL)
+        return FALSE;
+    storage->keys = g_steal_pointer(&keys);
+    g_autoptr(MhConsumer) writer = mh_archive_writer_new(NULL, NULL);
+    return mh_dumping_run(&(MhDumping){ server, selection, &config->dump, storage, writer }, run, NULL, error);
 }

@@ -3,7 +3,7 @@
 /* clang-format off */
 const MhCommand mh_commands[] = {
     { .name = "dump", .id = MH_COMMAND_DUMP, .run = mh_command_dump,
-      .synopsis = "-o DIR [OPTION...]",
+      .synopsis = "-o DEST [OPTION...]",
       .summary = "Write one consistent dump of a server",
       .description = "Unless a filter says otherwise, it takes every database but the system's own, with its views, "
                      "routines, triggers, events and sequences.",
@@ -30,18 +30,21 @@ const MhCommand mh_commands[] = {
       .synopsis = "-d DUMP [--server] [OPTION...]",
       .summary = "Prove that a dump is whole, or that a server matches it",
       .description = "It reads every file and checks its hash, rows and digest. It connects to a server only with "
-                     "--server. Damage or a difference ends it with status 3.",
+                     "--server. Damage or a difference ends it with status 3. Of an encrypted dump, without "
+                     "--identity, it checks the hashes of all files.",
       .examples = {
           { "The files alone", "-d /backups/monday" },
           { "One database, against a server", "-d /backups/monday -B shop --server -h db2 -u root -p" },
       } },
     { .name = "info", .id = MH_COMMAND_INFO, .run = mh_command_info,
       .synopsis = "-d DUMP [--json]",
-      .summary = "Show what a dump holds",
-      .description = "It prints the source, time, replication position and tables, and reads no data file.",
+      .summary = "Show what a dump or a repository holds",
+      .description = "It prints the source, time, replication position and tables, and reads no data file. Of a "
+                     "repository it lists the backups, unless --before chooses one.",
       .examples = {
           { "For reading", "-d /backups/monday" },
           { "For a script", "-d /backups/monday --json | jq -r .position.gtid_set" },
+          { "Did last night's backup run?", "-d /backups --max-age 26h" },
       } },
     { .name = "cat", .id = MH_COMMAND_CAT, .run = mh_command_cat,
       .synopsis = "-d DUMP [--format csv] [OPTION...]",
@@ -52,6 +55,27 @@ const MhCommand mh_commands[] = {
       .examples = {
           { "One database, through the stock client", "-d /backups/monday -B shop | mysql --binary-mode --comments" },
           { "A table for another tool", "-d /backups/monday -T shop.orders --format csv > orders.csv" },
+      } },
+    { .name = "backup", .id = MH_COMMAND_BACKUP, .run = mh_command_backup, .is_for_cron = TRUE,
+      .synopsis = "-o REPO [--keep-daily N ...] [OPTION...]",
+      .summary = "Add a dated dump to a repository, and then prune it",
+      .description = "Each backup is a complete dump, with the accounts if it may read them, and shares its unchanged "
+                     "files with the one before. load, verify and cat take the newest of a repository. Away from a "
+                     "terminal it prints only warnings and errors.",
+      .examples = {
+          { "A crontab line", "-o /backups --keep-daily 7 --keep-weekly 4 --keep-monthly 12" },
+          { "Encrypted, to S3", "-o s3://acme-backups/db1 --keep-last 14 --encrypt-to \"$(cat backup-key.pub)\"" },
+          { "With a log and metrics",
+            "-o /backups -L /var/log/myhaul.log --metrics-file /var/lib/node_exporter/myhaul.prom" },
+      } },
+    { .name = "prune", .id = MH_COMMAND_PRUNE, .run = mh_command_prune, .is_for_cron = TRUE,
+      .synopsis = "-d REPO [--keep-daily N ...] [OPTION...]",
+      .summary = "Remove the backups that no --keep option keeps",
+      .description = "It first checks the hashes of the newest backup, which always stays. With no --keep it only "
+                     "clears what unfinished runs have left. It needs no server and no key.",
+      .examples = {
+          { "What would go?", "-d /backups --keep-daily 7 --keep-monthly 12 --dry-run" },
+          { "All but the last three", "-d /backups --keep-last 3" },
       } },
     { .name = "lock", .id = MH_COMMAND_LOCK, .run = mh_command_lock, .runs_program = TRUE,
       .synopsis = "[OPTION...] -- CMD [ARGUMENT...]",
@@ -101,5 +125,6 @@ mh_command_names(guint ids)
 gboolean
 mh_command_needs_server(const MhConfig *config)
 {
-    return (config->command->id & (MH_COMMAND_DUMP | MH_COMMAND_LOAD | MH_COMMAND_LOCK)) != 0 || config->compare_server;
+    return (config->command->id & (MH_COMMAND_DUMP | MH_COMMAND_BACKUP | MH_COMMAND_LOAD | MH_COMMAND_LOCK)) != 0 ||
+           config->compare_server;
 }

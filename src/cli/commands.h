@@ -10,6 +10,8 @@ typedef enum {
     MH_COMMAND_INFO = 1 << 3,
     MH_COMMAND_LOCK = 1 << 4,
     MH_COMMAND_CAT = 1 << 5,
+    MH_COMMAND_BACKUP = 1 << 6,
+    MH_COMMAND_PRUNE = 1 << 7,
 } MhCommandId;
 
 /* `run` has no progress yet: each pass over the data makes its own. */
@@ -26,6 +28,7 @@ struct MhCommand {
     const char *name;
     MhCommandId id;
     gboolean runs_program; /* named after "--"; its exit status becomes ours */
+    gboolean is_for_cron;  /* without a terminal or -v, it says nothing on success */
     MhCommandFunc run;
     const char *synopsis;
     const char *summary;
@@ -47,3 +50,5 @@ gboolean mh_command_verify(const MhConfig *config, const MhRun *run, GError **er
 gboolean mh_command_info(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_cat(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_lock(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_backup(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_prune(const MhConfig *config, const MhRun *run, GError **error);

@@ -229,6 +229,8 @@ settle(MhConfig *self, GPtrArray *settings, GError **error)
     if (self->command->id == MH_COMMAND_CAT && !on_command_line(settings, "format"))
         self->dump.format = MH_FORMAT_SQL;
 
+    self->dump.tries_accounts = self->command->id == MH_COMMAND_BACKUP && rank(settings, "users") == 0;
+
     settle_tls_mode(self, settings);
     settle_protocol(self, settings);
     const MhSetting *password = mh_settings_last(settings, "password");
@@ -271,6 +273,7 @@ MhConfig *
 mh_config_new(char **argv, char **environment, const char *system_directory, GError **error)
 {
     MhConfig *self = g_new0(MhConfig, 1);
+    self->metrics = g_new0(MhMetrics, 1);
     self->warnings = g_ptr_array_new_with_free_func(g_free);
     self->details = g_ptr_array_new_with_free_func(g_free);
     char **words = argv[0] != NULL ? argv + 1 : argv;
@@ -284,6 +287,7 @@ mh_config_free(MhConfig *self)
 {
     for (const MhOption *option = mh_options; option->name != NULL; option++)
         mh_option_clear_field(option, self);
+    g_free(self->metrics);
     g_strfreev(self->program);
     g_ptr_array_unref(self->warnings);
     g_ptr_array_unref(self->details);

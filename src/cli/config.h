@@ -2,6 +2,7 @@
 #pragma once
 
 #include "heritage.h"
+#include "metrics.h"
 
 #include "myhaul/adapt.h"
 #include "myhaul/dump.h"
@@ -27,7 +28,17 @@ typedef struct {
     MhAdaptOptions adapt;
     guint reconnect_timeout;
     gboolean drop_table;
-    char *location; /* of the dump */
+    char *location; /* of the dump, or the repository */
+    GPtrArray *recipients;
+    GPtrArray *identities;
+    char *before;
+    guint max_age;
+    MhRetention retention;
+    guint lease;
+    gboolean accept_change;
+    gboolean no_share;
+    char *metrics_file;
+    MhMetrics *metrics; /* which the command fills in, and main() writes */
     guint threads;
     gboolean dry_run;
     gboolean verify_after_load;
@@ -36,6 +47,7 @@ typedef struct {
     gboolean verbose;
     gboolean quiet;
     char *logfile;
+    MhLogFormat log_format;
     gboolean ask_password;
     GStrv program;       /* the words after "--" */
     MhHeritage heritage; /* for that program; main() fills it in */

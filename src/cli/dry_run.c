@@ -1,9 +1,9 @@
 #include "dry_run.h"
 
 #include "output.h"
+#include "place.h"
 #include "report.h"
 
-#include "myhaul/storage.h"
 #include "myhaul/text.h"
 
 #define COLUMNS 4
@@ -95,14 +95,16 @@ append_each(GString *report, const char *title, const GPtrArray *texts)
 
 /* Fails if it is unusable. Too little space is only a warning, since the estimate is rough. */
 static gboolean
-append_destination(GString *report, const MhConfig *config, guint64 bytes, GError **error)
+append_destination(GString *report, const MhConfig *config, const char *folder, guint64 bytes, const MhRun *run,
+                   GError **error)
 {
-    guint64 free_bytes = 0;
-    gboolean usable = mh_storage_probe(config->location, &free_bytes, error);
+    guint64 free_bytes = MH_SPACE_UNKNOWN;
+    g_autoptr(MhStore) store = mh_place_open(config, run, error);
+    gboolean usable = store != NULL && store->probe(store, folder, &free_bytes, error);
     if (config->dump.compression != MH_COMPRESSION_NONE)
         bytes /= ASSUMED_COMPRESSION_RATIO;
     g_autofree char *needed = mh_text_size(bytes);
-    g_autofree char *space = free_bytes != MH_STORAGE_SPACE_UNKNOWN ? mh_text_size(free_bytes) : g_strdup("unknown");
+    g_autofree char *space = free_bytes != MH_SPACE_UNKNOWN ? mh_text_size(free_bytes) : g_strdup("unknown");
     mh_report_fact(report, "Destination", "%s (free space %s, needed about %s)", config->location, space, needed);
     if (free_bytes < bytes)
         mh_report_fact(report, "warning", "the dump may not fit in %s", config->location);
@@ -110,7 +112,8 @@ append_destination(GString *report, const MhConfig *config, guint64 bytes, GErro
 }
 
 static gboolean
-print_plan(const MhDumpPlan *plan, const MhServer *server, const MhConfig *config, GError **error)
+print_plan(const MhDumpPlan *plan, const MhServer *server, const MhConfig *config, const char *folder, const MhRun *run,
+           GError **error)
 {
     g_autoptr(GString) report = g_string_new(NULL);
     mh_report_fact(report, "Source", "%s (%s %s)", mh_server_address(server),
@@ -123,7 +126,7 @@ print_plan(const MhDumpPlan *plan, const MhServer *server, const MhConfig *confi
     append_each(report, "Advice", plan->advice);
     append_each(report, "Obstacle", plan->obstacles);
     g_autoptr(GError) unusable = NULL;
-    if (!append_destination(report, config, total.bytes, &unusable))
+    if (!append_destination(report, config, folder, total.bytes, run, &unusable))
         mh_report_fact(report, "Obstacle", "%s", unusable->message);
     if (!mh_output_print(report->str, error))
         return FALSE;
@@ -136,7 +139,7 @@ print_plan(const MhDumpPlan *plan, const MhServer *server, const MhConfig *confi
 }
 
 gboolean
-mh_dry_run(const MhConfig *config, const MhRun *run, GError **error)
+mh_dry_run(const MhConfig *config, const char *folder, const MhRun *run, GError **error)
 {
     g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
     if (selection == NULL)
@@ -145,5 +148,5 @@ mh_dry_run(const MhConfig *config, const MhRun *run, GError **error)
     if (server == NULL)
         return FALSE;
     g_autoptr(MhDumpPlan) plan = mh_dump_plan_new(server, selection, &config->dump, run, error);
-    return plan != NULL && print_plan(plan, server, config, error);
+    return plan != NULL && print_plan(plan, server, config, folder, run, error);
 }

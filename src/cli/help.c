@@ -18,7 +18,7 @@ static const struct {
     { "1", "Failed" },
     { "2", "Wrong usage or configuration; nothing was touched" },
     { "3", "The dump is damaged or incomplete, or the server differs from it" },
-    { "4", "Busy, try later: the lock was not granted in time" },
+    { "4", "Busy, try later: the lock was not granted in time, or another run holds the repository" },
     { "125", "lock failed itself; any other status of lock is that of its command" },
     { "128+n", "Stopped by signal n" },
 };

@@ -1,19 +1,11 @@
 #include "info_report.h"
 
 #include "report.h"
+#include "report_json.h"
 
 #include "myhaul/text.h"
 
-#include <jansson.h>
-
 #define COLUMNS 5
-
-typedef struct {
-    guint64 rows;
-    guint64 chunks;
-    guint64 bytes;
-    guint64 file_bytes;
-} Amounts;
 
 typedef struct {
     const MhObject *object;
@@ -26,21 +18,14 @@ chunks_of(const MhArchive *archive, const MhObject *object)
     return object->kind == MH_OBJECT_TABLE && object->has_rows ? mh_archive_chunks(archive, object) : NULL;
 }
 
-static Amounts
+static MhAmounts
 measure_table(const MhArchive *archive, const MhObject *table)
 {
     const GPtrArray *chunks = chunks_of(archive, table);
-    Amounts amounts = { .rows = table->rows, .bytes = table->bytes };
+    MhAmounts amounts = { .rows = table->rows, .bytes = table->bytes };
     for (; chunks != NULL && amounts.chunks < chunks->len; amounts.chunks++)
         amounts.file_bytes += ((const MhChunk *)chunks->pdata[amounts.chunks])->file_size;
     return amounts;
-}
-
-static Amounts
-measure_dump(const MhArchive *archive)
-{
-    const MhManifest *manifest = mh_archive_manifest(archive);
-    return (Amounts){ manifest->rows, manifest->chunks, manifest->bytes, manifest->file_bytes };
 }
 
 /* One that many chunks of a table share is listed once. */
@@ -120,6 +105,8 @@ append_facts(GString *report, const MhArchive *archive)
                    or_unknown(origin->lock_method));
     mh_report_fact(report, "Format", "%s, compression %s, version %u, written by %s", mh_format_names[catalog->format],
                    mh_compression_names[catalog->compression], manifest->version, or_unknown(manifest->tool));
+    if (manifest->encryption != NULL)
+        mh_report_fact(report, "Encrypted", "yes");
     g_autofree char *objects = mh_report_object_counts(catalog->objects);
     mh_report_fact(report, "Objects", "%s", objects);
     if (catalog->accounts != NULL)
@@ -130,7 +117,7 @@ append_facts(GString *report, const MhArchive *archive)
 }
 
 static void
-add_row(GPtrArray *cells, const char *name, gboolean has_rows, Amounts amounts)
+add_row(GPtrArray *cells, const char *name, gboolean has_rows, MhAmounts amounts)
 {
     g_ptr_array_add(cells, mh_text_printable(name));
     g_ptr_array_add(cells, has_rows ? mh_text_count(amounts.rows) : g_strdup("no data"));
@@ -155,13 +142,29 @@ append_tables(GString *report, const MhArchive *archive)
         g_autofree char *name = g_strconcat(table->database, ".", table->name, NULL);
         add_row(cells, name, table->has_rows, measure_table(archive, table));
     }
-    add_row(cells, "Total", TRUE, measure_dump(archive));
+    add_row(cells, "Total", TRUE, mh_amounts_of_manifest(mh_archive_manifest(archive)));
     mh_report_table(report, cells, COLUMNS);
 }
 
-char *
-mh_info_report_text(const MhArchive *archive)
+static char *
+describe_from_outside(const MhManifest *manifest)
 {
+    GString *report = g_string_new(NULL);
+    g_autofree char *rows = mh_text_count(manifest->rows);
+    g_autofree char *size = mh_text_size(manifest->bytes);
+    g_autofree char *stored = mh_text_size(manifest->file_bytes);
+    mh_report_fact(report, "Time", "%s (finished %s)", or_unknown(manifest->time), manifest->finished);
+    mh_report_fact(report, "Format", "version %u, written by %s", manifest->version, manifest->tool);
+    mh_report_fact(report, "Encrypted", "yes; --identity shows more");
+    mh_report_fact(report, "Rows", "%s (%s, stored %s)", rows, size, stored);
+    return g_string_free(report, FALSE);
+}
+
+char *
+mh_info_report_text(const MhManifest *manifest, const MhArchive *archive)
+{
+    if (archive == NULL)
+        return describe_from_outside(manifest);
     GString *report = g_string_new(NULL);
     append_facts(report, archive);
     g_autoptr(GArray) warnings = list_warnings(archive);
@@ -174,30 +177,6 @@ mh_info_report_text(const MhArchive *archive)
     return g_string_free(report, FALSE);
 }
 
-static void
-set_text(json_t *object, const char *key, const char *text)
-{
-    g_autofree char *valid = text != NULL ? g_utf8_make_valid(text, -1) : NULL;
-    json_object_set_new(object, key, valid != NULL ? json_string(valid) : json_null());
-}
-
-static json_t *
-set_object(json_t *parent, const char *key)
-{
-    json_t *child = json_object();
-    json_object_set_new(parent, key, child);
-    return child;
-}
-
-static void
-set_amounts(json_t *object, Amounts amounts)
-{
-    json_object_set_new(object, "rows", json_sprintf("%" G_GUINT64_FORMAT, amounts.rows));
-    json_object_set_new(object, "chunks", json_sprintf("%" G_GUINT64_FORMAT, amounts.chunks));
-    json_object_set_new(object, "bytes", json_sprintf("%" G_GUINT64_FORMAT, amounts.bytes));
-    json_object_set_new(object, "file_bytes", json_sprintf("%" G_GUINT64_FORMAT, amounts.file_bytes));
-}
-
 static json_t *
 upstreams_as_json(const GPtrArray *upstreams)
 {
@@ -206,12 +185,12 @@ upstreams_as_json(const GPtrArray *upstreams)
         const MhUpstream *upstream = upstreams->pdata[i];
         json_t *entry = json_object();
         json_array_append_new(list, entry);
-        set_text(entry, "channel", upstream->channel);
-        set_text(entry, "host", upstream->host);
+        mh_json_set_text(entry, "channel", upstream->channel);
+        mh_json_set_text(entry, "host", upstream->host);
         json_object_set_new(entry, "port", json_integer(upstream->port));
-        set_text(entry, "binlog_file", upstream->binlog_file);
-        set_text(entry, "binlog_position", upstream->binlog_position);
-        set_text(entry, "gtid_set", upstream->gtid_set);
+        mh_json_set_text(entry, "binlog_file", upstream->binlog_file);
+        mh_json_set_text(entry, "binlog_position", upstream->binlog_position);
+        mh_json_set_text(entry, "gtid_set", upstream->gtid_set);
         json_object_set_new(entry, "position_exact", json_boolean(upstream->position_exact));
     }
     return list;
@@ -220,18 +199,18 @@ upstreams_as_json(const GPtrArray *upstreams)
 static void
 set_origin(json_t *root, const MhOrigin *origin)
 {
-    json_t *source = set_object(root, "source");
-    set_text(source, "address", origin->address);
-    set_text(source, "flavor", origin->flavor);
-    set_text(source, "version", origin->version);
-    set_text(root, "time", origin->time);
+    json_t *source = mh_json_set_object(root, "source");
+    mh_json_set_text(source, "address", origin->address);
+    mh_json_set_text(source, "flavor", origin->flavor);
+    mh_json_set_text(source, "version", origin->version);
+    mh_json_set_text(root, "time", origin->time);
     json_object_set_new(root, "consistent", json_boolean(origin->consistent));
-    set_text(root, "lock_method", origin->lock_method);
+    mh_json_set_text(root, "lock_method", origin->lock_method);
 
-    json_t *position = set_object(root, "position");
-    set_text(position, "binlog_file", origin->binlog_file);
-    set_text(position, "binlog_position", origin->binlog_position);
-    set_text(position, "gtid_set", origin->gtid_set);
+    json_t *position = mh_json_set_object(root, "position");
+    mh_json_set_text(position, "binlog_file", origin->binlog_file);
+    mh_json_set_text(position, "binlog_position", origin->binlog_position);
+    mh_json_set_text(position, "gtid_set", origin->gtid_set);
     json_object_set_new(position, "exact", json_boolean(origin->position_exact));
     json_object_set_new(root, "sources", upstreams_as_json(origin->upstreams));
 }
@@ -241,8 +220,8 @@ append_named(json_t *array, const MhObject *object)
 {
     json_t *entry = json_object();
     json_array_append_new(array, entry);
-    set_text(entry, "database", object->database);
-    set_text(entry, "name", object->name);
+    mh_json_set_text(entry, "database", object->database);
+    mh_json_set_text(entry, "name", object->name);
     return entry;
 }
 
@@ -256,10 +235,10 @@ tables_as_json(const MhArchive *archive)
         if (table->kind != MH_OBJECT_TABLE)
             continue;
         json_t *entry = append_named(tables, table);
-        set_text(entry, "engine", table->engine);
+        mh_json_set_text(entry, "engine", table->engine);
         json_object_set_new(entry, "has_rows", json_boolean(table->has_rows));
-        set_text(entry, "where", table->where);
-        set_amounts(entry, measure_table(archive, table));
+        mh_json_set_text(entry, "where", table->where);
+        mh_json_set_amounts(entry, measure_table(archive, table));
     }
     return tables;
 }
@@ -272,44 +251,30 @@ warnings_as_json(const MhArchive *archive)
     for (guint i = 0; i < warnings->len; i++) {
         const Warning *warning = &g_array_index(warnings, Warning, i);
         json_t *entry = append_named(list, warning->object);
-        set_text(entry, "kind", mh_object_kind_names[warning->object->kind]);
-        set_text(entry, "message", warning->text);
+        mh_json_set_text(entry, "kind", mh_object_kind_names[warning->object->kind]);
+        mh_json_set_text(entry, "message", warning->text);
     }
     return list;
 }
 
-static int
-append_json(const char *text, size_t length, void *report)
-{
-    g_string_append_len(report, text, (gssize)length);
-    return 0;
-}
-
 char *
-mh_info_report_json(const MhArchive *archive)
+mh_info_report_json(const MhManifest *manifest, const MhArchive *archive)
 {
-    const MhManifest *manifest = mh_archive_manifest(archive);
-    const MhCatalog *catalog = mh_archive_catalog(archive);
     json_auto_t *root = json_object();
-    json_object_set_new(root, "format_version", json_integer(manifest->version));
-    set_text(root, "tool", manifest->tool);
-    set_text(root, "started", manifest->started);
-    set_text(root, "finished", manifest->finished);
+    mh_json_set_manifest(root, manifest);
+    if (archive == NULL)
+        return mh_json_report(root);
+
+    const MhCatalog *catalog = mh_archive_catalog(archive);
     set_origin(root, &catalog->origin);
-    set_text(root, "format", mh_format_names[catalog->format]);
-    set_text(root, "compression", mh_compression_names[catalog->compression]);
-    json_t *counts = set_object(root, "objects");
+    mh_json_set_text(root, "format", mh_format_names[catalog->format]);
+    mh_json_set_text(root, "compression", mh_compression_names[catalog->compression]);
+    json_t *counts = mh_json_set_object(root, "objects");
     for (MhObjectKind kind = 0; kind < MH_OBJECT_KINDS; kind++)
         json_object_set_new(counts, mh_object_kind_names[kind], json_integer(mh_catalog_count(catalog, kind)));
-    set_amounts(set_object(root, "totals"), measure_dump(archive));
     json_object_set_new(root, "accounts",
                         catalog->accounts != NULL ? json_integer(catalog->accounts->len) : json_null());
     json_object_set_new(root, "warnings", warnings_as_json(archive));
     json_object_set_new(root, "tables", tables_as_json(archive));
-
-    /* Escapes keep the names exact for a parser, and harmless on a terminal. */
-    GString *report = g_string_new(NULL);
-    json_dump_callback(root, append_json, report, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    g_string_append_c(report, '\n');
-    return g_string_free(report, FALSE);
+    return mh_json_report(root);
 }

@@ -3,5 +3,6 @@
 
 #include "myhaul/archive.h"
 
-char *mh_info_report_text(const MhArchive *archive);
-char *mh_info_report_json(const MhArchive *archive);
+/* `archive` is NULL for a dump that is encrypted to a key which is not at hand. */
+char *mh_info_report_text(const MhManifest *manifest, const MhArchive *archive);
+char *mh_info_report_json(const MhManifest *manifest, const MhArchive *archive);

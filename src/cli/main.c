@@ -149,9 +149,12 @@ run_command(MhConfig *config, MhLog *log, int *stop_signal, GError **error)
 static MhLogLevel
 log_level(const MhConfig *config)
 {
-    if (config != NULL && config->quiet)
-        return MH_LOG_WARNING;
-    return config != NULL && config->verbose ? MH_LOG_DETAIL : MH_LOG_INFO;
+    if (config == NULL)
+        return MH_LOG_INFO;
+    if (config->verbose)
+        return MH_LOG_DETAIL;
+    gboolean is_unattended = config->command != NULL && config->command->is_for_cron && !isatty(STDERR_FILENO);
+    return config->quiet || is_unattended ? MH_LOG_WARNING : MH_LOG_INFO;
 }
 
 static int
@@ -176,20 +179,38 @@ report_failure(MhLog *log, const MhCommand *command, const GError *error, int st
     return SIGNAL_STATUS_BASE + stop_signal;
 }
 
+/* Returns the final status: a monitor that is left blind is a failure too. */
+static int
+write_metrics(const MhConfig *config, MhLog *log, int status, gint64 start)
+{
+    if (config == NULL || config->action != MH_ACTION_RUN || config->metrics_file == NULL || config->dry_run)
+        return status;
+    config->metrics->status = status;
+    config->metrics->warnings = mh_log_warning_count(log);
+    config->metrics->seconds = (double)(g_get_monotonic_time() - start) / G_TIME_SPAN_SECOND;
+    g_autoptr(GError) failure = NULL;
+    if (mh_metrics_write(config->metrics, config->metrics_file, config->location, &failure))
+        return status;
+    mh_log(log, MH_LOG_ERROR, "%s%s", status == 0 ? "the backup is whole, but: " : "", failure->message);
+    return status != 0 ? status : MH_ERROR_FAILED;
+}
+
 int
 main(int argc, char **argv)
 {
+    gint64 start = g_get_monotonic_time();
     const MhHeritage heritage = mh_heritage_capture();
     prepare_process();
     g_autoptr(GError) error = NULL;
     g_autoptr(MhConfig) config = mh_config_new(argv, environ, "/etc", &error);
     if (config != NULL)
         config->heritage = heritage;
-    g_autoptr(MhLog) log = mh_log_new(STDERR_FILENO, log_level(config));
+    g_autoptr(MhLog) log =
+        mh_log_new(STDERR_FILENO, log_level(config), config != NULL ? config->log_format : MH_LOG_TEXT);
     int stop_signal = 0;
     gboolean done = config != NULL && (config->action == MH_ACTION_RUN ? run_command(config, log, &stop_signal, &error)
                                                                        : print_text(config, &error));
     /* Wrong usage leaves no configuration to name the command. */
     const MhCommand *command = argc > 1 ? mh_command_find(argv[1]) : NULL;
-    return done ? 0 : report_failure(log, command, error, stop_signal);
+    return write_metrics(config, log, done ? 0 : report_failure(log, command, error, stop_signal), start);
 }

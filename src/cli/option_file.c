@@ -2,6 +2,8 @@
 
 #include "commands.h"
 
+#include "myhaul/bytes.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -164,12 +166,6 @@ read_key(Reader *self, char *line, GError **error)
     return take_key(self, key, text, error);
 }
 
-static int
-compare_paths(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* NOLINTBEGIN(misc-no-recursion): files include files, down to DEEPEST_INCLUDE */
 static gboolean
 read_directory(const Reader *self, const char *path, GError **error)
@@ -185,7 +181,7 @@ read_directory(const Reader *self, const char *path, GError **error)
     for (const char *name = g_dir_read_name(directory); name != NULL; name = g_dir_read_name(directory))
         if (g_str_has_suffix(name, ".cnf"))
             g_ptr_array_add(paths, g_build_filename(path, name, NULL));
-    g_ptr_array_sort(paths, compare_paths);
+    g_ptr_array_sort(paths, mh_compare_strings);
     for (guint i = 0; i < paths->len; i++)
         if (!read_file(self->files, paths->pdata[i], ABSENCE_IS_NORMAL, self->depth + 1, error))
             return FALSE;

@@ -4,14 +4,17 @@
 #include "suggest.h"
 
 #define KIB G_GUINT64_CONSTANT(1024)
+#define MOST_KEPT 1000000
 #define DAY (24 * 60 * 60)
 #define READING (MH_COMMAND_LOAD | MH_COMMAND_VERIFY | MH_COMMAND_INFO | MH_COMMAND_CAT)
 #define ADAPTING (MH_COMMAND_LOAD | MH_COMMAND_VERIFY | MH_COMMAND_CAT)
-#define LOCKING (MH_COMMAND_DUMP | MH_COMMAND_LOCK)
-#define ALL (READING | LOCKING)
+#define DUMPING (MH_COMMAND_DUMP | MH_COMMAND_BACKUP)
+#define PRUNING (MH_COMMAND_BACKUP | MH_COMMAND_PRUNE)
+#define LOCKING (DUMPING | MH_COMMAND_LOCK)
+#define ALL (READING | LOCKING | PRUNING)
 
 #define OF(which) .section = MH_SECTION_COMMAND, .commands = (which)
-#define SELECTION .section = MH_SECTION_SELECTION, .commands = (MH_COMMAND_DUMP | ADAPTING)
+#define SELECTION .section = MH_SECTION_SELECTION, .commands = (DUMPING | ADAPTING)
 #define CONNECTION .section = MH_SECTION_CONNECTION, .commands = ALL
 #define GENERAL .section = MH_SECTION_GENERAL, .commands = ALL
 
@@ -25,23 +28,50 @@
 #define CHOICE(field, word, names) FIELD(MH_OPTION_CHOICE, field), .placeholder = (word), .choices = (names)
 
 static const char *const protocol_names[] = { "auto", "tcp", "socket", NULL };
+static const char *const log_format_names[] = { "text", "json", NULL };
 static const char *const tls_mode_names[] = {
     "DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY", NULL
 };
 
 /* clang-format off */
 const MhOption mh_options[] = {
-    { .name = "outputdir", .letter = 'o', OF(MH_COMMAND_DUMP), TEXT(location, "DIR"), .required = TRUE,
-      .summary = "Where to write the dump: a directory that is new or empty" },
-    { .name = "where", OF(MH_COMMAND_DUMP), TEXT(dump.where, "CONDITION"), .once = TRUE,
+    { .name = "outputdir", .letter = 'o', OF(DUMPING), TEXT(location, "DEST"), .required = TRUE,
+      .summary = "A directory or s3://BUCKET/PREFIX: for dump, one that is new or empty; for backup, the repository" },
+    { .name = "directory", .letter = 'd', OF(READING | MH_COMMAND_PRUNE), TEXT(location, "DUMP"), .required = TRUE,
+      .summary = "The dump or repository: a directory or s3://BUCKET/PREFIX" },
+    { .name = "keep-last", OF(PRUNING), COUNT(retention.last, "N", 0, MOST_KEPT),
+      .summary = "Keep the newest N backups. One that any --keep option keeps stays; with none, all stay" },
+    { .name = "keep-daily", OF(PRUNING), COUNT(retention.daily, "N", 0, MOST_KEPT),
+      .summary = "Keep the newest backup of each of the last N days that have one, in local time" },
+    { .name = "keep-weekly", OF(PRUNING), COUNT(retention.weekly, "N", 0, MOST_KEPT),
+      .summary = "Likewise for weeks, which begin on Monday" },
+    { .name = "keep-monthly", OF(PRUNING), COUNT(retention.monthly, "N", 0, MOST_KEPT),
+      .summary = "Likewise for months" },
+    /* In an option file, it would switch the guards off for good. */
+    { .name = "accept-change", OF(PRUNING), FLAG(accept_change), .command_line_only = TRUE,
+      .summary = "Let a backup with other filters, or one that shrank by half or lost its accounts, push out older ones" },
+    { .name = "no-share", OF(MH_COMMAND_BACKUP), FLAG(no_share),
+      .summary = "Write every file anew, in place of linking or copying those that are unchanged" },
+    { .name = "repository-lease", OF(PRUNING), DURATION(lease, DAY), .fallback = "2m",
+      .summary = "On S3, how long the repository's lock outlives a run that has died" },
+    { .name = "metrics-file", OF(MH_COMMAND_BACKUP), TEXT(metrics_file, "FILE"),
+      .summary = "Replace this file with the run's metrics, in Prometheus's text format, after a failure too" },
+    { .name = "encrypt-to", OF(DUMPING), FIELD(MH_OPTION_LIST, recipients), .placeholder = "RECIPIENT",
+      .summary = "Encrypt in the age format to this public key (age1...). Repeat it for more; any one of them decrypts" },
+    { .name = "identity", OF(READING), FIELD(MH_OPTION_LIST, identities), .placeholder = "FILE",
+      .summary = "Decrypt with the secret keys in this file, as age-keygen writes it. Repeat it for more" },
+    { .name = "before", OF(READING), TEXT(before, "TIME"), .command_line_only = TRUE, .once = TRUE,
+      .summary = "Of a repository, take the newest backup whose snapshot is from before this time: 2026-01-31, "
+                 "'2026-01-31 14:30' or 2026-01-31T14:30:00Z. Without a zone it is local" },
+    { .name = "where", OF(DUMPING), TEXT(dump.where, "CONDITION"), .once = TRUE,
       .summary = "Take only the rows that satisfy this SQL condition, in every table" },
-    { .name = "compress", OF(MH_COMMAND_DUMP), CHOICE(dump.compression, "METHOD", mh_compression_names),
+    { .name = "compress", OF(DUMPING), CHOICE(dump.compression, "METHOD", mh_compression_names),
       .fallback = "zstd", .summary = "Compression of the data files" },
-    { .name = "format", OF(MH_COMMAND_DUMP | MH_COMMAND_CAT), CHOICE(dump.format, "FORMAT", mh_format_names),
+    { .name = "format", OF(DUMPING | MH_COMMAND_CAT), CHOICE(dump.format, "FORMAT", mh_format_names),
       .fallback = "tsv", .summary = "How dump writes rows. cat writes sql, unless the command line says csv" },
-    { .name = "chunk-size", OF(MH_COMMAND_DUMP), SIZE(dump.chunk_size, KIB, KIB * KIB * KIB), .fallback = "32M",
+    { .name = "chunk-size", OF(DUMPING), SIZE(dump.chunk_size, KIB, KIB * KIB * KIB), .fallback = "32M",
       .summary = "Size of a data file before compression, roughly" },
-    { .name = "lock", OF(MH_COMMAND_DUMP), CHOICE(dump.lock, "METHOD", mh_lock_method_names), .fallback = "auto",
+    { .name = "lock", OF(DUMPING), CHOICE(dump.lock, "METHOD", mh_lock_method_names), .fallback = "auto",
       .summary = "How the snapshot is made consistent. auto takes the first of these that the server and the account "
                  "allow. backup: a lock against DDL throughout, and a brief global one. ftwrl: a brief FLUSH TABLES "
                  "WITH READ LOCK. optimistic: no lock, but snapshots reopened until they are proved equal. tables: a "
@@ -51,23 +81,21 @@ const MhOption mh_options[] = {
       .summary = "How long to try for the lock before giving up: dump with status 4, lock with 125" },
     { .name = "kill-long-queries", OF(LOCKING), FLAG(dump.kill_long_queries),
       .summary = "Kill the queries that are in the lock's way, instead of waiting for them" },
-    { .name = "max-rate", OF(MH_COMMAND_DUMP), SIZE(dump.max_rate, 0, G_MAXUINT64),
+    { .name = "max-rate", OF(DUMPING), SIZE(dump.max_rate, 0, G_MAXUINT64),
       .summary = "Read at most this many bytes of rows a second, all threads together; 0 is no limit" },
-    { .name = "max-load", OF(MH_COMMAND_DUMP), TEXT(dump.max_load, "LIMITS"),
+    { .name = "max-load", OF(DUMPING), TEXT(dump.max_load, "LIMITS"),
       .summary = "Pause while a status variable of the server is above its limit, as in Threads_running=50. Separate "
                  "several with commas" },
-    { .name = "max-duration", OF(MH_COMMAND_DUMP), DURATION(dump.max_duration, 30 * DAY),
-      .summary = "Fail a dump that takes longer than this, in seconds or with s, m or h; 0 is no limit" },
-    { .name = "warn-history", OF(MH_COMMAND_DUMP), COUNT(dump.warn_history, "N", 0, G_MAXUINT32),
+    { .name = "max-duration", OF(DUMPING), DURATION(dump.max_duration, 30 * DAY),
+      .summary = "Fail a dump that takes longer than this, in seconds or with s, m, h or d; 0 is no limit" },
+    { .name = "warn-history", OF(DUMPING), COUNT(dump.warn_history, "N", 0, G_MAXUINT32),
       .fallback = "1000000",
       .summary = "Warn when InnoDB's history list has grown by this much during the dump; 0 never warns" },
     /* In an option file, it would turn every nightly dump into a success that saved nothing. */
-    { .name = "dry-run", OF(MH_COMMAND_DUMP | MH_COMMAND_LOAD), FLAG(dry_run), .command_line_only = TRUE,
+    { .name = "dry-run", OF(DUMPING | MH_COMMAND_LOAD | MH_COMMAND_PRUNE), FLAG(dry_run), .command_line_only = TRUE,
       .summary = "Print the plan and every obstacle, and change nothing. The status is 0 if the command would start. "
-                 "Otherwise it is 2, or 1 if a dump's obstacle is on the server" },
+                 "Otherwise it is 2, or 1 if a dump's obstacle is on the server, or 3 for damage" },
 
-    { .name = "directory", .letter = 'd', OF(READING), TEXT(location, "DUMP"), .required = TRUE,
-      .summary = "The dump to read" },
     { .name = "if-exists", OF(MH_COMMAND_LOAD), CHOICE(load.existing, "ACTION", mh_existing_policy_names),
       .fallback = "fail",
       .summary = "What to do about objects that exist. drop replaces them. truncate replaces the rows of tables, and "
@@ -98,6 +126,8 @@ const MhOption mh_options[] = {
     { .name = "server", OF(MH_COMMAND_VERIFY), FLAG(compare_server),
       .summary = "Also connect to a server and compare its definitions and rows with the dump" },
     { .name = "json", OF(MH_COMMAND_INFO), FLAG(json), .summary = "Print JSON, with 64-bit numbers as strings" },
+    { .name = "max-age", OF(MH_COMMAND_INFO), DURATION(max_age, 3650 * DAY),
+      .summary = "End with status 1 if the dump, or the newest backup, is older than this, as in 26h; 0 is no limit" },
 
     { .name = "database", .letter = 'B', SELECTION, LIST(selection.databases),
       .summary = "Only these databases, separated by commas. Put a name that holds a comma in backticks" },
@@ -112,8 +142,9 @@ const MhOption mh_options[] = {
     { .name = "no-data", SELECTION, FLAG(selection.no_data), .summary = "Only definitions, no rows" },
     { .name = "no-schemas", SELECTION, FLAG(selection.no_schemas), .summary = "Only the rows of tables, no definitions" },
     { .name = "users", .section = MH_SECTION_SELECTION, FLAG(selection.users),
-      .commands = MH_COMMAND_DUMP | MH_COMMAND_LOAD | MH_COMMAND_VERIFY,
-      .summary = "Also all accounts and roles but the system's, with their password hashes and grants" },
+      .commands = DUMPING | MH_COMMAND_LOAD | MH_COMMAND_VERIFY,
+      .summary = "Also all accounts and roles but the system's, with their password hashes and grants. "
+                 "backup takes them unasked if it may; --users makes it insist, and --skip-users leaves them out" },
     { .name = "skip-triggers", SELECTION, FLAG(selection.skip_triggers), .summary = "Leave out triggers" },
     { .name = "skip-routines", SELECTION, FLAG(selection.skip_routines),
       .summary = "Leave out procedures, functions and packages" },
@@ -134,7 +165,7 @@ const MhOption mh_options[] = {
     { .name = "connect-timeout", CONNECTION, COUNT(server.connect_timeout, "SECONDS", 0, DAY), .fallback = "30",
       .summary = "How long to wait for a connection; 0 leaves it to the client library" },
     { .name = "timeout", CONNECTION, COUNT(server.timeout, "SECONDS", 1, DAY), .fallback = "120",
-      .summary = "How long the server may fail to answer. A query that it is working on may take longer" },
+      .summary = "How long the server, or S3, may fail to answer. A query that it is working on may take longer" },
     { .name = "ssl-mode", CONNECTION, CHOICE(server.ssl_mode, "MODE", tls_mode_names), .fallback = "PREFERRED",
       .summary = "What is demanded of TLS" },
     { .name = "ssl", CONNECTION, FLAG(ssl), .summary = "At least --ssl-mode=REQUIRED; --skip-ssl is DISABLED" },
@@ -167,6 +198,9 @@ const MhOption mh_options[] = {
     { .name = "quiet", .letter = 'q', GENERAL, FLAG(quiet), .summary = "Show only warnings and errors" },
     { .name = "logfile", .letter = 'L', GENERAL, TEXT(logfile, "FILE"),
       .summary = "Also append every message to this file, with its time, whatever -q and -v say" },
+    { .name = "log-format", GENERAL, CHOICE(log_format, "FORMAT", log_format_names), .fallback = "text",
+      .summary = "How messages are written, there and on standard error. json is an object on each line, with time, "
+                 "level and message" },
     { .name = "no-defaults", GENERAL, FLAG(no_defaults), .command_line_only = TRUE,
       .summary = "Do not read the standard option files" },
     { .name = "defaults-file", GENERAL, TEXT(defaults_file, "FILE"), .command_line_only = TRUE, .once = TRUE,

@@ -10,7 +10,7 @@ typedef enum {
     MH_OPTION_LIST,     /* GPtrArray of char *, one for each time it is given */
     MH_OPTION_COUNT,    /* guint */
     MH_OPTION_SIZE,     /* guint64, written with K, M or G */
-    MH_OPTION_DURATION, /* guint seconds, written with s, m or h */
+    MH_OPTION_DURATION, /* guint seconds, written with s, m, h or d */
     MH_OPTION_CHOICE,   /* an enum */
 } MhOptionType;
 

@@ -1,6 +1,7 @@
 #include "replay.h"
 
 #include "output.h"
+#include "place.h"
 
 #include "myhaul/verify.h"
 
@@ -10,9 +11,6 @@ open_dump(MhReplay *self, GError **error)
     self->selection = mh_selection_new(&self->config->selection, error);
     self->adapter = self->selection != NULL ? mh_adapter_new(&self->config->adapt, self->run->log, error) : NULL;
     if (self->adapter == NULL)
-        return FALSE;
-    self->storage = mh_storage_new_for_reading(self->config->location, error);
-    if (self->storage == NULL)
         return FALSE;
     self->archive = mh_archive_open(self->storage, self->run->cancellable, error);
     if (self->archive == NULL)
@@ -24,8 +22,16 @@ open_dump(MhReplay *self, GError **error)
 MhReplay *
 mh_replay_new(const MhConfig *config, const MhRun *run, GError **error)
 {
+    MhStorage *storage = mh_place_open_dump(config, run, error);
+    return storage != NULL ? mh_replay_new_from(config, storage, run, error) : NULL;
+}
+
+MhReplay *
+mh_replay_new_from(const MhConfig *config, MhStorage *storage, const MhRun *run, GError **error)
+{
     MhReplay *self = g_new0(MhReplay, 1);
     self->config = config;
+    self->storage = storage;
     self->run = run;
     self->timer = g_timer_new();
     if (!open_dump(self, error))

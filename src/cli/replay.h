@@ -18,6 +18,8 @@ typedef struct {
 
 /* Borrows its arguments. */
 MhReplay *mh_replay_new(const MhConfig *config, const MhRun *run, GError **error);
+/* Takes over `storage`, which is what mh_place_open_dump() has returned. */
+MhReplay *mh_replay_new_from(const MhConfig *config, MhStorage *storage, const MhRun *run, GError **error);
 /* Takes over `consumer`. `target` may be NULL. */
 gboolean mh_replay_into(MhReplay *self, MhServer *target, MhConsumer *consumer, GError **error);
 gboolean mh_replay_verify_files(MhReplay *self, const MhRun *run, GError **error);

@@ -2,6 +2,7 @@
 
 #define MINUTE 60
 #define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
 
 static const char size_units[] = "KMGT";
 
@@ -59,7 +60,7 @@ mh_option_describe_values(const MhOption *option)
         return option->max == G_MAXUINT64 ? g_strconcat(min, " or more", NULL) : g_strconcat(min, " to ", max, NULL);
     }
     if (option->type == MH_OPTION_DURATION)
-        return g_strdup_printf("up to %" G_GUINT64_FORMAT "h", option->max / HOUR);
+        return g_strdup_printf("up to %" G_GUINT64_FORMAT "d", option->max / DAY);
     if (option->type != MH_OPTION_CHOICE)
         return NULL;
 
@@ -113,8 +114,8 @@ parse_size(const char *text, guint64 *size)
 static gboolean
 parse_duration(const char *text, guint64 most, guint *seconds)
 {
-    static const char *const units[] = { "", "s", "m", "h", NULL };
-    static const guint lengths[] = { 1, 1, MINUTE, HOUR };
+    static const char *const units[] = { "", "s", "m", "h", "d", NULL };
+    static const guint lengths[] = { 1, 1, MINUTE, HOUR, DAY };
     g_autofree char *digits = g_strndup(text, strspn(text, G_CSET_DIGITS));
     guint unit = 0;
     guint64 count = 0;
@@ -173,7 +174,7 @@ fail_value(const MhSetting *self, GError **error)
 
     const char *kind = option->type == MH_OPTION_COUNT      ? "a whole number, "
                        : option->type == MH_OPTION_SIZE     ? "a whole number of bytes, or of K, M or G, "
-                       : option->type == MH_OPTION_DURATION ? "a whole number of seconds, or one with s, m or h, "
+                       : option->type == MH_OPTION_DURATION ? "a whole number of seconds, or one with s, m, h or d, "
                                                             : "";
     return mh_fail(error, MH_ERROR_USAGE, "--%s takes %s%s, not '%s'", option->name, kind, values, self->value);
 }

@@ -11,12 +11,12 @@
 #define GOOD_SHARE 0.3
 #define USEFUL_SHARE 0.02
 
-/* `*key` is NULL for an empty range. */
-static gboolean
-read_edge(MhConn *conn, const MhRange *range, gboolean last, GStrv *key, GError **error)
+gboolean
+mh_read_key(MhConn *conn, const MhRange *range, gboolean from_end, guint64 skipped, GStrv *key, GError **error)
 {
     const GPtrArray *columns = range->table->key;
-    g_autoptr(MhRowStream) rows = mh_conn_read(conn, columns, range, (MhReadOrder){ TRUE, last, 1 }, error);
+    g_autoptr(MhRowStream) rows =
+        mh_conn_read(conn, columns, range, (MhReadOrder){ TRUE, from_end, 1, skipped }, error);
     const MhValue *row = NULL;
     g_clear_pointer(key, g_strfreev);
     if (rows == NULL || !mh_row_stream_next(rows, &row, error))
@@ -51,17 +51,25 @@ is_same_key(GStrv a, GStrv b)
     return g_strv_equal((const char *const *)a, (const char *const *)b);
 }
 
+gboolean
+mh_seek(MhConn *conn, const MhRange *range, GStrv start, GStrv *found, GError **error)
+{
+    g_autoptr(GString) condition = g_string_new(NULL);
+    mh_sql_append_key_from(condition, range->table, start);
+    MhRange rest = { .table = range->table, .lower = range->lower, .upper = range->upper, .condition = condition->str };
+    g_autoptr(GError) failure = NULL;
+    /* A guess may be no valid string or date at all. */
+    return mh_read_key(conn, &rest, FALSE, 0, found, &failure) ||
+           (mh_error_is_refusal(failure) && !mh_error_is_contention(failure)) || mh_pass_on(&failure, error);
+}
+
 /* Finds the window's first row at or after `start`, unless that is no progress. */
 static gboolean
 try_guess(MhConn *conn, const MhObject *table, const Window *window, GStrv start, GStrv *found, GError **error)
 {
-    g_autoptr(GString) condition = g_string_new(NULL);
-    mh_sql_append_key_from(condition, table, start);
-    MhRange range = { .table = table, .lower = window->first, .upper = window->upper, .condition = condition->str };
-    g_autoptr(GError) failure = NULL;
-    /* A guess may be no valid string or date at all. */
-    if (!read_edge(conn, &range, FALSE, found, &failure))
-        return (mh_error_is_refusal(failure) && !mh_error_is_contention(failure)) || mh_pass_on(&failure, error);
+    if (!mh_seek(conn, &(MhRange){ .table = table, .lower = window->first, .upper = window->upper }, start, found,
+                 error))
+        return FALSE;
     if (*found != NULL && is_same_key(*found, window->first))
         g_clear_pointer(found, g_strfreev);
     return TRUE;
@@ -107,7 +115,7 @@ narrow(MhConn *conn, const MhObject *table, Window *window, GStrv cut, gboolean 
     g_strfreev(*end);
     *end = g_strdupv(cut);
     MhRange rest = { .table = table, .lower = window->first, .upper = window->upper };
-    return keep_upper_part || read_edge(conn, &rest, TRUE, &window->last, error);
+    return keep_upper_part || mh_read_key(conn, &rest, TRUE, 0, &window->last, error);
 }
 
 gboolean
@@ -115,7 +123,8 @@ mh_bisect(MhConn *conn, const MhRange *range, GStrv *bound, double *lower_share,
 {
     MhRange keys = { .table = range->table, .lower = range->lower, .upper = range->upper };
     g_auto(Window) window = { .upper = g_strdupv(range->upper) };
-    if (!read_edge(conn, &keys, FALSE, &window.first, error) || !read_edge(conn, &keys, TRUE, &window.last, error))
+    if (!mh_read_key(conn, &keys, FALSE, 0, &window.first, error) ||
+        !mh_read_key(conn, &keys, TRUE, 0, &window.last, error))
         return FALSE;
 
     g_auto(GStrv) best = NULL;

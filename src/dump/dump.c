@@ -71,18 +71,35 @@ dump_rows(MhDumpContext *context, GError **error)
            mh_fail(error, MH_ERROR_USAGE, "--where matches no row of any table. For definitions alone, use --no-data");
 }
 
+static gboolean
+read_accounts(MhConn *conn, const MhSelection *selection, const MhDumpContext *context, MhCatalog *catalog,
+              GError **error)
+{
+    gboolean is_asked = mh_selection_wants_users(selection);
+    if (!is_asked && !context->options->tries_accounts)
+        return TRUE;
+    g_autoptr(GError) failure = NULL;
+    catalog->accounts = mh_accounts_read(conn, context->run->log, &failure);
+    if (failure == NULL || is_asked || (failure->domain != MH_ERROR && !mh_error_is_refusal(failure)))
+        return mh_pass_on(&failure, error);
+    mh_log(context->run->log, MH_LOG_WARNING, "the accounts are left out: %s. --skip-users ends this warning",
+           failure->message);
+    return TRUE;
+}
+
 /* The objects are listed before any lock is taken, so the list has to be confirmed afterwards. */
 static gboolean
-take_snapshot(MhSnapshot *snapshot, const MhSelection *selection, MhCatalog *catalog, const MhRun *run, GError **error)
+take_snapshot(MhSnapshot *snapshot, const MhSelection *selection, const MhDumpContext *context, MhCatalog *catalog,
+              GError **error)
 {
+    const MhRun *run = context->run;
     MhConn *control = mh_snapshot_control(snapshot);
     GPtrArray *objects = mh_schema_list(control, selection, run->log, error);
     if (objects == NULL)
         return FALSE;
     g_ptr_array_extend_and_steal(catalog->objects, objects);
     if (!mh_inspect_check_visible(control, catalog->objects, selection, run->log, error) ||
-        (mh_selection_wants_users(selection) &&
-         (catalog->accounts = mh_accounts_read(control, run->log, error)) == NULL) ||
+        !read_accounts(control, selection, context, catalog, error) ||
         !mh_snapshot_open(snapshot, catalog->objects, &catalog->origin, error))
         return FALSE;
     return !catalog->origin.consistent ||
@@ -100,7 +117,7 @@ start(MhServer *server, const MhSelection *selection, const MhDumpContext *conte
         g_autoptr(GError) failure = NULL;
         g_autoptr(MhSnapshot) snapshot = mh_snapshot_new(server, context->options, context->run, &failure);
         if (snapshot != NULL && mh_governor_check_server(context->governor, mh_snapshot_control(snapshot), &failure) &&
-            take_snapshot(snapshot, selection, *catalog, context->run, &failure) &&
+            take_snapshot(snapshot, selection, context, *catalog, &failure) &&
             mh_schema_read((*catalog)->objects, snapshot, context->run, &failure))
             return g_steal_pointer(&snapshot);
         if (failure->domain != MH_SCHEMA_ERROR || starts == MOST_STARTS) {

@@ -1,6 +1,7 @@
 #include "locker.h"
 
 #include "myhaul/locks.h"
+#include "myhaul/text.h"
 
 /* A lock that merely waits already holds up writers, so each attempt is short. Servers take no less than this. */
 #define ATTEMPT_SECONDS 1
@@ -12,6 +13,8 @@ struct MhLocker {
     const MhDumpOptions *options;
     const MhRun *run;
     gint64 deadline;
+    gint64 attempt_start; /* 0 while nothing is held or awaited */
+    GTimeSpan spent;
     GHashTable *named; /* the long queries that have been reported */
 
     MhConn *replication; /* survives a cancellation, so that appliers are started again */
@@ -81,6 +84,8 @@ pause_appliers(MhLocker *self, GError **error)
 gboolean
 mh_locker_resume(MhLocker *self, GError **error)
 {
+    self->spent += self->attempt_start != 0 ? g_get_monotonic_time() - self->attempt_start : 0;
+    self->attempt_start = 0;
     gboolean resumed = TRUE;
     for (guint i = 0; i < self->paused->len; i++) {
         const char *channel = self->paused->pdata[i];
@@ -131,6 +136,7 @@ try_once(MhLocker *self, const MhLockRequest *request, char **obstacle, GError *
     g_autoptr(GError) failure = NULL;
     if (!pause_appliers(self, error))
         return FALSE;
+    self->attempt_start = g_get_monotonic_time();
     if (request->attempt(request->data, &failure))
         return TRUE;
     if (!mh_locker_resume(self, error))
@@ -158,6 +164,12 @@ mh_locker_acquire(MhLocker *self, const MhLockRequest *request, GError **error)
         if (!mh_pause((guint)CLAMP(left_ms, FIRST_PAUSE_MS, pause), self->run->cancellable, error))
             return FALSE;
     }
+}
+
+double
+mh_locker_seconds(const MhLocker *self)
+{
+    return (double)self->spent / G_TIME_SPAN_SECOND;
 }
 
 gboolean
@@ -259,9 +271,8 @@ gboolean
 mh_locker_describe_instant(MhLocker *self, gboolean position_is_known, gboolean is_still, MhOrigin *origin,
                            GError **error)
 {
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_free(origin->time);
-    origin->time = g_date_time_format(now, "%Y-%m-%dT%H:%M:%SZ");
+    origin->time = mh_text_time_now();
 
     g_autoptr(GError) failure = NULL;
     if (!position_is_known && !mh_conn_read_position(self->control, origin, &failure) && mh_error_is_denial(failure))

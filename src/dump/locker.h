@@ -33,6 +33,8 @@ gboolean mh_lock_tables_briefly(MhConn *conn, const GPtrArray *tables, gboolean 
 
 /* Starts again those that were running. Release the global lock first. */
 gboolean mh_locker_resume(MhLocker *self, GError **error);
+/* From the start of each attempt to the mh_locker_resume() after it: a lock that is awaited holds up writers too. */
+double mh_locker_seconds(const MhLocker *self);
 
 /* Call it before snapshots are opened without a lock. */
 void mh_locker_watch_xa(MhLocker *self);

@@ -111,10 +111,12 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
     if (!mh_inspect_check_visible(conn, self->objects, selection, run->log, &hidden))
         g_ptr_array_add(self->obstacles, g_strdup(hidden->message));
     g_autoptr(GError) unreadable = NULL;
-    G_GNUC_UNUSED g_autoptr(GPtrArray) accounts =
-        mh_selection_wants_users(selection) ? mh_accounts_read(conn, run->log, &unreadable) : NULL;
+    G_GNUC_UNUSED g_autoptr(GPtrArray) accounts = mh_selection_wants_users(selection) || options->tries_accounts
+                                                      ? mh_accounts_read(conn, run->log, &unreadable)
+                                                      : NULL;
     if (unreadable != NULL)
-        g_ptr_array_add(self->obstacles, g_strdup(unreadable->message));
+        g_ptr_array_add(mh_selection_wants_users(selection) ? self->obstacles : self->advice,
+                        g_strdup(unreadable->message));
     self->lock = options->lock == MH_LOCK_AUTO ? mh_method_next(MH_LOCK_AUTO, &powers, conn) : options->lock;
     check_method(self, conn, &powers);
     check_held_tables(self, server, &powers);

@@ -150,7 +150,9 @@ open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin
             return FALSE;
         if (mh_method_open(method, self, locker, origin, &failure)) {
             origin->lock_method = g_strdup(mh_lock_method_names[method]);
-            return mh_locker_resume(locker, error);
+            gboolean has_resumed = mh_locker_resume(locker, error);
+            origin->lock_seconds = mh_locker_seconds(locker);
+            return has_resumed;
         }
         if (!is_auto || !leaves_another_way(method, failure) || (self->blocks_ddl && method == MH_LOCK_BACKUP))
             return mh_pass_on(&failure, error);

@@ -13,6 +13,13 @@
 #define FEWEST_ROWS_PER_QUERY 100
 /* Puts tables that hold up writers before all others. */
 #define HELD_PRIORITY 1e18
+/* New rows go to one end of a key. The piece there is cut to this part of its table once it has twice that, so that
+ * the next dump can share all the rest. */
+#define ENDS_PER_TABLE 32
+/* That is not worth a file below both of these sizes, nor a scan where such a part has this many chunks anyway. */
+#define SMALLEST_END_BYTES ((guint64)64 * 1024)
+#define SMALLEST_END_ROWS 256
+#define MOST_END_CHUNKS 4
 #define TABLE_DEFINITION_CHANGED 1412
 
 static void
@@ -46,6 +53,18 @@ submit_piece(const MhPiece *model, const char *step)
                 held ? dump->context->holder_gate : NULL);
 }
 
+/* Returns FALSE, and does nothing, without a bound. */
+static gboolean
+submit_halves(MhPiece before, GStrv bound, MhPiece after)
+{
+    if (bound == NULL)
+        return FALSE;
+    before.upper = after.lower = bound;
+    submit_piece(&before, "a");
+    submit_piece(&after, "b");
+    return TRUE;
+}
+
 static gboolean
 cut_by_key(const MhPiece *piece, MhConn *conn, gboolean *was_cut, GError **error)
 {
@@ -54,17 +73,73 @@ cut_by_key(const MhPiece *piece, MhConn *conn, gboolean *was_cut, GError **error
     double share = 0;
     if (!mh_bisect(conn, &range, &bound, &share, error))
         return FALSE;
-    *was_cut = bound != NULL;
-    if (bound == NULL)
-        return TRUE;
-
     MhPiece before = *piece;
     MhPiece after = *piece;
-    before.upper = after.lower = bound;
     before.estimated_rows = (guint64)((double)piece->estimated_rows * share);
     after.estimated_rows -= MAX(before.estimated_rows, 1);
-    submit_piece(&before, "a");
-    submit_piece(&after, "b");
+    *was_cut = submit_halves(before, bound, after);
+    return TRUE;
+}
+
+static void
+cover_stretches(MhPiece *piece, const MhStretch *stretches, guint count)
+{
+    MhStretch sum = mh_stretches_add_up(stretches, count);
+    piece->stretches = stretches;
+    piece->stretch_count = count;
+    piece->estimated_rows = MAX(sum.rows, 1);
+    piece->row_size = MAX(sum.bytes / piece->estimated_rows, 1);
+}
+
+/* Without a cut, the piece is left with one stretch: the rows of the others are gone. */
+static gboolean
+cut_as_before(MhPiece *piece, MhConn *conn, gboolean *was_cut, GError **error)
+{
+    MhRange range = { .table = piece->dump->table, .lower = piece->lower, .upper = piece->upper };
+    while (piece->stretch_count > 1 && !*was_cut) {
+        guint middle = piece->stretch_count / 2;
+        g_auto(GStrv) bound = NULL;
+        if (!mh_seek(conn, &range, piece->stretches[middle].lower, &bound, error))
+            return FALSE;
+        MhPiece after = *piece;
+        cover_stretches(&after, piece->stretches + middle, piece->stretch_count - middle);
+        cover_stretches(piece, piece->stretches, middle);
+        *was_cut = submit_halves(*piece, bound, after);
+    }
+    return TRUE;
+}
+
+/* It counts, since statistics are at their worst after the bulk load that precedes many a first backup. */
+static gboolean
+cut_growing_end(const MhPiece *piece, MhConn *conn, gboolean *was_cut, GError **error)
+{
+    const MhTableDump *dump = piece->dump;
+    const MhDumpOptions *options = dump->context->options;
+    if (options->earlier_chunks == NULL || dump->table->key->len == 0 || piece->is_end)
+        return TRUE;
+    gboolean is_descending = ((const MhColumn *)dump->table->key->pdata[0])->descending;
+    guint64 table_rows = dump->earlier_rows > 0 ? dump->earlier_rows : dump->table->rows;
+    if ((is_descending ? piece->lower : piece->upper) != NULL ||
+        table_rows / ENDS_PER_TABLE * piece->row_size > MOST_END_CHUNKS * options->chunk_size)
+        return TRUE;
+
+    MhRange range = { .table = dump->table, .lower = piece->lower, .upper = piece->upper };
+    guint64 rows = 0;
+    if (!mh_inspect_count(conn, &range, &rows, error))
+        return FALSE;
+    guint64 end_rows = MAX(table_rows, rows) / ENDS_PER_TABLE + 1;
+    if (rows <= 2 * end_rows || (rows <= SMALLEST_END_ROWS && rows * piece->row_size <= SMALLEST_END_BYTES))
+        return TRUE;
+    g_auto(GStrv) bound = NULL;
+    if (!mh_read_key(conn, &range, !is_descending, end_rows, &bound, error))
+        return FALSE;
+    MhPiece end = *piece;
+    MhPiece rest = *piece;
+    end.is_end = TRUE;
+    end.estimated_rows = end_rows;
+    rest.estimated_rows = rows - end_rows;
+    end.stretch_count = rest.stretch_count = 0;
+    *was_cut = submit_halves(is_descending ? end : rest, bound, is_descending ? rest : end);
     return TRUE;
 }
 
@@ -90,6 +165,8 @@ read_piece(const MhPiece *piece, MhConn *conn, GError **error)
 {
     MhTableDump *dump = piece->dump;
     guint64 limit = MAX(OVERRUN * dump->piece_size / piece->row_size, FEWEST_ROWS_PER_QUERY);
+    if (piece->stretch_count > 0)
+        limit = MAX(limit, OVERRUN * piece->estimated_rows);
     MhPieceResult result = { 0 };
     gboolean done = mh_piece_read(piece, conn, dump->table->key->len > 0 ? limit : 0, &result, error);
     atomic_fetch_add(&dump->pieces_read, 1);
@@ -99,6 +176,7 @@ read_piece(const MhPiece *piece, MhConn *conn, GError **error)
 
     MhPiece rest = *piece;
     rest.lower = rest_lower;
+    rest.stretch_count = 0;
     rest.row_size = MAX(result.bytes / result.rows, 1);
     MhRange range = { .table = dump->table, .lower = rest.lower, .upper = rest.upper };
     if (!mh_inspect_estimate(conn, &range, &rest.estimated_rows, error))
@@ -108,14 +186,17 @@ read_piece(const MhPiece *piece, MhConn *conn, GError **error)
 }
 
 static gboolean
-cut_or_read(const MhPiece *piece, MhConn *conn, GError **error)
+cut_or_read(MhPiece *piece, MhConn *conn, GError **error)
 {
     gboolean was_cut = FALSE;
     /* A history cannot be read by partition. */
-    gboolean is_large = piece->estimated_rows > 1 && piece->partition == NULL &&
+    gboolean is_large = piece->stretch_count == 0 && piece->estimated_rows > 1 && piece->partition == NULL &&
                         (piece->dump->table->key->len > 0 || piece->dump->table->row_start == NULL) &&
                         piece->estimated_rows * piece->row_size > piece->dump->piece_size * 3 / 2;
-    if (is_large && !(piece->dump->table->key->len > 0 ? cut_by_key : cut_by_partition)(piece, conn, &was_cut, error))
+    if (!cut_as_before(piece, conn, &was_cut, error) ||
+        (is_large &&
+         !(piece->dump->table->key->len > 0 ? cut_by_key : cut_by_partition)(piece, conn, &was_cut, error)) ||
+        (!was_cut && !cut_growing_end(piece, conn, &was_cut, error)))
         return FALSE;
     return was_cut || read_piece(piece, conn, error);
 }
@@ -123,7 +204,7 @@ cut_or_read(const MhPiece *piece, MhConn *conn, GError **error)
 static gboolean
 run_piece(gpointer data, guint worker, GError **error)
 {
-    const MhPiece *piece = data;
+    MhPiece *piece = data;
     MhTableDump *dump = piece->dump;
     const MhDumpContext *context = dump->context;
     gboolean held = mh_snapshot_holds(context->snapshot, dump->table);
@@ -188,7 +269,13 @@ mh_table_dump_start(const MhDumpContext *context, MhObject *table)
     mh_progress_expect(context->run->progress, table->rows * self->row_size);
 
     char order[] = "";
-    submit_piece(&(MhPiece){ .dump = self, .order = order, .estimated_rows = rows, .row_size = self->row_size }, "");
+    MhPiece whole = { .dump = self, .order = order, .estimated_rows = rows, .row_size = self->row_size };
+    self->precedent = mh_precedent_find(context->options->earlier_chunks, table, context->options->chunk_size);
+    if (self->precedent->len > 0) {
+        cover_stretches(&whole, &g_array_index(self->precedent, MhStretch, 0), self->precedent->len);
+        self->earlier_rows = whole.estimated_rows;
+    }
+    submit_piece(&whole, "");
     return self;
 }
 
@@ -196,6 +283,7 @@ void
 mh_table_dump_free(MhTableDump *self)
 {
     g_ptr_array_unref(self->selected);
+    g_array_unref(self->precedent);
     g_free(self->key_positions);
     g_free(self);
 }

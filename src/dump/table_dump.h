@@ -5,6 +5,7 @@
 
 #include "governor.h"
 #include "myhaul/jobs.h"
+#include "precedent.h"
 
 /* What all tables share. All of it is borrowed. */
 typedef struct {
@@ -26,6 +27,8 @@ typedef struct {
     guint *key_positions; /* in `selected` */
     guint64 row_size;     /* estimated */
     guint64 piece_size;   /* the bytes that one query should read */
+    GArray *precedent;    /* MhStretch */
+    guint64 earlier_rows;
     atomic_uint chunks;
     atomic_uint open_pieces;
     atomic_uint pieces_read;
@@ -42,6 +45,9 @@ typedef struct {
     char *order; /* sorts pieces by key */
     guint64 estimated_rows;
     guint64 row_size;
+    const MhStretch *stretches; /* those of the precedent that it covers, which then give its estimates */
+    guint stretch_count;
+    gboolean is_end; /* cut off as the table's growing end */
 } MhPiece;
 
 /* Submits the jobs that dump the table, and send its events. */

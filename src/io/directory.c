@@ -82,6 +82,20 @@ directory_create(MhStorage *storage, const char *path, GError **error)
     return mh_file_sink_new(fd, label);
 }
 
+static gboolean
+directory_share(MhStorage *storage, const char *path, const MhStorage *other, const char *other_path, GError **error)
+{
+    Directory *self = (Directory *)storage;
+    if (!mh_storage_path_is_safe(path) || !mh_storage_path_is_safe(other_path))
+        return mh_fail(error, MH_ERROR_FAILED, "refusing to link the unsafe path %s", path);
+    if (!make_parents(self, path, error))
+        return FALSE;
+    if (linkat(((const Directory *)other)->root, other_path, self->root, path, 0) != 0)
+        return fail_on(self, error, "link", path);
+    remember(self, self->made_files, path);
+    return TRUE;
+}
+
 /* Follows no symbolic link, so that a dump cannot point outside itself, and does not wait on a FIFO. */
 static int
 open_beneath(int root, const char *path)
@@ -155,16 +169,31 @@ list_directory(const Directory *self, const char *path, GPtrArray *files, GPtrAr
     return listed;
 }
 
+/* `directories` gets parents first. */
+static gboolean
+list_tree(const Directory *self, GPtrArray *files, GPtrArray *directories, GError **error)
+{
+    g_ptr_array_add(directories, g_strdup("."));
+    for (guint i = 0; i < directories->len; i++)
+        if (!list_directory(self, directories->pdata[i], files, directories, error))
+            return FALSE;
+    return TRUE;
+}
+
 static GPtrArray *
 directory_list(MhStorage *storage, GError **error)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) directories = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(directories, g_strdup("."));
-    for (guint i = 0; i < directories->len; i++)
-        if (!list_directory((Directory *)storage, directories->pdata[i], files, directories, error))
-            return NULL;
-    return g_steal_pointer(&files);
+    return list_tree((Directory *)storage, files, directories, error) ? g_steal_pointer(&files) : NULL;
+}
+
+GPtrArray *
+mh_directory_list_folders(MhStorage *storage, GError **error)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) directories = g_ptr_array_new_with_free_func(g_free);
+    return list_directory((Directory *)storage, ".", files, directories, error) ? g_steal_pointer(&directories) : NULL;
 }
 
 static gboolean
@@ -199,16 +228,54 @@ static gboolean
 directory_commit(MhStorage *storage, const char *path, const GString *content, GError **error)
 {
     Directory *self = (Directory *)storage;
-    g_autofree char *draft = g_strconcat(path, ".partial", NULL);
-    g_autoptr(MhSink) sink = directory_create(storage, draft, error);
-    if (sink == NULL || !sink->write(sink, content->str, content->len, error) || !sink->finish(sink, error) ||
-        !sync_all(self, error))
+    g_autofree char *draft = g_strconcat(path, MH_DRAFT_SUFFIX, NULL);
+    if (!mh_storage_write(storage, draft, content, error) || !sync_all(self, error))
         return FALSE;
     if (renameat(self->root, draft, self->root, path) != 0)
         return fail_on(self, error, "create", path);
     remember(self, self->made_files, path);
     self->committed = sync_path(self, ".", error);
     return self->committed;
+}
+
+static gboolean
+unlink_beneath(const Directory *self, const char *path, int flags)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    int fd = open_beneath(self->root, parent);
+    if (fd < 0)
+        return errno == ENOENT;
+    gboolean is_gone = unlinkat(fd, name, flags) == 0 || errno == ENOENT;
+    int number = errno;
+    close(fd);
+    errno = number;
+    return is_gone;
+}
+
+gboolean
+mh_directory_remove(MhStorage *storage, const GPtrArray *paths, GError **error)
+{
+    const Directory *self = (const Directory *)storage;
+    for (guint i = 0; i < paths->len; i++)
+        if (!unlink_beneath(self, paths->pdata[i], 0))
+            return fail_on(self, error, "remove", paths->pdata[i]);
+    return sync_path(self, ".", error);
+}
+
+gboolean
+mh_directory_sweep(MhStorage *storage, GError **error)
+{
+    const Directory *self = (const Directory *)storage;
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) directories = g_ptr_array_new_with_free_func(g_free);
+    if (!list_tree(self, files, directories, error))
+        return FALSE;
+    /* One that is not empty stays. */
+    for (guint i = directories->len - 1; i > 0; i--)
+        unlink_beneath(self, directories->pdata[i], AT_REMOVEDIR);
+    rmdir(storage->location);
+    return TRUE;
 }
 
 static void
@@ -245,8 +312,13 @@ mh_directory_new_for_reading(const char *path, GError **error)
         return NULL;
     }
     Directory *self = g_new0(Directory, 1);
-    self->storage = (MhStorage){ g_strdup(path), directory_create, directory_open,
-                                 directory_list, directory_commit, directory_free };
+    self->storage = (MhStorage){ .location = g_strdup(path),
+                                 .create = directory_create,
+                                 .share = directory_share,
+                                 .open = directory_open,
+                                 .list = directory_list,
+                                 .commit = directory_commit,
+                                 .free = directory_free };
     self->root = root;
     pthread_mutex_init(&self->lock, NULL);
     self->made_files = g_ptr_array_new_with_free_func(g_free);

@@ -1,11 +1,22 @@
 /* The storage drivers. */
 #pragma once
 
-#include "myhaul/storage.h"
+#include "myhaul/store.h"
+
+#define MH_S3_SCHEME "s3://"
+
+MhStore *mh_directory_store_new(const char *path);
+MhStore *mh_s3_store_new(const char *location, const MhStoreOptions *options, GError **error);
+/* This process, for a run that finds its lock. */
+char *mh_lock_holder_describe(void);
 
 MhStorage *mh_directory_new_for_writing(const char *path, GError **error);
 gboolean mh_directory_probe(const char *path, guint64 *free_bytes, GError **error);
 MhStorage *mh_directory_new_for_reading(const char *path, GError **error);
+/* As in MhStore, for what those two have returned. */
+GPtrArray *mh_directory_list_folders(MhStorage *storage, GError **error);
+gboolean mh_directory_remove(MhStorage *storage, const GPtrArray *paths, GError **error);
+gboolean mh_directory_sweep(MhStorage *storage, GError **error);
 
 /* Streams over an open file, which they take over. `label` names it in messages about writing. */
 MhSink *mh_file_sink_new(int fd, const char *label);

@@ -32,6 +32,18 @@ hash_end(Hash *hash, char hex[MH_SHA256_HEX_LENGTH + 1], GError **error)
     return TRUE;
 }
 
+char *
+mh_sha256(const void *data, gsize length)
+{
+    char hex[MH_SHA256_HEX_LENGTH + 1];
+    Hash hash = hash_start();
+    hash_add(&hash, data, length);
+    gboolean is_done = hash_end(&hash, hex, NULL);
+    EVP_MD_CTX_free(hash.context);
+    /* GLib's is several times slower, but cannot fail. */
+    return is_done ? g_strdup(hex) : g_compute_checksum_for_data(G_CHECKSUM_SHA256, data, length);
+}
+
 typedef struct {
     MhSink sink;
     MhSink *next;

@@ -1,41 +1,47 @@
-#include "drivers.h"
+#include "myhaul/storage.h"
 
 #define LONGEST_PATH 1024
 #define DEEPEST_PATH 8
 
-/* Taking such a location for a directory would put a backup where nobody looks for it. */
-static gboolean
-check_is_directory(const char *location, GError **error)
-{
-    if (strcmp(location, "-") == 0 || strstr(location, "://") != NULL || *location == '\0')
-        return mh_fail(error, MH_ERROR_USAGE, "'%s' is not supported as the place of a dump: name a directory",
-                       location);
-    return TRUE;
-}
-
-MhStorage *
-mh_storage_new_for_writing(const char *location, GError **error)
-{
-    return check_is_directory(location, error) ? mh_directory_new_for_writing(location, error) : NULL;
-}
-
-gboolean
-mh_storage_probe(const char *location, guint64 *free_bytes, GError **error)
-{
-    *free_bytes = MH_STORAGE_SPACE_UNKNOWN;
-    return check_is_directory(location, error) && mh_directory_probe(location, free_bytes, error);
-}
-
-MhStorage *
-mh_storage_new_for_reading(const char *location, GError **error)
-{
-    return check_is_directory(location, error) ? mh_directory_new_for_reading(location, error) : NULL;
-}
-
 void
 mh_storage_free(MhStorage *self)
 {
+    MhKeys *keys = self->keys;
     self->free(self);
+    if (keys != NULL)
+        mh_keys_unref(keys);
+}
+
+gboolean
+mh_storage_fail_in(const MhStorage *self, const char *path, GError **error)
+{
+    g_autofree char *file = g_build_filename(self->location, path, NULL);
+    return mh_fail_while(error, "%s", file);
+}
+
+gboolean
+mh_storage_has(MhStorage *self, const char *path, gboolean *has, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(MhSource) file = self->open(self, path, &failure);
+    *has = file != NULL;
+    return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) || mh_pass_on(&failure, error) ||
+           mh_storage_fail_in(self, path, error);
+}
+
+GString *
+mh_storage_read(MhStorage *self, const char *path, gsize limit, GError **error)
+{
+    g_autoptr(MhSource) file = self->open(self, path, error);
+    g_autoptr(GString) content = g_string_new(NULL);
+    return file != NULL && mh_source_drain(file, content, limit, NULL, error) ? g_steal_pointer(&content) : NULL;
+}
+
+gboolean
+mh_storage_write(MhStorage *self, const char *path, const GString *content, GError **error)
+{
+    g_autoptr(MhSink) file = self->create(self, path, error);
+    return file != NULL && file->write(file, content->str, content->len, error) && file->finish(file, error);
 }
 
 gboolean

@@ -10,6 +10,7 @@
 typedef struct {
     MhTableLoad *table;
     const MhChunk *chunk;
+    MhStorage *storage;
     guint64 first;
     guint64 rows;
     MhRowDecoder *decoder; /* stands at `first`, or is NULL */
@@ -92,7 +93,7 @@ seek_rows(Part *part, GError **error)
 {
     const MhLoader *loader = part->table->loader;
     if (part->decoder == NULL) {
-        part->decoder = mh_chunk_open_rows(loader->storage, loader->catalog, part->chunk, error);
+        part->decoder = mh_chunk_open_rows(part->storage, loader->catalog, part->chunk, error);
         const MhValue *row = NULL;
         for (guint64 i = 0; part->decoder != NULL && i < part->first && (i == 0 || row != NULL); i++)
             if (!mh_row_decoder_next(part->decoder, &row, error))
@@ -116,7 +117,7 @@ send_rows(Part *part, MhConn *conn, MhReceipt *receipt, GError **error)
         return FALSE;
     if (table->by_insert)
         return mh_send_by_insert(table, conn, part->decoder, receipt, error);
-    g_autoptr(MhSource) text = as_stored ? mh_chunk_open_text(table->loader->storage, catalog, part->chunk, error)
+    g_autoptr(MhSource) text = as_stored ? mh_chunk_open_text(part->storage, catalog, part->chunk, error)
                                          : mh_tsv_source_new(table->table, part->decoder);
     return text != NULL &&
            mh_send_by_load_data(table, conn, text, as_stored && catalog->format == MH_FORMAT_CSV, receipt, error);
@@ -175,8 +176,11 @@ mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GErro
         !self->starts_over ? mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, chunk->file) : NULL;
     Part part = { self, chunk, .first = done != NULL ? done->amount : 0 };
     gboolean is_due = part.first < chunk->tally.rows;
-    gboolean loaded = !is_due || (mh_chunk_check_file(loader->storage, chunk, loader->run->cancellable, error) &&
-                                  mh_conn_use(conn, self->table->database, error) && load_parts(&part, conn, error));
+    g_autoptr(MhStorage) checked =
+        is_due ? mh_chunk_fetch(loader->storage, chunk, loader->run->cancellable, error) : NULL;
+    part.storage = checked;
+    gboolean loaded = !is_due || (checked != NULL && mh_conn_use(conn, self->table->database, error) &&
+                                  load_parts(&part, conn, error));
     g_clear_pointer(&part.decoder, mh_row_decoder_free);
     if (!loaded)
         return mh_fail_while(error, "cannot load %s from %s", self->table->label, chunk->file);

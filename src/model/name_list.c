@@ -1,5 +1,6 @@
 #include "name_list.h"
 
+#include "myhaul/bytes.h"
 #include "myhaul/error.h"
 
 #include <errno.h>
@@ -316,4 +317,31 @@ mh_name_list_add_file(MhNameList *self, const char *path, GError **error)
         at += *at == '\n';
     }
     return TRUE;
+}
+
+static void
+append_part(GString *out, const char *part)
+{
+    if (part == NULL)
+        return;
+    g_autoptr(GString) doubled = g_string_new(part);
+    g_string_replace(doubled, "`", "``", 0);
+    const char *quote = strpbrk(part, "`.,") != NULL ? "`" : "";
+    g_string_append_printf(out, "%s%s%s%s", out->len > 0 ? "." : "", quote, doubled->str, quote);
+}
+
+char *
+mh_name_list_text(const MhNameList *self)
+{
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < self->names->len; i++) {
+        const MhName *name = self->names->pdata[i];
+        GString *text = g_string_new(NULL);
+        append_part(text, name->database);
+        append_part(text, name->name);
+        g_ptr_array_add(texts, g_string_free(text, FALSE));
+    }
+    g_ptr_array_sort(texts, mh_compare_strings);
+    g_ptr_array_add(texts, NULL);
+    return g_strjoinv(",", (char **)texts->pdata);
 }

@@ -32,3 +32,5 @@ gboolean mh_name_pair_parse(const char *text, MhName *from, MhName *to, GError *
 const MhName *mh_name_list_find(const MhNameList *self, const char *database, const char *name);
 /* For messages. The caller owns the result. */
 char *mh_name_text(const MhName *self);
+/* All names, sorted, and quoted where they need it. The caller owns the result. */
+char *mh_name_list_text(const MhNameList *self);

@@ -203,6 +203,33 @@ mh_selection_names_database(const MhSelection *self, const char *database)
            g_hash_table_contains(self->databases_of_tables, database);
 }
 
+static void
+describe_list(GStrvBuilder *words, const char *option, const MhNameList *list)
+{
+    g_autofree char *names = mh_name_list_text(list);
+    g_autofree char *word = g_strconcat(option, "=", names, NULL);
+    if (list->names->len > 0)
+        g_strv_builder_add(words, word);
+}
+
+void
+mh_selection_describe(const MhSelection *self, GStrvBuilder *words)
+{
+    describe_list(words, "--database", self->databases);
+    describe_list(words, "--tables-list", self->tables);
+    describe_list(words, "--omit-from-file", self->omitted);
+    g_autofree char *regex = self->pattern != NULL ? g_strconcat("--regex=", self->pattern, NULL) : NULL;
+    const char *others[] = { regex,
+                             self->no_data ? "--no-data" : NULL,
+                             self->no_schemas ? "--no-schemas" : NULL,
+                             self->skip_triggers ? "--skip-triggers" : NULL,
+                             self->skip_routines ? "--skip-routines" : NULL,
+                             self->skip_events ? "--skip-events" : NULL };
+    for (gsize i = 0; i < G_N_ELEMENTS(others); i++)
+        if (others[i] != NULL)
+            g_strv_builder_add(words, others[i]);
+}
+
 static gboolean
 note_if_listed(const MhNameList *list, const char *database, const char *name, Findings *findings)
 {

@@ -35,6 +35,16 @@ mh_inspect_estimate(MhConn *conn, const MhRange *range, guint64 *rows, GError **
 }
 
 gboolean
+mh_inspect_count(MhConn *conn, const MhRange *range, guint64 *rows, GError **error)
+{
+    g_autoptr(GString) source = g_string_new(NULL);
+    mh_sql_append_range(source, range);
+    g_autofree char *count = mh_conn_query_text(conn, error, "SELECT COUNT(*)%s", source->str);
+    *rows = count != NULL ? g_ascii_strtoull(count, NULL, 10) : 0;
+    return count != NULL;
+}
+
+gboolean
 mh_inspect_stillborn(MhConn *conn, const MhRange *range, gboolean *found, GError **error)
 {
     if (range->table->row_start == NULL)

@@ -156,6 +156,8 @@ build_select(const MhServer *server, const GPtrArray *columns, const MhRange *ra
         mh_sql_append_key_order(sql, range->table, order.reversed);
     if (order.limit > 0)
         mh_sql_append(sql, " LIMIT %U", order.limit);
+    if (order.skipped > 0)
+        mh_sql_append(sql, " OFFSET %U", order.skipped);
     return sql;
 }
 

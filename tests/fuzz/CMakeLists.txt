@@ -16,6 +16,7 @@ function(add_fuzzer name runs)
     set_tests_properties(${target} PROPERTIES LABELS fuzz TIMEOUT 300 ENVIRONMENT "${TEST_ENVIRONMENT}")
 endfunction()
 
+add_fuzzer(age 1500)
 add_fuzzer(archive 30000)
 add_fuzzer(compression 3500)
 add_fuzzer(definition 10000)

@@ -52,7 +52,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
 
     g_autoptr(MhSelection) selection = mh_selection_new(&(MhSelectionOptions){ 0 }, NULL);
-    g_autoptr(MhLog) log = mh_log_new(STDERR_FILENO, MH_LOG_ERROR);
+    g_autoptr(MhLog) log = mh_log_new(STDERR_FILENO, MH_LOG_ERROR, MH_LOG_TEXT);
     const MhCatalog *catalog = mh_archive_select(archive, selection, log, &error);
     if (catalog == NULL) {
         g_assert_true(g_error_matches(error, MH_ERROR, MH_ERROR_DAMAGED) ||

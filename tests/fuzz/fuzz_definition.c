@@ -73,7 +73,7 @@ check_rename(MhObject *object)
     g_autoptr(GPtrArray) rules = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(rules, g_strconcat(object->database, "=renamed", NULL));
     const MhAdaptOptions options = { .renames = rules, .skip_definer = TRUE };
-    g_autoptr(MhLog) log = mh_log_new(-1, MH_LOG_ERROR);
+    g_autoptr(MhLog) log = mh_log_new(-1, MH_LOG_ERROR, MH_LOG_TEXT);
     g_autoptr(MhAdapter) adapter = mh_adapter_new(&options, log, NULL);
     g_autoptr(GError) error = NULL;
     const MhCatalog *adapted = mh_adapter_apply(adapter, catalog, NULL, &error);

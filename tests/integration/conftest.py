@@ -19,6 +19,9 @@ new_server   Starts a private server, with stock globals, that the test may kill
 myhaul       Runs $MYHAUL (build/myhaul by default) and checks its status: myhaul(..., on=source, status=3).
              myhaul.start(...) leaves it running. See harness.runner.
 dump         A path for a dump; nothing is there yet.
+bucket       A new bucket (harness.places.Bucket) on a shared MinIO, for which `myhaul` has the credentials.
+place        A directory, and then a prefix in that bucket, with the same methods: myhaul("backup", "-o", place).
+nightly      Backs up `db`, with one small table, to `place`. See harness.backups.
 
 harness.compare tells whether two databases are the same, and harness.servers.wait_until replaces sleeping.
 A dump takes server-wide locks, so each xdist worker has servers of its own.
@@ -33,7 +36,10 @@ from pathlib import Path
 
 import pytest
 
+from harness.backups import Nightly
+from harness.places import Bucket, Directory
 from harness.runner import PROGRAM, Myhaul
+from harness.s3 import MinioServer
 from harness.servers import Server, ServerMissing, source_options, target_options
 
 pytest.register_assert_rewrite("harness.cases")
@@ -157,3 +163,28 @@ def myhaul(runner):
 @pytest.fixture
 def dump(tmp_path):
     return tmp_path / "dump"
+
+
+@pytest.fixture(scope="session")
+def minio():
+    with MinioServer(_memory_directory()) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(minio, runner):
+    runner.env |= minio.environment()
+    with closing(Bucket(minio, f"bucket-{next(_serial)}")) as bucket:
+        yield bucket
+        runner.close()
+
+
+@pytest.fixture(params=["directory", "s3"])
+def place(request, tmp_path):
+    return Directory(tmp_path / "place") if request.param == "directory" else request.getfixturevalue("bucket")
+
+
+@pytest.fixture
+def nightly(myhaul, source, db, place):
+    yield Nightly(myhaul, source, db, place)
+    myhaul.close()

@@ -119,7 +119,7 @@ def test_reference_page_is_current(myhaul):
     [
         ([], "a command must come first"),
         (["laod"], "Did you mean load?"),
-        (["dump"], "dump needs -o DIR"),
+        (["dump"], "dump needs -o DEST"),
         (["dump", "-o", "out", "--chunksize=1M"], "Did you mean --chunk-size?"),
         (["dump", "-o", "out", "--json"], "an option of info"),
         (["dump", "-o", "out", "\033[2J"], "unexpected argument '\\x1b[2J'"),

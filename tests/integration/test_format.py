@@ -1,5 +1,6 @@
 """docs/format.md is true, and dumps of format 1 always load."""
 
+import json
 import os
 import re
 import shlex
@@ -40,6 +41,15 @@ def test_fixture_loads(myhaul, source, target, library, name, local_infile):
     found = differences(source, target, "library")
     # The definitions are in MySQL's words, and MariaDB keeps some of them as they were typed.
     assert [str(each) for each in found if each.kind == "rows" or "only on" in each.detail] == []
+    assert target.sql("SELECT fine(2), COUNT(*) FROM lent", db="library") == [(6, 4)]
+
+
+def test_repository_fixture(myhaul, target):
+    repository = FIXTURES / "repository"
+    plain, encrypted = json.loads(myhaul("info", "-d", repository, "--json").stdout)["backups"]
+    assert (plain["encrypted"], encrypted["encrypted"]) == (False, True)
+    assert "49 rows" in myhaul("verify", "-d", repository, "--before", encrypted["time"]).stderr
+    myhaul("load", "-d", repository, "--identity", FIXTURES / "repository.key", "--verify", on=target)
     assert target.sql("SELECT fine(2), COUNT(*) FROM lent", db="library") == [(6, 4)]
 
 

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include "io/age/private.h"
+
 #include <ftw.h>
 #include <glib/gstdio.h>
 
@@ -211,7 +213,12 @@ MhStorage *
 memory_storage_new(const char *text, gsize length)
 {
     MemoryStorage *self = g_new(MemoryStorage, 1);
-    *self = (MemoryStorage){ { "memory", memory_create, memory_open, memory_list, memory_commit, memory_free },
+    *self = (MemoryStorage){ { .location = "memory",
+                               .create = memory_create,
+                               .open = memory_open,
+                               .list = memory_list,
+                               .commit = memory_commit,
+                               .free = memory_free },
                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, string_free) };
     GString *file = NULL;
     for (const char *end = text + length; text < end;) {
@@ -226,6 +233,40 @@ memory_storage_new(const char *text, gsize length)
         text = next;
     }
     return &self->storage;
+}
+
+MhKeys *
+test_keys_new(void)
+{
+    MhKeys *keys = g_atomic_rc_box_new0(MhKeys);
+    keys->count = 1;
+    memset(&keys->pairs[0].secret, 'k', sizeof keys->pairs[0].secret);
+    g_assert_true(mh_age_public_key(&keys->pairs[0].secret, &keys->pairs[0].public));
+    return keys;
+}
+
+GString *
+encrypt_bytes(const GString *plain)
+{
+    g_autoptr(MhKeys) keys = test_keys_new();
+    GString *sealed = g_string_new(NULL);
+    g_autoptr(MhSink) sink = mh_encrypt_sink_new(mh_memory_sink_new(sealed), keys);
+    g_assert_true(sink->write(sink, plain->str, plain->len, NULL) && sink->finish(sink, NULL));
+    return sealed;
+}
+
+MhStorage *
+storage_for_writing(const char *location, GError **error)
+{
+    g_autoptr(MhStore) store = mh_store_new(location, NULL, error);
+    return store != NULL ? store->create(store, NULL, error) : NULL;
+}
+
+MhStorage *
+storage_for_reading(const char *location, GError **error)
+{
+    g_autoptr(MhStore) store = mh_store_new(location, NULL, error);
+    return store != NULL ? store->open(store, NULL, error) : NULL;
 }
 
 struct Sandbox {

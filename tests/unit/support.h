@@ -3,7 +3,7 @@
 
 #include "myhaul/ddl.h"
 #include "myhaul/rows.h"
-#include "myhaul/storage.h"
+#include "myhaul/store.h"
 
 /* A literal, NULs and all. */
 #define VALUE(literal) ((MhValue){ (literal), sizeof(literal) - 1 })
@@ -24,12 +24,18 @@ void assert_same_row(const MhValue *found, const MhValue *expected, guint count)
 /* Gives at most `step` bytes of `data`, which it borrows, for each read. */
 MhSource *trickle_source_new(const void *data, gsize length, gsize step);
 GString *compress_bytes(const GString *plain, MhCompression compression);
+/* Both halves of one fixed key. */
+MhKeys *test_keys_new(void);
+GString *encrypt_bytes(const GString *plain);
 
 /* Files in memory, for one thread. `text` has each under a line "== PATH". In it, <sha256 PATH> and <size PATH>
  * stand for those of an earlier file, so that a dump can be edited and still pass its checks. */
 MhStorage *memory_storage_new(const char *text, gsize length);
 /* Path to GString. */
 GHashTable *memory_storage_files(MhStorage *storage);
+
+MhStorage *storage_for_writing(const char *location, GError **error);
+MhStorage *storage_for_reading(const char *location, GError **error);
 
 /* A new, empty working directory, which lasts until the scope ends. */
 typedef struct Sandbox Sandbox;

@@ -42,7 +42,7 @@ test_kinds_do_not_clash(void)
     mh_catalog_assign_paths(catalog);
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < catalog->objects->len; i++)
-        g_hash_table_add(files, mh_layout_definition_file(catalog->objects->pdata[i]));
+        g_hash_table_add(files, mh_layout_definition_file(catalog->objects->pdata[i], ""));
     g_assert_cmpuint(g_hash_table_size(files), ==, MH_OBJECT_KINDS);
 }
 
@@ -87,7 +87,7 @@ catalog_new(MhFormat format, MhCompression compression)
 static void
 write_dump(MhStorage *storage, MhCatalog *catalog)
 {
-    g_autoptr(MhConsumer) writer = mh_archive_writer_new();
+    g_autoptr(MhConsumer) writer = mh_archive_writer_new(NULL, NULL);
     g_assert_true(writer->begin(writer, catalog, storage, NULL));
     for (guint id = CHUNKS; id > 0; id--) {
         char text[] = { (char)('0' + id), '\0' };
@@ -106,7 +106,7 @@ static const MhCatalog *
 select_all(MhArchive *archive, GError **error)
 {
     g_autoptr(MhSelection) selection = mh_selection_new(&(MhSelectionOptions){ 0 }, NULL);
-    g_autoptr(MhLog) log = mh_log_new(STDERR_FILENO, MH_LOG_ERROR);
+    g_autoptr(MhLog) log = mh_log_new(STDERR_FILENO, MH_LOG_ERROR, MH_LOG_TEXT);
     return mh_archive_select(archive, selection, log, error);
 }
 
@@ -183,11 +183,11 @@ test_catalog_reads_back(void)
 {
     IN_SANDBOX;
     g_autoptr(MhCatalog) written = catalog_new(MH_FORMAT_CSV, MH_COMPRESSION_GZIP);
-    g_autoptr(MhStorage) destination = mh_storage_new_for_writing("dump", NULL);
+    g_autoptr(MhStorage) destination = storage_for_writing("dump", NULL);
     write_dump(destination, written);
     g_assert_true(g_file_test("dump/data/db/or_ders___/000001.csv.gz", G_FILE_TEST_IS_REGULAR));
 
-    g_autoptr(MhStorage) storage = mh_storage_new_for_reading("dump", NULL);
+    g_autoptr(MhStorage) storage = storage_for_reading("dump", NULL);
     g_autoptr(MhArchive) archive = mh_archive_open(storage, NULL, NULL);
     const MhCatalog *read = select_all(archive, NULL);
     g_assert_cmpstr(read->origin.binlog_position, ==, "4294967296");

@@ -55,7 +55,7 @@ static void
 test_levels(void)
 {
     int fd = memfd_create("log", 0);
-    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO);
+    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO, MH_LOG_TEXT);
     mh_log(log, MH_LOG_ERROR, "a");
     mh_log(log, MH_LOG_WARNING, "table %s", "b\nerror: c");
     mh_log(log, MH_LOG_INFO, "d");
@@ -73,7 +73,7 @@ test_file_gets_everything(void)
     int file = g_file_open_tmp(NULL, &path, NULL);
     g_assert_cmpint(write(file, "old\n", 4), ==, 4);
     int fd = memfd_create("log", 0);
-    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_WARNING);
+    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_WARNING, MH_LOG_TEXT);
     g_assert_true(mh_log_add_file(log, path, NULL));
     mh_log(log, MH_LOG_DETAIL, "new");
 
@@ -87,7 +87,7 @@ static void
 test_file_failures(void)
 {
     int fd = memfd_create("log", 0);
-    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO);
+    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO, MH_LOG_TEXT);
     g_autoptr(GError) error = NULL;
     g_assert_false(mh_log_add_file(log, "/dev/null/log", &error));
     g_assert_error(error, MH_ERROR, MH_ERROR_USAGE);
@@ -106,7 +106,7 @@ show_on_terminal(const char *term, MhLogLevel level)
     int fd = -1;
     g_assert_cmpint(openpty(&screen, &fd, NULL, NULL, &(struct winsize){ .ws_col = 10 }), ==, 0);
     g_setenv("TERM", term, TRUE);
-    MhLog *log = mh_log_new(fd, level);
+    MhLog *log = mh_log_new(fd, level, MH_LOG_TEXT);
     mh_log_set_status(log, "0123456789abc");
     mh_log(log, MH_LOG_WARNING, "w");
     mh_log_free(log);

@@ -58,7 +58,7 @@ static void
 test_counts_from_many_threads(void)
 {
     int fd = memfd_create("log", 0);
-    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO);
+    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO, MH_LOG_TEXT);
     MhProgress *progress = mh_progress_new(log, "loading");
     pthread_t threads[4];
     for (gsize i = 0; i < G_N_ELEMENTS(threads); i++)
@@ -79,7 +79,7 @@ test_bar_comes_and_goes(void)
     int screen = -1;
     int fd = -1;
     g_assert_cmpint(openpty(&screen, &fd, NULL, NULL, NULL), ==, 0);
-    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO);
+    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO, MH_LOG_TEXT);
     MhProgress *progress = mh_progress_new(log, "loading");
     mh_progress_expect(progress, 2);
     mh_progress_advance(progress, 1, 7, 7);

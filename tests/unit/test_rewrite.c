@@ -21,7 +21,7 @@ rename_body(const char *rules, const char *body)
     g_autoptr(GPtrArray) renames = g_ptr_array_new();
     for (char **text = texts; *text != NULL; text++)
         g_ptr_array_add(renames, *text);
-    g_autoptr(MhLog) log = mh_log_new(-1, MH_LOG_ERROR);
+    g_autoptr(MhLog) log = mh_log_new(-1, MH_LOG_ERROR, MH_LOG_TEXT);
     g_autoptr(GError) error = NULL;
     const MhAdaptOptions options = { .renames = renames };
     g_autoptr(MhAdapter) adapter = mh_adapter_new(&options, log, &error);

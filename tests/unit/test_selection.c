@@ -136,7 +136,7 @@ static void
 check_case(const Case *test, const MhSelection *selection, const GPtrArray *objects)
 {
     int fd = memfd_create("log", 0);
-    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO);
+    g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO, MH_LOG_TEXT);
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) selected = mh_selection_apply(selection, objects, log, &error);
     char logged[1024] = { 0 };

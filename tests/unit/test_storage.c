@@ -41,7 +41,7 @@ test_commit_keeps_files(void)
 {
     IN_SANDBOX;
     mode_t mask = umask(0);
-    MhStorage *writer = mh_storage_new_for_writing("new/dump", NULL);
+    MhStorage *writer = storage_for_writing("new/dump", NULL);
     g_autoptr(GString) content = g_string_new("done");
     store(writer, "data/a/1");
     store(writer, "data/b/1");
@@ -49,7 +49,7 @@ test_commit_keeps_files(void)
     mh_storage_free(writer);
     umask(mask);
 
-    g_autoptr(MhStorage) reader = mh_storage_new_for_reading("new/dump", NULL);
+    g_autoptr(MhStorage) reader = storage_for_reading("new/dump", NULL);
     assert_files(reader, "data/a/1 data/b/1 last");
     g_autoptr(MhSource) source = reader->open(reader, "data/b/1", NULL);
     g_assert_true(mh_source_drain(source, content, 100, NULL, NULL));
@@ -64,7 +64,7 @@ static void
 test_abandoned_dump_vanishes(void)
 {
     IN_SANDBOX;
-    MhStorage *storage = mh_storage_new_for_writing("dump", NULL);
+    MhStorage *storage = storage_for_writing("dump", NULL);
     store(storage, "data/a/1");
     mh_sink_free(storage->create(storage, "data/b/unfinished", NULL));
     mh_storage_free(storage);
@@ -76,10 +76,10 @@ test_clean_up_spares_the_rest(void)
 {
     IN_SANDBOX;
     g_assert_cmpint(g_mkdir("dump", 0700), ==, 0);
-    mh_storage_free(mh_storage_new_for_writing("dump", NULL));
+    mh_storage_free(storage_for_writing("dump", NULL));
     g_assert_true(g_file_test("dump", G_FILE_TEST_IS_DIR));
 
-    MhStorage *writer = mh_storage_new_for_writing("dump", NULL);
+    MhStorage *writer = storage_for_writing("dump", NULL);
     store(writer, "data/ours");
     put_file("dump/data/theirs", "kept", -1);
     g_autoptr(GError) error = NULL;
@@ -87,7 +87,7 @@ test_clean_up_spares_the_rest(void)
     g_assert_error(error, G_IO_ERROR, G_IO_ERROR_EXISTS);
     mh_storage_free(writer);
 
-    g_autoptr(MhStorage) reader = mh_storage_new_for_reading("dump", NULL);
+    g_autoptr(MhStorage) reader = storage_for_reading("dump", NULL);
     assert_files(reader, "data/theirs");
 }
 
@@ -97,17 +97,17 @@ test_wrong_locations(void)
     IN_SANDBOX;
     g_autoptr(GError) error = NULL;
     g_assert_cmpint(g_mkdir_with_parents("disk/lost+found", 0700), ==, 0);
-    g_autoptr(MhStorage) new_disk = mh_storage_new_for_writing("disk", NULL);
+    g_autoptr(MhStorage) new_disk = storage_for_writing("disk", NULL);
     g_assert_nonnull(new_disk);
 
     put_file("disk/.hidden", "", 0);
-    g_assert_null(mh_storage_new_for_writing("disk", &error));
+    g_assert_null(storage_for_writing("disk", &error));
     assert_failure(&error, MH_ERROR_USAGE, "disk is not empty (it holds .hidden)*");
-    g_assert_null(mh_storage_new_for_writing("disk/.hidden", &error));
+    g_assert_null(storage_for_writing("disk/.hidden", &error));
     assert_failure(&error, MH_ERROR_USAGE, "*disk/.hidden*");
-    g_assert_null(mh_storage_new_for_writing("other://place", &error));
+    g_assert_null(storage_for_writing("other://place", &error));
     assert_failure(&error, MH_ERROR_USAGE, "*not supported*");
-    g_assert_null(mh_storage_new_for_reading("absent", &error));
+    g_assert_null(storage_for_reading("absent", &error));
     assert_failure(&error, MH_ERROR_USAGE, "*absent*");
 }
 
@@ -116,7 +116,7 @@ test_paths_stay_inside(void)
 {
     IN_SANDBOX;
     put_file("outside", "", 0);
-    g_autoptr(MhStorage) storage = mh_storage_new_for_writing("dump", NULL);
+    g_autoptr(MhStorage) storage = storage_for_writing("dump", NULL);
     store(storage, "a/..b größe");
     g_autofree char *absolute = g_canonicalize_filename("outside", NULL);
     g_autofree char *too_long = g_strnfill(1025, 'x');
@@ -142,7 +142,7 @@ test_only_regular_files_open(void)
     g_assert_cmpint(symlink("../outside", "dump/link"), ==, 0);
     g_assert_cmpint(symlink("..", "dump/up"), ==, 0);
     g_assert_cmpint(mkfifo("dump/fifo", 0600), ==, 0);
-    g_autoptr(MhStorage) storage = mh_storage_new_for_reading("dump", NULL);
+    g_autoptr(MhStorage) storage = storage_for_reading("dump", NULL);
     g_autoptr(GError) error = NULL;
 
     static const char *const paths[] = { "link", "up/outside", "fifo", "fifo/x", "folder" };

@@ -106,6 +106,8 @@ class Myhaul:
 
     def __init__(self, home: Path) -> None:
         self.home = home
+        self.env: dict[str, str] = {}
+        """Added to the environment of every run."""
         self._processes: list[Process] = []
 
     def __call__(self, *args: object, status: Status = 0, timeout: float = TIMEOUT, **options: Any) -> Result:
@@ -147,6 +149,8 @@ class Myhaul:
 
     def _environment(self) -> dict[str, str]:
         env = clean_environment() | {"HOME": str(self.home), "G_DEBUG": "fatal-criticals"}
+        # Nothing listens there, so a test that forgets to name its endpoint reaches no other host.
+        env |= {"AWS_ENDPOINT_URL": "http://127.0.0.1:1"} | self.env
         # GLib's own allocator would hide its blocks from the sanitizers.
         env["G_SLICE"] = "always-malloc"
         for name in ("ASAN_OPTIONS", "LSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"):

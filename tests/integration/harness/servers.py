@@ -72,7 +72,11 @@ def find_server(flavor: str) -> Path:
 
 def clean_environment() -> dict[str, str]:
     """The environment, less the variables that could point a client at some other server."""
-    return {name: value for name, value in os.environ.items() if not name.startswith(("MYSQL_", "MARIADB_"))}
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("MYSQL_", "MARIADB_", "AWS_", "MINIO_")) and not name.lower().endswith("_proxy")
+    }
 
 
 def free_port() -> int:
@@ -87,7 +91,7 @@ def _run(command: Sequence[str | Path], stdin: bytes = b"") -> None:
         raise RuntimeError(f"{command[0]} failed:\n{(done.stdout + done.stderr)[-4000:].decode(errors='replace')}")
 
 
-def _dying_with_us() -> list[str]:
+def dying_with_us() -> list[str]:
     """A command prefix that keeps a server from outliving a killed test run."""
     # The kernel sends the signal when the starting *thread* ends.
     if threading.current_thread() is threading.main_thread() and shutil.which("setpriv"):
@@ -175,7 +179,7 @@ class Server:
             self._make_datadir()
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
-                [*_dying_with_us(), *self._command()],
+                [*dying_with_us(), *self._command()],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -1,0 +1,94 @@
+/* credential_process: a program that prints a key as JSON. */
+#include <errno.h>
+#include <jansson.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "myhaul/text.h"
+#include "settings.h"
+
+#define LONGEST_OUTPUT ((gsize)1024 * 1024)
+#define POLL_MS 10
+
+/* Undoes what myhaul has set for itself. */
+static void
+free_signals(G_GNUC_UNUSED gpointer data)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGPIPE, SIG_DFL);
+}
+
+/* Goes by the program's end, not the pipe's, which an agent that it has started may keep open. */
+static gboolean
+collect(GPid child, int fd, GString *output, guint timeout, GCancellable *cancellable, GError **error)
+{
+    gint64 deadline = g_get_monotonic_time() + timeout * G_TIME_SPAN_SECOND;
+    int status = 0;
+    gboolean has_ended = FALSE;
+    while (!g_cancellable_is_cancelled(cancellable) && g_get_monotonic_time() < deadline &&
+           output->len <= LONGEST_OUTPUT) {
+        has_ended = has_ended || waitpid(child, &status, WNOHANG) == child;
+        char block[4096];
+        gssize length =
+            poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) > 0 ? read(fd, block, sizeof block) : 0;
+        if (length > 0)
+            g_string_append_len(output, block, length);
+        else if (has_ended && WIFEXITED(status))
+            return WEXITSTATUS(status) == 0 ||
+                   mh_fail(error, MH_ERROR_FAILED, "it ended with status %d", WEXITSTATUS(status));
+        else if (has_ended)
+            return mh_fail(error, MH_ERROR_FAILED, "it was ended by signal %d", WTERMSIG(status));
+        else
+            mh_pause(POLL_MS, cancellable, NULL);
+    }
+    if (!has_ended && kill(child, SIGKILL) == 0)
+        waitpid(child, NULL, 0);
+    if (output->len > LONGEST_OUTPUT)
+        return mh_fail(error, MH_ERROR_FAILED, "it prints too much");
+    return !g_cancellable_set_error_if_cancelled(cancellable, error) &&
+           mh_fail(error, MH_ERROR_FAILED, "it did not end within %u seconds (--timeout)", timeout);
+}
+
+static char *
+text_of(json_t *json, const char *key)
+{
+    const char *text = json_string_value(json_object_get(json, key));
+    return text != NULL && *text != '\0' ? g_strdup(text) : NULL;
+}
+
+/* The output is never shown, as it holds a secret. */
+static gboolean
+parse_key(MhS3Key *self, gint64 *expiry, const GString *output, GError **error)
+{
+    json_auto_t *json = json_loadb(output->str, output->len, 0, NULL);
+    if (json_integer_value(json_object_get(json, "Version")) != 1)
+        return mh_fail(error, MH_ERROR_FAILED, "it did not print JSON with \"Version\": 1");
+    *self = (MhS3Key){ text_of(json, "AccessKeyId"), text_of(json, "SecretAccessKey"), text_of(json, "SessionToken") };
+    g_autofree char *expiration = text_of(json, "Expiration");
+    *expiry = 0;
+    if (expiration != NULL && !mh_text_parse_time(expiration, expiry))
+        return mh_fail(error, MH_ERROR_FAILED, "its \"Expiration\" is no ISO 8601 time");
+    return mh_s3_key_check(self, error);
+}
+
+gboolean
+mh_s3_key_from_command(MhS3Key *self, gint64 *expiry, const char *command, const MhStoreOptions *options,
+                       GCancellable *cancellable, GError **error)
+{
+    g_auto(GStrv) words = NULL;
+    GPid child = 0;
+    int fd = -1;
+    g_autoptr(GString) output = g_string_new(NULL);
+    gboolean done =
+        g_shell_parse_argv(command, NULL, &words, error) &&
+        g_spawn_async_with_pipes(NULL, words, options->environment, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
+                                 free_signals, NULL, &child, NULL, &fd, NULL, error) &&
+        collect(child, fd, output, options->timeout, cancellable, error) && parse_key(self, expiry, output, error);
+    if (fd >= 0)
+        close(fd);
+    return done || mh_fail_while(error, "the credential_process of the AWS profile");
+}

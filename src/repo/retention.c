@@ -1,0 +1,91 @@
+/* Which backups to keep. */
+#include "private.h"
+
+typedef struct {
+    const char *name;
+    const char *period; /* a date format that is the same within one; NULL if each backup is its own */
+    guint count;
+} Rule;
+
+static char *
+period_of(const MhBackup *backup, const Rule *rule, GTimeZone *zone)
+{
+    g_autoptr(GDateTime) in_utc = g_date_time_new_from_unix_utc(backup->time);
+    g_autoptr(GDateTime) moment = g_date_time_to_timezone(in_utc, zone);
+    return rule->period != NULL && moment != NULL ? g_date_time_format(moment, rule->period) : g_strdup(backup->name);
+}
+
+/* The newest of each period stands for it. Periods count only if they have a backup, so that neither a pause nor a
+ * clock that has jumped makes all expire. */
+static void
+apply_rule(const Rule *rule, const GPtrArray *backups, GTimeZone *zone, gboolean with_lesser, GPtrArray *reasons)
+{
+    g_autofree char *last_period = NULL;
+    guint left = rule->count;
+    for (guint i = backups->len; i > 0 && left > 0; i--) {
+        const MhBackup *backup = backups->pdata[i - 1];
+        g_autofree char *period = period_of(backup, rule, zone);
+        if ((backup->manifest.lesser != NULL && !with_lesser) || g_strcmp0(period, last_period) == 0)
+            continue;
+        left--;
+        g_free(last_period);
+        last_period = g_steal_pointer(&period);
+        char *before = reasons->pdata[i - 1];
+        if (before != NULL && g_str_has_suffix(before, rule->name))
+            continue;
+        reasons->pdata[i - 1] = before != NULL ? g_strconcat(before, ", ", rule->name, NULL) : g_strdup(rule->name);
+        g_free(before);
+    }
+}
+
+static GPtrArray *
+same_reason_for_all(const GPtrArray *backups, const char *reason)
+{
+    GPtrArray *reasons = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < backups->len; i++)
+        g_ptr_array_add(reasons, g_strdup(reason));
+    return reasons;
+}
+
+static gboolean
+keeps_all(const MhRetention *self)
+{
+    return self->last == 0 && self->daily == 0 && self->weekly == 0 && self->monthly == 0;
+}
+
+GPtrArray *
+mh_retention_judge(const MhRetention *self, const GPtrArray *backups, GTimeZone *zone, gboolean accept_lesser)
+{
+    const Rule rules[] = { { "last", NULL, self->last },
+                           { "daily", "%F", self->daily },
+                           { "weekly", "%G-%V", self->weekly },
+                           { "monthly", "%Y-%m", self->monthly } };
+    GPtrArray *reasons = same_reason_for_all(backups, keeps_all(self) ? "no --keep" : NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(rules); i++) {
+        apply_rule(&rules[i], backups, zone, TRUE, reasons);
+        apply_rule(&rules[i], backups, zone, accept_lesser, reasons);
+    }
+    return reasons;
+}
+
+GPtrArray *
+mh_repository_judge(const MhRepository *self, const MhRetention *retention, gboolean accept_lesser)
+{
+    const MhBackup *newest = mh_repository_newest(self, G_MAXINT64);
+    MhLog *log = self->run->log;
+    if (newest != NULL && (mh_time_is_ahead(newest->time) || (self->own != NULL && self->own != newest))) {
+        mh_log(log, MH_LOG_WARNING,
+               "nothing is pruned: the backup %s is dated ahead of this host's clock, and passes for the newest. Set "
+               "the clock, or rename that folder",
+               newest->name);
+        return same_reason_for_all(self->backups, "clock");
+    }
+    if (newest != NULL && newest->manifest.lesser != NULL && !accept_lesser) {
+        mh_log(log, MH_LOG_WARNING,
+               "nothing is pruned: the backup %s %s. If that is as it should be, run backup once with --accept-change",
+               newest->name, newest->manifest.lesser);
+        return same_reason_for_all(self->backups, "newest is lesser");
+    }
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    return mh_retention_judge(retention, self->backups, zone, accept_lesser);
+}

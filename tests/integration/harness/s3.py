@@ -1,0 +1,154 @@
+"""A throw-away MinIO, and a proxy in front of it that misbehaves."""
+
+from __future__ import annotations
+
+import http.client
+import socket
+import struct
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import urllib3
+from minio import Minio
+
+from harness.programs import find_program
+from harness.servers import cache_directory, clean_environment, dying_with_us, free_port, wait_until
+
+KEY_ID = "tester"
+SECRET = "a secret/with+signs"
+
+
+class MinioServer:
+    """On loopback. With `certificates`, a folder that holds public.crt and private.key, it speaks TLS."""
+
+    def __init__(self, parent: Path | None = None, certificates: Path | None = None) -> None:
+        program = find_program(str(cache_directory() / "minio/bin/minio"))
+        self.port = free_port()
+        self._directory = tempfile.TemporaryDirectory(prefix="myhaul-minio-", dir=parent)
+        home = self._directory.name
+        settings = {"ROOT_USER": KEY_ID, "ROOT_PASSWORD": SECRET, "UPDATE": "off", "BROWSER": "off"}
+        command = [program, "server", "--quiet", "--address", f"127.0.0.1:{self.port}"]
+        self._process = subprocess.Popen(
+            [*dying_with_us(), *command, "--certs-dir", str(certificates or home), f"{home}/data"],
+            env=clean_environment() | {"HOME": home} | {f"MINIO_{name}": value for name, value in settings.items()},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        self.url = f"{'https' if certificates else 'http'}://127.0.0.1:{self.port}"
+        self.client = Minio(
+            f"127.0.0.1:{self.port}",
+            access_key=KEY_ID,
+            secret_key=SECRET,
+            secure=certificates is not None,
+            cert_check=False,
+            region="us-east-1",
+        )
+
+    def __enter__(self) -> MinioServer:
+        wait_until(self._answers, "MinIO to start")
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._directory.cleanup()
+
+    def _answers(self) -> bool:
+        assert self._process.poll() is None, "MinIO has ended"
+        # While it starts, it tells the client above to come back in a minute.
+        with suppress(urllib3.exceptions.HTTPError), urllib3.PoolManager(cert_reqs="CERT_NONE", retries=False) as pool:
+            return pool.request("GET", self.url).status == http.HTTPStatus.FORBIDDEN
+        return False
+
+    def environment(self) -> dict[str, str]:
+        return {"AWS_ENDPOINT_URL": self.url, "AWS_ACCESS_KEY_ID": KEY_ID, "AWS_SECRET_ACCESS_KEY": SECRET}
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    """With its query."""
+    headers: dict[str, str]
+
+
+FAULTS = ("500", "503", "drop request", "drop reply", "cut reply")
+"""What `FaultyProxy.choose` may return, besides None, any other status, "200 with error" and "stall"."""
+
+ERROR = b"<Error><Code>%s</Code><Message>staged</Message></Error>"
+CODES = {"200 with error": b"InternalError", "503": b"SlowDown", "403": b"AccessDenied", "501": b"NotImplemented"}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: FaultyProxy
+
+    def relay(self) -> None:
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.command, self.path, {name.lower(): value for name, value in self.headers.items()})
+        fault = self.server.choose(request)
+        self.server.requests.append((request, fault))
+        if fault == "stall":
+            self.server.ended.wait()
+        if fault in ("drop request", "stall"):
+            return self.hang_up()
+        if fault and fault[:3].isdigit():
+            error = ERROR % CODES.get(fault, b"InternalError")
+            return self.answer(int(fault[:3]), [("Content-Length", str(len(error)))], error)
+
+        with closing(http.client.HTTPConnection("127.0.0.1", self.server.upstream)) as upstream:
+            upstream.request(self.command, self.path, body or None, request.headers)
+            reply = upstream.getresponse()
+            content = reply.read()
+        headers = [pair for pair in reply.getheaders() if pair[0].lower() not in ("transfer-encoding", "connection")]
+        if reply.getheader("Content-Length") is None:
+            headers.append(("Content-Length", str(len(content))))
+        if fault is None:
+            return self.answer(reply.status, headers, content)
+        if fault == "cut reply" and content:
+            self.answer(reply.status, headers, content[: len(content) // 2])
+        self.hang_up()
+
+    def answer(self, status: int, headers: list[tuple[str, str]], content: bytes) -> None:
+        self.send_response_only(status)
+        for name, value in headers:
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(content)
+
+    def hang_up(self) -> None:
+        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.close_connection = True
+
+    do_GET = do_PUT = do_POST = do_DELETE = do_HEAD = relay
+
+
+class FaultyProxy(ThreadingHTTPServer):
+    """`choose` says what is to go wrong with each request."""
+
+    request_queue_size = 64
+
+    def __init__(self, minio: MinioServer, choose: Callable[[Request], str | None] = lambda _: None) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.upstream = minio.port
+        self.choose = choose
+        self.requests: list[tuple[Request, str | None]] = []
+        self.ended = threading.Event()
+        self.environment = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.server_port}"}
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def handle_error(self, *_: object) -> None:
+        """Clients are killed and cut off here on purpose."""
+
+    def server_close(self) -> None:
+        self.ended.set()
+        self.shutdown()
+        super().server_close()
