@@ -118,7 +118,8 @@ read_catalog(MhArchive *self, GError **error)
         return mh_fail(error, MH_ERROR_USAGE, "%s is encrypted. Name the file with its secret key in --identity",
                        self->storage->location);
     g_autoptr(GError) failure = NULL;
-    if (!read_list(self, MH_CATALOG_FILE, parse_catalog_line, &failure) && failure->domain == MH_WRONG_KEY_ERROR)
+    read_list(self, MH_CATALOG_FILE, parse_catalog_line, &failure);
+    if (g_error_matches(failure, MH_WRONG_KEY_ERROR, 0))
         return mh_fail(error, MH_ERROR_USAGE, "wrong key: %s", failure->message);
     return mh_pass_on(&failure, error);
 }

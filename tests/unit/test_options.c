@@ -115,7 +115,7 @@ test_mistakes(void)
         { "dump -o x --chunk-size 1023", "--chunk-size takes*1K to 1G, not '1023'" },
         { "dump -o x --chunk-size 1.5M", "--chunk-size takes*" },
         { "dump -o x --chunk-size 17179869185G", "--chunk-size takes*" },
-        { "dump -o x --max-duration 721h", "--max-duration takes*up to 720h, not '721h'" },
+        { "dump -o x --max-duration 721h", "--max-duration takes*up to 30d, not '721h'" },
         { "dump -o x --max-duration 1h30m", "--max-duration takes*" },
         { "dump -o x --max-duration h", "--max-duration takes*" },
         { "lock --", "lock needs a command to run*" },

@@ -14,7 +14,8 @@ from harness.runner import Myhaul, Process, Result
 from harness.servers import Server, wait_until
 
 NUMBERS = """(WITH RECURSIVE d (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM d WHERE i < 399)
-    SELECT a.i * 400 + b.i + 1 AS n FROM d a, d b WHERE a.i * 400 <= {last}) AS numbers WHERE n BETWEEN {first} AND {last}"""
+    SELECT a.i * 400 + b.i + 1 AS n FROM d a, d b WHERE a.i * 400 <= {last}) AS numbers
+    WHERE n BETWEEN {first} AND {last}"""
 
 
 def numbers(first: int, last: int) -> str:
