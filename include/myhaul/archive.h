@@ -5,8 +5,8 @@
 #include "myhaul/seal.h"
 #include "myhaul/selection.h"
 
-/* Has the last word before a dump is committed, and may add to its manifest. */
-typedef gboolean (*MhSealFunc)(gpointer data, MhManifest *manifest, GError **error);
+/* Has the last word before a dump is committed, once all its `files` are stored, and may add to its manifest. */
+typedef gboolean (*MhSealFunc)(gpointer data, MhManifest *manifest, const GPtrArray *files, GError **error);
 
 /* Completes a dump in the storage to which the producer writes the chunks. `seal` may be NULL. */
 MhConsumer *mh_archive_writer_new(MhSealFunc seal, gpointer data);

@@ -25,6 +25,8 @@ gboolean mh_fail_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 
 
 int mh_error_exit_status(const GError *error);
 
+/* Makes cancelling `self` cancel `other` too, until g_cancellable_disconnect(). */
+gulong mh_cancellable_link(GCancellable *self, GCancellable *other);
 /* Sleeps, unless cancelled. */
 gboolean mh_pause(guint milliseconds, GCancellable *cancellable, GError **error);
 /* Whether `failure` is NULL. If it is not, it is moved to `error`. */

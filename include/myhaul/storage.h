@@ -19,7 +19,7 @@ struct MhStorage {
                       GError **error);
     /* A missing file is MH_ERROR_DAMAGED. */
     MhSource *(*open)(MhStorage *self, const char *path, GError **error);
-    /* The paths of all files. */
+    /* The paths of all files, once those that were finished are stored. NULL for a storage that cannot look back. */
     GPtrArray *(*list)(MhStorage *self, GError **error);
     /* Makes every finished file durable, and only then lets this last one appear, whole. */
     gboolean (*commit)(MhStorage *self, const char *path, const GString *content, GError **error);

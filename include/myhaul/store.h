@@ -10,7 +10,7 @@
 typedef struct {
     char **environment;
     guint threads;
-    guint connect_timeout; /* seconds; 0 for the library's */
+    guint connect_timeout; /* seconds, or 0 */
     guint timeout;         /* seconds in which a transfer must make progress */
     MhLog *log;
     GCancellable *cancellable;

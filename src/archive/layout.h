@@ -9,6 +9,7 @@
 #define MH_CHUNKS_FILE "chunks.jsonl"
 #define MH_ACCOUNTS_FILE "accounts.jsonl"
 #define MH_ENCRYPTION "age"
+#define MH_SUM_SEPARATOR "  "
 
 /* What a reader accepts, and so what a writer may write. docs/format.md states them. */
 #define MH_LONGEST_MANIFEST ((gsize)64 * 1024)

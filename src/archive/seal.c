@@ -5,8 +5,6 @@
 #include "files.h"
 #include "myhaul/backlog.h"
 
-#define SUM_SEPARATOR "  "
-
 gboolean
 mh_manifest_read(MhManifest *self, MhStorage *storage, GError **error)
 {
@@ -36,9 +34,9 @@ static gboolean
 parse_sum(gpointer sums, const char *line, gsize length, GError **error)
 {
     if (strlen(line) != length || strspn(line, "0123456789abcdef") != MH_SHA256_HEX_LENGTH ||
-        !g_str_has_prefix(line + MH_SHA256_HEX_LENGTH, SUM_SEPARATOR))
+        !g_str_has_prefix(line + MH_SHA256_HEX_LENGTH, MH_SUM_SEPARATOR))
         return mh_fail(error, MH_ERROR_DAMAGED, "it is not a hash and a path");
-    const char *path = line + MH_SHA256_HEX_LENGTH + strlen(SUM_SEPARATOR);
+    const char *path = line + MH_SHA256_HEX_LENGTH + strlen(MH_SUM_SEPARATOR);
     if (!mh_storage_path_is_safe(path))
         return mh_fail(error, MH_ERROR_DAMAGED, "the path %.200s is unsafe", path);
     if (g_hash_table_size(sums) >= MH_MOST_FILES)

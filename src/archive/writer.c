@@ -43,7 +43,7 @@ write_record(MhSink *sink, json_t *record, GError **error)
 static void
 add_sum(Writer *self, const char *path, const char *sha256)
 {
-    g_string_append_printf(self->sums, "%s  %s\n", sha256, path);
+    g_string_append_printf(self->sums, "%s" MH_SUM_SEPARATOR "%s\n", sha256, path);
 }
 
 /* A file that SHA256SUMS will list. */
@@ -176,12 +176,41 @@ write_chunk_list(Writer *self, GError **error)
     return finish_file(self, &file, error);
 }
 
+/* Another program may have tidied up meanwhile, or a store may have lost what it had acknowledged. */
+static gboolean
+check_stored(const Writer *self, const GPtrArray *files, GError **error)
+{
+    g_autoptr(GHashTable) stored = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < files->len; i++)
+        g_hash_table_add(stored, files->pdata[i]);
+    g_autofree char *missing = !g_hash_table_contains(stored, MH_SUMS_FILE) ? g_strdup(MH_SUMS_FILE) : NULL;
+    for (const char *line = self->sums->str; missing == NULL && *line != '\0'; line = strchr(line, '\n') + 1) {
+        const char *start = line + MH_SHA256_HEX_LENGTH + strlen(MH_SUM_SEPARATOR);
+        g_autofree char *path = g_strndup(start, strcspn(start, "\n"));
+        if (!g_hash_table_contains(stored, path))
+            missing = g_steal_pointer(&path);
+    }
+    return missing == NULL || mh_fail(error, MH_ERROR_FAILED, "it was written, but is not there") ||
+           mh_storage_fail_in(self->storage, missing, error);
+}
+
+static gboolean
+approve(Writer *self, GError **error)
+{
+    if (self->storage->list == NULL)
+        return TRUE;
+    g_autoptr(GPtrArray) files = self->storage->list(self->storage, error);
+    /* The seal first, as it knows of likelier causes. */
+    return files != NULL && (self->seal == NULL || self->seal(self->seal_data, &self->manifest, files, error)) &&
+           check_stored(self, files, error);
+}
+
 static gboolean
 writer_end(MhConsumer *consumer, GError **error)
 {
     Writer *self = (Writer *)consumer;
     if (!write_chunk_list(self, error) || !mh_storage_write(self->storage, MH_SUMS_FILE, self->sums, error) ||
-        (self->seal != NULL && !self->seal(self->seal_data, &self->manifest, error)))
+        !approve(self, error))
         return FALSE;
     self->manifest.sums_sha256 = mh_sha256(self->sums->str, self->sums->len);
     self->manifest.finished = mh_text_time_now();

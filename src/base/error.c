@@ -1,5 +1,7 @@
 #include "myhaul/error.h"
 
+#include <errno.h>
+
 GQuark
 mh_error_quark(void)
 {
@@ -24,7 +26,8 @@ gboolean
 mh_fail_errno(GError **error, int number, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, format);
-    g_set_error(error, G_IO_ERROR, (int)g_io_error_from_errno(number), "%s: %s", text, g_strerror(number));
+    g_set_error(error, G_IO_ERROR, (int)g_io_error_from_errno(number == EDQUOT ? ENOSPC : number), "%s: %s", text,
+                g_strerror(number));
     return FALSE;
 }
 
@@ -51,6 +54,18 @@ int
 mh_error_exit_status(const GError *error)
 {
     return error->domain == MH_ERROR ? error->code : MH_ERROR_FAILED;
+}
+
+static void
+cancel_too(G_GNUC_UNUSED GCancellable *cancellable, gpointer other)
+{
+    g_cancellable_cancel(other);
+}
+
+gulong
+mh_cancellable_link(GCancellable *self, GCancellable *other)
+{
+    return g_cancellable_connect(self, G_CALLBACK(cancel_too), other, NULL);
 }
 
 gboolean

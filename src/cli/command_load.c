@@ -23,12 +23,6 @@ verify_files(gpointer data, GError **error)
     return self->files_are_verified || mh_fail_hint(error, "Nothing was dropped");
 }
 
-static void
-cancel_too(G_GNUC_UNUSED GCancellable *cancellable, gpointer other)
-{
-    g_cancellable_cancel(other);
-}
-
 /* A failure cancels the attempt alone, and a signal both it and the run. */
 static gboolean
 attempt_load(Load *self, GError **error)
@@ -36,7 +30,7 @@ attempt_load(Load *self, GError **error)
     const MhConfig *config = self->replay->config;
     const MhRun *whole = self->replay->run;
     g_autoptr(GCancellable) cancellable = g_cancellable_new();
-    gulong link = g_cancellable_connect(whole->cancellable, G_CALLBACK(cancel_too), cancellable, NULL);
+    gulong link = mh_cancellable_link(whole->cancellable, cancellable);
     g_autoptr(MhProgress) progress = mh_progress_new(whole->log, "loading");
     const MhRun run = { whole->threads, whole->log, progress, cancellable };
     self->attempt = &run;

@@ -49,7 +49,7 @@ const MhOption mh_options[] = {
       .summary = "Likewise for months" },
     /* In an option file, it would switch the guards off for good. */
     { .name = "accept-change", OF(PRUNING), FLAG(accept_change), .command_line_only = TRUE,
-      .summary = "Let a backup with other filters, or one that shrank by half or lost its accounts, push out older ones" },
+      .summary = "Let a backup with other filters or without encryption, or one that shrank by half or lost its accounts, push out older ones" },
     { .name = "no-share", OF(MH_COMMAND_BACKUP), FLAG(no_share),
       .summary = "Write every file anew, in place of linking or copying those that are unchanged" },
     { .name = "repository-lease", OF(PRUNING), DURATION(lease, DAY), .fallback = "2m",

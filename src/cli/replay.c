@@ -15,6 +15,9 @@ open_dump(MhReplay *self, GError **error)
     self->archive = mh_archive_open(self->storage, self->run->cancellable, error);
     if (self->archive == NULL)
         return FALSE;
+    if (self->storage->keys != NULL && mh_archive_manifest(self->archive)->encryption == NULL)
+        mh_log(self->run->log, MH_LOG_WARNING, "%s is not encrypted, so --identity is not used",
+               self->storage->location);
     self->selected = mh_archive_select(self->archive, self->selection, self->run->log, error);
     return self->selected != NULL;
 }

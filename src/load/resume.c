@@ -41,7 +41,7 @@ static const char *
 find_difference(const MhLoader *loader, const MhJournal *journal)
 {
     static const char *const differences[MH_IDENTITY_PARTS] = {
-        "is of a different dump",
+        "is of a different dump (of a repository, name that backup's folder)",
         "had different options: other filters, or another --rename",
         "had different options: --no-data, --no-schemas, --users, --rename, --translate or a definer",
         "had different options: another --if-exists or --drop-table",

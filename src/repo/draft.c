@@ -23,50 +23,13 @@ shares(const MhDraft *self)
 }
 
 static gboolean
-has_halved(guint64 now, guint64 before)
-{
-    return before > 0 && now <= before / 2;
-}
-
-/* The measure is the last backup that was not lesser itself, or a second bad night would pass for normal. */
-static char *
-find_shortfall(const MhRepository *repository, const MhManifest *manifest)
-{
-    const MhBackup *good = NULL;
-    for (guint i = 0; i < repository->backups->len; i++)
-        if (((const MhBackup *)repository->backups->pdata[i])->manifest.lesser == NULL)
-            good = repository->backups->pdata[i];
-    if (good == NULL)
-        return NULL;
-
-    const MhManifest *before = &good->manifest;
-    const struct {
-        const char *unit;
-        guint64 now;
-        guint64 before;
-    } measures[] = { { "rows", manifest->rows, before->rows },
-                     { "bytes of rows", manifest->bytes, before->bytes },
-                     { "objects", manifest->objects, before->objects } };
-    for (gsize i = 0; i < G_N_ELEMENTS(measures); i++) {
-        g_autofree char *now = mh_text_count(measures[i].now);
-        g_autofree char *then = mh_text_count(measures[i].before);
-        if (has_halved(measures[i].now, measures[i].before))
-            return g_strdup_printf("shrank by half or more, to %s %s from %s in %s", now, measures[i].unit, then,
-                                   good->name);
-    }
-    return before->has_accounts && !manifest->has_accounts
-               ? g_strdup_printf("lacks the accounts that %s has", good->name)
-               : NULL;
-}
-
-static gboolean
-seal(gpointer data, MhManifest *manifest, GError **error)
+seal(gpointer data, MhManifest *manifest, const GPtrArray *files, GError **error)
 {
     const MhDraft *self = data;
     MhStore *store = self->repository->store;
     manifest->selection = mh_selection_record(self->options);
-    manifest->lesser = !self->options->accept_change ? find_shortfall(self->repository, manifest) : NULL;
-    return (!shares(self) || mh_sharing_storage_settle(self->storage, &manifest->shared_bytes, error)) &&
+    manifest->shared_bytes = shares(self) ? mh_sharing_storage_bytes(self->storage) : 0;
+    return (self->options->accept_change || mh_judge_new_backup(self->repository, manifest, files, error)) &&
            store->confirm_lock(store, error);
 }
 
@@ -149,17 +112,34 @@ mh_draft_earlier_chunks(const MhDraft *self)
     return self->earlier_chunks;
 }
 
+/* The run that has taken the lock may have cleared the folder just before the manifest came. */
+static gboolean
+withdraw_if_damaged(const MhDraft *self)
+{
+    MhStore *store = self->repository->store;
+    g_autoptr(MhStorage) storage = store->open(store, self->name, NULL);
+    g_auto(MhManifest) manifest = { 0 };
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_ptr_array_add(paths, (gpointer)MH_MANIFEST_FILE);
+    if (storage != NULL && mh_manifest_read(&manifest, storage, &failure))
+        mh_seal_check_files(storage, &manifest, self->repository->run, &failure);
+    return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) && store->remove(store, self->name, paths, NULL);
+}
+
 const MhBackup *
 mh_draft_finish(MhDraft *self, GError **error)
 {
     MhBackup *backup = NULL;
-    if (!mh_state_write(self->repository, NULL, error) ||
-        !mh_backup_read(self->repository->store, self->name, &backup, error) ||
-        (backup == NULL && !mh_fail(error, MH_ERROR_DAMAGED, "its manifest was replaced"))) {
-        mh_fail_while(error, "the backup %s was written, but verify it before you rely on it", self->name);
-        return NULL;
-    }
-    mh_repository_adopt(self->repository, backup);
+    g_autoptr(GError) failure = NULL;
+    if (mh_state_write(self->repository, NULL, &failure) &&
+        mh_backup_read(self->repository->store, self->name, &backup, &failure) && backup == NULL)
+        mh_fail(&failure, MH_ERROR_DAMAGED, "its manifest was replaced");
+    if (backup != NULL)
+        mh_repository_adopt(self->repository, backup);
+    else if (!g_error_matches(failure, MH_ERROR, MH_ERROR_BUSY) || !withdraw_if_damaged(self))
+        mh_fail_while(&failure, "the backup %s was written, but verify it before you rely on it", self->name);
+    mh_pass_on(&failure, error);
     return backup;
 }
 

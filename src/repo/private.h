@@ -35,8 +35,11 @@ gboolean mh_state_write(MhRepository *self, const char *name, GError **error);
  * the rest. */
 MhStorage *mh_sharing_storage_new(MhStorage *fresh, MhStorage *earlier_storage, const MhArchive *earlier,
                                   const MhRun *run, GError **error);
-/* Waits until each finished file has been shared or passed on. */
-gboolean mh_sharing_storage_settle(MhStorage *storage, guint64 *shared_bytes, GError **error);
+/* Of the files that have been shared so far. */
+guint64 mh_sharing_storage_bytes(MhStorage *storage);
+
+/* Says in `lesser` how a new backup with these files falls short, if it does. */
+gboolean mh_judge_new_backup(const MhRepository *self, MhManifest *manifest, const GPtrArray *files, GError **error);
 
 /* The selection for a manifest, which is small and never encrypted: a value that is long or secret is a hash. */
 GStrv mh_selection_record(const MhBackupOptions *options);

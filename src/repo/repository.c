@@ -93,43 +93,55 @@ mh_repository_imagine(MhRepository *self)
 typedef struct {
     MhRepository *repository;
     pthread_mutex_t lock;
+    GPtrArray *doubtful; /* names */
 } Survey;
+
+static gboolean
+read_folder(gpointer name, gpointer data, G_GNUC_UNUSED GError **error)
+{
+    Survey *survey = data;
+    MhBackup *backup = NULL;
+    gboolean is_clear = !mh_is_backup_name(name) || mh_backup_read(survey->repository->store, name, &backup, NULL);
+    MH_LOCK_SCOPE(&survey->lock);
+    if (backup != NULL)
+        g_ptr_array_add(survey->repository->backups, backup);
+    if (!is_clear)
+        g_ptr_array_add(survey->doubtful, name);
+    return TRUE;
+}
 
 /* What is left of a removed backup, such as its owner's notes, draws no warning. */
 static gboolean
 warn_of_damage(const MhRepository *self, const char *name, const GError *damage, GError **error)
 {
-    g_autoptr(MhStorage) storage = self->store->open(self->store, name, error);
+    g_autoptr(MhStorage) storage = self->store->open(self->store, name, NULL);
     gboolean was_whole = FALSE;
-    if (storage == NULL || !mh_storage_has(storage, MH_SUMS_FILE, &was_whole, error))
+    if (storage != NULL && !mh_storage_has(storage, MH_SUMS_FILE, &was_whole, error))
         return FALSE;
     if (was_whole)
         mh_log(self->run->log, MH_LOG_WARNING, "%s is passed over, and never pruned: %s", name, damage->message);
     return TRUE;
 }
 
+/* A reader has no lock, so a run may have finished or removed the folder since the first look. */
 static gboolean
-survey_folder(gpointer name, gpointer data, GError **error)
+read_folder_again(gpointer name, gpointer data, GError **error)
 {
-    Survey *survey = data;
-    MhRepository *self = survey->repository;
-    if (!mh_is_backup_name(name))
-        return TRUE;
+    MhRepository *self = data;
     MhBackup *backup = NULL;
     g_autoptr(GError) failure = NULL;
-    mh_backup_read(self->store, name, &backup, &failure);
-    /* The last is of a folder that another run has removed since it was listed. */
-    gboolean is_gone = g_error_matches(failure, MH_ERROR, MH_ERROR_USAGE) && mh_names_include(self->pending, name);
-    if (failure != NULL && !is_gone && !g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED))
-        return mh_pass_on(&failure, error);
-    if (failure != NULL && !mh_names_include(self->pending, name))
+    if (mh_backup_read(self->store, name, &backup, &failure)) {
+        if (backup != NULL)
+            g_ptr_array_add(self->backups, backup);
+        return TRUE;
+    }
+    if (!g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED)) {
+        g_autoptr(GPtrArray) folders = self->store->list_folders(self->store, NULL);
+        return (folders != NULL && !mh_names_include(folders, name)) || mh_pass_on(&failure, error);
+    }
+    if (!mh_names_include(self->pending, name))
         return warn_of_damage(self, name, failure, error);
-
-    MH_LOCK_SCOPE(&survey->lock);
-    if (backup != NULL)
-        g_ptr_array_add(self->backups, backup);
-    else if (failure != NULL)
-        g_ptr_array_add(self->unfinished, g_strdup(name));
+    g_ptr_array_add(self->unfinished, g_strdup(name));
     return TRUE;
 }
 
@@ -173,9 +185,12 @@ survey_store(MhRepository *self, GError **error)
     if (folders == NULL)
         return FALSE;
     g_ptr_array_extend_and_steal(self->folders, folders);
-    Survey survey = { self, PTHREAD_MUTEX_INITIALIZER };
-    gboolean is_done = mh_state_read(self, error) && mh_for_each(self->folders, self->run->threads, survey_folder,
-                                                                 &survey, self->run->cancellable, error);
+    g_autoptr(GPtrArray) doubtful = g_ptr_array_new();
+    Survey survey = { self, PTHREAD_MUTEX_INITIALIZER, doubtful };
+    GCancellable *cancellable = self->run->cancellable;
+    gboolean is_done = mh_for_each(self->folders, self->run->threads, read_folder, &survey, cancellable, error) &&
+                       mh_state_read(self, error) &&
+                       mh_for_each(doubtful, 1, read_folder_again, self, cancellable, error);
     pthread_mutex_destroy(&survey.lock);
     g_ptr_array_sort(self->backups, compare_backups);
     g_ptr_array_sort(self->unfinished, mh_compare_strings);

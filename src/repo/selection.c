@@ -59,7 +59,10 @@ mh_repository_admit(const MhRepository *self, const MhBackupOptions *options, GE
     if (newest == NULL || options->accept_change)
         return TRUE;
     if (newest->manifest.encryption != NULL && options->keys == NULL)
-        mh_log(self->run->log, MH_LOG_WARNING, "this backup is not encrypted, though %s is", newest->name);
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "the backup %s in %s is encrypted, and this one would not be. Add --encrypt-to, or run once "
+                       "with --accept-change",
+                       newest->name, self->store->location);
 
     g_autofree char *added = list_unmatched(options->selection, newest->manifest.selection);
     g_autofree char *dropped = list_unmatched(newest->manifest.selection, options->selection);

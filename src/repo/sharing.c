@@ -136,6 +136,13 @@ sharing_create(MhStorage *storage, const char *path, GError **error)
     return &file->sink;
 }
 
+static GPtrArray *
+sharing_list(MhStorage *storage, GError **error)
+{
+    Sharing *self = (Sharing *)storage;
+    return mh_backlog_wait(self->backlog, error) ? self->fresh->list(self->fresh, error) : NULL;
+}
+
 static gboolean
 sharing_commit(MhStorage *storage, const char *path, const GString *content, GError **error)
 {
@@ -143,13 +150,10 @@ sharing_commit(MhStorage *storage, const char *path, const GString *content, GEr
     return mh_backlog_wait(self->backlog, error) && self->fresh->commit(self->fresh, path, content, error);
 }
 
-gboolean
-mh_sharing_storage_settle(MhStorage *storage, guint64 *shared_bytes, GError **error)
+guint64
+mh_sharing_storage_bytes(MhStorage *storage)
 {
-    Sharing *self = (Sharing *)storage;
-    gboolean is_settled = mh_backlog_wait(self->backlog, error);
-    *shared_bytes = atomic_load(&self->shared_bytes);
-    return is_settled;
+    return atomic_load(&((Sharing *)storage)->shared_bytes);
 }
 
 static void
@@ -181,9 +185,11 @@ mh_sharing_storage_new(MhStorage *fresh, MhStorage *earlier_storage, const MhArc
                        GError **error)
 {
     Sharing *self = g_new0(Sharing, 1);
-    self->storage = (MhStorage){
-        .location = fresh->location, .create = sharing_create, .commit = sharing_commit, .free = sharing_free
-    };
+    self->storage = (MhStorage){ .location = fresh->location,
+                                 .create = sharing_create,
+                                 .list = sharing_list,
+                                 .commit = sharing_commit,
+                                 .free = sharing_free };
     self->fresh = fresh;
     self->earlier = earlier_storage;
     self->run = run;

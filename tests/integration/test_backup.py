@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from harness.compare import assert_same
+from harness.s3 import FaultyProxy
 from harness.servers import wait_until
 
 only_mariadb = pytest.mark.parametrize("flavor", ["mariadb"])
@@ -132,6 +133,86 @@ def test_a_run_that_has_lost_its_lock_commits_nothing(myhaul, nightly, source, p
     # In a directory, its next file may fail first.
     assert re.search("another run may be at work|cannot create", first.wait((1, 4)).stderr)
     assert nightly.listed() == []
+
+
+@only_mariadb
+@only_s3
+@pytest.mark.parametrize("file", ["SHA256SUMS", "manifest.json"])
+def test_a_run_that_is_cleared_at_its_very_end_leaves_no_backup(myhaul, nightly, place, minio, file):
+    def take_over(request):
+        if request.method == "PUT" and request.path.endswith(file):
+            wait_until(lambda: any("chunks.jsonl" in path for path in place.files()), "the other uploads")
+            place.remove("myhaul.lock")
+            myhaul("prune", "-d", place)
+
+    with FaultyProxy(minio, take_over) as proxy:
+        nightly(env=proxy.environment, status=4)
+    assert nightly.listed() == []
+
+
+@only_mariadb
+def test_a_file_that_vanishes_fails_the_run(nightly, source, place):
+    old = nightly.make(*GATED, at="2020-01-30T02:00:00Z")
+    with source.session() as gate:
+        gate.sql("DO GET_LOCK('gate', 60)")
+        run = nightly.start(*GATED, "--keep-last", 1)
+        wait_at_gate(gate)
+        (lost,) = wait_until(lambda: [p for p in place.files() if "table.sql" in p and old not in p], "the definition")
+        place.remove(lost)
+    assert f"{lost}: it was written, but is not there" in run.wait(1).stderr
+    assert nightly.listed() == [old]
+
+
+@only_mariadb
+@only_s3
+def test_a_signal_does_not_wait_for_a_stalled_renewal(nightly, minio):
+    with FaultyProxy(minio) as proxy:
+        run = nightly.stall("--repository-lease", 2, env=proxy.environment)
+        proxy.choose = lambda asked: "stall" if asked.method == "PUT" and "myhaul.lock" in asked.path else None
+        wait_until(lambda: any(fault for _, fault in proxy.requests), "a renewal to stall")
+        run.send_signal(signal.SIGTERM)
+        run.wait(128 + signal.SIGTERM, timeout=30)
+
+
+@only_mariadb
+@only_s3
+def test_a_reader_beside_a_prune(myhaul, nightly, place, minio):
+    old = nightly.make(at="2020-01-30T02:00:00Z")
+    newest = place.copy_backup(old, "2020-01-31T02:00:00Z")
+
+    def begin_to_prune(request):
+        if request.path.endswith(f"{old}/manifest.json") and f"{old}/manifest.json" in place.files():
+            state = json.loads(place.read("myhaul-repository.json")) | {"pending": [old]}
+            place.write("myhaul-repository.json", json.dumps(state).encode())
+            place.remove(f"{old}/manifest.json")
+
+    with FaultyProxy(minio, begin_to_prune) as proxy:
+        result = myhaul("verify", "-d", place, env=proxy.environment)
+    assert newest in result.stderr
+    assert result.warnings == []
+
+
+@only_mariadb
+@only_directory
+def test_databases_that_are_gone(myhaul, source, new_db, place):
+    def night(number):
+        result = myhaul("backup", "-x", "^gone", "-o", place, "--keep-last", 1, on=source)
+        place.move_backup(place.folders()[-1], f"2020-01-0{number}T02:00:00Z")
+        return result.warnings
+
+    def add(*names):
+        for name in names:
+            source.sql("CREATE TABLE t (id INT)", db=new_db(name))
+
+    add("gone_a", "gone_b", "gone_c")
+    assert night(1) == []
+    source.drop_databases("gone_a")
+    assert "lacks 1 of the 3 databases that 2020-01-01T020000Z has, such as gone_a" in night(2)[0]
+    assert len(place.folders()) == 1
+    source.drop_databases("gone_b", "gone_c")
+    add("gone_d", "gone_e")
+    assert "nothing is pruned" in night(3)[0]
+    assert len(place.folders()) == 2
 
 
 @only_mariadb

@@ -108,7 +108,9 @@ def test_backup_prune_and_restore(myhaul, nightly, source, target, db, place, ke
     assert f"{db}.t" in myhaul("info", "-d", f"{place}/{newest}", "--identity", key).stdout
     myhaul("load", "-d", place, "--identity", key, "--verify", on=target)
     assert_same(source, target, db)
-    assert "this backup is not encrypted" in nightly(*options[2:]).warnings[0]
+    assert "this one would not be" in nightly(*options[2:], status=2).stderr
+    nightly(*options[2:], "--accept-change")
+    assert "is not encrypted" in myhaul("verify", "-d", place, "--identity", key).warnings[0]
 
 
 @pytest.fixture
@@ -139,7 +141,8 @@ def test_wrong_keys(myhaul, target, encrypted, key, recipient, tmp_path):
         message = myhaul("verify", "-d", encrypted, "--identity", other, status=2).stderr
         assert cause in message
         assert secret[20:40] not in message
-    assert secret not in myhaul("verify", "-d", encrypted, "--identity", secret, status=2).stderr
+    for misplaced in (secret, key.read_text()):
+        assert secret not in myhaul("verify", "-d", encrypted, "--identity", misplaced, status=2).stderr
 
 
 def test_wrong_recipients(myhaul, dump, key, recipient):

@@ -136,6 +136,7 @@ def test_transfers_are_parallel_and_a_load_fetches_each_chunk_once(myhaul, dump_
     [
         ("000002", "503", "SlowDown"),
         ("000002", "403", "AccessDenied"),
+        ("000002", "200 with error", "InternalError"),
         ("SHA256", "stall", "too slow"),
         ("manifest", "drop reply", "attempt 2"),
     ],

@@ -155,6 +155,15 @@ test_only_regular_files_open(void)
     assert_files(storage, "fifo link up");
 }
 
+/* prune goes on without its state file for this one kind of error. */
+static void
+test_full_quota_is_a_full_disk(void)
+{
+    g_autoptr(GError) error = NULL;
+    mh_fail_errno(&error, EDQUOT, "cannot write");
+    g_assert_error(error, G_IO_ERROR, G_IO_ERROR_NO_SPACE);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -165,5 +174,6 @@ main(int argc, char **argv)
     g_test_add_func("/storage/a-wrong-location-is-a-usage-error", test_wrong_locations);
     g_test_add_func("/storage/paths-cannot-leave-the-directory", test_paths_stay_inside);
     g_test_add_func("/storage/links-and-fifos-are-not-followed", test_only_regular_files_open);
+    g_test_add_func("/storage/full-quota-is-a-full-disk", test_full_quota_is_a_full_disk);
     return g_test_run();
 }

@@ -66,19 +66,25 @@ add_pair(MhKeys *self, MhAgePair *pair, GError **error)
     return TRUE;
 }
 
+/* As when a key file's content is given in place of a name. Such a text must not be shown. */
+static gboolean
+holds_secret(const char *text)
+{
+    return strcasestr(text, IDENTITY_PREFIX "1") != NULL || strchr(text, '\n') != NULL;
+}
+
 static gboolean
 add_recipient(MhKeys *self, const char *given, GError **error)
 {
     g_autofree char *text = g_strstrip(g_strdup(given));
-    g_autofree char *folded = g_ascii_strdown(text, -1);
-    if (strstr(folded, IDENTITY_PREFIX) != NULL)
+    if (holds_secret(text))
         return mh_fail(error, MH_ERROR_USAGE,
-                       "that is a secret key, which this host should not hold. Give its public key, which "
-                       "'age-keygen -y' prints");
+                       "that is a secret key, which this host should not hold, or several lines. Give one public key, "
+                       "as 'age-keygen -y' prints it");
     MhAgePair pair = { 0 };
     if (!decode(text, RECIPIENT_PREFIX, &pair.public))
         return mh_fail(error, MH_ERROR_USAGE, "'%.70s' is %s", text,
-                       g_str_has_prefix(folded, RECIPIENT_PREFIX "1")
+                       g_ascii_strncasecmp(text, RECIPIENT_PREFIX "1", strlen(RECIPIENT_PREFIX "1")) == 0
                            ? "mistyped, or no X25519 key: its length or checksum is wrong"
                            : "no public key of age. Give one that begins with age1, from 'age-keygen -y'");
     MhAgeKey trial = { { 1 } };
@@ -124,7 +130,7 @@ add_identities(MhKeys *self, char *text, GError **error)
 static gboolean
 add_identity_file(MhKeys *self, const char *path, GError **error)
 {
-    if (g_ascii_strncasecmp(path, IDENTITY_PREFIX "1", strlen(IDENTITY_PREFIX "1")) == 0)
+    if (holds_secret(path))
         return mh_fail(error, MH_ERROR_USAGE, "name the file that holds the secret key, not the key itself");
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0)

@@ -180,16 +180,17 @@ check_cancelled(void *cancellable, G_GNUC_UNUSED curl_off_t to_get, G_GNUC_UNUSE
 }
 
 static void
-set_connection_options(const MhS3 *self, CURL *handle, GCancellable *cancellable)
+set_connection_options(const MhS3 *self, CURL *handle, const MhS3Request *request, GCancellable *cancellable)
 {
-    long timeout = cancellable != NULL ? self->options.timeout : MIN(self->options.timeout, CLEANUP_TIMEOUT);
+    guint limit = request->timeout > 0 ? request->timeout : cancellable == NULL ? CLEANUP_TIMEOUT : G_MAXUINT;
+    long timeout = MIN(self->options.timeout, limit);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "myhaul/" MYHAUL_VERSION);
     curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, BUFFER_SIZE);
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT,
-                     cancellable != NULL ? (long)self->options.connect_timeout : timeout);
+                     self->options.connect_timeout > 0 ? MIN((long)self->options.connect_timeout, timeout) : timeout);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, timeout);
     curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
@@ -229,7 +230,7 @@ exchange(MhS3 *self, const MhS3Request *request, MhS3Reply *reply, GCancellable 
         headers = curl_slist_append(headers, lines->pdata[i]);
 
     char cause[CURL_ERROR_SIZE] = "";
-    set_connection_options(self, handle, cancellable);
+    set_connection_options(self, handle, request, cancellable);
     set_method(handle, request);
     curl_easy_setopt(handle, CURLOPT_URL, url);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
@@ -279,7 +280,8 @@ static gboolean
 judge(MhS3 *self, const MhS3Request *request, MhS3Reply *reply, GError **error)
 {
     gboolean is_success = reply->status / 100 == 2;
-    if (is_success && (request->document == NULL || mh_s3_reply_parse(reply, request->document)))
+    gboolean lacks_tag = strcmp(request->method, "PUT") == 0 && !g_hash_table_contains(reply->headers, "etag");
+    if (is_success && (request->document != NULL ? mh_s3_reply_parse(reply, request->document) : !lacks_tag))
         return TRUE;
     mh_s3_reply_parse(reply, "Error");
     const char *code = mh_s3_reply_field(reply, "Error/Code");

@@ -42,6 +42,7 @@ typedef struct {
     const MhS3Pair *headers; /* in lower case */
     MhS3Pair condition;      /* a header that is dropped for a store that does not implement it */
     const GString *body;
+    guint timeout;        /* seconds, if it must be less than the usual */
     const char *document; /* the XML element that a good reply is, since some failures come as status 200 */
 } MhS3Request;
 

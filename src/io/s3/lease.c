@@ -20,7 +20,8 @@ struct MhS3Lease {
     json_int_t renewals; /* gives each write another ETag */
     gboolean has_keeper;
     pthread_t keeper;
-    GCancellable *released;
+    GCancellable *released; /* or the run is ending, and must not wait for a renewal */
+    gulong link;
 };
 
 typedef struct {
@@ -37,11 +38,19 @@ sight_clear(Sight *sight)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sight, sight_clear)
 
+/* One request that stalls must not cost the lease. */
+static guint
+patience(const MhS3Lease *self)
+{
+    return MAX(self->seconds / RENEWALS_PER_LEASE, SHORTEST_LEASE);
+}
+
 static gboolean
 look(const MhS3Lease *self, Sight *sight, GCancellable *cancellable, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    sight->reply = mh_s3_send(self->s3, &(MhS3Request){ .method = "GET", .key = self->key }, cancellable, &failure);
+    sight->reply = mh_s3_send(self->s3, &(MhS3Request){ .method = "GET", .key = self->key, .timeout = patience(self) },
+                              cancellable, &failure);
     if (sight->reply == NULL)
         return g_error_matches(failure, MH_S3_ERROR, MH_S3_MISSING) || mh_pass_on(&failure, error);
     sight->content = json_loadb(sight->reply->body->str, sight->reply->body->len, 0, NULL);
@@ -75,7 +84,11 @@ write_over(const MhS3Lease *self, const Sight *sight, GCancellable *cancellable,
                                   (json_int_t)self->seconds, "renewals", self->renewals);
     g_autofree char *text = json_dumps(json, 0);
     g_autoptr(GString) body = g_string_new(text);
-    MhS3Request request = { .method = "PUT", .key = self->key, .condition = { "if-none-match", "*" }, .body = body };
+    MhS3Request request = { .method = "PUT",
+                            .key = self->key,
+                            .condition = { "if-none-match", "*" },
+                            .body = body,
+                            .timeout = patience(self) };
     if (sight->reply != NULL)
         request.condition = (MhS3Pair){ "if-match", g_hash_table_lookup(sight->reply->headers, "etag") };
     g_autoptr(GError) failure = NULL;
@@ -145,6 +158,7 @@ mh_s3_lease_new(MhS3 *s3, const char *key, guint seconds, GError **error)
     self->holder = g_utf8_make_valid(holder, -1);
     self->seconds = MAX(seconds, SHORTEST_LEASE);
     self->released = g_cancellable_new();
+    self->link = mh_cancellable_link(mh_s3_options(s3)->cancellable, self->released);
     pthread_mutex_init(&self->lock, NULL);
     if (!claim_and_explain(self, TRUE, mh_s3_options(s3)->cancellable, error) || !start_keeper(self, error))
         g_clear_pointer(&self, mh_s3_lease_free);
@@ -168,6 +182,7 @@ release(const MhS3Lease *self)
 void
 mh_s3_lease_free(MhS3Lease *self)
 {
+    g_cancellable_disconnect(mh_s3_options(self->s3)->cancellable, self->link);
     g_cancellable_cancel(self->released);
     if (self->has_keeper)
         pthread_join(self->keeper, NULL);

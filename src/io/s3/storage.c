@@ -181,6 +181,8 @@ static GPtrArray *
 storage_list(MhStorage *storage, GError **error)
 {
     const Storage *self = (const Storage *)storage;
+    if (self->uploads != NULL && !mh_backlog_wait(self->uploads, error))
+        return NULL;
     GPtrArray *paths = mh_s3_list(self->s3, self->prefix, FALSE, 0, self->cancellable, error);
     if (paths == NULL)
         mh_fail_while(error, "cannot list %s", storage->location);

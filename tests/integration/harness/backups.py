@@ -55,10 +55,10 @@ class Nightly:
         (name,) = set(self.place.folders()) - set(before)
         return self.place.move_backup(name, at) if at else name
 
-    def stall(self, *options: object) -> Process:
+    def stall(self, *options: object, **keywords: Any) -> Process:
         """A run that has written its catalog, and will not end."""
         before = set(self.place.files())
-        process = self.start("--chunk-size", "4K", "--max-rate", 1, *options)
+        process = self.start("--chunk-size", "4K", "--max-rate", 1, *options, **keywords)
         wait_until(lambda: any("catalog" in path for path in set(self.place.files()) - before), "the run to begin")
         return process
 
