@@ -5,7 +5,14 @@
 #include "myhaul/log.h"
 #include "myhaul/server.h"
 
+typedef enum {
+    MH_EVENTS_AS_DUMPED,
+    MH_EVENTS_DISABLED,
+    MH_EVENTS_OF_REPLICA, /* disabled as replication itself leaves them */
+} MhEventPolicy;
+
 typedef struct {
+    MhEventPolicy events;
     GPtrArray *renames; /* as typed; may be NULL */
     gboolean skip_definer;
     char *definer; /* "user@host", or NULL */

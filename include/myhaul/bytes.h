@@ -40,3 +40,5 @@ gboolean mh_is_word(const char *text, const char *others);
 int mh_name_index(const char *const *names, const char *name);
 /* For sorting a GPtrArray of strings. */
 int mh_compare_strings(gconstpointer a, gconstpointer b);
+/* g_string_free(), as a GDestroyNotify. */
+void mh_string_free(gpointer string);

@@ -104,6 +104,9 @@ struct MhObject {
     char *database_collation;
     char *time_zone;
 
+    gboolean is_partial; /* a database of which filters have left out tables or views */
+    GStrv left_out;      /* their names, unless they are many, or more than the rest */
+
     char *table;      /* of a trigger */
     gboolean broken;  /* a view that did not work on the source either */
     char *next_value; /* of a sequence */
@@ -155,10 +158,9 @@ typedef struct {
 typedef struct {
     char *address;
     char *version;
-    char *flavor;        /* "mysql" or "mariadb" */
-    char *time;          /* ISO 8601, UTC */
-    char *lock_method;   /* a value of --lock */
-    double lock_seconds; /* for which taking the snapshot may have held up writers; not stored */
+    char *flavor;      /* "mysql" or "mariadb" */
+    char *time;        /* ISO 8601, UTC */
+    char *lock_method; /* a value of --lock */
     gboolean consistent;
     gboolean ignores_case; /* in the names of databases and tables */
     char *binlog_file;     /* NULL when the server keeps no binlog */
@@ -166,6 +168,24 @@ typedef struct {
     char *gtid_set;
     gboolean position_exact;
     GPtrArray *upstreams; /* MhUpstream; NULL unless the server is a replica */
+
+    /* For replication from it. */
+    char *login;
+    char *hostname;
+    guint port;
+    guint server_id;
+    char *server_uuid;
+    char *gtid_mode;
+    char *binlog_format;
+    gboolean logs_replicated; /* its binlog has what it replicates */
+    gboolean lacks_tls;
+    gboolean is_managed; /* by RDS, which logs changes to tables of its own */
+    gboolean is_partial; /* filters have left out some of its databases */
+
+    /* Of a dump that is running; no file holds these. */
+    double lock_seconds; /* for which taking the snapshot may have held up writers */
+    char *witness;       /* a user lock that it holds on the server, or NULL */
+    gboolean blocks_ddl;
 } MhOrigin;
 
 typedef struct {
@@ -189,8 +209,12 @@ void mh_object_unref(MhObject *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhObject, mh_object_unref)
 /* A hash key that is equal for objects that cannot exist side by side, such as a table and a view of one name. */
 char *mh_object_key(MhObjectKind kind, const char *database, const char *name);
+/* Whether it is a table, a view or a sequence, which share their names. */
+gboolean mh_object_is_like_table(const MhObject *self);
 /* Whether the table's engine has snapshots and rollback. */
 gboolean mh_object_is_transactional(const MhObject *self);
+/* The bytes of a row, by the server's estimates. */
+guint64 mh_table_row_size(const MhObject *self);
 GPtrArray *mh_object_list_new(void);
 
 void mh_object_add_obstacle(MhObject *self, const char *format, ...) G_GNUC_PRINTF(2, 3);

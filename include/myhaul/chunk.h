@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
     MhObject *table;
     char *file;
-    char *sha256; /* of the file, in hex */
+    char *sha256;    /* of the file, in hex; NULL for one that never leaves memory */
+    GBytes *content; /* the file, already checked, if it comes with the chunk and lies in no storage */
     guint64 file_size;
     guint64 bytes; /* before compression */
     MhTally tally;

@@ -10,7 +10,7 @@ void mh_catalog_assign_paths(MhCatalog *catalog);
 /* Use from one thread at a time. */
 typedef struct MhChunkWriter MhChunkWriter;
 
-/* `number` counts the table's chunks from 1. */
+/* `number` counts the table's chunks from 1. Without `storage`, the file becomes the chunk's `content`. */
 MhChunkWriter *mh_chunk_writer_new(MhStorage *storage, const MhCatalog *catalog, MhObject *table, guint number,
                                    GError **error);
 gboolean mh_chunk_writer_add(MhChunkWriter *self, const MhValue *row, GError **error);

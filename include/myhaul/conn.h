@@ -46,8 +46,16 @@ GPtrArray *mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, 
 void mh_conn_free(MhConn *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConn, mh_conn_free)
 MhServer *mh_conn_server(const MhConn *self);
+/* A user lock that this session alone holds, or NULL where the server has none. */
+const char *mh_conn_tag(const MhConn *self);
+/* Whether the session with that tag is on this connection's server. */
+gboolean mh_conn_sees_tag(MhConn *self, const char *tag, gboolean *sees, GError **error);
+/* Whatever their addresses. */
+gboolean mh_servers_are_one(MhServer *one, MhServer *other, gboolean *are_one, GError **error);
 
 gboolean mh_conn_run(MhConn *self, GError **error, const char *format, ...);
+/* For CALL. Returns the last value that the procedure has selected, or "". */
+char *mh_conn_call(MhConn *self, const char *statement, GError **error);
 /* For a statement that may hold NUL. */
 gboolean mh_conn_run_text(MhConn *self, const GString *statement, GError **error);
 /* If it waits for a lock after that long, `warden` makes it fail with MH_ER_LOCK_WAIT_TIMEOUT. It returns no rows. */

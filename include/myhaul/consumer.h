@@ -23,3 +23,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConsumer, mh_consumer_free)
 
 /* For a consumer that has no use for this event. */
 gboolean mh_consumer_ignore_table_end(MhConsumer *self, MhObject *table, GError **error);
+/* Sends a table's MhChunks, and then its end. */
+gboolean mh_consumer_take_table(MhConsumer *self, MhObject *table, const GPtrArray *chunks, GError **error);

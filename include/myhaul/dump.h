@@ -27,17 +27,21 @@ typedef struct {
     MhLockMethod lock;
     guint lock_timeout; /* seconds */
     gboolean kill_long_queries;
-    guint64 max_rate;        /* bytes of rows a second; 0 for no limit */
-    char *max_load;          /* "Threads_running=50,…", or NULL */
-    guint max_duration;      /* seconds; 0 for no limit */
-    guint warn_history;      /* growth of InnoDB's history list that draws a warning */
+    guint64 max_rate;   /* bytes of rows a second; 0 for no limit */
+    char *max_load;     /* "Threads_running=50,…", or NULL */
+    guint max_duration; /* seconds; 0 for no limit */
+    guint warn_history; /* growth of InnoDB's history list that draws a warning */
+    /* For a consumer that loads as it takes: several tables are read at once, rather than several parts of one. */
+    gboolean spreads_tables;
+    gboolean spares_ddl;     /* takes no lock against DDL, since that consumer works on the same server */
     gboolean tries_accounts; /* takes them unasked, or warns that it cannot */
     /* For a dump whose chunks are to match those before and after it: mh_object_key() of a table to its MhChunks in
      * the dump before, in key order. It is empty for the first. */
     GHashTable *earlier_chunks;
 } MhDumpOptions;
 
-/* Writes the chunks to `storage` and sends the events to `consumer`. Returns the catalog of what was dumped. */
+/* Writes the chunks to `storage`, or without one lets them carry their bytes, and sends the events to `consumer`.
+ * Returns the catalog of what was dumped. */
 MhCatalog *mh_dump(MhServer *server, const MhSelection *selection, const MhDumpOptions *options, MhStorage *storage,
                    MhConsumer *consumer, const MhRun *run, GError **error);
 

@@ -25,9 +25,18 @@ gboolean mh_fail_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 
 
 int mh_error_exit_status(const GError *error);
 
-/* Makes cancelling `self` cancel `other` too, until g_cancellable_disconnect(). */
-gulong mh_cancellable_link(GCancellable *self, GCancellable *other);
 /* Sleeps, unless cancelled. */
 gboolean mh_pause(guint milliseconds, GCancellable *cancellable, GError **error);
 /* Whether `failure` is NULL. If it is not, it is moved to `error`. */
 gboolean mh_pass_on(GError **failure, GError **error);
+
+/* A part of a run, which is cancelled with the whole, or alone. */
+typedef struct {
+    GCancellable *cancellable;
+    GCancellable *whole;
+    gulong link;
+} MhScope;
+
+MhScope *mh_scope_new(GCancellable *whole);
+void mh_scope_free(MhScope *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhScope, mh_scope_free)

@@ -15,6 +15,8 @@ typedef gboolean (*MhJobFunc)(gpointer data, guint worker, GError **error);
 MhJobs *mh_jobs_new(guint workers, GCancellable *cancellable, GError **error);
 /* The graph owns the gate. */
 MhGate *mh_jobs_new_gate(MhJobs *self, guint limit);
+/* One that lets a single job through while there is other work, and any number when there is none. */
+MhGate *mh_jobs_new_soft_gate(MhJobs *self);
 
 /* The graph owns the job, which waits for mh_jobs_submit(). Of the jobs that are ready, the highest priority runs
  * first, then the oldest. Without `func` it is a milestone that others can wait for. `gate` and `destroy` may be

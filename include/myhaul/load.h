@@ -39,7 +39,11 @@ typedef struct {
     gboolean only_tables; /* the user named tables, so databases stay as they are */
     /* Called once all checks have passed, and before anything on the target is destroyed. */
     gboolean (*before_destroying)(gpointer data, GError **error);
+    /* Called after that, and before anything is changed. */
+    gboolean (*before_changing)(gpointer data, GError **error);
     gpointer data;
+    gboolean is_live;       /* the rows come once, as they are dumped, so there is no resuming */
+    gboolean is_own_source; /* the target is the server that they are dumped from; a live catalog may tell too */
 
     guint attempts;
     gboolean has_begun;       /* the target has been changed */

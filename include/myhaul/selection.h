@@ -41,5 +41,7 @@ gboolean mh_selection_lists_tables(const MhSelection *self);
 void mh_selection_describe(const MhSelection *self, GStrvBuilder *words);
 
 /* Returns a new list of those `objects` that are selected, in their order. Fails with MH_ERROR_USAGE, naming the
- * filter, when one matches nothing or nothing is left. */
-GPtrArray *mh_selection_apply(const MhSelection *self, const GPtrArray *objects, MhLog *log, GError **error);
+ * filter, when one matches nothing or nothing is left. Each database gets a note of what it has lost, and
+ * `*is_partial`, unless that is NULL, is set if a whole one is left out. */
+GPtrArray *mh_selection_apply(const MhSelection *self, const GPtrArray *objects, gboolean *is_partial, MhLog *log,
+                              GError **error);

@@ -3,6 +3,8 @@
 
 #include "myhaul/error.h"
 
+#define MH_DEFAULT_PORT 3306
+
 typedef enum {
     MH_TLS_DISABLED,
     MH_TLS_PREFERRED,
@@ -60,6 +62,7 @@ const char *mh_server_address(const MhServer *self);
 const char *mh_server_version(const MhServer *self);
 /* As in a versioned comment: 80402. */
 guint mh_server_version_number(const MhServer *self);
+guint mh_version_number(const char *version);
 gboolean mh_server_is_mariadb(const MhServer *self);
 /* The value that a system variable had for a new session, or NULL where the server has no such variable. */
 const char *mh_server_variable(const MhServer *self, const char *name);

@@ -68,6 +68,8 @@ void mh_sql_append_account(GString *out, const char *user, const char *host);
 /* Makes the name of a trigger or a constraint, which is unique in a database, the table's own: "t_check" of t becomes
  * "copy_check", and "check" becomes "check_copy". `old_table` may be NULL. */
 char *mh_name_for_table(const char *name, const char *old_table, const char *new_table);
+/* With the wildcards of LIKE, and heeding case. */
+gboolean mh_like_matches(const char *pattern, const char *name);
 
 gboolean mh_charset_is_utf8(const char *charset);
 /* These two take a server's name for a character set, and append to `out`. They fail on what has no exact match. */

@@ -42,5 +42,10 @@ gboolean mh_storage_write(MhStorage *self, const char *path, const GString *cont
 /* For opening one file several times: one that is remote, and not huge, is fetched once. Borrows its arguments. */
 MhStorage *mh_storage_hold_file(MhStorage *self, const char *path, guint64 size, GError **error);
 
+/* One that can only open what was added, which no other thread may do meanwhile. */
+MhStorage *mh_memory_storage_new(const char *location);
+/* Takes over `content`. */
+void mh_memory_storage_add(MhStorage *self, const char *path, GString *content);
+
 /* Whether `path` is relative, printable, and free of "." and ".." parts. Drivers refuse any other. */
 gboolean mh_storage_path_is_safe(const char *path);

@@ -48,5 +48,7 @@ struct MhStore {
 
 /* Changes nothing. Wrong settings, credentials that are refused and a missing bucket are MH_ERROR_USAGE. */
 MhStore *mh_store_new(const char *location, const MhStoreOptions *options, GError **error);
+/* A saved tar file, which has only `open`, `exists` and `list_folders`. */
+MhStore *mh_tar_store_new(const char *path, GError **error);
 void mh_store_free(MhStore *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhStore, mh_store_free)

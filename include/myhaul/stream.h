@@ -29,6 +29,11 @@ MhSink *mh_memory_sink_new(GString *buffer);
 /* Reads from `data`, which it borrows. */
 MhSource *mh_memory_source_new(const void *data, gsize length);
 
+/* Cancelling ends a wait for the other end. The sink borrows `fd`, which is standard output; the source takes it over.
+ */
+MhSink *mh_pipe_sink_new(int fd, GCancellable *cancellable);
+MhSource *mh_pipe_source_new(int fd, GCancellable *cancellable);
+
 /* Reads to the end, into `into` unless that is NULL. More than `limit` bytes are MH_ERROR_DAMAGED. */
 gboolean mh_source_drain(MhSource *self, GString *into, guint64 limit, GCancellable *cancellable, GError **error);
 

@@ -5,6 +5,8 @@
 #include "rename.h"
 #include "translate.h"
 
+#define FIRST_WITH_ON_REPLICA 80200
+
 struct MhAdapter {
     const MhAdaptOptions *options;
     MhLog *log;
@@ -75,6 +77,24 @@ change_definer(const MhAdapter *self, MhObject *object, GError **error)
     return TRUE;
 }
 
+static void
+disable_event(const MhAdapter *self, MhObject *object, const MhServer *target)
+{
+    if (object->kind != MH_OBJECT_EVENT || self->options->events == MH_EVENTS_AS_DUMPED)
+        return;
+    MhToken enable = mh_head_parse(object).enable;
+    if (enable.text == NULL)
+        return;
+    gboolean says_replica = !mh_server_is_mariadb(target) && mh_server_version_number(target) >= FIRST_WITH_ON_REPLICA;
+    g_autoptr(MhEdits) edits = mh_edits_new();
+    mh_edits_replace(edits, mh_token_span(&enable), "DISABLE%s",
+                     self->options->events == MH_EVENTS_DISABLED ? ""
+                     : says_replica                              ? " ON REPLICA"
+                                                                 : " ON SLAVE");
+    mh_edits_commit(edits, object);
+    mh_log(self->log, MH_LOG_INFO, "%s is restored disabled; ALTER EVENT ... ENABLE starts it", object->label);
+}
+
 MhCatalog *
 mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *target, GError **error)
 {
@@ -83,9 +103,11 @@ mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *target, GError *
     g_autoptr(MhCatalog) adapted = mh_catalog_new_like(catalog);
     if (!mh_copy_renamed(catalog, adapted, self->options->renames, target, self->log, error))
         return NULL;
-    for (guint i = 0; i < adapted->objects->len; i++)
+    for (guint i = 0; i < adapted->objects->len; i++) {
+        disable_event(self, adapted->objects->pdata[i], target);
         if (!change_definer(self, adapted->objects->pdata[i], error))
             return NULL;
+    }
     if (target != NULL && !mh_translate(adapted, target, self->options->translate, self->log, error))
         return NULL;
     for (guint i = 0; i < adapted->objects->len; i++) {

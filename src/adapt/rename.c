@@ -26,8 +26,7 @@ copy_object(const Renamer *self, MhObject *original)
 {
     const char *database = original->database;
     const char *table = original->kind == MH_OBJECT_TRIGGER ? original->table : original->name;
-    gboolean is_table =
-        original->kind == MH_OBJECT_TABLE || original->kind == MH_OBJECT_VIEW || original->kind == MH_OBJECT_SEQUENCE;
+    gboolean is_table = mh_object_is_like_table(original);
     mh_renames_apply(self->rules, &database, is_table || original->kind == MH_OBJECT_TRIGGER ? &table : NULL);
     if (original->kind != MH_OBJECT_TRIGGER)
         return mh_object_new_from(original, database, original->kind == MH_OBJECT_DATABASE ? database : table);

@@ -1,6 +1,7 @@
 #include "myhaul/chunk_file.h"
 
 #include "files.h"
+#include "myhaul/bytes.h"
 
 /* Small enough to stay in the processor's cache on its way to the compressor. */
 #define BLOCK_SIZE ((gsize)128 * 1024)
@@ -10,6 +11,7 @@ struct MhChunkWriter {
     MhRowEncoder *encoder;
     MhSink *sink;
     MhFileSum sum;
+    GString *content;
     GString *block;
     GString *scratch;
 };
@@ -18,8 +20,11 @@ MhChunkWriter *
 mh_chunk_writer_new(MhStorage *storage, const MhCatalog *catalog, MhObject *table, guint number, GError **error)
 {
     g_autofree MhChunkWriter *self = g_new0(MhChunkWriter, 1);
-    g_autofree char *path = mh_layout_chunk_file(catalog, table, number, mh_file_suffix(storage));
-    MhSink *file = mh_file_create(storage, path, &self->sum, error);
+    g_autofree char *path =
+        mh_layout_chunk_file(catalog, table, number, storage != NULL ? mh_file_suffix(storage) : "");
+    self->content = storage == NULL ? g_string_new(NULL) : NULL;
+    MhSink *file =
+        storage != NULL ? mh_file_create(storage, path, &self->sum, error) : mh_memory_sink_new(self->content);
     if (file == NULL)
         return NULL;
 
@@ -61,8 +66,11 @@ mh_chunk_writer_finish(MhChunkWriter *self, GError **error)
     mh_row_encoder_finish(self->encoder, self->block);
     if (!flush_block(self, error) || !self->sink->finish(self->sink, error))
         return NULL;
-    self->chunk->sha256 = g_strdup(self->sum.sha256);
-    self->chunk->file_size = self->sum.size;
+    self->chunk->file_size = self->content != NULL ? self->content->len : self->sum.size;
+    if (self->content != NULL)
+        self->chunk->content = g_string_free_to_bytes(g_steal_pointer(&self->content));
+    else
+        self->chunk->sha256 = g_strdup(self->sum.sha256);
     return mh_chunk_ref(self->chunk);
 }
 
@@ -70,6 +78,7 @@ void
 mh_chunk_writer_free(MhChunkWriter *self)
 {
     mh_sink_free(self->sink);
+    g_clear_pointer(&self->content, mh_string_free);
     mh_row_encoder_free(self->encoder);
     mh_chunk_unref(self->chunk);
     g_string_free(self->block, TRUE);
@@ -80,6 +89,8 @@ mh_chunk_writer_free(MhChunkWriter *self)
 static MhSource *
 open_file(MhStorage *storage, const MhChunk *chunk, GError **error)
 {
+    if (chunk->content != NULL)
+        return mh_memory_source_new(g_bytes_get_data(chunk->content, NULL), g_bytes_get_size(chunk->content));
     MhSource *file = storage->open(storage, chunk->file, error);
     return file != NULL ? mh_hash_source_new(mh_sized_source_new(file, chunk->file_size), chunk->sha256) : NULL;
 }
@@ -88,7 +99,7 @@ gboolean
 mh_chunk_check_file(MhStorage *storage, const MhChunk *chunk, GCancellable *cancellable, GError **error)
 {
     g_autoptr(MhSource) file = open_file(storage, chunk, error);
-    return file != NULL && mh_source_drain(file, NULL, G_MAXUINT64, cancellable, error);
+    return file != NULL && (chunk->content != NULL || mh_source_drain(file, NULL, G_MAXUINT64, cancellable, error));
 }
 
 MhStorage *

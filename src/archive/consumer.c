@@ -12,3 +12,12 @@ mh_consumer_ignore_table_end(G_GNUC_UNUSED MhConsumer *self, G_GNUC_UNUSED MhObj
 {
     return TRUE;
 }
+
+gboolean
+mh_consumer_take_table(MhConsumer *self, MhObject *table, const GPtrArray *chunks, GError **error)
+{
+    for (guint i = 0; i < chunks->len; i++)
+        if (!self->chunk(self, chunks->pdata[i], error))
+            return FALSE;
+    return self->table_end(self, table, error);
+}

@@ -8,6 +8,7 @@
 #define MH_CATALOG_FILE "catalog.jsonl"
 #define MH_CHUNKS_FILE "chunks.jsonl"
 #define MH_ACCOUNTS_FILE "accounts.jsonl"
+#define MH_DATA_FOLDER "data/"
 #define MH_ENCRYPTION "age"
 #define MH_SUM_SEPARATOR "  "
 
@@ -38,3 +39,7 @@ MhObject *mh_object_from_json(json_t *json, char **definition_file, GError **err
 gboolean mh_account_from_json(MhAccount *account, json_t *json, GError **error);
 /* `tables` maps mh_object_key() to MhObject. */
 MhChunk *mh_chunk_from_json(json_t *json, GHashTable *tables, GError **error);
+/* Whether `text`, which may be NULL, is a descriptor that says the same. */
+gboolean mh_chunk_is_described_by(const MhChunk *chunk, const char *text, GHashTable *tables);
+/* For one that is newer than this program. */
+gboolean mh_fail_for_version(GError **error, json_int_t version);

@@ -1,21 +1,8 @@
 /* Reads a native dump, trusting nothing in it. */
-#include "files.h"
+#include "reader.h"
+
 #include "myhaul/backlog.h"
 #include "myhaul/ddl.h"
-
-struct MhArchive {
-    MhStorage *storage;
-    GCancellable *cancellable;
-    MhManifest manifest;
-    MhManifest found; /* the totals of what was read */
-    MhCatalog *catalog;
-    MhCatalog *selected;
-    GHashTable *sums;             /* path to hash */
-    GHashTable *claimed;          /* those paths that the catalog or a chunk has named */
-    GHashTable *objects;          /* mh_object_key() to MhObject */
-    GHashTable *definition_files; /* MhObject to path */
-    GHashTable *chunks;           /* MhObject to GPtrArray of MhChunk */
-};
 
 /* Returns the file's hash. Each file has one use. */
 static const char *
@@ -56,7 +43,9 @@ add_object(MhArchive *self, json_t *json, GError **error)
         g_hash_table_insert(self->definition_files, object, g_steal_pointer(&file));
     if (object->kind == MH_OBJECT_TABLE)
         g_hash_table_insert(self->chunks, object, g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref));
-    object->rows = object->bytes = 0;
+    /* Of a stream, the estimates are all that is known for now. */
+    if (self->inflow == NULL)
+        object->rows = object->bytes = 0;
     return TRUE;
 }
 
@@ -140,7 +129,7 @@ static gboolean
 read_accounts(MhArchive *self, GError **error)
 {
     g_autofree char *path = stored_name(self, MH_ACCOUNTS_FILE);
-    if (self->catalog == NULL || !g_hash_table_contains(self->sums, path))
+    if (!g_hash_table_contains(self->sums, path))
         return TRUE;
     self->catalog->accounts = mh_account_list_new();
     return read_list(self, MH_ACCOUNTS_FILE, parse_account_line, error);
@@ -151,8 +140,8 @@ check_totals(const MhArchive *self, GError **error)
 {
     const MhManifest *stated = &self->manifest;
     const MhManifest *found = &self->found;
-    if (self->catalog == NULL || found->objects != stated->objects || found->chunks != stated->chunks ||
-        found->rows != stated->rows || found->bytes != stated->bytes || found->file_bytes != stated->file_bytes)
+    if (found->objects != stated->objects || found->chunks != stated->chunks || found->rows != stated->rows ||
+        found->bytes != stated->bytes || found->file_bytes != stated->file_bytes)
         return mh_fail(error, MH_ERROR_DAMAGED, "the totals in %s/" MH_MANIFEST_FILE " are not those of the dump",
                        self->storage->location);
 
@@ -167,20 +156,35 @@ check_totals(const MhArchive *self, GError **error)
 }
 
 MhArchive *
-mh_archive_open(MhStorage *storage, GCancellable *cancellable, GError **error)
+mh_archive_new(MhStorage *storage, GCancellable *cancellable)
 {
-    g_autoptr(MhArchive) self = g_new0(MhArchive, 1);
+    MhArchive *self = g_new0(MhArchive, 1);
     self->storage = storage;
     self->cancellable = cancellable;
     self->claimed = g_hash_table_new(NULL, NULL);
     self->objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->definition_files = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     self->chunks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    return self;
+}
 
+gboolean
+mh_archive_read_objects(MhArchive *self, GError **error)
+{
+    return read_catalog(self, error) &&
+           (self->catalog != NULL ||
+            mh_fail(error, MH_ERROR_DAMAGED, "the catalog of %s is empty", self->storage->location)) &&
+           read_accounts(self, error);
+}
+
+MhArchive *
+mh_archive_open(MhStorage *storage, GCancellable *cancellable, GError **error)
+{
+    g_autoptr(MhArchive) self = mh_archive_new(storage, cancellable);
     if (mh_manifest_read(&self->manifest, storage, error))
         self->sums = mh_sums_read(storage, &self->manifest, cancellable, error);
-    if (self->sums == NULL || !read_catalog(self, error) || !read_list(self, MH_CHUNKS_FILE, parse_chunk_line, error) ||
-        !read_accounts(self, error) || !check_totals(self, error))
+    if (self->sums == NULL || !mh_archive_read_objects(self, error) ||
+        !read_list(self, MH_CHUNKS_FILE, parse_chunk_line, error) || !check_totals(self, error))
         return NULL;
     return g_steal_pointer(&self);
 }
@@ -188,6 +192,7 @@ mh_archive_open(MhStorage *storage, GCancellable *cancellable, GError **error)
 void
 mh_archive_free(MhArchive *self)
 {
+    g_clear_pointer(&self->inflow, mh_inflow_free);
     mh_manifest_clear(&self->manifest);
     g_clear_pointer(&self->sums, g_hash_table_unref);
     g_hash_table_unref(self->claimed);
@@ -267,7 +272,8 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
                 "the dump holds no accounts, since it was taken without --users, or could not read them");
         return NULL;
     }
-    GPtrArray *objects = mh_selection_apply(selection, self->catalog->objects, log, error);
+    GPtrArray *objects =
+        mh_selection_apply(selection, self->catalog->objects, &self->catalog->origin.is_partial, log, error);
     if (objects == NULL)
         return NULL;
     self->selected = mh_catalog_new_like(self->catalog);
@@ -293,7 +299,7 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
                 mh_selection_wants_data(selection) ? "rows" : "definitions");
         return NULL;
     }
-    return check_files_present(self, error) ? self->selected : NULL;
+    return self->inflow != NULL || check_files_present(self, error) ? self->selected : NULL;
 }
 
 gboolean
@@ -303,13 +309,7 @@ mh_archive_replay(MhArchive *self, MhConsumer *consumer, GError **error)
         return FALSE;
     for (guint i = 0; i < self->selected->objects->len; i++) {
         MhObject *table = self->selected->objects->pdata[i];
-        if (!table->has_rows)
-            continue;
-        const GPtrArray *chunks = mh_archive_chunks(self, table);
-        for (guint k = 0; k < chunks->len; k++)
-            if (!consumer->chunk(consumer, chunks->pdata[k], error))
-                return FALSE;
-        if (!consumer->table_end(consumer, table, error))
+        if (table->has_rows && !mh_consumer_take_table(consumer, table, mh_archive_chunks(self, table), error))
             return FALSE;
     }
     return consumer->end(consumer, error);

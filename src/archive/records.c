@@ -57,6 +57,17 @@ static const MhField header_fields[] = {
     OPTIONAL(MhCatalog, "binlog_position", INTEGER, origin.binlog_position),
     OPTIONAL(MhCatalog, "gtid_set", TEXT, origin.gtid_set),
     REQUIRED(MhCatalog, "position_exact", FLAG, origin.position_exact),
+    OPTIONAL(MhCatalog, "login", TEXT, origin.login),
+    OPTIONAL(MhCatalog, "hostname", TEXT, origin.hostname),
+    OPTIONAL(MhCatalog, "server_port", SMALL, origin.port),
+    OPTIONAL(MhCatalog, "server_id", SMALL, origin.server_id),
+    OPTIONAL(MhCatalog, "server_uuid", TEXT, origin.server_uuid),
+    OPTIONAL(MhCatalog, "gtid_mode", TEXT, origin.gtid_mode),
+    OPTIONAL(MhCatalog, "binlog_format", TEXT, origin.binlog_format),
+    OPTIONAL(MhCatalog, "logs_replicated", FLAG, origin.logs_replicated),
+    OPTIONAL(MhCatalog, "lacks_tls", FLAG, origin.lacks_tls),
+    OPTIONAL(MhCatalog, "managed", FLAG, origin.is_managed),
+    OPTIONAL(MhCatalog, "partial", FLAG, origin.is_partial),
     { 0 },
 };
 
@@ -85,6 +96,8 @@ static const MhField object_fields[] = {
     OPTIONAL(MhObject, "collation", WORD, collation),
     OPTIONAL(MhObject, "database_collation", WORD, database_collation),
     OPTIONAL(MhObject, "time_zone", TEXT, time_zone),
+    OPTIONAL(MhObject, "partial", FLAG, is_partial),
+    OPTIONAL(MhObject, "left_out", STRINGS, left_out),
     OPTIONAL(MhObject, "table", TEXT, table),
     OPTIONAL(MhObject, "broken", FLAG, broken),
     OPTIONAL(MhObject, "next_value", INTEGER, next_value),
@@ -218,8 +231,12 @@ check_version(json_t *json, GError **error)
     json_int_t version = json_integer_value(json_object_get(json, "version"));
     if (g_strcmp0(json_string_value(json_object_get(json, "format")), FORMAT_NAME) != 0 || version < 1)
         return mh_fail(error, MH_ERROR_DAMAGED, "it was not written by myhaul");
-    if (version <= MH_FORMAT_VERSION)
-        return TRUE;
+    return version <= MH_FORMAT_VERSION || mh_fail_for_version(error, version);
+}
+
+gboolean
+mh_fail_for_version(GError **error, json_int_t version)
+{
     return mh_fail(error, MH_ERROR_FAILED,
                    "the dump has format version %" JSON_INTEGER_FORMAT ", but myhaul " MYHAUL_VERSION
                    " reads only up to version %d. Install a newer myhaul",
@@ -363,4 +380,15 @@ mh_chunk_from_json(json_t *json, GHashTable *tables, GError **error)
     else
         return g_steal_pointer(&chunk);
     return NULL;
+}
+
+gboolean
+mh_chunk_is_described_by(const MhChunk *chunk, const char *text, GHashTable *tables)
+{
+    g_autoptr(json_t) json = text != NULL ? mh_json_parse(text, strlen(text), NULL) : NULL;
+    g_autoptr(MhChunk) other = json != NULL ? mh_chunk_from_json(json, tables, NULL) : NULL;
+    /* Written anew, so that keys which are not known do not count. */
+    g_autoptr(json_t) theirs = other != NULL ? mh_chunk_to_json(other) : NULL;
+    g_autoptr(json_t) ours = mh_chunk_to_json(chunk);
+    return json_equal(ours, theirs);
 }

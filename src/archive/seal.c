@@ -59,7 +59,8 @@ mh_sums_check_strays(GHashTable *sums, const MhStorage *storage, const GPtrArray
 {
     for (guint i = 0; i < files->len; i++) {
         const char *path = files->pdata[i];
-        if (g_str_has_prefix(path, "data/") && strstr(path, "/.") == NULL && !g_hash_table_contains(sums, path)) {
+        if (g_str_has_prefix(path, MH_DATA_FOLDER) && strstr(path, "/.") == NULL &&
+            !g_hash_table_contains(sums, path)) {
             mh_fail(error, MH_ERROR_DAMAGED, "it is not part of this dump. Move it away");
             return mh_storage_fail_in(storage, path, error);
         }

@@ -94,3 +94,9 @@ mh_compare_strings(gconstpointer a, gconstpointer b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
+
+void
+mh_string_free(gpointer string)
+{
+    g_string_free(string, TRUE);
+}

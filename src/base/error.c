@@ -62,10 +62,22 @@ cancel_too(G_GNUC_UNUSED GCancellable *cancellable, gpointer other)
     g_cancellable_cancel(other);
 }
 
-gulong
-mh_cancellable_link(GCancellable *self, GCancellable *other)
+MhScope *
+mh_scope_new(GCancellable *whole)
 {
-    return g_cancellable_connect(self, G_CALLBACK(cancel_too), other, NULL);
+    MhScope *self = g_new(MhScope, 1);
+    *self = (MhScope){ g_cancellable_new(), g_object_ref(whole), 0 };
+    self->link = g_cancellable_connect(whole, G_CALLBACK(cancel_too), self->cancellable, NULL);
+    return self;
+}
+
+void
+mh_scope_free(MhScope *self)
+{
+    g_cancellable_disconnect(self->whole, self->link);
+    g_object_unref(self->whole);
+    g_object_unref(self->cancellable);
+    g_free(self);
 }
 
 gboolean

@@ -17,7 +17,8 @@ struct MhJob {
 };
 
 struct MhGate {
-    guint free_places;
+    int free_places;
+    gboolean is_soft;
     GSequence *waiting; /* ready jobs that found no place */
 };
 
@@ -35,6 +36,7 @@ struct MhJobs {
     GPtrArray *all;
     GPtrArray *gates;
     GSequence *ready;
+    GQueue crowded;   /* soft gates, once for each job that came to wait */
     guint unfinished; /* submitted, and not done */
     guint running;
     gboolean closing;
@@ -77,8 +79,13 @@ static MhJob *
 take_job(MhJobs *self)
 {
     MhJob *job = NULL;
-    while ((job = pop_first(self->ready)) != NULL && job->gate != NULL && job->gate->free_places == 0)
+    while ((job = pop_first(self->ready)) != NULL && job->gate != NULL && job->gate->free_places <= 0) {
         g_sequence_insert_sorted(job->gate->waiting, job, compare_urgency, NULL);
+        if (job->gate->is_soft)
+            g_queue_push_tail(&self->crowded, job->gate);
+    }
+    while (job == NULL && !g_queue_is_empty(&self->crowded))
+        job = pop_first(((MhGate *)g_queue_pop_head(&self->crowded))->waiting);
     if (job != NULL && job->gate != NULL)
         job->gate->free_places--;
     return job;
@@ -196,9 +203,17 @@ mh_jobs_new_gate(MhJobs *self, guint limit)
 {
     MhGate *gate = g_new0(MhGate, 1);
     pthread_mutex_lock(&self->lock);
-    *gate = (MhGate){ .free_places = limit, .waiting = g_sequence_new(NULL) };
+    *gate = (MhGate){ .free_places = (int)limit, .waiting = g_sequence_new(NULL) };
     g_ptr_array_add(self->gates, gate);
     pthread_mutex_unlock(&self->lock);
+    return gate;
+}
+
+MhGate *
+mh_jobs_new_soft_gate(MhJobs *self)
+{
+    MhGate *gate = mh_jobs_new_gate(self, 1);
+    gate->is_soft = TRUE;
     return gate;
 }
 
@@ -283,6 +298,7 @@ mh_jobs_free(MhJobs *self)
     for (guint i = 0; i < self->worker_count; i++)
         pthread_join(self->workers[i].thread, NULL);
 
+    g_queue_clear(&self->crowded);
     g_sequence_free(self->ready);
     g_ptr_array_unref(self->gates);
     g_ptr_array_unref(self->all);

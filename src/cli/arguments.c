@@ -1,6 +1,7 @@
 #include "arguments.h"
 
 #include "commands.h"
+#include "url.h"
 
 #include <getopt.h>
 
@@ -57,6 +58,8 @@ static gboolean
 fail_stray(const Parser *self, int index, GError **error)
 {
     const MhSetting *password = mh_settings_last(self->settings, "password");
+    if (strstr(self->words[index], "://") != NULL)
+        mh_url_wipe(self->words[index]);
     if (password == NULL)
         return mh_fail(error, MH_ERROR_USAGE, "unexpected argument '%s'. Every value follows its option: myhaul %s %s",
                        self->words[index], self->command->name, self->command->synopsis);
@@ -80,6 +83,8 @@ accept_option(Parser *self, const MhOption *option, int index, const char *value
 {
     if (option->type == MH_OPTION_PASSWORD && optarg != NULL)
         wipe_tail(self->argv[index], strlen(optarg));
+    if (option->is_url && optarg != NULL)
+        mh_url_wipe(self->argv[optarg == self->words[index + 1] ? index + 1 : index]);
     if (!mh_option_check_command(option, self->command, error))
         return FALSE;
 

@@ -39,27 +39,48 @@ show_repository(const MhConfig *config, MhStore *store, const MhRun *run, GError
 }
 
 static gboolean
+show(const MhConfig *config, const char *location, const MhManifest *manifest, const MhArchive *archive, MhLog *log,
+     GError **error)
+{
+    g_autofree char *report = config->replication_sql
+                                  ? mh_replication_script(&config->replicate, mh_archive_catalog(archive), log, error)
+                              : config->json ? mh_info_report_json(manifest, archive)
+                                             : mh_info_report_text(manifest, archive);
+    return report != NULL && mh_output_print(report, error) &&
+           check_age(config, location, manifest->time != NULL ? manifest->time : manifest->started, error);
+}
+
+static gboolean
 show_dump(const MhConfig *config, MhStorage *storage, const MhRun *run, GError **error)
 {
     g_auto(MhManifest) manifest = { 0 };
     if (!mh_manifest_read(&manifest, storage, error))
         return FALSE;
     g_autoptr(MhArchive) archive = NULL;
-    if ((manifest.encryption == NULL || storage->keys != NULL) &&
+    if ((manifest.encryption == NULL || storage->keys != NULL || config->replication_sql) &&
         (archive = mh_archive_open(storage, run->cancellable, error)) == NULL)
         return FALSE;
-    g_autofree char *report =
-        config->json ? mh_info_report_json(&manifest, archive) : mh_info_report_text(&manifest, archive);
-    return mh_output_print(report, error) &&
-           check_age(config, storage->location, manifest.time != NULL ? manifest.time : manifest.started, error);
+    return show(config, storage->location, &manifest, archive, run->log, error);
+}
+
+static gboolean
+show_stream(const MhConfig *config, const MhRun *run, GError **error)
+{
+    g_autoptr(MhStorage) memory = NULL;
+    g_autoptr(MhArchive) archive = mh_place_open_stream(config, &memory, run, error);
+    return archive != NULL && mh_archive_receive(archive, NULL, error) &&
+           show(config, memory->location, mh_archive_manifest(archive), archive, run->log, error);
 }
 
 gboolean
 mh_command_info(const MhConfig *config, const MhRun *run, GError **error)
 {
-    g_autoptr(MhStore) store = mh_place_open(config, run, error);
+    if (mh_place_is_stream(config))
+        return show_stream(config, run, error);
+    g_autoptr(MhStore) store = mh_place_open_to_read(config, run, error);
     gboolean is_listing = FALSE;
-    if (store == NULL || (config->before == NULL && !mh_store_is_repository(store, &is_listing, error)))
+    if (store == NULL ||
+        (config->before == NULL && !config->replication_sql && !mh_store_is_repository(store, &is_listing, error)))
         return FALSE;
     if (is_listing)
         return show_repository(config, store, run, error);

@@ -1,6 +1,8 @@
 #include "commands.h"
 #include "load_dry_run.h"
 #include "output.h"
+#include "place.h"
+#include "replay.h"
 
 #include "myhaul/conn.h"
 
@@ -10,7 +12,7 @@
 
 typedef struct {
     MhReplay *replay;
-    MhRestore restore;
+    MhLoading *loading;
     const MhRun *attempt;
     gboolean files_are_verified;
 } Load;
@@ -29,17 +31,14 @@ attempt_load(Load *self, GError **error)
 {
     const MhConfig *config = self->replay->config;
     const MhRun *whole = self->replay->run;
-    g_autoptr(GCancellable) cancellable = g_cancellable_new();
-    gulong link = mh_cancellable_link(whole->cancellable, cancellable);
+    g_autoptr(MhScope) scope = mh_scope_new(whole->cancellable);
     g_autoptr(MhProgress) progress = mh_progress_new(whole->log, "loading");
-    const MhRun run = { whole->threads, whole->log, progress, cancellable };
+    const MhRun run = { whole->threads, whole->log, progress, scope->cancellable };
     self->attempt = &run;
-    MhServer *server = mh_server_new(&config->server, cancellable, error);
-    gboolean loaded =
-        server != NULL &&
-        mh_replay_into(self->replay, server, mh_loader_new(server, &config->load, &self->restore, &run), error);
+    MhServer *server = mh_server_new(&config->server, run.cancellable, error);
+    gboolean loaded = server != NULL &&
+                      mh_replay_into(self->replay, server, mh_loading_consumer_new(self->loading, server, &run), error);
     g_clear_pointer(&server, mh_server_free);
-    g_cancellable_disconnect(whole->cancellable, link);
     self->attempt = NULL;
     return loaded;
 }
@@ -49,7 +48,7 @@ static gboolean
 load_persistently(Load *self, GError **error)
 {
     const MhRun *run = self->replay->run;
-    const MhRestore *restore = &self->restore;
+    const MhRestore *restore = &self->loading->restore;
     guint patience = self->replay->config->reconnect_timeout;
     g_autoptr(GError) loss = NULL;
     gint64 deadline = 0;
@@ -80,22 +79,6 @@ load_persistently(Load *self, GError **error)
     }
 }
 
-static gboolean
-explain_failure(const Load *self, GError **error)
-{
-    const MhRestore *restore = &self->restore;
-    if (!restore->has_begun || (restore->is_complete && restore->differing_tables > 0))
-        return FALSE;
-    const char *way_out = restore->is_resumable ? "repeat the command with --resume"
-                                                : "load again, with --drop-table or --if-exists truncate";
-    if (restore->triggers_aside > 0)
-        mh_log(self->replay->run->log, MH_LOG_WARNING,
-               "the triggers that were set aside (%u) are missing until the load is finished", restore->triggers_aside);
-    if (g_cancellable_is_cancelled(self->replay->run->cancellable))
-        mh_log(self->replay->run->log, MH_LOG_WARNING, "the restore is incomplete: %s", way_out);
-    return mh_fail_hint(error, "The restore is incomplete: when the cause is removed, %s", way_out);
-}
-
 /* A load that was killed after it had removed its journal has left nothing to resume. */
 static gboolean
 confirm_completion(Load *self, GError **error)
@@ -115,43 +98,73 @@ confirm_completion(Load *self, GError **error)
         failure->message);
 }
 
-static void
-summarize(const Load *self)
+static gboolean
+verify_if_asked(MhReplay *replay, GError **error)
 {
-    const MhRestore *restore = &self->restore;
-    g_autoptr(GString) remark = g_string_new(NULL);
-    if (restore->kept_objects > 0)
-        g_string_printf(remark, "%u of those objects skipped", restore->kept_objects);
-    if (self->replay->config->verify_after_load)
-        g_string_append_printf(remark, "%sthe server matches the dump", remark->len > 0 ? "; " : "");
-    mh_replay_summarize(self->replay, "loaded", &(MhProgressTotals){ restore->kept_rows, restore->kept_bytes, 0 },
-                        remark->len > 0 ? remark->str : NULL);
+    return !replay->config->verify_after_load || mh_replay_verify_server(replay, error) ||
+           mh_fail_while(error, "the load finished, but --verify failed");
+}
+
+static gboolean
+load_stored(MhReplay *replay, MhLoading *loading, GError **error)
+{
+    const MhRestore *restore = &loading->restore;
+    Load self = { .replay = replay, .loading = loading };
+    loading->verify_files = verify_files;
+    loading->data = &self;
+    g_autoptr(GError) failure = NULL;
+    gboolean is_loaded = load_persistently(&self, &failure);
+    loading->data = NULL;
+    if (!is_loaded && restore->may_be_complete)
+        return confirm_completion(&self, error);
+    if (!mh_pass_on(&failure, error))
+        return mh_loading_explain(loading, error);
+    if (!verify_if_asked(replay, error))
+        return FALSE;
+    g_autofree char *remark = mh_loading_remark(loading);
+    mh_replay_summarize(replay, "loaded", &(MhProgressTotals){ restore->kept_rows, restore->kept_bytes, 0 }, remark);
+    return TRUE;
+}
+
+static gboolean
+receive(gpointer archive, MhConsumer *consumer, G_GNUC_UNUSED const MhRun *attempt, GError **error)
+{
+    return mh_archive_receive(archive, consumer, error);
+}
+
+static gboolean
+load_arriving(MhReplay *replay, MhLoading *loading, GError **error)
+{
+    MhRun attempt = *replay->run;
+    MhProgressTotals totals = { 0 };
+    MhServer *server = mh_server_new(loading->target, attempt.cancellable, error);
+    g_autoptr(MhRelay) relay = server != NULL ? mh_loading_run_live(loading, replay->adapter, server, &attempt, receive,
+                                                                    replay->archive, &totals, error)
+                                              : NULL;
+    g_clear_pointer(&server, mh_server_free);
+    if (relay == NULL || !verify_if_asked(replay, error))
+        return FALSE;
+    g_autofree char *remark = mh_loading_remark(loading);
+    mh_output_summary(attempt.log, "loaded", replay->selected, totals, remark);
+    return TRUE;
 }
 
 gboolean
 mh_command_load(const MhConfig *config, const MhRun *run, GError **error)
 {
-    g_autoptr(MhReplay) replay = mh_replay_new(config, run, error);
+    gboolean is_stream = mh_place_is_stream(config);
+    if (is_stream && config->load.resume)
+        return mh_fail(error, MH_ERROR_USAGE, "a load from a pipe cannot be resumed. Start over with --drop-table");
+    /* A failure of the load has to end the wait for the stream, and must not pass for a signal. */
+    g_autoptr(MhScope) scope = mh_scope_new(run->cancellable);
+    const MhRun reading = { run->threads, run->log, NULL, scope->cancellable };
+    g_autoptr(MhReplay) replay = mh_replay_new(config, &reading, error);
     if (replay == NULL)
         return FALSE;
-    g_autofree char *random = g_uuid_string_random();
-    g_autofree char *token = g_strconcat("myhaul-run-", random, NULL);
-    Load self = { .replay = replay,
-                  .restore = { .dump_id = mh_archive_manifest(replay->archive)->sums_sha256,
-                               .token = token,
-                               .only_tables = mh_selection_lists_tables(replay->selection),
-                               .before_destroying = verify_files,
-                               .data = &self } };
+    g_autoptr(MhLoading) loading = mh_loading_new(config, replay->selection, run);
+    loading->restore.dump_id = mh_archive_manifest(replay->archive)->sums_sha256;
+    loading->restore.is_live = is_stream;
     if (config->dry_run)
-        return mh_load_dry_run(replay, &self.restore, error);
-
-    g_autoptr(GError) failure = NULL;
-    if (!load_persistently(&self, &failure) && self.restore.may_be_complete)
-        return confirm_completion(&self, error);
-    if (!mh_pass_on(&failure, error))
-        return explain_failure(&self, error);
-    if (config->verify_after_load && !mh_replay_verify_server(replay, error))
-        return mh_fail_while(error, "the load finished, but --verify failed");
-    summarize(&self);
-    return TRUE;
+        return mh_load_dry_run(loading, replay->adapter, replay->selected, config->location, error);
+    return (is_stream ? load_arriving : load_stored)(replay, loading, error) && mh_loading_finish(loading, error);
 }

@@ -19,11 +19,12 @@ verify_hashes(MhStorage *storage, const MhManifest *manifest, const MhRun *run, 
 gboolean
 mh_command_verify(const MhConfig *config, const MhRun *run, GError **error)
 {
-    g_autoptr(MhStorage) storage = mh_place_open_dump(config, run, error);
+    gboolean is_stream = mh_place_is_stream(config);
+    g_autoptr(MhStorage) storage = !is_stream ? mh_place_open_dump(config, run, error) : NULL;
     g_auto(MhManifest) manifest = { 0 };
-    if (storage == NULL || !mh_manifest_read(&manifest, storage, error))
+    if (!is_stream && (storage == NULL || !mh_manifest_read(&manifest, storage, error)))
         return FALSE;
-    if (manifest.encryption != NULL && storage->keys == NULL && !config->compare_server)
+    if (!is_stream && manifest.encryption != NULL && storage->keys == NULL && !config->compare_server)
         return verify_hashes(storage, &manifest, run, error);
 
     g_autoptr(MhReplay) replay = mh_replay_new_from(config, g_steal_pointer(&storage), run, error);

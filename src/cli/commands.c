@@ -13,6 +13,7 @@ const MhCommand mh_commands[] = {
           { "This year's rows of one table, as plain CSV",
             "-T shop.orders --where 'year = 2026' --format csv --compress none -o orders" },
           { "All but the tables named tmp_...", "-x '^(?!.*\\.tmp_)' -o /backups/lean" },
+          { "Through a pipe", "-B shop -o - | ssh db2 myhaul load -d -" },
       } },
     { .name = "load", .id = MH_COMMAND_LOAD, .run = mh_command_load,
       .synopsis = "-d DUMP [OPTION...]",
@@ -55,6 +56,17 @@ const MhCommand mh_commands[] = {
       .examples = {
           { "One database, through the stock client", "-d /backups/monday -B shop | mysql --binary-mode --comments" },
           { "A table for another tool", "-d /backups/monday -T shop.orders --format csv > orders.csv" },
+      } },
+    { .name = "copy", .id = MH_COMMAND_COPY, .run = mh_command_copy,
+      .synopsis = "--to URL [--replicate] [OPTION...]",
+      .summary = "Copy one server to another, and make that a replica if asked",
+      .description = "It dumps and loads at once, through no disk, and restores events disabled. The connection options "
+                     "are the source's, as is the option group [myhaul-source]. The target has only its URL and the "
+                     "group [myhaul-target].",
+      .examples = {
+          { "Seed a replica, and wait until it has caught up", "-h db1 --to mysql://root@db2 --users --replicate --wait" },
+          { "One database, and then prove it", "-h db1 -B shop --to mysql://root@db2:3307 --verify" },
+          { "A second copy on the same server", "-B shop --rename shop=shop_test --to mysql://root@localhost" },
       } },
     { .name = "backup", .id = MH_COMMAND_BACKUP, .run = mh_command_backup, .is_for_cron = TRUE,
       .synopsis = "-o REPO [--keep-daily N ...] [OPTION...]",
@@ -125,6 +137,7 @@ mh_command_names(guint ids)
 gboolean
 mh_command_needs_server(const MhConfig *config)
 {
-    return (config->command->id & (MH_COMMAND_DUMP | MH_COMMAND_BACKUP | MH_COMMAND_LOAD | MH_COMMAND_LOCK)) != 0 ||
+    return (config->command->id &
+            (MH_COMMAND_DUMP | MH_COMMAND_BACKUP | MH_COMMAND_COPY | MH_COMMAND_LOAD | MH_COMMAND_LOCK)) != 0 ||
            config->compare_server;
 }

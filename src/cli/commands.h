@@ -12,6 +12,7 @@ typedef enum {
     MH_COMMAND_CAT = 1 << 5,
     MH_COMMAND_BACKUP = 1 << 6,
     MH_COMMAND_PRUNE = 1 << 7,
+    MH_COMMAND_COPY = 1 << 8,
 } MhCommandId;
 
 /* `run` has no progress yet: each pass over the data makes its own. */
@@ -52,3 +53,4 @@ gboolean mh_command_cat(const MhConfig *config, const MhRun *run, GError **error
 gboolean mh_command_lock(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_backup(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_prune(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_copy(const MhConfig *config, const MhRun *run, GError **error);

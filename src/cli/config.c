@@ -3,6 +3,7 @@
 #include "arguments.h"
 #include "commands.h"
 #include "option_file.h"
+#include "sides.h"
 #include "suggest.h"
 
 #include <sched.h>
@@ -109,9 +110,9 @@ read_named_file(const MhOptionFiles *files, const char *path, GError **error)
 }
 
 static gboolean
-read_option_files(MhConfig *self, GPtrArray *settings, char **environment, const char *system_directory, GError **error)
+read_option_files(const MhConfig *self, MhOptionFiles files, char **environment, const char *system_directory,
+                  GError **error)
 {
-    const MhOptionFiles files = { self->command, settings, self->warnings, self->details };
     if (self->no_defaults || self->defaults_file != NULL)
         return read_named_file(&files, self->defaults_file, error) &&
                read_named_file(&files, self->defaults_extra_file, error);
@@ -126,117 +127,43 @@ read_option_files(MhConfig *self, GPtrArray *settings, char **environment, const
            read_standard_file(&files, find_variable(environment, "HOME"), ".my.cnf", error);
 }
 
-static int
-compare_layers(gconstpointer a, gconstpointer b)
+MhConfig *
+mh_config_new_empty(void)
 {
-    return (int)(*(const MhSetting *const *)a)->layer - (int)(*(const MhSetting *const *)b)->layer;
-}
-
-/* Sorts `settings` so that the last of each option is the one in force. */
-static gboolean
-store_settings(MhConfig *self, GPtrArray *settings, GError **error)
-{
-    g_ptr_array_sort(settings, compare_layers); /* stable */
-    for (const MhOption *option = mh_options; option->name != NULL; option++) {
-        const MhSetting *previous = NULL;
-        for (guint i = 0; i < settings->len; i++) {
-            const MhSetting *setting = settings->pdata[i];
-            if (setting->option != option)
-                continue;
-            /* A list grows within a layer, and is replaced by the next. */
-            if (previous == NULL || previous->layer != setting->layer)
-                mh_option_clear_field(option, self);
-            if (!mh_setting_store(setting, self, error))
-                return FALSE;
-            previous = setting;
-        }
-    }
-    return TRUE;
-}
-
-/* Higher for an option that was set later, and 0 for one that was left at its default. */
-static guint
-rank(GPtrArray *settings, const char *name)
-{
-    const MhSetting *setting = mh_settings_last(settings, name);
-    guint index = 0;
-    return setting != NULL && setting->layer != MH_LAYER_DEFAULT && g_ptr_array_find(settings, setting, &index)
-               ? index + 1
-               : 0;
-}
-
-static gboolean
-on_command_line(const GPtrArray *settings, const char *name)
-{
-    const MhSetting *setting = mh_settings_last(settings, name);
-    return setting != NULL && setting->layer == MH_LAYER_COMMAND_LINE;
-}
-
-/* Folds MariaDB's spellings into the mode. Where two disagree, the later one wins. */
-static void
-settle_tls_mode(MhConfig *self, GPtrArray *settings)
-{
-    MhServerOptions *server = &self->server;
-    guint mode = rank(settings, "ssl-mode");
-    guint ssl = rank(settings, "ssl");
-    guint verify = self->ssl_verify_server_cert ? rank(settings, "ssl-verify-server-cert") : 0;
-    guint authority = 0;
-    if (mode == 0 && (server->ssl_ca != NULL || server->ssl_capath != NULL)) {
-        authority = MAX(rank(settings, "ssl-ca"), rank(settings, "ssl-capath"));
-        server->ssl_mode = MH_TLS_VERIFY_CA;
-    }
-    if (verify > mode)
-        server->ssl_mode = MH_TLS_VERIFY_IDENTITY;
-    if (ssl > mode && self->ssl)
-        server->ssl_mode = MAX(server->ssl_mode, MH_TLS_REQUIRED);
-    if (ssl > mode && !self->ssl && ssl > verify && ssl > authority)
-        server->ssl_mode = MH_TLS_DISABLED;
-}
-
-/* A port or a socket on the command line must not lose to another server that an option file names. */
-static void
-settle_protocol(MhConfig *self, const GPtrArray *settings)
-{
-    gboolean port = on_command_line(settings, "port");
-    gboolean socket = on_command_line(settings, "socket");
-    if (on_command_line(settings, "protocol") || port == socket)
-        return;
-    if (port) {
-        self->server.protocol = MH_PROTOCOL_TCP;
-    } else if (!on_command_line(settings, "host")) {
-        self->server.protocol = MH_PROTOCOL_SOCKET;
-        g_clear_pointer(&self->server.host, g_free);
-    }
+    MhConfig *self = g_new0(MhConfig, 1);
+    self->metrics = g_new0(MhMetrics, 1);
+    self->warnings = g_ptr_array_new_with_free_func(g_free);
+    self->details = g_ptr_array_new_with_free_func(g_free);
+    return self;
 }
 
 static gboolean
 settle(MhConfig *self, GPtrArray *settings, GError **error)
 {
     for (const MhOption *option = mh_options; option->name != NULL; option++)
-        if (option->required && (option->commands & self->command->id) && rank(settings, option->name) == 0)
+        if (option->required && (option->commands & self->command->id) && mh_settings_rank(settings, option->name) == 0)
             return mh_fail(error, MH_ERROR_USAGE, "%s needs -%c %s (--%s). See 'myhaul %s --help'", self->command->name,
                            option->letter, option->placeholder, option->name, self->command->name);
     if (self->command->runs_program && self->program == NULL)
         return mh_fail(error, MH_ERROR_USAGE, "%s needs a command to run: myhaul %s %s", self->command->name,
                        self->command->name, self->command->synopsis);
 
-    if (self->drop_table && on_command_line(settings, "drop-table") && on_command_line(settings, "if-exists") &&
-        self->load.existing != MH_EXISTING_DROP)
+    if (self->drop_table && mh_settings_on_command_line(settings, "drop-table") &&
+        mh_settings_on_command_line(settings, "if-exists") && self->load.existing != MH_EXISTING_DROP)
         return mh_fail(error, MH_ERROR_USAGE, "--drop-table is --if-exists drop, and contradicts --if-exists %s",
                        mh_existing_policy_names[self->load.existing]);
-    if (self->drop_table && rank(settings, "drop-table") > rank(settings, "if-exists"))
+    if (self->drop_table && mh_settings_rank(settings, "drop-table") > mh_settings_rank(settings, "if-exists"))
         self->load.existing = MH_EXISTING_DROP;
-    if (self->command->id == MH_COMMAND_CAT && !on_command_line(settings, "format"))
+    if (self->command->id == MH_COMMAND_CAT && !mh_settings_on_command_line(settings, "format"))
         self->dump.format = MH_FORMAT_SQL;
 
-    self->dump.tries_accounts = self->command->id == MH_COMMAND_BACKUP && rank(settings, "users") == 0;
+    self->dump.tries_accounts = self->command->id == MH_COMMAND_BACKUP && mh_settings_rank(settings, "users") == 0;
 
-    settle_tls_mode(self, settings);
-    settle_protocol(self, settings);
+    mh_connection_settle(self, settings);
     const MhSetting *password = mh_settings_last(settings, "password");
     self->ask_password = password != NULL && password->value == NULL;
     if (self->quiet && self->verbose) {
-        self->quiet = rank(settings, "quiet") > rank(settings, "verbose");
+        self->quiet = mh_settings_rank(settings, "quiet") > mh_settings_rank(settings, "verbose");
         self->verbose = !self->quiet;
     }
     if (self->threads == 0) {
@@ -257,7 +184,7 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
     g_autoptr(GPtrArray) settings = mh_settings_new();
     if (!choose_command(self, words[0], error) ||
         !mh_arguments_read(words, self->command, settings, &self->program, error) ||
-        !store_settings(self, settings, error))
+        !mh_settings_store(self, settings, error))
         return FALSE;
     if (self->help || self->version) {
         self->action = self->help ? MH_ACTION_HELP : MH_ACTION_VERSION;
@@ -265,25 +192,37 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
     }
 
     add_defaults(settings, environment);
-    return read_option_files(self, settings, environment, system_directory, error) &&
-           store_settings(self, settings, error) && settle(self, settings, error);
+    g_autoptr(GPtrArray) source = mh_settings_new();
+    g_autoptr(GPtrArray) target = mh_settings_new();
+    g_autoptr(GPtrArray) replication = mh_settings_new();
+    MhCommandId id = self->command->id;
+    gboolean may_replicate = (id & (MH_COMMAND_COPY | MH_COMMAND_LOAD | MH_COMMAND_INFO)) != 0;
+    const MhOptionFiles files = { self->command,
+                                  settings,
+                                  self->warnings,
+                                  self->details,
+                                  { [MH_SIDE_SOURCE] = id == MH_COMMAND_COPY ? settings
+                                                       : may_replicate       ? source
+                                                                             : NULL,
+                                    [MH_SIDE_TARGET] = id == MH_COMMAND_COPY ? target : NULL,
+                                    [MH_SIDE_REPLICATION] = may_replicate ? replication : NULL } };
+    return read_option_files(self, files, environment, system_directory, error) &&
+           mh_settings_store(self, settings, error) && settle(self, settings, error) &&
+           mh_sides_settle(self, &files, error);
 }
 
 MhConfig *
 mh_config_new(char **argv, char **environment, const char *system_directory, GError **error)
 {
-    MhConfig *self = g_new0(MhConfig, 1);
-    self->metrics = g_new0(MhMetrics, 1);
-    self->warnings = g_ptr_array_new_with_free_func(g_free);
-    self->details = g_ptr_array_new_with_free_func(g_free);
+    MhConfig *self = mh_config_new_empty();
     char **words = argv[0] != NULL ? argv + 1 : argv;
     if (!configure(self, words, environment, system_directory, error))
         g_clear_pointer(&self, mh_config_free);
     return self;
 }
 
-void
-mh_config_free(MhConfig *self)
+static void
+config_free(MhConfig *self)
 {
     for (const MhOption *option = mh_options; option->name != NULL; option++)
         mh_option_clear_field(option, self);
@@ -292,4 +231,12 @@ mh_config_free(MhConfig *self)
     g_ptr_array_unref(self->warnings);
     g_ptr_array_unref(self->details);
     g_free(self);
+}
+
+void
+mh_config_free(MhConfig *self)
+{
+    g_clear_pointer(&self->target, config_free);
+    g_clear_pointer(&self->replication, config_free);
+    config_free(self);
 }

@@ -7,6 +7,7 @@
 #include "myhaul/adapt.h"
 #include "myhaul/dump.h"
 #include "myhaul/load.h"
+#include "myhaul/replicate.h"
 
 typedef struct MhCommand MhCommand;
 
@@ -17,7 +18,8 @@ typedef enum {
     MH_ACTION_OPTION_DOCS,
 } MhAction;
 
-typedef struct {
+typedef struct MhConfig MhConfig;
+struct MhConfig {
     MhAction action;
     const MhCommand *command; /* may be NULL unless the action is to run it */
 
@@ -26,6 +28,11 @@ typedef struct {
     MhDumpOptions dump;
     MhLoadOptions load;
     MhAdaptOptions adapt;
+    MhConfig *target;      /* of a copy: only its `server` counts */
+    MhConfig *replication; /* likewise, and `replicate.source` borrows from it */
+    MhReplicateOptions replicate;
+    gboolean replicates;
+    gboolean replication_sql;
     guint reconnect_timeout;
     gboolean drop_table;
     char *location; /* of the dump, or the repository */
@@ -49,10 +56,13 @@ typedef struct {
     char *logfile;
     MhLogFormat log_format;
     gboolean ask_password;
-    GStrv program;       /* the words after "--" */
-    MhHeritage heritage; /* for that program; main() fills it in */
+    gboolean lends_password; /* to the replica, once it has been asked for */
+    GStrv program;           /* the words after "--" */
+    MhHeritage heritage;     /* for that program; main() fills it in */
 
     /* Already reflected in the fields above. */
+    char *target_url;
+    char *replication_url;
     gboolean ssl;
     gboolean ssl_verify_server_cert;
     gboolean no_defaults;
@@ -64,10 +74,12 @@ typedef struct {
     /* Lines for the log, which cannot be opened before the options are known. */
     GPtrArray *warnings;
     GPtrArray *details;
-} MhConfig;
+};
 
 /* Wipes any password from `argv`. `system_directory` is where the machine's option files are: "/etc". Fails with
  * MH_ERROR_USAGE. Call it while there is only one thread. */
 MhConfig *mh_config_new(char **argv, char **environment, const char *system_directory, GError **error);
+/* With no option set, not even to its default. */
+MhConfig *mh_config_new_empty(void);
 void mh_config_free(MhConfig *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConfig, mh_config_free)

@@ -1,5 +1,6 @@
 #include "dry_run.h"
 
+#include "commands.h"
 #include "output.h"
 #include "place.h"
 #include "report.h"
@@ -98,6 +99,8 @@ static gboolean
 append_destination(GString *report, const MhConfig *config, const char *folder, guint64 bytes, const MhRun *run,
                    GError **error)
 {
+    if (config->command->id == MH_COMMAND_COPY || strcmp(config->location, "-") == 0)
+        return TRUE;
     guint64 free_bytes = MH_SPACE_UNKNOWN;
     g_autoptr(MhStore) store = mh_place_open(config, run, error);
     gboolean usable = store != NULL && store->probe(store, folder, &free_bytes, error);

@@ -42,27 +42,35 @@ append_actions(GString *report, const MhCatalog *catalog, const MhLoadPlan *plan
 }
 
 gboolean
-mh_load_dry_run(MhReplay *replay, MhRestore *restore, GError **error)
+mh_load_dry_run(MhLoading *loading, MhAdapter *adapter, MhCatalog *selected, const char *location, GError **error)
 {
-    const MhConfig *config = replay->config;
-    g_autoptr(MhServer) server = mh_server_new(&config->server, replay->run->cancellable, error);
-    MhCatalog *catalog = server != NULL ? mh_adapter_apply(replay->adapter, replay->selected, server, error) : NULL;
-    g_autoptr(MhLoadPlan) plan =
-        catalog != NULL ? mh_load_plan_new(server, catalog, &config->load, restore, replay->run, error) : NULL;
+    g_autoptr(MhServer) server = mh_server_new(loading->target, loading->run->cancellable, error);
+    MhCatalog *catalog = server != NULL ? mh_adapter_apply(adapter, selected, server, error) : NULL;
+    g_autoptr(GPtrArray) to_replication =
+        catalog != NULL ? mh_loading_check_replication(loading, catalog, error) : NULL;
+    g_autoptr(MhLoadPlan) plan = to_replication != NULL ? mh_load_plan_new(server, catalog, &loading->options,
+                                                                           &loading->restore, loading->run, error)
+                                                        : NULL;
     if (plan == NULL)
         return FALSE;
+    for (guint i = 0; i < to_replication->len; i++)
+        g_ptr_array_add(plan->obstacles, g_strdup(to_replication->pdata[i]));
 
     g_autoptr(GString) report = g_string_new(NULL);
     const MhOrigin *origin = &catalog->origin;
-    mh_report_fact(report, "Dump", "%s, of %s (%s %s) at %s", config->location, origin->address, origin->flavor,
+    mh_report_fact(report, "Dump", "%s, of %s (%s %s) at %s", location, origin->address, origin->flavor,
                    origin->version, origin->time);
     mh_report_fact(report, "Target", "%s (%s %s on %s)", mh_server_address(server),
                    mh_server_is_mariadb(server) ? "mariadb" : "mysql", mh_server_version(server),
                    mh_server_variable(server, "hostname"));
     mh_report_fact(report, "Binlog", "%s",
                    !mh_server_variable_is_on(server, "log_bin") ? "the target keeps none"
-                   : config->load.skip_binlog                   ? "skipped"
+                   : loading->options.skip_binlog               ? "skipped"
                                                                 : "written");
+    g_autofree char *route =
+        loading->replicator != NULL && to_replication->len == 0 ? mh_replicator_describe(loading->replicator) : NULL;
+    if (route != NULL)
+        mh_report_fact(report, "Follows", "%s", route);
     if (plan->resumes)
         mh_report_fact(report, "Resumes", "an unfinished load; the plan below is that of its start");
     append_actions(report, catalog, plan);

@@ -122,6 +122,8 @@ ask_password(MhConfig *config, GCancellable *cancellable, GError **error)
     if (!config->ask_password || !mh_command_needs_server(config))
         return TRUE;
     config->server.password = mh_password_ask(cancellable, error);
+    if (config->lends_password && config->replicate.source.password == NULL)
+        config->replicate.source.password = config->server.password;
     return config->server.password != NULL;
 }
 

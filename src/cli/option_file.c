@@ -30,6 +30,7 @@ typedef struct {
     gboolean in_group;
     gboolean group_applies;
     MhLayer layer;
+    GPtrArray *settings; /* where the group's go */
 } Reader;
 
 static gboolean read_file(const MhOptionFiles *files, const char *path, Absence absence, guint depth, GError **error);
@@ -50,6 +51,8 @@ static gboolean
 read_group(Reader *self, char *line, GError **error)
 {
     static const char *const client_groups[] = { "client", "client-server", "client-mariadb", NULL };
+    static const char *const side_groups[] = { PROGRAM_GROUP "-source", PROGRAM_GROUP "-target",
+                                               PROGRAM_GROUP "-replication", NULL };
     const char *end = strchr(line, ']');
     if (end == NULL)
         return fail_here(self, error, "the group's name lacks its closing ]");
@@ -57,7 +60,9 @@ read_group(Reader *self, char *line, GError **error)
     g_autofree char *name = g_strstrip(g_ascii_strdown(line + 1, end - line - 1));
     const MhCommand *command =
         g_str_has_prefix(name, PROGRAM_GROUP "-") ? mh_command_find(name + strlen(PROGRAM_GROUP "-")) : NULL;
+    int side = mh_name_index(side_groups, name);
     self->in_group = TRUE;
+    self->settings = side >= 0 ? self->files->sides[side] : self->files->settings;
     self->group_applies = TRUE;
     if (g_strv_contains(client_groups, name))
         self->layer = MH_LAYER_CLIENT_GROUP;
@@ -65,10 +70,12 @@ read_group(Reader *self, char *line, GError **error)
         self->layer = MH_LAYER_PROGRAM_GROUP;
     else if (command == self->files->command)
         self->layer = MH_LAYER_COMMAND_GROUP;
+    else if (side >= 0 && self->settings != NULL)
+        self->layer = MH_LAYER_SIDE_GROUP;
     else
         self->group_applies = FALSE;
 
-    if (!self->group_applies && command == NULL && g_str_has_prefix(name, PROGRAM_GROUP))
+    if (!self->group_applies && command == NULL && side < 0 && g_str_has_prefix(name, PROGRAM_GROUP))
         g_ptr_array_add(self->files->warnings,
                         g_strdup_printf("%s: the group [%s] is ignored, since it names no command", self->place, name));
     return TRUE;
@@ -132,6 +139,9 @@ take_key(Reader *self, const char *key, const char *text, GError **error)
         mh_option_fail_unknown(key, "", command, error);
     if (option == NULL || !mh_option_check_command(option, command, error))
         return mh_fail_while(error, "%s", self->place);
+    if (self->layer == MH_LAYER_SIDE_GROUP && option->section != MH_SECTION_CONNECTION)
+        return fail_here(self, error, "this group takes only the options of a connection, and --%s is none",
+                         option->name);
     if (option->command_line_only)
         return fail_here(self, error, "--%s works only on the command line", option->name);
     if (text != NULL && (g_str_has_prefix(text, NO_BREAK_SPACE) || g_str_has_suffix(text, NO_BREAK_SPACE)))
@@ -143,7 +153,7 @@ take_key(Reader *self, const char *key, const char *text, GError **error)
     if (implied != NULL && !mh_flag_parse(value, &meant))
         return fail_here(self, error, "%s takes no value, or on or off", key);
     if (meant)
-        mh_settings_add(self->files->settings, option, implied != NULL ? implied : value, self->layer, self->place);
+        mh_settings_add(self->settings, option, implied != NULL ? implied : value, self->layer, self->place);
     return TRUE;
 }
 

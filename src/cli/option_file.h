@@ -3,12 +3,21 @@
 
 #include "setting.h"
 
+/* The servers that have an option group of their own, with nothing but the options of a connection. */
+typedef enum {
+    MH_SIDE_SOURCE,
+    MH_SIDE_TARGET,
+    MH_SIDE_REPLICATION,
+    MH_SIDES,
+} MhSide;
+
 /* All of it is borrowed, and the arrays are appended to. */
 typedef struct {
     const MhCommand *command;
     GPtrArray *settings;
     GPtrArray *warnings; /* strings */
     GPtrArray *details;
+    GPtrArray *sides[MH_SIDES]; /* the settings of those groups; NULL for one that is to be passed over */
 } MhOptionFiles;
 
 /* Reads `path` and what it includes. A file that cannot be opened is an error only if it is `required`. */

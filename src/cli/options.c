@@ -7,8 +7,11 @@
 #define MOST_KEPT 1000000
 #define DAY (24 * 60 * 60)
 #define READING (MH_COMMAND_LOAD | MH_COMMAND_VERIFY | MH_COMMAND_INFO | MH_COMMAND_CAT)
-#define ADAPTING (MH_COMMAND_LOAD | MH_COMMAND_VERIFY | MH_COMMAND_CAT)
-#define DUMPING (MH_COMMAND_DUMP | MH_COMMAND_BACKUP)
+#define ADAPTING (LOADING | MH_COMMAND_VERIFY | MH_COMMAND_CAT)
+#define WRITING (MH_COMMAND_DUMP | MH_COMMAND_BACKUP)
+#define DUMPING (WRITING | MH_COMMAND_COPY)
+#define LOADING (MH_COMMAND_LOAD | MH_COMMAND_COPY)
+#define REPLICATING (LOADING | MH_COMMAND_INFO)
 #define PRUNING (MH_COMMAND_BACKUP | MH_COMMAND_PRUNE)
 #define LOCKING (DUMPING | MH_COMMAND_LOCK)
 #define ALL (READING | LOCKING | PRUNING)
@@ -21,6 +24,7 @@
 #define FIELD(kind, field) .type = (kind), .offset = offsetof(MhConfig, field)
 #define FLAG(field) FIELD(MH_OPTION_FLAG, field)
 #define TEXT(field, word) FIELD(MH_OPTION_TEXT, field), .placeholder = (word)
+#define URL(field) TEXT(field, "URL"), .is_url = TRUE
 #define LIST(field) FIELD(MH_OPTION_LIST, field), .placeholder = "LIST"
 #define COUNT(field, word, low, high) FIELD(MH_OPTION_COUNT, field), .placeholder = (word), .min = (low), .max = (high)
 #define SIZE(field, low, high) FIELD(MH_OPTION_SIZE, field), .placeholder = "SIZE", .min = (low), .max = (high)
@@ -35,10 +39,14 @@ static const char *const tls_mode_names[] = {
 
 /* clang-format off */
 const MhOption mh_options[] = {
-    { .name = "outputdir", .letter = 'o', OF(DUMPING), TEXT(location, "DEST"), .required = TRUE,
-      .summary = "A directory or s3://BUCKET/PREFIX: for dump, one that is new or empty; for backup, the repository" },
+    { .name = "outputdir", .letter = 'o', OF(WRITING), TEXT(location, "DEST"), .required = TRUE,
+      .summary = "A directory or s3://BUCKET/PREFIX: for dump, one that is new or empty; for backup, the repository. "
+                 "dump takes - for a tar stream on standard output" },
+    { .name = "to", OF(MH_COMMAND_COPY), URL(target_url), .once = TRUE,
+      .summary = "The target: mysql://USER@HOST:PORT or mysql://USER@/?socket=PATH. Any other option of a connection "
+                 "may follow the ? too. The option group [myhaul-target] has the rest, such as the password" },
     { .name = "directory", .letter = 'd', OF(READING | MH_COMMAND_PRUNE), TEXT(location, "DUMP"), .required = TRUE,
-      .summary = "The dump or repository: a directory or s3://BUCKET/PREFIX" },
+      .summary = "The dump or repository: a directory, s3://BUCKET/PREFIX, a tar file, or - for a tar stream on standard input" },
     { .name = "keep-last", OF(PRUNING), COUNT(retention.last, "N", 0, MOST_KEPT),
       .summary = "Keep the newest N backups. One that any --keep option keeps stays; with none, all stay" },
     { .name = "keep-daily", OF(PRUNING), COUNT(retention.daily, "N", 0, MOST_KEPT),
@@ -56,7 +64,7 @@ const MhOption mh_options[] = {
       .summary = "On S3, how long the repository's lock outlives a run that has died" },
     { .name = "metrics-file", OF(MH_COMMAND_BACKUP), TEXT(metrics_file, "FILE"),
       .summary = "Replace this file with the run's metrics, in Prometheus's text format, after a failure too" },
-    { .name = "encrypt-to", OF(DUMPING), FIELD(MH_OPTION_LIST, recipients), .placeholder = "RECIPIENT",
+    { .name = "encrypt-to", OF(WRITING), FIELD(MH_OPTION_LIST, recipients), .placeholder = "RECIPIENT",
       .summary = "Encrypt in the age format to this public key (age1...). Repeat it for more; any one of them decrypts" },
     { .name = "identity", OF(READING), FIELD(MH_OPTION_LIST, identities), .placeholder = "FILE",
       .summary = "Decrypt with the secret keys in this file, as age-keygen writes it. Repeat it for more" },
@@ -65,12 +73,12 @@ const MhOption mh_options[] = {
                  "'2026-01-31 14:30' or 2026-01-31T14:30:00Z. Without a zone it is local" },
     { .name = "where", OF(DUMPING), TEXT(dump.where, "CONDITION"), .once = TRUE,
       .summary = "Take only the rows that satisfy this SQL condition, in every table" },
-    { .name = "compress", OF(DUMPING), CHOICE(dump.compression, "METHOD", mh_compression_names),
+    { .name = "compress", OF(WRITING), CHOICE(dump.compression, "METHOD", mh_compression_names),
       .fallback = "zstd", .summary = "Compression of the data files" },
-    { .name = "format", OF(DUMPING | MH_COMMAND_CAT), CHOICE(dump.format, "FORMAT", mh_format_names),
+    { .name = "format", OF(WRITING | MH_COMMAND_CAT), CHOICE(dump.format, "FORMAT", mh_format_names),
       .fallback = "tsv", .summary = "How dump writes rows. cat writes sql, unless the command line says csv" },
     { .name = "chunk-size", OF(DUMPING), SIZE(dump.chunk_size, KIB, KIB * KIB * KIB), .fallback = "32M",
-      .summary = "Size of a data file before compression, roughly" },
+      .summary = "Size of a data file before compression, roughly. For copy, the default is 4M" },
     { .name = "lock", OF(DUMPING), CHOICE(dump.lock, "METHOD", mh_lock_method_names), .fallback = "auto",
       .summary = "How the snapshot is made consistent. auto takes the first of these that the server and the account "
                  "allow. backup: a lock against DDL throughout, and a brief global one. ftwrl: a brief FLUSH TABLES "
@@ -96,12 +104,12 @@ const MhOption mh_options[] = {
       .summary = "Print the plan and every obstacle, and change nothing. The status is 0 if the command would start. "
                  "Otherwise it is 2, or 1 if a dump's obstacle is on the server, or 3 for damage" },
 
-    { .name = "if-exists", OF(MH_COMMAND_LOAD), CHOICE(load.existing, "ACTION", mh_existing_policy_names),
+    { .name = "if-exists", OF(LOADING), CHOICE(load.existing, "ACTION", mh_existing_policy_names),
       .fallback = "fail",
       .summary = "What to do about objects that exist. drop replaces them. truncate replaces the rows of tables, and "
                  "keeps the target's definitions. skip leaves them alone. Before drop or truncate destroys anything, "
                  "the dump's files are verified" },
-    { .name = "drop-table", OF(MH_COMMAND_LOAD | MH_COMMAND_CAT), FLAG(drop_table),
+    { .name = "drop-table", OF(LOADING | MH_COMMAND_CAT), FLAG(drop_table),
       .summary = "Replace tables and other objects that exist. For load, the same as --if-exists drop" },
     { .name = "resume", OF(MH_COMMAND_LOAD), FLAG(load.resume),
       .summary = "Finish a load that was stopped. Give the same dump and options; the threads may differ" },
@@ -114,15 +122,39 @@ const MhOption mh_options[] = {
       .summary = "Let views, routines, triggers and events belong to the account that creates them" },
     { .name = "replace-definer", OF(ADAPTING), TEXT(adapt.definer, "USER@HOST"),
       .summary = "Let them belong to this account" },
-    { .name = "translate", OF(MH_COMMAND_LOAD | MH_COMMAND_VERIFY), FLAG(adapt.translate),
+    { .name = "translate", OF(LOADING | MH_COMMAND_VERIFY), FLAG(adapt.translate),
       .summary = "Between MySQL and MariaDB, map collations, types and defaults to their nearest equivalents, and list "
                  "each change" },
-    { .name = "skip-binlog", OF(MH_COMMAND_LOAD), FLAG(load.skip_binlog),
+    { .name = "skip-binlog", OF(LOADING), FLAG(load.skip_binlog),
       .summary = "Keep the load out of the binary log, and so from replicas" },
-    { .name = "verify", OF(MH_COMMAND_LOAD), FLAG(verify_after_load),
+    { .name = "verify", OF(LOADING), FLAG(verify_after_load),
       .summary = "After loading, compare the server with the dump" },
-    { .name = "defer-indexes-above", OF(MH_COMMAND_LOAD), SIZE(load.defer_indexes_above, 0, G_MAXUINT64),
+    { .name = "defer-indexes-above", OF(LOADING), SIZE(load.defer_indexes_above, 0, G_MAXUINT64),
       .fallback = "1M", .summary = "Build secondary indexes after the rows in tables larger than this" },
+    { .name = "replicate", OF(LOADING), FLAG(replicates),
+      .summary = "Make the target a replica from the snapshot's position, and start it. All is checked first. The load "
+                 "skips the binlog, and events stay off" },
+    { .name = "replicate-from", OF(REPLICATING), URL(replication_url), .once = TRUE,
+      .summary = "How the replica reaches its source, as in mysql://repl@db1:3306/?ssl-mode=REQUIRED. What this and the "
+                 "option group [myhaul-replication] leave out is as for the dump" },
+    { .name = "replicate-position", OF(REPLICATING), TEXT(replicate.position, "FILE:POSITION"), .once = TRUE,
+      .command_line_only = TRUE, .summary = "Start there, not at the dump's position: for the dump of a clone" },
+    { .name = "replicate-gtid", OF(REPLICATING), TEXT(replicate.gtid_set, "SET"), .once = TRUE,
+      .command_line_only = TRUE, .summary = "Likewise, start after these GTIDs" },
+    { .name = "replicate-by", OF(REPLICATING), CHOICE(replicate.by, "METHOD", mh_positioning_names), .fallback = "auto",
+      .summary = "How the replica keeps its place. auto takes GTIDs where the source has them" },
+    { .name = "follow", OF(REPLICATING), CHOICE(replicate.follow, "SERVER", mh_follow_names), .fallback = "dumped",
+      .summary = "If a replica was dumped, whether to follow that replica or its own source" },
+    { .name = "channel", OF(REPLICATING), TEXT(replicate.channel, "NAME"),
+      .summary = "The replication channel, or MariaDB's connection name. With --follow upstream, it also chooses among "
+                 "several sources" },
+    { .name = "reset-replication", OF(LOADING), FLAG(replicate.reset), .command_line_only = TRUE,
+      .summary = "Remove the target's channel of that name, and its binlogs and GTID history if they are in the way" },
+    { .name = "accept-runtime-filters", OF(LOADING), FLAG(replicate.accept_runtime_filters),
+      .summary = "Set the filters of a partial or renamed copy, though a restart of the target loses them" },
+    { .name = "wait", OF(LOADING), FLAG(replicate.wait), .summary = "Follow the replica's lag until it has caught up" },
+    { .name = "replication-sql", OF(MH_COMMAND_INFO), FLAG(replication_sql),
+      .summary = "Print the statements that make a server loaded from this dump a replica" },
     { .name = "server", OF(MH_COMMAND_VERIFY), FLAG(compare_server),
       .summary = "Also connect to a server and compare its definitions and rows with the dump" },
     { .name = "json", OF(MH_COMMAND_INFO), FLAG(json), .summary = "Print JSON, with 64-bit numbers as strings" },

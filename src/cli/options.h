@@ -36,7 +36,8 @@ typedef struct {
     MhSection section;
     guint commands; /* MhCommandId bits */
     gboolean required;
-    gboolean once; /* a second value would silently undo a filter */
+    gboolean once;   /* a second value would silently undo a filter */
+    gboolean is_url; /* which may hold a password */
     gboolean command_line_only;
     char letter;
 } MhOption;

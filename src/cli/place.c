@@ -2,6 +2,9 @@
 
 #include "myhaul/text.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 MhStore *
@@ -64,22 +67,61 @@ choose_storage(const MhConfig *config, MhStore *store, const MhRun *run, GError 
     return backup != NULL ? store->open(store, backup->name, error) : NULL;
 }
 
+static gboolean
+read_identities(const MhConfig *config, MhStorage *storage, GError **error)
+{
+    return config->identities == NULL ||
+           (storage->keys = mh_keys_new_for_identities(config->identities, error)) != NULL ||
+           mh_fail_while(error, "--identity");
+}
+
 MhStorage *
 mh_place_choose_dump(const MhConfig *config, MhStore *store, const MhRun *run, GError **error)
 {
     g_autoptr(MhStorage) storage = choose_storage(config, store, run, error);
-    if (storage != NULL && config->identities != NULL &&
-        (storage->keys = mh_keys_new_for_identities(config->identities, error)) == NULL) {
-        mh_fail_while(error, "--identity");
+    return storage != NULL && read_identities(config, storage, error) ? g_steal_pointer(&storage) : NULL;
+}
+
+MhStore *
+mh_place_open_to_read(const MhConfig *config, const MhRun *run, GError **error)
+{
+    return g_file_test(config->location, G_FILE_TEST_IS_REGULAR) ? mh_tar_store_new(config->location, error)
+                                                                 : mh_place_open(config, run, error);
+}
+
+gboolean
+mh_place_is_stream(const MhConfig *config)
+{
+    struct stat status;
+    return strcmp(config->location, "-") == 0 || (stat(config->location, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+MhArchive *
+mh_place_open_stream(const MhConfig *config, MhStorage **memory, const MhRun *run, GError **error)
+{
+    gboolean is_standard = strcmp(config->location, "-") == 0;
+    *memory = mh_memory_storage_new(is_standard ? "the stream" : config->location);
+    if (config->before != NULL || (is_standard && isatty(STDIN_FILENO))) {
+        mh_fail(error, MH_ERROR_USAGE,
+                config->before != NULL ? "--before chooses among the backups of a repository, and a stream is none"
+                                       : "-d - reads a dump from a pipe, and standard input is a terminal");
         return NULL;
     }
-    return g_steal_pointer(&storage);
+    if (!read_identities(config, *memory, error))
+        return NULL;
+    /* Not blocking, since no signal would end a wait for the writer there. */
+    int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                         : open(config->location, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        mh_fail(error, MH_ERROR_USAGE, "cannot open %s: %s", config->location, g_strerror(errno));
+    return fd >= 0 ? mh_archive_open_stream(*memory, mh_pipe_source_new(fd, run->cancellable), run->cancellable, error)
+                   : NULL;
 }
 
 MhStorage *
 mh_place_open_dump(const MhConfig *config, const MhRun *run, GError **error)
 {
-    g_autoptr(MhStore) store = mh_place_open(config, run, error);
+    g_autoptr(MhStore) store = mh_place_open_to_read(config, run, error);
     return store != NULL ? mh_place_choose_dump(config, store, run, error) : NULL;
 }
 

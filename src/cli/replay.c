@@ -3,6 +3,7 @@
 #include "output.h"
 #include "place.h"
 
+#include "myhaul/relay.h"
 #include "myhaul/verify.h"
 
 static gboolean
@@ -12,7 +13,8 @@ open_dump(MhReplay *self, GError **error)
     self->adapter = self->selection != NULL ? mh_adapter_new(&self->config->adapt, self->run->log, error) : NULL;
     if (self->adapter == NULL)
         return FALSE;
-    self->archive = mh_archive_open(self->storage, self->run->cancellable, error);
+    self->archive = self->storage != NULL ? mh_archive_open(self->storage, self->run->cancellable, error)
+                                          : mh_place_open_stream(self->config, &self->storage, self->run, error);
     if (self->archive == NULL)
         return FALSE;
     if (self->storage->keys != NULL && mh_archive_manifest(self->archive)->encryption == NULL)
@@ -25,6 +27,8 @@ open_dump(MhReplay *self, GError **error)
 MhReplay *
 mh_replay_new(const MhConfig *config, const MhRun *run, GError **error)
 {
+    if (mh_place_is_stream(config))
+        return mh_replay_new_from(config, NULL, run, error);
     MhStorage *storage = mh_place_open_dump(config, run, error);
     return storage != NULL ? mh_replay_new_from(config, storage, run, error) : NULL;
 }
@@ -55,7 +59,10 @@ mh_replay_verify_files(MhReplay *self, const MhRun *run, GError **error)
     g_autoptr(MhProgress) progress = mh_progress_new(run->log, "verifying");
     const MhRun pass = { run->threads, run->log, progress, run->cancellable };
     g_autoptr(MhConsumer) verifier = mh_file_verifier_new(&pass);
-    return mh_archive_replay(self->archive, verifier, error);
+    if (!mh_archive_is_arriving(self->archive))
+        return mh_archive_replay(self->archive, verifier, error);
+    g_autoptr(MhRelay) relay = mh_relay_new(g_steal_pointer(&verifier), &pass);
+    return mh_archive_receive(self->archive, mh_relay_consumer(relay), error) || mh_relay_explain(relay, error);
 }
 
 gboolean

@@ -18,7 +18,7 @@ typedef struct {
 
 /* Borrows its arguments. */
 MhReplay *mh_replay_new(const MhConfig *config, const MhRun *run, GError **error);
-/* Takes over `storage`, which is what mh_place_open_dump() has returned. */
+/* Takes over `storage`, which is what mh_place_open_dump() has returned, or NULL for a stream. */
 MhReplay *mh_replay_new_from(const MhConfig *config, MhStorage *storage, const MhRun *run, GError **error);
 /* Takes over `consumer`. `target` may be NULL. */
 gboolean mh_replay_into(MhReplay *self, MhServer *target, MhConsumer *consumer, GError **error);

@@ -213,3 +213,47 @@ mh_option_clear_field(const MhOption *option, MhConfig *config)
     else if (option->type == MH_OPTION_LIST)
         g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
 }
+
+static int
+compare_layers(gconstpointer a, gconstpointer b)
+{
+    return (int)(*(const MhSetting *const *)a)->layer - (int)(*(const MhSetting *const *)b)->layer;
+}
+
+gboolean
+mh_settings_store(MhConfig *self, GPtrArray *settings, GError **error)
+{
+    g_ptr_array_sort(settings, compare_layers); /* stable */
+    for (const MhOption *option = mh_options; option->name != NULL; option++) {
+        const MhSetting *previous = NULL;
+        for (guint i = 0; i < settings->len; i++) {
+            const MhSetting *setting = settings->pdata[i];
+            if (setting->option != option)
+                continue;
+            /* A list grows within a layer, and is replaced by the next. */
+            if (previous == NULL || previous->layer != setting->layer)
+                mh_option_clear_field(option, self);
+            if (!mh_setting_store(setting, self, error))
+                return FALSE;
+            previous = setting;
+        }
+    }
+    return TRUE;
+}
+
+guint
+mh_settings_rank(GPtrArray *settings, const char *name)
+{
+    const MhSetting *setting = mh_settings_last(settings, name);
+    guint index = 0;
+    return setting != NULL && setting->layer != MH_LAYER_DEFAULT && g_ptr_array_find(settings, setting, &index)
+               ? index + 1
+               : 0;
+}
+
+gboolean
+mh_settings_on_command_line(const GPtrArray *settings, const char *name)
+{
+    const MhSetting *setting = mh_settings_last(settings, name);
+    return setting != NULL && setting->layer == MH_LAYER_COMMAND_LINE;
+}

@@ -10,6 +10,7 @@ typedef enum {
     MH_LAYER_CLIENT_GROUP,
     MH_LAYER_PROGRAM_GROUP,
     MH_LAYER_COMMAND_GROUP,
+    MH_LAYER_SIDE_GROUP,
     MH_LAYER_COMMAND_LINE,
 } MhLayer;
 
@@ -27,6 +28,11 @@ const MhSetting *mh_settings_last(const GPtrArray *settings, const char *name);
 
 /* Checks the value and stores it in its field. A list is appended to. */
 gboolean mh_setting_store(const MhSetting *self, MhConfig *config, GError **error);
+/* Stores them all, and sorts them so that the last of each option is the one in force. */
+gboolean mh_settings_store(MhConfig *self, GPtrArray *settings, GError **error);
+/* After that: higher for an option that was set later, and 0 for one that was left at its default. */
+guint mh_settings_rank(GPtrArray *settings, const char *name);
+gboolean mh_settings_on_command_line(const GPtrArray *settings, const char *name);
 /* Reads 1, on, true, yes and their opposites. No text at all means on. */
 gboolean mh_flag_parse(const char *text, gboolean *flag);
 /* Frees what the option's field holds. */

@@ -2,6 +2,7 @@
 
 #include "ddl_watch.h"
 #include "myhaul/accounts.h"
+#include "myhaul/activity.h"
 #include "myhaul/chunk_file.h"
 #include "myhaul/inspect.h"
 #include "schema.h"
@@ -94,11 +95,12 @@ take_snapshot(MhSnapshot *snapshot, const MhSelection *selection, const MhDumpCo
 {
     const MhRun *run = context->run;
     MhConn *control = mh_snapshot_control(snapshot);
-    GPtrArray *objects = mh_schema_list(control, selection, run->log, error);
+    GPtrArray *objects = mh_schema_list(control, selection, &catalog->origin.is_partial, run->log, error);
     if (objects == NULL)
         return FALSE;
     g_ptr_array_extend_and_steal(catalog->objects, objects);
-    if (!mh_inspect_check_visible(control, catalog->objects, selection, run->log, error) ||
+    if (!mh_source_describe(control, &catalog->origin, error) ||
+        !mh_inspect_check_visible(control, catalog->objects, selection, run->log, error) ||
         !read_accounts(control, selection, context, catalog, error) ||
         !mh_snapshot_open(snapshot, catalog->objects, &catalog->origin, error))
         return FALSE;

@@ -101,7 +101,7 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
     g_autoptr(MhConn) conn = governor != NULL ? mh_conn_open(server, MH_SESSION_READ, error) : NULL;
     if (conn == NULL || !mh_governor_check_server(governor, conn, error))
         return NULL;
-    self->objects = mh_schema_list(conn, selection, run->log, error);
+    self->objects = mh_schema_list(conn, selection, NULL, run->log, error);
     MhPowers powers;
     if (self->objects == NULL || !list_left_out(self, conn, error) ||
         !mh_inspect_powers(conn, self->objects, &powers, error))

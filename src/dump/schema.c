@@ -20,7 +20,8 @@ owns_rows(const MhObject *table)
 }
 
 static GPtrArray *
-list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, MhLog *log, GError **error)
+list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, gboolean *is_partial, MhLog *log,
+              GError **error)
 {
     g_autoptr(GPtrArray) databases = mh_inspect_databases(conn, error);
     if (databases == NULL)
@@ -35,13 +36,14 @@ list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, M
             !mh_inspect_objects(conn, database->name, selection, with_sizes, all, error))
             return NULL;
     }
-    return mh_selection_apply(selection, all, log, error);
+    return mh_selection_apply(selection, all, is_partial, log, error);
 }
 
 GPtrArray *
-mh_schema_list(MhConn *conn, const MhSelection *selection, MhLog *log, GError **error)
+mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial, MhLog *log, GError **error)
 {
-    g_autoptr(GPtrArray) objects = list_selected(conn, selection, mh_selection_wants_data(selection), log, error);
+    g_autoptr(GPtrArray) objects =
+        list_selected(conn, selection, mh_selection_wants_data(selection), is_partial, log, error);
     if (objects == NULL)
         return NULL;
     for (guint i = 0; i < objects->len && mh_selection_wants_data(selection); i++) {
@@ -106,7 +108,7 @@ gboolean
 mh_schema_confirm(MhConn *conn, const MhSelection *selection, const GPtrArray *objects, GError **error)
 {
     g_autoptr(MhLog) silence = mh_log_new(-1, MH_LOG_ERROR, MH_LOG_TEXT);
-    g_autoptr(GPtrArray) present = list_selected(conn, selection, FALSE, silence, error);
+    g_autoptr(GPtrArray) present = list_selected(conn, selection, FALSE, NULL, silence, error);
     if (present == NULL)
         return FALSE;
     for (guint i = 0; i < MAX(objects->len, present->len); i++) {

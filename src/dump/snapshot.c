@@ -138,6 +138,7 @@ open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin
     MhPowers powers;
     if (!mh_inspect_powers(self->control, objects, &powers, error))
         return FALSE;
+    powers.backup_lock &= !self->options->spares_ddl;
     g_autoptr(MhLocker) locker = mh_locker_new(self->control, self->options, self->run);
     if (!powers.process && self->options->lock != MH_LOCK_NONE)
         mh_log(self->run->log, MH_LOG_INFO, "without PROCESS, the long queries of other accounts cannot be seen");
@@ -193,6 +194,8 @@ mh_snapshot_open(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, G
         mh_conn_pin_clock(i < self->workers->len ? self->workers->pdata[i]
                                                  : self->holders->pdata[i - self->workers->len],
                           origin->time);
+    origin->witness = g_strdup(mh_conn_tag(self->control));
+    origin->blocks_ddl = self->blocks_ddl;
     announce(self, origin);
     return TRUE;
 }

@@ -50,7 +50,7 @@ submit_piece(const MhPiece *model, const char *step)
     double size = (double)piece->estimated_rows * (double)piece->row_size;
     atomic_fetch_add(&dump->open_pieces, 1);
     mh_jobs_run(dump->context->jobs, run_piece, piece, piece_free, held ? HELD_PRIORITY + size * 1024 : size,
-                held ? dump->context->holder_gate : NULL);
+                held ? dump->context->holder_gate : dump->gate);
 }
 
 /* Returns FALSE, and does nothing, without a bound. */
@@ -261,9 +261,9 @@ mh_table_dump_start(const MhDumpContext *context, MhObject *table)
     self->table = table;
     select_columns(self);
 
-    /* The size lags behind the row count after a bulk load. */
     guint64 rows = MAX(table->rows, 1);
-    self->row_size = MAX(table->bytes / rows, 8 + 4 * (guint64)table->columns->len);
+    self->row_size = mh_table_row_size(table);
+    self->gate = context->options->spreads_tables ? mh_jobs_new_soft_gate(context->jobs) : NULL;
     guint64 even_share = rows * self->row_size / (PIECES_PER_THREAD * mh_snapshot_worker_count(context->snapshot));
     self->piece_size = MAX(MIN(even_share, LARGEST_PIECE), context->options->chunk_size);
     mh_progress_expect(context->run->progress, table->rows * self->row_size);

@@ -27,7 +27,8 @@ typedef struct {
     guint *key_positions; /* in `selected` */
     guint64 row_size;     /* estimated */
     guint64 piece_size;   /* the bytes that one query should read */
-    GArray *precedent;    /* MhStretch */
+    MhGate *gate;
+    GArray *precedent; /* MhStretch */
     guint64 earlier_rows;
     atomic_uint chunks;
     atomic_uint open_pieces;

@@ -14,24 +14,31 @@ typedef struct {
     GHashTable *constraints; /* from constraint_key() to the name of a table that the load does not replace */
 } Checks;
 
+char *
+mh_row_size_obstacle(const MhTableLoad *load, guint64 size)
+{
+    guint64 packet = mh_server_variable_number(load->loader->server, "max_allowed_packet");
+    guint64 limit = mh_transaction_limit(load->loader, mh_table_is_transactional(load));
+    if (size > packet)
+        return g_strdup_printf("%s has a row of %" G_GUINT64_FORMAT
+                               " bytes, but the target's max_allowed_packet is %" G_GUINT64_FORMAT
+                               ". Raise it with SET GLOBAL max_allowed_packet = 1073741824",
+                               load->table->label, size, packet);
+    if (size > limit)
+        return g_strdup_printf("%s has a row of %" G_GUINT64_FORMAT
+                               " bytes, but the target's max_binlog_cache_size, or its "
+                               "cluster, limits a transaction to %" G_GUINT64_FORMAT,
+                               load->table->label, size, limit);
+    return NULL;
+}
+
 static void
 check_rows(MhLoader *loader, const MhTableLoad *load)
 {
     const MhObject *table = load->table;
-    guint64 packet = mh_server_variable_number(loader->server, "max_allowed_packet");
-    guint64 limit = mh_transaction_limit(loader, mh_table_is_transactional(load));
-    if (table->largest_row > packet)
-        mh_loader_obstruct(loader,
-                           "%s has a row of %" G_GUINT64_FORMAT
-                           " bytes, but the target's max_allowed_packet is %" G_GUINT64_FORMAT
-                           ". Raise it with SET GLOBAL max_allowed_packet = 1073741824",
-                           table->label, table->largest_row, packet);
-    if (table->largest_row > limit)
-        mh_loader_obstruct(loader,
-                           "%s has a row of %" G_GUINT64_FORMAT
-                           " bytes, but the target's max_binlog_cache_size, or its "
-                           "cluster, limits a transaction to %" G_GUINT64_FORMAT,
-                           table->label, table->largest_row, limit);
+    char *obstacle = mh_row_size_obstacle(load, table->largest_row);
+    if (obstacle != NULL)
+        g_ptr_array_add(loader->obstacles, obstacle);
     if (table->row_start != NULL && table->rows > 0 && table->obstacles == NULL &&
         mh_server_variable(loader->server, "system_versioning_insert_history") == NULL)
         mh_loader_obstruct(loader, "%s has a history, which needs MariaDB 10.11 or later", table->label);

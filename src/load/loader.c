@@ -106,6 +106,7 @@ loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     if (!report_obstacles(self, error) ||
         (destroys_something(self) && restore->before_destroying != NULL &&
          !restore->before_destroying(restore->data, error)) ||
+        (!restore->has_begun && restore->before_changing != NULL && !restore->before_changing(restore->data, error)) ||
         !mh_begin_journal(self, error) || !mh_clear_the_way(self, error))
         return FALSE;
     submit_tables(self);
@@ -125,12 +126,16 @@ remaining_path(MhLoader *self, MhTableLoad *table, const MhChunk *chunk)
 }
 
 static gboolean
-loader_chunk(MhConsumer *consumer, MhChunk *chunk, G_GNUC_UNUSED GError **error)
+loader_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
 {
     MhLoader *self = (MhLoader *)consumer;
     MhTableLoad *table = g_hash_table_lookup(self->by_object, chunk->table);
     if (table == NULL)
         return TRUE;
+    /* Of rows that come as they are dumped, this could not be known before. */
+    g_autofree char *obstacle = mh_row_size_obstacle(table, chunk->tally.largest_row);
+    if (obstacle != NULL)
+        return mh_fail(error, MH_ERROR_FAILED, "%s", obstacle);
     if (chunk->warning != NULL)
         mh_log(self->run->log, MH_LOG_WARNING, "%s: %s", chunk->table->label, chunk->warning);
 

@@ -137,6 +137,8 @@ mh_table_is_transactional(const MhTableLoad *self)
 gboolean mh_table_create(MhTableLoad *self, MhConn *conn, GError **error);
 /* The most bytes that the target lets one transaction write, or G_MAXUINT64. */
 guint64 mh_transaction_limit(const MhLoader *loader, gboolean is_transactional);
+/* Why the target would refuse a row of this size, or NULL. The caller owns the result. */
+char *mh_row_size_obstacle(const MhTableLoad *load, guint64 size);
 gboolean mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GError **error);
 /* Builds the indexes, once all rows are in. */
 gboolean mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error);

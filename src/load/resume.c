@@ -4,6 +4,7 @@
 
 /* A lock's name has at most 64 characters. */
 #define NAMES_DIGITS 32
+#define LIVE_DUMP_ID "live"
 
 static void
 hash_text(GChecksum *sum, const char *text, gsize length)
@@ -29,7 +30,7 @@ mh_identify_load(MhLoader *loader)
             hash_text(definitions, object->definition->str, object->definition->len);
     }
     hash_text(definitions, "accounts", loader->catalog->accounts != NULL ? 1 : 0);
-    loader->identity[MH_IDENTITY_DUMP] = g_strdup(loader->restore->dump_id);
+    loader->identity[MH_IDENTITY_DUMP] = g_strdup(loader->restore->is_live ? LIVE_DUMP_ID : loader->restore->dump_id);
     loader->identity[MH_IDENTITY_NAMES] = g_strndup(g_checksum_get_string(names), NAMES_DIGITS);
     loader->identity[MH_IDENTITY_DEFINITIONS] = g_strdup(g_checksum_get_string(definitions));
     loader->identity[MH_IDENTITY_POLICY] = g_strdup(mh_existing_policy_names[loader->options->existing]);
@@ -80,7 +81,12 @@ object_to_earlier(MhLoader *loader, const MhJournal *journal)
 {
     const char *label = mh_journal_table(journal)->label;
     const char *difference = find_difference(loader, journal);
-    if (loader->options->resume)
+    if (g_strcmp0(mh_journal_identity(journal, MH_IDENTITY_DUMP), LIVE_DUMP_ID) == 0)
+        mh_loader_obstruct(loader,
+                           "a copy of these objects, or a load from a pipe, did not finish (%s records it). Start over "
+                           "with --drop-table",
+                           label);
+    else if (loader->options->resume)
         mh_loader_obstruct(loader,
                            "cannot resume: the unfinished load that %s records %s. Repeat its command with --resume, "
                            "or leave --resume out to begin a new load",
@@ -249,7 +255,7 @@ mh_begin_journal(MhLoader *loader, GError **error)
         mh_log(loader->run->log, MH_LOG_INFO,
                "there is no unfinished load to resume, so this one starts from the beginning");
     restore->has_begun = TRUE;
-    restore->is_resumable = loader->journal != NULL;
+    restore->is_resumable = loader->journal != NULL && !restore->is_live;
     if ((!loader->resumes && !create_journal(loader, error)) || !mh_restore_collations(loader, error))
         return FALSE;
     for (guint i = 0; i < loader->abandoned->len; i++) {

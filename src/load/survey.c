@@ -120,6 +120,35 @@ index_incoming(MhLoader *self)
     }
 }
 
+/* A dump that is still being read from the target must be neither overwritten nor waited for. */
+static gboolean
+check_source(MhLoader *self, GError **error)
+{
+    const MhOrigin *origin = &self->catalog->origin;
+    gboolean is_here = self->restore->is_own_source;
+    if (!is_here && origin->witness != NULL &&
+        !mh_conn_sees_tag(mh_loader_conn(self), origin->witness, &is_here, error))
+        return FALSE;
+    if (!is_here)
+        return TRUE;
+    for (guint i = 0; i < self->catalog->objects->len; i++) {
+        const MhObject *read = ((const MhObject *)self->catalog->objects->pdata[i])->original;
+        if (read->kind != MH_OBJECT_DATABASE &&
+            mh_loader_incoming(self, read->kind, read->database, read->name) != NULL)
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "the target is the source itself, and %s would be copied onto itself. Name another server, "
+                           "or use --rename. Nothing was changed",
+                           read->label);
+    }
+    if (self->catalog->accounts != NULL)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "the target is the source itself, and has its accounts. Leave out --users");
+    return !origin->blocks_ddl ||
+           mh_fail(error, MH_ERROR_USAGE,
+                   "the target is the source itself, where the dump's lock keeps the load from creating tables. Use "
+                   "'myhaul copy', or dump with --lock ftwrl. Nothing was changed");
+}
+
 static gboolean
 read_target(MhLoader *self, GError **error)
 {
@@ -138,7 +167,7 @@ mh_survey(MhLoader *loader, GError **error)
 {
     mh_identify_load(loader);
     index_incoming(loader);
-    if (!connect_workers(loader, error) || !mh_find_earlier_loads(loader, error))
+    if (!connect_workers(loader, error) || !check_source(loader, error) || !mh_find_earlier_loads(loader, error))
         return FALSE;
     return loader->restore->is_complete ||
            (read_target(loader, error) && mh_decide_actions(loader, error) && mh_plan_tables(loader, error) &&

@@ -85,6 +85,8 @@ mh_object_new_from(MhObject *original, const char *database, const char *name)
     copy_columns(self->columns, original->columns);
     copy_columns(self->generated, original->generated);
     copy_columns(self->key, original->key);
+    self->is_partial = original->is_partial;
+    self->left_out = g_strdupv(original->left_out);
     self->broken = original->broken;
     self->has_rows = original->has_rows;
     self->rows = original->rows;
@@ -114,6 +116,7 @@ object_clear(gpointer data)
     g_free(self->database);
     g_free(self->name);
     g_free(self->label);
+    g_strfreev(self->left_out);
     g_clear_pointer(&self->original, mh_object_unref);
     g_clear_pointer(&self->obstacles, g_ptr_array_unref);
     char **strings[] = OBJECT_STRINGS(self);
@@ -141,6 +144,12 @@ mh_object_key(MhObjectKind kind, const char *database, const char *name)
 }
 
 gboolean
+mh_object_is_like_table(const MhObject *self)
+{
+    return self->kind == MH_OBJECT_TABLE || self->kind == MH_OBJECT_VIEW || self->kind == MH_OBJECT_SEQUENCE;
+}
+
+gboolean
 mh_object_is_transactional(const MhObject *self)
 {
     static const char *const engines[] = { "InnoDB", "RocksDB", "TokuDB" };
@@ -148,6 +157,13 @@ mh_object_is_transactional(const MhObject *self)
         if (g_ascii_strcasecmp(self->engine, engines[i]) == 0)
             return TRUE;
     return FALSE;
+}
+
+guint64
+mh_table_row_size(const MhObject *self)
+{
+    /* The size lags behind the row count after a bulk load. */
+    return MAX(self->bytes / MAX(self->rows, 1), 8 + 4 * (guint64)self->columns->len);
 }
 
 GPtrArray *
@@ -167,7 +183,8 @@ mh_catalog_new(void)
 #define ORIGIN_STRINGS(origin)                                                                                         \
     {                                                                                                                  \
         &(origin).address, &(origin).version, &(origin).flavor, &(origin).time, &(origin).lock_method,                 \
-            &(origin).binlog_file, &(origin).binlog_position, &(origin).gtid_set                                       \
+            &(origin).binlog_file, &(origin).binlog_position, &(origin).gtid_set, &(origin).login, &(origin).hostname, \
+            &(origin).server_uuid, &(origin).gtid_mode, &(origin).binlog_format, &(origin).witness                     \
     }
 
 MhCatalog *

@@ -16,6 +16,7 @@ mh_chunk_new_from(const MhChunk *original, MhObject *table)
     MhChunk *self = g_atomic_rc_box_new(MhChunk);
     *self = *original;
     self->table = mh_object_ref(table);
+    self->content = self->content != NULL ? g_bytes_ref(self->content) : NULL;
     self->file = g_strdup(self->file);
     self->sha256 = g_strdup(self->sha256);
     self->warning = g_strdup(self->warning);
@@ -36,6 +37,7 @@ chunk_clear(gpointer data)
 {
     MhChunk *self = data;
     mh_object_unref(self->table);
+    g_clear_pointer(&self->content, g_bytes_unref);
     g_free(self->file);
     g_free(self->sha256);
     g_free(self->warning);

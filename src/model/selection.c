@@ -1,5 +1,6 @@
 #include "myhaul/selection.h"
 
+#include "losses.h"
 #include "myhaul/error.h"
 #include "name_list.h"
 
@@ -384,7 +385,7 @@ check_findings(const MhSelection *self, const Findings *findings, MhLog *log, GE
 }
 
 GPtrArray *
-mh_selection_apply(const MhSelection *self, const GPtrArray *objects, MhLog *log, GError **error)
+mh_selection_apply(const MhSelection *self, const GPtrArray *objects, gboolean *is_partial, MhLog *log, GError **error)
 {
     g_auto(Findings) findings = { .matched = g_hash_table_new(NULL, NULL),
                                   .databases = g_hash_table_new(g_str_hash, g_str_equal),
@@ -407,5 +408,7 @@ mh_selection_apply(const MhSelection *self, const GPtrArray *objects, MhLog *log
             (object->kind == MH_OBJECT_DATABASE && g_hash_table_contains(findings.occupied, object->database)))
             g_ptr_array_add(selected, mh_object_ref(object));
     }
+    if (mh_note_losses(objects, selected, !self->no_schemas) && is_partial != NULL)
+        *is_partial = TRUE;
     return selected;
 }

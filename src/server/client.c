@@ -1,7 +1,6 @@
 /* Setting the client library up, and all that differs between MariaDB Connector/C and libmysqlclient. */
 #include "internal.h"
 
-#define DEFAULT_PORT 3306
 #define LARGEST_PACKET (1024UL * 1024 * 1024)
 
 gboolean
@@ -18,7 +17,7 @@ mh_client_address(const MhServerOptions *options)
     if (mh_client_uses_socket(options))
         return g_strdup(options->socket != NULL ? options->socket : "the default socket");
     return g_strdup_printf("%s:%u", options->host != NULL ? options->host : "localhost",
-                           options->port != 0 ? options->port : DEFAULT_PORT);
+                           options->port != 0 ? options->port : MH_DEFAULT_PORT);
 }
 
 static void

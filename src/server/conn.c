@@ -224,6 +224,26 @@ mh_conn_query(MhConn *self, GError **error, const char *format, ...)
     return execute(self, statement, error);
 }
 
+char *
+mh_conn_call(MhConn *self, const char *statement, GError **error)
+{
+    g_autofree char *said = mh_conn_query_text(self, error, "%s", statement);
+    while (said != NULL && mysql_more_results(self->mysql)) {
+        mh_conn_tick(self);
+        gboolean has_failed = mysql_next_result(self->mysql) > 0;
+        g_autoptr(MhResult) result = g_new0(MhResult, 1);
+        result->rows = !has_failed ? mysql_store_result(self->mysql) : NULL;
+        mh_conn_tick(self);
+        if (has_failed || mh_result_next(result)) {
+            g_free(said);
+            said = has_failed ? NULL : g_strdup(mh_result_text(result, 0) != NULL ? mh_result_text(result, 0) : "");
+        }
+        if (has_failed)
+            mh_conn_fail(self, mysql_errno(self->mysql), mysql_error(self->mysql), error);
+    }
+    return g_steal_pointer(&said);
+}
+
 MhResult *
 mh_conn_query_either(MhConn *self, const char *statement, const char *other, GError **error)
 {

@@ -64,19 +64,6 @@ parse_grant(const char *line, GArray *grants)
     }
 }
 
-static gboolean
-pattern_matches(const char *pattern, const char *name)
-{
-    g_autoptr(GString) glob = g_string_new(NULL);
-    for (const char *c = pattern; *c != '\0'; c++) {
-        if (*c == '\\' && c[1] != '\0')
-            g_string_append_c(glob, *++c);
-        else
-            g_string_append_c(glob, *c == '%' ? '*' : *c == '_' ? '?' : *c);
-    }
-    return strcmp(pattern, name) == 0 || g_pattern_match_simple(glob->str, name);
-}
-
 struct MhGrants {
     GArray *grants;
     gboolean has_patterns;
@@ -139,12 +126,12 @@ pattern_gives(const MhGrants *account, const Grant *pattern, const char *privile
 static gboolean
 pattern_applies(const MhGrants *account, const Grant *grant, const char *privilege, const char *database)
 {
-    if (!pattern_matches(grant->database, database))
+    if (!mh_like_matches(grant->database, database))
         return FALSE;
     for (guint i = 0; i < account->grants->len; i++) {
         const Grant *rival = &g_array_index(account->grants, Grant, i);
         if (is_on_database(rival, grant->grantee) && !surely_precedes(grant->database, rival->database) &&
-            pattern_matches(rival->database, database) && !pattern_gives(account, rival, privilege))
+            mh_like_matches(rival->database, database) && !pattern_gives(account, rival, privilege))
             return FALSE;
     }
     return TRUE;

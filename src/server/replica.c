@@ -54,12 +54,18 @@ read_channel(const MhServer *server, const MhResult *row)
                         has_failed && commits_out_of_order };
 }
 
+static MhResult *
+query_status(MhConn *conn, GError **error)
+{
+    return mh_server_is_mariadb(mh_conn_server(conn))
+               ? mh_conn_query(conn, error, "SHOW ALL SLAVES STATUS")
+               : mh_conn_query_either(conn, "SHOW REPLICA STATUS", "SHOW SLAVE STATUS", error);
+}
+
 GArray *
 mh_replica_channels(MhConn *conn, GPtrArray *upstreams, GError **error)
 {
-    g_autoptr(MhResult) rows = mh_server_is_mariadb(mh_conn_server(conn))
-                                   ? mh_conn_query(conn, error, "SHOW ALL SLAVES STATUS")
-                                   : mh_conn_query_either(conn, "SHOW REPLICA STATUS", "SHOW SLAVE STATUS", error);
+    g_autoptr(MhResult) rows = query_status(conn, error);
     if (rows == NULL)
         return NULL;
     GArray *channels = g_array_new(FALSE, FALSE, sizeof(MhChannel));
@@ -88,4 +94,149 @@ mh_replica_set_applying(MhConn *conn, const char *channel, gboolean applying, GE
     g_autofree char *older = mh_sql("%s SLAVE SQL_THREAD FOR CHANNEL %S", verb, channel);
     g_autoptr(MhResult) result = mh_conn_query_either(conn, statement, older, error);
     return result != NULL;
+}
+
+static gint64
+number_field(const MhResult *row, const char *old_name, const char *new_name)
+{
+    g_autofree char *text = copy_field(row, old_name, new_name);
+    return text != NULL ? g_ascii_strtoll(text, NULL, 10) : -1;
+}
+
+static void
+add_rules(GHashTable *rules, const char *name, const char *list, gboolean lasts)
+{
+    g_autoptr(GString) plain = g_string_new(list);
+    /* MySQL shows "a->b,c->d" as "(a,b),(c,d)". */
+    if (g_str_has_suffix(name, "rewrite_db") && *plain->str == '(') {
+        g_string_replace(plain, ",", "->", 0);
+        g_string_replace(plain, ")->(", ",", 0);
+        g_string_truncate(plain, MAX(plain->len, 2) - 1);
+        g_string_erase(plain, 0, 1);
+    }
+    g_auto(GStrv) values = g_strsplit(plain->str, ",", -1);
+    for (char **value = values; *value != NULL; value++)
+        g_hash_table_insert(rules, g_strconcat(name, "=", *value, NULL), lasts ? rules : NULL);
+}
+
+static GHashTable *
+read_rules(const MhResult *row)
+{
+    static const char *const columns[] = { "Replicate_Rewrite_DB",       "Replicate_Do_DB",
+                                           "Replicate_Ignore_DB",        "Replicate_Do_Table",
+                                           "Replicate_Ignore_Table",     "Replicate_Wild_Do_Table",
+                                           "Replicate_Wild_Ignore_Table" };
+    GHashTable *rules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(columns); i++) {
+        g_autofree char *name = g_ascii_strdown(columns[i], -1);
+        add_rules(rules, name, mh_result_text(row, mh_result_column(row, columns[i])), FALSE);
+    }
+    return rules;
+}
+
+static MhChannelState *
+read_state(const MhResult *row)
+{
+    g_autofree char *channel = copy_field(row, "Connection_name", "Channel_Name");
+    g_autofree char *receiving = copy_field(row, "Slave_IO_Running", "Replica_IO_Running");
+    g_autofree char *applying = copy_field(row, "Slave_SQL_Running", "Replica_SQL_Running");
+    MhChannelState *self = g_new(MhChannelState, 1);
+    *self = (MhChannelState){
+        .channel = g_strdup(channel != NULL ? channel : ""),
+        .host = copy_field(row, "Master_Host", "Source_Host"),
+        .port = (guint)number_field(row, "Master_Port", "Source_Port"),
+        .is_receiving = g_strcmp0(receiving, "No") != 0,
+        .is_connected = g_strcmp0(receiving, "Yes") == 0,
+        .is_applying = g_strcmp0(applying, "Yes") == 0,
+        .receiver_error = copy_field(row, "Last_IO_Error", "Last_IO_Error"),
+        .applier_error = copy_field(row, "Last_SQL_Error", "Last_SQL_Error"),
+        .applied_file = copy_field(row, "Relay_Master_Log_File", "Relay_Source_Log_File"),
+        .applied_offset = (guint64)MAX(number_field(row, "Exec_Master_Log_Pos", "Exec_Source_Log_Pos"), 0),
+        .lag = number_field(row, "Seconds_Behind_Master", "Seconds_Behind_Source"),
+        .source_id = (guint64)MAX(number_field(row, "Master_Server_Id", "Source_Server_Id"), 0),
+        .source_uuid = copy_field(row, "Master_UUID", "Source_UUID"),
+        .filters = read_rules(row),
+    };
+    return self;
+}
+
+/* With several workers, the status only points to where the cause is. */
+static void
+explain_applier(MhConn *conn, MhChannelState *state)
+{
+    g_autofree char *cause =
+        mh_conn_query_text(conn, NULL,
+                           "SELECT LAST_ERROR_MESSAGE FROM performance_schema.replication_applier_status_by_worker"
+                           " WHERE CHANNEL_NAME = %S AND LAST_ERROR_NUMBER <> 0",
+                           state->channel);
+    if (cause != NULL && *cause != '\0') {
+        g_free(state->applier_error);
+        state->applier_error = g_steal_pointer(&cause);
+    }
+}
+
+GPtrArray *
+mh_replica_states(MhConn *conn, GError **error)
+{
+    g_autoptr(MhResult) rows = query_status(conn, error);
+    if (rows == NULL)
+        return NULL;
+    GPtrArray *states = g_ptr_array_new_with_free_func((GDestroyNotify)mh_channel_state_free);
+    while (mh_result_next(rows)) {
+        g_autoptr(MhChannelState) state = read_state(rows);
+        if (state->applier_error != NULL && !mh_server_is_mariadb(mh_conn_server(conn)))
+            explain_applier(conn, state);
+        if (state->host != NULL)
+            g_ptr_array_add(states, g_steal_pointer(&state));
+    }
+    return states;
+}
+
+void
+mh_channel_state_free(MhChannelState *self)
+{
+    g_free(self->channel);
+    g_free(self->host);
+    g_free(self->receiver_error);
+    g_free(self->applier_error);
+    g_free(self->applied_file);
+    g_free(self->source_uuid);
+    g_hash_table_unref(self->filters);
+    g_free(self);
+}
+
+GHashTable *
+mh_replica_filters(MhConn *conn, GError **error)
+{
+    const char *query =
+        mh_server_is_mariadb(mh_conn_server(conn))
+            ? "SELECT LOWER(VARIABLE_NAME), GLOBAL_VALUE, GLOBAL_VALUE_ORIGIN <> 'SQL'"
+              " FROM information_schema.SYSTEM_VARIABLES WHERE VARIABLE_NAME RLIKE '^REPLICATE_.*_(DB|TABLE)$'"
+            : "SELECT LOWER(FILTER_NAME), FILTER_RULE, CONFIGURED_BY = 'STARTUP_OPTIONS'"
+              " FROM performance_schema.replication_applier_global_filters";
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(MhResult) rows = mh_conn_query(conn, &failure, "%s", query);
+    if (rows == NULL && !mh_error_is_refusal(failure)) {
+        mh_pass_on(&failure, error);
+        return NULL;
+    }
+    GHashTable *rules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    while (rows != NULL && mh_result_next(rows))
+        add_rules(rules, mh_result_text(rows, 0), mh_result_text(rows, 1), mh_result_number(rows, 2) != 0);
+    return rules;
+}
+
+gboolean
+mh_replica_managed_procedures(MhConn *conn, GHashTable **names, GError **error)
+{
+    g_autoptr(MhResult) rows = mh_conn_query(
+        conn, error,
+        "SELECT ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = 'mysql' AND ROUTINE_NAME LIKE %S",
+        "rds\\_%");
+    g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    while (rows != NULL && mh_result_next(rows))
+        g_hash_table_add(found, g_strdup(mh_result_text(rows, 0)));
+    if (g_hash_table_contains(found, "rds_start_replication"))
+        *names = g_steal_pointer(&found);
+    return rows != NULL;
 }

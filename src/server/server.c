@@ -133,7 +133,13 @@ mh_server_version(const MhServer *self)
 guint
 mh_server_version_number(const MhServer *self)
 {
-    g_auto(GStrv) parts = g_strsplit(mh_server_version(self), ".", 4);
+    return mh_version_number(mh_server_version(self));
+}
+
+guint
+mh_version_number(const char *version)
+{
+    g_auto(GStrv) parts = g_strsplit(version, ".", 4);
     guint number = 0;
     for (guint i = 0; i < 3; i++)
         number = 100 * number + (i < g_strv_length(parts) ? (guint)g_ascii_strtoull(parts[i], NULL, 10) : 0);

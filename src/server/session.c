@@ -108,14 +108,37 @@ check_same_server(MhConn *conn, GError **error)
     return identity != NULL && (strcmp(identity, conn->server->identity) == 0 || fail_for_other_server(conn, error));
 }
 
+const char *
+mh_conn_tag(const MhConn *self)
+{
+    return self->tag;
+}
+
+gboolean
+mh_conn_sees_tag(MhConn *self, const char *tag, gboolean *sees, GError **error)
+{
+    g_autofree char *holder =
+        self->tag != NULL ? mh_conn_query_text(self, error, "SELECT IS_USED_LOCK(%S)", tag) : g_strdup("");
+    *sees = holder != NULL && *holder != '\0';
+    return holder != NULL;
+}
+
 /* Clones can share an identity, but only one server knows of the witness's user lock. */
 gboolean
 mh_session_check_beside(MhConn *conn, const MhConn *witness, GError **error)
 {
-    if (witness->tag == NULL)
-        return TRUE;
-    g_autofree char *holder = mh_conn_query_text(conn, error, "SELECT IS_USED_LOCK(%S)", witness->tag);
-    return holder != NULL && (*holder != '\0' || fail_for_other_server(conn, error));
+    gboolean sees = FALSE;
+    return witness->tag == NULL ||
+           (mh_conn_sees_tag(conn, witness->tag, &sees, error) && (sees || fail_for_other_server(conn, error)));
+}
+
+gboolean
+mh_servers_are_one(MhServer *one, MhServer *other, gboolean *are_one, GError **error)
+{
+    g_autoptr(MhConn) witness = mh_conn_open(one, MH_SESSION_READ, error);
+    g_autoptr(MhConn) conn = witness != NULL ? mh_conn_open(other, MH_SESSION_READ, error) : NULL;
+    *are_one = strcmp(one->identity, other->identity) == 0;
+    return conn != NULL && (witness->tag == NULL || mh_conn_sees_tag(conn, witness->tag, are_one, error));
 }
 
 gboolean

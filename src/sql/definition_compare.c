@@ -109,7 +109,9 @@ static void
 add_span(GPtrArray *words, MhLexer lexer)
 {
     while (!mh_lexer_at_end(&lexer))
-        if (!skip_noise(&lexer))
+        if (mh_lexer_accept(&lexer, "DISABLE ON SLAVE") || mh_lexer_accept(&lexer, "DISABLE ON REPLICA"))
+            g_ptr_array_add(words, g_strdup("disable on replica"));
+        else if (!skip_noise(&lexer))
             add_token(words, &lexer);
 }
 

@@ -21,6 +21,7 @@ myhaul       Runs $MYHAUL (build/myhaul by default) and checks its status: myhau
 dump         A path for a dump; nothing is there yet.
 bucket       A new bucket (harness.places.Bucket) on a shared MinIO, for which `myhaul` has the credentials.
 place        A directory, and then a prefix in that bucket, with the same methods: myhaul("backup", "-o", place).
+cluster      Two shared sources with a database each, and an empty server to replicate from them. See harness.cluster.
 nightly      Backs up `db`, with one small table, to `place`. See harness.backups.
 
 harness.compare tells whether two databases are the same, and harness.servers.wait_until replaces sleeping.
@@ -37,10 +38,11 @@ from pathlib import Path
 import pytest
 
 from harness.backups import Nightly
+from harness.cluster import CHANNELS, Cluster, east_options, forget_binlog, replica_options, west_options
 from harness.places import Bucket, Directory
 from harness.runner import PROGRAM, Myhaul
 from harness.s3 import MinioServer
-from harness.servers import Server, ServerMissing, source_options, target_options
+from harness.servers import Server, ServerMissing, source_options, target_options, wait_until
 
 pytest.register_assert_rewrite("harness.cases")
 
@@ -188,3 +190,25 @@ def place(request, tmp_path):
 def nightly(myhaul, source, db, place):
     yield Nightly(myhaul, source, db, place)
     myhaul.close()
+
+
+@pytest.fixture
+def cluster(shared_server, flavor, runner):
+    replica, *primaries = (shared_server(flavor, each) for each in (replica_options, east_options, west_options))
+    senders = "FROM information_schema.PROCESSLIST WHERE USER = 'copier' OR COMMAND LIKE 'Binlog Dump%'"
+    for primary, db in zip(primaries, CHANNELS, strict=True):
+        primary.drop_databases(*primary.databases())
+        primary.sql("CREATE USER IF NOT EXISTS copier@127.0.0.1, root@127.0.0.1")
+        primary.sql("GRANT ALL ON *.* TO root@127.0.0.1")
+        primary.sql("GRANT REPLICATION SLAVE ON *.* TO copier@127.0.0.1")
+        # MariaDB cannot reset a binlog that a departed replica's session still has open.
+        for (session,) in primary.sql(f"SELECT ID {senders}"):
+            primary.kill_session(session)
+        gone = f"SELECT COUNT(*) = 0 {senders}"
+        wait_until(lambda primary=primary, gone=gone: primary.value(gone), "the last test's sessions to end")
+        forget_binlog(primary)
+        primary.create_database(db)
+    cluster = Cluster(replica, *primaries)
+    yield cluster
+    runner.close()
+    cluster.wipe_replica()

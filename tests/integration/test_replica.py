@@ -5,151 +5,19 @@ import time
 from contextlib import ExitStack
 from uuid import uuid4
 
-import pymysql
 import pytest
 
 from harness.aftermath import client_sessions
 from harness.bank import Bank
 from harness.busy import account, create_table
-from harness.compare import assert_same
+from harness.cluster import (
+    CHANNELS,
+    RUNNING,
+    binlog_end,
+)
 from harness.dumps import Dump
-from harness.servers import binlog_options, free_port, wait_until
+from harness.servers import wait_until
 from harness.tap import Tap
-
-# Each names a channel, and the database that is written on its source.
-CHANNELS = ("east", "west")
-RUNNING = ("Yes", "Yes")
-
-
-def primary_options(flavor, server_id):
-    domain = [f"--gtid-domain-id={server_id}"] if flavor == "mariadb" else []
-    network = ["--skip-networking=0", "--bind-address=127.0.0.1", f"--port={free_port()}", "--skip-name-resolve"]
-    return [*binlog_options(flavor, server_id), *domain, *network]
-
-
-def east_options(flavor):
-    return primary_options(flavor, 11)
-
-
-def west_options(flavor):
-    return primary_options(flavor, 12)
-
-
-def replica_options(flavor):
-    parallel = "--slave-parallel-threads=4" if flavor == "mariadb" else "--replica-parallel-workers=4"
-    return [*binlog_options(flavor, 13), "--log-slave-updates", "--relay-log=relay", parallel]
-
-
-def binlog_end(server):
-    return server.sql("SHOW MASTER STATUS" if server.is_mariadb else "SHOW BINARY LOG STATUS")[0][:2]
-
-
-def forget_binlog(server):
-    server.sql("RESET MASTER" if server.is_mariadb else "RESET BINARY LOGS AND GTIDS")
-
-
-class Cluster:
-    """A replica with a parallel applier, and a source for each channel. The default channel, "", goes to the east."""
-
-    def __init__(self, replica, east, west):
-        self.replica = replica
-        self.primaries = {"": east, "east": east, "west": west}
-
-    def control(self, verb, channel, rest=""):
-        mariadb = self.replica.is_mariadb
-        self.replica.sql(
-            f"{verb} SLAVE '{channel}' {rest}" if mariadb else f"{verb} REPLICA {rest} FOR CHANNEL '{channel}'"
-        )
-
-    def status(self):
-        """By channel, with MySQL's names for the fields."""
-        with self.replica.connect() as connection, connection.cursor(pymysql.cursors.DictCursor) as cursor:
-            cursor.execute("SHOW ALL SLAVES STATUS" if self.replica.is_mariadb else "SHOW REPLICA STATUS")
-            rows = [
-                {name.replace("Master", "Source").replace("Slave", "Replica"): value for name, value in row.items()}
-                for row in cursor
-            ]
-        return {row.get("Connection_name", row.get("Channel_Name")): row for row in rows}
-
-    def threads(self):
-        return {name: (row["Replica_IO_Running"], row["Replica_SQL_Running"]) for name, row in self.status().items()}
-
-    def follow(self, channel, position=None):
-        """From a file and an offset, or else by GTID."""
-        login = f"SOURCE_HOST = '127.0.0.1', SOURCE_PORT = {self.port(channel)}, SOURCE_USER = 'copier'"
-        start = "SOURCE_LOG_FILE = '{}', SOURCE_LOG_POS = {}".format(*position) if position else None
-        if self.replica.is_mariadb:
-            start = f"{start}, SOURCE_USE_GTID = no" if position else "SOURCE_USE_GTID = slave_pos"
-            self.replica.sql(f"CHANGE MASTER '{channel}' TO {login}, {start}".replace("SOURCE_", "MASTER_"))
-        else:
-            start = start or "SOURCE_AUTO_POSITION = 1"
-            self.replica.sql(f"CHANGE REPLICATION SOURCE TO {login}, {start} FOR CHANNEL '{channel}'")
-        self.control("START", channel)
-        wait_until(lambda: self._healthy(channel)["Replica_IO_Running"] == "Yes", f"channel {channel!r} to connect")
-
-    def port(self, channel):
-        return self.primaries[channel].value("SELECT @@port")
-
-    def _healthy(self, channel):
-        row = self.status()[channel]
-        assert (row["Last_SQL_Error"], row["Last_IO_Error"]) == ("", "")
-        return row
-
-    def catch_up(self, channel):
-        primary = self.primaries[channel]
-        file, offset = binlog_end(primary)
-        wait = f"SELECT {'MASTER' if primary.is_mariadb else 'SOURCE'}_POS_WAIT(%s, %s, 1, %s)"
-
-        def arrived():
-            self._healthy(channel)
-            return self.replica.value(wait, file, offset, channel) not in (None, -1)
-
-        wait_until(arrived, f"channel {channel!r} to catch up")
-
-    def wipe_replica(self):
-        for channel in self.status():
-            self.control("STOP", channel)
-            self.control("RESET", channel, "ALL")
-        self.replica.drop_databases(*CHANNELS)
-        forget_binlog(self.replica)
-        if self.replica.is_mariadb:
-            self.replica.sql("SET GLOBAL gtid_slave_pos = ''")
-
-    def rebuild_replica(self, myhaul, dump, by_gtid):
-        """From nothing but the dump."""
-        self.wipe_replica()
-        myhaul("load", "-d", dump, "--skip-binlog", on=self.replica)
-        sources = Dump(dump).header["sources"]
-        if by_gtid:
-            gtids = ",".join({gtid.strip() for source in sources for gtid in source["gtid_set"].split(",")})
-            self.replica.sql(f"SET GLOBAL {'gtid_slave_pos' if self.replica.is_mariadb else 'gtid_purged'} = %s", gtids)
-        for source in sources:
-            self.follow(source["channel"], None if by_gtid else (source["binlog_file"], source["binlog_position"]))
-
-    def assert_converges(self):
-        for channel in self.status():
-            self.catch_up(channel)
-            assert_same(self.primaries[channel], self.replica, channel or "east")
-
-
-@pytest.fixture
-def cluster(shared_server, flavor, runner):
-    replica, *primaries = (shared_server(flavor, each) for each in (replica_options, east_options, west_options))
-    for primary, db in zip(primaries, CHANNELS, strict=True):
-        primary.drop_databases(db)
-        primary.sql("CREATE USER IF NOT EXISTS copier@127.0.0.1")
-        primary.sql("GRANT REPLICATION SLAVE ON *.* TO copier@127.0.0.1")
-        # MariaDB cannot reset a binlog that a departed replica's session still has open.
-        for (session,) in primary.sql("SELECT ID FROM information_schema.PROCESSLIST WHERE USER = 'copier'"):
-            primary.kill_session(session)
-        gone = "SELECT COUNT(*) = 0 FROM information_schema.PROCESSLIST WHERE USER = 'copier'"
-        wait_until(lambda primary=primary, gone=gone: primary.value(gone), "the last test's sessions to end")
-        forget_binlog(primary)
-        primary.create_database(db)
-    cluster = Cluster(replica, *primaries)
-    yield cluster
-    runner.close()
-    cluster.wipe_replica()
 
 
 def replicated_bank(cluster, channel):

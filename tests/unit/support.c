@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include "io/age/private.h"
+#include "myhaul/bytes.h"
 
 #include <ftw.h>
 #include <glib/gstdio.h>
@@ -175,12 +176,6 @@ memory_free(MhStorage *storage)
     g_free(storage);
 }
 
-static void
-string_free(gpointer string)
-{
-    g_string_free(string, TRUE);
-}
-
 /* What `tag`, the text between angle brackets, stands for, or NULL. */
 static char *
 resolve_tag(GHashTable *files, const char *tag)
@@ -219,7 +214,7 @@ memory_storage_new(const char *text, gsize length)
                                .list = memory_list,
                                .commit = memory_commit,
                                .free = memory_free },
-                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, string_free) };
+                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, mh_string_free) };
     GString *file = NULL;
     for (const char *end = text + length; text < end;) {
         const char *line_end = memchr(text, '\n', (gsize)(end - text));

@@ -100,7 +100,7 @@ test_mistakes(void)
         { "load -d x -drop-table", "*Did you mean --drop-table?" },
         { "dump -o x --frobnicate", "unknown option --frobnicate. See*" },
         { "dump -o x -Z", "unknown option -Z*" },
-        { "dump -o x --drop-table", "--drop-table is an option of load and cat, not of dump*" },
+        { "dump -o x --drop-table", "--drop-table is an option of load, cat and copy, not of dump*" },
         { "dump -d x", "--directory (-d) is an option of load, verify, info, cat and prune, not of dump*" },
         { "dump -o x shop", "unexpected argument 'shop'*" },
         { "dump -o x -- shop", "unexpected argument 'shop'*" },

@@ -138,7 +138,7 @@ check_case(const Case *test, const MhSelection *selection, const GPtrArray *obje
     int fd = memfd_create("log", 0);
     g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO, MH_LOG_TEXT);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) selected = mh_selection_apply(selection, objects, log, &error);
+    g_autoptr(GPtrArray) selected = mh_selection_apply(selection, objects, NULL, log, &error);
     char logged[1024] = { 0 };
     g_assert_cmpint(pread(fd, logged, sizeof logged - 1, 0), >=, 0);
     close(fd);

@@ -20,8 +20,7 @@ struct MhS3Lease {
     json_int_t renewals; /* gives each write another ETag */
     gboolean has_keeper;
     pthread_t keeper;
-    GCancellable *released; /* or the run is ending, and must not wait for a renewal */
-    gulong link;
+    MhScope *keeping; /* ends with the run too, which must not wait for a renewal */
 };
 
 typedef struct {
@@ -135,8 +134,8 @@ static void *
 keep(void *data)
 {
     MhS3Lease *self = data;
-    while (mh_pause(self->seconds * 1000 / RENEWALS_PER_LEASE, self->released, NULL))
-        mh_s3_lease_renew(self, self->released, NULL);
+    while (mh_pause(self->seconds * 1000 / RENEWALS_PER_LEASE, self->keeping->cancellable, NULL))
+        mh_s3_lease_renew(self, self->keeping->cancellable, NULL);
     return NULL;
 }
 
@@ -157,8 +156,7 @@ mh_s3_lease_new(MhS3 *s3, const char *key, guint seconds, GError **error)
     self->key = g_strdup(key);
     self->holder = g_utf8_make_valid(holder, -1);
     self->seconds = MAX(seconds, SHORTEST_LEASE);
-    self->released = g_cancellable_new();
-    self->link = mh_cancellable_link(mh_s3_options(s3)->cancellable, self->released);
+    self->keeping = mh_scope_new(mh_s3_options(s3)->cancellable);
     pthread_mutex_init(&self->lock, NULL);
     if (!claim_and_explain(self, TRUE, mh_s3_options(s3)->cancellable, error) || !start_keeper(self, error))
         g_clear_pointer(&self, mh_s3_lease_free);
@@ -182,12 +180,11 @@ release(const MhS3Lease *self)
 void
 mh_s3_lease_free(MhS3Lease *self)
 {
-    g_cancellable_disconnect(mh_s3_options(self->s3)->cancellable, self->link);
-    g_cancellable_cancel(self->released);
+    g_cancellable_cancel(self->keeping->cancellable);
     if (self->has_keeper)
         pthread_join(self->keeper, NULL);
     release(self);
-    g_object_unref(self->released);
+    mh_scope_free(self->keeping);
     pthread_mutex_destroy(&self->lock);
     g_free(self->holder);
     g_free(self->key);

@@ -143,6 +143,17 @@ class Myhaul:
         self._processes.append(process)
         return process
 
+    def pipe(
+        self, writer: Sequence[object], reader: Sequence[object], source: Server | None, target: Server | None
+    ) -> tuple[Process, Process]:
+        """Starts `myhaul WRITER… | myhaul READER…`."""
+        ours, theirs = os.pipe()
+        try:
+            return self.start(*writer, on=source, stdout=theirs), self.start(*reader, on=target, stdin=ours)
+        finally:
+            os.close(ours)
+            os.close(theirs)
+
     def close(self) -> None:
         for process in self._processes:
             process.close()

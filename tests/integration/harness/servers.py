@@ -161,6 +161,11 @@ class Server:
     def __exit__(self, *exception: object) -> None:
         self.remove()
 
+    @property
+    def url(self) -> str:
+        """For --to."""
+        return f"mysql://root@/?socket={self.socket}"
+
     # The process
 
     @property

@@ -1,0 +1,9 @@
+/* The servers of a command: its own, the target of a copy, and the source as a replica reaches it. */
+#pragma once
+
+#include "option_file.h"
+
+/* Reconciles the options of one connection, once its settings are stored. */
+void mh_connection_settle(MhConfig *self, GPtrArray *settings);
+/* Does so for the other two, and checks the options that go with them. */
+gboolean mh_sides_settle(MhConfig *self, const MhOptionFiles *files, GError **error);

@@ -1,0 +1,207 @@
+/* A saved tar file, as a store to read from. Its files are read where they lie. */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "drivers.h"
+#include "myhaul/tar.h"
+
+typedef struct {
+    guint64 offset;
+    guint64 size;
+} Extent;
+
+typedef struct {
+    int fd;
+    GHashTable *extents; /* by path */
+} Index;
+
+static void
+index_clear(gpointer data)
+{
+    Index *index = data;
+    close(index->fd);
+    g_hash_table_unref(index->extents);
+}
+
+static void
+index_unref(Index *index)
+{
+    g_atomic_rc_box_release_full(index, index_clear);
+}
+
+typedef struct {
+    MhSource source;
+    int fd;
+    Extent left;
+} Slice;
+
+static gssize
+slice_read(MhSource *source, void *buffer, gsize size, GError **error)
+{
+    Slice *self = (Slice *)source;
+    gssize length = pread(self->fd, buffer, MIN(size, self->left.size), (off_t)self->left.offset);
+    if (length < 0) {
+        mh_fail_errno(error, errno, "cannot read it");
+        return -1;
+    }
+    self->left = (Extent){ self->left.offset + (guint64)length, self->left.size - (guint64)length };
+    return length;
+}
+
+static void
+slice_free(MhSource *source)
+{
+    g_free(source);
+}
+
+static gboolean
+read_index(Index *index, GError **error)
+{
+    Slice file = { { slice_read, NULL }, index->fd, { 0, G_MAXINT64 } };
+    g_auto(MhTarMember) member = { 0 };
+    while (mh_tar_read_header(&member, &file.source, error)) {
+        if (member.path == NULL)
+            return TRUE;
+        const Extent own = { file.left.offset, member.size };
+        const Extent *extent = member.is_file            ? &own
+                               : member.original != NULL ? g_hash_table_lookup(index->extents, member.original)
+                                                         : NULL;
+        if (extent != NULL)
+            g_hash_table_insert(index->extents, g_strdup(member.path), g_memdup2(extent, sizeof *extent));
+        file.left.offset += member.size + mh_tar_padding(member.size);
+    }
+    return FALSE;
+}
+
+/* The directories that all files lie in, such as "./" or "backups/monday/". */
+static char *
+find_common_prefix(GHashTable *extents)
+{
+    g_autofree const char **paths = (const char **)g_hash_table_get_keys_as_array(extents, NULL);
+    gsize length = paths[0] != NULL ? strlen(paths[0]) : 0;
+    for (const char **path = paths; *path != NULL; path++)
+        while (length > 0 && (paths[0][length - 1] != '/' || strncmp(*path, paths[0], length) != 0))
+            length--;
+    return g_strndup(paths[0] != NULL ? paths[0] : "", length);
+}
+
+typedef struct {
+    MhStorage storage;
+    Index *index;
+    char *prefix;
+} Storage;
+
+static MhSource *
+storage_open(MhStorage *storage, const char *path, GError **error)
+{
+    const Storage *self = (const Storage *)storage;
+    g_autofree char *member = g_strconcat(self->prefix, path, NULL);
+    const Extent *extent = g_hash_table_lookup(self->index->extents, member);
+    if (extent == NULL) {
+        mh_fail(error, MH_ERROR_DAMAGED, "it is missing");
+        return NULL;
+    }
+    return g_memdup2(&(Slice){ { slice_read, slice_free }, self->index->fd, *extent }, sizeof(Slice));
+}
+
+static GPtrArray *
+list_under(const Index *index, const char *prefix)
+{
+    GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
+    g_autofree const char **paths = (const char **)g_hash_table_get_keys_as_array(index->extents, NULL);
+    for (const char **path = paths; *path != NULL; path++)
+        if (g_str_has_prefix(*path, prefix))
+            g_ptr_array_add(found, g_strdup(*path + strlen(prefix)));
+    return found;
+}
+
+static GPtrArray *
+storage_list(MhStorage *storage, G_GNUC_UNUSED GError **error)
+{
+    return list_under(((const Storage *)storage)->index, ((const Storage *)storage)->prefix);
+}
+
+static void
+storage_free(MhStorage *storage)
+{
+    Storage *self = (Storage *)storage;
+    index_unref(self->index);
+    g_free(self->prefix);
+    g_free(storage->location);
+    g_free(self);
+}
+
+typedef struct {
+    MhStore store;
+    Index *index;
+    char *prefix;
+} Store;
+
+static MhStorage *
+store_open(MhStore *store, const char *folder, G_GNUC_UNUSED GError **error)
+{
+    const Store *self = (const Store *)store;
+    Storage *storage = g_new(Storage, 1);
+    *storage = (Storage){ { .location = g_build_filename(store->location, folder, NULL),
+                            .open = storage_open,
+                            .list = storage_list,
+                            .free = storage_free },
+                          g_atomic_rc_box_acquire(self->index),
+                          folder != NULL ? g_strconcat(self->prefix, folder, "/", NULL) : g_strdup(self->prefix) };
+    return &storage->storage;
+}
+
+static gboolean
+store_exists(G_GNUC_UNUSED MhStore *store)
+{
+    return TRUE;
+}
+
+static GPtrArray *
+store_list_folders(MhStore *store, G_GNUC_UNUSED GError **error)
+{
+    const Store *self = (const Store *)store;
+    g_autoptr(GPtrArray) paths = list_under(self->index, self->prefix);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < paths->len; i++)
+        if (strchr(paths->pdata[i], '/') != NULL && g_hash_table_add(seen, g_strdelimit(paths->pdata[i], "/", '\0')))
+            g_ptr_array_add(folders, g_strdup(paths->pdata[i]));
+    return folders;
+}
+
+static void
+store_free(MhStore *store)
+{
+    Store *self = (Store *)store;
+    index_unref(self->index);
+    g_free(self->prefix);
+    g_free(store->location);
+    g_free(self);
+}
+
+MhStore *
+mh_tar_store_new(const char *path, GError **error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        mh_fail(error, MH_ERROR_USAGE, "cannot open %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    Store *self = g_new0(Store, 1);
+    self->store = (MhStore){ .location = g_strdup(path),
+                             .open = store_open,
+                             .exists = store_exists,
+                             .list_folders = store_list_folders,
+                             .free = store_free };
+    self->index = g_atomic_rc_box_new(Index);
+    *self->index = (Index){ fd, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+    g_autoptr(MhStore) store = &self->store;
+    if (!read_index(self->index, error)) {
+        mh_fail_while(error, "the file %s, read as a tar archive", path);
+        return NULL;
+    }
+    self->prefix = find_common_prefix(self->index->extents);
+    return g_steal_pointer(&store);
+}

@@ -1,0 +1,137 @@
+/* What about the source would keep a replica from following it, as far as it can be seen from here. */
+#include "myhaul/accounts.h"
+#include "myhaul/text.h"
+#include "replicator.h"
+
+#define PATIENCE 5
+#define FIRST_CLIENT_ERROR 2000
+/* A load that is this fast, and this soon under way, is the best case. */
+#define LOAD_BYTES_PER_SECOND ((guint64)50 * 1000 * 1000)
+#define SLACK_SECONDS 600
+#define SAFE_MULTIPLE 5
+
+/* The source may be out of this host's reach, and yet within the replica's. */
+static gboolean
+contact_as_replica(const MhReplicator *self, MhContact *contact, GError **error)
+{
+    MhServerOptions options = self->route.source;
+    options.connect_timeout = PATIENCE;
+    options.get_server_public_key = TRUE;
+    /* Otherwise the client library would look in the environment. */
+    options.password = options.password != NULL ? options.password : (char *)"";
+    return mh_contact_open(contact, &options, self->run->cancellable, error);
+}
+
+gboolean
+mh_contact_source(const MhReplicator *self, MhContact *contact, GError **error)
+{
+    gboolean is_dumped = self->dumped != NULL && self->route.is_to_dumped && self->options->source.host == NULL;
+    return is_dumped ? mh_contact_open(contact, self->dumped, self->run->cancellable, error)
+                     : contact_as_replica(self, contact, error);
+}
+
+void
+mh_check_source_identity(MhReplicator *self, guint64 server_id, const char *server_uuid)
+{
+    const MhOrigin *origin = &self->catalog->origin;
+    const MhRoute *route = &self->route;
+    if (!route->is_recorded || route->by_gtid || origin->server_id == 0 || server_id == 0)
+        return;
+    gboolean is_dumped =
+        server_id == origin->server_id && (server_uuid == NULL || g_strcmp0(server_uuid, origin->server_uuid) == 0);
+    if (is_dumped != route->is_to_dumped)
+        mh_obstruct(&self->verdict,
+                    "%s:%u is not the server whose binlog the dump's position is in. Give --replicate-position",
+                    route->source.host, route->source.port);
+}
+
+static void
+check_retention(MhReplicator *self, gint64 retention, gboolean is_managed)
+{
+    gint64 taken = mh_time_now();
+    mh_text_parse_time(self->catalog->origin.time, &taken);
+    guint64 bytes = 0;
+    for (guint i = 0; i < self->catalog->objects->len; i++)
+        bytes += ((const MhObject *)self->catalog->objects->pdata[i])->bytes;
+    gint64 age = MAX(mh_time_now() - taken, 0);
+    gint64 load = (gint64)(bytes / LOAD_BYTES_PER_SECOND) + SLACK_SECONDS;
+    g_autofree char *kept = mh_text_duration((double)retention);
+    g_autofree char *needed = mh_text_duration((double)(age + SAFE_MULTIPLE * load));
+    const char *remedy = is_managed ? "CALL mysql.rds_set_configuration('binlog retention hours', 72)"
+                                    : "raise binlog_expire_logs_seconds";
+    if (retention < age + load)
+        mh_obstruct(&self->verdict,
+                    "the source keeps its binlogs for %s, and the replica may need them for %s. There, %s", kept,
+                    needed, remedy);
+    else if (retention < age + SAFE_MULTIPLE * load)
+        mh_log(self->run->log, MH_LOG_WARNING,
+               "the source keeps its binlogs for %s, and the replica may need them for %s. There, %s", kept, needed,
+               remedy);
+}
+
+static gboolean
+check_binlogs(MhReplicator *self, MhConn *conn, GError **error)
+{
+    const MhRoute *route = &self->route;
+    const MhServer *source = mh_conn_server(conn);
+    if (!mh_server_variable_is_on(source, "log_bin")) {
+        mh_obstruct(&self->verdict, "%s:%u keeps no binlog. Turn log_bin on there", route->source.host,
+                    route->source.port);
+        return TRUE;
+    }
+    gboolean is_managed = FALSE;
+    gint64 retention = mh_source_binlog_retention(conn, &is_managed);
+    if (retention != G_MAXINT64)
+        check_retention(self, retention, is_managed);
+    if (!route->by_gtid || self->dialect.is_mariadb)
+        return TRUE;
+    g_autofree char *is_whole =
+        mh_conn_query_text(conn, error, "SELECT GTID_SUBSET(@@global.gtid_purged, %S)", route->gtid_set);
+    if (g_strcmp0(is_whole, "0") == 0)
+        mh_obstruct(&self->verdict, "the source has purged binlogs with changes since the snapshot. Take a new dump");
+    return is_whole != NULL;
+}
+
+static gboolean
+check_account(MhReplicator *self, GError **error)
+{
+    const MhServerOptions *source = &self->route.source;
+    g_auto(MhContact) contact = { 0 };
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(MhGrants) grants =
+        contact_as_replica(self, &contact, &failure) ? mh_grants_read(contact.conn, NULL, NULL, &failure) : NULL;
+    if (grants != NULL && !mh_grants_allow(grants, "REPLICATION SLAVE", NULL, NULL))
+        mh_obstruct(&self->verdict, "the account %s needs GRANT REPLICATION SLAVE ON *.* on the source", source->user);
+    else if (grants == NULL && self->dialect.procedures != NULL && failure->domain == MH_SERVER_ERROR &&
+             failure->code < FIRST_CLIENT_ERROR)
+        mh_obstruct(
+            &self->verdict,
+            "the replication account cannot log in from here, which for a managed target is the only way to try it: %s",
+            failure->message);
+    else if (grants == NULL)
+        mh_log(self->run->log, MH_LOG_WARNING,
+               "the replication account is not tried, since it cannot connect from here: %s", failure->message);
+    return !g_cancellable_set_error_if_cancelled(self->run->cancellable, error);
+}
+
+gboolean
+mh_check_source(MhReplicator *self, const MhServer *replica, gboolean tries_account, GError **error)
+{
+    g_auto(MhContact) source = { 0 };
+    g_autoptr(GError) failure = NULL;
+    if (tries_account && !check_account(self, error))
+        return FALSE;
+    if (!mh_contact_source(self, &source, &failure)) {
+        mh_log(self->run->log, MH_LOG_WARNING, "how long the source keeps its binlogs is not checked: %s",
+               failure->message);
+        return !g_cancellable_set_error_if_cancelled(self->run->cancellable, error);
+    }
+    guint64 id = mh_server_variable_number(source.server, "server_id");
+    if (id == mh_server_variable_number(replica, "server_id"))
+        mh_obstruct(&self->verdict,
+                    "the target's server_id is %" G_GUINT64_FORMAT
+                    ", like that of its source. Give it one that no other server has",
+                    id);
+    mh_check_source_identity(self, id, mh_server_variable(source.server, "server_uuid"));
+    return check_binlogs(self, source.conn, error);
+}

@@ -1,0 +1,90 @@
+/* The replica's GTID history, beside that of the snapshot. */
+#include "replicator.h"
+
+static GStrv
+read_gtids(MhConn *conn, const char *expression, GError **error)
+{
+    g_autofree char *text = mh_conn_query_text(conn, error, "SELECT REPLACE(%s, '\\n', '')", expression);
+    return text != NULL ? g_strsplit(text, ",", -1) : NULL;
+}
+
+/* Of MySQL its server's UUID, and of MariaDB its domain. */
+static gboolean
+shares_origin(const MhReplicator *self, const char *gtid, GStrv others)
+{
+    gsize length = strcspn(gtid, self->dialect.is_mariadb ? "-" : ":") + 1;
+    for (; *others != NULL; others++)
+        if (g_ascii_strncasecmp(gtid, *others, length) == 0)
+            return TRUE;
+    return FALSE;
+}
+
+static const char *
+known_gtids(const MhReplicator *self)
+{
+    return self->route.gtid_set != NULL ? self->route.gtid_set : "";
+}
+
+/* A transaction of the source that MySQL takes for applied would be skipped in silence. */
+static gboolean
+find_in_mysql(const MhReplicator *self, MhConn *conn, GStrv ours, GString *found, GError **error)
+{
+    /* Before 8.0, a history cannot be added to. */
+    gboolean may_overlap = mh_server_variable(mh_conn_server(conn), "binlog_expire_logs_seconds") != NULL;
+    g_autofree char *beyond = mh_sql("GTID_SUBTRACT(@@global.gtid_executed, %S)", may_overlap ? known_gtids(self) : "");
+    g_auto(GStrv) extra = read_gtids(conn, beyond, error);
+    const char *source = self->route.is_to_dumped ? self->catalog->origin.server_uuid : NULL;
+    gboolean may_have_others = self->has_other_channels || self->dialect.procedures != NULL;
+    for (char **gtid = extra; gtid != NULL && *gtid != NULL; gtid++)
+        if (!may_have_others || shares_origin(self, *gtid, ours) || (source != NULL && g_str_has_prefix(*gtid, source)))
+            g_string_append_printf(found, ",%s", *gtid);
+    return extra != NULL;
+}
+
+static gboolean
+find_in_mariadb(const MhReplicator *self, MhConn *conn, GStrv ours, GString *found, GError **error)
+{
+    g_auto(GStrv) applied = read_gtids(conn, "@@global.gtid_slave_pos", error);
+    /* A managed server's binlog has the load. */
+    const char *own = self->dialect.procedures == NULL ? "@@global.gtid_binlog_pos" : "''";
+    g_auto(GStrv) logged = applied != NULL ? read_gtids(conn, own, error) : NULL;
+    if (logged == NULL)
+        return FALSE;
+    for (char **gtid = applied; *gtid != NULL; gtid++)
+        if (!g_strv_contains((const char *const *)ours, *gtid) &&
+            (!self->has_other_channels || shares_origin(self, *gtid, ours)))
+            g_string_append_printf(found, ",%s", *gtid);
+    for (char **gtid = logged; *gtid != NULL; gtid++)
+        if (!g_strv_contains((const char *const *)ours, *gtid) &&
+            !g_strv_contains((const char *const *)applied, *gtid) && shares_origin(self, *gtid, ours))
+            g_string_append_printf(found, ",%s", *gtid);
+    return TRUE;
+}
+
+gboolean
+mh_gtids_find_conflict(const MhReplicator *self, MhConn *conn, char **conflict, GError **error)
+{
+    g_auto(GStrv) ours = g_strsplit(known_gtids(self), ",", -1);
+    g_autoptr(GString) found = g_string_new(NULL);
+    if (!(self->dialect.is_mariadb ? find_in_mariadb : find_in_mysql)(self, conn, ours, found, error))
+        return FALSE;
+    *conflict = found->len > 0 ? g_strdup(found->str + 1) : NULL;
+    return TRUE;
+}
+
+char *
+mh_gtids_to_set(const MhReplicator *self, MhConn *conn, GError **error)
+{
+    g_autofree char *missing = mh_sql("GTID_SUBTRACT(%S, @@global.gtid_executed)", known_gtids(self));
+    g_auto(GStrv) gtids = read_gtids(conn, self->dialect.is_mariadb ? "@@global.gtid_slave_pos" : missing, error);
+    if (gtids == NULL || !self->dialect.is_mariadb)
+        return gtids != NULL ? g_strjoinv(",", gtids) : NULL;
+
+    /* All of MariaDB's channels share one position. */
+    g_auto(GStrv) ours = g_strsplit(known_gtids(self), ",", -1);
+    GString *position = g_string_new(known_gtids(self));
+    for (char **gtid = gtids; self->has_other_channels && *gtid != NULL; gtid++)
+        if (!shares_origin(self, *gtid, ours))
+            g_string_append_printf(position, ",%s", *gtid);
+    return g_string_free(position, FALSE);
+}

@@ -1,0 +1,250 @@
+#include "replicator.h"
+
+gboolean
+mh_contact_open(MhContact *self, const MhServerOptions *options, GCancellable *cancellable, GError **error)
+{
+    self->options = *options;
+    self->server = mh_server_new(&self->options, cancellable, error);
+    self->conn = self->server != NULL ? mh_conn_open(self->server, MH_SESSION_READ, error) : NULL;
+    return self->conn != NULL;
+}
+
+void
+mh_contact_clear(MhContact *self)
+{
+    g_clear_pointer(&self->conn, mh_conn_free);
+    g_clear_pointer(&self->server, mh_server_free);
+}
+
+MhReplicator *
+mh_replicator_new(const MhReplicateOptions *options, const MhServerOptions *target, const MhServerOptions *dumped,
+                  const MhRun *run)
+{
+    MhReplicator *self = g_new0(MhReplicator, 1);
+    *self =
+        (MhReplicator){ options, target, dumped, run, .verdict = { run->log, g_ptr_array_new_with_free_func(g_free) } };
+    return self;
+}
+
+void
+mh_replicator_free(MhReplicator *self)
+{
+    mh_route_clear(&self->route);
+    g_clear_pointer(&self->dialect.procedures, g_hash_table_unref);
+    g_clear_pointer(&self->filters, g_ptr_array_unref);
+    g_clear_pointer(&self->catalog, mh_catalog_unref);
+    g_ptr_array_unref(self->verdict.obstacles);
+    g_free(self->option_lines);
+    g_free(self);
+}
+
+const char *
+mh_replicator_option_lines(const MhReplicator *self)
+{
+    return self->option_lines;
+}
+
+gboolean
+mh_replicator_skips_binlog(const MhReplicator *self)
+{
+    return self->skips_binlog;
+}
+
+char *
+mh_replicator_describe(const MhReplicator *self)
+{
+    const MhRoute *route = &self->route;
+    g_autofree char *start = route->by_gtid ? g_strdup_printf("by GTID after '%s'", route->gtid_set)
+                                            : g_strdup_printf("from %s:%" G_GUINT64_FORMAT, route->file, route->offset);
+    return g_strdup_printf("%s:%u as %s, %s TLS, %s", route->source.host, route->source.port, route->source.user,
+                           route->uses_tls ? "with" : "without", start);
+}
+
+/* Empties the list. RDS's procedures tell of a failure in a row of their result, which `said` gets. */
+static gboolean
+run_all(const MhReplicator *self, MhConn *conn, GPtrArray *statements, GString *said, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    for (guint i = 0; failure == NULL && i < statements->len; i++) {
+        g_autofree char *answer = mh_conn_call(conn, statements->pdata[i], &failure);
+        if (answer != NULL && *answer != '\0' && said != NULL)
+            g_string_append_printf(said, "%s%s", said->len > 0 ? " " : "", answer);
+    }
+    g_ptr_array_set_size(statements, 0);
+    const char *password = self->route.source.password;
+    /* A server may quote the statement. */
+    if (failure != NULL && password != NULL && *password != '\0' && failure->code == MH_ER_SYNTAX)
+        return mh_fail(error, MH_ERROR_FAILED, "the target does not understand the statement that sets its source");
+    return mh_pass_on(&failure, error);
+}
+
+/* It works after a signal too: a channel that stayed would start with the server. */
+static gboolean
+end_trial(const MhReplicator *self, MhServer *server, GError **error)
+{
+    g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
+    mh_append_removal(statements, &self->dialect, &self->route);
+    g_autoptr(MhConn) conn = mh_conn_open(server, MH_SESSION_CLEANUP, error);
+    return (conn != NULL && run_all(self, conn, statements, NULL, error)) ||
+           mh_fail_while(error,
+                         "cannot remove the channel with which replication was tried (--reset-replication will)");
+}
+
+/* Sets `*refusal` to why the replica cannot receive. */
+static gboolean
+try_once(MhReplicator *self, const MhContact *target, GError **refusal, GError **error)
+{
+    MhRoute route = self->route;
+    /* Another host may be another member of the cluster, whose files differ. */
+    if (route.by_gtid && self->options->source.host != NULL)
+        route.file = NULL;
+    g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
+    mh_append_source(statements, &self->dialect, &route, TRUE);
+    gboolean is_set = run_all(self, target->conn, statements, NULL, refusal);
+    gboolean is_refused = !is_set && mh_error_is_refusal(*refusal);
+    mh_append_start(statements, &self->dialect, &route, TRUE);
+    g_autoptr(MhChannelState) state = is_set && run_all(self, target->conn, statements, NULL, refusal)
+                                          ? mh_await_running(self, target->conn, FALSE, refusal)
+                                          : NULL;
+    if (state != NULL && self->verdict.obstacles->len == 0)
+        mh_check_source_identity(self, state->source_id, state->source_uuid);
+    if (state != NULL)
+        mh_check_other_filters(self, state->filters,
+                               "It is this channel's own, and MariaDB keeps that of a removed one until it restarts. "
+                               "Remove it, or take another --channel");
+    /* Even a statement that is refused may leave a channel behind. */
+    return (end_trial(self, target->server, is_refused ? NULL : error) || is_refused) &&
+           !g_cancellable_set_error_if_cancelled(self->run->cancellable, error);
+}
+
+/* Only the replica itself can show that its network, account and password work. */
+static gboolean
+try_route(MhReplicator *self, const MhContact *target, GError **error)
+{
+    MhRoute *route = &self->route;
+    g_autoptr(GError) refusal = NULL;
+    if (!try_once(self, target, &refusal, error))
+        return FALSE;
+    if (refusal != NULL && route->uses_tls && route->source.ssl_mode == MH_TLS_PREFERRED &&
+        strstr(refusal->message, "SSL") != NULL) {
+        g_clear_error(&refusal);
+        route->uses_tls = FALSE;
+        if (!try_once(self, target, &refusal, error))
+            return FALSE;
+    }
+    if (refusal != NULL)
+        mh_obstruct(&self->verdict,
+                    "the target cannot replicate from %s:%u as %s: %s. --replicate-from and the option group "
+                    "[myhaul-replication] give the address, the account and TLS",
+                    route->source.host, route->source.port, route->source.user, refusal->message);
+    return TRUE;
+}
+
+static gboolean
+check_all(MhReplicator *self, const MhContact *target, gboolean is_dry, GError **error)
+{
+    const GPtrArray *obstacles = self->verdict.obstacles;
+    mh_route_plan(&self->route, self->options, self->catalog, mh_server_variable(target->server, "hostname"),
+                  &self->verdict);
+    self->filters = mh_filters_plan(self->catalog, self->dialect.procedures != NULL, &self->verdict);
+    if (obstacles->len > 0)
+        return TRUE;
+    if (!mh_check_replica(self, target->conn, error) || !mh_check_filters(self, target->conn, error))
+        return FALSE;
+    gboolean has_trial = !is_dry && self->dialect.procedures == NULL;
+    self->awaits_trial = has_trial && self->has_channel;
+    if (obstacles->len == 0 && !mh_check_source(self, target->server, !has_trial || self->awaits_trial, error))
+        return FALSE;
+    return obstacles->len > 0 || !has_trial || self->awaits_trial || try_route(self, target, error);
+}
+
+const GPtrArray *
+mh_replicator_check(MhReplicator *self, const MhCatalog *catalog, gboolean is_dry, GError **error)
+{
+    g_auto(MhContact) target = { 0 };
+    self->catalog = mh_catalog_ref((MhCatalog *)catalog);
+    self->skips_binlog = TRUE;
+    if (!mh_contact_open(&target, self->target, self->run->cancellable, error) ||
+        !mh_replica_managed_procedures(target.conn, &self->dialect.procedures, error))
+        return NULL;
+    self->dialect.is_mariadb = mh_server_is_mariadb(target.server);
+    self->dialect.version = mh_server_version_number(target.server);
+    return check_all(self, &target, is_dry, error) ? self->verdict.obstacles : NULL;
+}
+
+gboolean
+mh_replicator_clear(MhReplicator *self, GError **error)
+{
+    g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
+    g_auto(MhContact) target = { 0 };
+    if (!self->has_channel && !self->resets_history)
+        return TRUE;
+    if (!mh_contact_open(&target, self->target, self->run->cancellable, error))
+        return FALSE;
+    if (self->has_channel)
+        mh_append_removal(statements, &self->dialect, &self->route);
+    if (self->resets_history && (!self->dialect.is_mariadb || mh_server_variable_is_on(target.server, "log_bin")))
+        mh_append_history_reset(statements, &self->dialect);
+    if (!run_all(self, target.conn, statements, NULL, error))
+        return mh_fail_while(error, "cannot reset the target's replication");
+    mh_log(self->run->log, MH_LOG_INFO, "removed the target's %s%s%s", self->has_channel ? "channel" : "",
+           self->has_channel && self->resets_history ? " and its " : "",
+           self->resets_history ? "binlogs and GTID history" : "");
+    self->has_channel = self->resets_history = FALSE;
+
+    const GPtrArray *obstacles = self->verdict.obstacles;
+    return !self->awaits_trial ||
+           (try_route(self, &target, error) &&
+            (obstacles->len == 0 ||
+             mh_fail(error, MH_ERROR_FAILED, "the old channel is removed, and nothing is loaded, since %s",
+                     (const char *)obstacles->pdata[0])));
+}
+
+static gboolean
+set_up(const MhReplicator *self, MhConn *conn, GString *said, GError **error)
+{
+    g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
+    if (self->sets_gtids && (self->dialect.procedures == NULL || self->route.by_gtid)) {
+        g_autofree char *gtid_set = mh_gtids_to_set(self, conn, error);
+        if (gtid_set == NULL)
+            return FALSE;
+        mh_append_gtids(statements, &self->dialect, gtid_set);
+    }
+    mh_append_source(statements, &self->dialect, &self->route, FALSE);
+    if (self->sets_filters)
+        mh_append_filters(statements, &self->dialect, &self->route, self->filters);
+    if (!run_all(self, conn, statements, said, error))
+        return FALSE;
+
+    g_autofree char *conflict = NULL;
+    if (self->sets_gtids && !mh_gtids_find_conflict(self, conn, &conflict, error))
+        return FALSE;
+    if (conflict != NULL)
+        mh_log(self->run->log, MH_LOG_WARNING,
+               "another session wrote to the target during the load, and left errant GTIDs: %.300s", conflict);
+    mh_append_start(statements, &self->dialect, &self->route, FALSE);
+    return run_all(self, conn, statements, said, error);
+}
+
+gboolean
+mh_replicator_start(MhReplicator *self, GError **error)
+{
+    g_auto(MhContact) target = { 0 };
+    g_autoptr(GString) said = g_string_new(NULL);
+    g_autoptr(MhChannelState) state =
+        mh_contact_open(&target, self->target, self->run->cancellable, error) && set_up(self, target.conn, said, error)
+            ? mh_await_running(self, target.conn, TRUE, error)
+            : NULL;
+    if (state == NULL && said->len > 0)
+        mh_fail_hint(error, "Its procedures said: %s", said->str);
+    if (state == NULL)
+        return mh_fail_while(error, "the data is loaded, but replication did not start");
+
+    g_autofree char *route = mh_replicator_describe(self);
+    mh_log(self->run->log, MH_LOG_INFO, "replication is running: %s", route);
+    if (self->options->wait && !mh_await_caught_up(self, target.conn, error))
+        return mh_fail_while(error, "replication had started, but has not caught up");
+    if (self->options->wait)
+        mh_log(self->run->log, MH_LOG_INFO, "the replica has caught up");
+    return TRUE;
+}

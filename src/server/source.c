@@ -1,0 +1,48 @@
+/* A server as a source of replication. */
+#include "myhaul/activity.h"
+
+#define HOUR ((gint64)3600)
+
+gboolean
+mh_source_describe(MhConn *conn, MhOrigin *origin, GError **error)
+{
+    const MhServer *server = mh_conn_server(conn);
+    g_autoptr(MhResult) row =
+        mh_conn_query(conn, error,
+                      "SELECT USER(), @@global.binlog_format, (SELECT COUNT(*) FROM information_schema.TABLES"
+                      " WHERE TABLE_SCHEMA = 'mysql' AND TABLE_NAME = 'rds_heartbeat2')");
+    if (row == NULL || !mh_result_next(row))
+        return row != NULL;
+    const char *at = strrchr(mh_result_text(row, 0), '@');
+    origin->login = at != NULL ? g_strndup(mh_result_text(row, 0), (gsize)(at - mh_result_text(row, 0))) : NULL;
+    origin->binlog_format = g_strdup(mh_result_text(row, 1));
+    origin->is_managed = mh_result_number(row, 2) > 0;
+    origin->hostname = g_strdup(mh_server_variable(server, "hostname"));
+    origin->port =
+        mh_server_variable_is_on(server, "skip_networking") ? 0 : (guint)mh_server_variable_number(server, "port");
+    origin->server_id = (guint)mh_server_variable_number(server, "server_id");
+    origin->server_uuid = g_strdup(mh_server_variable(server, "server_uuid"));
+    origin->gtid_mode = g_strdup(mh_server_variable(server, "gtid_mode"));
+    origin->logs_replicated = mh_server_variable_is_on(server, "log_slave_updates") ||
+                              mh_server_variable_is_on(server, "log_replica_updates");
+    const char *tls = mh_server_variable(server, "have_ssl");
+    origin->lacks_tls = tls != NULL && strcmp(tls, "YES") != 0;
+    return TRUE;
+}
+
+gint64
+mh_source_binlog_retention(MhConn *conn, gboolean *is_managed)
+{
+    /* Without a number of hours, RDS purges a binlog as soon as it can. */
+    g_autofree char *hours = mh_conn_query_text(
+        conn, NULL, "SELECT IFNULL(value, 0) FROM mysql.rds_configuration WHERE name = 'binlog retention hours'");
+    *is_managed = hours != NULL && *hours != '\0';
+    if (*is_managed)
+        return (gint64)MIN(g_ascii_strtoull(hours, NULL, 10), G_MAXINT) * HOUR;
+
+    const MhServer *server = mh_conn_server(conn);
+    guint64 seconds = mh_server_variable_number(server, "binlog_expire_logs_seconds");
+    seconds = seconds > 0 ? seconds : mh_server_variable_number(server, "expire_logs_days") * 24 * HOUR;
+    gboolean purges = g_strcmp0(mh_server_variable(server, "binlog_expire_logs_auto_purge"), "OFF") != 0;
+    return seconds > 0 && purges ? (gint64)seconds : G_MAXINT64;
+}
