@@ -9,9 +9,10 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import dataset
@@ -40,9 +41,8 @@ class Contest:
     repeat: int
     scratch: Path
 
-    def _turns(self) -> Iterator[str]:
+    def _turns(self, names: list[str]) -> Iterator[str]:
         # Interleaved and rotated, so that neither drift nor a place in the order favours a tool.
-        names = list(self.tools)
         for round_number in range(self.repeat):
             first = round_number % len(names)
             yield from names[first:] + names[:first]
@@ -52,7 +52,7 @@ class Contest:
 
     def _time(self, series: Series, pipeline: Pipeline, server: Instance) -> None:
         server.quiesce()
-        usage = measure(pipeline, server.pid)
+        usage = measure(pipeline, *{server.pid, self.source.pid})
         series.runs.append(usage)
         series.output_size = tree_size(self._folder(series.tool))
         noise = f" (warning: other work took {usage.other_cpu:.1f} s of CPU)" if usage.disturbed else ""
@@ -60,7 +60,7 @@ class Contest:
 
     def dumps(self) -> list[Series]:
         results = {name: Series("dump", name) for name in self.tools}
-        for name in self._turns():
+        for name in self._turns(list(self.tools)):
             folder = self._folder(name)
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
@@ -74,14 +74,28 @@ class Contest:
             measure(tool.dump(self.source, self._folder(name)), self.source.pid)
 
     def loads(self) -> list[Series]:
-        results = {name: Series("load", name) for name in self.tools}
+        ways = {name: partial(tool.load, folder=self._folder(name)) for name, tool in self.tools.items()}
+        return self._restore("load", dict(ways))
+
+    def copies(self) -> list[Series]:
+        """Through no disk, beside a load from disk."""
+        ours = Myhaul(self.job)
+        ways: dict[str, Callable[[Instance], Pipeline]] = {
+            BASELINE: partial(ours.load, folder=self._folder(BASELINE)),
+            f"{BASELINE} copy": partial(ours.copy, self.source),
+            f"{BASELINE} pipe": partial(ours.pipe, self.source),
+        }
+        return self._restore("copy", ways)
+
+    def _restore(self, work: str, ways: dict[str, Callable[[Instance], Pipeline]]) -> list[Series]:
+        results = {name: Series(work, name) for name in ways}
         self.source.quiesce()
         target = Instance(self.source.flavor, self.scratch)
         with target:
             target.break_in(self.source.innodb_size(self.job.database))
-            for name in self._turns():
+            for name in self._turns(list(ways)):
                 logged = target.binlog_size()
-                self._time(results[name], self.tools[name].load(target, self._folder(name)), target)
+                self._time(results[name], ways[name](target), target)
                 if target.binlog_size() != logged:
                     raise BenchError(f"{name} wrote to the binlog, which every tool must skip")
                 self._check(name, target)
@@ -92,7 +106,7 @@ class Contest:
         database = self.job.database
         if database not in target.databases():
             raise BenchError(f"{tool} did not restore `{database}`")
-        if tool == BASELINE:
+        if tool.startswith(BASELINE):
             if found := differences(self.source, target, database):
                 raise BenchError("\n".join([f"{tool}'s restore is not exact:", *map(str, found)]))
         elif (got := target.row_counts(database)) != (wanted := self.source.row_counts(database)):
@@ -148,17 +162,19 @@ def run_contest(flavor: str, tools: dict[str, Tool], job: Job, options: argparse
             tool_versions={name: _version(tool.version_command(source)) for name, tool in tools.items()},
         )
         contest = Contest(source, tools, job, options.repeat, scratch)
-        if options.only == "load":
+        if options.only in ("load", "copy"):
             contest.prepare_loads()
         else:
             report.series += contest.dumps()
-        if options.only != "dump":
+        if options.only in (None, "load"):
             report.series += contest.loads()
+        if options.only in (None, "copy") and BASELINE in tools:
+            report.series += contest.copies()
         return report
 
 
 def run_sections(job: Job, options: argparse.Namespace) -> Iterator[Report | StallReport]:
-    tools = {} if options.only == "stall" else choose_tools(options.tools, job)
+    tools = {} if options.only == "stall" else choose_tools([BASELINE] if options.only == "copy" else options.tools, job)
     for flavor in choose_flavors(options.server):
         if tools:
             yield run_contest(flavor, tools, job, options)
@@ -214,7 +230,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--server", choices=FLAVORS, help="default: each in turn")
     add("--tools", type=_tool_names, metavar="A,B", help=f"default: {', '.join(TOOLS)}")
-    add("--only", choices=["dump", "load", "stall"], help="one section; `dump` restores nothing, so checks nothing")
+    add("--only", choices=["dump", "load", "copy", "stall"], help="one section; `dump` restores nothing, so checks nothing")
     add("--scale", type=dataset.parse_scale, default=1.0, help="size of the data; the default, 1, is over 500 MB")
     add("--threads", type=_count, default=len(os.sched_getaffinity(0)), help="for each tool (default: the CPUs)")
     add("--repeat", type=_count, default=3, help="runs behind each median (default: 3)")

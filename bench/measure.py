@@ -131,12 +131,12 @@ def _start(pipeline: Pipeline, log: int, stages: list[subprocess.Popen[bytes]]) 
         stages.append(stage)
 
 
-def measure(pipeline: Pipeline, server_pid: int) -> Usage:
+def measure(pipeline: Pipeline, *server_pids: int) -> Usage:
     """Runs the commands, each piped into the next. Any failure among them is an error."""
     _adopt_orphans()
     stages: list[subprocess.Popen[bytes]] = []
     with tempfile.TemporaryFile() as log:
-        server_before, machine_before = cpu_seconds(server_pid), _machine_cpu_seconds()
+        server_before, machine_before = sum(map(cpu_seconds, server_pids)), _machine_cpu_seconds()
         started = time.perf_counter()
         try:
             _start(pipeline, log.fileno(), stages)
@@ -154,6 +154,6 @@ def measure(pipeline: Pipeline, server_pid: int) -> Usage:
             tail = log.read().decode(errors="replace")[-4000:].rstrip()
             command = " | ".join(map(shlex.join, pipeline))
             raise BenchError(f"{command}\nended with status {statuses}:\n{tail}")
-    server_cpu = cpu_seconds(server_pid) - server_before
+    server_cpu = sum(map(cpu_seconds, server_pids)) - server_before
     other_cpu = max(0.0, _machine_cpu_seconds() - machine_before - client_cpu - server_cpu)
     return Usage(wall, client_cpu, server_cpu, max(memory), other_cpu)

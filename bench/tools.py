@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 from instance import Instance, version
 from measure import BenchError, Pipeline
@@ -69,6 +70,14 @@ class Myhaul(Tool):
 
     def load(self, server: Instance, folder: Path) -> Pipeline:
         return [[*self._command("load", server), "-d", str(folder / "dump"), "--skip-binlog"]]
+
+    def copy(self, source: Instance, target: Instance) -> Pipeline:
+        url = f"mysql://root@/?socket={quote(str(target.socket))}"
+        return [[*self._command("copy", source), "-B", self.job.database, "--to", url, "--skip-binlog"]]
+
+    def pipe(self, source: Instance, target: Instance) -> Pipeline:
+        dump = [*self._command("dump", source), "-B", self.job.database, "-o", "-"]
+        return [dump, [*self._command("load", target), "-d", "-", "--skip-binlog"]]
 
 
 class Mysqldump(Tool):

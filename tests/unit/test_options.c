@@ -120,7 +120,7 @@ test_mistakes(void)
         { "dump -o x --max-duration h", "--max-duration takes*" },
         { "lock --", "lock needs a command to run*" },
         { "lock sync", "unexpected argument 'sync'*-- CMD*" },
-        { "lock -B shop -- sync", "--database (-B) is an option of dump, load, verify, cat and backup, not of lock*" },
+        { "lock -B shop -- sync", "--database (-B) is an option of dump, load, verify, cat, copy and backup, not of lock*" },
         { "dump -o x --compress xz", "--compress takes zstd, gzip or none, not 'xz'" },
         { "dump -o x --no-data=maybe", "--no-data takes no value*" },
         { "dump -o x --skip-ssl=0", "--skip-ssl takes no value" },
