@@ -174,7 +174,9 @@ def run_contest(flavor: str, tools: dict[str, Tool], job: Job, options: argparse
 
 
 def run_sections(job: Job, options: argparse.Namespace) -> Iterator[Report | StallReport]:
-    tools = {} if options.only == "stall" else choose_tools([BASELINE] if options.only == "copy" else options.tools, job)
+    tools = (
+        {} if options.only == "stall" else choose_tools([BASELINE] if options.only == "copy" else options.tools, job)
+    )
     for flavor in choose_flavors(options.server):
         if tools:
             yield run_contest(flavor, tools, job, options)
@@ -230,7 +232,11 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--server", choices=FLAVORS, help="default: each in turn")
     add("--tools", type=_tool_names, metavar="A,B", help=f"default: {', '.join(TOOLS)}")
-    add("--only", choices=["dump", "load", "copy", "stall"], help="one section; `dump` restores nothing, so checks nothing")
+    add(
+        "--only",
+        choices=["dump", "load", "copy", "stall"],
+        help="one section; `dump` restores nothing, so checks nothing",
+    )
     add("--scale", type=dataset.parse_scale, default=1.0, help="size of the data; the default, 1, is over 500 MB")
     add("--threads", type=_count, default=len(os.sched_getaffinity(0)), help="for each tool (default: the CPUs)")
     add("--repeat", type=_count, default=3, help="runs behind each median (default: 3)")

@@ -148,6 +148,8 @@ typedef struct {
     char *channel; /* "" for the default one */
     char *host;
     guint port;
+    guint server_id; /* 0 if it is not known */
+    char *server_uuid;
     char *binlog_file; /* the source's; NULL before anything was applied */
     char *binlog_position;
     char *gtid_set;
@@ -179,8 +181,9 @@ typedef struct {
     char *binlog_format;
     gboolean logs_replicated; /* its binlog has what it replicates */
     gboolean lacks_tls;
-    gboolean is_managed; /* by RDS, which logs changes to tables of its own */
-    gboolean is_partial; /* filters have left out some of its databases */
+    gboolean is_managed;     /* by RDS, which logs changes to tables of its own */
+    gboolean is_partial;     /* filters have left out some of its databases */
+    gboolean lacks_triggers; /* likewise */
 
     /* Of a dump that is running; no file holds these. */
     double lock_seconds; /* for which taking the snapshot may have held up writers */

@@ -29,6 +29,7 @@ typedef struct {
     MhExistingPolicy existing;
     gboolean skip_binlog;
     gboolean resume;
+    gboolean replaces_events;    /* even where the target's definitions are kept, since those may be enabled */
     guint64 defer_indexes_above; /* bytes of rows up to which a table is created whole */
 } MhLoadOptions;
 

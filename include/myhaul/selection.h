@@ -28,6 +28,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhSelection, mh_selection_free)
 gboolean mh_selection_wants_data(const MhSelection *self);
 gboolean mh_selection_wants_schemas(const MhSelection *self);
 gboolean mh_selection_wants_users(const MhSelection *self);
+gboolean mh_selection_skips_triggers(const MhSelection *self);
 /* FALSE when no object of this kind can be selected, so that there is no need to list them. */
 gboolean mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind);
 /* FALSE when nothing in this database can be selected. */

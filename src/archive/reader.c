@@ -277,6 +277,7 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
     if (objects == NULL)
         return NULL;
     self->selected = mh_catalog_new_like(self->catalog);
+    self->selected->origin.lacks_triggers |= mh_selection_skips_triggers(selection);
     g_ptr_array_extend_and_steal(self->selected->objects, objects);
     if (mh_selection_wants_users(selection))
         self->selected->accounts = g_ptr_array_ref(self->catalog->accounts);

@@ -68,6 +68,7 @@ static const MhField header_fields[] = {
     OPTIONAL(MhCatalog, "lacks_tls", FLAG, origin.lacks_tls),
     OPTIONAL(MhCatalog, "managed", FLAG, origin.is_managed),
     OPTIONAL(MhCatalog, "partial", FLAG, origin.is_partial),
+    OPTIONAL(MhCatalog, "lacks_triggers", FLAG, origin.lacks_triggers),
     { 0 },
 };
 
@@ -75,6 +76,8 @@ static const MhField upstream_fields[] = {
     REQUIRED(MhUpstream, "channel", TEXT, channel),
     OPTIONAL(MhUpstream, "host", TEXT, host),
     REQUIRED(MhUpstream, "port", SMALL, port),
+    OPTIONAL(MhUpstream, "server_id", SMALL, server_id),
+    OPTIONAL(MhUpstream, "server_uuid", TEXT, server_uuid),
     OPTIONAL(MhUpstream, "binlog_file", TEXT, binlog_file),
     OPTIONAL(MhUpstream, "binlog_position", INTEGER, binlog_position),
     OPTIONAL(MhUpstream, "gtid_set", TEXT, gtid_set),

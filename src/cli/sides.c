@@ -156,6 +156,7 @@ mh_sides_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
     gboolean is_copy = self->command->id == MH_COMMAND_COPY;
     if (is_copy && mh_settings_rank(files->settings, "chunk-size") == 0)
         self->dump.chunk_size = COPY_CHUNK_SIZE;
+    self->load.replaces_events = self->replicates;
     self->adapt.events = self->replicates ? MH_EVENTS_OF_REPLICA : is_copy ? MH_EVENTS_DISABLED : MH_EVENTS_AS_DUMPED;
     return check_replication_options(self, files->settings, error) &&
            (!is_copy || settle_target(self, files->sides[MH_SIDE_TARGET], files->settings, error)) &&

@@ -37,6 +37,7 @@ settle_objects(MhCatalog *catalog, const MhSelection *selection, const MhDumpOpt
         if (object->warning != NULL)
             mh_log(log, MH_LOG_WARNING, "%s: %s", object->label, object->warning);
     }
+    catalog->origin.lacks_triggers = mh_selection_skips_triggers(selection);
     mh_catalog_assign_paths(catalog);
 }
 

@@ -56,13 +56,23 @@ slice_free(MhSource *source)
 }
 
 static gboolean
+check_rest_is_padding(MhSource *rest, GError **error)
+{
+    char block[MH_TAR_BLOCK];
+    for (gssize length = 0; (length = rest->read(rest, block, sizeof block, error)) != 0;)
+        if (length < 0 || block[0] != '\0' || memcmp(block, block + 1, (gsize)length - 1) != 0)
+            return length > 0 && mh_fail(error, MH_ERROR_DAMAGED, "something follows its end, perhaps a second dump");
+    return TRUE;
+}
+
+static gboolean
 read_index(Index *index, GError **error)
 {
     Slice file = { { slice_read, NULL }, index->fd, { 0, G_MAXINT64 } };
     g_auto(MhTarMember) member = { 0 };
     while (mh_tar_read_header(&member, &file.source, error)) {
         if (member.path == NULL)
-            return TRUE;
+            return check_rest_is_padding(&file.source, error);
         const Extent own = { file.left.offset, member.size };
         const Extent *extent = member.is_file            ? &own
                                : member.original != NULL ? g_hash_table_lookup(index->extents, member.original)

@@ -53,8 +53,11 @@ decide_existing(Decisions *self, const MhObject *object, const MhObject *existin
                                mh_object_kind_names[object->kind]);
         else if (object->has_rows)
             return MH_LOAD_TRUNCATE;
-        /* Its position is its data. */
-        return object->kind == MH_OBJECT_SEQUENCE ? MH_LOAD_REPLACE : MH_LOAD_KEEP;
+        /* A sequence's position is its data. */
+        return object->kind == MH_OBJECT_SEQUENCE ||
+                       (object->kind == MH_OBJECT_EVENT && self->loader->options->replaces_events)
+                   ? MH_LOAD_REPLACE
+                   : MH_LOAD_KEEP;
     default:
         return MH_LOAD_KEEP;
     }

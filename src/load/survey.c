@@ -120,26 +120,54 @@ index_incoming(MhLoader *self)
     }
 }
 
+/* An object that is both read and written, or NULL. */
+static const MhObject *
+find_overlap(const MhLoader *self)
+{
+    for (guint i = 0; i < self->catalog->objects->len; i++) {
+        const MhObject *read = ((const MhObject *)self->catalog->objects->pdata[i])->original;
+        if (read->kind != MH_OBJECT_DATABASE &&
+            mh_loader_incoming(self, read->kind, read->database, read->name) != NULL)
+            return read;
+    }
+    return NULL;
+}
+
+static gboolean
+replicates_to_source(const MhLoader *self)
+{
+    const GPtrArray *upstreams = self->catalog->origin.upstreams;
+    for (guint i = 0; upstreams != NULL && i < upstreams->len && !self->options->skip_binlog; i++) {
+        const MhUpstream *upstream = upstreams->pdata[i];
+        if (upstream->server_id == mh_server_variable_number(self->server, "server_id") &&
+            g_strcmp0(upstream->server_uuid, mh_server_variable(self->server, "server_uuid")) == 0)
+            return mh_server_variable_is_on(self->server, "log_bin");
+    }
+    return FALSE;
+}
+
 /* A dump that is still being read from the target must be neither overwritten nor waited for. */
 static gboolean
 check_source(MhLoader *self, GError **error)
 {
     const MhOrigin *origin = &self->catalog->origin;
+    const MhObject *overlap = self->restore->is_live ? find_overlap(self) : NULL;
+    if (overlap != NULL && replicates_to_source(self))
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "the source is a replica of the target, so the load would overwrite %s while it is read. Go "
+                       "through a stored dump. Nothing was changed",
+                       overlap->label);
     gboolean is_here = self->restore->is_own_source;
     if (!is_here && origin->witness != NULL &&
         !mh_conn_sees_tag(mh_loader_conn(self), origin->witness, &is_here, error))
         return FALSE;
     if (!is_here)
         return TRUE;
-    for (guint i = 0; i < self->catalog->objects->len; i++) {
-        const MhObject *read = ((const MhObject *)self->catalog->objects->pdata[i])->original;
-        if (read->kind != MH_OBJECT_DATABASE &&
-            mh_loader_incoming(self, read->kind, read->database, read->name) != NULL)
-            return mh_fail(error, MH_ERROR_USAGE,
-                           "the target is the source itself, and %s would be copied onto itself. Name another server, "
-                           "or use --rename. Nothing was changed",
-                           read->label);
-    }
+    if (overlap != NULL)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "the target is the source itself, and %s would be copied onto itself. Name another server, "
+                       "or use --rename. Nothing was changed",
+                       overlap->label);
     if (self->catalog->accounts != NULL)
         return mh_fail(error, MH_ERROR_USAGE,
                        "the target is the source itself, and has its accounts. Leave out --users");

@@ -214,6 +214,7 @@ upstream_free(gpointer data)
     MhUpstream *self = data;
     g_free(self->channel);
     g_free(self->host);
+    g_free(self->server_uuid);
     g_free(self->binlog_file);
     g_free(self->binlog_position);
     g_free(self->gtid_set);

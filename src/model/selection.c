@@ -149,6 +149,12 @@ mh_selection_wants_users(const MhSelection *self)
 }
 
 gboolean
+mh_selection_skips_triggers(const MhSelection *self)
+{
+    return self->skip_triggers;
+}
+
+gboolean
 mh_selection_lists_tables(const MhSelection *self)
 {
     return self->tables->names->len > 0;

@@ -102,6 +102,26 @@ mh_check_other_filters(MhReplicator *self, GHashTable *present, const char *reme
     }
 }
 
+/* One that the target starts with, and that setting the copy's would replace. */
+static const char *
+find_displaced(const MhReplicator *self, GHashTable *present)
+{
+    g_autoptr(GPtrArray) effective = list_effective(self, present);
+    GHashTableIter rules;
+    gpointer rule = NULL;
+    gpointer lasts = NULL;
+    g_hash_table_iter_init(&rules, present);
+    while (g_hash_table_iter_next(&rules, &rule, &lasts)) {
+        g_autoptr(GString) escaped = g_string_new(strchr(rule, '='));
+        g_string_replace(escaped, "_", "\\_", 0);
+        g_string_prepend_len(escaped, rule, (gssize)strcspn(rule, "="));
+        if (lasts != NULL && !g_ptr_array_find_with_equal_func(effective, rule, g_str_equal, NULL) &&
+            !g_ptr_array_find_with_equal_func(effective, escaped->str, g_str_equal, NULL))
+            return rule;
+    }
+    return NULL;
+}
+
 gboolean
 mh_check_filters(MhReplicator *self, MhConn *conn, GError **error)
 {
@@ -121,9 +141,15 @@ mh_check_filters(MhReplicator *self, MhConn *conn, GError **error)
     g_autofree char *prefix =
         is_for_channel ? g_strconcat(self->route.channel, self->dialect.is_mariadb ? "." : ":", NULL) : g_strdup("");
     self->option_lines = mh_filters_option_lines(self->filters, prefix);
+    const char *displaced = find_displaced(self, rules);
     const char *need = "this copy needs replication filters that the target does not have";
     if (self->dialect.procedures != NULL)
         mh_obstruct(&self->verdict, "%s. Put those that are printed into its parameter group", need);
+    else if (self->options->accept_runtime_filters && displaced != NULL)
+        mh_obstruct(&self->verdict,
+                    "%s, and setting them would replace its %s. Add the lines that are printed to its option file, and "
+                    "restart it",
+                    need, displaced);
     else if (self->options->accept_runtime_filters)
         mh_log(self->run->log, MH_LOG_WARNING,
                "the replication filters last until the target restarts, and replication then goes on without them. Add "

@@ -26,6 +26,13 @@ check_identity(MhReplicator *self, const MhServer *replica)
         mh_obstruct(&self->verdict,
                     "the target's server_id is %" G_GUINT64_FORMAT "%s. Give it one that no other server has", id,
                     id == 0 ? "" : ", like that of the dumped server");
+    /* A replica discards what bears its own id, however it comes. */
+    for (guint i = 0; origin->upstreams != NULL && i < origin->upstreams->len; i++)
+        if (id != 0 && id == ((const MhUpstream *)origin->upstreams->pdata[i])->server_id)
+            mh_obstruct(&self->verdict,
+                        "the target's server_id is %" G_GUINT64_FORMAT
+                        ", like that of the dumped replica's source. Give it one that no other server has",
+                        id);
     if (origin->server_uuid != NULL && g_strcmp0(origin->server_uuid, mh_server_variable(replica, "server_uuid")) == 0)
         mh_obstruct(&self->verdict,
                     "the target has the dumped server's server_uuid. Remove its auto.cnf, and restart it");

@@ -35,7 +35,8 @@ mh_check_source_identity(MhReplicator *self, guint64 server_id, const char *serv
 {
     const MhOrigin *origin = &self->catalog->origin;
     const MhRoute *route = &self->route;
-    if (!route->is_recorded || route->by_gtid || origin->server_id == 0 || server_id == 0)
+    /* An empty set of GTIDs fits any server. */
+    if (!route->is_recorded || (route->by_gtid && *route->gtid_set != '\0') || origin->server_id == 0 || server_id == 0)
         return;
     gboolean is_dumped =
         server_id == origin->server_id && (server_uuid == NULL || g_strcmp0(server_uuid, origin->server_uuid) == 0);
@@ -69,6 +70,97 @@ check_retention(MhReplicator *self, gint64 retention, gboolean is_managed)
                remedy);
 }
 
+static void
+check_binlog_filters(MhReplicator *self, MhConn *conn)
+{
+    g_autoptr(MhResult) row = mh_conn_query_either(conn, "SHOW MASTER STATUS", "SHOW BINARY LOG STATUS", NULL);
+    if (row == NULL || !mh_result_next(row))
+        return;
+    g_auto(GStrv) logged = g_strsplit(mh_result_text(row, mh_result_column(row, "Binlog_Do_DB")), ",", -1);
+    g_auto(GStrv) ignored = g_strsplit(mh_result_text(row, mh_result_column(row, "Binlog_Ignore_DB")), ",", -1);
+    for (guint i = 0; i < self->catalog->objects->len; i++) {
+        const MhObject *dumped = ((const MhObject *)self->catalog->objects->pdata[i])->original;
+        if (dumped->kind == MH_OBJECT_DATABASE &&
+            (logged[0] != NULL ? !g_strv_contains((const char *const *)logged, dumped->name)
+                               : g_strv_contains((const char *const *)ignored, dumped->name)))
+            mh_obstruct(&self->verdict, "the source's %s keeps %s out of its binlog. Leave that out of the copy",
+                        logged[0] != NULL ? "binlog_do_db" : "binlog_ignore_db", dumped->label);
+    }
+}
+
+static gboolean
+is_rewritten(const MhReplicator *self, const char *database)
+{
+    for (guint i = 0; i < self->filters->len; i++) {
+        const MhFilter *filter = self->filters->pdata[i];
+        if (filter->kind == MH_FILTER_REWRITE_DB && strcmp(filter->first, database) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean
+check_rewrites(MhReplicator *self, MhConn *conn, GError **error)
+{
+    const char *format = mh_server_variable(mh_conn_server(conn), "binlog_format");
+    for (guint i = 0; i < self->filters->len; i++) {
+        const MhFilter *rule = self->filters->pdata[i];
+        if (rule->kind != MH_FILTER_REWRITE_DB)
+            continue;
+        g_autofree char *namesake = mh_conn_query_text(
+            conn, error, "SELECT SCHEMA_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = %S", rule->second);
+        if (namesake == NULL)
+            return FALSE;
+        if (*namesake != '\0' && !is_rewritten(self, namesake))
+            mh_obstruct(&self->verdict,
+                        "the source has a database %s too, whose changes would reach the copy of %s. Take another name",
+                        namesake, rule->first);
+        if (format != NULL && strcmp(format, "ROW") != 0)
+            mh_obstruct(&self->verdict, "the rule %s needs binlog_format = ROW on %s, which has %s", rule->text,
+                        self->route.source.host, format);
+    }
+    return TRUE;
+}
+
+/* Of the dumped server, where the account may list them. */
+static gboolean
+has_lost_file(const MhReplicator *self, MhConn *conn)
+{
+    const MhRoute *route = &self->route;
+    if (!route->is_recorded || route->file == NULL ||
+        mh_server_variable_number(mh_conn_server(conn), "server_id") != self->catalog->origin.server_id)
+        return FALSE;
+    g_autoptr(MhResult) files = mh_conn_query(conn, NULL, "SHOW BINARY LOGS");
+    if (files == NULL || !mh_result_next(files))
+        return FALSE;
+    g_autofree char *oldest = g_strdup(mh_result_text(files, 0));
+    if (strlen(oldest) != strlen(route->file) || strcmp(oldest, route->file) <= 0)
+        return FALSE;
+    /* By GTID, nothing is lost if nothing was written in between. */
+    g_autofree char *start =
+        route->by_gtid ? mh_conn_query_text(conn, NULL, "SELECT BINLOG_GTID_POS(%S, 4)", oldest) : NULL;
+    return start == NULL || strcmp(start, route->gtid_set) != 0;
+}
+
+static gboolean
+check_history(MhReplicator *self, MhConn *conn, GError **error)
+{
+    const MhRoute *route = &self->route;
+    gboolean is_related = TRUE;
+    if (route->by_gtid && !mh_gtids_are_of_source(self, conn, &is_related, error))
+        return FALSE;
+    if (!is_related)
+        mh_obstruct(&self->verdict, "%s:%u lacks the snapshot's GTIDs, so it is another server, or one that is behind",
+                    route->source.host, route->source.port);
+    g_autofree char *is_whole =
+        route->by_gtid && !self->dialect.is_mariadb
+            ? mh_conn_query_text(conn, error, "SELECT GTID_SUBSET(@@global.gtid_purged, %S)", route->gtid_set)
+            : g_strdup(has_lost_file(self, conn) ? "0" : "1");
+    if (g_strcmp0(is_whole, "0") == 0)
+        mh_obstruct(&self->verdict, "the source has purged binlogs with changes since the snapshot. Take a new dump");
+    return is_whole != NULL;
+}
+
 static gboolean
 check_binlogs(MhReplicator *self, MhConn *conn, GError **error)
 {
@@ -83,13 +175,8 @@ check_binlogs(MhReplicator *self, MhConn *conn, GError **error)
     gint64 retention = mh_source_binlog_retention(conn, &is_managed);
     if (retention != G_MAXINT64)
         check_retention(self, retention, is_managed);
-    if (!route->by_gtid || self->dialect.is_mariadb)
-        return TRUE;
-    g_autofree char *is_whole =
-        mh_conn_query_text(conn, error, "SELECT GTID_SUBSET(@@global.gtid_purged, %S)", route->gtid_set);
-    if (g_strcmp0(is_whole, "0") == 0)
-        mh_obstruct(&self->verdict, "the source has purged binlogs with changes since the snapshot. Take a new dump");
-    return is_whole != NULL;
+    check_binlog_filters(self, conn);
+    return check_rewrites(self, conn, error) && check_history(self, conn, error);
 }
 
 static gboolean
@@ -122,7 +209,7 @@ mh_check_source(MhReplicator *self, const MhServer *replica, gboolean tries_acco
     if (tries_account && !check_account(self, error))
         return FALSE;
     if (!mh_contact_source(self, &source, &failure)) {
-        mh_log(self->run->log, MH_LOG_WARNING, "how long the source keeps its binlogs is not checked: %s",
+        mh_log(self->run->log, MH_LOG_WARNING, "the source's binlogs, and how long it keeps them, are not checked: %s",
                failure->message);
         return !g_cancellable_set_error_if_cancelled(self->run->cancellable, error);
     }

@@ -1,5 +1,7 @@
 #include "filters.h"
 
+#include "myhaul/ddl.h"
+
 const char *const mh_filter_names[] = { "replicate_rewrite_db", "replicate_do_table", "replicate_ignore_table",
                                         "replicate_wild_do_table", NULL };
 
@@ -109,6 +111,11 @@ check_format(const GPtrArray *filters, const MhOrigin *origin, MhVerdict *verdic
 {
     gboolean rewrites = filters->len > 0 && ((const MhFilter *)filters->pdata[0])->kind == MH_FILTER_REWRITE_DB;
     gboolean logs_statements = origin->binlog_format != NULL && strcmp(origin->binlog_format, "ROW") != 0;
+    if (origin->lacks_triggers && logs_statements)
+        mh_obstruct(
+            verdict,
+            "the source's binlog_format is %s, so the replica has to run the triggers. Leave out --skip-triggers",
+            origin->binlog_format);
     if (rewrites && logs_statements)
         mh_obstruct(
             verdict,
@@ -123,6 +130,41 @@ check_format(const GPtrArray *filters, const MhOrigin *origin, MhVerdict *verdic
         mh_log(verdict->log, MH_LOG_WARNING,
                "the source's binlog_format is %s, so a statement that reads what was left out stops replication",
                origin->binlog_format);
+}
+
+static gboolean
+acts_on_child(const MhElement *key)
+{
+    MhLexer lexer = mh_lexer_start(key->span.start, (gsize)(key->span.end - key->span.start), NULL);
+    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees_any(&lexer, "CASCADE SET"))
+        mh_lexer_advance(&lexer);
+    return !mh_lexer_at_end(&lexer);
+}
+
+/* A binlog has only the change to the parent, and leaves the cascade to the replica. */
+static void
+check_cascades(const MhCatalog *catalog, MhVerdict *verdict)
+{
+    g_autoptr(GHashTable) copied = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const MhObject *object = catalog->objects->pdata[i];
+        g_hash_table_add(copied, mh_object_key(object->kind, object->database, object->name));
+    }
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const MhObject *table = catalog->objects->pdata[i];
+        g_autoptr(MhTableDef) definition =
+            table->has_rows && table->definition != NULL ? mh_table_def_parse(table->definition, NULL) : NULL;
+        for (guint k = 0; definition != NULL && k < definition->elements->len; k++) {
+            const MhElement *key = definition->elements->pdata[k];
+            if (key->kind != MH_ELEMENT_FOREIGN_KEY || !acts_on_child(key))
+                continue;
+            const char *database = key->parent_database != NULL ? key->parent_database : table->database;
+            g_autofree char *parent = mh_object_key(MH_OBJECT_TABLE, database, key->parent_table);
+            if (!g_hash_table_contains(copied, parent))
+                mh_obstruct(verdict, "changes to %s.%s cascade to %s, which a replica can follow only if it has both",
+                            database, key->parent_table, table->label);
+        }
+    }
 }
 
 static int
@@ -140,6 +182,8 @@ mh_filters_plan(const MhCatalog *catalog, gboolean keeps_rds_tables, MhVerdict *
     plan_rewrites(filters, catalog, verdict);
     plan_tables(filters, catalog, verdict);
     check_format(filters, &catalog->origin, verdict);
+    if (filters->len > 0)
+        check_cascades(catalog, verdict);
     gboolean meets_rds_tables = catalog->origin.is_managed && !keeps_rds_tables && lets_system_tables_through(filters);
     for (gsize i = 0; meets_rds_tables && i < G_N_ELEMENTS(rds_tables); i++)
         add_filter(filters, MH_FILTER_IGNORE_TABLE, "mysql", rds_tables[i], verdict);

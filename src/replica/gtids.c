@@ -88,3 +88,37 @@ mh_gtids_to_set(const MhReplicator *self, MhConn *conn, GError **error)
             g_string_append_printf(position, ",%s", *gtid);
     return g_string_free(position, FALSE);
 }
+
+/* A binlog's state has the last GTID of each domain and server. */
+static gboolean
+is_in_state(const char *gtid, GStrv state)
+{
+    const char *number = strrchr(gtid, '-');
+    for (; number != NULL && *state != NULL; state++)
+        if (strncmp(*state, gtid, (gsize)(number + 1 - gtid)) == 0)
+            return g_ascii_strtoull(*state + (number + 1 - gtid), NULL, 10) >= g_ascii_strtoull(number + 1, NULL, 10);
+    return FALSE;
+}
+
+gboolean
+mh_gtids_are_of_source(const MhReplicator *self, MhConn *source, gboolean *are_its, GError **error)
+{
+    /* Those of a replica, or of a clone, include some that its source never had. */
+    gboolean needs_all = self->route.is_recorded && self->route.is_to_dumped;
+    g_auto(GStrv) ours = g_strsplit(known_gtids(self), ",", -1);
+    if (!self->dialect.is_mariadb) {
+        g_autofree char *answer =
+            mh_conn_query_text(source, error,
+                               needs_all ? "SELECT GTID_SUBSET(%S, @@global.gtid_executed)"
+                                         : "SELECT NOT GTID_SUBSET(%S, GTID_SUBTRACT(%S, @@global.gtid_executed))",
+                               known_gtids(self), known_gtids(self));
+        *are_its = ours[0] == NULL || g_strcmp0(answer, "0") != 0;
+        return answer != NULL;
+    }
+    g_auto(GStrv) state = read_gtids(source, "@@global.gtid_binlog_state", error);
+    guint found = 0;
+    for (char **gtid = ours; state != NULL && *gtid != NULL; gtid++)
+        found += (guint)is_in_state(*gtid, state);
+    *are_its = found == g_strv_length(ours) || (found > 0 && !needs_all);
+    return state != NULL;
+}

@@ -1,5 +1,7 @@
 #include "replicator.h"
 
+#define QUOTED_PASSWORD 16
+
 gboolean
 mh_contact_open(MhContact *self, const MhServerOptions *options, GCancellable *cancellable, GError **error)
 {
@@ -72,9 +74,15 @@ run_all(const MhReplicator *self, MhConn *conn, GPtrArray *statements, GString *
     }
     g_ptr_array_set_size(statements, 0);
     const char *password = self->route.source.password;
-    /* A server may quote the statement. */
+    /* A server may quote the statement, or the start of a value. */
+    g_autofree char *start = g_strndup(password, QUOTED_PASSWORD);
     if (failure != NULL && password != NULL && *password != '\0' && failure->code == MH_ER_SYNTAX)
         return mh_fail(error, MH_ERROR_FAILED, "the target does not understand the statement that sets its source");
+    if (failure != NULL && password != NULL && strlen(password) >= QUOTED_PASSWORD &&
+        strstr(failure->message, start) != NULL) {
+        g_free(failure->message);
+        failure->message = g_strdup("the target refuses the replication password, which may be too long for it");
+    }
     return mh_pass_on(&failure, error);
 }
 
@@ -183,21 +191,28 @@ mh_replicator_clear(MhReplicator *self, GError **error)
         return FALSE;
     if (self->has_channel)
         mh_append_removal(statements, &self->dialect, &self->route);
+    if (!run_all(self, target.conn, statements, NULL, error))
+        return mh_fail_while(error, "cannot remove the target's channel");
+    if (self->has_channel)
+        mh_log(self->run->log, MH_LOG_INFO, "removed the target's channel");
+    self->has_channel = FALSE;
+
+    /* With its history, the old replica can still be set up again. */
+    const GPtrArray *obstacles = self->verdict.obstacles;
+    if (self->awaits_trial && !try_route(self, &target, error))
+        return FALSE;
+    if (obstacles->len > 0)
+        return mh_fail(error, MH_ERROR_FAILED, "the old channel is removed, but nothing else is changed, since %s",
+                       (const char *)obstacles->pdata[0]);
+
     if (self->resets_history && (!self->dialect.is_mariadb || mh_server_variable_is_on(target.server, "log_bin")))
         mh_append_history_reset(statements, &self->dialect);
     if (!run_all(self, target.conn, statements, NULL, error))
-        return mh_fail_while(error, "cannot reset the target's replication");
-    mh_log(self->run->log, MH_LOG_INFO, "removed the target's %s%s%s", self->has_channel ? "channel" : "",
-           self->has_channel && self->resets_history ? " and its " : "",
-           self->resets_history ? "binlogs and GTID history" : "");
-    self->has_channel = self->resets_history = FALSE;
-
-    const GPtrArray *obstacles = self->verdict.obstacles;
-    return !self->awaits_trial ||
-           (try_route(self, &target, error) &&
-            (obstacles->len == 0 ||
-             mh_fail(error, MH_ERROR_FAILED, "the old channel is removed, and nothing is loaded, since %s",
-                     (const char *)obstacles->pdata[0])));
+        return mh_fail_while(error, "cannot reset the target's GTID history");
+    if (self->resets_history)
+        mh_log(self->run->log, MH_LOG_INFO, "removed the target's binlogs and GTID history");
+    self->resets_history = FALSE;
+    return TRUE;
 }
 
 static gboolean

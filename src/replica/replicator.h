@@ -51,6 +51,8 @@ gboolean mh_contact_source(const MhReplicator *self, MhContact *contact, GError 
 
 /* Sets `*conflict` to the replica's GTIDs that do not go with the route's, or leaves it NULL. */
 gboolean mh_gtids_find_conflict(const MhReplicator *self, MhConn *conn, char **conflict, GError **error);
+/* Whether the server has been through the route's GTIDs. It would otherwise send a history of its own, unasked. */
+gboolean mh_gtids_are_of_source(const MhReplicator *self, MhConn *source, gboolean *are_its, GError **error);
 /* For mh_append_gtids(). */
 char *mh_gtids_to_set(const MhReplicator *self, MhConn *conn, GError **error);
 

@@ -42,6 +42,9 @@ read_channel(const MhServer *server, const MhResult *row)
     upstream->channel = g_strdup(channel != NULL ? channel : "");
     upstream->host = g_strdup(host != NULL ? host : "");
     upstream->port = port != NULL ? (guint)g_ascii_strtoull(port, NULL, 10) : 0;
+    g_autofree char *id = copy_field(row, "Master_Server_Id", "Source_Server_Id");
+    upstream->server_id = id != NULL ? (guint)g_ascii_strtoull(id, NULL, 10) : 0;
+    upstream->server_uuid = copy_field(row, "Master_UUID", "Source_UUID");
     upstream->binlog_file = copy_field(row, "Relay_Master_Log_File", "Relay_Source_Log_File");
     if (upstream->binlog_file != NULL)
         upstream->binlog_position = copy_field(row, "Exec_Master_Log_Pos", "Exec_Source_Log_Pos");

@@ -260,3 +260,10 @@ def test_no_terminal(myhaul):
     os.close(ours)
     os.close(theirs)
     myhaul("backup", "-o", "-", status=2)
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_two_dumps_in_one_file(myhaul, source, db, tmp_path):
+    create_table(source, db, "t", 3)
+    (tmp_path / "two.tar").write_bytes(2 * myhaul("dump", "-B", db, "-o", "-", on=source).output)
+    assert "a second dump" in myhaul("verify", "-d", tmp_path / "two.tar", status=3).stderr

@@ -60,7 +60,7 @@ def assert_no_errant_transactions(source, replica):
         own = replica.value("SELECT @@server_id")
         assert f"-{own}-" not in replica.value("SELECT @@gtid_binlog_state")
     else:
-        executed = source.value("SELECT @@gtid_executed")
+        executed = source.value("SELECT @@global.gtid_executed")
         assert replica.value("SELECT GTID_SUBTRACT(@@gtid_executed, %s)", executed) == ""
 
 
