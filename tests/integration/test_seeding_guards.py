@@ -47,7 +47,7 @@ def test_a_replica_is_not_copied_over_its_source(myhaul, east, west_follows_east
 
 def test_the_id_of_the_source_of_the_source(refusal, cluster, east, west_follows_east):
     with cluster.replica.globals(server_id=east.value("SELECT @@server_id")):
-        assert "like that of the dumped replica's source" in refusal(on=west_follows_east)
+        assert "like that of the dumped replica's source" in refusal("--follow", "upstream", on=west_follows_east)
 
 
 def test_an_unrelated_server(refusal, cluster):

@@ -28,7 +28,7 @@ def east_options(flavor: str) -> list[str]:
 
 
 def west_options(flavor: str) -> list[str]:
-    return [*primary_options(flavor, 12), "--log-slave-updates"]
+    return primary_options(flavor, 12)
 
 
 def replica_options(flavor: str) -> list[str]:
