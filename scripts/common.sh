@@ -10,7 +10,7 @@ export VENV=$MYHAUL_CACHE/venv
 export PATH=$PATH:/usr/sbin
 
 step() {
-    printf '\n== %s\n' "$*" >&2
+    printf '\n== %(%T)T %s\n' -1 "$*" >&2
 }
 
 die() {

@@ -108,7 +108,7 @@ read_catalog(MhArchive *self, GError **error)
                        self->storage->location);
     g_autoptr(GError) failure = NULL;
     read_list(self, MH_CATALOG_FILE, parse_catalog_line, &failure);
-    if (g_error_matches(failure, MH_WRONG_KEY_ERROR, 0))
+    if (failure != NULL && failure->domain == MH_WRONG_KEY_ERROR)
         return mh_fail(error, MH_ERROR_USAGE, "wrong key: %s", failure->message);
     return mh_pass_on(&failure, error);
 }
@@ -171,10 +171,11 @@ mh_archive_new(MhStorage *storage, GCancellable *cancellable)
 gboolean
 mh_archive_read_objects(MhArchive *self, GError **error)
 {
-    return read_catalog(self, error) &&
-           (self->catalog != NULL ||
-            mh_fail(error, MH_ERROR_DAMAGED, "the catalog of %s is empty", self->storage->location)) &&
-           read_accounts(self, error);
+    if (!read_catalog(self, error))
+        return FALSE;
+    return self->catalog != NULL
+               ? read_accounts(self, error)
+               : mh_fail(error, MH_ERROR_DAMAGED, "the catalog of %s is empty", self->storage->location);
 }
 
 MhArchive *

@@ -141,7 +141,7 @@ find_wanted(const Flow *flow, json_t *database, json_t *name)
                                ? mh_object_key(MH_OBJECT_TABLE, json_string_value(database), json_string_value(name))
                                : NULL;
     MhObject *table = key != NULL ? g_hash_table_lookup(flow->archive->objects, key) : NULL;
-    return g_hash_table_contains(flow->wanted, table) ? table : NULL;
+    return flow->consumer != NULL && g_hash_table_contains(flow->wanted, table) ? table : NULL;
 }
 
 static gboolean

@@ -142,7 +142,8 @@ mh_route_plan(MhRoute *self, const MhReplicateOptions *options, const MhCatalog 
                           .binlog_position = origin->binlog_position,
                           .gtid_set = origin->gtid_set,
                           .position_exact = origin->position_exact };
-    g_autofree char *dumped_host = dumped.host = find_dumped_host(origin, replica_hostname, &dumped.port);
+    g_autofree char *dumped_host = find_dumped_host(origin, replica_hostname, &dumped.port);
+    dumped.host = dumped_host;
     const MhUpstream *recorded = self->is_to_dumped ? &dumped : find_upstream(origin, self->channel, verdict);
 
     MhServerOptions *source = &self->source;
