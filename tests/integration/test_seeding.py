@@ -374,6 +374,7 @@ def test_statements_by_hand(myhaul, cluster, east, dump):
         script = myhaul("info", "-d", dump, "--replication-sql", "--replicate-from", url).stdout
         assert "hunter2" not in script
         cluster.replica.script(script.replace("<password>", ""))
+    wait_until(lambda: cluster.threads()[""] == RUNNING, "replication to connect")
     assert_converges(cluster)
     assert_no_errant_transactions(east, cluster.replica)
 
