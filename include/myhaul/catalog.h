@@ -85,6 +85,7 @@ typedef struct {
     gboolean nullable;
     gboolean descending; /* as part of a key */
     guint members;       /* of an ENUM that is part of a key */
+    char *expression;    /* SQL that is dumped in its place, or NULL; no record holds it */
 } MhColumn;
 
 typedef struct MhObject MhObject;
@@ -125,6 +126,7 @@ struct MhObject {
     guint64 rows; /* exact in a stored dump, otherwise estimates */
     guint64 bytes;
     guint64 largest_row; /* 0 when not known */
+    gboolean is_masked;  /* rules have changed its values, or left out columns, or rows past a limit */
 
     /* Of a copy that was adapted to a target. */
     MhObject *original;   /* as dumped, which is how its files are read */
@@ -202,6 +204,13 @@ typedef struct {
 MhColumn *mh_column_new(const char *name, const char *type, MhEncoding encoding, const char *charset);
 void mh_column_free(MhColumn *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhColumn, mh_column_free)
+/* Whether it is an ENUM or a SET. */
+gboolean mh_column_has_members(const MhColumn *self);
+/* The place of the MhColumn with this name, in any case, or -1. */
+int mh_columns_find(const GPtrArray *columns, const char *name);
+
+/* A warning for when these rows replace those of a whole table, or NULL if they are all and real. */
+char *mh_table_describe_loss(const MhObject *table);
 
 /* Objects are counted, so that catalogs can share them. */
 MhObject *mh_object_new(MhObjectKind kind, const char *database, const char *name);

@@ -24,6 +24,8 @@ typedef struct {
     MhCompression compression;
     guint64 chunk_size;
     char *where;
+    const GPtrArray *rules; /* the selection's MhRules; may be NULL */
+    char *mask_key_file;
     MhLockMethod lock;
     guint lock_timeout; /* seconds */
     gboolean kill_long_queries;

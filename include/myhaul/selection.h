@@ -3,6 +3,7 @@
 
 #include "myhaul/catalog.h"
 #include "myhaul/log.h"
+#include "myhaul/rules.h"
 
 typedef struct MhSelection MhSelection;
 
@@ -18,6 +19,7 @@ typedef struct {
     gboolean skip_routines;
     gboolean skip_events;
     gboolean users;
+    GPtrArray *rules; /* MhRule, or NULL if there are none. The selection keeps a reference */
 } MhSelectionOptions;
 
 /* Fails with MH_ERROR_USAGE. Use the result from one thread at a time. */
@@ -35,6 +37,8 @@ gboolean mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind);
 gboolean mh_selection_wants_database(const MhSelection *self, const char *database);
 /* Whether -B or -T names this database in so many words. */
 gboolean mh_selection_names_database(const MhSelection *self, const char *database);
+/* The MhPart bits that the per-table sections leave of a table. */
+guint mh_selection_parts_of(const MhSelection *self, const char *database, const char *table);
 /* Whether -T is in force, which takes no object that it does not name. */
 gboolean mh_selection_lists_tables(const MhSelection *self);
 

@@ -118,9 +118,9 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
         g_hash_table_insert(self->objects, mh_object_key(object->kind, object->database, object->name), object);
         if (object->warning != NULL && object->definition != NULL)
             mh_log(self->log, MH_LOG_WARNING, "%s: %s", object->label, object->warning);
-        if (object->where != NULL && self->replace)
-            mh_log(self->log, MH_LOG_WARNING, "%s loses all its rows, and the dump has only those where %s",
-                   object->label, object->where);
+        g_autofree char *loss = self->replace ? mh_table_describe_loss(object) : NULL;
+        if (loss != NULL)
+            mh_log(self->log, MH_LOG_WARNING, "%s", loss);
         if (2 * object->largest_row > CLIENT_PACKET)
             mh_log(self->log, MH_LOG_INFO, "%s has a row that may need a max_allowed_packet of %" G_GUINT64_FORMAT,
                    object->label, 2 * object->largest_row + BLOCK_SIZE);

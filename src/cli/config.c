@@ -197,6 +197,8 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
     g_autoptr(GPtrArray) replication = mh_settings_new();
     MhCommandId id = self->command->id;
     gboolean may_replicate = (id & (MH_COMMAND_COPY | MH_COMMAND_LOAD | MH_COMMAND_INFO)) != 0;
+    g_autoptr(GPtrArray) rules =
+        (id & (MH_COMMAND_DUMP | MH_COMMAND_BACKUP | MH_COMMAND_COPY)) != 0 ? mh_rules_new() : NULL;
     const MhOptionFiles files = { self->command,
                                   settings,
                                   self->warnings,
@@ -205,9 +207,13 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
                                                        : may_replicate       ? source
                                                                              : NULL,
                                     [MH_SIDE_TARGET] = id == MH_COMMAND_COPY ? target : NULL,
-                                    [MH_SIDE_REPLICATION] = may_replicate ? replication : NULL } };
-    return read_option_files(self, files, environment, system_directory, error) &&
-           mh_settings_store(self, settings, error) && settle(self, settings, error) &&
+                                    [MH_SIDE_REPLICATION] = may_replicate ? replication : NULL },
+                                  rules };
+    if (!read_option_files(self, files, environment, system_directory, error))
+        return FALSE;
+    if (rules != NULL && rules->len > 0)
+        self->dump.rules = self->selection.rules = g_ptr_array_ref(rules);
+    return mh_settings_store(self, settings, error) && settle(self, settings, error) &&
            mh_sides_settle(self, &files, error);
 }
 
@@ -226,6 +232,7 @@ config_free(MhConfig *self)
 {
     for (const MhOption *option = mh_options; option->name != NULL; option++)
         mh_option_clear_field(option, self);
+    g_clear_pointer(&self->selection.rules, g_ptr_array_unref);
     g_free(self->metrics);
     g_strfreev(self->program);
     g_ptr_array_unref(self->warnings);

@@ -56,15 +56,35 @@ or_unknown(const char *text)
     return text != NULL ? text : "unknown";
 }
 
+/* The condition that all tables with rows have in common, or NULL. */
 static const char *
-find_row_filter(const MhCatalog *catalog)
+find_common_condition(const MhCatalog *catalog)
 {
+    const char *common = NULL;
     for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
-        if (object->where != NULL)
-            return object->where;
+        const MhObject *table = catalog->objects->pdata[i];
+        if (!table->has_rows)
+            continue;
+        if (table->where == NULL || (common != NULL && strcmp(common, table->where) != 0))
+            return NULL;
+        common = table->where;
     }
-    return NULL;
+    return common;
+}
+
+static void
+append_row_rules(GString *report, const MhCatalog *catalog)
+{
+    const char *common = find_common_condition(catalog);
+    if (common != NULL)
+        mh_report_fact(report, "Rows where", "%s", common);
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const MhObject *table = catalog->objects->pdata[i];
+        if (common == NULL && table->where != NULL)
+            mh_report_fact(report, "Rows where", "%s, in %s", table->where, table->label);
+        if (table->is_masked)
+            mh_report_fact(report, "Masked", "%s", table->label);
+    }
 }
 
 static void
@@ -111,9 +131,7 @@ append_facts(GString *report, const MhArchive *archive)
     mh_report_fact(report, "Objects", "%s", objects);
     if (catalog->accounts != NULL)
         mh_report_fact(report, "Accounts", "%u", catalog->accounts->len);
-    const char *where = find_row_filter(catalog);
-    if (where != NULL)
-        mh_report_fact(report, "Rows where", "%s", where);
+    append_row_rules(report, catalog);
 }
 
 static void
@@ -238,6 +256,7 @@ tables_as_json(const MhArchive *archive)
         mh_json_set_text(entry, "engine", table->engine);
         json_object_set_new(entry, "has_rows", json_boolean(table->has_rows));
         mh_json_set_text(entry, "where", table->where);
+        json_object_set_new(entry, "masked", json_boolean(table->is_masked));
         mh_json_set_amounts(entry, measure_table(archive, table));
     }
     return tables;

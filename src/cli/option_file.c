@@ -27,7 +27,7 @@ typedef struct {
     const MhOptionFiles *files;
     guint depth;
     const char *place; /* the file and line being read */
-    gboolean in_group;
+    const char *group; /* what follows its [, or NULL before any */
     gboolean group_applies;
     MhLayer layer;
     GPtrArray *settings; /* where the group's go */
@@ -61,7 +61,6 @@ read_group(Reader *self, char *line, GError **error)
     const MhCommand *command =
         g_str_has_prefix(name, PROGRAM_GROUP "-") ? mh_command_find(name + strlen(PROGRAM_GROUP "-")) : NULL;
     int side = mh_name_index(side_groups, name);
-    self->in_group = TRUE;
     self->settings = side >= 0 ? self->files->sides[side] : self->files->settings;
     self->group_applies = TRUE;
     if (g_strv_contains(client_groups, name))
@@ -160,8 +159,11 @@ take_key(Reader *self, const char *key, const char *text, GError **error)
 static gboolean
 read_key(Reader *self, char *line, GError **error)
 {
-    if (!self->in_group)
+    if (self->group == NULL)
         return fail_here(self, error, "an option stands before any group. Put a line such as [client] above it");
+    g_autoptr(MhOptionLine) written = mh_option_line_new(self->group, line, self->place);
+    if (self->files->rules != NULL && mh_option_line_is_rule(written))
+        return mh_rules_add(self->files->rules, written, error);
     if (!self->group_applies)
         return TRUE;
 
@@ -218,6 +220,7 @@ static gboolean
 read_lines(const MhOptionFiles *files, const char *path, const char *text, guint depth, GError **error)
 {
     Reader reader = { .files = files, .depth = depth };
+    g_autofree char *group = NULL;
     for (guint number = 1; *text != '\0'; number++) {
         text += g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
         gsize length = strcspn(text, "\r\n");
@@ -230,6 +233,10 @@ read_lines(const MhOptionFiles *files, const char *path, const char *text, guint
 
         g_autofree char *place = g_strdup_printf("%s, line %u", path, number);
         reader.place = place;
+        if (*line == '[') {
+            g_free(group);
+            reader.group = group = g_strdup(line + 1);
+        }
         gboolean understood = *line == '!'   ? read_directive(&reader, line, error)
                               : *line == '[' ? read_group(&reader, line, error)
                                              : read_key(&reader, line, error);
@@ -253,24 +260,32 @@ report_unreadable(const MhOptionFiles *files, const char *path, int number, Abse
 }
 
 static gboolean
+pass_over(const MhOptionFiles *files, const char *path, gboolean may_hold_masks, GError **error)
+{
+    if (may_hold_masks && files->rules != NULL)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "anyone may write to the option file %s, which may hold masks. Run chmod o-w on it", path);
+    g_ptr_array_add(files->warnings, g_strdup_printf("the option file %s is ignored, since anyone may write to it. "
+                                                     "Run chmod o-w on it",
+                                                     path));
+    return TRUE;
+}
+
+static gboolean
 read_file(const MhOptionFiles *files, const char *path, Absence absence, guint depth, GError **error)
 {
     g_autoptr(FILE) file = fopen(path, "re");
     struct stat status;
     if (file == NULL || fstat(fileno(file), &status) != 0)
         return report_unreadable(files, path, errno, absence, error);
-    if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH)) {
-        g_ptr_array_add(files->warnings, g_strdup_printf("the option file %s is ignored, since anyone may write to it. "
-                                                         "Run chmod o-w on it",
-                                                         path));
-        return TRUE;
-    }
 
     const gsize limit = (gsize)LARGEST_FILE_MB << 20;
     g_autofree char *text = g_malloc(limit + 1);
     gsize length = fread(text, 1, limit + 1, file);
     if (ferror(file))
         return report_unreadable(files, path, errno, absence, error);
+    if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH))
+        return pass_over(files, path, memchr(text, '`', length) != NULL, error);
     if (length > limit)
         return mh_fail(error, MH_ERROR_USAGE, "the option file %s is larger than %d MB", path, LARGEST_FILE_MB);
     text[length] = '\0';

@@ -18,6 +18,7 @@ typedef struct {
     GPtrArray *warnings; /* strings */
     GPtrArray *details;
     GPtrArray *sides[MH_SIDES]; /* the settings of those groups; NULL for one that is to be passed over */
+    GPtrArray *rules;           /* MhRule; NULL for a command that does not dump */
 } MhOptionFiles;
 
 /* Reads `path` and what it includes. A file that cannot be opened is an error only if it is `required`. */

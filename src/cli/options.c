@@ -73,6 +73,8 @@ const MhOption mh_options[] = {
                  "'2026-01-31 14:30' or 2026-01-31T14:30:00Z. Without a zone it is local" },
     { .name = "where", OF(DUMPING), TEXT(dump.where, "CONDITION"), .once = TRUE,
       .summary = "Take only the rows that satisfy this SQL condition, in every table" },
+    { .name = "mask-key-file", OF(DUMPING), TEXT(dump.mask_key_file, "FILE"), .once = TRUE,
+      .summary = "The secret of the keyed masks in the per-table sections of option files" },
     { .name = "compress", OF(WRITING), CHOICE(dump.compression, "METHOD", mh_compression_names),
       .fallback = "zstd", .summary = "Compression of the data files" },
     { .name = "format", OF(WRITING | MH_COMMAND_CAT), CHOICE(dump.format, "FORMAT", mh_format_names),

@@ -24,20 +24,21 @@ describe_source(const MhServer *server, const MhDumpOptions *options)
 }
 
 static void
-settle_objects(MhCatalog *catalog, const MhSelection *selection, const MhDumpOptions *options, MhLog *log)
+settle_objects(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
 {
+    catalog->origin.lacks_triggers = mh_selection_skips_triggers(selection);
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];
-        if (object->has_rows)
-            object->where = g_strdup(options->where);
-        if (!mh_selection_wants_schemas(selection)) {
+        guint parts = object->kind == MH_OBJECT_TABLE ? mh_selection_parts_of(selection, object->database, object->name)
+                                                      : MH_ALL_PARTS;
+        catalog->origin.lacks_triggers |= (parts & MH_PART_TRIGGER) == 0;
+        if (!mh_selection_wants_schemas(selection) || (parts & MH_PART_SCHEMA) == 0) {
             g_string_free(g_steal_pointer(&object->definition), TRUE);
             g_clear_pointer(&object->warning, g_free);
         }
         if (object->warning != NULL)
             mh_log(log, MH_LOG_WARNING, "%s: %s", object->label, object->warning);
     }
-    catalog->origin.lacks_triggers = mh_selection_skips_triggers(selection);
     mh_catalog_assign_paths(catalog);
 }
 
@@ -136,9 +137,12 @@ run_dump(MhServer *server, const MhSelection *selection, MhDumpContext *context,
 {
     g_autoptr(MhCatalog) catalog = NULL;
     g_autoptr(MhSnapshot) snapshot = start(server, selection, context, &catalog, error);
-    if (snapshot == NULL)
+    g_autoptr(MhTailor) tailor =
+        snapshot != NULL ? mh_tailor_new(catalog->objects, context->options, context->run->log, error) : NULL;
+    if (tailor == NULL)
         return NULL;
-    settle_objects(catalog, selection, context->options, context->run->log);
+    context->tailor = tailor;
+    settle_objects(catalog, selection, context->run->log);
     g_autoptr(MhJobs) jobs = mh_jobs_new(mh_snapshot_worker_count(snapshot), context->run->cancellable, error);
     context->catalog = catalog;
     context->snapshot = snapshot;

@@ -17,6 +17,7 @@ typedef struct {
     const MhColumn *has_empty_shape;
     GString *scratch;
 
+    MhMasker *masker;
     MhChunkWriter *writer;
     GStrv lower; /* of the chunk being written */
     guint64 enum_errors;
@@ -34,6 +35,7 @@ reader_clear(Reader *self)
     g_array_unref(self->shapes);
     g_string_free(self->scratch, TRUE);
     g_clear_pointer(&self->writer, mh_chunk_writer_free);
+    g_clear_pointer(&self->masker, mh_masker_free);
     g_strfreev(self->lower);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
@@ -81,6 +83,11 @@ finish_chunk(Reader *self, GStrv upper, const char *warning, GError **error)
     g_clear_pointer(&self->writer, mh_chunk_writer_free);
     chunk->lower = self->lower;
     chunk->upper = g_strdupv(upper);
+    /* A bound is a real value. */
+    if (self->dump->table->is_masked) {
+        g_clear_pointer(&chunk->lower, g_strfreev);
+        g_clear_pointer(&chunk->upper, g_strfreev);
+    }
     chunk->order = g_strdup_printf("%s.%010u", self->piece->order, self->chunks++);
     chunk->enum_errors = self->enum_errors;
     chunk->generated = self->generated;
@@ -131,7 +138,9 @@ add_row(Reader *self, const MhValue *row, GError **error)
         guint number = atomic_fetch_add(&self->dump->chunks, 1) + 1;
         self->writer = mh_chunk_writer_new(context->storage, context->catalog, self->dump->table, number, error);
     }
-    if (self->writer == NULL || !mh_chunk_writer_add(self->writer, row, error))
+    if (self->writer != NULL && self->masker != NULL)
+        row = mh_masker_apply(self->masker, row, error);
+    if (self->writer == NULL || row == NULL || !mh_chunk_writer_add(self->writer, row, error))
         return FALSE;
     note_special_values(self, row);
     self->result->rows++;
@@ -163,7 +172,7 @@ check_warnings(const Reader *self, MhConn *conn, GError **error)
     g_autoptr(GString) warnings = g_string_new(NULL);
     if (mh_conn_take_warnings(conn, warnings) == 0)
         return TRUE;
-    if (self->dump->table->where == NULL)
+    if (self->dump->table->where == NULL || self->dump->table->is_masked)
         return mh_fail(error, MH_ERROR_FAILED, "the server warned while it was read: %s", warnings->str);
     if (self->piece->lower == NULL)
         mh_log(self->dump->context->run->log, MH_LOG_WARNING, "%s, with --where: %s", self->dump->table->label,
@@ -227,6 +236,7 @@ mh_piece_read(const MhPiece *piece, MhConn *conn, guint64 limit, MhPieceResult *
                             .jsons = find_columns(table, (const char *const[]){ "json", NULL }),
                             .shapes = find_columns(table, shapes),
                             .scratch = g_string_new(NULL),
+                            .masker = mh_masker_new(piece->dump->context->tailor, table),
                             .lower = g_strdupv(piece->lower) };
     MhRange range = { table, piece->lower, piece->upper, piece->partition, table->where, FALSE };
     if (!stream_rows(&self, conn, &range, limit, error) || !check_warnings(&self, conn, error))

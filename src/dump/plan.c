@@ -4,6 +4,7 @@
 #include "myhaul/locks.h"
 #include "schema.h"
 #include "snapshot_private.h"
+#include "tailor.h"
 
 void
 mh_dump_plan_free(MhDumpPlan *self)
@@ -34,6 +35,21 @@ list_left_out(MhDumpPlan *self, MhConn *conn, GError **error)
         add_if(self->left_out, !mh_database_is_system(name) && !g_hash_table_contains(taken, name), name);
     }
     return databases != NULL;
+}
+
+static gboolean
+check_rules(const MhDumpPlan *self, MhConn *conn, const MhDumpOptions *options, MhLog *log, GError **error)
+{
+    if (options->rules == NULL && options->mask_key_file == NULL)
+        return TRUE;
+    g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(conn));
+    for (guint i = 0; i < self->objects->len; i++) {
+        MhObject *table = self->objects->pdata[i];
+        if (table->has_rows && !mh_inspector_read(inspector, conn, table, error))
+            return FALSE;
+    }
+    g_autoptr(MhTailor) tailor = mh_tailor_new(self->objects, options, log, error);
+    return tailor != NULL;
 }
 
 static void
@@ -104,7 +120,7 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
     self->objects = mh_schema_list(conn, selection, NULL, run->log, error);
     MhPowers powers;
     if (self->objects == NULL || !list_left_out(self, conn, error) ||
-        !mh_inspect_powers(conn, self->objects, &powers, error))
+        !check_rules(self, conn, options, run->log, error) || !mh_inspect_powers(conn, self->objects, &powers, error))
         return NULL;
 
     g_autoptr(GError) hidden = NULL;

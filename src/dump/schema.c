@@ -48,9 +48,11 @@ mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial,
         return NULL;
     for (guint i = 0; i < objects->len && mh_selection_wants_data(selection); i++) {
         MhObject *table = objects->pdata[i];
-        table->has_rows = owns_rows(table);
-        if (table->kind == MH_OBJECT_TABLE && !table->has_rows) {
+        table->has_rows =
+            owns_rows(table) && (mh_selection_parts_of(selection, table->database, table->name) & MH_PART_DATA) != 0;
+        if (!table->has_rows)
             table->rows = table->bytes = 0;
+        if (table->kind == MH_OBJECT_TABLE && !owns_rows(table)) {
             mh_log(log, MH_LOG_INFO, "%s (%s) keeps no rows of its own, so only its definition is dumped", table->label,
                    table->engine);
         }

@@ -190,7 +190,8 @@ mh_snapshot_open(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, G
     for (guint i = 0; self->watch != NULL && i < self->workers->len; i++)
         if (!mh_conn_mark_locks(self->workers->pdata[i], error))
             return FALSE;
-    for (guint i = 0; self->options->where != NULL && i < self->workers->len + self->holder_count; i++)
+    gboolean has_users_sql = self->options->where != NULL || self->options->rules != NULL;
+    for (guint i = 0; has_users_sql && i < self->workers->len + self->holder_count; i++)
         mh_conn_pin_clock(i < self->workers->len ? self->workers->pdata[i]
                                                  : self->holders->pdata[i - self->workers->len],
                           origin->time);

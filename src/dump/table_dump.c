@@ -188,6 +188,13 @@ read_piece(const MhPiece *piece, MhConn *conn, GError **error)
 static gboolean
 cut_or_read(MhPiece *piece, MhConn *conn, GError **error)
 {
+    guint64 limit = mh_tailor_limit(piece->dump->context->tailor, piece->dump->table);
+    if (limit > 0) {
+        MhPieceResult result = { 0 };
+        gboolean done = mh_piece_read(piece, conn, limit, &result, error);
+        g_strfreev(result.rest);
+        return done;
+    }
     gboolean was_cut = FALSE;
     /* A history cannot be read by partition. */
     gboolean is_large = piece->stretch_count == 0 && piece->estimated_rows > 1 && piece->partition == NULL &&
@@ -244,7 +251,8 @@ select_columns(MhTableDump *self)
         guint position = 0;
         for (; position < self->selected->len; position++) {
             const MhColumn *column = self->selected->pdata[position];
-            if (strcmp(column->name, wanted->name) == 0 && column->encoding == wanted->encoding)
+            if (strcmp(column->name, wanted->name) == 0 && column->encoding == wanted->encoding &&
+                column->expression == NULL)
                 break;
         }
         if (position == self->selected->len)

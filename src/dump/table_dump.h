@@ -6,6 +6,7 @@
 #include "governor.h"
 #include "myhaul/jobs.h"
 #include "precedent.h"
+#include "tailor.h"
 
 /* What all tables share. All of it is borrowed. */
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     const MhCatalog *catalog;
     MhSnapshot *snapshot;
     MhGovernor *governor;
+    const MhTailor *tailor;
     MhStorage *storage;
     MhConsumer *consumer;
     MhJobs *jobs;

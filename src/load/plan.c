@@ -107,10 +107,10 @@ add_table(MhLoader *loader, MhInspector *inspector, MhObject *table, GError **er
         check_added_columns(self);
         warn_of_sequence(self);
     }
-    if (table->where != NULL && mh_loader_existing(loader, table) != NULL && !loader->is_cleared &&
+    g_autofree char *loss = mh_table_describe_loss(table);
+    if (loss != NULL && mh_loader_existing(loader, table) != NULL && !loader->is_cleared &&
         loader->obstacles->len == 0 && mh_loader_action(loader, table) != MH_LOAD_FILL)
-        mh_log(loader->run->log, MH_LOG_WARNING, "%s loses all its rows, and the dump has only those where %s",
-               table->label, table->where);
+        mh_log(loader->run->log, MH_LOG_WARNING, "%s", loss);
     if (self->definition->versioned && mh_loader_action(loader, table) == MH_LOAD_TRUNCATE)
         mh_loader_obstruct(loader, "%s has a history, so the server will not truncate it. Use --drop-table",
                            table->label);

@@ -26,7 +26,38 @@ mh_column_free(MhColumn *self)
     g_free(self->type);
     g_free(self->charset);
     g_free(self->arguments);
+    g_free(self->expression);
     g_free(self);
+}
+
+gboolean
+mh_column_has_members(const MhColumn *self)
+{
+    return strcmp(self->type, "enum") == 0 || strcmp(self->type, "set") == 0;
+}
+
+int
+mh_columns_find(const GPtrArray *columns, const char *name)
+{
+    g_autofree char *wanted = g_utf8_validate(name, -1, NULL) ? g_utf8_casefold(name, -1) : NULL;
+    for (guint i = 0; wanted != NULL && i < columns->len; i++) {
+        const char *other = ((const MhColumn *)columns->pdata[i])->name;
+        g_autofree char *folded = g_utf8_validate(other, -1, NULL) ? g_utf8_casefold(other, -1) : NULL;
+        if (g_strcmp0(folded, wanted) == 0)
+            return (int)i;
+    }
+    return -1;
+}
+
+char *
+mh_table_describe_loss(const MhObject *table)
+{
+    if (table->is_masked)
+        return g_strdup_printf("%s loses all its rows, and those of the dump are masked or cut short", table->label);
+    if (table->where != NULL)
+        return g_strdup_printf("%s loses all its rows, and the dump has only those where %s", table->label,
+                               table->where);
+    return NULL;
 }
 
 MhObject *
@@ -68,6 +99,7 @@ copy_columns(GPtrArray *to, const GPtrArray *from)
         column->type = g_strdup(column->type);
         column->charset = g_strdup(column->charset);
         column->arguments = g_strdup(column->arguments);
+        column->expression = g_strdup(column->expression);
         g_ptr_array_add(to, column);
     }
 }
@@ -92,6 +124,7 @@ mh_object_new_from(MhObject *original, const char *database, const char *name)
     self->rows = original->rows;
     self->bytes = original->bytes;
     self->largest_row = original->largest_row;
+    self->is_masked = original->is_masked;
     self->original = mh_object_ref(original);
     return self;
 }

@@ -25,6 +25,7 @@ struct MhSelection {
     gboolean skip_routines;
     gboolean skip_events;
     gboolean users;
+    GPtrArray *rules;
 };
 
 /* What one pass over the objects has found. The sets borrow their keys. */
@@ -111,6 +112,7 @@ mh_selection_new(const MhSelectionOptions *options, GError **error)
     self->skip_routines = options->skip_routines;
     self->skip_events = options->skip_events;
     self->users = options->users;
+    self->rules = options->rules != NULL ? g_ptr_array_ref(options->rules) : NULL;
     if (!read_filters(self, options, error))
         g_clear_pointer(&self, mh_selection_free);
     return self;
@@ -124,6 +126,7 @@ mh_selection_free(MhSelection *self)
     mh_name_list_free(self->tables);
     mh_name_list_free(self->omitted);
     g_free(self->omit_file);
+    g_clear_pointer(&self->rules, g_ptr_array_unref);
     g_free(self->pattern);
     pcre2_match_data_free(self->match);
     pcre2_code_free(self->regex);
@@ -210,6 +213,13 @@ mh_selection_names_database(const MhSelection *self, const char *database)
            g_hash_table_contains(self->databases_of_tables, database);
 }
 
+guint
+mh_selection_parts_of(const MhSelection *self, const char *database, const char *table)
+{
+    const MhRule *rule = mh_rules_find(self->rules, MH_RULE_EXPORT, database, table);
+    return rule != NULL ? (guint)rule->number : MH_ALL_PARTS;
+}
+
 static void
 describe_list(GStrvBuilder *words, const char *option, const MhNameList *list)
 {
@@ -226,7 +236,9 @@ mh_selection_describe(const MhSelection *self, GStrvBuilder *words)
     describe_list(words, "--tables-list", self->tables);
     describe_list(words, "--omit-from-file", self->omitted);
     g_autofree char *regex = self->pattern != NULL ? g_strconcat("--regex=", self->pattern, NULL) : NULL;
+    g_autofree char *rules = self->rules != NULL ? mh_rules_describe(self->rules) : NULL;
     const char *others[] = { regex,
+                             rules,
                              self->no_data ? "--no-data" : NULL,
                              self->no_schemas ? "--no-schemas" : NULL,
                              self->skip_triggers ? "--skip-triggers" : NULL,
@@ -280,6 +292,17 @@ judge_database(const MhSelection *self, MhObject *object, Findings *findings, GE
     return TRUE;
 }
 
+/* Triggers go only with their table. */
+static gboolean
+is_exported(const MhSelection *self, const MhObject *object, const char *name)
+{
+    guint parts = mh_selection_parts_of(self, object->database, name);
+    if (object->kind == MH_OBJECT_TABLE || object->kind == MH_OBJECT_TRIGGER)
+        return (parts & (MH_PART_SCHEMA | MH_PART_DATA)) != 0 &&
+               (object->kind == MH_OBJECT_TABLE || (parts & MH_PART_TRIGGER) != 0);
+    return !mh_object_is_like_table(object) || (parts & MH_PART_SCHEMA) != 0;
+}
+
 static gboolean
 judge_content(const MhSelection *self, MhObject *object, Findings *findings, GError **error)
 {
@@ -298,7 +321,7 @@ judge_content(const MhSelection *self, MhObject *object, Findings *findings, GEr
     findings->regex_matched |= passes;
     findings->regex_refused_content |= !passes;
 
-    if (listed && passes && !omitted) {
+    if (listed && passes && !omitted && is_exported(self, object, name)) {
         g_hash_table_add(findings->kept, object);
         g_hash_table_add(findings->occupied, object->database);
     }
@@ -390,6 +413,21 @@ check_findings(const MhSelection *self, const Findings *findings, MhLog *log, GE
     return TRUE;
 }
 
+/* A slip in the name of a section would leave the table that was meant as it is. */
+static gboolean
+check_rules(const MhSelection *self, const GPtrArray *objects, const Findings *findings, MhLog *log, GError **error)
+{
+    for (guint i = 0; self->rules != NULL && i < self->rules->len; i++) {
+        const MhRule *rule = self->rules->pdata[i];
+        /* What an excluded database holds is not listed. */
+        gboolean is_unseen = g_hash_table_contains(findings->databases, rule->database) &&
+                             !mh_selection_wants_database(self, rule->database);
+        if (!is_unseen && !mh_rule_check_section(rule, objects, log, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 GPtrArray *
 mh_selection_apply(const MhSelection *self, const GPtrArray *objects, gboolean *is_partial, MhLog *log, GError **error)
 {
@@ -404,7 +442,7 @@ mh_selection_apply(const MhSelection *self, const GPtrArray *objects, gboolean *
         if (!judged)
             return NULL;
     }
-    if (!check_findings(self, &findings, log, error))
+    if (!check_findings(self, &findings, log, error) || !check_rules(self, objects, &findings, log, error))
         return NULL;
 
     GPtrArray *selected = mh_object_list_new();

@@ -119,16 +119,22 @@ check_rows(const MhCatalog *catalog, MhVerdict *verdict)
 {
     gboolean has_tables = FALSE;
     gboolean has_rows = FALSE;
+    gboolean has_bare_table = FALSE;
     const char *where = NULL;
     for (guint i = 0; i < catalog->objects->len; i++) {
         const MhObject *object = catalog->objects->pdata[i];
         has_tables |= object->kind == MH_OBJECT_TABLE;
         has_rows |= object->has_rows;
         where = object->where != NULL ? object->where : where;
+        if (object->is_masked)
+            mh_obstruct(verdict, "a replica needs the real rows, and %s is masked or cut short", object->label);
+        has_bare_table |= object->kind == MH_OBJECT_TABLE && !object->has_rows && mh_object_is_transactional(object);
     }
-    if (where != NULL || (has_tables && !has_rows))
+    if (where != NULL || has_bare_table || (has_tables && !has_rows))
         mh_obstruct(verdict, "a replica needs all rows, and %s leaves some out",
-                    where != NULL ? "--where" : "--no-data");
+                    where != NULL ? "--where"
+                    : has_rows    ? "a per-table section"
+                                  : "--no-data");
 }
 
 void

@@ -3,6 +3,7 @@
 
 #include "myhaul/bytes.h"
 #include "myhaul/rows.h"
+#include "values.h"
 
 /* More than the text of a value can exceed twice its length, column name included. */
 #define VALUE_OVERHEAD 512
@@ -154,8 +155,8 @@ parse_float(MhValue *value, MhEncoding encoding, guint64 *storage)
     return TRUE;
 }
 
-static gboolean
-settle_value(MhValue *value, MhEncoding encoding, guint64 *storage)
+gboolean
+mh_value_settle(MhValue *value, MhEncoding encoding, guint64 *storage)
 {
     switch (encoding) {
     case MH_ENCODING_FLOAT:
@@ -193,7 +194,7 @@ split_row(MhRowDecoder *self, Cursor cursor)
         gboolean taken = self->format == MH_FORMAT_TSV   ? take_tsv(&cursor, value)
                          : self->format == MH_FORMAT_CSV ? take_csv(&cursor, value)
                                                          : take_sql(&cursor, column, value);
-        if (!taken || (value->data != NULL && !settle_value(value, column->encoding, &self->doubles[i])))
+        if (!taken || (value->data != NULL && !mh_value_settle(value, column->encoding, &self->doubles[i])))
             return FALSE;
     }
     return cursor.next == cursor.end;

@@ -135,7 +135,9 @@ bind_results(MhRowStream *self, const GPtrArray *columns, GError **error)
 static void
 append_value_expression(GString *out, const MhServer *server, const MhColumn *column)
 {
-    if (column->encoding == MH_ENCODING_ORDINAL)
+    if (column->expression != NULL)
+        g_string_append(out, column->expression);
+    else if (column->encoding == MH_ENCODING_ORDINAL)
         mh_sql_append(out, "CAST(%N AS UNSIGNED)", column->name);
     else if (strcmp(column->type, "vector") == 0) /* Connector/C does not know its type code */
         mh_sql_append(out, "CAST(%N AS BINARY)", column->name);
@@ -165,7 +167,7 @@ MhRowStream *
 mh_conn_read(MhConn *conn, const GPtrArray *columns, const MhRange *range, MhReadOrder order, GError **error)
 {
     /* A condition may name other tables, as a user would who has chosen this database. */
-    if (range->table->where != NULL && !mh_conn_use(conn, range->table->database, error))
+    if ((range->table->where != NULL || range->table->is_masked) && !mh_conn_use(conn, range->table->database, error))
         return NULL;
     g_autoptr(MhRowStream) self = g_new0(MhRowStream, 1);
     self->conn = conn;

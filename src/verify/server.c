@@ -87,10 +87,12 @@ compare_definitions(Pair *pair, MhObject *found)
     if (missing != NULL)
         return;
     pair->found = mh_object_ref(found);
-    pair->found->where = g_strdup(expected->where);
+    /* A condition chose among the real values, not the masked ones. */
+    pair->found->where = !expected->is_masked ? g_strdup(expected->where) : NULL;
     gboolean knows_collations = expected->definition != NULL || !has_text(expected->key);
-    pair->same_order = difference == NULL && knows_collations && !expected->translated && expected->key->len > 0 &&
-                       expected->key->len == found->key->len && strcmp(expected->key_name, found->key_name) == 0 &&
+    pair->same_order = difference == NULL && knows_collations && !expected->translated && !expected->is_masked &&
+                       expected->key->len > 0 && expected->key->len == found->key->len &&
+                       strcmp(expected->key_name, found->key_name) == 0 &&
                        find_missing(expected->key, found->key) == NULL;
 }
 
@@ -239,7 +241,7 @@ run_stretch(gpointer data, guint worker, GError **error)
     MhRange range = { .table = pair->same_order ? pair->expected : pair->found,
                       .lower = stretch->first > 0 ? chunk_at(stretch, stretch->first)->lower : NULL,
                       .upper = stretch->end < pair->chunks->len ? chunk_at(stretch, stretch->end)->lower : NULL,
-                      .condition = pair->expected->where };
+                      .condition = pair->found->where };
     MhTally expected = { 0 };
     MhTally expected_generated = { 0 };
     guint64 bytes = 0;

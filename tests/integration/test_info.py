@@ -64,7 +64,7 @@ def test_json_tells_the_truth_about_the_source(myhaul, source, db, dump):
     amounts = {"rows": "2", "chunks": "1", "bytes": "5", "file_bytes": str(stored)}
     assert report["totals"] == amounts
     assert report["tables"] == [
-        {"database": db, "name": "t", "engine": "InnoDB", "has_rows": True, "where": None, **amounts}
+        {"database": db, "name": "t", "engine": "InnoDB", "has_rows": True, "where": None, "masked": False, **amounts}
     ]
 
 

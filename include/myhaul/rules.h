@@ -1,0 +1,60 @@
+/* The per-table sections of option files: [`db`.`table`], where an empty name stands for any. */
+#pragma once
+
+#include "myhaul/catalog.h"
+#include "myhaul/log.h"
+
+/* A line of an option file, as written. */
+typedef struct {
+    char *group;
+    char *key;
+    char *value; /* as written, less a comment; NULL without "=" */
+    char *place; /* the file and line */
+} MhOptionLine;
+
+/* From a line of the form "key = value # comment". */
+MhOptionLine *mh_option_line_new(const char *group, const char *text, const char *place);
+void mh_option_line_free(MhOptionLine *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhOptionLine, mh_option_line_free)
+/* Whether it stands in a per-table section, or looks as if it was meant to. */
+gboolean mh_option_line_is_rule(const MhOptionLine *self);
+
+typedef enum {
+    MH_RULE_WHERE,
+    MH_RULE_LIMIT,
+    MH_RULE_EXPORT,
+    MH_RULE_SELECT_LIST,
+    MH_RULE_INSERT_LIST,
+    MH_RULE_REPLACEMENTS, /* "`a`:expression,`b`:expression" */
+    MH_RULE_EXPRESSION,   /* of one column */
+    MH_RULE_MASK,         /* likewise */
+} MhRuleKind;
+
+typedef enum {
+    MH_PART_SCHEMA = 1 << 0,
+    MH_PART_DATA = 1 << 1,
+    MH_PART_TRIGGER = 1 << 2,
+    MH_ALL_PARTS = MH_PART_SCHEMA | MH_PART_DATA | MH_PART_TRIGGER,
+} MhPart;
+
+typedef struct {
+    MhRuleKind kind;
+    char *database; /* "" for any */
+    char *table;    /* likewise */
+    char *column;
+    char *text;
+    guint64 number; /* a limit, or MhPart bits */
+    char *place;
+} MhRule;
+
+/* A list of MhRule. */
+GPtrArray *mh_rules_new(void);
+/* Fails with MH_ERROR_USAGE if the line is not understood. */
+gboolean mh_rules_add(GPtrArray *rules, const MhOptionLine *line, GError **error);
+gboolean mh_rule_covers(const MhRule *self, const char *database, const char *table);
+/* The last one of the most specific section, or NULL. `rules` may be NULL. */
+const MhRule *mh_rules_find(const GPtrArray *rules, MhRuleKind kind, const char *database, const char *table);
+/* Fails on a rule that hides data, if its section names none of `tables`; of any other such rule it warns. */
+gboolean mh_rule_check_section(const MhRule *self, const GPtrArray *tables, MhLog *log, GError **error);
+/* A word that changes when they do, and does not give their texts away. */
+char *mh_rules_describe(const GPtrArray *rules);

@@ -1,0 +1,164 @@
+#include "column_rules.h"
+
+#include "myhaul/error.h"
+#include "myhaul/sql.h"
+
+static MhLexer
+lex(const char *text)
+{
+    return mh_lexer_start(text, strlen(text), NULL);
+}
+
+/* At the commas outside brackets and quotes. */
+static GPtrArray *
+split_list(const char *text)
+{
+    GPtrArray *items = g_ptr_array_new_with_free_func(g_free);
+    for (MhLexer lexer = lex(text); !mh_lexer_at_end(&lexer); mh_lexer_accept(&lexer, ",")) {
+        const char *start = lexer.token.text;
+        while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, ","))
+            mh_lexer_skip(&lexer);
+        const char *end = lexer.token.kind == MH_TOKEN_BROKEN ? lexer.end : lexer.token.text;
+        g_ptr_array_add(items, g_strstrip(g_strndup(start, (gsize)(end - start))));
+    }
+    return items;
+}
+
+/* The name that is all of `item`, or NULL. */
+static char *
+as_name(const char *item)
+{
+    MhLexer lexer = lex(item);
+    g_autofree char *name =
+        !mh_lexer_sees(&lexer, "NULL") && !g_ascii_isdigit(*item) ? mh_lexer_take_name(&lexer) : NULL;
+    return lexer.token.kind == MH_TOKEN_END ? g_steal_pointer(&name) : NULL;
+}
+
+/* Cuts "AS name" off, and returns the name or NULL. */
+static char *
+cut_alias(char *item)
+{
+    for (MhLexer lexer = lex(item); !mh_lexer_at_end(&lexer); mh_lexer_skip(&lexer)) {
+        char *alias = mh_lexer_sees(&lexer, "AS") ? as_name(lexer.next) : NULL;
+        if (alias != NULL) {
+            item[lexer.token.text - item] = '\0';
+            return alias;
+        }
+    }
+    return NULL;
+}
+
+MhColumn *
+mh_table_find_column(const MhObject *table, const char *name, GError **error)
+{
+    int position = mh_columns_find(table->columns, name);
+    if (position < 0)
+        mh_fail(error, MH_ERROR_USAGE, "%s has no column %s whose values are dumped", table->label, name);
+    return position >= 0 ? table->columns->pdata[position] : NULL;
+}
+
+gboolean
+mh_column_set_expression(MhColumn *column, const char *expression, GError **error)
+{
+    if (*expression == '\0' || !mh_condition_is_plain(expression))
+        return mh_fail(error, MH_ERROR_USAGE, "the rule for column %s is not one whole expression", column->name);
+    char *copy = g_strdup(expression);
+    g_free(column->expression);
+    column->expression = copy;
+    return TRUE;
+}
+
+gboolean
+mh_table_choose_columns(MhObject *table, const MhRule *select, const MhRule *insert, GError **error)
+{
+    g_autoptr(GPtrArray) items = split_list((select != NULL ? select : insert)->text);
+    g_autoptr(GPtrArray) names = insert != NULL ? split_list(insert->text) : NULL;
+    if (items->len == 0 || (names != NULL && names->len != items->len))
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "columns_on_select and columns_on_insert must list as many items, at least one");
+    gboolean is_by_position = names == NULL && items->len == table->columns->len;
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
+    for (guint i = 0; i < items->len; i++) {
+        g_autofree char *alias = cut_alias(items->pdata[i]);
+        g_autofree char *plain = as_name(items->pdata[i]);
+        g_autofree char *listed = names != NULL ? as_name(names->pdata[i]) : NULL;
+        const char *name = names != NULL    ? listed
+                           : is_by_position ? ((MhColumn *)table->columns->pdata[0])->name
+                           : alias != NULL  ? alias
+                                            : plain;
+        if (name == NULL)
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "it is not known which column gets item %u. Name them in columns_on_insert", i + 1);
+        MhColumn *column = mh_table_find_column(table, name, error);
+        if (column == NULL ||
+            (g_strcmp0(plain, column->name) != 0 && !mh_column_set_expression(column, items->pdata[i], error)))
+            return FALSE;
+        g_ptr_array_add(chosen, g_ptr_array_steal_index(table->columns, (guint)mh_columns_find(table->columns, name)));
+    }
+    g_ptr_array_set_size(table->columns, 0);
+    g_ptr_array_extend_and_steal(table->columns, g_steal_pointer(&chosen));
+    return table->row_start == NULL || mh_table_find_column(table, table->row_start, error) != NULL;
+}
+
+gboolean
+mh_table_replace_columns(MhObject *table, const char *pairs, GError **error)
+{
+    g_autoptr(GPtrArray) items = split_list(pairs);
+    for (guint i = 0; i < items->len; i++) {
+        MhLexer lexer = lex(items->pdata[i]);
+        g_autofree char *name = mh_lexer_take_name(&lexer);
+        if (name == NULL || !mh_lexer_accept(&lexer, ":"))
+            return mh_fail(error, MH_ERROR_USAGE, "item %u is not written as `column`:expression", i + 1);
+        MhColumn *column = mh_table_find_column(table, name, error);
+        if (column == NULL || !mh_column_set_expression(column, lexer.token.text, error))
+            return FALSE;
+    }
+    return items->len > 0 || mh_fail(error, MH_ERROR_USAGE, "it names no column");
+}
+
+/* The line end closes a comment that the expression may end with. */
+static char *
+cast(const MhColumn *column, const MhColumnDef *declared)
+{
+    MhSpan span = declared != NULL ? declared->arguments : (MhSpan){ 0 };
+    g_autofree char *arguments =
+        span.start != NULL ? g_strdup_printf("(%.*s)", (int)(span.end - span.start), span.start) : g_strdup("");
+    const char *text = column->expression;
+    switch (column->encoding) {
+    case MH_ENCODING_NUMBER:
+        return mh_sql("CAST((%s\n) AS DECIMAL%s)", text, strcmp(column->type, "decimal") == 0 ? arguments : "(65,0)");
+    case MH_ENCODING_FLOAT:
+    case MH_ENCODING_DOUBLE:
+        return mh_sql("(%s\n) + 0e0", text);
+    case MH_ENCODING_ORDINAL:
+        return mh_sql("CAST((%s\n) AS UNSIGNED)", text);
+    case MH_ENCODING_TEMPORAL:
+        return mh_sql("CAST((%s\n) AS %s%s)", text, strcmp(column->type, "timestamp") == 0 ? "datetime" : column->type,
+                      arguments);
+    default:
+        return mh_sql("CONVERT((%s\n) USING %s)", text,
+                      column->encoding == MH_ENCODING_TEXT     ? column->charset
+                      : column->encoding == MH_ENCODING_BINARY ? "binary"
+                                                               : "utf8mb4");
+    }
+}
+
+void
+mh_table_cast_expressions(MhObject *table, const MhTableDef *definition)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        MhColumn *column = table->columns->pdata[i];
+        const MhColumnDef *declared = mh_table_def_column(definition, column->name);
+        if (column->expression == NULL)
+            continue;
+        /* An expression gives a member's name. */
+        if (mh_column_has_members(column) && column->encoding == MH_ENCODING_ORDINAL && declared != NULL &&
+            declared->charset != NULL) {
+            column->encoding = MH_ENCODING_TEXT;
+            column->charset = g_strdup(declared->charset);
+        }
+        char *typed = cast(column, declared);
+        g_free(column->expression);
+        column->expression = typed;
+    }
+}
