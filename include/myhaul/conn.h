@@ -10,6 +10,7 @@ enum {
     MH_ER_DB_ACCESS_DENIED = 1044,
     MH_ER_ACCESS_DENIED = 1045,
     MH_ER_BAD_DATABASE = 1049,
+    MH_ER_BAD_COLUMN = 1054,
     MH_ER_SYNTAX = 1064,
     MH_ER_TABLE_ACCESS_DENIED = 1142,
     MH_ER_NO_SUCH_TABLE = 1146,
@@ -18,8 +19,10 @@ enum {
     MH_ER_PRIVILEGE_NEEDED = 1227,
     MH_ER_DATA_TRUNCATED = 1265,
     MH_ER_OPTION_PREVENTS = 1290,
+    MH_ER_NO_SUCH_ROUTINE = 1305,
     MH_ER_VIEW_INVALID = 1356,
     MH_ER_NO_SUCH_DEFINER = 1449,
+    MH_ER_ARGUMENT_COUNT = 1582,
 };
 
 /* Whether the server refused one statement, and the connection lives on. */

@@ -10,6 +10,8 @@ typedef struct MhMask MhMask;
 MhMask *mh_mask_new(const char *text, const MhColumn *column, GBytes *key, GError **error);
 /* Replaces `*value` with one that lies in `storage`, where the old one may lie too. */
 gboolean mh_mask_apply(MhMask *self, MhValue *value, GString *storage, GError **error);
+/* Whether it has patterns, has met values, and has left all of them as they were. */
+gboolean mh_mask_was_idle(const MhMask *self);
 void mh_mask_free(MhMask *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhMask, mh_mask_free)
 

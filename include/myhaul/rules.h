@@ -2,7 +2,6 @@
 #pragma once
 
 #include "myhaul/catalog.h"
-#include "myhaul/log.h"
 
 /* A line of an option file, as written. */
 typedef struct {
@@ -16,6 +15,8 @@ typedef struct {
 MhOptionLine *mh_option_line_new(const char *group, const char *text, const char *place);
 void mh_option_line_free(MhOptionLine *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhOptionLine, mh_option_line_free)
+/* Whether more than a comment follows the ] of a per-table section. `group` is what follows its [. */
+gboolean mh_option_group_hides_text(const char *group);
 /* Whether it stands in a per-table section, or looks as if it was meant to. */
 gboolean mh_option_line_is_rule(const MhOptionLine *self);
 
@@ -54,7 +55,7 @@ gboolean mh_rules_add(GPtrArray *rules, const MhOptionLine *line, GError **error
 gboolean mh_rule_covers(const MhRule *self, const char *database, const char *table);
 /* The last one of the most specific section, or NULL. `rules` may be NULL. */
 const MhRule *mh_rules_find(const GPtrArray *rules, MhRuleKind kind, const char *database, const char *table);
-/* Fails on a rule that hides data, if its section names none of `tables`; of any other such rule it warns. */
-gboolean mh_rule_check_section(const MhRule *self, const GPtrArray *tables, MhLog *log, GError **error);
+/* Fails if its section names none of `tables`. */
+gboolean mh_rule_check_section(const MhRule *self, const GPtrArray *tables, GError **error);
 /* A word that changes when they do, and does not give their texts away. */
 char *mh_rules_describe(const GPtrArray *rules);

@@ -26,6 +26,7 @@ typedef enum {
 typedef struct {
     const MhOptionFiles *files;
     guint depth;
+    Absence absence_of_includes;
     const char *place; /* the file and line being read */
     const char *group; /* what follows its [, or NULL before any */
     gboolean group_applies;
@@ -56,6 +57,8 @@ read_group(Reader *self, char *line, GError **error)
     const char *end = strchr(line, ']');
     if (end == NULL)
         return fail_here(self, error, "the group's name lacks its closing ]");
+    if (self->files->rules != NULL && mh_option_group_hides_text(line + 1))
+        return fail_here(self, error, "a rule needs a line of its own, below the section's name");
 
     g_autofree char *name = g_strstrip(g_ascii_strdown(line + 1, end - line - 1));
     const MhCommand *command =
@@ -184,6 +187,8 @@ read_directory(const Reader *self, const char *path, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(GDir) directory = g_dir_open(path, 0, &failure);
+    if (directory == NULL && self->absence_of_includes == ABSENCE_IS_ERROR)
+        return fail_here(self, error, "%s", failure->message);
     if (directory == NULL) {
         g_ptr_array_add(self->files->warnings, g_strdup_printf("%s: %s", self->place, failure->message));
         return TRUE;
@@ -194,8 +199,10 @@ read_directory(const Reader *self, const char *path, GError **error)
         if (g_str_has_suffix(name, ".cnf"))
             g_ptr_array_add(paths, g_build_filename(path, name, NULL));
     g_ptr_array_sort(paths, mh_compare_strings);
+    /* A server's own files there are often for root alone. */
+    Absence absence = self->absence_of_includes == ABSENCE_IS_ERROR ? ABSENCE_IS_ERROR : ABSENCE_IS_NORMAL;
     for (guint i = 0; i < paths->len; i++)
-        if (!read_file(self->files, paths->pdata[i], ABSENCE_IS_NORMAL, self->depth + 1, error))
+        if (!read_file(self->files, paths->pdata[i], absence, self->depth + 1, error))
             return FALSE;
     return TRUE;
 }
@@ -213,13 +220,17 @@ read_directive(const Reader *self, char *line, GError **error)
         return fail_here(self, error, "files are included more than %d deep. Does one include itself?",
                          DEEPEST_INCLUDE);
     return directory ? read_directory(self, path, error)
-                     : read_file(self->files, path, ABSENCE_IS_ODD, self->depth + 1, error);
+                     : read_file(self->files, path, self->absence_of_includes, self->depth + 1, error);
 }
 
 static gboolean
-read_lines(const MhOptionFiles *files, const char *path, const char *text, guint depth, GError **error)
+read_lines(const MhOptionFiles *files, const char *path, const char *text, Absence absence, guint depth, GError **error)
 {
-    Reader reader = { .files = files, .depth = depth };
+    /* What a named file includes may hold masks, which must not get lost. */
+    gboolean needs_all = absence == ABSENCE_IS_ERROR && files->rules != NULL;
+    Reader reader = { .files = files,
+                      .depth = depth,
+                      .absence_of_includes = needs_all ? ABSENCE_IS_ERROR : ABSENCE_IS_ODD };
     g_autofree char *group = NULL;
     for (guint number = 1; *text != '\0'; number++) {
         text += g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
@@ -285,7 +296,9 @@ read_file(const MhOptionFiles *files, const char *path, Absence absence, guint d
     if (ferror(file))
         return report_unreadable(files, path, errno, absence, error);
     if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH))
-        return pass_over(files, path, memchr(text, '`', length) != NULL, error);
+        return pass_over(files, path,
+                         memchr(text, '`', length) != NULL || g_strstr_len(text, (gssize)length, "!include") != NULL,
+                         error);
     if (length > limit)
         return mh_fail(error, MH_ERROR_USAGE, "the option file %s is larger than %d MB", path, LARGEST_FILE_MB);
     text[length] = '\0';
@@ -293,7 +306,7 @@ read_file(const MhOptionFiles *files, const char *path, Absence absence, guint d
         return mh_fail(error, MH_ERROR_USAGE, "the option file %s is UTF-16, or not text. Save it as UTF-8", path);
 
     g_ptr_array_add(files->details, g_strdup_printf("read options from %s", path));
-    return read_lines(files, path, text, depth, error);
+    return read_lines(files, path, text, absence, depth, error);
 }
 /* NOLINTEND(misc-no-recursion) */
 

@@ -68,27 +68,42 @@ mh_column_set_expression(MhColumn *column, const char *expression, GError **erro
     return TRUE;
 }
 
+/* The columns that the items fill, by their own names. One without a name goes by its place, if all the others do. */
+static GPtrArray *
+name_items(const MhObject *table, const GPtrArray *items)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    gboolean is_in_order = items->len == table->columns->len;
+    for (guint i = 0; i < items->len; i++) {
+        char *alias = cut_alias(items->pdata[i]);
+        char *name = alias != NULL ? alias : as_name(items->pdata[i]);
+        is_in_order &= name == NULL || mh_columns_find(table->columns, name) == (int)i;
+        g_ptr_array_add(names, name);
+    }
+    for (guint i = 0; is_in_order && i < names->len; i++)
+        if (names->pdata[i] == NULL)
+            names->pdata[i] = g_strdup(((const MhColumn *)table->columns->pdata[i])->name);
+    return names;
+}
+
 gboolean
 mh_table_choose_columns(MhObject *table, const MhRule *select, const MhRule *insert, GError **error)
 {
     g_autoptr(GPtrArray) items = split_list((select != NULL ? select : insert)->text);
-    g_autoptr(GPtrArray) names = insert != NULL ? split_list(insert->text) : NULL;
-    if (items->len == 0 || (names != NULL && names->len != items->len))
+    g_autoptr(GPtrArray) names = name_items(table, items);
+    g_autoptr(GPtrArray) listed = insert != NULL ? split_list(insert->text) : NULL;
+    if (items->len == 0 || (listed != NULL && listed->len != items->len))
         return mh_fail(error, MH_ERROR_USAGE,
                        "columns_on_select and columns_on_insert must list as many items, at least one");
-    gboolean is_by_position = names == NULL && items->len == table->columns->len;
     g_autoptr(GPtrArray) chosen = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
     for (guint i = 0; i < items->len; i++) {
-        g_autofree char *alias = cut_alias(items->pdata[i]);
         g_autofree char *plain = as_name(items->pdata[i]);
-        g_autofree char *listed = names != NULL ? as_name(names->pdata[i]) : NULL;
-        const char *name = names != NULL    ? listed
-                           : is_by_position ? ((MhColumn *)table->columns->pdata[0])->name
-                           : alias != NULL  ? alias
-                                            : plain;
+        g_autofree char *name = listed != NULL ? as_name(listed->pdata[i]) : g_strdup(names->pdata[i]);
         if (name == NULL)
             return mh_fail(error, MH_ERROR_USAGE,
                            "it is not known which column gets item %u. Name them in columns_on_insert", i + 1);
+        if (mh_columns_find(chosen, name) >= 0)
+            return mh_fail(error, MH_ERROR_USAGE, "column %s is filled twice", name);
         MhColumn *column = mh_table_find_column(table, name, error);
         if (column == NULL ||
             (g_strcmp0(plain, column->name) != 0 && !mh_column_set_expression(column, items->pdata[i], error)))

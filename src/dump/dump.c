@@ -137,8 +137,9 @@ run_dump(MhServer *server, const MhSelection *selection, MhDumpContext *context,
 {
     g_autoptr(MhCatalog) catalog = NULL;
     g_autoptr(MhSnapshot) snapshot = start(server, selection, context, &catalog, error);
-    g_autoptr(MhTailor) tailor =
-        snapshot != NULL ? mh_tailor_new(catalog->objects, context->options, context->run->log, error) : NULL;
+    g_autoptr(MhTailor) tailor = snapshot != NULL ? mh_tailor_new(mh_snapshot_worker(snapshot, 0), catalog->objects,
+                                                                  context->options, context->run->log, error)
+                                                  : NULL;
     if (tailor == NULL)
         return NULL;
     context->tailor = tailor;
@@ -151,6 +152,8 @@ run_dump(MhServer *server, const MhSelection *selection, MhDumpContext *context,
     gboolean done = jobs != NULL && context->consumer->begin(context->consumer, catalog, context->storage, error) &&
                     mh_governor_start_watching(context->governor, snapshot, error) && dump_rows(context, error);
     mh_governor_stop_watching(context->governor);
+    if (done)
+        mh_tailor_report(tailor, context->run->log);
     return done && mh_snapshot_confirm(snapshot, error) ? g_steal_pointer(&catalog) : NULL;
 }
 

@@ -48,7 +48,7 @@ check_rules(const MhDumpPlan *self, MhConn *conn, const MhDumpOptions *options, 
         if (table->has_rows && !mh_inspector_read(inspector, conn, table, error))
             return FALSE;
     }
-    g_autoptr(MhTailor) tailor = mh_tailor_new(self->objects, options, log, error);
+    g_autoptr(MhTailor) tailor = mh_tailor_new(conn, self->objects, options, log, error);
     return tailor != NULL;
 }
 

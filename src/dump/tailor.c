@@ -11,6 +11,7 @@
 typedef struct {
     guint position;
     MhMask *mask;
+    const MhRule *rule;
 } Step;
 
 struct MhTailor {
@@ -36,13 +37,17 @@ mh_tailor_free(MhTailor *self)
 }
 
 static gboolean
+is_keyed(const MhRule *rule)
+{
+    return rule->kind == MH_RULE_MASK && g_ascii_strncasecmp(rule->text, "keyed", strlen("keyed")) == 0;
+}
+
+static gboolean
 has_keyed_mask(const GPtrArray *rules)
 {
-    for (guint i = 0; rules != NULL && i < rules->len; i++) {
-        const MhRule *rule = rules->pdata[i];
-        if (rule->kind == MH_RULE_MASK && g_ascii_strncasecmp(rule->text, "keyed", strlen("keyed")) == 0)
+    for (guint i = 0; rules != NULL && i < rules->len; i++)
+        if (is_keyed(rules->pdata[i]))
             return TRUE;
-    }
     return FALSE;
 }
 
@@ -86,6 +91,15 @@ translate_function(const char *text, const MhColumn *column, gboolean *needs_val
 }
 
 static gboolean
+is_keyed_already(const GArray *steps, guint position)
+{
+    for (guint i = steps->len; i > 0; i--)
+        if (g_array_index(steps, Step, i - 1).position == position)
+            return is_keyed(g_array_index(steps, Step, i - 1).rule);
+    return FALSE;
+}
+
+static gboolean
 add_mask(const MhTailor *self, const MhObject *table, const MhRule *rule, MhColumn *column, GArray *steps,
          GError **error)
 {
@@ -93,10 +107,15 @@ add_mask(const MhTailor *self, const MhObject *table, const MhRule *rule, MhColu
     gboolean needs_value = FALSE;
     g_autofree char *expression = translate_function(rule->text, column, &needs_value);
     if (expression == NULL) {
-        const Step step = { position, mh_mask_new(rule->text, column, self->key, error) };
-        if (step.mask != NULL)
+        const Step step = { position, mh_mask_new(rule->text, column, self->key, error), rule };
+        if (step.mask == NULL)
+            return FALSE;
+        /* Two sections may ask for it, and masking twice would break the joins with other tables. */
+        if (is_keyed(rule) && is_keyed_already(steps, position))
+            mh_mask_free(step.mask);
+        else
             g_array_append_val(steps, step);
-        return step.mask != NULL;
+        return TRUE;
     }
     for (guint i = steps->len; i > 0; i--) {
         if (g_array_index(steps, Step, i - 1).position == position && needs_value)
@@ -180,6 +199,55 @@ tailor_rows(MhObject *table, const GPtrArray *rules, const char *everywhere, GEr
 }
 
 static gboolean
+check_merge_table(const MhObject *table, const GPtrArray *rules, GError **error)
+{
+    if (table->engine == NULL || g_ascii_strcasecmp(table->engine, "MRG_MyISAM") != 0)
+        return TRUE;
+    for (guint i = 0; i < rules->len; i++) {
+        const MhRule *rule = rules->pdata[i];
+        if (rule->kind != MH_RULE_EXPORT && *rule->table != '\0' && mh_rule_covers(rule, table->database, table->name))
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "%s: %s has no rows of its own. Put the rule on the tables that it merges", rule->place,
+                           table->label);
+    }
+    return TRUE;
+}
+
+static gboolean
+is_mistake_in_sql(const GError *error)
+{
+    static const int codes[] = { MH_ER_BAD_COLUMN, MH_ER_SYNTAX, MH_ER_NO_SUCH_TABLE, MH_ER_NO_SUCH_ROUTINE,
+                                 MH_ER_ARGUMENT_COUNT };
+    for (gsize i = 0; i < G_N_ELEMENTS(codes); i++)
+        if (g_error_matches(error, MH_SERVER_ERROR, codes[i]))
+            return TRUE;
+    return FALSE;
+}
+
+/* Only prepared, so that it reads no row and keeps no lock. Other refusals are left to the reading. */
+static gboolean
+try_sql(const MhTailor *self, MhConn *conn, const MhObject *table, GError **error)
+{
+    if (!table->is_masked && mh_rules_find(self->rules, MH_RULE_WHERE, table->database, table->name) == NULL)
+        return TRUE;
+    g_autoptr(GString) sql = g_string_new("SELECT 1");
+    for (guint i = 0; i < table->columns->len; i++) {
+        const MhColumn *column = table->columns->pdata[i];
+        if (column->expression != NULL)
+            mh_sql_append(sql, ", %s", column->expression);
+    }
+    mh_sql_append(sql, " FROM %N.%N WHERE (%s\n)", table->database, table->name,
+                  table->where != NULL ? table->where : "TRUE");
+    g_autoptr(GError) failure = NULL;
+    if (mh_conn_use(conn, table->database, &failure) && mh_conn_prepare(conn, sql, &failure))
+        return TRUE;
+    if (is_mistake_in_sql(failure))
+        return mh_fail(error, MH_ERROR_USAGE, "the SQL in the rules for %s does not run: %s", table->label,
+                       failure->message);
+    return mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+}
+
+static gboolean
 check_used(const MhTailor *self, GError **error)
 {
     for (guint i = 0; self->rules != NULL && i < self->rules->len; i++) {
@@ -192,7 +260,7 @@ check_used(const MhTailor *self, GError **error)
 }
 
 MhTailor *
-mh_tailor_new(const GPtrArray *objects, const MhDumpOptions *options, MhLog *log, GError **error)
+mh_tailor_new(MhConn *conn, const GPtrArray *objects, const MhDumpOptions *options, MhLog *log, GError **error)
 {
     const GPtrArray *rules = options->rules;
     g_autoptr(MhTailor) self = g_new(MhTailor, 1);
@@ -200,18 +268,19 @@ mh_tailor_new(const GPtrArray *objects, const MhDumpOptions *options, MhLog *log
                         g_hash_table_new(NULL, NULL) };
     if (options->mask_key_file != NULL && !read_key(self, options->mask_key_file, error))
         return NULL;
-    gboolean has_masks = FALSE;
     for (guint i = 0; i < objects->len; i++) {
         MhObject *table = objects->pdata[i];
-        if (table->has_rows && ((rules != NULL && !tailor_columns(self, table, error)) ||
-                                !tailor_rows(table, rules, options->where, error)))
+        if (rules != NULL && !check_merge_table(table, rules, error))
             return NULL;
-        has_masks |= table->is_masked;
+        if (table->has_rows &&
+            ((rules != NULL && !tailor_columns(self, table, error)) ||
+             !tailor_rows(table, rules, options->where, error) || !try_sql(self, conn, table, error)))
+            return NULL;
         if (table->is_masked)
             mh_log(log, MH_LOG_INFO, "%s is masked or cut short by per-table rules", table->label);
     }
     /* MariaDB's statistics hold each column's smallest and largest value. */
-    for (guint i = 0; has_masks && i < objects->len; i++) {
+    for (guint i = 0; rules != NULL && rules->len > 0 && i < objects->len; i++) {
         MhObject *table = objects->pdata[i];
         if (table->has_rows && strcmp(table->database, "mysql") == 0 && strcmp(table->name, "column_stats") == 0) {
             g_free(table->where);
@@ -226,6 +295,22 @@ mh_tailor_limit(const MhTailor *self, const MhObject *table)
 {
     const MhRule *limit = mh_rules_find(self->rules, MH_RULE_LIMIT, table->database, table->name);
     return limit != NULL ? limit->number : 0;
+}
+
+void
+mh_tailor_report(const MhTailor *self, MhLog *log)
+{
+    GHashTableIter tables;
+    g_hash_table_iter_init(&tables, self->steps);
+    for (gpointer table = NULL, value = NULL; g_hash_table_iter_next(&tables, &table, &value);) {
+        const GArray *steps = value;
+        for (guint i = 0; i < steps->len; i++) {
+            const Step *step = &g_array_index(steps, Step, i);
+            if (mh_mask_was_idle(step->mask))
+                mh_log(log, MH_LOG_WARNING, "%s: the mask has changed no value of %s, so column %s holds real ones",
+                       step->rule->place, ((const MhObject *)table)->label, step->rule->column);
+        }
+    }
 }
 
 struct MhMasker {

@@ -143,7 +143,7 @@ static gboolean
 misses_its_object(const GError *refusal)
 {
     /* A column, a table, a routine, or a role in the words of each server. */
-    static const int numbers[] = { 1054, MH_ER_NO_SUCH_TABLE, 1305, 1959, 3523 };
+    static const int numbers[] = { MH_ER_BAD_COLUMN, MH_ER_NO_SUCH_TABLE, MH_ER_NO_SUCH_ROUTINE, 1959, 3523 };
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
         if (refusal->code == numbers[i])
             return TRUE;

@@ -3,7 +3,10 @@
 #include "myhaul/bytes.h"
 #include "myhaul/error.h"
 
-#define MASK_LIKE "^['\"]?(keyed|random_[a-z]+|regex|apply|constant|null)(['\" \t]|$)"
+#define MASK_LIKE "^['\"]?(keyed|random[a-z_]+|regex|apply|constant)(['\" \t]|$)"
+#define NULL_LIKE "^['\"]?null['\"]?$"
+/* Such as [mysqld_safe], [mariadb-10.11] and [client.prod]. */
+#define PROGRAM_LIKE "^(my(sql|haul|dumper|loader)|maria|server|client)[^.]*(\\.\\d+)?$|^(client|mysqld|mariadbd?)\\."
 #define EXPRESSION_PREFIX "columns_on_select_replace_"
 
 /* In the order of MhRuleKind. */
@@ -126,16 +129,33 @@ fold_key(const char *key)
     return g_strdelimit(g_ascii_strdown(key, (gssize)strcspn(key, "`")), "-", '_');
 }
 
+static gboolean
+looks_like(const char *pattern, const char *text)
+{
+    return text != NULL && g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+gboolean
+mh_option_group_hides_text(const char *group)
+{
+    const char *rest = find_unquoted(group, "]");
+    if (*rest == '\0' || strchr(group, '`') == NULL)
+        return FALSE;
+    rest += 1 + strspn(rest + 1, " \t");
+    return *rest != '\0' && *rest != '#' && *rest != ';';
+}
+
 gboolean
 mh_option_line_is_rule(const MhOptionLine *self)
 {
     g_autofree char *folded = fold_key(self->key);
     if (strchr(self->group, '`') != NULL || strchr(self->key, '`') != NULL || g_str_has_prefix(folded, "columns_on_"))
         return TRUE;
-    /* A dot alone proves nothing: [mariadb-10.11] and [client.prod] are other programs' groups. */
-    return strchr(self->group, '.') != NULL &&
-           (mh_name_index(keys, folded) >= 0 ||
-            (self->value != NULL && g_regex_match_simple(MASK_LIKE, self->value, G_REGEX_CASELESS | G_REGEX_RAW, 0)));
+    gboolean has_dot = strchr(self->group, '.') != NULL;
+    if (has_dot && mh_name_index(keys, folded) >= 0)
+        return TRUE;
+    return !looks_like(PROGRAM_LIKE, self->group) &&
+           (looks_like(MASK_LIKE, self->value) || (has_dot && looks_like(NULL_LIKE, self->value)));
 }
 
 static gboolean
@@ -206,22 +226,18 @@ mh_rule_covers(const MhRule *self, const char *database, const char *table)
 }
 
 gboolean
-mh_rule_check_section(const MhRule *self, const GPtrArray *tables, MhLog *log, GError **error)
+mh_rule_check_section(const MhRule *self, const GPtrArray *tables, GError **error)
 {
-    gboolean hides = self->kind >= MH_RULE_SELECT_LIST;
+    gboolean is_about_rows = self->kind != MH_RULE_EXPORT;
     for (guint i = 0; i < tables->len; i++) {
         const MhObject *object = tables->pdata[i];
-        gboolean fits = hides ? object->kind == MH_OBJECT_TABLE : mh_object_is_like_table(object);
+        gboolean fits = is_about_rows ? object->kind == MH_OBJECT_TABLE : mh_object_is_like_table(object);
         if (fits && mh_rule_covers(self, object->database, object->name))
             return TRUE;
     }
-    g_autofree char *text =
-        g_strdup_printf("%s: the section [`%s`.`%s`] names no table", self->place, self->database, self->table);
-    if (hides)
-        return mh_fail(error, MH_ERROR_USAGE, "%s, so its rule would hide nothing. Names must be exact, in case too",
-                       text);
-    mh_log(log, MH_LOG_WARNING, "%s", text);
-    return TRUE;
+    return mh_fail(error, MH_ERROR_USAGE,
+                   "%s: the section [`%s`.`%s`] names no table. Names must be exact, in case too", self->place,
+                   self->database, self->table);
 }
 
 char *

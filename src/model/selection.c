@@ -415,14 +415,14 @@ check_findings(const MhSelection *self, const Findings *findings, MhLog *log, GE
 
 /* A slip in the name of a section would leave the table that was meant as it is. */
 static gboolean
-check_rules(const MhSelection *self, const GPtrArray *objects, const Findings *findings, MhLog *log, GError **error)
+check_rules(const MhSelection *self, const GPtrArray *objects, const Findings *findings, GError **error)
 {
     for (guint i = 0; self->rules != NULL && i < self->rules->len; i++) {
         const MhRule *rule = self->rules->pdata[i];
         /* What an excluded database holds is not listed. */
         gboolean is_unseen = g_hash_table_contains(findings->databases, rule->database) &&
                              !mh_selection_wants_database(self, rule->database);
-        if (!is_unseen && !mh_rule_check_section(rule, objects, log, error))
+        if (!is_unseen && !mh_rule_check_section(rule, objects, error))
             return FALSE;
     }
     return TRUE;
@@ -442,7 +442,7 @@ mh_selection_apply(const MhSelection *self, const GPtrArray *objects, gboolean *
         if (!judged)
             return NULL;
     }
-    if (!check_findings(self, &findings, log, error) || !check_rules(self, objects, &findings, log, error))
+    if (!check_findings(self, &findings, log, error) || !check_rules(self, objects, &findings, error))
         return NULL;
 
     GPtrArray *selected = mh_object_list_new();

@@ -5,7 +5,6 @@ enum {
     UNKNOWN_CHARSET = 1115,
     WRONG_VALUE = 1231,
     UNKNOWN_COLLATION = 1273,
-    NO_SUCH_FUNCTION = 1305,
     ROUTINE_ACCESS_DENIED = 1370,
     FUNCTION_NAME_COLLISION = 1630,
     UNKNOWN_TYPE = 4161,
@@ -92,7 +91,7 @@ static gboolean
 has_function(MhFeatures *self, const char *word)
 {
     int refusal = try_statement(self, "DO %s(1)", word, FALSE);
-    return refusal != NO_DATABASE && refusal != NO_SUCH_FUNCTION && refusal != FUNCTION_NAME_COLLISION &&
+    return refusal != NO_DATABASE && refusal != MH_ER_NO_SUCH_ROUTINE && refusal != FUNCTION_NAME_COLLISION &&
            refusal != ROUTINE_ACCESS_DENIED && refusal != MH_ER_DB_ACCESS_DENIED;
 }
 

@@ -65,6 +65,7 @@ def test_keyed_masks_keep_joins_and_keys(stage, source, db):
         db,
     )
     text = "[`DB`.``]\n`email` = keyed\n[`DB`.`users`]\n`id` = keyed\n[`DB`.`orders`]\n`user` = keyed\n"
+    text += "`email` = keyed"  # a second time, for this table alone
     ask = stage(text, "--chunk-size", "16K")
     joined = "SELECT COUNT(*) FROM users u JOIN orders o ON o.user = u.id AND LOWER(o.email) = u.email"
     assert ask(joined) == [(2000,)]
@@ -87,6 +88,22 @@ def test_keyed_values_are_the_same_in_every_release(stage, source, db):
     assert ask("SELECT n, s, u, HEX(b) FROM t") == [
         (-1704955, "Enf R'Fslu, 62", "19df9fb0-3bda-406d-a3a1-6b89f63b815a", "877B4AB5")
     ]
+
+
+@only_mariadb
+def test_keyed_keeps_short_names_of_other_scripts_apart(stage, source, db):
+    names = [
+        a + b
+        for letters in ("王李张刘陈杨黄赵吴周", "김이박최정강조윤장임", "Жбвгдзиклм")
+        for a in letters
+        for b in letters
+    ]
+    rows = ", ".join(f"('{name}')" for name in names)
+    source.script(f"CREATE TABLE t (name CHAR(2) PRIMARY KEY) CHARSET utf8mb4; INSERT INTO t VALUES {rows}", db)
+    masked = {name for (name,) in stage("[`DB`.`t`]\n`name` = keyed")("SELECT name FROM t")}
+    assert len(masked) == len(names)
+    assert len(masked & set(names)) < 30
+    assert not any(name.isascii() for name in masked)
 
 
 @pytest.mark.usefixtures("people")
@@ -205,6 +222,18 @@ def test_a_dump_holds_no_real_value(myhaul, rules, source, target, db, dump):
         ("[`DB`.`people`]\nwhere = 1) OR (1", "not one whole condition"),
         ("[`DB`.`people`]\nlimit = few", "whole number"),
         ("[`DB`.`people`]\npartition_regex = p1", "not supported"),
+        ("[`DB`.`People`]\nwhere = id = 1", "names no table"),
+        ("[`DB`.`People`]\nobject_to_export = NONE", "names no table"),
+        ("[`DB`.`people`] `name` = random_string", "a line of its own"),
+        ("[people]\nname = random_string", "is not written as"),
+        ("[clients.people]\nname = randomstring", "is not written as"),
+        ("!include DB-absent.cnf", "cannot read the option file"),
+        ("!includedir DB-absent", "-absent"),
+        ("[`DB`.`people`]\nwhere = nope > 1", "Unknown column 'nope'"),
+        ("[`DB`.`people`]\n`name` = constant hidden", "Unknown column 'hidden'"),
+        ("[`DB`.`people`]\n`pay` = random_format <number 2>", "cannot mask a column of the type decimal"),
+        ("[`DB`.`people`]\ncolumns_on_select = id, note, CONCAT(name), born, pay", "which column gets item 3"),
+        ("[`DB`.`people`]\ncolumns_on_select = id, name, name, born, pay", "filled twice"),
         ("[`DB`.`people`]\n# `name` = keyed", "no option file that was read has a keyed mask"),
     ],
 )
@@ -216,7 +245,7 @@ def test_a_rule_that_cannot_be_followed_stops_the_dump(myhaul, rules, source, du
 
 @only_mariadb
 @pytest.mark.usefixtures("people")
-def test_masks_are_never_passed_over(myhaul, rules, source, dump):
+def test_masks_are_never_passed_over(myhaul, rules, source, db, dump, tmp_path):
     def refusal(options):
         return myhaul("dump", *options, "-o", dump, on=source, status=2).stderr
 
@@ -226,6 +255,58 @@ def test_masks_are_never_passed_over(myhaul, rules, source, dump):
     options = rules(text)
     options[1].chmod(0o666)
     assert "may hold masks" in refusal(options)
+    options[1].write_text("!include elsewhere.cnf")
+    assert "may hold masks" in refusal(options)
+
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts" / "masks.cnf").symlink_to("gone")
+    assert "masks.cnf" in refusal(rules(f"!includedir {tmp_path}/parts"))
+
+    source.script("CREATE TABLE part (a TEXT) ENGINE MyISAM; CREATE TABLE m (a TEXT) ENGINE MERGE UNION (part)", db)
+    assert "no rows of its own" in refusal(rules("[`DB`.`m`]\n`a` = null"))
+
+
+@only_mariadb
+@pytest.mark.usefixtures("people")
+def test_a_pattern_that_matches_nothing_is_reported(myhaul, rules, source, tmp_path):
+    for folder, pattern, is_idle in (("right", r"\d", False), ("wrong", r"\\d", True)):
+        run = myhaul(
+            "dump", *rules(f"[`DB`.`people`]\n`note` = regex '{pattern}' 'x'"), "-o", tmp_path / folder, on=source
+        )
+        assert ("column note holds real ones" in run.stderr) == is_idle
+
+
+@only_mariadb
+@pytest.mark.usefixtures("people")
+def test_the_groups_of_other_programs_hold_no_rules(stage):
+    ask = stage("[mysqld-8.0]\nsecure_file_priv = NULL\n[client.prod]\npassword = null\nuser = constant")
+    assert ask("SELECT COUNT(*) FROM people") == [(3,)]
+
+
+@only_mariadb
+@pytest.mark.usefixtures("people")
+def test_a_select_list_goes_by_names_before_places(stage):
+    ask = stage("[`DB`.`people`]\ncolumns_on_select = id, note, name, born, pay\n`note` = null")
+    assert ask("SELECT name, note FROM people WHERE id = 1") == [("Secret Ann", None)]
+    ask = stage("[`DB`.`people`]\ncolumns_on_select = id, 'x', NULL, born, pay")
+    assert ask("SELECT name, note FROM people WHERE id = 1") == [("x", None)]
+
+
+@only_mariadb
+def test_results_are_spelt_as_the_column_stores_them(stage, source, db):
+    source.script("CREATE TABLE t (n INT, b BINARY(4), c CHAR(4)); INSERT INTO t VALUES (5, 'abcd', 'abcd')", db)
+    ask = stage("[`DB`.`t`]\n`n` = random_format '007'\n`b` = random_format 'x'\n`c` = random_format 'x '")
+    assert ask("SELECT * FROM t") == [(7, b"x\0\0\0", "x")]
+
+
+@only_mariadb
+def test_statistics_hold_no_values_of_rows_left_out(myhaul, rules, source, db, dump):
+    source.script("CREATE TABLE t (a CHAR(9)); INSERT INTO t VALUES ('hushhush')", db)
+    source.sql("ANALYZE TABLE t PERSISTENT FOR ALL", db=db)
+    options = [*rules("[`DB`.`t`]\nwhere = FALSE")[:2], "-T", f"{db}.t,mysql.column_stats", "--compress", "none"]
+    myhaul("dump", *options, "-o", dump, on=source)
+    assert b"column_stats" in everything_in(dump)
+    assert b"hushhush" not in everything_in(dump)
 
 
 @only_mariadb

@@ -3,12 +3,11 @@
 #include "dice.h"
 
 #define ROUNDS 10
-#define LETTERS 26
 #define UUID_SHAPE "xxxxxxxx-xxxx-vxxx-vxxx-xxxxxxxxxxxx"
 
 typedef struct {
     guint radix;
-    guint8 value;
+    guint value;
     gsize place; /* in the text */
 } Symbol;
 
@@ -21,7 +20,7 @@ symbols_new(void)
 static void
 add_symbol(GArray *symbols, guint radix, guint value, gsize place)
 {
-    g_array_append_vals(symbols, &(Symbol){ radix, (guint8)value, place }, 1);
+    g_array_append_vals(symbols, &(Symbol){ radix, value, place }, 1);
 }
 
 /* A Feistel network: each round shifts one half by amounts that only the other half and the shape decide. */
@@ -32,12 +31,16 @@ permute(const GHmac *key, const GString *shape, GArray *symbols)
     for (guint round = 0; round < ROUNDS; round++) {
         g_string_printf(seed, "%u:%zu:", symbols->len, shape->len);
         g_string_append_len(seed, shape->str, (gssize)shape->len);
-        for (guint i = (round + 1) % 2; i < symbols->len; i += 2)
-            g_string_append_c(seed, (char)g_array_index(symbols, Symbol, i).value);
+        for (guint i = (round + 1) % 2; i < symbols->len; i += 2) {
+            const Symbol *symbol = &g_array_index(symbols, Symbol, i);
+            g_string_append_c(seed, (char)(symbol->value & G_MAXUINT8));
+            if (symbol->radix > G_MAXUINT8 + 1)
+                g_string_append_c(seed, (char)(symbol->value >> CHAR_BIT));
+        }
         g_auto(MhDice) dice = mh_dice_start(key, round, seed->str, seed->len);
         for (guint i = round % 2; i < symbols->len; i += 2) {
             Symbol *symbol = &g_array_index(symbols, Symbol, i);
-            symbol->value = (guint8)((symbol->value + mh_dice_roll(&dice, symbol->radix)) % symbol->radix);
+            symbol->value = (symbol->value + mh_dice_roll(&dice, symbol->radix)) % symbol->radix;
         }
     }
 }
@@ -72,6 +75,25 @@ mask_uuid(const GHmac *key, GString *text)
         text->str[g_array_index(symbols, Symbol, i).place] = digits[g_array_index(symbols, Symbol, i).value];
 }
 
+typedef struct {
+    gunichar first;
+    gunichar last;
+} Alphabet;
+
+/* Latin, digits, Russian, the CJK ideographs that GBK has too, and Hangul. */
+static const Alphabet alphabets[] = {
+    { 'a', 'z' }, { '0', '9' }, { 0x430, 0x44f }, { 0x4e00, 0x9fa5 }, { 0xac00, 0xd7a3 }
+};
+
+static const Alphabet *
+find_alphabet(gunichar character)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(alphabets); i++)
+        if (character >= alphabets[i].first && character <= alphabets[i].last)
+            return &alphabets[i];
+    return NULL;
+}
+
 void
 mh_keyed_text(const GHmac *key, GString *text)
 {
@@ -81,19 +103,20 @@ mh_keyed_text(const GHmac *key, GString *text)
     }
     g_autoptr(GArray) symbols = symbols_new();
     g_autoptr(GString) shape = g_string_new(NULL);
-    g_autoptr(GString) masked = g_string_new(NULL);
+    g_autoptr(GArray) masked = g_array_new(FALSE, FALSE, sizeof(gunichar));
     for (const char *at = text->str; at < text->str + text->len; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
         gunichar folded = g_unichar_tolower(character);
-        /* A character beyond ASCII becomes a letter, and what that loses of it goes into the shape. */
-        gboolean is_foreign = character >= 0x80;
-        gboolean is_letter = is_foreign || g_ascii_isalpha(*at);
-        if (is_letter || g_ascii_isdigit(*at))
-            add_symbol(symbols, is_letter ? LETTERS : 10, is_foreign ? 0 : folded - (is_letter ? 'a' : '0'),
+        const Alphabet *own = find_alphabet(folded);
+        /* Any other character beyond ASCII becomes a Latin letter, and what that loses of it goes into the shape. */
+        const Alphabet *alphabet = own == NULL && character >= 0x80 ? alphabets : own;
+        if (alphabet != NULL) {
+            add_symbol(symbols, alphabet->last - alphabet->first + 1, own != NULL ? folded - own->first : 0,
                        masked->len);
-        const char *first = !is_letter ? (g_ascii_isdigit(*at) ? "0" : at) : folded != character ? "A" : "a";
-        g_string_append_c(masked, *first);
-        g_string_append_unichar(shape, is_foreign ? folded : (gunichar)g_ascii_tolower(*first));
+            character = folded != character ? g_unichar_toupper(alphabet->first) : alphabet->first;
+        }
+        g_array_append_val(masked, character);
+        g_string_append_unichar(shape, own != NULL ? own->first : folded);
     }
     /* Most collations ignore trailing spaces. */
     while (shape->len > 0 && shape->str[shape->len - 1] == ' ')
@@ -101,9 +124,11 @@ mh_keyed_text(const GHmac *key, GString *text)
     permute(key, shape, symbols);
     for (guint i = 0; i < symbols->len; i++) {
         const Symbol *symbol = &g_array_index(symbols, Symbol, i);
-        masked->str[symbol->place] = (char)(masked->str[symbol->place] + symbol->value);
+        g_array_index(masked, gunichar, symbol->place) += symbol->value;
     }
-    g_string_append_len(g_string_truncate(text, 0), masked->str, (gssize)masked->len);
+    g_string_truncate(text, 0);
+    for (guint i = 0; i < masked->len; i++)
+        g_string_append_unichar(text, g_array_index(masked, gunichar, i));
 }
 
 void

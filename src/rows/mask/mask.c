@@ -37,6 +37,8 @@ struct MhMask {
     guint64 longest;
     guint64 null_length;
     atomic_ullong serial;
+    atomic_bool has_kept; /* some value as it was */
+    atomic_bool has_changed;
     pthread_mutex_t lock;
     GHashTable *taken; /* with UNIQUE: each result, to the GBytes that it was seeded with */
 };
@@ -81,8 +83,7 @@ suits_column(const MhMask *self)
     case KEYED:
         return is_free_text || is_uuid || self->is_integer;
     default:
-        return is_free_text || column->encoding == MH_ENCODING_NUMBER || column->encoding == MH_ENCODING_TEMPORAL ||
-               column->encoding == MH_ENCODING_PARSED;
+        return is_free_text || self->is_integer || is_uuid || strcmp(column->type, "date") == 0;
     }
 }
 
@@ -177,6 +178,38 @@ claim(MhMask *self, const char *result, GBytes *seed)
     return owner == NULL || g_bytes_equal(owner, seed);
 }
 
+/* As the column will store it, or the target would differ from the dump. */
+static void
+normalize(const MhMask *self, GString *text, gsize length)
+{
+    gsize sign = text->str[0] == '-';
+    while (self->is_integer && text->str[sign] == '0' && text->len > sign + 1)
+        g_string_erase(text, (gssize)sign, 1);
+    if (self->is_integer && strcmp(text->str, "-0") == 0)
+        g_string_assign(text, "0");
+    while (strcmp(self->column->type, "char") == 0 && text->len > 0 && text->str[text->len - 1] == ' ')
+        g_string_truncate(text, text->len - 1);
+    while (strcmp(self->column->type, "binary") == 0 && text->len < length)
+        g_string_append_c(text, '\0');
+}
+
+static gboolean
+fill_template(MhMask *self, MhDice *dice, GString *text, GError **error)
+{
+    g_autoptr(GString) original = g_string_new_len(text->str, (gssize)text->len);
+    if (!mh_template_apply(self->template, dice, text, error))
+        return FALSE;
+    if (original->len > 0)
+        atomic_store(g_string_equal(original, text) ? &self->has_kept : &self->has_changed, TRUE);
+    return TRUE;
+}
+
+gboolean
+mh_mask_was_idle(const MhMask *self)
+{
+    return self->has_kept && !self->has_changed;
+}
+
 static gboolean
 roll_value(MhMask *self, GString *text, gsize length, GError **error)
 {
@@ -189,7 +222,7 @@ roll_value(MhMask *self, GString *text, gsize length, GError **error)
         g_auto(MhDice) dice = mh_dice_start(
             self->key, round, g_bytes_get_size(seed) > 0 ? g_bytes_get_data(seed, NULL) : "", g_bytes_get_size(seed));
         if (self->template != NULL)
-            return mh_template_apply(self->template, &dice, text, error);
+            return fill_template(self, &dice, text, error);
         g_string_truncate(text, 0);
         if (self->column->encoding == MH_ENCODING_NUMBER)
             roll_number(self, &dice, original, length, text);
@@ -231,6 +264,7 @@ mh_mask_apply(MhMask *self, MhValue *value, GString *storage, GError **error)
         return mh_fail(error, MH_ERROR_FAILED, "a value is not valid %s", charset);
     if (!change(self, text, value->data == NULL, error))
         return FALSE;
+    normalize(self, text, value->length);
 
     g_string_truncate(storage, 0);
     if (charset == NULL || mh_charset_is_utf8(charset))
