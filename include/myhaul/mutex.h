@@ -17,6 +17,14 @@
 #define MH_TAKE_OVER(pointer) ((void)(pointer))
 #endif
 
+/* Drops a reference to an atomic box. `clear` starts with MH_TAKE_OVER, since any holder may be the last. */
+static inline void
+mh_box_release(gpointer box, GDestroyNotify clear)
+{
+    MH_HAND_OVER(box);
+    g_atomic_rc_box_release_full(box, clear);
+}
+
 typedef pthread_mutex_t MhMutexGuard;
 
 static inline MhMutexGuard *

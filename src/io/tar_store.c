@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "drivers.h"
+#include "myhaul/mutex.h"
 #include "myhaul/tar.h"
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
 static void
 index_clear(gpointer data)
 {
+    MH_TAKE_OVER(data);
     Index *index = data;
     close(index->fd);
     g_hash_table_unref(index->extents);
@@ -27,7 +29,7 @@ index_clear(gpointer data)
 static void
 index_unref(Index *index)
 {
-    g_atomic_rc_box_release_full(index, index_clear);
+    mh_box_release(index, index_clear);
 }
 
 typedef struct {

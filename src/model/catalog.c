@@ -1,5 +1,7 @@
 #include "myhaul/catalog.h"
 
+#include "myhaul/mutex.h"
+
 const char *const mh_object_kind_names[] = { "database",     "sequence", "table",     "package",
                                              "package body", "function", "procedure", "view",
                                              "trigger",      "event",    NULL };
@@ -145,6 +147,7 @@ mh_object_add_obstacle(MhObject *self, const char *format, ...)
 static void
 object_clear(gpointer data)
 {
+    MH_TAKE_OVER(data);
     MhObject *self = data;
     g_free(self->database);
     g_free(self->name);
@@ -165,7 +168,7 @@ object_clear(gpointer data)
 void
 mh_object_unref(MhObject *self)
 {
-    g_atomic_rc_box_release_full(self, object_clear);
+    mh_box_release(self, object_clear);
 }
 
 char *
@@ -272,6 +275,7 @@ mh_origin_clear(MhOrigin *self)
 static void
 catalog_clear(gpointer data)
 {
+    MH_TAKE_OVER(data);
     MhCatalog *self = data;
     mh_origin_clear(&self->origin);
     g_ptr_array_unref(self->objects);
@@ -281,7 +285,7 @@ catalog_clear(gpointer data)
 void
 mh_catalog_unref(MhCatalog *self)
 {
-    g_atomic_rc_box_release_full(self, catalog_clear);
+    mh_box_release(self, catalog_clear);
 }
 
 guint

@@ -1,6 +1,7 @@
 #include "myhaul/chunk.h"
 
 #include "myhaul/bytes.h"
+#include "myhaul/mutex.h"
 
 MhChunk *
 mh_chunk_new(MhObject *table)
@@ -35,9 +36,15 @@ mh_chunk_ref(MhChunk *self)
 static void
 chunk_clear(gpointer data)
 {
+    MH_TAKE_OVER(data);
     MhChunk *self = data;
     mh_object_unref(self->table);
-    g_clear_pointer(&self->content, g_bytes_unref);
+    if (self->content != NULL) {
+        /* Copies of the chunk share it. */
+        MH_HAND_OVER(self->content);
+        MH_TAKE_OVER(self->content);
+        g_bytes_unref(self->content);
+    }
     g_free(self->file);
     g_free(self->sha256);
     g_free(self->warning);
@@ -49,7 +56,7 @@ chunk_clear(gpointer data)
 void
 mh_chunk_unref(MhChunk *self)
 {
-    g_atomic_rc_box_release_full(self, chunk_clear);
+    mh_box_release(self, chunk_clear);
 }
 
 static gboolean

@@ -4,6 +4,7 @@
 #include <openssl/crypto.h>
 
 #include "../drivers.h"
+#include "myhaul/mutex.h"
 #include "private.h"
 
 #define RECIPIENT_PREFIX "age"
@@ -163,11 +164,12 @@ mh_keys_ref(MhKeys *self)
 static void
 wipe(gpointer self)
 {
+    MH_TAKE_OVER(self);
     OPENSSL_cleanse(self, sizeof(MhKeys));
 }
 
 void
 mh_keys_unref(MhKeys *self)
 {
-    g_atomic_rc_box_release_full(self, wipe);
+    mh_box_release(self, wipe);
 }

@@ -103,6 +103,7 @@ mh_s3_ref(MhS3 *self)
 static void
 s3_clear(gpointer data)
 {
+    MH_TAKE_OVER(data);
     MhS3 *self = data;
     g_ptr_array_unref(self->idle);
     mh_s3_settings_clear(&self->settings);
@@ -116,7 +117,7 @@ s3_clear(gpointer data)
 void
 mh_s3_unref(MhS3 *self)
 {
-    g_atomic_rc_box_release_full(self, s3_clear);
+    mh_box_release(self, s3_clear);
 }
 
 const char *
