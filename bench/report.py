@@ -89,7 +89,7 @@ class Report:
         for other in self.series:
             if (other.work, other.tool) == (series.work, BASELINE):
                 ours = other.medians()
-                return {k: value / ours[k] for k, value in series.medians().items() if ours[k]}
+                return {k: value / ours[k] for k, value in series.medians().items() if value and ours[k]}
         return {}
 
     def as_json(self) -> dict[str, Any]:
