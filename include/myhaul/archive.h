@@ -24,6 +24,8 @@ void mh_archive_free(MhArchive *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhArchive, mh_archive_free)
 
 const MhManifest *mh_archive_manifest(const MhArchive *self);
+/* Whether another program has written it. Its rows are then checked, and counted, as they are selected. */
+gboolean mh_archive_is_foreign(const MhArchive *self);
 /* All objects, with exact `rows` and `bytes`. */
 const MhCatalog *mh_archive_catalog(const MhArchive *self);
 /* The table's MhChunks, in key order. */

@@ -3,6 +3,8 @@
 
 #include <glib.h>
 
+#define MH_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* Makes room for `length` more bytes and returns where they go. mh_string_advance() then takes them in. */
 static inline char *
 mh_string_reserve(GString *string, gsize length)
@@ -38,6 +40,8 @@ gboolean mh_is_ascii(const char *data, gsize length);
 gboolean mh_is_word(const char *text, const char *others);
 /* The place of `name` in a list ended by NULL, ignoring case, or -1. */
 int mh_name_index(const char *const *names, const char *name);
+/* With the wildcards of LIKE, and heeding case. */
+gboolean mh_like_matches(const char *pattern, const char *name);
 /* For sorting a GPtrArray of strings. */
 int mh_compare_strings(gconstpointer a, gconstpointer b);
 /* g_string_free(), as a GDestroyNotify. */

@@ -45,11 +45,42 @@ typedef enum {
     MH_COMPRESSIONS,
 } MhCompression;
 
+typedef enum {
+    MH_LAYOUT_NATIVE,
+    MH_LAYOUT_MYDUMPER,
+} MhLayout;
+
+/* What rows that are added to a table do about those with the same key. */
+typedef enum {
+    MH_DUPLICATES_FAIL,
+    MH_DUPLICATES_IGNORE,
+    MH_DUPLICATES_REPLACE,
+} MhDuplicatePolicy;
+
 /* The names of the values above, in order, each list ended by NULL. */
 extern const char *const mh_object_kind_names[];
 extern const char *const mh_encoding_names[];
 extern const char *const mh_format_names[];
 extern const char *const mh_compression_names[];
+extern const char *const mh_layout_names[];
+extern const char *const mh_duplicate_policy_names[];
+
+/* The choices that mydumper's layout leaves to its writer. NULL and 0 are its defaults. */
+typedef struct {
+    MhDuplicatePolicy duplicates;
+    guint64 statement_size;
+    gboolean hex_blobs;
+    char *field_end; /* these four are for TSV and CSV */
+    char *quote;
+    char *line_end;
+    gboolean has_header;
+
+    char *stand_in_engine;
+    gboolean keeps_empty_files;
+    gboolean is_streamed;
+    guint source_flags; /* of mydumper's --source-data; 0 leaves the position in comments */
+    guint replica_flags;
+} MhSpelling;
 
 /* One value of a row. SQL's NULL has no `data`. */
 typedef struct {
@@ -85,7 +116,10 @@ typedef struct {
     gboolean nullable;
     gboolean descending; /* as part of a key */
     guint members;       /* of an ENUM that is part of a key */
-    char *expression;    /* SQL that is dumped in its place, or NULL; no record holds it */
+
+    /* No record holds these. */
+    char *expression; /* SQL that is dumped in its place, or NULL */
+    gboolean auto_increment;
 } MhColumn;
 
 typedef struct MhObject MhObject;
@@ -95,6 +129,7 @@ struct MhObject {
     char *name;          /* of a database, the same as `database` */
     char *label;         /* for messages: "table shop.orders" */
     char *path;          /* its place in a dump, made from the names but never read back as them: "shop/orders" */
+    char *stem;          /* likewise, in mydumper's layout, for those that have files of their own: "shop.orders" */
     GString *definition; /* one CREATE statement, in `charset`; NULL in a dump without schemas */
     char *warning;       /* why the definition may not restore exactly */
 
@@ -115,7 +150,7 @@ struct MhObject {
 
     /* Tables */
     char *engine;
-    GPtrArray *columns; /* MhColumn: those that a chunk holds, in its order */
+    GPtrArray *columns; /* MhColumn: those that a chunk holds, in its order; of a view, at most their names */
     GPtrArray *key;     /* MhColumn: the unique key that orders and bounds the chunks; empty without one */
     char *key_name;
     GPtrArray *generated; /* MhColumn: stored ones, which no chunk holds and the target computes again */
@@ -145,6 +180,8 @@ typedef struct {
     GStrv former_grants; /* those that a rename has changed, as they were; may be NULL */
 } MhAccount;
 
+#define MH_DEFAULT_PORT 3306
+
 /* Where a replica stood in one of its sources. */
 typedef struct {
     char *channel; /* "" for the default one */
@@ -158,16 +195,21 @@ typedef struct {
     gboolean position_exact;
 } MhUpstream;
 
+/* Stands for what another program's dump does not say. */
+#define MH_UNKNOWN "unknown"
+
 /* The server that was dumped, and the instant. */
 typedef struct {
     char *address;
     char *version;
-    char *flavor;      /* "mysql" or "mariadb" */
+    char *flavor;      /* "mysql", "mariadb" or MH_UNKNOWN */
     char *time;        /* ISO 8601, UTC */
     char *lock_method; /* a value of --lock */
     gboolean consistent;
-    gboolean ignores_case; /* in the names of databases and tables */
-    char *binlog_file;     /* NULL when the server keeps no binlog */
+    gboolean is_foreign;    /* another program has dumped it, and has left much of this unsaid */
+    gboolean ignores_case;  /* in the names of databases and tables */
+    gboolean in_local_time; /* a TIMESTAMP is in the server's own time zone, not in UTC */
+    char *binlog_file;      /* NULL when the server keeps no binlog */
     char *binlog_position;
     char *gtid_set;
     gboolean position_exact;
@@ -197,8 +239,11 @@ typedef struct {
     MhOrigin origin;
     MhFormat format;
     MhCompression compression;
-    GPtrArray *objects;  /* MhObject; a table's triggers are in firing order */
-    GPtrArray *accounts; /* MhAccount; NULL unless they were asked for */
+    MhLayout layout;
+    MhDuplicatePolicy duplicates;
+    const MhSpelling *spelling; /* borrowed, while mydumper's layout is being written */
+    GPtrArray *objects;         /* MhObject; a table's triggers are in firing order */
+    GPtrArray *accounts;        /* MhAccount; NULL unless they were asked for */
 } MhCatalog;
 
 MhColumn *mh_column_new(const char *name, const char *type, MhEncoding encoding, const char *charset);
@@ -206,6 +251,8 @@ void mh_column_free(MhColumn *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhColumn, mh_column_free)
 /* Whether it is an ENUM or a SET. */
 gboolean mh_column_has_members(const MhColumn *self);
+/* Whether it is what an ENUM holds in place of a value that was none of its members, or may be. */
+gboolean mh_value_is_enum_error(const MhColumn *column, MhValue value);
 /* The place of the MhColumn with this name, in any case, or -1. */
 int mh_columns_find(const GPtrArray *columns, const char *name);
 
@@ -225,6 +272,11 @@ char *mh_object_key(MhObjectKind kind, const char *database, const char *name);
 gboolean mh_object_is_like_table(const MhObject *self);
 /* Whether the table's engine has snapshots and rollback. */
 gboolean mh_object_is_transactional(const MhObject *self);
+gboolean mh_database_is_system(const char *name);
+/* Whether it is one of those in the database mysql that describe the very server that has them. */
+gboolean mh_table_is_server_state(const MhObject *self);
+/* FALSE for a table whose engine only passes rows on, and for the server's logs. */
+gboolean mh_table_owns_rows(const MhObject *self);
 /* The bytes of a row, by the server's estimates. */
 guint64 mh_table_row_size(const MhObject *self);
 GPtrArray *mh_object_list_new(void);

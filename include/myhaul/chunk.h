@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     MhObject *table;
     char *file;
-    char *sha256;    /* of the file, in hex; NULL for one that never leaves memory */
+    char *sha256;    /* of the file, in hex; NULL for one that never leaves memory, or is another program's */
     GBytes *content; /* the file, already checked, if it comes with the chunk and lies in no storage */
     guint64 file_size;
     guint64 bytes; /* before compression */
@@ -32,6 +32,13 @@ typedef struct {
     GStrv lower;
     GStrv upper;
     char *order; /* while dumping: sorts a table's chunks by key */
+
+    /* In mydumper's layout. */
+    char *statement;      /* the LOAD DATA that describes the file; NULL for one of INSERTs */
+    GStrv fields;         /* the columns that an INSERT means when it names none; NULL for the table's */
+    char *charset;        /* of its text, if not the one that it names; "binary" for the stored bytes */
+    guint64 offset;       /* in the text, if an earlier chunk has the rows before */
+    gboolean is_followed; /* a later chunk has the rows after */
 } MhChunk;
 
 MhChunk *mh_chunk_new(MhObject *table);

@@ -25,7 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhChunkWriter, mh_chunk_writer_free)
 gboolean mh_chunk_check_file(MhStorage *storage, const MhChunk *chunk, GCancellable *cancellable, GError **error);
 /* Makes those checks, and returns a storage from which to read the chunk without fetching it again. */
 MhStorage *mh_chunk_fetch(MhStorage *storage, const MhChunk *chunk, GCancellable *cancellable, GError **error);
-/* The chunk's text. The same checks are made by the time it ends. */
+/* The text of a native chunk. The same checks are made by the time it ends. */
 MhSource *mh_chunk_open_text(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error);
 MhRowDecoder *mh_chunk_open_rows(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error);
 

@@ -37,6 +37,7 @@ typedef enum {
     MH_SESSION_READ = 1,
     MH_SESSION_WRITE = 2,
     MH_SESSION_CLEANUP = 4, /* works after the run was cancelled */
+    MH_SESSION_SCRIPT = 8,  /* keeps the server's sql_mode and time zone, as the stock client's does */
 } MhSessionKind;
 
 typedef struct MhConn MhConn;
@@ -61,6 +62,11 @@ gboolean mh_conn_run(MhConn *self, GError **error, const char *format, ...);
 char *mh_conn_call(MhConn *self, const char *statement, GError **error);
 /* For a statement that may hold NUL. */
 gboolean mh_conn_run_text(MhConn *self, const GString *statement, GError **error);
+/* For a statement of a script, whatever results it has. */
+gboolean mh_conn_run_any(MhConn *self, const char *text, gsize length, GError **error);
+/* After the last statement that succeeded. */
+gboolean mh_conn_is_in_transaction(const MhConn *self);
+gboolean mh_conn_commits_each(const MhConn *self);
 /* If it waits for a lock after that long, `warden` makes it fail with MH_ER_LOCK_WAIT_TIMEOUT. It returns no rows. */
 gboolean mh_conn_run_guarded(MhConn *self, const GString *statement, MhConn *warden, guint seconds, GError **error);
 /* Has the server read a statement, and not run it. */
@@ -71,6 +77,8 @@ gboolean mh_conn_run_together(MhConn *const *connections, guint count, const cha
 void mh_conn_pin_clock(MhConn *self, const char *time);
 /* Takes on the sql_mode, time zone and character sets in which a program was created, or with NULL the usual ones. */
 gboolean mh_conn_set_context(MhConn *self, const MhObject *program, GError **error);
+/* Makes the server's own time zone the usual one, in place of UTC. */
+gboolean mh_conn_keep_time_zone(MhConn *self, GError **error);
 gboolean mh_conn_use(MhConn *self, const char *database, GError **error);
 /* Makes it the current database, and returns its default collation. */
 char *mh_conn_database_collation(MhConn *self, const char *database, GError **error);

@@ -24,6 +24,7 @@ typedef struct {
     gboolean generated;
     gboolean stored; /* of a generated one */
     gboolean auto_increment;
+    gboolean invisible;
     gboolean row_start;
     gboolean row_end;
 } MhColumnDef;

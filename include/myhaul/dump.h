@@ -22,17 +22,22 @@ extern const char *const mh_lock_method_names[];
 typedef struct {
     MhFormat format;
     MhCompression compression;
+    MhLayout layout;
+    MhSpelling spelling;
     guint64 chunk_size;
+    guint64 chunk_rows; /* at most; 0 for any number */
     char *where;
     const GPtrArray *rules; /* the selection's MhRules; may be NULL */
     char *mask_key_file;
     MhLockMethod lock;
     guint lock_timeout; /* seconds */
     gboolean kill_long_queries;
-    guint64 max_rate;   /* bytes of rows a second; 0 for no limit */
-    char *max_load;     /* "Threads_running=50,…", or NULL */
-    guint max_duration; /* seconds; 0 for no limit */
-    guint warn_history; /* growth of InnoDB's history list that draws a warning */
+    guint spared_seconds; /* for which a query may run before that applies */
+    gboolean tries_proof; /* with MH_LOCK_NONE: is optimistic first, where that needs no lock */
+    guint64 max_rate;     /* bytes of rows a second; 0 for no limit */
+    char *max_load;       /* "Threads_running=50,…", or NULL */
+    guint max_duration;   /* seconds; 0 for no limit */
+    guint warn_history;   /* growth of InnoDB's history list that draws a warning */
     /* For a consumer that loads as it takes: several tables are read at once, rather than several parts of one. */
     gboolean spreads_tables;
     gboolean spares_ddl;     /* takes no lock against DDL, since that consumer works on the same server */

@@ -6,7 +6,6 @@
 
 /* All databases that the account can see, as objects, by name. */
 GPtrArray *mh_inspect_databases(MhConn *conn, GError **error);
-gboolean mh_database_is_system(const char *name);
 /* Adds a database's objects, without definitions, but with engines and, if asked, estimated sizes. `selection` may
  * be NULL; it only spares the listing of kinds that are not wanted. */
 gboolean mh_inspect_objects(MhConn *conn, const char *database, const MhSelection *selection, gboolean with_sizes,
@@ -53,6 +52,8 @@ gboolean mh_inspector_read(MhInspector *self, MhConn *conn, MhObject *object, GE
 void mh_inspector_free(MhInspector *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhInspector, mh_inspector_free)
 
+/* Gives a view the names of its columns, as far as the server tells them. */
+gboolean mh_inspect_view_columns(MhConn *conn, MhObject *view, GError **error);
 /* The names of a table's partitions; none if it has none. */
 GPtrArray *mh_inspect_partitions(MhConn *conn, const MhObject *table, GError **error);
 /* The optimizer's guess at the rows in a range, from two dives into the index. */

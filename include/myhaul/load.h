@@ -11,6 +11,8 @@ typedef enum {
     MH_EXISTING_DROP,
     MH_EXISTING_TRUNCATE,
     MH_EXISTING_SKIP,
+    MH_EXISTING_FILL,
+    MH_EXISTING_APPEND,
 } MhExistingPolicy;
 
 typedef enum {
@@ -18,6 +20,7 @@ typedef enum {
     MH_LOAD_REPLACE,
     MH_LOAD_FILL, /* an empty table of the target's */
     MH_LOAD_TRUNCATE,
+    MH_LOAD_APPEND, /* to one that has rows */
     MH_LOAD_KEEP,
 } MhLoadAction;
 
@@ -30,6 +33,8 @@ typedef struct {
     gboolean skip_binlog;
     gboolean resume;
     gboolean replaces_events;    /* even where the target's definitions are kept, since those may be enabled */
+    gboolean replaces_programs;  /* likewise for views, routines and triggers, as filling and appending do anyway */
+    gboolean empties_databases;  /* drops what they hold besides the dump's objects, too */
     guint64 defer_indexes_above; /* bytes of rows up to which a table is created whole */
 } MhLoadOptions;
 

@@ -30,6 +30,8 @@ typedef struct {
     char *position; /* "file:offset", in place of the dump's */
     char *gtid_set;
     gboolean reset;
+    gboolean resets_channel; /* that part of `reset` alone */
+    gboolean stays_stopped;
     gboolean accept_runtime_filters;
     gboolean wait;
 } MhReplicateOptions;

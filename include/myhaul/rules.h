@@ -15,6 +15,8 @@ typedef struct {
 MhOptionLine *mh_option_line_new(const char *group, const char *text, const char *place);
 void mh_option_line_free(MhOptionLine *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhOptionLine, mh_option_line_free)
+/* Takes off the quotes that enclose all of it. The caller owns the result. */
+char *mh_option_value_unquote(const char *text);
 /* Whether more than a comment follows the ] of a per-table section. `group` is what follows its [. */
 gboolean mh_option_group_hides_text(const char *group);
 /* Whether it stands in a per-table section, or looks as if it was meant to. */

@@ -20,6 +20,13 @@ typedef struct {
     gboolean skip_events;
     gboolean users;
     GPtrArray *rules; /* MhRule, or NULL if there are none. The selection keeps a reference */
+    gboolean is_for_load;
+
+    /* For mydumper's command lines. */
+    gboolean as_mydumper; /* patterns ignore case, -T has wildcards, and a name that matches nothing is no error */
+    gboolean takes_mysql; /* the database of that name, unasked */
+    gboolean skip_views;
+    char *skipped_engines; /* separated by commas */
 } MhSelectionOptions;
 
 /* Fails with MH_ERROR_USAGE. Use the result from one thread at a time. */
@@ -37,10 +44,23 @@ gboolean mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind);
 gboolean mh_selection_wants_database(const MhSelection *self, const char *database);
 /* Whether -B or -T names this database in so many words. */
 gboolean mh_selection_names_database(const MhSelection *self, const char *database);
+/* Whether the object is the server's own, and so is passed over before any filter is tried. */
+gboolean mh_selection_spares(const MhSelection *self, const MhObject *object);
+/* Logs that a load leaves such a database as it is. */
+void mh_selection_tell_spared(const MhSelection *self, const char *database, MhLog *log);
+gboolean mh_selection_is_for_load(const MhSelection *self);
+gboolean mh_selection_is_as_mydumper(const MhSelection *self);
 /* The MhPart bits that the per-table sections leave of a table. */
 guint mh_selection_parts_of(const MhSelection *self, const char *database, const char *table);
 /* Whether -T is in force, which takes no object that it does not name. */
 gboolean mh_selection_lists_tables(const MhSelection *self);
+
+/* For a script, whose objects come one by one. */
+gboolean mh_selection_takes(const MhSelection *self, MhObject *object);
+/* Whether no filter can leave out a table of the database or its rows; with NULL, of any database. */
+gboolean mh_selection_takes_whole(const MhSelection *self, const char *database);
+/* The one database that -B names, or with `or_of_tables` -T, or else NULL. */
+const char *mh_selection_only_database(const MhSelection *self, gboolean or_of_tables);
 
 /* Adds "--option" or "--option=value" for each filter, the same however a list was spelled or ordered. */
 void mh_selection_describe(const MhSelection *self, GStrvBuilder *words);

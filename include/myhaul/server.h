@@ -1,9 +1,8 @@
 /* One server, and the way to it. Any thread may call. */
 #pragma once
 
+#include "myhaul/catalog.h"
 #include "myhaul/error.h"
-
-#define MH_DEFAULT_PORT 3306
 
 typedef enum {
     MH_TLS_DISABLED,
@@ -41,8 +40,11 @@ typedef struct {
     char *server_public_key_path;
     gboolean get_server_public_key;
     gboolean enable_cleartext_plugin;
-    guint connect_timeout; /* seconds */
-    guint timeout;         /* seconds for which the server may fail to answer; a query that it works on may last */
+    gboolean compresses;
+    gboolean keeps_time_zone;    /* of the server, in place of UTC */
+    GPtrArray *session_settings; /* SET statements for every session; may be NULL */
+    guint connect_timeout;       /* seconds */
+    guint timeout; /* seconds for which the server may fail to answer; a query that it works on may last */
 } MhServerOptions;
 
 /* Errors that the server or the client library reports; the code is its error number. */
@@ -59,6 +61,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhServer, mh_server_free)
 
 /* For messages: "db1:3306", or the path of the socket. */
 const char *mh_server_address(const MhServer *self);
+gboolean mh_server_keeps_time_zone(const MhServer *self);
 const char *mh_server_version(const MhServer *self);
 /* As in a versioned comment: 80402. */
 guint mh_server_version_number(const MhServer *self);

@@ -50,6 +50,32 @@ void mh_lexer_skip(MhLexer *self);
 /* What a name or string stands for. */
 GString *mh_token_value(const MhToken *token);
 
+typedef enum {
+    MH_LITERAL_NULL,
+    MH_LITERAL_NUMBER,
+    MH_LITERAL_STRING,
+    MH_LITERAL_HEX,
+    MH_LITERAL_BITS,
+} MhLiteralKind;
+
+/* A value as dump programs write it. */
+typedef struct {
+    MhLiteralKind kind;
+    const char *text; /* without quotes and prefixes */
+    gsize length;
+    char quote;           /* of a string */
+    gboolean has_escapes; /* likewise: backslashes, or doubled quotes */
+    const char *charset;  /* of an introducer or a CONVERT around it, or NULL */
+    gsize charset_length;
+} MhLiteral;
+
+/* Much faster than a lexer, for text with backslash escapes and no comments. Returns the end of the literal and of the
+ * blanks after it, or NULL if none stands at `at`. */
+const char *mh_literal_scan(MhLiteral *self, const char *at, const char *end);
+/* Resolves backslashes and doubled quotes, and returns the new length. `out` may be `text`. `quote` and `escape` may
+ * be NUL, for none. */
+gsize mh_unescape(char *out, const char *text, gsize length, char quote, char escape);
+
 void mh_sql_append_name(GString *out, const char *name);
 /* `database`.`name` */
 void mh_sql_append_object(GString *out, const MhObject *object);
@@ -68,13 +94,15 @@ void mh_sql_append_account(GString *out, const char *user, const char *host);
 /* Makes the name of a trigger or a constraint, which is unique in a database, the table's own: "t_check" of t becomes
  * "copy_check", and "check" becomes "check_copy". `old_table` may be NULL. */
 char *mh_name_for_table(const char *name, const char *old_table, const char *new_table);
-/* With the wildcards of LIKE, and heeding case. */
-gboolean mh_like_matches(const char *pattern, const char *name);
 
 gboolean mh_charset_is_utf8(const char *charset);
+/* Whether the second byte of a character may look like a quote or a backslash. It takes NULL. */
+gboolean mh_charset_hides_ascii(const char *charset);
 /* These two take a server's name for a character set, and append to `out`. They fail on what has no exact match. */
 gboolean mh_charset_decode(const char *charset, const char *data, gsize length, GString *out);
 gboolean mh_charset_encode(const char *charset, const char *utf8, GString *out);
+/* Both steps, for text that may hold NUL. */
+gboolean mh_charset_convert(const char *from, const char *to, const char *data, gsize length, GString *out);
 
 /* The rows of a table with a key in [lower, upper). Everything is borrowed, and all but `table` may be NULL. */
 typedef struct {

@@ -8,9 +8,12 @@
 
 typedef struct MhStorage MhStorage;
 struct MhStorage {
-    char *location;  /* for messages */
-    guint transfers; /* for a remote one, how many files are best moved at once; otherwise 0 */
-    MhKeys *keys;    /* with which the dump is to be encrypted or decrypted, or NULL */
+    char *location;           /* for messages */
+    guint transfers;          /* for a remote one, how many files are best moved at once; otherwise 0 */
+    MhKeys *keys;             /* with which the dump is to be encrypted or decrypted, or NULL */
+    const MhProgram *program; /* borrowed: that encodes the files of mydumper's layout, or NULL */
+    gboolean is_consumed;     /* another program removes each file once it has loaded it */
+    const char *folder;       /* "name/" that has the native dump's files but the chunks; NULL for the top */
 
     /* An existing file is an error, never overwritten. A failure to write may show only in a later call. */
     MhSink *(*create)(MhStorage *self, const char *path, GError **error);

@@ -52,6 +52,10 @@ char *mh_sha256(const void *data, gsize length);
 MhSink *mh_hash_sink_new(MhSink *next, MhFileSum *sum);
 /* Ends with MH_ERROR_DAMAGED unless the bytes had this hash. */
 MhSource *mh_hash_source_new(MhSource *next, const char *sha256);
+/* Adds the bytes that pass to `*count`. */
+MhSource *mh_counting_source_new(MhSource *next, guint64 *count);
+/* Fills `start` with the first bytes, or all that there are, and returns a source that still has them, or NULL. */
+MhSource *mh_source_peek(MhSource *next, GString *start, gsize length, GError **error);
 /* Fails with MH_ERROR_DAMAGED on the first byte too many, or at an early end. */
 MhSource *mh_sized_source_new(MhSource *next, guint64 size);
 
@@ -60,6 +64,17 @@ MhSink *mh_compress_sink_new(MhSink *next, MhCompression compression);
 MhSource *mh_decompress_source_new(MhSource *next, MhCompression compression);
 /* ".zst", ".gz" or "" */
 const char *mh_compression_suffix(MhCompression compression);
+
+/* A program that encodes or decodes files in place of a compression. */
+typedef struct {
+    GStrv words;
+    const char *suffix;
+    GCancellable *cancellable;
+} MhProgram;
+
+/* These borrow `program`, and fail if it does. They take over `next` even if they return NULL. */
+MhSink *mh_program_sink_new(MhSink *next, const MhProgram *program, GError **error);
+MhSource *mh_program_source_new(MhSource *next, const MhProgram *program, GError **error);
 
 /* A window on a source that grows until it holds a whole record. */
 typedef struct {

@@ -27,3 +27,5 @@ gboolean mh_tar_read_header(MhTarMember *self, MhSource *in, GError **error);
 GString *mh_tar_read_content(MhSource *in, guint64 size, GError **error);
 void mh_tar_member_clear(MhTarMember *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhTarMember, mh_tar_member_clear)
+/* Whether these first bytes, a block of them unless there are fewer, are more like those of a tar file than of text. */
+gboolean mh_tar_may_begin(const char *start, gsize length);

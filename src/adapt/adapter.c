@@ -1,5 +1,6 @@
 #include "myhaul/adapt.h"
 
+#include "myhaul/bytes.h"
 #include "myhaul/renames.h"
 #include "myhaul/rewrite.h"
 #include "rename.h"
@@ -22,8 +23,8 @@ unquote(const char *start, const char *end)
     return g_strndup(start + is_quoted, (gsize)(end - start) - 2 * (gsize)is_quoted);
 }
 
-static char *
-parse_definer(const char *text, GError **error)
+char *
+mh_definer_parse(const char *text, GError **error)
 {
     const char *at = g_utf8_validate(text, -1, NULL) ? strrchr(text, '@') : NULL;
     g_autofree char *user = at != NULL ? unquote(text, at) : NULL;
@@ -48,7 +49,7 @@ mh_adapter_new(const MhAdaptOptions *options, MhLog *log, GError **error)
     /* Only to tell of a slip before a long check of the dump. */
     g_autoptr(MhRenames) renames = mh_renames_new(options->renames, FALSE, error);
     if (renames == NULL ||
-        (options->definer != NULL && (self->definer = parse_definer(options->definer, error)) == NULL))
+        (options->definer != NULL && (self->definer = mh_definer_parse(options->definer, error)) == NULL))
         return NULL;
     return g_steal_pointer(&self);
 }
@@ -95,14 +96,63 @@ disable_event(const MhAdapter *self, MhObject *object, const MhServer *target)
     mh_log(self->log, MH_LOG_INFO, "%s is restored disabled; ALTER EVENT ... ENABLE starts it", object->label);
 }
 
+/* NULL for none. */
+static GPtrArray *
+list_renames(const MhAdaptOptions *options, const MhCatalog *catalog)
+{
+    g_autoptr(GPtrArray) rules = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; options->renames != NULL && i < options->renames->len; i++)
+        g_ptr_array_add(rules, g_strdup(options->renames->pdata[i]));
+    for (guint i = 0; options->into != NULL && i < catalog->objects->len; i++) {
+        const MhObject *database = catalog->objects->pdata[i];
+        if (database->kind == MH_OBJECT_DATABASE && strcmp(database->name, options->into) != 0)
+            g_ptr_array_add(rules, mh_sql("%N=%N", database->name, options->into));
+    }
+    return rules->len > 0 ? g_steal_pointer(&rules) : NULL;
+}
+
+/* Less the modes under which the same text would be another program. */
+static char *
+usual_mode_of(const MhServer *target)
+{
+    static const char *const of_syntax[] = { "ANSI", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "ORACLE", NULL };
+    const char *usual = mh_server_variable(target, "sql_mode");
+    g_auto(GStrv) modes = g_strsplit(usual != NULL ? usual : "", ",", -1);
+    GString *kept = g_string_new(NULL);
+    for (char **mode = modes; *mode != NULL; mode++)
+        if (mh_name_index(of_syntax, *mode) < 0)
+            g_string_append_printf(kept, "%s%s", kept->len > 0 ? "," : "", *mode);
+    return g_string_free(kept, FALSE);
+}
+
+/* What another program's dump does not say is taken to be as on the target. */
+static void
+assume_target(MhCatalog *catalog, const MhServer *target)
+{
+    if (strcmp(catalog->origin.flavor, MH_UNKNOWN) == 0) {
+        g_free(catalog->origin.flavor);
+        catalog->origin.flavor = g_strdup(mh_server_is_mariadb(target) ? "mariadb" : "mysql");
+    }
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        MhObject *object = catalog->objects->pdata[i];
+        if (object->kind > MH_OBJECT_TABLE && object->kind != MH_OBJECT_VIEW && object->sql_mode == NULL)
+            object->sql_mode = usual_mode_of(target);
+        if (object->kind == MH_OBJECT_EVENT && object->time_zone == NULL)
+            object->time_zone = g_strdup(mh_server_variable(target, "time_zone"));
+    }
+}
+
 MhCatalog *
 mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *target, GError **error)
 {
     if (self->adapted != NULL)
         return self->adapted;
     g_autoptr(MhCatalog) adapted = mh_catalog_new_like(catalog);
-    if (!mh_copy_renamed(catalog, adapted, self->options->renames, target, self->log, error))
+    g_autoptr(GPtrArray) renames = list_renames(self->options, catalog);
+    if (!mh_copy_renamed(catalog, adapted, renames, target, self->log, error))
         return NULL;
+    if (target != NULL && catalog->origin.is_foreign)
+        assume_target(adapted, target);
     for (guint i = 0; i < adapted->objects->len; i++) {
         disable_event(self, adapted->objects->pdata[i], target);
         if (!change_definer(self, adapted->objects->pdata[i], error))
@@ -112,6 +162,8 @@ mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *target, GError *
         return NULL;
     for (guint i = 0; i < adapted->objects->len; i++) {
         MhObject *object = adapted->objects->pdata[i];
+        /* Too much of their context is guessed for them to be compared. */
+        object->translated |= catalog->origin.is_foreign && object->kind != MH_OBJECT_TABLE;
         g_hash_table_insert(self->copies, object->original, object);
     }
     self->adapted = g_steal_pointer(&adapted);

@@ -106,13 +106,11 @@ warn_of_dynamic_sql(const Rewrite *self, MhLexer lexer)
                self->object->label, mention);
 }
 
-/* The second byte of a character in these may look like a quote or a backslash. */
 static gboolean
 is_readable(const MhObject *object)
 {
-    static const char *const charsets[] = { "sjis", "cp932", "gbk", "gb18030", "big5", NULL };
     const GString *text = object->definition;
-    for (gsize i = 1; mh_name_index(charsets, object->charset) >= 0 && i < text->len; i++)
+    for (gsize i = 1; mh_charset_hides_ascii(object->charset) && i < text->len; i++)
         if ((guchar)text->str[i - 1] >= 0x80 && text->str[i] == '\\')
             return FALSE;
     return TRUE;

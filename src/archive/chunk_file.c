@@ -1,7 +1,9 @@
 #include "myhaul/chunk_file.h"
 
 #include "files.h"
+#include "mydumper/names.h"
 #include "myhaul/bytes.h"
+#include "myhaul/mydumper_rows.h"
 
 /* Small enough to stay in the processor's cache on its way to the compressor. */
 #define BLOCK_SIZE ((gsize)128 * 1024)
@@ -9,6 +11,7 @@
 struct MhChunkWriter {
     MhChunk *chunk;
     MhRowEncoder *encoder;
+    MhSpeller *speller; /* in its place, in mydumper's layout */
     MhSink *sink;
     MhFileSum sum;
     GString *content;
@@ -16,22 +19,39 @@ struct MhChunkWriter {
     GString *scratch;
 };
 
+static char *
+name_file(const MhStorage *storage, const MhCatalog *catalog, const MhObject *table, guint number)
+{
+    if (catalog->layout == MH_LAYOUT_NATIVE)
+        return mh_layout_chunk_file(catalog, table, number, storage != NULL ? mh_file_suffix(storage) : "");
+    g_autofree char *stem = g_strdup_printf("%s.%05u", table->stem, number - 1);
+    return mh_mydumper_file(storage, catalog, stem,
+                            catalog->format == MH_FORMAT_SQL ? MH_FILE_ROWS : MH_FILE_DELIMITED);
+}
+
 MhChunkWriter *
 mh_chunk_writer_new(MhStorage *storage, const MhCatalog *catalog, MhObject *table, guint number, GError **error)
 {
     g_autofree MhChunkWriter *self = g_new0(MhChunkWriter, 1);
-    g_autofree char *path =
-        mh_layout_chunk_file(catalog, table, number, storage != NULL ? mh_file_suffix(storage) : "");
+    g_autofree char *path = name_file(storage, catalog, table, number);
+    gboolean is_native = catalog->layout == MH_LAYOUT_NATIVE;
     self->content = storage == NULL ? g_string_new(NULL) : NULL;
     MhSink *file =
         storage != NULL ? mh_file_create(storage, path, &self->sum, error) : mh_memory_sink_new(self->content);
-    if (file == NULL)
+    if (file != NULL)
+        self->sink = is_native ? mh_compress_sink_new(file, catalog->compression)
+                               : mh_mydumper_encode(storage, catalog, file, error);
+    if (self->sink == NULL)
         return NULL;
 
     self->chunk = mh_chunk_new(table);
     self->chunk->file = g_steal_pointer(&path);
-    self->encoder = mh_row_encoder_new(table, catalog->format);
-    self->sink = mh_compress_sink_new(file, catalog->compression);
+    if (is_native) {
+        self->encoder = mh_row_encoder_new(table, catalog->format);
+    } else {
+        self->speller = mh_speller_new(catalog, table);
+        self->chunk->statement = mh_speller_statement(self->speller, self->chunk->file);
+    }
     self->block = g_string_new(NULL);
     self->scratch = g_string_new(NULL);
     return g_steal_pointer(&self);
@@ -50,7 +70,10 @@ gboolean
 mh_chunk_writer_add(MhChunkWriter *self, const MhValue *row, GError **error)
 {
     mh_tally_add(&self->chunk->tally, row, self->chunk->table->columns->len, self->scratch);
-    mh_row_encoder_add(self->encoder, row, self->block);
+    if (self->encoder != NULL)
+        mh_row_encoder_add(self->encoder, row, self->block);
+    else
+        mh_speller_add(self->speller, row, self->block);
     return self->block->len < BLOCK_SIZE || flush_block(self, error);
 }
 
@@ -63,7 +86,10 @@ mh_chunk_writer_bytes(const MhChunkWriter *self)
 MhChunk *
 mh_chunk_writer_finish(MhChunkWriter *self, GError **error)
 {
-    mh_row_encoder_finish(self->encoder, self->block);
+    if (self->encoder != NULL)
+        mh_row_encoder_finish(self->encoder, self->block);
+    else
+        mh_speller_finish(self->speller, self->block);
     if (!flush_block(self, error) || !self->sink->finish(self->sink, error))
         return NULL;
     self->chunk->file_size = self->content != NULL ? self->content->len : self->sum.size;
@@ -79,7 +105,8 @@ mh_chunk_writer_free(MhChunkWriter *self)
 {
     mh_sink_free(self->sink);
     g_clear_pointer(&self->content, mh_string_free);
-    mh_row_encoder_free(self->encoder);
+    g_clear_pointer(&self->encoder, mh_row_encoder_free);
+    g_clear_pointer(&self->speller, mh_speller_free);
     mh_chunk_unref(self->chunk);
     g_string_free(self->block, TRUE);
     g_string_free(self->scratch, TRUE);
@@ -92,14 +119,16 @@ open_file(MhStorage *storage, const MhChunk *chunk, GError **error)
     if (chunk->content != NULL)
         return mh_memory_source_new(g_bytes_get_data(chunk->content, NULL), g_bytes_get_size(chunk->content));
     MhSource *file = storage->open(storage, chunk->file, error);
-    return file != NULL ? mh_hash_source_new(mh_sized_source_new(file, chunk->file_size), chunk->sha256) : NULL;
+    file = file != NULL ? mh_sized_source_new(file, chunk->file_size) : NULL;
+    return file != NULL && chunk->sha256 != NULL ? mh_hash_source_new(file, chunk->sha256) : file;
 }
 
 gboolean
 mh_chunk_check_file(MhStorage *storage, const MhChunk *chunk, GCancellable *cancellable, GError **error)
 {
     g_autoptr(MhSource) file = open_file(storage, chunk, error);
-    return file != NULL && (chunk->content != NULL || mh_source_drain(file, NULL, G_MAXUINT64, cancellable, error));
+    return file != NULL && (chunk->content != NULL || chunk->sha256 == NULL ||
+                            mh_source_drain(file, NULL, G_MAXUINT64, cancellable, error));
 }
 
 MhStorage *
@@ -117,11 +146,24 @@ mh_chunk_open_text(MhStorage *storage, const MhCatalog *catalog, const MhChunk *
                         : NULL;
 }
 
+static MhRowDecoder *
+open_foreign_rows(MhStorage *storage, const MhChunk *chunk, const MhObject *table, GError **error)
+{
+    MhSource *file = open_file(storage, chunk, error);
+    MhSource *text = file != NULL ? mh_mydumper_decode(storage, chunk->file, file, error) : NULL;
+    g_autoptr(MhForeignRows) rows = text != NULL ? mh_foreign_rows_new(text, chunk, error) : NULL;
+    if (rows == NULL || !mh_foreign_rows_bind(rows, table, error))
+        return NULL;
+    return mh_row_decoder_new_foreign(g_steal_pointer(&rows), chunk->is_followed ? chunk->tally.rows : G_MAXUINT64);
+}
+
 MhRowDecoder *
 mh_chunk_open_rows(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error)
 {
-    MhSource *text = mh_chunk_open_text(storage, catalog, chunk, error);
     const MhObject *table = chunk->table->original != NULL ? chunk->table->original : chunk->table;
+    if (catalog->layout == MH_LAYOUT_MYDUMPER)
+        return open_foreign_rows(storage, chunk, table, error);
+    MhSource *text = mh_chunk_open_text(storage, catalog, chunk, error);
     return text != NULL ? mh_row_decoder_new(table, catalog->format, text, chunk->tally.largest_row) : NULL;
 }
 

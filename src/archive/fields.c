@@ -34,7 +34,8 @@ field_to_json(const MhField *field, const void *member)
     case MH_FIELD_FLAG:
         return *(const gboolean *)member || field->required ? json_boolean(*(const gboolean *)member) : NULL;
     case MH_FIELD_CHOICE:
-        return json_string(field->choices[*(const guint *)member]);
+        return *(const guint *)member > 0 || field->required ? json_string(field->choices[*(const guint *)member])
+                                                             : NULL;
     case MH_FIELD_STRINGS:
         return *(const GStrv *)member != NULL ? strings_to_json(*(const GStrv *)member) : NULL;
     case MH_FIELD_DIGEST: {

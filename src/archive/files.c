@@ -6,6 +6,12 @@ mh_file_suffix(const MhStorage *storage)
     return storage->keys != NULL ? MH_AGE_SUFFIX : "";
 }
 
+char *
+mh_file_path(const MhStorage *storage, const char *name)
+{
+    return g_strconcat(storage->folder != NULL ? storage->folder : "", name, NULL);
+}
+
 MhSink *
 mh_file_create(MhStorage *storage, const char *path, MhFileSum *sum, GError **error)
 {

@@ -34,7 +34,8 @@ mh_note_read(const char *comment, const GString *content, GError **error)
     json_int_t version = json_integer_value(json_object_get(note, "myhaul"));
     if (version < 1)
         mh_fail(error, MH_ERROR_DAMAGED,
-                "it lacks the header that 'myhaul dump -o -' gives it. Save any other tar archive, and name the file");
+                "it lacks the header that 'myhaul dump -o -' gives it. Save any other tar archive uncompressed, "
+                "and name the file");
     else if (version > MH_FORMAT_VERSION)
         mh_fail_for_version(error, version);
     else if (g_strcmp0(json_string_value(json_object_get(note, "sha256")), sha256) != 0)

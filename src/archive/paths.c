@@ -1,5 +1,6 @@
 /* File names. They are for people: a reader takes the real names from the catalog. */
 #include "layout.h"
+#include "mydumper/names.h"
 #include "myhaul/chunk_file.h"
 
 #define LONGEST_PART 100
@@ -46,6 +47,8 @@ mh_catalog_assign_paths(MhCatalog *catalog)
         object->path = object->kind == MH_OBJECT_DATABASE ? g_strdup(folder)
                                                           : claim_path(uses, (int)object->kind, folder, object->name);
     }
+    if (catalog->layout == MH_LAYOUT_MYDUMPER)
+        mh_mydumper_assign_paths(catalog);
 }
 
 char *

@@ -26,8 +26,9 @@ has_object(const MhArchive *self, MhObjectKind kind, const char *database, const
 static gboolean
 add_object(MhArchive *self, json_t *json, GError **error)
 {
-    g_autofree char *file = NULL;
-    g_autoptr(MhObject) object = mh_object_from_json(json, &file, error);
+    g_autofree char *name = NULL;
+    g_autoptr(MhObject) object = mh_object_from_json(json, &name, error);
+    g_autofree char *file = name != NULL ? mh_file_path(self->storage, name) : NULL;
     if (object == NULL || (file != NULL && claim_file(self, file, error) == NULL))
         return FALSE;
     if (++self->found.objects > MH_MOST_OBJECTS)
@@ -89,7 +90,8 @@ parse_chunk_line(gpointer data, const char *line, gsize length, GError **error)
 static char *
 stored_name(const MhArchive *self, const char *list)
 {
-    return g_strconcat(list, self->manifest.encryption != NULL ? MH_AGE_SUFFIX : "", NULL);
+    g_autofree char *path = mh_file_path(self->storage, list);
+    return g_strconcat(path, self->manifest.encryption != NULL ? MH_AGE_SUFFIX : "", NULL);
 }
 
 static gboolean
@@ -148,10 +150,14 @@ check_totals(const MhArchive *self, GError **error)
     GHashTableIter sums;
     gpointer path = NULL;
     g_hash_table_iter_init(&sums, self->sums);
-    while (g_hash_table_iter_next(&sums, &path, NULL))
-        if (!g_hash_table_contains(self->claimed, path))
+    while (g_hash_table_iter_next(&sums, &path, NULL)) {
+        if (g_hash_table_contains(self->claimed, path))
+            continue;
+        if (self->storage->folder == NULL || strchr(path, '/') != NULL)
             return mh_fail(error, MH_ERROR_DAMAGED, "%s is in " MH_SUMS_FILE ", but belongs to no object",
                            (char *)path);
+        g_ptr_array_add(self->companions, path);
+    }
     return TRUE;
 }
 
@@ -161,6 +167,7 @@ mh_archive_new(MhStorage *storage, GCancellable *cancellable)
     MhArchive *self = g_new0(MhArchive, 1);
     self->storage = storage;
     self->cancellable = cancellable;
+    self->companions = g_ptr_array_new();
     self->claimed = g_hash_table_new(NULL, NULL);
     self->objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->definition_files = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -194,6 +201,8 @@ void
 mh_archive_free(MhArchive *self)
 {
     g_clear_pointer(&self->inflow, mh_inflow_free);
+    g_clear_pointer(&self->import, mh_import_free);
+    g_ptr_array_unref(self->companions);
     mh_manifest_clear(&self->manifest);
     g_clear_pointer(&self->sums, g_hash_table_unref);
     g_hash_table_unref(self->claimed);
@@ -209,6 +218,12 @@ const MhManifest *
 mh_archive_manifest(const MhArchive *self)
 {
     return &self->manifest;
+}
+
+gboolean
+mh_archive_is_foreign(const MhArchive *self)
+{
+    return self->import != NULL;
 }
 
 const MhCatalog *
@@ -265,6 +280,34 @@ check_files_present(MhArchive *self, GError **error)
     return mh_sums_check_strays(self->sums, self->storage, files, error);
 }
 
+/* mydumper takes the server's own databases too, unless it is told otherwise. */
+static GPtrArray *
+list_candidates(const MhArchive *self, const MhSelection *selection, MhLog *log)
+{
+    const GPtrArray *all = self->catalog->objects;
+    gboolean has_others = FALSE;
+    for (guint i = 0; i < all->len && self->catalog->layout == MH_LAYOUT_MYDUMPER; i++)
+        has_others |= !mh_database_is_system(((const MhObject *)all->pdata[i])->database);
+    GPtrArray *objects = g_ptr_array_new();
+    for (guint i = 0; i < all->len; i++) {
+        MhObject *object = all->pdata[i];
+        if (!has_others || !mh_selection_is_for_load(selection) || !mh_selection_spares(selection, object))
+            g_ptr_array_add(objects, object);
+        else if (object->kind == MH_OBJECT_DATABASE)
+            mh_selection_tell_spared(selection, object->name, log);
+    }
+    return objects;
+}
+
+static gboolean
+complete_selected(MhArchive *self, const MhSelection *selection, GError **error)
+{
+    if (self->import != NULL)
+        return mh_import_select(self, selection, error);
+    return !mh_selection_wants_schemas(selection) || mh_for_each(self->selected->objects, self->storage->transfers,
+                                                                 read_definition, self, self->cancellable, error);
+}
+
 MhCatalog *
 mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GError **error)
 {
@@ -273,8 +316,8 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
                 "the dump holds no accounts, since it was taken without --users, or could not read them");
         return NULL;
     }
-    GPtrArray *objects =
-        mh_selection_apply(selection, self->catalog->objects, &self->catalog->origin.is_partial, log, error);
+    g_autoptr(GPtrArray) candidates = list_candidates(self, selection, log);
+    GPtrArray *objects = mh_selection_apply(selection, candidates, &self->catalog->origin.is_partial, log, error);
     if (objects == NULL)
         return NULL;
     self->selected = mh_catalog_new_like(self->catalog);
@@ -283,8 +326,7 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
     if (mh_selection_wants_users(selection))
         self->selected->accounts = g_ptr_array_ref(self->catalog->accounts);
 
-    if (mh_selection_wants_schemas(selection) && !mh_for_each(self->selected->objects, self->storage->transfers,
-                                                              read_definition, self, self->cancellable, error))
+    if (!complete_selected(self, selection, error))
         return NULL;
 
     gboolean has_content = FALSE;
@@ -301,7 +343,7 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
                 mh_selection_wants_data(selection) ? "rows" : "definitions");
         return NULL;
     }
-    return self->inflow != NULL || check_files_present(self, error) ? self->selected : NULL;
+    return self->inflow != NULL || self->import != NULL || check_files_present(self, error) ? self->selected : NULL;
 }
 
 gboolean

@@ -4,6 +4,7 @@
 #include "files.h"
 
 typedef struct MhInflow MhInflow;
+typedef struct MhImport MhImport;
 
 struct MhArchive {
     MhStorage *storage;
@@ -18,9 +19,14 @@ struct MhArchive {
     GHashTable *definition_files; /* MhObject to path */
     GHashTable *chunks;           /* MhObject to GPtrArray of MhChunk */
     MhInflow *inflow;             /* of a stream */
+    GPtrArray *companions;        /* of a sidecar: the paths that it lists for myloader's sake */
+    MhImport *import;             /* of a dump that mydumper has written */
 };
 
 MhArchive *mh_archive_new(MhStorage *storage, GCancellable *cancellable);
 /* Reads the catalog and the accounts, going by `sums` and the manifest's `encryption`. */
 gboolean mh_archive_read_objects(MhArchive *self, GError **error);
 void mh_inflow_free(MhInflow *self);
+/* Checks and completes the selected objects. */
+gboolean mh_import_select(MhArchive *archive, const MhSelection *selection, GError **error);
+void mh_import_free(MhImport *self);

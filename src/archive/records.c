@@ -22,6 +22,10 @@
     {                                                                                                                  \
         key, MH_FIELD_CHOICE, TRUE, offsetof(type, member), names                                                      \
     }
+#define OPTIONAL_CHOICE(type, key, member, names)                                                                      \
+    {                                                                                                                  \
+        key, MH_FIELD_CHOICE, FALSE, offsetof(type, member), names                                                     \
+    }
 
 static const MhField manifest_fields[] = {
     REQUIRED(MhManifest, "version", SMALL, version),
@@ -46,6 +50,9 @@ static const MhField manifest_fields[] = {
 static const MhField header_fields[] = {
     CHOICE(MhCatalog, "rows_as", format, mh_format_names),
     CHOICE(MhCatalog, "compression", compression, mh_compression_names),
+    OPTIONAL_CHOICE(MhCatalog, "layout", layout, mh_layout_names),
+    OPTIONAL_CHOICE(MhCatalog, "duplicates", duplicates, mh_duplicate_policy_names),
+    OPTIONAL(MhCatalog, "local_time", FLAG, origin.in_local_time),
     REQUIRED(MhCatalog, "server", TEXT, origin.address),
     REQUIRED(MhCatalog, "server_version", TEXT, origin.version),
     REQUIRED(MhCatalog, "flavor", TEXT, origin.flavor),
@@ -150,6 +157,7 @@ static const MhField chunk_fields[] = {
     OPTIONAL(MhChunk, "generated_digest", DIGEST, generated.digest),
     OPTIONAL(MhChunk, "enum_errors", COUNT, enum_errors),
     OPTIONAL(MhChunk, "warning", TEXT, warning),
+    OPTIONAL(MhChunk, "statement", TEXT, statement),
     OPTIONAL(MhChunk, "lower", STRINGS, lower),
     OPTIONAL(MhChunk, "upper", STRINGS, upper),
     { 0 },

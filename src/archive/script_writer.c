@@ -110,6 +110,9 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     Writer *self = (Writer *)consumer;
     self->catalog = mh_catalog_ref(catalog);
     self->storage = storage;
+    if (catalog->origin.in_local_time)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "the dump was taken with --skip-tz-utc, and a script has its times in UTC. Use 'myhaul load'");
     g_string_append(self->text, PREAMBLE);
     if (mh_origin_implies_general_collation(&catalog->origin))
         g_string_append(self->text, "/*!80011 SET default_collation_for_utf8mb4 = utf8mb4_general_ci */;\n");

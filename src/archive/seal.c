@@ -9,12 +9,12 @@ gboolean
 mh_manifest_read(MhManifest *self, MhStorage *storage, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(GString) text = mh_storage_read(storage, MH_MANIFEST_FILE, MH_LONGEST_MANIFEST, &failure);
+    g_autofree char *path = mh_file_path(storage, MH_MANIFEST_FILE);
+    g_autoptr(GString) text = mh_storage_read(storage, path, MH_LONGEST_MANIFEST, &failure);
     if (g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED))
         mh_fail_hint(&failure, "A dump gets this file last, so this is an unfinished dump, or none at all");
     g_autoptr(json_t) json = mh_pass_on(&failure, error) ? mh_json_parse(text->str, text->len, error) : NULL;
-    return (json != NULL && mh_manifest_from_json(self, json, error)) ||
-           mh_storage_fail_in(storage, MH_MANIFEST_FILE, error);
+    return (json != NULL && mh_manifest_from_json(self, json, error)) || mh_storage_fail_in(storage, path, error);
 }
 
 void
@@ -49,7 +49,8 @@ GHashTable *
 mh_sums_read(MhStorage *storage, const MhManifest *manifest, GCancellable *cancellable, GError **error)
 {
     g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    return mh_file_for_each_line(storage, MH_SUMS_FILE, manifest->sums_sha256, cancellable, parse_sum, sums, error)
+    g_autofree char *path = mh_file_path(storage, MH_SUMS_FILE);
+    return mh_file_for_each_line(storage, path, manifest->sums_sha256, cancellable, parse_sum, sums, error)
                ? g_steal_pointer(&sums)
                : NULL;
 }

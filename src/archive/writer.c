@@ -1,6 +1,7 @@
 /* Writes all of a native dump but its chunks. */
 #include "files.h"
 #include "myhaul/mutex.h"
+#include "myhaul/mydumper.h"
 #include "myhaul/text.h"
 
 typedef struct {
@@ -46,6 +47,13 @@ add_sum(Writer *self, const char *path, const char *sha256)
     g_string_append_printf(self->sums, "%s" MH_SUM_SEPARATOR "%s\n", sha256, path);
 }
 
+void
+mh_archive_writer_list(MhConsumer *writer, const char *path, const char *sha256)
+{
+    MH_LOCK_SCOPE(&((Writer *)writer)->lock);
+    add_sum((Writer *)writer, path, sha256);
+}
+
 /* A file that SHA256SUMS will list. */
 typedef struct {
     char *path;
@@ -64,7 +72,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(File, file_clear)
 static gboolean
 begin_file(Writer *self, File *file, const char *plain_path, GError **error)
 {
-    file->path = g_strconcat(plain_path, mh_file_suffix(self->storage), NULL);
+    g_autofree char *name = g_strconcat(plain_path, mh_file_suffix(self->storage), NULL);
+    file->path = mh_file_path(self->storage, name);
     file->sink = mh_file_create(self->storage, file->path, &file->sum, error);
     return file->sink != NULL;
 }
@@ -183,7 +192,10 @@ check_stored(const Writer *self, const GPtrArray *files, GError **error)
     g_autoptr(GHashTable) stored = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < files->len; i++)
         g_hash_table_add(stored, files->pdata[i]);
-    g_autofree char *missing = !g_hash_table_contains(stored, MH_SUMS_FILE) ? g_strdup(MH_SUMS_FILE) : NULL;
+    g_autofree char *sums = mh_file_path(self->storage, MH_SUMS_FILE);
+    g_autofree char *missing = !g_hash_table_contains(stored, sums) ? g_strdup(sums) : NULL;
+    /* In mydumper's layout, this comes even later than the manifest. */
+    g_hash_table_add(stored, MH_METADATA_FILE);
     for (const char *line = self->sums->str; missing == NULL && *line != '\0'; line = strchr(line, '\n') + 1) {
         const char *start = line + MH_SHA256_HEX_LENGTH + strlen(MH_SUM_SEPARATOR);
         g_autofree char *path = g_strndup(start, strcspn(start, "\n"));
@@ -209,13 +221,15 @@ static gboolean
 writer_end(MhConsumer *consumer, GError **error)
 {
     Writer *self = (Writer *)consumer;
-    if (!write_chunk_list(self, error) || !mh_storage_write(self->storage, MH_SUMS_FILE, self->sums, error) ||
+    g_autofree char *sums = mh_file_path(self->storage, MH_SUMS_FILE);
+    g_autofree char *last = mh_file_path(self->storage, MH_MANIFEST_FILE);
+    if (!write_chunk_list(self, error) || !mh_storage_write(self->storage, sums, self->sums, error) ||
         !approve(self, error))
         return FALSE;
     self->manifest.sums_sha256 = mh_sha256(self->sums->str, self->sums->len);
     self->manifest.finished = mh_text_time_now();
     g_autoptr(GString) manifest = render(mh_manifest_to_json(&self->manifest), JSON_INDENT(2));
-    return self->storage->commit(self->storage, MH_MANIFEST_FILE, manifest, error);
+    return self->storage->commit(self->storage, last, manifest, error);
 }
 
 static void

@@ -100,3 +100,16 @@ mh_string_free(gpointer string)
 {
     g_string_free(string, TRUE);
 }
+
+gboolean
+mh_like_matches(const char *pattern, const char *name)
+{
+    g_autoptr(GString) glob = g_string_new(NULL);
+    for (const char *c = pattern; *c != '\0'; c++) {
+        if (*c == '\\' && c[1] != '\0')
+            g_string_append_c(glob, *++c);
+        else
+            g_string_append_c(glob, *c == '%' ? '*' : *c == '_' ? '?' : *c);
+    }
+    return strcmp(pattern, name) == 0 || g_pattern_match_simple(glob->str, name);
+}

@@ -69,9 +69,9 @@ close_file(MhLog *self)
 }
 
 gboolean
-mh_log_add_file(MhLog *self, const char *path, GError **error)
+mh_log_add_file(MhLog *self, const char *path, gboolean empties, GError **error)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600);
+    int fd = open(path, (empties ? O_TRUNC : 0) | O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600);
     if (fd < 0)
         return mh_fail(error, MH_ERROR_USAGE, "cannot open the log file %s: %s", path, g_strerror(errno));
 
@@ -103,14 +103,14 @@ show(MhLog *self, const char *line)
 static char *
 render(const MhLog *self, MhLogLevel level, const char *message, gboolean with_time)
 {
-    static const char *const names[] = { "error", "warning", "info", "detail" };
+    static const char *const names[] = { "error", "warning", "note", "info", "detail" };
     g_autofree char *time = mh_text_time_now();
     g_autofree char *printable = mh_text_printable(message);
     if (self->format == MH_LOG_JSON) {
         json_auto_t *record = json_pack("{ssssss}", "time", time, "level", names[level], "message", printable);
         return json_dumps(record, JSON_COMPACT);
     }
-    gboolean is_led = level <= MH_LOG_WARNING;
+    gboolean is_led = level <= MH_LOG_NOTE;
     return g_strconcat(with_time ? time : "", with_time ? " " : "", is_led ? names[level] : "", is_led ? ": " : "",
                        printable, NULL);
 }

@@ -44,9 +44,8 @@ list_letters(void)
     return g_string_free(letters, FALSE);
 }
 
-/* Overwrites the last `length` bytes of `word`, which is what ps shows. */
-static void
-wipe_tail(char *word, gsize length)
+void
+mh_wipe_tail(char *word, gsize length)
 {
     char *secret = word + strlen(word) - length;
     memset(secret, 0, length);
@@ -64,7 +63,7 @@ fail_stray(const Parser *self, int index, GError **error)
         return mh_fail(error, MH_ERROR_USAGE, "unexpected argument '%s'. Every value follows its option: myhaul %s %s",
                        self->words[index], self->command->name, self->command->synopsis);
 
-    wipe_tail(self->argv[index], strlen(self->argv[index]));
+    mh_wipe_tail(self->argv[index], strlen(self->argv[index]));
     mh_fail(error, MH_ERROR_USAGE, "unexpected argument number %d, not shown since it may be a password", index + 1);
     if (password->value == NULL)
         return mh_fail_hint(error, "Write -pSECRET or --password=SECRET with no space, or -p alone to be asked");
@@ -82,7 +81,7 @@ static gboolean
 accept_option(Parser *self, const MhOption *option, int index, const char *value, GError **error)
 {
     if (option->type == MH_OPTION_PASSWORD && optarg != NULL)
-        wipe_tail(self->argv[index], strlen(optarg));
+        mh_wipe_tail(self->argv[index], strlen(optarg));
     if (option->is_url && optarg != NULL)
         mh_url_wipe(self->argv[optarg == self->words[index + 1] ? index + 1 : index]);
     if (!mh_option_check_command(option, self->command, error))

@@ -7,3 +7,5 @@
  * call it while there is only one thread. For a command that runs a program, `program` gets the words after "--", if
  * any. */
 gboolean mh_arguments_read(char **argv, const MhCommand *command, GPtrArray *settings, GStrv *program, GError **error);
+/* Overwrites the last `length` bytes of `word`, which is what ps shows. */
+void mh_wipe_tail(char *word, gsize length);

@@ -25,10 +25,11 @@ mh_command_cat(const MhConfig *config, const MhRun *run, GError **error)
     g_autoptr(MhConsumer) writer = config->dump.format == MH_FORMAT_SQL
                                        ? mh_script_writer_new(out, config->drop_table, run->log, run->cancellable)
                                        : mh_csv_writer_new(out, run->log, run->cancellable);
-    if (mh_place_is_stream(config))
+    g_autoptr(MhInput) input = !mh_place_is_stream(config) ? mh_input_open(config, NULL, run, error) : NULL;
+    if (mh_place_is_stream(config) || (input != NULL && input->kind == MH_INPUT_TAR_STREAM))
         return mh_fail(error, MH_ERROR_USAGE,
-                       "cat writes table by table, and a stream mixes them. Save it, and name the file");
-    g_autoptr(MhReplay) replay = mh_replay_new(config, run, error);
+                       "cat writes table by table, and a stream mixes them. Save it uncompressed, and name the file");
+    g_autoptr(MhReplay) replay = input != NULL ? mh_replay_new(config, input, error) : NULL;
     return replay != NULL && (!config->drop_table || check_replacement(replay, error)) &&
            mh_replay_into(replay, NULL, g_steal_pointer(&writer), error) && out->finish(out, error);
 }

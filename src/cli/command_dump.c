@@ -3,40 +3,89 @@
 #include "dumping.h"
 #include "place.h"
 
+#include "myhaul/mydumper.h"
+#include "myhaul/mydumper_rows.h"
+
 #include <unistd.h>
 
-static MhStorage *
-create_storage(const MhConfig *config, gboolean is_stream, const MhRun *run, GError **error)
+/* Where the files go. */
+typedef struct {
+    MhStore *store; /* NULL for a stream that is not kept */
+    MhStorage *storage;
+    MhProgram program;
+} Output;
+
+static void
+output_clear(Output *self)
 {
-    if (is_stream && isatty(STDOUT_FILENO)) {
-        mh_fail(error, MH_ERROR_USAGE,
-                "-o - writes a tar stream, and standard output is a terminal. Use a pipe or a file");
-        return NULL;
+    g_clear_pointer(&self->storage, mh_storage_free);
+    g_clear_pointer(&self->store, mh_store_free);
+    g_strfreev(self->program.words);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
+
+static gboolean
+check_layout(const MhConfig *config, GError **error)
+{
+    if (config->dump.layout == MH_LAYOUT_NATIVE)
+        return config->filter_command == NULL ||
+               mh_fail(error, MH_ERROR_USAGE, "--exec-per-thread needs --layout mydumper");
+    if (config->recipients != NULL)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "myloader cannot decrypt, so --encrypt-to does not go with --layout mydumper");
+    if (config->selection.users && strcmp(config->location, "-") == 0)
+        return mh_fail(error, MH_ERROR_USAGE, "mydumper's stream has no place for the accounts. Leave out --users");
+    return mh_spelling_check(&config->dump.spelling, error);
+}
+
+static gboolean
+open_output(Output *self, const MhConfig *config, gboolean is_stream, const MhRun *run, GError **error)
+{
+    gboolean is_native = config->dump.layout == MH_LAYOUT_NATIVE;
+    const MhStreaming *streaming = &config->streaming;
+    if (is_stream && isatty(STDOUT_FILENO))
+        return mh_fail(error, MH_ERROR_USAGE, "the dump is to go to standard output, which is a terminal. Use a pipe");
+    if (!is_stream || streaming->keeps_files || streaming->names_only) {
+        self->store = mh_place_open_at(config, is_stream ? streaming->directory : config->location, run, error);
+        if (self->store != NULL)
+            self->storage = config->compat != NULL ? mh_mydumper_storage_new(self->store, config->leftovers, error)
+                                                   : self->store->create(self->store, NULL, error);
+        if (self->storage == NULL)
+            return FALSE;
     }
-    if (is_stream)
-        return mh_stream_storage_new(mh_pipe_sink_new(STDOUT_FILENO, run->cancellable));
-    g_autoptr(MhStore) store = mh_place_open(config, run, error);
-    return store != NULL ? store->create(store, NULL, error) : NULL;
+    MhSink *out = is_stream ? mh_pipe_sink_new(STDOUT_FILENO, run->cancellable) : NULL;
+    if (out != NULL)
+        self->storage =
+            is_native ? mh_stream_storage_new(out) : mh_mydumper_stream_new(out, self->storage, streaming->names_only);
+    return mh_place_find_program(config, run, &self->program, self->storage, error);
 }
 
 gboolean
 mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
 {
     g_autoptr(MhKeys) keys = NULL;
-    if (!mh_place_read_recipients(config, &keys, error))
+    if (!check_layout(config, error) || !mh_place_read_recipients(config, &keys, error))
         return FALSE;
     if (config->dry_run)
         return mh_dry_run(config, NULL, run, error);
 
     g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
+    g_autoptr(MhAdapter) adapter = selection != NULL ? mh_adapter_new(&config->adapt, run->log, error) : NULL;
     gboolean is_stream = strcmp(config->location, "-") == 0;
-    g_autoptr(MhStorage) storage = selection != NULL ? create_storage(config, is_stream, run, error) : NULL;
-    g_autoptr(MhServer) server = storage != NULL ? mh_server_new(&config->server, run->cancellable, error) : NULL;
+    g_auto(Output) output = { 0 };
+    g_autoptr(MhServer) server = adapter != NULL && open_output(&output, config, is_stream, run, error)
+                                     ? mh_server_new(&config->server, run->cancellable, error)
+                                     : NULL;
     if (server == NULL)
         return FALSE;
-    storage->keys = g_steal_pointer(&keys);
-    g_autoptr(MhConsumer) writer = is_stream ? mh_stream_writer_new() : mh_archive_writer_new(NULL, NULL);
+    output.storage->keys = g_steal_pointer(&keys);
     MhDumpOptions options = config->dump;
-    options.spreads_tables = is_stream;
-    return mh_dumping_run(&(MhDumping){ server, selection, &options, storage, writer }, run, NULL, error);
+    options.spreads_tables = options.spelling.is_streamed = is_stream;
+    g_autoptr(MhConsumer) writer = options.layout == MH_LAYOUT_MYDUMPER
+                                       ? mh_mydumper_writer_new(output.store, config->leftovers, run->log)
+                                   : is_stream ? mh_stream_writer_new()
+                                               : mh_archive_writer_new(NULL, NULL);
+    if (config->adapt.skip_definer || config->adapt.definer != NULL)
+        writer = mh_adapter_wrap(adapter, NULL, writer);
+    return mh_dumping_run(&(MhDumping){ server, selection, &options, output.storage, writer }, run, NULL, error);
 }

@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "info_report.h"
+#include "input.h"
 #include "output.h"
 #include "place.h"
 #include "repository_report.h"
@@ -50,40 +51,40 @@ show(const MhConfig *config, const char *location, const MhManifest *manifest, c
            check_age(config, location, manifest->time != NULL ? manifest->time : manifest->started, error);
 }
 
+/* Only reading all of these tells what they hold. */
 static gboolean
-show_dump(const MhConfig *config, MhStorage *storage, const MhRun *run, GError **error)
+read_through(MhArchive *archive, MhLog *log, GError **error)
 {
-    g_auto(MhManifest) manifest = { 0 };
-    if (!mh_manifest_read(&manifest, storage, error))
-        return FALSE;
-    g_autoptr(MhArchive) archive = NULL;
-    if ((manifest.encryption == NULL || storage->keys != NULL || config->replication_sql) &&
-        (archive = mh_archive_open(storage, run->cancellable, error)) == NULL)
-        return FALSE;
-    return show(config, storage->location, &manifest, archive, run->log, error);
+    if (mh_archive_is_arriving(archive))
+        return mh_archive_receive(archive, NULL, error);
+    g_autoptr(MhSelection) all = mh_selection_new(&(MhSelectionOptions){ 0 }, NULL);
+    return !mh_archive_is_foreign(archive) || mh_archive_select(archive, all, log, error) != NULL;
 }
 
 static gboolean
-show_stream(const MhConfig *config, const MhRun *run, GError **error)
+show_dump(const MhConfig *config, MhStore *store, const MhRun *run, GError **error)
 {
-    g_autoptr(MhStorage) memory = NULL;
-    g_autoptr(MhArchive) archive = mh_place_open_stream(config, &memory, run, error);
-    return archive != NULL && mh_archive_receive(archive, NULL, error) &&
-           show(config, memory->location, mh_archive_manifest(archive), archive, run->log, error);
+    g_autoptr(MhInput) input = mh_input_open(config, store, run, error);
+    g_auto(MhManifest) manifest = { 0 };
+    if (input == NULL || (input->kind == MH_INPUT_NATIVE && !mh_manifest_read(&manifest, input->storage, error)))
+        return FALSE;
+    if (manifest.encryption != NULL && input->storage->keys == NULL && !config->replication_sql)
+        return show(config, input->storage->location, &manifest, NULL, run->log, error);
+    g_autoptr(MhArchive) archive = mh_input_open_archive(input, error);
+    return archive != NULL && read_through(archive, run->log, error) &&
+           show(config, input->storage->location, mh_archive_manifest(archive), archive, run->log, error);
 }
 
 gboolean
 mh_command_info(const MhConfig *config, const MhRun *run, GError **error)
 {
-    if (mh_place_is_stream(config))
-        return show_stream(config, run, error);
-    g_autoptr(MhStore) store = mh_place_open_to_read(config, run, error);
+    /* A file may be other than a tar file, which the next step tells. */
+    gboolean may_list = config->before == NULL && !config->replication_sql && !mh_place_is_stream(config);
+    gboolean is_file = g_file_test(config->location, G_FILE_TEST_IS_REGULAR);
+    g_autoptr(MhStore) store = may_list ? mh_place_open_to_read(config, run, is_file ? NULL : error) : NULL;
     gboolean is_listing = FALSE;
-    if (store == NULL ||
-        (config->before == NULL && !config->replication_sql && !mh_store_is_repository(store, &is_listing, error)))
+    if ((may_list && store == NULL && !is_file) ||
+        (store != NULL && !mh_store_is_repository(store, &is_listing, error)))
         return FALSE;
-    if (is_listing)
-        return show_repository(config, store, run, error);
-    g_autoptr(MhStorage) storage = mh_place_choose_dump(config, store, run, error);
-    return storage != NULL && show_dump(config, storage, run, error);
+    return is_listing ? show_repository(config, store, run, error) : show_dump(config, store, run, error);
 }

@@ -1,8 +1,8 @@
 #include "commands.h"
 #include "load_dry_run.h"
 #include "output.h"
-#include "place.h"
 #include "replay.h"
+#include "scripting.h"
 
 #include "myhaul/conn.h"
 
@@ -149,22 +149,42 @@ load_arriving(MhReplay *replay, MhLoading *loading, GError **error)
     return TRUE;
 }
 
-gboolean
-mh_command_load(const MhConfig *config, const MhRun *run, GError **error)
+/* myloader has no definitions to go by then, and adds the rows to whatever is there. */
+static gboolean
+appends_by_default(const MhConfig *config, const MhCatalog *catalog)
 {
-    gboolean is_stream = mh_place_is_stream(config);
+    return config->compat != NULL && ((const MhObject *)catalog->objects->pdata[0])->definition == NULL &&
+           (config->load.existing == MH_EXISTING_FILL ||
+            (config->load.existing == MH_EXISTING_DROP && !config->load.empties_databases));
+}
+
+gboolean
+mh_load_input(const MhConfig *config, MhInput *input, const MhRun *run, GError **error)
+{
+    if (input->kind == MH_INPUT_SCRIPT && config->compat == NULL)
+        return mh_script_command_load(config, input, error);
+    gboolean is_stream = input->kind == MH_INPUT_TAR_STREAM;
     if (is_stream && config->load.resume)
         return mh_fail(error, MH_ERROR_USAGE, "a load from a pipe cannot be resumed. Start over with --drop-table");
-    /* A failure of the load has to end the wait for the stream, and must not pass for a signal. */
-    g_autoptr(MhScope) scope = mh_scope_new(run->cancellable);
-    const MhRun reading = { run->threads, run->log, NULL, scope->cancellable };
-    g_autoptr(MhReplay) replay = mh_replay_new(config, &reading, error);
+    g_autoptr(MhReplay) replay = mh_replay_new(config, input, error);
     if (replay == NULL)
         return FALSE;
     g_autoptr(MhLoading) loading = mh_loading_new(config, replay->selection, run);
     loading->restore.dump_id = mh_archive_manifest(replay->archive)->sums_sha256;
     loading->restore.is_live = is_stream;
+    if (appends_by_default(config, replay->selected))
+        loading->options.existing = MH_EXISTING_APPEND;
     if (config->dry_run)
         return mh_load_dry_run(loading, replay->adapter, replay->selected, config->location, error);
     return (is_stream ? load_arriving : load_stored)(replay, loading, error) && mh_loading_finish(loading, error);
+}
+
+gboolean
+mh_command_load(const MhConfig *config, const MhRun *run, GError **error)
+{
+    /* A failure of the load has to end the wait for the stream, and must not pass for a signal. */
+    g_autoptr(MhScope) scope = mh_scope_new(run->cancellable);
+    const MhRun reading = { run->threads, run->log, NULL, scope->cancellable };
+    g_autoptr(MhInput) input = mh_input_open(config, NULL, &reading, error);
+    return input != NULL && mh_load_input(config, input, run, error);
 }

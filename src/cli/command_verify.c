@@ -1,6 +1,6 @@
 #include "commands.h"
-#include "place.h"
 #include "replay.h"
+#include "scripting.h"
 
 #include "myhaul/text.h"
 
@@ -19,20 +19,24 @@ verify_hashes(MhStorage *storage, const MhManifest *manifest, const MhRun *run, 
 gboolean
 mh_command_verify(const MhConfig *config, const MhRun *run, GError **error)
 {
-    gboolean is_stream = mh_place_is_stream(config);
-    g_autoptr(MhStorage) storage = !is_stream ? mh_place_open_dump(config, run, error) : NULL;
+    g_autoptr(MhInput) input = mh_input_open(config, NULL, run, error);
     g_auto(MhManifest) manifest = { 0 };
-    if (!is_stream && (storage == NULL || !mh_manifest_read(&manifest, storage, error)))
+    if (input == NULL || (input->kind == MH_INPUT_NATIVE && !mh_manifest_read(&manifest, input->storage, error)))
         return FALSE;
-    if (!is_stream && manifest.encryption != NULL && storage->keys == NULL && !config->compare_server)
-        return verify_hashes(storage, &manifest, run, error);
+    if (input->kind == MH_INPUT_SCRIPT)
+        return mh_script_command_verify(config, input, error);
+    if (manifest.encryption != NULL && input->storage->keys == NULL && !config->compare_server)
+        return verify_hashes(input->storage, &manifest, run, error);
 
-    g_autoptr(MhReplay) replay = mh_replay_new_from(config, g_steal_pointer(&storage), run, error);
+    g_autoptr(MhReplay) replay = mh_replay_new(config, input, error);
     if (replay == NULL || !mh_replay_verify_files(replay, run, error))
         return FALSE;
     if (config->compare_server && !mh_replay_verify_server(replay, error))
         return FALSE;
     mh_replay_summarize(replay, "verified", NULL,
-                        config->compare_server ? "the server matches the dump" : "files only, no server was compared");
+                        config->compare_server ? "the server matches the dump"
+                        : mh_archive_is_foreign(replay->archive)
+                            ? "files only, and mydumper has left no hashes to check them by"
+                            : "files only, no server was compared");
     return TRUE;
 }

@@ -2,6 +2,7 @@
 
 #include "arguments.h"
 #include "commands.h"
+#include "compat/compat.h"
 #include "option_file.h"
 #include "sides.h"
 #include "suggest.h"
@@ -11,9 +12,8 @@
 #define FEWEST_DEFAULT_THREADS 2
 #define MOST_DEFAULT_THREADS 16
 
-/* Those of the affinity mask, within a container's quota. */
-static guint
-count_usable_cpus(void)
+guint
+mh_count_usable_cpus(void)
 {
     cpu_set_t allowed;
     guint64 cpus =
@@ -72,59 +72,19 @@ find_action(char **words)
         return MH_ACTION_HELP;
     if (g_strv_contains(version, words[0]))
         return MH_ACTION_VERSION;
+    if (g_str_equal(words[0], "mydumper-docs"))
+        return MH_ACTION_MYDUMPER_DOCS;
     return g_str_equal(words[0], "option-docs") ? MH_ACTION_OPTION_DOCS : MH_ACTION_RUN;
 }
 
-static const char *
-find_variable(char **environment, const char *name)
-{
-    const char *value = name != NULL ? g_environ_getenv(environment, name) : NULL;
-    return value != NULL && *value != '\0' ? value : NULL;
-}
-
-static void
-add_defaults(GPtrArray *settings, char **environment)
-{
-    for (const MhOption *option = mh_options; option->name != NULL; option++) {
-        if (option->fallback != NULL)
-            mh_settings_add(settings, option, option->fallback, MH_LAYER_DEFAULT, NULL);
-        const char *value = find_variable(environment, option->variable);
-        if (value != NULL)
-            mh_settings_add(settings, option, value, MH_LAYER_ENVIRONMENT, option->variable);
-    }
-}
-
 static gboolean
-read_standard_file(const MhOptionFiles *files, const char *directory, const char *name, GError **error)
-{
-    if (directory == NULL)
-        return TRUE;
-    g_autofree char *path = g_build_filename(directory, name, NULL);
-    return mh_option_file_read(files, path, FALSE, error);
-}
-
-static gboolean
-read_named_file(const MhOptionFiles *files, const char *path, GError **error)
-{
-    return path == NULL || mh_option_file_read(files, path, TRUE, error);
-}
-
-static gboolean
-read_option_files(const MhConfig *self, MhOptionFiles files, char **environment, const char *system_directory,
+read_option_files(const MhConfig *self, const MhOptionFiles *files, char **environment, const char *system_directory,
                   GError **error)
 {
-    if (self->no_defaults || self->defaults_file != NULL)
-        return read_named_file(&files, self->defaults_file, error) &&
-               read_named_file(&files, self->defaults_extra_file, error);
-
-    const char *server_home = find_variable(environment, "MARIADB_HOME");
-    if (server_home == NULL)
-        server_home = find_variable(environment, "MYSQL_HOME");
-    return read_standard_file(&files, system_directory, "my.cnf", error) &&
-           read_standard_file(&files, system_directory, "mysql/my.cnf", error) &&
-           read_standard_file(&files, server_home, "my.cnf", error) &&
-           read_named_file(&files, self->defaults_extra_file, error) &&
-           read_standard_file(&files, find_variable(environment, "HOME"), ".my.cnf", error);
+    if (!self->no_defaults && self->defaults_file == NULL)
+        return mh_option_files_read_standard(files, self->defaults_extra_file, environment, system_directory, error);
+    return (self->defaults_file == NULL || mh_option_file_read(files, self->defaults_file, TRUE, error)) &&
+           (self->defaults_extra_file == NULL || mh_option_file_read(files, self->defaults_extra_file, TRUE, error));
 }
 
 MhConfig *
@@ -133,13 +93,15 @@ mh_config_new_empty(void)
     MhConfig *self = g_new0(MhConfig, 1);
     self->metrics = g_new0(MhMetrics, 1);
     self->warnings = g_ptr_array_new_with_free_func(g_free);
+    self->notes = g_ptr_array_new_with_free_func(g_free);
     self->details = g_ptr_array_new_with_free_func(g_free);
     return self;
 }
 
-static gboolean
-settle(MhConfig *self, GPtrArray *settings, GError **error)
+gboolean
+mh_config_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
 {
+    GPtrArray *settings = files->settings;
     for (const MhOption *option = mh_options; option->name != NULL; option++)
         if (option->required && (option->commands & self->command->id) && mh_settings_rank(settings, option->name) == 0)
             return mh_fail(error, MH_ERROR_USAGE, "%s needs -%c %s (--%s). See 'myhaul %s --help'", self->command->name,
@@ -157,6 +119,14 @@ settle(MhConfig *self, GPtrArray *settings, GError **error)
     if (self->command->id == MH_COMMAND_CAT && !mh_settings_on_command_line(settings, "format"))
         self->dump.format = MH_FORMAT_SQL;
 
+    if (self->dump.layout == MH_LAYOUT_MYDUMPER && mh_settings_rank(settings, "format") == 0)
+        self->dump.format = MH_FORMAT_SQL;
+    if (self->command->id == MH_COMMAND_LOAD) {
+        self->selection.is_for_load = TRUE;
+        self->selection.takes_mysql = self->load.existing == MH_EXISTING_DROP && self->adapt.into == NULL;
+    }
+    self->selection.is_for_load |= self->compare_server;
+
     self->dump.tries_accounts = self->command->id == MH_COMMAND_BACKUP && mh_settings_rank(settings, "users") == 0;
 
     mh_connection_settle(self, settings);
@@ -167,10 +137,10 @@ settle(MhConfig *self, GPtrArray *settings, GError **error)
         self->verbose = !self->quiet;
     }
     if (self->threads == 0) {
-        guint cpus = count_usable_cpus();
+        guint cpus = mh_count_usable_cpus();
         self->threads = CLAMP(cpus, FEWEST_DEFAULT_THREADS, MOST_DEFAULT_THREADS);
     }
-    return TRUE;
+    return mh_sides_settle(self, files, error);
 }
 
 static gboolean
@@ -191,7 +161,7 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
         return TRUE;
     }
 
-    add_defaults(settings, environment);
+    mh_settings_add_defaults(settings, environment);
     g_autoptr(GPtrArray) source = mh_settings_new();
     g_autoptr(GPtrArray) target = mh_settings_new();
     g_autoptr(GPtrArray) replication = mh_settings_new();
@@ -208,20 +178,24 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
                                                                              : NULL,
                                     [MH_SIDE_TARGET] = id == MH_COMMAND_COPY ? target : NULL,
                                     [MH_SIDE_REPLICATION] = may_replicate ? replication : NULL },
-                                  rules };
-    if (!read_option_files(self, files, environment, system_directory, error))
+                                  .rules = rules };
+    if (!read_option_files(self, &files, environment, system_directory, error))
         return FALSE;
     if (rules != NULL && rules->len > 0)
         self->dump.rules = self->selection.rules = g_ptr_array_ref(rules);
-    return mh_settings_store(self, settings, error) && settle(self, settings, error) &&
-           mh_sides_settle(self, &files, error);
+    return mh_settings_store(self, settings, error) && mh_config_settle(self, &files, error);
 }
 
 MhConfig *
 mh_config_new(char **argv, char **environment, const char *system_directory, GError **error)
 {
-    MhConfig *self = mh_config_new_empty();
     char **words = argv[0] != NULL ? argv + 1 : argv;
+    g_autofree char *program = g_path_get_basename(argv[0] != NULL ? argv[0] : "");
+    if (mh_compat_command(program) != NULL)
+        return mh_compat_config_new(mh_compat_command(program), words, environment, system_directory, error);
+    if (mh_compat_command(words[0]) != NULL)
+        return mh_compat_config_new(mh_compat_command(words[0]), words + 1, environment, system_directory, error);
+    MhConfig *self = mh_config_new_empty();
     if (!configure(self, words, environment, system_directory, error))
         g_clear_pointer(&self, mh_config_free);
     return self;
@@ -233,9 +207,12 @@ config_free(MhConfig *self)
     for (const MhOption *option = mh_options; option->name != NULL; option++)
         mh_option_clear_field(option, self);
     g_clear_pointer(&self->selection.rules, g_ptr_array_unref);
+    if (self->compat != NULL)
+        mh_compat_clear_config(self);
     g_free(self->metrics);
     g_strfreev(self->program);
     g_ptr_array_unref(self->warnings);
+    g_ptr_array_unref(self->notes);
     g_ptr_array_unref(self->details);
     g_free(self);
 }

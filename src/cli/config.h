@@ -7,16 +7,28 @@
 #include "myhaul/adapt.h"
 #include "myhaul/dump.h"
 #include "myhaul/load.h"
+#include "myhaul/mydumper.h"
 #include "myhaul/replicate.h"
 
 typedef struct MhCommand MhCommand;
+typedef struct MhCompat MhCompat;
+typedef struct MhOptionFiles MhOptionFiles;
 
 typedef enum {
     MH_ACTION_RUN,
     MH_ACTION_HELP,
     MH_ACTION_VERSION,
     MH_ACTION_OPTION_DOCS,
+    MH_ACTION_MYDUMPER_DOCS,
 } MhAction;
+
+/* What mydumper's --stream may ask for, beyond a location of "-". */
+typedef struct {
+    char *directory;
+    gboolean keeps_files;
+    gboolean names_only;
+    gboolean only_unpacks;
+} MhStreaming;
 
 typedef struct MhConfig MhConfig;
 struct MhConfig {
@@ -38,6 +50,8 @@ struct MhConfig {
     char *location; /* of the dump, or the repository */
     GPtrArray *recipients;
     GPtrArray *identities;
+    char *filter_command;
+    char *filter_suffix;
     char *before;
     guint max_age;
     MhRetention retention;
@@ -60,6 +74,14 @@ struct MhConfig {
     GStrv program;           /* the words after "--" */
     MhHeritage heritage;     /* for that program; main() fills it in */
 
+    /* Only when run as mydumper or myloader. */
+    MhCompat *compat;
+    MhLogLevel log_level;
+    MhLeftovers leftovers;
+    MhStreaming streaming;
+    GPtrArray *globals; /* by turns, the name of a variable and the statement that sets it */
+    gboolean sets_gtids;
+
     /* Already reflected in the fields above. */
     char *target_url;
     char *replication_url;
@@ -73,6 +95,7 @@ struct MhConfig {
 
     /* Lines for the log, which cannot be opened before the options are known. */
     GPtrArray *warnings;
+    GPtrArray *notes;
     GPtrArray *details;
 };
 
@@ -81,5 +104,9 @@ struct MhConfig {
 MhConfig *mh_config_new(char **argv, char **environment, const char *system_directory, GError **error);
 /* With no option set, not even to its default. */
 MhConfig *mh_config_new_empty(void);
+/* Checks the stored settings against each other, and derives the rest. */
+gboolean mh_config_settle(MhConfig *self, const MhOptionFiles *files, GError **error);
+/* Those of the affinity mask, within a container's quota. */
+guint mh_count_usable_cpus(void);
 void mh_config_free(MhConfig *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConfig, mh_config_free)

@@ -3,7 +3,6 @@
 #include "setting.h"
 
 #define PAGE_WIDTH 100
-#define SUMMARY_COLUMN 32
 
 static const char *const section_titles[MH_SECTIONS] = { "Options", "Choosing objects", "Connecting", "General" };
 
@@ -60,9 +59,8 @@ describe_option(const MhOption *option)
     return g_strdup_printf("%s (%s)", option->summary, joined);
 }
 
-/* Appends lines of `text` that begin at column `indent`, the first of them after `lead` if there is room. */
-static void
-append_wrapped(GString *page, const char *lead, int indent, const char *text)
+void
+mh_help_append_wrapped(GString *page, const char *lead, int indent, const char *text)
 {
     if (*lead != '\0' && (int)strlen(lead) + 2 > indent)
         g_string_append_printf(page, "%s\n%*s", lead, indent, "");
@@ -106,10 +104,10 @@ append_section(GString *page, const MhCommand *command, MhSection section)
         g_autofree char *spelling = spell_option(option);
         g_autofree char *lead = g_strconcat(option->letter != '\0' ? "  " : "      ", spelling, NULL);
         g_autofree char *description = describe_option(option);
-        append_wrapped(page, lead, SUMMARY_COLUMN, description);
+        mh_help_append_wrapped(page, lead, MH_HELP_SUMMARY_COLUMN, description);
     }
     if (titled && section == MH_SECTION_SELECTION)
-        append_wrapped(page, "", 2, selection_note);
+        mh_help_append_wrapped(page, "", 2, selection_note);
 }
 
 static char *
@@ -119,7 +117,8 @@ overview(void)
                                  "Dumps and restores MySQL and MariaDB in parallel.\n\nCommands:\n");
     for (const MhCommand *command = mh_commands; command->name != NULL; command++)
         g_string_append_printf(page, "  %-8s%s\n", command->name, command->summary);
-    g_string_append(page, "\nExamples:\n");
+    g_string_append(
+        page, "\n'myhaul mydumper' and 'myhaul myloader' take the command lines of those programs.\n\nExamples:\n");
     for (const MhCommand *command = mh_commands; command->name != NULL; command++)
         g_string_append_printf(page, "  myhaul %s %s\n", command->name, command->examples[0].arguments);
     g_string_append(page, "\nExit status:\n");
@@ -138,7 +137,7 @@ mh_help_text(const MhCommand *command)
     GString *page = g_string_new(NULL);
     g_string_printf(page, "Usage: myhaul %s %s\n\n", command->name, command->synopsis);
     g_autofree char *about = g_strconcat(command->summary, ". ", command->description, NULL);
-    append_wrapped(page, "", 0, about);
+    mh_help_append_wrapped(page, "", 0, about);
     g_string_append(page, "\nExamples:\n");
     append_examples(page, command, "  ");
     /* info accepts the connection options, so that scripts can pass the same to every command, but never connects. */
@@ -173,7 +172,7 @@ mh_help_markdown(void)
     for (const MhCommand *command = mh_commands; command->name != NULL; command++) {
         g_string_append_printf(page, "\n## myhaul %s\n\n", command->name);
         g_autofree char *about = g_strconcat(command->summary, ". ", command->description, NULL);
-        append_wrapped(page, "", 0, about);
+        mh_help_append_wrapped(page, "", 0, about);
         g_string_append(page, "\n```sh\n");
         append_examples(page, command, "");
         g_string_append(page, "```\n");

@@ -7,3 +7,8 @@
 char *mh_help_text(const MhCommand *command);
 /* The content of docs/options.md. */
 char *mh_help_markdown(void);
+
+#define MH_HELP_SUMMARY_COLUMN 32
+
+/* Appends lines of `text` that begin at column `indent`, the first of them after `lead` if there is room. */
+void mh_help_append_wrapped(GString *page, const char *lead, int indent, const char *text);

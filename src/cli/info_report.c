@@ -121,10 +121,13 @@ append_facts(GString *report, const MhArchive *archive)
         mh_report_fact(report, "GTID set", "%s", origin->gtid_set);
     for (guint i = 0; origin->upstreams != NULL && i < origin->upstreams->len; i++)
         append_upstream(report, origin->upstreams->pdata[i]);
-    mh_report_fact(report, "Consistent", "%s (--lock %s)", origin->consistent ? "yes" : "no",
-                   or_unknown(origin->lock_method));
-    mh_report_fact(report, "Format", "%s, compression %s, version %u, written by %s", mh_format_names[catalog->format],
-                   mh_compression_names[catalog->compression], manifest->version, or_unknown(manifest->tool));
+    if (!origin->is_foreign)
+        mh_report_fact(report, "Consistent", "%s (--lock %s)", origin->consistent ? "yes" : "no",
+                       or_unknown(origin->lock_method));
+    g_autofree char *version = origin->is_foreign ? g_strdup("") : g_strdup_printf(" version %u,", manifest->version);
+    mh_report_fact(report, "Format", "%s%s, compression %s,%s written by %s", mh_format_names[catalog->format],
+                   catalog->layout == MH_LAYOUT_MYDUMPER ? " in mydumper's layout" : "",
+                   mh_compression_names[catalog->compression], version, or_unknown(manifest->tool));
     if (manifest->encryption != NULL)
         mh_report_fact(report, "Encrypted", "yes");
     g_autofree char *objects = mh_report_object_counts(catalog->objects);
@@ -222,7 +225,7 @@ set_origin(json_t *root, const MhOrigin *origin)
     mh_json_set_text(source, "flavor", origin->flavor);
     mh_json_set_text(source, "version", origin->version);
     mh_json_set_text(root, "time", origin->time);
-    json_object_set_new(root, "consistent", json_boolean(origin->consistent));
+    json_object_set_new(root, "consistent", origin->is_foreign ? json_null() : json_boolean(origin->consistent));
     mh_json_set_text(root, "lock_method", origin->lock_method);
 
     json_t *position = mh_json_set_object(root, "position");
@@ -286,6 +289,7 @@ mh_info_report_json(const MhManifest *manifest, const MhArchive *archive)
 
     const MhCatalog *catalog = mh_archive_catalog(archive);
     set_origin(root, &catalog->origin);
+    mh_json_set_text(root, "layout", mh_layout_names[catalog->layout]);
     mh_json_set_text(root, "format", mh_format_names[catalog->format]);
     mh_json_set_text(root, "compression", mh_compression_names[catalog->compression]);
     json_t *counts = mh_json_set_object(root, "objects");

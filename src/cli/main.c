@@ -1,6 +1,7 @@
 /* The process: its limits and signals, the final error, and the exit status. */
 #include "child.h"
 #include "commands.h"
+#include "compat/compat.h"
 #include "help.h"
 #include "output.h"
 #include "password.h"
@@ -105,14 +106,27 @@ stop_watch(SignalWatch *watch)
     pthread_join(watch->thread, NULL);
 }
 
+static char *
+compose_text(const MhConfig *config)
+{
+    g_autofree char *library = mh_server_client_library();
+    switch (config->action) {
+    case MH_ACTION_HELP:
+        return (config->compat != NULL ? mh_compat_help : mh_help_text)(config->command);
+    case MH_ACTION_VERSION:
+        return config->compat != NULL ? mh_compat_version(config->command)
+                                      : g_strdup_printf("myhaul %s (%s)\n", MYHAUL_VERSION, library);
+    case MH_ACTION_MYDUMPER_DOCS:
+        return mh_compat_markdown();
+    default:
+        return mh_help_markdown();
+    }
+}
+
 static gboolean
 print_text(const MhConfig *config, GError **error)
 {
-    g_autofree char *library = mh_server_client_library();
-    g_autofree char *text = config->action == MH_ACTION_HELP ? mh_help_text(config->command)
-                            : config->action == MH_ACTION_VERSION
-                                ? g_strdup_printf("myhaul %s (%s)\n", MYHAUL_VERSION, library)
-                                : mh_help_markdown();
+    g_autofree char *text = compose_text(config);
     return mh_output_print(text, error);
 }
 
@@ -130,12 +144,14 @@ ask_password(MhConfig *config, GCancellable *cancellable, GError **error)
 static gboolean
 run_command(MhConfig *config, MhLog *log, int *stop_signal, GError **error)
 {
-    if (config->logfile != NULL && !mh_log_add_file(log, config->logfile, error))
+    if (config->logfile != NULL && !mh_log_add_file(log, config->logfile, config->compat != NULL, error))
         return FALSE;
     for (guint i = 0; i < config->details->len; i++)
         mh_log(log, MH_LOG_DETAIL, "%s", (const char *)config->details->pdata[i]);
     for (guint i = 0; i < config->warnings->len; i++)
         mh_log(log, MH_LOG_WARNING, "%s", (const char *)config->warnings->pdata[i]);
+    for (guint i = 0; i < config->notes->len; i++)
+        mh_log(log, MH_LOG_NOTE, "%s", (const char *)config->notes->pdata[i]);
 
     g_autoptr(GCancellable) cancellable = g_cancellable_new();
     SignalWatch watch = { .cancellable = cancellable };
@@ -153,6 +169,8 @@ log_level(const MhConfig *config)
 {
     if (config == NULL)
         return MH_LOG_INFO;
+    if (config->compat != NULL)
+        return config->log_level;
     if (config->verbose)
         return MH_LOG_DETAIL;
     gboolean is_unattended = config->command != NULL && config->command->is_for_cron && !isatty(STDERR_FILENO);

@@ -10,7 +10,6 @@
 
 #define DEEPEST_INCLUDE 10
 #define LARGEST_FILE_MB 1
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define PROGRAM_GROUP "myhaul"
 
@@ -30,6 +29,7 @@ typedef struct {
     const char *place; /* the file and line being read */
     const char *group; /* what follows its [, or NULL before any */
     gboolean group_applies;
+    gboolean group_is_theirs;
     MhLayer layer;
     GPtrArray *settings; /* where the group's go */
 } Reader;
@@ -46,6 +46,16 @@ fail_here(const Reader *self, GError **error, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     return mh_fail(error, MH_ERROR_USAGE, "%s: %s", self->place, text);
+}
+
+/* Only the options of a connection are settings there. */
+static gboolean
+enter_their_group(Reader *self, gboolean is_main)
+{
+    self->settings = self->files->settings;
+    self->layer = MH_LAYER_COMMAND_GROUP;
+    self->group_applies = is_main;
+    return TRUE;
 }
 
 static gboolean
@@ -66,8 +76,13 @@ read_group(Reader *self, char *line, GError **error)
     int side = mh_name_index(side_groups, name);
     self->settings = side >= 0 ? self->files->sides[side] : self->files->settings;
     self->group_applies = TRUE;
+    const char *program = self->files->command->name;
+    self->group_is_theirs = self->files->is_theirs && g_str_has_prefix(name, program) &&
+                            (name[strlen(program)] == '\0' || name[strlen(program)] == '_');
     if (g_strv_contains(client_groups, name))
         self->layer = MH_LAYER_CLIENT_GROUP;
+    else if (self->files->is_theirs)
+        return enter_their_group(self, g_str_equal(name, program));
     else if (g_str_equal(name, PROGRAM_GROUP))
         self->layer = MH_LAYER_PROGRAM_GROUP;
     else if (command == self->files->command)
@@ -130,7 +145,8 @@ take_key(Reader *self, const char *key, const char *text, GError **error)
     const char *implied = NULL;
     const MhOption *option = mh_option_find_spelling(key, &implied);
 
-    if (self->layer == MH_LAYER_CLIENT_GROUP && (option == NULL || option->section != MH_SECTION_CONNECTION))
+    if ((self->layer == MH_LAYER_CLIENT_GROUP || self->group_is_theirs) &&
+        (option == NULL || option->section != MH_SECTION_CONNECTION))
         return TRUE;
     if (option == NULL && loose)
         return TRUE;
@@ -160,6 +176,15 @@ take_key(Reader *self, const char *key, const char *text, GError **error)
 }
 
 static gboolean
+is_of_connection(const char *key)
+{
+    g_autofree char *name = g_strdelimit(g_ascii_strdown(key, -1), "_", '-');
+    const char *implied = NULL;
+    const MhOption *option = mh_option_find_spelling(name, &implied);
+    return option != NULL && option->section == MH_SECTION_CONNECTION;
+}
+
+static gboolean
 read_key(Reader *self, char *line, GError **error)
 {
     if (self->group == NULL)
@@ -167,6 +192,13 @@ read_key(Reader *self, char *line, GError **error)
     g_autoptr(MhOptionLine) written = mh_option_line_new(self->group, line, self->place);
     if (self->files->rules != NULL && mh_option_line_is_rule(written))
         return mh_rules_add(self->files->rules, written, error);
+    if (self->group_is_theirs && !(self->group_applies && is_of_connection(written->key))) {
+        if (self->files->lines != NULL)
+            g_ptr_array_add(self->files->lines, g_steal_pointer(&written));
+        return TRUE;
+    }
+    if (self->files->is_theirs && strcmp(written->key, "object_to_import") == 0 && self->files->rules == NULL)
+        return fail_here(self, error, "object_to_import is not supported. Use -O, -T, --no-data or --skip-triggers");
     if (!self->group_applies)
         return TRUE;
 
@@ -233,7 +265,7 @@ read_lines(const MhOptionFiles *files, const char *path, const char *text, Absen
                       .absence_of_includes = needs_all ? ABSENCE_IS_ERROR : ABSENCE_IS_ODD };
     g_autofree char *group = NULL;
     for (guint number = 1; *text != '\0'; number++) {
-        text += g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+        text += g_str_has_prefix(text, MH_BYTE_ORDER_MARK) ? strlen(MH_BYTE_ORDER_MARK) : 0;
         gsize length = strcspn(text, "\r\n");
         g_autofree char *line = g_strstrip(g_strndup(text, length));
         text += length;
@@ -314,4 +346,25 @@ gboolean
 mh_option_file_read(const MhOptionFiles *files, const char *path, gboolean required, GError **error)
 {
     return read_file(files, path, required ? ABSENCE_IS_ERROR : ABSENCE_IS_NORMAL, 0, error);
+}
+
+static gboolean
+read_standard_file(const MhOptionFiles *files, const char *directory, const char *name, GError **error)
+{
+    g_autofree char *path = directory != NULL ? g_build_filename(directory, name, NULL) : NULL;
+    return path == NULL || mh_option_file_read(files, path, FALSE, error);
+}
+
+gboolean
+mh_option_files_read_standard(const MhOptionFiles *files, const char *extra, char **environment,
+                              const char *system_directory, GError **error)
+{
+    const char *server_home = mh_environment_find(environment, "MARIADB_HOME");
+    if (server_home == NULL)
+        server_home = mh_environment_find(environment, "MYSQL_HOME");
+    return read_standard_file(files, system_directory, "my.cnf", error) &&
+           read_standard_file(files, system_directory, "mysql/my.cnf", error) &&
+           read_standard_file(files, server_home, "my.cnf", error) &&
+           (extra == NULL || mh_option_file_read(files, extra, TRUE, error)) &&
+           read_standard_file(files, mh_environment_find(environment, "HOME"), ".my.cnf", error);
 }

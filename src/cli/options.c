@@ -46,7 +46,8 @@ const MhOption mh_options[] = {
       .summary = "The target: mysql://USER@HOST:PORT or mysql://USER@/?socket=PATH. Any other option of a connection "
                  "may follow the ? too. The option group [myhaul-target] has the rest, such as the password" },
     { .name = "directory", .letter = 'd', OF(READING | MH_COMMAND_PRUNE), TEXT(location, "DUMP"), .required = TRUE,
-      .summary = "The dump or repository: a directory, s3://BUCKET/PREFIX, a tar file, or - for a tar stream on standard input" },
+      .summary = "The dump or repository: a directory, s3://BUCKET/PREFIX, a tar file, or - for a stream on standard input. "
+                 "It may be mydumper's, and load and verify also take an SQL script" },
     { .name = "keep-last", OF(PRUNING), COUNT(retention.last, "N", 0, MOST_KEPT),
       .summary = "Keep the newest N backups. One that any --keep option keeps stays; with none, all stay" },
     { .name = "keep-daily", OF(PRUNING), COUNT(retention.daily, "N", 0, MOST_KEPT),
@@ -79,6 +80,12 @@ const MhOption mh_options[] = {
       .fallback = "zstd", .summary = "Compression of the data files" },
     { .name = "format", OF(WRITING | MH_COMMAND_CAT), CHOICE(dump.format, "FORMAT", mh_format_names),
       .fallback = "tsv", .summary = "How dump writes rows. cat writes sql, unless the command line says csv" },
+    { .name = "layout", OF(MH_COMMAND_DUMP), CHOICE(dump.layout, "LAYOUT", mh_layout_names), .fallback = "myhaul",
+      .summary = "mydumper writes the files, or the stream, that myloader reads. Its format is sql, unless one is given" },
+    { .name = "exec-per-thread", OF(MH_COMMAND_DUMP | READING), TEXT(filter_command, "COMMAND"),
+      .summary = "In mydumper's layout, pass each file through this program, in place of a compression. No shell runs it" },
+    { .name = "exec-per-thread-extension", OF(MH_COMMAND_DUMP | READING), TEXT(filter_suffix, "SUFFIX"),
+      .summary = "What the names of those files end with, as in .lz4" },
     { .name = "chunk-size", OF(DUMPING), SIZE(dump.chunk_size, KIB, KIB * KIB * KIB), .fallback = "32M",
       .summary = "Size of a data file before compression, roughly. For copy, the default is 4M" },
     { .name = "lock", OF(DUMPING), CHOICE(dump.lock, "METHOD", mh_lock_method_names), .fallback = "auto",
@@ -109,7 +116,8 @@ const MhOption mh_options[] = {
     { .name = "if-exists", OF(LOADING), CHOICE(load.existing, "ACTION", mh_existing_policy_names),
       .fallback = "fail",
       .summary = "What to do about objects that exist. drop replaces them. truncate replaces the rows of tables, and "
-                 "keeps the target's definitions. skip leaves them alone. Before drop or truncate destroys anything, "
+                 "keeps the target's definitions. fill keeps them too, but they must be empty; append adds to their rows; both "
+                 "replace views and programs. skip leaves all alone. Before drop or truncate destroys anything, "
                  "the dump's files are verified" },
     { .name = "drop-table", OF(LOADING | MH_COMMAND_CAT), FLAG(drop_table),
       .summary = "Replace tables and other objects that exist. For load, the same as --if-exists drop" },
@@ -200,6 +208,7 @@ const MhOption mh_options[] = {
       .summary = "How long to wait for a connection; 0 leaves it to the client library" },
     { .name = "timeout", CONNECTION, COUNT(server.timeout, "SECONDS", 1, DAY), .fallback = "120",
       .summary = "How long the server, or S3, may fail to answer. A query that it is working on may take longer" },
+    { .name = "compress-protocol", CONNECTION, FLAG(server.compresses), .summary = "Compress all traffic with the server" },
     { .name = "ssl-mode", CONNECTION, CHOICE(server.ssl_mode, "MODE", tls_mode_names), .fallback = "PREFERRED",
       .summary = "What is demanded of TLS" },
     { .name = "ssl", CONNECTION, FLAG(ssl), .summary = "At least --ssl-mode=REQUIRED; --skip-ssl is DISABLED" },

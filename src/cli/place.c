@@ -1,14 +1,13 @@
 #include "place.h"
 
+#include "myhaul/bytes.h"
 #include "myhaul/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 MhStore *
-mh_place_open(const MhConfig *config, const MhRun *run, GError **error)
+mh_place_open_at(const MhConfig *config, const char *location, const MhRun *run, GError **error)
 {
     const MhStoreOptions options = { .environment = environ,
                                      .threads = run->threads,
@@ -16,7 +15,13 @@ mh_place_open(const MhConfig *config, const MhRun *run, GError **error)
                                      .timeout = config->server.timeout,
                                      .log = run->log,
                                      .cancellable = run->cancellable };
-    return mh_store_new(config->location, &options, error);
+    return mh_store_new(location, &options, error);
+}
+
+MhStore *
+mh_place_open(const MhConfig *config, const MhRun *run, GError **error)
+{
+    return mh_place_open_at(config, config->location, run, error);
 }
 
 static const MhBackup *
@@ -67,8 +72,8 @@ choose_storage(const MhConfig *config, MhStore *store, const MhRun *run, GError 
     return backup != NULL ? store->open(store, backup->name, error) : NULL;
 }
 
-static gboolean
-read_identities(const MhConfig *config, MhStorage *storage, GError **error)
+gboolean
+mh_place_read_identities(const MhConfig *config, MhStorage *storage, GError **error)
 {
     return config->identities == NULL ||
            (storage->keys = mh_keys_new_for_identities(config->identities, error)) != NULL ||
@@ -79,7 +84,7 @@ MhStorage *
 mh_place_choose_dump(const MhConfig *config, MhStore *store, const MhRun *run, GError **error)
 {
     g_autoptr(MhStorage) storage = choose_storage(config, store, run, error);
-    return storage != NULL && read_identities(config, storage, error) ? g_steal_pointer(&storage) : NULL;
+    return storage != NULL && mh_place_read_identities(config, storage, error) ? g_steal_pointer(&storage) : NULL;
 }
 
 MhStore *
@@ -96,26 +101,22 @@ mh_place_is_stream(const MhConfig *config)
     return strcmp(config->location, "-") == 0 || (stat(config->location, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
-MhArchive *
-mh_place_open_stream(const MhConfig *config, MhStorage **memory, const MhRun *run, GError **error)
+gboolean
+mh_place_find_program(const MhConfig *config, const MhRun *run, MhProgram *program, MhStorage *storage, GError **error)
 {
-    gboolean is_standard = strcmp(config->location, "-") == 0;
-    *memory = mh_memory_storage_new(is_standard ? "the stream" : config->location);
-    if (config->before != NULL || (is_standard && isatty(STDIN_FILENO))) {
-        mh_fail(error, MH_ERROR_USAGE,
-                config->before != NULL ? "--before chooses among the backups of a repository, and a stream is none"
-                                       : "-d - reads a dump from a pipe, and standard input is a terminal");
-        return NULL;
-    }
-    if (!read_identities(config, *memory, error))
-        return NULL;
-    /* Not blocking, since no signal would end a wait for the writer there. */
-    int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                         : open(config->location, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0)
-        mh_fail(error, MH_ERROR_USAGE, "cannot open %s: %s", config->location, g_strerror(errno));
-    return fd >= 0 ? mh_archive_open_stream(*memory, mh_pipe_source_new(fd, run->cancellable), run->cancellable, error)
-                   : NULL;
+    const char *suffix = config->filter_suffix;
+    if (config->filter_command == NULL && suffix == NULL)
+        return TRUE;
+    if (config->filter_command == NULL || suffix == NULL || *suffix != '.' || !mh_is_word(suffix + 1, "._-"))
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "--exec-per-thread and --exec-per-thread-extension go together, and the extension is like .lz4");
+    *program = (MhProgram){ NULL, suffix, run->cancellable };
+    g_autofree char *path = g_shell_parse_argv(config->filter_command, NULL, &program->words, NULL)
+                                ? g_find_program_in_path(program->words[0])
+                                : NULL;
+    storage->program = program;
+    return path != NULL ||
+           mh_fail(error, MH_ERROR_USAGE, "--exec-per-thread does not begin with a program that can be run");
 }
 
 MhStorage *

@@ -1,47 +1,35 @@
 #include "replay.h"
 
 #include "output.h"
-#include "place.h"
 
 #include "myhaul/relay.h"
 #include "myhaul/verify.h"
 
 static gboolean
-open_dump(MhReplay *self, GError **error)
+open_dump(MhReplay *self, MhInput *input, GError **error)
 {
     self->selection = mh_selection_new(&self->config->selection, error);
     self->adapter = self->selection != NULL ? mh_adapter_new(&self->config->adapt, self->run->log, error) : NULL;
     if (self->adapter == NULL)
         return FALSE;
-    self->archive = self->storage != NULL ? mh_archive_open(self->storage, self->run->cancellable, error)
-                                          : mh_place_open_stream(self->config, &self->storage, self->run, error);
+    self->archive = mh_input_open_archive(input, error);
     if (self->archive == NULL)
         return FALSE;
-    if (self->storage->keys != NULL && mh_archive_manifest(self->archive)->encryption == NULL)
+    if (input->storage->keys != NULL && mh_archive_manifest(self->archive)->encryption == NULL)
         mh_log(self->run->log, MH_LOG_WARNING, "%s is not encrypted, so --identity is not used",
-               self->storage->location);
+               input->storage->location);
     self->selected = mh_archive_select(self->archive, self->selection, self->run->log, error);
     return self->selected != NULL;
 }
 
 MhReplay *
-mh_replay_new(const MhConfig *config, const MhRun *run, GError **error)
-{
-    if (mh_place_is_stream(config))
-        return mh_replay_new_from(config, NULL, run, error);
-    MhStorage *storage = mh_place_open_dump(config, run, error);
-    return storage != NULL ? mh_replay_new_from(config, storage, run, error) : NULL;
-}
-
-MhReplay *
-mh_replay_new_from(const MhConfig *config, MhStorage *storage, const MhRun *run, GError **error)
+mh_replay_new(const MhConfig *config, MhInput *input, GError **error)
 {
     MhReplay *self = g_new0(MhReplay, 1);
     self->config = config;
-    self->storage = storage;
-    self->run = run;
+    self->run = input->run;
     self->timer = g_timer_new();
-    if (!open_dump(self, error))
+    if (!open_dump(self, input, error))
         g_clear_pointer(&self, mh_replay_free);
     return self;
 }
@@ -56,6 +44,8 @@ mh_replay_into(MhReplay *self, MhServer *target, MhConsumer *consumer, GError **
 gboolean
 mh_replay_verify_files(MhReplay *self, const MhRun *run, GError **error)
 {
+    if (mh_archive_is_foreign(self->archive))
+        return TRUE;
     g_autoptr(MhProgress) progress = mh_progress_new(run->log, "verifying");
     const MhRun pass = { run->threads, run->log, progress, run->cancellable };
     g_autoptr(MhConsumer) verifier = mh_file_verifier_new(&pass);
@@ -93,7 +83,6 @@ mh_replay_free(MhReplay *self)
 {
     g_clear_pointer(&self->adapter, mh_adapter_free);
     g_clear_pointer(&self->archive, mh_archive_free);
-    g_clear_pointer(&self->storage, mh_storage_free);
     g_clear_pointer(&self->selection, mh_selection_free);
     g_timer_destroy(self->timer);
     g_free(self);

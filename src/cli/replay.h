@@ -1,9 +1,7 @@
 /* A stored dump, narrowed by the filters and adapted to its target, and the passes that commands make over it. */
 #pragma once
 
-#include "config.h"
-
-#include "myhaul/archive.h"
+#include "input.h"
 
 typedef struct {
     const MhConfig *config;
@@ -11,15 +9,12 @@ typedef struct {
     GTimer *timer;
     MhSelection *selection;
     MhAdapter *adapter;
-    MhStorage *storage;
     MhArchive *archive;
     MhCatalog *selected; /* the archive's */
 } MhReplay;
 
 /* Borrows its arguments. */
-MhReplay *mh_replay_new(const MhConfig *config, const MhRun *run, GError **error);
-/* Takes over `storage`, which is what mh_place_open_dump() has returned, or NULL for a stream. */
-MhReplay *mh_replay_new_from(const MhConfig *config, MhStorage *storage, const MhRun *run, GError **error);
+MhReplay *mh_replay_new(const MhConfig *config, MhInput *input, GError **error);
 /* Takes over `consumer`. `target` may be NULL. */
 gboolean mh_replay_into(MhReplay *self, MhServer *target, MhConsumer *consumer, GError **error);
 gboolean mh_replay_verify_files(MhReplay *self, const MhRun *run, GError **error);

@@ -145,9 +145,11 @@ check_replication_options(const MhConfig *self, const GPtrArray *settings, GErro
                            self->command->id == MH_COMMAND_INFO ? "--replication-sql" : "--replicate");
     if (self->replication_sql && self->json)
         return mh_fail(error, MH_ERROR_USAGE, "--replication-sql prints SQL, and --json JSON. Give only one");
-    return !self->replicates || self->load.existing != MH_EXISTING_SKIP ||
+    return !self->replicates ||
+           (self->load.existing != MH_EXISTING_SKIP && self->load.existing != MH_EXISTING_APPEND) ||
            mh_fail(error, MH_ERROR_USAGE,
-                   "--replicate needs every table as it was at the snapshot, and --if-exists skip would keep others");
+                   "--replicate needs every table as it was at the snapshot, and --if-exists %s would keep others",
+                   mh_existing_policy_names[self->load.existing]);
 }
 
 gboolean

@@ -16,11 +16,27 @@ describe_source(const MhServer *server, const MhDumpOptions *options)
     MhCatalog *catalog = mh_catalog_new();
     catalog->format = options->format;
     catalog->compression = options->compression;
+    catalog->layout = options->layout;
+    catalog->spelling = &options->spelling;
+    catalog->duplicates = options->spelling.duplicates;
+    catalog->origin.in_local_time = mh_server_keeps_time_zone(server);
     catalog->origin.address = g_strdup(mh_server_address(server));
     catalog->origin.version = g_strdup(mh_server_version(server));
     catalog->origin.flavor = g_strdup(mh_server_is_mariadb(server) ? "mariadb" : "mysql");
     catalog->origin.ignores_case = mh_server_variable_number(server, "lower_case_table_names") != 0;
     return catalog;
+}
+
+/* A local time is ambiguous when the clocks go back, so it cannot bound a chunk. */
+static void
+forget_timestamp_key(MhObject *table)
+{
+    for (guint i = 0; i < table->key->len; i++) {
+        if (strcmp(((const MhColumn *)table->key->pdata[i])->type, "timestamp") == 0) {
+            g_ptr_array_set_size(table->key, 0);
+            g_clear_pointer(&table->key_name, g_free);
+        }
+    }
 }
 
 static void
@@ -36,6 +52,8 @@ settle_objects(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
             g_string_free(g_steal_pointer(&object->definition), TRUE);
             g_clear_pointer(&object->warning, g_free);
         }
+        if (catalog->origin.in_local_time)
+            forget_timestamp_key(object);
         if (object->warning != NULL)
             mh_log(log, MH_LOG_WARNING, "%s: %s", object->label, object->warning);
     }
@@ -53,7 +71,7 @@ compare_urgency(gconstpointer a, gconstpointer b, gpointer snapshot)
 }
 
 static gboolean
-dump_rows(MhDumpContext *context, GError **error)
+dump_rows(MhDumpContext *context, const MhSelection *selection, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)mh_table_dump_free);
     context->holder_gate = mh_jobs_new_gate(context->jobs, mh_snapshot_holder_count(context->snapshot));
@@ -70,7 +88,7 @@ dump_rows(MhDumpContext *context, GError **error)
     guint64 rows = 0;
     for (guint i = 0; i < tables->len; i++)
         rows += atomic_load(&((MhTableDump *)tables->pdata[i])->rows);
-    return rows > 0 || context->options->where == NULL ||
+    return rows > 0 || context->options->where == NULL || mh_selection_is_as_mydumper(selection) ||
            mh_fail(error, MH_ERROR_USAGE, "--where matches no row of any table. For definitions alone, use --no-data");
 }
 
@@ -122,7 +140,7 @@ start(MhServer *server, const MhSelection *selection, const MhDumpContext *conte
         g_autoptr(MhSnapshot) snapshot = mh_snapshot_new(server, context->options, context->run, &failure);
         if (snapshot != NULL && mh_governor_check_server(context->governor, mh_snapshot_control(snapshot), &failure) &&
             take_snapshot(snapshot, selection, context, *catalog, &failure) &&
-            mh_schema_read((*catalog)->objects, snapshot, context->run, &failure))
+            mh_schema_read(*catalog, snapshot, context->run, &failure))
             return g_steal_pointer(&snapshot);
         if (failure->domain != MH_SCHEMA_ERROR || starts == MOST_STARTS) {
             mh_pass_on(&failure, error);
@@ -150,7 +168,8 @@ run_dump(MhServer *server, const MhSelection *selection, MhDumpContext *context,
     context->jobs = jobs;
 
     gboolean done = jobs != NULL && context->consumer->begin(context->consumer, catalog, context->storage, error) &&
-                    mh_governor_start_watching(context->governor, snapshot, error) && dump_rows(context, error);
+                    mh_governor_start_watching(context->governor, snapshot, error) &&
+                    dump_rows(context, selection, error);
     mh_governor_stop_watching(context->governor);
     if (done)
         mh_tailor_report(tailor, context->run->log);

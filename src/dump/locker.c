@@ -105,7 +105,7 @@ static gboolean
 deal_with(MhLocker *self, const MhStatement *query, const char *lock, GError **error)
 {
     g_autofree char *description = mh_statement_describe(query);
-    if (self->options->kill_long_queries && !query->must_live) {
+    if (self->options->kill_long_queries && !query->must_live && query->seconds >= self->options->spared_seconds) {
         mh_log(self->run->log, MH_LOG_WARNING, "killing a long query that is in the way of the %s: %s", lock,
                description);
         return mh_activity_kill(self->control, query, error) || mh_fail_while(error, "cannot kill the long query");

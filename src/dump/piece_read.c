@@ -23,6 +23,7 @@ typedef struct {
     guint64 enum_errors;
     MhTally generated;
     guint chunks;
+    guint64 rows_before; /* the chunk being written */
     guint64 unreported_rows;
     guint64 reported_bytes;
 } Reader;
@@ -96,6 +97,7 @@ finish_chunk(Reader *self, GStrv upper, const char *warning, GError **error)
     self->lower = g_strdupv(upper);
     self->enum_errors = self->reported_bytes = 0;
     self->result->bytes += chunk->bytes;
+    self->rows_before = self->result->rows;
 
     if (chunk->tally.largest_row > MH_LARGEST_ROW)
         return mh_fail(error, MH_ERROR_FAILED, "a row is larger than 1 GiB, which no server would take back");
@@ -108,10 +110,8 @@ note_special_values(Reader *self, const MhValue *row)
 {
     for (guint i = 0; i < self->enums->len; i++) {
         guint position = g_array_index(self->enums, guint, i);
-        const MhColumn *column = self->dump->table->columns->pdata[position];
-        MhValue value = row[position];
         self->enum_errors +=
-            value.data != NULL && (column->encoding == MH_ENCODING_ORDINAL ? value.data[0] == '0' : value.length == 0);
+            (guint64)mh_value_is_enum_error(self->dump->table->columns->pdata[position], row[position]);
     }
     const MhObject *table = self->dump->table;
     if (table->generated->len > 0)
@@ -129,7 +129,8 @@ static gboolean
 add_row(Reader *self, const MhValue *row, GError **error)
 {
     const MhDumpContext *context = self->dump->context;
-    if (self->writer != NULL && mh_chunk_writer_bytes(self->writer) >= context->options->chunk_size) {
+    if (self->writer != NULL && (mh_chunk_writer_bytes(self->writer) >= context->options->chunk_size ||
+                                 self->result->rows - self->rows_before == context->options->chunk_rows)) {
         g_auto(GStrv) key = key_of(self, row);
         if (!finish_chunk(self, key, NULL, error))
             return FALSE;

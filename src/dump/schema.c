@@ -8,17 +8,6 @@
 #include "myhaul/ddl.h"
 #include "myhaul/inspect.h"
 
-static gboolean
-owns_rows(const MhObject *table)
-{
-    static const char *const rows_elsewhere[] = { "MRG_MyISAM", "FEDERATED", "BLACKHOLE",          "SPIDER", "CONNECT",
-                                                  "SPHINX",     "OQGRAPH",   "PERFORMANCE_SCHEMA", NULL };
-    /* The server's logs can be neither locked nor filled. */
-    static const char *const logs[] = { "general_log", "slow_log", "transaction_registry", NULL };
-    return table->kind == MH_OBJECT_TABLE && mh_name_index(rows_elsewhere, table->engine) < 0 &&
-           (strcmp(table->database, "mysql") != 0 || mh_name_index(logs, table->name) < 0);
-}
-
 static GPtrArray *
 list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, gboolean *is_partial, MhLog *log,
               GError **error)
@@ -29,13 +18,16 @@ list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, g
     g_autoptr(GPtrArray) all = mh_object_list_new();
     for (guint i = 0; i < databases->len; i++) {
         MhObject *database = databases->pdata[i];
-        if (mh_database_is_system(database->name) && !mh_selection_names_database(selection, database->name))
+        if (mh_selection_spares(selection, database))
             continue;
         g_ptr_array_add(all, mh_object_ref(database));
         if (mh_selection_wants_database(selection, database->name) &&
             !mh_inspect_objects(conn, database->name, selection, with_sizes, all, error))
             return NULL;
     }
+    for (guint i = all->len; i > 0; i--)
+        if (mh_selection_spares(selection, all->pdata[i - 1]))
+            g_ptr_array_remove_index(all, i - 1);
     return mh_selection_apply(selection, all, is_partial, log, error);
 }
 
@@ -48,11 +40,11 @@ mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial,
         return NULL;
     for (guint i = 0; i < objects->len && mh_selection_wants_data(selection); i++) {
         MhObject *table = objects->pdata[i];
-        table->has_rows =
-            owns_rows(table) && (mh_selection_parts_of(selection, table->database, table->name) & MH_PART_DATA) != 0;
+        table->has_rows = mh_table_owns_rows(table) &&
+                          (mh_selection_parts_of(selection, table->database, table->name) & MH_PART_DATA) != 0;
         if (!table->has_rows)
             table->rows = table->bytes = 0;
-        if (table->kind == MH_OBJECT_TABLE && !owns_rows(table)) {
+        if (table->kind == MH_OBJECT_TABLE && !mh_table_owns_rows(table)) {
             mh_log(log, MH_LOG_INFO, "%s (%s) keeps no rows of its own, so only its definition is dumped", table->label,
                    table->engine);
         }
@@ -63,6 +55,7 @@ mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial,
 typedef struct {
     MhInspector *inspector;
     MhSnapshot *snapshot;
+    gboolean needs_view_columns;
     /* Not a job's failure, which would cancel the whole run: the dump can start again. */
     _Atomic(const MhObject *) changed;
 } Readings;
@@ -79,7 +72,10 @@ read_definition(gpointer data, guint worker, GError **error)
     MhObject *object = ((const Reading *)data)->object;
     g_autoptr(GError) failure = NULL;
     g_autoptr(GError) doubt = NULL;
-    mh_inspector_read(all->inspector, mh_snapshot_worker(all->snapshot, worker), object, &failure);
+    MhConn *conn = mh_snapshot_worker(all->snapshot, worker);
+    if (mh_inspector_read(all->inspector, conn, object, &failure) && object->kind == MH_OBJECT_VIEW &&
+        all->needs_view_columns)
+        mh_inspect_view_columns(conn, object, &failure);
     if (!mh_snapshot_vouch(all->snapshot, worker, object, FALSE, &doubt) && doubt->domain == MH_SCHEMA_ERROR) {
         atomic_store(&all->changed, object);
         return TRUE;
@@ -92,10 +88,11 @@ read_definition(gpointer data, guint worker, GError **error)
 }
 
 gboolean
-mh_schema_read(const GPtrArray *objects, MhSnapshot *snapshot, const MhRun *run, GError **error)
+mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, const MhRun *run, GError **error)
 {
+    const GPtrArray *objects = catalog->objects;
     g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(mh_snapshot_control(snapshot)));
-    Readings all = { inspector, snapshot, NULL };
+    Readings all = { inspector, snapshot, catalog->layout == MH_LAYOUT_MYDUMPER, NULL };
     g_autoptr(MhJobs) jobs = mh_jobs_new(mh_snapshot_worker_count(snapshot), run->cancellable, error);
     for (guint i = 0; jobs != NULL && i < objects->len; i++) {
         Reading *reading = g_new(Reading, 1);

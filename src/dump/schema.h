@@ -8,7 +8,7 @@
 /* The selected objects, without definitions, each database followed by what it holds. */
 GPtrArray *mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial, MhLog *log, GError **error);
 /* Reads their definitions on the snapshot's workers. Fails with MH_SCHEMA_ERROR if DDL has touched one. */
-gboolean mh_schema_read(const GPtrArray *objects, MhSnapshot *snapshot, const MhRun *run, GError **error);
+gboolean mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, const MhRun *run, GError **error);
 /* Fails with MH_SCHEMA_ERROR unless the same objects are selected now. */
 gboolean mh_schema_confirm(MhConn *conn, const MhSelection *selection, const GPtrArray *objects, GError **error);
 /* Likewise for the accounts, which no snapshot covers either. */

@@ -1,3 +1,4 @@
+#include "myhaul/activity.h"
 #include "myhaul/locks.h"
 #include "snapshot_private.h"
 
@@ -133,6 +134,18 @@ leaves_another_way(MhLockMethod method, const GError *failure)
 }
 
 static gboolean
+can_prove_without_lock(const MhSnapshot *self)
+{
+    for (guint i = 0; i < self->tables->len; i++)
+        if (!mh_object_is_transactional(self->tables->pdata[i]))
+            return FALSE;
+    /* A replica would be paused. */
+    g_autoptr(GPtrArray) upstreams = mh_upstream_list_new();
+    g_autoptr(GArray) channels = mh_replica_channels(self->control, upstreams, NULL);
+    return mh_conn_proof_obstacle(self->control) == NULL && upstreams->len == 0;
+}
+
+static gboolean
 open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, GError **error)
 {
     MhPowers powers;
@@ -143,7 +156,10 @@ open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin
     if (!powers.process && self->options->lock != MH_LOCK_NONE)
         mh_log(self->run->log, MH_LOG_INFO, "without PROCESS, the long queries of other accounts cannot be seen");
     gboolean is_auto = self->options->lock == MH_LOCK_AUTO;
-    for (MhLockMethod method = self->options->lock;; method++) {
+    gboolean is_trial =
+        self->options->tries_proof && self->options->lock == MH_LOCK_NONE && can_prove_without_lock(self);
+    for (MhLockMethod method = is_trial ? MH_LOCK_OPTIMISTIC : self->options->lock;;
+         method = is_trial ? MH_LOCK_NONE : method + 1) {
         g_autoptr(GError) failure = NULL;
         if (is_auto)
             method = mh_method_next(method, &powers, self->control);
@@ -155,7 +171,8 @@ open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin
             origin->lock_seconds = mh_locker_seconds(locker);
             return has_resumed;
         }
-        if (!is_auto || !leaves_another_way(method, failure) || (self->blocks_ddl && method == MH_LOCK_BACKUP))
+        if (!(is_auto || is_trial) || !leaves_another_way(method, failure) ||
+            (self->blocks_ddl && method == MH_LOCK_BACKUP))
             return mh_pass_on(&failure, error);
         mh_log(self->run->log, MH_LOG_DETAIL, "passing over the method %s: %s", mh_lock_method_names[method],
                failure->message);

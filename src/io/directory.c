@@ -201,7 +201,8 @@ sync_path(const Directory *self, const char *path, GError **error)
 {
     int fd = openat(self->root, path, O_RDONLY | O_CLOEXEC);
     /* Some network file systems have no sync for directories. */
-    gboolean synced = (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) || fail_on(self, error, "sync", path);
+    gboolean synced = (fd >= 0 ? fsync(fd) == 0 || errno == EINVAL : errno == ENOENT && self->storage.is_consumed) ||
+                      fail_on(self, error, "sync", path);
     if (fd >= 0)
         close(fd);
     return synced;
@@ -233,6 +234,8 @@ directory_commit(MhStorage *storage, const char *path, const GString *content, G
         return FALSE;
     if (renameat(self->root, draft, self->root, path) != 0)
         return fail_on(self, error, "create", path);
+    /* It is durable but for its name. A dump with a sidecar commits twice. */
+    g_ptr_array_set_size(self->made_files, (int)self->made_files->len - 1);
     remember(self, self->made_files, path);
     self->committed = sync_path(self, ".", error);
     return self->committed;

@@ -18,6 +18,9 @@ GPtrArray *mh_directory_list_folders(MhStorage *storage, GError **error);
 gboolean mh_directory_remove(MhStorage *storage, const GPtrArray *paths, GError **error);
 gboolean mh_directory_sweep(MhStorage *storage, GError **error);
 
+/* Undoes in a child what myhaul has set for itself. A GSpawnChildSetupFunc. */
+void mh_child_free_signals(gpointer data);
+
 /* Streams over an open file, which they take over. `label` names it in messages about writing. */
 MhSink *mh_file_sink_new(int fd, const char *label);
 MhSource *mh_file_source_new(int fd);

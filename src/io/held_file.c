@@ -38,6 +38,7 @@ mh_storage_hold_file(MhStorage *self, const char *path, guint64 size, GError **e
     HeldFile *held = g_new(HeldFile, 1);
     *held = (HeldFile){ { .location = self->location,
                           .keys = self->keys != NULL ? mh_keys_ref(self->keys) : NULL,
+                          .program = self->program,
                           .open = held_open,
                           .free = held_free },
                         self,

@@ -121,6 +121,63 @@ mh_sized_source_new(MhSource *next, guint64 size)
     return &self->source;
 }
 
+typedef struct {
+    MhSource source;
+    MhSource *next;
+    guint64 *count;   /* or NULL */
+    GString *pending; /* read ahead, or NULL */
+} PassingSource;
+
+static gssize
+passing_read(MhSource *source, void *buffer, gsize size, GError **error)
+{
+    const PassingSource *self = (const PassingSource *)source;
+    if (self->pending != NULL && self->pending->len > 0) {
+        gsize length = MIN(size, self->pending->len);
+        memcpy(buffer, self->pending->str, length);
+        g_string_erase(self->pending, 0, (gssize)length);
+        return (gssize)length;
+    }
+    gssize length = self->next->read(self->next, buffer, size, error);
+    if (self->count != NULL && length > 0)
+        *self->count += (guint64)length;
+    return length;
+}
+
+static void
+passing_free(MhSource *source)
+{
+    PassingSource *self = (PassingSource *)source;
+    g_clear_pointer(&self->pending, mh_string_free);
+    mh_source_free(self->next);
+    g_free(self);
+}
+
+MhSource *
+mh_counting_source_new(MhSource *next, guint64 *count)
+{
+    return g_memdup2(&(PassingSource){ { passing_read, passing_free }, next, count, NULL }, sizeof(PassingSource));
+}
+
+MhSource *
+mh_source_peek(MhSource *next, GString *start, gsize length, GError **error)
+{
+    g_string_truncate(start, 0);
+    for (gssize added = 1; added > 0 && start->len < length;) {
+        char *room = mh_string_reserve(start, length);
+        added = next->read(next, room, length - start->len, error);
+        if (added < 0) {
+            mh_source_free(next);
+            return NULL;
+        }
+        mh_string_advance(start, room + added);
+    }
+    const PassingSource self = {
+        { passing_read, passing_free }, next, NULL, g_string_new_len(start->str, (gssize)start->len)
+    };
+    return g_memdup2(&self, sizeof self);
+}
+
 gboolean
 mh_source_drain(MhSource *self, GString *into, guint64 limit, GCancellable *cancellable, GError **error)
 {

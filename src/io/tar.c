@@ -236,3 +236,12 @@ mh_tar_member_clear(MhTarMember *self)
     g_free(self->original);
     *self = (MhTarMember){ 0 };
 }
+
+/* A member's name is padded with NUL, and text that has any has long begun by then. */
+gboolean
+mh_tar_may_begin(const char *start, gsize length)
+{
+    gsize magic = offsetof(Header, magic);
+    return length == 0 || (length > magic && g_str_has_prefix(start + magic, "ustar")) ||
+           memchr(start, '\0', MIN(length, sizeof((Header *)NULL)->name / 3)) != NULL;
+}

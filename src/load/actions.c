@@ -33,9 +33,23 @@ decide_rows_alone(Decisions *self, const MhObject *table, MhLoadAction *action, 
             : NULL;
     if (*row == '\0' && (old_row == NULL || *old_row == '\0'))
         *action = MH_LOAD_FILL;
+    else if (loader->options->existing == MH_EXISTING_APPEND)
+        *action = MH_LOAD_APPEND;
     else if (loader->options->existing != MH_EXISTING_SKIP)
         g_ptr_array_add(self->occupied, table->label);
     return TRUE;
+}
+
+static gboolean
+fills_or_appends(const MhLoadOptions *options)
+{
+    return options->existing == MH_EXISTING_FILL || options->existing == MH_EXISTING_APPEND;
+}
+
+static gboolean
+replaces_programs(const MhLoadOptions *options)
+{
+    return fills_or_appends(options) || (options->existing == MH_EXISTING_TRUNCATE && options->replaces_programs);
 }
 
 static MhLoadAction
@@ -48,6 +62,8 @@ decide_existing(Decisions *self, const MhObject *object, const MhObject *existin
     case MH_EXISTING_DROP:
         return MH_LOAD_REPLACE;
     case MH_EXISTING_TRUNCATE:
+    case MH_EXISTING_FILL:
+    case MH_EXISTING_APPEND:
         if (object->kind != existing->kind)
             mh_loader_obstruct(self->loader, "%s stands where the dump has a %s. Use --drop-table", existing->label,
                                mh_object_kind_names[object->kind]);
@@ -55,6 +71,7 @@ decide_existing(Decisions *self, const MhObject *object, const MhObject *existin
             return MH_LOAD_TRUNCATE;
         /* A sequence's position is its data. */
         return object->kind == MH_OBJECT_SEQUENCE ||
+                       (object->kind > MH_OBJECT_TABLE && replaces_programs(self->loader->options)) ||
                        (object->kind == MH_OBJECT_EVENT && self->loader->options->replaces_events)
                    ? MH_LOAD_REPLACE
                    : MH_LOAD_KEEP;
@@ -73,9 +90,13 @@ is_replaced_table(const MhLoader *loader, const char *database, const char *name
 static MhLoadAction
 decide_trigger(Decisions *self, const MhObject *trigger, const MhObject *existing)
 {
-    if (!is_replaced_table(self->loader, trigger->database, trigger->table))
+    gboolean table_stays = !is_replaced_table(self->loader, trigger->database, trigger->table);
+    if (table_stays && !replaces_programs(self->loader->options))
         return MH_LOAD_KEEP;
-    if (existing != NULL && !is_replaced_table(self->loader, existing->database, existing->table))
+    if (table_stays && existing != NULL && strcmp(existing->table, trigger->table) == 0)
+        return MH_LOAD_REPLACE;
+    if (existing != NULL && !is_replaced_table(self->loader, existing->database, existing->table) &&
+        !mh_loader_sweeps(self->loader, existing->database, MH_OBJECT_TABLE, existing->table))
         mh_loader_obstruct(self->loader,
                            "%s already exists, on table %s, which is not part of this load. Drop it, or use "
                            "--skip-triggers",
@@ -94,6 +115,8 @@ decide_object(Decisions *self, const MhObject *object, MhLoadAction *action, GEr
         *action = decide_trigger(self, object, existing);
     else if (existing == NULL)
         *action = MH_LOAD_CREATE;
+    else if (object->has_rows && existing->kind == MH_OBJECT_TABLE && fills_or_appends(self->loader->options))
+        return decide_rows_alone(self, object, action, error);
     else if (object->kind != MH_OBJECT_DATABASE)
         *action = decide_existing(self, object, existing);
     return TRUE;
@@ -118,7 +141,7 @@ decide_objects(Decisions *self, GError **error)
         MhLoadAction action = MH_LOAD_KEEP;
         if (!recall(loader, subject, &action) && !decide_object(self, object, &action, error))
             return FALSE;
-        if ((action == MH_LOAD_FILL || action == MH_LOAD_TRUNCATE) && mh_loader_existing(loader, object) == NULL) {
+        if (action > MH_LOAD_REPLACE && action < MH_LOAD_KEEP && mh_loader_existing(loader, object) == NULL) {
             mh_loader_obstruct(loader, "%s was dropped since the load stopped", object->label);
             action = MH_LOAD_KEEP;
         }
@@ -180,8 +203,9 @@ object_to_existing(const Decisions *self)
                            in_the_way, self->in_the_way->len == 1 ? "s" : "", mh_server_address(loader->server),
                            self->in_the_way->len == 1 ? "it" : "them");
     if (self->occupied->len > 0)
-        mh_loader_obstruct(loader, "%s already hold%s rows. Use --if-exists truncate to replace them", occupied,
-                           self->occupied->len == 1 ? "s" : "");
+        mh_loader_obstruct(loader, "%s already hold%s rows. Use %s--if-exists truncate to replace them", occupied,
+                           self->occupied->len == 1 ? "s" : "",
+                           loader->options->existing == MH_EXISTING_FILL ? "--drop-table or " : "");
 }
 
 static void

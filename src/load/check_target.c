@@ -145,7 +145,8 @@ read_constraints(const Checks *self, const MhObject *database, GError **error)
                                              " AND CONSTRAINT_TYPE IN ('FOREIGN KEY', %S)",
                                              database->name, mh_server_is_mariadb(loader->server) ? "" : "CHECK");
     while (rows != NULL && mh_result_next(rows))
-        if (!mh_loader_creates(loader,
+        if (!mh_loader_sweeps(loader, database->name, MH_OBJECT_TABLE, mh_result_text(rows, 2)) &&
+            !mh_loader_creates(loader,
                                mh_loader_incoming(loader, MH_OBJECT_TABLE, database->name, mh_result_text(rows, 2))))
             g_hash_table_insert(self->constraints,
                                 constraint_key(database->name, mh_result_number(rows, 1) != 0, mh_result_text(rows, 0)),

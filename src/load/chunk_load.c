@@ -5,11 +5,14 @@
 /* What a row takes in a binlog is only guessed: numbers and JSON are larger than their text. */
 #define LOG_BYTES_PER_BYTE 2
 #define LOG_BYTES_PER_VALUE 8
+/* Another program may have put a whole table into one file. */
+#define FOREIGN_TRANSACTION_SIZE ((guint64)32 * 1024 * 1024)
 
 /* Some rows of a chunk. */
 typedef struct {
     MhTableLoad *table;
     const MhChunk *chunk;
+    const char *name; /* the chunk's, in the journal */
     MhStorage *storage;
     guint64 first;
     guint64 rows;
@@ -45,6 +48,8 @@ rows_per_transaction(const MhTableLoad *table, const MhChunk *chunk)
     guint64 rows =
         mh_transaction_limit(table->loader, is_transactional) / 2 /
         (LOG_BYTES_PER_BYTE * row_size + (guint64)LOG_BYTES_PER_VALUE * (table->definition->columns->len + 1));
+    if (table->loader->catalog->origin.is_foreign && chunk->bytes > 2 * FOREIGN_TRANSACTION_SIZE)
+        rows = MIN(rows, chunk->tally.rows / (chunk->bytes / FOREIGN_TRANSACTION_SIZE));
     if (mh_server_variable_is_on(server, "wsrep_on"))
         rows = lower_limit(server, rows + 1, "wsrep_max_ws_rows") - 1;
     return MAX(rows, 1);
@@ -112,7 +117,8 @@ send_rows(Part *part, MhConn *conn, MhReceipt *receipt, GError **error)
 {
     const MhTableLoad *table = part->table;
     const MhCatalog *catalog = table->loader->catalog;
-    gboolean as_stored = is_whole(part) && !table->by_insert && catalog->format != MH_FORMAT_SQL;
+    gboolean as_stored =
+        is_whole(part) && !table->by_insert && catalog->format != MH_FORMAT_SQL && catalog->layout == MH_LAYOUT_NATIVE;
     if (!as_stored && !seek_rows(part, error))
         return FALSE;
     if (table->by_insert)
@@ -133,8 +139,9 @@ attempt_part(MhConn *conn, gpointer data, GError **error)
     gboolean is_doubtful = FALSE;
     gboolean is_sent = mh_conn_run(conn, error, "BEGIN") && send_rows(part, conn, &receipt, error) &&
                        judge(part, &receipt, &is_doubtful, error);
-    MhEntry entry = { MH_STEP_ROWS, table->key, part->chunk->file,
-                      part->first,  part->rows, is_doubtful ? warnings->str : NULL };
+    MhEntry entry = {
+        MH_STEP_ROWS, table->key, part->name, part->first, part->rows, is_doubtful ? warnings->str : NULL
+    };
     const MhJournal *journal = mh_table_is_transactional(table) ? table->loader->journal : NULL;
     if (!is_sent || !mh_journal_add(journal, conn, &entry, error) || !mh_conn_run(conn, error, "COMMIT")) {
         mh_conn_run(conn, NULL, "ROLLBACK");
@@ -158,7 +165,7 @@ load_parts(Part *part, MhConn *conn, GError **error)
     while (part->first < part->chunk->tally.rows) {
         g_autoptr(GError) failure = NULL;
         part->rows = MIN(step, part->chunk->tally.rows - part->first);
-        if (can_retry ? mh_retry(loader, conn, attempt_part, part, &failure) : attempt_part(conn, part, &failure))
+        if (can_retry ? mh_retry(loader->run, conn, attempt_part, part, &failure) : attempt_part(conn, part, &failure))
             part->first += part->rows;
         else if (can_retry && part->rows > 1 && is_too_large(failure))
             step = part->rows / 2;
@@ -172,9 +179,10 @@ gboolean
 mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GError **error)
 {
     const MhLoader *loader = self->loader;
-    const MhEntry *done =
-        !self->starts_over ? mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, chunk->file) : NULL;
-    Part part = { self, chunk, .first = done != NULL ? done->amount : 0 };
+    g_autofree char *name = chunk->offset > 0 ? g_strdup_printf("%s/%" G_GUINT64_FORMAT, chunk->file, chunk->offset)
+                                              : g_strdup(chunk->file);
+    const MhEntry *done = !self->starts_over ? mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, name) : NULL;
+    Part part = { self, chunk, name, .first = done != NULL ? done->amount : 0 };
     gboolean is_due = part.first < chunk->tally.rows;
     g_autoptr(MhStorage) checked =
         is_due ? mh_chunk_fetch(loader->storage, chunk, loader->run->cancellable, error) : NULL;

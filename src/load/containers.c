@@ -9,7 +9,8 @@ mh_drop_object(const MhLoader *loader, const MhObject *object, GError **error)
     g_autoptr(GString) statement = g_string_new(NULL);
     mh_sql_append(statement, "DROP %s IF EXISTS %O", mh_object_kind_names[object->kind], object);
     return ((!is_package || mh_conn_run(conn, error, "SET sql_mode = ORACLE")) &&
-            mh_run_ddl(loader, conn, statement, error) && (!is_package || mh_conn_set_context(conn, NULL, error))) ||
+            mh_run_ddl(loader->run, conn, statement, error) &&
+            (!is_package || mh_conn_set_context(conn, NULL, error))) ||
            mh_fail_while(error, "cannot drop %s", object->label);
 }
 
@@ -19,7 +20,7 @@ empty_table(const MhTableLoad *self, GError **error)
     MhConn *conn = mh_loader_conn(self->loader);
     g_autoptr(GString) statement = g_string_new(NULL);
     mh_sql_append(statement, "TRUNCATE TABLE %O", self->table);
-    return mh_run_ddl(self->loader, conn, statement, error) ||
+    return mh_run_ddl(self->loader->run, conn, statement, error) ||
            mh_fail_while(error, "cannot empty %s", self->table->label);
 }
 
@@ -39,6 +40,15 @@ drop_existing(const MhLoader *loader, GError **error)
         if (action == MH_LOAD_TRUNCATE && !empty_table(g_hash_table_lookup(loader->by_object, object), error))
             return FALSE;
     }
+    GHashTableIter existing;
+    gpointer value = NULL;
+    g_hash_table_iter_init(&existing, loader->existing);
+    while (g_hash_table_iter_next(&existing, NULL, &value)) {
+        const MhObject *other = value;
+        if (mh_loader_sweeps(loader, other->database, other->kind, other->name) &&
+            !mh_drop_object(loader, other, error))
+            return FALSE;
+    }
     return TRUE;
 }
 
@@ -51,7 +61,7 @@ replaces_database(const MhLoader *loader, const MhObject *database)
     gpointer key = NULL;
     gpointer value = NULL;
     g_hash_table_iter_init(&existing, loader->existing);
-    while (g_hash_table_iter_next(&existing, &key, &value)) {
+    while (!loader->options->empties_databases && g_hash_table_iter_next(&existing, &key, &value)) {
         const MhObject *table = value;
         if (table->kind == MH_OBJECT_TABLE && strcmp(table->database, present->name) == 0 &&
             !g_hash_table_contains(loader->incoming, key) && !g_str_has_prefix(table->name, MH_JOURNAL_PREFIX))
@@ -68,7 +78,8 @@ create_database(const MhLoader *loader, const MhObject *database, GError **error
     MhConn *conn = mh_loader_conn(loader);
     /* The first was created for the journal. */
     if (mh_loader_existing(loader, database) == NULL)
-        return database == loader->catalog->objects->pdata[0] || mh_run_ddl(loader, conn, database->definition, error);
+        return database == loader->catalog->objects->pdata[0] ||
+               mh_run_ddl(loader->run, conn, database->definition, error);
     if (loader->is_cleared || loader->restore->only_tables || database->collation == NULL)
         return TRUE;
 
@@ -90,7 +101,7 @@ create_sequence(const MhLoader *loader, const MhObject *sequence, GError **error
         return TRUE;
     g_auto(GStrv) statements = mh_sequence_positioning(sequence);
     gboolean done =
-        mh_conn_use(conn, sequence->database, error) && mh_run_ddl(loader, conn, sequence->definition, error);
+        mh_conn_use(conn, sequence->database, error) && mh_run_ddl(loader->run, conn, sequence->definition, error);
     for (char **statement = statements; done && *statement != NULL; statement++)
         done = mh_conn_run(conn, error, "%s", *statement);
     return done;

@@ -60,6 +60,7 @@ find_incoming(const MhLoader *loader, GPtrArray *links, GError **error)
         " ORDER BY CAST(TABLE_SCHEMA AS BINARY), CAST(TABLE_NAME AS BINARY), CAST(CONSTRAINT_NAME AS BINARY), 8");
     for (MhLink *link = NULL; rows != NULL && mh_result_next(rows);) {
         if (mh_loader_fills(loader, mh_result_text(rows, 1), mh_result_text(rows, 2)) ||
+            mh_loader_sweeps(loader, mh_result_text(rows, 1), MH_OBJECT_TABLE, mh_result_text(rows, 2)) ||
             !mh_loader_fills(loader, mh_result_text(rows, 4), mh_result_text(rows, 5)))
             continue;
         if (link == NULL || mh_result_number(rows, 7) == 1)

@@ -86,7 +86,7 @@ destroys_something(const MhLoader *self)
         if (action == MH_LOAD_REPLACE || action == MH_LOAD_TRUNCATE)
             return TRUE;
     }
-    return FALSE;
+    return self->options->empties_databases && !self->is_cleared;
 }
 
 static gboolean

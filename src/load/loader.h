@@ -11,6 +11,7 @@
 #include "myhaul/load.h"
 #include "myhaul/mutex.h"
 #include "myhaul/rows.h"
+#include "retry.h"
 
 typedef struct {
     MhConsumer consumer;
@@ -62,6 +63,7 @@ typedef struct {
     gboolean is_created;    /* by an earlier attempt */
     gboolean starts_over;   /* whatever an earlier attempt has done to it is undone */
     guint64 counter;        /* the AUTO_INCREMENT that it gets back after it is emptied */
+    gboolean appends;       /* to rows that are not the load's */
     gboolean by_insert;
     gboolean may_warn; /* its definition can raise warnings about values that are stored exactly */
     MhGate *gate;
@@ -90,6 +92,8 @@ const MhObject *mh_loader_existing(const MhLoader *self, const MhObject *object)
 const MhObject *mh_loader_incoming(const MhLoader *self, MhObjectKind kind, const char *database, const char *name);
 /* Whether this load puts its own rows into the table of this name, in place of any that were there. */
 gboolean mh_loader_fills(const MhLoader *self, const char *database, const char *name);
+/* Whether the load drops the target's object of this name, though it has none to put in its place. */
+gboolean mh_loader_sweeps(const MhLoader *self, const char *database, MhObjectKind kind, const char *name);
 MhLoadAction mh_loader_action(const MhLoader *self, gconstpointer subject);
 /* Whether the load creates the object, anew or in place of another. */
 gboolean mh_loader_creates(const MhLoader *self, gconstpointer subject);
@@ -121,17 +125,17 @@ gboolean mh_plan_resumption(MhTableLoad *self, MhInspector *inspector, GError **
 /* Starts the journal, and takes those of abandoned loads away. */
 gboolean mh_begin_journal(MhLoader *loader, GError **error);
 
-/* Runs `attempt` again, a few times, after a deadlock or a lock wait that timed out. */
-typedef gboolean (*MhAttemptFunc)(MhConn *conn, gpointer data, GError **error);
-gboolean mh_retry(const MhLoader *loader, MhConn *conn, MhAttemptFunc attempt, gpointer data, GError **error);
-/* Likewise for DDL, which also fails if the server says that it has created something else. */
-gboolean mh_run_ddl(const MhLoader *loader, MhConn *conn, const GString *statement, GError **error);
-
 /* As it is on the target. */
 static inline gboolean
 mh_table_is_transactional(const MhTableLoad *self)
 {
     return mh_object_is_transactional(self->target != NULL ? self->target : self->table);
+}
+
+static inline MhDuplicatePolicy
+mh_table_duplicate_policy(const MhTableLoad *self)
+{
+    return self->appends && self->table->columns->len > 0 ? self->loader->catalog->duplicates : MH_DUPLICATES_FAIL;
 }
 
 gboolean mh_table_create(MhTableLoad *self, MhConn *conn, GError **error);

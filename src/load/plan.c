@@ -71,6 +71,18 @@ warn_of_sequence(const MhTableLoad *self)
                self->table->label);
 }
 
+static void
+warn_of_difference(const MhTableLoad *self)
+{
+    const MhLoader *loader = self->loader;
+    if (self->table->definition == NULL || self->table->translated || loader->is_cleared ||
+        mh_loader_action(loader, self->table) == MH_LOAD_TRUNCATE)
+        return;
+    g_autofree char *difference = mh_definition_difference(self->table, self->target);
+    if (difference != NULL && !g_str_has_prefix(difference, "AUTO_INCREMENT"))
+        mh_log(loader->run->log, MH_LOG_WARNING, "%s keeps its definition, though %s", self->table->label, difference);
+}
+
 /* TRUNCATE forgets it, and numbers that were handed out would be handed out again. */
 static guint64
 counter_to_keep(const MhTableLoad *self)
@@ -90,6 +102,7 @@ add_table(MhLoader *loader, MhInspector *inspector, MhObject *table, GError **er
     self->loader = loader;
     self->table = table;
     self->key = mh_subject_of(table);
+    self->appends = mh_loader_action(loader, table) == MH_LOAD_APPEND;
     self->converted = g_new0(gboolean, table->columns->len + 1);
     g_ptr_array_add(loader->tables, self);
     g_hash_table_insert(loader->by_object, table, self);
@@ -106,17 +119,19 @@ add_table(MhLoader *loader, MhInspector *inspector, MhObject *table, GError **er
         match_columns(self);
         check_added_columns(self);
         warn_of_sequence(self);
+        warn_of_difference(self);
     }
     g_autofree char *loss = mh_table_describe_loss(table);
     if (loss != NULL && mh_loader_existing(loader, table) != NULL && !loader->is_cleared &&
-        loader->obstacles->len == 0 && mh_loader_action(loader, table) != MH_LOAD_FILL)
+        loader->obstacles->len == 0 && mh_loader_action(loader, table) != MH_LOAD_FILL && !self->appends)
         mh_log(loader->run->log, MH_LOG_WARNING, "%s", loss);
     if (self->definition->versioned && mh_loader_action(loader, table) == MH_LOAD_TRUNCATE)
         mh_loader_obstruct(loader, "%s has a history, so the server will not truncate it. Use --drop-table",
                            table->label);
-    if (self->target != NULL &&
-        (mh_loader_action(loader, table) == MH_LOAD_TRUNCATE || !mh_table_is_transactional(self)))
-        self->counter = counter_to_keep(self);
+    guint64 counter = self->target != NULL && !self->appends ? counter_to_keep(self) : 0;
+    if (mh_loader_action(loader, table) == MH_LOAD_TRUNCATE || !mh_table_is_transactional(self) ||
+        counter > self->definition->counter)
+        self->counter = counter;
     return !loader->is_cleared || mh_plan_resumption(self, inspector, error);
 }
 
@@ -174,7 +189,8 @@ static void
 choose_method(MhTableLoad *self, guint64 all_bytes)
 {
     const MhLoader *loader = self->loader;
-    self->by_insert = !mh_server_variable_is_on(loader->server, "local_infile");
+    self->by_insert = !mh_server_variable_is_on(loader->server, "local_infile") ||
+                      mh_table_duplicate_policy(self) != MH_DUPLICATES_FAIL;
     self->may_warn = self->target == NULL && may_warn_harmlessly(self->definition);
     gboolean one_writer = !mh_table_is_transactional(self);
 

@@ -6,7 +6,7 @@ create_in_session(MhLoader *loader, const MhObject *object, GError **error)
 {
     MhConn *conn = mh_loader_conn(loader);
     g_autoptr(GError) failure = NULL;
-    if (mh_conn_set_context(conn, object, &failure) && mh_run_ddl(loader, conn, object->definition, &failure))
+    if (mh_conn_set_context(conn, object, &failure) && mh_run_ddl(loader->run, conn, object->definition, &failure))
         atomic_fetch_add(&loader->steps, 1);
     mh_conn_set_context(conn, NULL, failure == NULL ? &failure : NULL);
     return mh_pass_on(&failure, error);

@@ -187,6 +187,11 @@ mh_plan_resumption(MhTableLoad *self, MhInspector *inspector, GError **error)
     const MhLoader *loader = self->loader;
     const MhEntry *rows = mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, NULL);
     const MhObject *existing = mh_loader_existing(loader, self->table);
+    if (self->appends && !mh_table_is_transactional(self))
+        mh_loader_obstruct(self->loader, "%s is not transactional, so it is not known which rows were added to it",
+                           self->table->label);
+    if (self->appends)
+        return TRUE;
     /* After a crash, even one that was finished may have lost rows. */
     self->starts_over = existing == NULL ? rows != NULL : !mh_table_is_transactional(self) && self->table->rows > 0;
     if (existing == NULL || self->starts_over)
@@ -234,7 +239,7 @@ create_journal(MhLoader *loader, GError **error)
 {
     const MhObject *home = loader->catalog->objects->pdata[0];
     MhConn *conn = mh_loader_conn(loader);
-    if (mh_loader_existing(loader, home) == NULL && !mh_run_ddl(loader, conn, home->definition, error))
+    if (mh_loader_existing(loader, home) == NULL && !mh_run_ddl(loader->run, conn, home->definition, error))
         return mh_fail_while(error, "cannot create %s", home->label);
     if (loader->journal == NULL)
         return TRUE;

@@ -1,11 +1,13 @@
-#include "loader.h"
+#include "retry.h"
+
+#include "myhaul/mutex.h"
 
 #define MOST_DEADLOCKS 10
 #define MOST_TIMEOUTS 3
 #define FIRST_PAUSE_MS 20
 
 gboolean
-mh_retry(const MhLoader *loader, MhConn *conn, MhAttemptFunc attempt, gpointer data, GError **error)
+mh_retry(const MhRun *run, MhConn *conn, MhAttemptFunc attempt, gpointer data, GError **error)
 {
     for (guint failures = 1, timeouts = 0;; failures++) {
         g_autoptr(GError) failure = NULL;
@@ -14,9 +16,9 @@ mh_retry(const MhLoader *loader, MhConn *conn, MhAttemptFunc attempt, gpointer d
         timeouts += g_error_matches(failure, MH_SERVER_ERROR, MH_ER_LOCK_WAIT_TIMEOUT);
         if (!mh_error_is_contention(failure) || failures == MOST_DEADLOCKS || timeouts > MOST_TIMEOUTS)
             return mh_pass_on(&failure, error);
-        mh_log(loader->run->log, MH_LOG_DETAIL, "trying again after: %s", failure->message);
+        mh_log(run->log, MH_LOG_DETAIL, "trying again after: %s", failure->message);
         guint pause = FIRST_PAUSE_MS << MIN(failures, 7);
-        if (!mh_pause((guint)g_random_int_range((gint32)pause / 2, (gint32)pause), loader->run->cancellable, error))
+        if (!mh_pause((guint)g_random_int_range((gint32)pause / 2, (gint32)pause), run->cancellable, error))
             return FALSE;
     }
 }
@@ -39,9 +41,9 @@ attempt_ddl(MhConn *conn, gpointer statement, GError **error)
 }
 
 gboolean
-mh_run_ddl(const MhLoader *loader, MhConn *conn, const GString *statement, GError **error)
+mh_run_ddl(const MhRun *run, MhConn *conn, const GString *statement, GError **error)
 {
-    if (!mh_retry(loader, conn, attempt_ddl, (gpointer)statement, error))
+    if (!mh_retry(run, conn, attempt_ddl, (gpointer)statement, error))
         return FALSE;
     if (mh_conn_warning_count(conn) == 0)
         return TRUE;

@@ -16,6 +16,8 @@ typedef struct {
     gsize packet;
     GString *statement;
     gsize head_length;
+    GString *tail;
+    guint64 rows; /* in the statement */
 } Inserter;
 
 /* An introducer is needed only for a conversion, and some draw a warning for each value. */
@@ -38,9 +40,14 @@ flush(Inserter *self, GError **error)
 {
     if (self->statement->len == self->head_length)
         return TRUE;
-    if (!mh_conn_run_text(self->conn, self->statement, error))
+    if (!mh_conn_run_text(self->conn, g_string_append(self->statement, self->tail->str), error))
         return FALSE;
+    guint64 expected = self->receipt->rows + self->rows;
     mh_receipt_add(self->receipt, self->conn);
+    /* The server counts a row that replaces another twice, and one that yields not at all. */
+    if (mh_table_duplicate_policy(self->table) != MH_DUPLICATES_FAIL)
+        self->receipt->rows = expected;
+    self->rows = 0;
     g_string_truncate(self->statement, self->head_length);
     return TRUE;
 }
@@ -84,6 +91,7 @@ add_row(Inserter *self, const MhValue *row, GError **error)
             return FALSE;
     }
     g_string_append_c(self->statement, ')');
+    self->rows++;
     return !is_oversized || flush(self, error);
 }
 
@@ -94,6 +102,12 @@ mh_send_by_insert(const MhTableLoad *table, MhConn *conn, MhRowDecoder *rows, Mh
     g_autofree MhColumn *columns = columns_to_write(table);
     g_autoptr(GString) statement = g_string_new(NULL);
     mh_append_insert_head(statement, table->table);
+    g_autoptr(GString) tail = g_string_new(NULL);
+    if (mh_table_duplicate_policy(table) == MH_DUPLICATES_REPLACE)
+        g_string_replace(statement, "INSERT", "REPLACE", 1);
+    /* IGNORE would also pass over rows that fail for any other reason. */
+    if (mh_table_duplicate_policy(table) == MH_DUPLICATES_IGNORE)
+        mh_sql_append(tail, " ON DUPLICATE KEY UPDATE %N = %N", columns[0].name, columns[0].name);
     Inserter self = { .table = table,
                       .conn = conn,
                       .receipt = receipt,
@@ -101,7 +115,8 @@ mh_send_by_insert(const MhTableLoad *table, MhConn *conn, MhRowDecoder *rows, Mh
                       .count = table->table->columns->len,
                       .packet = MAX(mh_server_variable_number(loader->server, "max_allowed_packet"), 1024),
                       .statement = statement,
-                      .head_length = statement->len };
+                      .head_length = statement->len,
+                      .tail = tail };
 
     for (const MhValue *row = NULL; mh_row_decoder_next(rows, &row, error);) {
         if (row == NULL)

@@ -2,8 +2,8 @@
 #include "fence.h"
 #include "loader.h"
 
-const char *const mh_existing_policy_names[] = { "fail", "drop", "truncate", "skip", NULL };
-const char *const mh_load_action_names[] = { "create", "replace", "fill", "truncate", "keep", NULL };
+const char *const mh_existing_policy_names[] = { "fail", "drop", "truncate", "skip", "fill", "append", NULL };
+const char *const mh_load_action_names[] = { "create", "replace", "fill", "truncate", "append", "keep", NULL };
 
 const MhObject *
 mh_loader_existing(const MhLoader *self, const MhObject *object)
@@ -41,6 +41,14 @@ mh_loader_fills(const MhLoader *self, const char *database, const char *name)
     return mh_loader_action(self, mh_loader_incoming(self, MH_OBJECT_TABLE, database, name)) != MH_LOAD_KEEP;
 }
 
+gboolean
+mh_loader_sweeps(const MhLoader *self, const char *database, MhObjectKind kind, const char *name)
+{
+    return self->options->empties_databases &&
+           mh_loader_incoming(self, MH_OBJECT_DATABASE, database, database) != NULL &&
+           mh_loader_incoming(self, kind, database, name) == NULL && !g_str_has_prefix(name, MH_JOURNAL_PREFIX);
+}
+
 void
 mh_loader_obstruct(MhLoader *self, const char *format, ...)
 {
@@ -75,6 +83,8 @@ prepare_session(MhLoader *self, MhConn *conn, GError **error)
     gboolean has_definitions = ((const MhObject *)self->catalog->objects->pdata[0])->definition != NULL;
     if (self->options->skip_binlog && mh_server_variable_is_on(server, "log_bin") &&
         !set_or_obstruct(self, conn, "sql_log_bin = 0", "honour --skip-binlog", error))
+        return FALSE;
+    if (self->catalog->origin.in_local_time && !mh_conn_keep_time_zone(conn, error))
         return FALSE;
     /* The source may hold rows that break its own CHECKs. */
     if (has_definitions && mh_server_variable(server, "check_constraint_checks") != NULL &&

@@ -15,13 +15,13 @@ mh_table_create(MhTableLoad *self, MhConn *conn, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     if (mh_conn_use(conn, self->table->database, &failure) && self->steps != NULL &&
-        !mh_run_ddl(self->loader, conn, self->steps->create, &failure) && misses_referenced_index(failure)) {
+        !mh_run_ddl(self->loader->run, conn, self->steps->create, &failure) && misses_referenced_index(failure)) {
         g_clear_pointer(&self->steps, mh_table_steps_free);
         g_clear_error(&failure);
     }
     g_autoptr(GString) whole = self->steps == NULL ? mh_table_creation(self->table, self->definition) : NULL;
     if (failure == NULL && whole != NULL)
-        mh_run_ddl(self->loader, conn, whole, &failure);
+        mh_run_ddl(self->loader->run, conn, whole, &failure);
     atomic_fetch_add(&self->loader->steps, failure == NULL && !self->starts_over);
     return mh_pass_on(&failure, error) || mh_fail_while(error, "cannot create %s", self->table->label);
 }
@@ -65,7 +65,7 @@ alter(const MhTableLoad *self, MhConn *conn, const GString *clauses, const char 
     g_autoptr(GString) statement = g_string_new(NULL);
     mh_sql_append(statement, "ALTER TABLE %O ", self->table);
     g_string_append(g_string_append_len(statement, clauses->str, (gssize)clauses->len), suffix);
-    if (!mh_conn_use(conn, self->table->database, error) || !mh_run_ddl(self->loader, conn, statement, error))
+    if (!mh_conn_use(conn, self->table->database, error) || !mh_run_ddl(self->loader->run, conn, statement, error))
         return FALSE;
     atomic_fetch_add(&self->loader->steps, 1);
     return TRUE;

@@ -31,7 +31,8 @@ take_over(MhLoader *loader, const MhJournal *journal)
         const MhObject *table = mh_loader_incoming(loader, MH_OBJECT_TABLE, trigger->database, trigger->table);
         if (mh_loader_creates(loader, table))
             warn_if_lost(loader, trigger);
-        if (is_aside(loader, trigger) || mh_loader_creates(loader, table))
+        if (is_aside(loader, trigger) || mh_loader_creates(loader, table) ||
+            mh_loader_creates(loader, mh_loader_incoming(loader, MH_OBJECT_TRIGGER, trigger->database, trigger->name)))
             continue;
         if (mh_definition_check(trigger, NULL))
             g_ptr_array_add(loader->aside, mh_object_ref(trigger));
@@ -77,6 +78,12 @@ plan_database(MhLoader *loader, const MhObject *database, GError **error)
         MhLoadAction action = mh_loader_action(loader, table);
         if (action == MH_LOAD_REPLACE)
             warn_if_lost(loader, trigger);
+        if (mh_loader_creates(loader, mh_loader_incoming(loader, MH_OBJECT_TRIGGER, trigger->database, trigger->name)))
+            continue;
+        /* The table is in use, and other sessions' rows must not miss it. */
+        if (action == MH_LOAD_APPEND && loader->obstacles->len == 0)
+            mh_log(loader->run->log, MH_LOG_WARNING, "%s stays, and may fire on the rows that are added",
+                   trigger->label);
         if ((action == MH_LOAD_FILL || action == MH_LOAD_TRUNCATE) && table->rows > 0 &&
             !set_aside(loader, inspector, trigger, error))
             return FALSE;

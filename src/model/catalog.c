@@ -1,5 +1,6 @@
 #include "myhaul/catalog.h"
 
+#include "myhaul/bytes.h"
 #include "myhaul/mutex.h"
 
 const char *const mh_object_kind_names[] = { "database",     "sequence", "table",     "package",
@@ -9,6 +10,8 @@ const char *const mh_encoding_names[] = { "number", "float",  "double", "ordinal
                                           "text",   "binary", "parsed", NULL };
 const char *const mh_format_names[] = { "tsv", "csv", "sql", NULL };
 const char *const mh_compression_names[] = { "zstd", "gzip", "none", NULL };
+const char *const mh_layout_names[] = { "myhaul", "mydumper", NULL };
+const char *const mh_duplicate_policy_names[] = { "fail", "ignore", "replace", NULL };
 
 MhColumn *
 mh_column_new(const char *name, const char *type, MhEncoding encoding, const char *charset)
@@ -36,6 +39,13 @@ gboolean
 mh_column_has_members(const MhColumn *self)
 {
     return strcmp(self->type, "enum") == 0 || strcmp(self->type, "set") == 0;
+}
+
+gboolean
+mh_value_is_enum_error(const MhColumn *column, MhValue value)
+{
+    return value.data != NULL && (column->encoding == MH_ENCODING_ORDINAL ? value.data[0] == '0' : value.length == 0) &&
+           strcmp(column->type, "enum") == 0;
 }
 
 int
@@ -89,7 +99,7 @@ mh_object_ref(MhObject *self)
         &(object)->path, &(object)->warning, &(object)->sql_mode, &(object)->charset, &(object)->collation,            \
             &(object)->table, &(object)->database_collation, &(object)->time_zone, &(object)->cycles,                  \
             &(object)->next_value, &(object)->engine, &(object)->key_name, &(object)->where, &(object)->row_start,     \
-            &(object)->row_end                                                                                         \
+            &(object)->row_end, &(object)->stem                                                                        \
     }
 
 static void
@@ -195,6 +205,45 @@ mh_object_is_transactional(const MhObject *self)
     return FALSE;
 }
 
+gboolean
+mh_database_is_system(const char *name)
+{
+    static const char *const names[] = {
+        "mysql", "sys", "information_schema", "performance_schema", "ndbinfo", "mysql_innodb_cluster_metadata", NULL
+    };
+    /* The prefix marks a stray folder in the data directory, such as lost+found. */
+    return g_strv_contains(names, name) || g_str_has_prefix(name, "#mysql50#");
+}
+
+gboolean
+mh_table_is_server_state(const MhObject *self)
+{
+    static const char *const names[] = { "general_log",
+                                         "slow_log",
+                                         "innodb_index_stats",
+                                         "innodb_table_stats",
+                                         "gtid_executed",
+                                         "gtid_slave_pos",
+                                         "slave_master_info",
+                                         "slave_worker_info",
+                                         "slave_relay_log_info",
+                                         "transaction_registry",
+                                         NULL };
+    return self->kind == MH_OBJECT_TABLE && strcmp(self->database, "mysql") == 0 &&
+           mh_name_index(names, self->name) >= 0;
+}
+
+gboolean
+mh_table_owns_rows(const MhObject *self)
+{
+    static const char *const rows_elsewhere[] = { "MRG_MyISAM", "FEDERATED", "BLACKHOLE",          "SPIDER", "CONNECT",
+                                                  "SPHINX",     "OQGRAPH",   "PERFORMANCE_SCHEMA", NULL };
+    /* The server's logs can be neither locked nor filled. */
+    static const char *const logs[] = { "general_log", "slow_log", "transaction_registry", NULL };
+    return self->kind == MH_OBJECT_TABLE && mh_name_index(rows_elsewhere, self->engine) < 0 &&
+           (strcmp(self->database, "mysql") != 0 || mh_name_index(logs, self->name) < 0);
+}
+
 guint64
 mh_table_row_size(const MhObject *self)
 {
@@ -229,6 +278,9 @@ mh_catalog_new_like(const MhCatalog *other)
     MhCatalog *self = mh_catalog_new();
     self->format = other->format;
     self->compression = other->compression;
+    self->layout = other->layout;
+    self->duplicates = other->duplicates;
+    self->spelling = other->spelling;
     self->origin = other->origin;
     char **strings[] = ORIGIN_STRINGS(self->origin);
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)

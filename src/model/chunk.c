@@ -24,6 +24,9 @@ mh_chunk_new_from(const MhChunk *original, MhObject *table)
     self->lower = g_strdupv(self->lower);
     self->upper = g_strdupv(self->upper);
     self->order = g_strdup(self->order);
+    self->statement = g_strdup(self->statement);
+    self->charset = g_strdup(self->charset);
+    self->fields = g_strdupv(self->fields);
     return self;
 }
 
@@ -51,6 +54,9 @@ chunk_clear(gpointer data)
     g_strfreev(self->lower);
     g_strfreev(self->upper);
     g_free(self->order);
+    g_free(self->statement);
+    g_free(self->charset);
+    g_strfreev(self->fields);
 }
 
 void

@@ -55,9 +55,8 @@ mh_option_line_free(MhOptionLine *self)
     g_free(self);
 }
 
-/* Takes off the quotes that enclose all of it. */
-static char *
-unquote(const char *text)
+char *
+mh_option_value_unquote(const char *text)
 {
     const char *close = *text == '\'' || *text == '"' ? strchr(text + 1, *text) : NULL;
     return close != NULL && close[1] == '\0' ? g_strndup(text + 1, (gsize)(close - text - 1)) : g_strdup(text);
@@ -115,11 +114,11 @@ parse_parts(MhRule *rule, GError **error)
     return TRUE;
 }
 
-/* myhaul chooses its own chunks, and proves a dump by its own digests. */
+/* myhaul chooses its own chunks, and proves a dump by its own digests. One key is for myloader. */
 static gboolean
 only_tunes(const char *key)
 {
-    return mh_name_index((const char *const[]){ "rows", "num_threads", NULL }, key) >= 0 ||
+    return mh_name_index((const char *const[]){ "rows", "num_threads", "object_to_import", NULL }, key) >= 0 ||
            (g_str_has_prefix(key, "skip_") && g_str_has_suffix(key, "_checksums"));
 }
 
@@ -198,7 +197,7 @@ add_rule(GPtrArray *rules, const MhOptionLine *line, GError **error)
     if (line->value == NULL || *line->value == '\0')
         return mh_fail(error, MH_ERROR_USAGE, "%s needs a value", line->key);
     /* An expression may be a string of SQL. */
-    rule->text = rule->kind == MH_RULE_EXPRESSION ? g_strdup(line->value) : unquote(line->value);
+    rule->text = rule->kind == MH_RULE_EXPRESSION ? g_strdup(line->value) : mh_option_value_unquote(line->value);
     if (rule->kind == MH_RULE_EXPORT)
         return parse_parts(rule, error);
     return rule->kind != MH_RULE_LIMIT ||

@@ -1,6 +1,7 @@
 #include "myhaul/selection.h"
 
 #include "losses.h"
+#include "myhaul/bytes.h"
 #include "myhaul/error.h"
 #include "name_list.h"
 
@@ -26,17 +27,33 @@ struct MhSelection {
     gboolean skip_events;
     gboolean users;
     GPtrArray *rules;
+    gboolean is_for_load;
+    gboolean as_mydumper;
+    gboolean takes_mysql;
+    gboolean skip_views;
+    GStrv skipped_engines;
 };
 
 /* What one pass over the objects has found. The sets borrow their keys. */
 typedef struct {
-    GHashTable *matched;   /* MhName */
-    GHashTable *databases; /* the names of all that exist */
-    GHashTable *kept;      /* MhObject */
-    GHashTable *occupied;  /* the names of the databases that hold a kept object */
+    GHashTable *matched;           /* MhName */
+    GHashTable *databases;         /* the names of all that exist */
+    GHashTable *kept;              /* MhObject */
+    GHashTable *occupied;          /* the names of the databases that hold a kept object */
+    GHashTable *of_skipped_engine; /* owns them: mh_object_key() of tables */
     gboolean regex_matched;
     gboolean regex_refused_content;
 } Findings;
+
+static Findings
+findings_new(void)
+{
+    return (Findings){ .matched = g_hash_table_new(NULL, NULL),
+                       .databases = g_hash_table_new(g_str_hash, g_str_equal),
+                       .kept = g_hash_table_new(NULL, NULL),
+                       .occupied = g_hash_table_new(g_str_hash, g_str_equal),
+                       .of_skipped_engine = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+}
 
 static void
 findings_clear(Findings *self)
@@ -45,6 +62,7 @@ findings_clear(Findings *self)
     g_hash_table_unref(self->databases);
     g_hash_table_unref(self->kept);
     g_hash_table_unref(self->occupied);
+    g_hash_table_unref(self->of_skipped_engine);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Findings, findings_clear)
 
@@ -62,8 +80,8 @@ compile_regex(MhSelection *self, const char *pattern, GError **error)
     int code = 0;
     PCRE2_SIZE offset = 0;
     self->pattern = g_strdup(pattern);
-    self->regex = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, PCRE2_UTF | PCRE2_UCP | PCRE2_DOTALL, &code,
-                                &offset, NULL);
+    guint32 flags = PCRE2_UTF | PCRE2_UCP | PCRE2_DOTALL | (self->as_mydumper ? PCRE2_CASELESS : 0);
+    self->regex = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, flags, &code, &offset, NULL);
     if (self->regex == NULL) {
         g_autofree char *reason = regex_error_text(code);
         return mh_fail(error, MH_ERROR_USAGE, "--regex '%s' is not valid at offset %zu: %s", pattern, offset, reason);
@@ -112,6 +130,11 @@ mh_selection_new(const MhSelectionOptions *options, GError **error)
     self->skip_routines = options->skip_routines;
     self->skip_events = options->skip_events;
     self->users = options->users;
+    self->is_for_load = options->is_for_load;
+    self->as_mydumper = options->as_mydumper;
+    self->takes_mysql = options->takes_mysql;
+    self->skip_views = options->skip_views;
+    self->skipped_engines = g_strsplit_set(options->skipped_engines != NULL ? options->skipped_engines : "", ", ", -1);
     self->rules = options->rules != NULL ? g_ptr_array_ref(options->rules) : NULL;
     if (!read_filters(self, options, error))
         g_clear_pointer(&self, mh_selection_free);
@@ -127,6 +150,7 @@ mh_selection_free(MhSelection *self)
     mh_name_list_free(self->omitted);
     g_free(self->omit_file);
     g_clear_pointer(&self->rules, g_ptr_array_unref);
+    g_strfreev(self->skipped_engines);
     g_free(self->pattern);
     pcre2_match_data_free(self->match);
     pcre2_code_free(self->regex);
@@ -171,8 +195,9 @@ mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind)
     case MH_OBJECT_TABLE:
         return TRUE;
     case MH_OBJECT_SEQUENCE:
-    case MH_OBJECT_VIEW:
         return !self->no_schemas;
+    case MH_OBJECT_VIEW:
+        return !self->no_schemas && !self->skip_views;
     case MH_OBJECT_TRIGGER:
         return !self->no_schemas && !self->skip_triggers;
     case MH_OBJECT_PACKAGE:
@@ -188,14 +213,30 @@ mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind)
     return FALSE;
 }
 
+/* Of -T. Without `name`, for any table of the database. */
+static gboolean
+matches_wildcards(const MhSelection *self, const MhName *entry, const char *database, const char *name)
+{
+    return self->as_mydumper && (entry->database == NULL || mh_like_matches(entry->database, database)) &&
+           (name == NULL || mh_like_matches(entry->name, name));
+}
+
+static gboolean
+may_list_tables_of(const MhSelection *self, const char *database)
+{
+    for (guint i = 0; self->as_mydumper && i < self->tables->names->len; i++)
+        if (matches_wildcards(self, self->tables->names->pdata[i], database, NULL))
+            return TRUE;
+    return self->has_bare_table || g_hash_table_contains(self->databases_of_tables, database);
+}
+
 /* The option that rules out all of `database`, or NULL. */
 static const char *
 option_excluding(const MhSelection *self, const char *database)
 {
     if (self->databases->names->len > 0 && mh_name_list_find(self->databases, database, NULL) == NULL)
         return "--database";
-    if (mh_selection_lists_tables(self) && !self->has_bare_table &&
-        !g_hash_table_contains(self->databases_of_tables, database))
+    if (mh_selection_lists_tables(self) && !may_list_tables_of(self, database))
         return "--tables-list";
     return mh_name_list_find(self->omitted, database, NULL) != NULL ? "--omit-from-file" : NULL;
 }
@@ -211,6 +252,36 @@ mh_selection_names_database(const MhSelection *self, const char *database)
 {
     return mh_name_list_find(self->databases, database, NULL) != NULL ||
            g_hash_table_contains(self->databases_of_tables, database);
+}
+
+gboolean
+mh_selection_spares(const MhSelection *self, const MhObject *object)
+{
+    if (!mh_database_is_system(object->database) || mh_selection_names_database(self, object->database))
+        return FALSE;
+    return !self->takes_mysql || strcmp(object->database, "mysql") != 0 || mh_table_is_server_state(object);
+}
+
+void
+mh_selection_tell_spared(const MhSelection *self, const char *database, MhLog *log)
+{
+    gboolean has_accounts = strcmp(database, "mysql") == 0;
+    if (mh_selection_wants_database(self, database))
+        mh_log(log, has_accounts ? MH_LOG_WARNING : MH_LOG_INFO,
+               "database %s is the server's own, and stays as it is%s", database,
+               has_accounts ? ", with its accounts. --drop-table would replace it" : "");
+}
+
+gboolean
+mh_selection_is_for_load(const MhSelection *self)
+{
+    return self->is_for_load;
+}
+
+gboolean
+mh_selection_is_as_mydumper(const MhSelection *self)
+{
+    return self->as_mydumper;
 }
 
 guint
@@ -315,17 +386,65 @@ judge_content(const MhSelection *self, MhObject *object, Findings *findings, GEr
     gboolean listed = !mh_selection_lists_tables(self);
     listed |= note_if_listed(self->tables, database, name, findings);
     listed |= note_if_listed(self->tables, NULL, name, findings);
+    for (guint i = 0; self->as_mydumper && i < self->tables->names->len; i++) {
+        if (matches_wildcards(self, self->tables->names->pdata[i], database, name)) {
+            g_hash_table_add(findings->matched, self->tables->names->pdata[i]);
+            listed = TRUE;
+        }
+    }
     gboolean passes = FALSE;
     if (!try_regex(self, database, name, &passes, error))
         return FALSE;
     findings->regex_matched |= passes;
     findings->regex_refused_content |= !passes;
 
+    g_autofree char *key = mh_object_key(MH_OBJECT_TABLE, database, name);
+    if (object->kind == MH_OBJECT_TABLE &&
+        mh_name_index((const char *const *)self->skipped_engines, object->engine) >= 0)
+        g_hash_table_add(findings->of_skipped_engine, g_strdup(key));
+    omitted |= (object->kind == MH_OBJECT_TABLE || object->kind == MH_OBJECT_TRIGGER) &&
+               g_hash_table_contains(findings->of_skipped_engine, key);
     if (listed && passes && !omitted && is_exported(self, object, name)) {
         g_hash_table_add(findings->kept, object);
         g_hash_table_add(findings->occupied, object->database);
     }
     return TRUE;
+}
+
+static gboolean
+judge(const MhSelection *self, MhObject *object, Findings *findings, GError **error)
+{
+    return (object->kind == MH_OBJECT_DATABASE ? judge_database : judge_content)(self, object, findings, error);
+}
+
+/* If a pattern cannot be tried, mh_selection_apply() says so. */
+gboolean
+mh_selection_takes(const MhSelection *self, MhObject *object)
+{
+    g_auto(Findings) findings = findings_new();
+    return judge(self, object, &findings, NULL) && g_hash_table_contains(findings.kept, object);
+}
+
+gboolean
+mh_selection_takes_whole(const MhSelection *self, const char *database)
+{
+    for (guint i = 0; i < self->omitted->names->len; i++)
+        if (database == NULL || strcmp(((const MhName *)self->omitted->names->pdata[i])->database, database) == 0)
+            return FALSE;
+    return !self->no_data && !self->no_schemas && self->regex == NULL && !mh_selection_lists_tables(self) &&
+           (database != NULL ? mh_selection_wants_database(self, database) : self->databases->names->len == 0);
+}
+
+const char *
+mh_selection_only_database(const MhSelection *self, gboolean or_of_tables)
+{
+    gboolean has_tables =
+        self->databases->names->len == 0 && or_of_tables && g_hash_table_size(self->databases_of_tables) == 1;
+    const GPtrArray *names = has_tables ? self->tables->names : self->databases->names;
+    for (guint i = 0; (has_tables || names->len == 1) && i < names->len; i++)
+        if (((const MhName *)names->pdata[i])->database != NULL)
+            return ((const MhName *)names->pdata[i])->database;
+    return NULL;
 }
 
 static const MhName *
@@ -338,7 +457,7 @@ first_unmatched(const MhNameList *list, const Findings *findings)
 }
 
 static gboolean
-check_lists(const MhSelection *self, const Findings *findings, GError **error)
+check_lists(const MhSelection *self, const Findings *findings, MhLog *log, GError **error)
 {
     const MhName *database = first_unmatched(self->databases, findings);
     if (database != NULL)
@@ -349,6 +468,10 @@ check_lists(const MhSelection *self, const Findings *findings, GError **error)
     if (table == NULL)
         return TRUE;
     g_autofree char *text = mh_name_text(table);
+    if (self->as_mydumper) {
+        mh_log(log, MH_LOG_WARNING, "--tables-list %s matches nothing", text);
+        return TRUE;
+    }
     const char *option = table->database != NULL ? option_excluding(self, table->database) : NULL;
     if (option != NULL)
         return mh_fail(error, MH_ERROR_USAGE, "--tables-list %s matches nothing, because %s leaves out database %s",
@@ -374,7 +497,7 @@ check_omissions(const MhSelection *self, const Findings *findings, MhLog *log, G
             g_ptr_array_add(idle, line);
     }
 
-    if (!any_matched) {
+    if (!any_matched && !self->as_mydumper) {
         const MhName *line = lines->pdata[0];
         g_autofree char *text = mh_name_text(line);
         return mh_fail(error, MH_ERROR_USAGE,
@@ -396,7 +519,7 @@ check_omissions(const MhSelection *self, const Findings *findings, MhLog *log, G
 static gboolean
 check_findings(const MhSelection *self, const Findings *findings, MhLog *log, GError **error)
 {
-    if (!check_lists(self, findings, error))
+    if (!check_lists(self, findings, log, error))
         return FALSE;
     if (self->regex != NULL && !findings->regex_matched)
         return mh_fail(error, MH_ERROR_USAGE, "--regex '%s' matches nothing. It is tried on each database.name",
@@ -431,17 +554,10 @@ check_rules(const MhSelection *self, const GPtrArray *objects, const Findings *f
 GPtrArray *
 mh_selection_apply(const MhSelection *self, const GPtrArray *objects, gboolean *is_partial, MhLog *log, GError **error)
 {
-    g_auto(Findings) findings = { .matched = g_hash_table_new(NULL, NULL),
-                                  .databases = g_hash_table_new(g_str_hash, g_str_equal),
-                                  .kept = g_hash_table_new(NULL, NULL),
-                                  .occupied = g_hash_table_new(g_str_hash, g_str_equal) };
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *object = objects->pdata[i];
-        gboolean judged = object->kind == MH_OBJECT_DATABASE ? judge_database(self, object, &findings, error)
-                                                             : judge_content(self, object, &findings, error);
-        if (!judged)
+    g_auto(Findings) findings = findings_new();
+    for (guint i = 0; i < objects->len; i++)
+        if (!judge(self, objects->pdata[i], &findings, error))
             return NULL;
-    }
     if (!check_findings(self, &findings, log, error) || !check_rules(self, objects, &findings, error))
         return NULL;
 

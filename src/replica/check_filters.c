@@ -1,4 +1,5 @@
 /* Whether the target has the filters that the copy needs, in a way that outlasts a restart. */
+#include "myhaul/bytes.h"
 #include "replicator.h"
 
 static char *

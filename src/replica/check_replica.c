@@ -116,7 +116,7 @@ check_channels(MhReplicator *self, MhConn *conn, GError **error)
         gboolean is_ours = g_ascii_strcasecmp(state->channel, route->channel) == 0;
         self->has_channel |= is_ours;
         self->has_other_channels |= !is_ours;
-        if (is_ours && !self->options->reset)
+        if (is_ours && !self->options->reset && !self->options->resets_channel)
             mh_obstruct(&self->verdict,
                         "the target is already set up as a replica of %s:%u. --reset-replication removes that, and "
                         "--channel adds another source",

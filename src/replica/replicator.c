@@ -237,7 +237,8 @@ set_up(const MhReplicator *self, MhConn *conn, GString *said, GError **error)
     if (conflict != NULL)
         mh_log(self->run->log, MH_LOG_WARNING,
                "another session wrote to the target during the load, and left errant GTIDs: %.300s", conflict);
-    mh_append_start(statements, &self->dialect, &self->route, FALSE);
+    if (!self->options->stays_stopped)
+        mh_append_start(statements, &self->dialect, &self->route, FALSE);
     return run_all(self, conn, statements, said, error);
 }
 
@@ -246,10 +247,11 @@ mh_replicator_start(MhReplicator *self, GError **error)
 {
     g_auto(MhContact) target = { 0 };
     g_autoptr(GString) said = g_string_new(NULL);
-    g_autoptr(MhChannelState) state =
-        mh_contact_open(&target, self->target, self->run->cancellable, error) && set_up(self, target.conn, said, error)
-            ? mh_await_running(self, target.conn, TRUE, error)
-            : NULL;
+    gboolean is_set =
+        mh_contact_open(&target, self->target, self->run->cancellable, error) && set_up(self, target.conn, said, error);
+    if (is_set && self->options->stays_stopped)
+        return TRUE;
+    g_autoptr(MhChannelState) state = is_set ? mh_await_running(self, target.conn, TRUE, error) : NULL;
     if (state == NULL && said->len > 0)
         mh_fail_hint(error, "Its procedures said: %s", said->str);
     if (state == NULL)

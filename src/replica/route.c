@@ -172,7 +172,11 @@ mh_route_plan(MhRoute *self, const MhReplicateOptions *options, const MhCatalog 
         take_recorded_position(self, recorded, verdict);
     choose_positioning(self, options, origin, verdict);
     check_rows(catalog, verdict);
-    if (!origin->consistent && !self->is_recorded)
+    if (origin->is_foreign)
+        mh_log(verdict->log, MH_LOG_WARNING,
+               "mydumper does not record its options. The replica is right only if the dump was consistent, and has "
+               "all rows of all databases that are written to");
+    else if (!origin->consistent && !self->is_recorded)
         mh_log(verdict->log, MH_LOG_WARNING,
                "with --lock none, the position is right only if nobody wrote during the dump");
     if (self->is_recorded && self->is_to_dumped && origin->upstreams != NULL && origin->server_id != 0 &&

@@ -2,11 +2,13 @@
 #include <math.h>
 
 #include "myhaul/bytes.h"
-#include "myhaul/rows.h"
+#include "myhaul/mydumper_rows.h"
 #include "values.h"
 
 /* More than the text of a value can exceed twice its length, column name included. */
 #define VALUE_OVERHEAD 512
+/* As a server prints a DOUBLE(255,30). */
+#define LONGEST_FLOAT 320
 
 struct MhRowDecoder {
     const MhObject *table;
@@ -18,6 +20,10 @@ struct MhRowDecoder {
     guint64 ration;
     GString *insert_head;
     gboolean in_statement;
+
+    /* If it only passes these on. */
+    MhForeignRows *foreign;
+    guint64 most;
 };
 
 /* What is left of a row's text, which ends with NUL. */
@@ -143,7 +149,7 @@ is_digits_and(MhValue value, const char *others)
 static gboolean
 parse_float(MhValue *value, MhEncoding encoding, guint64 *storage)
 {
-    char text[MH_FLOAT_TEXT_SIZE + 2];
+    char text[LONGEST_FLOAT];
     if (value->length >= sizeof text || !is_digits_and(*value, ".-+e"))
         return FALSE;
     *(char *)mempcpy(text, value->data, value->length) = '\0';
@@ -276,6 +282,8 @@ mh_row_decoder_next(MhRowDecoder *self, const MhValue **row, GError **error)
     if (self->ration == 0)
         return TRUE;
     self->ration--;
+    if (self->foreign != NULL)
+        return self->rows_read++ >= self->most || mh_foreign_rows_next(self->foreign, row, error);
     Cursor cursor = { NULL, NULL };
     gboolean found = self->format == MH_FORMAT_TSV   ? next_line(self, &cursor, error)
                      : self->format == MH_FORMAT_CSV ? next_csv_row(self, &cursor, error)
@@ -306,6 +314,12 @@ mh_row_decoder_new(const MhObject *table, MhFormat format, MhSource *source, gui
     return self;
 }
 
+MhRowDecoder *
+mh_row_decoder_new_foreign(MhForeignRows *rows, guint64 most)
+{
+    return g_memdup2(&(MhRowDecoder){ .ration = G_MAXUINT64, .foreign = rows, .most = most }, sizeof(MhRowDecoder));
+}
+
 void
 mh_row_decoder_ration(MhRowDecoder *self, guint64 rows)
 {
@@ -315,10 +329,11 @@ mh_row_decoder_ration(MhRowDecoder *self, guint64 rows)
 void
 mh_row_decoder_free(MhRowDecoder *self)
 {
-    mh_source_free(self->window.source);
+    g_clear_pointer(&self->foreign, mh_foreign_rows_free);
+    g_clear_pointer(&self->window.source, mh_source_free);
     mh_window_clear(&self->window);
     g_free(self->row);
     g_free(self->doubles);
-    g_string_free(self->insert_head, TRUE);
+    g_clear_pointer(&self->insert_head, mh_string_free);
     g_free(self);
 }

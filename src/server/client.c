@@ -123,6 +123,8 @@ set_transport(MYSQL *mysql, const MhServerOptions *options, guint patience)
         mysql_options(mysql, MYSQL_OPT_READ_TIMEOUT, &patience);
         mysql_options(mysql, MYSQL_OPT_WRITE_TIMEOUT, &patience);
     }
+    if (options->compresses)
+        mysql_options(mysql, MYSQL_OPT_COMPRESS, NULL);
     mysql_options(mysql, MYSQL_OPT_MAX_ALLOWED_PACKET, &largest_packet);
     mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
     mysql_options4(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "myhaul");

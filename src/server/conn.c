@@ -244,6 +244,34 @@ mh_conn_call(MhConn *self, const char *statement, GError **error)
     return g_steal_pointer(&said);
 }
 
+gboolean
+mh_conn_run_any(MhConn *self, const char *text, gsize length, GError **error)
+{
+    mh_conn_tick(self);
+    int status = mysql_real_query(self->mysql, text, length) != 0;
+    for (; status == 0; status = mysql_next_result(self->mysql)) {
+        mysql_free_result(mysql_use_result(self->mysql));
+        if (mysql_errno(self->mysql) != 0)
+            break;
+        self->affected_rows = mysql_affected_rows(self->mysql);
+        self->warning_count = mysql_warning_count(self->mysql);
+    }
+    mh_conn_tick(self);
+    return status < 0 || mh_conn_fail(self, mysql_errno(self->mysql), mysql_error(self->mysql), error);
+}
+
+gboolean
+mh_conn_is_in_transaction(const MhConn *self)
+{
+    return (self->mysql->server_status & SERVER_STATUS_IN_TRANS) != 0;
+}
+
+gboolean
+mh_conn_commits_each(const MhConn *self)
+{
+    return (self->mysql->server_status & SERVER_STATUS_AUTOCOMMIT) != 0;
+}
+
 MhResult *
 mh_conn_query_either(MhConn *self, const char *statement, const char *other, GError **error)
 {

@@ -164,3 +164,16 @@ mh_inspector_read(MhInspector *self, MhConn *conn, MhObject *object, GError **er
     return (show_create(conn, object, error) && read_details(self, conn, object, error)) ||
            mh_fail_while(error, "cannot read %s", object->label);
 }
+
+gboolean
+mh_inspect_view_columns(MhConn *conn, MhObject *view, GError **error)
+{
+    g_autoptr(MhResult) rows = mh_conn_query(conn, error,
+                                             "SELECT COLUMN_NAME, TABLE_NAME FROM information_schema.COLUMNS"
+                                             " WHERE TABLE_SCHEMA = %S AND TABLE_NAME = %S ORDER BY ORDINAL_POSITION",
+                                             view->database, view->name);
+    while (rows != NULL && mh_result_next(rows))
+        if (strcmp(mh_result_text(rows, 1), view->name) == 0)
+            g_ptr_array_add(view->columns, mh_column_new(mh_result_text(rows, 0), "int", MH_ENCODING_NUMBER, NULL));
+    return rows != NULL || mh_fail_while(error, "cannot read %s", view->label);
+}

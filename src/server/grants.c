@@ -1,5 +1,6 @@
 /* What an account may do, going by SHOW GRANTS. */
 #include "myhaul/accounts.h"
+#include "myhaul/bytes.h"
 
 typedef struct {
     char *privilege;

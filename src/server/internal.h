@@ -34,6 +34,7 @@ struct MhConn {
     guint64 id;
     char *tag; /* the name of a user lock that this session alone holds */
     char *database;
+    gboolean keeps_time_zone;
     guint64 affected_rows;
     guint64 warning_count;
     MhSource *infile; /* what LOAD DATA LOCAL may be sent, once */

@@ -2,16 +2,6 @@
 #include "myhaul/bytes.h"
 #include "myhaul/inspect.h"
 
-gboolean
-mh_database_is_system(const char *name)
-{
-    static const char *const names[] = {
-        "mysql", "sys", "information_schema", "performance_schema", "ndbinfo", "mysql_innodb_cluster_metadata", NULL
-    };
-    /* The prefix marks a stray folder in the data directory, such as lost+found. */
-    return g_strv_contains(names, name) || g_str_has_prefix(name, "#mysql50#");
-}
-
 static int
 compare_objects(gconstpointer a, gconstpointer b)
 {

@@ -124,6 +124,12 @@ mh_server_address(const MhServer *self)
     return self->address;
 }
 
+gboolean
+mh_server_keeps_time_zone(const MhServer *self)
+{
+    return self->options->keeps_time_zone;
+}
+
 const char *
 mh_server_version(const MhServer *self)
 {

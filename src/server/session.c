@@ -2,7 +2,8 @@
 #include "internal.h"
 #include "myhaul/ddl.h"
 
-#define ALWAYS (MH_SESSION_READ | MH_SESSION_WRITE | MH_SESSION_CLEANUP)
+#define OURS (MH_SESSION_READ | MH_SESSION_WRITE | MH_SESSION_CLEANUP)
+#define ALWAYS (OURS | MH_SESSION_SCRIPT)
 #define NO_LIMIT "18446744073709551615"
 #define WEEKS "2147483"
 
@@ -13,7 +14,8 @@ static const struct {
     guint kinds;
     gboolean may_be_denied;
 } settings[] = {
-    { "time_zone", "'+00:00'", ALWAYS, FALSE },
+    { "time_zone", "'+00:00'", OURS, FALSE },
+    { "sql_mode", "DEFAULT", MH_SESSION_SCRIPT, FALSE },
     { "autocommit", "ON", ALWAYS, FALSE },
     { "completion_type", "NO_CHAIN", ALWAYS, FALSE },
     { "sql_quote_show_create", "ON", ALWAYS, FALSE },
@@ -142,12 +144,29 @@ mh_servers_are_one(MhServer *one, MhServer *other, gboolean *are_one, GError **e
 }
 
 gboolean
+mh_conn_keep_time_zone(MhConn *self, GError **error)
+{
+    self->keeps_time_zone = TRUE;
+    return mh_conn_run(self, error, "SET time_zone = @@global.time_zone");
+}
+
+static gboolean
+apply_users_settings(MhConn *conn, GError **error)
+{
+    const MhServerOptions *options = conn->server->options;
+    for (guint i = 0; options->session_settings != NULL && i < options->session_settings->len; i++)
+        if (!mh_conn_run(conn, error, "%s", options->session_settings->pdata[i]))
+            return mh_fail_while(error, "%s", (const char *)options->session_settings->pdata[i]);
+    return !options->keeps_time_zone || mh_conn_keep_time_zone(conn, error);
+}
+
+gboolean
 mh_session_prepare(MhConn *conn, GError **error)
 {
     /* The server may have ignored the character set of the handshake. */
     return mh_conn_run(conn, error, "SET NAMES utf8mb4, sql_mode = '" MH_SQL_MODE "'") && apply_settings(conn, error) &&
            mh_conn_run(conn, error, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ") &&
-           tag_session(conn, error) && check_same_server(conn, error);
+           apply_users_settings(conn, error) && tag_session(conn, error) && check_same_server(conn, error);
 }
 
 void
@@ -162,5 +181,6 @@ gboolean
 mh_conn_set_context(MhConn *self, const MhObject *program, GError **error)
 {
     g_autofree char *statement = mh_context_statement(program);
-    return mh_conn_run(self, error, "%s", statement);
+    return mh_conn_run(self, error, "%s", statement) &&
+           (program != NULL || !self->keeps_time_zone || mh_conn_keep_time_zone(self, error));
 }

@@ -94,12 +94,52 @@ mh_charset_decode(const char *charset, const char *data, gsize length, GString *
     return TRUE;
 }
 
+/* Character by character, for the sake of those five, and of speed. */
+static gboolean
+encode_latin1(const char *utf8, gsize length, GString *out)
+{
+    gsize taken = 0;
+    for (const char *c = utf8; c < utf8 + length; c = g_utf8_next_char(c)) {
+        gunichar letter = g_utf8_get_char(c);
+        if (letter < 0x80 ||
+            (letter <= 0xff && (letter >= 0xa0 || strchr("\x81\x8d\x8f\x90\x9d", (int)letter) != NULL)))
+            g_string_append_c(out, (char)letter);
+        else if (!convert("UTF-8", "CP1252", c, (gsize)(g_utf8_next_char(c) - c), out, &taken))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean
+encode(const char *charset, const char *utf8, gsize length, GString *out)
+{
+    gsize taken = 0;
+    if (needs_no_conversion(charset, utf8, length)) {
+        g_string_append_len(out, utf8, (gssize)length);
+        return TRUE;
+    }
+    return strcmp(charset, "latin1") == 0 ? is_utf8(utf8, length) && encode_latin1(utf8, length, out)
+                                          : convert("UTF-8", iconv_name(charset), utf8, length, out, &taken);
+}
+
 gboolean
 mh_charset_encode(const char *charset, const char *utf8, GString *out)
 {
-    gsize taken = 0;
-    if (!needs_no_conversion(charset, utf8, strlen(utf8)))
-        return convert("UTF-8", iconv_name(charset), utf8, strlen(utf8), out, &taken);
-    g_string_append(out, utf8);
-    return TRUE;
+    return encode(charset, utf8, strlen(utf8), out);
+}
+
+gboolean
+mh_charset_convert(const char *from, const char *to, const char *data, gsize length, GString *out)
+{
+    if (mh_charset_is_utf8(from))
+        return encode(to, data, length, out);
+    g_autoptr(GString) utf8 = g_string_new(NULL);
+    return mh_charset_decode(from, data, length, utf8) && encode(to, utf8->str, utf8->len, out);
+}
+
+gboolean
+mh_charset_hides_ascii(const char *charset)
+{
+    static const char *const charsets[] = { "sjis", "cp932", "gbk", "gb18030", "big5", NULL };
+    return mh_name_index(charsets, charset) >= 0;
 }

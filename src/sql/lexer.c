@@ -167,32 +167,12 @@ mh_lexer_skip(MhLexer *self)
     } while (depth > 0 && !mh_lexer_at_end(self));
 }
 
-static void
-append_unescaped(GString *value, char c)
-{
-    static const char letters[] = "0bnrtZ";
-    static const char meanings[] = "\0\b\n\r\t\x1a";
-    const char *letter = c != '\0' ? strchr(letters, c) : NULL;
-    /* These keep their backslash, for LIKE. */
-    if (c == '%' || c == '_')
-        g_string_append_c(value, '\\');
-    g_string_append_c(value, letter != NULL ? meanings[letter - letters] : c);
-}
-
 GString *
 mh_token_value(const MhToken *token)
 {
+    GString *value = g_string_new_len(token->text, (gssize)token->length);
     if (token->kind != MH_TOKEN_NAME && token->kind != MH_TOKEN_STRING)
-        return g_string_new_len(token->text, (gssize)token->length);
-
-    GString *value = g_string_sized_new(token->length);
-    for (const char *c = token->text + 1; c < token->text + token->length - 1; c++) {
-        if (*c == '\\' && token->has_escapes) {
-            append_unescaped(value, *++c);
-        } else {
-            c += *c == token->text[0];
-            g_string_append_c(value, *c);
-        }
-    }
-    return value;
+        return value;
+    return g_string_truncate(value, mh_unescape(value->str, token->text + 1, token->length - 2, *token->text,
+                                                token->has_escapes ? '\\' : '\0'));
 }

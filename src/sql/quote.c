@@ -122,16 +122,3 @@ mh_name_for_table(const char *name, const char *old_table, const char *new_table
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, derived, -1);
     return g_strdup_printf("%s_%.*s", start, HASH_DIGITS, hash);
 }
-
-gboolean
-mh_like_matches(const char *pattern, const char *name)
-{
-    g_autoptr(GString) glob = g_string_new(NULL);
-    for (const char *c = pattern; *c != '\0'; c++) {
-        if (*c == '\\' && c[1] != '\0')
-            g_string_append_c(glob, *++c);
-        else
-            g_string_append_c(glob, *c == '%' ? '*' : *c == '_' ? '?' : *c);
-    }
-    return strcmp(pattern, name) == 0 || g_pattern_match_simple(glob->str, name);
-}

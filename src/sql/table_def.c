@@ -149,6 +149,8 @@ parse_column(MhLexer *lexer, MhTableDef *table)
             column->stored = TRUE;
         else if (mh_lexer_accept(lexer, "AUTO_INCREMENT"))
             column->auto_increment = TRUE;
+        else if (mh_lexer_accept(lexer, "INVISIBLE"))
+            column->invisible = TRUE;
         else if (mh_lexer_accept(lexer, "UNSIGNED"))
             column->is_unsigned = TRUE;
         else if (mh_lexer_accept(lexer, "DEFAULT"))

@@ -35,6 +35,7 @@ describe_column(const MhColumnDef *column, gboolean by_position, GError **error)
             break;
         MhColumn *described = mh_column_new(column->name, column->type, (MhEncoding)encoding, column->charset);
         described->nullable = !column->not_null;
+        described->auto_increment = column->auto_increment;
         gboolean arguments_matter =
             (encoding > MH_ENCODING_NUMBER && encoding < MH_ENCODING_TEXT) || strcmp(column->type, "binary") == 0;
         if (arguments_matter && column->arguments.start != NULL)

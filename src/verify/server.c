@@ -155,6 +155,9 @@ verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GEr
     self->connections = mh_conn_open_many(self->server, MH_SESSION_READ, self->findings.run->threads, NULL, error);
     if (self->connections == NULL || !mh_findings_begin(&self->findings, catalog, storage, error))
         return FALSE;
+    for (guint i = 0; i < self->connections->len && catalog->origin.in_local_time; i++)
+        if (!mh_conn_keep_time_zone(self->connections->pdata[i], error))
+            return FALSE;
     self->existing = mh_inspect_existing(self->connections->pdata[0], catalog->objects, error);
     if (self->existing == NULL || (catalog->accounts != NULL && !compare_accounts(self, catalog, error)))
         return FALSE;

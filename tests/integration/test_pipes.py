@@ -123,7 +123,7 @@ def test_a_repository_in_a_tar_file(myhaul, tmp_path):
     assert len(json.loads(myhaul("info", "-d", tmp_path / "all.tar", "--json").stdout)["backups"]) == 2
     myhaul("verify", "-d", tmp_path / "all.tar", "--identity", FIXTURES / "repository.key")
     subprocess.run(["gzip", tmp_path / "all.tar"], check=True)
-    assert "compressed, or no tar archive" in myhaul("info", "-d", tmp_path / "all.tar.gz", status=3).stderr
+    assert "uncompressed" in myhaul("info", "-d", tmp_path / "all.tar.gz", status=3).stderr
 
 
 def test_stream_fixture(feed, target):

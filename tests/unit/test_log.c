@@ -74,7 +74,7 @@ test_file_gets_everything(void)
     g_assert_cmpint(write(file, "old\n", 4), ==, 4);
     int fd = memfd_create("log", 0);
     g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_WARNING, MH_LOG_TEXT);
-    g_assert_true(mh_log_add_file(log, path, NULL));
+    g_assert_true(mh_log_add_file(log, path, FALSE, NULL));
     mh_log(log, MH_LOG_DETAIL, "new");
 
     assert_text(take_contents(fd), "");
@@ -89,10 +89,10 @@ test_file_failures(void)
     int fd = memfd_create("log", 0);
     g_autoptr(MhLog) log = mh_log_new(fd, MH_LOG_INFO, MH_LOG_TEXT);
     g_autoptr(GError) error = NULL;
-    g_assert_false(mh_log_add_file(log, "/dev/null/log", &error));
+    g_assert_false(mh_log_add_file(log, "/dev/null/log", FALSE, &error));
     g_assert_error(error, MH_ERROR, MH_ERROR_USAGE);
 
-    g_assert_true(mh_log_add_file(log, "/dev/full", NULL));
+    g_assert_true(mh_log_add_file(log, "/dev/full", FALSE, NULL));
     mh_log(log, MH_LOG_INFO, "a");
     mh_log(log, MH_LOG_INFO, "b");
     assert_text(take_contents(fd), "a\nwarning: the log file /dev/full ends here: No space left on device\nb\n");

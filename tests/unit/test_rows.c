@@ -3,6 +3,7 @@
 #include "support.h"
 
 #define HEAD "INSERT INTO `t` (`a`) VALUES\n"
+#define ZEROS "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
 
 /* `values` holds the rows one after another. */
 static GString *
@@ -203,7 +204,7 @@ test_malformed_text_is_damage(void)
         { MH_FORMAT_TSV, "d", VALUE("1e\n") },
         { MH_FORMAT_TSV, "d", VALUE("1e999\n") },
         { MH_FORMAT_TSV, "f", VALUE("1e39\n") },
-        { MH_FORMAT_TSV, "d", VALUE("0.00000000000000000000000000000000000000000000000001\n") },
+        { MH_FORMAT_TSV, "d", VALUE("0." ZEROS ZEROS ZEROS ZEROS "1\n") },
         { MH_FORMAT_CSV, "u", VALUE("\"a\"") },
         { MH_FORMAT_CSV, "u", VALUE("\"a\n") },
         { MH_FORMAT_CSV, "u", VALUE("\"a\"b\n") },

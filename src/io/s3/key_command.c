@@ -6,21 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../drivers.h"
 #include "myhaul/text.h"
 #include "settings.h"
 
 #define LONGEST_OUTPUT ((gsize)1024 * 1024)
 #define POLL_MS 10
-
-/* Undoes what myhaul has set for itself. */
-static void
-free_signals(G_GNUC_UNUSED gpointer data)
-{
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGPIPE, SIG_DFL);
-}
 
 /* Goes by the program's end, not the pipe's, which an agent that it has started may keep open. */
 static gboolean
@@ -86,7 +77,7 @@ mh_s3_key_from_command(MhS3Key *self, gint64 *expiry, const char *command, const
     gboolean done =
         g_shell_parse_argv(command, NULL, &words, error) &&
         g_spawn_async_with_pipes(NULL, words, options->environment, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-                                 free_signals, NULL, &child, NULL, &fd, NULL, error) &&
+                                 mh_child_free_signals, NULL, &child, NULL, &fd, NULL, error) &&
         collect(child, fd, output, options->timeout, cancellable, error) && parse_key(self, expiry, output, error);
     if (fd >= 0)
         close(fd);

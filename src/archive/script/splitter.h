@@ -1,0 +1,27 @@
+/* Cuts a script into statements, as the stock client does. Of the client's own commands it knows DELIMITER and USE. */
+#pragma once
+
+#include "myhaul/stream.h"
+
+typedef enum {
+    MH_PIECE_END,
+    MH_PIECE_COMMENT, /* a line between statements */
+    MH_PIECE_STATEMENT,
+    MH_PIECE_REST, /* a last statement that has no delimiter */
+} MhPieceKind;
+
+typedef struct {
+    MhPieceKind kind;
+    const char *text;
+    gsize length;
+    guint64 line;
+} MhScriptPiece;
+
+typedef struct MhSplitter MhSplitter;
+
+/* Takes over `text`. */
+MhSplitter *mh_splitter_new(MhSource *text);
+/* The piece lasts until the next call. `sql_mode` and `charset` may be NULL. */
+gboolean mh_splitter_next(MhSplitter *self, const char *sql_mode, const char *charset, MhScriptPiece *piece,
+                          GError **error);
+void mh_splitter_free(MhSplitter *self);

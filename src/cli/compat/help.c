@@ -1,0 +1,72 @@
+/* --help, --version and the table in the docs. */
+#include "../help.h"
+#include "table.h"
+
+#define EMULATED_VERSION "v1.0.1-3"
+
+static char *
+spell(const MhCompatOption *option)
+{
+    static const char *const arguments[] = { "", " VALUE", " [VALUE]" };
+    g_autofree char *letter = option->own.letter != '\0' ? g_strdup_printf("-%c, ", option->own.letter) : g_strdup("");
+    return g_strconcat(letter, "--", option->own.name, arguments[option->argument], NULL);
+}
+
+static const char *
+verdict_on(const MhCompatOption *option)
+{
+    static const char *const verdicts[] = { "works", "is always so", "only draws a note", "is refused" };
+    return verdicts[option->treatment];
+}
+
+char *
+mh_compat_help(const MhCommand *command)
+{
+    GString *page = g_string_new(NULL);
+    g_string_printf(page, "Usage: %s %s\n\n", command->name, command->synopsis);
+    g_autofree char *about = g_strdup_printf("%s. This is myhaul under another name. The long options of 'myhaul %s "
+                                             "--help' work too, where they do not clash.",
+                                             command->summary, command->id == MH_COMMAND_DUMP ? "dump" : "load");
+    mh_help_append_wrapped(page, "", 0, about);
+    g_string_append_c(page, '\n');
+    for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++) {
+        const char *summary = option->own.summary;
+        g_autofree char *spelling = spell(option);
+        g_autofree char *lead = g_strconcat(option->own.letter != '\0' ? "  " : "      ", spelling, NULL);
+        g_autofree char *text = g_strconcat("It ", verdict_on(option), summary != NULL ? ". " : NULL, summary, NULL);
+        if (option->own.commands & command->id)
+            mh_help_append_wrapped(page, lead, MH_HELP_SUMMARY_COLUMN, text);
+    }
+    return g_string_free(page, FALSE);
+}
+
+/* Scripts look at the first two words. */
+char *
+mh_compat_version(const MhCommand *command)
+{
+    g_autofree char *library = mh_server_client_library();
+    return g_strdup_printf("%s " EMULATED_VERSION ", as provided by myhaul " MYHAUL_VERSION ", built against %s\n",
+                           command->name, library);
+}
+
+char *
+mh_compat_markdown(void)
+{
+    GString *page = g_string_new(
+        "# The options of mydumper and myloader\n\n"
+        "<!-- Made from src/cli/compat/table.c by: build/myhaul mydumper-docs > docs/mydumper-options.md -->\n\n"
+        "Every option from 0.9 to 1.0, and what becomes of it in [myhaul's versions of the two "
+        "programs](mydumper.md).\n"
+        "One that only tunes draws a note. One is refused if to ignore it would change the result. An older spelling,\n"
+        "which 1.0 no longer has, is marked with *.\n\n| Option | Of | It | Remark |\n|---|---|---|---|\n");
+    for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++) {
+        guint commands = option->own.commands;
+        g_autofree char *spelling = spell(option);
+        g_string_append_printf(page, "| `%s`%s | %s | %s | %s |\n", spelling, option->is_old ? " *" : "",
+                               commands == MH_COMMAND_DUMP   ? "mydumper"
+                               : commands == MH_COMMAND_LOAD ? "myloader"
+                                                             : "both",
+                               verdict_on(option), option->own.summary != NULL ? option->own.summary : "");
+    }
+    return g_string_free(page, FALSE);
+}

@@ -1,0 +1,254 @@
+/* Every option that mydumper and myloader have had, and what becomes of it. */
+#include "table.h"
+
+#define DUMPER MH_COMMAND_DUMP
+#define LOADER MH_COMMAND_LOAD
+#define BOTH (DUMPER | LOADER)
+
+#define NONE MH_ARGUMENT_NONE
+#define VALUE MH_ARGUMENT_REQUIRED
+#define MAYBE MH_ARGUMENT_OPTIONAL
+
+#define ROW(which, long_name, short_name, kind)                                                                        \
+    .own.commands = (which), .own.name = (long_name), .own.letter = (short_name), .argument = (kind)
+#define SAYS(text) .own.summary = (text)
+#define AS(option) .native = (option)
+#define AS_WITH(option, value) .native = (option), .fixed = (value)
+#define BY(function) .translate = mh_translate_##function
+#define INTO(kind, field) .own.type = MH_OPTION_##kind, .own.offset = offsetof(MhConfig, field), .own.max = G_MAXUINT64
+#define ALWAYS(text) .treatment = MH_TREATMENT_ALWAYS, SAYS(text)
+#define NOTE(text) .treatment = MH_TREATMENT_NOTE, SAYS(text)
+#define REFUSED(text) .treatment = MH_TREATMENT_REFUSED, SAYS(text)
+#define OLD .is_old = TRUE
+
+#define OWN_CHUNKS NOTE("Tables are cut by size, on any kind of key")
+#define OWN_SCHEDULE NOTE("All threads go to whatever would finish last")
+#define OWN_DIGESTS                                                                                                    \
+    NOTE("myhaul/ has a digest of all rows and a hash of every file, in place of the server's checksums")
+#define OWN_CHECKS NOTE("Hashes and row counts are checked, in place of the server's checksums")
+#define BRIEF_LOCK ALWAYS("The global lock is brief, and non-transactional tables stay locked until they are read")
+#define LAST_TRIES NOTE("The lock is tried briefly, again and again, for as long as --long-query-guard says")
+#define EXACT_TEXT NOTE("Text is carried as the bytes that are stored")
+#define WHOLE_DEFINITIONS REFUSED("Tables are restored with all their indexes and constraints")
+#define NO_DAEMON REFUSED("Run 'myhaul backup' from cron or a timer")
+#define FIXED_SYNTAX REFUSED("No myloader could read the files")
+
+/* clang-format off */
+const MhCompatOption mh_compat_options[] = {
+    { ROW(BOTH, "host", 'h', VALUE), AS("host") },
+    { ROW(BOTH, "user", 'u', VALUE), AS("user") },
+    { ROW(BOTH, "password", 'p', VALUE), AS("password") },
+    { ROW(BOTH, "ask-password", 'a', NONE), BY(ask_password) },
+    { ROW(BOTH, "port", 'P', VALUE), AS("port"), SAYS("Without -S, any port but 3306 means TCP, even to localhost") },
+    { ROW(BOTH, "socket", 'S', VALUE), AS("socket") },
+    { ROW(BOTH, "protocol", 0, VALUE), AS("protocol") },
+    { ROW(BOTH, "compress-protocol", 'C', NONE), AS("compress-protocol") },
+    { ROW(BOTH, "default-connection-database", 0, VALUE), NOTE("No database is needed to connect") },
+    { ROW(BOTH, "enable-cleartext-plugin", 0, NONE), AS("enable-cleartext-plugin") },
+    { ROW(BOTH, "ssl", 0, NONE), AS("ssl") },
+    { ROW(BOTH, "ssl-mode", 0, VALUE), AS("ssl-mode") },
+    { ROW(BOTH, "ca", 0, VALUE), AS("ssl-ca"), SAYS("The certificate is then checked, unless --ssl-mode says less") },
+    { ROW(BOTH, "capath", 0, VALUE), AS("ssl-capath") },
+    { ROW(BOTH, "cert", 0, VALUE), AS("ssl-cert") },
+    { ROW(BOTH, "key", 0, VALUE), AS("ssl-key") },
+    { ROW(BOTH, "cipher", 0, VALUE), AS("ssl-cipher") },
+    { ROW(BOTH, "tls-version", 0, VALUE), AS("tls-version") },
+    { ROW(BOTH, "threads", 't', VALUE), BY(threads) },
+    { ROW(BOTH, "verbose", 'v', VALUE), BY(verbosity), SAYS("Errors are shown even at 0") },
+    { ROW(BOTH, "debug", 0, NONE), BY(verbosity) },
+    { ROW(BOTH, "logfile", 'L', VALUE), AS("logfile"), SAYS("It gets every message. Errors go to standard error too") },
+    { ROW(BOTH, "machine-log-json", 0, NONE), AS_WITH("log-format", "json"), SAYS("With myhaul's keys") },
+    { ROW(BOTH, "version", 'V', NONE), AS("version") },
+    { ROW(BOTH, "help", '?', NONE), AS("help") },
+    { ROW(BOTH, "defaults-file", 0, VALUE), AS("defaults-file") },
+    { ROW(BOTH, "defaults-extra-file", 0, VALUE), AS("defaults-extra-file") },
+    { ROW(BOTH, "config", 0, VALUE), AS("defaults-file"), OLD },
+    { ROW(BOTH, "regex", 'x', VALUE), BY(regex), SAYS("Each routine and event is tried by its own name") },
+    { ROW(BOTH, "tables-list", 'T', VALUE), BY(tables), SAYS("With wildcards, and with or without the database") },
+    { ROW(BOTH, "omit-from-file", 'O', VALUE), AS("omit-from-file") },
+    { ROW(BOTH, "ignore-errors", 0, VALUE), NOTE("Every error still stops the run") },
+    { ROW(BOTH, "source-data", 0, MAYBE), BY(source_data), SAYS("A load checks first, as for --replicate. It refuses exec_start_replica_until") },
+    { ROW(BOTH, "source-control-command", 0, VALUE), ALWAYS("The mysql.rds_* procedures are used where they exist") },
+    { ROW(BOTH, "optimize-keys-engines", 0, VALUE), NOTE("The indexes of InnoDB are deferred") },
+    { ROW(BOTH, "server-version", 0, VALUE), NOTE("The server is asked what it can do") },
+    { ROW(BOTH, "dry-run", 0, NONE), AS("dry-run"), SAYS("Prints the plan and every obstacle") },
+    { ROW(BOTH, "pmm-path", 0, VALUE), NOTE("No metrics are written. 'myhaul backup' has --metrics-file") },
+    { ROW(BOTH, "pmm-resolution", 0, VALUE), NOTE("No metrics are written. 'myhaul backup' has --metrics-file") },
+    { ROW(BOTH, "skip-definer", 0, NONE), AS("skip-definer") },
+    { ROW(BOTH, "replace-definer", 0, VALUE), AS("replace-definer") },
+    { ROW(BOTH, "stream", 0, MAYBE), BY(stream), SAYS("A load begins when the stream has ended, and until then keeps all of it on disk") },
+    { ROW(BOTH, "no-delete", 0, NONE), INTO(FLAG, streaming.keeps_files), OLD },
+    { ROW(BOTH, "exec-per-thread", 0, VALUE), AS("exec-per-thread") },
+    { ROW(BOTH, "exec-per-thread-extension", 0, VALUE), AS("exec-per-thread-extension") },
+    { ROW(BOTH, "fifodir", 0, VALUE), NOTE("No named pipes are needed") },
+    { ROW(BOTH, "set-names", 0, VALUE), EXACT_TEXT },
+    { ROW(BOTH, "identifier-quote-character", 0, VALUE), NOTE("Backticks are written, and both quotes are read"), OLD },
+    { ROW(BOTH, "schema-checksums", 0, NONE), OWN_CHECKS },
+    { ROW(BOTH, "no-schema-checksums", 0, NONE), OWN_CHECKS },
+    { ROW(BOTH, "routine-checksums", 0, NONE), OWN_CHECKS },
+    { ROW(BOTH, "skip-database-checksums", 0, NONE), OWN_CHECKS },
+    { ROW(BOTH, "skip-data-checksums", 0, NONE), OWN_CHECKS },
+    { ROW(BOTH, "skip-table-checksums", 0, NONE), OWN_CHECKS },
+    { ROW(BOTH, "skip-index-checksums", 0, NONE), OWN_CHECKS },
+    { ROW(BOTH, "skip-view-checksums", 0, NONE), OWN_CHECKS },
+    { ROW(BOTH, "skip-trigger-checksums", 0, NONE), OWN_CHECKS },
+    { ROW(BOTH, "skip-routine-checksums", 0, NONE), OWN_CHECKS },
+    { ROW(BOTH, "skip-event-checksums", 0, NONE), OWN_CHECKS },
+    { ROW(BOTH, "max-threads-per-table", 0, VALUE), OWN_SCHEDULE },
+    { ROW(BOTH, "skip-indexes", 0, NONE), WHOLE_DEFINITIONS },
+    { ROW(BOTH, "skip-constraints", 0, NONE), WHOLE_DEFINITIONS },
+
+    { ROW(DUMPER, "outputdir", 'o', VALUE), AS("outputdir"), SAYS("It may hold files that are no dump's. The new ones are private to their owner") },
+    { ROW(DUMPER, "clear", 0, NONE), BY(clear), SAYS("Removes only the files of a dump, once the snapshot is taken") },
+    { ROW(DUMPER, "dirty", 0, NONE), BY(dirty), SAYS("A table's earlier files with rows are all removed. This is the default with any older spelling") },
+    { ROW(DUMPER, "merge", 0, NONE), REFUSED("Use --dirty, or a directory for each dump") },
+    { ROW(DUMPER, "compress", 'c', MAYBE), BY(compress), SAYS("Alone, it is zstd if that program is installed, and gzip if not, or with any older spelling") },
+    { ROW(DUMPER, "exec", 0, VALUE), REFUSED("Use --exec-per-thread, --stream, or an s3:// place for --outputdir") },
+    { ROW(DUMPER, "exec-threads", 0, VALUE), NOTE("It only tunes --exec") },
+    { ROW(DUMPER, "build-empty-files", 'e', NONE), INTO(FLAG, dump.spelling.keeps_empty_files) },
+    { ROW(DUMPER, "masquerade-filename", 0, NONE), REFUSED("Use 'myhaul dump --encrypt-to -o -'") },
+    { ROW(DUMPER, "disk-limits", 0, VALUE), NOTE("A full disk fails the dump, which then removes its files") },
+    { ROW(DUMPER, "skip-metadata-sorting", 0, NONE), NOTE("The sections are in the order of the dump") },
+    { ROW(DUMPER, "database", 'B', VALUE), BY(databases), SAYS("Without it, mysql is dumped too, but not sys") },
+    { ROW(DUMPER, "where", 0, VALUE), AS("where") },
+    { ROW(DUMPER, "ignore-engines", 'i', VALUE), INTO(TEXT, selection.skipped_engines) },
+    { ROW(DUMPER, "updated-since", 'U', VALUE), REFUSED("'myhaul backup' stores only what has changed") },
+    { ROW(DUMPER, "partition-regex", 0, VALUE), REFUSED("Choose the rows with --where") },
+    { ROW(DUMPER, "no-schemas", 'm', NONE), AS("no-schemas") },
+    { ROW(DUMPER, "no-data", 'd', NONE), AS("no-data") },
+    { ROW(DUMPER, "triggers", 'G', NONE), AS_WITH("skip-triggers", "0") },
+    { ROW(DUMPER, "events", 'E', NONE), AS_WITH("skip-events", "0") },
+    { ROW(DUMPER, "routines", 'R', NONE), AS_WITH("skip-routines", "0") },
+    { ROW(DUMPER, "no-views", 'W', NONE), INTO(FLAG, selection.skip_views) },
+    { ROW(DUMPER, "views-as-tables", 0, NONE), REFUSED("Copy the view into a table first") },
+    { ROW(DUMPER, "all-tablespaces", 'Y', NONE), REFUSED("Tablespaces are not dumped. A load names those that are missing") },
+    { ROW(DUMPER, "exit-if-broken-table-found", 0, NONE), ALWAYS("A table that cannot be read fails the dump") },
+    { ROW(DUMPER, "sync-thread-lock-mode", 0, VALUE), BY(lock_mode), SAYS("LOCK_ALL is --lock tables. GTID and SAFE_NO_LOCK are --lock optimistic. NO_LOCK is as --no-locks") },
+    { ROW(DUMPER, "no-locks", 'k', NONE), BY(no_locks), SAYS("Takes no lock. Where the snapshots can be proved equal, the position is exact all the same; elsewhere it warns"), OLD },
+    { ROW(DUMPER, "lock-all-tables", 0, NONE), AS_WITH("lock", "tables"), OLD },
+    { ROW(DUMPER, "trx-tables", 0, MAYBE), BRIEF_LOCK },
+    { ROW(DUMPER, "no-trx-tables", 0, NONE), BRIEF_LOCK },
+    { ROW(DUMPER, "trx-consistency-only", 0, NONE), BRIEF_LOCK, OLD },
+    { ROW(DUMPER, "less-locking", 0, NONE), BRIEF_LOCK, OLD },
+    { ROW(DUMPER, "skip-ddl-locks", 0, NONE), INTO(FLAG, dump.spares_ddl) },
+    { ROW(DUMPER, "no-backup-locks", 0, NONE), INTO(FLAG, dump.spares_ddl) },
+    { ROW(DUMPER, "use-savepoints", 0, NONE), INTO(FLAG, dump.spares_ddl), SAYS("Like those two, it lets DDL go on for the tables that have been read") },
+    { ROW(DUMPER, "ftwrl-max-wait-time", 0, VALUE), LAST_TRIES },
+    { ROW(DUMPER, "ftwrl-timeout-retries", 0, VALUE), LAST_TRIES },
+    { ROW(DUMPER, "long-query-guard", 'l', VALUE), BY(long_queries), SAYS("How long the lock waits for the queries that are in its way. Others do not count") },
+    { ROW(DUMPER, "long-query-retries", 0, VALUE), BY(long_queries), SAYS("Adds that many intervals to the wait") },
+    { ROW(DUMPER, "long-query-retry-interval", 0, VALUE), BY(long_queries) },
+    { ROW(DUMPER, "kill-long-queries", 'K', NONE), AS("kill-long-queries"), SAYS("Only those in the lock's way, once they are older than the guard") },
+    { ROW(DUMPER, "replica-data", 0, MAYBE), BY(replica_data), SAYS("A replica's position is recorded without it too") },
+    { ROW(DUMPER, "throttle", 0, MAYBE), BY(throttle), SAYS("Pauses while the variable is above its limit") },
+    { ROW(DUMPER, "sync-wait", 0, VALUE), BY(sync_wait), OLD },
+    { ROW(DUMPER, "tidb-snapshot", 'z', VALUE), REFUSED("TiDB is not supported") },
+    { ROW(DUMPER, "binlogs", 'b', NONE), REFUSED("Copy them with mysqlbinlog"), OLD },
+    { ROW(DUMPER, "success-on-1146", 0, NONE), NOTE("A table that vanishes during the dump still fails it"), OLD },
+    { ROW(DUMPER, "checksum-all", 'M', NONE), OWN_DIGESTS },
+    { ROW(DUMPER, "data-checksums", 0, NONE), OWN_DIGESTS },
+    { ROW(DUMPER, "table-checksums", 0, NONE), OWN_DIGESTS, OLD },
+    { ROW(DUMPER, "check-row-count", 0, NONE), OWN_DIGESTS },
+    { ROW(DUMPER, "rows", 'r', VALUE), BY(rows), SAYS("The most rows in a file. Of a range, its upper end") },
+    { ROW(DUMPER, "chunk-filesize", 'F', VALUE), BY(file_size), SAYS("Up to 32 MB, which is also the default") },
+    { ROW(DUMPER, "rows-hard", 0, VALUE), OWN_CHUNKS },
+    { ROW(DUMPER, "max-rows", 0, VALUE), OWN_CHUNKS, OLD },
+    { ROW(DUMPER, "max-time-per-select", 0, VALUE), OWN_CHUNKS },
+    { ROW(DUMPER, "use-single-column", 0, NONE), OWN_CHUNKS },
+    { ROW(DUMPER, "split-string-pk", 0, NONE), OWN_CHUNKS },
+    { ROW(DUMPER, "max-char-size", 0, VALUE), OWN_CHUNKS },
+    { ROW(DUMPER, "char-deep", 0, VALUE), OWN_CHUNKS, OLD },
+    { ROW(DUMPER, "char-chunk", 0, VALUE), OWN_CHUNKS, OLD },
+    { ROW(DUMPER, "max-items-per-string-chunk", 0, VALUE), OWN_CHUNKS },
+    { ROW(DUMPER, "max-split-of-step-in-integer-chunk", 0, VALUE), OWN_CHUNKS },
+    { ROW(DUMPER, "split-partitions", 0, NONE), OWN_CHUNKS },
+    { ROW(DUMPER, "use-defer", 0, NONE), OWN_SCHEDULE },
+    { ROW(DUMPER, "skip-defer", 0, NONE), OWN_SCHEDULE, OLD },
+    { ROW(DUMPER, "format", 0, VALUE), BY(format), SAYS("CLICKHOUSE is refused") },
+    { ROW(DUMPER, "load-data", 0, NONE), AS_WITH("format", "tsv"), OLD },
+    { ROW(DUMPER, "csv", 0, NONE), AS_WITH("format", "csv"), OLD },
+    { ROW(DUMPER, "statement-size", 's', VALUE), INTO(SIZE, dump.spelling.statement_size), SAYS("Up to 4 MB, which every server takes") },
+    { ROW(DUMPER, "complete-insert", 0, NONE), ALWAYS("Every INSERT names its columns") },
+    { ROW(DUMPER, "insert-ignore", 'N', NONE), BY(duplicates) },
+    { ROW(DUMPER, "replace", 0, NONE), BY(duplicates) },
+    { ROW(DUMPER, "hex-blob", 0, NONE), INTO(FLAG, dump.spelling.hex_blobs), SAYS("For binary columns, not for text") },
+    { ROW(DUMPER, "order-by-primary", 0, NONE), ALWAYS("The rows of each file are in key order") },
+    { ROW(DUMPER, "include-header", 0, NONE), INTO(FLAG, dump.spelling.has_header) },
+    { ROW(DUMPER, "fields-terminated-by", 0, VALUE), BY(separator), SAYS("For LOAD_DATA and CSV, like the next two") },
+    { ROW(DUMPER, "fields-enclosed-by", 0, VALUE), BY(separator) },
+    { ROW(DUMPER, "lines-terminated-by", 0, VALUE), BY(separator) },
+    { ROW(DUMPER, "fields-escaped-by", 0, VALUE), BY(escape), SAYS("Anything but a backslash is refused") },
+    { ROW(DUMPER, "lines-starting-by", 0, VALUE), FIXED_SYNTAX },
+    { ROW(DUMPER, "statement-terminated-by", 0, VALUE), FIXED_SYNTAX },
+    { ROW(DUMPER, "tz-utc", 0, NONE), ALWAYS("Times are in UTC") },
+    { ROW(DUMPER, "skip-tz-utc", 0, NONE), INTO(FLAG, server.keeps_time_zone) },
+    { ROW(DUMPER, "default-character-set", 0, VALUE), EXACT_TEXT },
+    { ROW(DUMPER, "load-data-character-set", 0, VALUE), EXACT_TEXT },
+    { ROW(DUMPER, "compact", 0, NONE), NOTE("Every file keeps its header, which an exact load needs") },
+    { ROW(DUMPER, "table-engine-for-view-dependency", 0, VALUE), INTO(TEXT, dump.spelling.stand_in_engine) },
+    { ROW(DUMPER, "no-check-generated-fields", 0, NONE), NOTE("Generated columns are left out, so that the rows load") },
+    { ROW(DUMPER, "bulk-metadata-prefetch", 0, NONE), NOTE("Definitions are read in parallel") },
+    { ROW(DUMPER, "daemon", 'D', NONE), NO_DAEMON },
+    { ROW(DUMPER, "snapshot-interval", 'I', VALUE), NOTE("It only tunes --daemon") },
+    { ROW(DUMPER, "snapshot-count", 'X', VALUE), NOTE("It only tunes --daemon") },
+
+    { ROW(LOADER, "directory", 'd', VALUE), AS("directory"), SAYS("Or anything else that 'myhaul load' takes") },
+    { ROW(LOADER, "database", 'B', VALUE), INTO(TEXT, adapt.into), SAYS("Names in views and programs follow, and events arrive disabled") },
+    { ROW(LOADER, "source-db", 's', VALUE), BY(databases) },
+    { ROW(LOADER, "drop-table", 'o', MAYBE), BY(drop_table), SAYS("DELETE is TRUNCATE, and NONE appends. Without the option, tables that exist must be empty, unless the dump has only rows") },
+    { ROW(LOADER, "overwrite-tables", 0, NONE), BY(drop_table), OLD },
+    { ROW(LOADER, "purge-mode", 0, VALUE), BY(purge_mode), SAYS("Counts only with -o"), OLD },
+    { ROW(LOADER, "drop-database", 0, NONE), BY(drop_database), SAYS("Drops all that is in it") },
+    { ROW(LOADER, "overwrite-unsafe", 0, NONE), NOTE("Use -o to replace tables") },
+    { ROW(LOADER, "append-if-not-exist", 0, NONE), AS_WITH("if-exists", "append") },
+    { ROW(LOADER, "skip-create-table", 0, NONE), AS_WITH("if-exists", "append"), SAYS("A table that is missing is created") },
+    { ROW(LOADER, "skip-create-database", 0, NONE), NOTE("A database is created only if it is missing") },
+    { ROW(LOADER, "retry-count", 0, VALUE), NOTE("Deadlocks and lock waits are tried again a few times") },
+    { ROW(LOADER, "enable-binlog", 'e', MAYBE), BY(enable_binlog), SAYS("It wins over sql_log_bin in an option file") },
+    { ROW(LOADER, "queries-per-transaction", 'q', VALUE), NOTE("A transaction has about 32 MB of rows at most") },
+    { ROW(LOADER, "max-transaction-size", 0, VALUE), NOTE("A transaction has about 32 MB of rows at most") },
+    { ROW(LOADER, "rows", 'r', VALUE), NOTE("Rows are sent anew, in whatever way suits the target") },
+    { ROW(LOADER, "max-statement-size", 0, VALUE), NOTE("Rows are sent anew, in whatever way suits the target") },
+    { ROW(LOADER, "local-infile", 0, MAYBE), NOTE("Rows are sent anew, in whatever way suits the target") },
+    { ROW(LOADER, "optimize-keys", 0, MAYBE), BY(optimize_keys), SAYS("Each table gets its indexes as soon as it has its rows, or with SKIP before") },
+    { ROW(LOADER, "innodb-optimize-keys", 0, MAYBE), BY(optimize_keys), OLD },
+    { ROW(LOADER, "optimize-keys-batchsize", 0, VALUE), NOTE("One ALTER builds all indexes of a table") },
+    { ROW(LOADER, "sync-before-add-index", 0, NONE), OWN_SCHEDULE, OLD },
+    { ROW(LOADER, "disable-redo-log", 0, NONE), NOTE("The redo log stays on") },
+    { ROW(LOADER, "throttle", 0, MAYBE), NOTE("A load is not slowed down. Lower --threads") },
+    { ROW(LOADER, "max-threads-per-table-hard", 0, VALUE), OWN_SCHEDULE, OLD },
+    { ROW(LOADER, "max-threads-for-schema-creation", 0, VALUE), OWN_SCHEDULE },
+    { ROW(LOADER, "max-threads-for-index-creation", 0, VALUE), OWN_SCHEDULE },
+    { ROW(LOADER, "max-threads-for-post-actions", 0, VALUE), OWN_SCHEDULE },
+    { ROW(LOADER, "serialized-table-creation", 0, NONE), OWN_SCHEDULE, OLD },
+    { ROW(LOADER, "skip-table-sorting", 0, NONE), OWN_SCHEDULE },
+    { ROW(LOADER, "metadata-refresh-interval", 0, VALUE), OWN_SCHEDULE },
+    { ROW(LOADER, "no-schemas", 0, NONE), AS("no-schemas") },
+    { ROW(LOADER, "no-schema", 0, NONE), AS("no-schemas"), OLD },
+    { ROW(LOADER, "no-data", 0, NONE), AS("no-data") },
+    { ROW(LOADER, "skip-triggers", 0, NONE), AS("skip-triggers") },
+    { ROW(LOADER, "skip-post", 0, NONE), BY(skip_post) },
+    { ROW(LOADER, "checksum", 0, MAYBE), BY(checksum), SAYS("Alone, or as fail, it compares all rows and definitions afterwards, like the next two") },
+    { ROW(LOADER, "checksum-all", 'M', NONE), AS("verify") },
+    { ROW(LOADER, "data-checksums", 0, NONE), AS("verify") },
+    { ROW(LOADER, "mysqldump", 0, NONE), ALWAYS("A script is told by its content") },
+    { ROW(LOADER, "resume", 0, NONE), AS("resume"), SAYS("Goes by a record on the target, so it works after a crash too") },
+    { ROW(LOADER, "kill-at-once", 'k', NONE), ALWAYS("A signal stops the load without a question") },
+    { ROW(LOADER, "load-data-tmp-dir", 0, VALUE), NOTE("No named pipes are needed") },
+    { ROW(LOADER, "ignore-set", 0, VALUE), BY(ignore_set), SAYS("The files' headers are read, not run. TIME_ZONE and NAMES are refused") },
+    { ROW(LOADER, "set-gtid-purged", 0, NONE), INTO(FLAG, sets_gtids) },
+    { ROW(LOADER, "show-warnings", 0, NONE), ALWAYS("A warning about a value stops the load, and is shown") },
+    { ROW(LOADER, "quote-character", 'Q', VALUE), ALWAYS("Both quotes are read") },
+    { ROW(LOADER, "num-sequences", 0, VALUE), ALWAYS("Sequences are created before the tables") },
+    { .own.name = NULL },
+};
+/* clang-format on */
+
+const MhCompatOption *
+mh_compat_find(const MhCommand *command, const char *name)
+{
+    for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++)
+        if ((option->own.commands & command->id) && strcmp(option->own.name, name) == 0)
+            return option;
+    return NULL;
+}

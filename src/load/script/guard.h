@@ -1,0 +1,18 @@
+/* Keeps a script from destroying what was on the target before it, unless that was asked for. */
+#pragma once
+
+#include "myhaul/conn.h"
+#include "myhaul/load.h"
+#include "myhaul/script.h"
+
+typedef struct MhGuard MhGuard;
+
+/* Borrows `conn`. */
+MhGuard *mh_guard_new(MhConn *conn, MhExistingPolicy policy);
+/* Takes each statement before it is run. Fails with MH_ERROR_USAGE. Sets `*rival` to what has to be dropped first, or
+ * to NULL. */
+gboolean mh_guard_admit(MhGuard *self, const MhScriptStatement *statement, const MhObject **rival, GError **error);
+/* For an object that it has admitted: whether the target's own is still there. */
+gboolean mh_guard_has_spared(MhGuard *self, const MhObject *object);
+void mh_guard_free(MhGuard *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhGuard, mh_guard_free)

@@ -1,0 +1,195 @@
+/* Takes a file of INSERTs apart. None of its statements is ever run. A row does not span lines. */
+#include "myhaul/bytes.h"
+#include "reader.h"
+
+#define LONGEST_HEAD ((gsize)1024 * 1024)
+
+/* Leaves `next` at NULL at the end. */
+static gboolean
+read_line(MhForeignRows *self, GError **error)
+{
+    gsize length = 0;
+    if (!mh_window_next_line(&self->window, &self->next, &length, error))
+        return FALSE;
+    self->line_end = self->next != NULL ? self->next + length : NULL;
+    self->consumed += self->next != NULL ? length + 1 : 0;
+    return TRUE;
+}
+
+static gboolean
+skip_blanks(MhForeignRows *self, GError **error)
+{
+    for (;;) {
+        while (self->next != self->line_end && g_ascii_isspace(*self->next))
+            self->next++;
+        if (self->next != self->line_end)
+            return TRUE;
+        if (!read_line(self, error))
+            return FALSE;
+        if (self->next == NULL)
+            return TRUE;
+    }
+}
+
+static MhLexer
+lex_line(const MhForeignRows *self)
+{
+    return mh_lexer_start(self->next, (gsize)(self->line_end - self->next), NULL);
+}
+
+static gboolean
+fail_statement(const char *text, GError **error)
+{
+    return mh_fail(error, MH_ERROR_DAMAGED, "it holds a statement that is not understood: %.60s", text);
+}
+
+/* Names may hold line ends. */
+static gboolean
+append_line(MhForeignRows *self, GString *text, GError **error)
+{
+    if (!read_line(self, error))
+        return FALSE;
+    if (self->next == NULL || text->len > LONGEST_HEAD)
+        return fail_statement(text->str, error);
+    g_string_append_len(g_string_append_c(text, '\n'), self->next, self->line_end - self->next);
+    return TRUE;
+}
+
+static gboolean
+read_first_head(MhForeignRows *self, GError **error)
+{
+    g_string_append_len(self->head, self->next, self->line_end - self->next);
+    for (;;) {
+        g_auto(MhInsertHead) head = { 0 };
+        if (mh_insert_head_parse(&head, mh_lexer_start(self->head->str, self->head->len, NULL)) ||
+            (mh_insert_head_clear(&head),
+             mh_insert_head_parse(&head, mh_lexer_start(self->head->str, self->head->len, "ANSI_QUOTES")))) {
+            self->preface.table = g_string_free(mh_token_value(&head.table), FALSE);
+            self->preface.columns = g_steal_pointer(&head.columns);
+            self->preface.duplicates = head.duplicates;
+            self->next = self->line_end - (self->head->str + self->head->len - head.rows);
+            g_string_truncate(self->head, (gsize)(head.rows - self->head->str));
+            self->expected = MH_EXPECT_ROW;
+            return TRUE;
+        }
+        if (!append_line(self, self->head, error))
+            return FALSE;
+    }
+}
+
+static gboolean
+read_load_statement(MhForeignRows *self, GError **error)
+{
+    g_autoptr(GString) text = g_string_new_len(self->next, self->line_end - self->next);
+    while (!g_str_has_suffix(g_strchomp(text->str), ";"))
+        if (!append_line(self, g_string_truncate(text, strlen(text->str)), error))
+            return FALSE;
+    self->preface.load_statement = g_strndup(text->str, strlen(text->str) - 1);
+    self->next = self->line_end;
+    return skip_blanks(self, error) && (self->next == NULL || fail_statement(self->next, error));
+}
+
+gboolean
+mh_inserts_begin(MhForeignRows *self, GError **error)
+{
+    g_autoptr(MhVariables) variables = mh_variables_new();
+    for (;; self->next = self->line_end) {
+        if (!skip_blanks(self, error))
+            return FALSE;
+        MhLexer lexer = self->next != NULL ? lex_line(self) : mh_lexer_start("", 0, NULL);
+        if (self->next == NULL || (lexer.token.kind != MH_TOKEN_END && !mh_lexer_accept(&lexer, "SET")))
+            break;
+        if (lexer.token.kind != MH_TOKEN_END && !mh_variables_set(variables, lexer, NULL))
+            return fail_statement(self->next, error);
+    }
+    const char *zone = mh_variables_get(variables, "time_zone");
+    const char *mode = mh_variables_get(variables, "sql_mode");
+    if ((zone != NULL && strcmp(zone, "+00:00") != 0) || (mode != NULL && strstr(mode, "NO_BACKSLASH_ESCAPES") != NULL))
+        return mh_fail(error, MH_ERROR_DAMAGED, "its header sets a time zone or an sql_mode that mydumper does not");
+    self->preface.has_utc = zone != NULL;
+    self->preface.charset = g_strdup(mh_variables_get(variables, "character_set_client"));
+    self->preface.is_empty = self->next == NULL;
+    if (self->next == NULL)
+        return TRUE;
+    MhLexer lexer = lex_line(self);
+    if (mh_lexer_sees(&lexer, "LOAD DATA"))
+        return read_load_statement(self, error);
+    return mh_lexer_sees_any(&lexer, "INSERT REPLACE") ? read_first_head(self, error)
+                                                       : fail_statement(self->next, error);
+}
+
+gboolean
+mh_inserts_seek(MhForeignRows *self, guint64 offset, GError **error)
+{
+    while (self->next != NULL && self->consumed <= offset)
+        if (!read_line(self, error))
+            return FALSE;
+    if (self->next == NULL || self->consumed - offset > (guint64)(self->line_end - self->next) + 1)
+        return mh_fail(error, MH_ERROR_DAMAGED, "it has changed since it was first read");
+    self->next = self->line_end + 1 - (self->consumed - offset);
+    self->expected = MH_EXPECT_SEPARATOR;
+    return TRUE;
+}
+
+/* Each must be as the first, so that all rows have the same columns. */
+static gboolean
+pass_head(MhForeignRows *self, GError **error)
+{
+    for (const char *head = self->head->str;; head++) {
+        gsize length = strcspn(head, "\n");
+        if (self->next == NULL || strncmp(self->next, head, length) != 0)
+            return fail_statement(self->next != NULL ? self->next : "", error);
+        self->next += length;
+        head += length;
+        if (*head == '\0')
+            return TRUE;
+        if (!read_line(self, error))
+            return FALSE;
+    }
+}
+
+static gboolean
+read_row(MhForeignRows *self, GError **error)
+{
+    const char *at = self->next + 1;
+    guint count = 0;
+    for (gboolean has_more = *at != ')'; has_more; count++) {
+        if (count == self->fields->len)
+            g_array_set_size(self->fields, count + 1);
+        MhLiteral *field = &g_array_index(self->fields, MhLiteral, count);
+        at = mh_literal_scan(field, at, self->line_end);
+        if (at == NULL || (*at != ',' && *at != ')'))
+            return mh_foreign_rows_fail(self, "is cut short, or has a value that is no plain literal", error);
+        if (field->has_escapes)
+            field->length = mh_unescape((char *)field->text, field->text, field->length, field->quote, '\\');
+        has_more = *at == ',';
+        at += has_more;
+    }
+    g_array_set_size(self->fields, count);
+    self->next = (char *)at + 1;
+    return TRUE;
+}
+
+gboolean
+mh_inserts_next(MhForeignRows *self, gboolean *found, GError **error)
+{
+    *found = FALSE;
+    while (skip_blanks(self, error)) {
+        if (self->next == NULL)
+            return self->expected == MH_EXPECT_STATEMENT ||
+                   mh_fail(error, MH_ERROR_DAMAGED, "it is cut short: its last statement has no end");
+        if (self->expected == MH_EXPECT_STATEMENT) {
+            if (!pass_head(self, error))
+                return FALSE;
+            self->expected = MH_EXPECT_ROW;
+        } else if (self->expected == MH_EXPECT_ROW && *self->next == '(') {
+            self->expected = MH_EXPECT_SEPARATOR;
+            return *found = read_row(self, error);
+        } else if (self->expected == MH_EXPECT_SEPARATOR && (*self->next == ',' || *self->next == ';')) {
+            self->expected = *self->next++ == ',' ? MH_EXPECT_ROW : MH_EXPECT_STATEMENT;
+        } else {
+            return mh_foreign_rows_fail(self, "is not well-formed", error);
+        }
+    }
+    return FALSE;
+}

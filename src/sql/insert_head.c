@@ -1,0 +1,55 @@
+#include "myhaul/statement.h"
+
+static gboolean
+take_name(MhLexer *lexer, MhToken *token)
+{
+    *token = lexer->token;
+    mh_lexer_advance(lexer);
+    return token->kind == MH_TOKEN_WORD || token->kind == MH_TOKEN_NAME;
+}
+
+static gboolean
+take_columns(MhLexer *lexer, GPtrArray *columns)
+{
+    if (mh_lexer_accept(lexer, ")"))
+        return TRUE;
+    do {
+        char *name = mh_lexer_take_name(lexer);
+        if (name == NULL)
+            return FALSE;
+        g_ptr_array_add(columns, name);
+    } while (mh_lexer_accept(lexer, ","));
+    return mh_lexer_accept(lexer, ")");
+}
+
+gboolean
+mh_insert_head_parse(MhInsertHead *self, MhLexer lexer)
+{
+    *self = (MhInsertHead){ MH_DUPLICATES_FAIL, .columns = NULL };
+    if (mh_lexer_accept(&lexer, "REPLACE"))
+        self->duplicates = MH_DUPLICATES_REPLACE;
+    else if (!mh_lexer_accept(&lexer, "INSERT"))
+        return FALSE;
+    if (mh_lexer_sees_any(&lexer, "DELAYED LOW_PRIORITY HIGH_PRIORITY"))
+        mh_lexer_advance(&lexer);
+    if (mh_lexer_accept(&lexer, "IGNORE"))
+        self->duplicates = MH_DUPLICATES_IGNORE;
+    mh_lexer_accept(&lexer, "INTO");
+    if (!take_name(&lexer, &self->table))
+        return FALSE;
+    if (mh_lexer_accept(&lexer, ".")) {
+        self->database = self->table;
+        if (!take_name(&lexer, &self->table))
+            return FALSE;
+    }
+    if (mh_lexer_accept(&lexer, "(") && !take_columns(&lexer, self->columns = g_ptr_array_new_with_free_func(g_free)))
+        return FALSE;
+    self->rows = lexer.next;
+    return mh_lexer_sees_any(&lexer, "VALUES VALUE") && !lexer.in_versioned_comment;
+}
+
+void
+mh_insert_head_clear(MhInsertHead *self)
+{
+    g_clear_pointer(&self->columns, g_ptr_array_unref);
+}
