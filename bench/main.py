@@ -59,8 +59,8 @@ class Contest:
         say(f"{server.flavor}: {series.work}, {series.tool}: {usage.wall:.2f} s{noise}")
 
     def dumps(self) -> list[Series]:
-        results = {name: Series("dump", name) for name in self.tools}
-        for name in self._turns(list(self.tools)):
+        results = {name: Series("dump", name) for name, tool in self.tools.items() if tool.has_own_dump}
+        for name in self._turns(list(results)) if results else ():
             folder = self._folder(name)
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
@@ -68,10 +68,11 @@ class Contest:
         return list(results.values())
 
     def prepare_loads(self) -> None:
-        """Stands in for `dumps` when they are not wanted."""
+        """Makes the dumps that `dumps` has not."""
         for name, tool in self.tools.items():
-            self._folder(name).mkdir(parents=True)
-            measure(tool.dump(self.source, self._folder(name)), self.source.pid)
+            if not self._folder(name).exists():
+                self._folder(name).mkdir(parents=True)
+                measure(tool.dump(self.source, self._folder(name)), self.source.pid)
 
     def loads(self) -> list[Series]:
         ways = {name: partial(tool.load, folder=self._folder(name)) for name, tool in self.tools.items()}
@@ -162,10 +163,10 @@ def run_contest(flavor: str, tools: dict[str, Tool], job: Job, options: argparse
             tool_versions={name: _version(tool.version_command(source)) for name, tool in tools.items()},
         )
         contest = Contest(source, tools, job, options.repeat, scratch)
-        if options.only in ("load", "copy"):
-            contest.prepare_loads()
-        else:
+        if options.only in (None, "dump"):
             report.series += contest.dumps()
+        if options.only != "dump":
+            contest.prepare_loads()
         if options.only in (None, "load"):
             report.series += contest.loads()
         if options.only in (None, "copy") and BASELINE in tools:

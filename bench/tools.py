@@ -30,6 +30,8 @@ class Job:
 
 
 class Tool(ABC):
+    has_own_dump = True
+
     def __init__(self, job: Job) -> None:
         self.job = job
 
@@ -69,7 +71,10 @@ class Myhaul(Tool):
         return [command if self.job.compress else [*command, "--compress", "none"]]
 
     def load(self, server: Instance, folder: Path) -> Pipeline:
-        return [[*self._command("load", server), "-d", str(folder / "dump"), "--skip-binlog"]]
+        return self.load_path(server, folder / "dump")
+
+    def load_path(self, server: Instance, path: Path) -> Pipeline:
+        return [[*self._command("load", server), "-d", str(path), "--skip-binlog"]]
 
     def copy(self, source: Instance, target: Instance) -> Pipeline:
         url = f"mysql://root@/?socket={quote(str(target.socket))}"
@@ -100,6 +105,18 @@ class Mysqldump(Tool):
         if not self.job.compress:
             return [["cat", f"{folder}/dump.sql"], client]
         return [["zstd", "-dc", f"{folder}/dump.sql.zst"], client]
+
+
+class ScriptLoader(Mysqldump):
+    """myhaul, with the script that the server's own dump program writes."""
+
+    has_own_dump = False
+
+    def version_command(self, server: Instance) -> list[str]:
+        return Myhaul(self.job).version_command(server)
+
+    def load(self, server: Instance, folder: Path) -> Pipeline:
+        return Myhaul(self.job).load_path(server, folder / ("dump.sql.zst" if self.job.compress else "dump.sql"))
 
 
 class Mydumper(Tool):
@@ -142,6 +159,7 @@ class Mydumper(Tool):
 TOOLS: dict[str, Callable[[Job], Tool]] = {
     BASELINE: Myhaul,
     "mysqldump": Mysqldump,
+    "script-loader": ScriptLoader,
     "mydumper": partial(Mydumper, row_format="INSERT"),
     "mydumper-load-data": partial(Mydumper, row_format="LOAD_DATA"),
 }

@@ -161,7 +161,7 @@ appends_by_default(const MhConfig *config, const MhCatalog *catalog)
 gboolean
 mh_load_input(const MhConfig *config, MhInput *input, const MhRun *run, GError **error)
 {
-    if (input->kind == MH_INPUT_SCRIPT && config->compat == NULL)
+    if (input->kind == MH_INPUT_SCRIPT)
         return mh_script_command_load(config, input, error);
     gboolean is_stream = input->kind == MH_INPUT_TAR_STREAM;
     if (is_stream && config->load.resume)

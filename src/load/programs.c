@@ -1,11 +1,23 @@
 /* Creates routines, views, triggers and events, each in the session in which it was first created. */
 #include "loader.h"
 
+/* Before MySQL 8, and in MariaDB, routines and events are rows of the database mysql. */
+static gboolean
+may_have_come_as_row(const MhLoader *loader, const MhObject *object)
+{
+    g_autofree char *key =
+        mh_inspect_key(loader->server, MH_OBJECT_TABLE, "mysql", object->kind == MH_OBJECT_EVENT ? "event" : "proc");
+    return object->kind != MH_OBJECT_VIEW && object->kind != MH_OBJECT_TRIGGER &&
+           g_hash_table_contains(loader->incoming, key);
+}
+
 static gboolean
 create_in_session(MhLoader *loader, const MhObject *object, GError **error)
 {
     MhConn *conn = mh_loader_conn(loader);
     g_autoptr(GError) failure = NULL;
+    if (may_have_come_as_row(loader, object) && !mh_drop_object(loader, object, error))
+        return FALSE;
     if (mh_conn_set_context(conn, object, &failure) && mh_run_ddl(loader->run, conn, object->definition, &failure))
         atomic_fetch_add(&loader->steps, 1);
     mh_conn_set_context(conn, NULL, failure == NULL ? &failure : NULL);

@@ -38,6 +38,11 @@ compare_file(gpointer path, gpointer data, GError **error)
     Comparison *self = data;
     MhStorage *storage = self->archive->storage;
     g_auto(MhFileName) name = mh_file_name_parse(storage, path);
+    if (name.is_encoded)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "%s was written through a program. Name the one that reads it with --exec-per-thread and "
+                       "--exec-per-thread-extension",
+                       (const char *)path);
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhSource) file = mh_file_open(storage, path, g_hash_table_lookup(self->archive->sums, path), &failure);
     if (file != NULL && mh_source_drain(file, NULL, G_MAXUINT64, self->options->run->cancellable, &failure))

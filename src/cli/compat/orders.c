@@ -65,6 +65,8 @@ mh_translate_orders(MhTranslator *self, const MhOrders *orders, GPtrArray *repli
     channel = channel != NULL ? channel : orders->channel;
     self->use = &(MhUse){ .place = MH_METADATA_FILE };
     mh_translator_set(self, "replicate", NULL);
+    /* myloader would replicate a part without any filter. */
+    mh_translator_set(self, "accept-runtime-filters", NULL);
     mh_translator_set(self, "replicate-by", flags & MH_SOURCE_AUTO_POSITION ? "gtid" : "position");
     mh_translator_set(self, "follow", orders->channel != NULL ? "upstream" : "dumped");
     if (channel != NULL && *channel != '\0')
