@@ -60,6 +60,10 @@ decide_existing(Decisions *self, const MhObject *object, const MhObject *existin
         g_ptr_array_add(self->in_the_way, existing->label);
         return MH_LOAD_REPLACE; /* so that the checks go on */
     case MH_EXISTING_DROP:
+        /* Without its own tables, a server can neither drop a routine nor start. */
+        if (mh_database_is_system(object->database) && object->kind == MH_OBJECT_TABLE &&
+            existing->kind == MH_OBJECT_TABLE)
+            return object->has_rows ? MH_LOAD_TRUNCATE : MH_LOAD_KEEP;
         return MH_LOAD_REPLACE;
     case MH_EXISTING_TRUNCATE:
     case MH_EXISTING_FILL:

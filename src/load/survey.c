@@ -44,7 +44,7 @@ mh_loader_fills(const MhLoader *self, const char *database, const char *name)
 gboolean
 mh_loader_sweeps(const MhLoader *self, const char *database, MhObjectKind kind, const char *name)
 {
-    return self->options->empties_databases &&
+    return self->options->empties_databases && !mh_database_is_system(database) &&
            mh_loader_incoming(self, MH_OBJECT_DATABASE, database, database) != NULL &&
            mh_loader_incoming(self, kind, database, name) == NULL && !g_str_has_prefix(name, MH_JOURNAL_PREFIX);
 }
