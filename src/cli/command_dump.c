@@ -73,9 +73,9 @@ mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
     g_autoptr(MhAdapter) adapter = selection != NULL ? mh_adapter_new(&config->adapt, run->log, error) : NULL;
     gboolean is_stream = strcmp(config->location, "-") == 0;
     g_auto(Output) output = { 0 };
-    g_autoptr(MhServer) server = adapter != NULL && open_output(&output, config, is_stream, run, error)
-                                     ? mh_server_new(&config->server, run->cancellable, error)
-                                     : NULL;
+    if (adapter == NULL || !open_output(&output, config, is_stream, run, error) || output.storage == NULL)
+        return FALSE;
+    g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
     if (server == NULL)
         return FALSE;
     output.storage->keys = g_steal_pointer(&keys);

@@ -116,8 +116,8 @@ const MhOption mh_options[] = {
     { .name = "if-exists", OF(LOADING), CHOICE(load.existing, "ACTION", mh_existing_policy_names),
       .fallback = "fail",
       .summary = "What to do about objects that exist. drop replaces them. truncate replaces the rows of tables, and "
-                 "keeps the target's definitions. fill keeps them too, but they must be empty; append adds to their rows; both "
-                 "replace views and programs. skip leaves all alone. Before drop or truncate destroys anything, "
+                 "keeps the target's definitions. fill keeps them too, but they must be empty, and it replaces views and "
+                 "programs. append adds to their rows. skip leaves all alone. Before drop or truncate destroys anything, "
                  "the dump's files are verified" },
     { .name = "drop-table", OF(LOADING | MH_COMMAND_CAT), FLAG(drop_table),
       .summary = "Replace tables and other objects that exist. For load, the same as --if-exists drop" },

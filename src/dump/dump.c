@@ -48,7 +48,8 @@ settle_objects(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
         guint parts = object->kind == MH_OBJECT_TABLE ? mh_selection_parts_of(selection, object->database, object->name)
                                                       : MH_ALL_PARTS;
         catalog->origin.lacks_triggers |= (parts & MH_PART_TRIGGER) == 0;
-        if (!mh_selection_wants_schemas(selection) || (parts & MH_PART_SCHEMA) == 0) {
+        if ((!mh_selection_wants_schemas(selection) && object->kind <= MH_OBJECT_TABLE) ||
+            (parts & MH_PART_SCHEMA) == 0) {
             g_string_free(g_steal_pointer(&object->definition), TRUE);
             g_clear_pointer(&object->warning, g_free);
         }

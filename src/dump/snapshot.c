@@ -141,7 +141,7 @@ can_prove_without_lock(const MhSnapshot *self)
             return FALSE;
     /* A replica would be paused. */
     g_autoptr(GPtrArray) upstreams = mh_upstream_list_new();
-    g_autoptr(GArray) channels = mh_replica_channels(self->control, upstreams, NULL);
+    G_GNUC_UNUSED g_autoptr(GArray) channels = mh_replica_channels(self->control, upstreams, NULL);
     return mh_conn_proof_obstacle(self->control) == NULL && upstreams->len == 0;
 }
 

@@ -32,7 +32,7 @@ decide_rows_alone(Decisions *self, const MhObject *table, MhLoadAction *action, 
             ? mh_conn_query_text(mh_loader_conn(loader), NULL, "SELECT 1 FROM %O FOR SYSTEM_TIME ALL LIMIT 1", table)
             : NULL;
     if (*row == '\0' && (old_row == NULL || *old_row == '\0'))
-        *action = MH_LOAD_FILL;
+        *action = table->has_rows ? MH_LOAD_FILL : MH_LOAD_KEEP;
     else if (loader->options->existing == MH_EXISTING_APPEND)
         *action = MH_LOAD_APPEND;
     else if (loader->options->existing != MH_EXISTING_SKIP)
@@ -40,16 +40,24 @@ decide_rows_alone(Decisions *self, const MhObject *table, MhLoadAction *action, 
     return TRUE;
 }
 
+/* Even a load without rows must not take a database that is in use for an empty one. */
 static gboolean
-fills_or_appends(const MhLoadOptions *options)
+looks_at_rows(const MhLoadOptions *options, const MhObject *table)
 {
-    return options->existing == MH_EXISTING_FILL || options->existing == MH_EXISTING_APPEND;
+    return options->existing == MH_EXISTING_FILL ? table->kind == MH_OBJECT_TABLE && mh_table_owns_rows(table)
+                                                 : options->existing == MH_EXISTING_APPEND && table->has_rows;
 }
 
+/* They are dropped first, so a load that may well fail on a taken key leaves them alone. */
 static gboolean
-replaces_programs(const MhLoadOptions *options)
+replaces_programs(const MhLoader *loader)
 {
-    return fills_or_appends(options) || (options->existing == MH_EXISTING_TRUNCATE && options->replaces_programs);
+    const MhLoadOptions *options = loader->options;
+    for (guint i = 0; options->existing == MH_EXISTING_APPEND && i < loader->catalog->objects->len; i++)
+        if (((const MhObject *)loader->catalog->objects->pdata[i])->has_rows)
+            return FALSE;
+    return options->existing == MH_EXISTING_FILL || options->existing == MH_EXISTING_APPEND ||
+           (options->existing == MH_EXISTING_TRUNCATE && options->replaces_programs);
 }
 
 static MhLoadAction
@@ -74,8 +82,8 @@ decide_existing(Decisions *self, const MhObject *object, const MhObject *existin
         else if (object->has_rows)
             return MH_LOAD_TRUNCATE;
         /* A sequence's position is its data. */
-        return object->kind == MH_OBJECT_SEQUENCE ||
-                       (object->kind > MH_OBJECT_TABLE && replaces_programs(self->loader->options)) ||
+        return (object->kind == MH_OBJECT_SEQUENCE && self->loader->options->existing != MH_EXISTING_APPEND) ||
+                       (object->kind > MH_OBJECT_TABLE && replaces_programs(self->loader)) ||
                        (object->kind == MH_OBJECT_EVENT && self->loader->options->replaces_events)
                    ? MH_LOAD_REPLACE
                    : MH_LOAD_KEEP;
@@ -95,7 +103,8 @@ static MhLoadAction
 decide_trigger(Decisions *self, const MhObject *trigger, const MhObject *existing)
 {
     gboolean table_stays = !is_replaced_table(self->loader, trigger->database, trigger->table);
-    if (table_stays && !replaces_programs(self->loader->options))
+    gboolean is_added = existing == NULL && self->loader->options->existing == MH_EXISTING_APPEND;
+    if (table_stays && !is_added && !replaces_programs(self->loader))
         return MH_LOAD_KEEP;
     if (table_stays && existing != NULL && strcmp(existing->table, trigger->table) == 0)
         return MH_LOAD_REPLACE;
@@ -119,10 +128,14 @@ decide_object(Decisions *self, const MhObject *object, MhLoadAction *action, GEr
         *action = decide_trigger(self, object, existing);
     else if (existing == NULL)
         *action = MH_LOAD_CREATE;
-    else if (object->has_rows && existing->kind == MH_OBJECT_TABLE && fills_or_appends(self->loader->options))
+    else if (existing->kind == MH_OBJECT_TABLE && looks_at_rows(self->loader->options, object))
         return decide_rows_alone(self, object, action, error);
     else if (object->kind != MH_OBJECT_DATABASE)
         *action = decide_existing(self, object, existing);
+    if (*action == MH_LOAD_KEEP && self->loader->options->existing == MH_EXISTING_APPEND &&
+        object->kind != MH_OBJECT_DATABASE && object->kind != MH_OBJECT_TABLE)
+        mh_log(self->loader->run->log, MH_LOG_WARNING, "%s exists, and stays as it is, since rows are appended",
+               object->label);
     return TRUE;
 }
 

@@ -256,6 +256,15 @@ mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *opti
     loader->is_dry = TRUE;
     if (!mh_survey(loader, error))
         return NULL;
+    GHashTableIter existing;
+    gpointer value = NULL;
+    g_hash_table_iter_init(&existing, loader->existing);
+    while (g_hash_table_iter_next(&existing, NULL, &value)) {
+        const MhObject *other = value;
+        if (mh_loader_sweeps(loader, other->database, other->kind, other->name))
+            mh_log(run->log, MH_LOG_WARNING, "--drop-database would drop %s, which the dump does not have",
+                   other->label);
+    }
     MhLoadPlan *self = g_new(MhLoadPlan, 1);
     *self = (MhLoadPlan){ g_hash_table_ref(loader->actions), g_ptr_array_ref(loader->obstacles), loader->resumes };
     return self;

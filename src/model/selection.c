@@ -90,10 +90,18 @@ compile_regex(MhSelection *self, const char *pattern, GError **error)
     return TRUE;
 }
 
+/* mydumper takes them only when asked to, and then whatever it does about tables. */
+static gboolean
+takes_programs_apart(const MhSelection *self)
+{
+    return self->as_mydumper && !self->is_for_load &&
+           !(self->skip_triggers && self->skip_routines && self->skip_events);
+}
+
 static gboolean
 read_filters(MhSelection *self, const MhSelectionOptions *options, GError **error)
 {
-    if (options->no_data && options->no_schemas)
+    if (options->no_data && options->no_schemas && !takes_programs_apart(self))
         return mh_fail(error, MH_ERROR_USAGE, "--no-data and --no-schemas together leave nothing. Give only one");
 
     for (guint i = 0; options->databases != NULL && i < options->databases->len; i++)
@@ -190,6 +198,7 @@ mh_selection_lists_tables(const MhSelection *self)
 gboolean
 mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind)
 {
+    gboolean may_take_programs = takes_programs_apart(self) || (!self->no_schemas && !mh_selection_lists_tables(self));
     switch (kind) {
     case MH_OBJECT_DATABASE:
     case MH_OBJECT_TABLE:
@@ -199,14 +208,14 @@ mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind)
     case MH_OBJECT_VIEW:
         return !self->no_schemas && !self->skip_views;
     case MH_OBJECT_TRIGGER:
-        return !self->no_schemas && !self->skip_triggers;
+        return (!self->no_schemas || takes_programs_apart(self)) && !self->skip_triggers;
     case MH_OBJECT_PACKAGE:
     case MH_OBJECT_PACKAGE_BODY:
     case MH_OBJECT_FUNCTION:
     case MH_OBJECT_PROCEDURE:
-        return !self->no_schemas && !self->skip_routines && !mh_selection_lists_tables(self);
+        return may_take_programs && !self->skip_routines;
     case MH_OBJECT_EVENT:
-        return !self->no_schemas && !self->skip_events && !mh_selection_lists_tables(self);
+        return may_take_programs && !self->skip_events;
     case MH_OBJECT_KINDS:
         break;
     }
@@ -383,7 +392,8 @@ judge_content(const MhSelection *self, MhObject *object, Findings *findings, GEr
     if (!mh_selection_wants_database(self, database) || !mh_selection_wants_kind(self, object->kind))
         return TRUE;
 
-    gboolean listed = !mh_selection_lists_tables(self);
+    gboolean listed =
+        !mh_selection_lists_tables(self) || (!mh_object_is_like_table(object) && object->kind != MH_OBJECT_TRIGGER);
     listed |= note_if_listed(self->tables, database, name, findings);
     listed |= note_if_listed(self->tables, NULL, name, findings);
     for (guint i = 0; self->as_mydumper && i < self->tables->names->len; i++) {

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from harness.servers import clean_environment, wait_until
 
 ONE_FLAVOR = pytest.mark.parametrize("flavor", ["mariadb"])
 PAIR = "CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9)); INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c');"
+PROGRAMS = "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW DO 1; CREATE PROCEDURE p() DO 1;"
 
 
 @pytest.fixture
@@ -139,7 +141,7 @@ def test_options_that_only_tune_are_noted(myhaul, source, target, db, dump):
 
 @ONE_FLAVOR
 def test_defaults_are_mydumpers(myhaul, source, target, db):
-    source.script(PAIR + "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW DO 1; CREATE PROCEDURE p() DO 1", db)
+    source.script(PAIR + PROGRAMS, db)
     myhaul("mydumper", "-B", db, on=source)
     (dump,) = myhaul.home.glob("export-*")
     before = target.sql("SHOW MASTER STATUS")
@@ -194,6 +196,57 @@ def test_a_directory_that_holds_a_dump(myhaul, source, db, dump):
     assert not list(dump.glob("*gone*"))
     assert (dump / "notes.txt").read_text() == "mine"
     myhaul("verify", "-d", dump)
+
+
+@ONE_FLAVOR
+def test_what_is_no_part_of_a_dump_stays(myhaul, source, db, dump):
+    source.script(PAIR, db)
+    myhaul("dump", "-B", db, "-o", dump / "myhaul", on=source)
+    for option in ("--less-locking", "--clear"):
+        assert "in the way" in myhaul("mydumper", "-B", db, "-o", dump, option, on=source, status=2).stderr
+    myhaul("verify", "-d", dump / "myhaul")
+    shutil.rmtree(dump / "myhaul")
+    (dump / f"{db}.t.00000.sql.gpg").touch()
+    myhaul("mydumper", "-B", db, "-o", dump, "--clear", on=source)
+    assert (dump / f"{db}.t.00000.sql.gpg").exists()
+
+
+@ONE_FLAVOR
+@pytest.mark.parametrize("options", [["-m"], ["-m", "-d"], ["-T", "t"]], ids=str)
+def test_programs_that_are_asked_for_are_taken(myhaul, source, target, db, dump, options):
+    source.script(PAIR + PROGRAMS, db)
+    target.create_database(db)
+    target.script(PAIR + "CREATE PROCEDURE p() DO 2" if "-d" in options else PAIR + "DELETE FROM t", db)
+    myhaul("mydumper", "-B", db, "-o", dump, "-GRE", *options, on=source)
+    myhaul("myloader", "-d", dump, on=target)
+    assert_same(source, target, db)
+
+
+@ONE_FLAVOR
+def test_a_database_in_use_keeps_its_programs(myhaul, source, target, db, tmp_path):
+    source.script(PAIR + PROGRAMS + "CREATE SEQUENCE s NOCACHE", db)
+    myhaul("mydumper", "-B", db, "-o", tmp_path / "schema", "-dGR", on=source)
+    myhaul("mydumper", "-B", db, "-o", tmp_path / "all", "-GR", on=source)
+    myhaul("myloader", "-d", tmp_path / "all", on=target)
+    for server in (source, target):
+        server.script("DO NEXTVAL(s); CREATE TABLE precious (i INT)", db)
+    myhaul("myloader", "-d", tmp_path / "schema", on=target, status=2)
+    assert "precious" in myhaul("myloader", "-d", tmp_path / "all", "--drop-database", "--dry-run", on=target).stderr
+    myhaul("myloader", "-d", tmp_path / "all", "--append-if-not-exist", on=target, status=1)
+    journals = [("table", name) for (name,) in target.sql("SHOW TABLES", db=db) if name.startswith("_myhaul")]
+    assert_same(source, target, db, ignore=journals)
+
+
+@ONE_FLAVOR
+def test_no_file_of_masks_is_passed_over(myhaul, source, db, dump, tmp_path):
+    source.script(PAIR, db)
+    masks, other = tmp_path / "masks.cnf", tmp_path / "other.cnf"
+    masks.write_text(f"[`{db}`.`t`]\n`v` = constant 'hidden'\n")
+    other.write_text(f"[mydumper]\ndefaults-extra-file = {masks}\n")
+    myhaul("mydumper", f"--defaults-file={other}", "-B", db, "-o", dump, on=source, status=2)
+    other.write_text("[mydumper]\n")
+    myhaul("mydumper", f"--defaults-file={masks}", f"--defaults-file={other}", "-B", db, "-o", dump, on=source)
+    assert (dump / f"{db}.t.00000.sql").read_text().count("hidden") == 3
 
 
 @ONE_FLAVOR

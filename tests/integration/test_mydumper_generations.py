@@ -60,7 +60,8 @@ GENERATIONS = {
     },
     "1.0": {
         "metadata": INI_METADATA.format(
-            "[config]\nquote-character = BACKTICK\ndrop-database = 1\n[`old`.`mydumper_0`]\nreal_table_name=a.b\nrows = 3\n"
+            "[config]\nquote-character = BACKTICK\ndrop-database = 1\n"
+            "[`old`.`mydumper_0`]\nreal_table_name=a.b\nrows = 3\n"
         ),
         **ALIASED,
         "old.mydumper_0.00000.sql": HEADER
@@ -108,6 +109,15 @@ def test_a_missing_or_cut_file_is_damage(myhaul, dump, generation):
         if "-schema" not in path.name and path.name != "old.a.b.sql":
             myhaul("verify", "-d", dump, status=3)
         path.write_bytes(whole)
+
+
+def test_lost_programs_are_damage(myhaul, dump):
+    files = GENERATIONS["1.0"]
+    metadata = files["metadata"].replace("# Finished", "[`old`]\npost_checksum = 1A2B\n# Finished")
+    write(dump, files | {"metadata": metadata, "old-schema-post.sql": HEADER + "CREATE PROCEDURE `p`()\nDO 1;\n"})
+    myhaul("verify", "-d", dump)
+    (dump / "old-schema-post.sql").write_text(HEADER)
+    assert "old-schema-post.sql" in myhaul("verify", "-d", dump, status=3).stderr
 
 
 @ONE_FLAVOR

@@ -29,9 +29,21 @@ def target(target):
 
 def mysqldump(server, *args):
     program = find_program("mariadb-dump" if server.is_mariadb else str(server.program.with_name("mysqldump")))
-    command = [program, "--no-defaults", "-S", server.socket, "-u", "root", "--default-character-set=utf8mb4", "-R", "-E"]
+    command = [
+        program,
+        "--no-defaults",
+        "-S",
+        server.socket,
+        "-u",
+        "root",
+        "--default-character-set=utf8mb4",
+        "-R",
+        "-E",
+    ]
     command += [] if server.is_mariadb else ["--set-gtid-purged=OFF"]
-    return subprocess.run([*command, *args], stdout=subprocess.PIPE, check=True, timeout=60, env=clean_environment()).stdout
+    return subprocess.run(
+        [*command, *args], stdout=subprocess.PIPE, check=True, timeout=60, env=clean_environment()
+    ).stdout
 
 
 def feed_client(server, script, db=None):
@@ -142,7 +154,8 @@ ORDER_MATTERS = {
     "settings": "CREATE TABLE s (id INT PRIMARY KEY, at TIMESTAMP NULL, v VARCHAR(9) CHARACTER SET utf8mb4);\n"
     "SET time_zone = '+03:00', NAMES latin1;\nINSERT INTO s VALUES (1, '2020-01-01', 'é');\n"
     "SET time_zone = '-03:00', sql_mode = 'NO_BACKSLASH_ESCAPES';\nINSERT INTO s VALUES (2, '2020-01-01', '\\');\n",
-    "text": "INSERT INTO t VALUES (1, ';\n-- x;\nDELIMITER $\n'), (2, '/*'); # it's\n/* ; ' */ INSERT t VALUES (3, \"'\")",
+    "text": "INSERT INTO t VALUES (1, ';\n-- x;\nDELIMITER $\n'), (2, '/*'); # it's\n"
+    "/* ; ' */ INSERT t VALUES (3, \"'\")",
 }
 
 

@@ -243,17 +243,20 @@ static gboolean
 check_database_section(const MhImport *self, const MhMetadataSection *section, GError **error)
 {
     const char *stem = stem_of_database(self, section->database);
-    gboolean has_triggers = FALSE;
+    gboolean has[MH_OBJECT_KINDS] = { 0 };
     for (guint i = 0; i < self->catalog->objects->len; i++) {
         const MhObject *object = self->catalog->objects->pdata[i];
-        has_triggers |= object->kind == MH_OBJECT_TRIGGER && strcmp(object->database, section->database) == 0;
+        has[object->kind] |= strcmp(object->database, section->database) == 0;
     }
-    if ((says_some(section, "post_checksum") || says_some(section, "events_checksum")) &&
-        !has_file(self, stem, "-schema-post.sql"))
-        return fail_missing(self, stem, "-schema-post.sql", error);
-    return !says_some(section, "triggers_checksum") || has_triggers ||
-           mh_fail(error, MH_ERROR_DAMAGED, "it is missing, or has lost its triggers") ||
-           mh_fail_while(error, "%s/%s-schema-triggers.sql", self->storage->location, stem);
+    gboolean has_post =
+        has[MH_OBJECT_FUNCTION] || has[MH_OBJECT_PROCEDURE] || has[MH_OBJECT_PACKAGE] || has[MH_OBJECT_EVENT];
+    gboolean lacks_post = (says_some(section, "post_checksum") && !has_post) ||
+                          (says_some(section, "events_checksum") && !has[MH_OBJECT_EVENT]);
+    if (!lacks_post && (!says_some(section, "triggers_checksum") || has[MH_OBJECT_TRIGGER]))
+        return TRUE;
+    return mh_fail(error, MH_ERROR_DAMAGED,
+                   "%s/%s-schema-%s.sql is missing, or has lost objects that " MH_METADATA_FILE " has a checksum of",
+                   self->storage->location, stem, lacks_post ? "post" : "triggers");
 }
 
 /* A table that only `metadata` knows of has lost all its files, or had no rows and no definition to dump. */
@@ -287,6 +290,9 @@ settle_table(MhImport *self, const char *stem, MhImported *table, gboolean has_d
         fail_missing(self, stem, "-schema.sql", &table->fault);
     if (table->fault != NULL || object->kind != MH_OBJECT_TABLE)
         return;
+    if (object->definition == NULL && has_definitions)
+        mh_log(self->options->run->log, MH_LOG_WARNING, "the dump has rows of %s, but no %s-schema.sql", object->label,
+               stem);
     g_autoptr(MhTableDef) definition = object->definition != NULL ? mh_table_def_parse(object->definition, NULL) : NULL;
     object->engine = definition != NULL ? g_strdup(definition->engine) : NULL;
     if (definition != NULL && mh_is_sequence_as_table(object)) {

@@ -2,9 +2,13 @@
 #include "writer.h"
 
 #include "../files.h"
+#include "../layout.h"
 #include "myhaul/bytes.h"
 #include "myhaul/mutex.h"
 #include "myhaul/mydumper_rows.h"
+
+/* Of a catalog: enough to hold its layout. */
+#define HEADER_START 512
 
 typedef struct {
     MhConsumer consumer;
@@ -33,12 +37,45 @@ files_clear(Files *self)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Files, files_clear)
 
 static gboolean
+is_of_sidecar(const char *path)
+{
+    static const char *const records[] = { MH_CATALOG_FILE,
+                                           MH_CHUNKS_FILE,
+                                           MH_ACCOUNTS_FILE,
+                                           MH_SUMS_FILE,
+                                           MH_MANIFEST_FILE,
+                                           MH_MANIFEST_FILE MH_DRAFT_SUFFIX,
+                                           NULL };
+    return g_str_has_prefix(path, MH_SIDECAR) &&
+           (g_strv_contains(records, path + strlen(MH_SIDECAR)) || g_str_has_prefix(path, MH_SIDECAR "schema/"));
+}
+
+/* A folder of that name may as well hold a native dump, or a repository. */
+static gboolean
+check_sidecar(MhStorage *storage, const GPtrArray *files, GError **error)
+{
+    g_autoptr(GString) start = g_string_new(NULL);
+    MhSource *catalog = storage->open(storage, MH_SIDECAR MH_CATALOG_FILE, NULL);
+    g_autoptr(MhSource) peeked = catalog != NULL ? mh_source_peek(catalog, start, HEADER_START, NULL) : NULL;
+    gboolean is_sidecar = peeked != NULL && strstr(start->str, "\"layout\":\"mydumper\"") != NULL;
+    for (guint i = 0; i < files->len; i++)
+        if (g_str_has_prefix(files->pdata[i], MH_SIDECAR) && !(is_sidecar && is_of_sidecar(files->pdata[i])))
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "%s/%s is in the way: the dump needs the folder " MH_SIDECAR
+                           " for itself. Move it, or name another directory",
+                           storage->location, (const char *)files->pdata[i]);
+    return TRUE;
+}
+
+/* A file with a further suffix is someone's copy, or sum. */
+static gboolean
 is_of_dump(const MhStorage *storage, const char *path)
 {
     g_auto(MhFileName) name = mh_file_name_parse(storage, path);
-    return (name.role != MH_FILE_OTHER && (name.role != MH_FILE_ROWS || strchr(name.stem, '.') != NULL)) ||
-           g_str_has_prefix(path, MH_SIDECAR) || strcmp(path, MH_METADATA_FILE) == 0 ||
-           strcmp(path, MH_METADATA_HEADER_FILE) == 0 || g_str_has_prefix(path, MH_METADATA_PARTIAL_FILE);
+    return (name.role != MH_FILE_OTHER && !name.is_encoded &&
+            (name.role != MH_FILE_ROWS || strchr(name.stem, '.') != NULL)) ||
+           is_of_sidecar(path) || strcmp(path, MH_METADATA_FILE) == 0 || strcmp(path, MH_METADATA_HEADER_FILE) == 0 ||
+           g_regex_match_simple("^metadata\\.partial(\\.\\d+)?$", path, G_REGEX_RAW, 0);
 }
 
 MhStorage *
@@ -59,7 +96,7 @@ mh_mydumper_storage_new(MhStore *store, MhLeftovers leftovers, GError **error)
             return NULL;
         }
     }
-    return files != NULL ? g_steal_pointer(&storage) : NULL;
+    return files != NULL && check_sidecar(storage, files, error) ? g_steal_pointer(&storage) : NULL;
 }
 
 static GString *

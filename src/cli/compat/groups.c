@@ -15,7 +15,8 @@ classify(const MhCompat *compat, const MhOptionLine *line, GroupKind *kind)
 {
     static const char *const middles[] = { "", "_session_variables", "_global_variables" };
     const char *rest = line->group + strlen(compat->command->name);
-    for (*kind = GLOBAL_VARIABLES; g_ascii_strncasecmp(rest, middles[*kind], strlen(middles[*kind])) != 0;)
+    for (*kind = GLOBAL_VARIABLES;
+         *kind != OPTIONS && g_ascii_strncasecmp(rest, middles[*kind], strlen(middles[*kind])) != 0;)
         (*kind)--;
     return rest + strlen(middles[*kind]);
 }
@@ -46,8 +47,8 @@ specificity(const char *suffix, const char *product)
     return parts;
 }
 
-static void
-take_option(const MhTranslator *self, const MhOptionLine *line, GPtrArray *uses)
+static gboolean
+take_option(const MhTranslator *self, const MhOptionLine *line, GPtrArray *uses, GError **error)
 {
     g_autofree char *name = g_strdelimit(g_ascii_strdown(line->key, -1), "_", '-');
     MhUse use = { 0 };
@@ -55,15 +56,19 @@ take_option(const MhTranslator *self, const MhOptionLine *line, GPtrArray *uses)
     const MhOption *native = use.native != NULL                       ? use.native
                              : is_known && use.option->native != NULL ? mh_option_find(use.option->native)
                                                                       : NULL;
+    if (g_str_has_prefix(name, "defaults-"))
+        return mh_fail(error, MH_ERROR_USAGE, "%s: one option file cannot name another in this way. Use !include",
+                       line->place);
     if (!is_known || (native != NULL && native->command_line_only)) {
         g_ptr_array_add(self->config->warnings,
                         g_strdup_printf("%s: %.*s is no option for this file, and is ignored", line->place,
                                         (int)strspn(name, G_CSET_a_2_z G_CSET_DIGITS "-"), name));
-        return;
+        return TRUE;
     }
     use.value = line->value != NULL ? mh_option_value_unquote(line->value) : NULL;
     use.place = g_strdup(line->place);
     g_ptr_array_add(uses, g_memdup2(&use, sizeof use));
+    return TRUE;
 }
 
 /* These decide what a value means on its way, or which rows are seen. */
@@ -135,9 +140,7 @@ mh_translate_groups(MhTranslator *self, const char *product, GPtrArray *uses, GE
             GroupKind kind = OPTIONS;
             if (specificity(classify(self->compat, line, &kind), product) != level)
                 continue;
-            if (kind == OPTIONS)
-                take_option(self, line, uses);
-            else if (!take_variable(self, line, kind, error))
+            if (kind == OPTIONS ? !take_option(self, line, uses, error) : !take_variable(self, line, kind, error))
                 return FALSE;
         }
     }

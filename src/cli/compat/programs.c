@@ -57,34 +57,50 @@ mh_compat_clear_config(MhConfig *config)
     compat_unref(config->compat);
 }
 
+static gboolean
+stands_for(const MhUse *use, const char *native)
+{
+    return g_strcmp0(use->option != NULL ? use->option->native : use->native->name, native) == 0;
+}
+
 /* The last one on the command line that stands for this native option. */
 static const MhUse *
 find_argument(const MhCompat *self, const char *native)
 {
     for (guint i = self->arguments->len; i > 0; i--) {
         const MhUse *use = self->arguments->pdata[i - 1];
-        if (g_strcmp0(use->option != NULL ? use->option->native : use->native->name, native) == 0)
+        if (stands_for(use, native))
             return use;
     }
     return NULL;
+}
+
+/* Each of them, where the original takes the last: one that is passed over may have masks. */
+static gboolean
+read_named(const MhCompat *self, MhOptionFiles *files, const char *native, GError **error)
+{
+    for (guint i = 0; i < self->arguments->len; i++) {
+        const MhUse *use = self->arguments->pdata[i];
+        if (stands_for(use, native) && !mh_option_file_read(files, use->value, TRUE, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 /* The stock client's files count only for the connection. */
 static gboolean
 read_files(MhCompat *self, char **environment, const char *system_directory, GError **error)
 {
-    const MhUse *main_file = find_argument(self, "defaults-file");
-    const MhUse *extra_file = find_argument(self, "defaults-extra-file");
     MhOptionFiles files = { self->command, self->settings,       self->warnings,
                             self->details, .rules = self->rules, .is_theirs = TRUE };
     g_autofree char *packaged = g_build_filename(system_directory, PACKAGED_FILE, NULL);
-    gboolean takes_standard = main_file == NULL && find_argument(self, "no-defaults") == NULL;
+    gboolean takes_standard =
+        find_argument(self, "defaults-file") == NULL && find_argument(self, "no-defaults") == NULL;
     if (takes_standard && !mh_option_files_read_standard(&files, NULL, environment, system_directory, error))
         return FALSE;
     files.lines = self->lines;
     return (!takes_standard || mh_option_file_read(&files, packaged, FALSE, error)) &&
-           (main_file == NULL || mh_option_file_read(&files, main_file->value, TRUE, error)) &&
-           (extra_file == NULL || mh_option_file_read(&files, extra_file->value, TRUE, error));
+           read_named(self, &files, "defaults-file", error) && read_named(self, &files, "defaults-extra-file", error);
 }
 
 MhConfig *

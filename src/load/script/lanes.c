@@ -391,7 +391,7 @@ defer_indexes(MhLanes *self, MhLane *lane, const MhScriptSession *session)
 gboolean
 mh_lanes_insert(MhLanes *self, const MhScriptStatement *insert, const MhScriptSession *session, GError **error)
 {
-    MhLane *lane = find_lane(self, insert->objects->pdata[0]);
+    MhLane *lane = open_lane(self, insert->objects->pdata[0]);
     /* Which row wins is a matter of their order, and of the unique keys. */
     gboolean has_rivals = insert->insert.duplicates != MH_DUPLICATES_FAIL;
     gboolean is_alone = has_rivals || lane->pace == MH_PACE_ORDERED;
