@@ -4,6 +4,8 @@
 #include "myhaul/statement.h"
 #include "myhaul/stream.h"
 
+#define MH_ENDS_UNCOMMITTED "it is cut short: it ends within a transaction, which the stock client would roll back"
+
 typedef enum {
     MH_VERB_SET,
     MH_VERB_USE,
@@ -35,6 +37,7 @@ typedef struct {
     gboolean is_local;    /* it depends on no table's rows, and changes nothing else */
     gboolean is_optional; /* IF NOT EXISTS */
     gboolean commits;     /* any open transaction */
+    gboolean only_reads;  /* a SELECT or a SHOW */
     MhHead head;          /* of a CREATE, DROP or ALTER */
     MhInsertHead insert;
     GPtrArray *variables; /* the names of those that a SET sets */
@@ -42,8 +45,8 @@ typedef struct {
 
 typedef struct MhScript MhScript;
 
-/* Takes over `text`. `sql_mode` is the session's at first, or NULL. */
-MhScript *mh_script_new(MhSource *text, const char *sql_mode);
+/* Takes over `text`. `sql_mode` and `charset` are the session's at first, or NULL. */
+MhScript *mh_script_new(MhSource *text, const char *sql_mode, const char *charset);
 /* `*statement` is NULL at the end, and otherwise lasts until the next call. A script that is cut short, as far as that
  * can be told, is MH_ERROR_DAMAGED. */
 gboolean mh_script_next(MhScript *self, MhScriptStatement **statement, GError **error);

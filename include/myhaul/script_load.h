@@ -10,6 +10,9 @@ typedef struct {
     const MhAdaptOptions *adapt;
     const MhSelection *selection;
     const char *label;
+    const char *charset;      /* until the script names its own; NULL for utf8mb4 */
+    const char *any_database; /* for a script that names none, or NULL to refuse it */
+    gboolean only_checks;     /* so the check gives the warnings */
 } MhScriptOptions;
 
 typedef struct MhScriptLoad MhScriptLoad;

@@ -50,6 +50,7 @@ struct MhConfig {
     char *location; /* of the dump, or the repository */
     GPtrArray *recipients;
     GPtrArray *identities;
+    char *script_charset;
     char *filter_command;
     char *filter_suffix;
     char *before;

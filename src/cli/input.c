@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+/* After a first byte of 0x5?. pzstd begins with such a frame. */
+#define ZSTD_SKIPPABLE "\x2a\x4d\x18"
 #define GZIP_MAGIC "\x1f\x8b"
 #define SPOOL_PARENT "/var/tmp"
 
@@ -39,7 +41,9 @@ open_stream(const MhInput *self, GString *start, gboolean *is_compressed, GError
     if (stream == NULL)
         return NULL;
     stream = mh_source_peek(stream, start, MH_TAR_BLOCK, error);
-    gboolean is_zstd = stream != NULL && g_str_has_prefix(start->str, ZSTD_MAGIC);
+    gboolean is_zstd =
+        stream != NULL && (g_str_has_prefix(start->str, ZSTD_MAGIC) ||
+                           ((*start->str & 0xf0) == 0x50 && g_str_has_prefix(start->str + 1, ZSTD_SKIPPABLE)));
     *is_compressed = is_zstd || (stream != NULL && g_str_has_prefix(start->str, GZIP_MAGIC));
     if (*is_compressed)
         stream = mh_source_peek(mh_decompress_source_new(stream, is_zstd ? MH_COMPRESSION_ZSTD : MH_COMPRESSION_GZIP),

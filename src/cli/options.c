@@ -135,6 +135,8 @@ const MhOption mh_options[] = {
     { .name = "translate", OF(LOADING | MH_COMMAND_VERIFY), FLAG(adapt.translate),
       .summary = "Between MySQL and MariaDB, map collations, types and defaults to their nearest equivalents, and list "
                  "each change" },
+    { .name = "default-character-set", OF(MH_COMMAND_LOAD | MH_COMMAND_VERIFY), TEXT(script_charset, "NAME"),
+      .summary = "That of an SQL script which names none; utf8mb4 without it" },
     { .name = "skip-binlog", OF(LOADING), FLAG(load.skip_binlog),
       .summary = "Keep the load out of the binary log, and so from replicas" },
     { .name = "verify", OF(LOADING), FLAG(verify_after_load),

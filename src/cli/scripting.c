@@ -38,7 +38,13 @@ take_script(const MhConfig *config, MhInput *input, MhServer *server, GError **e
 {
     gboolean runs = server != NULL && !config->dry_run;
     g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
-    const MhScriptOptions options = { &config->load, &config->adapt, selection, input->label };
+    const MhScriptOptions options = { &config->load,
+                                      &config->adapt,
+                                      selection,
+                                      input->label,
+                                      g_strcmp0(config->script_charset, "auto") != 0 ? config->script_charset : NULL,
+                                      server == NULL ? "(unnamed)" : NULL,
+                                      !runs };
     g_autoptr(MhScriptLoad) load = selection != NULL ? mh_script_load_new(server, &options, input->run, error) : NULL;
     MhSource *text = NULL;
     if (load == NULL ||

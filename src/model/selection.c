@@ -276,9 +276,8 @@ mh_selection_tell_spared(const MhSelection *self, const char *database, MhLog *l
 {
     gboolean has_accounts = strcmp(database, "mysql") == 0;
     if (mh_selection_wants_database(self, database))
-        mh_log(log, has_accounts ? MH_LOG_WARNING : MH_LOG_INFO,
-               "database %s is the server's own, and stays as it is%s", database,
-               has_accounts ? ", with its accounts. --drop-table would replace it" : "");
+        mh_log(log, has_accounts ? MH_LOG_WARNING : MH_LOG_INFO, "database %s is the server's own, and is not loaded%s",
+               database, has_accounts ? ", nor are the accounts in its tables. --drop-table would replace them" : "");
 }
 
 gboolean

@@ -5,7 +5,7 @@
 static GString *
 split(const uint8_t *data, size_t size, gsize step)
 {
-    g_autoptr(MhScript) script = mh_script_new(trickle_source_new((const char *)data, size, step), NULL);
+    g_autoptr(MhScript) script = mh_script_new(trickle_source_new((const char *)data, size, step), NULL, NULL);
     g_autoptr(GError) error = NULL;
     GString *seen = g_string_new(NULL);
     MhScriptStatement *statement = NULL;

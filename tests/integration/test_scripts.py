@@ -47,7 +47,8 @@ def mysqldump(server, *args):
 
 
 def feed_client(server, script, db=None):
-    command = ["mariadb", "--no-defaults", "-S", server.socket, "-u", "root", "--default-character-set=utf8mb4"]
+    program = "mariadb" if server.is_mariadb else server.program.with_name("mysql")
+    command = [program, "--no-defaults", "-S", server.socket, "-u", "root", "--default-character-set=utf8mb4"]
     command += ["--comments", "--max-allowed-packet=1G", *([db] if db else [])]
     subprocess.run(command, input=script, check=True, env=clean_environment(), stdout=subprocess.DEVNULL)
 
@@ -150,6 +151,8 @@ ORDER_MATTERS = {
     "again": rows("t") + "DROP TABLE t;\n" + TABLE.format("t") + rows("t", value="b") + "TRUNCATE t;\n" + rows("t", 5),
     "rename": rows("t") + "RENAME TABLE t TO u;\n" + TABLE.format("t") + rows("t", value="b") + rows("u", 7001),
     "rollback": rows("t") + TABLE.format("u") + "BEGIN;\n" + rows("u", count=100) + "ROLLBACK;\n",
+    "unlock": "SET autocommit = 0;\nINSERT INTO t VALUES (1, 'a');\nUNLOCK TABLES;\nROLLBACK;\nSELECT * FROM t;\n",
+    "read lock": "FLUSH TABLES t WITH READ LOCK;\nUNLOCK TABLES;\n" + rows("t", count=100),
     "temporary": "CREATE TEMPORARY TABLE x LIKE t;\n" + rows("x") + "INSERT INTO t SELECT * FROM x;\n",
     "settings": "CREATE TABLE s (id INT PRIMARY KEY, at TIMESTAMP NULL, v VARCHAR(9) CHARACTER SET utf8mb4);\n"
     "SET time_zone = '+03:00', NAMES latin1;\nINSERT INTO s VALUES (1, '2020-01-01', 'é');\n"
@@ -162,7 +165,67 @@ ORDER_MATTERS = {
 @pytest.mark.threaded
 @pytest.mark.parametrize("name", ORDER_MATTERS)
 def test_order(like_the_client, name):
-    like_the_client(("SET NAMES utf8mb4;\n" + TABLE.format("t") + ORDER_MATTERS[name]).encode(), "d", choose=True)
+    like_the_client((TABLE.format("t") + ORDER_MATTERS[name]).encode(), "d", choose=True)
+
+
+@ONE_FLAVOR
+@pytest.mark.threaded
+def test_tables_that_take_turns(myhaul, target, tmp_path):
+    turns = "".join(f"INSERT INTO t VALUES ({i}, 'a');INSERT INTO u VALUES ({i}, 'b');\n" for i in range(1, 5201))
+    (tmp_path / "a.sql").write_text(TABLE.format("t") + TABLE.format("u") + turns)
+    myhaul("load", "-d", tmp_path / "a.sql", "-B", "d", "--skip-binlog", "-t", 2, on=target)
+    assert target.value("SELECT COUNT(*) FROM d.t JOIN d.u USING (id)") == 5200
+
+
+def test_replacing_tables_whose_keys_come_later(myhaul, target):
+    load = ["load", "-d", EXPORTS / "phpmyadmin.sql", "--drop-table"]
+    myhaul(*load, on=target)
+    target.sql("INSERT INTO blog.authors VALUES (20, 'newer')")
+    assert "by_author" in myhaul(*load, "-T", "blog.authors", on=target, status=2).stderr
+    assert target.value("SELECT COUNT(*) FROM blog.authors") == 3
+    myhaul(*load, on=target)
+    assert target.value("SELECT COUNT(*) FROM blog.authors") == 2
+    assert "by_author" in target.sql("SHOW CREATE TABLE blog.posts")[0][1]
+
+
+@ONE_FLAVOR
+def test_a_filter_changes_nothing_else(myhaul, target, tmp_path):
+    path = tmp_path / "a.sql"
+    start = "USE d;\n" + TABLE.format("t") + TABLE.format("u")
+    load = ["load", "-d", path, "-T", "d.t", "--drop-table"]
+    target.script(
+        "CREATE DATABASE d; CREATE TABLE d.live (i INT); CREATE TRIGGER d.g BEFORE INSERT ON d.live FOR EACH ROW DO 1"
+    )
+    path.write_text(start + "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW DO 2;\n")
+    assert "live" in myhaul(*load, on=target, status=2).stderr
+    path.write_text(start + "SELECT COUNT(*) INTO @n FROM u;\nINSERT INTO t VALUES (1, @n);\n")
+    assert "@n" in myhaul(*load, on=target, status=2).stderr
+    path.write_text(start + "SELECT 4 INTO @n;\nSELECT COUNT(*) INTO @m FROM t;\nINSERT INTO t VALUES (@n, @m);\n")
+    myhaul(*load, on=target)
+    assert target.sql("SELECT * FROM d.t") == [(4, "0")]
+
+
+@ONE_FLAVOR
+def test_naming_the_database_leaves_nothing_out(myhaul, target, tmp_path):
+    (tmp_path / "a.sql").write_bytes(b"SET GLOBAL long_query_time = 77;\nCREATE TABLE t SELECT '\xe9' AS v;\n")
+    with target.globals(long_query_time=10):
+        myhaul("load", "-d", tmp_path / "a.sql", "-B", "d", "--default-character-set=latin1", on=target)
+        assert target.sql("SELECT @@global.long_query_time, v FROM d.t") == [(77, "é")]
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("BEGIN;\nINSERT INTO t VALUES (1);\nSELECT 1;\n", 3),
+        ("SET autocommit = 0;\nINSERT INTO t VALUES (1);\nCOMMIT;\nSELECT 1;\n", 0),
+        ("/*M!999999\\- enable the sandbox mode */ \nINSERT INTO t VALUES\n(1),\n(2)", 3),
+    ],
+)
+def test_ends_of_scripts(myhaul, tmp_path, script, status):
+    skippable = b"\x50\x2a\x4d\x18\0\0\0\0"
+    packed = subprocess.run(["zstd"], input=script.encode(), capture_output=True, check=True).stdout
+    (tmp_path / "a.sql.zst").write_bytes(skippable + packed)
+    myhaul("verify", "-d", tmp_path / "a.sql.zst", status=status)
 
 
 @pytest.fixture

@@ -200,6 +200,25 @@ take_database(Reader *self)
     g_ptr_array_add(statement->objects, name_object(self, MH_OBJECT_DATABASE, &(MhToken){ 0 }, &name));
 }
 
+/* SELECT … INTO @variables, from nothing or from the whole of one table. */
+static void
+take_selection(Reader *self)
+{
+    MhScriptStatement *statement = self->statement;
+    MhLexer *lexer = &self->lexer;
+    statement->only_reads = TRUE;
+    if (!mh_lexer_accept(lexer, "SELECT") || has_any(*lexer, "SELECT OUTFILE DUMPFILE") || !has_any(*lexer, "INTO"))
+        return;
+    while (!mh_lexer_at_end(lexer) && !mh_lexer_sees(lexer, "FROM"))
+        mh_lexer_advance(lexer);
+    if (!mh_lexer_accept(lexer, "FROM"))
+        statement->verb = MH_VERB_SET;
+    else if (take_object(self, lexer, MH_OBJECT_TABLE, statement->objects) && mh_lexer_at_end(lexer))
+        statement->verb = MH_VERB_ALTER;
+    else
+        g_ptr_array_set_size(statement->objects, 0);
+}
+
 void
 mh_script_classify(MhScriptStatement *self, const char *database, MhVariables *variables)
 {
@@ -216,6 +235,8 @@ mh_script_classify(MhScriptStatement *self, const char *database, MhVariables *v
         take_database(&reader);
     } else if (mh_lexer_accept(lexer, "DO SETVAL (") || mh_lexer_accept(lexer, "SELECT SETVAL (")) {
         self->verb = take_object(&reader, lexer, MH_OBJECT_SEQUENCE, self->objects) ? MH_VERB_ALTER : MH_VERB_OTHER;
+    } else if (mh_lexer_sees_any(lexer, "SELECT SHOW")) {
+        take_selection(&reader);
     } else if (mh_lexer_sees(lexer, "TRUNCATE") || mh_lexer_sees(lexer, "DELETE FROM")) {
         self->commits = mh_lexer_accept(lexer, "TRUNCATE TABLE") || mh_lexer_accept(lexer, "TRUNCATE");
         mh_lexer_accept(lexer, "DELETE FROM");

@@ -2,6 +2,8 @@
 #include "classify.h"
 #include "splitter.h"
 
+#include "myhaul/bytes.h"
+
 #define LAST_LINE "-- Dump completed"
 
 typedef struct {
@@ -23,6 +25,7 @@ struct MhScript {
     MhSplitter *splitter;
     MhVariables *variables;
     char *usual_mode;
+    const char *usual_charset; /* interned */
     char *database;
     char *stated_database;
     MhScriptStatement statement;
@@ -33,6 +36,10 @@ struct MhScript {
     gboolean is_from_program; /* which ends each statement */
     gboolean ends_abruptly;
     gboolean has_statements;
+
+    gboolean holds_locks;
+    gboolean has_begun;       /* a transaction, in so many words */
+    gboolean has_uncommitted; /* for certain */
 };
 
 static void
@@ -46,10 +53,10 @@ forget_statement(MhScriptStatement *self)
 }
 
 MhScript *
-mh_script_new(MhSource *text, const char *sql_mode)
+mh_script_new(MhSource *text, const char *sql_mode, const char *charset)
 {
     MhScript *self = g_new(MhScript, 1);
-    *self = (MhScript){ mh_splitter_new(text), mh_variables_new(), g_strdup(sql_mode),
+    *self = (MhScript){ mh_splitter_new(text), mh_variables_new(), g_strdup(sql_mode), g_intern_string(charset),
                         .statement = { .objects = mh_object_list_new(),
                                        .parents = mh_object_list_new(),
                                        .variables = g_ptr_array_new_with_free_func(g_free) } };
@@ -129,6 +136,7 @@ take_comment(MhScript *self, const MhScriptPiece *piece, GError **error)
         self->has_saved = self->awaits_commit = FALSE;
     }
     note_database(self, line);
+    self->is_from_program |= g_str_has_prefix(line, MH_SANDBOX_COMMENT);
     for (gsize i = 0; i < G_N_ELEMENTS(writers); i++) {
         if (!g_str_has_prefix(line, writers[i].first_line))
             continue;
@@ -157,11 +165,34 @@ note_saved_settings(MhScript *self)
 }
 
 static void
+follow_transaction(MhScript *self)
+{
+    MhScriptStatement *statement = &self->statement;
+    MhLexer lexer = mh_lexer_start(statement->text, statement->length, statement->sql_mode);
+    if (statement->verb == MH_VERB_LOCK) {
+        statement->commits = self->holds_locks || mh_lexer_sees(&lexer, "LOCK");
+        self->holds_locks = mh_lexer_sees(&lexer, "LOCK");
+    }
+    if (statement->commits || statement->verb == MH_VERB_ROLLBACK)
+        self->has_begun = statement->verb == MH_VERB_BEGIN;
+    self->holds_locks &= statement->verb != MH_VERB_BEGIN;
+    const char *autocommit = mh_variables_get(self->variables, "autocommit");
+    gboolean is_open = self->has_begun || mh_name_index((const char *const[]){ "0", "OFF", NULL }, autocommit) >= 0;
+    gboolean writes = statement->verb == MH_VERB_INSERT || mh_lexer_sees_any(&lexer, "UPDATE DELETE");
+    /* Any other statement may commit. */
+    gboolean is_neutral = statement->only_reads || statement->verb == MH_VERB_SET || statement->verb == MH_VERB_USE ||
+                          (statement->verb == MH_VERB_LOCK && !statement->commits);
+    self->has_begun &= writes || is_neutral || statement->verb == MH_VERB_BEGIN;
+    self->has_uncommitted = is_open && (writes || (is_neutral && self->has_uncommitted));
+}
+
+static void
 follow(MhScript *self)
 {
     const MhScriptStatement *statement = &self->statement;
     gboolean is_phpmyadmin = self->writer != NULL && self->writer->last_line == NULL;
     self->has_statements = TRUE;
+    follow_transaction(self);
     self->is_from_program |= statement->length > 3 && memcmp(statement->text, "/*!", 3) == 0;
     if (statement->verb == MH_VERB_SET)
         note_saved_settings(self);
@@ -185,6 +216,8 @@ check_whole(const MhScript *self, GError **error)
                         self->writer != NULL ? "the last statements of"
                                              : "the last statements, which restore the settings that it has saved",
                         error);
+    if (self->has_uncommitted)
+        return mh_fail(error, MH_ERROR_DAMAGED, MH_ENDS_UNCOMMITTED);
     return self->has_statements || self->is_from_program || mh_fail(error, MH_ERROR_DAMAGED, "it holds no statement");
 }
 
@@ -217,7 +250,8 @@ mh_script_next(MhScript *self, MhScriptStatement **statement, GError **error)
     *statement = NULL;
     const char *mode = mh_variables_get(self->variables, "sql_mode");
     own->sql_mode = g_intern_string(mode != NULL ? mode : self->usual_mode);
-    own->charset = g_intern_string(mh_variables_get(self->variables, "character_set_client"));
+    const char *charset = mh_variables_get(self->variables, "character_set_client");
+    own->charset = charset != NULL ? g_intern_string(charset) : self->usual_charset;
     MhScriptPiece piece = { MH_PIECE_COMMENT, .text = NULL };
     while (piece.kind == MH_PIECE_COMMENT)
         if (!mh_splitter_next(self->splitter, own->sql_mode, own->charset, &piece, error) ||

@@ -7,8 +7,6 @@
 /* Enough to tell what begins at any place: a delimiter, a comment or a command. */
 #define LOOKAHEAD 64
 #define LONGEST_DELIMITER 16
-/* It only tells MariaDB's client to refuse commands, as we do anyway. */
-#define SANDBOX_COMMENT "/*M!999999"
 
 struct MhSplitter {
     MhWindow window;
@@ -255,8 +253,9 @@ take_between(MhSplitter *self, MhScriptPiece *piece, gboolean *is_done, GError *
         after = at + strlen(begins(at, end, self->delimiter) ? self->delimiter : MH_BYTE_ORDER_MARK);
     else if (is_comment || is_delimiter || is_use)
         after = pass_line(self, at, end);
-    else if (begins_block_comment(at, end) || begins(at, end, SANDBOX_COMMENT))
+    else if (begins_block_comment(at, end) || begins(at, end, MH_SANDBOX_COMMENT))
         after = pass_block_comment(at, end);
+    is_comment |= begins(at, end, MH_SANDBOX_COMMENT);
     if (after == NULL)
         return self->has_ended ? fail_within(self, error) : fill(self, 2 * (gsize)(end - at), error);
 

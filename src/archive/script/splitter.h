@@ -3,6 +3,9 @@
 
 #include "myhaul/stream.h"
 
+/* It only tells MariaDB's client to refuse commands, as we do anyway. */
+#define MH_SANDBOX_COMMENT "/*M!999999"
+
 typedef enum {
     MH_PIECE_END,
     MH_PIECE_COMMENT, /* a line between statements */

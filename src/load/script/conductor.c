@@ -53,14 +53,16 @@ struct MhConductor {
     GHashTable *created;     /* mh_object_key() of the objects that the script has created */
     GHashTable *warned;      /* the labels of tables */
 
+    gboolean may_have_written; /* since the last commit */
     guint64 transaction_size;
     guint64 broken_at; /* the line at which the open transaction was committed ahead of its time, or 0 */
 };
 
 MhConductor *
-mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, const MhLoadOptions *options, const MhRun *run,
+mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, const MhScriptOptions *script, const MhRun *run,
                  GError **error)
 {
+    const MhLoadOptions *options = script->load;
     MhServer *server = mh_conn_server(side);
     g_autoptr(GPtrArray) connections = mh_conn_open_many(server, MH_SESSION_SCRIPT, 1, side, error);
     if (connections == NULL)
@@ -75,6 +77,10 @@ mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, const MhLoadOptio
                            .shared = (1U << LOG_BIN) - 1,
                            .created = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                            .warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+    if (script->charset != NULL && !mh_conn_run(self->own, error, "SET NAMES %S", script->charset)) {
+        mh_fail_while(error, "--default-character-set");
+        return NULL;
+    }
     if (options->skip_binlog && mh_server_variable_is_on(server, "log_bin")) {
         self->shared |= 1U << LOG_BIN;
         if (!mh_conn_run(self->own, error, "SET sql_log_bin = 0")) {
@@ -188,6 +194,10 @@ run_here(MhConductor *self, const MhScriptStatement *statement, GError **error)
         return mh_pass_on(&failure, error) ||
                mh_fail_while(error, "line %" G_GUINT64_FORMAT "%s%s", statement->line, object != NULL ? ", of " : "",
                              object != NULL ? object->label : "");
+    if (failure != NULL)
+        mh_log(self->run->log, MH_LOG_WARNING,
+               "line %" G_GUINT64_FORMAT ": the database exists, and keeps its own character set and collation",
+               statement->line);
     gboolean is_insert = statement->verb == MH_VERB_INSERT && object != NULL;
     mh_progress_advance(self->run->progress, (gint64)statement->length,
                         is_insert ? (gint64)mh_conn_affected_rows(self->own) : 0, (gint64)statement->length);
@@ -348,7 +358,13 @@ static gboolean
 drop_rival(MhConductor *self, const MhScriptStatement *statement, const MhObject *rival, GError **error)
 {
     g_autofree char *drop = mh_sql("DROP %s IF EXISTS %O", mh_object_kind_names[rival->kind], rival);
+    g_autoptr(GPtrArray) unlinking = mh_guard_plan_unlinking(self->guard, rival, error);
+    if (unlinking == NULL)
+        return FALSE;
     self->has_begun = TRUE;
+    for (guint i = 0; i < unlinking->len; i++)
+        if (!mh_run_in_charset(self->own, statement->charset, unlinking->pdata[i], error))
+            return mh_fail_while(error, "cannot drop a foreign key to %s", rival->label);
     if (self->lanes != NULL && !is_new(self, rival) && !settle(self, statement->line, error))
         return FALSE;
     return (mh_conn_run(self->own, error, "SET @myhaul_checks = @@foreign_key_checks, foreign_key_checks = 0") &&
@@ -357,11 +373,25 @@ drop_rival(MhConductor *self, const MhScriptStatement *statement, const MhObject
            mh_fail_while(error, "cannot drop %s", rival->label);
 }
 
-static gboolean
-creates_temporary_table(const MhScriptStatement *statement)
+/* What the statement leaves in its session that the workers cannot share, or NULL. */
+static const char *
+find_private_state(const MhScriptStatement *statement)
 {
     MhLexer lexer = mh_lexer_start(statement->text, statement->length, statement->sql_mode);
-    return mh_lexer_sees(&lexer, "CREATE TEMPORARY") || mh_lexer_sees(&lexer, "CREATE OR REPLACE TEMPORARY");
+    if (mh_lexer_sees(&lexer, "CREATE TEMPORARY") || mh_lexer_sees(&lexer, "CREATE OR REPLACE TEMPORARY"))
+        return "a temporary table";
+    gboolean flushes = mh_lexer_sees(&lexer, "FLUSH");
+    while (flushes && !mh_lexer_at_end(&lexer) && !mh_lexer_sees_any(&lexer, "LOCK EXPORT"))
+        mh_lexer_advance(&lexer);
+    return flushes && !mh_lexer_at_end(&lexer) ? "a read lock" : NULL;
+}
+
+/* LOCK TABLES would keep the workers out, but a FLUSH may have taken a lock. */
+static gboolean
+run_locking(MhConductor *self, const MhScriptStatement *statement, GError **error)
+{
+    MhLexer lexer = mh_lexer_start(statement->text, statement->length, statement->sql_mode);
+    return self->lanes != NULL || !mh_lexer_sees(&lexer, "UNLOCK") || run_here(self, statement, error);
 }
 
 gboolean
@@ -377,6 +407,11 @@ mh_conductor_run(MhConductor *self, const MhScriptStatement *statement, GError *
     }
     if (!enter_database(self, statement, error) || (rival != NULL && !drop_rival(self, statement, rival, error)))
         return FALSE;
+    const char *cause = statement->verb >= MH_VERB_SERVER ? find_private_state(statement) : NULL;
+    self->may_have_written &= mh_conn_is_in_transaction(self->own);
+    self->may_have_written |= !statement->only_reads && statement->verb != MH_VERB_SET &&
+                              statement->verb != MH_VERB_USE && statement->verb != MH_VERB_BEGIN &&
+                              statement->verb != MH_VERB_LOCK;
     switch (statement->verb) {
     case MH_VERB_SET:
         return run_setting(self, statement, error);
@@ -388,8 +423,9 @@ mh_conductor_run(MhConductor *self, const MhScriptStatement *statement, GError *
     case MH_VERB_KEYS:
         return run_definition(self, statement, error);
     case MH_VERB_USE:
-    case MH_VERB_LOCK: /* it would keep the workers out */
         return TRUE;
+    case MH_VERB_LOCK:
+        return run_locking(self, statement, error);
     case MH_VERB_ROLLBACK:
         if (self->broken_at != 0)
             return mh_fail(error, MH_ERROR_FAILED,
@@ -402,16 +438,14 @@ mh_conductor_run(MhConductor *self, const MhScriptStatement *statement, GError *
     case MH_VERB_COMMIT:
         return run_here(self, statement, error);
     default:
-        return (!creates_temporary_table(statement) || go_on_in_order(self, statement, "a temporary table", error)) &&
-               run_alone(self, statement, error);
+        return (cause == NULL || go_on_in_order(self, statement, cause, error)) && run_alone(self, statement, error);
     }
 }
 
 gboolean
 mh_conductor_finish(MhConductor *self, GError **error)
 {
-    if (self->broken_at != 0 || mh_conn_is_in_transaction(self->own))
-        return mh_fail(error, MH_ERROR_DAMAGED,
-                       "it is cut short: it ends within a transaction, which the stock client would roll back");
+    if (self->broken_at != 0 || (self->may_have_written && mh_conn_is_in_transaction(self->own)))
+        return mh_fail(error, MH_ERROR_DAMAGED, MH_ENDS_UNCOMMITTED);
     return settle(self, 0, error);
 }

@@ -8,7 +8,7 @@
 typedef struct MhConductor MhConductor;
 
 /* Borrows its arguments. */
-MhConductor *mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, const MhLoadOptions *options,
+MhConductor *mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, const MhScriptOptions *script,
                               const MhRun *run, GError **error);
 gboolean mh_conductor_run(MhConductor *self, const MhScriptStatement *statement, GError **error);
 gboolean mh_conductor_finish(MhConductor *self, GError **error);

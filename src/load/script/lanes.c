@@ -8,6 +8,8 @@
 #define BYTES_PER_THREAD ((gsize)8 * 1024 * 1024)
 #define FAILURE_POLL_MS 50
 #define MOST_INDEX_BUILDS 4
+/* A graph keeps its jobs, so a long script needs one after another. */
+#define MOST_JOBS 10000
 /* For statements of ours, after the script's own settings. */
 #define OWN_SETTINGS                                                                                                   \
     ", character_set_client = utf8mb4, character_set_connection = utf8mb4, sql_mode = '" MH_SQL_MODE "'"
@@ -44,6 +46,7 @@ struct MhLanes {
     Worker *workers;
     MhJobs *jobs;
     MhGate *index_gate;
+    guint job_count;
     GHashTable *by_key;  /* mh_inspect_key() to MhLane */
     GPtrArray *deferred; /* MhLane: those with steps */
     MhLane *current;     /* that had the last rows */
@@ -230,6 +233,7 @@ submit(MhLanes *self, Task *task)
     MhLane *lane = task->lane;
     gboolean is_alone = task->is_alone;
     count_task(self, task);
+    self->job_count++;
     MhJob *job = mh_jobs_new_job(self->jobs, run_task, task, task_end, is_alone,
                                  task->work == INDEXES ? self->index_gate : NULL);
     if (lane->fence != NULL)
@@ -276,6 +280,27 @@ wait_for(MhLanes *self, const MhLane *lane, GError **error)
         mh_cond_wait_for(&self->changed, &self->lock, FAILURE_POLL_MS);
     }
     return FALSE;
+}
+
+static gboolean
+renew_jobs(MhLanes *self, GError **error)
+{
+    if (self->job_count < MOST_JOBS)
+        return TRUE;
+    MhJobs *fresh =
+        mh_jobs_wait(self->jobs, error) ? mh_jobs_new(self->run->threads, self->run->cancellable, error) : NULL;
+    if (fresh == NULL)
+        return FALSE;
+    mh_jobs_free(self->jobs);
+    self->jobs = fresh;
+    self->index_gate = mh_jobs_new_gate(fresh, MOST_INDEX_BUILDS);
+    self->job_count = 0;
+    GHashTableIter lanes;
+    gpointer lane = NULL;
+    g_hash_table_iter_init(&lanes, self->by_key);
+    while (g_hash_table_iter_next(&lanes, NULL, &lane))
+        ((MhLane *)lane)->fence = ((MhLane *)lane)->gather = NULL;
+    return TRUE;
 }
 
 static void
@@ -407,7 +432,7 @@ mh_lanes_insert(MhLanes *self, const MhScriptStatement *insert, const MhScriptSe
     if (batch != NULL && (batch->is_alone != is_alone || batch->session.settings != session->settings ||
                           batch->session.database != session->database))
         submit_batch(self);
-    if (self->batch == NULL && !wait_for(self, NULL, error))
+    if (self->batch == NULL && !(wait_for(self, NULL, error) && renew_jobs(self, error)))
         return FALSE;
     if (self->batch == NULL)
         self->batch = task_new(self, lane, ROWS, *session);
@@ -437,7 +462,7 @@ mh_lanes_follow(MhLanes *self, const MhObject *table, const MhScriptStatement *s
     Task *task = task_new(self, lane, STATEMENT, *session);
     task_add(task, statement->text, statement->length, statement->line);
     submit(self, task);
-    return wait_for(self, NULL, error);
+    return wait_for(self, NULL, error) && renew_jobs(self, error);
 }
 
 gboolean
@@ -498,7 +523,7 @@ mh_lanes_new(MhConn *side, guint64 defer_indexes_above, const MhRun *run, GError
                        g_new0(Worker, run->threads),
                        jobs,
                        mh_jobs_new_gate(jobs, MOST_INDEX_BUILDS),
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, lane_free),
+                       .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, lane_free),
                        .deferred = g_ptr_array_new() };
     for (guint i = 0; i < run->threads; i++)
         self->workers[i].conn = g_ptr_array_steal_index(connections, 0);

@@ -6,7 +6,9 @@ struct MhScriptLoad {
     const MhScriptOptions *options;
     const MhRun *run;
     MhConn *side;
+    MhGuard *guard;
     gboolean is_checked;
+    gboolean is_whole;
     guint64 size; /* of the statements that are to run, once it is checked */
     MhCatalog *catalog;
     MhProgressTotals totals;
@@ -18,12 +20,14 @@ mh_script_load_new(MhServer *server, const MhScriptOptions *options, const MhRun
     g_autoptr(MhScriptLoad) self = g_new(MhScriptLoad, 1);
     *self = (MhScriptLoad){ server, options, run,
                             .side = server != NULL ? mh_conn_open(server, MH_SESSION_READ, error) : NULL };
+    self->guard = self->side != NULL ? mh_guard_new(self->side, options->load->existing) : NULL;
     return server == NULL || self->side != NULL ? g_steal_pointer(&self) : NULL;
 }
 
 void
 mh_script_load_free(MhScriptLoad *self)
 {
+    g_clear_pointer(&self->guard, mh_guard_free);
     g_clear_pointer(&self->side, mh_conn_free);
     g_clear_pointer(&self->catalog, mh_catalog_unref);
     g_free(self);
@@ -42,10 +46,12 @@ mh_script_load_totals(const MhScriptLoad *self)
 }
 
 static MhSieve *
-open_sieve(MhScriptLoad *self, MhSource *text, GError **error)
+open_sieve(MhScriptLoad *self, MhSource *text, gboolean is_silent, GError **error)
 {
     MhSieve *sieve = mh_sieve_new(text, self->server != NULL ? mh_server_variable(self->server, "sql_mode") : NULL,
-                                  self->options, self->is_checked ? NULL : self->run->log, error);
+                                  self->options, is_silent ? NULL : self->run->log, error);
+    if (sieve != NULL && self->is_whole)
+        mh_sieve_assume_whole(sieve);
     g_clear_pointer(&self->catalog, mh_catalog_unref);
     self->catalog = sieve != NULL ? mh_catalog_ref(mh_sieve_catalog(sieve)) : NULL;
     return sieve;
@@ -64,15 +70,18 @@ gboolean
 mh_script_load_check(MhScriptLoad *self, MhSource *text, GError **error)
 {
     g_autoptr(GTimer) timer = g_timer_new();
-    g_autoptr(MhSieve) sieve = open_sieve(self, text, error);
-    g_autoptr(MhGuard) guard = self->side != NULL ? mh_guard_new(self->side, self->options->load->existing) : NULL;
+    g_autoptr(MhSieve) sieve = open_sieve(self, text, !self->options->only_checks, error);
+    MhGuard *guard = self->guard;
     if (sieve == NULL)
         return FALSE;
     const MhObject *rival = NULL;
     for (const MhScriptStatement *statement = NULL; mh_sieve_next(sieve, &statement, error);
          self->size += statement->length) {
+        if (statement == NULL && guard != NULL && !mh_guard_end_check(guard, error))
+            break;
         if (statement == NULL) {
             warn_of_end(self, sieve);
+            self->is_whole = mh_sieve_has_taken_all(sieve);
             self->totals = (MhProgressTotals){ 0, self->size, g_timer_elapsed(timer, NULL) };
             return self->is_checked = TRUE;
         }
@@ -102,12 +111,11 @@ conduct(const MhScriptLoad *self, MhSieve *sieve, MhConductor *conductor, MhProg
 gboolean
 mh_script_load_run(MhScriptLoad *self, MhSource *text, GError **error)
 {
-    g_autoptr(MhSieve) sieve = open_sieve(self, text, error);
-    g_autoptr(MhGuard) guard = mh_guard_new(self->side, self->options->load->existing);
+    g_autoptr(MhSieve) sieve = open_sieve(self, text, FALSE, error);
     g_autoptr(MhProgress) progress = mh_progress_new(self->run->log, "loading");
     const MhRun run = { self->run->threads, self->run->log, progress, self->run->cancellable };
     g_autoptr(MhConductor) conductor =
-        sieve != NULL ? mh_conductor_new(self->side, sieve, guard, self->options->load, &run, error) : NULL;
+        sieve != NULL ? mh_conductor_new(self->side, sieve, self->guard, self->options, &run, error) : NULL;
     if (conductor == NULL)
         return FALSE;
     mh_progress_expect(progress, self->size);
@@ -119,6 +127,10 @@ mh_script_load_run(MhScriptLoad *self, MhSource *text, GError **error)
         return TRUE;
     }
     gboolean has_begun = mh_conductor_has_begun(conductor);
+    /* The message of a signal takes the place of ours. */
+    if (has_begun && g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+        mh_log(self->run->log, MH_LOG_WARNING,
+               "tables may lack rows, indexes and foreign keys: load again with --drop-table");
     /* That status says that nothing was touched. */
     if (has_begun && g_error_matches(failure, MH_ERROR, MH_ERROR_USAGE))
         failure->code = MH_ERROR_FAILED;

@@ -1,4 +1,5 @@
 #include "sieve.h"
+#include "unset.h"
 
 #include "myhaul/bytes.h"
 #include "myhaul/renames.h"
@@ -20,6 +21,9 @@ struct MhSieve {
     GHashTable *listed; /* its objects, by mh_object_key() */
     GString *rewritten;
     guint left_out;
+    gboolean is_whole;    /* an earlier pass has found that the filters take all objects */
+    gboolean has_refused; /* an object */
+    MhUnset *unset;
 };
 
 MhSieve *
@@ -28,13 +32,14 @@ mh_sieve_new(MhSource *text, const char *sql_mode, const MhScriptOptions *option
     g_autoptr(MhSieve) self = g_new(MhSieve, 1);
     *self = (MhSieve){ options,
                        log,
-                       mh_script_new(text, sql_mode),
+                       mh_script_new(text, sql_mode, options->charset),
                        mh_renames_new(options->adapt->renames, FALSE, error),
                        .placed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                        .creations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, mh_string_free),
                        .verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                        .met = mh_object_list_new(),
                        .catalog = mh_catalog_new(),
+                       .unset = mh_unset_new(),
                        .listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
     if (self->renames == NULL ||
         (options->adapt->definer != NULL && (self->definer = mh_definer_parse(options->adapt->definer, error)) == NULL))
@@ -48,6 +53,7 @@ mh_sieve_free(MhSieve *self)
     mh_script_free(self->script);
     g_clear_pointer(&self->renames, mh_renames_free);
     g_free(self->definer);
+    mh_unset_free(self->unset);
     g_free(self->database);
     g_hash_table_unref(self->placed);
     g_hash_table_unref(self->creations);
@@ -63,6 +69,18 @@ MhScript *
 mh_sieve_script(const MhSieve *self)
 {
     return self->script;
+}
+
+gboolean
+mh_sieve_has_taken_all(const MhSieve *self)
+{
+    return !self->has_refused;
+}
+
+void
+mh_sieve_assume_whole(MhSieve *self)
+{
+    self->is_whole = TRUE;
 }
 
 MhCatalog *
@@ -124,11 +142,12 @@ choose_database(MhSieve *self, gboolean is_needed)
     const char *used = mh_script_database(self->script);
     const char *stated = mh_script_stated_database(self->script);
     const char *named = mh_selection_only_database(self->options->selection, stated == NULL);
-    const char *name = used != NULL     ? used
-                       : !is_needed     ? self->database
-                       : named != NULL  ? named
-                       : stated != NULL ? stated
-                                        : self->options->adapt->into;
+    const char *name = used != NULL                         ? used
+                       : !is_needed                         ? self->database
+                       : named != NULL                      ? named
+                       : stated != NULL                     ? stated
+                       : self->options->adapt->into != NULL ? self->options->adapt->into
+                                                            : self->options->any_database;
     if (g_strcmp0(name, self->database) == 0)
         return;
     g_free(self->database);
@@ -219,8 +238,9 @@ wants_other(MhSieve *self, const MhScriptStatement *statement)
 {
     const MhSelection *selection = self->options->selection;
     const char *database = statement->verb == MH_VERB_OTHER ? self->database : NULL;
-    if (database != NULL ? is_database_wanted(self, database) && mh_selection_takes_whole(selection, database)
-                         : mh_selection_takes_whole(selection, NULL) && self->options->adapt->renames == NULL)
+    if (database != NULL
+            ? is_database_wanted(self, database) && mh_selection_takes_whole(selection, database)
+            : (self->is_whole || mh_selection_takes_whole(selection, NULL)) && self->options->adapt->renames == NULL)
         return TRUE;
     const MhObject current = { MH_OBJECT_DATABASE, (char *)database, .name = (char *)database };
     gboolean is_elsewhere =
@@ -415,11 +435,13 @@ mh_sieve_next(MhSieve *self, const MhScriptStatement **statement, GError **error
         if (!give_homes(self, next, error))
             return FALSE;
         if (wants(self, next)) {
-            if (!adapt(self, next, error))
+            if (!mh_unset_check(self->unset, next, error) || !adapt(self, next, error))
                 return FALSE;
             list_subject(self, next);
             return TRUE;
         }
+        self->has_refused |= next->verb != MH_VERB_SERVER && next->verb != MH_VERB_OTHER;
+        mh_unset_note(self->unset, next);
         if (!hold_back(self, next, error))
             return FALSE;
         if (next->commits) {

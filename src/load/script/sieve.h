@@ -16,6 +16,10 @@ const char *mh_sieve_database(const MhSieve *self);
 /* The statement that creates this database, if that was held back until now; the caller owns it. */
 GString *mh_sieve_take_creation(MhSieve *self, const char *database);
 MhScript *mh_sieve_script(const MhSieve *self);
+/* At the end: whether the filters have left out no object, and no rows. */
+gboolean mh_sieve_has_taken_all(const MhSieve *self);
+/* After a pass that has. Statements about the whole server are then wanted too. */
+void mh_sieve_assume_whole(MhSieve *self);
 /* What was selected. */
 MhCatalog *mh_sieve_catalog(const MhSieve *self);
 void mh_sieve_free(MhSieve *self);
