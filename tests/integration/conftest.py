@@ -30,10 +30,8 @@ A dump takes server-wide locks, so each xdist worker has servers of its own.
 
 import itertools
 import os
-import shutil
 import signal
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import pytest
 
@@ -42,7 +40,7 @@ from harness.cluster import CHANNELS, Cluster, east_options, forget_binlog, repl
 from harness.places import Bucket, Directory
 from harness.runner import PROGRAM, Myhaul
 from harness.s3 import MinioServer
-from harness.servers import Server, ServerMissing, source_options, target_options, wait_until
+from harness.servers import Server, ServerMissing, memory_directory, source_options, target_options, wait_until
 
 pytest.register_assert_rewrite("harness.cases")
 
@@ -54,15 +52,9 @@ for _number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(_number, lambda *_: None)
 
 
-def _memory_directory():
-    """DDL waits for fsync whatever the settings, so the servers live in memory where there is room."""
-    shm = Path("/dev/shm")
-    return shm if os.access(shm, os.W_OK) and shutil.disk_usage(shm).free > 8 << 30 else None
-
-
 def _server(flavor, options, **keywords):
     try:
-        return Server(flavor, options, **{"parent": _memory_directory(), **keywords})
+        return Server(flavor, options, **{"parent": memory_directory(), **keywords})
     except ServerMissing as missing:
         if os.environ.get("CI") == "true":
             raise
@@ -169,7 +161,7 @@ def dump(tmp_path):
 
 @pytest.fixture(scope="session")
 def minio():
-    with MinioServer(_memory_directory()) as server:
+    with MinioServer(memory_directory()) as server:
         yield server
 
 

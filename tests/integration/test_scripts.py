@@ -3,6 +3,8 @@
 import gzip
 import re
 import subprocess
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
@@ -10,7 +12,7 @@ from harness.cases import CASES, SAMPLE
 from harness.compare import assert_same
 from harness.programs import find_program
 from harness.runner import ROOT
-from harness.servers import clean_environment, target_options
+from harness.servers import Server, clean_environment, memory_directory, target_options
 
 FLAVORS = {"mariadb": "mariadb", "mysql": "mysql-8.4"}
 ONE_FLAVOR = pytest.mark.parametrize("flavor", ["mariadb"])
@@ -53,10 +55,22 @@ def feed_client(server, script, db=None):
     subprocess.run(command, input=script, check=True, env=clean_environment(), stdout=subprocess.DEVNULL)
 
 
+@pytest.fixture(scope="module")
+def twins():
+    """A server like the target, for each flavor. They end with this module, since memory is short."""
+    with ExitStack() as stack:
+        defaults = ["--sql-mode=NO_ENGINE_SUBSTITUTION", "--autocommit=1"]
+        yield cache(
+            lambda flavor: stack.enter_context(
+                Server(flavor, [*target_options(flavor), *defaults], parent=memory_directory())
+            )
+        )
+
+
 @pytest.fixture
-def like_the_client(myhaul, shared_server, flavor, target, tmp_path):
+def like_the_client(myhaul, twins, flavor, target, tmp_path):
     """Gives a script to myhaul on the target, and to the stock client on a server just like it."""
-    twin = shared_server(flavor, twin_options)
+    twin = twins(flavor)
 
     def load(script, db, *options, choose=False):
         if choose:
@@ -70,10 +84,6 @@ def like_the_client(myhaul, shared_server, flavor, target, tmp_path):
 
     yield load
     twin.drop_databases(*twin.databases())
-
-
-def twin_options(flavor):
-    return [*target_options(flavor), "--sql-mode=NO_ENGINE_SUBSTITUTION", "--autocommit=1"]
 
 
 def cases():

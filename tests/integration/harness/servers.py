@@ -79,6 +79,12 @@ def clean_environment() -> dict[str, str]:
     }
 
 
+def memory_directory() -> Path | None:
+    """DDL waits for fsync whatever the settings, so the servers live in memory where there is room."""
+    shm = Path("/dev/shm")
+    return shm if os.access(shm, os.W_OK) and shutil.disk_usage(shm).free > 8 << 30 else None
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
