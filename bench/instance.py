@@ -32,6 +32,11 @@ COMMON_OPTIONS = [
 ]
 MARIADB_OPTIONS = ["--innodb-log-file-size=2G", "--sync-binlog=0"]
 MYSQL_OPTIONS = ["--innodb-redo-log-capacity=2G", "--sync-binlog=1"]
+# The rest of those defaults.
+STOCK_OPTIONS = {
+    "mariadb": ["--innodb-buffer-pool-size=128M", "--innodb-log-file-size=96M"],
+    "mysql-8.4": ["--innodb-buffer-pool-size=128M", "--innodb-redo-log-capacity=100M", "--local-infile=0"],
+}
 
 IDLE_WINDOW = 0.5
 IDLE_CPU = 0.05
@@ -46,9 +51,9 @@ def version(server: Server) -> str:
 
 
 class Instance(Server):
-    def __init__(self, flavor: str, scratch: Path) -> None:
+    def __init__(self, flavor: str, scratch: Path, *, stock: bool = False) -> None:
         options = MARIADB_OPTIONS if flavor == "mariadb" else MYSQL_OPTIONS
-        super().__init__(flavor, [*COMMON_OPTIONS, *options], parent=scratch)
+        super().__init__(flavor, [*COMMON_OPTIONS, *options, *(STOCK_OPTIONS[flavor] if stock else [])], parent=scratch)
         self.dump_program = "mariadb-dump" if self.is_mariadb else str(self.program.with_name("mysqldump"))
         self.client_program = "mariadb" if self.is_mariadb else str(self.program.with_name("mysql"))
 

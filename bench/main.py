@@ -88,10 +88,22 @@ class Contest:
         }
         return self._restore("copy", ways)
 
+    def tuned_loads(self) -> list[Series]:
+        """Into a server with stock settings."""
+        ours = partial(Myhaul(self.job).load, folder=self._folder(BASELINE))
+        ways: dict[str, Callable[[Instance], Pipeline]] = {
+            BASELINE: lambda target: [[*ours(target)[0], "--tune"]],
+            f"{BASELINE} untuned": ours,
+        }
+        # Stock MySQL refuses LOAD DATA LOCAL, so it is myloader's default format.
+        if peer := self.tools.get("mydumper"):
+            ways["mydumper"] = partial(peer.load, folder=self._folder("mydumper"))
+        return self._restore("tune", ways)
+
     def _restore(self, work: str, ways: dict[str, Callable[[Instance], Pipeline]]) -> list[Series]:
         results = {name: Series(work, name) for name in ways}
         self.source.quiesce()
-        target = Instance(self.source.flavor, self.scratch)
+        target = Instance(self.source.flavor, self.scratch, stock=work == "tune")
         with target:
             target.break_in(self.source.innodb_size(self.job.database))
             for name in self._turns(list(ways)):
@@ -171,6 +183,8 @@ def run_contest(flavor: str, tools: dict[str, Tool], job: Job, options: argparse
             report.series += contest.loads()
         if options.only in (None, "copy") and BASELINE in tools:
             report.series += contest.copies()
+        if options.only in (None, "tune") and BASELINE in tools:
+            report.series += contest.tuned_loads()
         return report
 
 
@@ -235,7 +249,7 @@ def parse_options() -> argparse.Namespace:
     add("--tools", type=_tool_names, metavar="A,B", help=f"default: {', '.join(TOOLS)}")
     add(
         "--only",
-        choices=["dump", "load", "copy", "stall"],
+        choices=["dump", "load", "copy", "tune", "stall"],
         help="one section; `dump` restores nothing, so checks nothing",
     )
     add("--scale", type=dataset.parse_scale, default=1.0, help="size of the data; the default, 1, is over 500 MB")

@@ -272,6 +272,10 @@ char *mh_object_key(MhObjectKind kind, const char *database, const char *name);
 gboolean mh_object_is_like_table(const MhObject *self);
 /* Whether the table's engine has snapshots and rollback. */
 gboolean mh_object_is_transactional(const MhObject *self);
+/* A load's journal is named so. */
+#define MH_JOURNAL_PREFIX "_myhaul_load_"
+/* In the database mysql, while a load has changed the server's settings. */
+#define MH_TUNING_TABLE "_myhaul_tuning"
 gboolean mh_database_is_system(const char *name);
 /* Whether it is one of those in the database mysql that describe the very server that has them. */
 gboolean mh_table_is_server_state(const MhObject *self);

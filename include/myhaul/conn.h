@@ -54,6 +54,10 @@ MhServer *mh_conn_server(const MhConn *self);
 const char *mh_conn_tag(const MhConn *self);
 /* Whether the session with that tag is on this connection's server. */
 gboolean mh_conn_sees_tag(MhConn *self, const char *tag, gboolean *sees, GError **error);
+/* The process at the other end of a Unix socket, or 0. */
+guint mh_conn_peer_process(const MhConn *self);
+/* Brings mh_server_variable() up to date for a global one, if the server has it. No other thread may be using that. */
+gboolean mh_conn_reread_variable(MhConn *self, const char *name, GError **error);
 /* Whatever their addresses. */
 gboolean mh_servers_are_one(MhServer *one, MhServer *other, gboolean *are_one, GError **error);
 

@@ -119,7 +119,7 @@ load_stored(MhReplay *replay, MhLoading *loading, GError **error)
         return confirm_completion(&self, error);
     if (!mh_pass_on(&failure, error))
         return mh_loading_explain(loading, error);
-    if (!verify_if_asked(replay, error))
+    if (!mh_loading_end_tuning(loading, error) || !verify_if_asked(replay, error))
         return FALSE;
     g_autofree char *remark = mh_loading_remark(loading);
     mh_replay_summarize(replay, "loaded", &(MhProgressTotals){ restore->kept_rows, restore->kept_bytes, 0 }, remark);

@@ -9,6 +9,7 @@
 #include "myhaul/load.h"
 #include "myhaul/mydumper.h"
 #include "myhaul/replicate.h"
+#include "myhaul/tuning.h"
 
 typedef struct MhCommand MhCommand;
 typedef struct MhCompat MhCompat;
@@ -50,6 +51,7 @@ struct MhConfig {
     char *location; /* of the dump, or the repository */
     GPtrArray *recipients;
     GPtrArray *identities;
+    MhTuningOptions tuning;
     char *script_charset;
     char *filter_command;
     char *filter_suffix;

@@ -37,6 +37,9 @@ mh_loading_new(const MhConfig *config, const MhSelection *selection, const MhRun
 void
 mh_loading_free(MhLoading *self)
 {
+    g_autoptr(GError) failure = NULL;
+    if (!mh_loading_end_tuning(self, &failure))
+        mh_log(self->run->log, MH_LOG_ERROR, "%s", failure->message);
     g_clear_pointer(&self->replicator, mh_replicator_free);
     g_free((char *)self->restore.token);
     g_free(self);
@@ -56,9 +59,26 @@ mh_loading_check_replication(MhLoading *self, const MhCatalog *catalog, GError *
                : NULL;
 }
 
+/* Once, however many attempts there are. */
+static gboolean
+tune(MhLoading *self, MhServer *server, const MhCatalog *catalog, GError **error)
+{
+    MhTuningOptions options = self->config->tuning;
+    options.keeps_rows = self->options.existing == MH_EXISTING_APPEND || self->options.existing == MH_EXISTING_SKIP;
+    return self->tuning != NULL ||
+           (self->tuning = mh_tuning_begin(self->target, server, catalog, &options, self->run, error)) != NULL;
+}
+
+gboolean
+mh_loading_end_tuning(MhLoading *self, GError **error)
+{
+    return self->tuning == NULL || mh_tuning_end(g_steal_pointer(&self->tuning), error);
+}
+
 typedef struct {
     MhConsumer consumer;
     MhConsumer *loader;
+    MhServer *server;
     MhLoading *loading;
 } Checker;
 
@@ -70,7 +90,8 @@ checker_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErr
     if (obstacles == NULL)
         return FALSE;
     if (obstacles->len == 0)
-        return self->loader->begin(self->loader, catalog, storage, error);
+        return tune(self->loading, self->server, catalog, error) &&
+               self->loader->begin(self->loader, catalog, storage, error);
     for (guint i = 0; i + 1 < obstacles->len; i++)
         mh_log(self->loading->run->log, MH_LOG_ERROR, "%s", (const char *)obstacles->pdata[i]);
     return mh_fail(error, MH_ERROR_USAGE, "%s. Nothing was changed",
@@ -111,6 +132,7 @@ mh_loading_consumer_new(MhLoading *self, MhServer *server, const MhRun *attempt)
     Checker *checker = g_new(Checker, 1);
     *checker = (Checker){ { checker_begin, checker_chunk, checker_table_end, checker_end, checker_free },
                           mh_loader_new(server, &self->options, &self->restore, attempt),
+                          server,
                           self };
     return &checker->consumer;
 }
@@ -128,7 +150,8 @@ mh_loading_run_live(MhLoading *self, MhAdapter *adapter, MhServer *server, MhRun
     mh_relay_disconnect(relay);
     *totals = mh_progress_totals(progress);
     attempt->progress = NULL;
-    return is_done || mh_loading_explain(self, error) ? g_steal_pointer(&relay) : NULL;
+    return (is_done ? mh_loading_end_tuning(self, error) : mh_loading_explain(self, error)) ? g_steal_pointer(&relay)
+                                                                                            : NULL;
 }
 
 gboolean

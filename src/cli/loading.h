@@ -13,6 +13,7 @@ typedef struct {
     MhRestore restore;
     MhReplicator *replicator; /* NULL without --replicate */
     gboolean is_checked;
+    MhTuning *tuning;
     /* Called before anything is destroyed; may be NULL. */
     gboolean (*verify_files)(gpointer data, GError **error);
     gpointer data;
@@ -31,6 +32,8 @@ typedef gboolean (*MhProduceFunc)(gpointer data, MhConsumer *consumer, const MhR
 MhRelay *mh_loading_run_live(MhLoading *self, MhAdapter *adapter, MhServer *server, MhRun *attempt,
                              MhProduceFunc produce, gpointer data, MhProgressTotals *totals, GError **error);
 
+/* Puts the target's settings back, which freeing it does too. */
+gboolean mh_loading_end_tuning(MhLoading *self, GError **error);
 /* Adds the way out to a failure, and returns FALSE. */
 gboolean mh_loading_explain(const MhLoading *self, GError **error);
 /* For the closing line, or NULL. The caller owns the result. */

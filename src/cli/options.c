@@ -137,6 +137,11 @@ const MhOption mh_options[] = {
                  "each change" },
     { .name = "default-character-set", OF(MH_COMMAND_LOAD | MH_COMMAND_VERIFY), TEXT(script_charset, "NAME"),
       .summary = "That of an SQL script which names none; utf8mb4 without it" },
+    { .name = "tune", OF(LOADING), FLAG(tuning.tunes),
+      .summary = "Change the target's global settings for speed, and put them back afterwards. Until then, a crash of "
+                 "its host can lose any client's last second of commits" },
+    { .name = "disable-redo-log", OF(LOADING), FLAG(tuning.disables_redo_log),
+      .summary = "Turn MySQL's redo log off for the load. A crash then destroys the server, so it may hold no other data" },
     { .name = "skip-binlog", OF(LOADING), FLAG(load.skip_binlog),
       .summary = "Keep the load out of the binary log, and so from replicas" },
     { .name = "verify", OF(LOADING), FLAG(verify_after_load),

@@ -19,6 +19,8 @@ check_options(const MhConfig *config, const MhInput *input, GError **error)
         { config->verify_after_load, "--verify" },
         { config->compare_server, "--server" },
         { config->replicates, "--replicate" },
+        { config->tuning.tunes, "--tune" },
+        { config->tuning.disables_redo_log, "--disable-redo-log" },
         { config->adapt.translate, "--translate" },
         { config->selection.users, "--users" },
         { config->before != NULL, "--before" },

@@ -3,8 +3,6 @@
 
 #include "myhaul/conn.h"
 
-#define MH_JOURNAL_PREFIX "_myhaul_load_"
-
 /* What a load is of. Only a load that is equal in all of it may resume another. */
 typedef enum {
     MH_IDENTITY_DUMP,

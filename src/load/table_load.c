@@ -71,6 +71,16 @@ alter(const MhTableLoad *self, MhConn *conn, const GString *clauses, const char 
     return TRUE;
 }
 
+/* The server would get to it only later, and building an index leaves the primary key's statistics as they were. A
+ * table that is appended to may be in use, and ANALYZE can hold up its queries. */
+static gboolean
+analyze(const MhTableLoad *self, MhConn *conn, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    return self->tally.rows == 0 || self->appends || mh_conn_run(conn, &failure, "ANALYZE TABLE %O", self->table) ||
+           mh_error_is_denial(failure) || mh_pass_on(&failure, error);
+}
+
 gboolean
 mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error)
 {
@@ -80,8 +90,7 @@ mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error)
     for (guint i = 0; self->steps != NULL && i < self->steps->index_clauses->len; i++)
         if (!alter(self, conn, self->steps->index_clauses->pdata[i], "", error))
             return mh_fail_while(error, "cannot build the indexes of %s", self->table->label);
-    /* Building an index leaves the primary key's statistics as they were. */
-    if (self->steps != NULL && !mh_conn_run(conn, error, "ANALYZE TABLE %O", self->table))
+    if (!analyze(self, conn, error))
         return mh_fail_while(error, "cannot analyze %s", self->table->label);
     if (self->counter > 1 &&
         !mh_conn_run(conn, error, "ALTER TABLE %O AUTO_INCREMENT = %U", self->table, self->counter))

@@ -218,17 +218,11 @@ mh_database_is_system(const char *name)
 gboolean
 mh_table_is_server_state(const MhObject *self)
 {
-    static const char *const names[] = { "general_log",
-                                         "slow_log",
-                                         "innodb_index_stats",
-                                         "innodb_table_stats",
-                                         "gtid_executed",
-                                         "gtid_slave_pos",
-                                         "slave_master_info",
-                                         "slave_worker_info",
-                                         "slave_relay_log_info",
-                                         "transaction_registry",
-                                         NULL };
+    static const char *const names[] = {
+        "general_log",          "slow_log",       "innodb_index_stats",   "innodb_table_stats",
+        "gtid_executed",        "gtid_slave_pos", "slave_master_info",    "slave_worker_info",
+        "slave_relay_log_info", MH_TUNING_TABLE,  "transaction_registry", NULL
+    };
     return self->kind == MH_OBJECT_TABLE && strcmp(self->database, "mysql") == 0 &&
            mh_name_index(names, self->name) >= 0;
 }

@@ -1,4 +1,6 @@
 /* Makes a session independent of the server's defaults. */
+#include <sys/socket.h>
+
 #include "internal.h"
 #include "myhaul/ddl.h"
 
@@ -141,6 +143,23 @@ mh_servers_are_one(MhServer *one, MhServer *other, gboolean *are_one, GError **e
     g_autoptr(MhConn) conn = witness != NULL ? mh_conn_open(other, MH_SESSION_READ, error) : NULL;
     *are_one = strcmp(one->identity, other->identity) == 0;
     return conn != NULL && (witness->tag == NULL || mh_conn_sees_tag(conn, witness->tag, are_one, error));
+}
+
+guint
+mh_conn_peer_process(const MhConn *self)
+{
+    struct ucred peer = { 0 };
+    socklen_t size = sizeof peer;
+    return getsockopt(self->socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? (guint)peer.pid : 0;
+}
+
+gboolean
+mh_conn_reread_variable(MhConn *self, const char *name, GError **error)
+{
+    g_autoptr(MhResult) row = mh_conn_query(self, error, "SHOW GLOBAL VARIABLES LIKE %S", name);
+    if (row != NULL && mh_result_next(row))
+        g_hash_table_insert(self->server->variables, g_strdup(name), g_strdup(mh_result_text(row, 1)));
+    return row != NULL;
 }
 
 gboolean

@@ -1,0 +1,157 @@
+#include "myhaul/tuning.h"
+
+#include "record.h"
+#include "settings.h"
+
+struct MhTuning {
+    MhLog *log;
+    MhServer *server; /* of its own, since it outlasts an attempt */
+    MhConn *conn;     /* holds the lock; NULL if nothing is changed */
+};
+
+static void
+tuning_free(MhTuning *self)
+{
+    g_clear_pointer(&self->conn, mh_conn_free);
+    g_clear_pointer(&self->server, mh_server_free);
+    g_free(self);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTuning, tuning_free)
+
+static guint64
+count_row_bytes(const MhCatalog *catalog)
+{
+    guint64 bytes = 0;
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const MhObject *table = catalog->objects->pdata[i];
+        bytes += table->has_rows ? table->bytes : 0;
+    }
+    return bytes;
+}
+
+/* Without its redo log, a server does not survive a crash, and all on it is lost. */
+static gboolean
+check_expendable(MhConn *conn, const MhCatalog *catalog, gboolean keeps_rows, GError **error)
+{
+    MhServer *server = mh_conn_server(conn);
+    if (mh_server_is_mariadb(server) || mh_server_version_number(server) < 80021)
+        return mh_fail(error, MH_ERROR_USAGE, "--disable-redo-log needs MySQL 8.0.21 or later");
+    /* It takes the right to see all tables to read this one. */
+    g_autoptr(MhResult) tables =
+        mh_conn_query(conn, error,
+                      "SELECT DISTINCT database_name, table_name FROM mysql.innodb_table_stats UNION "
+                      "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_TYPE = 'BASE TABLE'");
+    g_autoptr(GHashTable) incoming = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; !keeps_rows && i < catalog->objects->len; i++) {
+        const MhObject *object = catalog->objects->pdata[i];
+        g_hash_table_add(incoming, mh_object_key(object->kind, object->database, object->name));
+    }
+    while (tables != NULL && mh_result_next(tables)) {
+        const char *database = mh_result_text(tables, 0);
+        const char *name = mh_result_text(tables, 1);
+        g_autofree char *whole =
+            g_strndup(name, strstr(name, "#p#") != NULL ? (gsize)(strstr(name, "#p#") - name) : strlen(name));
+        g_autofree char *key = mh_object_key(MH_OBJECT_TABLE, database, whole);
+        if (!mh_database_is_system(database) && !g_str_has_prefix(name, MH_JOURNAL_PREFIX) &&
+            !g_hash_table_contains(incoming, key))
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "--disable-redo-log is refused, since a crash would then destroy the server, and it holds "
+                           "other data, such as %s.%s",
+                           database, whole);
+    }
+    return tables != NULL || mh_fail_while(error, "--disable-redo-log cannot tell what the server holds");
+}
+
+static gboolean
+change(const MhTuning *self, const char *name, guint64 value, GString *changes, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (mh_record_change(self->conn, name, value, &failure))
+        g_string_append_printf(changes, "%s%s = %" G_GUINT64_FORMAT, changes->len > 0 ? ", " : "", name, value);
+    else if (mh_error_is_refusal(failure))
+        mh_log(self->log, MH_LOG_WARNING, "%s stays as it is: %s", name, failure->message);
+    else
+        return mh_pass_on(&failure, error);
+    return TRUE;
+}
+
+static gboolean
+tune(MhTuning *self, const MhCatalog *catalog, const MhTuningOptions *options, GError **error)
+{
+    g_autoptr(GString) changes = g_string_new(NULL);
+    g_autoptr(GArray) wishes = mh_settings_wish(self->server, count_row_bytes(catalog), mh_spare_memory(self->conn));
+    for (guint i = 0; options->tunes && i < wishes->len; i++)
+        if (!change(self, g_array_index(wishes, MhWish, i).name, g_array_index(wishes, MhWish, i).value, changes,
+                    error))
+            return FALSE;
+    g_autofree char *is_off =
+        options->disables_redo_log
+            ? mh_conn_query_text(self->conn, NULL,
+                                 "SHOW GLOBAL STATUS WHERE Variable_name = 'Innodb_redo_log_enabled' AND Value = 'OFF'")
+            : NULL;
+    if (is_off != NULL && *is_off == '\0' && !change(self, MH_REDO_LOG, 0, changes, error))
+        return FALSE;
+    if (changes->len > 0)
+        mh_log(self->log, MH_LOG_INFO, "until the load ends, the target has %s", changes->str);
+    return TRUE;
+}
+
+/* Leaves `conn` NULL if this load may not change the settings, or need not. */
+static gboolean
+claim(MhTuning *self, const MhServerOptions *login, gboolean is_wanted, const MhRun *run, GError **error)
+{
+    self->server = mh_server_new(login, run->cancellable, error);
+    g_autoptr(MhConn) conn = self->server != NULL ? mh_conn_open(self->server, MH_SESSION_CLEANUP, error) : NULL;
+    if (conn == NULL)
+        return FALSE;
+    g_autoptr(GError) failure = NULL;
+    gboolean is_claimed = FALSE;
+    if (mh_record_claim(conn, &is_claimed, &failure) && is_claimed && mh_record_exists(conn)) {
+        mh_log(self->log, MH_LOG_WARNING, "a load that was killed has left the target tuned");
+        mh_record_undo(conn, self->log, MH_LOG_INFO, &failure);
+    }
+    if (failure != NULL && !mh_error_is_refusal(failure))
+        return mh_pass_on(&failure, error);
+    if (failure != NULL || (is_wanted && !is_claimed))
+        mh_log(self->log, MH_LOG_WARNING, "the target's settings stay as they are: %s",
+               failure != NULL ? failure->message : "another load is tuning it");
+    else if (is_wanted)
+        self->conn = g_steal_pointer(&conn);
+    return self->conn == NULL || mh_settings_reread(self->conn, error);
+}
+
+MhTuning *
+mh_tuning_begin(const MhServerOptions *login, MhServer *target, const MhCatalog *catalog,
+                const MhTuningOptions *options, const MhRun *run, GError **error)
+{
+    g_autoptr(MhTuning) self = g_new0(MhTuning, 1);
+    self->log = run->log;
+    gboolean is_wanted = options->tunes || options->disables_redo_log;
+    g_autoptr(MhConn) conn = mh_conn_open(target, MH_SESSION_READ, error);
+    if (conn == NULL || (options->disables_redo_log && !check_expendable(conn, catalog, options->keeps_rows, error)))
+        return NULL;
+    if ((is_wanted || mh_record_exists(conn)) &&
+        !(claim(self, login, is_wanted, run, error) && (self->conn == NULL || tune(self, catalog, options, error)) &&
+          mh_settings_reread(conn, error))) {
+        mh_tuning_end(g_steal_pointer(&self), NULL);
+        return NULL;
+    }
+    mh_settings_advise(target, count_row_bytes(catalog), options->tunes, run->log);
+    return g_steal_pointer(&self);
+}
+
+gboolean
+mh_tuning_end(MhTuning *self, GError **error)
+{
+    g_autoptr(MhTuning) owned = self;
+    gboolean is_claimed = TRUE;
+    /* With its connection, it has lost the lock. */
+    if (self->conn != NULL && !mh_conn_run(self->conn, NULL, "DO 0")) {
+        mh_conn_free(self->conn);
+        self->conn = mh_conn_open(self->server, MH_SESSION_CLEANUP, error);
+        if (self->conn == NULL || !mh_record_claim(self->conn, &is_claimed, error))
+            return mh_fail_while(error, "the target may still be tuned, until its restart or the next load");
+    }
+    return owned->conn == NULL || !is_claimed || mh_record_undo(self->conn, self->log, MH_LOG_DETAIL, error) ||
+           mh_fail_while(error, "the target is still tuned, until its restart or the next load");
+}

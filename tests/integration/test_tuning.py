@@ -1,0 +1,128 @@
+"""load --tune changes the target's settings, and however it ends, they come back."""
+
+import signal
+from contextlib import contextmanager
+
+import pytest
+
+from harness.compare import assert_same
+from harness.servers import wait_until
+
+SETTINGS = "SELECT @@global.local_infile, @@global.innodb_flush_log_at_trx_commit"
+STOCK, TUNED = [(0, 1)], [(1, 2)]
+MYSQL = pytest.mark.parametrize("flavor", ["mysql-8.4"])
+
+
+@pytest.fixture
+def stock(target):
+    with target.globals(local_infile=0, innodb_flush_log_at_trx_commit=1):
+        yield target
+        assert target.sql("SHOW TABLES FROM mysql LIKE '%%myhaul%%'") == []
+
+
+@pytest.fixture
+def load(myhaul, source, db, dump):
+    source.script("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)", db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    return ["load", "-d", dump, "--drop-table"]
+
+
+@contextmanager
+def held_up(myhaul, target, db, *command):
+    """Runs a load that waits, once it has tuned the target, until the block ends."""
+    target.script(f"CREATE DATABASE IF NOT EXISTS {db}; CREATE TABLE IF NOT EXISTS {db}.t (id INT)")
+    with target.session(db) as session:
+        session.sql("LOCK TABLES t READ")
+        loading = myhaul.start(*command, on=target)
+        waiting = "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE STATE LIKE 'Waiting for%%lock'"
+        wait_until(lambda: target.value(waiting) or not loading.running, "the load to wait")
+        yield loading
+
+
+def await_lock_release(target):
+    wait_until(lambda: target.value("SELECT IS_FREE_LOCK('_myhaul_tuning')"), "the server to notice")
+
+
+@pytest.mark.threaded
+def test_success(myhaul, source, stock, db, load):
+    before = stock.sql("SHOW BINARY LOGS")
+    with held_up(myhaul, stock, db, *load, "--tune", "--skip-binlog", "-v") as loading:
+        logged = stock.sql("SHOW BINARY LOGS")
+        assert stock.sql(SETTINGS) == TUNED
+    assert "by LOAD DATA" in loading.wait().stderr
+    assert stock.sql(SETTINGS) == STOCK
+    assert stock.sql("SHOW BINARY LOGS") == logged != before
+    assert_same(source, stock, db)
+
+
+def test_failure(myhaul, stock, dump, load):
+    (chunk,) = dump.glob("data/*/t/*")
+    chunk.write_bytes(bytes(len(chunk.read_bytes())))
+    assert "local_infile = 1" in myhaul(*load, "--tune", on=stock, status=3).stderr
+    assert stock.sql(SETTINGS) == STOCK
+
+
+def test_signal(myhaul, stock, db, load):
+    with held_up(myhaul, stock, db, *load, "--tune") as loading:
+        assert stock.sql(SETTINGS) == TUNED
+        loading.send_signal(signal.SIGTERM)
+        loading.wait(143)
+        assert stock.sql(SETTINGS) == STOCK
+
+
+def test_the_next_load_undoes_what_a_killed_one_left(myhaul, source, stock, db, load):
+    with held_up(myhaul, stock, db, *load, "--tune") as loading:
+        # That of a living load stays.
+        assert "another load" in myhaul(*load, "--rename", f"{db}=other", "--tune", on=stock).stderr
+        loading.send_signal(signal.SIGKILL)
+        loading.wait(-signal.SIGKILL)
+    await_lock_release(stock)
+    assert stock.sql(SETTINGS) == TUNED
+    stock.sql("SET GLOBAL innodb_flush_log_at_trx_commit = 0")
+    myhaul(*load, on=stock)
+    assert stock.sql(SETTINGS) == [(0, 0)]
+    assert_same(source, stock, db)
+
+
+def test_an_account_that_may_not_tune(myhaul, source, stock, db, load):
+    stock.script(f"CREATE USER modest@localhost; GRANT ALL ON {db}.* TO modest@localhost")
+    try:
+        assert "stay as they are" in "".join(myhaul(*load, "--tune", on=stock, user="modest").warnings)
+    finally:
+        stock.sql("DROP USER modest@localhost")
+    assert_same(source, stock, db)
+
+
+@MYSQL
+def test_redo_log(myhaul, stock, db, load):
+    state = "SHOW GLOBAL STATUS LIKE 'Innodb_redo_log_enabled'"
+    stock.script("CREATE DATABASE other; CREATE TABLE other.precious (i INT)")
+    assert "other.precious" in myhaul(*load, "--disable-redo-log", on=stock, status=2).stderr
+    stock.drop_databases("other")
+    with held_up(myhaul, stock, db, *load, "--disable-redo-log") as loading:
+        assert stock.sql(state)[0][1] == "OFF"
+    loading.wait()
+    assert stock.sql(state)[0][1] == "ON"
+
+
+@pytest.mark.exhaustive
+def test_sizes(myhaul, source, new_server, db, dump):
+    source.script("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v MEDIUMTEXT)", db)
+    source.script("INSERT INTO t (v) VALUES (REPEAT('x', 1000000));" + "INSERT INTO t (v) SELECT v FROM t;" * 7, db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    target = new_server()
+    redo = "innodb_log_file_size" if target.is_mariadb else "innodb_redo_log_capacity"
+    sizes = f"SELECT @@{redo}, @@innodb_buffer_pool_size"
+    before = target.sql(sizes)
+    assert f"slow this load: {redo}" in myhaul("load", "-d", dump, on=target).stderr
+    with held_up(myhaul, target, db, "load", "-d", dump, "--drop-table", "--tune") as loading:
+        assert (target.sql(sizes)[0][0] > before[0][0]) != target.is_mariadb
+        assert target.sql(sizes)[0][1] > before[0][1]
+    loading.wait()
+    assert target.sql(sizes) == before
+
+
+def test_statistics_are_fresh(myhaul, target, db, load):
+    with target.globals(innodb_stats_auto_recalc=0):
+        myhaul(*load, on=target)
+        assert target.value("SELECT n_rows FROM mysql.innodb_table_stats WHERE database_name = %s", db) == 3
