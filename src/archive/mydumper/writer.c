@@ -44,7 +44,7 @@ is_of_sidecar(const char *path)
                                            MH_ACCOUNTS_FILE,
                                            MH_SUMS_FILE,
                                            MH_MANIFEST_FILE,
-                                           MH_MANIFEST_FILE MH_DRAFT_SUFFIX,
+                                           (MH_MANIFEST_FILE MH_DRAFT_SUFFIX),
                                            NULL };
     return g_str_has_prefix(path, MH_SIDECAR) &&
            (g_strv_contains(records, path + strlen(MH_SIDECAR)) || g_str_has_prefix(path, MH_SIDECAR "schema/"));
