@@ -278,7 +278,8 @@ mh_splitter_next(MhSplitter *self, const char *sql_mode, const char *charset, Mh
             ? sql_mode
             : NULL;
     self->charset = mh_charset_hides_ascii(charset) ? charset : NULL;
-    consume(self, self->consumed);
+    if (self->consumed > 0)
+        consume(self, self->consumed);
     self->consumed = 0;
     for (gboolean is_done = FALSE; !is_done;) {
         if (!fill(self, LOOKAHEAD, error))
