@@ -26,12 +26,12 @@ BEYOND_MYDUMPER = {1, 4, 6, 9, 13, 15, 21, 26, 27, 29, 33, 34, 37}
 ROUNDED = [("rows", "products")]
 
 
-def cases(but=(), every=4):
-    """All are run with -m exhaustive, and otherwise one in `every`."""
+def cases(but=()):
+    """All are run with -m exhaustive, and otherwise one in four."""
     for case in CASES:
         for turn, (server, flavor) in enumerate(FLAVORS.items()):
             if server in case.servers and case.number not in but:
-                marks = [pytest.mark.exhaustive] if (case.number + turn) % every != 0 else []
+                marks = [pytest.mark.exhaustive] if (case.number + turn) % 4 else []
                 yield pytest.param(flavor, case, marks=marks)
 
 
@@ -40,7 +40,7 @@ def original(request, tmp_path):
     return Original(request.param, tmp_path)
 
 
-@pytest.mark.parametrize(("flavor", "case"), list(cases(every=2)), ids=str)
+@pytest.mark.parametrize(("flavor", "case"), list(cases()), ids=str)
 def test_case(myhaul, source, target, dump, load_once, case):
     load_once(case.path)
     ignored = [INEXACT[case.number]] if case.number in INEXACT else []

@@ -16,6 +16,7 @@ from harness.servers import Server, clean_environment, memory_directory, target_
 
 FLAVORS = {"mariadb": "mariadb", "mysql": "mysql-8.4"}
 ONE_FLAVOR = pytest.mark.parametrize("flavor", ["mariadb"])
+MYSQL_IS_EXTRA = pytest.mark.parametrize("flavor", ["mariadb", pytest.param("mysql-8.4", marks=pytest.mark.exhaustive)])
 EXPORTS = ROOT / "tests/fixtures/scripts"
 PARALLEL = ["-t", 3, "--defer-indexes-above", 0]
 # mysqldump fails or hangs on these, or the stock client on what it writes, or the result depends on the time.
@@ -90,7 +91,7 @@ def cases():
     for case in CASES:
         for turn, (server, flavor) in enumerate(FLAVORS.items()):
             if server in case.servers and case.number not in BEYOND_MYSQLDUMP:
-                yield pytest.param(flavor, case, marks=[pytest.mark.exhaustive] if (case.number + turn) % 2 else [])
+                yield pytest.param(flavor, case, marks=[pytest.mark.exhaustive] if (case.number + turn) % 4 else [])
 
 
 @pytest.mark.parametrize(("flavor", "case"), list(cases()), ids=str)
@@ -173,6 +174,7 @@ ORDER_MATTERS = {
 
 
 @pytest.mark.threaded
+@MYSQL_IS_EXTRA
 @pytest.mark.parametrize("name", ORDER_MATTERS)
 def test_order(like_the_client, name):
     like_the_client((TABLE.format("t") + ORDER_MATTERS[name]).encode(), "d", choose=True)
@@ -300,6 +302,7 @@ def test_what_exists_is_kept_unless_asked(myhaul, source, target, db, tmp_path):
 
 
 @pytest.mark.threaded
+@MYSQL_IS_EXTRA
 @pytest.mark.parametrize(
     ("script", "status", "said"),
     [

@@ -195,6 +195,7 @@ storage_commit(MhStorage *storage, const char *path, const GString *content, GEr
     Storage *self = (Storage *)storage;
     if (self->uploads != NULL && !mh_backlog_wait(self->uploads, error))
         return FALSE;
+    g_free(self->last_path);
     self->last_path = g_strdup(path);
     self->committed = put(self, path, content, error);
     return self->committed;
