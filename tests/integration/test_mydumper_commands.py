@@ -12,7 +12,7 @@ import pytest
 from harness.cases import SAMPLE
 from harness.compare import assert_same, differences
 from harness.runner import PROGRAM, ROOT, Process
-from harness.servers import clean_environment, wait_until
+from harness.servers import wait_until
 
 ONE_FLAVOR = pytest.mark.parametrize("flavor", ["mariadb"])
 PAIR = "CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9)); INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c');"
@@ -28,8 +28,7 @@ def shell(myhaul, tmp_path):
         name, *words = shlex.split(line)
         if not (tmp_path / name).exists():
             (tmp_path / name).symlink_to(PROGRAM)
-        env = clean_environment() | {"HOME": str(myhaul.home)}
-        return Process([str(tmp_path / name), *words], env=env, cwd=tmp_path).wait()
+        return Process([str(tmp_path / name), *words], env=myhaul.environment(), cwd=tmp_path).wait()
 
     return run
 

@@ -139,7 +139,7 @@ class Myhaul:
                 added += ["-u", user]
             words[1:1] = added
         popen_options.setdefault("cwd", self.home)
-        process = Process([*prefix, str(PROGRAM), *words], env=self._environment() | dict(env or {}), **popen_options)
+        process = Process([*prefix, str(PROGRAM), *words], env=self.environment() | dict(env or {}), **popen_options)
         self._processes.append(process)
         return process
 
@@ -158,7 +158,7 @@ class Myhaul:
         for process in self._processes:
             process.close()
 
-    def _environment(self) -> dict[str, str]:
+    def environment(self) -> dict[str, str]:
         env = clean_environment() | {"HOME": str(self.home), "G_DEBUG": "fatal-criticals"}
         # Nothing listens there, so a test that forgets to name its endpoint reaches no other host.
         env |= {"AWS_ENDPOINT_URL": "http://127.0.0.1:1"} | self.env
