@@ -67,7 +67,7 @@ def test_case_for_myloader(myhaul, original, source, target, dump, load_once, ca
 def test_case_from_mydumper(myhaul, original, source, target, dump, load_once, case):
     load_once(case.path)
     options = [] if original.is_old else ["--format", FORMATS[case.number % 3]]
-    original.dump(source, "-B", case.db, "-o", dump, *options)
+    original.dump(source, "-B", case.db, "-o", dump, "-R", *options)
     myhaul("load", "-d", dump, "--verify", on=target)
     assert_same_but_for_programs(source, target, case.db)
 

@@ -218,6 +218,16 @@ def test_a_filter_changes_nothing_else(myhaul, target, tmp_path):
 
 
 @ONE_FLAVOR
+def test_picking_a_sequence_from_our_own_script(myhaul, source, target, db, dump, tmp_path):
+    source.script("CREATE SEQUENCE s NOCACHE; CREATE SEQUENCE other; DO NEXTVAL(s)", db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    (tmp_path / "a.sql").write_bytes(myhaul("cat", "-d", dump).output)
+    myhaul("load", "-d", tmp_path / "a.sql", "-T", f"{db}.s", on=target)
+    assert target.sql("SHOW TABLES", db=db) == [("s",)]
+    assert target.value("SELECT NEXTVAL(s)", db=db) == 2
+
+
+@ONE_FLAVOR
 def test_naming_the_database_leaves_nothing_out(myhaul, target, tmp_path):
     (tmp_path / "a.sql").write_bytes(b"SET GLOBAL long_query_time = 77;\nCREATE TABLE t SELECT '\xe9' AS v;\n")
     with target.globals(long_query_time=10):
