@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <string.h>
 
 #define MH_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -24,6 +25,30 @@ mh_string_advance(GString *string, char *end)
     string->len = (gsize)(end - string->str);
 }
 
+/* mempcpy(), for values that are mostly so short that the call would cost more than the copy. */
+static inline char *
+mh_copy_short(char *out, const char *in, gsize length)
+{
+    if (length > 32) {
+        memcpy(out, in, length);
+    } else if (length >= 16) {
+        memcpy(out, in, 16);
+        memcpy(out + length - 16, in + length - 16, 16);
+    } else if (length >= 4) {
+        /* Four pieces, which overlap where they must. */
+        gsize step = length >= 8 ? 4 : 0;
+        memcpy(out, in, 4);
+        memcpy(out + step, in + step, 4);
+        memcpy(out + length - 4 - step, in + length - 4 - step, 4);
+        memcpy(out + length - 4, in + length - 4, 4);
+    } else if (length > 0) {
+        out[0] = in[0];
+        out[length / 2] = in[length / 2];
+        out[length - 1] = in[length - 1];
+    }
+    return out + length;
+}
+
 /* Writes 2 * `length` lower-case digits and returns their end. */
 char *mh_hex_write(char *out, const void *data, gsize length);
 void mh_hex_append(GString *out, const void *data, gsize length);
@@ -32,8 +57,33 @@ gboolean mh_hex_read(char *out, const char *hex, gsize length);
 /* NULL if `hex` is not hex. */
 GString *mh_hex_decode(const char *hex);
 
+extern const char mh_digit_pairs[];
+
+/* Writes a number below 100 as two digits, and returns their end. */
+static inline char *
+mh_pair_write(char *out, guint number)
+{
+    memcpy(out, mh_digit_pairs + (gsize)2 * number, 2);
+    return out + 2;
+}
+
 /* Writes at most 20 digits and returns their end. */
-char *mh_decimal_write(char *out, guint64 value);
+static inline char *
+mh_decimal_write(char *out, guint64 value)
+{
+    guint length = 1;
+    for (guint64 bound = 10; length < 20 && value >= bound; bound *= 10)
+        length++;
+
+    char *digit = out + length;
+    for (; value >= 100; value /= 100)
+        mh_pair_write(digit -= 2, (guint)(value % 100));
+    if (value >= 10)
+        mh_pair_write(out, (guint)value);
+    else
+        *out = (char)('0' + value);
+    return out + length;
+}
 
 gboolean mh_is_ascii(const char *data, gsize length);
 /* Whether `text` is not empty and holds only letters, digits and characters of `others`. */

@@ -1,5 +1,9 @@
 #include "myhaul/bytes.h"
 
+#define TENS(tens) tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
+const char mh_digit_pairs[] =
+    TENS("0") TENS("1") TENS("2") TENS("3") TENS("4") TENS("5") TENS("6") TENS("7") TENS("8") TENS("9");
+
 char *
 mh_hex_write(char *out, const void *data, gsize length)
 {
@@ -41,25 +45,6 @@ mh_hex_decode(const char *hex)
         return NULL;
     g_string_truncate(bytes, bytes->len / 2);
     return g_steal_pointer(&bytes);
-}
-
-char *
-mh_decimal_write(char *out, guint64 value)
-{
-    guint length = 1;
-    for (guint64 bound = 10; length < 20 && value >= bound; bound *= 10)
-        length++;
-
-    char *digit = out + length;
-    for (; value >= 100; value /= 100) {
-        guint pair = (guint)(value % 100);
-        *--digit = (char)('0' + pair % 10);
-        *--digit = (char)('0' + pair / 10);
-    }
-    *--digit = (char)('0' + value % 10);
-    if (value >= 10)
-        *--digit = (char)('0' + value / 10);
-    return out + length;
 }
 
 gboolean

@@ -2,8 +2,10 @@
 
 #include "codec.h"
 
-/* Higher levels cost several times the CPU for a few percent. */
-#define LEVEL 1
+/* On rows, level 3 is no smaller, and higher ones cost several times the CPU for a few percent. */
+#define LEVEL 2
+/* A frame that is compressed in one call takes less time than a stream, whose window wraps around. */
+#define FRAME_SIZE ((gsize)1024 * 1024)
 /* Bounds the memory that a foreign file can demand: 32 MB. */
 #define LARGEST_WINDOW_LOG 25
 
@@ -17,35 +19,66 @@ advance(MhCodecBuffers *buffers, const ZSTD_inBuffer *in, const ZSTD_outBuffer *
     buffers->out_left -= out->pos;
 }
 
+typedef struct {
+    ZSTD_CCtx *context;
+    GString *text;
+    GString *frame; /* the latest; empty before the first */
+    gsize delivered;
+} Compressor;
+
 static gpointer
 compress_start(void)
 {
     ZSTD_CCtx *context = ZSTD_createCCtx();
-    if (context != NULL) {
-        ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, LEVEL);
-        /* For those who rescue a file with the zstd program. */
-        ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-    }
-    return context;
+    if (context == NULL)
+        return NULL;
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, LEVEL);
+    /* For those who rescue a file with the zstd program. */
+    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+    return g_memdup2(&(Compressor){ context, g_string_new(NULL), g_string_new(NULL), 0 }, sizeof(Compressor));
+}
+
+static gboolean
+make_frame(Compressor *self, GError **error)
+{
+    g_string_set_size(self->frame, ZSTD_compressBound(self->text->len));
+    size_t size = ZSTD_compress2(self->context, self->frame->str, self->frame->len, self->text->str, self->text->len);
+    if (ZSTD_isError(size))
+        return mh_fail(error, MH_ERROR_FAILED, "zstd: %s", ZSTD_getErrorName(size));
+    g_string_truncate(self->frame, size);
+    g_string_truncate(self->text, 0);
+    self->delivered = 0;
+    return TRUE;
 }
 
 static gboolean
 compress_step(gpointer state, MhCodecBuffers *buffers, gboolean last, gboolean *at_boundary, GError **error)
 {
+    Compressor *self = state;
     ZSTD_inBuffer in = { buffers->in, buffers->in_left, 0 };
-    ZSTD_outBuffer out = { buffers->out, buffers->out_left, 0 };
-    size_t pending = ZSTD_compressStream2(state, &out, &in, last ? ZSTD_e_end : ZSTD_e_continue);
-    if (ZSTD_isError(pending))
-        return mh_fail(error, MH_ERROR_FAILED, "zstd: %s", ZSTD_getErrorName(pending));
+    if (self->delivered == self->frame->len) {
+        in.pos = MIN(in.size, FRAME_SIZE - self->text->len);
+        g_string_append_len(self->text, in.src, (gssize)in.pos);
+        gboolean is_due = self->text->len == FRAME_SIZE || (last && (self->text->len > 0 || self->frame->len == 0));
+        if (is_due && !make_frame(self, error))
+            return FALSE;
+    }
+    ZSTD_outBuffer out = { .pos = MIN(buffers->out_left, self->frame->len - self->delivered) };
+    memcpy(buffers->out, self->frame->str + self->delivered, out.pos);
+    self->delivered += out.pos;
     advance(buffers, &in, &out);
-    *at_boundary = last && pending == 0;
+    *at_boundary = last && buffers->in_left == 0 && self->text->len == 0 && self->delivered == self->frame->len;
     return TRUE;
 }
 
 static void
 compress_stop(gpointer state)
 {
-    ZSTD_freeCCtx(state);
+    Compressor *self = state;
+    ZSTD_freeCCtx(self->context);
+    g_string_free(self->text, TRUE);
+    g_string_free(self->frame, TRUE);
+    g_free(self);
 }
 
 typedef struct {

@@ -24,7 +24,7 @@ struct MhRowEncoder {
 static inline char *
 write_bytes(char *out, MhValue value)
 {
-    return mempcpy(out, value.data, value.length);
+    return mh_copy_short(out, value.data, value.length);
 }
 
 static inline char *
@@ -40,7 +40,7 @@ static inline char *
 write_tsv(char *out, const MhColumn *column, MhValue value)
 {
     if (value.data == NULL)
-        return stpcpy(out, "\\N");
+        return mh_copy_short(out, "\\N", 2);
     switch (column->encoding) {
     case MH_ENCODING_FLOAT:
     case MH_ENCODING_DOUBLE:

@@ -57,6 +57,25 @@ write_positional(char *out, guint64 digits, int decimals)
     return out + lead + length;
 }
 
+/* Most doubles were typed by people, with few decimals. No two numbers of up to 15 digits read as the same double, so
+ * one that reads back as the value is the shortest. NULL for the others. */
+static char *
+write_round(char *out, double value)
+{
+    gint64 millionths = value < 1e9 ? (gint64)(value * 1e6 + 0.5) : 0;
+    if ((double)millionths / 1e6 != value)
+        return NULL;
+    out = mh_decimal_write(out, (guint64)millionths / 1000000);
+    guint fraction = (guint)(millionths % 1000000);
+    if (fraction == 0)
+        return out;
+    *out++ = '.';
+    out = mh_pair_write(mh_pair_write(mh_pair_write(out, fraction / 10000), fraction / 100 % 100), fraction % 100);
+    while (out[-1] == '0')
+        out--;
+    return out;
+}
+
 /* Every number strictly between the midpoints to a value's two neighbours reads back as that value. This scales
  * the value and both midpoints to 18 digits, exactly, then drops digits for as long as a number lies between. */
 static char *
@@ -102,6 +121,9 @@ mh_float_write(char *out, double value, MhEncoding encoding)
     if (value == 0)
         return mh_decimal_write(out, 0);
 #ifdef __SIZEOF_INT128__
+    char *end = encoding == MH_ENCODING_DOUBLE ? write_round(out, value) : NULL;
+    if (end != NULL)
+        return end;
     guint64 bits = 0;
     memcpy(&bits, &value, sizeof bits);
     int power = (int)(bits >> FRACTION_BITS) - EXPONENT_BIAS;

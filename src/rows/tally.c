@@ -36,9 +36,8 @@ hash_copy(const MhValue *row, guint count, char *copy)
     char *end = copy;
     for (guint i = 0; i < count; i++) {
         guint32 prefix = length_prefix(row[i]);
-        end = mempcpy(end, &prefix, sizeof prefix);
-        if (row[i].length > 0)
-            end = mempcpy(end, row[i].data, row[i].length);
+        memcpy(end, &prefix, sizeof prefix);
+        end = mh_copy_short(end + sizeof prefix, row[i].data, row[i].length);
     }
     return XXH3_128bits(copy, (gsize)(end - copy));
 }

@@ -129,6 +129,20 @@ test_decimals_equal_printf(void)
 }
 
 static void
+test_short_copies(void)
+{
+    for (gsize length = 1; length < 70; length++) {
+        /* Of the exact size, so that a sanitizer sees any byte too many. */
+        g_autofree char *in = g_malloc(length);
+        g_autofree char *out = g_malloc0(length);
+        for (gsize i = 0; i < length; i++)
+            in[i] = (char)(i + 1);
+        g_assert_true(mh_copy_short(out, in, length) == out + length);
+        g_assert_cmpmem(out, length, in, length);
+    }
+}
+
+static void
 test_hex(void)
 {
     g_autoptr(GString) hex = g_string_new("x");
@@ -151,6 +165,7 @@ main(int argc, char **argv)
     g_test_add_func("/escape/vector-equals-portable/every-pattern-in-a-block", test_every_pattern_in_a_block);
     g_test_add_func("/escape/vector-equals-portable/long-mixtures", test_long_mixtures);
     g_test_add_func("/bytes/decimals-equal-printf", test_decimals_equal_printf);
+    g_test_add_func("/bytes/short-copies-are-whole", test_short_copies);
     g_test_add_func("/bytes/hex-reads-back-and-refuses-other-text", test_hex);
     return g_test_run();
 }

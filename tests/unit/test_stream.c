@@ -39,7 +39,7 @@ test_round_trip(gconstpointer data)
 {
     MhCompression compression = GPOINTER_TO_UINT(data);
     /* Around the sizes of the buffers. */
-    static const gsize sizes[] = { 0, 1, 1000, 131072, 262144, 262145, 700000 };
+    static const gsize sizes[] = { 0, 1, 1000, 131072, 262144, 262145, 700000, 1048576, 1048577, 2097152, 2500000 };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++) {
         g_autoptr(GString) plain = random_bytes(random, sizes[i]);

@@ -1,0 +1,265 @@
+/* Turns a packet into values. The client library's own conversion copies each value, and costs as much again. */
+#include "row_packet.h"
+
+#include "myhaul/bytes.h"
+
+/* The bitmap of NULLs begins with two bits that stand for nothing. */
+#define FIRST_NULL_BIT 2
+/* A length below this is its own first byte. */
+#define LONG_LENGTH 0xfb
+#define LONGEST_TEXT 32
+#define LONGEST_TEMPORAL 12
+
+typedef enum {
+    KIND_BYTES,
+    KIND_INTEGER,
+    KIND_YEAR,
+    KIND_FLOAT,
+    KIND_DOUBLE,
+    KIND_DATE,
+    KIND_DATETIME,
+    KIND_TIME,
+} Kind;
+
+typedef struct {
+    Kind kind;
+    guint size;      /* 0 where a length comes first */
+    guint64 sign;    /* the bit that makes an integer negative, or 0 */
+    gboolean single; /* a FLOAT, however it is sent */
+    guint decimals;
+    guint64 bits;
+    char text[LONGEST_TEXT];
+} Field;
+
+struct MhRowPacket {
+    guint count;
+    Field *fields;
+    MhValue *row;
+};
+
+MhRowPacket *
+mh_row_packet_new(guint count)
+{
+    return g_memdup2(&(MhRowPacket){ count, g_new0(Field, count), g_new0(MhValue, count) }, sizeof(MhRowPacket));
+}
+
+void
+mh_row_packet_free(MhRowPacket *self)
+{
+    g_free(self->fields);
+    g_free(self->row);
+    g_free(self);
+}
+
+static Field
+field_of(enum enum_field_types type)
+{
+    switch (type) {
+    case MYSQL_TYPE_TINY:
+        return (Field){ .kind = KIND_INTEGER, .size = 1 };
+    case MYSQL_TYPE_SHORT:
+        return (Field){ .kind = KIND_INTEGER, .size = 2 };
+    case MYSQL_TYPE_INT24:
+    case MYSQL_TYPE_LONG:
+        return (Field){ .kind = KIND_INTEGER, .size = 4 };
+    case MYSQL_TYPE_LONGLONG:
+        return (Field){ .kind = KIND_INTEGER, .size = 8 };
+    case MYSQL_TYPE_YEAR:
+        return (Field){ .kind = KIND_YEAR, .size = 2 };
+    case MYSQL_TYPE_FLOAT:
+        return (Field){ .kind = KIND_FLOAT, .size = 4 };
+    case MYSQL_TYPE_DOUBLE:
+        return (Field){ .kind = KIND_DOUBLE, .size = 8 };
+    case MYSQL_TYPE_DATE:
+        return (Field){ .kind = KIND_DATE };
+    case MYSQL_TYPE_TIMESTAMP:
+    case MYSQL_TYPE_DATETIME:
+        return (Field){ .kind = KIND_DATETIME };
+    case MYSQL_TYPE_TIME:
+        return (Field){ .kind = KIND_TIME };
+    default:
+        return (Field){ .kind = KIND_BYTES };
+    }
+}
+
+static gboolean
+fits(MhEncoding encoding, Kind kind, enum enum_field_types type)
+{
+    switch (kind) {
+    case KIND_FLOAT:
+        return encoding == MH_ENCODING_FLOAT;
+    case KIND_DOUBLE:
+        return encoding == MH_ENCODING_DOUBLE || encoding == MH_ENCODING_FLOAT;
+    case KIND_DATE:
+    case KIND_DATETIME:
+    case KIND_TIME:
+        return encoding == MH_ENCODING_TEMPORAL;
+    case KIND_BYTES:
+        return type == MYSQL_TYPE_NEWDECIMAL ? encoding == MH_ENCODING_NUMBER : encoding >= MH_ENCODING_TEXT;
+    default:
+        return encoding == MH_ENCODING_NUMBER || encoding == MH_ENCODING_ORDINAL;
+    }
+}
+
+gboolean
+mh_row_packet_describe(MhRowPacket *self, guint position, const MYSQL_FIELD *field, const MhColumn *column)
+{
+    Field *ours = &self->fields[position];
+    *ours = field_of(field->type);
+    if (ours->size > 0 && (field->flags & UNSIGNED_FLAG) == 0)
+        ours->sign = (guint64)1 << (8 * ours->size - 1);
+    ours->single = column != NULL && column->encoding == MH_ENCODING_FLOAT;
+    ours->decimals = MIN(field->decimals, 6);
+    return column == NULL || fits(column->encoding, ours->kind, field->type);
+}
+
+static inline guint64
+read_number(const guint8 *in, gsize size)
+{
+    guint64 number = 0;
+    /* Constant sizes spare a call. */
+    switch (size) {
+    case 1:
+        return *in;
+    case 2:
+        return in[0] | (guint)in[1] << 8;
+    case 3:
+        return in[0] | (guint)in[1] << 8 | (guint)in[2] << 16;
+    case 4:
+        memcpy(&number, in, 4);
+        break;
+    default:
+        memcpy(&number, in, 8);
+    }
+    return GUINT64_FROM_LE(number);
+}
+
+static inline char *
+write_integer(char *out, const Field *field, guint64 number)
+{
+    if ((number & field->sign) == 0)
+        return mh_decimal_write(out, number);
+    *out = '-';
+    return mh_decimal_write(out + 1, 2 * field->sign - number);
+}
+
+static inline char *
+write_part(char *out, char separator, guint number)
+{
+    *out = separator;
+    return mh_pair_write(out + 1, number % 100);
+}
+
+static inline char *
+write_year(char *out, guint year)
+{
+    return mh_pair_write(mh_pair_write(out, year / 100 % 100), year % 100);
+}
+
+/* `in` is at the minutes. */
+static inline char *
+write_clock(char *out, guint hours, const guint8 *in, guint decimals)
+{
+    if (hours >= 100)
+        out = mh_decimal_write(out, hours / 100);
+    out = write_part(write_part(mh_pair_write(out, hours % 100), ':', in[0]), ':', in[1]);
+    if (decimals == 0)
+        return out;
+    guint micros = (guint)read_number(in + 2, 4);
+    mh_pair_write(mh_pair_write(write_part(out, '.', micros / 10000), micros / 100 % 100), micros % 100);
+    return out + 1 + decimals;
+}
+
+static inline char *
+write_temporal(char *out, const Field *field, const guint8 *sent, gsize size)
+{
+    /* The parts at the end are left out while they are zero. */
+    guint8 in[LONGEST_TEMPORAL] = { 0 };
+    if (size == 7)
+        memcpy(in, sent, 7);
+    else
+        memcpy(in, sent, MIN(size, sizeof in));
+    if (field->kind == KIND_TIME) {
+        *out = '-';
+        return write_clock(out + (in[0] != 0), (guint)read_number(in + 1, 4) * 24 + in[5], in + 6, field->decimals);
+    }
+    out = write_part(write_part(write_year(out, (guint)read_number(in, 2)), '-', in[2]), '-', in[3]);
+    if (field->kind == KIND_DATE)
+        return out;
+    *out = ' ';
+    return write_clock(out + 1, in[4], in + 5, field->decimals);
+}
+
+static inline MhValue
+read_float(Field *field, const guint8 *in)
+{
+    union {
+        guint32 bits;
+        float number;
+    } single = { (guint32)read_number(in, 4) };
+    if (field->kind == KIND_FLOAT)
+        return mh_value_of_double(single.number, &field->bits);
+    MhValue twice = { (const char *)in, sizeof(double) };
+    return field->single ? mh_value_of_double((float)mh_value_as_double(twice), &field->bits) : twice;
+}
+
+static inline MhValue
+read_value(Field *field, const guint8 *in, gsize size)
+{
+    const char *end = NULL;
+    switch (field->kind) {
+    case KIND_BYTES:
+        return (MhValue){ (const char *)in, size };
+    case KIND_FLOAT:
+    case KIND_DOUBLE:
+        return read_float(field, in);
+    case KIND_INTEGER:
+        end = write_integer(field->text, field, read_number(in, size));
+        break;
+    case KIND_YEAR: /* a lone 0 would load as 2000 */
+        end = write_year(field->text, (guint)read_number(in, 2));
+        break;
+    default:
+        end = write_temporal(field->text, field, in, size);
+    }
+    return (MhValue){ field->text, (gsize)(end - field->text) };
+}
+
+/* Returns where the value begins, or NULL. */
+static inline const guint8 *
+read_length(const guint8 *in, const guint8 *limit, guint64 *length)
+{
+    if (G_UNLIKELY(in == limit))
+        return NULL;
+    *length = *in++;
+    if (G_LIKELY(*length < LONG_LENGTH))
+        return in;
+    gsize size = *length == 0xfc ? 2 : *length == 0xfd ? 3 : *length == 0xfe ? 8 : 0;
+    if (size == 0 || size > (gsize)(limit - in))
+        return NULL;
+    *length = read_number(in, size);
+    return in + size;
+}
+
+const MhValue *
+mh_row_packet_read(MhRowPacket *self, const guint8 *packet, const guint8 *limit)
+{
+    gsize head = 1 + (self->count + FIRST_NULL_BIT + 7) / 8;
+    if (limit - packet < (gssize)head || *packet != 0)
+        return NULL;
+    const guint8 *in = packet + head;
+    for (guint i = 0, bit = FIRST_NULL_BIT; i < self->count; i++, bit++) {
+        if ((packet[1 + bit / 8] >> bit % 8 & 1) != 0) {
+            self->row[i] = (MhValue){ NULL, 0 };
+            continue;
+        }
+        guint64 size = self->fields[i].size;
+        if (size == 0)
+            in = read_length(in, limit, &size);
+        if (G_UNLIKELY(in == NULL || size > (gsize)(limit - in)))
+            return NULL;
+        self->row[i] = read_value(&self->fields[i], in, size);
+        in += size;
+    }
+    return self->row;
+}
