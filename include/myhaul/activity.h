@@ -23,6 +23,8 @@ GPtrArray *mh_activity_statements(MhConn *conn, GError **error);
 GPtrArray *mh_activity_silent_holders(MhConn *conn, gboolean with_read_locks, GError **error);
 /* One that has ended meanwhile is no error. */
 gboolean mh_activity_kill(MhConn *conn, const MhStatement *statement, GError **error);
+/* A global status variable, or "" if there is none. */
+char *mh_activity_status_text(MhConn *conn, const char *name, GError **error);
 /* The sum of the global status variables in a comma-separated list. An unknown one is MH_ERROR_USAGE. */
 gboolean mh_activity_status(MhConn *conn, const char *names, guint64 *sum, GError **error);
 /* The length of InnoDB's history list. FALSE if the server does not tell. */

@@ -47,6 +47,8 @@ typedef struct {
     gboolean (*before_destroying)(gpointer data, GError **error);
     /* Called after that, and before anything is changed. */
     gboolean (*before_changing)(gpointer data, GError **error);
+    /* Called in each attempt, once the way is clear. */
+    gboolean (*before_filling)(gpointer data, GError **error);
     gpointer data;
     gboolean is_live;       /* the rows come once, as they are dumped, so there is no resuming */
     gboolean is_own_source; /* the target is the server that they are dumped from; a live catalog may tell too */

@@ -17,5 +17,7 @@ typedef struct MhTuning MhTuning;
  * of the new values. A setting that the server refuses is a warning. Borrows its arguments. */
 MhTuning *mh_tuning_begin(const MhServerOptions *login, MhServer *target, const MhCatalog *catalog,
                           const MhTuningOptions *options, const MhRun *run, GError **error);
+/* If the options say so, and once. Call it only when the load has met no obstacle, and has removed what it replaces. */
+gboolean mh_tuning_disable_redo_log(MhTuning *self, GError **error);
 /* Frees it. It works after the run was cancelled, and fails if a setting could not be put back. */
 gboolean mh_tuning_end(MhTuning *self, GError **error);

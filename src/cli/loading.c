@@ -17,6 +17,13 @@ clear_replication(gpointer data, GError **error)
     return self->replicator == NULL || mh_replicator_clear(self->replicator, error);
 }
 
+static gboolean
+disable_redo_log(gpointer data, GError **error)
+{
+    const MhLoading *self = data;
+    return self->tuning == NULL || mh_tuning_disable_redo_log(self->tuning, error);
+}
+
 MhLoading *
 mh_loading_new(const MhConfig *config, const MhSelection *selection, const MhRun *run)
 {
@@ -28,6 +35,7 @@ mh_loading_new(const MhConfig *config, const MhSelection *selection, const MhRun
                                       .only_tables = mh_selection_lists_tables(selection),
                                       .before_destroying = verify_files,
                                       .before_changing = clear_replication,
+                                      .before_filling = disable_redo_log,
                                       .data = self } };
     if (config->replicates)
         self->replicator = mh_replicator_new(&config->replicate, self->target, is_copy ? &config->server : NULL, run);

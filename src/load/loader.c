@@ -107,7 +107,8 @@ loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
         (destroys_something(self) && restore->before_destroying != NULL &&
          !restore->before_destroying(restore->data, error)) ||
         (!restore->has_begun && restore->before_changing != NULL && !restore->before_changing(restore->data, error)) ||
-        !mh_begin_journal(self, error) || !mh_clear_the_way(self, error))
+        !mh_begin_journal(self, error) || !mh_clear_the_way(self, error) ||
+        (restore->before_filling != NULL && !restore->before_filling(restore->data, error)))
         return FALSE;
     submit_tables(self);
     return TRUE;

@@ -97,6 +97,13 @@ mh_activity_kill(MhConn *conn, const MhStatement *statement, GError **error)
            g_error_matches(failure, MH_SERVER_ERROR, NO_SUCH_THREAD) || mh_pass_on(&failure, error);
 }
 
+char *
+mh_activity_status_text(MhConn *conn, const char *name, GError **error)
+{
+    g_autoptr(MhResult) row = mh_conn_query(conn, error, "SHOW GLOBAL STATUS LIKE %S", name);
+    return row != NULL ? g_strdup(mh_result_next(row) ? mh_result_text(row, 1) : "") : NULL;
+}
+
 gboolean
 mh_activity_status(MhConn *conn, const char *names, guint64 *sum, GError **error)
 {

@@ -1,5 +1,6 @@
 #include "record.h"
 
+#include "myhaul/activity.h"
 #include "settings.h"
 
 #define RECORD "mysql." MH_TUNING_TABLE
@@ -24,17 +25,10 @@ mh_record_exists(MhConn *conn)
     return mh_conn_run(conn, NULL, "SELECT 1 FROM " RECORD " LIMIT 0");
 }
 
-static char *
-read_status(MhConn *conn, const char *name, GError **error)
-{
-    g_autoptr(MhResult) row = mh_conn_query(conn, error, "SHOW GLOBAL STATUS LIKE %S", name);
-    return row != NULL ? g_strdup(mh_result_next(row) ? mh_result_text(row, 1) : "") : NULL;
-}
-
 static gboolean
 read_start(MhConn *conn, guint64 *start, GError **error)
 {
-    g_autofree char *uptime = read_status(conn, "Uptime", error);
+    g_autofree char *uptime = mh_activity_status_text(conn, "Uptime", error);
     g_autofree char *now = uptime != NULL ? mh_conn_query_text(conn, error, "SELECT UNIX_TIMESTAMP()") : NULL;
     *start = now != NULL ? g_ascii_strtoull(now, NULL, 10) - g_ascii_strtoull(uptime, NULL, 10) : 0;
     return now != NULL;
@@ -45,7 +39,7 @@ static gboolean
 await_resizing(MhConn *conn, GError **error)
 {
     for (guint waited = 0; waited < RESIZE_PATIENCE_MS; waited += RESIZE_POLL_MS) {
-        g_autofree char *status = read_status(conn, "Innodb_buffer_pool_resize_status", error);
+        g_autofree char *status = mh_activity_status_text(conn, "Innodb_buffer_pool_resize_status", error);
         if (status == NULL || *status == '\0' || strstr(status, "Completed") != NULL ||
             strstr(status, "did not change") != NULL || strstr(status, "failed") != NULL)
             return status != NULL;

@@ -1,10 +1,12 @@
 #include "myhaul/tuning.h"
 
+#include "myhaul/activity.h"
 #include "record.h"
 #include "settings.h"
 
 struct MhTuning {
     MhLog *log;
+    MhTuningOptions options;
     MhServer *server; /* of its own, since it outlasts an attempt */
     MhConn *conn;     /* holds the lock; NULL if nothing is changed */
 };
@@ -76,21 +78,14 @@ change(const MhTuning *self, const char *name, guint64 value, GString *changes, 
 }
 
 static gboolean
-tune(MhTuning *self, const MhCatalog *catalog, const MhTuningOptions *options, GError **error)
+tune(const MhTuning *self, const MhCatalog *catalog, GError **error)
 {
     g_autoptr(GString) changes = g_string_new(NULL);
     g_autoptr(GArray) wishes = mh_settings_wish(self->server, count_row_bytes(catalog), mh_spare_memory(self->conn));
-    for (guint i = 0; options->tunes && i < wishes->len; i++)
+    for (guint i = 0; i < wishes->len; i++)
         if (!change(self, g_array_index(wishes, MhWish, i).name, g_array_index(wishes, MhWish, i).value, changes,
                     error))
             return FALSE;
-    g_autofree char *is_off =
-        options->disables_redo_log
-            ? mh_conn_query_text(self->conn, NULL,
-                                 "SHOW GLOBAL STATUS WHERE Variable_name = 'Innodb_redo_log_enabled' AND Value = 'OFF'")
-            : NULL;
-    if (is_off != NULL && *is_off == '\0' && !change(self, MH_REDO_LOG, 0, changes, error))
-        return FALSE;
     if (changes->len > 0)
         mh_log(self->log, MH_LOG_INFO, "until the load ends, the target has %s", changes->str);
     return TRUE;
@@ -126,18 +121,34 @@ mh_tuning_begin(const MhServerOptions *login, MhServer *target, const MhCatalog 
 {
     g_autoptr(MhTuning) self = g_new0(MhTuning, 1);
     self->log = run->log;
+    self->options = *options;
     gboolean is_wanted = options->tunes || options->disables_redo_log;
     g_autoptr(MhConn) conn = mh_conn_open(target, MH_SESSION_READ, error);
     if (conn == NULL || (options->disables_redo_log && !check_expendable(conn, catalog, options->keeps_rows, error)))
         return NULL;
     if ((is_wanted || mh_record_exists(conn)) &&
-        !(claim(self, login, is_wanted, run, error) && (self->conn == NULL || tune(self, catalog, options, error)) &&
-          mh_settings_reread(conn, error))) {
+        !(claim(self, login, is_wanted, run, error) &&
+          (self->conn == NULL || !options->tunes || tune(self, catalog, error)) && mh_settings_reread(conn, error))) {
         mh_tuning_end(g_steal_pointer(&self), NULL);
         return NULL;
     }
     mh_settings_advise(target, count_row_bytes(catalog), options->tunes, run->log);
     return g_steal_pointer(&self);
+}
+
+gboolean
+mh_tuning_disable_redo_log(MhTuning *self, GError **error)
+{
+    if (!self->options.disables_redo_log || self->conn == NULL)
+        return TRUE;
+    self->options.disables_redo_log = FALSE;
+    g_autofree char *state = mh_activity_status_text(self->conn, "Innodb_redo_log_enabled", error);
+    g_autoptr(GString) changes = g_string_new(NULL);
+    if (state == NULL || (strcmp(state, "OFF") != 0 && !change(self, MH_REDO_LOG, 0, changes, error)))
+        return FALSE;
+    if (changes->len > 0)
+        mh_log(self->log, MH_LOG_INFO, "until the load ends, the target has no redo log");
+    return TRUE;
 }
 
 gboolean

@@ -7,6 +7,7 @@ import pytest
 
 from harness.compare import assert_same
 from harness.servers import wait_until
+from harness.tap import Tap
 
 SETTINGS = "SELECT @@global.local_infile, @@global.innodb_flush_log_at_trx_commit"
 STOCK, TUNED = [(0, 1)], [(1, 2)]
@@ -99,10 +100,17 @@ def test_redo_log(myhaul, stock, db, load):
     stock.script("CREATE DATABASE other; CREATE TABLE other.precious (i INT)")
     assert "other.precious" in myhaul(*load, "--disable-redo-log", on=stock, status=2).stderr
     stock.drop_databases("other")
-    with held_up(myhaul, stock, db, *load, "--disable-redo-log") as loading:
-        assert stock.sql(state)[0][1] == "OFF"
-    loading.wait()
-    assert stock.sql(state)[0][1] == "ON"
+    while_filling = []
+    tap = Tap(stock, lambda s: s.text.startswith("INSERT INTO `t`") and while_filling.append(stock.sql(state)[0][1]))
+    with tap.running(myhaul, *load, "--disable-redo-log") as loading:
+        loading.wait()
+    assert (while_filling, stock.sql(state)[0][1]) == (["OFF"], "ON")
+
+    # The rows that refuse this load would not survive a crash either.
+    tap = Tap(stock)
+    with tap.running(myhaul, *load[:-1], "--if-exists=fill", "--disable-redo-log") as loading:
+        loading.wait(2)
+    assert not [statement for statement in tap.statements if "REDO_LOG" in statement.text]
 
 
 @pytest.mark.exhaustive
