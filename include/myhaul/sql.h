@@ -43,6 +43,8 @@ gboolean mh_lexer_sees(const MhLexer *self, const char *words);
 gboolean mh_lexer_accept(MhLexer *self, const char *words);
 /* Whether the token is one of these space-separated words, in any case. */
 gboolean mh_lexer_sees_any(const MhLexer *self, const char *words);
+/* Whether it, or any token after it, is. */
+gboolean mh_lexer_has_any(MhLexer lexer, const char *words);
 /* Passes a name, quoted or not, and returns it. NULL if something else is there. */
 char *mh_lexer_take_name(MhLexer *self);
 /* Passes one token or, standing on '(', all up to its ')'. */

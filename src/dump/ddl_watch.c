@@ -113,11 +113,7 @@ mh_ddl_watch_check_definition(MhDdlWatch *self, MhConn *conn, const MhObject *ob
 static gboolean
 may_rename(const MhStatement *statement)
 {
-    for (MhLexer lexer = mh_lexer_start(statement->text, strlen(statement->text), NULL); !mh_lexer_at_end(&lexer);
-         mh_lexer_advance(&lexer))
-        if (mh_lexer_sees(&lexer, "RENAME") || mh_lexer_sees(&lexer, "ALTER"))
-            return TRUE;
-    return FALSE;
+    return mh_lexer_has_any(mh_lexer_start(statement->text, strlen(statement->text), NULL), "RENAME ALTER");
 }
 
 /* A statement that is still running will change the ids without moving the counters again. */

@@ -7,6 +7,7 @@ typedef struct {
     MhLoader *loader;
     GPtrArray *in_the_way; /* labels */
     GPtrArray *occupied;   /* likewise, of tables that should be empty */
+    gboolean replaces_programs;
 } Decisions;
 
 static gboolean
@@ -83,7 +84,7 @@ decide_existing(Decisions *self, const MhObject *object, const MhObject *existin
             return MH_LOAD_TRUNCATE;
         /* A sequence's position is its data. */
         return (object->kind == MH_OBJECT_SEQUENCE && self->loader->options->existing != MH_EXISTING_APPEND) ||
-                       (object->kind > MH_OBJECT_TABLE && replaces_programs(self->loader)) ||
+                       (object->kind > MH_OBJECT_TABLE && self->replaces_programs) ||
                        (object->kind == MH_OBJECT_EVENT && self->loader->options->replaces_events)
                    ? MH_LOAD_REPLACE
                    : MH_LOAD_KEEP;
@@ -104,7 +105,7 @@ decide_trigger(Decisions *self, const MhObject *trigger, const MhObject *existin
 {
     gboolean table_stays = !is_replaced_table(self->loader, trigger->database, trigger->table);
     gboolean is_added = existing == NULL && self->loader->options->existing == MH_EXISTING_APPEND;
-    if (table_stays && !is_added && !replaces_programs(self->loader))
+    if (table_stays && !is_added && !self->replaces_programs)
         return MH_LOAD_KEEP;
     if (table_stays && existing != NULL && strcmp(existing->table, trigger->table) == 0)
         return MH_LOAD_REPLACE;
@@ -264,7 +265,7 @@ mh_decide_actions(MhLoader *loader, GError **error)
 {
     g_autoptr(GPtrArray) in_the_way = g_ptr_array_new();
     g_autoptr(GPtrArray) occupied = g_ptr_array_new();
-    Decisions self = { loader, in_the_way, occupied };
+    Decisions self = { loader, in_the_way, occupied, replaces_programs(loader) };
     check_policy_fits(loader);
     if (!decide_objects(&self, error) || (loader->catalog->accounts != NULL && !decide_accounts(loader, error)))
         return FALSE;

@@ -136,9 +136,7 @@ static gboolean
 acts_on_child(const MhElement *key)
 {
     MhLexer lexer = mh_lexer_start(key->span.start, (gsize)(key->span.end - key->span.start), NULL);
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees_any(&lexer, "CASCADE SET"))
-        mh_lexer_advance(&lexer);
-    return !mh_lexer_at_end(&lexer);
+    return mh_lexer_has_any(lexer, "CASCADE SET");
 }
 
 /* A binlog has only the change to the parent, and leaves the cascade to the replica. */

@@ -146,6 +146,14 @@ mh_lexer_sees_any(const MhLexer *self, const char *words)
     return FALSE;
 }
 
+gboolean
+mh_lexer_has_any(MhLexer lexer, const char *words)
+{
+    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees_any(&lexer, words))
+        mh_lexer_advance(&lexer);
+    return !mh_lexer_at_end(&lexer);
+}
+
 char *
 mh_lexer_take_name(MhLexer *self)
 {

@@ -35,14 +35,6 @@ take_object(const Reader *self, MhLexer *lexer, MhObjectKind kind, GPtrArray *ob
     return TRUE;
 }
 
-static gboolean
-has_any(MhLexer lexer, const char *words)
-{
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees_any(&lexer, words))
-        mh_lexer_advance(&lexer);
-    return !mh_lexer_at_end(&lexer);
-}
-
 static void
 find_parents(const Reader *self, MhLexer lexer)
 {
@@ -63,9 +55,10 @@ creates_locally(const Reader *self, const MhSubject *subject)
     switch (subject->kind) {
     case MH_OBJECT_TABLE:
         find_parents(self, rest);
-        return mh_lexer_sees(&rest, "(") && !has_any(rest, "SELECT TABLE UNION") && !mh_lexer_sees(&rest, "( LIKE");
+        return mh_lexer_sees(&rest, "(") && !mh_lexer_has_any(rest, "SELECT TABLE UNION") &&
+               !mh_lexer_sees(&rest, "( LIKE");
     case MH_OBJECT_VIEW:
-        return !has_any(rest, "FROM TABLE");
+        return !mh_lexer_has_any(rest, "FROM TABLE");
     case MH_OBJECT_EVENT: /* it may run at once */
         return FALSE;
     default:
@@ -77,7 +70,7 @@ creates_locally(const Reader *self, const MhSubject *subject)
 static gboolean
 alters_locally(MhLexer lexer)
 {
-    if (has_any(lexer, "REFERENCES PARTITION"))
+    if (mh_lexer_has_any(lexer, "REFERENCES PARTITION"))
         return FALSE;
     do {
         if (!mh_lexer_sees_any(&lexer, "ADD MODIFY AUTO_INCREMENT"))
@@ -207,7 +200,8 @@ take_selection(Reader *self)
     MhScriptStatement *statement = self->statement;
     MhLexer *lexer = &self->lexer;
     statement->only_reads = TRUE;
-    if (!mh_lexer_accept(lexer, "SELECT") || has_any(*lexer, "SELECT OUTFILE DUMPFILE") || !has_any(*lexer, "INTO"))
+    if (!mh_lexer_accept(lexer, "SELECT") || mh_lexer_has_any(*lexer, "SELECT OUTFILE DUMPFILE") ||
+        !mh_lexer_has_any(*lexer, "INTO"))
         return;
     while (!mh_lexer_at_end(lexer) && !mh_lexer_sees(lexer, "FROM"))
         mh_lexer_advance(lexer);

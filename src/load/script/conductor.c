@@ -380,10 +380,7 @@ find_private_state(const MhScriptStatement *statement)
     MhLexer lexer = mh_lexer_start(statement->text, statement->length, statement->sql_mode);
     if (mh_lexer_sees(&lexer, "CREATE TEMPORARY") || mh_lexer_sees(&lexer, "CREATE OR REPLACE TEMPORARY"))
         return "a temporary table";
-    gboolean flushes = mh_lexer_sees(&lexer, "FLUSH");
-    while (flushes && !mh_lexer_at_end(&lexer) && !mh_lexer_sees_any(&lexer, "LOCK EXPORT"))
-        mh_lexer_advance(&lexer);
-    return flushes && !mh_lexer_at_end(&lexer) ? "a read lock" : NULL;
+    return mh_lexer_sees(&lexer, "FLUSH") && mh_lexer_has_any(lexer, "LOCK EXPORT") ? "a read lock" : NULL;
 }
 
 /* LOCK TABLES would keep the workers out, but a FLUSH may have taken a lock. */

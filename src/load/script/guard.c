@@ -129,9 +129,7 @@ static gboolean
 has_keys(const MhScriptStatement *creation)
 {
     MhLexer lexer = mh_lexer_start(creation->text, creation->length, creation->sql_mode);
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees_any(&lexer, "KEY INDEX UNIQUE SERIAL LIKE"))
-        mh_lexer_advance(&lexer);
-    return !mh_lexer_at_end(&lexer);
+    return mh_lexer_has_any(lexer, "KEY INDEX UNIQUE SERIAL LIKE");
 }
 
 static gboolean
