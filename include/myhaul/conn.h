@@ -89,6 +89,8 @@ char *mh_conn_database_collation(MhConn *self, const char *database, GError **er
 guint64 mh_conn_affected_rows(const MhConn *self);
 /* Of the last statement. */
 guint64 mh_conn_warning_count(const MhConn *self);
+/* The least time that the server has taken to answer, in microseconds. */
+guint64 mh_conn_round_trip(const MhConn *self);
 /* Counts the last statement's warnings, less those about mere syntax, such as deprecation. Appends the first few to
  * `text`, unless that holds some already. */
 guint64 mh_conn_take_warnings(MhConn *self, GString *text);

@@ -62,7 +62,7 @@ gboolean mh_inspect_estimate(MhConn *conn, const MhRange *range, guint64 *rows, 
 gboolean mh_inspect_count(MhConn *conn, const MhRange *range, guint64 *rows, GError **error);
 /* Whether the history in a range has versions that lasted no time. */
 gboolean mh_inspect_stillborn(MhConn *conn, const MhRange *range, gboolean *found, GError **error);
-/* Sets `*lossy` if a document would not be the same after a trip through text. Unless `thorough`, it looks at only
- * the first rows of the range. */
-gboolean mh_inspect_json(MhConn *conn, const MhRange *range, const MhColumn *column, gboolean thorough, gboolean *lossy,
-                         GError **error);
+/* Sets `*lossy` to one of these MhColumns with a document that would not be the same after a trip through text, or to
+ * NULL. Unless `thorough`, it looks at only the first rows of the range. */
+gboolean mh_inspect_json(MhConn *conn, const MhRange *range, const GPtrArray *columns, gboolean thorough,
+                         const MhColumn **lossy, GError **error);

@@ -184,16 +184,16 @@ check_warnings(const Reader *self, MhConn *conn, GError **error)
 static gboolean
 check_json(const Reader *self, MhConn *conn, const MhRange *range, char **warning, GError **error)
 {
-    for (guint i = 0; i < self->jsons->len && *warning == NULL && self->result->rows > 0; i++) {
-        const MhColumn *column = self->dump->table->columns->pdata[g_array_index(self->jsons, guint, i)];
-        gboolean lossy = FALSE;
-        if (!mh_inspect_json(conn, range, column, self->json_is_suspect, &lossy, error))
-            return FALSE;
-        if (lossy)
-            *warning = g_strdup_printf("column %s holds JSON that text cannot carry exactly: decimals, times and blobs "
-                                       "in it come back as doubles and strings, and a long double may move by a bit",
-                                       column->name);
-    }
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    for (guint i = 0; i < self->jsons->len && self->result->rows > 0; i++)
+        g_ptr_array_add(columns, self->dump->table->columns->pdata[g_array_index(self->jsons, guint, i)]);
+    const MhColumn *lossy = NULL;
+    if (!mh_inspect_json(conn, range, columns, self->json_is_suspect, &lossy, error))
+        return FALSE;
+    if (lossy != NULL)
+        *warning = g_strdup_printf("column %s holds JSON that text cannot carry exactly: decimals, times and blobs "
+                                   "in it come back as doubles and strings, and a long double may move by a bit",
+                                   lossy->name);
     return TRUE;
 }
 

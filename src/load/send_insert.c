@@ -1,8 +1,12 @@
 /* Sends a chunk as multi-row INSERTs. */
 #include "loader.h"
 
-/* Larger statements are no faster, and the server parses each one whole in memory. */
-#define STATEMENT_SIZE ((gsize)256 * 1024)
+/* Nearby, larger statements are no faster. Over a slow link each is to keep the server busy for ten round trips, within
+ * limits, since it is parsed whole in memory. */
+#define SMALLEST_STATEMENT ((gsize)256 * 1024)
+#define LARGEST_STATEMENT ((gsize)4 * 1024 * 1024)
+#define MOST_VALUES 300000
+#define BYTES_PER_MICROSECOND_OF_DELAY 100
 /* Quotes, an introducer or the digits of a double. */
 #define VALUE_OVERHEAD 48
 #define LONGEST_INLINE_VALUE 128
@@ -14,6 +18,7 @@ typedef struct {
     MhColumn *columns; /* as they are to be written */
     guint count;
     gsize packet;
+    gsize full; /* the size at which a statement is sent */
     GString *statement;
     gsize head_length;
     GString *tail;
@@ -76,7 +81,9 @@ add_row(Inserter *self, const MhValue *row, GError **error)
     for (guint i = 0; i < self->count; i++)
         size += 2 * row[i].length + VALUE_OVERHEAD;
     gboolean is_oversized = self->head_length + size >= self->packet;
-    if (self->statement->len + size >= MIN(STATEMENT_SIZE, self->packet) && !flush(self, error))
+    gboolean is_full =
+        self->statement->len + size >= MIN(self->full, self->packet) || self->rows * self->count >= MOST_VALUES;
+    if (is_full && !flush(self, error))
         return FALSE;
 
     g_string_append(self->statement, self->statement->len > self->head_length ? ",(" : "(");
@@ -108,12 +115,14 @@ mh_send_by_insert(const MhTableLoad *table, MhConn *conn, MhRowDecoder *rows, Mh
     /* IGNORE would also pass over rows that fail for any other reason. */
     if (mh_table_duplicate_policy(table) == MH_DUPLICATES_IGNORE)
         mh_sql_append(tail, " ON DUPLICATE KEY UPDATE %N = %N", columns[0].name, columns[0].name);
+    guint64 worthwhile = mh_conn_round_trip(conn) * BYTES_PER_MICROSECOND_OF_DELAY;
     Inserter self = { .table = table,
                       .conn = conn,
                       .receipt = receipt,
                       .columns = columns,
                       .count = table->table->columns->len,
                       .packet = MAX(mh_server_variable_number(loader->server, "max_allowed_packet"), 1024),
+                      .full = CLAMP(worthwhile, SMALLEST_STATEMENT, LARGEST_STATEMENT),
                       .statement = statement,
                       .head_length = statement->len,
                       .tail = tail };

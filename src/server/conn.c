@@ -94,6 +94,7 @@ mh_conn_adopt(MhServer *server, MYSQL *mysql, MhSessionKind kind, GError **error
     self->kind = kind;
     self->socket = socket;
     self->id = mysql_thread_id(mysql);
+    self->round_trip = G_MAXINT64;
 
     MH_LOCK_SCOPE(&server->lock);
     g_ptr_array_add(server->connections, self);
@@ -181,6 +182,7 @@ struct MhResult {
 static MhResult *
 execute(MhConn *self, const GString *statement, GError **error)
 {
+    gint64 start = g_get_monotonic_time();
     mh_conn_tick(self);
     gboolean sent = mysql_real_query(self->mysql, statement->str, statement->len) == 0;
     MYSQL_RES *rows = sent ? mysql_store_result(self->mysql) : NULL;
@@ -191,6 +193,8 @@ execute(MhConn *self, const GString *statement, GError **error)
     }
     self->affected_rows = mysql_affected_rows(self->mysql);
     self->warning_count = mysql_warning_count(self->mysql);
+    gint64 taken = g_get_monotonic_time() - start;
+    self->round_trip = MIN(self->round_trip, taken);
     MhResult *result = g_new0(MhResult, 1);
     result->rows = rows;
     return result;
@@ -377,6 +381,12 @@ guint64
 mh_conn_affected_rows(const MhConn *self)
 {
     return self->affected_rows;
+}
+
+guint64
+mh_conn_round_trip(const MhConn *self)
+{
+    return (guint64)self->round_trip;
 }
 
 guint64

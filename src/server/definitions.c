@@ -53,32 +53,59 @@ show_create(MhConn *conn, MhObject *object, GError **error)
     return TRUE;
 }
 
-/* Text cannot tell an empty member from the error value, nor two members that the collation holds equal. */
-static gboolean
-is_ambiguous(MhConn *conn, const MhColumnDef *column, gboolean *ambiguous, GError **error)
+/* Text cannot tell an empty member from the error value, nor two members that the collation holds equal. Returns an
+ * expression that counts the distinct ones, or NULL where they must be taken for ambiguous. */
+static char *
+count_distinct_members(const MhColumnDef *column)
 {
-    *ambiguous = TRUE;
     if (column->members->len > MOST_COMPARED_MEMBERS || column->charset == NULL ||
         strcmp(column->charset, "binary") == 0)
-        return TRUE;
+        return NULL;
 
     g_autoptr(GString) members = g_string_new(NULL);
     for (guint i = 0; i < column->members->len; i++) {
         MhSpan span = g_array_index(column->members, MhSpan, i);
         g_autoptr(GString) member = mh_span_literal_value(span);
         if (member == NULL || *span.start != '\'' || member->len == 0 || strchr(member->str, '?') != NULL)
-            return TRUE;
+            return NULL;
         g_string_append(members, i > 0 ? " UNION ALL SELECT " : "SELECT ");
         mh_sql_append_string(members, member->str, member->len);
         g_string_append(members, " AS m");
     }
     /* The empty string is one of them, since a collation may ignore every character of a member. */
     g_autofree char *collate = column->collation != NULL ? mh_sql(" COLLATE %N", column->collation) : g_strdup("");
-    g_autofree char *distinct = mh_conn_query_text(
-        conn, error, "SELECT COUNT(DISTINCT CONVERT(m USING %s)%s) FROM (%s UNION ALL SELECT '') AS t", column->charset,
-        collate, members->str);
-    *ambiguous = distinct == NULL || g_ascii_strtoull(distinct, NULL, 10) != column->members->len + 1;
-    return distinct != NULL;
+    return mh_sql("(SELECT COUNT(DISTINCT CONVERT(m USING %s)%s) FROM (%s UNION ALL SELECT '') AS t) AS n",
+                  column->charset, collate, members->str);
+}
+
+/* Asks about the columns from `*next` on, as many as make a modest query. */
+static gboolean
+find_ambiguous(MhConn *conn, const GPtrArray *columns, guint *next, GHashTable *ambiguous, GError **error)
+{
+    g_autoptr(GPtrArray) asked = g_ptr_array_new();
+    g_autoptr(GString) counts = g_string_new(NULL);
+    for (guint members = 0; *next < columns->len && members < MOST_COMPARED_MEMBERS; ++*next) {
+        MhColumnDef *column = columns->pdata[*next];
+        if (column->members->len == 0 || column->generated)
+            continue;
+        g_hash_table_add(ambiguous, column->name);
+        g_autofree char *count = count_distinct_members(column);
+        if (count != NULL) {
+            mh_sql_append(counts, asked->len > 0 ? ", %s" : "%s", count);
+            g_ptr_array_add(asked, column);
+            members += column->members->len;
+        }
+    }
+    g_autoptr(MhResult) row = asked->len > 0 ? mh_conn_query(conn, error, "SELECT %s", counts->str) : NULL;
+    if (row == NULL)
+        return asked->len == 0;
+    mh_result_next(row);
+    for (guint i = 0; i < asked->len; i++) {
+        const MhColumnDef *column = asked->pdata[i];
+        if (mh_result_number(row, i) == column->members->len + 1)
+            g_hash_table_remove(ambiguous, column->name);
+    }
+    return TRUE;
 }
 
 static gboolean
@@ -88,14 +115,9 @@ describe_table(MhConn *conn, MhObject *table, GError **error)
     if (definition == NULL)
         return FALSE;
     g_autoptr(GHashTable) by_position = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < definition->columns->len; i++) {
-        const MhColumnDef *column = definition->columns->pdata[i];
-        gboolean ambiguous = FALSE;
-        if (column->members->len > 0 && !column->generated && !is_ambiguous(conn, column, &ambiguous, error))
+    for (guint next = 0; next < definition->columns->len;)
+        if (!find_ambiguous(conn, definition->columns, &next, by_position, error))
             return FALSE;
-        if (ambiguous)
-            g_hash_table_add(by_position, column->name);
-    }
     return mh_table_describe(table, definition, by_position, error);
 }
 

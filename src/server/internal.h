@@ -37,7 +37,8 @@ struct MhConn {
     gboolean keeps_time_zone;
     guint64 affected_rows;
     guint64 warning_count;
-    MhSource *infile; /* what LOAD DATA LOCAL may be sent, once */
+    gint64 round_trip; /* the least that a statement has taken, in microseconds */
+    MhSource *infile;  /* what LOAD DATA LOCAL may be sent, once */
     GError *infile_error;
 
     atomic_uint ticks; /* odd while we wait for the server; changes with every sign of life */

@@ -58,41 +58,75 @@ mh_inspect_stillborn(MhConn *conn, const MhRange *range, gboolean *found, GError
     return hit != NULL;
 }
 
-/* A DECIMAL such as 1.5 equals the double that it becomes, and prints like it. Only its type gives it away. */
-static gboolean
-find_decimals(MhConn *conn, const char *documents, gboolean *found, GError **error)
+/* Appends what makes a query of `documents`, whose columns are d0, d1 and so on, find the lossy ones. */
+typedef void (*JsonTest)(GString *query, guint count);
+
+static void
+changes_as_text(GString *query, guint count)
 {
+    for (guint i = 0; i < count; i++)
+        g_string_append_printf(query,
+                               " %s d%u <> CAST(CAST(d%u AS CHAR) AS JSON)"
+                               " OR CAST(d%u AS BINARY) <> CAST(CAST(CAST(d%u AS CHAR) AS JSON) AS BINARY)",
+                               i == 0 ? "WHERE" : "OR", i, i, i, i);
+}
+
+/* A DECIMAL such as 1.5 equals the double that it becomes, and prints like it. Only its type gives it away. */
+static void
+holds_decimals(GString *query, guint count)
+{
+    for (guint i = 0; i < count; i++)
+        g_string_append_printf(query, "%sd%u", i == 0 ? ", JSON_TABLE(JSON_EXTRACT(JSON_ARRAY(" : ", ", i);
+    g_string_append(query, "), '$**.*', '$**[*]'), '$[*]' COLUMNS (part JSON PATH '$')) AS parts"
+                           " WHERE JSON_TYPE(part) = 'DECIMAL'");
+}
+
+/* It names the table only once, as it must under LOCK TABLES. */
+static gboolean
+run_test(MhConn *conn, JsonTest test, const char *source, gpointer const *columns, guint count, gboolean *is_hit,
+         GError **error)
+{
+    g_autoptr(GString) query = g_string_new("SELECT 1 FROM (SELECT ");
+    for (guint64 i = 0; i < count; i++)
+        mh_sql_append(query, "%s%N AS d%U", i > 0 ? ", " : "", ((const MhColumn *)columns[i])->name, i);
+    mh_sql_append(query, "%s) AS documents", source);
+    test(query, count);
     g_autoptr(GError) failure = NULL;
-    g_autofree char *hit = mh_conn_query_text(
-        conn, &failure,
-        "SELECT 1 FROM (%s) AS documents, JSON_TABLE(JSON_EXTRACT(JSON_ARRAY(document), '$**.*', '$**[*]'), '$[*]'"
-        " COLUMNS (part JSON PATH '$')) AS parts WHERE JSON_TYPE(part) = 'DECIMAL' LIMIT 1",
-        documents);
-    /* MySQL 5.7 has no JSON_TABLE, and the wrapping takes the deepest documents over the limit. */
-    if (hit == NULL && !mh_error_is_refusal(failure)) {
-        g_propagate_error(error, g_steal_pointer(&failure));
+    g_autofree char *hit = mh_conn_query_text(conn, &failure, "%s LIMIT 1", query->str);
+    *is_hit = hit != NULL && *hit != '\0';
+    if (hit != NULL || test != holds_decimals || !mh_error_is_refusal(failure))
+        return mh_pass_on(&failure, error);
+    /* MySQL 5.7 has no JSON_TABLE. Or the wrapping has taken a deep document over the limit, which must not hide what
+     * the other columns hold. */
+    *is_hit = count > 1 && failure->code != MH_ER_SYNTAX;
+    return TRUE;
+}
+
+/* All columns together, and only after a hit one by one. */
+static gboolean
+find_column(MhConn *conn, JsonTest test, const char *source, const GPtrArray *columns, const MhColumn **found,
+            GError **error)
+{
+    gboolean is_among = columns->len == 1;
+    if (columns->len > 1 && !run_test(conn, test, source, columns->pdata, columns->len, &is_among, error))
         return FALSE;
+    for (guint i = 0; is_among && i < columns->len && *found == NULL; i++) {
+        gboolean is_hit = FALSE;
+        if (!run_test(conn, test, source, columns->pdata + i, 1, &is_hit, error))
+            return FALSE;
+        *found = is_hit ? columns->pdata[i] : NULL;
     }
-    *found = hit != NULL && *hit != '\0';
     return TRUE;
 }
 
 gboolean
-mh_inspect_json(MhConn *conn, const MhRange *range, const MhColumn *column, gboolean thorough, gboolean *lossy,
+mh_inspect_json(MhConn *conn, const MhRange *range, const GPtrArray *columns, gboolean thorough, const MhColumn **lossy,
                 GError **error)
 {
-    g_autoptr(GString) documents = g_string_new(NULL);
-    mh_sql_append(documents, "SELECT %N AS document", column->name);
-    mh_sql_append_range(documents, range);
-    g_autofree char *sample = mh_sql("%s LIMIT %U", documents->str, (guint64)JSON_SAMPLE_ROWS);
-
-    g_autofree char *hit = mh_conn_query_text(
-        conn, error,
-        "SELECT 1 FROM (%s) AS documents WHERE document <> CAST(CAST(document AS CHAR) AS JSON)"
-        " OR CAST(document AS BINARY) <> CAST(CAST(CAST(document AS CHAR) AS JSON) AS BINARY) LIMIT 1",
-        thorough ? documents->str : sample);
-    if (hit == NULL)
-        return FALSE;
-    *lossy = *hit != '\0';
-    return *lossy || find_decimals(conn, sample, lossy, error);
+    g_autoptr(GString) all = g_string_new(NULL);
+    mh_sql_append_range(all, range);
+    g_autofree char *sample = mh_sql("%s LIMIT %U", all->str, (guint64)JSON_SAMPLE_ROWS);
+    *lossy = NULL;
+    return find_column(conn, changes_as_text, thorough ? all->str : sample, columns, lossy, error) &&
+           (*lossy != NULL || find_column(conn, holds_decimals, sample, columns, lossy, error));
 }

@@ -12,6 +12,8 @@ typedef struct {
     MhObject *table;
     GString *out;
     const char *copied_up_to;
+    GHashTable *defaults; /* MhColumnDef to GString, for those that the server tells; NULL until it is asked */
+    const MhTableDef *definition;
 } Repair;
 
 static void
@@ -144,59 +146,87 @@ repair_members(Repair *repair, const MhColumnDef *column, GError **error)
     return members != NULL;
 }
 
-/* Needs no privilege beyond SELECT, but yields NULL for a NOT NULL column of an empty table. */
-static MhResult *
-select_default(const Repair *repair, const MhColumnDef *column, const char *suffix, GError **error)
+/* For the defaults that are in doubt and not known yet, or only for the FLOATs among them. `format` takes their
+ * expressions and the table, and with `names_them` their names between these. */
+static gboolean
+ask_defaults(const Repair *repair, gboolean only_floats, const char *format, gboolean names_them, GError **error)
 {
-    MhResult *result = mh_conn_query(repair->inspector->side, error,
-                                     "SELECT DEFAULT(t.%N)%s FROM (SELECT 1) AS one LEFT JOIN %O AS t ON TRUE LIMIT 1",
-                                     column->name, suffix, repair->table);
-    if (result != NULL)
-        mh_result_next(result);
-    return result;
+    g_autoptr(GPtrArray) asked = g_ptr_array_new();
+    g_autoptr(GString) values = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < repair->definition->columns->len; i++) {
+        MhColumnDef *column = repair->definition->columns->pdata[i];
+        if (!default_needs_repair(column) || g_hash_table_contains(repair->defaults, column) ||
+            (only_floats && !is_plain_float(column)))
+            continue;
+        const char *joint = asked->len > 0 ? ", " : "";
+        mh_sql_append(values, "%sDEFAULT(t.%N)%s", joint, column->name, is_plain_float(column) ? " + 0e0" : "");
+        mh_sql_append(names, "%s%N", joint, column->name);
+        g_ptr_array_add(asked, column);
+    }
+    if (asked->len == 0)
+        return TRUE;
+    MhConn *conn = repair->inspector->side;
+    g_autoptr(MhResult) row = names_them ? mh_conn_query(conn, error, format, values->str, names->str, repair->table)
+                                         : mh_conn_query(conn, error, format, values->str, repair->table);
+    gboolean has_row = row != NULL && mh_result_next(row);
+    for (guint i = 0; has_row && i < asked->len; i++) {
+        MhValue value = mh_result_value(row, i);
+        if (value.data != NULL)
+            g_hash_table_insert(repair->defaults, asked->pdata[i], g_string_new_len(value.data, (gssize)value.length));
+    }
+    return row != NULL;
+}
+
+/* The first way needs no privilege beyond SELECT, but yields NULL for a NOT NULL column of an empty table. A copy of
+ * such a FLOAT would be rounded too, but each server answers to one of the other two. */
+static gboolean
+learn_defaults(Repair *repair, GError **error)
+{
+    if (repair->defaults != NULL)
+        return TRUE;
+    repair->defaults = g_hash_table_new_full(NULL, NULL, NULL, mh_string_free);
+    gboolean is_mariadb = mh_server_is_mariadb(repair->inspector->server);
+    return ask_defaults(repair, FALSE, "SELECT %s FROM (SELECT 1) AS one LEFT JOIN %O AS t ON TRUE LIMIT 1", FALSE,
+                        error) &&
+           ask_defaults(repair, TRUE,
+                        is_mariadb
+                            ? "SELECT %s FROM (SELECT 1) AS one LEFT JOIN (SELECT %s FROM %O LIMIT 0) AS t ON TRUE"
+                            : "SELECT %s, COUNT(*) FROM %O AS t",
+                        is_mariadb, error);
 }
 
 static gboolean
 repair_text_default(Repair *repair, const MhColumnDef *column, GError **error)
 {
-    g_autoptr(MhResult) result = select_default(repair, column, "", error);
-    if (result != NULL && mh_result_text(result, 0) == NULL) {
-        g_autofree char *expression = mh_sql("%N", column->name);
-        mh_result_free(result);
-        result = probe_copy(repair, column, "(DEFAULT)", expression, error);
-        if (result != NULL)
-            mh_result_next(result);
+    const GString *known = g_hash_table_lookup(repair->defaults, column);
+    if (known != NULL) {
+        correct_bytes(repair, column->default_literal, (MhValue){ known->str, known->len });
+        return TRUE;
     }
-    if (result != NULL && mh_result_text(result, 0) != NULL)
+    g_autofree char *expression = mh_sql("%N", column->name);
+    g_autoptr(MhResult) result = probe_copy(repair, column, "(DEFAULT)", expression, error);
+    if (result != NULL && mh_result_next(result) && mh_result_text(result, 0) != NULL)
         correct_bytes(repair, column->default_literal, mh_result_value(result, 0));
     return result != NULL;
 }
 
-/* A copy of the column would be rounded too. For an empty table, each server answers to one of these two ways. */
 static gboolean
-repair_float_default(Repair *repair, const MhColumnDef *column, GError **error)
+repair_default(Repair *repair, const MhColumnDef *column, GError **error)
 {
-    g_autoptr(MhResult) result = select_default(repair, column, " + 0e0", error);
-    if (result == NULL)
+    if (!learn_defaults(repair, error))
         return FALSE;
-    g_autofree char *exact = g_strdup(mh_result_text(result, 0));
-    MhConn *conn = repair->inspector->side;
-    if (exact == NULL && mh_server_is_mariadb(repair->inspector->server))
-        exact = mh_conn_query_text(
-            conn, error,
-            "SELECT DEFAULT(%N) + 0e0 FROM (SELECT 1) AS one LEFT JOIN (SELECT %N FROM %O LIMIT 0) AS t ON TRUE",
-            column->name, column->name, repair->table);
-    else if (exact == NULL)
-        exact =
-            mh_conn_query_text(conn, error, "SELECT DEFAULT(%N) + 0e0, COUNT(*) FROM %O", column->name, repair->table);
-    if (exact != NULL && *exact != '\0' && (float)shown_number(column->default_literal) != g_ascii_strtod(exact, NULL))
-        replace(repair, column->default_literal, exact);
-    /* MySQL 5.7 answers to neither. A shorter number is taken at its word. */
-    if (exact != NULL && *exact == '\0' && mh_span_digits(column->default_literal) >= FLOAT_DIGITS_SHOWN &&
+    if (!is_plain_float(column))
+        return repair_text_default(repair, column, error);
+    const GString *exact = g_hash_table_lookup(repair->defaults, column);
+    if (exact != NULL && (float)shown_number(column->default_literal) != g_ascii_strtod(exact->str, NULL))
+        replace(repair, column->default_literal, exact->str);
+    /* MySQL 5.7 answers to none of the ways. A shorter number is taken at its word. */
+    if (exact == NULL && mh_span_digits(column->default_literal) >= FLOAT_DIGITS_SHOWN &&
         repair->table->warning == NULL)
         repair->table->warning =
             g_strdup_printf("the server shows only six digits of the default of column %s", column->name);
-    return exact != NULL;
+    return TRUE;
 }
 
 static gboolean
@@ -212,8 +242,7 @@ repair_column(Repair *repair, const MhColumnDef *column, GError **error)
     if (!open_side(repair->inspector, error))
         return FALSE;
     if ((!for_members || repair_members(repair, column, &failure)) &&
-        (!for_default ||
-         (is_plain_float(column) ? repair_float_default : repair_text_default)(repair, column, &failure)))
+        (!for_default || repair_default(repair, column, &failure)))
         return TRUE;
     if (!mh_error_is_refusal(failure)) {
         g_propagate_error(error, g_steal_pointer(&failure));
@@ -230,10 +259,13 @@ GString *
 mh_repair_table(MhInspector *inspector, MhObject *table, const MhTableDef *definition, GError **error)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    Repair repair = { inspector, table, out, definition->head.start };
-    for (guint i = 0; i < definition->columns->len; i++)
-        if (!repair_column(&repair, definition->columns->pdata[i], error))
-            return NULL;
+    Repair repair = { inspector, table, out, definition->head.start, NULL, definition };
+    gboolean is_done = TRUE;
+    for (guint i = 0; is_done && i < definition->columns->len; i++)
+        is_done = repair_column(&repair, definition->columns->pdata[i], error);
+    g_clear_pointer(&repair.defaults, g_hash_table_unref);
+    if (!is_done)
+        return NULL;
     replace(&repair, (MhSpan){ definition->tail.end, definition->tail.end }, "");
     return g_steal_pointer(&out);
 }

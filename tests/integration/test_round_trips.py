@@ -1,0 +1,67 @@
+"""What a slow link makes costly: the number of statements. Nothing here looks at the clock."""
+
+import time
+
+import pytest
+
+from harness.compare import assert_same
+from harness.tap import Tap
+
+KINDS = {
+    "ENUM('a', 'b')": "'b'",
+    "SET('a', 'A') COLLATE utf8mb4_bin": "3",
+    "FLOAT NOT NULL DEFAULT 1.2345678": "0.1",
+    "VARCHAR(9) DEFAULT '\U0001f381'": "'x'",
+    "JSON": "JSON_OBJECT('a', 0.5e0)",
+}
+
+
+def statements(myhaul, server, db, *command, before=lambda _: None):
+    tap = Tap(server, before)
+    with tap.running(myhaul, *command, "-t", 1) as running:
+        running.wait()
+    return [statement.text for statement in tap.statements if db in statement.text or "SELECT (" in statement.text]
+
+
+def test_statements_do_not_grow_with_columns_or_rows(myhaul, source, target, new_db, tmp_path):
+    counts = []
+    for repeats, rows in ((2, 1), (20, 300)):
+        db = new_db()
+        columns = ", ".join(f"c{number} {kind}" for number, kind in enumerate([*KINDS] * repeats))
+        row = f"({', '.join([*KINDS.values()] * repeats)})"
+        empty = columns.replace("VARCHAR(9) DEFAULT '\U0001f381'", "INT")
+        source.script(f"CREATE TABLE t ({columns}); INSERT INTO t VALUES {', '.join([row] * rows)}", db)
+        source.script(f"CREATE TABLE without_rows ({empty})", db)
+        dumped = statements(myhaul, source, db, "dump", "-B", db, "-o", tmp_path / db)
+        loaded = statements(myhaul, target, db, "load", "-d", tmp_path / db)
+        assert_same(source, target, db)
+        counts.append((len(dumped), len(loaded)))
+    assert counts[0] == counts[1]
+
+
+def test_inserts_are_larger_over_a_slow_link(myhaul, source, target, db, dump):
+    source.script("CREATE TABLE t (v TEXT); INSERT INTO t VALUES (REPEAT('x', 10000))", db)
+    source.script("INSERT INTO t SELECT * FROM t;" * 7, db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    tap = Tap(target, lambda _: time.sleep(0.02))
+    with target.globals(local_infile=0), tap.running(myhaul, "load", "-d", dump, "-t", 1) as loading:
+        loading.wait()
+    assert sum(statement.text.startswith("INSERT INTO `t`") for statement in tap.statements) == 1
+    assert_same(source, target, db)
+
+
+@pytest.mark.parametrize("flavor", ["mysql-8.4"])
+@pytest.mark.parametrize("engine", ["InnoDB", "MyISAM"])
+def test_lossy_json_is_found_in_any_column(myhaul, source, db, dump, engine):
+    deep = "[" * 100 + "]" * 100
+    for table, values in {
+        "timed": "'1', '2', JSON_ARRAY(TIME '01:02:03')",
+        "decimal": "'1', JSON_ARRAY(1.5), '2'",
+        "deep": f"'{deep}', NULL, JSON_ARRAY(1.5)",
+        "plain": f"'{deep}', '1.5', '[1]'",
+    }.items():
+        source.script(f"CREATE TABLE `{table}` (a JSON, b JSON, c JSON) ENGINE = {engine}", db)
+        source.script(f"INSERT INTO `{table}` VALUES ({values})", db)
+    warnings = [line for line in myhaul("dump", "-B", db, "-o", dump, on=source).warnings if "JSON" in line]
+    found = {line.partition(f"{db}.")[2].partition(" holds")[0] for line in warnings}
+    assert found == {"timed: column c", "decimal: column b", "deep: column c"}
