@@ -83,6 +83,8 @@ void mh_conn_pin_clock(MhConn *self, const char *time);
 gboolean mh_conn_set_context(MhConn *self, const MhObject *program, GError **error);
 /* Makes the server's own time zone the usual one, in place of UTC. */
 gboolean mh_conn_keep_time_zone(MhConn *self, GError **error);
+/* Makes the session's index builds cheaper, for a load with this many threads. A refusal is no error. */
+gboolean mh_conn_prepare_for_indexes(MhConn *self, guint threads, GError **error);
 gboolean mh_conn_use(MhConn *self, const char *database, GError **error);
 /* Makes it the current database, and returns its default collation. */
 char *mh_conn_database_collation(MhConn *self, const char *database, GError **error);

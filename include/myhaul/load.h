@@ -36,6 +36,7 @@ typedef struct {
     gboolean replaces_programs;  /* likewise for views, routines and triggers, as filling and appending do anyway */
     gboolean empties_databases;  /* drops what they hold besides the dump's objects, too */
     guint64 defer_indexes_above; /* bytes of rows up to which a table is created whole */
+    gboolean weighs_indexes;     /* chooses for each table instead, where its size is known beforehand */
 } MhLoadOptions;
 
 /* One restore, which a lost connection may split into several attempts. Start it zeroed, but for the first fields. */

@@ -147,7 +147,8 @@ const MhOption mh_options[] = {
     { .name = "verify", OF(LOADING), FLAG(verify_after_load),
       .summary = "After loading, compare the server with the dump" },
     { .name = "defer-indexes-above", OF(LOADING), SIZE(load.defer_indexes_above, 0, G_MAXUINT64),
-      .fallback = "1M", .summary = "Build secondary indexes after the rows in tables larger than this" },
+      .summary = "Build secondary indexes after the rows in tables larger than this. By default it is chosen for "
+                 "each table, and is 1M for an SQL script" },
     { .name = "replicate", OF(LOADING), FLAG(replicates),
       .summary = "Make the target a replica from the snapshot's position, and start it. All is checked first. The load "
                  "skips the binlog, and events stay off" },

@@ -5,6 +5,7 @@
 
 /* They are held in memory, uncompressed. */
 #define COPY_CHUNK_SIZE ((guint64)4 * 1024 * 1024)
+#define SMALL_TABLE ((guint64)1024 * 1024)
 
 /* Folds MariaDB's spellings into the mode. Where two disagree, the later one wins. */
 static void
@@ -158,6 +159,9 @@ mh_sides_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
     gboolean is_copy = self->command->id == MH_COMMAND_COPY;
     if (is_copy && mh_settings_rank(files->settings, "chunk-size") == 0)
         self->dump.chunk_size = COPY_CHUNK_SIZE;
+    self->load.weighs_indexes = mh_settings_rank(files->settings, "defer-indexes-above") == 0;
+    if (self->load.weighs_indexes)
+        self->load.defer_indexes_above = SMALL_TABLE;
     self->load.replaces_events = self->replicates;
     self->adapt.events = self->replicates ? MH_EVENTS_OF_REPLICA : is_copy ? MH_EVENTS_DISABLED : MH_EVENTS_AS_DUMPED;
     return check_replication_options(self, files->settings, error) &&

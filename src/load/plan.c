@@ -4,6 +4,13 @@
 /* The time to build one index, and to load by INSERT, as multiples of the time for LOAD DATA. */
 #define INDEX_COST 0.3
 #define INSERT_COST 1.7
+/* The entries in a table's indexes from which building them afterwards makes up for the ALTER. The benchmark's
+ * sections "indexes" and "long-rows" measure these. */
+#define FEWEST_ENTRIES_IN_MARIADB 8000
+#define FEWEST_ENTRIES_IN_MYSQL 30000
+/* An entry costs as much more, added with its row, as reading this much of the table from disk again. */
+#define BYTES_WORTH_AN_ENTRY 1024
+#define LARGE_ENTRY 256
 
 static const MhColumn *
 find_column(const GPtrArray *columns, const char *name)
@@ -207,11 +214,27 @@ choose_method(MhTableLoad *self, guint64 all_bytes)
         self->gate = mh_jobs_new_gate(loader->jobs, 1);
 }
 
+static gboolean
+defers_indexes(const MhTableLoad *self)
+{
+    const MhLoadOptions *options = self->loader->options;
+    const MhServer *server = self->loader->server;
+    guint64 bytes = self->table->bytes;
+    /* A row makes any number of entries in a FULLTEXT index. */
+    if (!options->weighs_indexes || mh_table_def_has(self->definition, MH_ELEMENT_FULLTEXT))
+        return bytes > options->defer_indexes_above;
+    guint64 entries = self->table->rows * count_indexes(self->definition);
+    guint64 memory = mh_server_variable_number(server, "innodb_buffer_pool_size");
+    gboolean only_indexes_fit = bytes > memory && entries < memory / 2 / LARGE_ENTRY;
+    return entries >= (mh_server_is_mariadb(server) ? FEWEST_ENTRIES_IN_MARIADB : FEWEST_ENTRIES_IN_MYSQL) &&
+           !(only_indexes_fit && bytes / BYTES_WORTH_AN_ENTRY > entries);
+}
+
 static void
 choose_steps(MhTableLoad *self, GHashTable *references)
 {
     const MhObject *table = self->table;
-    if (self->target == NULL && !self->is_created && table->bytes > self->loader->options->defer_indexes_above) {
+    if (self->target == NULL && !self->is_created && defers_indexes(self)) {
         g_autofree char *key = mh_inspect_key(self->loader->server, MH_OBJECT_TABLE, table->database, table->name);
         self->steps = mh_table_steps_new(self->definition, g_hash_table_lookup(references, key));
     }

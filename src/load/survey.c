@@ -110,7 +110,8 @@ connect_workers(MhLoader *self, GError **error)
         return FALSE;
     for (guint i = 0; i < self->connections->len; i++) {
         MhConn *conn = self->connections->pdata[i];
-        if (!prepare_session(self, conn, error) || (!self->is_dry && !mh_fence_enlist(conn, load, i, error)))
+        if (!prepare_session(self, conn, error) || !mh_conn_prepare_for_indexes(conn, self->run->threads, error) ||
+            (!self->is_dry && !mh_fence_enlist(conn, load, i, error)))
             return FALSE;
     }
     return TRUE;

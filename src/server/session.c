@@ -8,6 +8,9 @@
 #define ALWAYS (OURS | MH_SESSION_SCRIPT)
 #define NO_LIMIT "18446744073709551615"
 #define WEEKS "2147483"
+/* Four builds at a time then take half as much as the buffer pool, at most. Beyond that size, little is gained. */
+#define DDL_BUFFERS_PER_POOL 8
+#define LARGEST_DDL_BUFFER ((guint64)64 * 1024 * 1024)
 
 /* A variable that the server lacks is left out. */
 static const struct {
@@ -186,6 +189,28 @@ mh_session_prepare(MhConn *conn, GError **error)
     return mh_conn_run(conn, error, "SET NAMES utf8mb4, sql_mode = '" MH_SQL_MODE "'") && apply_settings(conn, error) &&
            mh_conn_run(conn, error, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ") &&
            apply_users_settings(conn, error) && tag_session(conn, error) && check_same_server(conn, error);
+}
+
+/* Leaves alone a value that the user has given the session. */
+static void
+append_adjustment(GString *out, const char *name, const char *function, guint64 value)
+{
+    mh_sql_append(out, "%s = CAST(IF(@@%s = @@global.%s, %s(@@%s, %U), @@%s) AS UNSIGNED)", name, name, name, function,
+                  name, value, name);
+}
+
+/* MySQL sorts in 1 MB by default. Each of its readers makes runs of its own, which costs CPU that other tables need. */
+gboolean
+mh_conn_prepare_for_indexes(MhConn *self, guint threads, GError **error)
+{
+    if (mh_server_variable(self->server, "innodb_ddl_buffer_size") == NULL)
+        return TRUE;
+    guint64 buffer = mh_server_variable_number(self->server, "innodb_buffer_pool_size") / DDL_BUFFERS_PER_POOL;
+    g_autoptr(GString) statement = g_string_new("SET ");
+    append_adjustment(statement, "innodb_ddl_buffer_size", "GREATEST", MIN(buffer, LARGEST_DDL_BUFFER));
+    append_adjustment(g_string_append(statement, ", "), "innodb_parallel_read_threads", "LEAST", MAX(threads / 2, 1));
+    g_autoptr(GError) failure = NULL;
+    return mh_conn_run_text(self, statement, &failure) || mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
 }
 
 void

@@ -1,5 +1,6 @@
 """load --tune changes the target's settings, and however it ends, they come back."""
 
+import re
 import signal
 from contextlib import contextmanager
 
@@ -134,3 +135,32 @@ def test_statistics_are_fresh(myhaul, target, db, load):
     with target.globals(innodb_stats_auto_recalc=0):
         myhaul(*load, on=target)
         assert target.value("SELECT n_rows FROM mysql.innodb_table_stats WHERE database_name = %s", db) == 3
+
+
+@MYSQL
+def test_sessions_are_set_up_for_index_builds(myhaul, target, db, load):
+    settings = """SELECT DISTINCT VARIABLE_VALUE FROM performance_schema.variables_by_thread
+        WHERE VARIABLE_NAME IN ('innodb_ddl_buffer_size', 'innodb_parallel_read_threads')"""
+    before = set(target.sql(settings))
+    with held_up(myhaul, target, db, *load, "-t", 4) as loading:
+        assert set(target.sql(settings)) - before == {(str(16 << 20),), ("2",)}
+    loading.wait()
+
+
+def test_indexes_are_deferred_where_that_pays(myhaul, source, target, db, dump):
+    rows = "WITH RECURSIVE d (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM d WHERE n < 99) SELECT"
+    indexed = "(id INT PRIMARY KEY, a INT, b INT, note TEXT, KEY (a), KEY (b), KEY (a, b), KEY (b, a))"
+    source.script(
+        f"""CREATE TABLE many {indexed}; CREATE TABLE few {indexed};
+            INSERT INTO many {rows} x.n * 100 + y.n, x.n, y.n, '' FROM d AS x, d AS y;
+            INSERT INTO few {rows} n, n, n, REPEAT('x', 20000) FROM d""",
+        db,
+    )
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+
+    def deferred(*options):
+        said = myhaul("load", "-d", dump, "--drop-table", "-v", *options, on=target).stderr
+        return re.findall(rf"loaded table {db}\.(\w+):.*built afterwards", said)
+
+    assert deferred() == ["many"]
+    assert deferred("--defer-indexes-above", "1M") == ["few"]

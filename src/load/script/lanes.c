@@ -513,6 +513,9 @@ mh_lanes_new(MhConn *side, guint64 defer_indexes_above, const MhRun *run, GError
 {
     g_autoptr(GPtrArray) connections =
         mh_conn_open_many(mh_conn_server(side), MH_SESSION_SCRIPT, run->threads, side, error);
+    for (guint i = 0; connections != NULL && i < connections->len; i++)
+        if (!mh_conn_prepare_for_indexes(connections->pdata[i], run->threads, error))
+            return NULL;
     MhJobs *jobs = connections != NULL ? mh_jobs_new(run->threads, run->cancellable, error) : NULL;
     if (jobs == NULL)
         return NULL;
