@@ -5,8 +5,6 @@ every check sees the original. The target receives every load. Only one works at
 """
 
 import fcntl
-import hashlib
-import json
 import os
 import shutil
 import sys
@@ -15,9 +13,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import dataset
 from harness.servers import Server, quote, wait_until
 from measure import BenchError, cpu_seconds
+from shapes import Shape
 
 FLAVORS = {"mariadb": "mariadb", "mysql": "mysql-8.4"}
 
@@ -50,12 +48,20 @@ def version(server: Server) -> str:
     return str(server.value("SELECT VERSION()")).partition("-")[0]
 
 
+def title(server: Server) -> str:
+    return f"{'MariaDB' if server.is_mariadb else 'MySQL'} {version(server)}"
+
+
 class Instance(Server):
     def __init__(self, flavor: str, scratch: Path, *, stock: bool = False) -> None:
         options = MARIADB_OPTIONS if flavor == "mariadb" else MYSQL_OPTIONS
         super().__init__(flavor, [*COMMON_OPTIONS, *options, *(STOCK_OPTIONS[flavor] if stock else [])], parent=scratch)
         self.dump_program = "mariadb-dump" if self.is_mariadb else str(self.program.with_name("mysqldump"))
         self.client_program = "mariadb" if self.is_mariadb else str(self.program.with_name("mysql"))
+
+    def drop_databases(self, *names: str) -> None:
+        with self.globals(innodb_flush_log_at_trx_commit=0):
+            super().drop_databases(*names)
 
     def binlog_size(self) -> int:
         return sum(int(row[1]) for row in self.sql("SHOW BINARY LOGS"))
@@ -66,10 +72,11 @@ class Instance(Server):
 
     def row_counts(self, database: str) -> dict[str, int]:
         """Counted along the primary key, which also brings the rows into the buffer pool."""
-        return {
-            table: self.value(f"SELECT COUNT(*) FROM {quote(table)} FORCE INDEX (PRIMARY)", db=database)
-            for (table,) in self.sql("SHOW TABLES", db=database)
-        }
+        with self.session(database) as session:
+            return {
+                table: session.value(f"SELECT COUNT(*) FROM {quote(table)} FORCE INDEX (PRIMARY)")
+                for (table,) in session.sql("SHOW TABLES")
+            }
 
     def break_in(self, size: int) -> None:
         """Writes and drops `size` bytes, or the first load alone would pay to fault in the buffer pool."""
@@ -116,25 +123,23 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def shop_server(flavor: str, scale: float, scratch: Path, keep: Path) -> Iterator[tuple[Instance, int]]:
-    """A server with the dataset, reused from `keep` if it is current there, and the dataset's size as TSV."""
-    folder = keep / f"{flavor}-scale-{scale:g}"
+def data_server(flavor: str, shape: Shape, scale: float, scratch: Path, keep: Path) -> Iterator[Instance]:
+    """A server with the data, reused from `keep` if it is current there."""
+    folder = keep / f"{flavor}-{shape.name}-{scale:g}"
     # Written last, so that an interrupted generation is done again.
-    stamp = folder / "dataset.json"
+    stamp = folder / "fingerprint"
     with _locked(folder):
         server = Instance(flavor, scratch)
         server.datadir = folder / "data"
-        generator = hashlib.sha256(Path(dataset.__file__).read_bytes()).hexdigest()
-        facts = json.loads(stamp.read_text()) if stamp.exists() else {}
-        current = facts.get("generator") == generator and server.datadir.exists()
+        current = stamp.exists() and stamp.read_text() == shape.fingerprint and server.datadir.exists()
         if not current:
             stamp.unlink(missing_ok=True)
             shutil.rmtree(server.datadir, ignore_errors=True)
         with server:
             if not current:
-                say(f"{flavor}: generating the data at scale {scale:g}")
-                facts = {"generator": generator, "text_size": dataset.generate(server.socket, scale)}
+                say(f"{flavor}: generating {shape.title} at scale {scale:g}")
+                shape.generate(server, scale)
                 server.restart()  # Fresh and kept data then start from the same state.
-                stamp.write_text(json.dumps(facts))
-            yield server, facts["text_size"]
+                stamp.write_text(shape.fingerprint)
+            yield server
             server.stop()

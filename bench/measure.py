@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import platform
 import shlex
 import signal
 import subprocess
@@ -10,14 +11,14 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 Pipeline = Sequence[Sequence[str]]
 
 PR_SET_CHILD_SUBREAPER = 36
-MEMORY_INTERVAL = 0.05
+SAMPLE_INTERVAL = 0.05
 
 
 class BenchError(Exception):
@@ -34,6 +35,12 @@ class Usage:
     peak_memory: float
     other_cpu: float
     """Spent by the rest of the machine meanwhile."""
+    threads_busy: float
+    """The share of the run that passed before the first of the tool's workers did its last work."""
+
+    @property
+    def cores_busy(self) -> float:
+        return (self.client_cpu + self.server_cpu) / self.wall / len(os.sched_getaffinity(0))
 
     @property
     def disturbed(self) -> bool:
@@ -68,14 +75,40 @@ def _group_memory(group: int) -> int:
     return total * 1024
 
 
+@dataclass
+class _Samples:
+    """Of a process group, and of the threads of its first process."""
+
+    group: int
+    count: int = 0
+    peak_memory: int = 0
+    threads: dict[str, tuple[int, float]] = field(default_factory=dict)
+    """Each one's time on a CPU, and when that last grew."""
+
+    def take(self) -> None:
+        self.count += 1
+        # This costs CPU that the tools need, so only a short run has it every time.
+        if self.count <= 20 or self.count % 8 == 0:
+            self.peak_memory = max(self.peak_memory, _group_memory(self.group))
+        with contextlib.suppress(OSError):  # It may exit at any moment.
+            for thread in Path(f"/proc/{self.group}/task").iterdir():
+                spent = int((thread / "schedstat").read_text().split()[0])
+                if spent > self.threads.get(thread.name, (0, 0))[0]:
+                    self.threads[thread.name] = (spent, time.perf_counter())
+
+    def first_to_end(self, workers: int) -> float:
+        """The workers are taken to be the threads that did the most."""
+        return min((moment for _, moment in sorted(self.threads.values())[-workers:]), default=0)
+
+
 @contextlib.contextmanager
-def _memory_samples(group: int) -> Iterator[list[int]]:
-    samples = [0]
+def _sampling(group: int) -> Iterator[_Samples]:
+    samples = _Samples(group)
     done = threading.Event()
 
     def watch() -> None:
-        while not done.wait(MEMORY_INTERVAL):
-            samples.append(_group_memory(group))
+        while not done.wait(SAMPLE_INTERVAL):
+            samples.take()
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -131,7 +164,7 @@ def _start(pipeline: Pipeline, log: int, stages: list[subprocess.Popen[bytes]]) 
         stages.append(stage)
 
 
-def measure(pipeline: Pipeline, *server_pids: int) -> Usage:
+def measure(pipeline: Pipeline, *server_pids: int, workers: int = 1) -> Usage:
     """Runs the commands, each piped into the next. Any failure among them is an error."""
     _adopt_orphans()
     stages: list[subprocess.Popen[bytes]] = []
@@ -140,7 +173,7 @@ def measure(pipeline: Pipeline, *server_pids: int) -> Usage:
         started = time.perf_counter()
         try:
             _start(pipeline, log.fileno(), stages)
-            with _memory_samples(stages[0].pid) as memory:
+            with _sampling(stages[0].pid) as samples:
                 client_cpu = _reap(stages)
                 wall = time.perf_counter() - started
         except BaseException:
@@ -156,4 +189,12 @@ def measure(pipeline: Pipeline, *server_pids: int) -> Usage:
             raise BenchError(f"{command}\nended with status {statuses}:\n{tail}")
     server_cpu = sum(map(cpu_seconds, server_pids)) - server_before
     other_cpu = max(0.0, _machine_cpu_seconds() - machine_before - client_cpu - server_cpu)
-    return Usage(wall, client_cpu, server_cpu, max(memory), other_cpu)
+    threads_busy = min(1.0, max(0.0, samples.first_to_end(workers) - started) / wall)
+    return Usage(wall, client_cpu, server_cpu, samples.peak_memory, other_cpu, threads_busy)
+
+
+def hardware() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return f"{len(os.sched_getaffinity(0))} CPUs ({next(models, platform.machine())}), {memory / 2**30:.0f} GiB"

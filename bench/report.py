@@ -20,7 +20,7 @@ class Series:
     output_size: int = 0
 
     def medians(self) -> dict[str, float]:
-        runs = [asdict(run) for run in self.runs]
+        runs = [{**asdict(run), "cores_busy": run.cores_busy} for run in self.runs]
         medians = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
         return {**medians, "output_size": self.output_size}
 
@@ -41,6 +41,7 @@ class Stalls:
 
 @dataclass
 class StallReport:
+    section: str
     server: str
     hardware: str
     threads: int
@@ -61,7 +62,7 @@ class StallReport:
             f"{self.stalls.tables:,} tables, all open. {self.hardware}.",
             f"Threads: {self.threads}. As root, auto chose --lock {self.stalls.lock}. Runs: {len(self.stalls.idle)}.",
             "",
-            *_table([["During", "Median ms", "Least ms", "Most ms"], *rows], text_columns=1),
+            *table([["During", "Median ms", "Least ms", "Most ms"], *rows], text_columns=1),
             "",
             f"- {BASELINE}: {self.tool_version}",
         ]
@@ -70,16 +71,17 @@ class StallReport:
 
 @dataclass
 class Report:
-    """Everything measured on one server. Sizes are in bytes and times in seconds."""
+    """One section on one server. Sizes are in bytes and times in seconds."""
 
+    section: str
     server: str
     hardware: str
+    data: str
     scale: float
+    tables: int
     rows: int
-    text_size: int
     innodb_size: int
     threads: int
-    compress: str
     repeat: int
     tool_versions: dict[str, str]
     series: list[Series] = field(default_factory=list)
@@ -102,23 +104,23 @@ class Report:
             series.work,
             series.tool,
             *(f"{medians[key]:.2f}" for key in ("wall", "client_cpu", "server_cpu")),
+            *(f"{medians[key]:.0%}" for key in ("cores_busy", "threads_busy")),
             # A run can end before its memory is first sampled.
             *(f"{medians[k] / MB:.1f}" if medians[k] else "-" for k in ("peak_memory", "output_size")),
             *(f"{ratios[k]:.2f}x" if k in ratios else "-" for k in ("wall", "client_cpu", "output_size")),
         ]
 
     def as_markdown(self) -> str:
-        header = ["Work", "Tool", "Wall s", "Client CPU s", "Server CPU s", "Memory MB", "Dump MB"]
-        header += ["Wall ratio", "Client CPU ratio", "Size ratio"]
+        header = ["Work", "Tool", "Wall s", "Client CPU s", "Server CPU s", "Cores busy", "Threads busy"]
+        header += ["Memory MB", "Dump MB", "Wall ratio", "Client CPU ratio", "Size ratio"]
         lines = [
-            f"## {self.server}",
+            f"## {self.server}: {self.section}",
             "",
-            f"{self.rows:,} rows: {self.text_size / MB:.0f} MB as TSV, "
-            f"{self.innodb_size / MB:.0f} MB in InnoDB. {self.hardware}.",
-            f"Threads: {self.threads}. Compression: {self.compress}. Median of {self.repeat}. "
+            f"Data: {self.data}. {self.tables:,} tables, {self.rows:,} rows, {self.innodb_size / MB:.0f} MB in InnoDB.",
+            f"{self.hardware}. Threads: {self.threads}. Median of {self.repeat}. "
             f"A ratio is the tool's figure over {BASELINE}'s.",
             "",
-            *_table([header, *map(self._row, self.series)], text_columns=2),
+            *table([header, *map(self._row, self.series)], text_columns=2),
             "",
             *(f"- {tool}: {version}" for tool, version in self.tool_versions.items()),
         ]
@@ -127,7 +129,7 @@ class Report:
         return "\n".join(lines) + "\n"
 
 
-def _table(rows: list[list[str]], text_columns: int) -> list[str]:
+def table(rows: list[list[str]], text_columns: int) -> list[str]:
     columns = []
     for position, cells in enumerate(zip(*rows, strict=True)):
         width = max(map(len, cells))

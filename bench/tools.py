@@ -2,8 +2,9 @@
 
 import os
 import shutil
+import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -47,6 +48,14 @@ class Tool(ABC):
         """Restores `folder` on a server that lacks the database, skipping the binlog."""
 
 
+def version_of(command: list[str]) -> str:
+    try:
+        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise BenchError(f"cannot run {command[0]}: {error}") from error
+    return " ".join(output.partition("\n")[0].removeprefix(command[0]).split())
+
+
 def _login(server: Instance) -> list[str]:
     return ["-S", str(server.socket), "-u", "root"]
 
@@ -70,11 +79,11 @@ class Myhaul(Tool):
         command += ["-o", str(folder / "dump")]
         return [command if self.job.compress else [*command, "--compress", "none"]]
 
-    def load(self, server: Instance, folder: Path) -> Pipeline:
-        return self.load_path(server, folder / "dump")
+    def load(self, server: Instance, folder: Path, options: Sequence[str] = ()) -> Pipeline:
+        return self.load_path(server, folder / "dump", options)
 
-    def load_path(self, server: Instance, path: Path) -> Pipeline:
-        return [[*self._command("load", server), "-d", str(path), "--skip-binlog"]]
+    def load_path(self, server: Instance, path: Path, options: Sequence[str] = ()) -> Pipeline:
+        return [[*self._command("load", server), "-d", str(path), "--skip-binlog", *options]]
 
     def copy(self, source: Instance, target: Instance) -> Pipeline:
         url = f"mysql://root@/?socket={quote(str(target.socket))}"
@@ -156,10 +165,34 @@ class Mydumper(Tool):
         return [[*self._command("myloader", server), "-d", str(folder)]]
 
 
+class OldMydumper(Tool):
+    """Debian's package. It has only gzip, and cuts a table only if it is told into how many rows."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        if not Path("/usr/bin/myloader").exists():
+            raise UnavailableError("Debian's package mydumper is not installed")
+
+    def _command(self, program: str, server: Instance) -> list[str]:
+        return [f"/usr/bin/{program}", "--defaults-file=/dev/null", *_login(server), "-t", str(self.job.threads)]
+
+    def version_command(self, server: Instance) -> list[str]:
+        return ["/usr/bin/mydumper", "--version"]
+
+    def dump(self, server: Instance, folder: Path) -> Pipeline:
+        command = [*self._command("mydumper", server), "-B", self.job.database, "-o", str(folder), "--rows=250000"]
+        command += ["--triggers", "--routines", "--events"]
+        return [[*command, "--compress"] if self.job.compress else command]
+
+    def load(self, server: Instance, folder: Path) -> Pipeline:
+        return [[*self._command("myloader", server), "-d", str(folder)]]
+
+
 TOOLS: dict[str, Callable[[Job], Tool]] = {
     BASELINE: Myhaul,
     "mysqldump": Mysqldump,
     "script-loader": ScriptLoader,
     "mydumper": partial(Mydumper, row_format="INSERT"),
     "mydumper-load-data": partial(Mydumper, row_format="LOAD_DATA"),
+    "debian-mydumper": OldMydumper,
 }

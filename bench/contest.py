@@ -1,0 +1,118 @@
+"""Tools take turns at the same work on the same data."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from harness.compare import differences
+from instance import Instance, say
+from measure import BenchError, Pipeline, measure, tree_size
+from report import Series
+from tools import BASELINE, Job, Myhaul, Tool
+
+Way = Callable[[Instance], Pipeline]
+
+
+@dataclass
+class Contest:
+    """All the tools on one kind of server."""
+
+    source: Instance
+    tools: dict[str, Tool]
+    job: Job
+    repeat: int
+    scratch: Path
+
+    def _turns(self, names: list[str]) -> Iterator[str]:
+        # Interleaved and rotated, so that neither drift nor a place in the order favours a tool.
+        for round_number in range(self.repeat):
+            first = round_number % len(names)
+            yield from names[first:] + names[:first]
+
+    def _folder(self, tool: str) -> Path:
+        return self.scratch / "dumps" / tool
+
+    def _time(self, series: Series, pipeline: Pipeline, server: Instance) -> None:
+        server.quiesce()
+        usage = measure(pipeline, *{server.pid, self.source.pid}, workers=self.job.threads)
+        series.runs.append(usage)
+        series.output_size = tree_size(self._folder(series.tool))
+        noise = f" (warning: other work took {usage.other_cpu:.1f} s of CPU)" if usage.disturbed else ""
+        say(f"{server.flavor}: {series.work}, {series.tool}: {usage.wall:.2f} s{noise}")
+
+    def dumps(self) -> list[Series]:
+        results = {name: Series("dump", name) for name, tool in self.tools.items() if tool.has_own_dump}
+        for name in self._turns(list(results)) if results else ():
+            folder = self._folder(name)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            self._time(results[name], self.tools[name].dump(self.source, folder), self.source)
+        return list(results.values())
+
+    def _dump_of(self, tool: str) -> Path:
+        """Makes it, unless `dumps` has."""
+        if not (folder := self._folder(tool)).exists():
+            folder.mkdir(parents=True)
+            measure(self.tools[tool].dump(self.source, folder), self.source.pid)
+        return folder
+
+    def _our_load(self, *options: str) -> Way:
+        return partial(Myhaul(self.job).load, folder=self._dump_of(BASELINE), options=options)
+
+    def loads(self) -> list[Series]:
+        ways = {name: partial(tool.load, folder=self._dump_of(name)) for name, tool in self.tools.items()}
+        return self._restore("load", dict(ways))
+
+    def copies(self) -> list[Series]:
+        """Through no disk, beside a load from disk."""
+        ours = Myhaul(self.job)
+        ways: dict[str, Way] = {
+            BASELINE: self._our_load(),
+            f"{BASELINE} copy": partial(ours.copy, self.source),
+            f"{BASELINE} pipe": partial(ours.pipe, self.source),
+        }
+        return self._restore("copy", ways)
+
+    def tuned_loads(self) -> list[Series]:
+        """Into a server with stock settings."""
+        ways = {BASELINE: self._our_load("--tune"), f"{BASELINE} untuned": self._our_load()}
+        # Stock MySQL refuses LOAD DATA LOCAL, so it is myloader's default format.
+        if peer := self.tools.get("mydumper"):
+            ways["mydumper"] = partial(peer.load, folder=self._dump_of("mydumper"))
+        return self._restore("tune", ways, stock=True)
+
+    def index_loads(self) -> list[Series]:
+        """myhaul's own choice of when to build indexes, beside both that it has, on a server with stock settings."""
+        ways = {
+            BASELINE: self._our_load(),
+            f"{BASELINE} deferred": self._our_load("--defer-indexes-above=0"),
+            f"{BASELINE} inline": self._our_load("--defer-indexes-above=1024G"),
+        }
+        return self._restore("load", ways, stock=True)
+
+    def _restore(self, work: str, ways: dict[str, Way], *, stock: bool = False) -> list[Series]:
+        results = {name: Series(work, name) for name in ways}
+        self.source.quiesce()
+        target = Instance(self.source.flavor, self.scratch, stock=stock)
+        with target:
+            target.break_in(self.source.innodb_size(self.job.database))
+            for name in self._turns(list(ways)):
+                target.drop_databases(self.job.database)
+                logged = target.binlog_size()
+                self._time(results[name], ways[name](target), target)
+                if target.binlog_size() != logged:
+                    raise BenchError(f"{name} wrote to the binlog, which every tool must skip")
+                self._check(name, target)
+        return list(results.values())
+
+    def _check(self, tool: str, target: Instance) -> None:
+        database = self.job.database
+        if database not in target.databases():
+            raise BenchError(f"{tool} did not restore `{database}`")
+        if tool.startswith(BASELINE):
+            if found := differences(self.source, target, database):
+                raise BenchError("\n".join([f"{tool}'s restore is not exact:", *map(str, found)]))
+        elif (got := target.row_counts(database)) != (wanted := self.source.row_counts(database)):
+            raise BenchError(f"{tool} restored {got}, not {wanted}")

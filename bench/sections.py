@@ -1,0 +1,125 @@
+"""What the benchmark can measure. Each section gives one report or more for a server."""
+
+import os
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import dataset
+import link
+from contest import Contest
+from instance import data_server, say, title
+from measure import BenchError, hardware
+from report import Report, Series, StallReport
+from shapes import INTEGERS, LONG_ROWS, SHOP, SMALL_TABLES, UUID, Shape
+from stall import StallTrial, crowded_server
+from tools import BASELINE, TOOLS, Job, Myhaul, Tool, UnavailableError, version_of
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the user has asked of all sections."""
+
+    tools: list[str] | None
+    scale: float
+    threads: int
+    repeat: int
+    keep: Path | None
+
+    def job(self, *, compress: bool = True) -> Job:
+        return Job(dataset.DATABASE, self.threads, compress)
+
+
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    # Unlike /tmp, /var/tmp is on a disk everywhere.
+    return tempfile.TemporaryDirectory(prefix="myhaul-bench-", dir=os.environ.get("TMPDIR") or "/var/tmp")
+
+
+@dataclass(frozen=True)
+class Section(ABC):
+    summary: str
+
+    @abstractmethod
+    def run(self, name: str, flavor: str, plan: Plan) -> Iterator[Report | StallReport | link.LinkReport]: ...
+
+
+@dataclass(frozen=True)
+class Race(Section):
+    shape: Shape
+    works: Sequence[Callable[[Contest], list[Series]]]
+    peers: Sequence[str] = ("mydumper",)
+    """Unless the user names others. With none, myhaul runs alone in any case."""
+    scales: Sequence[float] = (1,)
+    compress: bool = True
+
+    def _tools(self, plan: Plan) -> dict[str, Tool]:
+        tools = {}
+        for name in dict.fromkeys([BASELINE, *(self.peers and (plan.tools or self.peers))]):
+            try:
+                tools[name] = TOOLS[name](plan.job(compress=self.compress))
+            except UnavailableError as error:
+                say(f"warning: skipping {name}: {error}")
+        return tools
+
+    def run(self, name: str, flavor: str, plan: Plan) -> Iterator[Report]:
+        for scale in self.scales:
+            with _scratch() as scratch:
+                yield self._run_at(name, flavor, plan, round(scale * plan.scale, 9), Path(scratch))
+
+    def _run_at(self, name: str, flavor: str, plan: Plan, scale: float, scratch: Path) -> Report:
+        job, tools = plan.job(compress=self.compress), self._tools(plan)
+        with data_server(flavor, self.shape, scale, scratch, (plan.keep or scratch).resolve()) as source:
+            rows = source.row_counts(job.database)
+            if not rows:
+                raise BenchError(f"{self.shape.title} has no tables at scale {scale:g}")
+            contest = Contest(source, tools, job, plan.repeat, scratch)
+            return Report(
+                section=name,
+                server=title(source),
+                hardware=hardware(),
+                data=self.shape.title,
+                scale=scale,
+                tables=len(rows),
+                rows=sum(rows.values()),
+                innodb_size=source.innodb_size(job.database),
+                threads=job.threads,
+                repeat=plan.repeat,
+                tool_versions={name: version_of(tool.version_command(source)) for name, tool in tools.items()},
+                series=[series for work in self.works for series in work(contest)],
+            )
+
+
+class Stall(Section):
+    def run(self, name: str, flavor: str, plan: Plan) -> Iterator[StallReport]:
+        program = Myhaul(plan.job()).program
+        with _scratch() as scratch, crowded_server(flavor, Path(scratch)) as server:
+            stalls = StallTrial(server, program, plan.threads).run(plan.repeat)
+            yield StallReport(name, title(server), hardware(), plan.threads, version_of([program, "--version"]), stalls)
+
+
+class Link(Section):
+    def run(self, name: str, flavor: str, plan: Plan) -> Iterator[link.LinkReport]:
+        with _scratch() as scratch:
+            yield link.run(name, flavor, Myhaul(plan.job()).program, plan.threads, Path(scratch))
+
+
+DUMP, LOAD = Contest.dumps, Contest.loads
+PEERS = ("mydumper", "mydumper-load-data", "mysqldump", "debian-mydumper")
+
+SECTIONS: dict[str, Section] = {
+    "dump": Race("dump the shop with zstd", SHOP, [DUMP], PEERS),
+    "plain": Race("dump it uncompressed", SHOP, [DUMP], PEERS, compress=False),
+    "uuid": Race("dump one table that is keyed by a UUID string", UUID, [DUMP]),
+    "tables": Race("dump and load many small tables", SMALL_TABLES, [DUMP, LOAD]),
+    "load": Race("load the shop", SHOP, [LOAD], (*PEERS, "script-loader")),
+    "tune": Race("load it into a server with stock settings", SHOP, [Contest.tuned_loads]),
+    "copy": Race("copy and pipe it, beside a load", SHOP, [Contest.copies], ()),
+    "indexes": Race("defer indexes or not, at four sizes", INTEGERS, [Contest.index_loads], (), (3e-4, 2e-3, 0.02, 1)),
+    "long-rows": Race("the same for long rows", LONG_ROWS, [Contest.index_loads], ()),
+    "more-rows": Race("dump and load a tenth of the shop, and all", SHOP, [DUMP, LOAD], (), (0.1, 1)),
+    "more-tables": Race("the small tables, and ten times as many", SMALL_TABLES, [DUMP, LOAD], (), (1, 10)),
+    "link": Link("count round trips and commits over a slow link"),
+    "stall": Stall("a writer's longest stall during a dump"),
+}
