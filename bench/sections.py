@@ -115,6 +115,7 @@ SECTIONS: dict[str, Section] = {
     "tables": Race("dump and load many small tables", SMALL_TABLES, [DUMP, LOAD]),
     "load": Race("load the shop", SHOP, [LOAD], (*PEERS, "script-loader")),
     "tune": Race("load it into a server with stock settings", SHOP, [Contest.tuned_loads]),
+    "tune-large": Race("the same, at ten times its buffer pool", SHOP, [Contest.tuned_loads], scales=(1.6,)),
     "copy": Race("copy and pipe it, beside a load", SHOP, [Contest.copies], ()),
     "indexes": Race("defer indexes or not, at four sizes", INTEGERS, [Contest.index_loads], (), (3e-4, 2e-3, 0.02, 1)),
     "long-rows": Race("the same for long rows", LONG_ROWS, [Contest.index_loads], ()),

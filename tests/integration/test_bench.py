@@ -1,9 +1,11 @@
 """The benchmark's database survives a round trip. Nothing here looks at the clock."""
 
+import json
 import os
 import subprocess
 import sys
 from collections import Counter
+from xml.etree import ElementTree
 
 import pytest
 
@@ -49,3 +51,22 @@ def test_full_shop_round_trips(myhaul, new_server, dump, tmp_path_factory):
     myhaul("dump", "-B", DB, "-o", dump, on=source, timeout=1800)
     myhaul("load", "-d", dump, "--skip-binlog", on=target, timeout=1800)
     assert_same(source, target, DB)
+
+
+def test_a_missed_target_is_reported_and_drawn(tmp_path):
+    def report(scale, ratio):
+        series = {"work": "load", "tool": "mydumper", "ratio": {"wall": ratio}}
+        return {"section": "load", "server": f"S{ratio > 1.5:d}", "threads": 2, "scale": scale, "series": [series]}
+
+    results, chart = tmp_path / "results.json", tmp_path / "chart.svg"
+    results.write_text(json.dumps([report(1, 1.39), report(0.1, 1.45), report(1, 2.5)]))
+    command = [sys.executable, ROOT / "bench/main.py", "--only", "none", "--json", results, "--chart", chart]
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests/integration")}
+    printed = subprocess.run(command, check=True, capture_output=True, text=True, env=environment).stdout
+    assert [cell.strip() for cell in printed.splitlines()[-1].split("|")[1:-1]] == [
+        "Load",
+        "≥ 1.40x",
+        "1.39x, missed",
+        "2.50x",
+    ]
+    assert {"1.39, missed", "2.50"} <= {element.text for element in ElementTree.parse(chart).iter()}
