@@ -58,6 +58,9 @@ MhServer *mh_server_new(const MhServerOptions *options, GCancellable *cancellabl
 /* Ends, on the server too, whatever an interrupted connection left running. Close all connections first. */
 void mh_server_free(MhServer *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhServer, mh_server_free)
+/* Ends the sessions whose connections broke and were freed, as freeing the server does. Returns whether all are gone.
+ * No other thread may use the server meanwhile. */
+gboolean mh_server_kill_orphans(MhServer *self);
 
 /* For messages: "db1:3306", or the path of the socket. */
 const char *mh_server_address(const MhServer *self);

@@ -2,17 +2,21 @@
  * can put them back. */
 #pragma once
 
+#include "myhaul/conn.h"
 #include "myhaul/run.h"
 #include "myhaul/server.h"
 
 typedef struct {
     gboolean tunes;
     gboolean disables_redo_log;
-    gboolean keeps_rows; /* of the tables that it meets, which are then other data too */
+    gboolean keeps_rows;   /* of the tables that it meets, which are then other data too */
+    gboolean drops_tables; /* also those for which it has no rows */
 } MhTuningOptions;
 
 typedef struct MhTuning MhTuning;
 
+/* Fails with MH_ERROR_USAGE if the options may not be used on this target. Beginning does that too. */
+gboolean mh_tuning_check(MhConn *conn, const MhCatalog *catalog, const MhTuningOptions *options, GError **error);
 /* Puts back what a killed load has left, and then tunes for this catalog, or only says what would pay. `target` learns
  * of the new values. A setting that the server refuses is a warning. Borrows its arguments. */
 MhTuning *mh_tuning_begin(const MhServerOptions *login, MhServer *target, const MhCatalog *catalog,

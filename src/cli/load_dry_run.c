@@ -51,7 +51,7 @@ mh_load_dry_run(MhLoading *loading, MhAdapter *adapter, MhCatalog *selected, con
     g_autoptr(MhLoadPlan) plan = to_replication != NULL ? mh_load_plan_new(server, catalog, &loading->options,
                                                                            &loading->restore, loading->run, error)
                                                         : NULL;
-    if (plan == NULL)
+    if (plan == NULL || !mh_loading_check_tuning(loading, server, catalog, plan->obstacles, error))
         return FALSE;
     for (guint i = 0; i < to_replication->len; i++)
         g_ptr_array_add(plan->obstacles, g_strdup(to_replication->pdata[i]));

@@ -67,12 +67,38 @@ mh_loading_check_replication(MhLoading *self, const MhCatalog *catalog, GError *
                : NULL;
 }
 
+static MhTuningOptions
+tuning_options(const MhLoading *self)
+{
+    MhTuningOptions options = self->config->tuning;
+    options.keeps_rows = self->options.existing == MH_EXISTING_APPEND || self->options.existing == MH_EXISTING_SKIP;
+    /* Where it is to fail instead, a table that exists is either an obstacle or the work of the load that it resumes.
+     */
+    options.drops_tables = self->options.existing == MH_EXISTING_DROP || self->options.existing == MH_EXISTING_FAIL;
+    return options;
+}
+
+gboolean
+mh_loading_check_tuning(const MhLoading *self, MhServer *server, const MhCatalog *catalog, GPtrArray *obstacles,
+                        GError **error)
+{
+    MhTuningOptions options = tuning_options(self);
+    if (!options.disables_redo_log)
+        return TRUE;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(MhConn) conn = mh_conn_open(server, MH_SESSION_READ, &failure);
+    if (conn == NULL || mh_tuning_check(conn, catalog, &options, &failure) ||
+        !g_error_matches(failure, MH_ERROR, MH_ERROR_USAGE))
+        return mh_pass_on(&failure, error);
+    g_ptr_array_add(obstacles, g_strdup(failure->message));
+    return TRUE;
+}
+
 /* Once, however many attempts there are. */
 static gboolean
 tune(MhLoading *self, MhServer *server, const MhCatalog *catalog, GError **error)
 {
-    MhTuningOptions options = self->config->tuning;
-    options.keeps_rows = self->options.existing == MH_EXISTING_APPEND || self->options.existing == MH_EXISTING_SKIP;
+    MhTuningOptions options = tuning_options(self);
     return self->tuning != NULL ||
            (self->tuning = mh_tuning_begin(self->target, server, catalog, &options, self->run, error)) != NULL;
 }

@@ -23,6 +23,9 @@ typedef struct {
 MhLoading *mh_loading_new(const MhConfig *config, const MhSelection *selection, const MhRun *run);
 /* One attempt, for a catalog that has been adapted. */
 MhConsumer *mh_loading_consumer_new(MhLoading *self, MhServer *server, const MhRun *attempt);
+/* For a dry run: adds what would refuse --disable-redo-log to `obstacles`. */
+gboolean mh_loading_check_tuning(const MhLoading *self, MhServer *server, const MhCatalog *catalog,
+                                 GPtrArray *obstacles, GError **error);
 /* The obstacles to replication, which are none without --replicate. Prints the option-file lines that are missing. */
 GPtrArray *mh_loading_check_replication(MhLoading *self, const MhCatalog *catalog, GError **error);
 

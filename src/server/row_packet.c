@@ -242,7 +242,7 @@ read_length(const guint8 *in, const guint8 *limit, guint64 *length)
 }
 
 const MhValue *
-mh_row_packet_read(MhRowPacket *self, const guint8 *packet, const guint8 *limit)
+mh_row_packet_read(MhRowPacket *self, const guint8 *packet, const guint8 *limit, gsize *length)
 {
     gsize head = 1 + (self->count + FIRST_NULL_BIT + 7) / 8;
     if (limit - packet < (gssize)head || *packet != 0)
@@ -261,5 +261,6 @@ mh_row_packet_read(MhRowPacket *self, const guint8 *packet, const guint8 *limit)
         self->row[i] = read_value(&self->fields[i], in, size);
         in += size;
     }
+    *length = (gsize)(in - packet);
     return self->row;
 }

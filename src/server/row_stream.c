@@ -2,6 +2,8 @@
 #include "internal.h"
 #include "row_packet.h"
 
+#define FULL_PACKET 0xffffff
+
 struct MhRowStream {
     MhConn *conn;
     MYSQL_STMT *statement;
@@ -111,8 +113,17 @@ mh_row_stream_next(MhRowStream *self, const MhValue **row, GError **error)
     if (G_UNLIKELY(status != 0))
         return fail(self, error);
     const NET *net = &self->conn->mysql->net;
-    *row = mh_row_packet_read(self->packet, net->read_pos, net->buff_end);
-    return *row != NULL || mh_fail(error, MH_ERROR_FAILED, "the server sent a row that does not match its columns");
+    gsize length = 0;
+    *row = mh_row_packet_read(self->packet, net->read_pos, net->buff_end, &length);
+    if (G_UNLIKELY(*row == NULL))
+        return mh_fail(error, MH_ERROR_FAILED, "the server sent a row that does not match its columns");
+    /* Connector/C then misreads the length of the next packet. */
+    if (G_UNLIKELY(net->compress != 0 && length % FULL_PACKET == 0))
+        return mh_fail(
+            error, MH_ERROR_FAILED,
+            "a row fills its packets exactly, after which compressed traffic cannot be read safely. Leave out "
+            "--compress-protocol");
+    return TRUE;
 }
 
 void

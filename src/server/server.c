@@ -81,23 +81,22 @@ kill_orphan(MYSQL *mysql, const char *tag)
     return TRUE;
 }
 
-static void
-kill_orphans(MhServer *self)
+gboolean
+mh_server_kill_orphans(MhServer *self)
 {
     guint patience = MIN(self->options->timeout, CLEANUP_PATIENCE);
     gint64 deadline = g_get_monotonic_time() + patience * G_TIME_SPAN_SECOND;
     MYSQL *mysql = self->orphans->len > 0 ? mh_client_connect(self, patience, NULL, NULL) : NULL;
-    if (mysql == NULL)
-        return;
-    for (gboolean any_left = TRUE; any_left;) {
-        any_left = FALSE;
-        for (guint i = 0; i < self->orphans->len; i++)
-            any_left |= kill_orphan(mysql, self->orphans->pdata[i]);
-        any_left &= g_get_monotonic_time() < deadline;
-        if (any_left)
+    while (mysql != NULL) {
+        for (guint i = self->orphans->len; i > 0; i--)
+            if (!kill_orphan(mysql, self->orphans->pdata[i - 1]) && mysql_errno(mysql) == 0)
+                g_ptr_array_remove_index_fast(self->orphans, i - 1);
+        if (self->orphans->len == 0 || mysql_ping(mysql) != 0 || g_get_monotonic_time() >= deadline)
+            g_clear_pointer(&mysql, mysql_close);
+        else
             g_usleep(CLEANUP_POLL_MICROSECONDS);
     }
-    mysql_close(mysql);
+    return self->orphans->len == 0;
 }
 
 void
@@ -106,7 +105,7 @@ mh_server_free(MhServer *self)
     g_clear_pointer(&self->watchdog, mh_watchdog_free);
     g_cancellable_disconnect(self->cancellable, self->cancel_handler);
     g_clear_pointer(&self->spare, mysql_close);
-    kill_orphans(self);
+    mh_server_kill_orphans(self);
 
     g_ptr_array_unref(self->orphans);
     g_ptr_array_unref(self->connections);

@@ -7,8 +7,9 @@
 struct MhTuning {
     MhLog *log;
     MhTuningOptions options;
-    MhServer *server; /* of its own, since it outlasts an attempt */
-    MhConn *conn;     /* holds the lock; NULL if nothing is changed */
+    MhServer *server;  /* of its own, since it outlasts an attempt */
+    gboolean is_owner; /* of the settings, and so it has to put them back */
+    MhConn *conn;      /* holds the lock for that */
 };
 
 static void
@@ -32,9 +33,11 @@ count_row_bytes(const MhCatalog *catalog)
 }
 
 /* Without its redo log, a server does not survive a crash, and all on it is lost. */
-static gboolean
-check_expendable(MhConn *conn, const MhCatalog *catalog, gboolean keeps_rows, GError **error)
+gboolean
+mh_tuning_check(MhConn *conn, const MhCatalog *catalog, const MhTuningOptions *options, GError **error)
 {
+    if (!options->disables_redo_log)
+        return TRUE;
     MhServer *server = mh_conn_server(conn);
     if (mh_server_is_mariadb(server) || mh_server_version_number(server) < 80021)
         return mh_fail(error, MH_ERROR_USAGE, "--disable-redo-log needs MySQL 8.0.21 or later");
@@ -44,9 +47,10 @@ check_expendable(MhConn *conn, const MhCatalog *catalog, gboolean keeps_rows, GE
                       "SELECT DISTINCT database_name, table_name FROM mysql.innodb_table_stats UNION "
                       "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_TYPE = 'BASE TABLE'");
     g_autoptr(GHashTable) incoming = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; !keeps_rows && i < catalog->objects->len; i++) {
+    for (guint i = 0; !options->keeps_rows && i < catalog->objects->len; i++) {
         const MhObject *object = catalog->objects->pdata[i];
-        g_hash_table_add(incoming, mh_object_key(object->kind, object->database, object->name));
+        if (object->has_rows || (options->drops_tables && object->definition != NULL))
+            g_hash_table_add(incoming, mh_object_key(object->kind, object->database, object->name));
     }
     while (tables != NULL && mh_result_next(tables)) {
         const char *database = mh_result_text(tables, 0);
@@ -110,8 +114,12 @@ claim(MhTuning *self, const MhServerOptions *login, gboolean is_wanted, const Mh
     if (failure != NULL || (is_wanted && !is_claimed))
         mh_log(self->log, MH_LOG_WARNING, "the target's settings stay as they are: %s",
                failure != NULL ? failure->message : "another load is tuning it");
+    else if (!is_claimed)
+        mh_log(self->log, MH_LOG_WARNING,
+               "the target is tuned, by a load that is running or whose session has not ended");
     else if (is_wanted)
         self->conn = g_steal_pointer(&conn);
+    self->is_owner = self->conn != NULL;
     return self->conn == NULL || mh_settings_reread(self->conn, error);
 }
 
@@ -124,7 +132,7 @@ mh_tuning_begin(const MhServerOptions *login, MhServer *target, const MhCatalog 
     self->options = *options;
     gboolean is_wanted = options->tunes || options->disables_redo_log;
     g_autoptr(MhConn) conn = mh_conn_open(target, MH_SESSION_READ, error);
-    if (conn == NULL || (options->disables_redo_log && !check_expendable(conn, catalog, options->keeps_rows, error)))
+    if (conn == NULL || !mh_tuning_check(conn, catalog, options, error))
         return NULL;
     if ((is_wanted || mh_record_exists(conn)) &&
         !(claim(self, login, is_wanted, run, error) &&
@@ -136,18 +144,45 @@ mh_tuning_begin(const MhServerOptions *login, MhServer *target, const MhCatalog 
     return g_steal_pointer(&self);
 }
 
+/* The connection lies idle, so a NAT or a proxy may have cut it, while its session lives on and holds the lock. Leaves
+ * `conn` NULL if another load has taken the lock, which has then put the settings back. */
+static gboolean
+revive(MhTuning *self, GError **error)
+{
+    if (!self->is_owner || (self->conn != NULL && mh_conn_run(self->conn, NULL, "DO 0")))
+        return TRUE;
+    g_clear_pointer(&self->conn, mh_conn_free);
+    gboolean is_alone = mh_server_kill_orphans(self->server);
+    g_autoptr(MhConn) conn = mh_conn_open(self->server, MH_SESSION_CLEANUP, error);
+    gboolean is_claimed = FALSE;
+    if (conn == NULL || !mh_record_claim(conn, &is_claimed, error))
+        return FALSE;
+    if (!is_claimed && !is_alone)
+        return mh_fail(error, MH_ERROR_FAILED,
+                       "the session that tuned the target has lost its connection, but lives on");
+    self->is_owner = is_claimed;
+    self->conn = is_claimed ? g_steal_pointer(&conn) : NULL;
+    return TRUE;
+}
+
 gboolean
 mh_tuning_disable_redo_log(MhTuning *self, GError **error)
 {
-    if (!self->options.disables_redo_log || self->conn == NULL)
+    if (!self->options.disables_redo_log || !self->is_owner)
         return TRUE;
-    self->options.disables_redo_log = FALSE;
+    if (!revive(self, error))
+        return FALSE;
+    if (!self->is_owner) {
+        mh_log(self->log, MH_LOG_WARNING, "the redo log stays on: another load has begun to tune the target");
+        return TRUE;
+    }
     g_autofree char *state = mh_activity_status_text(self->conn, "Innodb_redo_log_enabled", error);
     g_autoptr(GString) changes = g_string_new(NULL);
     if (state == NULL || (strcmp(state, "OFF") != 0 && !change(self, MH_REDO_LOG, 0, changes, error)))
         return FALSE;
     if (changes->len > 0)
         mh_log(self->log, MH_LOG_INFO, "until the load ends, the target has no redo log");
+    self->options.disables_redo_log = FALSE;
     return TRUE;
 }
 
@@ -155,14 +190,8 @@ gboolean
 mh_tuning_end(MhTuning *self, GError **error)
 {
     g_autoptr(MhTuning) owned = self;
-    gboolean is_claimed = TRUE;
-    /* With its connection, it has lost the lock. */
-    if (self->conn != NULL && !mh_conn_run(self->conn, NULL, "DO 0")) {
-        mh_conn_free(self->conn);
-        self->conn = mh_conn_open(self->server, MH_SESSION_CLEANUP, error);
-        if (self->conn == NULL || !mh_record_claim(self->conn, &is_claimed, error))
-            return mh_fail_while(error, "the target may still be tuned, until its restart or the next load");
-    }
-    return owned->conn == NULL || !is_claimed || mh_record_undo(self->conn, self->log, MH_LOG_DETAIL, error) ||
+    if (!revive(owned, error))
+        return mh_fail_while(error, "the target may still be tuned, until its restart or the next load");
+    return !owned->is_owner || mh_record_undo(owned->conn, owned->log, MH_LOG_DETAIL, error) ||
            mh_fail_while(error, "the target is still tuned, until its restart or the next load");
 }

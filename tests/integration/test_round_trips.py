@@ -1,4 +1,4 @@
-"""What a slow link makes costly: the number of statements. Nothing here looks at the clock."""
+"""What matters over a slow link: the number of statements, and compression. Nothing here looks at the clock."""
 
 import time
 
@@ -65,3 +65,16 @@ def test_lossy_json_is_found_in_any_column(myhaul, source, db, dump, engine):
     warnings = [line for line in myhaul("dump", "-B", db, "-o", dump, on=source).warnings if "JSON" in line]
     found = {line.partition(f"{db}.")[2].partition(" holds")[0] for line in warnings}
     assert found == {"timed: column c", "decimal: column b", "deep: column c"}
+
+
+def test_compressed_traffic(myhaul, source, target, db, tmp_path):
+    source.script("CREATE TABLE t (id INT PRIMARY KEY, x LONGBLOB, y INT)", db)
+    source.script("INSERT INTO t VALUES (1, REPEAT('x', 16777000), 1), (2, '', 2)", db)
+    myhaul("dump", "-B", db, "-o", tmp_path / "near", "--compress-protocol", on=source)
+    myhaul("load", "-d", tmp_path / "near", "--compress-protocol", on=target)
+    assert_same(source, target, db)
+
+    source.script("UPDATE t SET x = REPEAT('x', 16777201) WHERE id = 1", db)
+    dump = ["dump", "-B", db, "-o", tmp_path / "exact"]
+    assert "Leave out --compress-protocol" in myhaul(*dump, "--compress-protocol", on=source, status=1).stderr
+    myhaul(*dump, on=source)

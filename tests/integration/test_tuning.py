@@ -2,13 +2,13 @@
 
 import re
 import signal
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from harness.compare import assert_same
 from harness.servers import wait_until
-from harness.tap import Tap
+from harness.tap import Hangup, Tap
 
 SETTINGS = "SELECT @@global.local_infile, @@global.innodb_flush_log_at_trx_commit"
 STOCK, TUNED = [(0, 1)], [(1, 2)]
@@ -86,6 +86,25 @@ def test_the_next_load_undoes_what_a_killed_one_left(myhaul, source, stock, db, 
     assert_same(source, stock, db)
 
 
+def test_a_connection_that_is_cut_on_one_side(myhaul, stock, load):
+    class Gateway(Tap):
+        def _relay(self, number, client, server):
+            if number not in lingering:
+                lingering[number] = stack.enter_context(server.dup())
+            return super()._relay(number, client, server)
+
+    def cut_once(statement):
+        if "GET_LOCK('_myhaul_tuning'" in statement.text:
+            tuners.append(statement.connection)
+        elif statement.text == "DO 0" and tuners == [statement.connection]:
+            raise Hangup
+
+    lingering, tuners = {}, []
+    with ExitStack() as stack, Gateway(stock, cut_once).running(myhaul, *load, "--tune") as loading:
+        loading.wait()
+    assert (len(tuners), stock.sql(SETTINGS)) == (2, STOCK)
+
+
 def test_an_account_that_may_not_tune(myhaul, source, stock, db, load):
     stock.script(f"CREATE USER modest@localhost; GRANT ALL ON {db}.* TO modest@localhost")
     try:
@@ -100,6 +119,7 @@ def test_redo_log(myhaul, stock, db, load):
     state = "SHOW GLOBAL STATUS LIKE 'Innodb_redo_log_enabled'"
     stock.script("CREATE DATABASE other; CREATE TABLE other.precious (i INT)")
     assert "other.precious" in myhaul(*load, "--disable-redo-log", on=stock, status=2).stderr
+    assert "other.precious" in myhaul(*load, "--disable-redo-log", "--dry-run", on=stock, status=2).stdout
     stock.drop_databases("other")
     while_filling = []
     tap = Tap(stock, lambda s: s.text.startswith("INSERT INTO `t`") and while_filling.append(stock.sql(state)[0][1]))
@@ -112,6 +132,9 @@ def test_redo_log(myhaul, stock, db, load):
     with tap.running(myhaul, *load[:-1], "--if-exists=fill", "--disable-redo-log") as loading:
         loading.wait(2)
     assert not [statement for statement in tap.statements if "REDO_LOG" in statement.text]
+    # Nor would those of a table for which the load has only the definition.
+    keeping = [*load[:-1], "--no-data", "--if-exists=truncate", "--disable-redo-log"]
+    assert f"other data, such as {db}.t" in myhaul(*keeping, on=stock, status=2).stderr
 
 
 @pytest.mark.exhaustive
