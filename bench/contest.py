@@ -10,7 +10,7 @@ from harness.compare import differences
 from instance import Instance, say
 from measure import BenchError, Pipeline, measure, tree_size
 from report import Series
-from tools import BASELINE, Job, Myhaul, Tool
+from tools import BASELINE, DIRECT, Job, Myhaul, Tool
 
 Way = Callable[[Instance], Pipeline]
 
@@ -100,12 +100,17 @@ class Contest:
             target.break_in(self.source.innodb_size(self.job.database))
             for name in self._turns(list(ways)):
                 target.drop_databases(self.job.database)
-                logged = target.binlog_size()
+                logged, written = target.binlog_size(), target.rows_written()
                 self._time(results[name], ways[name](target), target)
                 if target.binlog_size() != logged:
                     raise BenchError(f"{name} wrote to the binlog, which every tool must skip")
+                if name == DIRECT and target.rows_written() - written >= self._smallest_table():
+                    raise BenchError(f"{name} sent a table through SQL")
                 self._check(name, target)
         return list(results.values())
+
+    def _smallest_table(self) -> int:
+        return min(self.source.row_counts(self.job.database).values())
 
     def _check(self, tool: str, target: Instance) -> None:
         database = self.job.database

@@ -66,6 +66,9 @@ class Instance(Server):
     def binlog_size(self) -> int:
         return sum(int(row[1]) for row in self.sql("SHOW BINARY LOGS"))
 
+    def rows_written(self) -> int:
+        return int(self.sql("SHOW GLOBAL STATUS LIKE 'Handler_write'")[0][1])
+
     def innodb_size(self, database: str) -> int:
         query = "SELECT SUM(DATA_LENGTH + INDEX_LENGTH) FROM information_schema.TABLES WHERE TABLE_SCHEMA = %s"
         return int(self.value(query, database))

@@ -15,7 +15,7 @@ from measure import BenchError, hardware
 from report import Report, Series, StallReport
 from shapes import INTEGERS, LONG_ROWS, SHOP, SMALL_TABLES, UUID, Shape
 from stall import StallTrial, crowded_server
-from tools import BASELINE, TOOLS, Job, Myhaul, Tool, UnavailableError, version_of
+from tools import BASELINE, DIRECT, TOOLS, Job, Myhaul, Tool, UnavailableError, version_of
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ SECTIONS: dict[str, Section] = {
     "plain": Race("dump it uncompressed", SHOP, [DUMP], PEERS, compress=False),
     "uuid": Race("dump one table that is keyed by a UUID string", UUID, [DUMP]),
     "tables": Race("dump and load many small tables", SMALL_TABLES, [DUMP, LOAD]),
-    "load": Race("load the shop", SHOP, [LOAD], (*PEERS, "script-loader")),
+    "load": Race("load the shop", SHOP, [LOAD], (DIRECT, *PEERS, "script-loader")),
     "tune": Race("load it into a server with stock settings", SHOP, [Contest.tuned_loads]),
     "tune-large": Race("the same, at ten times its buffer pool", SHOP, [Contest.tuned_loads], scales=(1.6,)),
     "copy": Race("copy and pipe it, beside a load", SHOP, [Contest.copies], ()),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from report import MB, table
 from results import Results
-from tools import BASELINE
+from tools import BASELINE, DIRECT
 
 PEER = "mydumper"
 # Ten times the data may take this many times as long, since sorting for an index is a little more than linear.
@@ -36,9 +36,12 @@ class Target(ABC):
 @dataclass(frozen=True)
 class Speedup(Target):
     peer: str = PEER
+    ours: str = BASELINE
 
     def figure(self, results: Results, server: str) -> float | None:
-        return self._largest(results, server, self.peer, "ratio", "wall")
+        theirs = self._largest(results, server, self.peer, "ratio", "wall")
+        ours = 1.0 if self.ours == BASELINE else self._largest(results, server, self.ours, "ratio", "wall")
+        return theirs / ours if theirs and ours else None
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,7 @@ TARGETS: list[Target] = [
     Speedup("Load", "load", "load", 1.4),
     Speedup("Load, against LOAD_DATA", "load", "load", 1.2, "mydumper-load-data"),
     Busy("Its use of the cores", "load", "load", 0.9, "cores_busy"),
+    Speedup("Load with --direct, against LOAD_DATA", "load", "load", 4, "mydumper-load-data", DIRECT),
     Speedup("Load of small tables", "tables", "load", 1.3),
     Speedup("Load with --tune, stock server", "tune", "tune", 1.5),
     Memory("A thread's memory in a dump", "more-rows", "dump", 64),

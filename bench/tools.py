@@ -14,6 +14,7 @@ from instance import Instance, version
 from measure import BenchError, Pipeline
 
 BASELINE = "myhaul"
+DIRECT = "myhaul-direct"
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -92,6 +93,13 @@ class Myhaul(Tool):
     def pipe(self, source: Instance, target: Instance) -> Pipeline:
         dump = [*self._command("dump", source), "-B", self.job.database, "-o", "-"]
         return [dump, [*self._command("load", target), "-d", "-", "--skip-binlog"]]
+
+
+class Direct(Myhaul):
+    has_own_dump = False
+
+    def load(self, server: Instance, folder: Path, options: Sequence[str] = ()) -> Pipeline:
+        return super().load(server, folder, ["--direct", *options])
 
 
 class Mysqldump(Tool):
@@ -190,6 +198,7 @@ class OldMydumper(Tool):
 
 TOOLS: dict[str, Callable[[Job], Tool]] = {
     BASELINE: Myhaul,
+    DIRECT: Direct,
     "mysqldump": Mysqldump,
     "script-loader": ScriptLoader,
     "mydumper": partial(Mydumper, row_format="INSERT"),

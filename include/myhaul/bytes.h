@@ -86,6 +86,7 @@ mh_decimal_write(char *out, guint64 value)
 }
 
 gboolean mh_is_ascii(const char *data, gsize length);
+gboolean mh_is_utf8(const char *data, gsize length);
 /* Whether `text` is not empty and holds only letters, digits and characters of `others`. */
 gboolean mh_is_word(const char *text, const char *others);
 /* The place of `name` in a list ended by NULL, ignoring case, or -1. */

@@ -27,6 +27,9 @@ typedef struct {
     gboolean invisible;
     gboolean row_start;
     gboolean row_end;
+    gboolean compressed;
+    gboolean has_srid;
+    guint32 srid;
 } MhColumnDef;
 
 typedef enum {
@@ -107,6 +110,10 @@ typedef struct {
 /* `referenced` holds the MhElements of all foreign keys that point at this table, and may be NULL. Returns NULL if
  * the table is to be created whole. */
 MhTableSteps *mh_table_steps_new(const MhTableDef *definition, const GPtrArray *referenced);
+/* Likewise, but only the indexes from this element on wait for the rows. NULL if the table cannot do without them. */
+MhTableSteps *mh_table_steps_from(const MhTableDef *definition, const GPtrArray *referenced, guint position);
+/* Whether ALTER TABLE leaves the rest of its definition as it is. */
+gboolean mh_table_survives_alter(const MhTableDef *definition);
 /* The steps that are left once the table stands as `present`. NULL for none. */
 MhTableSteps *mh_table_steps_left(const MhTableDef *definition, const MhTableDef *present);
 void mh_table_steps_free(MhTableSteps *self);

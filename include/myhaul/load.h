@@ -37,6 +37,8 @@ typedef struct {
     gboolean empties_databases;  /* drops what they hold besides the dump's objects, too */
     guint64 defer_indexes_above; /* bytes of rows up to which a table is created whole */
     gboolean weighs_indexes;     /* chooses for each table instead, where its size is known beforehand */
+    gboolean direct;             /* builds the tablespaces that it can, and has the server import them */
+    gboolean checks_imports;     /* with CHECK TABLE */
 } MhLoadOptions;
 
 /* One restore, which a lost connection may split into several attempts. Start it zeroed, but for the first fields. */
@@ -62,7 +64,9 @@ typedef struct {
     char journal[32];         /* its name */
     guint triggers_aside;
     guint differing_tables;
-    guint64 steps; /* grows with all that is committed */
+    guint direct_tables;
+    guint sql_tables; /* counted only with `direct` */
+    guint64 steps;    /* grows with all that is committed */
     guint kept_objects;
     guint64 kept_rows;
     guint64 kept_bytes;
@@ -76,6 +80,7 @@ typedef struct {
     GHashTable *actions;  /* from each MhObject and MhAccount to its MhLoadAction */
     GPtrArray *obstacles; /* sentences: why it would not start */
     gboolean resumes;
+    GPtrArray *ways; /* with `direct`, a sentence for each table */
 } MhLoadPlan;
 
 /* Makes the checks that a load makes, and changes nothing. */

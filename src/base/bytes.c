@@ -50,10 +50,26 @@ mh_hex_decode(const char *hex)
 gboolean
 mh_is_ascii(const char *data, gsize length)
 {
-    guint8 seen = 0;
+    guint64 seen = 0;
+    for (guint64 word = 0; length >= sizeof word; data += sizeof word, length -= sizeof word) {
+        memcpy(&word, data, sizeof word);
+        seen |= word;
+    }
     for (gsize i = 0; i < length; i++)
         seen |= (guint8)data[i];
-    return seen < 0x80;
+    return (seen & 0x8080808080808080) == 0;
+}
+
+/* g_utf8_validate() takes NUL for a fault. */
+gboolean
+mh_is_utf8(const char *data, gsize length)
+{
+    for (const char *stop = NULL; !g_utf8_validate_len(data, length, &stop); data = stop + 1) {
+        if (*stop != '\0')
+            return FALSE;
+        length -= (gsize)(stop - data) + 1;
+    }
+    return TRUE;
 }
 
 gboolean

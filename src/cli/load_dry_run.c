@@ -74,6 +74,8 @@ mh_load_dry_run(MhLoading *loading, MhAdapter *adapter, MhCatalog *selected, con
     if (plan->resumes)
         mh_report_fact(report, "Resumes", "an unfinished load; the plan below is that of its start");
     append_actions(report, catalog, plan);
+    for (guint i = 0; i < plan->ways->len; i++)
+        mh_report_fact(report, "Way", "%s", (const char *)plan->ways->pdata[i]);
     for (guint i = 0; i < plan->obstacles->len; i++)
         mh_report_fact(report, "Obstacle", "%s", (const char *)plan->obstacles->pdata[i]);
     if (plan->obstacles->len == 0)

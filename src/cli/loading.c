@@ -210,6 +210,9 @@ mh_loading_remark(const MhLoading *self)
     GString *remark = g_string_new(NULL);
     if (self->restore.kept_objects > 0)
         g_string_printf(remark, "%u of those objects skipped", self->restore.kept_objects);
+    if (self->options.direct)
+        g_string_append_printf(remark, "%s%u direct, %u through SQL", remark->len > 0 ? "; " : "",
+                               self->restore.direct_tables, self->restore.sql_tables);
     if (self->config->verify_after_load)
         g_string_append_printf(remark, "%sthe server matches the dump", remark->len > 0 ? "; " : "");
     return g_string_free(remark, remark->len == 0);

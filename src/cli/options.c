@@ -142,6 +142,9 @@ const MhOption mh_options[] = {
                  "its host can lose any client's last second of commits" },
     { .name = "disable-redo-log", OF(LOADING), FLAG(tuning.disables_redo_log),
       .summary = "Turn MySQL's redo log off for the load. A crash then destroys the server, so it may hold no other data" },
+    { .name = "direct", OF(MH_COMMAND_LOAD), FLAG(load.direct),
+      .summary = "On the server's own host, build InnoDB's files and have it import them, which is several times "
+                 "faster. Tables that cannot go this way load as usual" },
     { .name = "skip-binlog", OF(LOADING), FLAG(load.skip_binlog),
       .summary = "Keep the load out of the binary log, and so from replicas" },
     { .name = "verify", OF(LOADING), FLAG(verify_after_load),

@@ -19,6 +19,7 @@ check_options(const MhConfig *config, const MhInput *input, GError **error)
         { config->verify_after_load, "--verify" },
         { config->compare_server, "--server" },
         { config->replicates, "--replicate" },
+        { config->load.direct, "--direct" },
         { config->tuning.tunes, "--tune" },
         { config->tuning.disables_redo_log, "--disable-redo-log" },
         { config->adapt.translate, "--translate" },

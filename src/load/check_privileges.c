@@ -50,6 +50,8 @@ check_table(const Checks *self, const MhTableLoad *load)
         action == MH_LOAD_REPLACE || action == MH_LOAD_TRUNCATE ? ",DROP" : "",
         load->steps != NULL || load->counter > 1 ? ",ALTER" : "", reads ? ",SELECT" : "", NULL);
     require(self, table, privileges, table->database, table->name);
+    if (load->direct != NULL)
+        require(self, table, "SELECT,ALTER,DROP,LOCK TABLES", table->database, table->name);
     /* Without it, the server would hide triggers that fire on the rows. */
     if (load->target != NULL && table->rows > 0)
         require(self, table, "TRIGGER", table->database, table->name);

@@ -183,7 +183,7 @@ mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GErro
                                               : g_strdup(chunk->file);
     const MhEntry *done = !self->starts_over ? mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, name) : NULL;
     Part part = { self, chunk, name, .first = done != NULL ? done->amount : 0 };
-    gboolean is_due = part.first < chunk->tally.rows;
+    gboolean is_due = !self->is_imported && part.first < chunk->tally.rows;
     g_autoptr(MhStorage) checked =
         is_due ? mh_chunk_fetch(loader->storage, chunk, loader->run->cancellable, error) : NULL;
     part.storage = checked;

@@ -1,4 +1,5 @@
 /* Clears the way for the tables, and creates what they need first. */
+#include "direct/direct.h"
 #include "loader.h"
 
 gboolean
@@ -113,7 +114,8 @@ start_over(const MhTableLoad *self, GError **error)
     const MhLoader *loader = self->loader;
     if (mh_loader_existing(loader, self->table) == NULL)
         return mh_journal_forget(loader->journal, mh_loader_conn(loader), MH_STEP_ROWS, self->key, error);
-    mh_log(loader->run->log, MH_LOG_INFO, "%s is not transactional, so it starts over", self->table->label);
+    if (!mh_table_is_transactional(self))
+        mh_log(loader->run->log, MH_LOG_INFO, "%s is not transactional, so it starts over", self->table->label);
     return self->target != NULL ? empty_table(self, error) : mh_drop_object(loader, self->table, error);
 }
 
@@ -134,7 +136,8 @@ mh_clear_the_way(MhLoader *loader, GError **error)
     }
     for (guint i = 0; i < loader->tables->len; i++) {
         const MhTableLoad *table = loader->tables->pdata[i];
-        if (table->starts_over && !start_over(table, error))
+        if ((table->starts_over && !start_over(table, error)) ||
+            (table->target == NULL && !table->is_created && !mh_direct_remove_leftovers(table, error)))
             return FALSE;
     }
     return loader->is_cleared ||

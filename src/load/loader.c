@@ -1,6 +1,8 @@
 /* Grows the load's job graph as events arrive: create, then chunks, then indexes. */
 #include "loader.h"
 
+#include "direct/direct.h"
+
 /* Each build sorts in the server's temporary directory. */
 #define MOST_INDEX_BUILDS 4
 /* Above any chunk: a table's indexes are best built while its pages are still in memory. */
@@ -37,10 +39,42 @@ chunk_job_free(gpointer data)
     g_free(data);
 }
 
+void
+mh_table_submit_chunk(MhTableLoad *self, MhChunk *chunk, double priority)
+{
+    const MhLoader *loader = self->loader;
+    ChunkJob *data = g_new(ChunkJob, 1);
+    *data = (ChunkJob){ self, mh_chunk_ref(chunk) };
+    MhJob *job = mh_jobs_new_job(loader->jobs, run_chunk, data, chunk_job_free, priority, self->gate);
+    mh_jobs_order(loader->jobs, loader->all_created, job);
+    mh_jobs_order(loader->jobs, job, self->finish);
+    mh_jobs_submit(loader->jobs, job);
+}
+
 static gboolean
 run_finish(gpointer data, guint worker, GError **error)
 {
     return mh_table_finish(data, connection_of(data, worker), error);
+}
+
+/* One that was imported has to wait for finish_imports(). */
+static gboolean
+run_finish_unless_imported(gpointer data, guint worker, GError **error)
+{
+    return ((const MhTableLoad *)data)->is_imported || run_finish(data, worker, error);
+}
+
+static gboolean
+finish_imports(MhLoader *self, GError **error)
+{
+    if (!mh_direct_secure_imports(self, error))
+        return FALSE;
+    for (guint i = 0; i < self->tables->len; i++) {
+        MhTableLoad *table = self->tables->pdata[i];
+        if (table->is_imported)
+            mh_jobs_run(self->jobs, run_finish, table, NULL, table->index_cost, self->index_gate);
+    }
+    return mh_jobs_wait(self->jobs, error);
 }
 
 /* Rows wait for all tables: creating one locks those that its foreign keys name, and would wait for their chunks. */
@@ -51,8 +85,9 @@ submit_tables(MhLoader *self)
     for (guint i = 0; i < self->tables->len; i++) {
         MhTableLoad *table = self->tables->pdata[i];
         mh_progress_expect(self->run->progress, table->table->bytes + (guint64)table->index_cost + 1);
-        table->finish = mh_jobs_new_job(self->jobs, run_finish, table, NULL, FINISH_PRIORITY + table->index_cost,
-                                        table->steps != NULL ? self->index_gate : NULL);
+        table->finish =
+            mh_jobs_new_job(self->jobs, run_finish_unless_imported, table, NULL, FINISH_PRIORITY + table->index_cost,
+                            table->steps != NULL ? self->index_gate : NULL);
         mh_jobs_order(self->jobs, self->all_created, table->finish);
         if (!table->table->has_rows)
             mh_jobs_submit(self->jobs, table->finish);
@@ -140,13 +175,11 @@ loader_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
     if (chunk->warning != NULL)
         mh_log(self->run->log, MH_LOG_WARNING, "%s: %s", chunk->table->label, chunk->warning);
 
-    ChunkJob *data = g_new(ChunkJob, 1);
-    *data = (ChunkJob){ table, mh_chunk_ref(chunk) };
-    MhJob *job =
-        mh_jobs_new_job(self->jobs, run_chunk, data, chunk_job_free, remaining_path(self, table, chunk), table->gate);
-    mh_jobs_order(self->jobs, self->all_created, job);
-    mh_jobs_order(self->jobs, job, table->finish);
-    mh_jobs_submit(self->jobs, job);
+    double priority = remaining_path(self, table, chunk);
+    if (table->direct != NULL)
+        mh_direct_table_add_chunk(table->direct, chunk);
+    else
+        mh_table_submit_chunk(table, chunk, priority);
     return TRUE;
 }
 
@@ -155,6 +188,8 @@ loader_table_end(MhConsumer *consumer, MhObject *object, G_GNUC_UNUSED GError **
 {
     MhLoader *self = (MhLoader *)consumer;
     const MhTableLoad *table = g_hash_table_lookup(self->by_object, object);
+    if (table != NULL && table->direct != NULL)
+        mh_direct_table_submit(table->direct);
     if (table != NULL)
         mh_jobs_submit(self->jobs, table->finish);
     return TRUE;
@@ -176,9 +211,11 @@ loader_end(MhConsumer *consumer, GError **error)
     MhLoader *self = (MhLoader *)consumer;
     MhRestore *restore = self->restore;
     if (!restore->is_complete) {
-        if (!mh_jobs_wait(self->jobs, error) || !add_constraints_and_programs(self, error) ||
-            !mh_report_orphans(self, error))
+        if (!mh_jobs_wait(self->jobs, error) || !finish_imports(self, error) ||
+            !add_constraints_and_programs(self, error) || !mh_report_orphans(self, error))
             return FALSE;
+        if (self->options->direct)
+            mh_direct_summarize(self);
         restore->differing_tables = atomic_load(&self->differing_tables);
         restore->is_complete = TRUE;
     }
@@ -191,6 +228,8 @@ static void
 table_load_free(gpointer data)
 {
     MhTableLoad *table = data;
+    g_clear_pointer(&table->direct, mh_direct_table_free);
+    g_free(table->detour);
     g_clear_pointer(&table->definition, mh_table_def_free);
     g_clear_pointer(&table->steps, mh_table_steps_free);
     g_clear_pointer(&table->target, mh_object_unref);
@@ -206,6 +245,7 @@ loader_free(MhConsumer *consumer)
     MhLoader *self = (MhLoader *)consumer;
     g_clear_pointer(&self->jobs, mh_jobs_free);
     g_clear_pointer(&self->connections, g_ptr_array_unref);
+    g_clear_pointer(&self->collations, mh_collations_free);
     g_clear_pointer(&self->owner, mh_conn_free);
     self->restore->steps += atomic_load(&self->steps);
     g_clear_pointer(&self->grants, mh_grants_free);
@@ -267,7 +307,10 @@ mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *opti
                    other->label);
     }
     MhLoadPlan *self = g_new(MhLoadPlan, 1);
-    *self = (MhLoadPlan){ g_hash_table_ref(loader->actions), g_ptr_array_ref(loader->obstacles), loader->resumes };
+    *self = (MhLoadPlan){ g_hash_table_ref(loader->actions), g_ptr_array_ref(loader->obstacles), loader->resumes,
+                          g_ptr_array_new_with_free_func(g_free) };
+    for (guint i = 0; options->direct && i < loader->tables->len; i++)
+        g_ptr_array_add(self->ways, mh_direct_describe(loader->tables->pdata[i]));
     return self;
 }
 
@@ -276,5 +319,6 @@ mh_load_plan_free(MhLoadPlan *self)
 {
     g_hash_table_unref(self->actions);
     g_ptr_array_unref(self->obstacles);
+    g_ptr_array_unref(self->ways);
     g_free(self);
 }

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "direct/collations.h"
 #include "journal.h"
 #include "myhaul/accounts.h"
 #include "myhaul/ddl.h"
@@ -36,9 +37,10 @@ typedef struct {
     MhJournal *journal;   /* NULL where the account may keep none */
     GPtrArray *abandoned; /* MhJournal: of earlier loads that this one does over */
     gboolean resumes;
-    gboolean is_cleared; /* by an earlier attempt */
-    GPtrArray *aside;    /* MhObject: the target's triggers that are dropped while the rows go in */
-    GPtrArray *links;    /* MhLink */
+    gboolean is_cleared;      /* by an earlier attempt */
+    GPtrArray *aside;         /* MhObject: the target's triggers that are dropped while the rows go in */
+    GPtrArray *links;         /* MhLink */
+    MhCollations *collations; /* only with --direct */
 
     GPtrArray *tables;     /* MhTableLoad */
     GHashTable *by_object; /* MhObject to MhTableLoad */
@@ -51,6 +53,8 @@ typedef struct {
     atomic_uint differing_tables;
     pthread_mutex_t lock;
 } MhLoader;
+
+typedef struct MhDirectTable MhDirectTable;
 
 typedef struct {
     MhLoader *loader;
@@ -69,6 +73,12 @@ typedef struct {
     MhGate *gate;
     MhJob *finish;
     double index_cost; /* in bytes of rows that take as long to load */
+
+    MhDirectTable *direct;  /* NULL unless it sets out on the direct way */
+    char *detour;           /* why it, or some of its indexes, go through SQL in spite of --direct */
+    gboolean was_importing; /* when an earlier attempt stopped */
+    gboolean has_fallen_back;
+    gboolean is_imported; /* in this attempt or an earlier one */
 
     /* Under the loader's lock. */
     guint64 bytes_seen;
@@ -143,6 +153,9 @@ gboolean mh_table_create(MhTableLoad *self, MhConn *conn, GError **error);
 guint64 mh_transaction_limit(const MhLoader *loader, gboolean is_transactional);
 /* Why the target would refuse a row of this size, or NULL. The caller owns the result. */
 char *mh_row_size_obstacle(const MhTableLoad *load, guint64 size);
+/* Adds the job that sends it through SQL. Call it before the table's `finish` is submitted, or from a job that it
+ * waits for. */
+void mh_table_submit_chunk(MhTableLoad *self, MhChunk *chunk, double priority);
 gboolean mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GError **error);
 /* Builds the indexes, once all rows are in. */
 gboolean mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error);

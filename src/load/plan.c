@@ -1,4 +1,5 @@
 /* Chooses, for each table, when its indexes are built and how its rows are sent. */
+#include "direct/direct.h"
 #include "loader.h"
 
 /* The time to build one index, and to load by INSERT, as multiples of the time for LOAD DATA. */
@@ -234,10 +235,12 @@ static void
 choose_steps(MhTableLoad *self, GHashTable *references)
 {
     const MhObject *table = self->table;
-    if (self->target == NULL && !self->is_created && defers_indexes(self)) {
-        g_autofree char *key = mh_inspect_key(self->loader->server, MH_OBJECT_TABLE, table->database, table->name);
-        self->steps = mh_table_steps_new(self->definition, g_hash_table_lookup(references, key));
-    }
+    g_autofree char *key = mh_inspect_key(self->loader->server, MH_OBJECT_TABLE, table->database, table->name);
+    const GPtrArray *referenced = g_hash_table_lookup(references, key);
+    if (self->target == NULL && !self->is_created && defers_indexes(self))
+        self->steps = mh_table_steps_new(self->definition, referenced);
+    if (self->loader->options->direct)
+        mh_direct_choose(self, referenced);
     if (self->steps != NULL && self->steps->index_clauses->len > 0)
         self->index_cost = INDEX_COST * count_indexes(self->definition) * (double)table->bytes;
 }
@@ -246,7 +249,6 @@ gboolean
 mh_plan_tables(MhLoader *loader, GError **error)
 {
     g_autoptr(MhInspector) inspector = mh_inspector_new(loader->server);
-    guint64 all_bytes = 0;
     for (guint i = 0; i < loader->catalog->objects->len; i++) {
         MhObject *table = loader->catalog->objects->pdata[i];
         if (mh_loader_action(loader, table) == MH_LOAD_KEEP)
@@ -255,14 +257,17 @@ mh_plan_tables(MhLoader *loader, GError **error)
             return FALSE;
         if (table->warning != NULL && table->definition != NULL && !table->broken)
             mh_log(loader->run->log, MH_LOG_WARNING, "%s: %s", table->label, table->warning);
-        all_bytes += table->bytes;
     }
 
     g_autoptr(GHashTable) references = map_references(loader);
+    guint64 all_bytes = 0;
     for (guint i = 0; i < loader->tables->len; i++) {
-        choose_steps(loader->tables->pdata[i], references);
-        choose_method(loader->tables->pdata[i], all_bytes);
+        MhTableLoad *table = loader->tables->pdata[i];
+        choose_steps(table, references);
+        all_bytes += table->direct == NULL ? table->table->bytes : 0;
     }
+    for (guint i = 0; i < loader->tables->len; i++)
+        choose_method(loader->tables->pdata[i], all_bytes);
     if (all_bytes > 0 && !mh_server_variable_is_on(loader->server, "local_infile"))
         mh_log(loader->run->log, MH_LOG_INFO,
                "local_infile is off on the target, so rows go in by INSERT; SET GLOBAL local_infile = ON is faster");

@@ -1,4 +1,5 @@
 /* What a load makes of the journals of earlier ones, and how it starts its own. */
+#include "direct/direct.h"
 #include "fence.h"
 #include "loader.h"
 
@@ -194,6 +195,8 @@ mh_plan_resumption(MhTableLoad *self, MhInspector *inspector, GError **error)
         return TRUE;
     /* After a crash, even one that was finished may have lost rows. */
     self->starts_over = existing == NULL ? rows != NULL : !mh_table_is_transactional(self) && self->table->rows > 0;
+    self->was_importing = mh_journal_find(loader->journal, MH_STEP_IMPORT, self->key, NULL) != NULL;
+    self->starts_over |= self->was_importing;
     if (existing == NULL || self->starts_over)
         return TRUE;
     self->doubt = rows != NULL ? g_strdup(rows->note) : NULL;
@@ -202,7 +205,12 @@ mh_plan_resumption(MhTableLoad *self, MhInspector *inspector, GError **error)
     if (self->target != NULL)
         return TRUE;
 
+    /* While it has no rows, it can still be created for the direct way. */
+    self->starts_over = loader->options->direct && rows == NULL && self->table->rows > 0;
+    if (self->starts_over)
+        return TRUE;
     self->is_created = TRUE;
+    self->is_imported = mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, MH_IMPORTED_ROWS) != NULL;
     g_autoptr(MhObject) present = mh_object_new(MH_OBJECT_TABLE, self->table->database, self->table->name);
     g_autoptr(MhTableDef) definition = mh_inspector_read(inspector, mh_loader_conn(loader), present, error)
                                            ? mh_table_def_parse(present->definition, error)

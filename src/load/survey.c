@@ -1,4 +1,5 @@
 /* The look at the target that comes before any change, and the answers that the rest of the engine takes from it. */
+#include "direct/direct.h"
 #include "fence.h"
 #include "loader.h"
 
@@ -209,7 +210,7 @@ mh_survey(MhLoader *loader, GError **error)
     if (!connect_workers(loader, error) || !check_source(loader, error) || !mh_find_earlier_loads(loader, error))
         return FALSE;
     return loader->restore->is_complete ||
-           (read_target(loader, error) && mh_decide_actions(loader, error) && mh_plan_tables(loader, error) &&
-            mh_plan_triggers(loader, error) && mh_plan_links(loader, error) && mh_check_target(loader, error) &&
-            mh_check_privileges(loader, error));
+           (read_target(loader, error) && (!loader->options->direct || mh_direct_check_server(loader, error)) &&
+            mh_decide_actions(loader, error) && mh_plan_tables(loader, error) && mh_plan_triggers(loader, error) &&
+            mh_plan_links(loader, error) && mh_check_target(loader, error) && mh_check_privileges(loader, error));
 }

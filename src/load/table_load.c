@@ -1,4 +1,5 @@
 /* The steps in the life of one table. */
+#include "direct/direct.h"
 #include "loader.h"
 #include "myhaul/table_tally.h"
 
@@ -87,6 +88,10 @@ mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error)
     const MhLoader *loader = self->loader;
     if ((self->doubt != NULL && !settle_doubt(self, conn, error)) || !check_generated(self, conn, error))
         return FALSE;
+    if (self->is_imported && self->is_created && !mh_direct_check_table(self, conn, error))
+        return mh_fail_while(error, "%s, which an earlier run has imported", self->table->label);
+    if (self->is_imported && !mh_direct_restore_counter(self, conn, error))
+        return mh_fail_while(error, "cannot restore the AUTO_INCREMENT of %s", self->table->label);
     for (guint i = 0; self->steps != NULL && i < self->steps->index_clauses->len; i++)
         if (!alter(self, conn, self->steps->index_clauses->pdata[i], "", error))
             return mh_fail_while(error, "cannot build the indexes of %s", self->table->label);
@@ -98,7 +103,10 @@ mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error)
 
     mh_progress_advance(loader->run->progress, (gint64)self->index_cost + 1, 0, 0);
     mh_log(loader->run->log, MH_LOG_DETAIL, "loaded %s: %" G_GUINT64_FORMAT " rows by %s, %s", self->table->label,
-           self->tally.rows, self->by_insert ? "INSERT" : "LOAD DATA",
+           self->tally.rows,
+           self->is_imported ? "import"
+           : self->by_insert ? "INSERT"
+                             : "LOAD DATA",
            self->steps != NULL ? "indexes built afterwards" : "indexes in place");
     return TRUE;
 }

@@ -63,24 +63,12 @@ needs_no_conversion(const char *charset, const char *data, gsize length)
            (mh_name_index(unlike_ascii, charset) < 0 && mh_is_ascii(data, length));
 }
 
-/* g_utf8_validate() takes NUL for a fault. */
-static gboolean
-is_utf8(const char *data, gsize length)
-{
-    for (const char *stop = NULL; !g_utf8_validate_len(data, length, &stop); data = stop + 1) {
-        if (*stop != '\0')
-            return FALSE;
-        length -= (gsize)(stop - data) + 1;
-    }
-    return TRUE;
-}
-
 gboolean
 mh_charset_decode(const char *charset, const char *data, gsize length, GString *out)
 {
     if (needs_no_conversion(charset, data, length)) {
         g_string_append_len(out, data, (gssize)length);
-        return is_utf8(data, length);
+        return mh_is_utf8(data, length);
     }
     gsize taken = 0;
     if (convert(iconv_name(charset), "UTF-8", data, length, out, &taken))
@@ -118,7 +106,7 @@ encode(const char *charset, const char *utf8, gsize length, GString *out)
         g_string_append_len(out, utf8, (gssize)length);
         return TRUE;
     }
-    return strcmp(charset, "latin1") == 0 ? is_utf8(utf8, length) && encode_latin1(utf8, length, out)
+    return strcmp(charset, "latin1") == 0 ? mh_is_utf8(utf8, length) && encode_latin1(utf8, length, out)
                                           : convert("UTF-8", iconv_name(charset), utf8, length, out, &taken);
 }
 

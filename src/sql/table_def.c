@@ -97,6 +97,13 @@ take_default(MhLexer *lexer, MhColumnDef *column)
 }
 
 static void
+take_srid(const MhLexer *lexer, MhColumnDef *column)
+{
+    column->has_srid = TRUE;
+    column->srid = (guint32)g_ascii_strtoull(lexer->token.text, NULL, 10);
+}
+
+static void
 parse_type_arguments(MhLexer *lexer, MhColumnDef *column)
 {
     gboolean has_members = strcmp(column->type, "enum") == 0 || strcmp(column->type, "set") == 0;
@@ -155,6 +162,10 @@ parse_column(MhLexer *lexer, MhTableDef *table)
             column->is_unsigned = TRUE;
         else if (mh_lexer_accept(lexer, "DEFAULT"))
             take_default(lexer, column);
+        else if (mh_lexer_accept(lexer, "COMPRESSED"))
+            column->compressed = TRUE;
+        else if (mh_lexer_accept(lexer, "SRID"))
+            take_srid(lexer, column);
         else
             mh_lexer_skip(lexer);
     }

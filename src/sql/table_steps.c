@@ -74,22 +74,22 @@ count_staying(const MhTableDef *table, const GPtrArray *referenced)
 }
 
 /* ALTER TABLE rounds a FLOAT's default to six digits. */
-static gboolean
-has_long_float_default(const MhTableDef *table)
+gboolean
+mh_table_survives_alter(const MhTableDef *definition)
 {
-    for (guint i = 0; i < table->columns->len; i++) {
-        const MhColumnDef *column = table->columns->pdata[i];
+    for (guint i = 0; i < definition->columns->len; i++) {
+        const MhColumnDef *column = definition->columns->pdata[i];
         if (mh_span_digits(column->default_literal) > 6 && strcmp(column->type, "float") == 0 && !column->has_scale)
-            return TRUE;
+            return FALSE;
     }
-    return FALSE;
+    return TRUE;
 }
 
 static gboolean
 can_split(const MhTableDef *table)
 {
     if (table->engine == NULL || g_ascii_strcasecmp(table->engine, "InnoDB") != 0 || table->versioned ||
-        table->has_secondary_engine || mh_table_def_has(table, MH_ELEMENT_OTHER) || has_long_float_default(table))
+        table->has_secondary_engine || mh_table_def_has(table, MH_ELEMENT_OTHER) || !mh_table_survives_alter(table))
         return FALSE;
     /* Servers refuse to add some foreign keys beside generated columns. */
     return !mh_table_def_has(table, MH_ELEMENT_FOREIGN_KEY) || !mh_table_def_has_generated(table);
@@ -150,13 +150,18 @@ split(const MhTableDef *definition, GHashTable *later)
 MhTableSteps *
 mh_table_steps_new(const MhTableDef *definition, const GPtrArray *referenced)
 {
-    if (!can_split(definition))
+    return mh_table_steps_from(definition, referenced, count_staying(definition, referenced));
+}
+
+MhTableSteps *
+mh_table_steps_from(const MhTableDef *definition, const GPtrArray *referenced, guint position)
+{
+    if (!can_split(definition) || position < count_staying(definition, referenced))
         return NULL;
-    guint staying = count_staying(definition, referenced);
     g_autoptr(GHashTable) later = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < definition->elements->len; i++) {
         MhElement *element = definition->elements->pdata[i];
-        if (element->kind == MH_ELEMENT_FOREIGN_KEY || (is_index(element) && i >= staying))
+        if (element->kind == MH_ELEMENT_FOREIGN_KEY || (is_index(element) && i >= position))
             g_hash_table_add(later, element);
     }
     return split(definition, later);

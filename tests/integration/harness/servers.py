@@ -91,10 +91,11 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _run(command: Sequence[str | Path], stdin: bytes = b"") -> None:
+def _run(command: Sequence[str | Path], stdin: bytes = b"") -> bytes:
     done = subprocess.run(command, input=stdin, capture_output=True, env=clean_environment())
     if done.returncode != 0:
         raise RuntimeError(f"{command[0]} failed:\n{(done.stdout + done.stderr)[-4000:].decode(errors='replace')}")
+    return done.stdout
 
 
 def dying_with_us() -> list[str]:
@@ -321,13 +322,13 @@ class Server:
             if error.args[0] != ER.NO_SUCH_THREAD:
                 raise
 
-    def script(self, text: str | bytes, db: str | None = None) -> None:
-        """Feeds statements to the stock client, which understands DELIMITER, and raises at the first error."""
+    def script(self, text: str | bytes, db: str | None = None) -> bytes:
+        """Returns what the stock client prints. It understands DELIMITER, and raises at the first error."""
         command = ["mariadb", "--no-defaults", f"--socket={self.socket}", "--user=root", "--binary-mode", "--comments"]
         command += ["--default-character-set=utf8mb4", "--max-allowed-packet=1G", f"--init-command={NEUTRAL_SESSION}"]
         if db:
             command.append(f"--database={db}")
-        _run(command, text.encode() if isinstance(text, str) else text)
+        return _run(command, text.encode() if isinstance(text, str) else text)
 
     @contextmanager
     def globals(self, **values: object) -> Iterator[None]:

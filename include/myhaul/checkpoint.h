@@ -1,0 +1,6 @@
+#pragma once
+
+#include "myhaul/conn.h"
+
+/* Returns when MariaDB's recovery from a crash would start after this moment. It needs SUPER. */
+gboolean mh_checkpoint(MhServer *server, GCancellable *cancellable, GError **error);

@@ -1,0 +1,296 @@
+/* Pieces that come in key order write their own leaves, side by side, and only the pointers to those are sorted. All
+ * other entries go through the sorters. */
+#include <unistd.h>
+
+#include "myhaul/scratch.h"
+#include "sorter.h"
+#include "tree.h"
+
+/* For one piece's entries, of all indexes together. */
+#define BATCH_MEMORY ((gsize)32 * 1024 * 1024)
+#define ROWS_PER_CHECK 4096
+
+typedef struct {
+    MhTreeSite site;
+    MhSorter *sorter;
+} Index;
+
+/* The ends of the leaves that a piece has written. */
+typedef struct {
+    guint32 page_count;
+    guint32 first_page;
+    guint32 last_page;
+    GString *first_key;
+    GString *last_key;
+} Piece;
+
+struct MhBuilder {
+    MhBuildPlan plan;
+    int fd;
+    MhSpill spill;
+    MhTableLayout *layout;
+    MhSpace *space;
+    Index *indexes;
+    Piece *pieces;
+    atomic_ullong rows;
+    atomic_bool met_disorder;
+};
+
+typedef struct {
+    GString *entries;
+    gsize count;
+} Batch;
+
+/* The work on one piece. */
+typedef struct {
+    MhBuilder *builder;
+    guint number;
+    MhPen blobs;
+    MhRecorder *recorder;
+    MhTree *leaves; /* NULL if the rows are sorted */
+    Batch *batches; /* for each index */
+    gsize memory;
+} Feeder;
+
+/* The work on one index. */
+typedef struct {
+    const MhIndex *index;
+    MhTree *tree;
+    GString *last_key;
+    guint64 count;
+} Filler;
+
+MhBuilder *
+mh_builder_new(const MhBuildPlan *plan, GError **error)
+{
+    g_autoptr(MhBuilder) self = g_new0(MhBuilder, 1);
+    self->plan = *plan;
+    self->pieces = g_new0(Piece, plan->pieces);
+    self->fd = mh_scratch_open(plan->directory, error);
+    self->spill.fd = self->fd >= 0 ? mh_scratch_open(plan->directory, error) : -1;
+    if (self->spill.fd < 0 || (self->space = mh_space_new(plan->tablespace, self->fd, error)) == NULL ||
+        (self->layout = mh_table_layout_new(plan, error)) == NULL)
+        return NULL;
+    self->indexes = g_new0(Index, self->layout->index_count);
+    for (guint i = 0; i < self->layout->index_count; i++) {
+        self->indexes[i].sorter = mh_sorter_new(&self->spill);
+        if (!mh_tree_site_init(&self->indexes[i].site, &self->layout->indexes[i], self->space, error))
+            return NULL;
+    }
+    return g_steal_pointer(&self);
+}
+
+void
+mh_builder_free(MhBuilder *self)
+{
+    for (guint i = 0; i < self->plan.pieces; i++) {
+        g_clear_pointer(&self->pieces[i].first_key, mh_string_free);
+        g_clear_pointer(&self->pieces[i].last_key, mh_string_free);
+    }
+    for (guint i = 0; self->indexes != NULL && i < self->layout->index_count; i++)
+        g_clear_pointer(&self->indexes[i].sorter, mh_sorter_free);
+    g_free(self->pieces);
+    g_free(self->indexes);
+    g_clear_pointer(&self->layout, mh_table_layout_free);
+    g_clear_pointer(&self->space, mh_space_free);
+    if (self->fd >= 0)
+        close(self->fd);
+    if (self->spill.fd >= 0)
+        close(self->spill.fd);
+    g_free(self);
+}
+
+/* Whether the entry comes after the key that `last` holds, which it then replaces. */
+static inline gboolean
+follows(const MhIndexEntry *entry, GString *last)
+{
+    const guint8 *key = (const guint8 *)last->str;
+    guint length = entry->unique_length > 0 ? entry->unique_length : entry->key_length;
+    gboolean is_after = mh_compare_keys(key, MIN(last->len, length), entry->key, length) < 0;
+    last->len = 0;
+    mh_string_advance(
+        last, mh_copy_short(mh_string_reserve(last, entry->key_length), (const char *)entry->key, entry->key_length));
+    return is_after;
+}
+
+static gboolean
+fail_for_disorder(MhBuilder *self, GError **error)
+{
+    atomic_store(&self->met_disorder, TRUE);
+    return mh_fail(error, MH_ERROR_FAILED, "its rows are not in the order of its key");
+}
+
+gboolean
+mh_builder_met_disorder(const MhBuilder *self)
+{
+    return atomic_load(&self->met_disorder);
+}
+
+static void
+add_to_batch(Feeder *self, guint index, const MhIndexEntry *entry)
+{
+    self->memory += mh_entry_pack(entry, self->batches[index].entries) + SORT_BYTES_PER_ENTRY;
+    self->batches[index].count++;
+}
+
+static gboolean
+hand_over_batches(Feeder *self, GError **error)
+{
+    self->memory = 0;
+    for (guint i = 0; i < self->builder->layout->index_count; i++) {
+        Batch *batch = &self->batches[i];
+        if (!mh_sorter_add(self->builder->indexes[i].sorter, batch->entries, batch->count, error))
+            return FALSE;
+        /* Freed, since the next rows may fill another index's batch. */
+        mh_string_free(batch->entries);
+        *batch = (Batch){ g_string_new(NULL), 0 };
+    }
+    return TRUE;
+}
+
+static gboolean
+take_pointer(gpointer data, MhRecord pointer, G_GNUC_UNUSED GError **error)
+{
+    Feeder *self = data;
+    Piece *piece = &self->builder->pieces[self->number];
+    piece->last_page = (guint32)mh_get(pointer.start + pointer.size - 4, 4);
+    if (piece->page_count == 0)
+        piece->first_page = piece->last_page;
+    guint8 place[8];
+    mh_put(place, sizeof place, (guint64)self->number << 32 | piece->page_count++);
+    add_to_batch(self, 0, &(MhIndexEntry){ pointer, place, sizeof place, 0 });
+    return TRUE;
+}
+
+static gboolean
+add_to_leaves(Feeder *self, const MhIndexEntry *entry, GError **error)
+{
+    Piece *piece = &self->builder->pieces[self->number];
+    if (G_UNLIKELY(piece->first_key == NULL)) {
+        piece->first_key = g_string_new_len((const char *)entry->key, entry->key_length);
+        piece->last_key = g_string_new(NULL);
+    }
+    return follows(entry, piece->last_key) ? mh_tree_add(self->leaves, entry->record, error)
+                                           : fail_for_disorder(self->builder, error);
+}
+
+static gboolean
+add_row(Feeder *self, const MhValue *row, guint64 id, GError **error)
+{
+    const MhTableLayout *layout = self->builder->layout;
+    if (!mh_recorder_take_row(self->recorder, row, id, error))
+        return FALSE;
+    for (guint i = 0; i < layout->index_count; i++) {
+        MhIndexEntry entry;
+        if (!mh_recorder_make_entry(self->recorder, &layout->indexes[i], &entry, error))
+            return FALSE;
+        if (i > 0 || self->leaves == NULL)
+            add_to_batch(self, i, &entry);
+        else if (!add_to_leaves(self, &entry, error))
+            return FALSE;
+    }
+    return self->memory < BATCH_MEMORY || hand_over_batches(self, error);
+}
+
+static gboolean
+feed(Feeder *self, guint64 first_row, guint64 row_count, MhRowDecoder *rows, GError **error)
+{
+    guint64 count = 0;
+    for (const MhValue *row = NULL;; count++) {
+        if (!mh_row_decoder_next(rows, &row, error) ||
+            (count % ROWS_PER_CHECK == 0 &&
+             g_cancellable_set_error_if_cancelled(self->builder->plan.cancellable, error)))
+            return FALSE;
+        if (row == NULL)
+            break;
+        if (!add_row(self, row, first_row + count + 1, error))
+            return FALSE;
+    }
+    if (count != row_count)
+        return mh_fail(error, MH_ERROR_DAMAGED, "a file has more or fewer rows than the dump says");
+    atomic_fetch_add(&self->builder->rows, count);
+    return (self->leaves == NULL || mh_tree_finish(self->leaves, error)) && mh_pen_flush(&self->blobs, error) &&
+           hand_over_batches(self, error);
+}
+
+gboolean
+mh_builder_add_piece(MhBuilder *self, guint number, guint64 first_row, guint64 row_count, MhRowDecoder *rows,
+                     GError **error)
+{
+    const MhTreeSite *clustered = &self->indexes[0].site;
+    Feeder feeder = { self, number, .blobs = { .space = self->space, .segment = clustered->leaves } };
+    feeder.recorder = mh_recorder_new(self->layout, &feeder.blobs);
+    feeder.leaves = self->plan.sorts_rows ? NULL : mh_tree_new_run(clustered, take_pointer, &feeder);
+    feeder.batches = g_new0(Batch, self->layout->index_count);
+    for (guint i = 0; i < self->layout->index_count; i++)
+        feeder.batches[i].entries = g_string_new(NULL);
+
+    gboolean is_fed = feed(&feeder, first_row, row_count, rows, error);
+
+    for (guint i = 0; i < self->layout->index_count; i++)
+        mh_string_free(feeder.batches[i].entries);
+    g_free(feeder.batches);
+    g_clear_pointer(&feeder.leaves, mh_tree_free);
+    mh_recorder_free(feeder.recorder);
+    mh_pen_clear(&feeder.blobs);
+    return is_fed;
+}
+
+gboolean
+mh_builder_join_pieces(MhBuilder *self, GError **error)
+{
+    const MhPageFile *file = mh_space_file(self->space);
+    const Piece *left = NULL;
+    for (const Piece *right = self->pieces; right < self->pieces + self->plan.pieces; right++) {
+        if (right->page_count == 0)
+            continue;
+        const MhIndexEntry first = { .key = (const guint8 *)right->first_key->str,
+                                     .key_length = (guint)right->first_key->len };
+        if (left != NULL && !follows(&first, left->last_key))
+            return fail_for_disorder(self, error);
+        if (left != NULL && (!mh_page_relink(file, left->last_page, PAGE_NEXT, right->first_page, error) ||
+                             !mh_page_relink(file, right->first_page, PAGE_PREVIOUS, left->last_page, error)))
+            return FALSE;
+        left = right;
+    }
+    return TRUE;
+}
+
+guint
+mh_builder_index_count(const MhBuilder *self)
+{
+    return self->layout->index_count;
+}
+
+static gboolean
+fill(gpointer data, const MhIndexEntry *entry, GError **error)
+{
+    Filler *self = data;
+    self->count++;
+    return follows(entry, self->last_key)
+               ? mh_tree_add(self->tree, entry->record, error)
+               : mh_fail(error, MH_ERROR_FAILED, "two rows are equal in key %s", self->index->name);
+}
+
+gboolean
+mh_builder_finish_index(MhBuilder *self, guint number, GError **error)
+{
+    const Index *index = &self->indexes[number];
+    gboolean has_leaves = number == 0 && !self->plan.sorts_rows;
+    guint64 expected = has_leaves ? 0 : atomic_load(&self->rows);
+    for (guint i = 0; has_leaves && i < self->plan.pieces; i++)
+        expected += self->pieces[i].page_count;
+    g_autoptr(MhTree) tree = mh_tree_new(&index->site, has_leaves);
+    g_autoptr(GString) last_key = g_string_new(NULL);
+    Filler filler = { index->site.index, tree, last_key, 0 };
+    return mh_sorter_drain(index->sorter, fill, &filler, self->plan.cancellable, error) &&
+           (filler.count == expected ||
+            mh_fail(error, MH_ERROR_FAILED, "the sort for index %s has lost entries", filler.index->name)) &&
+           mh_tree_finish(tree, error);
+}
+
+int
+mh_builder_finish(MhBuilder *self, GError **error)
+{
+    return mh_space_finish(self->space, error) ? self->fd : -1;
+}

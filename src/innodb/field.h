@@ -1,0 +1,102 @@
+/* A column as InnoDB stores it. */
+#pragma once
+
+#include "description.h"
+
+typedef struct MhField MhField;
+
+/* Replaces a value that is not NULL with its stored form, which may lie in `room`. That has space for `size` bytes of a
+ * fixed type. Returns FALSE unless an INSERT would store just this value. */
+typedef gboolean (*MhStoreFunc)(const MhField *field, MhValue *value, GString *room);
+
+/* How stored values compare. */
+typedef enum {
+    ORDER_BYTES, /* all are of one length */
+    ORDER_FLOAT,
+    ORDER_STRING,
+    ORDER_NONE,
+} MhOrder;
+
+typedef enum {
+    TEXT_ANY, /* all bytes are characters, or the server is to judge them */
+    TEXT_ASCII,
+    TEXT_UTF8,
+} MhTextKind;
+
+typedef struct {
+    GString *text;
+    guint position; /* from 1 */
+} MhMember;
+
+struct MhField {
+    const char *name;
+    MhStoreFunc store;
+    MhOrder order;
+    guint64 size; /* the most bytes */
+    gboolean is_fixed;
+    gboolean is_long; /* its length may take two bytes, and it may lie off the page */
+    gboolean nullable;
+    gboolean is_unsigned;
+    guint precision; /* digits, bits or characters; of a time, the digits of its fraction */
+    guint scale;
+
+    MhTextKind text;
+    guint narrowest;
+    guint widest;
+    guint collation; /* 0 for bytes */
+    gboolean is_padded;
+    GString *space;     /* in its character set */
+    GString *comma;     /* likewise, of a SET */
+    GArray *members;    /* MhMember, sorted; NULL if values are carried as numbers */
+    MhWeights *weights; /* borrowed, for a part of a key */
+
+    guint shape; /* of a geometry: its code in WKB, or 0 for any */
+    gboolean has_srid;
+    guint32 srid;
+};
+
+/* Fails if the server's description is not what the definition leads us to expect. */
+gboolean mh_field_init(MhField *self, const MhDescribedColumn *described, const MhColumn *carried,
+                       const MhColumnDef *column, GError **error);
+void mh_field_clear(MhField *self);
+
+static inline gboolean
+mh_stored_in(GString *room, gsize length, MhValue *value)
+{
+    *value = (MhValue){ room->str, length };
+    return TRUE;
+}
+
+/* store_number.c */
+gboolean mh_store_integer(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_bits(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_decimal(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_float(const MhField *field, MhValue *value, GString *room);
+#define MOST_DECIMAL_DIGITS 65
+guint mh_decimal_size(guint precision, guint scale);
+/* Digits alone, which fit. */
+gboolean mh_read_unsigned(MhValue text, guint64 *number);
+
+/* store_time.c */
+gboolean mh_store_year(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_date(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_datetime(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_timestamp(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_time(const MhField *field, MhValue *value, GString *room);
+
+/* store_string.c */
+gboolean mh_store_string(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_char(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_binary(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_enum(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_set(const MhField *field, MhValue *value, GString *room);
+/* Fills in `members`, and fails on one that has no certain spelling in the column's character set. */
+gboolean mh_field_read_members(MhField *self, const MhColumnDef *column);
+
+/* store_address.c */
+gboolean mh_store_uuid(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_inet(const MhField *field, MhValue *value, GString *room);
+
+/* store_geometry.c, and store_json.c */
+gboolean mh_store_geometry(const MhField *field, MhValue *value, GString *room);
+gboolean mh_store_json(const MhField *field, MhValue *value, GString *room);

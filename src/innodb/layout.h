@@ -1,0 +1,45 @@
+/* A table's fields and indexes: the server's description, checked against the definition. */
+#pragma once
+
+#include "field.h"
+
+typedef struct {
+    const MhField *field;
+    guint position;   /* of the field */
+    guint prefix;     /* bytes, or 0 */
+    guint fixed_size; /* or 0, if the record holds its length */
+    gboolean descending;
+} MhPart;
+
+typedef struct {
+    const char *name;
+    guint64 id;
+    guint32 root;
+    gboolean is_clustered;
+    MhPart *parts;
+    guint part_count;
+    guint key_parts;    /* those that order it, and that a pointer to a page holds */
+    guint unique_parts; /* those in which rows must differ unless one is NULL, or 0 */
+    guint null_bytes;
+    gboolean is_plain; /* a secondary one whose records compare as their bytes do */
+} MhIndex;
+
+/* These follow the fields of the dump's columns, which are in its order. */
+enum {
+    FIELD_ROW_ID,
+    FIELD_TRANSACTION,
+    FIELD_UNDO,
+    SYSTEM_FIELDS,
+};
+
+typedef struct {
+    MhField *fields;
+    guint column_count;
+    MhIndex *indexes; /* the clustered one first */
+    guint index_count;
+} MhTableLayout;
+
+/* Borrows what `plan` does. */
+MhTableLayout *mh_table_layout_new(const MhBuildPlan *plan, GError **error);
+void mh_table_layout_free(MhTableLayout *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTableLayout, mh_table_layout_free)

@@ -1,0 +1,98 @@
+#include "pages.h"
+
+#include "myhaul/scratch.h"
+
+#define SPACE_FLAGS 54
+/* DYNAMIC rows in plain pages of 16K. */
+#define MYSQL_FLAGS 0x4021
+#define MARIADB_FLAGS 0x15
+#define CASTAGNOLI 0x82f63b78
+
+#ifdef __x86_64__
+#include <nmmintrin.h>
+
+__attribute__((target("sse4.2"))) static guint32
+crc32c_by_processor(const guint8 *data, gsize length)
+{
+    guint64 sum = G_MAXUINT32;
+    for (guint64 word = 0; length >= sizeof word; data += sizeof word, length -= sizeof word) {
+        memcpy(&word, data, sizeof word);
+        sum = _mm_crc32_u64(sum, word);
+    }
+    for (gsize i = 0; i < length; i++)
+        sum = _mm_crc32_u8((guint32)sum, data[i]);
+    return ~(guint32)sum;
+}
+#endif
+
+static guint32
+crc32c(const guint8 *data, gsize length)
+{
+#ifdef __x86_64__
+    if (length > 64 && __builtin_cpu_supports("sse4.2"))
+        return crc32c_by_processor(data, length);
+#endif
+    guint32 table[16];
+    for (guint32 i = 0; i < G_N_ELEMENTS(table); i++) {
+        table[i] = i;
+        for (guint bit = 0; bit < 4; bit++)
+            table[i] = table[i] >> 1 ^ (table[i] & 1) * CASTAGNOLI;
+    }
+    guint32 sum = G_MAXUINT32;
+    for (gsize i = 0; i < length; i++) {
+        sum ^= data[i];
+        sum = sum >> 4 ^ table[sum & 15];
+        sum = sum >> 4 ^ table[sum & 15];
+    }
+    return ~sum;
+}
+
+/* The import replaces the LSN and the number of the space. */
+void
+mh_page_seal(const MhPageFile *self, guint8 *page, guint32 number)
+{
+    mh_put(page + PAGE_NUMBER, 4, number);
+    mh_put(page + PAGE_LSN, 8, self->lsn);
+    mh_put(page + PAGE_SPACE, 4, self->space);
+    if (self->has_full_checksum) {
+        mh_put(page + PAGE_TRAILER, 4, self->lsn);
+        mh_put(page + PAGE_TRAILER + 4, 4, crc32c(page, PAGE_TRAILER + 4));
+        return;
+    }
+    guint32 sum =
+        crc32c(page + PAGE_NUMBER, PAGE_TYPE + 2 - PAGE_NUMBER) ^ crc32c(page + PAGE_BODY, PAGE_TRAILER - PAGE_BODY);
+    mh_put(page, 4, sum);
+    mh_put(page + PAGE_TRAILER, 4, sum);
+    mh_put(page + PAGE_TRAILER + 4, 4, self->lsn);
+}
+
+gboolean
+mh_page_file_init(MhPageFile *self, int fd, const guint8 *first_page, GError **error)
+{
+    guint flags = (guint)mh_get(first_page + SPACE_FLAGS, 4);
+    *self = (MhPageFile){ fd, flags == MARIADB_FLAGS, mh_get(first_page + PAGE_LSN, 8),
+                          (guint32)mh_get(first_page + PAGE_SPACE, 4) };
+    if (flags != MYSQL_FLAGS && flags != MARIADB_FLAGS)
+        return mh_fail(error, MH_ERROR_FAILED, "its tablespace is of an unknown kind (flags 0x%x)", flags);
+    g_autofree guint8 *copy = g_memdup2(first_page, PAGE_BYTES);
+    mh_page_seal(self, copy, 0);
+    return memcmp(copy, first_page, PAGE_BYTES) == 0 ||
+           mh_fail(error, MH_ERROR_FAILED, "its pages have an unknown kind of checksum");
+}
+
+gboolean
+mh_page_write(const MhPageFile *self, guint8 *page, guint32 number, GError **error)
+{
+    mh_page_seal(self, page, number);
+    return mh_scratch_write(self->fd, (guint64)number * PAGE_BYTES, page, PAGE_BYTES, error);
+}
+
+gboolean
+mh_page_relink(const MhPageFile *self, guint32 number, guint side, guint32 sibling, GError **error)
+{
+    guint8 page[PAGE_BYTES];
+    if (!mh_scratch_read(self->fd, (guint64)number * PAGE_BYTES, page, PAGE_BYTES, error))
+        return FALSE;
+    mh_put(page + side, 4, sibling);
+    return mh_page_write(self, page, number, error);
+}

@@ -1,0 +1,257 @@
+/* Backwards from its header, a record has a bit for each part that can be NULL, and then the lengths that can vary. */
+#include "record.h"
+
+#include "myhaul/bytes.h"
+#include "weights.h"
+
+#define MOST_SHORT_LENGTH 127
+#define LONG_LENGTH 0x80
+#define OFF_PAGE 0x40
+/* InnoDB moves no shorter value off the page. */
+#define MOST_KEPT_BYTES (2 * BLOB_REFERENCE)
+
+/* The row was inserted, by a transaction that all others see. */
+static const char no_transaction[6] = { 0 };
+static const char no_undo[7] = "\x80";
+
+typedef struct {
+    MhValue value;
+    gboolean is_off_page;
+    guint8 reference[BLOB_REFERENCE];
+} Cell;
+
+struct MhRecorder {
+    const MhTableLayout *layout;
+    MhPen *pen;
+    MhValue *stored; /* for each field */
+    GString **rooms;
+    gsize row_bytes;
+    char row_id[6];
+    Cell *cells; /* for each part of the index at hand */
+    GString *key;
+    guint8 record[2 * LARGEST_RECORD]; /* grows from the middle, both ways */
+};
+
+MhRecorder *
+mh_recorder_new(const MhTableLayout *layout, MhPen *pen)
+{
+    MhRecorder *self = g_new0(MhRecorder, 1);
+    guint columns = layout->column_count;
+    guint most_parts = 0;
+    for (guint i = 0; i < layout->index_count; i++)
+        most_parts = MAX(most_parts, layout->indexes[i].part_count);
+    self->layout = layout;
+    self->pen = pen;
+    self->stored = g_new0(MhValue, columns + SYSTEM_FIELDS);
+    self->stored[columns + FIELD_ROW_ID] = (MhValue){ self->row_id, sizeof self->row_id };
+    self->stored[columns + FIELD_TRANSACTION] = (MhValue){ no_transaction, sizeof no_transaction };
+    self->stored[columns + FIELD_UNDO] = (MhValue){ no_undo, sizeof no_undo };
+    self->rooms = g_new(GString *, columns);
+    for (guint i = 0; i < columns; i++)
+        self->rooms[i] = g_string_sized_new(layout->fields[i].is_fixed ? layout->fields[i].size : 0);
+    self->cells = g_new0(Cell, most_parts);
+    self->key = g_string_new(NULL);
+    return self;
+}
+
+void
+mh_recorder_free(MhRecorder *self)
+{
+    for (guint i = 0; i < self->layout->column_count; i++)
+        mh_string_free(self->rooms[i]);
+    g_free(self->rooms);
+    g_free(self->stored);
+    g_free(self->cells);
+    mh_string_free(self->key);
+    g_free(self);
+}
+
+gboolean
+mh_recorder_take_row(MhRecorder *self, const MhValue *row, guint64 id, GError **error)
+{
+    gsize bytes = sizeof self->row_id + sizeof no_transaction + sizeof no_undo;
+    mh_put(self->row_id, sizeof self->row_id, id);
+    for (guint i = 0; i < self->layout->column_count; i++) {
+        const MhField *field = &self->layout->fields[i];
+        MhValue *value = &self->stored[i];
+        *value = row[i];
+        if (value->data == NULL ? !field->nullable : !field->store(field, value, self->rooms[i]))
+            return mh_fail(error, MH_ERROR_FAILED, "row %" G_GUINT64_FORMAT " has an unusual value in column %s", id,
+                           field->name);
+        bytes += value->length;
+    }
+    self->row_bytes = bytes;
+    return TRUE;
+}
+
+/* A prefix is so many characters, as many as it would hold of the widest. */
+static MhValue
+cut_prefix(const MhPart *part, MhValue value)
+{
+    if (part->field->text != TEXT_UTF8)
+        return (MhValue){ value.data, MIN(value.length, part->prefix) };
+    gsize length = 0;
+    for (guint left = part->prefix / part->field->widest; left > 0 && length < value.length; left--)
+        length = (gsize)(g_utf8_next_char(value.data + length) - value.data);
+    return (MhValue){ value.data, length };
+}
+
+static inline gboolean
+has_long_length(const MhPart *part, const Cell *cell)
+{
+    return part->field->is_long && (cell->value.length > MOST_SHORT_LENGTH || cell->is_off_page);
+}
+
+static gsize
+record_size(const MhIndex *index, const Cell *cells)
+{
+    gsize size = RECORD_HEADER + index->null_bytes;
+    for (guint i = 0; i < index->part_count; i++) {
+        const MhPart *part = &index->parts[i];
+        if (cells[i].value.data != NULL)
+            size += cells[i].value.length + (part->fixed_size > 0 ? 0 : has_long_length(part, &cells[i]) ? 2 : 1);
+    }
+    return size;
+}
+
+/* As the server does, it moves the longest values off the page until the rest fits. */
+static gboolean
+make_fit(MhRecorder *self, const MhIndex *index, GError **error)
+{
+    while (record_size(index, self->cells) > LARGEST_RECORD) {
+        Cell *longest = NULL;
+        for (guint i = index->key_parts; i < index->part_count; i++)
+            if (index->parts[i].fixed_size == 0 && index->parts[i].field->is_long &&
+                self->cells[i].value.length > (longest != NULL ? longest->value.length : MOST_KEPT_BYTES))
+                longest = &self->cells[i];
+        if (longest == NULL)
+            return mh_fail(error, MH_ERROR_FAILED, "a row is too large for a page");
+        if (!mh_pen_write_blob(self->pen, longest->value, longest->reference, error))
+            return FALSE;
+        longest->value = (MhValue){ (const char *)longest->reference, BLOB_REFERENCE };
+        longest->is_off_page = TRUE;
+    }
+    return TRUE;
+}
+
+static MhRecord
+assemble(MhRecorder *self, const MhIndex *index)
+{
+    guint8 *origin = self->record + LARGEST_RECORD;
+    guint8 *start = origin - index->null_bytes;
+    char *end = (char *)origin;
+    for (guint8 *nulls = start; nulls < origin; nulls++)
+        *nulls = 0;
+    for (guint i = 0, bit = 0; i < index->part_count; i++) {
+        const MhPart *part = &index->parts[i];
+        const Cell *cell = &self->cells[i];
+        if (cell->value.data == NULL) {
+            *(origin - 1 - bit / 8) |= (guint8)(1U << bit % 8);
+        } else {
+            if (part->fixed_size == 0 && has_long_length(part, cell))
+                *--start = (guint8)(LONG_LENGTH | (cell->is_off_page ? OFF_PAGE : 0) | cell->value.length >> 8);
+            if (part->fixed_size == 0)
+                *--start = (guint8)cell->value.length;
+            end = mh_copy_short(end, cell->value.data, cell->value.length);
+        }
+        bit += (guint)part->field->nullable;
+    }
+    return (MhRecord){ start, (guint)(origin - start), (guint)((guint8 *)end - start) };
+}
+
+/* The two zeros are equal. */
+static void
+append_float_key(MhValue value, GString *key)
+{
+    guint size = (guint)value.length;
+    guint64 sign = size == sizeof(double) ? (guint64)1 << 63 : (guint64)1 << 31;
+    guint64 bits = 0;
+    memcpy(&bits, value.data, size);
+    bits = GUINT64_FROM_LE(bits);
+    char *out = mh_string_reserve(key, size);
+    mh_put(out, size, bits > sign ? ~bits : bits | sign);
+    mh_string_advance(key, out + size);
+}
+
+static inline gboolean
+append_value_key(const MhField *field, MhValue value, GString *key, GError **error)
+{
+    if (field->order == ORDER_BYTES)
+        mh_string_advance(key, mh_copy_short(mh_string_reserve(key, value.length), value.data, value.length));
+    else if (field->order == ORDER_FLOAT)
+        append_float_key(value, key);
+    /* MySQL compares a CHAR without its padding, even in a collation that has none. */
+    while (field->is_padded && value.length > 0 && value.data[value.length - 1] == ' ')
+        value.length--;
+    return field->order != ORDER_STRING || mh_weights_append_key(field->weights, value, key, error);
+}
+
+static gboolean
+make_key(MhRecorder *self, const MhIndex *index, MhIndexEntry *entry, GError **error)
+{
+    GString *key = self->key;
+    gboolean has_null = FALSE;
+    key->len = 0;
+    for (guint i = 0; i < index->key_parts; i++) {
+        const MhPart *part = &index->parts[i];
+        MhValue value = self->cells[i].value;
+        gsize start = key->len;
+        if (part->field->nullable)
+            g_string_append_c(key, (char)(value.data != NULL));
+        if (value.data != NULL && !append_value_key(part->field, value, key, error))
+            return FALSE;
+        for (gsize at = start; part->descending && at < key->len; at++)
+            key->str[at] = (char)~key->str[at];
+        has_null |= value.data == NULL;
+        if (i + 1 == index->unique_parts && !has_null)
+            entry->unique_length = (guint)key->len;
+    }
+    entry->key = (const guint8 *)key->str;
+    entry->key_length = (guint)key->len;
+    return key->len <= LONGEST_KEY || mh_fail(error, MH_ERROR_FAILED, "a key of index %s is too long", index->name);
+}
+
+gboolean
+mh_recorder_make_entry(MhRecorder *self, const MhIndex *index, MhIndexEntry *entry, GError **error)
+{
+    for (guint i = 0; i < index->part_count; i++) {
+        const MhPart *part = &index->parts[i];
+        MhValue value = self->stored[part->position];
+        self->cells[i].value = part->prefix > 0 ? cut_prefix(part, value) : value;
+        self->cells[i].is_off_page = FALSE;
+    }
+    /* A column may be there twice, as a prefix and whole. */
+    if (2 * self->row_bytes + 3 * (gsize)index->part_count + RECORD_HEADER > LARGEST_RECORD &&
+        !make_fit(self, index, error))
+        return FALSE;
+    *entry = (MhIndexEntry){ .record = assemble(self, index) };
+    if (!index->is_plain)
+        return make_key(self, index, entry, error);
+    entry->key = entry->record.start;
+    entry->key_length = entry->record.size;
+    for (guint i = 0; i < index->unique_parts; i++)
+        entry->unique_length += index->parts[i].fixed_size;
+    return TRUE;
+}
+
+/* It keeps all the bytes for NULLs, though no part of a clustered key can be NULL. */
+MhRecord
+mh_record_pointer(const MhIndex *index, MhRecord first, guint32 child, guint8 *room)
+{
+    const guint8 *origin = first.start + first.extra;
+    const guint8 *start = index->is_clustered ? origin - index->null_bytes : first.start;
+    guint bytes = index->is_clustered ? 0 : first.size - first.extra;
+    for (guint i = 0; index->is_clustered && i < index->key_parts; i++) {
+        const MhPart *part = &index->parts[i];
+        guint length = part->fixed_size > 0 ? part->fixed_size : *--start;
+        if (part->fixed_size == 0 && part->field->is_long && length > MOST_SHORT_LENGTH)
+            length = (length - LONG_LENGTH) << 8 | *--start;
+        bytes += length;
+    }
+    guint extra = (guint)(origin - start);
+    memcpy(room, start, extra + bytes);
+    if (index->is_clustered)
+        memset(room + extra - index->null_bytes, 0, index->null_bytes);
+    mh_put(room + extra + bytes, 4, child);
+    return (MhRecord){ room, extra, extra + bytes + 4 };
+}

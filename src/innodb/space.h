@@ -1,0 +1,27 @@
+/* Hands out the pages of a tablespace that grows from an empty table's. Any thread may call. */
+#pragma once
+
+#include "pages.h"
+
+typedef struct MhSpace MhSpace;
+/* The pages of an index's leaves, or of its other levels. */
+typedef struct MhSegment MhSegment;
+
+#define SEGMENT_REFERENCE 10
+#define NO_EXTENT 0
+
+/* Borrows `fd`. */
+MhSpace *mh_space_new(GBytes *empty, int fd, GError **error);
+const MhPageFile *mh_space_file(const MhSpace *self);
+/* One that the empty table uses, or NULL. It may be changed, and is written last. */
+guint8 *mh_space_first_page(const MhSpace *self, guint32 number);
+/* The one that a root page refers to, or NULL. Call it once for each, before pages are taken. */
+MhSegment *mh_space_open_segment(MhSpace *self, const guint8 *reference);
+/* `*extent` starts as NO_EXTENT, and keeps one writer's pages together. */
+guint32 mh_space_take_page(MhSpace *self, MhSegment *segment, guint32 *extent);
+/* Leaves the rest of that extent to another writer. */
+void mh_space_leave_extent(MhSpace *self, MhSegment *segment, guint32 extent);
+/* Writes what describes the space. */
+gboolean mh_space_finish(MhSpace *self, GError **error);
+void mh_space_free(MhSpace *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhSpace, mh_space_free)

@@ -1,0 +1,134 @@
+#include <math.h>
+
+#include "field.h"
+
+#define GROUP_DIGITS 9
+
+gboolean
+mh_read_unsigned(MhValue text, guint64 *number)
+{
+    guint64 sum = 0;
+    for (gsize i = 0; i < text.length; i++) {
+        guint digit = (guint)(guint8)text.data[i] - '0';
+        if (digit > 9 || __builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, digit, &sum))
+            return FALSE;
+    }
+    *number = sum;
+    return text.length > 0;
+}
+
+static gboolean
+take_sign(MhValue *text)
+{
+    gboolean is_negative = text->length > 0 && *text->data == '-';
+    *text = (MhValue){ text->data + is_negative, text->length - (gsize)is_negative };
+    return is_negative;
+}
+
+/* A signed one has its top bit inverted, so that its bytes sort. */
+gboolean
+mh_store_integer(const MhField *field, MhValue *value, GString *room)
+{
+    guint64 half = (guint64)1 << (8 * field->size - 1);
+    guint64 zero = field->is_unsigned ? 0 : half;
+    gboolean is_negative = take_sign(value);
+    guint64 number = 0;
+    if (!mh_read_unsigned(*value, &number) || number > (is_negative ? zero : half - 1 + half - zero))
+        return FALSE;
+    mh_put(room->str, (guint)field->size, is_negative ? zero - number : zero + number);
+    return mh_stored_in(room, field->size, value);
+}
+
+gboolean
+mh_store_bits(const MhField *field, MhValue *value, GString *room)
+{
+    guint64 number = 0;
+    if (!mh_read_unsigned(*value, &number) || number >> (field->precision - 1) > 1)
+        return FALSE;
+    mh_put(room->str, (guint)field->size, number);
+    return mh_stored_in(room, field->size, value);
+}
+
+static guint
+group_size(guint digits)
+{
+    return digits / GROUP_DIGITS * 4 + (digits % GROUP_DIGITS + 1) / 2;
+}
+
+guint
+mh_decimal_size(guint precision, guint scale)
+{
+    return group_size(precision - scale) + group_size(scale);
+}
+
+/* Writes all of the column's digits, without the point. */
+static gboolean
+align_digits(const MhField *field, MhValue text, char *digits)
+{
+    while (text.length > 1 && *text.data == '0')
+        text = (MhValue){ text.data + 1, text.length - 1 };
+    gsize whole = 0;
+    while (whole < text.length && text.data[whole] != '.')
+        whole++;
+    gsize fraction = text.length - MIN(whole + 1, text.length);
+    guint point = field->precision - field->scale;
+    if (whole > point || fraction > field->scale || whole + fraction == 0)
+        return FALSE;
+    memset(digits, '0', MOST_DECIMAL_DIGITS);
+    for (gsize i = 0; i < whole + fraction; i++)
+        digits[point - whole + i] = text.data[i + (i >= whole)];
+    return TRUE;
+}
+
+/* Nine digits go into four bytes, and the shorter groups lie at the outer ends. */
+gboolean
+mh_store_decimal(const MhField *field, MhValue *value, GString *room)
+{
+    gboolean is_negative = take_sign(value);
+    char digits[MOST_DECIMAL_DIGITS];
+    if (!align_digits(field, *value, digits))
+        return FALSE;
+    guint point = field->precision - field->scale;
+    guint8 *out = (guint8 *)room->str;
+    guint64 any = 0;
+    for (guint at = 0, count = 0; at < field->precision; at += count, out += group_size(count)) {
+        count = at < point ? (point - at - 1) % GROUP_DIGITS + 1 : MIN(field->precision - at, GROUP_DIGITS);
+        guint64 group = 0;
+        if (!mh_read_unsigned((MhValue){ digits + at, count }, &group))
+            return FALSE;
+        mh_put(out, group_size(count), is_negative ? ~group : group);
+        any |= group;
+    }
+    *(guint8 *)room->str ^= 0x80;
+    return (!is_negative || (any != 0 && !field->is_unsigned)) && mh_stored_in(room, field->size, value);
+}
+
+/* As an INSERT rounds it, for a column such as FLOAT(7,2). */
+static double
+round_to_scale(const MhField *field, double number)
+{
+    double unit = pow(10, field->scale);
+    double most = pow(10, field->precision - field->scale) - 1 / unit;
+    double rounded = floor(number) + rint((number - floor(number)) * unit) / unit;
+    return CLAMP(rounded, -most, most);
+}
+
+/* These alone are little-endian. */
+gboolean
+mh_store_float(const MhField *field, MhValue *value, GString *room)
+{
+    double number = mh_value_as_double(*value);
+    double stored = field->precision > 0 ? round_to_scale(field, number) : number;
+    if (!isfinite(number) || (field->is_unsigned && number < 0))
+        return FALSE;
+    if (field->size == sizeof(double))
+        return stored == number;
+    union {
+        float number;
+        guint32 bits;
+    } single = { (float)number };
+    gboolean is_exact = (float)stored == single.number;
+    single.bits = GUINT32_TO_LE(single.bits);
+    memcpy(room->str, &single, sizeof single);
+    return is_exact && mh_stored_in(room, sizeof single, value);
+}

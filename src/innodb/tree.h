@@ -1,0 +1,27 @@
+/* Fills the pages of an index from the bottom up, with records in their order. Use each from one thread at a time. */
+#pragma once
+
+#include "record.h"
+
+/* An index's place in the space. */
+typedef struct {
+    const MhIndex *index;
+    MhSpace *space;
+    guint8 *root;
+    MhSegment *leaves;
+    MhSegment *branches;
+} MhTreeSite;
+
+gboolean mh_tree_site_init(MhTreeSite *self, const MhIndex *index, MhSpace *space, GError **error);
+
+typedef struct MhTree MhTree;
+typedef gboolean (*MhPointerFunc)(gpointer data, MhRecord pointer, GError **error);
+
+/* A whole tree. With `has_leaves` those are written already, and it is given the pointers to them. */
+MhTree *mh_tree_new(const MhTreeSite *site, gboolean has_leaves);
+/* Only a run of leaves, whose pointers go to `take`. */
+MhTree *mh_tree_new_run(const MhTreeSite *site, MhPointerFunc take, gpointer data);
+gboolean mh_tree_add(MhTree *self, MhRecord record, GError **error);
+gboolean mh_tree_finish(MhTree *self, GError **error);
+void mh_tree_free(MhTree *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTree, mh_tree_free)

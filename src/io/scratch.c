@@ -1,0 +1,46 @@
+#include "myhaul/scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+int
+mh_scratch_open(int directory, GError **error)
+{
+    int fd = openat(directory, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0)
+        mh_fail_errno(error, errno, "cannot create a temporary file");
+    return fd;
+}
+
+gboolean
+mh_scratch_write(int fd, guint64 offset, const void *data, gsize length, GError **error)
+{
+    for (gsize done = 0; done < length;) {
+        ssize_t count = pwrite(fd, (const char *)data + done, length - done, (off_t)(offset + done));
+        if (count < 0 && errno != EINTR)
+            return mh_fail_errno(error, errno, "cannot write a temporary file");
+        done += (gsize)MAX(count, 0);
+    }
+    return TRUE;
+}
+
+gboolean
+mh_scratch_read(int fd, guint64 offset, void *data, gsize length, GError **error)
+{
+    for (gsize done = 0; done < length;) {
+        ssize_t count = pread(fd, (char *)data + done, length - done, (off_t)(offset + done));
+        if (count == 0 || (count < 0 && errno != EINTR))
+            return mh_fail_errno(error, count == 0 ? EIO : errno, "cannot read a temporary file");
+        done += (gsize)MAX(count, 0);
+    }
+    return TRUE;
+}
+
+gboolean
+mh_scratch_name(int fd, int directory, const char *name, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    return linkat(AT_FDCWD, path, directory, name, AT_SYMLINK_FOLLOW) == 0 ||
+           mh_fail_errno(error, errno, "cannot create %s", name);
+}

@@ -1,0 +1,371 @@
+/* A table's stages on the direct way. After any failure on it, the table is dropped and goes through SQL, where a fault
+ * of the dump or the server shows in the usual way. */
+#include "direct.h"
+#include "files.h"
+#include "myhaul/checkpoint.h"
+#include "myhaul/chunk_file.h"
+#include "myhaul/table_tally.h"
+
+/* Above the start of any table, so that few are under way at a time. */
+#define UNDER_WAY 1e14
+/* A page holds fewer. */
+#define ROWS_OF_TWO_PAGES 1000
+/* Each chunk that writes its own leaves ends with one that is partly empty. */
+#define SMALLEST_UNSORTED_CHUNK ((guint64)96 * 1024)
+
+typedef enum {
+    STAGE_EXPORT,
+    STAGE_BEGIN,
+    STAGE_ROWS,
+    STAGE_JOIN,
+    STAGE_INDEXES,
+    STAGE_IMPORT,
+    STAGE_READ_BACK,
+    STAGE_ACCEPT,
+    STAGES,
+} Stage;
+
+struct MhDirectTable {
+    MhTableLoad *load;
+    MhTableSteps *sql_steps;
+    GPtrArray *chunks;
+    GArray *first_rows; /* guint64: the rows before each chunk */
+    Stage stage;
+    gboolean sorts_rows;
+    MhTableFiles *files;
+    MhBuilder *builder;
+    gboolean is_discarded;
+
+    /* Under the loader's lock. */
+    char *failure;
+    MhTally found;
+    MhProgressTotals shown;
+};
+
+typedef struct {
+    MhDirectTable *table;
+    guint number;
+} Task;
+
+MhDirectTable *
+mh_direct_table_new(MhTableLoad *table, MhTableSteps *sql_steps)
+{
+    MhDirectTable *self = g_new(MhDirectTable, 1);
+    *self = (MhDirectTable){ table, sql_steps, g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref),
+                             .first_rows = g_array_new(FALSE, FALSE, sizeof(guint64)) };
+    return self;
+}
+
+static void
+close_files(MhDirectTable *self)
+{
+    g_clear_pointer(&self->builder, mh_builder_free);
+    g_clear_pointer(&self->files, mh_table_files_free);
+}
+
+void
+mh_direct_table_free(MhDirectTable *self)
+{
+    close_files(self);
+    g_clear_pointer(&self->sql_steps, mh_table_steps_free);
+    g_ptr_array_unref(self->chunks);
+    g_array_unref(self->first_rows);
+    g_free(self->failure);
+    g_free(self);
+}
+
+static const MhChunk *
+chunk_at(const MhDirectTable *self, guint number)
+{
+    return self->chunks->pdata[number];
+}
+
+void
+mh_direct_table_add_chunk(MhDirectTable *self, MhChunk *chunk)
+{
+    guint count = self->chunks->len;
+    guint64 first =
+        count > 0 ? g_array_index(self->first_rows, guint64, count - 1) + chunk_at(self, count - 1)->tally.rows : 0;
+    g_array_append_val(self->first_rows, first);
+    g_ptr_array_add(self->chunks, mh_chunk_ref(chunk));
+}
+
+static gboolean
+export_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GError **error)
+{
+    const MhTableLoad *load = self->load;
+    self->sorts_rows =
+        load->tally.rows < ROWS_OF_TWO_PAGES || load->bytes_seen < SMALLEST_UNSORTED_CHUNK * self->chunks->len;
+    self->files = mh_table_files_export(conn, load->table, error);
+    return self->files != NULL;
+}
+
+static gboolean
+begin_building(MhDirectTable *self, G_GNUC_UNUSED guint number, G_GNUC_UNUSED MhConn *conn, GError **error)
+{
+    const MhTableLoad *load = self->load;
+    const MhBuildPlan plan = { .table = load->table,
+                               .definition = load->definition,
+                               .tablespace = self->files->tablespace,
+                               .description = self->files->description,
+                               .find_weights = mh_collations_find_weights,
+                               .data = load->loader->collations,
+                               .directory = self->files->directory,
+                               .pieces = self->chunks->len,
+                               .sorts_rows = self->sorts_rows,
+                               .cancellable = load->loader->run->cancellable };
+    self->builder = mh_builder_new(&plan, error);
+    return self->builder != NULL;
+}
+
+/* A file's hash is checked as it ends, which is long before the server sees any of its rows. */
+static gboolean
+add_chunk(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError **error)
+{
+    MhLoader *loader = self->load->loader;
+    const MhChunk *chunk = chunk_at(self, number);
+    g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(loader->storage, loader->catalog, chunk, error);
+    if (rows == NULL || !mh_builder_add_piece(self->builder, number, g_array_index(self->first_rows, guint64, number),
+                                              chunk->tally.rows, rows, error))
+        return FALSE;
+    mh_progress_advance(loader->run->progress, (gint64)chunk->bytes, (gint64)chunk->tally.rows, (gint64)chunk->bytes);
+    MH_LOCK_SCOPE(&loader->lock);
+    self->shown.rows += chunk->tally.rows;
+    self->shown.bytes += chunk->bytes;
+    return TRUE;
+}
+
+static gboolean
+join_chunks(MhDirectTable *self, G_GNUC_UNUSED guint number, G_GNUC_UNUSED MhConn *conn, GError **error)
+{
+    return mh_builder_join_pieces(self->builder, error);
+}
+
+static gboolean
+build_index(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError **error)
+{
+    return mh_builder_finish_index(self->builder, number, error);
+}
+
+static gboolean
+run_on_table(const MhTableLoad *load, MhConn *conn, const char *format, GError **error)
+{
+    g_autoptr(GString) statement = g_string_new(NULL);
+    mh_sql_append(statement, format, load->table);
+    return mh_run_ddl(load->loader->run, conn, statement, error);
+}
+
+static gboolean
+import_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GError **error)
+{
+    const MhTableLoad *load = self->load;
+    int tablespace = mh_builder_finish(self->builder, error);
+    if (tablespace < 0 || !mh_journal_add(load->loader->journal, conn,
+                                          &(MhEntry){ MH_STEP_IMPORT, load->key, .note = self->files->stem }, error))
+        return FALSE;
+    self->is_discarded = TRUE;
+    return (run_on_table(load, conn, "ALTER TABLE %O DISCARD TABLESPACE", error) &&
+            mh_table_files_place(self->files, tablespace, error) &&
+            run_on_table(load, conn, "ALTER TABLE %O IMPORT TABLESPACE", error) &&
+            mh_table_files_settle(self->files, tablespace, error)) ||
+           mh_fail_while(error, "its import failed");
+}
+
+/* The dump's bounds share the table out, where they mean the same on the target. */
+static guint
+count_stretches(const MhDirectTable *self)
+{
+    const MhObject *table = self->load->table;
+    gboolean has_bounds = table->key->len > 0 && !table->translated && !table->is_masked;
+    for (guint i = 1; has_bounds && i < self->chunks->len; i++)
+        has_bounds = chunk_at(self, i)->lower != NULL;
+    return has_bounds ? CLAMP(self->chunks->len, 1, 2 * self->load->loader->run->threads) : 1;
+}
+
+static gboolean
+read_back(MhDirectTable *self, guint number, MhConn *conn, GError **error)
+{
+    const MhObject *table = self->load->table;
+    guint64 chunks = self->chunks->len;
+    guint count = count_stretches(self);
+    const MhRange range = {
+        .table = table,
+        .lower = number > 0 ? chunk_at(self, (guint)(chunks * number / count))->lower : NULL,
+        .upper = number + 1 < count ? chunk_at(self, (guint)(chunks * (number + 1) / count))->lower : NULL,
+    };
+    MhTally found = { 0 };
+    if (!mh_tally_range(conn, table->columns, &range, &found, error))
+        return mh_fail_while(error, "it cannot be read back");
+    MH_LOCK_SCOPE(&self->load->loader->lock);
+    mh_tally_merge(&self->found, &found);
+    return TRUE;
+}
+
+static gboolean
+record_import(const MhTableLoad *load, MhConn *conn, GError **error)
+{
+    const MhJournal *journal = load->loader->journal;
+    const MhEntry entry = { MH_STEP_ROWS, load->key, MH_IMPORTED_ROWS, .amount = load->tally.rows };
+    /* In this order, since a table that has both starts over. */
+    return mh_journal_add(journal, conn, &entry, error) &&
+           mh_journal_forget(journal, conn, MH_STEP_IMPORT, load->key, error);
+}
+
+static gboolean
+accept_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GError **error)
+{
+    MhTableLoad *load = self->load;
+    if (!mh_tally_equal(&self->found, &load->tally))
+        return mh_fail(error, MH_ERROR_FAILED, "the rows that were read back are not the dump's");
+    load->is_imported = mh_conn_use(conn, load->table->database, error) && mh_direct_check_values(load, conn, error) &&
+                        mh_direct_check_table(load, conn, error) && record_import(load, conn, error);
+    atomic_fetch_add(&load->loader->steps, (guint)load->is_imported);
+    return load->is_imported;
+}
+
+static guint
+count_tasks(const MhDirectTable *self)
+{
+    return self->stage == STAGE_ROWS        ? self->chunks->len
+           : self->stage == STAGE_INDEXES   ? mh_builder_index_count(self->builder)
+           : self->stage == STAGE_READ_BACK ? count_stretches(self)
+                                            : 1;
+}
+
+static gboolean
+has_failed(const MhDirectTable *self)
+{
+    MH_LOCK_SCOPE(&self->load->loader->lock);
+    return self->failure != NULL;
+}
+
+static gboolean
+run_task(gpointer data, guint worker, GError **error)
+{
+    static gboolean (*const tasks[STAGES])(MhDirectTable *, guint, MhConn *, GError **) = {
+        export_table, begin_building, add_chunk, join_chunks, build_index, import_table, read_back, accept_table,
+    };
+    const Task *task = data;
+    MhDirectTable *self = task->table;
+    MhLoader *loader = self->load->loader;
+    g_autoptr(GError) failure = NULL;
+    if (has_failed(self) || tasks[self->stage](self, task->number, loader->connections->pdata[worker], &failure))
+        return TRUE;
+    if (mh_error_is_disconnection(failure) || g_cancellable_is_cancelled(loader->run->cancellable))
+        return mh_pass_on(&failure, error) || mh_fail_while(error, "cannot load %s", self->load->table->label);
+    MH_LOCK_SCOPE(&loader->lock);
+    if (self->failure == NULL)
+        self->failure = g_strdup(failure->message);
+    return TRUE;
+}
+
+static gboolean
+forget_import(const MhTableLoad *load, MhConn *conn, GError **error)
+{
+    const MhJournal *journal = load->loader->journal;
+    return mh_journal_forget(journal, conn, MH_STEP_ROWS, load->key, error) &&
+           mh_journal_forget(journal, conn, MH_STEP_IMPORT, load->key, error);
+}
+
+static gboolean
+fall_back(MhDirectTable *self, MhConn *conn, GError **error)
+{
+    MhTableLoad *load = self->load;
+    mh_log(load->loader->run->log, MH_LOG_WARNING, "%s goes through SQL after all, since %s", load->table->label,
+           self->failure);
+    g_free(load->detour);
+    load->detour = g_steal_pointer(&self->failure);
+    load->has_fallen_back = TRUE;
+    g_clear_pointer(&load->steps, mh_table_steps_free);
+    load->steps = g_steal_pointer(&self->sql_steps);
+    if (!run_on_table(load, conn, "DROP TABLE %O", error) ||
+        (self->is_discarded && (!mh_table_files_remove(load->loader->server, load->table, self->files->stem, error) ||
+                                !forget_import(load, conn, error))))
+        return mh_fail_while(error, "cannot take back the import of %s", load->table->label);
+    close_files(self);
+    if (!mh_table_create(load, conn, error))
+        return FALSE;
+    for (guint i = 0; i < self->chunks->len; i++)
+        mh_table_submit_chunk(load, self->chunks->pdata[i], (double)load->table->bytes);
+    return TRUE;
+}
+
+static void submit_stage(MhDirectTable *self, Stage stage);
+
+static gboolean
+run_next(gpointer data, guint worker, GError **error)
+{
+    MhDirectTable *self = data;
+    const MhLoader *loader = self->load->loader;
+    if (self->failure == NULL) {
+        if (self->stage + 1 < STAGES)
+            submit_stage(self, self->stage + 1);
+        else
+            close_files(self);
+        return TRUE;
+    }
+    mh_progress_advance(loader->run->progress, -(gint64)self->shown.bytes, -(gint64)self->shown.rows,
+                        -(gint64)self->shown.bytes);
+    self->shown = (MhProgressTotals){ 0 };
+    if (self->builder == NULL || !mh_builder_met_disorder(self->builder))
+        return fall_back(self, loader->connections->pdata[worker], error);
+    mh_log(loader->run->log, MH_LOG_DETAIL, "%s: its rows are not in key order, so they are sorted",
+           self->load->table->label);
+    g_clear_pointer(&self->failure, g_free);
+    g_clear_pointer(&self->builder, mh_builder_free);
+    self->sorts_rows = TRUE;
+    submit_stage(self, STAGE_BEGIN);
+    return TRUE;
+}
+
+static void
+submit_stage(MhDirectTable *self, Stage stage)
+{
+    const MhLoader *loader = self->load->loader;
+    double size = (double)self->load->table->bytes;
+    MhJob *next = mh_jobs_new_job(loader->jobs, run_next, self, NULL, UNDER_WAY + size, NULL);
+    mh_jobs_order(loader->jobs, next, self->load->finish);
+    self->stage = stage;
+    for (guint i = 0, count = count_tasks(self); i < count; i++) {
+        MhJob *job = mh_jobs_new_job(loader->jobs, run_task, g_memdup2(&(Task){ self, i }, sizeof(Task)), g_free,
+                                     stage == STAGE_EXPORT ? size : UNDER_WAY + size, NULL);
+        mh_jobs_order(loader->jobs, loader->all_created, job);
+        mh_jobs_order(loader->jobs, job, next);
+        mh_jobs_submit(loader->jobs, job);
+    }
+    mh_jobs_submit(loader->jobs, next);
+}
+
+void
+mh_direct_table_submit(MhDirectTable *self)
+{
+    submit_stage(self, STAGE_EXPORT);
+}
+
+/* When MariaDB recovers, it takes a tablespace that was discarded since its last checkpoint for gone, and drops all
+ * changes to the one that was imported in its place. */
+gboolean
+mh_direct_secure_imports(const MhLoader *loader, GError **error)
+{
+    gboolean has_imports = FALSE;
+    for (guint i = 0; i < loader->tables->len; i++)
+        has_imports |= ((const MhTableLoad *)loader->tables->pdata[i])->is_imported;
+    return !has_imports || !mh_server_is_mariadb(loader->server) ||
+           mh_checkpoint(loader->server, loader->run->cancellable, error) ||
+           mh_fail_while(error, "cannot make the imported tables safe from a crash");
+}
+
+gboolean
+mh_direct_remove_leftovers(const MhTableLoad *table, GError **error)
+{
+    const MhLoader *loader = table->loader;
+    const MhEntry *import = mh_journal_find(loader->journal, MH_STEP_IMPORT, table->key, NULL);
+    for (guint i = 0; import == NULL && i < loader->abandoned->len; i++)
+        import = mh_journal_find(loader->abandoned->pdata[i], MH_STEP_IMPORT, table->key, NULL);
+    if (import == NULL || import->note == NULL)
+        return TRUE;
+    /* From another host they cannot be reached. The server then says so if they are in its way. */
+    return (!mh_data_directory_check(mh_loader_conn(loader), NULL) ||
+            mh_table_files_remove(loader->server, table->table, import->note, error)) &&
+           forget_import(table, mh_loader_conn(loader), error);
+}

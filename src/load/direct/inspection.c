@@ -1,0 +1,81 @@
+#include "direct.h"
+
+/* The builder knows the characters of UTF-8, and of the sets with one byte for each. */
+static void
+doubt_characters(const MhTableLoad *self, const MhColumn *column, GString *doubts)
+{
+    if (column->encoding != MH_ENCODING_TEXT || mh_column_has_members(column) || mh_charset_is_utf8(column->charset) ||
+        mh_collations_is_single_byte(self->loader->collations, column->charset))
+        return;
+    mh_sql_append(doubts, " OR NOT (CAST(CONVERT(CAST(%N AS BINARY) USING %N) AS BINARY) <=> CAST(%N AS BINARY))",
+                  column->name, column->charset, column->name);
+    const MhColumnDef *declared = mh_table_def_column(self->definition, column->name);
+    if (g_str_has_suffix(declared->type, "char") && declared->arguments.start != NULL)
+        mh_sql_append(doubts, " OR CHAR_LENGTH(%N) > %U", column->name,
+                      g_ascii_strtoull(declared->arguments.start, NULL, 10));
+}
+
+static void
+doubt_constraint(const MhElement *check, GString *doubts)
+{
+    MhLexer lexer = mh_lexer_start(check->span.start, (gsize)(check->span.end - check->span.start), NULL);
+    while (!mh_lexer_at_end(&lexer) && !mh_lexer_accept(&lexer, "CHECK"))
+        mh_lexer_advance(&lexer);
+    const char *start = lexer.token.text;
+    const char *end = start;
+    for (int depth = 0; !mh_lexer_at_end(&lexer) && (depth > 0 || end == start); mh_lexer_advance(&lexer)) {
+        depth += mh_lexer_sees(&lexer, "(") - mh_lexer_sees(&lexer, ")");
+        end = lexer.next;
+    }
+    if (!mh_lexer_sees(&lexer, "NOT ENFORCED"))
+        g_string_append_len(g_string_append(doubts, " OR NOT "), start, end - start);
+}
+
+gboolean
+mh_direct_check_values(const MhTableLoad *self, MhConn *conn, GError **error)
+{
+    g_autoptr(GString) doubts = g_string_new(NULL);
+    for (guint i = 0; i < self->table->columns->len; i++)
+        doubt_characters(self, self->table->columns->pdata[i], doubts);
+    /* MariaDB lets a load turn them off, since the source may hold rows that break them. */
+    for (guint i = 0; !mh_server_is_mariadb(self->loader->server) && i < self->definition->elements->len; i++) {
+        const MhElement *element = self->definition->elements->pdata[i];
+        if (element->kind == MH_ELEMENT_CHECK)
+            doubt_constraint(element, doubts);
+    }
+    if (doubts->len == 0)
+        return TRUE;
+    g_autofree char *found =
+        mh_conn_query_text(conn, error, "SELECT 1 FROM %O WHERE 0%s LIMIT 1", self->table, doubts->str);
+    return found != NULL &&
+           (*found == '\0' || mh_fail(error, MH_ERROR_FAILED, "a row breaks a CHECK, or has text that does not fit"));
+}
+
+/* The import leaves it at 1, and MariaDB takes a new one without a look at the rows. */
+gboolean
+mh_direct_restore_counter(const MhTableLoad *self, MhConn *conn, GError **error)
+{
+    const MhColumnDef *column = mh_table_def_auto_increment(self->definition);
+    if (column == NULL)
+        return TRUE;
+    g_autofree char *text = mh_conn_query_text(conn, error, "SELECT MAX(%N) FROM %O", column->name, self->table);
+    if (text == NULL)
+        return FALSE;
+    guint64 highest = *text != '-' ? g_ascii_strtoull(text, NULL, 10) : 0;
+    guint64 next = MAX(self->definition->counter, MIN(highest, G_MAXUINT64 - 1) + 1);
+    g_autoptr(GString) statement = g_string_new(NULL);
+    mh_sql_append(statement, "ALTER TABLE %O AUTO_INCREMENT = %U", self->table, next);
+    return mh_run_ddl(self->loader->run, conn, statement, error);
+}
+
+gboolean
+mh_direct_check_table(const MhTableLoad *self, MhConn *conn, GError **error)
+{
+    if (!self->loader->options->checks_imports)
+        return TRUE;
+    g_autoptr(MhResult) rows = mh_conn_query(conn, error, "CHECK TABLE %O", self->table);
+    while (rows != NULL && mh_result_next(rows))
+        if (g_strcmp0(mh_result_text(rows, 2), "status") != 0 || g_strcmp0(mh_result_text(rows, 3), "OK") != 0)
+            return mh_fail(error, MH_ERROR_DAMAGED, "CHECK TABLE says: %s", mh_result_text(rows, 3));
+    return rows != NULL;
+}
