@@ -129,8 +129,11 @@ mh_builder_met_disorder(const MhBuilder *self)
 static void
 add_to_batch(Feeder *self, guint index, const MhIndexEntry *entry)
 {
-    self->memory += mh_entry_pack(entry, self->batches[index].entries) + SORT_BYTES_PER_ENTRY;
-    self->batches[index].count++;
+    Batch *batch = &self->batches[index];
+    if (G_UNLIKELY(batch->entries == NULL))
+        batch->entries = g_string_new(NULL);
+    self->memory += mh_entry_pack(entry, batch->entries) + SORT_BYTES_PER_ENTRY;
+    batch->count++;
 }
 
 static gboolean
@@ -142,8 +145,8 @@ hand_over_batches(Feeder *self, GError **error)
         if (!mh_sorter_add(self->builder->indexes[i].sorter, batch->entries, batch->count, error))
             return FALSE;
         /* Freed, since the next rows may fill another index's batch. */
-        mh_string_free(batch->entries);
-        *batch = (Batch){ g_string_new(NULL), 0 };
+        g_clear_pointer(&batch->entries, mh_string_free);
+        batch->count = 0;
     }
     return TRUE;
 }
@@ -166,7 +169,7 @@ static gboolean
 add_to_leaves(Feeder *self, const MhIndexEntry *entry, GError **error)
 {
     Piece *piece = &self->builder->pieces[self->number];
-    if (G_UNLIKELY(piece->first_key == NULL)) {
+    if (G_UNLIKELY(piece->last_key == NULL)) {
         piece->first_key = g_string_new_len((const char *)entry->key, entry->key_length);
         piece->last_key = g_string_new(NULL);
     }
@@ -222,13 +225,11 @@ mh_builder_add_piece(MhBuilder *self, guint number, guint64 first_row, guint64 r
     feeder.recorder = mh_recorder_new(self->layout, &feeder.blobs);
     feeder.leaves = self->plan.sorts_rows ? NULL : mh_tree_new_run(clustered, take_pointer, &feeder);
     feeder.batches = g_new0(Batch, self->layout->index_count);
-    for (guint i = 0; i < self->layout->index_count; i++)
-        feeder.batches[i].entries = g_string_new(NULL);
 
     gboolean is_fed = feed(&feeder, first_row, row_count, rows, error);
 
     for (guint i = 0; i < self->layout->index_count; i++)
-        mh_string_free(feeder.batches[i].entries);
+        g_clear_pointer(&feeder.batches[i].entries, mh_string_free);
     g_free(feeder.batches);
     g_clear_pointer(&feeder.leaves, mh_tree_free);
     mh_recorder_free(feeder.recorder);

@@ -5,8 +5,8 @@
 
 typedef struct MhField MhField;
 
-/* Replaces a value that is not NULL with its stored form, which may lie in `room`. That has space for `size` bytes of a
- * fixed type. Returns FALSE unless an INSERT would store just this value. */
+/* Replaces a value that is not NULL with its stored form, which may lie in `room`. That has space for a number,
+ * and for `size` bytes of a fixed type. Returns FALSE unless an INSERT would store just this value. */
 typedef gboolean (*MhStoreFunc)(const MhField *field, MhValue *value, GString *room);
 
 /* How stored values compare. */
@@ -31,8 +31,8 @@ typedef struct {
 struct MhField {
     const char *name;
     MhStoreFunc store;
-    MhOrder order;
     guint64 size; /* the most bytes */
+    MhOrder order;
     gboolean is_fixed;
     gboolean is_long; /* its length may take two bytes, and it may lie off the page */
     gboolean nullable;
@@ -67,6 +67,29 @@ mh_stored_in(GString *room, gsize length, MhValue *value)
     return TRUE;
 }
 
+static inline gboolean
+mh_stored_as_number(const MhField *field, guint64 number, MhValue *value, GString *room)
+{
+    guint64 bytes = GUINT64_TO_BE(number << 8 * (sizeof number - field->size));
+    memcpy(room->str, &bytes, sizeof bytes);
+    return mh_stored_in(room, field->size, value);
+}
+
+/* Digits alone, which fit. */
+static inline gboolean
+mh_read_unsigned(MhValue text, guint64 *number)
+{
+    guint64 sum = 0;
+    for (gsize i = 0; i < text.length; i++) {
+        guint digit = (guint)(guint8)text.data[i] - '0';
+        if (digit > 9 || G_UNLIKELY(i >= 19 && sum > (G_MAXUINT64 - digit) / 10))
+            return FALSE;
+        sum = sum * 10 + digit;
+    }
+    *number = sum;
+    return text.length > 0;
+}
+
 /* store_number.c */
 gboolean mh_store_integer(const MhField *field, MhValue *value, GString *room);
 gboolean mh_store_bits(const MhField *field, MhValue *value, GString *room);
@@ -74,8 +97,6 @@ gboolean mh_store_decimal(const MhField *field, MhValue *value, GString *room);
 gboolean mh_store_float(const MhField *field, MhValue *value, GString *room);
 #define MOST_DECIMAL_DIGITS 65
 guint mh_decimal_size(guint precision, guint scale);
-/* Digits alone, which fit. */
-gboolean mh_read_unsigned(MhValue text, guint64 *number);
 
 /* store_time.c */
 gboolean mh_store_year(const MhField *field, MhValue *value, GString *room);

@@ -48,7 +48,8 @@ mh_recorder_new(const MhTableLayout *layout, MhPen *pen)
     self->stored[columns + FIELD_UNDO] = (MhValue){ no_undo, sizeof no_undo };
     self->rooms = g_new(GString *, columns);
     for (guint i = 0; i < columns; i++)
-        self->rooms[i] = g_string_sized_new(layout->fields[i].is_fixed ? layout->fields[i].size : 0);
+        self->rooms[i] =
+            g_string_sized_new(sizeof(guint64) + (layout->fields[i].is_fixed ? layout->fields[i].size : 0));
     self->cells = g_new0(Cell, most_parts);
     self->key = g_string_new(NULL);
     return self;

@@ -112,18 +112,14 @@ refill(Reader *self, int fd, GCancellable *cancellable, GError **error)
            mh_scratch_read(fd, offset, self->block + kept, length, error);
 }
 
-/* Its entry has no key once the run has ended. */
 static inline gboolean
 advance(Reader *self, int fd, GCancellable *cancellable, GError **error)
 {
     if (G_UNLIKELY(self->end - self->start < LARGEST_PACKED_ENTRY && self->rest.length > 0) &&
         !refill(self, fd, cancellable, error))
         return FALSE;
-    self->entry.key = NULL;
-    if (self->start < self->end) {
-        self->start += mh_entry_unpack(self->block + self->start, &self->entry);
-        self->word = mh_entry_word(&self->entry, 0);
-    }
+    self->start += mh_entry_unpack(self->block + self->start, &self->entry);
+    self->word = mh_entry_word(&self->entry, 0);
     return TRUE;
 }
 
@@ -154,7 +150,7 @@ merge(MhSorter *self, guint count, MhEntryFunc take, gpointer data, GCancellable
 {
     int fd = self->spill->fd;
     g_autofree Reader *readers = g_new(Reader, count);
-    g_autofree guint8 *blocks = g_malloc(count * BLOCK_SIZE);
+    g_autofree guint8 *blocks = g_malloc0(count * BLOCK_SIZE);
     Reader *heap[MOST_MERGED_RUNS];
     for (guint i = 0; i < count; i++) {
         readers[i] = (Reader){ g_array_index(self->runs, Run, i), .block = blocks + i * BLOCK_SIZE };
@@ -165,10 +161,13 @@ merge(MhSorter *self, guint count, MhEntryFunc take, gpointer data, GCancellable
     for (guint i = count / 2; i > 0; i--)
         sink(heap, count, i - 1);
     for (guint left = count; left > 0; sink(heap, left, 0)) {
-        if (!take(data, &heap[0]->entry, error) || !advance(heap[0], fd, cancellable, error))
+        Reader *first = heap[0];
+        if (!take(data, &first->entry, error))
             return FALSE;
-        if (heap[0]->entry.key == NULL)
+        if (first->start == first->end && first->rest.length == 0)
             heap[0] = heap[--left];
+        else if (!advance(first, fd, cancellable, error))
+            return FALSE;
     }
     /* Gives the room back, where the file system can. */
     for (guint i = 0; i < count; i++) {

@@ -4,19 +4,6 @@
 
 #define GROUP_DIGITS 9
 
-gboolean
-mh_read_unsigned(MhValue text, guint64 *number)
-{
-    guint64 sum = 0;
-    for (gsize i = 0; i < text.length; i++) {
-        guint digit = (guint)(guint8)text.data[i] - '0';
-        if (digit > 9 || __builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, digit, &sum))
-            return FALSE;
-    }
-    *number = sum;
-    return text.length > 0;
-}
-
 static gboolean
 take_sign(MhValue *text)
 {
@@ -35,8 +22,7 @@ mh_store_integer(const MhField *field, MhValue *value, GString *room)
     guint64 number = 0;
     if (!mh_read_unsigned(*value, &number) || number > (is_negative ? zero : half - 1 + half - zero))
         return FALSE;
-    mh_put(room->str, (guint)field->size, is_negative ? zero - number : zero + number);
-    return mh_stored_in(room, field->size, value);
+    return mh_stored_as_number(field, is_negative ? zero - number : zero + number, value, room);
 }
 
 gboolean
@@ -45,8 +31,7 @@ mh_store_bits(const MhField *field, MhValue *value, GString *room)
     guint64 number = 0;
     if (!mh_read_unsigned(*value, &number) || number >> (field->precision - 1) > 1)
         return FALSE;
-    mh_put(room->str, (guint)field->size, number);
-    return mh_stored_in(room, field->size, value);
+    return mh_stored_as_number(field, number, value, room);
 }
 
 static guint

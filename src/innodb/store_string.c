@@ -113,8 +113,7 @@ mh_store_enum(const MhField *field, MhValue *value, GString *room)
     if (field->members != NULL ? position == 0 && value->length > 0
                                : !mh_read_unsigned(*value, &position) || position > field->precision)
         return FALSE;
-    mh_put(room->str, (guint)field->size, position);
-    return field->is_unsigned && mh_stored_in(room, field->size, value);
+    return field->is_unsigned && mh_stored_as_number(field, position, value, room);
 }
 
 static gboolean
@@ -142,6 +141,5 @@ mh_store_set(const MhField *field, MhValue *value, GString *room)
         !(field->members != NULL ? read_members(field, *value, &bits) : mh_read_unsigned(*value, &bits)) ||
         bits >> (field->precision - 1) > 1)
         return FALSE;
-    mh_put(room->str, (guint)field->size, bits);
-    return field->is_unsigned && mh_stored_in(room, field->size, value);
+    return field->is_unsigned && mh_stored_as_number(field, bits, value, room);
 }

@@ -77,13 +77,6 @@ with_fraction(const MhField *field, guint64 seconds, const Moment *moment)
     return seconds << 8 * fraction_size(field) | moment->fraction;
 }
 
-static gboolean
-put_number(const MhField *field, guint64 number, MhValue *value, GString *room)
-{
-    mh_put(room->str, (guint)field->size, number);
-    return mh_stored_in(room, field->size, value);
-}
-
 static guint64
 top_bit(const MhField *field)
 {
@@ -95,7 +88,7 @@ mh_store_year(const MhField *field, MhValue *value, GString *room)
 {
     guint64 year = 0;
     return value->length == 4 && mh_read_unsigned(*value, &year) && (year == 0 || (year > 1900 && year <= 2155)) &&
-           field->is_unsigned && put_number(field, year > 0 ? year - 1900 : 0, value, room);
+           field->is_unsigned && mh_stored_as_number(field, year > 0 ? year - 1900 : 0, value, room);
 }
 
 gboolean
@@ -103,7 +96,7 @@ mh_store_date(const MhField *field, MhValue *value, GString *room)
 {
     Moment moment = { 0 };
     return value->length == DATE_LENGTH && read_date(value->data, &moment) && !field->is_unsigned &&
-           put_number(field, top_bit(field) | moment.year << 9 | moment.month << 5 | moment.day, value, room);
+           mh_stored_as_number(field, top_bit(field) | moment.year << 9 | moment.month << 5 | moment.day, value, room);
 }
 
 gboolean
@@ -113,8 +106,8 @@ mh_store_datetime(const MhField *field, MhValue *value, GString *room)
     if (!read_datetime(field, *value, &moment))
         return FALSE;
     guint64 day = (moment.year * 13 + moment.month) << 5 | moment.day;
-    return put_number(field, top_bit(field) | with_fraction(field, day << 17 | pack_clock(&moment), &moment), value,
-                      room);
+    return mh_stored_as_number(field, top_bit(field) | with_fraction(field, day << 17 | pack_clock(&moment), &moment),
+                               value, room);
 }
 
 gboolean
@@ -124,7 +117,7 @@ mh_store_timestamp(const MhField *field, MhValue *value, GString *room)
     if (!read_datetime(field, *value, &moment))
         return FALSE;
     if ((moment.year | moment.month | moment.day | pack_clock(&moment) | moment.fraction) == 0)
-        return put_number(field, 0, value, room);
+        return mh_stored_as_number(field, 0, value, room);
     if (!g_date_valid_dmy((GDateDay)moment.day, (GDateMonth)moment.month, (GDateYear)moment.year))
         return FALSE;
     GDate date;
@@ -133,7 +126,7 @@ mh_store_timestamp(const MhField *field, MhValue *value, GString *room)
     gint64 hours = ((gint64)g_date_get_julian(&date) - EPOCH_DAY) * 24 + moment.hour;
     gint64 seconds = (hours * 60 + moment.minute) * 60 + moment.second;
     return seconds > 0 && seconds <= G_MAXINT32 &&
-           put_number(field, with_fraction(field, (guint64)seconds, &moment), value, room);
+           mh_stored_as_number(field, with_fraction(field, (guint64)seconds, &moment), value, room);
 }
 
 gboolean
@@ -151,5 +144,5 @@ mh_store_time(const MhField *field, MhValue *value, GString *room)
     guint64 span = with_fraction(field, pack_clock(&moment), &moment);
     const Moment longest = { .hour = MOST_HOURS, .minute = 59, .second = 59 };
     return span <= with_fraction(field, pack_clock(&longest), &longest) &&
-           put_number(field, is_negative ? top_bit(field) - span : top_bit(field) + span, value, room);
+           mh_stored_as_number(field, is_negative ? top_bit(field) - span : top_bit(field) + span, value, room);
 }

@@ -1,4 +1,5 @@
 /* Reads back what the encoder writes, and nothing else. Values are unescaped where they lie. */
+#include <float.h>
 #include <math.h>
 
 #include "myhaul/bytes.h"
@@ -32,7 +33,7 @@ typedef struct {
     char *end;
 } Cursor;
 
-static gboolean
+static inline gboolean
 accept(Cursor *cursor, const char *text)
 {
     gsize length = strlen(text);
@@ -77,16 +78,33 @@ take_escaped(Cursor *cursor, char stop, const char *letters, const char *meaning
     return TRUE;
 }
 
-static gboolean
+/* Most values are too short for memchr() to pay. */
+static inline char *
+find_tab_or_backslash(const Cursor *cursor)
+{
+    const guint64 ones = 0x0101010101010101;
+    char *at = cursor->next;
+    for (guint64 word = 0; cursor->end - at >= (gssize)sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        guint64 tabs = GUINT64_FROM_LE(word) ^ ones * '\t';
+        guint64 backslashes = GUINT64_FROM_LE(word) ^ ones * '\\';
+        guint64 zeros = (((tabs - ones) & ~tabs) | ((backslashes - ones) & ~backslashes)) & ones << 7;
+        if (zeros != 0)
+            return at + __builtin_ctzll(zeros) / 8;
+    }
+    while (at < cursor->end && *at != '\t' && *at != '\\')
+        at++;
+    return at;
+}
+
+static inline gboolean
 take_tsv(Cursor *cursor, MhValue *value)
 {
-    if (accept(cursor, "\\N"))
-        return TRUE;
-    Cursor field = { cursor->next, find(cursor, '\t') };
-    if (find(&field, '\\') != field.end)
-        return take_escaped(cursor, '\t', "\\tnr0", "\\\t\n\r\0", value);
-    *value = (MhValue){ field.next, (gsize)(field.end - field.next) };
-    cursor->next = field.end;
+    char *end = find_tab_or_backslash(cursor);
+    if (end < cursor->end && *end == '\\')
+        return accept(cursor, "\\N") || take_escaped(cursor, '\t', "\\tnr0", "\\\t\n\r\0", value);
+    *value = (MhValue){ cursor->next, (gsize)(end - cursor->next) };
+    cursor->next = end;
     return TRUE;
 }
 
@@ -136,26 +154,66 @@ take_sql(Cursor *cursor, const MhColumn *column, MhValue *value)
     return mh_hex_read(bytes, hex.data, hex.length) && accept(cursor, "'");
 }
 
+enum {
+    IN_NUMBER = 1,
+    IN_FLOAT = 2,
+    IN_TIME = 4,
+    IN_ALL = 7,
+};
+
 /* Numbers and times go into SQL and TSV unescaped, so they may hold nothing else. */
-static gboolean
-is_digits_and(MhValue value, const char *others)
+static inline gboolean
+is_spelled_as(MhValue value, guint kind)
 {
+    /* clang-format off */
+    static const guint8 kinds[256] = {
+        ['0'] = IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, ['.'] = IN_ALL,
+        ['-'] = IN_FLOAT | IN_TIME, ['+'] = IN_FLOAT, ['e'] = IN_FLOAT, [':'] = IN_TIME, [' '] = IN_TIME,
+    };
+    /* clang-format on */
     for (gsize i = 0; i < value.length; i++)
-        if (!g_ascii_isdigit(value.data[i]) && (value.data[i] == '\0' || strchr(others, value.data[i]) == NULL))
+        kind &= kinds[(guint8)value.data[i]];
+    return kind != 0 && value.length > 0;
+}
+
+/* Up to 15 digits and their power of ten are exact as doubles, so that one division rounds as strtod() does. */
+static gboolean
+parse_short_float(MhValue value, double *number)
+{
+    gsize sign = *value.data == '-';
+    guint64 digits = 0;
+    guint64 unit = 0;
+    if (FLT_EVAL_METHOD != 0 || value.length - sign > DBL_DIG || !g_ascii_isdigit(value.data[value.length - 1]))
+        return FALSE;
+    for (gsize i = sign; i < value.length; i++) {
+        gboolean is_point = value.data[i] == '.' && unit == 0;
+        if (!is_point && !g_ascii_isdigit(value.data[i]))
             return FALSE;
-    return value.length > 0;
+        digits = is_point ? digits : digits * 10 + (guint64)(value.data[i] - '0');
+        unit = is_point ? 1 : unit * 10;
+    }
+    *number = (sign > 0 ? -(double)digits : (double)digits) / (double)MAX(unit, 1);
+    return TRUE;
+}
+
+static gboolean
+parse_any_float(MhValue value, double *number)
+{
+    char text[LONGEST_FLOAT];
+    if (value.length >= sizeof text)
+        return FALSE;
+    *(char *)mempcpy(text, value.data, value.length) = '\0';
+    char *end = NULL;
+    *number = g_ascii_strtod(text, &end);
+    return *end == '\0';
 }
 
 static gboolean
 parse_float(MhValue *value, MhEncoding encoding, guint64 *storage)
 {
-    char text[LONGEST_FLOAT];
-    if (value->length >= sizeof text || !is_digits_and(*value, ".-+e"))
-        return FALSE;
-    *(char *)mempcpy(text, value->data, value->length) = '\0';
-    char *end = NULL;
-    double number = g_ascii_strtod(text, &end);
-    if (*end != '\0' || fabs(number) > (encoding == MH_ENCODING_FLOAT ? G_MAXFLOAT : G_MAXDOUBLE))
+    double number = 0;
+    if (!is_spelled_as(*value, IN_FLOAT) || !(parse_short_float(*value, &number) || parse_any_float(*value, &number)) ||
+        fabs(number) > (encoding == MH_ENCODING_FLOAT ? G_MAXFLOAT : G_MAXDOUBLE))
         return FALSE;
     *value = mh_value_of_double(encoding == MH_ENCODING_FLOAT ? (float)number : number, storage);
     return TRUE;
@@ -171,10 +229,10 @@ mh_value_settle(MhValue *value, MhEncoding encoding, guint64 *storage)
     case MH_ENCODING_NUMBER:
     case MH_ENCODING_ORDINAL: {
         gsize sign = value->length > 0 && value->data[0] == '-';
-        return is_digits_and((MhValue){ value->data + sign, value->length - sign }, ".");
+        return is_spelled_as((MhValue){ value->data + sign, value->length - sign }, IN_NUMBER);
     }
     case MH_ENCODING_TEMPORAL:
-        return is_digits_and(*value, "-:. ");
+        return is_spelled_as(*value, IN_TIME);
     default:
         return TRUE;
     }
@@ -190,12 +248,12 @@ fail_row(const MhRowDecoder *self, GError **error)
 static gboolean
 split_row(MhRowDecoder *self, Cursor cursor)
 {
-    const char *separator = self->format == MH_FORMAT_TSV ? "\t" : ",";
+    char separator = self->format == MH_FORMAT_TSV ? '\t' : ',';
     for (guint i = 0; i < self->table->columns->len; i++) {
         const MhColumn *column = self->table->columns->pdata[i];
         MhValue *value = &self->row[i];
         *value = (MhValue){ NULL, 0 };
-        if (i > 0 && !accept(&cursor, separator))
+        if (i > 0 && (cursor.next == cursor.end || *cursor.next++ != separator))
             return FALSE;
         gboolean taken = self->format == MH_FORMAT_TSV   ? take_tsv(&cursor, value)
                          : self->format == MH_FORMAT_CSV ? take_csv(&cursor, value)

@@ -18,7 +18,7 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     for (const MhField *field = fields; field < fields + G_N_ELEMENTS(fields); field++) {
-        g_autoptr(GString) room = g_string_sized_new(field->is_fixed ? field->size : 0);
+        g_autoptr(GString) room = g_string_sized_new(sizeof(guint64) + (field->is_fixed ? field->size : 0));
         MhValue value = { (const char *)data, size };
         if (field->store(field, &value, room))
             g_assert_true(field->is_fixed ? value.length == field->size : value.length > 1);

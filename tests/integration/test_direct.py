@@ -114,12 +114,16 @@ def test_random_tables(myhaul, source, target, host, new_db, dump, seed):
 
 
 # Those that weigh nothing, less than a space, as several, or with a neighbour in some collations.
-AWKWARD = " \t\0\x01aAäbßsSlL·\u00a0\u0301\u0306\u200bиійæﬃ\ufdfa\u3000가각\u1100\u1161漢\u0e40\u0e01\uffff😀😢\U0001d400"
+AWKWARD = (
+    " \t\0\x01aAäbßsSlL·\u00a0\u0301\u0306\u200bийæﬃ\ufdfa\u3000가각\u1100\u1161漢\u0e40\u0e01\uffff😀😢\U0001d400"
+)
 
 
 def fill_with_texts(server, db, table, charset, collations, texts):
     kinds = ["VARCHAR(8)", "CHAR(8)", "TEXT"]
-    columns = [f"{kind} COLLATE {name}" for name in collations for kind in kinds if not (kind[0] == "C" and "nopad" in name)]
+    columns = [
+        f"{kind} COLLATE {name}" for name in collations for kind in kinds if not (kind[0] == "C" and "nopad" in name)
+    ]
     definitions = [f"c{n} {column}" for n, column in enumerate(columns)]
     keys = [f"KEY (c{n}{'(2) DESC' if column[0] == 'T' else ''})" for n, column in enumerate(columns)]
     server.sql(f"CREATE TABLE {table} (id INT PRIMARY KEY, {', '.join(definitions + keys)})", db=db)
@@ -161,12 +165,15 @@ INSERT INTO long_keys SELECT RPAD(MD5(n), 100 + n % 600, 'é'), IF(n % 9, RPAD(S
     FROM numbers WHERE n < 1500;
 CREATE TABLE keyless (v CHAR(200), n INT, KEY (n));
 INSERT INTO keyless SELECT REPEAT(n, 20), NULLIF(n % 500, 0) FROM numbers WHERE n < 6000;
-CREATE TABLE off_page (id INT AUTO_INCREMENT PRIMARY KEY, b MEDIUMBLOB, v VARCHAR(9000), j JSON, KEY (b(9)), KEY (v(9)));
+CREATE TABLE off_page (id INT AUTO_INCREMENT PRIMARY KEY, b MEDIUMBLOB, v VARCHAR(9000), j JSON,
+    KEY (b(9)), KEY (v(9)));
 INSERT INTO off_page (b, v, j) SELECT RPAD(n, ELT(1 + n % 4, 7900, 16200, 32500, 0) + n, MD5(n)),
-    IF(n % 5, NULL, RPAD(n, 75 * n, 'ß')), IF(n % 7, NULL, JSON_ARRAY(n, RPAD('', 900 * n, 'j'))) FROM numbers WHERE n < 100;
+    IF(n % 5, NULL, RPAD(n, 75 * n, 'ß')), IF(n % 7, NULL, JSON_ARRAY(n, RPAD('', 900 * n, 'j')))
+    FROM numbers WHERE n < 100;
 CREATE TABLE near_the_limit (id INT PRIMARY KEY, b BLOB);
 INSERT INTO near_the_limit SELECT n, RPAD(n, 8080 + n, 'x') FROM numbers WHERE n < 50;
-CREATE TABLE left_to_server (id INT PRIMARY KEY, a INT, b VARCHAR(9) COLLATE utf8mb4_czech_ci, KEY (a), KEY (b), KEY (b, a));
+CREATE TABLE left_to_server (id INT PRIMARY KEY, a INT, b VARCHAR(9) COLLATE utf8mb4_czech_ci,
+    KEY (a), KEY (b), KEY (b, a));
 INSERT INTO left_to_server SELECT n, n % 3, ELT(1 + n % 3, 'ch', 'd', 'i') FROM numbers WHERE n < 50;
 DELETE FROM numbers WHERE n % 5;
 """
@@ -191,7 +198,9 @@ def test_deep_trees_and_long_values(myhaul, source, host, db, dump):
 
 def test_a_file_with_a_second_page_of_descriptors(myhaul, source, host, db, dump):
     # Each value takes a page of its own.
-    source.script(NUMBERS + "CREATE TABLE t (n INT PRIMARY KEY, b BLOB) SELECT n, RPAD(n, 8200, 'x') b FROM numbers", db)
+    source.script(
+        NUMBERS + "CREATE TABLE t (n INT PRIMARY KEY, b BLOB) SELECT n, RPAD(n, 8200, 'x') b FROM numbers", db
+    )
     myhaul("dump", "-B", db, "-T", "t", "-o", dump, on=source)
     assert "1 direct" in myhaul("load", "-d", dump, *DIRECT, on=host).stderr
     assert (host.datadir / db / "t.ibd").stat().st_size > 256 << 20
@@ -249,7 +258,8 @@ def test_the_counter_goes_on_where_it_would_after_sql(myhaul, source, target, ho
         """CREATE TABLE ahead (id INT AUTO_INCREMENT PRIMARY KEY) AUTO_INCREMENT = 900; INSERT INTO ahead VALUES (7);
         CREATE TABLE full_up (id TINYINT AUTO_INCREMENT PRIMARY KEY); INSERT INTO full_up VALUES (127);
         CREATE TABLE huge (id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY); INSERT INTO huge VALUES (~0 - 9);
-        CREATE TABLE second (k INT PRIMARY KEY DEFAULT 0, id INT AUTO_INCREMENT, KEY (id)); INSERT INTO second VALUES (1, 5)""",
+        CREATE TABLE second (k INT PRIMARY KEY DEFAULT 0, id INT AUTO_INCREMENT, KEY (id));
+        INSERT INTO second VALUES (1, 5)""",
         db,
     )
     myhaul("dump", "-B", db, "-o", dump, on=source)

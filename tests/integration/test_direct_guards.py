@@ -1,6 +1,7 @@
 """What --direct refuses, what it leaves to SQL, and how it gets over a failure."""
 
 import os
+import re
 import shutil
 import signal
 
@@ -151,7 +152,9 @@ def write_dump(folder, tables):
     (folder / "metadata").write_text("Started dump at: 2020-01-01 00:00:00\nFinished dump at: 2020-01-01 00:00:01\n")
     (folder / "d-schema-create.sql").write_text("CREATE DATABASE `d`;\n")
     for name, (columns, *files) in tables.items():
-        create = f"CREATE TABLE `{name}` ({columns}) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;\n"
+        create = (
+            f"CREATE TABLE `{name}` ({columns}) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;\n"
+        )
         (folder / f"d.{name}-schema.sql").write_text(create)
         for number, rows in enumerate(files):
             head = "/*!40101 SET NAMES binary*/;\n/*!40103 SET TIME_ZONE='+00:00' */;\n"
@@ -193,7 +196,10 @@ def test_rows_out_of_order_are_sorted(myhaul, target, tmp_path):
         return ",\n".join(f"({n},'{n:0150}')" for n in numbers)
 
     columns = "`id` int NOT NULL, `v` text, PRIMARY KEY (`id`)"
-    tables = {"within": (columns, rows([*range(1, 2000), 0])), "between": (columns, *(rows(range(n, 2000, 2)) for n in (0, 1)))}
+    tables = {
+        "within": (columns, rows([*range(1, 2000), 0])),
+        "between": (columns, *(rows(range(n, 2000, 2)) for n in (0, 1))),
+    }
     load = myhaul("load", "-d", write_dump(tmp_path / "dump", tables), *DIRECT, "--verify", "-v", on=target)
     assert load.stderr.count("so they are sorted") == 2
     assert "2 direct" in load.stderr
@@ -271,7 +277,7 @@ def test_a_killed_load_goes_on(myhaul, source, target, db, dumped, moment, seque
     with tap.running(myhaul, "load", "-d", dumped, *sequel, "--verify") as process:
         result = process.wait()
     if "--resume" in sequel:
-        assert not [each for each in tap.statements if "`parent` IMPORT" in each.text or "LOAD DATA" in each.text and "`parent` CHAR" in each.text]
+        assert not [each.text for each in tap.statements if re.search("`parent` (IMPORT|CHARACTER SET)", each.text)]
     assert ("2 direct" in result.stderr) == ("--direct" in sequel)
     assert_same(source, target, db)
     assert not stray_files(target)

@@ -1,6 +1,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "rows/values.h"
 #include "support.h"
 
 static guint64
@@ -139,6 +140,24 @@ test_negative_zero_keeps_its_sign(void)
     assert_text(-0.0, MH_ENCODING_FLOAT, "-1e-60");
 }
 
+static void
+test_decimals_are_read_as_strtod_does(void)
+{
+    for (guint i = 0; i < 100000; i++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        for (gint32 left = g_test_rand_int_range(1, 19); left > 0; left--)
+            g_string_append_c(text, (char)('0' + g_test_rand_int_range(0, 10)));
+        if (i % 4 > 0)
+            g_string_insert_c(text, g_test_rand_int_range(0, (gint32)text->len), '.');
+        g_string_prepend(text, i % 3 == 0 ? "-" : "");
+        guint64 found = 0;
+        guint64 expected = 0;
+        mh_value_of_double(g_ascii_strtod(text->str, NULL), &expected);
+        g_assert_true(mh_value_settle(&(MhValue){ text->str, text->len }, MH_ENCODING_DOUBLE, &found));
+        g_assert_cmphex(found, ==, expected);
+    }
+}
+
 int
 main(int argc, char **argv)
 {
@@ -147,6 +166,7 @@ main(int argc, char **argv)
     g_test_add_func("/float/reads-back/extremes", test_extremes_read_back);
     g_test_add_func("/float/reads-back/random-doubles", test_random_doubles_read_back);
     g_test_add_func("/float/reads-back/random-floats", test_random_floats_read_back);
+    g_test_add_func("/float/decimals-are-read-as-strtod-does", test_decimals_are_read_as_strtod_does);
     g_test_add_func("/float/short-values-print-short", test_short_values_print_short);
     g_test_add_func("/float/negative-zero-keeps-its-sign", test_negative_zero_keeps_its_sign);
     return g_test_run();

@@ -11,9 +11,9 @@
 gboolean mh_direct_check_server(MhLoader *loader, GError **error);
 
 /* choice.c: gives the table either `direct` or a `detour`. `referenced` is as for mh_table_steps_new(). */
-void mh_direct_choose(MhTableLoad *table, const GPtrArray *referenced);
+void mh_direct_choose(MhTableLoad *self, const GPtrArray *referenced);
 /* "table shop.orders: direct", or "…: through SQL, since …". The caller owns the result. */
-char *mh_direct_describe(const MhTableLoad *table);
+char *mh_direct_describe(const MhTableLoad *self);
 /* Logs the way of each table, and counts them. */
 void mh_direct_summarize(const MhLoader *loader);
 
@@ -30,7 +30,7 @@ gboolean mh_direct_secure_imports(const MhLoader *loader, GError **error);
 gboolean mh_direct_remove_leftovers(const MhTableLoad *table, GError **error);
 
 /* inspection.c: what an INSERT would have checked or done, for a table that has been imported. */
-gboolean mh_direct_check_values(const MhTableLoad *table, MhConn *conn, GError **error);
-gboolean mh_direct_restore_counter(const MhTableLoad *table, MhConn *conn, GError **error);
+gboolean mh_direct_check_values(const MhTableLoad *self, MhConn *conn, GError **error);
+gboolean mh_direct_restore_counter(const MhTableLoad *self, MhConn *conn, GError **error);
 /* CHECK TABLE, if --verify asks for it. */
-gboolean mh_direct_check_table(const MhTableLoad *table, MhConn *conn, GError **error);
+gboolean mh_direct_check_table(const MhTableLoad *self, MhConn *conn, GError **error);

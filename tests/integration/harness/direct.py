@@ -57,7 +57,9 @@ def _open(server: Server, db: str) -> Session:
 
 def _innodb_tables(session: Session) -> list[str]:
     where = "TABLE_SCHEMA = DATABASE() AND ENGINE = 'InnoDB' AND TABLE_TYPE = 'BASE TABLE'"
-    found = session.sql(f"SELECT TABLE_NAME FROM information_schema.TABLES WHERE {where} AND CREATE_OPTIONS NOT LIKE 'part%'")
+    found = session.sql(
+        f"SELECT TABLE_NAME FROM information_schema.TABLES WHERE {where} AND CREATE_OPTIONS NOT LIKE 'part%'"
+    )
     return sorted(name for (name,) in found)
 
 
@@ -112,7 +114,9 @@ def _changed(column: str, declared: str) -> str | None:
 
 
 def _churn_table(session: Session, table: str, random: Random) -> None:
-    stored = [row for row in session.sql(f"SHOW COLUMNS FROM {quote(table)}") if not re.search("(?<!_)GENERATED", row[5])]
+    stored = [
+        row for row in session.sql(f"SHOW COLUMNS FROM {quote(table)}") if not re.search("(?<!_)GENERATED", row[5])
+    ]
     # The ids of a FULLTEXT index may only grow.
     if not stored or any(row[0] == "FTS_DOC_ID" for row in stored):
         return
