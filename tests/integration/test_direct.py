@@ -45,7 +45,7 @@ UTF8_ORDERS = r"utf8mb[34]_((0900_|nopad_)?bin|general_(nopad_|mysql500_)?ci|uni
 @pytest.fixture
 def host(new_server):
     """A server that may crash."""
-    return new_server("--innodb-flush-log-at-trx-commit=1", "--max-allowed-packet=64M", "--local-infile=1")
+    return new_server("--innodb-flush-log-at-trx-commit=1", "--max-allowed-packet=16M", "--local-infile=1")
 
 
 def ordered_collations(server):
