@@ -91,6 +91,8 @@ gboolean mh_is_utf8(const char *data, gsize length);
 gboolean mh_is_word(const char *text, const char *others);
 /* The place of `name` in a list ended by NULL, ignoring case, or -1. */
 int mh_name_index(const char *const *names, const char *name);
+/* Letter by letter, as the server compares names: "ß" is not "ss". What is not UTF-8 equals nothing. */
+gboolean mh_equal_but_for_case(const char *one, const char *other);
 /* With the wildcards of LIKE, and heeding case. */
 gboolean mh_like_matches(const char *pattern, const char *name);
 /* For sorting a GPtrArray of strings. */

@@ -103,6 +103,17 @@ mh_string_free(gpointer string)
 }
 
 gboolean
+mh_equal_but_for_case(const char *one, const char *other)
+{
+    if (!g_utf8_validate(one, -1, NULL) || !g_utf8_validate(other, -1, NULL))
+        return FALSE;
+    for (; *one != '\0' && *other != '\0'; one = g_utf8_next_char(one), other = g_utf8_next_char(other))
+        if (g_unichar_tolower(g_utf8_get_char(one)) != g_unichar_tolower(g_utf8_get_char(other)))
+            return FALSE;
+    return *one == *other;
+}
+
+gboolean
 mh_like_matches(const char *pattern, const char *name)
 {
     g_autoptr(GString) glob = g_string_new(NULL);

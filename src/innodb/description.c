@@ -2,11 +2,13 @@
 
 #define MARIADB_VERSION 1
 #define MYSQL_VERSION 7
+#define MYSQL_9_VERSION 8
 #define DYNAMIC_TABLE 0x21
 /* The counts that instant ALTERs change, the flags of the space, and its compression. */
 #define MYSQL_TABLE_EXTRAS 29
 /* The versions in which it was added and dropped, its place, and whether it has an instant default. */
 #define MYSQL_COLUMN_EXTRAS 7
+#define MYSQL_9_COLUMN_EXTRAS 9
 #define MYSQL_DICTIONARY_INDEX 0x100
 #define MARIADB_DESCENDING 0x80000000U
 #define NOT_NULL 0x100
@@ -47,7 +49,7 @@ take_name(Reader *self)
 }
 
 static MhDescribedColumn
-take_column(Reader *reader, gboolean is_mariadb)
+take_column(Reader *reader, guint version)
 {
     guint flags = take_number(reader);
     MhDescribedColumn column = { .nullable = (flags & NOT_NULL) == 0,
@@ -60,7 +62,9 @@ take_column(Reader *reader, gboolean is_mariadb)
     column.widest = widths / WIDTHS;
     take(reader, 12); /* its position, and its part in indexes */
     column.name = take_name(reader);
-    take(reader, is_mariadb ? 0 : MYSQL_COLUMN_EXTRAS);
+    take(reader, version == MYSQL_9_VERSION ? MYSQL_9_COLUMN_EXTRAS
+                 : version == MYSQL_VERSION ? MYSQL_COLUMN_EXTRAS
+                                            : 0);
     return column;
 }
 
@@ -111,13 +115,13 @@ take_table(Reader *reader, MhDescription *self)
     take_name(reader); /* the host */
     take_name(reader);
     take(reader, 8); /* the next AUTO_INCREMENT value */
-    if ((!self->is_mariadb && version != MYSQL_VERSION) || take_number(reader) != PAGE_BYTES ||
-        take_number(reader) != DYNAMIC_TABLE)
+    if ((!self->is_mariadb && version != MYSQL_VERSION && version != MYSQL_9_VERSION) ||
+        take_number(reader) != PAGE_BYTES || take_number(reader) != DYNAMIC_TABLE)
         return FALSE;
     guint columns = take_number(reader);
     take(reader, self->is_mariadb ? 0 : MYSQL_TABLE_EXTRAS);
     for (guint i = 0; i < columns && !reader->is_broken; i++) {
-        MhDescribedColumn column = take_column(reader, self->is_mariadb);
+        MhDescribedColumn column = take_column(reader, version);
         g_array_append_val(self->columns, column);
     }
     for (guint left = take_number(reader); left > 0 && !reader->is_broken; left--) {

@@ -116,6 +116,8 @@ start_over(const MhTableLoad *self, GError **error)
         return mh_journal_forget(loader->journal, mh_loader_conn(loader), MH_STEP_ROWS, self->key, error);
     if (!mh_table_is_transactional(self))
         mh_log(loader->run->log, MH_LOG_INFO, "%s is not transactional, so it starts over", self->table->label);
+    if (self->was_importing)
+        mh_log(loader->run->log, MH_LOG_INFO, "the import of %s did not finish, so it starts over", self->table->label);
     return self->target != NULL ? empty_table(self, error) : mh_drop_object(loader, self->table, error);
 }
 

@@ -67,6 +67,8 @@ run_finish_unless_imported(gpointer data, guint worker, GError **error)
 static gboolean
 finish_imports(MhLoader *self, GError **error)
 {
+    /* Their connection makes room for the checkpoint's. */
+    g_clear_pointer(&self->collations, mh_collations_free);
     if (!mh_direct_secure_imports(self, error))
         return FALSE;
     for (guint i = 0; i < self->tables->len; i++) {

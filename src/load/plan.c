@@ -16,13 +16,8 @@
 static const MhColumn *
 find_column(const GPtrArray *columns, const char *name)
 {
-    g_autofree char *wanted = g_utf8_casefold(name, -1);
-    for (guint i = 0; i < columns->len; i++) {
-        g_autofree char *folded = g_utf8_casefold(((const MhColumn *)columns->pdata[i])->name, -1);
-        if (strcmp(folded, wanted) == 0)
-            return columns->pdata[i];
-    }
-    return NULL;
+    int position = mh_columns_find(columns, name);
+    return position >= 0 ? columns->pdata[position] : NULL;
 }
 
 static void

@@ -160,6 +160,32 @@ mh_find_earlier_loads(MhLoader *loader, GError **error)
     return TRUE;
 }
 
+static void
+object_to_change(const MhTableLoad *self, const char *count, guint64 recorded)
+{
+    mh_loader_obstruct(
+        self->loader,
+        "%s was changed since the load stopped: it has %s rows, where the load had put %" G_GUINT64_FORMAT ". %s",
+        self->table->label, count, recorded,
+        self->target == NULL ? "Drop it, and --resume loads it again" : "Start over with --if-exists truncate");
+}
+
+/* An import leaves all rows, or none, or a table that cannot be read. */
+static gboolean
+check_imported_rows(const MhTableLoad *self, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *count =
+        mh_conn_query_text(mh_loader_conn(self->loader), &failure, "SELECT COUNT(*) FROM %O", self->table);
+    if (count == NULL)
+        return (mh_error_is_refusal(failure) && !mh_error_is_contention(failure)) || mh_pass_on(&failure, error) ||
+               mh_fail_while(error, "cannot count the rows of %s", self->table->label);
+    guint64 found = g_ascii_strtoull(count, NULL, 10);
+    if (found != 0 && found != self->table->rows)
+        object_to_change(self, count, self->table->rows);
+    return TRUE;
+}
+
 static gboolean
 check_row_count(const MhTableLoad *self, guint64 recorded, GError **error)
 {
@@ -174,11 +200,7 @@ check_row_count(const MhTableLoad *self, guint64 recorded, GError **error)
         return mh_fail_while(error, "cannot count the rows of %s", self->table->label);
     guint64 found = g_ascii_strtoull(count, NULL, 10);
     if (is_finished ? found == 0 && recorded > 0 : found != recorded)
-        mh_loader_obstruct(
-            self->loader,
-            "%s was changed since the load stopped: it has %s rows, where the load had put %" G_GUINT64_FORMAT ". %s",
-            self->table->label, count, recorded,
-            self->target == NULL ? "Drop it, and --resume loads it again" : "Start over with --if-exists truncate");
+        object_to_change(self, count, recorded);
     return TRUE;
 }
 
@@ -198,7 +220,7 @@ mh_plan_resumption(MhTableLoad *self, MhInspector *inspector, GError **error)
     self->was_importing = mh_journal_find(loader->journal, MH_STEP_IMPORT, self->key, NULL) != NULL;
     self->starts_over |= self->was_importing;
     if (existing == NULL || self->starts_over)
-        return TRUE;
+        return existing == NULL || !self->was_importing || check_imported_rows(self, error);
     self->doubt = rows != NULL ? g_strdup(rows->note) : NULL;
     if (self->table->has_rows && !check_row_count(self, rows != NULL ? rows->amount : 0, error))
         return FALSE;

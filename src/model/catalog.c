@@ -51,14 +51,16 @@ mh_value_is_enum_error(const MhColumn *column, MhValue value)
 int
 mh_columns_find(const GPtrArray *columns, const char *name)
 {
-    g_autofree char *wanted = g_utf8_validate(name, -1, NULL) ? g_utf8_casefold(name, -1) : NULL;
-    for (guint i = 0; wanted != NULL && i < columns->len; i++) {
+    int similar = -1;
+    for (guint i = 0; i < columns->len; i++) {
         const char *other = ((const MhColumn *)columns->pdata[i])->name;
-        g_autofree char *folded = g_utf8_validate(other, -1, NULL) ? g_utf8_casefold(other, -1) : NULL;
-        if (g_strcmp0(folded, wanted) == 0)
+        /* GLib knows of more letters that have a case than the server does. */
+        if (strcmp(other, name) == 0)
             return (int)i;
+        if (similar < 0 && mh_equal_but_for_case(other, name))
+            similar = (int)i;
     }
-    return -1;
+    return similar;
 }
 
 char *

@@ -5,29 +5,40 @@
     " WHERE VARIABLE_NAME = 'INNODB_LSN_" name "')"
 /* A checkpoint is followed by its own record. */
 #define IS_BEHIND LSN("LAST_CHECKPOINT") " + 24 < %U"
-#define PUT_BACK                                                                                                       \
-    "SET GLOBAL innodb_max_dirty_pages_pct = most, GLOBAL innodb_max_dirty_pages_pct_lwm = least,"                     \
-    " GLOBAL innodb_io_capacity = pace; DO RELEASE_LOCK('myhaul-checkpoint');"
 
 /* innodb_log_checkpoint_now returns only at an instant without writes, and cannot be killed. So a busy server is urged
  * on by its settings instead. The statement itself puts them back, whatever becomes of this process. */
 /* clang-format off */
 static const char effort[] =
-    "BEGIN NOT ATOMIC IF GET_LOCK('myhaul-checkpoint', 5) THEN BEGIN"
-    " DECLARE most DOUBLE DEFAULT @@innodb_max_dirty_pages_pct;"
-    " DECLARE least DOUBLE DEFAULT @@innodb_max_dirty_pages_pct_lwm;"
-    " DECLARE pace BIGINT UNSIGNED DEFAULT @@innodb_io_capacity;"
-    " DECLARE seen BIGINT UNSIGNED; DECLARE rounds INT DEFAULT 0;"
-    " DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN " PUT_BACK " RESIGNAL; END;"
+    "BEGIN NOT ATOMIC DECLARE seen BIGINT UNSIGNED; DECLARE rounds INT DEFAULT 0;"
     " WHILE rounds < 100 AND " IS_BEHIND " DO"
     "  SET seen = " LSN("CURRENT") ", rounds = rounds + 1; DO SLEEP(0.05);"
     "  IF seen = " LSN("CURRENT") " THEN SET GLOBAL innodb_log_checkpoint_now = ON;"
     "  ELSE SET GLOBAL innodb_max_dirty_pages_pct = 0, GLOBAL innodb_io_capacity = @@innodb_io_capacity_max; END IF;"
-    " END WHILE; " PUT_BACK " END; END IF; END";
+    " END WHILE; %s; END";
 /* clang-format on */
 
-gboolean
-mh_checkpoint(MhServer *server, GCancellable *cancellable, GError **error)
+static const char ask_for_undo[] = "SELECT CONCAT('SET GLOBAL innodb_max_dirty_pages_pct = ',"
+                                   " @@innodb_max_dirty_pages_pct, ', GLOBAL innodb_max_dirty_pages_pct_lwm = ',"
+                                   " @@innodb_max_dirty_pages_pct_lwm, ', GLOBAL innodb_io_capacity = ',"
+                                   " @@innodb_io_capacity)";
+
+/* The lock keeps another load from taking the urged settings for the server's own. It ends with the connection. */
+static gboolean
+urge(MhConn *conn, guint64 goal, char **undo, GError **error)
+{
+    g_autofree char *is_ours = mh_conn_query_text(conn, error, "SELECT GET_LOCK('myhaul-checkpoint', 5)");
+    if (g_strcmp0(is_ours, "1") != 0)
+        return is_ours != NULL;
+    *undo = mh_conn_query_text(conn, error, ask_for_undo);
+    if (*undo == NULL || !mh_conn_run(conn, error, effort, goal, *undo))
+        return FALSE;
+    g_clear_pointer(undo, g_free);
+    return TRUE;
+}
+
+static gboolean
+wait_for_checkpoint(MhServer *server, GCancellable *cancellable, char **undo, GError **error)
 {
     g_autoptr(MhConn) conn = mh_conn_open(server, MH_SESSION_CLEANUP, error);
     g_autofree char *now = conn != NULL ? mh_conn_query_text(conn, error, "SELECT " LSN("CURRENT")) : NULL;
@@ -38,8 +49,21 @@ mh_checkpoint(MhServer *server, GCancellable *cancellable, GError **error)
         g_autofree char *is_behind = mh_conn_query_text(conn, error, "SELECT " IS_BEHIND, goal);
         if (is_behind == NULL || strcmp(is_behind, "0") == 0)
             return is_behind != NULL;
-        if (!mh_conn_run(conn, error, effort, goal))
+        if (!urge(conn, goal, undo, error))
             return FALSE;
     }
+    return FALSE;
+}
+
+gboolean
+mh_checkpoint(MhServer *server, const MhRun *run, GError **error)
+{
+    g_autofree char *undo = NULL;
+    if (wait_for_checkpoint(server, run->cancellable, &undo, error))
+        return TRUE;
+    /* A statement that is killed does not reach its end. */
+    g_autoptr(MhConn) conn = undo != NULL ? mh_conn_open(server, MH_SESSION_CLEANUP, NULL) : NULL;
+    if (undo != NULL && (conn == NULL || !mh_conn_run(conn, NULL, "%s", undo)))
+        mh_log(run->log, MH_LOG_WARNING, "unless the server was restarted, put its settings back with: %s", undo);
     return FALSE;
 }

@@ -17,14 +17,6 @@ has_versioned_comment(const char *text, const char *end, const char *sql_mode)
 }
 
 static gboolean
-equal_but_for_case(const char *written, const char *name)
-{
-    g_autofree char *left = g_utf8_validate(written, -1, NULL) ? g_utf8_casefold(written, -1) : NULL;
-    g_autofree char *right = g_utf8_casefold(name, -1);
-    return g_strcmp0(left, right) == 0;
-}
-
-static gboolean
 is_same_name(const MhObject *object, const char *written, const char *name)
 {
     if (written == NULL)
@@ -35,7 +27,7 @@ is_same_name(const MhObject *object, const char *written, const char *name)
     if (strcmp(written, name) == 0)
         return TRUE;
     /* A trigger's text is kept as it was typed, which a server that ignores case has accepted. */
-    return object->kind == MH_OBJECT_TRIGGER && equal_but_for_case(written, name);
+    return object->kind == MH_OBJECT_TRIGGER && mh_equal_but_for_case(written, name);
 }
 
 static gboolean

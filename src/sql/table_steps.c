@@ -1,6 +1,8 @@
 /* Splits a table's creation, so that its indexes are built after its rows are in. */
 #include "myhaul/ddl.h"
 
+#include "myhaul/bytes.h"
+
 static gboolean
 is_index(const MhElement *element)
 {
@@ -17,11 +19,7 @@ static gboolean
 leads_with(const MhElement *index, const char *column)
 {
     const char *first = first_column(index->parts);
-    if (first == NULL || column == NULL || !g_utf8_validate(first, -1, NULL) || !g_utf8_validate(column, -1, NULL))
-        return FALSE;
-    g_autofree char *a = g_utf8_casefold(first, -1);
-    g_autofree char *b = g_utf8_casefold(column, -1);
-    return strcmp(a, b) == 0;
+    return first != NULL && column != NULL && mh_equal_but_for_case(first, column);
 }
 
 static gboolean

@@ -161,13 +161,13 @@ INSERT INTO numbers WITH RECURSIVE d (i) AS (SELECT 0 UNION ALL SELECT i + 1 FRO
 
 DEEP = """
 CREATE TABLE long_keys (k VARCHAR(700) PRIMARY KEY, a VARBINARY(900), b INT, UNIQUE KEY (a), KEY (b DESC, a(300)));
-INSERT INTO long_keys SELECT RPAD(MD5(n), 100 + n % 600, 'é'), IF(n % 9, RPAD(SHA(n), 40 + n % 800, 'x'), NULL), n % 7
-    FROM numbers WHERE n < 1500;
+INSERT INTO long_keys SELECT RPAD(SHA2(n, 256), 100 + n % 600, 'é'),
+    IF(n % 9, RPAD(SHA2(n, 224), 40 + n % 800, 'x'), NULL), n % 7 FROM numbers WHERE n < 1500;
 CREATE TABLE keyless (v CHAR(200), n INT, KEY (n));
 INSERT INTO keyless SELECT REPEAT(n, 20), NULLIF(n % 500, 0) FROM numbers WHERE n < 6000;
 CREATE TABLE off_page (id INT AUTO_INCREMENT PRIMARY KEY, b MEDIUMBLOB, v VARCHAR(9000), j JSON,
     KEY (b(9)), KEY (v(9)));
-INSERT INTO off_page (b, v, j) SELECT RPAD(n, ELT(1 + n % 4, 7900, 16200, 32500, 0) + n, MD5(n)),
+INSERT INTO off_page (b, v, j) SELECT RPAD(n, ELT(1 + n % 4, 7900, 16200, 32500, 0) + n, SHA2(n, 256)),
     IF(n % 5, NULL, RPAD(n, 75 * n, 'ß')), IF(n % 7, NULL, JSON_ARRAY(n, RPAD('', 900 * n, 'j')))
     FROM numbers WHERE n < 100;
 CREATE TABLE near_the_limit (id INT PRIMARY KEY, b BLOB);

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import threading
 
 import pytest
 
@@ -177,6 +178,7 @@ UNFIT = [
     ("`v` varchar(2) CHARACTER SET gbk", "('abc')", "has text that does not fit"),
     ("`v` varchar(9) CHARACTER SET gbk", "(0x8120)", "has text that does not fit"),
     ("`v` int, CONSTRAINT `c` CHECK ((`v` > 0))", "(0)", "breaks a CHECK"),
+    ("`v` int DEFAULT NULL CHECK (`v` > 0)", "(0)", "breaks a CHECK"),
 ]
 
 
@@ -248,6 +250,19 @@ def test_the_file_gets_the_owner_and_mode_of_the_servers_own(myhaul, target, db,
     assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (4321, 8765, 0o664)
 
 
+def kill_at(myhaul, server, dump, moment, then=lambda: None):
+    started = []
+
+    def before(statement):
+        if moment in statement.text:
+            wait_until(lambda: started, "the process to be known")[0].send_signal(signal.SIGKILL)
+            then()
+
+    with Tap(server, before).running(myhaul, "load", "-d", dump, *DIRECT, "-t", 1) as process:
+        started.append(process)
+        process.wait(-signal.SIGKILL)
+
+
 @pytest.mark.parametrize(
     ("moment", "sequel"),
     [
@@ -261,18 +276,12 @@ def test_the_file_gets_the_owner_and_mode_of_the_servers_own(myhaul, target, db,
     ids=str,
 )
 def test_a_killed_load_goes_on(myhaul, source, target, db, dumped, moment, sequel):
-    started = []
+    def leave_files():
+        # They then lie there, and the server does not know of them.
+        if "IMPORT" in moment:
+            (target.datadir / db / "child.ibd").write_bytes(bytes(65536))
 
-    def before(statement):
-        if moment in statement.text:
-            wait_until(lambda: started, "the process to be known")[0].send_signal(signal.SIGKILL)
-            # The files then lie there, and the server does not know of them.
-            if "IMPORT" in moment:
-                (target.datadir / db / "child.ibd").write_bytes(bytes(65536))
-
-    with Tap(target, before).running(myhaul, "load", "-d", dumped, *DIRECT, "-t", 1) as process:
-        started.append(process)
-        process.wait(-signal.SIGKILL)
+    kill_at(myhaul, target, dumped, moment, leave_files)
     tap = Tap(target)
     with tap.running(myhaul, "load", "-d", dumped, *sequel, "--verify") as process:
         result = process.wait()
@@ -281,3 +290,48 @@ def test_a_killed_load_goes_on(myhaul, source, target, db, dumped, moment, seque
     assert ("2 direct" in result.stderr) == ("--direct" in sequel)
     assert_same(source, target, db)
     assert not stray_files(target)
+
+
+def test_rows_written_since_a_stopped_import_are_not_dropped(myhaul, target, db, dumped):
+    kill_at(myhaul, target, dumped, "`child` FORCE INDEX")
+    target.sql("INSERT INTO child VALUES (1000, NULL)", db=db)
+    resume = ["load", "-d", dumped, "--resume", *DIRECT]
+    assert "it has 100 rows, where the load had put 99" in myhaul(*resume, on=target, status=2).stderr
+    target.sql("DELETE FROM child WHERE id = 1000", db=db)
+    assert f"the import of table {db}.child did not finish" in myhaul(*resume, on=target).stderr
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+@pytest.mark.parametrize("victim", ["QUERY", "CONNECTION"])
+def test_a_killed_checkpoint_puts_the_settings_back(myhaul, target, dumped, victim):
+    settings = "SELECT @@innodb_max_dirty_pages_pct, @@innodb_max_dirty_pages_pct_lwm, @@innodb_io_capacity"
+    before = target.sql(settings)
+    kills = []
+
+    def kill_once(statement):
+        if statement.text.startswith("BEGIN NOT ATOMIC") and not kills:
+            # As the statement does on a busy server.
+            target.sql("SET GLOBAL innodb_max_dirty_pages_pct = 0")
+            kills.append(threading.Timer(0.02, target.sql, [f"KILL {victim} IS_USED_LOCK('myhaul-checkpoint')"]))
+            kills[0].start()
+
+    load_watched(myhaul, Tap(target, kill_once), dumped, status=(0, 1))
+    kills[0].join()
+    assert target.sql(settings) == before
+
+
+def test_it_needs_one_more_connection_than_sql(myhaul, target, dumped):
+    target.script("CREATE USER few@localhost WITH MAX_USER_CONNECTIONS 4; GRANT ALL ON *.* TO few@localhost")
+    try:
+        assert "2 direct" in myhaul("load", "-d", dumped, *DIRECT, "-t", 2, on=target, user="few").stderr
+    finally:
+        target.sql("DROP USER few@localhost")
+
+
+def test_names_that_the_server_treats_specially(myhaul, source, target, db, dump):
+    source.script("CREATE TABLE con (ss INT, `ß` BIGINT, KEY (`ß`)); INSERT INTO con VALUES (1, 2)", db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    assert "1 direct" in myhaul("load", "-d", dump, *DIRECT, on=target).stderr
+    assert_sound(source, target, db)
+    myhaul("load", "-d", dump, "--if-exists", "truncate", on=target)
+    assert_same(source, target, db)

@@ -83,6 +83,7 @@ static void
 append_name_pattern(GString *pattern, const MhServer *server, const char *name)
 {
     gboolean is_lowered = mh_server_variable_number(server, "lower_case_table_names") == 1;
+    gboolean may_be_device = strlen(name) <= strlen("clock$");
     for (; *name != '\0'; name = g_utf8_next_char(name)) {
         gunichar letter = g_utf8_get_char(name);
         if (g_ascii_isalnum(*name) || *name == '_')
@@ -90,6 +91,9 @@ append_name_pattern(GString *pattern, const MhServer *server, const char *name)
         else
             g_string_append_printf(pattern, may_have_short_code(letter) ? "@{??,%04x}" : "@%04x", letter);
     }
+    /* The server marks the names of Windows' devices on any system. */
+    if (may_be_device)
+        g_string_append(pattern, "{,@@@}");
 }
 
 /* The stems of the files that may be this table's. */

@@ -350,8 +350,7 @@ mh_direct_secure_imports(const MhLoader *loader, GError **error)
     gboolean has_imports = FALSE;
     for (guint i = 0; i < loader->tables->len; i++)
         has_imports |= ((const MhTableLoad *)loader->tables->pdata[i])->is_imported;
-    return !has_imports || !mh_server_is_mariadb(loader->server) ||
-           mh_checkpoint(loader->server, loader->run->cancellable, error) ||
+    return !has_imports || !mh_server_is_mariadb(loader->server) || mh_checkpoint(loader->server, loader->run, error) ||
            mh_fail_while(error, "cannot make the imported tables safe from a crash");
 }
 

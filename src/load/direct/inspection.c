@@ -15,20 +15,25 @@ doubt_characters(const MhTableLoad *self, const MhColumn *column, GString *doubt
                       g_ascii_strtoull(declared->arguments.start, NULL, 10));
 }
 
+/* A column's definition may hold some too. */
 static void
-doubt_constraint(const MhElement *check, GString *doubts)
+doubt_constraints(const MhElement *element, GString *doubts)
 {
-    MhLexer lexer = mh_lexer_start(check->span.start, (gsize)(check->span.end - check->span.start), NULL);
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_accept(&lexer, "CHECK"))
-        mh_lexer_advance(&lexer);
-    const char *start = lexer.token.text;
-    const char *end = start;
-    for (int depth = 0; !mh_lexer_at_end(&lexer) && (depth > 0 || end == start); mh_lexer_advance(&lexer)) {
-        depth += mh_lexer_sees(&lexer, "(") - mh_lexer_sees(&lexer, ")");
-        end = lexer.next;
+    MhLexer lexer = mh_lexer_start(element->span.start, (gsize)(element->span.end - element->span.start), NULL);
+    while (!mh_lexer_at_end(&lexer)) {
+        if (!mh_lexer_accept(&lexer, "CHECK")) {
+            mh_lexer_advance(&lexer);
+            continue;
+        }
+        const char *start = lexer.token.text;
+        const char *end = start;
+        for (int depth = 0; !mh_lexer_at_end(&lexer) && (depth > 0 || end == start); mh_lexer_advance(&lexer)) {
+            depth += mh_lexer_sees(&lexer, "(") - mh_lexer_sees(&lexer, ")");
+            end = lexer.next;
+        }
+        if (!mh_lexer_sees(&lexer, "NOT ENFORCED"))
+            g_string_append_len(g_string_append(doubts, " OR NOT "), start, end - start);
     }
-    if (!mh_lexer_sees(&lexer, "NOT ENFORCED"))
-        g_string_append_len(g_string_append(doubts, " OR NOT "), start, end - start);
 }
 
 gboolean
@@ -38,11 +43,8 @@ mh_direct_check_values(const MhTableLoad *self, MhConn *conn, GError **error)
     for (guint i = 0; i < self->table->columns->len; i++)
         doubt_characters(self, self->table->columns->pdata[i], doubts);
     /* MariaDB lets a load turn them off, since the source may hold rows that break them. */
-    for (guint i = 0; !mh_server_is_mariadb(self->loader->server) && i < self->definition->elements->len; i++) {
-        const MhElement *element = self->definition->elements->pdata[i];
-        if (element->kind == MH_ELEMENT_CHECK)
-            doubt_constraint(element, doubts);
-    }
+    for (guint i = 0; !mh_server_is_mariadb(self->loader->server) && i < self->definition->elements->len; i++)
+        doubt_constraints(self->definition->elements->pdata[i], doubts);
     if (doubts->len == 0)
         return TRUE;
     g_autofree char *found =

@@ -122,7 +122,8 @@ def _churn_table(session: Session, table: str, random: Random) -> None:
         return
     names = ", ".join(quote(row[0]) for row in stored)
     # Rows are chosen and ordered by their values, so that twins change alike.
-    mark = f"MD5(CONCAT_WS(',', {random.getrandbits(32)}, {', '.join(f'MD5(HEX({quote(row[0])}))' for row in stored)}))"
+    values = ", ".join(f"SHA2(HEX({quote(row[0])}), 256)" for row in stored)
+    mark = f"SHA2(CONCAT_WS(',', {random.getrandbits(32)}, {values}), 256)"
     changes = {quote(row[0]): change for row in stored if (change := _changed(quote(row[0]), row[1]))}
     unique = {column for is_unique, columns in _indexes(session, table).values() if is_unique for column in columns}
     everything = ", ".join(f"{column} = {change}" for column, change in changes.items())
