@@ -34,13 +34,13 @@ pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET
 include(cmake/Client.cmake)
 
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
-list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "/src/cli/(compat/)?[^/]*$")
+file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+list(REMOVE_ITEM LIBRARY_SOURCES ${CLI_SOURCES})
 add_library(myhaul-core STATIC ${LIBRARY_SOURCES})
 target_include_directories(myhaul-core PUBLIC include)
 target_link_libraries(myhaul-core PUBLIC PkgConfig::DEPS Threads::Threads m PRIVATE myhaul-client)
 
 # All of the command line but main(), so that tests can link it.
-file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER CLI_SOURCES EXCLUDE REGEX "/main\\.c$")
 add_library(myhaul-cli STATIC ${CLI_SOURCES})
 target_link_libraries(myhaul-cli PUBLIC myhaul-core)
@@ -50,6 +50,7 @@ target_link_libraries(myhaul PRIVATE myhaul-cli)
 foreach(name mydumper myloader)
     file(CREATE_LINK myhaul ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
 endforeach()
+include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
     enable_testing()

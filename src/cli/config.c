@@ -3,32 +3,15 @@
 #include "arguments.h"
 #include "commands.h"
 #include "compat/compat.h"
-#include "option_file.h"
+#include "manual/manual.h"
 #include "sides.h"
 #include "suggest.h"
+#include "variables.h"
 
-#include <sched.h>
+#include "myhaul/resources.h"
 
 #define FEWEST_DEFAULT_THREADS 2
 #define MOST_DEFAULT_THREADS 16
-
-guint
-mh_count_usable_cpus(void)
-{
-    cpu_set_t allowed;
-    guint64 cpus =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (guint)CPU_COUNT(&allowed) : g_get_num_processors();
-
-    g_autofree char *limit = NULL;
-    if (g_file_get_contents("/sys/fs/cgroup/cpu.max", &limit, NULL, NULL)) {
-        char *rest = NULL;
-        guint64 quota = g_ascii_strtoull(limit, &rest, 10);
-        guint64 period = g_ascii_strtoull(rest, NULL, 10);
-        if (quota > 0 && period > 0)
-            cpus = MIN(cpus, (quota + period - 1) / period);
-    }
-    return (guint)cpus;
-}
 
 static void
 fail_unknown_command(const char *word, GError **error)
@@ -60,6 +43,25 @@ choose_command(MhConfig *self, const char *word, GError **error)
     return self->command != NULL;
 }
 
+/* The build and the docs take these from the program. */
+static MhComposeFunc
+find_document(const char *name)
+{
+    static const struct {
+        const char *name;
+        MhComposeFunc compose;
+    } documents[] = {
+        { "option-docs", mh_manual_markdown },   { "mydumper-docs", mh_compat_markdown },
+        { "man-page", mh_manual_roff },          { "mydumper-man-page", mh_compat_roff },
+        { "bash-completion", mh_complete_bash }, { "zsh-completion", mh_complete_zsh },
+        { "fish-completion", mh_complete_fish },
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(documents); i++)
+        if (g_strcmp0(name, documents[i].name) == 0)
+            return documents[i].compose;
+    return NULL;
+}
+
 /* What `words` ask for in place of a command. */
 static MhAction
 find_action(char **words)
@@ -72,9 +74,7 @@ find_action(char **words)
         return MH_ACTION_HELP;
     if (g_strv_contains(version, words[0]))
         return MH_ACTION_VERSION;
-    if (g_str_equal(words[0], "mydumper-docs"))
-        return MH_ACTION_MYDUMPER_DOCS;
-    return g_str_equal(words[0], "option-docs") ? MH_ACTION_OPTION_DOCS : MH_ACTION_RUN;
+    return find_document(words[0]) != NULL ? MH_ACTION_DOCUMENT : MH_ACTION_RUN;
 }
 
 static gboolean
@@ -147,6 +147,7 @@ static gboolean
 configure(MhConfig *self, char **words, char **environment, const char *system_directory, GError **error)
 {
     self->action = find_action(words);
+    self->document = find_document(words[0]);
     if (self->action != MH_ACTION_RUN)
         return self->action != MH_ACTION_HELP || words[1] == NULL || choose_command(self, words[1], error);
 
@@ -161,7 +162,6 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
         return TRUE;
     }
 
-    mh_settings_add_defaults(settings, environment);
     g_autoptr(GPtrArray) source = mh_settings_new();
     g_autoptr(GPtrArray) target = mh_settings_new();
     g_autoptr(GPtrArray) replication = mh_settings_new();
@@ -179,7 +179,8 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
                                     [MH_SIDE_TARGET] = id == MH_COMMAND_COPY ? target : NULL,
                                     [MH_SIDE_REPLICATION] = may_replicate ? replication : NULL },
                                   .rules = rules };
-    if (!read_option_files(self, &files, environment, system_directory, error))
+    if (!mh_variables_read(settings, environment, error) || !mh_variables_read_sides(files.sides, environment, error) ||
+        !read_option_files(self, &files, environment, system_directory, error))
         return FALSE;
     if (rules != NULL && rules->len > 0)
         self->dump.rules = self->selection.rules = g_ptr_array_ref(rules);

@@ -19,9 +19,10 @@ typedef enum {
     MH_ACTION_RUN,
     MH_ACTION_HELP,
     MH_ACTION_VERSION,
-    MH_ACTION_OPTION_DOCS,
-    MH_ACTION_MYDUMPER_DOCS,
+    MH_ACTION_DOCUMENT,
 } MhAction;
+
+typedef char *(*MhComposeFunc)(void);
 
 /* What mydumper's --stream may ask for, beyond a location of "-". */
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct MhConfig MhConfig;
 struct MhConfig {
     MhAction action;
     const MhCommand *command; /* may be NULL unless the action is to run it */
+    MhComposeFunc document;   /* for that action */
 
     MhServerOptions server;
     MhSelectionOptions selection;
@@ -109,7 +111,5 @@ MhConfig *mh_config_new(char **argv, char **environment, const char *system_dire
 MhConfig *mh_config_new_empty(void);
 /* Checks the stored settings against each other, and derives the rest. */
 gboolean mh_config_settle(MhConfig *self, const MhOptionFiles *files, GError **error);
-/* Those of the affinity mask, within a container's quota. */
-guint mh_count_usable_cpus(void);
 void mh_config_free(MhConfig *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConfig, mh_config_free)

@@ -2,7 +2,7 @@
 #include "child.h"
 #include "commands.h"
 #include "compat/compat.h"
-#include "help.h"
+#include "manual/manual.h"
 #include "output.h"
 #include "password.h"
 
@@ -31,6 +31,17 @@ typedef struct {
     int received; /* atomic */
 } SignalWatch;
 
+static const struct {
+    int number;
+    const char *name;
+} stop_signals[] = { { SIGINT, "SIGINT" }, { SIGTERM, "SIGTERM" }, { SIGHUP, "SIGHUP" }, { SIGQUIT, "SIGQUIT" } };
+
+static void
+stop_at_once(int number)
+{
+    _exit(SIGNAL_STATUS_BASE + number);
+}
+
 static void
 prepare_process(void)
 {
@@ -45,6 +56,10 @@ prepare_process(void)
     signal(SIGXFSZ, SIG_IGN);
     /* Were it ignored, the status of a child would be thrown away. */
     signal(SIGCHLD, SIG_DFL);
+    /* For a container's first process the kernel drops what has no handler, and start_watch() comes later. */
+    for (gsize i = 0; getpid() == 1 && i < G_N_ELEMENTS(stop_signals); i++)
+        if (signal(stop_signals[i].number, stop_at_once) == SIG_IGN)
+            signal(stop_signals[i].number, SIG_IGN);
     umask(S_IRWXG | S_IRWXO);
 
     struct rlimit files;
@@ -65,16 +80,11 @@ watch_signals(void *data)
             first_time = g_get_monotonic_time();
             g_cancellable_cancel(watch->cancellable);
         } else if (g_get_monotonic_time() - first_time > SIGNAL_ECHO_SPAN) {
-            _exit(SIGNAL_STATUS_BASE + number);
+            stop_at_once(number);
         }
     }
     return NULL;
 }
-
-static const struct {
-    int number;
-    const char *name;
-} stop_signals[] = { { SIGINT, "SIGINT" }, { SIGTERM, "SIGTERM" }, { SIGHUP, "SIGHUP" }, { SIGQUIT, "SIGQUIT" } };
 
 /* Must precede every other thread, since they inherit the mask. */
 static gboolean
@@ -116,10 +126,8 @@ compose_text(const MhConfig *config)
     case MH_ACTION_VERSION:
         return config->compat != NULL ? mh_compat_version(config->command)
                                       : g_strdup_printf("myhaul %s (%s)\n", MYHAUL_VERSION, library);
-    case MH_ACTION_MYDUMPER_DOCS:
-        return mh_compat_markdown();
     default:
-        return mh_help_markdown();
+        return config->document();
     }
 }
 

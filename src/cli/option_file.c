@@ -3,6 +3,7 @@
 #include "commands.h"
 
 #include "myhaul/bytes.h"
+#include "myhaul/environment.h"
 
 #include <errno.h>
 #include <stdio.h>

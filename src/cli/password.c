@@ -68,7 +68,7 @@ mh_password_ask(GCancellable *cancellable, GError **error)
     if (fd < 0) {
         mh_fail(error, MH_ERROR_USAGE,
                 "there is no terminal on which to ask for the password. Put it in an option file, and name that with "
-                "--defaults-extra-file");
+                "--defaults-extra-file; or set MYHAUL_PASSWORD_FILE");
         return NULL;
     }
     g_autoptr(GString) password = g_string_new(NULL);

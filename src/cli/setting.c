@@ -29,25 +29,6 @@ mh_settings_add(GPtrArray *settings, const MhOption *option, const char *value, 
     g_ptr_array_add(settings, setting);
 }
 
-const char *
-mh_environment_find(char **environment, const char *name)
-{
-    const char *value = name != NULL ? g_environ_getenv(environment, name) : NULL;
-    return value != NULL && *value != '\0' ? value : NULL;
-}
-
-void
-mh_settings_add_defaults(GPtrArray *settings, char **environment)
-{
-    for (const MhOption *option = mh_options; option->name != NULL; option++) {
-        if (option->fallback != NULL)
-            mh_settings_add(settings, option, option->fallback, MH_LAYER_DEFAULT, NULL);
-        const char *value = mh_environment_find(environment, option->variable);
-        if (value != NULL)
-            mh_settings_add(settings, option, value, MH_LAYER_ENVIRONMENT, option->variable);
-    }
-}
-
 const MhSetting *
 mh_settings_last(const GPtrArray *settings, const char *name)
 {

@@ -11,6 +11,7 @@ typedef enum {
     MH_LAYER_PROGRAM_GROUP,
     MH_LAYER_COMMAND_GROUP,
     MH_LAYER_SIDE_GROUP,
+    MH_LAYER_OWN_VARIABLE,
     MH_LAYER_COMMAND_LINE,
 } MhLayer;
 
@@ -23,10 +24,6 @@ typedef struct {
 
 GPtrArray *mh_settings_new(void);
 void mh_settings_add(GPtrArray *settings, const MhOption *option, const char *value, MhLayer layer, const char *place);
-/* Those of the table, and of the environment. */
-void mh_settings_add_defaults(GPtrArray *settings, char **environment);
-/* NULL for one that is empty, or for no name. */
-const char *mh_environment_find(char **environment, const char *name);
 /* The last setting of the option with this name, or NULL. */
 const MhSetting *mh_settings_last(const GPtrArray *settings, const char *name);
 

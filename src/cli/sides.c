@@ -28,17 +28,29 @@ settle_tls_mode(MhConfig *self, GPtrArray *settings)
         server->ssl_mode = MH_TLS_DISABLED;
 }
 
-/* A port or a socket on the command line must not lose to another server that an option file names. */
+static MhLayer
+layer_of(const GPtrArray *settings, const char *name)
+{
+    const MhSetting *setting = mh_settings_last(settings, name);
+    return setting != NULL ? setting->layer : MH_LAYER_DEFAULT;
+}
+
+/* A port or a socket on the command line, or in our own variables, must not lose to another server that an option file
+ * names. */
 static void
 settle_protocol(MhConfig *self, const GPtrArray *settings)
 {
-    gboolean port = mh_settings_on_command_line(settings, "port");
-    gboolean socket = mh_settings_on_command_line(settings, "socket");
-    if (mh_settings_on_command_line(settings, "protocol") || port == socket)
+    static const char *const names[] = { "host", "port", "socket" };
+    MhLayer top = MH_LAYER_OWN_VARIABLE;
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
+        top = MAX(top, layer_of(settings, names[i]));
+    gboolean port = layer_of(settings, "port") == top;
+    gboolean socket = layer_of(settings, "socket") == top;
+    if (layer_of(settings, "protocol") >= top || port == socket)
         return;
     if (port) {
         self->server.protocol = MH_PROTOCOL_TCP;
-    } else if (!mh_settings_on_command_line(settings, "host")) {
+    } else if (layer_of(settings, "host") != top) {
         self->server.protocol = MH_PROTOCOL_SOCKET;
         g_clear_pointer(&self->server.host, g_free);
     }

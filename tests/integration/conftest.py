@@ -19,6 +19,7 @@ new_server   Starts a private server, with stock globals, that the test may kill
 myhaul       Runs $MYHAUL (build/myhaul by default) and checks its status: myhaul(..., on=source, status=3).
              myhaul.start(...) leaves it running. See harness.runner.
 dump         A path for a dump; nothing is there yet.
+terminal     A pseudo-terminal. See harness.terminal.
 bucket       A new bucket (harness.places.Bucket) on a shared MinIO, for which `myhaul` has the credentials.
 place        A directory, and then a prefix in that bucket, with the same methods: myhaul("backup", "-o", place).
 cluster      Two shared sources with a database each, and an empty server to replicate from them. See harness.cluster.
@@ -41,6 +42,7 @@ from harness.places import Bucket, Directory
 from harness.runner import PROGRAM, Myhaul
 from harness.s3 import MinioServer
 from harness.servers import Server, ServerMissing, memory_directory, source_options, target_options, wait_until
+from harness.terminal import Terminal
 
 pytest.register_assert_rewrite("harness.cases")
 
@@ -157,6 +159,12 @@ def myhaul(runner):
 @pytest.fixture
 def dump(tmp_path):
     return tmp_path / "dump"
+
+
+@pytest.fixture
+def terminal():
+    with closing(Terminal()) as terminal:
+        yield terminal
 
 
 @pytest.fixture(scope="session")

@@ -16,46 +16,12 @@ import pytest
 from harness.dumps import Dump
 from harness.runner import ROOT, TIMEOUT
 from harness.servers import quote, wait_until
+from harness.terminal import Terminal
 
-COMMANDS = ["dump", "load", "verify", "info", "lock"]
+COMMANDS = ["dump", "load", "verify", "info", "cat", "copy", "backup", "prune", "lock"]
 SECRET = "hunter2-Zq"
 
 one_flavor = pytest.mark.parametrize("flavor", ["mariadb"])
-
-
-class Terminal:
-    """A pseudo-terminal. A process given `device` as stdin under `CONTROLLING` has it as its /dev/tty."""
-
-    CONTROLLING = ("sh", "-c", 'exec "$@" <"$(tty)"', "sh")
-
-    def __init__(self):
-        self.screen, self.device = pty.openpty()
-        self.received = b""
-
-    def read(self, timeout=0.0):
-        while select.select([self.screen], [], [], timeout)[0]:
-            self.received += os.read(self.screen, 4096)
-            timeout = 0
-        return self.received.decode()
-
-    def expect(self, text):
-        wait_until(lambda: text in self.read(), f"{text!r} on the terminal")
-        return self.read()
-
-    def type(self, keys):
-        os.write(self.screen, keys.encode())
-
-    @property
-    def echoes(self):
-        return bool(termios.tcgetattr(self.device)[3] & termios.ECHO)
-
-
-@pytest.fixture
-def terminal():
-    terminal = Terminal()
-    yield terminal
-    os.close(terminal.screen)
-    os.close(terminal.device)
 
 
 @pytest.fixture
@@ -101,7 +67,8 @@ def test_help_lists_the_commands(myhaul):
 def test_help_of_a_command_has_examples_and_only_its_options(myhaul, command):
     text = myhaul(command, "--help").stdout
     assert f"\n  myhaul {command} -" in text
-    assert ("--chunk-size" in text) == (command == "dump")
+    assert ("--chunk-size" in text) == (command in ("dump", "copy", "backup"))
+    assert ("--ssl-mode" in text) == (command not in ("info", "cat", "prune"))
     assert max(len(line) for line in text.splitlines()) <= 110
 
 
@@ -251,6 +218,17 @@ def test_progress_bar_gives_way_to_the_summary(myhaul, source, filled, dump, ter
     assert ("\033" in shown) == has_bar
     assert "100%" not in shown
     assert shown.split("\033[K")[-1].splitlines()[-1].startswith("dumped 1 table")
+
+
+@one_flavor
+@pytest.mark.parametrize("columns", [8, 30])
+def test_progress_fits_a_narrow_terminal_and_has_no_colour(myhaul, source, filled, dump, terminal, columns):
+    terminal.resize(columns)
+    myhaul("dump", "-B", filled, "-o", dump, on=source, stderr=terminal.device, env={"TERM": "xterm", "NO_COLOR": "1"})
+    shown = terminal.expect("binlog position")
+    assert set(re.findall(r"\033\[[\d;]*.", shown)) == {"\033[K"}
+    bars = [piece for piece in re.split(r"[\r\n]|\033\[K", shown) if "%" in piece]
+    assert 0 < max(map(len, bars)) < columns
 
 
 def test_each_command_ends_with_a_summary(myhaul, source, target, filled, dump):

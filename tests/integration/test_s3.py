@@ -13,7 +13,7 @@ from minio.credentials import AssumeRoleProvider
 from harness.backups import numbers
 from harness.compare import assert_same
 from harness.places import Bucket
-from harness.s3 import FAULTS, KEY_ID, SECRET, FaultyProxy, MinioServer
+from harness.s3 import FAULTS, KEY_ID, SECRET, FaultyProxy, MinioServer, make_certificate
 from harness.servers import wait_until
 
 pytestmark = [pytest.mark.parametrize("flavor", ["mariadb"]), pytest.mark.parametrize("place", ["s3"], indirect=True)]
@@ -258,12 +258,7 @@ def test_a_session_token(myhaul, dump_to_s3, place, minio):
 @pytest.mark.exhaustive
 @pytest.mark.filterwarnings("ignore:Unverified HTTPS request")
 def test_tls(myhaul, nightly, source, db, tmp_path):
-    certificate = tmp_path / "public.crt"
-    names = ("-subj", "/CN=minio", "-addext", "subjectAltName=IP:127.0.0.1")
-    files = ("-keyout", tmp_path / "private.key", "-out", certificate)
-    subprocess.run(
-        ["openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048", *names, *files], check=True, capture_output=True
-    )
+    certificate = make_certificate(tmp_path)
     with MinioServer(certificates=tmp_path) as server:
         place = Bucket(server, "secure")
         env = server.environment()

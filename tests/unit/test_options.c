@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/help.h"
+#include "cli/manual/manual.h"
 #include "cli/options.h"
 
 /* Parses a command line, with no variables set and no option files to find. */

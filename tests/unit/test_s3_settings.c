@@ -56,6 +56,8 @@ test_mistakes(void)
         { KEY "AWS_PROFILE=p", "[p]\nregion = x", "*profile p is in neither*" },
         { KEY "AWS_REGION=evil.example/", "", "*is no region*" },
         { KEY "AWS_ENDPOINT_URL=https://user:secret@store", "", "*must have the form*" },
+        { "AWS_ACCESS_KEY_ID=id AWS_SECRET_ACCESS_KEY_FILE=none", "", "*file that AWS_SECRET_ACCESS_KEY_FILE names*" },
+        { KEY "AWS_SESSION_TOKEN_FILE=config", "", "*must hold one line*" },
         { KEY "AWS_MAX_ATTEMPTS=0", "", "*takes 1 to*" },
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {

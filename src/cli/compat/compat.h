@@ -14,3 +14,4 @@ void mh_compat_clear_config(MhConfig *config);
 char *mh_compat_help(const MhCommand *command);
 char *mh_compat_version(const MhCommand *command);
 char *mh_compat_markdown(void);
+char *mh_compat_roff(void);

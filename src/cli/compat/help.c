@@ -1,5 +1,5 @@
-/* --help, --version and the table in the docs. */
-#include "../help.h"
+/* --help, --version, the man page and the table in the docs. */
+#include "../manual/manual.h"
 #include "table.h"
 
 #define EMULATED_VERSION "v1.0.1-3"
@@ -19,24 +19,61 @@ verdict_on(const MhCompatOption *option)
     return verdicts[option->treatment];
 }
 
+static char *
+describe_option(const MhCompatOption *option)
+{
+    const char *summary = option->own.summary;
+    return g_strconcat("It ", verdict_on(option), summary != NULL ? ". " : NULL, summary, NULL);
+}
+
+static char *
+describe_command(const MhCommand *command)
+{
+    return g_strdup_printf("%s. This is myhaul under another name. The long options of 'myhaul %s --help' work too, "
+                           "where they do not clash.",
+                           command->summary, command->id == MH_COMMAND_DUMP ? "dump" : "load");
+}
+
 char *
 mh_compat_help(const MhCommand *command)
 {
     GString *page = g_string_new(NULL);
     g_string_printf(page, "Usage: %s %s\n\n", command->name, command->synopsis);
-    g_autofree char *about = g_strdup_printf("%s. This is myhaul under another name. The long options of 'myhaul %s "
-                                             "--help' work too, where they do not clash.",
-                                             command->summary, command->id == MH_COMMAND_DUMP ? "dump" : "load");
+    g_autofree char *about = describe_command(command);
     mh_help_append_wrapped(page, "", 0, about);
     g_string_append_c(page, '\n');
     for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++) {
-        const char *summary = option->own.summary;
         g_autofree char *spelling = spell(option);
         g_autofree char *lead = g_strconcat(option->own.letter != '\0' ? "  " : "      ", spelling, NULL);
-        g_autofree char *text = g_strconcat("It ", verdict_on(option), summary != NULL ? ". " : NULL, summary, NULL);
+        g_autofree char *text = describe_option(option);
         if (option->own.commands & command->id)
             mh_help_append_wrapped(page, lead, MH_HELP_SUMMARY_COLUMN, text);
     }
+    return g_string_free(page, FALSE);
+}
+
+char *
+mh_compat_roff(void)
+{
+    const MhCommand *const commands[] = { mh_compat_command("mydumper"), mh_compat_command("myloader") };
+    GString *page = mh_roff_start("MYDUMPER", "mydumper, myloader", "myhaul, with the command lines of these programs");
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_string_append_printf(page, "%s.B %s\n", i > 0 ? ".br\n" : "", commands[i]->name);
+        mh_roff_append(page, NULL, commands[i]->synopsis);
+    }
+    g_string_append(page, ".SH OPTIONS\n");
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_autofree char *about = describe_command(commands[i]);
+        g_string_append_printf(page, ".SS %s\n", commands[i]->name);
+        mh_roff_append(page, NULL, about);
+        for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++) {
+            g_autofree char *spelling = spell(option);
+            g_autofree char *text = describe_option(option);
+            if (option->own.commands & commands[i]->id)
+                mh_roff_append_entry(page, spelling, text);
+        }
+    }
+    mh_roff_append(page, ".SH SEE ALSO", "myhaul(1), which has the exit statuses.");
     return g_string_free(page, FALSE);
 }
 

@@ -1,6 +1,7 @@
 /* The two programs: where their options come from, and what they do around a dump or a load. */
 #include "../input.h"
 #include "../place.h"
+#include "../variables.h"
 #include "table.h"
 
 #include "myhaul/conn.h"
@@ -115,8 +116,7 @@ mh_compat_config_new(const MhCommand *command, char **words, char **environment,
                         command->id == MH_COMMAND_DUMP ? mh_rules_new() : NULL,
                         g_ptr_array_new_with_free_func(g_free),
                         g_ptr_array_new_with_free_func(g_free) };
-    mh_settings_add_defaults(self->settings, environment);
-    if (!mh_compat_read_arguments(self, words, error))
+    if (!mh_compat_read_arguments(self, words, error) || !mh_variables_read(self->settings, environment, error))
         return NULL;
     gboolean only_prints = find_argument(self, "help") != NULL || find_argument(self, "version") != NULL;
     return only_prints || read_files(self, environment, system_directory, error)

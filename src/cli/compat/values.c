@@ -1,5 +1,6 @@
 /* The options whose values are not those of a native one. */
 #include "myhaul/bytes.h"
+#include "myhaul/resources.h"
 #include "myhaul/sql.h"
 #include "table.h"
 

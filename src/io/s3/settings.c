@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include "myhaul/bytes.h"
+#include "myhaul/environment.h"
 
 #define DEFAULT_PROFILE "default"
 #define DEFAULT_REGION "us-east-1"
@@ -16,8 +17,7 @@ typedef struct {
 static const char *
 variable(const Sources *sources, const char *name)
 {
-    const char *value = g_environ_getenv(sources->environment, name);
-    return value != NULL && *value != '\0' ? value : NULL;
+    return mh_environment_find(sources->environment, name);
 }
 
 static const char *
@@ -87,12 +87,12 @@ static gboolean
 choose_key(MhS3Settings *self, const Sources *sources, GError **error)
 {
     MhS3Key *key = &self->key;
-    *key = (MhS3Key){ g_strdup(variable(sources, "AWS_ACCESS_KEY_ID")),
-                      g_strdup(variable(sources, "AWS_SECRET_ACCESS_KEY")), NULL };
-    if (key->key_id != NULL || key->secret != NULL) {
-        key->token = g_strdup(variable(sources, "AWS_SESSION_TOKEN"));
-        return mh_s3_key_check(key, error) || mh_fail_while(error, "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
-    }
+    if (!mh_environment_read(sources->environment, "AWS_ACCESS_KEY_ID", &key->key_id, error) ||
+        !mh_environment_read(sources->environment, "AWS_SECRET_ACCESS_KEY", &key->secret, error))
+        return FALSE;
+    if (key->key_id != NULL || key->secret != NULL)
+        return mh_environment_read(sources->environment, "AWS_SESSION_TOKEN", &key->token, error) &&
+               (mh_s3_key_check(key, error) || mh_fail_while(error, "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"));
 
     GHashTable *values = sources->values;
     /* A key beside these is not the one to use. */

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -10,6 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -25,6 +27,16 @@ def find_program(*candidates: str) -> str:
     if os.environ.get("CI") == "true":
         pytest.fail(message, pytrace=False)
     pytest.skip(message)
+
+
+def run(*words: object, status: int = 0) -> str:
+    """Returns both outputs as one, and fails the test unless the program ends with `status`."""
+    __tracebackhide__ = True
+    command = [str(word) for word in words]
+    streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    done = subprocess.run(command, text=True, env=clean_environment(), timeout=900, **streams)
+    assert done.returncode == status, f"{shlex.join(command)} ended with {done.returncode}:\n{done.stdout[-6000:]}"
+    return str(done.stdout)
 
 
 def binlog_reader(server: Server) -> str:

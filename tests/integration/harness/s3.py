@@ -17,11 +17,19 @@ from pathlib import Path
 import urllib3
 from minio import Minio
 
-from harness.programs import find_program
+from harness.programs import find_program, run
 from harness.servers import cache_directory, clean_environment, dying_with_us, free_port, wait_until
 
 KEY_ID = "tester"
 SECRET = "a secret/with+signs"
+
+
+def make_certificate(folder: Path) -> Path:
+    """For `MinioServer`. It is its own authority."""
+    names = ("-subj", "/CN=minio", "-addext", "subjectAltName=IP:127.0.0.1")
+    files = ("-keyout", folder / "private.key", "-out", folder / "public.crt")
+    run("openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048", *names, *files)
+    return folder / "public.crt"
 
 
 class MinioServer:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import shutil
 import signal
 import socket
@@ -75,7 +76,7 @@ def clean_environment() -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("MYSQL_", "MARIADB_", "AWS_", "MINIO_")) and not name.lower().endswith("_proxy")
+        if name == "MYHAUL_CACHE" or not re.search("^(MYHAUL|MYSQL|MARIADB|AWS|MINIO)_|(?i:_proxy)$", name)
     }
 
 

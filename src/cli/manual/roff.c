@@ -1,0 +1,121 @@
+/* The man page. */
+#include "wording.h"
+
+static const MhTerm files[] = {
+    { "/etc/my.cnf, /etc/mysql/my.cnf, ~/.my.cnf",
+      "Option files, as for the stock client. The groups that count are [client], [myhaul], and one for each "
+      "command, such as [myhaul-dump]." },
+    { "/etc/myhaul/backup.cnf", "The options of myhaul-backup.service." },
+    { "~/.aws/config, ~/.aws/credentials",
+      "The settings for S3, unless variables such as AWS_ACCESS_KEY_ID and AWS_ENDPOINT_URL give them." },
+    { NULL, NULL },
+};
+
+/* Unescaped, these would be typeset as characters that a shell does not understand. */
+static void
+append_escaped(GString *page, const char *text)
+{
+    static const char special[] = "\\-'`^~\"";
+    static const char *const escapes[] = { "\\e", "\\-", "\\(aq", "\\(ga", "\\(ha", "\\(ti", "\\(dq" };
+    for (const char *c = text; *c != '\0'; c++) {
+        const char *found = strchr(special, *c);
+        if (*c == '.' && (c == text || c[-1] == '\n'))
+            g_string_append(page, "\\&");
+        if (found != NULL)
+            g_string_append(page, escapes[found - special]);
+        else
+            g_string_append_c(page, *c);
+    }
+}
+
+void
+mh_roff_append(GString *page, const char *request, const char *text)
+{
+    if (request != NULL)
+        g_string_append_printf(page, "%s\n", request);
+    append_escaped(page, text);
+    if (!g_str_has_suffix(text, "\n"))
+        g_string_append_c(page, '\n');
+}
+
+void
+mh_roff_append_entry(GString *page, const char *term, const char *text)
+{
+    mh_roff_append(page, ".TP\n.B", term);
+    mh_roff_append(page, NULL, text);
+}
+
+GString *
+mh_roff_start(const char *title, const char *names, const char *summary)
+{
+    GString *page = g_string_new(NULL);
+    g_string_printf(page,
+                    ".TH %s 1 \"\" \"myhaul " MYHAUL_VERSION "\" \"User Commands\"\n.nh\n.ad l\n"
+                    ".SH NAME\n%s \\- %s\n.SH SYNOPSIS\n",
+                    title, names, summary);
+    return page;
+}
+
+static void
+append_terms(GString *page, const char *title, const MhTerm *terms)
+{
+    g_string_append_printf(page, ".SH %s\n", title);
+    for (; terms->term != NULL; terms++)
+        mh_roff_append_entry(page, terms->term, terms->meaning);
+}
+
+static void
+append_options(GString *page, MhSection section, guint commands)
+{
+    for (const MhOption *option = mh_options; option->name != NULL; option++) {
+        if (option->section != section || !mh_option_is_shown(option, commands))
+            continue;
+        g_autofree char *spelling = mh_option_spell(option);
+        g_autofree char *description = mh_option_describe(option);
+        mh_roff_append_entry(page, spelling, description);
+    }
+}
+
+static void
+append_command(GString *page, const MhCommand *command)
+{
+    g_autofree char *about = mh_command_describe(command);
+    g_autofree char *examples = mh_command_examples(command, "");
+    g_string_append_printf(page, ".SS myhaul %s\n", command->name);
+    mh_roff_append(page, NULL, about);
+    mh_roff_append(page, ".PP\n.RS 4\n.EX", examples);
+    g_string_append(page, ".EE\n.RE\n");
+    append_options(page, MH_SECTION_COMMAND, command->id);
+}
+
+char *
+mh_manual_roff(void)
+{
+    GString *page = mh_roff_start("MYHAUL", "myhaul", "dump and restore MySQL and MariaDB in parallel");
+    for (const MhCommand *command = mh_commands; command->name != NULL; command++) {
+        g_string_append_printf(page, "%s.B myhaul %s\n", command != mh_commands ? ".br\n" : "", command->name);
+        mh_roff_append(page, NULL, command->synopsis);
+    }
+    mh_roff_append(page, ".SH DESCRIPTION",
+                   "A dump holds one instant of a server, and a restore is exact or it fails. Data goes to standard "
+                   "output, and all else to standard error.");
+    mh_roff_append(page, ".PP", mh_syntax_note);
+    g_string_append(page, ".SH COMMANDS\n");
+    for (const MhCommand *command = mh_commands; command->name != NULL; command++)
+        append_command(page, command);
+    g_string_append(page, ".SH SHARED OPTIONS\n");
+    for (MhSection section = MH_SECTION_SELECTION; section < MH_SECTIONS; section++) {
+        g_autofree char *scope = mh_section_scope(section);
+        g_string_append_printf(page, ".SS %s\n", mh_section_titles[section]);
+        if (scope != NULL)
+            mh_roff_append(page, NULL, scope);
+        if (mh_section_notes[section] != NULL)
+            mh_roff_append(page, NULL, mh_section_notes[section]);
+        append_options(page, section, G_MAXUINT);
+    }
+    append_terms(page, "EXIT STATUS", mh_exit_statuses);
+    mh_roff_append(page, ".PP", mh_signals_note);
+    append_terms(page, "FILES", files);
+    mh_roff_append(page, ".SH SEE ALSO", "mysql(1), and the manual that a package installs in /usr/share/doc/myhaul.");
+    return g_string_free(page, FALSE);
+}

@@ -1,0 +1,9 @@
+/* The options of a connection, from the environment. */
+#pragma once
+
+#include "option_file.h"
+
+/* Adds the table's defaults, the stock client's variables, and those named MYHAUL_OPTION. */
+gboolean mh_variables_read(GPtrArray *settings, char **environment, GError **error);
+/* Adds MYHAUL_TARGET_OPTION and the like to each side that is not NULL. */
+gboolean mh_variables_read_sides(GPtrArray *const sides[MH_SIDES], char **environment, GError **error);
