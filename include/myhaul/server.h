@@ -44,7 +44,8 @@ typedef struct {
     gboolean keeps_time_zone;    /* of the server, in place of UTC */
     GPtrArray *session_settings; /* SET statements for every session; may be NULL */
     guint connect_timeout;       /* seconds */
-    guint timeout; /* seconds for which the server may fail to answer; a query that it works on may last */
+    guint timeout;    /* seconds for which the server may fail to answer; a query that it works on may last */
+    const char *hint; /* after a failure to connect, if the usual options are not this server's; not owned */
 } MhServerOptions;
 
 /* Errors that the server or the client library reports; the code is its error number. */

@@ -90,8 +90,10 @@ accept_option(Parser *self, const MhOption *option, int index, const char *value
     if (argument_rule(option) == required_argument) {
         if (value == NULL && option->letter == 'h')
             return mh_fail(error, MH_ERROR_USAGE, "--host (-h) needs a value. For help, use --help");
+        g_autofree char *values = value == NULL ? mh_option_describe_values(option) : NULL;
         if (value == NULL)
-            return mh_fail(error, MH_ERROR_USAGE, "--%s needs a value", option->name);
+            return mh_fail(error, MH_ERROR_USAGE, "--%s needs a value%s%s", option->name, values != NULL ? ": " : "",
+                           values != NULL ? values : "");
         /* "-u $UNSET -pSECRET" must not make a user name of the password. */
         if (value == self->words[index + 1] && looks_like_option(value))
             return mh_fail(error, MH_ERROR_USAGE,

@@ -67,7 +67,7 @@ static MhAction
 find_action(char **words)
 {
     static const char *const help[] = { "help", "--help", "-?", NULL };
-    static const char *const version[] = { "--version", "-V", NULL };
+    static const char *const version[] = { "version", "--version", "-V", NULL };
     if (words[0] == NULL)
         return MH_ACTION_RUN;
     if (g_strv_contains(help, words[0]) || (g_str_equal(words[0], "-h") && words[1] == NULL))

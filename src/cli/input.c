@@ -118,6 +118,9 @@ open_flowing(MhInput *self, GError **error)
         return mh_fail(error, MH_ERROR_USAGE,
                        "%s is UTF-16, as PowerShell's > writes it. Convert it with iconv -f UTF-16 -t UTF-8",
                        self->label);
+    if (self->is_file && g_str_has_prefix(start->str, "{"))
+        return mh_fail(error, MH_ERROR_USAGE, "%s is JSON, and no dump. If it is part of one, name that one's folder",
+                       self->label);
     if (!mh_tar_may_begin(start->str, start->len)) {
         self->kind = MH_INPUT_SCRIPT;
         return TRUE;

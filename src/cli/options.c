@@ -28,7 +28,7 @@
 #define LIST(field) FIELD(MH_OPTION_LIST, field), .placeholder = "LIST"
 #define COUNT(field, word, low, high) FIELD(MH_OPTION_COUNT, field), .placeholder = (word), .min = (low), .max = (high)
 #define SIZE(field, low, high) FIELD(MH_OPTION_SIZE, field), .placeholder = "SIZE", .min = (low), .max = (high)
-#define DURATION(field, high) FIELD(MH_OPTION_DURATION, field), .placeholder = "TIME", .max = (high)
+#define DURATION(field, low, high) FIELD(MH_OPTION_DURATION, field), .placeholder = "TIME", .min = (low), .max = (high)
 #define CHOICE(field, word, names) FIELD(MH_OPTION_CHOICE, field), .placeholder = (word), .choices = (names)
 
 static const char *const protocol_names[] = { "auto", "tcp", "socket", NULL };
@@ -61,14 +61,14 @@ const MhOption mh_options[] = {
       .summary = "Let a backup with other filters or without encryption, or one that shrank by half or lost its accounts, push out older ones" },
     { .name = "no-share", OF(MH_COMMAND_BACKUP), FLAG(no_share),
       .summary = "Write every file anew, in place of linking or copying those that are unchanged" },
-    { .name = "repository-lease", OF(PRUNING), DURATION(lease, DAY), .fallback = "2m",
+    { .name = "repository-lease", OF(PRUNING), DURATION(lease, 0, DAY), .fallback = "2m",
       .summary = "On S3, how long the repository's lock outlives a run that has died" },
     { .name = "metrics-file", OF(MH_COMMAND_BACKUP), TEXT(metrics_file, "FILE"),
       .summary = "Replace this file with the run's metrics, in Prometheus's text format, after a failure too" },
     { .name = "encrypt-to", OF(WRITING), FIELD(MH_OPTION_LIST, recipients), .placeholder = "RECIPIENT",
-      .summary = "Encrypt in the age format to this public key (age1...). Repeat it for more; any one of them decrypts" },
+      .summary = "Encrypt in the age format to this public key (age1...). Of several, any one decrypts" },
     { .name = "identity", OF(READING), FIELD(MH_OPTION_LIST, identities), .placeholder = "FILE",
-      .summary = "Decrypt with the secret keys in this file, as age-keygen writes it. Repeat it for more" },
+      .summary = "Decrypt with the secret keys in this file, as age-keygen writes it" },
     { .name = "before", OF(READING), TEXT(before, "TIME"), .command_line_only = TRUE, .once = TRUE,
       .summary = "Of a repository, take the newest backup whose snapshot is from before this time: 2026-01-31, "
                  "'2026-01-31 14:30' or 2026-01-31T14:30:00Z. Without a zone it is local" },
@@ -94,7 +94,7 @@ const MhOption mh_options[] = {
                  "WITH READ LOCK. optimistic: no lock, but snapshots reopened until they are proved equal. tables: a "
                  "brief LOCK TABLES. single: one connection. Only none, which auto never takes, gives up "
                  "consistency" },
-    { .name = "lock-timeout", OF(LOCKING), COUNT(dump.lock_timeout, "SECONDS", 1, DAY), .fallback = "60",
+    { .name = "lock-timeout", OF(LOCKING), DURATION(dump.lock_timeout, 1, DAY), .fallback = "60",
       .summary = "How long to try for the lock before giving up: dump with status 4, lock with 125" },
     { .name = "kill-long-queries", OF(LOCKING), FLAG(dump.kill_long_queries),
       .summary = "Kill the queries that are in the lock's way, instead of waiting for them" },
@@ -103,8 +103,8 @@ const MhOption mh_options[] = {
     { .name = "max-load", OF(DUMPING), TEXT(dump.max_load, "LIMITS"),
       .summary = "Pause while a status variable of the server is above its limit, as in Threads_running=50. Separate "
                  "several with commas" },
-    { .name = "max-duration", OF(DUMPING), DURATION(dump.max_duration, 30 * DAY),
-      .summary = "Fail a dump that takes longer than this, in seconds or with s, m, h or d; 0 is no limit" },
+    { .name = "max-duration", OF(DUMPING), DURATION(dump.max_duration, 0, 30 * DAY),
+      .summary = "Fail a dump that takes longer than this; 0 is no limit" },
     { .name = "warn-history", OF(DUMPING), COUNT(dump.warn_history, "N", 0, G_MAXUINT32),
       .fallback = "1000000",
       .summary = "Warn when InnoDB's history list has grown by this much during the dump; 0 never warns" },
@@ -123,11 +123,10 @@ const MhOption mh_options[] = {
       .summary = "Replace tables and other objects that exist. For load, the same as --if-exists drop" },
     { .name = "resume", OF(MH_COMMAND_LOAD), FLAG(load.resume),
       .summary = "Finish a load that was stopped. Give the same dump and options; the threads may differ" },
-    { .name = "reconnect-timeout", OF(MH_COMMAND_LOAD), DURATION(reconnect_timeout, DAY), .fallback = "30",
+    { .name = "reconnect-timeout", OF(MH_COMMAND_LOAD), DURATION(reconnect_timeout, 0, DAY), .fallback = "30",
       .summary = "How long to try to get a lost connection back, and then go on; 0 does not try" },
     { .name = "rename", OF(ADAPTING), FIELD(MH_OPTION_LIST, adapt.renames), .placeholder = "OLD=NEW",
-      .summary = "Give a database (shop=copy) or a table (shop.t=shop.t_old) another name. Repeat it for more. Filters "
-                 "take the old names" },
+      .summary = "Give a database (shop=copy) or a table (shop.t=shop.t_old) another name. Filters take the old names" },
     { .name = "skip-definer", OF(ADAPTING), FLAG(adapt.skip_definer),
       .summary = "Let views, routines, triggers and events belong to the account that creates them" },
     { .name = "replace-definer", OF(ADAPTING), TEXT(adapt.definer, "USER@HOST"),
@@ -179,7 +178,7 @@ const MhOption mh_options[] = {
     { .name = "server", OF(MH_COMMAND_VERIFY), FLAG(compare_server),
       .summary = "Also connect to a server and compare its definitions and rows with the dump" },
     { .name = "json", OF(MH_COMMAND_INFO), FLAG(json), .summary = "Print JSON, with 64-bit numbers as strings" },
-    { .name = "max-age", OF(MH_COMMAND_INFO), DURATION(max_age, 3650 * DAY),
+    { .name = "max-age", OF(MH_COMMAND_INFO), DURATION(max_age, 0, 3650 * DAY),
       .summary = "End with status 1 if the dump, or the newest backup, is older than this, as in 26h; 0 is no limit" },
 
     { .name = "database", .letter = 'B', SELECTION, LIST(selection.databases),
@@ -215,9 +214,9 @@ const MhOption mh_options[] = {
     { .name = "password", .letter = 'p', CONNECTION, FIELD(MH_OPTION_PASSWORD, server.password),
       .placeholder = "SECRET", .variable = "MYSQL_PWD",
       .summary = "Its password, with no space before it. Without a value, ask on the terminal" },
-    { .name = "connect-timeout", CONNECTION, COUNT(server.connect_timeout, "SECONDS", 0, DAY), .fallback = "30",
+    { .name = "connect-timeout", CONNECTION, DURATION(server.connect_timeout, 0, DAY), .fallback = "30",
       .summary = "How long to wait for a connection; 0 leaves it to the client library" },
-    { .name = "timeout", CONNECTION, COUNT(server.timeout, "SECONDS", 1, DAY), .fallback = "120",
+    { .name = "timeout", CONNECTION, DURATION(server.timeout, 1, DAY), .fallback = "120",
       .summary = "How long the server, or S3, may fail to answer. A query that it is working on may take longer" },
     { .name = "compress-protocol", CONNECTION, FLAG(server.compresses), .summary = "Compress all traffic with the server" },
     { .name = "ssl-mode", CONNECTION, CHOICE(server.ssl_mode, "MODE", tls_mode_names), .fallback = "PREFERRED",
@@ -318,6 +317,13 @@ mh_option_fail_unknown(const char *name, const char *prefix, const MhCommand *co
         return mh_fail(error, MH_ERROR_USAGE, "unknown option %s%.8s... Did you mean %spassword=SECRET?", prefix, name,
                        prefix);
     g_autofree char *word = g_strndup(name, strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_"));
+
+    /* People bring these from mysqldump. */
+    static const char *const habits[] = { "all-databases", "single-transaction", "routines",    "triggers",    "events",
+                                          "quick",         "hex-blob",           "master-data", "source-data", NULL };
+    if ((command->id & DUMPING) != 0 && g_strv_contains(habits, word))
+        return mh_fail(error, MH_ERROR_USAGE, "unknown option %s%s. Leave it out: %s does that unasked", prefix, word,
+                       command->name);
 
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (const MhOption *option = mh_options; option->name != NULL; option++)

@@ -60,7 +60,7 @@ mh_option_describe_values(const MhOption *option)
         return option->max == G_MAXUINT64 ? g_strconcat(min, " or more", NULL) : g_strconcat(min, " to ", max, NULL);
     }
     if (option->type == MH_OPTION_DURATION)
-        return g_strdup_printf("up to %" G_GUINT64_FORMAT "d", option->max / DAY);
+        return g_strdup_printf("%" G_GUINT64_FORMAT "s to %" G_GUINT64_FORMAT "d", option->min, option->max / DAY);
     if (option->type != MH_OPTION_CHOICE)
         return NULL;
 
@@ -154,7 +154,7 @@ store_value(const MhOption *option, const char *value, gpointer field)
         *(guint64 *)field = number;
         return TRUE;
     case MH_OPTION_DURATION:
-        return parse_duration(value, option->max, field);
+        return parse_duration(value, option->max, field) && *(guint *)field >= option->min;
     case MH_OPTION_CHOICE:
         return parse_choice(value, option->choices, field);
     }

@@ -106,6 +106,7 @@ settle_target(MhConfig *self, GPtrArray *side, const GPtrArray *settings, GError
     /* The client library would take these from the environment, where they are the source's. */
     MhServerOptions *target = &self->target->server;
     target->password = target->password != NULL ? target->password : g_strdup("");
+    target->hint = "Check --to, the variables MYHAUL_TARGET_..., or the option group [myhaul-target]";
     target->port = target->port != 0 ? target->port : MH_DEFAULT_PORT;
     return TRUE;
 }
@@ -142,6 +143,8 @@ settle_replication(MhConfig *self, GPtrArray *side, const GPtrArray *source, con
     self->replication = settle_side(side, settings, error);
     if (self->replication != NULL)
         self->replicate.source = self->replication->server;
+    self->replicate.source.hint =
+        "Check --replicate-from, the variables MYHAUL_REPLICATION_..., or the option group [myhaul-replication]";
     return self->replication != NULL;
 }
 

@@ -470,7 +470,9 @@ check_lists(const MhSelection *self, const Findings *findings, MhLog *log, GErro
 {
     const MhName *database = first_unmatched(self->databases, findings);
     if (database != NULL)
-        return mh_fail(error, MH_ERROR_USAGE, "--database %s matches no database. Names must be exact, in case too",
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "--database %s matches no database. Names must be exact, in case too, and a server hides those "
+                       "for which the account has no privilege",
                        database->database);
 
     const MhName *table = first_unmatched(self->tables, findings);
@@ -537,8 +539,9 @@ check_findings(const MhSelection *self, const Findings *findings, MhLog *log, GE
         return FALSE;
     if (g_hash_table_size(findings->kept) == 0)
         return mh_fail(error, MH_ERROR_USAGE, "nothing is selected: %s",
-                       g_hash_table_size(findings->databases) == 0 ? "there is no database to choose from"
-                                                                   : "no object passes all the filters at once");
+                       g_hash_table_size(findings->databases) == 0
+                           ? "there is no database, or none that the account may see"
+                           : "no object passes all the filters at once");
     if (findings->regex_refused_content && g_hash_table_size(findings->occupied) == 0)
         mh_log(log, MH_LOG_WARNING,
                "--regex '%s' selects databases but nothing in them. It is tried on each database.name", self->pattern);

@@ -89,12 +89,13 @@ run_login(MYSQL *mysql, const MhServerOptions *options, GCancellable *cancellabl
 }
 
 static const char *
-hint_for(unsigned number)
+hint_for(const MhServerOptions *options, unsigned number)
 {
     switch (number) {
     case 1045:
     case 1698:
-        return "Check -u and -p, or the [client] group of the option file";
+        return options->hint != NULL ? options->hint
+                                     : "Check -u and -p, MYHAUL_USER and MYHAUL_PASSWORD, or the option file";
     case 1040:
     case 1203:
     case 1226:
@@ -102,9 +103,9 @@ hint_for(unsigned number)
     case 2002:
     case 2003:
     case 2005:
-        return "Check that the server runs, and -h, -P or -S";
+        return options->hint != NULL ? options->hint : "Check that the server runs, and -h, -P or -S";
     case TLS_ERROR:
-        return "Check --ssl-mode, --ssl-ca and the host name";
+        return options->hint != NULL ? options->hint : "Check --ssl-mode, --ssl-ca and the host name";
     default:
         return NULL;
     }
@@ -143,8 +144,9 @@ attempt(const MhServer *server, MhTlsMode mode, gboolean hashed_only, guint pati
     if (number != 0) {
         g_set_error(error, MH_SERVER_ERROR, (int)number, "cannot connect to %s: %s (error %u)", server->address,
                     mysql_error(mysql), number);
-        if (hint_for(number) != NULL)
-            mh_fail_hint(error, "%s", hint_for(number));
+        const char *hint = hint_for(server->options, number);
+        if (hint != NULL)
+            mh_fail_hint(error, "%s", hint);
     } else if (mode >= MH_TLS_REQUIRED && mysql_get_ssl_cipher(mysql) == NULL) {
         fail_without_tls(server, error);
     } else {

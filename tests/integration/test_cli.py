@@ -69,11 +69,12 @@ def test_help_of_a_command_has_examples_and_only_its_options(myhaul, command):
     assert f"\n  myhaul {command} -" in text
     assert ("--chunk-size" in text) == (command in ("dump", "copy", "backup"))
     assert ("--ssl-mode" in text) == (command not in ("info", "cat", "prune"))
-    assert max(len(line) for line in text.splitlines()) <= 110
+    assert max(len(line) for line in text.splitlines() if not line.startswith("  myhaul ")) <= 80
 
 
 def test_version(myhaul):
     assert re.fullmatch(r"myhaul \d+\.\d+\.\d+ \(.+\)\n", myhaul("--version").stdout)
+    assert myhaul("version").stdout == myhaul("--version").stdout
 
 
 def test_reference_page_is_current(myhaul):
@@ -119,6 +120,11 @@ def test_directory_without_a_manifest_is_status_3(myhaul, dump, command):
     dump.mkdir()
     (dump / "catalog.jsonl").touch()
     assert "manifest" in myhaul(command, "-d", dump, status=3).stderr
+
+
+def test_a_file_of_a_dump_is_not_run_as_a_script(myhaul, dump):
+    Dump.from_fixture(dump)
+    assert "name that one's folder" in myhaul("load", "-d", dump / "manifest.json", status=2).stderr
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

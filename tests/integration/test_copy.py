@@ -139,6 +139,7 @@ def test_each_side_has_its_own_account(myhaul, source, target, db, tmp_path):
         )
         assert "the target (--to)" in result.stderr
         assert "using password: NO" in result.stderr
+        assert "Check --to, " in result.stderr
     finally:
         for server, (user, _) in accounts.items():
             server.script(f"SET sql_log_bin = 0; DROP USER {user}@localhost")

@@ -41,8 +41,8 @@ ALTER TABLE shop.orders ADD year INT DEFAULT 2026;
 ALTER TABLE shop.customers ADD COLUMN IF NOT EXISTS phone CHAR(9), ADD COLUMN IF NOT EXISTS born DATE;
 CREATE TABLE shop.events (created DATETIME);
 CREATE DATABASE crm;
-CREATE USER root@127.0.0.1, backup@localhost, backup@127.0.0.1, admin@127.0.0.1, repl@127.0.0.1 IDENTIFIED BY 'secret';
-GRANT ALL ON *.* TO root@127.0.0.1, backup@localhost, backup@127.0.0.1, admin@127.0.0.1, repl@127.0.0.1;
+CREATE USER backup@localhost, backup@127.0.0.1, admin@127.0.0.1, repl@127.0.0.1 IDENTIFIED BY 'secret';
+GRANT ALL ON *.* TO backup@localhost, backup@127.0.0.1, admin@127.0.0.1, repl@127.0.0.1;
 """
 
 
@@ -80,7 +80,7 @@ def files(db1, tmp_path_factory):
         myhaul("dump", "-o", "secret", "--encrypt-to", (path / "backup-key.pub").read_text().strip(), on=db1)
         myhaul("dump", "-B", "shop", "--layout", "mydumper", "-o", "export", on=db1)
         (path / "shop.tar").write_bytes(myhaul("dump", "-B", "shop", "-o", "-", on=db1).output)
-    dump = [find_program("mariadb-dump"), "--no-defaults", "-S", db1.socket, "-u", "root"]
+    dump = [find_program("mariadb-dump"), "--no-defaults", "-S", db1.socket, "-u", "root", "--routines"]
     (path / "backup.sql.gz").write_bytes(gzip.compress(subprocess.check_output([*dump, "--databases", "shop"]), 1))
     (path / "blog.sql").write_bytes(subprocess.check_output([*dump, "shop", "events"]))
     return path

@@ -40,8 +40,10 @@ test_defaults(void)
 static void
 test_values(void)
 {
-    g_autoptr(MhConfig) config = parse("dump -uroot -h db1 -vt3 --outputdir=größe --chunk_size 2kB --format CSV -B a "
-                                       "-Bb,c --where='-id < 0' --no-data --no-data=off --skip-events --lock none");
+    g_autoptr(MhConfig) config =
+        parse("dump -uroot -h db1 -vt3 --outputdir=größe --chunk_size 2kB --format CSV -B a "
+              "-Bb,c --where='-id < 0' --no-data --no-data=off --skip-events --lock none --timeout 3m");
+    g_assert_cmpuint(config->server.timeout, ==, 180);
     g_assert_cmpstr(config->server.user, ==, "root");
     g_assert_cmpstr(config->server.host, ==, "db1");
     g_assert_true(config->verbose);
@@ -115,7 +117,11 @@ test_mistakes(void)
         { "dump -o x --chunk-size 1023", "--chunk-size takes*1K to 1G, not '1023'" },
         { "dump -o x --chunk-size 1.5M", "--chunk-size takes*" },
         { "dump -o x --chunk-size 17179869185G", "--chunk-size takes*" },
-        { "dump -o x --max-duration 721h", "--max-duration takes*up to 30d, not '721h'" },
+        { "dump -o x --max-duration 721h", "--max-duration takes*0s to 30d, not '721h'" },
+        { "dump -o x --lock-timeout 0m", "--lock-timeout takes*1s to 1d, not '0m'" },
+        { "dump -o x --compress", "--compress needs a value: zstd, gzip or none" },
+        { "dump -o x --single-transaction", "*Leave it out: dump does that unasked" },
+        { "load -d x --routines", "unknown option --routines. *--*" },
         { "dump -o x --max-duration 1h30m", "--max-duration takes*" },
         { "dump -o x --max-duration h", "--max-duration takes*" },
         { "lock --", "lock needs a command to run*" },

@@ -1,7 +1,7 @@
 /* --help. */
 #include "wording.h"
 
-#define PAGE_WIDTH 100
+#define PAGE_WIDTH 80
 
 void
 mh_help_append_wrapped(GString *page, const char *lead, int indent, const char *text)
@@ -53,14 +53,16 @@ overview(void)
                                  "Dumps and restores MySQL and MariaDB in parallel.\n\nCommands:\n");
     for (const MhCommand *command = mh_commands; command->name != NULL; command++)
         g_string_append_printf(page, "  %-8s%s\n", command->name, command->summary);
-    g_string_append(
-        page, "\n'myhaul mydumper' and 'myhaul myloader' take the command lines of those programs.\n\nExamples:\n");
+    g_string_append(page,
+                    "\n'myhaul mydumper' and 'myhaul myloader' take those programs' command lines.\n\nExamples:\n");
     for (const MhCommand *command = mh_commands; command->name != NULL; command++)
         g_string_append_printf(page, "  myhaul %s %s\n", command->name, command->examples[0].arguments);
     g_string_append(page, "\nExit status:\n");
-    for (const MhTerm *status = mh_exit_statuses; status->term != NULL; status++)
-        g_string_append_printf(page, "  %-8s%s\n", status->term, status->meaning);
-    g_string_append(page, "\n'myhaul COMMAND --help' lists a command's options, and 'myhaul --version' the version.\n");
+    for (const MhTerm *status = mh_exit_statuses; status->term != NULL; status++) {
+        g_autofree char *lead = g_strconcat("  ", status->term, NULL);
+        mh_help_append_wrapped(page, lead, 10, status->meaning);
+    }
+    g_string_append(page, "\n'myhaul COMMAND --help' lists a command's options. See also 'man myhaul'.\n");
     return g_string_free(page, FALSE);
 }
 

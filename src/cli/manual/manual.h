@@ -12,7 +12,7 @@ char *mh_complete_bash(void);
 char *mh_complete_zsh(void);
 char *mh_complete_fish(void);
 
-#define MH_HELP_SUMMARY_COLUMN 32
+#define MH_HELP_SUMMARY_COLUMN 28
 
 /* Appends lines of `text` that begin at column `indent`, the first of them after `lead` if there is room. */
 void mh_help_append_wrapped(GString *page, const char *lead, int indent, const char *text);

@@ -50,7 +50,7 @@ mh_roff_start(const char *title, const char *names, const char *summary)
 {
     GString *page = g_string_new(NULL);
     g_string_printf(page,
-                    ".TH %s 1 \"\" \"myhaul " MYHAUL_VERSION "\" \"User Commands\"\n.nh\n.ad l\n"
+                    ".nr HY 0\n.TH %s 1 \"\" \"myhaul " MYHAUL_VERSION "\" \"User Commands\"\n.nh\n.ad l\n"
                     ".SH NAME\n%s \\- %s\n.SH SYNOPSIS\n",
                     title, names, summary);
     return page;

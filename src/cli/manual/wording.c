@@ -25,7 +25,8 @@ const char *const mh_section_notes[MH_SECTIONS] = {
 
 const char mh_syntax_note[] =
     "The command comes first, and long options are written in full. In a size, K, M and G are powers of 1024. A "
-    "switch can be turned off again, as in --verify=off. Long names are also the keys of option files.";
+    "length of time is in seconds, or ends with s, m, h or d. A switch can be turned off again, as in --verify=off. "
+    "Long names are also the keys of option files.";
 
 const char mh_signals_note[] =
     "SIGINT, SIGTERM, SIGHUP and SIGQUIT stop a run after it has cleaned up. A second one ends it at once.";
