@@ -139,6 +139,7 @@ mh_config_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
     if (self->threads == 0) {
         guint cpus = mh_count_usable_cpus();
         self->threads = CLAMP(cpus, FEWEST_DEFAULT_THREADS, MOST_DEFAULT_THREADS);
+        g_ptr_array_add(self->details, g_strdup_printf("usable CPUs: %u, so threads: %u", cpus, self->threads));
     }
     return mh_sides_settle(self, files, error);
 }

@@ -194,14 +194,10 @@ def test_the_cronjob_example(image, server, twin, tmp_path):
         assert_restores(server, twin, lambda *more: myhaul("load", "-d", place, *more))
 
 
-@pytest.mark.parametrize("flavor", ["mariadb"])
-def test_the_threads_follow_the_limit_of_cpus(image, server, tmp_path):
-    env = login(server) | {"MYHAUL_PASSWORD": PASSWORD}
-    # For myhaul's own default there are too few CPUs to tell, since it takes at least two.
-    plan = ["mydumper", "--threads", 0, "--dry-run", "-o", "x"]
-    assert "1 thread" not in image.run(*plan, env=env)
+def test_the_threads_follow_the_limit_of_cpus(image, tmp_path):
     limit = folder_of(tmp_path / "cgroup", 10001, **{"cpu.max": "50000 100000\n"})
-    assert "1 thread" in image.run(*plan, env=env, mounts={"/sys/fs/cgroup": limit})
+    said = image.run("myhaul", "verify", "-d", "none", "-v", mounts={"/sys/fs/cgroup": limit}, status=2)
+    assert "usable CPUs: 1, so threads: 2" in said
 
 
 def stop_init(process):
