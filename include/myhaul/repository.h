@@ -43,10 +43,7 @@ typedef struct {
 } MhRetention;
 
 /* For each MhBackup, oldest first, why it is kept ("last, daily"), or NULL if it is not. A lesser one takes no place
- * from another, unless `accept_lesser`. */
-GPtrArray *mh_retention_judge(const MhRetention *self, const GPtrArray *backups, GTimeZone *zone,
-                              gboolean accept_lesser);
-/* The same, in local time, but all are kept, with a warning, while the newest is lesser or lies ahead. */
+ * from another, unless `accept_lesser`. All are kept, with a warning, while the newest is lesser or lies ahead. */
 GPtrArray *mh_repository_judge(const MhRepository *self, const MhRetention *retention, gboolean accept_lesser);
 /* Checks the hashes of the newest backup, unless this run has made it, or `reasons` keep all. */
 gboolean mh_repository_check_survivor(MhRepository *self, const GPtrArray *reasons, GError **error);

@@ -79,8 +79,6 @@ const char *mh_literal_scan(MhLiteral *self, const char *at, const char *end);
 gsize mh_unescape(char *out, const char *text, gsize length, char quote, char escape);
 
 void mh_sql_append_name(GString *out, const char *name);
-/* `database`.`name` */
-void mh_sql_append_object(GString *out, const MhObject *object);
 /* A quoted string, for a session that has backslash escapes. */
 void mh_sql_append_string(GString *out, const char *data, gsize length);
 /* X'…', with an introducer unless `charset` is NULL. */

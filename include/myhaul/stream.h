@@ -19,6 +19,8 @@ struct MhSource {
     void (*free)(MhSource *self);
 };
 
+/* Writes `text`, unless cancelled, and empties it. */
+gboolean mh_sink_drain(MhSink *self, GString *text, GCancellable *cancellable, GError **error);
 void mh_sink_free(MhSink *self);
 void mh_source_free(MhSource *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhSink, mh_sink_free)

@@ -114,10 +114,7 @@ append_value(Writer *self, guint position, MhValue value)
 static gboolean
 flush(Writer *self, GError **error)
 {
-    gboolean written = !g_cancellable_set_error_if_cancelled(self->cancellable, error) &&
-                       self->out->write(self->out, self->text->str, self->text->len, error);
-    g_string_truncate(self->text, 0);
-    return written;
+    return mh_sink_drain(self->out, self->text, self->cancellable, error);
 }
 
 /* Such a row ends with the last second that a TIMESTAMP has: in 2038 or, from MariaDB 11.5 on, in 2106. */

@@ -33,10 +33,7 @@ typedef struct {
 static gboolean
 flush(Writer *self, GError **error)
 {
-    gboolean written = !g_cancellable_set_error_if_cancelled(self->cancellable, error) &&
-                       self->out->write(self->out, self->text->str, self->text->len, error);
-    g_string_truncate(self->text, 0);
-    return written;
+    return mh_sink_drain(self->out, self->text, self->cancellable, error);
 }
 
 static const MhObject *

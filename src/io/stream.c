@@ -4,6 +4,15 @@
 
 #define BLOCK_SIZE ((gsize)128 * 1024)
 
+gboolean
+mh_sink_drain(MhSink *self, GString *text, GCancellable *cancellable, GError **error)
+{
+    gboolean written =
+        !g_cancellable_set_error_if_cancelled(cancellable, error) && self->write(self, text->str, text->len, error);
+    g_string_truncate(text, 0);
+    return written;
+}
+
 void
 mh_sink_free(MhSink *self)
 {

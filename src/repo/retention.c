@@ -53,9 +53,10 @@ keeps_all(const MhRetention *self)
     return self->last == 0 && self->daily == 0 && self->weekly == 0 && self->monthly == 0;
 }
 
-GPtrArray *
-mh_retention_judge(const MhRetention *self, const GPtrArray *backups, GTimeZone *zone, gboolean accept_lesser)
+static GPtrArray *
+apply_rules(const MhRetention *self, const GPtrArray *backups, gboolean accept_lesser)
 {
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
     const Rule rules[] = { { "last", NULL, self->last },
                            { "daily", "%F", self->daily },
                            { "weekly", "%G-%V", self->weekly },
@@ -86,6 +87,5 @@ mh_repository_judge(const MhRepository *self, const MhRetention *retention, gboo
                newest->name, newest->manifest.lesser);
         return same_reason_for_all(self->backups, "newest is lesser");
     }
-    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-    return mh_retention_judge(retention, self->backups, zone, accept_lesser);
+    return apply_rules(retention, self->backups, accept_lesser);
 }

@@ -16,8 +16,8 @@ mh_sql_append_name(GString *out, const char *name)
     g_string_append_c(out, '`');
 }
 
-void
-mh_sql_append_object(GString *out, const MhObject *object)
+static void
+append_object(GString *out, const MhObject *object)
 {
     if (object->kind != MH_OBJECT_DATABASE) {
         mh_sql_append_name(out, object->database);
@@ -69,7 +69,7 @@ mh_sql_append_valist(GString *out, const char *format, va_list arguments)
         if (*c != '%') {
             g_string_append_c(out, *c);
         } else if (*++c == 'O') {
-            mh_sql_append_object(out, va_arg(arguments, const MhObject *));
+            append_object(out, va_arg(arguments, const MhObject *));
         } else if (*c == 'U') {
             g_string_append_printf(out, "%" G_GUINT64_FORMAT, va_arg(arguments, guint64));
         } else {

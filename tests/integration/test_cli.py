@@ -2,13 +2,11 @@
 
 import json
 import os
-import pty
 import re
 import select
 import signal
 import socket
 import stat
-import termios
 from contextlib import suppress
 
 import pytest

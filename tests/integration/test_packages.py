@@ -118,14 +118,18 @@ def test_the_package_takes_a_nightly_backup(host, server, twin, starter):
     host.run("install", "-d", "-o", "myhaul", "/var/lib/myhaul", "/etc/myhaul")
     (host.root / "etc/myhaul/backup.cnf").write_text(f"{options}host = 127.0.0.1\nport = {server.port}\n")
     if starter == "service":
-        unit = dict(re.findall(r"^(\w+)=(.*)", (host.root / "lib/systemd/system/myhaul-backup.service").read_text(), re.M))
+        unit = dict(
+            re.findall(r"^(\w+)=(.*)", (host.root / "lib/systemd/system/myhaul-backup.service").read_text(), re.M)
+        )
         user, command = unit["User"], unit["ExecStart"]
     else:
         user, command = (examples / "myhaul.cron").read_text().splitlines()[-1].split(maxsplit=6)[5:]
     assert not host.run("sh", "-c", command, user=user, env={"CREDENTIALS_DIRECTORY": "/etc/myhaul"})
 
     env = login(server) | {"MYHAUL_PASSWORD": PASSWORD}
-    assert_restores(server, twin, lambda *more: host.run("myhaul", "load", "-d", "/var/lib/myhaul/backups", *more, env=env))
+    assert_restores(
+        server, twin, lambda *more: host.run("myhaul", "load", "-d", "/var/lib/myhaul/backups", *more, env=env)
+    )
 
 
 def test_the_service_is_confined_and_its_timer_is_off(host):

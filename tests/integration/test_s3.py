@@ -3,7 +3,6 @@
 import collections
 import json
 import signal
-import subprocess
 import sys
 import threading
 

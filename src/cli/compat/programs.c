@@ -9,10 +9,12 @@
 
 #define PACKAGED_FILE "mydumper.cnf"
 
+static gboolean run_program(const MhConfig *config, const MhRun *run, GError **error);
+
 static const MhCommand commands[] = {
-    { "mydumper", MH_COMMAND_DUMP, .run = mh_command_compat, .synopsis = "[OPTION...]",
+    { "mydumper", MH_COMMAND_DUMP, .run = run_program, .synopsis = "[OPTION...]",
       .summary = "Dump a server in mydumper's layout, with its options and defaults" },
-    { "myloader", MH_COMMAND_LOAD, .run = mh_command_compat, .synopsis = "-d DIRECTORY [OPTION...]",
+    { "myloader", MH_COMMAND_LOAD, .run = run_program, .synopsis = "-d DIRECTORY [OPTION...]",
       .summary = "Restore a dump, with myloader's options and defaults" },
 };
 
@@ -188,8 +190,8 @@ load(const MhConfig *general, const char *product, const MhRun *run, GError **er
             set_gtids(config, orders.gtid_set, run, error));
 }
 
-gboolean
-mh_command_compat(const MhConfig *config, const MhRun *run, GError **error)
+static gboolean
+run_program(const MhConfig *config, const MhRun *run, GError **error)
 {
     gboolean needs_server =
         (mh_compat_depends_on_product(config->compat) || config->globals->len > 0) && !config->streaming.only_unpacks;

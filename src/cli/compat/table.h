@@ -91,7 +91,6 @@ MhConfig *mh_compat_translate(const MhCompat *compat, MhCircumstances circumstan
 gboolean mh_translate_groups(MhTranslator *self, const char *product, GPtrArray *uses, GError **error);
 gboolean mh_compat_depends_on_product(const MhCompat *self);
 gboolean mh_translate_orders(MhTranslator *self, const MhOrders *orders, GPtrArray *replication, GError **error);
-gboolean mh_command_compat(const MhConfig *config, const MhRun *run, GError **error);
 
 /* For the functions of the table. */
 void mh_translator_set(MhTranslator *self, const char *native, const char *value);
