@@ -1,4 +1,5 @@
-# A database, and one-shot runs of myhaul beside it. Put the password in db-password.txt, then:
+# A database, and one-shot runs of myhaul beside it. Build the image as the Dockerfile says. In this folder, put
+# the password in db-password.txt, and then:
 #   docker compose run --rm myhaul                    # a backup
 #   docker compose run --rm myhaul info -d /backups   # any other command
 services:

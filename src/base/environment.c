@@ -32,7 +32,9 @@ read_line(const char *variable, const char *path, GError **error)
     const char *end = start + strcspn(start, "\r\n");
     if (end > start && end + strspn(end, "\r\n") == text + length && length <= LONGEST_VALUE)
         return g_strndup(start, (gsize)(end - start));
-    mh_fail(error, MH_ERROR_USAGE, "the file that %s names must hold one line of text, with nothing but the value",
+    mh_fail(error, MH_ERROR_USAGE,
+            "the file that %s names must hold one line of text, with nothing but the value. For a value that is itself "
+            "a path, leave _FILE out",
             variable);
     return NULL;
 }

@@ -180,7 +180,8 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
                                     [MH_SIDE_TARGET] = id == MH_COMMAND_COPY ? target : NULL,
                                     [MH_SIDE_REPLICATION] = may_replicate ? replication : NULL },
                                   .rules = rules };
-    if (!mh_variables_read(settings, environment, error) || !mh_variables_read_sides(files.sides, environment, error) ||
+    if (!mh_variables_read(settings, environment, self->warnings, error) ||
+        !mh_variables_read_sides(files.sides, environment, error) ||
         !read_option_files(self, &files, environment, system_directory, error))
         return FALSE;
     if (rules != NULL && rules->len > 0)

@@ -1,6 +1,46 @@
 #include "variables.h"
 
+#include "suggest.h"
+
 #include "myhaul/environment.h"
+
+#define PREFIX "MYHAUL_"
+
+/* MYHAUL_SOURCE_… is what lock gives its command. */
+static const char *const side_prefixes[MH_SIDES] = {
+    [MH_SIDE_TARGET] = PREFIX "TARGET_", [MH_SIDE_REPLICATION] = PREFIX "REPLICATION_"
+};
+
+static char *
+name_variable(const char *prefix, const char *option)
+{
+    g_autofree char *upper = g_strdelimit(g_ascii_strup(option, -1), "-", '_');
+    return g_strconcat(prefix, upper, NULL);
+}
+
+/* A slip could otherwise turn TLS off unnoticed. Names that are like no option's may be the user's own. */
+static void
+warn_of_slip(const char *variable, GPtrArray *warnings)
+{
+    const char *prefix = PREFIX;
+    for (MhSide side = 0; side < MH_SIDES; side++)
+        if (side_prefixes[side] != NULL && g_str_has_prefix(variable, side_prefixes[side]))
+            prefix = side_prefixes[side];
+    g_autofree char *name = g_strdelimit(g_ascii_strdown(variable + strlen(prefix), -1), "_", '-');
+    if (mh_option_find(name) == NULL && g_str_has_suffix(name, "-file"))
+        name[strlen(name) - strlen("-file")] = '\0';
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const MhOption *option = mh_options; option->name != NULL; option++)
+        if (option->section == MH_SECTION_CONNECTION)
+            g_ptr_array_add(names, (gpointer)option->name);
+    const MhOption *option = mh_option_find(name);
+    const char *similar = option == NULL ? mh_suggest(name, names) : NULL;
+    g_autofree char *meant = similar != NULL ? name_variable(prefix, similar) : NULL;
+    if (meant != NULL)
+        g_ptr_array_add(warnings, g_strdup_printf("the variable %s is ignored. Did you mean %s?", variable, meant));
+    else if (option != NULL && option->section != MH_SECTION_CONNECTION)
+        g_ptr_array_add(warnings, g_strdup_printf("the variable %s is ignored. Give --%s instead", variable, name));
+}
 
 static gboolean
 add_variable(GPtrArray *settings, const MhOption *option, const char *name, MhLayer layer, char **environment,
@@ -18,8 +58,7 @@ static gboolean
 add_own(GPtrArray *settings, const char *prefix, char **environment, GError **error)
 {
     for (const MhOption *option = mh_options; option->name != NULL; option++) {
-        g_autofree char *upper = g_strdelimit(g_ascii_strup(option->name, -1), "-", '_');
-        g_autofree char *name = g_strconcat(prefix, upper, NULL);
+        g_autofree char *name = name_variable(prefix, option->name);
         if (option->section == MH_SECTION_CONNECTION &&
             !add_variable(settings, option, name, MH_LAYER_OWN_VARIABLE, environment, error))
             return FALSE;
@@ -28,8 +67,13 @@ add_own(GPtrArray *settings, const char *prefix, char **environment, GError **er
 }
 
 gboolean
-mh_variables_read(GPtrArray *settings, char **environment, GError **error)
+mh_variables_read(GPtrArray *settings, char **environment, GPtrArray *warnings, GError **error)
 {
+    for (char **entry = environment; entry != NULL && *entry != NULL; entry++) {
+        g_autofree char *variable = g_strndup(*entry, strcspn(*entry, "="));
+        if (g_str_has_prefix(variable, PREFIX))
+            warn_of_slip(variable, warnings);
+    }
     for (const MhOption *option = mh_options; option->name != NULL; option++) {
         if (option->fallback != NULL)
             mh_settings_add(settings, option, option->fallback, MH_LAYER_DEFAULT, NULL);
@@ -37,18 +81,15 @@ mh_variables_read(GPtrArray *settings, char **environment, GError **error)
             !add_variable(settings, option, option->variable, MH_LAYER_ENVIRONMENT, environment, error))
             return FALSE;
     }
-    return add_own(settings, "MYHAUL_", environment, error);
+    return add_own(settings, PREFIX, environment, error);
 }
 
 gboolean
 mh_variables_read_sides(GPtrArray *const sides[MH_SIDES], char **environment, GError **error)
 {
-    /* MYHAUL_SOURCE_… is what lock gives its command. */
-    static const char *const prefixes[MH_SIDES] = {
-        [MH_SIDE_TARGET] = "MYHAUL_TARGET_", [MH_SIDE_REPLICATION] = "MYHAUL_REPLICATION_"
-    };
     for (MhSide side = 0; side < MH_SIDES; side++)
-        if (sides[side] != NULL && prefixes[side] != NULL && !add_own(sides[side], prefixes[side], environment, error))
+        if (sides[side] != NULL && side_prefixes[side] != NULL &&
+            !add_own(sides[side], side_prefixes[side], environment, error))
             return FALSE;
     return TRUE;
 }

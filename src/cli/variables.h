@@ -3,7 +3,8 @@
 
 #include "option_file.h"
 
-/* Adds the table's defaults, the stock client's variables, and those named MYHAUL_OPTION. */
-gboolean mh_variables_read(GPtrArray *settings, char **environment, GError **error);
+/* Adds the table's defaults, the stock client's variables, and those named MYHAUL_OPTION. Adds a line to `warnings` for
+ * each that only looks like one of those. */
+gboolean mh_variables_read(GPtrArray *settings, char **environment, GPtrArray *warnings, GError **error);
 /* Adds MYHAUL_TARGET_OPTION and the like to each side that is not NULL. */
 gboolean mh_variables_read_sides(GPtrArray *const sides[MH_SIDES], char **environment, GError **error);

@@ -18,6 +18,9 @@ typedef struct {
     int root;
     gboolean made_root;
     gboolean committed;
+    gboolean has_heir; /* who is to own what is made */
+    uid_t heir;
+    gid_t heirs_group;
     pthread_mutex_t lock;
     GPtrArray *made_files;
     GPtrArray *made_directories; /* parents first */
@@ -225,12 +228,40 @@ sync_all(const Directory *self, GError **error)
     return sync_path(self, ".", error);
 }
 
+void
+mh_directory_bequeath(MhStorage *storage, uid_t user, gid_t group)
+{
+    Directory *self = (Directory *)storage;
+    self->has_heir = TRUE;
+    self->heir = user;
+    self->heirs_group = group;
+}
+
+/* From the inside out, so that the heir cannot put a link in the way. A file system that refuses has owners of its own.
+ */
+static void
+hand_over(const Directory *self)
+{
+    const GPtrArray *lists[] = { self->made_files, self->made_directories };
+    for (gsize list = 0; list < G_N_ELEMENTS(lists); list++)
+        for (guint i = lists[list]->len; i > 0; i--)
+            if (fchownat(self->root, lists[list]->pdata[i - 1], self->heir, self->heirs_group, AT_SYMLINK_NOFOLLOW) !=
+                0)
+                return;
+    if (self->made_root && lchown(self->storage.location, self->heir, self->heirs_group) != 0)
+        return;
+}
+
 static gboolean
 directory_commit(MhStorage *storage, const char *path, const GString *content, GError **error)
 {
     Directory *self = (Directory *)storage;
     g_autofree char *draft = g_strconcat(path, MH_DRAFT_SUFFIX, NULL);
-    if (!mh_storage_write(storage, draft, content, error) || !sync_all(self, error))
+    if (!mh_storage_write(storage, draft, content, error))
+        return FALSE;
+    if (self->has_heir)
+        hand_over(self);
+    if (!sync_all(self, error))
         return FALSE;
     if (renameat(self->root, draft, self->root, path) != 0)
         return fail_on(self, error, "create", path);

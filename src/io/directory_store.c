@@ -22,18 +22,28 @@ path_of(const MhStore *self, const char *name)
     return g_build_filename(self->location, name, NULL);
 }
 
+/* What root writes in another user's repository must not lock that user's runs out. The first run has made the lock. */
+static MhStorage *
+keep_owner(const MhStore *store, MhStorage *storage)
+{
+    struct stat lock;
+    if (storage != NULL && geteuid() == 0 && fstat(((const Store *)store)->lock_fd, &lock) == 0 && lock.st_uid != 0)
+        mh_directory_bequeath(storage, lock.st_uid, lock.st_gid);
+    return storage;
+}
+
 static MhStorage *
 store_open(MhStore *self, const char *folder, GError **error)
 {
     g_autofree char *path = path_of(self, folder);
-    return mh_directory_new_for_reading(path, error);
+    return keep_owner(self, mh_directory_new_for_reading(path, error));
 }
 
 static MhStorage *
 store_create(MhStore *self, const char *folder, GError **error)
 {
     g_autofree char *path = path_of(self, folder);
-    return mh_directory_new_for_writing(path, error);
+    return keep_owner(self, mh_directory_new_for_writing(path, error));
 }
 
 static gboolean

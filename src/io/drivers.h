@@ -1,6 +1,8 @@
 /* The storage drivers. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "myhaul/store.h"
 
 #define MH_S3_SCHEME "s3://"
@@ -17,6 +19,8 @@ MhStorage *mh_directory_new_for_reading(const char *path, GError **error);
 GPtrArray *mh_directory_list_folders(MhStorage *storage, GError **error);
 gboolean mh_directory_remove(MhStorage *storage, const GPtrArray *paths, GError **error);
 gboolean mh_directory_sweep(MhStorage *storage, GError **error);
+/* Has a commit give all that it has made to this owner. */
+void mh_directory_bequeath(MhStorage *storage, uid_t user, gid_t group);
 
 /* Undoes in a child what myhaul has set for itself. A GSpawnChildSetupFunc. */
 void mh_child_free_signals(gpointer data);

@@ -58,7 +58,8 @@ run_login(MYSQL *mysql, const MhServerOptions *options, GCancellable *cancellabl
 {
     Login *login = g_new(Login, 1);
     *login = (Login){ .mysql = mysql,
-                      .host = g_strdup(options->host),
+                      /* Connector/C would take any other host over TCP, whatever protocol it is told. */
+                      .host = g_strdup(mh_client_uses_socket(options) ? "localhost" : options->host),
                       .user = g_strdup(options->user),
                       .password = g_strdup(options->password),
                       .socket = g_strdup(options->socket),

@@ -164,3 +164,10 @@ def test_world_writable_option_file_is_ignored(myhaul, source, db, dump, tmp_pat
     result = myhaul("dump", "--defaults-file", options, "-B", db, "-o", dump, on=source)
     assert str(options) in result.warnings[0]
     assert result.stderr.endswith("; 1 warning\n")
+
+
+def test_a_socket_that_is_insisted_on_wins_over_a_host(myhaul, new_server, source, db, dump):
+    other = new_server(tcp=True)
+    elsewhere = ["-h", "127.0.0.1", "-P", other.port]
+    myhaul("dump", "-B", db, "-o", dump, *elsewhere, "--protocol", "socket", on=source)
+    assert (dump / "schema" / db).is_dir()

@@ -114,3 +114,13 @@ def test_max_age(myhaul, nightly, place):
         myhaul("info", "-d", location, "--max-age", "2d")
     nightly()
     myhaul("info", "-d", place, "--max-age", "26h")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_run_by_root_leaves_the_repository_to_its_owner(myhaul, nightly, source, db, place):
+    myhaul("backup", "-B", db, "-o", place, on=source)
+    for path in place.path.rglob("*"):
+        os.chown(path, 4321, 8765)
+    myhaul("backup", "-B", db, "-o", place, on=source)
+    myhaul("prune", "-d", place, "--keep-last", 1)
+    assert {(path.stat().st_uid, path.stat().st_gid) for path in place.path.rglob("*")} == {(4321, 8765)}

@@ -139,6 +139,13 @@ def test_the_service_is_confined_and_its_timer_is_off(host):
     assert not list((host.root / "etc/systemd").rglob("myhaul*"))
 
 
+def test_an_upgrade_leaves_the_timer_running(host):
+    scripts = {path.suffix: path.read_text() for path in (host.root / "var/lib/dpkg/info").glob("myhaul.p*")}
+    assert "stop" not in scripts.get(".preinst", "")
+    assert re.search(r"deb-systemd-invoke \S+ 'myhaul-backup.timer'", scripts[".postinst"])
+    assert not [script for script in scripts.values() if "myhaul-backup.service" in script]
+
+
 def test_the_names_come_with_their_own_package(host, image):
     assert "myhaul" not in host.run("mydumper", "--version")
     assert "as provided by myhaul" in image.run("myloader", "--version")

@@ -101,6 +101,22 @@ test_mistakes(void)
     }
 }
 
+static void
+test_slips(void)
+{
+    IN_SANDBOX;
+    g_autoptr(MhConfig) config = parse("MYHAUL_SSLMODE=required MYHAUL_TARGET_PASWORD_FILE=x MYHAUL_THREADS=4 "
+                                       "MYHAUL_CACHE=x MYHAUL_SOURCE_1_HOST=x MYHAUL_BINLOG_FILE=x MYHAUL_GTID_SET=x "
+                                       "MYHAUL_POSITION_EXACT=1 MYHAUL_TARGET_USER_FILE=x MYHAUL_USER=x",
+                                       "dump -o x");
+    g_assert_cmpuint(config->warnings->len, ==, 3);
+    g_assert_true(g_str_has_suffix(config->warnings->pdata[0], "Did you mean MYHAUL_SSL_MODE?"));
+    g_assert_true(g_str_has_suffix(config->warnings->pdata[1], "Did you mean MYHAUL_TARGET_PASSWORD?"));
+    g_assert_true(g_str_has_suffix(config->warnings->pdata[2], "Give --threads instead"));
+    g_autoptr(MhConfig) version = parse("MYHAUL_PASSWORD_FILE=none", "mydumper --version");
+    g_assert_cmpint(version->action, ==, MH_ACTION_VERSION);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -110,5 +126,6 @@ main(int argc, char **argv)
     g_test_add_func("/variables/each-server-has-its-own", test_each_server_has_its_own);
     g_test_add_func("/variables/files-as-people-save-them", test_files_as_people_save_them);
     g_test_add_func("/variables/mistakes", test_mistakes);
+    g_test_add_func("/variables/slips", test_slips);
     return g_test_run();
 }

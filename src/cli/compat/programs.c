@@ -118,9 +118,11 @@ mh_compat_config_new(const MhCommand *command, char **words, char **environment,
                         command->id == MH_COMMAND_DUMP ? mh_rules_new() : NULL,
                         g_ptr_array_new_with_free_func(g_free),
                         g_ptr_array_new_with_free_func(g_free) };
-    if (!mh_compat_read_arguments(self, words, error) || !mh_variables_read(self->settings, environment, error))
+    if (!mh_compat_read_arguments(self, words, error))
         return NULL;
     gboolean only_prints = find_argument(self, "help") != NULL || find_argument(self, "version") != NULL;
+    if (!mh_variables_read(self->settings, only_prints ? NULL : environment, self->warnings, error))
+        return NULL;
     return only_prints || read_files(self, environment, system_directory, error)
                ? mh_compat_translate(self, (MhCircumstances){ NULL, NULL }, error)
                : NULL;
