@@ -237,6 +237,30 @@ def test_a_failed_import_falls_back(myhaul, source, target, db, dumped, fault):
     assert not stray_files(target)
 
 
+@pytest.mark.parametrize(
+    ("suffix", "offset", "cause"),
+    [
+        (".cfg", 3, "its .cfg file is of an unknown kind"),
+        (".ibd", 55, "its tablespace is of an unknown kind"),
+        (".ibd", 16000, "an unknown kind of checksum"),
+    ],
+)
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_files_of_an_unknown_form_go_through_sql(myhaul, source, target, db, dumped, suffix, offset, cause):
+    def before(statement):
+        if statement.text.endswith("`parent` FOR EXPORT"):
+            tap.after_reply = spoil
+
+    def spoil():
+        with (target.datadir / db / f"parent{suffix}").open("r+b") as file:
+            file.seek(offset)
+            file.write(b"?")
+
+    load = load_watched(myhaul, tap := Tap(target, before), dumped, "-t", 1)
+    assert cause in " ".join(load.result.warnings)
+    assert_same(source, target, db)
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
 def test_the_file_gets_the_owner_and_mode_of_the_servers_own(myhaul, target, db, dumped):
     path = target.datadir / db / "parent.ibd"

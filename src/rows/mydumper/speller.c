@@ -47,7 +47,8 @@ can_separate(const char *text)
 gboolean
 mh_spelling_check(const MhSpelling *spelling, GError **error)
 {
-    const char *quote = spelling->quote != NULL && *spelling->quote != '\0' ? spelling->quote : NULL;
+    /* For one that is not given, these are the defaults of either format. */
+    const char *quote = spelling->quote == NULL ? "\"" : *spelling->quote != '\0' ? spelling->quote : NULL;
     const char *line_end = spelling->line_end != NULL ? spelling->line_end : "\n";
     const char *field_end = spelling->field_end != NULL ? spelling->field_end : ",\t";
     if (spelling->stand_in_engine != NULL && !mh_is_word(spelling->stand_in_engine, "_"))

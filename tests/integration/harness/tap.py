@@ -58,6 +58,8 @@ class Tap(Peer):
         self.before = before
         self.route = route or {}
         self.statements: list[Statement] = []
+        self.after_reply: Callable[[], object] | None = None
+        """Called once, when the server has next answered and before the client hears it."""
         self._numbers = itertools.count()
         self._turn = threading.Lock()
         self._errors: list[Exception] = []
@@ -86,6 +88,9 @@ class Tap(Peer):
     def _relay(self, number: int, client: socket.socket, server: socket.socket) -> bool:
         if server in select.select([client, server], [], [])[0]:
             data = server.recv(1 << 16)
+            action, self.after_reply = self.after_reply, None
+            if action:
+                action()
             client.sendall(data)
             return bool(data)
         header = client.recv(4, socket.MSG_WAITALL)
