@@ -85,6 +85,13 @@ def must_go_through_sql(server, db, table, collations):
     create = server.sql(f"SHOW CREATE TABLE {quote(db)}.{quote(table)}")[0][1]
     columns = {row[0]: row for row in server.sql(f"SHOW FULL COLUMNS FROM {quote(table)}", db=db)}
     unique = [columns[row[4]] for row in server.sql(f"SHOW INDEX FROM {quote(table)}", db=db) if not int(row[1])]
+    # MariaDB stores any byte in a column of ASCII.
+    texts = [
+        name for name, declared, order, *_ in columns.values() if re.match(r"ascii.*(char|text)", f"{order} {declared}")
+    ]
+    values = (server.sql(f"SELECT CAST({quote(name)} AS BINARY) FROM {quote(table)}", db=db) for name in texts)
+    if any(value and not value.isascii() for rows in values for (value,) in rows):
+        return True
     return bool(re.search("=MyISAM|PARTITION BY|\\) STORED", create)) or any(
         collation not in (None, *collations) or (declared.startswith("char") and "nopad" in collation)
         for _, declared, collation, *_ in unique
