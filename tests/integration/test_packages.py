@@ -205,10 +205,14 @@ def test_the_cronjob_example(image, server, twin, tmp_path):
         assert_restores(server, twin, lambda *more: myhaul("load", "-d", place, *more))
 
 
-def test_the_threads_follow_the_limit_of_cpus(image, tmp_path):
-    limit = folder_of(tmp_path / "cgroup", 10001, **{"cpu.max": "50000 100000\n"})
-    said = image.run("myhaul", "verify", "-d", "none", "-v", mounts={"/sys/fs/cgroup": limit}, status=2)
-    assert "usable CPUs: 1, so threads: 2" in said
+def test_the_threads_follow_the_limit_of_cpus(image):
+    # As an engine shows it to a container.
+    (image.root / "sys/fs/cgroup").mkdir(parents=True, exist_ok=True)
+    (image.root / "sys/fs/cgroup/cpu.max").write_text("50000 100000\n")
+    (image.root / "proc/self").mkdir()
+    (image.root / "proc/self/cgroup").write_text("0::/\n")
+    with image.start_as_init(["myhaul", "verify", "-d", "none", "-v"], {}) as process:
+        assert "usable CPUs: 1, so threads: 2" in process.stderr.read()
 
 
 def stop_init(process):
