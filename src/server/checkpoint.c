@@ -1,5 +1,8 @@
 #include "myhaul/checkpoint.h"
 
+#define CONNECT_ATTEMPTS 3
+#define CONNECT_PAUSE_MS 500
+
 #define LSN(name)                                                                                                      \
     "(SELECT CAST(VARIABLE_VALUE AS UNSIGNED) FROM information_schema.GLOBAL_STATUS"                                   \
     " WHERE VARIABLE_NAME = 'INNODB_LSN_" name "')"
@@ -37,10 +40,22 @@ urge(MhConn *conn, guint64 goal, char **undo, GError **error)
     return TRUE;
 }
 
+/* For a moment, the server still counts a connection that has just been closed against the account's limit. */
+static MhConn *
+connect_patiently(MhServer *server, GCancellable *cancellable, GError **error)
+{
+    MhConn *conn = NULL;
+    for (guint left = CONNECT_ATTEMPTS; left > 1; left--)
+        if ((conn = mh_conn_open(server, MH_SESSION_CLEANUP, NULL)) != NULL ||
+            !mh_pause(CONNECT_PAUSE_MS, cancellable, error))
+            return conn;
+    return mh_conn_open(server, MH_SESSION_CLEANUP, error);
+}
+
 static gboolean
 wait_for_checkpoint(MhServer *server, GCancellable *cancellable, char **undo, GError **error)
 {
-    g_autoptr(MhConn) conn = mh_conn_open(server, MH_SESSION_CLEANUP, error);
+    g_autoptr(MhConn) conn = connect_patiently(server, cancellable, error);
     g_autofree char *now = conn != NULL ? mh_conn_query_text(conn, error, "SELECT " LSN("CURRENT")) : NULL;
     if (now == NULL)
         return FALSE;
