@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -31,7 +32,10 @@ PASSWORD = "pa ss'w#rd"
 
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
-    run("git", "clone", ROOT.as_uri(), path := tmp_path_factory.mktemp("clone"))
+    path = tmp_path_factory.mktemp("clone")
+    if not (ROOT / ".git").exists():  # An unpacked archive.
+        return shutil.copytree(ROOT, path, ignore=shutil.ignore_patterns("build"), dirs_exist_ok=True)
+    run("git", "clone", ROOT.as_uri(), path)
     return path
 
 
