@@ -32,7 +32,6 @@ A dump takes server-wide locks, so each xdist worker has servers of its own.
 import itertools
 import os
 import signal
-from collections import defaultdict
 from contextlib import ExitStack, closing
 
 import pytest
@@ -53,17 +52,6 @@ _serial = itertools.count(1)
 for _number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
     if signal.getsignal(_number) == signal.SIG_IGN:
         signal.signal(_number, lambda *_: None)
-
-
-def pytest_addoption(parser):
-    parser.addoption("--variants", type=int, help="run at most so many variants of each test, but all of the cases")
-
-
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(config, items):
-    if most := config.getoption("variants"):
-        seen = defaultdict(itertools.count)
-        items[:] = [item for item in items if "case" in item.name or next(seen[item.function]) < most]
 
 
 def _server(flavor, options, **keywords):
