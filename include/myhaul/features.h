@@ -28,3 +28,7 @@ char *mh_features_try_table(MhFeatures *self, const MhObject *table);
 gboolean mh_features_check(MhFeatures *self, GError **error);
 void mh_features_free(MhFeatures *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhFeatures, mh_features_free)
+
+/* What a character set that is named alone means on this server, as MhOrigin's `default_collations` has it. The caller
+ * owns the result. */
+char *mh_server_default_collations(const MhServer *server);

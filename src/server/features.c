@@ -196,3 +196,21 @@ mh_features_try_table(MhFeatures *self, const MhObject *table)
         try_statement(self, "DROP TEMPORARY TABLE %N", table->name, TRUE);
     return holds_for_any_table(take_refusal(self, &failure)) ? g_strdup(failure->message) : NULL;
 }
+
+char *
+mh_server_default_collations(const MhServer *server)
+{
+    /* The mode came with MariaDB 10.6. Before, utf8 had only one meaning. */
+    const guint first_with_utf8_mode = 100600;
+    const char *old_mode = mh_server_variable(server, "old_mode");
+    gboolean is_wide = old_mode != NULL && mh_server_version_number(server) >= first_with_utf8_mode &&
+                       strstr(old_mode, "UTF8_IS_UTF8MB3") == NULL;
+    GString *list = g_string_new(is_wide ? "utf8=utf8mb4" : "utf8=utf8mb3");
+    const char *of_utf8mb4 = mh_server_variable(server, "default_collation_for_utf8mb4");
+    if (of_utf8mb4 != NULL)
+        g_string_append_printf(list, ",utf8mb4=%s", of_utf8mb4);
+    const char *mapped = mh_server_variable(server, "character_set_collations");
+    if (mapped != NULL && *mapped != '\0')
+        g_string_append_printf(list, ",%s", mapped);
+    return g_string_free(list, FALSE);
+}
