@@ -148,7 +148,7 @@ def test_finds_the_one_difference(compared, kind, script, ours, theirs):
 
 
 @pytest.mark.versions
-@pytest.mark.parametrize("flavor", ["mysql-9.6"])
+@pytest.mark.parametrize("flavor", ["mysql-9.7"])
 def test_tells_vectors_apart(compared):
     script = "CREATE TABLE t (v VECTOR(1)); INSERT INTO t VALUES (X'{}')"
     assert [each.kind for each in compared(script.format("0000803F"), script.format("0100803F"))] == ["rows"]

@@ -20,7 +20,7 @@ SEEDS = [
     pytest.param(seed, marks=[pytest.mark.exhaustive] if seed > int(FIRST) else [])
     for seed in range(int(FIRST), int(LAST or FIRST) + 1)
 ]
-OTHER_VERSIONS = [pytest.param(flavor, marks=pytest.mark.versions) for flavor in ("mysql-8.0", "mysql-9.6")]
+OTHER_VERSIONS = [pytest.param(flavor, marks=pytest.mark.versions) for flavor in ("mysql-8.0", "mysql-9.7")]
 
 # All other tables of the cases go the direct way.
 THROUGH_SQL = {
@@ -61,7 +61,7 @@ def ordered_collations(server):
 @pytest.mark.threaded
 @pytest.mark.parametrize("flavor", ["mariadb", "mysql-8.4", *OTHER_VERSIONS])
 def test_cases(myhaul, source, target, host, dump, load_once, flavor):
-    kinds = {"mariadb": {"mariadb"}, "mysql-9.6": {"mysql", "mysql9"}}.get(flavor, {"mysql"})
+    kinds = {"mariadb": {"mariadb"}, "mysql-9.7": {"mysql", "mysql9"}}.get(flavor, {"mysql"})
     cases = [case for case in CASES if kinds & {*case.servers} and (flavor, case.number) != ("mysql-8.0", 33)]
     for case in cases:
         load_once(case.path)

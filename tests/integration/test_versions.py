@@ -11,7 +11,8 @@ pytestmark = pytest.mark.versions
 TOO_NEW = {
     "mysql-5.7": {6, 33, 40},
     "mysql-8.0": {33, 40},
-    "mysql-9.6": set(),
+    "mysql-9.7": set(),
+    "mariadb-11.8": set(),
 }
 
 
@@ -20,9 +21,9 @@ def combinations():
         for case in CASES:
             if case.number in too_new:
                 continue
-            if "mysql" in case.servers:
+            if flavor.partition("-")[0] in case.servers:
                 yield flavor, case, case.variant(turn)
-            elif "mysql9" in case.servers:
+            elif "mysql9" in case.servers and flavor == "mysql-9.7":
                 yield from ((flavor, case, variant) for variant in VARIANTS)
 
 

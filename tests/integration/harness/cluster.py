@@ -10,7 +10,7 @@ import pymysql
 from harness.compare import assert_same
 from harness.dumps import Dump
 from harness.runner import Myhaul
-from harness.servers import Row, Server, binlog_options, free_port, wait_until
+from harness.servers import Row, Server, binlog_options, free_port, is_mariadb, wait_until
 
 # Each names a channel, and the database that is written on its source.
 CHANNELS = ("east", "west")
@@ -18,7 +18,7 @@ RUNNING = ("Yes", "Yes")
 
 
 def primary_options(flavor: str, server_id: int) -> list[str]:
-    domain = [f"--gtid-domain-id={server_id}"] if flavor == "mariadb" else []
+    domain = [f"--gtid-domain-id={server_id}"] if is_mariadb(flavor) else []
     network = ["--skip-networking=0", "--bind-address=127.0.0.1", f"--port={free_port()}", "--skip-name-resolve"]
     return [*binlog_options(flavor, server_id), *domain, *network]
 
@@ -32,12 +32,12 @@ def west_options(flavor: str) -> list[str]:
 
 
 def replica_options(flavor: str) -> list[str]:
-    parallel = "--slave-parallel-threads=4" if flavor == "mariadb" else "--replica-parallel-workers=4"
+    parallel = "--slave-parallel-threads=4" if is_mariadb(flavor) else "--replica-parallel-workers=4"
     return [*binlog_options(flavor, 13), "--log-slave-updates", "--relay-log=relay", parallel]
 
 
 def _says_master(server: Server) -> bool:
-    return server.flavor in ("mariadb", "mysql-5.7", "mysql-8.0")
+    return server.is_mariadb or server.flavor in ("mysql-5.7", "mysql-8.0")
 
 
 def binlog_end(server: Server) -> Row:

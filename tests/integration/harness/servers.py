@@ -20,6 +20,12 @@ from typing import Any, TypeVar
 import pymysql
 from pymysql.constants import ER
 
+# "mariadb" is the system's own, 10.11 on Debian 12. A test that needs any but it and 8.4 is marked `versions`.
+ALL_FLAVORS = ("mariadb", "mariadb-11.8", "mysql-5.7", "mysql-8.0", "mysql-8.4", "mysql-9.7")
+
+# These are Debian's builds, which look for their files under /usr unless they are told otherwise.
+UNPACKED_FLAVORS = ("mariadb-11.8", "mysql-9.7")
+
 SYSTEM_DATABASES = frozenset({"information_schema", "mysql", "performance_schema", "sys"})
 
 # Shields the harness's own connections from whatever a test has done to the globals.
@@ -60,12 +66,17 @@ def cache_directory() -> Path:
     return Path(os.environ.get("MYHAUL_CACHE") or base / "myhaul")
 
 
+def is_mariadb(flavor: str) -> bool:
+    return flavor.startswith("mariadb")
+
+
 def find_server(flavor: str) -> Path:
-    """The server program of "mariadb", "mysql-5.7", "mysql-8.0", "mysql-8.4" or "mysql-9.6"."""
+    """The server program of one of ALL_FLAVORS."""
     if flavor == "mariadb":
         found = shutil.which("mariadbd") or shutil.which("/usr/sbin/mariadbd")
     else:
-        found = shutil.which(str(cache_directory() / flavor / "bin/mysqld"))
+        prefix = cache_directory() / flavor
+        found = shutil.which("mariadbd" if is_mariadb(flavor) else "mysqld", path=f"{prefix}/sbin:{prefix}/bin")
     if not found:
         raise ServerMissing(f"{flavor} is not installed; see scripts/setup --help (MySQL needs micromamba)")
     return Path(found)
@@ -145,7 +156,7 @@ class Server:
         self, flavor: str, options: Sequence[str] = (), *, tcp: bool = False, parent: Path | None = None
     ) -> None:
         self.flavor = flavor
-        self.is_mariadb = flavor == "mariadb"
+        self.is_mariadb = is_mariadb(flavor)
         self.program = find_server(flavor)
         self.options = list(options)
         self.port = free_port() if tcp else None
@@ -247,8 +258,12 @@ class Server:
         if not self.is_mariadb and self.flavor != "mysql-5.7":
             small_redo_log = "--innodb-redo-log-capacity=64M"
         as_root = ["--user=root"] if os.geteuid() == 0 else []
+        home = [f"--basedir={self.program.parents[1]}"] if self.flavor in UNPACKED_FLAVORS else []
+        if self.flavor == "mysql-9.7":
+            home.append("--secure-file-priv=NULL")  # The default is a directory that only an installation makes.
         # A starting MariaDB deletes the temporary tables that it finds in tmpdir, other servers' included.
-        return ["--no-defaults", *as_root, f"--datadir={datadir}", f"--tmpdir={self.directory}", small_redo_log]
+        places = [*home, f"--datadir={datadir}", f"--tmpdir={self.directory}"]
+        return ["--no-defaults", *as_root, *places, small_redo_log]
 
     def _command(self) -> list[str]:
         network = ["--bind-address=127.0.0.1", f"--port={self.port}"] if self.port else ["--skip-networking"]
@@ -267,7 +282,7 @@ class Server:
 
     def _initialize(self, datadir: Path, options: Sequence[str] = ()) -> None:
         if self.is_mariadb:
-            program = "mariadb-install-db"
+            program = str(self.program.parents[1] / "bin/mariadb-install-db")
             mode = ["--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"]
         else:
             program = str(self.program)
@@ -358,7 +373,7 @@ class Server:
 
 
 def binlog_options(flavor: str, server_id: int) -> list[str]:
-    gtids = [] if flavor == "mariadb" else ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"]
+    gtids = [] if is_mariadb(flavor) else ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"]
     return ["--log-bin=binlog", "--binlog-format=ROW", f"--server-id={server_id}", *gtids]
 
 
