@@ -30,6 +30,7 @@ typedef struct {
     MhVerb verb;
     const char *sql_mode; /* as far as the script has said; these two may be NULL */
     const char *charset;
+    MhSqlDialect dialect; /* of those two */
 
     /* What it is about: one MhObject, or several for a DROP. Without a current database, that of one may be "". */
     GPtrArray *objects;
@@ -42,6 +43,12 @@ typedef struct {
     MhInsertHead insert;
     GPtrArray *variables; /* the names of those that a SET sets */
 } MhScriptStatement;
+
+static inline MhLexer
+mh_script_lexer(const MhScriptStatement *statement)
+{
+    return mh_lexer_start_in(statement->text, statement->length, statement->dialect);
+}
 
 typedef struct MhScript MhScript;
 

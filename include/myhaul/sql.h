@@ -2,6 +2,7 @@
 #pragma once
 
 #include "myhaul/chunk.h"
+#include "myhaul/dialect.h"
 #include "myhaul/error.h"
 
 /* Under this mode a server takes all that another has held. */
@@ -21,6 +22,7 @@ typedef struct {
     const char *text; /* within the statement, quotes included */
     gsize length;
     gboolean has_escapes; /* a backslash in it escapes */
+    MhBytePairs pairs;
 } MhToken;
 
 /* Skips comments, but reads what a versioned comment holds. Copy it to look ahead. */
@@ -28,13 +30,16 @@ typedef struct {
     MhToken token; /* the current one */
     const char *next;
     const char *end;
-    gboolean ansi_quotes;
-    gboolean backslash_escapes;
+    MhSqlDialect dialect;
     gboolean in_versioned_comment;
 } MhLexer;
 
-/* Borrows `text`, and stands on its first token. `sql_mode` may be NULL. */
+/* Borrows `text`, and stands on its first token. */
+MhLexer mh_lexer_start_in(const char *text, gsize length, MhSqlDialect dialect);
+/* For text in UTF-8. `sql_mode` may be NULL. */
 MhLexer mh_lexer_start(const char *text, gsize length, const char *sql_mode);
+/* For an object's definition, in its own sql_mode and character set. */
+MhLexer mh_lexer_start_definition(const MhObject *object);
 void mh_lexer_advance(MhLexer *self);
 gboolean mh_lexer_at_end(const MhLexer *self);
 /* Whether these space-separated words and symbols come next, in any case. */
@@ -71,12 +76,16 @@ typedef struct {
     gsize charset_length;
 } MhLiteral;
 
-/* Much faster than a lexer, for text with backslash escapes and no comments. Returns the end of the literal and of the
- * blanks after it, or NULL if none stands at `at`. */
+/* Much faster than a lexer, for text with no comments. Returns the end of the literal and of the blanks after it, or
+ * NULL if none stands at `at`. */
+const char *mh_literal_scan_in(MhLiteral *self, const MhSqlDialect *dialect, const char *at, const char *end);
+/* In the usual dialect. */
 const char *mh_literal_scan(MhLiteral *self, const char *at, const char *end);
 /* Resolves backslashes and doubled quotes, and returns the new length. `out` may be `text`. `quote` and `escape` may
  * be NUL, for none. */
 gsize mh_unescape(char *out, const char *text, gsize length, char quote, char escape);
+/* Likewise, and leaves pairs of bytes whole. */
+gsize mh_unescape_in(MhBytePairs pairs, char *out, const char *text, gsize length, char quote, char escape);
 
 void mh_sql_append_name(GString *out, const char *name);
 /* A quoted string, for a session that has backslash escapes. */

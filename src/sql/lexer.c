@@ -7,37 +7,26 @@ starts_with(const MhLexer *self, const char *prefix)
     return (gsize)(self->end - self->next) >= length && memcmp(self->next, prefix, length) == 0;
 }
 
-static gboolean
-at_line_comment(const MhLexer *self)
-{
-    if (*self->next == '#')
-        return TRUE;
-    return starts_with(self, "--") && (self->next + 2 == self->end || (guchar)self->next[2] <= ' ');
-}
-
 /* FALSE on a comment that is never closed. */
 static gboolean
 skip_blanks(MhLexer *self)
 {
     while (self->next < self->end) {
-        gsize left = (gsize)(self->end - self->next);
+        if (g_ascii_isalpha(*self->next) || *self->next == '`')
+            return TRUE;
+        MhCommentKind comment = mh_sql_comment_at(self->next, self->end);
         if (g_ascii_isspace(*self->next) || *self->next == '\v') {
             self->next++;
-        } else if (g_ascii_isalpha(*self->next) || *self->next == '`') {
-            return TRUE;
-        } else if (at_line_comment(self)) {
-            const char *line_end = memchr(self->next, '\n', left);
-            self->next = line_end != NULL ? line_end : self->end;
-        } else if (starts_with(self, "/*!") || starts_with(self, "/*M!")) {
+        } else if (comment == MH_COMMENT_VERSIONED) {
             self->next += self->next[2] == '!' ? 3 : 4;
             while (self->next < self->end && g_ascii_isdigit(*self->next))
                 self->next++;
             self->in_versioned_comment = TRUE;
-        } else if (starts_with(self, "/*")) {
-            const char *close = memmem(self->next + 2, left - 2, "*/", 2);
-            if (close == NULL)
+        } else if (comment != MH_COMMENT_NONE) {
+            const char *after = mh_sql_skip_comment(self->next, self->end);
+            if (after == NULL && comment == MH_COMMENT_BLOCK)
                 return FALSE;
-            self->next = close + 2;
+            self->next = after != NULL ? after : self->end;
         } else if (self->in_versioned_comment && starts_with(self, "*/")) {
             self->next += 2;
             self->in_versioned_comment = FALSE;
@@ -57,25 +46,20 @@ is_word_byte(char c)
 static MhTokenKind
 scan_quoted(MhLexer *self)
 {
-    char quote = *self->next++;
-    gboolean is_name = quote == '`' || (quote == '"' && self->ansi_quotes);
-    self->token.has_escapes = !is_name && self->backslash_escapes;
-    while (self->next < self->end) {
-        char c = *self->next++;
-        gboolean has_more = self->next < self->end;
-        if (has_more && ((c == '\\' && self->token.has_escapes) || (c == quote && *self->next == quote)))
-            self->next++;
-        else if (c == quote)
-            return is_name ? MH_TOKEN_NAME : MH_TOKEN_STRING;
-    }
-    return MH_TOKEN_BROKEN;
+    char quote = *self->next;
+    const char *after = mh_sql_skip_quoted(&self->dialect, self->next, self->end);
+    self->token.has_escapes = mh_sql_has_escapes(&self->dialect, quote);
+    self->next = after != NULL ? after : self->end;
+    if (after == NULL)
+        return MH_TOKEN_BROKEN;
+    return mh_sql_quotes_name(&self->dialect, quote) ? MH_TOKEN_NAME : MH_TOKEN_STRING;
 }
 
 void
 mh_lexer_advance(MhLexer *self)
 {
     gboolean whole = skip_blanks(self);
-    self->token = (MhToken){ .kind = MH_TOKEN_END, .text = self->next };
+    self->token = (MhToken){ .kind = MH_TOKEN_END, .text = self->next, .pairs = self->dialect.pairs };
     if (!whole) {
         self->token.kind = MH_TOKEN_BROKEN;
         self->next = self->end;
@@ -86,7 +70,7 @@ mh_lexer_advance(MhLexer *self)
     } else if (is_word_byte(*self->next)) {
         self->token.kind = MH_TOKEN_WORD;
         while (self->next < self->end && is_word_byte(*self->next))
-            self->next++;
+            self->next = mh_sql_skip_character(&self->dialect, self->next, self->end);
     } else {
         self->token.kind = MH_TOKEN_SYMBOL;
         self->next++;
@@ -95,14 +79,24 @@ mh_lexer_advance(MhLexer *self)
 }
 
 MhLexer
-mh_lexer_start(const char *text, gsize length, const char *sql_mode)
+mh_lexer_start_in(const char *text, gsize length, MhSqlDialect dialect)
 {
-    MhLexer self = { .next = text,
-                     .end = text + length,
-                     .ansi_quotes = sql_mode != NULL && strstr(sql_mode, "ANSI_QUOTES") != NULL,
-                     .backslash_escapes = sql_mode == NULL || strstr(sql_mode, "NO_BACKSLASH_ESCAPES") == NULL };
+    MhLexer self = { .next = text, .end = text + length, .dialect = dialect };
     mh_lexer_advance(&self);
     return self;
+}
+
+MhLexer
+mh_lexer_start(const char *text, gsize length, const char *sql_mode)
+{
+    return mh_lexer_start_in(text, length, mh_sql_dialect(sql_mode, NULL));
+}
+
+MhLexer
+mh_lexer_start_definition(const MhObject *object)
+{
+    return mh_lexer_start_in(object->definition->str, object->definition->len,
+                             mh_sql_dialect(object->sql_mode, object->charset));
 }
 
 gboolean
@@ -181,6 +175,6 @@ mh_token_value(const MhToken *token)
     GString *value = g_string_new_len(token->text, (gssize)token->length);
     if (token->kind != MH_TOKEN_NAME && token->kind != MH_TOKEN_STRING)
         return value;
-    return g_string_truncate(value, mh_unescape(value->str, token->text + 1, token->length - 2, *token->text,
-                                                token->has_escapes ? '\\' : '\0'));
+    return g_string_truncate(value, mh_unescape_in(token->pairs, value->str, token->text + 1, token->length - 2,
+                                                   *token->text, token->has_escapes ? '\\' : '\0'));
 }

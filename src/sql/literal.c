@@ -28,25 +28,18 @@ skip_text(const char *at, const char *end, const char *text)
 }
 
 static const char *
-scan_string(MhLiteral *self, const char *at, const char *end)
+scan_string(MhLiteral *self, const MhSqlDialect *dialect, const char *at, const char *end)
 {
+    const char *after = mh_sql_quotes_name(dialect, *at) ? NULL : mh_sql_skip_quoted(dialect, at, end);
+    if (after == NULL)
+        return NULL;
     self->kind = MH_LITERAL_STRING;
-    self->quote = *at++;
-    self->text = at;
-    for (const char *close = NULL; (close = memchr(at, self->quote, (gsize)(end - at))) != NULL;) {
-        const char *run = close;
-        while (run > at && run[-1] == '\\')
-            run--;
-        gboolean is_escaped = (close - run) % 2 == 1;
-        if (!is_escaped && (close + 1 == end || close[1] != self->quote)) {
-            self->length = (gsize)(close - self->text);
-            self->has_escapes |= memchr(self->text, '\\', self->length) != NULL;
-            return close + 1;
-        }
-        self->has_escapes = TRUE;
-        at = close + (is_escaped ? 1 : 2);
-    }
-    return NULL;
+    self->quote = *at;
+    self->text = at + 1;
+    self->length = (gsize)(after - at) - 2;
+    self->has_escapes =
+        memchr(self->text, '\\', self->length) != NULL || memchr(self->text, self->quote, self->length) != NULL;
+    return after;
 }
 
 static const char *
@@ -83,12 +76,12 @@ scan_digits(MhLiteral *self, MhLiteralKind kind, gboolean is_quoted, const char 
 }
 
 static const char *
-scan_plain(MhLiteral *self, const char *at, const char *end)
+scan_plain(MhLiteral *self, const MhSqlDialect *dialect, const char *at, const char *end)
 {
     if (at == NULL || at == end)
         return NULL;
     if (*at == '\'' || *at == '"')
-        return scan_string(self, at, end);
+        return scan_string(self, dialect, at, end);
     gboolean is_quoted = end - at > 1 && at[1] == '\'';
     int base = is_quoted ? g_ascii_tolower(*at) : end - at > 1 && *at == '0' ? at[1] : 0;
     if (base == 'x' || base == 'b')
@@ -107,7 +100,7 @@ scan_charset(MhLiteral *self, const char *at, const char *end)
 }
 
 const char *
-mh_literal_scan(MhLiteral *self, const char *at, const char *end)
+mh_literal_scan_in(MhLiteral *self, const MhSqlDialect *dialect, const char *at, const char *end)
 {
     *self = (MhLiteral){ MH_LITERAL_NULL, .text = NULL };
     at = skip_blanks(at, end);
@@ -116,21 +109,37 @@ mh_literal_scan(MhLiteral *self, const char *at, const char *end)
         at = skip_text(at, end, "CONVERT(");
     if (at != NULL && at < end && *at == '_')
         at = scan_charset(self, at + 1, end);
-    at = scan_plain(self, at, end);
+    at = scan_plain(self, dialect, at, end);
     if (at != NULL)
         at = skip_blanks(at, end);
     return is_converted ? skip_text(scan_charset(self, skip_text(at, end, "USING"), end), end, ")") : at;
 }
 
+const char *
+mh_literal_scan(MhLiteral *self, const char *at, const char *end)
+{
+    return mh_literal_scan_in(self, &(MhSqlDialect){ 0 }, at, end);
+}
+
 gsize
 mh_unescape(char *out, const char *text, gsize length, char quote, char escape)
 {
+    return mh_unescape_in(MH_PAIRS_NONE, out, text, length, quote, escape);
+}
+
+gsize
+mh_unescape_in(MhBytePairs pairs, char *out, const char *text, gsize length, char quote, char escape)
+{
     static const char letters[] = "0bnrtZ";
     static const char meanings[] = "\0\b\n\r\t\x1a";
+    const MhSqlDialect dialect = { .pairs = pairs };
     char *start = out;
     for (const char *end = text + length; text < end; text++) {
         char byte = *text;
-        if (byte != '\0' && text + 1 < end && (byte == escape || (byte == quote && text[1] == quote))) {
+        if (pairs != MH_PAIRS_NONE && mh_sql_skip_character(&dialect, text, end) == text + 2) {
+            *out++ = byte;
+            byte = *++text;
+        } else if (byte != '\0' && text + 1 < end && (byte == escape || (byte == quote && text[1] == quote))) {
             const char *letter = byte == escape && text[1] != '\0' ? strchr(letters, text[1]) : NULL;
             /* In SQL these keep their backslash, for LIKE. */
             if (quote != '\0' && (text[1] == '%' || text[1] == '_'))

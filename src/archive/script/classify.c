@@ -216,7 +216,7 @@ take_selection(Reader *self)
 void
 mh_script_classify(MhScriptStatement *self, const char *database, MhVariables *variables)
 {
-    Reader reader = { self, database, mh_lexer_start(self->text, self->length, self->sql_mode) };
+    Reader reader = { self, database, mh_script_lexer(self) };
     MhLexer *lexer = &reader.lexer;
     self->verb = MH_VERB_OTHER;
     if (mh_lexer_sees_any(lexer, "INSERT REPLACE")) {
@@ -272,7 +272,7 @@ gboolean
 mh_script_rows_are_plain(const MhScriptStatement *insert, int counter)
 {
     const char *mode = insert->sql_mode != NULL ? insert->sql_mode : "";
-    if (!insert->is_local || strstr(mode, "NO_BACKSLASH_ESCAPES") != NULL || mh_charset_hides_ascii(insert->charset))
+    if (!insert->is_local)
         return FALSE;
     gboolean keeps_zero = strstr(mode, "NO_AUTO_VALUE_ON_ZERO") != NULL;
     const char *end = insert->text + insert->length;
@@ -281,7 +281,7 @@ mh_script_rows_are_plain(const MhScriptStatement *insert, int counter)
         int place = 0;
         do {
             MhLiteral value;
-            at = mh_literal_scan(&value, at, end);
+            at = mh_literal_scan_in(&value, &insert->dialect, at, end);
             if (at == NULL || at == end || (place++ == counter && !gives_number(&value, keeps_zero)))
                 return FALSE;
         } while (*at++ == ',');

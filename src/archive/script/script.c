@@ -168,7 +168,7 @@ static void
 follow_transaction(MhScript *self)
 {
     MhScriptStatement *statement = &self->statement;
-    MhLexer lexer = mh_lexer_start(statement->text, statement->length, statement->sql_mode);
+    MhLexer lexer = mh_script_lexer(statement);
     if (statement->verb == MH_VERB_LOCK) {
         statement->commits = self->holds_locks || mh_lexer_sees(&lexer, "LOCK");
         self->holds_locks = mh_lexer_sees(&lexer, "LOCK");
@@ -226,7 +226,7 @@ static gboolean
 check_rest(MhScript *self, GError **error)
 {
     const MhScriptStatement *statement = &self->statement;
-    MhLexer lexer = mh_lexer_start(statement->text, statement->length, statement->sql_mode);
+    MhLexer lexer = mh_script_lexer(statement);
     gssize depth = 0;
     char last = '\0';
     for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer)) {
@@ -252,9 +252,10 @@ mh_script_next(MhScript *self, MhScriptStatement **statement, GError **error)
     own->sql_mode = g_intern_string(mode != NULL ? mode : self->usual_mode);
     const char *charset = mh_variables_get(self->variables, "character_set_client");
     own->charset = charset != NULL ? g_intern_string(charset) : self->usual_charset;
+    own->dialect = mh_sql_dialect(own->sql_mode, own->charset);
     MhScriptPiece piece = { MH_PIECE_COMMENT, .text = NULL };
     while (piece.kind == MH_PIECE_COMMENT)
-        if (!mh_splitter_next(self->splitter, own->sql_mode, own->charset, &piece, error) ||
+        if (!mh_splitter_next(self->splitter, own->dialect, &piece, error) ||
             (piece.kind == MH_PIECE_COMMENT && !take_comment(self, &piece, error)))
             return FALSE;
     if (piece.kind == MH_PIECE_END)

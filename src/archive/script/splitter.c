@@ -21,19 +21,25 @@ struct MhSplitter {
     gboolean has_crlf;
     gsize held_back; /* a last CR, past the window's end, which an LF may follow */
 
-    /* For the piece at hand. */
-    const char *sql_mode;
-    const char *charset;
+    MhSqlDialect dialect; /* for the piece at hand */
 };
+
+/* The bytes at which something may begin that hides a delimiter, or is one. */
+static void
+mark_special_bytes(MhSplitter *self)
+{
+    for (guint byte = 0; byte < G_N_ELEMENTS(self->is_special); byte++)
+        self->is_special[byte] = byte >= 0x80 && self->dialect.pairs != MH_PAIRS_NONE;
+    for (const char *c = "'\"`#-/"; *c != '\0'; c++)
+        self->is_special[(guchar)*c] = TRUE;
+    self->is_special[(guchar)*self->delimiter] = TRUE;
+}
 
 static void
 set_delimiter(MhSplitter *self, const char *text, gsize length)
 {
     g_strlcpy(self->delimiter, text, length + 1);
-    memset(self->is_special, 0, sizeof self->is_special);
-    for (const char *c = "'\"`#-/"; *c != '\0'; c++)
-        self->is_special[(guchar)*c] = TRUE;
-    self->is_special[(guchar)*text] = TRUE;
+    mark_special_bytes(self);
 }
 
 MhSplitter *
@@ -104,62 +110,12 @@ begins_command(const char *at, const char *end, const char *name)
            (at[length] == ' ' || at[length] == '\t');
 }
 
-static gboolean
-begins_line_comment(const char *at, const char *end)
-{
-    return *at == '#' || (begins(at, end, "--") && (at + 2 == end || (guchar)at[2] <= ' '));
-}
-
-static gboolean
-begins_block_comment(const char *at, const char *end)
-{
-    return begins(at, end, "/*") && !begins(at, end, "/*!") && !begins(at, end, "/*M!");
-}
-
-/* These return the place after what begins at `at`, or NULL if that goes on beyond `end`. */
-
+/* Returns the place of the line end, or NULL if that is still to be read. */
 static const char *
 pass_line(const MhSplitter *self, const char *at, const char *end)
 {
     const char *line_end = memchr(at, '\n', (gsize)(end - at));
     return line_end != NULL ? line_end : self->has_ended ? end : NULL;
-}
-
-static const char *
-pass_block_comment(const char *at, const char *end)
-{
-    const char *close = memmem(at + 2, (gsize)(end - at) - 2, "*/", 2);
-    return close != NULL ? close + 2 : NULL;
-}
-
-static gboolean
-is_pair(const char *charset, guchar first, guchar second)
-{
-    gboolean is_kana = first >= 0xa0 && first <= 0xdf && (*charset == 's' || *charset == 'c');
-    return first >= (*charset == 'b' ? 0xa1 : 0x81) && first < 0xff && !is_kana && second >= 0x40;
-}
-
-/* A doubled quote is taken for two strings, which comes to the same. */
-static const char *
-pass_quoted(const MhSplitter *self, const char *at, const char *end)
-{
-    char quote = *at++;
-    const char *mode = self->sql_mode != NULL ? self->sql_mode : "";
-    gboolean has_escapes = quote != '`' && (*mode == '\0' || (strstr(mode, "NO_BACKSLASH_ESCAPES") == NULL &&
-                                                              (quote == '\'' || strstr(mode, "ANSI_QUOTES") == NULL)));
-    if (self->charset != NULL) {
-        for (; at < end && *at != quote; at++)
-            at += at + 1 < end && ((*at == '\\' && has_escapes) || is_pair(self->charset, (guchar)*at, (guchar)at[1]));
-        return at < end ? at + 1 : NULL;
-    }
-    for (const char *close = NULL; (close = memchr(at, quote, (gsize)(end - at))) != NULL; at = close + 1) {
-        const char *run = close;
-        while (has_escapes && run > at && run[-1] == '\\')
-            run--;
-        if ((close - run) % 2 == 0)
-            return close + 1;
-    }
-    return NULL;
 }
 
 /* Returns the delimiter's place, or NULL with `*cursor` at the first thing that is not whole. */
@@ -174,13 +130,15 @@ find_delimiter(const MhSplitter *self, const char **cursor, const char *end)
         if (at >= sure)
             break;
         if (*at == '\'' || *at == '"' || *at == '`')
-            at = pass_quoted(self, at, end);
+            at = mh_sql_skip_quoted(&self->dialect, at, end);
         else if (begins(at, end, self->delimiter))
             return at;
-        else if (begins_line_comment(at, end))
+        else if (mh_sql_comment_at(at, end) == MH_COMMENT_LINE)
             at = pass_line(self, at, end);
+        else if (mh_sql_comment_at(at, end) == MH_COMMENT_BLOCK)
+            at = mh_sql_skip_comment(at, end);
         else
-            at = begins_block_comment(at, end) ? pass_block_comment(at, end) : at + 1;
+            at = mh_sql_skip_character(&self->dialect, at, end);
     }
     return NULL;
 }
@@ -243,7 +201,7 @@ take_between(MhSplitter *self, MhScriptPiece *piece, gboolean *is_done, GError *
 {
     const char *at = self->window.buffer + self->window.start;
     const char *end = self->window.buffer + self->window.end;
-    gboolean is_comment = begins_line_comment(at, end);
+    gboolean is_comment = mh_sql_comment_at(at, end) == MH_COMMENT_LINE;
     gboolean is_delimiter = begins_command(at, end, "DELIMITER");
     gboolean is_use = begins_command(at, end, "USE");
     const char *after = at;
@@ -253,8 +211,8 @@ take_between(MhSplitter *self, MhScriptPiece *piece, gboolean *is_done, GError *
         after = at + strlen(begins(at, end, self->delimiter) ? self->delimiter : MH_BYTE_ORDER_MARK);
     else if (is_comment || is_delimiter || is_use)
         after = pass_line(self, at, end);
-    else if (begins_block_comment(at, end) || begins(at, end, MH_SANDBOX_COMMENT))
-        after = pass_block_comment(at, end);
+    else if (mh_sql_comment_at(at, end) == MH_COMMENT_BLOCK || begins(at, end, MH_SANDBOX_COMMENT))
+        after = mh_sql_skip_comment(at, end);
     is_comment |= begins(at, end, MH_SANDBOX_COMMENT);
     if (after == NULL)
         return self->has_ended ? fail_within(self, error) : fill(self, 2 * (gsize)(end - at), error);
@@ -271,13 +229,12 @@ take_between(MhSplitter *self, MhScriptPiece *piece, gboolean *is_done, GError *
 }
 
 gboolean
-mh_splitter_next(MhSplitter *self, const char *sql_mode, const char *charset, MhScriptPiece *piece, GError **error)
+mh_splitter_next(MhSplitter *self, MhSqlDialect dialect, MhScriptPiece *piece, GError **error)
 {
-    self->sql_mode =
-        sql_mode != NULL && (strstr(sql_mode, "ANSI_QUOTES") != NULL || strstr(sql_mode, "NO_BACKSLASH") != NULL)
-            ? sql_mode
-            : NULL;
-    self->charset = mh_charset_hides_ascii(charset) ? charset : NULL;
+    gboolean has_other_pairs = dialect.pairs != self->dialect.pairs;
+    self->dialect = dialect;
+    if (has_other_pairs)
+        mark_special_bytes(self);
     if (self->consumed > 0)
         consume(self, self->consumed);
     self->consumed = 0;

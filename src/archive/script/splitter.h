@@ -1,6 +1,7 @@
 /* Cuts a script into statements, as the stock client does. Of the client's own commands it knows DELIMITER and USE. */
 #pragma once
 
+#include "myhaul/dialect.h"
 #include "myhaul/stream.h"
 
 /* It only tells MariaDB's client to refuse commands, as we do anyway. */
@@ -24,7 +25,6 @@ typedef struct MhSplitter MhSplitter;
 
 /* Takes over `text`. */
 MhSplitter *mh_splitter_new(MhSource *text);
-/* The piece lasts until the next call. `sql_mode` and `charset` may be NULL. */
-gboolean mh_splitter_next(MhSplitter *self, const char *sql_mode, const char *charset, MhScriptPiece *piece,
-                          GError **error);
+/* The piece lasts until the next call. */
+gboolean mh_splitter_next(MhSplitter *self, MhSqlDialect dialect, MhScriptPiece *piece, GError **error);
 void mh_splitter_free(MhSplitter *self);

@@ -377,7 +377,7 @@ drop_rival(MhConductor *self, const MhScriptStatement *statement, const MhObject
 static const char *
 find_private_state(const MhScriptStatement *statement)
 {
-    MhLexer lexer = mh_lexer_start(statement->text, statement->length, statement->sql_mode);
+    MhLexer lexer = mh_script_lexer(statement);
     if (mh_lexer_sees(&lexer, "CREATE TEMPORARY") || mh_lexer_sees(&lexer, "CREATE OR REPLACE TEMPORARY"))
         return "a temporary table";
     return mh_lexer_sees(&lexer, "FLUSH") && mh_lexer_has_any(lexer, "LOCK EXPORT") ? "a read lock" : NULL;
@@ -387,7 +387,7 @@ find_private_state(const MhScriptStatement *statement)
 static gboolean
 run_locking(MhConductor *self, const MhScriptStatement *statement, GError **error)
 {
-    MhLexer lexer = mh_lexer_start(statement->text, statement->length, statement->sql_mode);
+    MhLexer lexer = mh_script_lexer(statement);
     return self->lanes != NULL || !mh_lexer_sees(&lexer, "UNLOCK") || run_here(self, statement, error);
 }
 

@@ -128,7 +128,7 @@ admit_rows(MhGuard *self, const MhScriptStatement *statement, const MhObject *ta
 static gboolean
 has_keys(const MhScriptStatement *creation)
 {
-    MhLexer lexer = mh_lexer_start(creation->text, creation->length, creation->sql_mode);
+    MhLexer lexer = mh_script_lexer(creation);
     return mh_lexer_has_any(lexer, "KEY INDEX UNIQUE SERIAL LIKE");
 }
 

@@ -306,7 +306,7 @@ check_unqualified(MhSieve *self, const MhScriptStatement *statement, GError **er
                        ? (gsize)(statement->insert.rows - statement->text)
                        : statement->length;
     const MhObject context = { .charset = (char *)statement->charset };
-    for (MhLexer lexer = mh_lexer_start(statement->text, length, statement->sql_mode); !mh_lexer_at_end(&lexer);) {
+    for (MhLexer lexer = mh_lexer_start_in(statement->text, length, statement->dialect); !mh_lexer_at_end(&lexer);) {
         MhToken token = lexer.token;
         mh_lexer_advance(&lexer);
         g_autofree char *name =

@@ -40,7 +40,7 @@ mh_unset_note(MhUnset *self, const MhScriptStatement *statement)
 {
     if (statement->verb != MH_VERB_OTHER && !statement->only_reads)
         return;
-    MhLexer lexer = mh_lexer_start(statement->text, statement->length, statement->sql_mode);
+    MhLexer lexer = mh_script_lexer(statement);
     gboolean is_target = FALSE;
     for (char *name = NULL; (name = next_variable(&lexer, &is_target)) != NULL;)
         g_hash_table_add(self->names, name);
@@ -56,7 +56,7 @@ mh_unset_check(MhUnset *self, const MhScriptStatement *statement, GError **error
     for (guint i = 0; i < statement->variables->len; i++)
         if (*(const char *)statement->variables->pdata[i] == '@')
             g_hash_table_remove(self->names, (const char *)statement->variables->pdata[i] + 1);
-    MhLexer lexer = mh_lexer_start(statement->text, statement->length, statement->sql_mode);
+    MhLexer lexer = mh_script_lexer(statement);
     for (gboolean is_target = FALSE; !mh_lexer_at_end(&lexer);) {
         g_autofree char *name = next_variable(&lexer, &is_target);
         if (name != NULL && g_hash_table_remove(self->names, name) && !is_target)
