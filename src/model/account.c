@@ -23,9 +23,13 @@ MhAccount *
 mh_account_copy(const MhAccount *self)
 {
     MhAccount *copy = g_new(MhAccount, 1);
-    *copy = (MhAccount){ g_strdup(self->user),          g_strdup(self->host),       self->is_role,
-                         g_strdup(self->plugin),        g_strdup(self->definition), g_strdupv(self->grants),
-                         g_strdupv(self->former_grants) };
+    *copy = (MhAccount){ .user = g_strdup(self->user),
+                         .host = g_strdup(self->host),
+                         .is_role = self->is_role,
+                         .plugin = g_strdup(self->plugin),
+                         .definition = g_strdup(self->definition),
+                         .grants = g_strdupv(self->grants),
+                         .former_grants = g_strdupv(self->former_grants) };
     return copy;
 }
 
