@@ -8,6 +8,7 @@ typedef enum {
     MH_OBJECT_DATABASE,
     MH_OBJECT_SEQUENCE,
     MH_OBJECT_TABLE,
+    MH_OBJECT_LIBRARY,
     MH_OBJECT_PACKAGE,
     MH_OBJECT_PACKAGE_BODY,
     MH_OBJECT_FUNCTION,
@@ -122,6 +123,24 @@ typedef struct {
     gboolean auto_increment;
 } MhColumn;
 
+/* What the optimizer knows of the values in a column. */
+typedef struct {
+    char *column;
+    guint buckets; /* as many as were asked for; 0 on MariaDB */
+    gboolean updates_itself;
+    char *data; /* MySQL's JSON; NULL if the target is to compute it */
+} MhHistogram;
+
+/* A spatial reference system. It belongs to the server, and a geometry has only its number. */
+typedef struct {
+    guint id;
+    char *name;
+    char *definition;
+    char *organization;
+    char *organization_id;
+    char *description;
+} MhReferenceSystem;
+
 typedef struct MhObject MhObject;
 struct MhObject {
     MhObjectKind kind;
@@ -132,6 +151,12 @@ struct MhObject {
     char *stem;          /* likewise, in mydumper's layout, for those that have files of their own: "shop.orders" */
     GString *definition; /* one CREATE statement, in `charset`; NULL in a dump without schemas */
     char *warning;       /* why the definition may not restore exactly */
+    GStrv srids;         /* the numbers of the spatial reference systems that it uses; may be NULL */
+
+    /* Sentences for flaws.h. Each makes a dump, and a load of it, end with MH_ERROR_DAMAGED. */
+    char *omission;        /* why the dump has neither its definition nor its rows */
+    char *definition_flaw; /* why its definition is not exact */
+    char *rows_flaw;       /* why its rows are not */
 
     /* The session in which a stored program or view was created. A database has only `collation`. */
     char *sql_mode;
@@ -140,11 +165,12 @@ struct MhObject {
     char *database_collation;
     char *time_zone;
 
-    gboolean is_partial; /* a database of which filters have left out tables or views */
-    GStrv left_out;      /* their names, unless they are many, or more than the rest */
+    gboolean is_read_only; /* of a database */
+    gboolean is_partial;   /* a database of which filters have left out tables or views */
+    GStrv left_out;        /* their names, unless they are many, or more than the rest */
 
     char *table;      /* of a trigger */
-    gboolean broken;  /* a view that did not work on the source either */
+    gboolean broken;  /* a view that uses something that neither the source nor the dump can give it */
     char *next_value; /* of a sequence */
     char *cycles;     /* of a sequence */
 
@@ -153,9 +179,10 @@ struct MhObject {
     GPtrArray *columns; /* MhColumn: those that a chunk holds, in its order; of a view, at most their names */
     GPtrArray *key;     /* MhColumn: the unique key that orders and bounds the chunks; empty without one */
     char *key_name;
-    GPtrArray *generated; /* MhColumn: stored ones, which no chunk holds and the target computes again */
-    gboolean has_rows;    /* its rows are part of the dump, even if there are none */
-    char *row_start;      /* the columns of the period, if the rows include their history */
+    GPtrArray *generated;  /* MhColumn: stored ones, which no chunk holds and the target computes again */
+    GPtrArray *histograms; /* MhHistogram */
+    gboolean has_rows;     /* its rows are part of the dump, even if there are none */
+    char *row_start;       /* the columns of the period, if the rows include their history */
     char *row_end;
     char *where;  /* only rows that satisfy this were taken */
     guint64 rows; /* exact in a stored dump, otherwise estimates */
@@ -241,9 +268,10 @@ typedef struct {
     MhCompression compression;
     MhLayout layout;
     MhDuplicatePolicy duplicates;
-    const MhSpelling *spelling; /* borrowed, while mydumper's layout is being written */
-    GPtrArray *objects;         /* MhObject; a table's triggers are in firing order */
-    GPtrArray *accounts;        /* MhAccount; NULL unless they were asked for */
+    const MhSpelling *spelling;   /* borrowed, while mydumper's layout is being written */
+    GPtrArray *objects;           /* MhObject; a table's triggers are in firing order */
+    GPtrArray *accounts;          /* MhAccount; NULL unless they were asked for */
+    GPtrArray *reference_systems; /* MhReferenceSystem; catalogs share it, so it is replaced and never changed */
 } MhCatalog;
 
 MhColumn *mh_column_new(const char *name, const char *type, MhEncoding encoding, const char *charset);
@@ -258,6 +286,9 @@ int mh_columns_find(const GPtrArray *columns, const char *name);
 
 /* A warning for when these rows replace those of a whole table, or NULL if they are all and real. */
 char *mh_table_describe_loss(const MhObject *table);
+
+/* Leaves a table no rows, nor any description of them. */
+void mh_table_forget_rows(MhObject *table);
 
 /* Objects are counted, so that catalogs can share them. */
 MhObject *mh_object_new(MhObjectKind kind, const char *database, const char *name);
@@ -292,6 +323,7 @@ MhAccount *mh_account_copy(const MhAccount *self);
 /* For messages, and as a hash key: "account app@%", "role reader". The caller owns the result. */
 char *mh_account_label(const char *user, const char *host);
 
+GPtrArray *mh_reference_system_list_new(void);
 GPtrArray *mh_upstream_list_new(void);
 void mh_origin_clear(MhOrigin *self);
 

@@ -4,6 +4,8 @@
 #include "myhaul/conn.h"
 #include "myhaul/selection.h"
 
+gboolean mh_server_has_libraries(const MhServer *server);
+
 /* All databases that the account can see, as objects, by name. */
 GPtrArray *mh_inspect_databases(MhConn *conn, GError **error);
 /* Adds a database's objects, without definitions, but with engines and, if asked, estimated sizes. `selection` may
@@ -47,6 +49,9 @@ const char *mh_table_ids_find(GHashTable *ids, const MhObject *table);
 typedef struct MhInspector MhInspector;
 
 MhInspector *mh_inspector_new(MhServer *server);
+/* The domain of a failure to read an object that no dump can hold. */
+#define MH_UNCARRIED_ERROR (mh_uncarried_error_quark())
+GQuark mh_uncarried_error_quark(void);
 /* Fills in the object's definition and context, and a table's columns and key. */
 gboolean mh_inspector_read(MhInspector *self, MhConn *conn, MhObject *object, GError **error);
 void mh_inspector_free(MhInspector *self);

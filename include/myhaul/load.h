@@ -64,6 +64,8 @@ typedef struct {
     char journal[32];         /* its name */
     guint triggers_aside;
     guint differing_tables;
+    guint flawed_objects;    /* that the dump lacks, or does not hold exactly */
+    gboolean ends_read_only; /* the journal's database is to be READ ONLY once the journal is gone */
     guint direct_tables;
     guint sql_tables; /* counted only with `direct` */
     guint64 steps;    /* grows with all that is committed */

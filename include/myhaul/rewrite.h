@@ -33,6 +33,7 @@ typedef struct {
     MhToken table_database; /* of a trigger */
     MhToken table;
     MhToken enable; /* of an event that is enabled */
+    gboolean is_duality_view;
     MhLexer rest;
 } MhHead;
 

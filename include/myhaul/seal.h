@@ -15,6 +15,7 @@ typedef struct {
     char *finished;
     char *time; /* of the snapshot */
     guint64 objects;
+    guint64 flawed_objects; /* of those, the ones that are left out or not exact */
     guint64 chunks;
     guint64 rows;
     guint64 bytes;      /* of the chunks, before compression */

@@ -336,7 +336,7 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
             object->has_rows = FALSE;
             object->rows = object->bytes = object->largest_row = 0;
         }
-        has_content |= object->definition != NULL || object->has_rows;
+        has_content |= object->definition != NULL || object->has_rows || object->omission != NULL;
     }
     if (!has_content) {
         mh_fail(error, MH_ERROR_USAGE, "nothing is left to do: the dump holds no %s",

@@ -8,6 +8,7 @@
 #define MOST_KEY_PARTS 33
 #define MOST_KEY_MEMBERS 255
 #define MOST_UPSTREAMS 1024
+#define MOST_REFERENCE_SYSTEMS 65536
 #define LONGEST_NAME 64
 
 #define REQUIRED(type, key, kind, member)                                                                              \
@@ -34,6 +35,7 @@ static const MhField manifest_fields[] = {
     REQUIRED(MhManifest, "finished", TEXT, finished),
     OPTIONAL(MhManifest, "time", TEXT, time),
     REQUIRED(MhManifest, "objects", COUNT, objects),
+    OPTIONAL(MhManifest, "flawed_objects", COUNT, flawed_objects),
     REQUIRED(MhManifest, "chunks", COUNT, chunks),
     REQUIRED(MhManifest, "rows", COUNT, rows),
     REQUIRED(MhManifest, "bytes", COUNT, bytes),
@@ -100,7 +102,11 @@ static const MhField identity_fields[] = {
 };
 
 static const MhField object_fields[] = {
-    OPTIONAL(MhObject, "warning", TEXT, warning),
+    OPTIONAL(MhObject, "omission", TEXT, omission),
+    OPTIONAL(MhObject, "definition_flaw", TEXT, definition_flaw),
+    OPTIONAL(MhObject, "rows_flaw", TEXT, rows_flaw),
+    OPTIONAL(MhObject, "srids", STRINGS, srids),
+    OPTIONAL(MhObject, "read_only", FLAG, is_read_only),
     OPTIONAL(MhObject, "sql_mode", TEXT, sql_mode),
     OPTIONAL(MhObject, "charset", WORD, charset),
     OPTIONAL(MhObject, "collation", WORD, collation),
@@ -133,6 +139,24 @@ static const MhField column_fields[] = {
     OPTIONAL(MhColumn, "nullable", FLAG, nullable),
     OPTIONAL(MhColumn, "descending", FLAG, descending),
     OPTIONAL(MhColumn, "members", SMALL, members),
+    { 0 },
+};
+
+static const MhField histogram_fields[] = {
+    REQUIRED(MhHistogram, "column", TEXT, column),
+    OPTIONAL(MhHistogram, "buckets", SMALL, buckets),
+    OPTIONAL(MhHistogram, "auto_update", FLAG, updates_itself),
+    OPTIONAL(MhHistogram, "data", TEXT, data),
+    { 0 },
+};
+
+static const MhField reference_system_fields[] = {
+    REQUIRED(MhReferenceSystem, "srid", SMALL, id),
+    REQUIRED(MhReferenceSystem, "name", TEXT, name),
+    REQUIRED(MhReferenceSystem, "definition", TEXT, definition),
+    OPTIONAL(MhReferenceSystem, "organization", TEXT, organization),
+    OPTIONAL(MhReferenceSystem, "organization_id", INTEGER, organization_id),
+    OPTIONAL(MhReferenceSystem, "description", TEXT, description),
     { 0 },
 };
 
@@ -192,6 +216,9 @@ mh_header_to_json(const MhCatalog *catalog)
     mh_fields_write(json, header_fields, catalog);
     if (catalog->origin.upstreams != NULL)
         json_object_set_new(json, "sources", list_to_json(catalog->origin.upstreams, upstream_fields));
+    if (catalog->reference_systems->len > 0)
+        json_object_set_new(json, "reference_systems",
+                            list_to_json(catalog->reference_systems, reference_system_fields));
     return json;
 }
 
@@ -209,6 +236,8 @@ mh_object_to_json(const MhObject *object, const char *suffix)
         json_object_set_new(json, "columns", list_to_json(object->columns, column_fields));
         if (object->generated->len > 0)
             json_object_set_new(json, "generated", list_to_json(object->generated, column_fields));
+        if (object->histograms->len > 0)
+            json_object_set_new(json, "histograms", list_to_json(object->histograms, histogram_fields));
     }
     return json;
 }
@@ -283,12 +312,32 @@ upstreams_from_json(json_t *array, MhOrigin *origin, GError **error)
     return TRUE;
 }
 
+/* Adds a record of `size` bytes for each element of the list under `key`, if there is one. */
+static gboolean
+list_from_json(json_t *json, const char *key, gsize limit, const MhField *fields, gsize size, GPtrArray *records,
+               GError **error)
+{
+    json_t *array = json_object_get(json, key);
+    if (array != NULL && (!json_is_array(array) || json_array_size(array) > limit))
+        return mh_fail(error, MH_ERROR_DAMAGED, "\"%s\" is not a list of at most %zu entries", key, limit);
+    for (gsize i = 0; i < json_array_size(array); i++) {
+        gpointer record = g_malloc0(size);
+        g_ptr_array_add(records, record);
+        if (!mh_fields_read(json_array_get(array, i), fields, record, error))
+            return mh_fail_while(error, "entry %zu of \"%s\"", i + 1, key);
+    }
+    return TRUE;
+}
+
 MhCatalog *
 mh_header_from_json(json_t *json, GError **error)
 {
     g_autoptr(MhCatalog) catalog = mh_catalog_new();
     if (!check_version(json, error) || !mh_fields_read(json, header_fields, catalog, error) ||
         !upstreams_from_json(json_object_get(json, "sources"), &catalog->origin, error))
+        return NULL;
+    if (!list_from_json(json, "reference_systems", MOST_REFERENCE_SYSTEMS, reference_system_fields,
+                        sizeof(MhReferenceSystem), catalog->reference_systems, error))
         return NULL;
     return g_steal_pointer(&catalog);
 }
@@ -329,9 +378,24 @@ has_what_its_kind_needs(const MhObject *object)
         return FALSE;
     if (object->kind == MH_OBJECT_DATABASE && strcmp(object->database, object->name) != 0)
         return FALSE;
+    if (object->omission != NULL)
+        return !object->has_rows && object->kind != MH_OBJECT_DATABASE;
     if (object->kind <= MH_OBJECT_TABLE)
         return object->charset == NULL && object->sql_mode == NULL;
     return object->charset != NULL && object->collation != NULL;
+}
+
+/* Version 1 has one sentence for all that may not come back. A load can now restore two of those cases. */
+static void
+read_former_warning(MhObject *object, json_t *json)
+{
+    const char *warning = json_string_value(json_object_get(json, "warning"));
+    if (warning == NULL || object->broken || object->definition_flaw != NULL)
+        return;
+    if (object->kind == MH_OBJECT_DATABASE)
+        object->is_read_only = TRUE;
+    else
+        object->definition_flaw = g_strdup(warning);
 }
 
 MhObject *
@@ -353,9 +417,15 @@ mh_object_from_json(json_t *json, char **definition_file, GError **error)
     if (json_object_get(json, "generated") != NULL &&
         !columns_from_json(json, "generated", MOST_COLUMNS, object->generated, error))
         return NULL;
+    if (!list_from_json(json, "histograms", MOST_COLUMNS, histogram_fields, sizeof(MhHistogram), object->histograms,
+                        error))
+        return NULL;
+    read_former_warning(object, json);
     const char *file = json_string_value(json_object_get(json, "definition"));
-    if (!has_what_its_kind_needs(object) ||
-        (file == NULL && object->kind != MH_OBJECT_DATABASE && object->kind != MH_OBJECT_TABLE)) {
+    gboolean fits_file = object->omission != NULL
+                             ? file == NULL
+                             : file != NULL || object->kind == MH_OBJECT_DATABASE || object->kind == MH_OBJECT_TABLE;
+    if (!has_what_its_kind_needs(object) || !fits_file) {
         mh_fail(error, MH_ERROR_DAMAGED, "the description of %s is incomplete", object->label);
         return NULL;
     }

@@ -116,8 +116,6 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];
         g_hash_table_insert(self->objects, mh_object_key(object->kind, object->database, object->name), object);
-        if (object->warning != NULL && object->definition != NULL)
-            mh_log(self->log, MH_LOG_WARNING, "%s: %s", object->label, object->warning);
         g_autofree char *loss = self->replace ? mh_table_describe_loss(object) : NULL;
         if (loss != NULL)
             mh_log(self->log, MH_LOG_WARNING, "%s", loss);
@@ -176,6 +174,8 @@ choose_delimiter(const GString *definition)
 static void
 add_program(Writer *self, const MhObject *program)
 {
+    if (program->definition == NULL)
+        return;
     const char *usual = find_object(self, MH_OBJECT_DATABASE, program->database, program->database)->collation;
     gboolean switches =
         program->database_collation != NULL && usual != NULL && !mh_collation_equal(program->database_collation, usual);
@@ -223,7 +223,7 @@ add_views(Writer *self)
         for (guint i = 0; i < self->catalog->objects->len; i++) {
             MhObject *view = self->catalog->objects->pdata[i];
             if (view->kind != MH_OBJECT_VIEW || g_hash_table_contains(written, view) ||
-                (!stuck && waits_for_view(self, view, written)))
+                (!stuck && view->definition != NULL && waits_for_view(self, view, written)))
                 continue;
             g_hash_table_add(written, view);
             if (view->broken)
@@ -239,7 +239,7 @@ static gboolean
 writer_end(MhConsumer *consumer, GError **error)
 {
     Writer *self = (Writer *)consumer;
-    for (MhObjectKind kind = MH_OBJECT_PACKAGE; kind < MH_OBJECT_KINDS; kind++) {
+    for (MhObjectKind kind = MH_OBJECT_LIBRARY; kind < MH_OBJECT_KINDS; kind++) {
         if (kind == MH_OBJECT_VIEW)
             add_views(self);
         for (guint i = 0; kind != MH_OBJECT_VIEW && i < self->catalog->objects->len; i++)

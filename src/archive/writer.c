@@ -1,5 +1,6 @@
 /* Writes all of a native dump but its chunks. */
 #include "files.h"
+#include "myhaul/flaws.h"
 #include "myhaul/mutex.h"
 #include "myhaul/mydumper.h"
 #include "myhaul/text.h"
@@ -133,6 +134,9 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     self->manifest.encryption = storage->keys != NULL ? g_strdup(MH_ENCRYPTION) : NULL;
     self->manifest.has_accounts = catalog->accounts != NULL;
     self->manifest.objects = catalog->objects->len;
+    for (guint i = 0; i < catalog->objects->len; i++)
+        if (mh_object_flaw(catalog->objects->pdata[i]) != NULL)
+            self->manifest.flawed_objects++;
     if (catalog->objects->len > MH_MOST_OBJECTS)
         return mh_fail(error, MH_ERROR_FAILED, "a dump holds at most %d objects. Split it with -B", MH_MOST_OBJECTS);
     if (!write_catalog(self, catalog, error) ||

@@ -3,6 +3,7 @@
 #include "ddl_watch.h"
 #include "myhaul/accounts.h"
 #include "myhaul/activity.h"
+#include "myhaul/bytes.h"
 #include "myhaul/chunk_file.h"
 #include "myhaul/inspect.h"
 #include "schema.h"
@@ -50,13 +51,17 @@ settle_objects(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
         catalog->origin.lacks_triggers |= (parts & MH_PART_TRIGGER) == 0;
         if ((!mh_selection_wants_schemas(selection) && object->kind <= MH_OBJECT_TABLE) ||
             (parts & MH_PART_SCHEMA) == 0) {
-            g_string_free(g_steal_pointer(&object->definition), TRUE);
-            g_clear_pointer(&object->warning, g_free);
+            g_clear_pointer(&object->definition, mh_string_free);
+            g_clear_pointer(&object->definition_flaw, g_free);
         }
+        if (!object->has_rows)
+            g_clear_pointer(&object->rows_flaw, g_free);
         if (catalog->origin.in_local_time)
             forget_timestamp_key(object);
-        if (object->warning != NULL)
-            mh_log(log, MH_LOG_WARNING, "%s: %s", object->label, object->warning);
+        if (object->broken)
+            mh_log(log, MH_LOG_WARNING,
+                   "%s does not work, for lack of a table, column or function, and a load restores it so",
+                   object->label);
     }
     mh_catalog_assign_paths(catalog);
 }

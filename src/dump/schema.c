@@ -5,8 +5,8 @@
 #include "ddl_watch.h"
 #include "myhaul/accounts.h"
 #include "myhaul/bytes.h"
-#include "myhaul/ddl.h"
-#include "myhaul/inspect.h"
+#include "myhaul/flaws.h"
+#include "myhaul/views.h"
 
 static GPtrArray *
 list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, gboolean *is_partial, MhLog *log,
@@ -52,6 +52,71 @@ mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial,
     return g_steal_pointer(&objects);
 }
 
+gboolean
+mh_schema_read_object(MhInspector *inspector, MhConn *conn, MhObject *object, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (!mh_inspector_read(inspector, conn, object, &failure)) {
+        if (failure->domain != MH_UNCARRIED_ERROR)
+            return mh_pass_on(&failure, error);
+        if (object->has_rows || object->definition == NULL) {
+            g_autofree char *context = g_strdup_printf("cannot read %s: ", object->label);
+            mh_object_omit(object, failure->message + strlen(context));
+            return TRUE;
+        }
+        /* Only its rows cannot be carried, and those are not wanted. */
+        mh_table_forget_rows(object);
+        g_clear_error(&failure);
+    }
+    /* Better to hear now than on the day of the restore. */
+    if (!mh_definition_check(object, &failure)) {
+        if (object->kind == MH_OBJECT_DATABASE)
+            return mh_pass_on(&failure, error);
+        g_autofree char *reason = g_strconcat("a load would refuse it: ", failure->message, NULL);
+        mh_object_omit(object, reason);
+    }
+    return TRUE;
+}
+
+static gboolean
+uses_any(const MhObject *view, GHashTable *keys, gboolean ignores_case)
+{
+    g_autoptr(GPtrArray) used = mh_view_uses(view, ignores_case);
+    for (guint i = 0; i < used->len; i++) {
+        const MhObject *object = used->pdata[i];
+        g_autofree char *key = mh_object_key(object->kind, object->database, object->name);
+        if (g_hash_table_contains(keys, key))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+void
+mh_schema_follow_omissions(const GPtrArray *objects, gboolean ignores_case)
+{
+    g_autoptr(GHashTable) lacking = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < objects->len; i++) {
+        MhObject *object = objects->pdata[i];
+        g_autofree char *table =
+            object->table != NULL ? mh_object_key(MH_OBJECT_TABLE, object->database, object->table) : NULL;
+        if (table != NULL && g_hash_table_contains(lacking, table))
+            mh_object_omit(object, "its table is");
+        if (object->omission != NULL)
+            g_hash_table_add(lacking, mh_object_key(object->kind, object->database, object->name));
+    }
+    for (gboolean has_grown = g_hash_table_size(lacking) > 0; has_grown;) {
+        has_grown = FALSE;
+        for (guint i = 0; i < objects->len; i++) {
+            MhObject *view = objects->pdata[i];
+            if (view->kind != MH_OBJECT_VIEW || view->definition == NULL || view->broken ||
+                !uses_any(view, lacking, ignores_case))
+                continue;
+            view->broken = has_grown = TRUE;
+            g_hash_table_add(lacking, mh_object_key(view->kind, view->database, view->name));
+        }
+    }
+}
+
 typedef struct {
     MhInspector *inspector;
     MhSnapshot *snapshot;
@@ -73,18 +138,14 @@ read_definition(gpointer data, guint worker, GError **error)
     g_autoptr(GError) failure = NULL;
     g_autoptr(GError) doubt = NULL;
     MhConn *conn = mh_snapshot_worker(all->snapshot, worker);
-    if (mh_inspector_read(all->inspector, conn, object, &failure) && object->kind == MH_OBJECT_VIEW &&
+    if (mh_schema_read_object(all->inspector, conn, object, &failure) && object->kind == MH_OBJECT_VIEW &&
         all->needs_view_columns)
         mh_inspect_view_columns(conn, object, &failure);
     if (!mh_snapshot_vouch(all->snapshot, worker, object, FALSE, &doubt) && doubt->domain == MH_SCHEMA_ERROR) {
         atomic_store(&all->changed, object);
         return TRUE;
     }
-    if (!mh_pass_on(&failure, error) || !mh_pass_on(&doubt, error))
-        return FALSE;
-    /* Better to hear now than on the day of the restore. */
-    return mh_definition_check(object, &failure) ||
-           mh_fail(error, MH_ERROR_FAILED, "a load would refuse this dump: %s. Leave it out with -O", failure->message);
+    return mh_pass_on(&failure, error) && mh_pass_on(&doubt, error);
 }
 
 gboolean
@@ -99,8 +160,12 @@ mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, const MhRun *run,
         *reading = (Reading){ &all, objects->pdata[i] };
         mh_jobs_run(jobs, read_definition, reading, g_free, 0, NULL);
     }
-    return jobs != NULL && mh_jobs_wait(jobs, error) &&
-           (atomic_load(&all.changed) == NULL || mh_fail_for_ddl(error, atomic_load(&all.changed)));
+    if (jobs == NULL || !mh_jobs_wait(jobs, error))
+        return FALSE;
+    if (atomic_load(&all.changed) != NULL)
+        return mh_fail_for_ddl(error, atomic_load(&all.changed));
+    mh_schema_follow_omissions(objects, catalog->origin.ignores_case);
+    return TRUE;
 }
 
 gboolean

@@ -1,5 +1,6 @@
 /* Decides what becomes of each object and account, given what the target holds. */
 #include "loader.h"
+#include "myhaul/flaws.h"
 
 #define SHOWN_OBJECTS 5
 
@@ -140,6 +141,32 @@ decide_object(Decisions *self, const MhObject *object, MhLoadAction *action, GEr
     return TRUE;
 }
 
+/* What exists is not given up for an inexact copy. A table that is only emptied keeps its own definition. */
+static MhLoadAction
+spare_from_flaw(const MhLoader *loader, const MhObject *object, MhLoadAction action)
+{
+    gboolean would_lose = (action == MH_LOAD_REPLACE && mh_object_flaw(object) != NULL) ||
+                          (action == MH_LOAD_TRUNCATE && object->rows_flaw != NULL);
+    if (!would_lose || loader->options->existing == MH_EXISTING_FAIL)
+        return action;
+    mh_log(loader->run->log, MH_LOG_WARNING,
+           "%s stays as it is, since the dump's copy is not exact. To get that copy, drop it first", object->label);
+    return MH_LOAD_KEEP;
+}
+
+static void
+report_flaws(const MhLoader *loader)
+{
+    guint count = 0;
+    for (guint i = 0; i < loader->catalog->objects->len; i++) {
+        const MhObject *object = loader->catalog->objects->pdata[i];
+        gboolean keeps_own_definition = object->kind == MH_OBJECT_DATABASE && !mh_loader_creates(loader, object);
+        if (!keeps_own_definition && mh_object_report_flaw(object, loader->run->log))
+            count++;
+    }
+    loader->restore->flawed_objects = count;
+}
+
 static gboolean
 recall(const MhLoader *loader, const char *subject, MhLoadAction *action)
 {
@@ -157,8 +184,11 @@ decide_objects(Decisions *self, GError **error)
         MhObject *object = loader->catalog->objects->pdata[i];
         g_autofree char *subject = mh_subject_of(object);
         MhLoadAction action = MH_LOAD_KEEP;
-        if (!recall(loader, subject, &action) && !decide_object(self, object, &action, error))
-            return FALSE;
+        if (!recall(loader, subject, &action)) {
+            if (!decide_object(self, object, &action, error))
+                return FALSE;
+            action = spare_from_flaw(loader, object, action);
+        }
         if (action > MH_LOAD_REPLACE && action < MH_LOAD_KEEP && mh_loader_existing(loader, object) == NULL) {
             mh_loader_obstruct(loader, "%s was dropped since the load stopped", object->label);
             action = MH_LOAD_KEEP;
@@ -271,5 +301,6 @@ mh_decide_actions(MhLoader *loader, GError **error)
         return FALSE;
     object_to_existing(&self);
     count_kept(loader);
+    report_flaws(loader);
     return TRUE;
 }

@@ -184,7 +184,7 @@ mh_create_programs(MhLoader *loader, GError **error)
         present != NULL || !loader->is_cleared ? mh_account_load_new(loader, error) : NULL;
     if (accounts == NULL)
         return FALSE;
-    for (MhObjectKind kind = MH_OBJECT_PACKAGE; kind < MH_OBJECT_KINDS; kind++) {
+    for (MhObjectKind kind = MH_OBJECT_LIBRARY; kind < MH_OBJECT_KINDS; kind++) {
         g_autoptr(GPtrArray) objects = objects_of_kind(loader, kind, present);
         guint refused_before = atomic_load(&loader->refused_objects);
         /* An event may run at once, with its definer's privileges. */

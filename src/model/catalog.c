@@ -3,9 +3,8 @@
 #include "myhaul/bytes.h"
 #include "myhaul/mutex.h"
 
-const char *const mh_object_kind_names[] = { "database",     "sequence", "table",     "package",
-                                             "package body", "function", "procedure", "view",
-                                             "trigger",      "event",    NULL };
+const char *const mh_object_kind_names[] = { "database", "sequence",  "table", "library", "package", "package body",
+                                             "function", "procedure", "view",  "trigger", "event",   NULL };
 const char *const mh_encoding_names[] = { "number", "float",  "double", "ordinal", "temporal",
                                           "text",   "binary", "parsed", NULL };
 const char *const mh_format_names[] = { "tsv", "csv", "sql", NULL };
@@ -74,6 +73,28 @@ mh_table_describe_loss(const MhObject *table)
     return NULL;
 }
 
+void
+mh_table_forget_rows(MhObject *table)
+{
+    table->has_rows = FALSE;
+    table->rows = table->bytes = 0;
+    g_ptr_array_set_size(table->columns, 0);
+    g_ptr_array_set_size(table->generated, 0);
+    g_ptr_array_set_size(table->key, 0);
+    g_clear_pointer(&table->key_name, g_free);
+    g_clear_pointer(&table->row_start, g_free);
+    g_clear_pointer(&table->row_end, g_free);
+}
+
+static void
+histogram_free(gpointer data)
+{
+    MhHistogram *self = data;
+    g_free(self->column);
+    g_free(self->data);
+    g_free(self);
+}
+
 MhObject *
 mh_object_new(MhObjectKind kind, const char *database, const char *name)
 {
@@ -85,6 +106,7 @@ mh_object_new(MhObjectKind kind, const char *database, const char *name)
                                              : g_strdup_printf("%s %s.%s", mh_object_kind_names[kind], database, name);
     self->columns = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
     self->generated = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
+    self->histograms = g_ptr_array_new_with_free_func(histogram_free);
     self->key = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
     return self;
 }
@@ -101,7 +123,7 @@ mh_object_ref(MhObject *self)
         &(object)->path, &(object)->warning, &(object)->sql_mode, &(object)->charset, &(object)->collation,            \
             &(object)->table, &(object)->database_collation, &(object)->time_zone, &(object)->cycles,                  \
             &(object)->next_value, &(object)->engine, &(object)->key_name, &(object)->where, &(object)->row_start,     \
-            &(object)->row_end, &(object)->stem                                                                        \
+            &(object)->row_end, &(object)->stem, &(object)->omission, &(object)->definition_flaw, &(object)->rows_flaw \
     }
 
 static void
@@ -131,6 +153,10 @@ mh_object_new_from(MhObject *original, const char *database, const char *name)
     copy_columns(self->columns, original->columns);
     copy_columns(self->generated, original->generated);
     copy_columns(self->key, original->key);
+    g_ptr_array_unref(self->histograms);
+    self->histograms = g_ptr_array_ref(original->histograms);
+    self->srids = g_strdupv(original->srids);
+    self->is_read_only = original->is_read_only;
     self->is_partial = original->is_partial;
     self->left_out = g_strdupv(original->left_out);
     self->broken = original->broken;
@@ -165,6 +191,8 @@ object_clear(gpointer data)
     g_free(self->name);
     g_free(self->label);
     g_strfreev(self->left_out);
+    g_strfreev(self->srids);
+    g_ptr_array_unref(self->histograms);
     g_clear_pointer(&self->original, mh_object_unref);
     g_clear_pointer(&self->obstacles, g_ptr_array_unref);
     char **strings[] = OBJECT_STRINGS(self);
@@ -253,11 +281,30 @@ mh_object_list_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)mh_object_unref);
 }
 
+static void
+reference_system_free(gpointer data)
+{
+    MhReferenceSystem *self = data;
+    g_free(self->name);
+    g_free(self->definition);
+    g_free(self->organization);
+    g_free(self->organization_id);
+    g_free(self->description);
+    g_free(self);
+}
+
+GPtrArray *
+mh_reference_system_list_new(void)
+{
+    return g_ptr_array_new_with_free_func(reference_system_free);
+}
+
 MhCatalog *
 mh_catalog_new(void)
 {
     MhCatalog *self = g_atomic_rc_box_new0(MhCatalog);
     self->objects = mh_object_list_new();
+    self->reference_systems = mh_reference_system_list_new();
     return self;
 }
 
@@ -277,6 +324,8 @@ mh_catalog_new_like(const MhCatalog *other)
     self->layout = other->layout;
     self->duplicates = other->duplicates;
     self->spelling = other->spelling;
+    g_ptr_array_unref(self->reference_systems);
+    self->reference_systems = g_ptr_array_ref(other->reference_systems);
     self->origin = other->origin;
     char **strings[] = ORIGIN_STRINGS(self->origin);
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
@@ -327,6 +376,7 @@ catalog_clear(gpointer data)
     MhCatalog *self = data;
     mh_origin_clear(&self->origin);
     g_ptr_array_unref(self->objects);
+    g_ptr_array_unref(self->reference_systems);
     g_clear_pointer(&self->accounts, g_ptr_array_unref);
 }
 

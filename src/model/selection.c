@@ -209,6 +209,7 @@ mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind)
         return !self->no_schemas && !self->skip_views;
     case MH_OBJECT_TRIGGER:
         return (!self->no_schemas || takes_programs_apart(self)) && !self->skip_triggers;
+    case MH_OBJECT_LIBRARY:
     case MH_OBJECT_PACKAGE:
     case MH_OBJECT_PACKAGE_BODY:
     case MH_OBJECT_FUNCTION:

@@ -4,6 +4,15 @@
 
 #define MOST_COMPARED_MEMBERS 1000
 
+G_DEFINE_QUARK(mh - uncarried - error, mh_uncarried_error)
+
+static gboolean
+fail_as_uncarried(const GError *cause, GError **error)
+{
+    g_set_error_literal(error, MH_UNCARRIED_ERROR, 0, cause->message);
+    return FALSE;
+}
+
 MhInspector *
 mh_inspector_new(MhServer *server)
 {
@@ -43,6 +52,11 @@ show_create(MhConn *conn, MhObject *object, GError **error)
     object->charset = copy_column(row, "character_set_client");
     object->collation = copy_column(row, "collation_connection");
     object->database_collation = copy_column(row, "Database Collation");
+    /* A library keeps no trace of its author's character set. */
+    if (object->kind == MH_OBJECT_LIBRARY) {
+        object->charset = g_strdup("utf8mb4");
+        object->collation = g_strdup("utf8mb4_general_ci");
+    }
 
     MhValue text = mh_result_value(row, 1 + (object->sql_mode != NULL) + (object->time_zone != NULL));
     if (text.length == 0)
@@ -111,22 +125,26 @@ find_ambiguous(MhConn *conn, const GPtrArray *columns, guint *next, GHashTable *
 static gboolean
 describe_table(MhConn *conn, MhObject *table, GError **error)
 {
-    g_autoptr(MhTableDef) definition = mh_table_def_parse(table->definition, error);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(MhTableDef) definition = mh_table_def_parse(table->definition, &cause);
     if (definition == NULL)
-        return FALSE;
+        return fail_as_uncarried(cause, error);
     g_autoptr(GHashTable) by_position = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint next = 0; next < definition->columns->len;)
         if (!find_ambiguous(conn, definition->columns, &next, by_position, error))
             return FALSE;
-    return mh_table_describe(table, definition, by_position, error);
+    return mh_table_describe(table, definition, by_position, &cause) || fail_as_uncarried(cause, error);
 }
 
 static gboolean
 read_table(MhInspector *self, MhConn *conn, MhObject *table, GError **error)
 {
     g_autoptr(GString) shown = g_steal_pointer(&table->definition);
-    g_autoptr(MhTableDef) definition = mh_table_def_parse(shown, error);
-    table->definition = definition != NULL ? mh_repair_table(self, table, definition, error) : NULL;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(MhTableDef) definition = mh_table_def_parse(shown, &cause);
+    if (definition == NULL)
+        return fail_as_uncarried(cause, error);
+    table->definition = mh_repair_table(self, table, definition, error);
     return table->definition != NULL && describe_table(conn, table, error);
 }
 
@@ -148,17 +166,13 @@ read_view(MhConn *conn, MhObject *view, GError **error)
     g_autoptr(MhResult) warnings = mh_conn_warning_count(conn) > 0 ? mh_conn_query(conn, NULL, "SHOW WARNINGS") : NULL;
     while (warnings != NULL && !view->broken && mh_result_next(warnings))
         view->broken = mh_result_number(warnings, 1) == MH_ER_VIEW_INVALID;
-    if (view->broken)
-        view->warning = g_strdup("it does not work on the source, where a table, column or function that it uses is "
-                                 "missing, so a load may be unable to create it");
     return mh_repair_program(conn, view, error);
 }
 
 static gboolean
 read_database(MhConn *conn, MhObject *database, GError **error)
 {
-    if (strstr(database->definition->str, "/* READ ONLY = 1 */") != NULL)
-        database->warning = g_strdup("it is READ ONLY, which a load does not restore");
+    database->is_read_only = g_str_has_suffix(database->definition->str, "/* READ ONLY = 1 */");
     database->collation = mh_conn_database_collation(conn, database->name, error);
     return database->collation != NULL;
 }

@@ -2,6 +2,14 @@
 #include "myhaul/bytes.h"
 #include "myhaul/inspect.h"
 
+#define FIRST_WITH_LIBRARIES 90200
+
+gboolean
+mh_server_has_libraries(const MhServer *server)
+{
+    return !mh_server_is_mariadb(server) && mh_server_version_number(server) >= FIRST_WITH_LIBRARIES;
+}
+
 static int
 compare_objects(gconstpointer a, gconstpointer b)
 {
@@ -41,6 +49,8 @@ static const Listing tables_with_sizes = {
 static const Listing listings[] = {
     { MH_OBJECT_TABLE,
       "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE FROM information_schema.TABLES WHERE TABLE_SCHEMA = %S" },
+    { MH_OBJECT_LIBRARY,
+      "SELECT LIBRARY_SCHEMA, LIBRARY_NAME, 'LIBRARY' FROM information_schema.LIBRARIES WHERE LIBRARY_SCHEMA = %S" },
     { MH_OBJECT_PROCEDURE,
       "SELECT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_TYPE FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = %S" },
     { MH_OBJECT_TRIGGER, "SELECT EVENT_OBJECT_SCHEMA, TRIGGER_NAME, 'TRIGGER', EVENT_OBJECT_TABLE"
@@ -100,9 +110,11 @@ mh_inspect_objects(MhConn *conn, const char *database, const MhSelection *select
     g_autoptr(GPtrArray) found = mh_object_list_new();
     for (gsize i = 0; i < G_N_ELEMENTS(listings); i++) {
         const Listing *listing = with_sizes && listings[i].kind == MH_OBJECT_TABLE ? &tables_with_sizes : &listings[i];
+        if (listing->kind == MH_OBJECT_LIBRARY && !mh_server_has_libraries(mh_conn_server(conn)))
+            continue;
         if ((selection == NULL || mh_selection_wants_kind(selection, listing->kind)) &&
             !run_listing(conn, listing, database, found, error))
-            return mh_fail_while(error, "cannot list the %ss of database %s", mh_object_kind_names[listing->kind],
+            return mh_fail_while(error, "cannot list each %s of database %s", mh_object_kind_names[listing->kind],
                                  database);
     }
     g_ptr_array_sort(found, compare_objects);
@@ -114,7 +126,7 @@ char *
 mh_inspect_key(const MhServer *server, MhObjectKind kind, const char *database, const char *name)
 {
     gboolean folds_files = mh_server_variable_number(server, "lower_case_table_names") != 0;
-    gboolean is_program = (kind >= MH_OBJECT_PACKAGE && kind <= MH_OBJECT_PROCEDURE) || kind == MH_OBJECT_EVENT;
+    gboolean is_program = (kind >= MH_OBJECT_LIBRARY && kind <= MH_OBJECT_PROCEDURE) || kind == MH_OBJECT_EVENT;
     g_autofree char *folded_database = folds_files ? g_utf8_strdown(database, -1) : g_strdup(database);
     g_autofree char *folded_name = folds_files || is_program ? g_utf8_strdown(name, -1) : g_strdup(name);
     return mh_object_key(kind, folded_database, folded_name);

@@ -11,6 +11,9 @@ head_query(MhObjectKind kind)
     if (kind == MH_OBJECT_EVENT)
         return "SELECT DEFINER, EVENT_COMMENT FROM information_schema.EVENTS WHERE EVENT_SCHEMA = %S"
                " AND EVENT_NAME = %S";
+    if (kind == MH_OBJECT_LIBRARY)
+        return "SELECT CREATOR, LIBRARY_COMMENT FROM information_schema.LIBRARIES WHERE LIBRARY_SCHEMA = %S"
+               " AND LIBRARY_NAME = %S";
     return "SELECT DEFINER, ROUTINE_COMMENT FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = %S"
            " AND ROUTINE_NAME = %S AND ROUTINE_TYPE = %S";
 }
@@ -53,29 +56,12 @@ requote_comment(MhObject *object, const char *comment)
     g_string_replace(object->definition, escaped->str, plain->str, 1);
 }
 
-/* A view is printed in its author's character set throughout, with '?' for what that lacks. */
-static void
-check_view(MhObject *view)
-{
-    for (MhLexer lexer = mh_lexer_start(view->definition->str, view->definition->len, NULL);
-         !mh_lexer_at_end(&lexer) && view->warning == NULL; mh_lexer_advance(&lexer)) {
-        MhLexer ahead = lexer;
-        if (mh_lexer_accept(&ahead, ".") && memchr(ahead.token.text, '?', ahead.token.length) != NULL)
-            view->warning = g_strdup_printf("it was created in the character set %s, in which the server may be unable "
-                                            "to print the names that it uses. Create it again under utf8mb4",
-                                            view->charset);
-    }
-}
-
 gboolean
 mh_repair_program(MhConn *conn, MhObject *object, GError **error)
 {
     gboolean is_foreign = !mh_charset_is_utf8(object->charset) && strcmp(object->charset, "binary") != 0;
-    if (object->kind == MH_OBJECT_VIEW) {
-        if (is_foreign)
-            check_view(object);
+    if (object->kind == MH_OBJECT_VIEW)
         return TRUE;
-    }
     is_foreign = is_foreign && !mh_is_ascii(object->definition->str, object->definition->len);
     gboolean has_no_escapes = strstr(object->sql_mode, "NO_BACKSLASH_ESCAPES") != NULL;
     if (!is_foreign && !has_no_escapes)

@@ -23,6 +23,8 @@ mh_head_take_attributes(MhLexer *lexer, MhHead *head)
             else
                 mh_lexer_accept(lexer, "( )"); /* of CURRENT_USER */
             head->definer = (MhSpan){ start, lexer->token.text };
+        } else if (mh_lexer_accept(lexer, "JSON RELATIONAL DUALITY") || mh_lexer_accept(lexer, "JSON DUALITY")) {
+            head->is_duality_view = TRUE;
         } else if (!mh_lexer_accept(lexer, "AGGREGATE")) {
             return;
         }

@@ -340,7 +340,7 @@ settle_objects(MhImport *self, gboolean has_definitions, gboolean has_rows)
             g_clear_pointer(&database->definition, mh_string_free);
         } else if (database->definition == NULL) {
             mh_sql_append(database->definition = g_string_new(NULL), "CREATE DATABASE %N", database->name);
-            database->warning = g_strdup("the dump has no definition of it, so it gets the server's defaults");
+            database->definition_flaw = g_strdup("the dump has no definition of it, so it gets the server's defaults");
         }
     }
     g_ptr_array_sort(self->catalog->objects, compare_objects);

@@ -462,7 +462,8 @@ mh_import_sequence(const MhImport *self, const MhImported *table, GError **error
     g_autoptr(MhObject) sequence = mh_object_new(MH_OBJECT_SEQUENCE, shown->database, shown->name);
     mh_sql_append(sequence->definition = g_string_new(NULL), "CREATE SEQUENCE %N", shown->name);
     if (table->rows->len == 0) {
-        sequence->warning = g_strdup("the dump has neither its settings nor its position, so it gets the defaults");
+        sequence->definition_flaw =
+            g_strdup("the dump has neither its settings nor its position, so it gets the defaults");
         return g_steal_pointer(&sequence);
     }
     for (guint i = 0; i < COLUMNS; i++)

@@ -148,9 +148,11 @@ append_table(GString *out, const MhObject *table, GHashTable *rows)
 void
 mh_append_metadata_tables(GString *out, const MhCatalog *catalog, GHashTable *rows)
 {
-    for (guint i = 0; i < catalog->objects->len; i++)
-        if (mh_object_is_like_table(catalog->objects->pdata[i]))
-            append_table(out, catalog->objects->pdata[i], rows);
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const MhObject *object = catalog->objects->pdata[i];
+        if (mh_object_is_like_table(object) && object->omission == NULL)
+            append_table(out, object, rows);
+    }
 }
 
 void

@@ -1,0 +1,180 @@
+/* A server prints a view with every name quoted and every column qualified, so a few neighbouring tokens tell what a
+ * name is. */
+#include "myhaul/views.h"
+
+#include "myhaul/bytes.h"
+
+#define LONGEST_CHAIN 3
+
+typedef struct {
+    const MhObject *view;
+    GPtrArray *used;
+    GHashTable *places;     /* from where a table's name stands in the text to its MhObject */
+    GHashTable *qualifiers; /* from an alias or a table's name to a list of MhObjects, with NULL for a derived table */
+} Scan;
+
+/* Names joined by dots. */
+typedef struct {
+    MhToken parts[LONGEST_CHAIN];
+    guint count;
+} Chain;
+
+static Chain
+take_chain(MhLexer *lexer)
+{
+    Chain chain = { .count = 0 };
+    do {
+        chain.parts[chain.count++] = lexer->token;
+        mh_lexer_advance(lexer);
+    } while (chain.count < LONGEST_CHAIN && mh_lexer_accept(lexer, "."));
+    return chain;
+}
+
+static MhObject *
+add_use(const Scan *self, MhObjectKind kind, const MhToken *database_token, const MhToken *name_token)
+{
+    g_autofree char *written = database_token != NULL ? mh_token_name(database_token, self->view) : NULL;
+    g_autofree char *name = mh_token_name(name_token, self->view);
+    const char *database = written != NULL ? written : self->view->database;
+    for (guint i = 0; i < self->used->len; i++) {
+        MhObject *known = self->used->pdata[i];
+        if (known->kind == kind && strcmp(known->database, database) == 0 && strcmp(known->name, name) == 0)
+            return known;
+    }
+    MhObject *object = mh_object_new(kind, database, name);
+    g_ptr_array_add(self->used, object);
+    return object;
+}
+
+static gboolean
+is_sequence_argument(const MhObject *view, const MhReference *reference)
+{
+    static const char *const calls[] = { "nextval(", "lastval(", "setval(" };
+    const char *start = reference->is_qualified ? reference->database.text : reference->name.text;
+    for (gsize i = 0; i < G_N_ELEMENTS(calls); i++) {
+        gsize length = strlen(calls[i]);
+        if ((gsize)(start - view->definition->str) >= length && memcmp(start - length, calls[i], length) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void
+find_tables(const Scan *self, gboolean ignore_case)
+{
+    g_autoptr(GArray) references = mh_references_find(self->view, ignore_case);
+    for (guint i = 0; references != NULL && i < references->len; i++) {
+        const MhReference *reference = &g_array_index(references, MhReference, i);
+        if (reference->kind != MH_REFERENCE_TABLE)
+            continue;
+        MhObjectKind kind = is_sequence_argument(self->view, reference) ? MH_OBJECT_SEQUENCE : MH_OBJECT_TABLE;
+        MhObject *table = add_use(self, kind, &reference->database, &reference->name);
+        g_hash_table_insert(self->places, (gpointer)reference->name.text, table);
+    }
+}
+
+static void
+bind_qualifier(const Scan *self, const MhToken *qualifier, MhObject *table)
+{
+    g_autofree char *name = mh_token_name(qualifier, self->view);
+    GPtrArray *tables = g_hash_table_lookup(self->qualifiers, name);
+    if (tables == NULL) {
+        tables = g_ptr_array_new();
+        g_hash_table_insert(self->qualifiers, g_steal_pointer(&name), tables);
+    }
+    if (!g_ptr_array_find(tables, table, NULL))
+        g_ptr_array_add(tables, table);
+}
+
+/* What follows the name of a table. */
+static void
+take_table(const Scan *self, MhLexer *lexer, const MhToken *name, MhObject *table)
+{
+    if (mh_lexer_accept(lexer, "PARTITION"))
+        mh_lexer_skip(lexer);
+    mh_lexer_accept(lexer, "FOR SYSTEM_TIME ALL");
+    gboolean has_alias = lexer->token.kind == MH_TOKEN_NAME;
+    bind_qualifier(self, has_alias ? &lexer->token : name, table);
+    if (has_alias)
+        mh_lexer_advance(lexer);
+}
+
+/* A common table expression's name may be followed by a list of columns, and then by AS and its query. */
+static gboolean
+is_call(MhLexer lexer)
+{
+    if (!mh_lexer_sees(&lexer, "("))
+        return FALSE;
+    mh_lexer_skip(&lexer);
+    return !mh_lexer_sees(&lexer, "AS (");
+}
+
+static void
+find_aliases_and_calls(const Scan *self)
+{
+    MhLexer lexer = mh_head_parse(self->view).rest;
+    for (gboolean follows_bracket = FALSE; !mh_lexer_at_end(&lexer);) {
+        if (lexer.token.kind != MH_TOKEN_NAME) {
+            follows_bracket = mh_lexer_sees(&lexer, ")");
+            mh_lexer_advance(&lexer);
+            continue;
+        }
+        Chain chain = take_chain(&lexer);
+        const MhToken *name = &chain.parts[chain.count - 1];
+        MhObject *table = g_hash_table_lookup(self->places, name->text);
+        if (table != NULL) {
+            take_table(self, &lexer, name, table);
+        } else if (follows_bracket) {
+            bind_qualifier(self, name, NULL);
+        } else if (is_call(lexer)) {
+            add_use(self, MH_OBJECT_FUNCTION, chain.count > 1 ? &chain.parts[0] : NULL, name);
+        } else if (lexer.token.kind == MH_TOKEN_NAME) { /* the alias of a common table expression */
+            bind_qualifier(self, &lexer.token, NULL);
+        }
+        follows_bracket = FALSE;
+    }
+}
+
+static void
+add_column(const Scan *self, const Chain *chain)
+{
+    g_autofree char *qualifier = mh_token_name(&chain->parts[chain->count - 2], self->view);
+    g_autofree char *name = mh_token_name(&chain->parts[chain->count - 1], self->view);
+    const GPtrArray *tables = g_hash_table_lookup(self->qualifiers, qualifier);
+    for (guint i = 0; tables != NULL && i < tables->len; i++) {
+        MhObject *table = tables->pdata[i];
+        if (table == NULL || mh_columns_find(table->columns, name) >= 0)
+            continue;
+        MhColumn *column = mh_column_new(name, "int", MH_ENCODING_NUMBER, NULL);
+        column->nullable = tables->len > 1;
+        g_ptr_array_add(table->columns, column);
+    }
+}
+
+static void
+find_columns(const Scan *self)
+{
+    for (MhLexer lexer = mh_head_parse(self->view).rest; !mh_lexer_at_end(&lexer);) {
+        if (lexer.token.kind != MH_TOKEN_NAME) {
+            mh_lexer_advance(&lexer);
+            continue;
+        }
+        Chain chain = take_chain(&lexer);
+        gboolean is_table = g_hash_table_contains(self->places, chain.parts[chain.count - 1].text);
+        if (chain.count > 1 && !is_table && !mh_lexer_sees(&lexer, "("))
+            add_column(self, &chain);
+    }
+}
+
+GPtrArray *
+mh_view_uses(const MhObject *view, gboolean ignore_case)
+{
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) qualifiers =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    const Scan self = { view, mh_object_list_new(), places, qualifiers };
+    find_tables(&self, ignore_case);
+    find_aliases_and_calls(&self);
+    find_columns(&self);
+    return self.used;
+}
