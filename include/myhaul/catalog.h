@@ -236,7 +236,10 @@ typedef struct {
     gboolean is_foreign;    /* another program has dumped it, and has left much of this unsaid */
     gboolean ignores_case;  /* in the names of databases and tables */
     gboolean in_local_time; /* a TIMESTAMP is in the server's own time zone, not in UTC */
-    char *binlog_file;      /* NULL when the server keeps no binlog */
+    /* What a character set that is named alone means there: "utf8=utf8mb3,utf8mb4=utf8mb4_0900_ai_ci". NULL if the
+     * dump does not say. */
+    char *default_collations;
+    char *binlog_file; /* NULL when the server keeps no binlog */
     char *binlog_position;
     char *gtid_set;
     gboolean position_exact;

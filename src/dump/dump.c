@@ -3,8 +3,8 @@
 #include "ddl_watch.h"
 #include "myhaul/accounts.h"
 #include "myhaul/activity.h"
-#include "myhaul/bytes.h"
 #include "myhaul/chunk_file.h"
+#include "myhaul/features.h"
 #include "myhaul/inspect.h"
 #include "schema.h"
 #include "table_dump.h"
@@ -25,6 +25,7 @@ describe_source(const MhServer *server, const MhDumpOptions *options)
     catalog->origin.version = g_strdup(mh_server_version(server));
     catalog->origin.flavor = g_strdup(mh_server_is_mariadb(server) ? "mariadb" : "mysql");
     catalog->origin.ignores_case = mh_server_variable_number(server, "lower_case_table_names") != 0;
+    catalog->origin.default_collations = mh_server_default_collations(server);
     return catalog;
 }
 
@@ -43,19 +44,13 @@ forget_timestamp_key(MhObject *table)
 static void
 settle_objects(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
 {
+    mh_schema_drop_unselected(catalog->objects, selection);
     catalog->origin.lacks_triggers = mh_selection_skips_triggers(selection);
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];
         guint parts = object->kind == MH_OBJECT_TABLE ? mh_selection_parts_of(selection, object->database, object->name)
                                                       : MH_ALL_PARTS;
         catalog->origin.lacks_triggers |= (parts & MH_PART_TRIGGER) == 0;
-        if ((!mh_selection_wants_schemas(selection) && object->kind <= MH_OBJECT_TABLE) ||
-            (parts & MH_PART_SCHEMA) == 0) {
-            g_clear_pointer(&object->definition, mh_string_free);
-            g_clear_pointer(&object->definition_flaw, g_free);
-        }
-        if (!object->has_rows)
-            g_clear_pointer(&object->rows_flaw, g_free);
         if (catalog->origin.in_local_time)
             forget_timestamp_key(object);
         if (object->broken)
@@ -130,7 +125,7 @@ take_snapshot(MhSnapshot *snapshot, const MhSelection *selection, const MhDumpCo
         !read_accounts(control, selection, context, catalog, error) ||
         !mh_snapshot_open(snapshot, catalog->objects, &catalog->origin, error))
         return FALSE;
-    return !catalog->origin.consistent ||
+    return strcmp(catalog->origin.lock_method, mh_lock_method_names[MH_LOCK_NONE]) == 0 ||
            (mh_schema_confirm(control, selection, catalog->objects, error) &&
             (catalog->accounts == NULL || mh_schema_confirm_accounts(control, catalog->accounts, error)));
 }

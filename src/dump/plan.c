@@ -42,12 +42,6 @@ check_rules(const MhDumpPlan *self, MhConn *conn, const MhDumpOptions *options, 
 {
     if (options->rules == NULL && options->mask_key_file == NULL)
         return TRUE;
-    g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(conn));
-    for (guint i = 0; i < self->objects->len; i++) {
-        MhObject *table = self->objects->pdata[i];
-        if (table->has_rows && !mh_inspector_read(inspector, conn, table, error))
-            return FALSE;
-    }
     g_autoptr(MhTailor) tailor = mh_tailor_new(conn, self->objects, options, log, error);
     return tailor != NULL;
 }
@@ -120,12 +114,16 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
     self->objects = mh_schema_list(conn, selection, NULL, run->log, error);
     MhPowers powers;
     if (self->objects == NULL || !list_left_out(self, conn, error) ||
-        !check_rules(self, conn, options, run->log, error) || !mh_inspect_powers(conn, self->objects, &powers, error))
+        !mh_inspect_powers(conn, self->objects, &powers, error))
         return NULL;
 
     g_autoptr(GError) hidden = NULL;
-    if (!mh_inspect_check_visible(conn, self->objects, selection, run->log, &hidden))
+    if (!mh_inspect_check_visible(conn, self->objects, selection, run->log, &hidden) ||
+        !mh_schema_preview(conn, self->objects, &hidden))
         g_ptr_array_add(self->obstacles, g_strdup(hidden->message));
+    else if (!check_rules(self, conn, options, run->log, error))
+        return NULL;
+    mh_schema_drop_unselected(self->objects, selection);
     g_autoptr(GError) unreadable = NULL;
     G_GNUC_UNUSED g_autoptr(GPtrArray) accounts = mh_selection_wants_users(selection) || options->tries_accounts
                                                       ? mh_accounts_read(conn, run->log, &unreadable)

@@ -6,6 +6,7 @@
 #include "myhaul/accounts.h"
 #include "myhaul/bytes.h"
 #include "myhaul/flaws.h"
+#include "myhaul/inspect.h"
 #include "myhaul/views.h"
 
 static GPtrArray *
@@ -52,8 +53,8 @@ mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial,
     return g_steal_pointer(&objects);
 }
 
-gboolean
-mh_schema_read_object(MhInspector *inspector, MhConn *conn, MhObject *object, GError **error)
+static gboolean
+read_object(MhInspector *inspector, MhConn *conn, MhObject *object, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     if (!mh_inspector_read(inspector, conn, object, &failure)) {
@@ -91,8 +92,9 @@ uses_any(const MhObject *view, GHashTable *keys, gboolean ignores_case)
     return FALSE;
 }
 
-void
-mh_schema_follow_omissions(const GPtrArray *objects, gboolean ignores_case)
+/* Omits the triggers of omitted tables, and marks the views that use an omitted object. */
+static void
+follow_omissions(const GPtrArray *objects, gboolean ignores_case)
 {
     g_autoptr(GHashTable) lacking = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < objects->len; i++) {
@@ -138,7 +140,7 @@ read_definition(gpointer data, guint worker, GError **error)
     g_autoptr(GError) failure = NULL;
     g_autoptr(GError) doubt = NULL;
     MhConn *conn = mh_snapshot_worker(all->snapshot, worker);
-    if (mh_schema_read_object(all->inspector, conn, object, &failure) && object->kind == MH_OBJECT_VIEW &&
+    if (read_object(all->inspector, conn, object, &failure) && object->kind == MH_OBJECT_VIEW &&
         all->needs_view_columns)
         mh_inspect_view_columns(conn, object, &failure);
     if (!mh_snapshot_vouch(all->snapshot, worker, object, FALSE, &doubt) && doubt->domain == MH_SCHEMA_ERROR) {
@@ -164,8 +166,36 @@ mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, const MhRun *run,
         return FALSE;
     if (atomic_load(&all.changed) != NULL)
         return mh_fail_for_ddl(error, atomic_load(&all.changed));
-    mh_schema_follow_omissions(objects, catalog->origin.ignores_case);
+    follow_omissions(objects, catalog->origin.ignores_case);
     return TRUE;
+}
+
+gboolean
+mh_schema_preview(MhConn *conn, const GPtrArray *objects, GError **error)
+{
+    g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(conn));
+    for (guint i = 0; i < objects->len; i++)
+        if (!read_object(inspector, conn, objects->pdata[i], error))
+            return FALSE;
+    follow_omissions(objects, mh_server_variable_number(mh_conn_server(conn), "lower_case_table_names") != 0);
+    return TRUE;
+}
+
+void
+mh_schema_drop_unselected(const GPtrArray *objects, const MhSelection *selection)
+{
+    for (guint i = 0; i < objects->len; i++) {
+        MhObject *object = objects->pdata[i];
+        guint parts = object->kind == MH_OBJECT_TABLE ? mh_selection_parts_of(selection, object->database, object->name)
+                                                      : MH_ALL_PARTS;
+        if ((!mh_selection_wants_schemas(selection) && object->kind <= MH_OBJECT_TABLE) ||
+            (parts & MH_PART_SCHEMA) == 0) {
+            g_clear_pointer(&object->definition, mh_string_free);
+            g_clear_pointer(&object->definition_flaw, g_free);
+        }
+        if (!object->has_rows)
+            g_clear_pointer(&object->rows_flaw, g_free);
+    }
 }
 
 gboolean
