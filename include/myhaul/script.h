@@ -63,8 +63,6 @@ const char *mh_script_database(const MhScript *self);
 const char *mh_script_stated_database(const MhScript *self);
 /* For an sql_mode that was computed, and that only the server knows. */
 void mh_script_correct_mode(MhScript *self, const char *sql_mode);
-/* At its end: whether nothing showed that it was whole, and its last statement had no delimiter. */
-gboolean mh_script_ends_abruptly(const MhScript *self);
 void mh_script_free(MhScript *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhScript, mh_script_free)
 

@@ -21,6 +21,8 @@ EXPORTS = ROOT / "tests/fixtures/scripts"
 PARALLEL = ["-t", 3, "--defer-indexes-above", 0]
 # mysqldump fails or hangs on these, or the stock client on what it writes, or the result depends on the time.
 BEYOND_MYSQLDUMP = {1, 13, 26, 29, 33, 34, 35, 39}
+# What it writes of these does not fit its own tables, which the stock client passes over.
+CHANGED_BY_MYSQLDUMP = {10, 15}
 
 
 @pytest.fixture
@@ -73,13 +75,13 @@ def like_the_client(myhaul, twins, flavor, target, tmp_path):
     """Gives a script to myhaul on the target, and to the stock client on a server just like it."""
     twin = twins(flavor)
 
-    def load(script, db, *options, choose=False):
+    def load(script, db, *options, choose=False, status=0):
         if choose:
             twin.sql(f"CREATE DATABASE {db}")
         feed_client(twin, script.removeprefix(b"\xef\xbb\xbf"), db if choose else None)
         (tmp_path / "script.sql").write_bytes(script)
         options += ("-B", db) if choose else ()
-        result = myhaul("load", "-d", tmp_path / "script.sql", *PARALLEL, *options, on=target)
+        result = myhaul("load", "-d", tmp_path / "script.sql", *PARALLEL, *options, on=target, status=status)
         assert_same(twin, target, db)
         return result
 
@@ -97,7 +99,8 @@ def cases():
 @pytest.mark.parametrize(("flavor", "case"), list(cases()), ids=str)
 def test_case(like_the_client, source, load_once, case):
     load_once(case.path)
-    like_the_client(mysqldump(source, "--databases", case.db, "--net-buffer-length=4096"), case.db)
+    script = mysqldump(source, "--databases", case.db, "--net-buffer-length=4096")
+    like_the_client(script, case.db, status=1 if case.number in CHANGED_BY_MYSQLDUMP else 0)
 
 
 @pytest.mark.threaded

@@ -1,5 +1,6 @@
 /* Follows a script's session, and the marks by which its writer shows that it is whole. */
 #include "classify.h"
+#include "ending.h"
 #include "splitter.h"
 
 #include "myhaul/bytes.h"
@@ -30,11 +31,10 @@ struct MhScript {
     char *stated_database;
     MhScriptStatement statement;
 
-    const Writer *writer;     /* whose last line is still to come, or NULL */
-    gboolean has_saved;       /* the session's settings, which its end restores */
-    gboolean awaits_commit;   /* of phpMyAdmin */
-    gboolean is_from_program; /* which ends each statement */
-    gboolean ends_abruptly;
+    const Writer *writer;   /* whose last line is still to come, or NULL */
+    gboolean has_saved;     /* the session's settings, which its end restores */
+    gboolean awaits_commit; /* of phpMyAdmin */
+    MhScriptHabits habits;
     gboolean has_statements;
 
     gboolean holds_locks;
@@ -97,12 +97,6 @@ mh_script_correct_mode(MhScript *self, const char *sql_mode)
     mh_variables_set(self->variables, mh_lexer_start(assignment, strlen(assignment), NULL), NULL);
 }
 
-gboolean
-mh_script_ends_abruptly(const MhScript *self)
-{
-    return self->ends_abruptly;
-}
-
 static gboolean
 fail_cut(const MhScript *self, const char *lack, GError **error)
 {
@@ -136,14 +130,14 @@ take_comment(MhScript *self, const MhScriptPiece *piece, GError **error)
         self->has_saved = self->awaits_commit = FALSE;
     }
     note_database(self, line);
-    self->is_from_program |= g_str_has_prefix(line, MH_SANDBOX_COMMENT);
+    self->habits.is_from_program |= g_str_has_prefix(line, MH_SANDBOX_COMMENT);
     for (gsize i = 0; i < G_N_ELEMENTS(writers); i++) {
         if (!g_str_has_prefix(line, writers[i].first_line))
             continue;
         if (last_line != NULL && self->has_statements)
             return fail_cut(self, "before another dump begins, the last line of", error);
         self->writer = &writers[i];
-        self->is_from_program = TRUE;
+        self->habits.is_from_program = TRUE;
         self->has_statements = FALSE;
     }
     return TRUE;
@@ -193,7 +187,7 @@ follow(MhScript *self)
     gboolean is_phpmyadmin = self->writer != NULL && self->writer->last_line == NULL;
     self->has_statements = TRUE;
     follow_transaction(self);
-    self->is_from_program |= statement->length > 3 && memcmp(statement->text, "/*!", 3) == 0;
+    self->habits.is_from_program |= statement->length > 3 && memcmp(statement->text, "/*!", 3) == 0;
     if (statement->verb == MH_VERB_SET)
         note_saved_settings(self);
     if (is_phpmyadmin && (statement->verb == MH_VERB_BEGIN || statement->verb == MH_VERB_COMMIT)) {
@@ -218,28 +212,19 @@ check_whole(const MhScript *self, GError **error)
                         error);
     if (self->has_uncommitted)
         return mh_fail(error, MH_ERROR_DAMAGED, MH_ENDS_UNCOMMITTED);
-    return self->has_statements || self->is_from_program || mh_fail(error, MH_ERROR_DAMAGED, "it holds no statement");
+    return self->has_statements || self->habits.is_from_program ||
+           mh_fail(error, MH_ERROR_DAMAGED, "it holds no statement");
 }
 
-/* What is left of a statement may be another. */
 static gboolean
-check_rest(MhScript *self, GError **error)
+check_rest(const MhScript *self, GError **error)
 {
-    const MhScriptStatement *statement = &self->statement;
-    MhLexer lexer = mh_script_lexer(statement);
-    gssize depth = 0;
-    char last = '\0';
-    for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer)) {
-        last = *lexer.token.text;
-        depth += (last == '(') - (last == ')');
-    }
-    gboolean is_harmless =
-        statement->verb == MH_VERB_SET || statement->verb == MH_VERB_COMMIT || statement->verb == MH_VERB_LOCK;
-    self->ends_abruptly = !is_harmless;
-    if (depth > 0 || lexer.token.kind == MH_TOKEN_BROKEN || last == ',' || (self->is_from_program && !is_harmless))
-        return mh_fail(error, MH_ERROR_DAMAGED,
-                       "it is cut short: the statement in line %" G_GUINT64_FORMAT " has no end", statement->line);
-    return check_whole(self, error);
+    if (mh_habits_show_whole(&self->habits, &self->statement))
+        return check_whole(self, error);
+    return mh_fail(error, MH_ERROR_DAMAGED,
+                   "it is cut short: the statement in line %" G_GUINT64_FORMAT
+                   " has no end. If that is all of it, end it with a semicolon",
+                   self->statement.line);
 }
 
 gboolean
@@ -266,5 +251,8 @@ mh_script_next(MhScript *self, MhScriptStatement **statement, GError **error)
     mh_script_classify(own, self->database, self->variables);
     follow(self);
     *statement = own;
-    return piece.kind != MH_PIECE_REST || check_rest(self, error);
+    if (piece.kind == MH_PIECE_REST)
+        return check_rest(self, error);
+    mh_habits_note(&self->habits, own);
+    return TRUE;
 }

@@ -14,7 +14,6 @@ static const char *const shared_variables[] = { "character_set_client",
                                                 "time_zone",
                                                 "collation_connection",
                                                 "sql_log_bin",
-                                                "sql_notes",
                                                 "system_versioning_insert_history",
                                                 "check_constraint_checks",
                                                 "explicit_defaults_for_timestamp",
@@ -33,15 +32,19 @@ enum {
     LOG_BIN
 };
 /* These change nothing about what a worker's statement does. */
-static const char *const own_variables[] = {
-    "autocommit",     "unique_checks",      "character_set_results", "character_set_connection",
-    "note_verbosity", "max_statement_time", "wait_timeout",          NULL
-};
+static const char *const own_variables[] = { "autocommit",
+                                             "unique_checks",
+                                             "character_set_results",
+                                             "character_set_connection",
+                                             "max_statement_time",
+                                             "wait_timeout",
+                                             NULL };
 
 struct MhConductor {
     MhConn *side;
     MhSieve *sieve;
     MhGuard *guard;
+    MhChanges *changes;
     const MhLoadOptions *options;
     const MhRun *run;
     MhConn *own;
@@ -51,7 +54,6 @@ struct MhConductor {
     MhScriptSession session; /* has no settings while they may have changed */
     guint shared;            /* a bit for each of `shared_variables` */
     GHashTable *created;     /* mh_object_key() of the objects that the script has created */
-    GHashTable *warned;      /* the labels of tables */
 
     gboolean may_have_written; /* since the last commit */
     guint64 transaction_size;
@@ -59,8 +61,8 @@ struct MhConductor {
 };
 
 MhConductor *
-mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, const MhScriptOptions *script, const MhRun *run,
-                 GError **error)
+mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, MhChanges *changes, const MhScriptOptions *script,
+                 const MhRun *run, GError **error)
 {
     const MhLoadOptions *options = script->load;
     MhServer *server = mh_conn_server(side);
@@ -68,15 +70,17 @@ mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, const MhScriptOpt
     if (connections == NULL)
         return NULL;
     g_autoptr(MhConductor) self = g_new(MhConductor, 1);
-    *self = (MhConductor){ side,
-                           sieve,
-                           guard,
-                           options,
-                           run,
-                           g_ptr_array_steal_index(connections, 0),
+    *self = (MhConductor){ .side = side,
+                           .sieve = sieve,
+                           .guard = guard,
+                           .changes = changes,
+                           .options = options,
+                           .run = run,
+                           .own = g_ptr_array_steal_index(connections, 0),
                            .shared = (1U << LOG_BIN) - 1,
-                           .created = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                           .warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+                           .created = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+    if (!mh_reveal_warnings(self->own, error))
+        return NULL;
     if (script->charset != NULL && !mh_conn_run(self->own, error, "SET NAMES %S", script->charset)) {
         mh_fail_while(error, "--default-character-set");
         return NULL;
@@ -88,7 +92,8 @@ mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, const MhScriptOpt
             return NULL;
         }
     }
-    if (run->threads > 1 && (self->lanes = mh_lanes_new(side, options->defer_indexes_above, run, error)) == NULL)
+    if (run->threads > 1 &&
+        (self->lanes = mh_lanes_new(side, changes, options->defer_indexes_above, run, error)) == NULL)
         return NULL;
     return g_steal_pointer(&self);
 }
@@ -99,7 +104,6 @@ mh_conductor_free(MhConductor *self)
     g_clear_pointer(&self->lanes, mh_lanes_free);
     mh_conn_free(self->own);
     g_hash_table_unref(self->created);
-    g_hash_table_unref(self->warned);
     g_free(self);
 }
 
@@ -138,12 +142,15 @@ read_session(MhConductor *self, GError **error)
                           *value != '\0' && value[strspn(value, G_CSET_DIGITS)] == '\0' ? ", %s = %s" : ", %s = %S",
                           shared_variables[i], value);
     }
-    self->session = (MhScriptSession){ g_intern_string(settings->str), g_intern_string(mh_result_text(row, CHARSET)),
-                                       self->session.database,
-                                       g_strcmp0(mh_result_text(row, FOREIGN_KEY_CHECKS), "0") != 0 &&
-                                           g_strcmp0(mh_result_text(row, FOREIGN_KEY_CHECKS), "OFF") != 0 };
-    mh_script_correct_mode(mh_sieve_script(self->sieve),
-                           mh_result_text(row, SQL_MODE) != NULL ? mh_result_text(row, SQL_MODE) : "");
+    self->session =
+        (MhScriptSession){ .settings = g_intern_string(settings->str),
+                           .charset = g_intern_string(mh_result_text(row, CHARSET)),
+                           .database = self->session.database,
+                           .checks_foreign_keys = g_strcmp0(mh_result_text(row, FOREIGN_KEY_CHECKS), "0") != 0 &&
+                                                  g_strcmp0(mh_result_text(row, FOREIGN_KEY_CHECKS), "OFF") != 0 };
+    const char *sql_mode = mh_result_text(row, SQL_MODE) != NULL ? mh_result_text(row, SQL_MODE) : "";
+    self->session.dialect = mh_sql_dialect(sql_mode, self->session.charset);
+    mh_script_correct_mode(mh_sieve_script(self->sieve), sql_mode);
     return TRUE;
 }
 
@@ -201,10 +208,10 @@ run_here(MhConductor *self, const MhScriptStatement *statement, GError **error)
     gboolean is_insert = statement->verb == MH_VERB_INSERT && object != NULL;
     mh_progress_advance(self->run->progress, (gint64)statement->length,
                         is_insert ? (gint64)mh_conn_affected_rows(self->own) : 0, (gint64)statement->length);
-    if (is_insert && !g_hash_table_contains(self->warned, object->label) &&
-        mh_report_changed_values(self->own, object, statement->line, self->run->log))
-        g_hash_table_add(self->warned, g_strdup(object->label));
-    return TRUE;
+    if (failure != NULL || statement->only_reads)
+        return TRUE;
+    const MhRanStatement ran = { mh_script_lexer(statement), statement->line, object, statement->charset };
+    return mh_changes_inspect(self->changes, self->own, &ran, error);
 }
 
 /* A barrier: all before it has ended, and nothing that was known before is taken for granted after it. */
@@ -224,9 +231,14 @@ run_setting(MhConductor *self, const MhScriptStatement *statement, GError **erro
 {
     const MhServer *server = mh_conn_server(self->own);
     gboolean sets_log = FALSE;
+    gboolean hides_warnings = FALSE;
     for (guint i = 0; i < statement->variables->len; i++) {
         const char *name = statement->variables->pdata[i];
         int index = mh_name_index(shared_variables, name);
+        if (mh_variable_hides_warnings(name)) {
+            hides_warnings = TRUE;
+            continue;
+        }
         /* One that the server lacks stands in a comment for other servers, or is an error. */
         if (*name == '@' || mh_server_variable(server, name) == NULL || mh_name_index(own_variables, name) >= 0)
             continue;
@@ -239,6 +251,8 @@ run_setting(MhConductor *self, const MhScriptStatement *statement, GError **erro
     gboolean was_committing = mh_conn_commits_each(self->own);
     if (!(statement->is_local ? run_here(self, statement, error)
                               : run_alone(self, statement, error) && read_session(self, error)))
+        return FALSE;
+    if (hides_warnings && !mh_reveal_warnings(self->own, error))
         return FALSE;
     if (!was_committing && mh_conn_commits_each(self->own))
         self->transaction_size = self->broken_at = 0;

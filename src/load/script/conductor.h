@@ -2,14 +2,15 @@
  */
 #pragma once
 
+#include "changes.h"
 #include "guard.h"
 #include "sieve.h"
 
 typedef struct MhConductor MhConductor;
 
 /* Borrows its arguments. */
-MhConductor *mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, const MhScriptOptions *script,
-                              const MhRun *run, GError **error);
+MhConductor *mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, MhChanges *changes,
+                              const MhScriptOptions *script, const MhRun *run, GError **error);
 gboolean mh_conductor_run(MhConductor *self, const MhScriptStatement *statement, GError **error);
 gboolean mh_conductor_finish(MhConductor *self, GError **error);
 /* Whether the target may have been changed. */

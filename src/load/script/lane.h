@@ -1,8 +1,6 @@
 /* What the lanes know of a table, and the work that they do on it. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "lanes.h"
 #include "myhaul/jobs.h"
 
@@ -26,7 +24,6 @@ typedef struct {
     MhJob *fence;  /* the last job that runs alone, or NULL */
     MhJob *gather; /* waits for the batches since then; not submitted yet */
     guint pending; /* under the lanes' lock */
-    atomic_bool has_warned;
 
     /* While they are deferred. */
     MhTableSteps *steps;

@@ -41,6 +41,7 @@ typedef struct {
 
 struct MhLanes {
     MhConn *side;
+    MhChanges *changes;
     guint64 defer_indexes_above;
     const MhRun *run;
     Worker *workers;
@@ -67,24 +68,6 @@ mh_run_in_charset(MhConn *conn, const char *charset, const char *utf8, GError **
                : mh_fail(error, MH_ERROR_FAILED, "the script's character set, %s, cannot spell %s", charset, utf8);
 }
 
-gboolean
-mh_report_changed_values(MhConn *conn, const MhObject *table, guint64 line, MhLog *log)
-{
-    /* Every dump draws these: for generated columns, rows that IGNORE skips, bytes in a string, and old syntax. */
-    static const char *const usual[] = { "1906", "1062", "1300", "1287", "1592", "3719", NULL };
-    g_autoptr(MhResult) warnings = mh_conn_warning_count(conn) > 0 ? mh_conn_query(conn, NULL, "SHOW WARNINGS") : NULL;
-    while (warnings != NULL && mh_result_next(warnings)) {
-        if (mh_name_index(usual, mh_result_text(warnings, 1)) < 0) {
-            mh_log(log, MH_LOG_WARNING,
-                   "%s, line %" G_GUINT64_FORMAT
-                   ": the server may have changed values, as it would for the stock client: %s",
-                   table->label, line, mh_result_text(warnings, 2));
-            return TRUE;
-        }
-    }
-    return FALSE;
-}
-
 static gboolean
 enter(Worker *worker, const MhScriptSession *session, GError **error)
 {
@@ -104,8 +87,20 @@ own_session(const MhLane *lane, gboolean checks_foreign_keys)
 {
     g_autofree char *settings =
         g_strdup_printf("%s" OWN_SETTINGS ", foreign_key_checks = %d", lane->session.settings, checks_foreign_keys);
-    return (MhScriptSession){ g_intern_string(settings), NULL, g_intern_string(lane->table->database),
-                              checks_foreign_keys };
+    return (MhScriptSession){ .settings = g_intern_string(settings),
+                              .database = g_intern_string(lane->table->database),
+                              .checks_foreign_keys = checks_foreign_keys };
+}
+
+static gboolean
+inspect_text(const Task *task, guint index, MhConn *conn, GError **error)
+{
+    if (mh_conn_warning_count(conn) == 0)
+        return TRUE;
+    const GString *text = task->texts->pdata[index];
+    const MhRanStatement ran = { mh_lexer_start_in(text->str, text->len, task->session.dialect),
+                                 g_array_index(task->lines, guint64, index), task->lane->table, task->session.charset };
+    return mh_changes_inspect(task->lanes->changes, conn, &ran, error);
 }
 
 static gboolean
@@ -119,9 +114,7 @@ attempt_task(MhConn *conn, gpointer data, GError **error)
     for (guint i = 0; is_done && i < task->texts->len; i++) {
         is_done = mh_conn_run_text(conn, task->texts->pdata[task->failed = i], error);
         task->rows += is_done && task->work == ROWS ? mh_conn_affected_rows(conn) : 0;
-        if (is_done && task->work == ROWS && !atomic_load(&lane->has_warned) &&
-            mh_report_changed_values(conn, lane->table, g_array_index(task->lines, guint64, i), task->lanes->run->log))
-            atomic_store(&lane->has_warned, TRUE);
+        is_done = is_done && inspect_text(task, i, conn, error);
     }
     if (is_transaction)
         is_done = mh_conn_run(conn, is_done ? error : NULL, is_done ? "COMMIT" : "ROLLBACK") && is_done;
@@ -509,18 +502,20 @@ mh_lanes_forget(MhLanes *self)
 }
 
 MhLanes *
-mh_lanes_new(MhConn *side, guint64 defer_indexes_above, const MhRun *run, GError **error)
+mh_lanes_new(MhConn *side, MhChanges *changes, guint64 defer_indexes_above, const MhRun *run, GError **error)
 {
     g_autoptr(GPtrArray) connections =
         mh_conn_open_many(mh_conn_server(side), MH_SESSION_SCRIPT, run->threads, side, error);
     for (guint i = 0; connections != NULL && i < connections->len; i++)
-        if (!mh_conn_prepare_for_indexes(connections->pdata[i], run->threads, error))
+        if (!mh_conn_prepare_for_indexes(connections->pdata[i], run->threads, error) ||
+            !mh_reveal_warnings(connections->pdata[i], error))
             return NULL;
     MhJobs *jobs = connections != NULL ? mh_jobs_new(run->threads, run->cancellable, error) : NULL;
     if (jobs == NULL)
         return NULL;
     MhLanes *self = g_new(MhLanes, 1);
     *self = (MhLanes){ side,
+                       changes,
                        defer_indexes_above,
                        run,
                        g_new0(Worker, run->threads),

@@ -1,6 +1,7 @@
 /* The workers. Each table has a lane, in which its batches of rows run side by side, and all else in order. */
 #pragma once
 
+#include "changes.h"
 #include "myhaul/conn.h"
 #include "myhaul/run.h"
 #include "myhaul/script.h"
@@ -11,12 +12,13 @@ typedef struct {
     const char *charset;
     const char *database; /* or NULL */
     gboolean checks_foreign_keys;
+    MhSqlDialect dialect;
 } MhScriptSession;
 
 typedef struct MhLanes MhLanes;
 
 /* Borrows its arguments. `side` is for questions, from the calling thread. */
-MhLanes *mh_lanes_new(MhConn *side, guint64 defer_indexes_above, const MhRun *run, GError **error);
+MhLanes *mh_lanes_new(MhConn *side, MhChanges *changes, guint64 defer_indexes_above, const MhRun *run, GError **error);
 /* Sets `*fits` if the INSERT gives the same result in a lane as in its place in the script. */
 gboolean mh_lanes_judge(MhLanes *self, const MhScriptStatement *insert, const MhScriptSession *session, gboolean *fits,
                         GError **error);
@@ -45,7 +47,5 @@ void mh_lanes_forget(MhLanes *self);
 gboolean mh_lanes_explain(MhLanes *self, GError **error);
 void mh_lanes_free(MhLanes *self);
 
-/* Logs what the server has said of the last INSERT's values, and returns whether there was any such thing. */
-gboolean mh_report_changed_values(MhConn *conn, const MhObject *table, guint64 line, MhLog *log);
 /* Runs a statement of ours, in a session that has the script's character set. */
 gboolean mh_run_in_charset(MhConn *conn, const char *charset, const char *utf8, GError **error);

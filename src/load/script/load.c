@@ -57,15 +57,6 @@ open_sieve(MhScriptLoad *self, MhSource *text, gboolean is_silent, GError **erro
     return sieve;
 }
 
-static void
-warn_of_end(const MhScriptLoad *self, const MhSieve *sieve)
-{
-    if (!self->is_checked && mh_script_ends_abruptly(mh_sieve_script(sieve)))
-        mh_log(self->run->log, MH_LOG_WARNING,
-               "the last statement of %s has no delimiter. It is run, but may have been cut short",
-               self->options->label);
-}
-
 gboolean
 mh_script_load_check(MhScriptLoad *self, MhSource *text, GError **error)
 {
@@ -80,7 +71,6 @@ mh_script_load_check(MhScriptLoad *self, MhSource *text, GError **error)
         if (statement == NULL && guard != NULL && !mh_guard_end_check(guard, error))
             break;
         if (statement == NULL) {
-            warn_of_end(self, sieve);
             self->is_whole = mh_sieve_has_taken_all(sieve);
             self->totals = (MhProgressTotals){ 0, self->size, g_timer_elapsed(timer, NULL) };
             return self->is_checked = TRUE;
@@ -96,10 +86,8 @@ static gboolean
 conduct(const MhScriptLoad *self, MhSieve *sieve, MhConductor *conductor, MhProgress *progress, GError **error)
 {
     for (const MhScriptStatement *statement = NULL; mh_sieve_next(sieve, &statement, error);) {
-        if (statement == NULL) {
-            warn_of_end(self, sieve);
+        if (statement == NULL)
             return mh_conductor_finish(conductor, error);
-        }
         if (!self->is_checked)
             mh_progress_expect(progress, statement->length);
         if (!mh_conductor_run(conductor, statement, error))
@@ -114,8 +102,9 @@ mh_script_load_run(MhScriptLoad *self, MhSource *text, GError **error)
     g_autoptr(MhSieve) sieve = open_sieve(self, text, FALSE, error);
     g_autoptr(MhProgress) progress = mh_progress_new(self->run->log, "loading");
     const MhRun run = { self->run->threads, self->run->log, progress, self->run->cancellable };
+    g_autoptr(MhChanges) changes = mh_changes_new(run.log);
     g_autoptr(MhConductor) conductor =
-        sieve != NULL ? mh_conductor_new(self->side, sieve, self->guard, self->options, &run, error) : NULL;
+        sieve != NULL ? mh_conductor_new(self->side, sieve, self->guard, changes, self->options, &run, error) : NULL;
     if (conductor == NULL)
         return FALSE;
     mh_progress_expect(progress, self->size);
@@ -124,7 +113,7 @@ mh_script_load_run(MhScriptLoad *self, MhSource *text, GError **error)
         double before = self->totals.seconds;
         self->totals = mh_progress_totals(progress);
         self->totals.seconds += before;
-        return TRUE;
+        return mh_changes_check(changes, error) || mh_fail_while(error, "%s", self->options->label);
     }
     gboolean has_begun = mh_conductor_has_begun(conductor);
     /* The message of a signal takes the place of ours. */
