@@ -5,6 +5,7 @@
 #include "place.h"
 #include "repository_report.h"
 
+#include "myhaul/flaws.h"
 #include "myhaul/text.h"
 
 /* All that makes a backup less than the whole server at one instant. */
@@ -46,7 +47,13 @@ make_backup(const MhConfig *config, const MhSelection *selection, MhRepository *
     MhDumpOptions dump = config->dump;
     dump.earlier_chunks = mh_draft_earlier_chunks(draft);
     const MhDumping dumping = { server, selection, &dump, mh_draft_storage(draft), mh_draft_writer(draft) };
-    return mh_dumping_run(&dumping, run, &config->metrics->lock_seconds, error) ? mh_draft_finish(draft, error) : NULL;
+    g_autoptr(MhCatalog) catalog = mh_dumping_run(&dumping, run, error);
+    if (catalog == NULL)
+        return NULL;
+    config->metrics->lock_seconds = catalog->origin.lock_seconds;
+    for (guint i = 0; i < catalog->objects->len; i++)
+        mh_object_report_flaw(catalog->objects->pdata[i], run->log);
+    return mh_draft_finish(draft, error);
 }
 
 static void
@@ -70,8 +77,9 @@ back_up_and_prune(const MhConfig *config, const MhSelection *selection, MhReposi
     announce(run->log, repository, backup);
     mh_metrics_note_backup(config->metrics, backup);
     g_autoptr(GPtrArray) reasons = mh_repository_judge(repository, &config->retention, FALSE);
-    return mh_repository_prune(repository, reasons, error) ||
-           mh_fail_while(error, "the backup %s is whole, but pruning failed", backup->name);
+    if (!mh_repository_prune(repository, reasons, error))
+        return mh_fail_while(error, "the backup %s is whole, but pruning failed", backup->name);
+    return mh_check_flaw_count(config->metrics->flawed_objects, "the backup is kept", error);
 }
 
 gboolean

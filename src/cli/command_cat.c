@@ -4,6 +4,7 @@
 #include "replay.h"
 
 #include "myhaul/export.h"
+#include "myhaul/flaws.h"
 
 /* The script drops all its tables before the first row. */
 static gboolean
@@ -31,5 +32,6 @@ mh_command_cat(const MhConfig *config, const MhRun *run, GError **error)
                        "cat writes table by table, and a stream mixes them. Save it uncompressed, and name the file");
     g_autoptr(MhReplay) replay = input != NULL ? mh_replay_new(config, input, error) : NULL;
     return replay != NULL && (!config->drop_table || check_replacement(replay, error)) &&
-           mh_replay_into(replay, NULL, g_steal_pointer(&writer), error) && out->finish(out, error);
+           mh_replay_into(replay, NULL, g_steal_pointer(&writer), error) && out->finish(out, error) &&
+           mh_check_flaws(replay->selected->objects, "the dump is written out", run->log, error);
 }

@@ -3,6 +3,7 @@
 #include "dumping.h"
 #include "place.h"
 
+#include "myhaul/flaws.h"
 #include "myhaul/mydumper.h"
 #include "myhaul/mydumper_rows.h"
 
@@ -87,5 +88,7 @@ mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
                                                : mh_archive_writer_new(NULL, NULL);
     if (config->adapt.skip_definer || config->adapt.definer != NULL)
         writer = mh_adapter_wrap(adapter, NULL, writer);
-    return mh_dumping_run(&(MhDumping){ server, selection, &options, output.storage, writer }, run, NULL, error);
+    g_autoptr(MhCatalog) catalog =
+        mh_dumping_run(&(MhDumping){ server, selection, &options, output.storage, writer }, run, error);
+    return catalog != NULL && mh_check_flaws(catalog->objects, "the dump is kept", run->log, error);
 }

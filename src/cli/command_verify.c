@@ -2,6 +2,7 @@
 #include "replay.h"
 #include "scripting.h"
 
+#include "myhaul/flaws.h"
 #include "myhaul/text.h"
 
 /* Without the key, the filters cannot tell which files they would choose. */
@@ -13,7 +14,9 @@ verify_hashes(MhStorage *storage, const MhManifest *manifest, const MhRun *run, 
     g_autofree char *size = mh_text_size(manifest->file_bytes);
     mh_log(run->log, MH_LOG_INFO,
            "verified the hashes of all files, %s; they are encrypted, so their rows need --identity", size);
-    return TRUE;
+    return manifest->flawed_objects == 0 || mh_fail(error, MH_ERROR_DAMAGED,
+                                                    "the files are sound, but objects are missing from the dump or not "
+                                                    "exact. With --identity they are named");
 }
 
 gboolean
@@ -38,5 +41,5 @@ mh_command_verify(const MhConfig *config, const MhRun *run, GError **error)
                         : mh_archive_is_foreign(replay->archive)
                             ? "files only, and mydumper has left no hashes to check them by"
                             : "files only, no server was compared");
-    return TRUE;
+    return mh_check_flaws(replay->selected->objects, "the dump is as it was written", run->log, error);
 }

@@ -5,6 +5,7 @@
 #include "place.h"
 #include "report.h"
 
+#include "myhaul/flaws.h"
 #include "myhaul/text.h"
 
 #define COLUMNS 4
@@ -156,5 +157,9 @@ mh_dry_run(const MhConfig *config, const char *folder, const MhRun *run, GError 
     if (server == NULL)
         return FALSE;
     g_autoptr(MhDumpPlan) plan = mh_dump_plan_new(server, selection, &config->dump, run, error);
-    return plan != NULL && print_plan(plan, server, config, folder, run, error);
+    if (plan == NULL || !print_plan(plan, server, config, folder, run, error))
+        return FALSE;
+    /* A copy goes on to the plan of its load, which names them. */
+    return config->command->id == MH_COMMAND_COPY ||
+           mh_check_flaws(plan->objects, "the dump would be kept", run->log, error);
 }

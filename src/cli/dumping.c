@@ -22,16 +22,14 @@ dump_with_progress(const MhDumping *self, MhRun run, MhProgressTotals *totals, G
     return catalog;
 }
 
-gboolean
-mh_dumping_run(const MhDumping *self, const MhRun *run, double *lock_seconds, GError **error)
+MhCatalog *
+mh_dumping_run(const MhDumping *self, const MhRun *run, GError **error)
 {
     MhProgressTotals totals = { 0 };
     g_autoptr(MhCatalog) catalog = dump_with_progress(self, *run, &totals, error);
     if (catalog == NULL)
-        return FALSE;
-    if (lock_seconds != NULL)
-        *lock_seconds = catalog->origin.lock_seconds;
+        return NULL;
     g_autofree char *position = describe_position(&catalog->origin);
     mh_output_summary(run->log, "dumped", catalog, totals, position);
-    return TRUE;
+    return g_steal_pointer(&catalog);
 }

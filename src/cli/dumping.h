@@ -11,5 +11,5 @@ typedef struct {
     MhConsumer *writer;
 } MhDumping;
 
-/* Shows progress, and logs the closing line. `lock_seconds` may be NULL. */
-gboolean mh_dumping_run(const MhDumping *self, const MhRun *run, double *lock_seconds, GError **error);
+/* Shows progress, and logs the closing line. Returns the catalog of what was dumped, which may have flaws. */
+MhCatalog *mh_dumping_run(const MhDumping *self, const MhRun *run, GError **error);

@@ -3,6 +3,7 @@
 #include "report.h"
 #include "report_json.h"
 
+#include "myhaul/flaws.h"
 #include "myhaul/text.h"
 
 #define COLUMNS 5
@@ -37,8 +38,12 @@ list_warnings(const MhArchive *archive)
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < objects->len; i++) {
         const MhObject *object = objects->pdata[i];
-        if (object->warning != NULL)
-            g_array_append_vals(warnings, &(Warning){ object, object->warning }, 1);
+        const char *flaw = mh_object_recorded_flaw(object);
+        if (flaw != NULL)
+            g_array_append_vals(warnings, &(Warning){ object, flaw }, 1);
+        if (object->broken)
+            g_array_append_vals(warnings,
+                                &(Warning){ object, "it does not work, for lack of a table, column or function" }, 1);
         const GPtrArray *chunks = chunks_of(archive, object);
         for (guint j = 0; chunks != NULL && j < chunks->len; j++) {
             const MhChunk *chunk = chunks->pdata[j];
@@ -134,6 +139,11 @@ append_facts(GString *report, const MhArchive *archive)
     mh_report_fact(report, "Objects", "%s", objects);
     if (catalog->accounts != NULL)
         mh_report_fact(report, "Accounts", "%u", catalog->accounts->len);
+    if (catalog->reference_systems->len > 0)
+        mh_report_fact(report, "Spatial", "%u reference systems", catalog->reference_systems->len);
+    if (manifest->flawed_objects > 0)
+        mh_report_fact(report, "Incomplete", "objects that are left out or not exact: %" G_GUINT64_FORMAT,
+                       manifest->flawed_objects);
     append_row_rules(report, catalog);
 }
 

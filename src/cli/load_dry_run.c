@@ -3,6 +3,7 @@
 #include "output.h"
 #include "report.h"
 
+#include "myhaul/flaws.h"
 #include "myhaul/text.h"
 
 #define COLUMNS 4
@@ -81,6 +82,9 @@ mh_load_dry_run(MhLoading *loading, MhAdapter *adapter, MhCatalog *selected, con
     if (plan->obstacles->len == 0)
         g_string_append(report, "Nothing is in the way.\n");
     g_autofree char *count = mh_output_quantity(plan->obstacles->len, "obstacle");
-    return mh_output_print(report->str, error) &&
-           (plan->obstacles->len == 0 || mh_fail(error, MH_ERROR_USAGE, "the load would not start: %s", count));
+    if (!mh_output_print(report->str, error))
+        return FALSE;
+    if (plan->obstacles->len > 0)
+        return mh_fail(error, MH_ERROR_USAGE, "the load would not start: %s", count);
+    return mh_check_flaw_count(loading->restore.flawed_objects, "the dump would be loaded", error);
 }

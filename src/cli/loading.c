@@ -3,6 +3,8 @@
 #include "commands.h"
 #include "output.h"
 
+#include "myhaul/flaws.h"
+
 static gboolean
 verify_files(gpointer data, GError **error)
 {
@@ -221,6 +223,10 @@ mh_loading_remark(const MhLoading *self)
 gboolean
 mh_loading_finish(MhLoading *self, GError **error)
 {
+    const char *outcome =
+        self->replicator != NULL ? "the dump is loaded, with no replication started" : "the dump is loaded";
+    if (!mh_check_flaw_count(self->restore.flawed_objects, outcome, error))
+        return FALSE;
     return self->replicator == NULL ||
            (mh_replicator_clear(self->replicator, error) && mh_replicator_start(self->replicator, error));
 }

@@ -18,6 +18,7 @@ mh_metrics_note_backup(MhMetrics *self, const MhBackup *backup)
     self->bytes = backup->manifest.bytes;
     self->file_bytes = backup->manifest.file_bytes;
     self->shared_bytes = backup->manifest.shared_bytes;
+    self->flawed_objects = backup->manifest.flawed_objects;
     self->is_lesser = backup->manifest.lesser != NULL;
 }
 
@@ -28,6 +29,8 @@ mh_metrics_note_repository(MhMetrics *self, const MhRepository *repository)
     self->backups = mh_repository_backups(repository)->len;
     /* One that is dated ahead would silence an alert for good. */
     const MhBackup *newest = mh_repository_newest(repository, mh_time_now() + 1);
+    while (newest != NULL && newest->manifest.flawed_objects > 0)
+        newest = mh_repository_newest(repository, newest->time);
     if (newest != NULL)
         mh_text_parse_time(newest->manifest.finished, &self->last_success);
 }
@@ -78,6 +81,8 @@ render(const MhMetrics *self, const char *label, const char *former)
         { "myhaul_backup_new_bytes", (double)(self->file_bytes - self->shared_bytes),
           "The size of those files that are not shared with the backup before." },
         { "myhaul_backup_lesser", self->is_lesser, "Whether that backup shrank by half or lost its accounts." },
+        { "myhaul_backup_flawed_objects", (double)self->flawed_objects,
+          "The objects that it lacks, or does not hold exactly." },
         { BACKUPS, self->has_seen_repository ? self->backups : former_value(former, BACKUPS, label),
           "The whole backups in the repository." },
     };

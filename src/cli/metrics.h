@@ -9,6 +9,7 @@ typedef struct {
     guint64 bytes;
     guint64 file_bytes;
     guint64 shared_bytes;
+    guint64 flawed_objects;
     gboolean is_lesser;
     double lock_seconds;
 

@@ -54,9 +54,10 @@ mh_report_object_counts(const GPtrArray *objects)
     for (MhObjectKind kind = 0; kind < MH_OBJECT_KINDS; kind++) {
         if (counts[kind] == 0)
             continue;
-        g_autofree char *quantity = kind == MH_OBJECT_PACKAGE_BODY && counts[kind] > 1
-                                        ? g_strdup_printf("%u package bodies", counts[kind])
-                                        : mh_output_quantity(counts[kind], mh_object_kind_names[kind]);
+        const char *name = mh_object_kind_names[kind];
+        g_autofree char *quantity = g_str_has_suffix(name, "y") && counts[kind] > 1
+                                        ? g_strdup_printf("%u %.*sies", counts[kind], (int)strlen(name) - 1, name)
+                                        : mh_output_quantity(counts[kind], name);
         g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "", quantity);
     }
     return g_string_free(text, FALSE);

@@ -45,6 +45,7 @@ mh_json_set_manifest(json_t *object, const MhManifest *manifest)
     mh_json_set_text(object, "finished", manifest->finished);
     mh_json_set_text(object, "time", manifest->time);
     json_object_set_new(object, "encrypted", json_boolean(manifest->encryption != NULL));
+    mh_json_set_count(object, "flawed_objects", manifest->flawed_objects);
     mh_json_set_amounts(mh_json_set_object(object, "totals"), mh_amounts_of_manifest(manifest));
 }
 

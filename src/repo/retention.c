@@ -25,7 +25,8 @@ apply_rule(const Rule *rule, const GPtrArray *backups, GTimeZone *zone, gboolean
     for (guint i = backups->len; i > 0 && left > 0; i--) {
         const MhBackup *backup = backups->pdata[i - 1];
         g_autofree char *period = period_of(backup, rule, zone);
-        if ((backup->manifest.lesser != NULL && !with_lesser) || g_strcmp0(period, last_period) == 0)
+        gboolean falls_short = backup->manifest.lesser != NULL || backup->manifest.flawed_objects > 0;
+        if ((falls_short && !with_lesser) || g_strcmp0(period, last_period) == 0)
             continue;
         left--;
         g_free(last_period);
