@@ -24,9 +24,11 @@ typedef struct {
     guint64 file_size;
     guint64 bytes; /* before compression */
     MhTally tally;
-    MhTally generated;   /* of the same rows' stored generated columns; only its digest is kept */
-    guint64 enum_errors; /* values that hold ENUM's error member, each of which loads with a warning */
-    char *warning;       /* why the rows may not restore exactly */
+    MhTally generated;       /* of the same rows' stored generated columns; only its digest is kept */
+    guint64 enum_errors;     /* values that hold ENUM's error member, each of which loads with a warning */
+    char *warning;           /* why the rows do not restore exactly */
+    gboolean is_irregular;   /* it has values that LOAD DATA cannot restore: typed JSON, or an empty geometry */
+    gboolean is_zero_length; /* its rows are versions of a history that ended as they began; it has no bounds */
 
     /* The rows lie in [lower, upper): a string for each part of the table's key, or NULL for an open end. */
     GStrv lower;
