@@ -7,6 +7,8 @@
 gboolean mh_server_has_backup_lock(const MhServer *server);
 /* Whether that lock also holds up every write to a MyISAM table. */
 gboolean mh_server_backup_lock_blocks_myisam(const MhServer *server);
+/* Whether another server may write the rows that this one reads, unseen by its locks and its binlog. */
+gboolean mh_server_may_share_storage(const MhServer *server);
 
 /* How long each lock statement of this session waits. */
 gboolean mh_conn_set_lock_wait(MhConn *conn, guint seconds, GError **error);

@@ -11,16 +11,26 @@ const char *const mh_lock_method_names[] = {
     "auto", "backup", "ftwrl", "optimistic", "tables", "single", "none", NULL
 };
 
+/* Never `optimistic`, whose proof does not see a session that writes with its binlog off. */
 MhLockMethod
 mh_method_next(MhLockMethod first, const MhPowers *powers, MhConn *conn)
 {
+    if (mh_server_may_share_storage(mh_conn_server(conn)))
+        return MH_LOCK_SINGLE;
     if (first <= MH_LOCK_BACKUP && powers->backup_lock && powers->global_lock)
         return MH_LOCK_BACKUP;
     if (first <= MH_LOCK_FTWRL && powers->global_lock)
         return MH_LOCK_FTWRL;
-    if (first <= MH_LOCK_OPTIMISTIC && mh_conn_proof_obstacle(conn) == NULL)
-        return MH_LOCK_OPTIMISTIC;
     return first <= MH_LOCK_TABLES && powers->table_locks ? MH_LOCK_TABLES : MH_LOCK_SINGLE;
+}
+
+const char *
+mh_method_obstacle(MhLockMethod method, const MhServer *server)
+{
+    if (method >= MH_LOCK_SINGLE || !mh_server_may_share_storage(server))
+        return NULL;
+    return "the server has innodb_read_only on, as an Aurora reader has, where no lock holds up the writer. Use --lock "
+           "auto, or dump the writer; if nobody writes, --lock none is parallel too";
 }
 
 char *
@@ -122,7 +132,9 @@ static gboolean
 open_under_table_locks(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **error)
 {
     g_autoptr(GPtrArray) own = mh_conn_open_many(snapshot->server, MH_SESSION_READ, 1, snapshot->control, error);
-    if (own == NULL)
+    /* Only so does InnoDB take locks of its own. The server's locks do not wait for a prepared XA transaction whose
+     * session is gone, nor in MySQL 5.7 for a cascade from a table that is not dumped. */
+    if (own == NULL || !mh_conn_run(own->pdata[0], error, "SET autocommit = 0, innodb_table_locks = 1"))
         return FALSE;
     g_autoptr(GPtrArray) all = g_ptr_array_copy(snapshot->tables, NULL, NULL);
     g_ptr_array_extend(all, snapshot->held, NULL, NULL);
@@ -175,9 +187,32 @@ open_optimistically(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GE
     else if (seek_proof(snapshot, MOST_ROUNDS, origin, &proved, error) && !proved)
         mh_fail(error, MH_ERROR_BUSY,
                 "the server commits too often for snapshots to be proved equal. Try later, or use --lock auto");
-    if (!proved)
+    if (!proved) {
         unlock_held(snapshot);
-    return proved && mh_locker_describe_instant(locker, TRUE, FALSE, origin, error);
+        return FALSE;
+    }
+    if (!mh_locker_describe_instant(locker, TRUE, FALSE, origin, error))
+        return FALSE;
+    /* The position stays exact, since it speaks only of what is logged. */
+    origin->consistent = snapshot->workers->len == 1;
+    if (!origin->consistent)
+        mh_log(snapshot->run->log, MH_LOG_WARNING,
+               "with --lock optimistic, the dump is consistent only if nobody writes under sql_log_bin = 0");
+    return TRUE;
+}
+
+static void
+advise_against_single(const MhSnapshot *snapshot)
+{
+    if (mh_server_may_share_storage(snapshot->server)) {
+        mh_log(snapshot->run->log, MH_LOG_WARNING,
+               "--lock single reads through one connection, since no lock on a server with innodb_read_only holds up "
+               "the writer of its storage. For a parallel dump, connect to the writer");
+        return;
+    }
+    g_autofree char *grant = mh_method_grant(snapshot->control);
+    mh_log(snapshot->run->log, MH_LOG_WARNING,
+           "--lock single reads through one connection. For a parallel dump, use --lock auto after: %s", grant);
 }
 
 static gboolean
@@ -191,15 +226,17 @@ open_single(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **e
               ? seek_proof(snapshot, MOST_SINGLE_ROUNDS, origin, &proved, error)
               : open_snapshots(snapshot, error)))
         return FALSE;
-    g_autofree char *grant = mh_method_grant(snapshot->control);
-    mh_log(snapshot->run->log, MH_LOG_WARNING,
-           "--lock single reads through one connection. For a parallel dump, use --lock auto after: %s", grant);
+    advise_against_single(snapshot);
     return mh_locker_describe_instant(locker, proved, FALSE, origin, error);
 }
 
 gboolean
 mh_method_open(MhLockMethod method, MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **error)
 {
+    const char *obstacle = mh_method_obstacle(method, snapshot->server);
+    if (obstacle != NULL)
+        return mh_fail(error, MH_ERROR_USAGE, "--lock %s proves nothing here: %s", mh_lock_method_names[method],
+                       obstacle);
     origin->consistent = method != MH_LOCK_NONE;
     g_clear_pointer(&origin->binlog_file, g_free);
     g_clear_pointer(&origin->binlog_position, g_free);

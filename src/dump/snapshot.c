@@ -151,7 +151,7 @@ open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin
     MhPowers powers;
     if (!mh_inspect_powers(self->control, objects, &powers, error))
         return FALSE;
-    powers.backup_lock &= !self->options->spares_ddl;
+    powers.backup_lock &= !self->options->spares_ddl && !mh_server_may_share_storage(self->server);
     g_autoptr(MhLocker) locker = mh_locker_new(self->control, self->options, self->run);
     if (!powers.process && self->options->lock != MH_LOCK_NONE)
         mh_log(self->run->log, MH_LOG_INFO, "without PROCESS, the long queries of other accounts cannot be seen");
@@ -185,7 +185,7 @@ static void
 announce(const MhSnapshot *self, const MhOrigin *origin)
 {
     gboolean to_the_end = self->blocks_ddl && mh_server_backup_lock_blocks_myisam(self->server);
-    if (origin->consistent)
+    if (strcmp(origin->lock_method, mh_lock_method_names[MH_LOCK_NONE]) != 0)
         mh_log(self->run->log, MH_LOG_INFO, "snapshot taken with --lock %s; DDL %s", origin->lock_method,
                !self->blocks_ddl ? "on a table not yet read would fail the dump"
                : to_the_end      ? "waits until the dump ends, as do writes to any MyISAM table"

@@ -25,8 +25,10 @@ struct MhSnapshot {
     guint unread_held_tables;
 };
 
-/* The first method from `first` on that the account's grants and the server's settings allow. */
+/* The first method from `first` on that the account's grants allow, and that is sure to give one instant. */
 MhLockMethod mh_method_next(MhLockMethod first, const MhPowers *powers, MhConn *conn);
+/* Why the method would not give one instant on this server, or NULL. */
+const char *mh_method_obstacle(MhLockMethod method, const MhServer *server);
 /* The statement that would let the account take a snapshot with several connections. */
 char *mh_method_grant(MhConn *conn);
 /* Leaves nothing locked but held tables and DDL; after a failure, nothing at all. */

@@ -14,6 +14,13 @@ mh_server_backup_lock_blocks_myisam(const MhServer *server)
     return mh_server_is_mariadb(server);
 }
 
+/* It is how Aurora tells a reader from the writer. */
+gboolean
+mh_server_may_share_storage(const MhServer *server)
+{
+    return mh_server_variable_is_on(server, "innodb_read_only");
+}
+
 gboolean
 mh_conn_set_lock_wait(MhConn *conn, guint seconds, GError **error)
 {

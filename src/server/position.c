@@ -77,6 +77,8 @@ mh_conn_proof_obstacle(MhConn *conn)
     const MhServer *server = mh_conn_server(conn);
     if (!mh_server_variable_is_on(server, "log_bin"))
         return "the server keeps no binlog";
+    if (mh_server_may_share_storage(server))
+        return "another server may write to its storage";
     if (!mh_server_is_mariadb(server) && !mh_server_variable_is_on(server, "gtid_mode"))
         return "gtid_mode is not ON";
 

@@ -42,7 +42,7 @@ def assert_gtids_match_position(source, header):
 def assert_one_instant(myhaul, bank, dump, target):
     """The writers must have stopped."""
     header = Dump(dump).header
-    assert header["consistent"]
+    assert header["consistent"] == (header["lock"] != "optimistic")
     restore(myhaul, dump, target)
     assert bank.audit(target) == []
     if header["position_exact"]:
@@ -143,7 +143,7 @@ def test_managed_service_needs_no_options(myhaul, request, shared_server, flavor
         it.wait()
 
     assert len(two_readers.connections) > 1
-    assert Dump(dump).header["lock"] in (("optimistic", "tables") if logged else ("tables",))
+    assert Dump(dump).header["lock"] == "tables"
     assert_one_instant(myhaul, bank, dump, target)
 
 
@@ -163,7 +163,7 @@ def test_prepared_xa_transaction_makes_the_position_inexact(myhaul, source, db, 
             session.sql("XA ROLLBACK 'x'")
 
     header = Dump(dump).header
-    assert (header["consistent"], header["position_exact"]) == (True, False)
+    assert (header["consistent"], header["position_exact"]) == (method != "optimistic", False)
     assert any("XA" in line for line in result.warnings)
 
 

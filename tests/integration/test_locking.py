@@ -48,8 +48,8 @@ def test_root_gets_the_backup_lock(myhaul, stock, dump):
     ("privileges", "on_mariadb", "on_mysql"),
     [
         (["RELOAD", "LOCK TABLES", POSITION], "backup", "ftwrl"),
-        (["LOCK TABLES", POSITION], "optimistic", "optimistic"),
-        ([POSITION], "optimistic", "optimistic"),
+        (["LOCK TABLES", POSITION], "tables", "tables"),
+        ([POSITION], "single", "single"),
         ([], "single", "single"),
     ],
     ids=["reload", "lock-tables", "position", "reading"],
@@ -81,26 +81,18 @@ def test_forced_method_does_not_fall_back(myhaul, stock, dump, method):
     assert_dump_left_nothing(stock, dump)
 
 
-@pytest.mark.parametrize(
-    ("method", "privileges", "outcome"),
-    [("optimistic", ["LOCK TABLES"], None), ("auto", ["LOCK TABLES"], "tables"), ("auto", [], "single")],
-    ids=["forced", "on-to-tables", "on-to-single"],
-)
-def test_optimistic_gives_up(myhaul, source, db, new_db, dump, method, privileges, outcome):
+def test_optimistic_gives_up(myhaul, source, db, new_db, dump):
     create_table(source, db, "t", rows=3)
     elsewhere = new_db()
     source.sql("CREATE TABLE noise (n INT)", db=elsewhere)
-    with account(source, POSITION, *privileges) as user, source.session(elsewhere) as writer:
+    with account(source, POSITION, "LOCK TABLES") as user, source.session(elsewhere) as writer:
         tap = Tap(
             source, lambda statement: statement.opens_snapshot and source.sql(f"INSERT {elsewhere}.noise SET n = 1")
         )
-        with tap.dumping(myhaul, "-B", db, "-o", dump, "-t", 2, "--lock", method, user=user) as process:
-            result = process.wait(0 if outcome else BUSY)
+        with tap.dumping(myhaul, "-B", db, "-o", dump, "-t", 2, "--lock", "optimistic", user=user) as process:
+            process.wait(BUSY)
         assert writer.value("SELECT COUNT(*) FROM noise") > 4, "it did not try again"
-    if outcome:
-        assert method_used(result, dump) == outcome
-    else:
-        assert_dump_left_nothing(source, dump)
+    assert_dump_left_nothing(source, dump)
 
 
 @pytest.mark.parametrize("method", ["backup", "ftwrl"])

@@ -76,6 +76,10 @@ class Tap(Peer):
         if self._errors:
             raise self._errors[0]
 
+    def rewrite(self, statement: Statement) -> str | None:
+        """For a subclass: what the server is to get in place of the statement."""
+        return None
+
     def serve(self, client: socket.socket) -> None:
         number = next(self._numbers)
         with socket.socket(socket.AF_UNIX) as server:
@@ -104,6 +108,9 @@ class Tap(Peer):
         # libmysqlclient puts an empty list of query attributes before the text.
         statement = Statement(number, payload[1:].removeprefix(b"\0\1").decode(errors="replace"))
         self.statements.append(statement)
+        if (text := self.rewrite(statement)) is not None:
+            payload = payload.removesuffix(statement.text.encode()) + text.encode()
+            header = len(payload).to_bytes(3, "little") + header[3:]
         with self._turn if statement.opens_snapshot else nullcontext():
             try:
                 self.before(statement)
