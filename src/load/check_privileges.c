@@ -127,8 +127,7 @@ runs_as_nobody(const MhLoader *loader, const MhObject *object)
     g_autofree char *label = user != NULL ? mh_account_label(user, host) : NULL;
     if (label == NULL || will_exist(loader, label))
         return FALSE;
-    for (MhLexer lexer = mh_lexer_start(object->definition->str, object->definition->len, object->sql_mode);
-         !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
+    for (MhLexer lexer = mh_lexer_start_definition(object); !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
         if (mh_lexer_sees(&lexer, "SQL SECURITY INVOKER"))
             return FALSE;
     return TRUE;
