@@ -12,7 +12,7 @@ struct MhInspector {
     gboolean may_write;
 };
 
-/* Returns the table's definition with exact literals, or sets its `warning` where it cannot find them. */
+/* Returns the table's definition with exact literals, or sets its `definition_flaw` where it cannot find them. */
 GString *mh_repair_table(MhInspector *inspector, MhObject *table, const MhTableDef *definition, GError **error);
 /* Brings the names in the head of a stored program into the character set of its body. */
 gboolean mh_repair_program(MhConn *conn, MhObject *object, GError **error);

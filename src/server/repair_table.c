@@ -1,11 +1,14 @@
 /* SHOW CREATE TABLE passes defaults and members through a three-byte character set, which turns an emoji into '?',
  * and it rounds a FLOAT's default to six digits. The true values are read from the table, or from a copy. */
+#include "default_search.h"
 #include "myhaul/bytes.h"
 #include "repair.h"
 
 #define PROBE_TABLE "myhaul_probe"
 #define PROBE_LOCK_WAIT 2
-#define FLOAT_DIGITS_SHOWN 6
+#define FIRST_WITH_TYPE_OF 100300
+/* From this version on, MySQL logs nothing of a temporary table in the row format, not even its end. */
+#define FIRST_WITH_UNLOGGED_DROP 50725
 
 typedef struct {
     MhInspector *inspector;
@@ -101,43 +104,49 @@ open_side(MhInspector *self, GError **error)
     if (self->side == NULL || !mh_conn_run(self->side, error, "SET lock_wait_timeout = %U", (guint64)PROBE_LOCK_WAIT))
         return FALSE;
     /* A temporary table must not reach the binlog, where on a replica it would be an errant transaction. */
-    self->may_write = !mh_server_variable_is_on(self->server, "log_bin") ||
-                      mh_conn_run(self->side, NULL, "SET sql_log_bin = 0") ||
-                      (g_strcmp0(mh_server_variable(self->server, "binlog_format"), "ROW") == 0 &&
-                       mh_server_variable(self->server, "information_schema_stats_expiry") != NULL);
+    self->may_write =
+        !mh_server_variable_is_on(self->server, "log_bin") || mh_conn_run(self->side, NULL, "SET sql_log_bin = 0") ||
+        (g_strcmp0(mh_server_variable(self->server, "binlog_format"), "ROW") == 0 &&
+         !mh_server_is_mariadb(self->server) && mh_server_version_number(self->server) >= FIRST_WITH_UNLOGGED_DROP);
     return TRUE;
 }
 
-/* Puts `rows` into a copy of the column, and selects `expression` from it in that order. */
+static guint64
+member_number(const MhColumnDef *column, guint position)
+{
+    return strcmp(column->type, "set") == 0 ? (guint64)1 << position : position + 1;
+}
+
+/* The copy has a key, since the server may demand one. */
 static MhResult *
-probe_copy(Repair *repair, const MhColumnDef *column, const char *rows, const char *expression, GError **error)
+read_members_from_copy(const Repair *repair, const MhColumnDef *column, GError **error)
 {
     MhConn *conn = repair->inspector->side;
     if (!repair->inspector->may_write) {
-        g_set_error(error, MH_SERVER_ERROR, MH_ER_PRIVILEGE_NEEDED, "the account may not turn off the binlog");
+        g_set_error(error, MH_SERVER_ERROR, MH_ER_PRIVILEGE_NEEDED, "the account may not set sql_log_bin");
         return NULL;
     }
+    g_autoptr(GString) rows = g_string_new(NULL);
+    for (guint i = 0; i < column->members->len; i++)
+        mh_sql_append(rows, "%s(%U, %U)", i > 0 ? "," : "", (guint64)i, member_number(column, i));
     if (!mh_conn_use(conn, repair->table->database, error) ||
-        !mh_conn_run(conn, error, "CREATE TEMPORARY TABLE " PROBE_TABLE " SELECT %N FROM %O LIMIT 0", column->name,
-                     repair->table))
+        !mh_conn_run(conn, error,
+                     "CREATE TEMPORARY TABLE " PROBE_TABLE
+                     " (id INT PRIMARY KEY DEFAULT 0) SELECT %N AS m FROM %O LIMIT 0",
+                     column->name, repair->table))
         return NULL;
-    g_autoptr(MhResult) result =
-        mh_conn_run(conn, error, "INSERT INTO " PROBE_TABLE " (%N) VALUES %s", column->name, rows)
-            ? mh_conn_query(conn, error, "SELECT %s FROM " PROBE_TABLE " ORDER BY %N", expression, column->name)
-            : NULL;
-    return mh_conn_run(conn, result != NULL ? error : NULL, "DROP TEMPORARY TABLE " PROBE_TABLE)
-               ? g_steal_pointer(&result)
+    g_autoptr(MhResult) members = mh_conn_run(conn, error, "INSERT INTO " PROBE_TABLE " (id, m) VALUES %s", rows->str)
+                                      ? mh_conn_query(conn, error, "SELECT m FROM " PROBE_TABLE " ORDER BY id")
+                                      : NULL;
+    return mh_conn_run(conn, members != NULL ? error : NULL, "DROP TEMPORARY TABLE " PROBE_TABLE)
+               ? g_steal_pointer(&members)
                : NULL;
 }
 
 static gboolean
-repair_members(Repair *repair, const MhColumnDef *column, GError **error)
+repair_members_from_copy(Repair *repair, const MhColumnDef *column, GError **error)
 {
-    g_autoptr(GString) rows = g_string_new(NULL);
-    for (guint i = 0; i < column->members->len; i++)
-        mh_sql_append(rows, i > 0 ? ",(%U)" : "(%U)", strcmp(column->type, "set") == 0 ? (guint64)1 << i : i + 1);
-    g_autofree char *expression = mh_sql("%N", column->name);
-    g_autoptr(MhResult) members = probe_copy(repair, column, rows->str, expression, error);
+    g_autoptr(MhResult) members = read_members_from_copy(repair, column, error);
     for (guint i = 0; members != NULL && i < column->members->len && mh_result_next(members); i++) {
         MhSpan shown = g_array_index(column->members, MhSpan, i);
         if (may_be_garbled(column, shown))
@@ -146,18 +155,47 @@ repair_members(Repair *repair, const MhColumnDef *column, GError **error)
     return members != NULL;
 }
 
-/* For the defaults that are in doubt and not known yet, or only for the FLOATs among them. `format` takes their
- * expressions and the table, and with `names_them` their names between these. */
+/* A variable of the column's type needs no privilege beyond SELECT. */
 static gboolean
-ask_defaults(const Repair *repair, gboolean only_floats, const char *format, gboolean names_them, GError **error)
+repair_members_from_variable(Repair *repair, const MhColumnDef *column, GError **error)
+{
+    MhConn *conn = repair->inspector->side;
+    for (guint i = 0; i < column->members->len; i++) {
+        MhSpan shown = g_array_index(column->members, MhSpan, i);
+        if (!may_be_garbled(column, shown))
+            continue;
+        if (!mh_conn_run(conn, error, "BEGIN NOT ATOMIC DECLARE v TYPE OF %O.%N DEFAULT %U; SET @m = CONCAT(v); END",
+                         repair->table, column->name, member_number(column, i)))
+            return FALSE;
+        g_autoptr(MhResult) member = mh_conn_query(conn, error, "SELECT @m");
+        if (member == NULL)
+            return FALSE;
+        mh_result_next(member);
+        correct_bytes(repair, shown, mh_result_value(member, 0));
+    }
+    return TRUE;
+}
+
+static gboolean
+repair_members(Repair *repair, const MhColumnDef *column, GError **error)
+{
+    const MhServer *server = repair->inspector->server;
+    if (mh_server_is_mariadb(server) && mh_server_version_number(server) >= FIRST_WITH_TYPE_OF)
+        return repair_members_from_variable(repair, column, error);
+    return repair_members_from_copy(repair, column, error);
+}
+
+/* For the defaults that are in doubt and not known yet. `format` takes their expressions and the table, and with
+ * `names_them` their names between these. */
+static gboolean
+ask_defaults(const Repair *repair, const char *format, gboolean names_them, GError **error)
 {
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
     g_autoptr(GString) values = g_string_new(NULL);
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < repair->definition->columns->len; i++) {
         MhColumnDef *column = repair->definition->columns->pdata[i];
-        if (!default_needs_repair(column) || g_hash_table_contains(repair->defaults, column) ||
-            (only_floats && !is_plain_float(column)))
+        if (!default_needs_repair(column) || g_hash_table_contains(repair->defaults, column))
             continue;
         const char *joint = asked->len > 0 ? ", " : "";
         mh_sql_append(values, "%sDEFAULT(t.%N)%s", joint, column->name, is_plain_float(column) ? " + 0e0" : "");
@@ -178,8 +216,7 @@ ask_defaults(const Repair *repair, gboolean only_floats, const char *format, gbo
     return row != NULL;
 }
 
-/* The first way needs no privilege beyond SELECT, but yields NULL for a NOT NULL column of an empty table. A copy of
- * such a FLOAT would be rounded too, but each server answers to one of the other two. */
+/* The first way yields NULL for a NOT NULL column of an empty table. All but MySQL 5.7 answer to the second. */
 static gboolean
 learn_defaults(Repair *repair, GError **error)
 {
@@ -187,28 +224,20 @@ learn_defaults(Repair *repair, GError **error)
         return TRUE;
     repair->defaults = g_hash_table_new_full(NULL, NULL, NULL, mh_string_free);
     gboolean is_mariadb = mh_server_is_mariadb(repair->inspector->server);
-    return ask_defaults(repair, FALSE, "SELECT %s FROM (SELECT 1) AS one LEFT JOIN %O AS t ON TRUE LIMIT 1", FALSE,
-                        error) &&
-           ask_defaults(repair, TRUE,
+    return ask_defaults(repair, "SELECT %s FROM (SELECT 1) AS one LEFT JOIN %O AS t ON TRUE LIMIT 1", FALSE, error) &&
+           ask_defaults(repair,
                         is_mariadb
                             ? "SELECT %s FROM (SELECT 1) AS one LEFT JOIN (SELECT %s FROM %O LIMIT 0) AS t ON TRUE"
                             : "SELECT %s, COUNT(*) FROM %O AS t",
                         is_mariadb, error);
 }
 
-static gboolean
-repair_text_default(Repair *repair, const MhColumnDef *column, GError **error)
+static void
+note_flaw(const Repair *repair, const char *part, const MhColumnDef *column, const char *reason)
 {
-    const GString *known = g_hash_table_lookup(repair->defaults, column);
-    if (known != NULL) {
-        correct_bytes(repair, column->default_literal, (MhValue){ known->str, known->len });
-        return TRUE;
-    }
-    g_autofree char *expression = mh_sql("%N", column->name);
-    g_autoptr(MhResult) result = probe_copy(repair, column, "(DEFAULT)", expression, error);
-    if (result != NULL && mh_result_next(result) && mh_result_text(result, 0) != NULL)
-        correct_bytes(repair, column->default_literal, mh_result_value(result, 0));
-    return result != NULL;
+    if (repair->table->definition_flaw == NULL)
+        repair->table->definition_flaw = g_strdup_printf(
+            "the server may have printed the %s of column %s inexactly, and %s", part, column->name, reason);
 }
 
 static gboolean
@@ -216,16 +245,22 @@ repair_default(Repair *repair, const MhColumnDef *column, GError **error)
 {
     if (!learn_defaults(repair, error))
         return FALSE;
-    if (!is_plain_float(column))
-        return repair_text_default(repair, column, error);
+    gboolean is_float = is_plain_float(column);
+    double shown = is_float ? shown_number(column->default_literal) : 0;
     const GString *exact = g_hash_table_lookup(repair->defaults, column);
-    if (exact != NULL && (float)shown_number(column->default_literal) != g_ascii_strtod(exact->str, NULL))
+    g_autoptr(GString) found = NULL;
+    if (exact == NULL && !(is_float ? mh_search_float_default : mh_search_text_default)(
+                             repair->inspector->side, repair->table, column->name, &found, error))
+        return FALSE;
+    if (found != NULL)
+        exact = shown < 0 ? g_string_prepend_c(found, '-') : found;
+
+    if (exact == NULL)
+        note_flaw(repair, "default", column, "does not tell its value");
+    else if (!is_float)
+        correct_bytes(repair, column->default_literal, (MhValue){ exact->str, exact->len });
+    else if ((float)shown != g_ascii_strtod(exact->str, NULL))
         replace(repair, column->default_literal, exact->str);
-    /* MySQL 5.7 answers to none of the ways. A shorter number is taken at its word. */
-    if (exact == NULL && mh_span_digits(column->default_literal) >= FLOAT_DIGITS_SHOWN &&
-        repair->table->warning == NULL)
-        repair->table->warning =
-            g_strdup_printf("the server shows only six digits of the default of column %s", column->name);
     return TRUE;
 }
 
@@ -248,10 +283,9 @@ repair_column(Repair *repair, const MhColumnDef *column, GError **error)
         g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
     }
-    if (repair->table->warning == NULL)
-        repair->table->warning = g_strdup_printf("the server may have printed the default or the members of column %s "
-                                                 "inexactly, and refused the means to tell: %s",
-                                                 column->name, failure->message);
+    g_autofree char *reason = g_strdup_printf(
+        "refused the means to tell (%s). See that the account has CREATE TEMPORARY TABLES", failure->message);
+    note_flaw(repair, for_members ? "members" : "default", column, reason);
     return TRUE;
 }
 
