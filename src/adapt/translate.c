@@ -2,6 +2,7 @@
 #include "translate.h"
 
 #include "myhaul/bytes.h"
+#include "myhaul/collations.h"
 
 void
 mh_translation_note(const MhTranslation *self, const char *format, ...)
@@ -123,6 +124,7 @@ translate_object(MhTranslation self, MhObject *object, gboolean is_other_version
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self.object = object;
     self.said = said;
+    mh_spell_collations(self);
     if (object->kind == MH_OBJECT_TABLE && is_other_version) {
         g_autoptr(MhEdits) edits = self.edits = mh_edits_new();
         mh_translate_table(&self);
@@ -171,6 +173,31 @@ translate_grants(GPtrArray *accounts, const MhServer *target)
     }
 }
 
+static GHashTable *
+index_tables(const MhCatalog *catalog)
+{
+    GHashTable *tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        MhObject *table = catalog->objects->pdata[i];
+        if (table->kind == MH_OBJECT_TABLE)
+            g_hash_table_insert(tables, mh_object_key(table->kind, table->database, table->name), table);
+    }
+    return tables;
+}
+
+/* A dump that does not record them is taken to come from a server like the target, unless its version says otherwise.
+ */
+static const char *
+source_defaults_of(const MhOrigin *origin, const MhServer *target, const char *target_defaults)
+{
+    gboolean is_same_family = (strcmp(origin->flavor, "mariadb") == 0) == mh_server_is_mariadb(target);
+    gboolean is_same_release = strcmp(origin->version, MH_UNKNOWN) == 0 ||
+                               mh_version_number(origin->version) / 100 == mh_server_version_number(target) / 100;
+    if (origin->default_collations == NULL && is_same_family && is_same_release)
+        return target_defaults;
+    return mh_origin_default_collations(origin);
+}
+
 gboolean
 mh_translate(MhCatalog *catalog, MhServer *target, gboolean allowed, MhLog *log, GError **error)
 {
@@ -180,13 +207,22 @@ mh_translate(MhCatalog *catalog, MhServer *target, gboolean allowed, MhLog *log,
     g_autoptr(MhFeatures) features = mh_features_new(conn);
     g_autoptr(GHashTable) check_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     gboolean from_mariadb = strcmp(catalog->origin.flavor, "mariadb") == 0;
+    g_autoptr(GHashTable) tables = index_tables(catalog);
+    g_autofree char *target_defaults = mh_server_default_collations(target);
+    const char *source_defaults = source_defaults_of(&catalog->origin, target, target_defaults);
+    gboolean is_unknown = strcmp(catalog->origin.version, MH_UNKNOWN) == 0;
     const MhTranslation model = { .target = target,
                                   .features = features,
                                   .log = log,
                                   .allowed = allowed,
                                   .from_mariadb = from_mariadb,
                                   .crosses = from_mariadb != mh_server_is_mariadb(target),
-                                  .check_names = check_names };
+                                  .check_names = check_names,
+                                  .tables = tables,
+                                  .source_defaults = source_defaults,
+                                  .printed_defaults =
+                                      is_unknown ? source_defaults : mh_origin_printed_collations(&catalog->origin),
+                                  .target_defaults = target_defaults };
     gboolean is_other_version = model.crosses || strcmp(catalog->origin.version, mh_server_version(target)) != 0;
     for (guint i = 0; i < catalog->objects->len; i++)
         if (((MhObject *)catalog->objects->pdata[i])->definition != NULL)

@@ -18,6 +18,12 @@ typedef struct {
     gboolean from_mariadb;
     gboolean crosses;        /* between MySQL and MariaDB */
     GHashTable *check_names; /* of all tables so far */
+    GHashTable *tables;      /* from mh_object_key() */
+
+    /* What a character set alone means; see collations.h. */
+    const char *source_defaults;
+    const char *printed_defaults;
+    const char *target_defaults;
 
     MhObject *object;
     MhEdits *edits;
@@ -26,6 +32,7 @@ typedef struct {
 
 /* Logs a change once or, unless changes are allowed, makes it an obstacle. */
 void mh_translation_note(const MhTranslation *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void mh_spell_collations(MhTranslation self);
 void mh_translate_table(const MhTranslation *self);
 /* The nearest collation that the target has, or NULL. The caller owns the result. */
 char *mh_equivalent_collation(MhFeatures *features, const char *collation);

@@ -54,6 +54,7 @@ static const struct {
     { "sql_require_primary_key", "OFF", MH_SESSION_WRITE, TRUE },
     { "innodb_strict_mode", "OFF", MH_SESSION_WRITE, TRUE },
     { "sql_generate_invisible_primary_key", "OFF", MH_SESSION_WRITE, TRUE },
+    { "old_mode", "'UTF8_IS_UTF8MB3'", MH_SESSION_WRITE, TRUE },
     { "restrict_fk_on_non_standard_key", "OFF", MH_SESSION_WRITE, TRUE },
 };
 

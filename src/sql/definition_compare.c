@@ -32,8 +32,9 @@ is_implied(const char *collation)
            (g_str_has_suffix(collation, "_general_ci") && strcmp(collation, "latin1_general_ci") != 0);
 }
 
+/* `in_type`: a COLLATE here belongs to a type that the server prints from its catalog, and not to an expression. */
 static gboolean
-skip_noise(MhLexer *lexer)
+skip_noise(MhLexer *lexer, gboolean in_type)
 {
     static const char *const noise[] = { "DEFAULT NULL",       "( )",
                                          "ON DELETE RESTRICT", "ON DELETE NO ACTION",
@@ -43,7 +44,7 @@ skip_noise(MhLexer *lexer)
             return TRUE;
 
     MhLexer ahead = *lexer;
-    gboolean is_collation = mh_lexer_accept(&ahead, "COLLATE");
+    gboolean is_collation = in_type && mh_lexer_accept(&ahead, "COLLATE");
     gboolean is_encryption = mh_lexer_accept(&ahead, "DEFAULT ENCRYPTION");
     if (!is_collation && !is_encryption)
         return FALSE;
@@ -105,13 +106,28 @@ lexer_on(MhSpan span)
     return mh_lexer_start(span.start, (gsize)(span.end - span.start), NULL);
 }
 
+/* Where the COLLATE of a function's result stands, if it has one. */
+static const char *
+find_result_collation(MhLexer lexer)
+{
+    while (!mh_lexer_at_end(&lexer) && !mh_lexer_accept(&lexer, "RETURNS"))
+        mh_lexer_skip(&lexer);
+    mh_lexer_advance(&lexer);
+    if (mh_lexer_sees(&lexer, "("))
+        mh_lexer_skip(&lexer);
+    if (mh_lexer_accept(&lexer, "CHARSET"))
+        mh_lexer_advance(&lexer);
+    return lexer.token.text;
+}
+
+/* `type` is the part of the text that the server prints from its catalog. */
 static void
-add_span(GPtrArray *words, MhLexer lexer)
+add_span(GPtrArray *words, MhLexer lexer, MhSpan type)
 {
     while (!mh_lexer_at_end(&lexer))
         if (mh_lexer_accept(&lexer, "DISABLE ON SLAVE") || mh_lexer_accept(&lexer, "DISABLE ON REPLICA"))
             g_ptr_array_add(words, g_strdup("disable on replica"));
-        else if (!skip_noise(&lexer))
+        else if (!skip_noise(&lexer, lexer.token.text >= type.start && lexer.token.text < type.end))
             add_token(words, &lexer);
 }
 
@@ -119,7 +135,14 @@ add_span(GPtrArray *words, MhLexer lexer)
 static void
 add_column(GPtrArray *words, const MhColumnDef *column, MhSpan span)
 {
+    const char *bracket_end = span.start;
     for (MhLexer lexer = lexer_on(span); !mh_lexer_at_end(&lexer);) {
+        gboolean in_type = lexer.token.text >= bracket_end;
+        if (in_type && mh_lexer_sees(&lexer, "(")) {
+            MhLexer ahead = lexer;
+            mh_lexer_skip(&ahead);
+            bracket_end = ahead.token.text;
+        }
         if (lexer.token.text == column->default_literal.start) {
             MhSpan literal = column->default_literal;
             g_autoptr(GString) value = mh_span_literal_value(literal);
@@ -127,12 +150,11 @@ add_column(GPtrArray *words, const MhColumnDef *column, MhSpan span)
                 value = g_string_new_len(literal.start, literal.end - literal.start);
             add_bytes(words, value);
             lexer = lexer_on((MhSpan){ literal.end, span.end });
-        } else if (mh_lexer_accept(&lexer, "CHARACTER SET") ||
-                   (!column->generated && mh_lexer_accept(&lexer, "COLLATE"))) {
+        } else if (in_type && (mh_lexer_accept(&lexer, "CHARACTER SET") || mh_lexer_accept(&lexer, "COLLATE"))) {
             mh_lexer_advance(&lexer);
         } else if (mh_lexer_accept(&lexer, "geomcollection")) {
             g_ptr_array_add(words, g_strdup("geometrycollection"));
-        } else if (!skip_noise(&lexer)) {
+        } else if (!skip_noise(&lexer, FALSE)) {
             add_token(words, &lexer);
         }
     }
@@ -172,7 +194,7 @@ add_table(GPtrArray *words, const MhTableDef *table, guint64 *counter)
         if (element->kind == MH_ELEMENT_COLUMN)
             add_column(words, table->columns->pdata[column++], element->span);
         else
-            add_span(words, lexer_on(element->span));
+            add_span(words, lexer_on(element->span), (MhSpan){ element->span.start, element->span.start });
         g_ptr_array_add(words, g_strdup(","));
     }
     for (MhLexer lexer = lexer_on(table->tail); !mh_lexer_at_end(&lexer);) {
@@ -183,7 +205,7 @@ add_table(GPtrArray *words, const MhTableDef *table, guint64 *counter)
             /* Only some servers quote the names in a partitioning clause. */
             g_autofree char *name = mh_lexer_take_name(&lexer);
             g_ptr_array_add(words, plain_name(name));
-        } else if (!skip_noise(&lexer)) {
+        } else if (!skip_noise(&lexer, TRUE)) {
             add_token(words, &lexer);
         }
     }
@@ -234,6 +256,18 @@ comparable_text(const MhObject *object, const MhObject *expected)
     return mh_edits_apply(edits, object->definition);
 }
 
+static void
+add_other(GPtrArray *words, const MhObject *object, const GString *text)
+{
+    MhLexer lexer = mh_lexer_start_in(text->str, text->len, mh_sql_dialect(object->sql_mode, object->charset));
+    MhSpan type = { text->str, object->kind == MH_OBJECT_DATABASE ? text->str + text->len : text->str };
+    if (object->kind == MH_OBJECT_FUNCTION) {
+        type.start = find_result_collation(lexer);
+        type.end = type.start + 1;
+    }
+    add_span(words, lexer, type);
+}
+
 static GPtrArray *
 list_words(const MhObject *object, const MhObject *expected, guint64 *counter)
 {
@@ -243,7 +277,7 @@ list_words(const MhObject *object, const MhObject *expected, guint64 *counter)
     if (table != NULL)
         add_table(words, table, counter);
     else
-        add_span(words, mh_lexer_start(text->str, text->len, object->sql_mode));
+        add_other(words, object, text);
     add_context(words, "sql_mode", object->sql_mode);
     add_context(words, "time_zone", object->time_zone);
     add_context(words, "character_set_client", object->charset);

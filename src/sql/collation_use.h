@@ -1,0 +1,9 @@
+#pragma once
+
+#include "myhaul/collations.h"
+#include "token_list.h"
+
+/* Whether a string starts at this token with a prefix that names its character set. */
+gboolean mh_token_is_introducer(const MhTokenList *tokens, int at);
+/* Sets the site's `use` and `column`, for the expression from token `first` to token `last`. */
+void mh_collation_site_judge(MhCollationSite *site, const MhTokenList *tokens, int first, int last, MhObjectKind kind);
