@@ -118,18 +118,17 @@ look_at_national(const Finder *self, int at)
     int last = at;
     while (mh_token_is(tokens, last + 1, "CHAR CHARACTER VARCHAR VARYING"))
         last++;
-    gboolean has_length = mh_token_is(tokens, last + 1, "(");
-    gboolean ends_cast = mh_token_is(tokens, at - 1, "AS") && mh_token_is(tokens, last + 1, ")") &&
-                         mh_token_is(tokens, mh_token_opener(tokens, at) - 1, "CAST");
+    /* Within a CAST, NCHAR has the same collation on all servers. */
+    if (!mh_token_is(tokens, last + 1, "(") || mh_token_is(tokens, mh_token_opener(tokens, at) - 1, "CAST CONVERT"))
+        return;
     /* DECLARE national VARCHAR(9) names a variable. */
-    gboolean is_name = mh_token_is(tokens, at - 1, "DECLARE ( , IN OUT INOUT") && last > at;
-    if (is_name || (!has_length && !ends_cast))
+    if (last > at && mh_token_is(tokens, at - 1, "DECLARE ( , IN OUT INOUT"))
         return;
     MhCollationSite site = { .charset = g_strdup("utf8mb3"),
                              .shorthand = span_of(self, at, last),
                              .longhand = mh_token_is(tokens, last, "NVARCHAR VARCHAR VARYING") ? "VARCHAR" : "CHAR",
                              .use = MH_USE_OPEN };
-    add_type(self, site, at, has_length ? mh_token_closer(tokens, last + 1) : last);
+    add_type(self, site, at, mh_token_closer(tokens, last + 1));
 }
 
 static void
