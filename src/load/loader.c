@@ -76,7 +76,7 @@ finish_imports(MhLoader *self, GError **error)
         if (table->is_imported)
             mh_jobs_run(self->jobs, run_finish, table, NULL, table->index_cost, self->index_gate);
     }
-    return mh_jobs_wait(self->jobs, error);
+    return mh_jobs_wait(self->jobs, error) && mh_direct_publish_imports(self, error);
 }
 
 /* Rows wait for all tables: creating one locks those that its foreign keys name, and would wait for their chunks. */
@@ -93,7 +93,7 @@ submit_tables(MhLoader *self)
         mh_jobs_order(self->jobs, self->all_created, table->finish);
         if (!table->table->has_rows)
             mh_jobs_submit(self->jobs, table->finish);
-        if (table->target == NULL && !table->is_created) {
+        if (table->target == NULL && !table->is_created && table->direct == NULL) {
             MhJob *create = mh_jobs_new_job(self->jobs, run_create, table, NULL, 0, NULL);
             mh_jobs_order(self->jobs, create, self->all_created);
             mh_jobs_submit(self->jobs, create);
@@ -232,6 +232,7 @@ table_load_free(gpointer data)
     MhTableLoad *table = data;
     g_clear_pointer(&table->direct, mh_direct_table_free);
     g_free(table->detour);
+    g_clear_pointer(&table->staged, mh_object_unref);
     g_clear_pointer(&table->definition, mh_table_def_free);
     g_clear_pointer(&table->steps, mh_table_steps_free);
     g_clear_pointer(&table->target, mh_object_unref);

@@ -79,6 +79,7 @@ typedef struct {
     gboolean was_importing; /* when an earlier attempt stopped */
     gboolean has_fallen_back;
     gboolean is_imported; /* in this attempt or an earlier one */
+    MhObject *staged;     /* the table under the name that it has until its import is complete, or NULL */
 
     /* Under the loader's lock. */
     guint64 bytes_seen;
@@ -134,6 +135,13 @@ void mh_identify_load(MhLoader *loader);
 gboolean mh_plan_resumption(MhTableLoad *self, MhInspector *inspector, GError **error);
 /* Starts the journal, and takes those of abandoned loads away. */
 gboolean mh_begin_journal(MhLoader *loader, GError **error);
+
+/* Under the name that it has on the target just now. */
+static inline const MhObject *
+mh_table_stored_as(const MhTableLoad *self)
+{
+    return self->staged != NULL ? self->staged : self->table;
+}
 
 /* As it is on the target. */
 static inline gboolean

@@ -170,22 +170,6 @@ object_to_change(const MhTableLoad *self, const char *count, guint64 recorded)
         self->target == NULL ? "Drop it, and --resume loads it again" : "Start over with --if-exists truncate");
 }
 
-/* An import leaves all rows, or none, or a table that cannot be read. */
-static gboolean
-check_imported_rows(const MhTableLoad *self, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    g_autofree char *count =
-        mh_conn_query_text(mh_loader_conn(self->loader), &failure, "SELECT COUNT(*) FROM %O", self->table);
-    if (count == NULL)
-        return (mh_error_is_refusal(failure) && !mh_error_is_contention(failure)) || mh_pass_on(&failure, error) ||
-               mh_fail_while(error, "cannot count the rows of %s", self->table->label);
-    guint64 found = g_ascii_strtoull(count, NULL, 10);
-    if (found != 0 && found != self->table->rows)
-        object_to_change(self, count, self->table->rows);
-    return TRUE;
-}
-
 static gboolean
 check_row_count(const MhTableLoad *self, guint64 recorded, GError **error)
 {
@@ -204,23 +188,60 @@ check_row_count(const MhTableLoad *self, guint64 recorded, GError **error)
     return TRUE;
 }
 
+/* For a table that an earlier attempt has created, and that stays. */
+static gboolean
+plan_steps_left(MhTableLoad *self, MhInspector *inspector, GError **error)
+{
+    const MhLoader *loader = self->loader;
+    self->is_created = TRUE;
+    self->is_imported = mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, MH_IMPORTED_ROWS) != NULL;
+    g_autoptr(MhObject) present = mh_object_new(MH_OBJECT_TABLE, self->table->database, mh_table_stored_as(self)->name);
+    g_autoptr(MhTableDef) definition = mh_inspector_read(inspector, mh_loader_conn(loader), present, error)
+                                           ? mh_table_def_parse(present->definition, error)
+                                           : NULL;
+    self->steps = definition != NULL ? mh_table_steps_left(self->definition, definition) : NULL;
+    return definition != NULL;
+}
+
+/* For a table that is not there under its own name. An import that has passed its checks is kept. */
+static gboolean
+plan_for_missing(MhTableLoad *self, MhObject *staged, MhInspector *inspector, GError **error)
+{
+    const MhJournal *journal = self->loader->journal;
+    self->was_importing = mh_journal_find(journal, MH_STEP_IMPORT, self->key, NULL) != NULL;
+    gboolean is_checked =
+        !self->was_importing && mh_journal_find(journal, MH_STEP_ROWS, self->key, MH_IMPORTED_ROWS) != NULL;
+    if (is_checked && mh_loader_existing(self->loader, staged) != NULL) {
+        self->staged = mh_object_ref(staged);
+        return plan_steps_left(self, inspector, error);
+    }
+    self->starts_over = self->was_importing || mh_journal_find(journal, MH_STEP_ROWS, self->key, NULL) != NULL;
+    return TRUE;
+}
+
 gboolean
 mh_plan_resumption(MhTableLoad *self, MhInspector *inspector, GError **error)
 {
     const MhLoader *loader = self->loader;
     const MhEntry *rows = mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, NULL);
-    const MhObject *existing = mh_loader_existing(loader, self->table);
     if (self->appends && !mh_table_is_transactional(self))
         mh_loader_obstruct(self->loader, "%s is not transactional, so it is not known which rows were added to it",
                            self->table->label);
     if (self->appends)
         return TRUE;
+    g_autoptr(MhObject) staged = mh_staging_table_new(self->table);
+    if (mh_loader_existing(loader, self->table) == NULL)
+        return plan_for_missing(self, staged, inspector, error);
+    if (self->target == NULL && mh_loader_existing(loader, staged) != NULL) {
+        mh_loader_obstruct(self->loader, "%s was created since the load stopped. Drop it, and --resume loads it",
+                           self->table->label);
+        return TRUE;
+    }
+
     /* After a crash, even one that was finished may have lost rows. */
-    self->starts_over = existing == NULL ? rows != NULL : !mh_table_is_transactional(self) && self->table->rows > 0;
-    self->was_importing = mh_journal_find(loader->journal, MH_STEP_IMPORT, self->key, NULL) != NULL;
-    self->starts_over |= self->was_importing;
-    if (existing == NULL || self->starts_over)
-        return existing == NULL || !self->was_importing || check_imported_rows(self, error);
+    self->starts_over = !mh_table_is_transactional(self) && self->table->rows > 0;
+    if (self->starts_over)
+        return TRUE;
     self->doubt = rows != NULL ? g_strdup(rows->note) : NULL;
     if (self->table->has_rows && !check_row_count(self, rows != NULL ? rows->amount : 0, error))
         return FALSE;
@@ -229,16 +250,7 @@ mh_plan_resumption(MhTableLoad *self, MhInspector *inspector, GError **error)
 
     /* While it has no rows, it can still be created for the direct way. */
     self->starts_over = loader->options->direct && rows == NULL && self->table->rows > 0;
-    if (self->starts_over)
-        return TRUE;
-    self->is_created = TRUE;
-    self->is_imported = mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, MH_IMPORTED_ROWS) != NULL;
-    g_autoptr(MhObject) present = mh_object_new(MH_OBJECT_TABLE, self->table->database, self->table->name);
-    g_autoptr(MhTableDef) definition = mh_inspector_read(inspector, mh_loader_conn(loader), present, error)
-                                           ? mh_table_def_parse(present->definition, error)
-                                           : NULL;
-    self->steps = definition != NULL ? mh_table_steps_left(self->definition, definition) : NULL;
-    return definition != NULL;
+    return self->starts_over || plan_steps_left(self, inspector, error);
 }
 
 static void

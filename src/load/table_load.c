@@ -64,7 +64,7 @@ static gboolean
 alter(const MhTableLoad *self, MhConn *conn, const GString *clauses, const char *suffix, GError **error)
 {
     g_autoptr(GString) statement = g_string_new(NULL);
-    mh_sql_append(statement, "ALTER TABLE %O ", self->table);
+    mh_sql_append(statement, "ALTER TABLE %O ", mh_table_stored_as(self));
     g_string_append(g_string_append_len(statement, clauses->str, (gssize)clauses->len), suffix);
     if (!mh_conn_use(conn, self->table->database, error) || !mh_run_ddl(self->loader->run, conn, statement, error))
         return FALSE;
@@ -78,8 +78,9 @@ static gboolean
 analyze(const MhTableLoad *self, MhConn *conn, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    return self->tally.rows == 0 || self->appends || mh_conn_run(conn, &failure, "ANALYZE TABLE %O", self->table) ||
-           mh_error_is_denial(failure) || mh_pass_on(&failure, error);
+    return self->tally.rows == 0 || self->appends ||
+           mh_conn_run(conn, &failure, "ANALYZE TABLE %O", mh_table_stored_as(self)) || mh_error_is_denial(failure) ||
+           mh_pass_on(&failure, error);
 }
 
 gboolean
@@ -88,9 +89,9 @@ mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error)
     const MhLoader *loader = self->loader;
     if ((self->doubt != NULL && !settle_doubt(self, conn, error)) || !check_generated(self, conn, error))
         return FALSE;
-    if (self->is_imported && self->is_created && !mh_direct_check_table(self, conn, error))
+    if (self->staged != NULL && self->is_created && !mh_direct_check_table(self, conn, error))
         return mh_fail_while(error, "%s, which an earlier run has imported", self->table->label);
-    if (self->is_imported && !mh_direct_restore_counter(self, conn, error))
+    if (self->staged != NULL && !mh_direct_restore_counter(self, conn, error))
         return mh_fail_while(error, "cannot restore the AUTO_INCREMENT of %s", self->table->label);
     for (guint i = 0; self->steps != NULL && i < self->steps->index_clauses->len; i++)
         if (!alter(self, conn, self->steps->index_clauses->pdata[i], "", error))

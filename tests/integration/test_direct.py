@@ -10,7 +10,7 @@ import pytest
 
 from harness.cases import CASES, TYPED_JSON
 from harness.compare import assert_same
-from harness.direct import DIRECT, assert_sound, assert_survives, load_watched, stray_files, tables
+from harness.direct import DIRECT, assert_sound, assert_survives, keyless_tables, load_watched, stray_files, tables
 from harness.random_tables import KEY_SHAPES, Generator
 from harness.servers import quote
 from harness.tap import Tap
@@ -69,8 +69,10 @@ def test_cases(myhaul, source, target, host, dump, load_once, flavor):
     myhaul("load", "-d", dump, "-t", 1, on=target)
     load = load_watched(myhaul, Tap(host), dump, "-t", 3)
 
-    detours = {case.number: found for case in cases if (found := load.through_sql(host, case.db))}
-    assert detours == {case.number: THROUGH_SQL[case.number] for case in cases if case.number in THROUGH_SQL}
+    detours = {case.number: load.through_sql(host, case.db) for case in cases}
+    for case in cases:
+        keyless = keyless_tables(source, case.db) if host.is_mariadb else set()
+        assert detours[case.number] == THROUGH_SQL.get(case.number, set()) | keyless, case
     assert f" direct, {sum(map(len, detours.values()))} through SQL" in load.result.stderr
     # Only its values show that this one cannot be carried exactly.
     surprises = [line for line in load.result.warnings if "after all" in line]
@@ -115,6 +117,8 @@ def test_random_tables(myhaul, source, target, host, new_db, dump, seed):
 
     collations = ordered_collations(source)
     expected = {table for table in tables(source, db) if must_go_through_sql(source, db, table, collations)}
+    if host.is_mariadb:
+        expected |= keyless_tables(source, db)
     assert load.through_sql(host, db) == expected, load.result.stderr
     assert_same(target, host, db)
     assert_survives(target, host, [db], seed)
@@ -192,10 +196,11 @@ def test_deep_trees_and_long_values(myhaul, source, host, db, dump):
     source.script(NUMBERS + DEEP, db)
     # More indexes than one page of inodes describes.
     columns = ", ".join(f"c{n} INT, KEY (c{n})" for n in range(50))
-    source.script(f"CREATE TABLE wide ({columns}); INSERT INTO wide (c0, c49) SELECT n, -n FROM numbers LIMIT 90", db)
+    source.script(f"CREATE TABLE wide ({columns}, PRIMARY KEY (c0))", db)
+    source.sql("INSERT INTO wide (c0, c49) SELECT n, -n FROM numbers LIMIT 90", db=db)
     myhaul("dump", "-B", db, "-o", dump, "--chunk-size", "256K", on=source)
     load = load_watched(myhaul, Tap(host), dump, "-t", 3, "-v")
-    assert not load.through_sql(host, db), load.result.stderr
+    assert load.through_sql(host, db) == ({"keyless"} if host.is_mariadb else set()), load.result.stderr
     assert "are sorted" not in load.result.stderr
     assert "left_to_server: direct, but index b orders a varchar by utf8mb4_czech_ci" in load.result.stderr
     assert [text.count("ADD ") for text in load.statements if "KEY" in text and text.startswith("ALTER")] == [2]

@@ -9,9 +9,11 @@ import threading
 import pytest
 
 from harness.compare import assert_same
-from harness.direct import DIRECT, assert_sound, load_watched, stray_files
+from harness.direct import DIRECT, assert_sound, load_watched, staged, stray_files
 from harness.servers import binlog_options, free_port, wait_until
 from harness.tap import Hangup, Tap
+
+PARENT, CHILD = staged("parent"), staged("child")
 
 SCHEMA = """
 CREATE TABLE parent (id INT AUTO_INCREMENT PRIMARY KEY, v VARCHAR(99), KEY (v)) AUTO_INCREMENT = 500;
@@ -109,12 +111,12 @@ def test_the_privileges_that_it_names_are_enough(myhaul, source, target, db, dum
 
 def test_the_plan_and_the_summary_give_each_tables_way(myhaul, source, target, db, dump):
     ways = {
-        "plain (v INT) COMMENT 'ROW_FORMAT=COMPACT'": "direct",
+        "plain (v INT PRIMARY KEY) COMMENT 'ROW_FORMAT=COMPACT'": "direct",
         "compact (v INT) ROW_FORMAT=COMPACT": "through SQL, since it has ROW_FORMAT=COMPACT",
         "heap (v INT) ENGINE=MyISAM": "through SQL, since it is not InnoDB",
         "stored_one (v INT, g INT AS (v) STORED)": "through SQL, since the server must compute column g",
         "czech (v CHAR(3) COLLATE utf8mb4_czech_ci PRIMARY KEY)": "through SQL, since index PRIMARY orders a char by",
-        "words (v TEXT, FULLTEXT ft (v))": "direct, but index ft is FULLTEXT, so the server builds it",
+        "words (v CHAR(1) PRIMARY KEY, FULLTEXT ft (v))": "direct, but index ft is FULLTEXT, so the server builds it",
     }
     for table in ways:
         source.script(f"CREATE TABLE {table}; INSERT INTO {table.split()[0]} (v) VALUES (1)", db)
@@ -139,11 +141,13 @@ def test_the_plan_and_the_summary_give_each_tables_way(myhaul, source, target, d
 
 
 @pytest.mark.versions
-@pytest.mark.parametrize("flavor", ["mysql-5.7"])
-def test_a_version_that_is_not_listed_gets_sql(myhaul, source, target, db, dump):
-    source.script("CREATE TABLE t (v INT); INSERT INTO t VALUES (1)", db)
+@pytest.mark.parametrize("flavor", ["mysql-5.7", "mariadb-11.8"])
+def test_a_version_that_is_not_listed_gets_sql(myhaul, source, target, db, dump, flavor):
+    source.script("CREATE TABLE t (v INT PRIMARY KEY); INSERT INTO t VALUES (1)", db)
     myhaul("dump", "-B", db, "-o", dump, on=source)
-    assert "not tested with version 5.7" in myhaul("load", "-d", dump, *DIRECT, on=target).stderr
+    assert (
+        f"not tested with version {flavor.partition('-')[2]}" in myhaul("load", "-d", dump, *DIRECT, on=target).stderr
+    )
     assert_same(source, target, db)
 
 
@@ -186,6 +190,9 @@ def test_rows_that_sql_refuses_are_refused(myhaul, target, tmp_path):
     for number, (columns, rows, cause) in enumerate(UNFIT):
         if target.is_mariadb and "CHECK" in columns:
             continue
+        if "PRIMARY" not in columns:
+            rows = ",".join(f"({key},{value})" for key, value in enumerate(rows[1:-1].split("),(")))
+            columns = f"`id` int NOT NULL, {columns}, PRIMARY KEY (`id`)"
         dump = write_dump(tmp_path / str(number), {"t": (columns, rows)})
         load = myhaul("load", "-d", dump, *DIRECT, "--drop-table", on=target, status=1)
         assert any("goes through SQL after all" in line and cause in line for line in load.warnings), load.stderr
@@ -213,21 +220,21 @@ def test_a_damaged_dump_is_not_imported(myhaul, target, db, dumped):
     (chunk,) = (dumped / "data" / db / "parent").iterdir()
     chunk.write_bytes(chunk.read_bytes()[:-1] + b"?")
     load = load_watched(myhaul, Tap(target), dumped, status=3)
-    assert f"ALTER TABLE `{db}`.`parent` IMPORT TABLESPACE" not in load.statements
+    assert f"ALTER TABLE `{db}`.`{PARENT}` IMPORT TABLESPACE" not in load.statements
 
 
 @pytest.mark.parametrize("fault", ["a damaged page", "a changed row", "a lost connection"])
 def test_a_failed_import_falls_back(myhaul, source, target, db, dumped, fault):
     def before(statement):
-        imports = statement.text.endswith("`parent` IMPORT TABLESPACE")
+        imports = statement.text.endswith(f"`{PARENT}` IMPORT TABLESPACE")
         if imports and fault == "a damaged page":
-            with (target.datadir / db / "parent.ibd").open("r+b") as file:
+            with (target.datadir / db / f"{PARENT}.ibd").open("r+b") as file:
                 file.seek(4 * 16384 + 200)
                 file.write(b"damage")
         elif imports and fault == "a lost connection":
             raise Hangup
         elif statement.reads("v") and fault == "a changed row":
-            target.sql(f"UPDATE {db}.parent SET v = '' WHERE id = 5")
+            target.sql(f"UPDATE {db}.{PARENT} SET v = '' WHERE id = 5")
 
     load = load_watched(myhaul, Tap(target, before), dumped)
     cause = {"a damaged page": "its import failed", "a changed row": "the rows that were read back"}
@@ -248,11 +255,11 @@ def test_a_failed_import_falls_back(myhaul, source, target, db, dumped, fault):
 @pytest.mark.parametrize("flavor", ["mariadb"])
 def test_files_of_an_unknown_form_go_through_sql(myhaul, source, target, db, dumped, suffix, offset, cause):
     def before(statement):
-        if statement.text.endswith("`parent` FOR EXPORT"):
+        if statement.text.endswith(f"`{PARENT}` FOR EXPORT"):
             tap.after_reply = spoil
 
     def spoil():
-        with (target.datadir / db / f"parent{suffix}").open("r+b") as file:
+        with (target.datadir / db / f"{PARENT}{suffix}").open("r+b") as file:
             file.seek(offset)
             file.write(b"?")
 
@@ -263,66 +270,74 @@ def test_files_of_an_unknown_form_go_through_sql(myhaul, source, target, db, dum
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
 def test_the_file_gets_the_owner_and_mode_of_the_servers_own(myhaul, target, db, dumped):
-    path = target.datadir / db / "parent.ibd"
+    path = target.datadir / db / f"{PARENT}.ibd"
 
     def before(statement):
-        if statement.text.endswith("`parent` FOR EXPORT"):
+        if statement.text.endswith(f"`{PARENT}` FOR EXPORT"):
             os.chown(path, 4321, 8765)
             path.chmod(0o664)
 
     assert load_watched(myhaul, Tap(target, before), dumped).went_direct(db, "parent")
-    assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (4321, 8765, 0o664)
+    status = path.with_stem("parent").stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (4321, 8765, 0o664)
 
 
-def kill_at(myhaul, server, dump, moment, then=lambda: None):
-    started = []
+def kill_at(myhaul, server, dump, moment, then=lambda name: None):
+    """Kills a load as the second of its two tables comes to `moment`, and returns that table."""
+    started, names = [], []
 
     def before(statement):
-        if moment in statement.text:
-            wait_until(lambda: started, "the process to be known")[0].send_signal(signal.SIGKILL)
-            then()
+        if found := re.search(f"`({PARENT}|{CHILD})` {moment}", statement.text):
+            names.append(found[1])
+            if len(set(names)) == 2:
+                wait_until(lambda: started, "the process to be known")[0].send_signal(signal.SIGKILL)
+                then(found[1])
 
     with Tap(server, before).running(myhaul, "load", "-d", dump, *DIRECT, "-t", 1) as process:
         started.append(process)
         process.wait(-signal.SIGKILL)
+    return "child" if names[-1] == CHILD else "parent"
 
 
 @pytest.mark.parametrize(
     ("moment", "sequel"),
     [
-        ("`child` FOR EXPORT", ["--resume", *DIRECT]),
-        ("`child` DISCARD", ["--resume", *DIRECT]),
-        ("`child` IMPORT", ["--resume", *DIRECT]),
-        ("`child` IMPORT", ["--resume", "--skip-binlog"]),
-        ("`child` IMPORT", ["--drop-table"]),
-        ("`child` FORCE INDEX", ["--resume", *DIRECT]),
+        ("FOR EXPORT", ["--resume", *DIRECT]),
+        ("DISCARD", ["--resume", *DIRECT]),
+        ("IMPORT", ["--resume", *DIRECT]),
+        ("IMPORT", ["--resume", "--skip-binlog"]),
+        ("IMPORT", ["--drop-table"]),
+        ("FORCE INDEX", ["--resume", *DIRECT]),
+        ("TO", ["--resume", *DIRECT]),
+        ("TO", ["--drop-table"]),
     ],
     ids=str,
 )
 def test_a_killed_load_goes_on(myhaul, source, target, db, dumped, moment, sequel):
-    def leave_files():
+    def leave_files(name):
         # They then lie there, and the server does not know of them.
-        if "IMPORT" in moment:
-            (target.datadir / db / "child.ibd").write_bytes(bytes(65536))
+        if moment == "IMPORT":
+            (target.datadir / db / f"{name}.ibd").write_bytes(bytes(65536))
 
-    kill_at(myhaul, target, dumped, moment, leave_files)
+    (finished,) = {"parent", "child"} - {kill_at(myhaul, target, dumped, moment, leave_files)}
     tap = Tap(target)
     with tap.running(myhaul, "load", "-d", dumped, *sequel, "--verify") as process:
         result = process.wait()
     if "--resume" in sequel:
-        assert not [each.text for each in tap.statements if re.search("`parent` (IMPORT|CHARACTER SET)", each.text)]
+        again = f"{staged(finished)}` IMPORT|`{finished}` CHARACTER SET"
+        assert not [each.text for each in tap.statements if re.search(again, each.text)]
     assert ("2 direct" in result.stderr) == ("--direct" in sequel)
     assert_same(source, target, db)
     assert not stray_files(target)
 
 
-def test_rows_written_since_a_stopped_import_are_not_dropped(myhaul, target, db, dumped):
-    kill_at(myhaul, target, dumped, "`child` FORCE INDEX")
-    target.sql("INSERT INTO child VALUES (1000, NULL)", db=db)
+def test_a_table_created_since_a_stopped_import_is_not_dropped(myhaul, target, db, dumped):
+    table = kill_at(myhaul, target, dumped, "FORCE INDEX")
+    target.sql(f"CREATE TABLE {table} (id INT)", db=db)
     resume = ["load", "-d", dumped, "--resume", *DIRECT]
-    assert "it has 100 rows, where the load had put 99" in myhaul(*resume, on=target, status=2).stderr
-    target.sql("DELETE FROM child WHERE id = 1000", db=db)
-    assert f"the import of table {db}.child did not finish" in myhaul(*resume, on=target).stderr
+    assert f"{table} was created since the load stopped" in myhaul(*resume, on=target, status=2).stderr
+    target.sql(f"DROP TABLE {table}", db=db)
+    assert f"the import of table {db}.{table} did not finish" in myhaul(*resume, on=target).stderr
 
 
 @pytest.mark.parametrize("flavor", ["mariadb"])
@@ -353,7 +368,7 @@ def test_it_needs_one_more_connection_than_sql(myhaul, target, dumped):
 
 
 def test_names_that_the_server_treats_specially(myhaul, source, target, db, dump):
-    source.script("CREATE TABLE con (ss INT, `ß` BIGINT, KEY (`ß`)); INSERT INTO con VALUES (1, 2)", db)
+    source.script("CREATE TABLE con (ss INT PRIMARY KEY, `ß` BIGINT, KEY (`ß`)); INSERT INTO con VALUES (1, 2)", db)
     myhaul("dump", "-B", db, "-o", dump, on=source)
     assert "1 direct" in myhaul("load", "-d", dump, *DIRECT, on=target).stderr
     assert_sound(source, target, db)

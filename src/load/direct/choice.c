@@ -6,7 +6,7 @@
 static const struct {
     gboolean is_mariadb;
     guint first;
-} series[] = { { TRUE, 101111 }, { FALSE, 80033 }, { FALSE, 80400 }, { FALSE, 90600 } };
+} series[] = { { TRUE, 101111 }, { FALSE, 80033 }, { FALSE, 80400 }, { FALSE, 90600 }, { FALSE, 90700 } };
 
 /* A variable that the server lacks is as good as one that has this value. */
 static const struct {
@@ -116,6 +116,34 @@ object_to_column(const MhTableLoad *self, const MhColumnDef *column)
     return NULL;
 }
 
+/* Without such an index, InnoDB keeps the rows in the order of a number that it gives them. */
+static gboolean
+can_hold_rows(const MhTableDef *definition, const MhElement *index)
+{
+    if (index->kind != MH_ELEMENT_UNIQUE || index->is_hash)
+        return index->kind == MH_ELEMENT_PRIMARY;
+    for (guint i = 0; i < index->parts->len; i++) {
+        const MhIndexPart *part = &g_array_index(index->parts, MhIndexPart, i);
+        const MhColumnDef *column = mh_table_def_column(definition, part->column);
+        if (column == NULL || !column->not_null || column->generated || part->is_prefix)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* MariaDB forgets the highest row number of an imported table, and later rows would overwrite those that have theirs.
+ */
+static char *
+object_to_keys(const MhTableLoad *self)
+{
+    if (!mh_server_is_mariadb(self->loader->server))
+        return NULL;
+    for (guint i = 0; i < self->definition->elements->len; i++)
+        if (can_hold_rows(self->definition, self->definition->elements->pdata[i]))
+            return NULL;
+    return g_strdup("it has no primary key, nor a unique one of whole NOT NULL columns");
+}
+
 static char *
 object_to_table(const MhTableLoad *self)
 {
@@ -136,7 +164,7 @@ object_to_table(const MhTableLoad *self)
         objection = object_to_options(self);
     for (guint i = 0; objection == NULL && i < definition->columns->len; i++)
         objection = object_to_column(self, definition->columns->pdata[i]);
-    return objection;
+    return objection != NULL ? objection : object_to_keys(self);
 }
 
 /* What follows "index … ", or NULL if it can be built here. */

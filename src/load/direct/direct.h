@@ -24,10 +24,19 @@ void mh_direct_table_add_chunk(MhDirectTable *self, MhChunk *chunk);
 /* After the last chunk, and before the table's `finish` is submitted. */
 void mh_direct_table_submit(MhDirectTable *self);
 void mh_direct_table_free(MhDirectTable *self);
+
+/* staging.c: the table that an import goes into. */
+MhObject *mh_staging_table_new(MhObject *table);
+/* Sets `staged`. */
+gboolean mh_staging_create(MhTableLoad *load, MhConn *conn, GError **error);
+/* Drops it, if it was created. `stem` says where its files lie, or is NULL while they are still the server's own. */
+gboolean mh_staging_take_back(MhTableLoad *load, const char *stem, MhConn *conn, GError **error);
+/* Removes the table and the files of an import that an earlier attempt did not finish. */
+gboolean mh_direct_remove_leftovers(const MhTableLoad *table, GError **error);
 /* Call it once all rows are in, and before anything in an imported table is changed. */
 gboolean mh_direct_secure_imports(const MhLoader *loader, GError **error);
-/* Removes the files of an import that an earlier attempt did not finish. The table must not exist. */
-gboolean mh_direct_remove_leftovers(const MhTableLoad *table, GError **error);
+/* Gives the imported tables their own names. */
+gboolean mh_direct_publish_imports(MhLoader *loader, GError **error);
 
 /* inspection.c: what an INSERT would have checked or done, for a table that has been imported. */
 gboolean mh_direct_check_values(const MhTableLoad *self, MhConn *conn, GError **error);

@@ -2,7 +2,6 @@
  * of the dump or the server shows in the usual way. */
 #include "direct.h"
 #include "files.h"
-#include "myhaul/checkpoint.h"
 #include "myhaul/chunk_file.h"
 #include "myhaul/table_tally.h"
 
@@ -93,10 +92,12 @@ mh_direct_table_add_chunk(MhDirectTable *self, MhChunk *chunk)
 static gboolean
 export_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GError **error)
 {
-    const MhTableLoad *load = self->load;
+    MhTableLoad *load = self->load;
+    if (!mh_staging_create(load, conn, error))
+        return FALSE;
     self->sorts_rows =
         load->tally.rows < ROWS_OF_TWO_PAGES || load->bytes_seen < SMALLEST_UNSORTED_CHUNK * self->chunks->len;
-    self->files = mh_table_files_export(conn, load->table, error);
+    self->files = mh_table_files_export(conn, load->staged, error);
     return self->files != NULL;
 }
 
@@ -151,7 +152,7 @@ static gboolean
 run_on_table(const MhTableLoad *load, MhConn *conn, const char *format, GError **error)
 {
     g_autoptr(GString) statement = g_string_new(NULL);
-    mh_sql_append(statement, format, load->table);
+    mh_sql_append(statement, format, load->staged);
     return mh_run_ddl(load->loader->run, conn, statement, error);
 }
 
@@ -185,7 +186,7 @@ count_stretches(const MhDirectTable *self)
 static gboolean
 read_back(MhDirectTable *self, guint number, MhConn *conn, GError **error)
 {
-    const MhObject *table = self->load->table;
+    const MhObject *table = self->load->staged;
     guint64 chunks = self->chunks->len;
     guint count = count_stretches(self);
     const MhRange range = {
@@ -260,14 +261,6 @@ run_task(gpointer data, guint worker, GError **error)
 }
 
 static gboolean
-forget_import(const MhTableLoad *load, MhConn *conn, GError **error)
-{
-    const MhJournal *journal = load->loader->journal;
-    return mh_journal_forget(journal, conn, MH_STEP_ROWS, load->key, error) &&
-           mh_journal_forget(journal, conn, MH_STEP_IMPORT, load->key, error);
-}
-
-static gboolean
 fall_back(MhDirectTable *self, MhConn *conn, GError **error)
 {
     MhTableLoad *load = self->load;
@@ -278,9 +271,7 @@ fall_back(MhDirectTable *self, MhConn *conn, GError **error)
     load->has_fallen_back = TRUE;
     g_clear_pointer(&load->steps, mh_table_steps_free);
     load->steps = g_steal_pointer(&self->sql_steps);
-    if (!run_on_table(load, conn, "DROP TABLE %O", error) ||
-        (self->is_discarded && (!mh_table_files_remove(load->loader->server, load->table, self->files->stem, error) ||
-                                !forget_import(load, conn, error))))
+    if (!mh_staging_take_back(load, self->is_discarded ? self->files->stem : NULL, conn, error))
         return mh_fail_while(error, "cannot take back the import of %s", load->table->label);
     close_files(self);
     if (!mh_table_create(load, conn, error))
@@ -340,31 +331,4 @@ void
 mh_direct_table_submit(MhDirectTable *self)
 {
     submit_stage(self, STAGE_EXPORT);
-}
-
-/* When MariaDB recovers, it takes a tablespace that was discarded since its last checkpoint for gone, and drops all
- * changes to the one that was imported in its place. */
-gboolean
-mh_direct_secure_imports(const MhLoader *loader, GError **error)
-{
-    gboolean has_imports = FALSE;
-    for (guint i = 0; i < loader->tables->len; i++)
-        has_imports |= ((const MhTableLoad *)loader->tables->pdata[i])->is_imported;
-    return !has_imports || !mh_server_is_mariadb(loader->server) || mh_checkpoint(loader->server, loader->run, error) ||
-           mh_fail_while(error, "cannot make the imported tables safe from a crash");
-}
-
-gboolean
-mh_direct_remove_leftovers(const MhTableLoad *table, GError **error)
-{
-    const MhLoader *loader = table->loader;
-    const MhEntry *import = mh_journal_find(loader->journal, MH_STEP_IMPORT, table->key, NULL);
-    for (guint i = 0; import == NULL && i < loader->abandoned->len; i++)
-        import = mh_journal_find(loader->abandoned->pdata[i], MH_STEP_IMPORT, table->key, NULL);
-    if (import == NULL || import->note == NULL)
-        return TRUE;
-    /* From another host they cannot be reached. The server then says so if they are in its way. */
-    return (!mh_data_directory_check(mh_loader_conn(loader), NULL) ||
-            mh_table_files_remove(loader->server, table->table, import->note, error)) &&
-           forget_import(table, mh_loader_conn(loader), error);
 }

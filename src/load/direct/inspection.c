@@ -48,7 +48,7 @@ mh_direct_check_values(const MhTableLoad *self, MhConn *conn, GError **error)
     if (doubts->len == 0)
         return TRUE;
     g_autofree char *found =
-        mh_conn_query_text(conn, error, "SELECT 1 FROM %O WHERE 0%s LIMIT 1", self->table, doubts->str);
+        mh_conn_query_text(conn, error, "SELECT 1 FROM %O WHERE 0%s LIMIT 1", self->staged, doubts->str);
     return found != NULL &&
            (*found == '\0' || mh_fail(error, MH_ERROR_FAILED, "a row breaks a CHECK, or has text that does not fit"));
 }
@@ -60,13 +60,13 @@ mh_direct_restore_counter(const MhTableLoad *self, MhConn *conn, GError **error)
     const MhColumnDef *column = mh_table_def_auto_increment(self->definition);
     if (column == NULL)
         return TRUE;
-    g_autofree char *text = mh_conn_query_text(conn, error, "SELECT MAX(%N) FROM %O", column->name, self->table);
+    g_autofree char *text = mh_conn_query_text(conn, error, "SELECT MAX(%N) FROM %O", column->name, self->staged);
     if (text == NULL)
         return FALSE;
     guint64 highest = *text != '-' ? g_ascii_strtoull(text, NULL, 10) : 0;
     guint64 next = MAX(self->definition->counter, MIN(highest, G_MAXUINT64 - 1) + 1);
     g_autoptr(GString) statement = g_string_new(NULL);
-    mh_sql_append(statement, "ALTER TABLE %O AUTO_INCREMENT = %U", self->table, next);
+    mh_sql_append(statement, "ALTER TABLE %O AUTO_INCREMENT = %U", self->staged, next);
     return mh_run_ddl(self->loader->run, conn, statement, error);
 }
 
@@ -75,7 +75,7 @@ mh_direct_check_table(const MhTableLoad *self, MhConn *conn, GError **error)
 {
     if (!self->loader->options->checks_imports)
         return TRUE;
-    g_autoptr(MhResult) rows = mh_conn_query(conn, error, "CHECK TABLE %O", self->table);
+    g_autoptr(MhResult) rows = mh_conn_query(conn, error, "CHECK TABLE %O", self->staged);
     while (rows != NULL && mh_result_next(rows))
         if (g_strcmp0(mh_result_text(rows, 2), "status") != 0 || g_strcmp0(mh_result_text(rows, 3), "OK") != 0)
             return mh_fail(error, MH_ERROR_DAMAGED, "CHECK TABLE says: %s", mh_result_text(rows, 3));

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,11 @@ BETWEEN = "-- the next answer --"
 SENDS_ROWS = re.compile(r"(LOAD DATA LOCAL INFILE \S+|INSERT) INTO (TABLE )?")
 
 
+def staged(table: str) -> str:
+    """The name that a table has while it is imported."""
+    return "_myhaul_load_import_" + hashlib.sha256(table.encode()).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class Watched:
     result: Result
@@ -27,8 +33,9 @@ class Watched:
     def went_direct(self, db: str, table: str) -> bool:
         """By what the server was sent, not by what myhaul says."""
         name = f"{quote(db)}.{quote(table)} "
+        imported = f"ALTER TABLE {quote(db)}.{quote(staged(table))} IMPORT TABLESPACE"
         starts = ((text, SENDS_ROWS.match(text)) for text in self.statements)
-        return f"ALTER TABLE {name}IMPORT TABLESPACE" in self.statements and not any(
+        return imported in self.statements and not any(
             start and text.startswith((name, f"{quote(table)} "), start.end()) for text, start in starts
         )
 
@@ -46,7 +53,13 @@ def tables(server: Server, db: str) -> list[str]:
 
 
 def stray_files(server: Server) -> list[Path]:
-    return list(server.datadir.glob("*/*.cfg"))
+    return [*server.datadir.glob("*/*.cfg"), *server.datadir.glob("*/_myhaul_load_import_*")]
+
+
+def keyless_tables(server: Server, db: str) -> set[str]:
+    """Those whose rows InnoDB numbers itself."""
+    keys = {table: server.sql(f"SHOW COLUMNS FROM {quote(table)}", db=db) for table in tables(server, db)}
+    return {table for table, columns in keys.items() if all(column[3] != "PRI" for column in columns)}
 
 
 def _open(server: Server, db: str) -> Session:
@@ -72,11 +85,11 @@ def _indexes(session: Session, table: str) -> dict[str, tuple[bool, list[str]]]:
     return indexes
 
 
-def _questions(session: Session) -> Iterator[str]:
+def _questions(session: Session, unordered: set[str]) -> Iterator[str]:
     for table in _innodb_tables(session):
         name = quote(table)
         for index, (_, columns) in _indexes(session, table).items():
-            for end in ("FIRST", "LAST"):
+            for end in ("FIRST", "LAST") if table not in unordered else ():
                 yield f"HANDLER {name} OPEN h; HANDLER h READ {quote(index)} {end} LIMIT {ALL_ROWS}; HANDLER h CLOSE"
             # Each lookup goes down from the root.
             same = " AND ".join(f"a.{column} = b.{column}" for column in columns)
@@ -97,7 +110,9 @@ def assert_sound(twin: Server, server: Server, db: str) -> None:
         for table in checked:
             verdict = session.sql(f"CHECK TABLE {quote(table)} EXTENDED")
             assert [row[2:] for row in verdict] == [("status", "OK")], verdict
-        questions = list(_questions(session))
+        # These went through SQL, where equal entries stand in the order in which their chunks happened to arrive.
+        unordered = keyless_tables(server, db) if server.is_mariadb else set()
+        questions = list(_questions(session, unordered))
     unequal = [str(each) for each in differences(twin, server, db) if each.kind == "rows" and each.name in checked]
     assert not unequal, unequal
     answers = zip(questions, _answers(server, db, questions), _answers(twin, db, questions), strict=True)
