@@ -39,6 +39,9 @@ VALUES = {
     "json-null": (BOTH, "JSON", "NULL", "'null'"),
     "json-number": (BOTH, "JSON", "'[1]'", "'[1.0]'"),
     "json-date": (MYSQL, "JSON", "JSON_ARRAY(DATE'2020-01-01')", "JSON_ARRAY('2020-01-01')"),
+    "json-decimal": (MYSQL, "JSON", "JSON_ARRAY(1, JSON_OBJECT('', 1.5))", "JSON_ARRAY(1, JSON_OBJECT('', 1.5e0))"),
+    "json-unsigned": (MYSQL, "JSON", "CAST(CAST(1 AS UNSIGNED) AS JSON)", "'1'"),
+    "json-types-swapped": (MYSQL, "JSON", "JSON_ARRAY(1.5, 1.5e0)", "JSON_ARRAY(1.5e0, 1.5)"),
     "inet6": (MARIADB, "INET6", "'::1'", "'::2'"),
     "uuid": (MARIADB, "UUID", "'11111111-2222-1333-8444-555555555555'", "'11111111-2222-1333-8444-555555555556'"),
 }
@@ -152,6 +155,23 @@ def test_finds_the_one_difference(compared, kind, script, ours, theirs):
 def test_tells_vectors_apart(compared):
     script = "CREATE TABLE t (v VECTOR(1)); INSERT INTO t VALUES (X'{}')"
     assert [each.kind for each in compared(script.format("0000803F"), script.format("0100803F"))] == ["rows"]
+
+
+@pytest.mark.versions
+@pytest.mark.parametrize("flavor", ["mariadb-11.8"])
+def test_tells_a_current_row_from_one_that_ended_in_2038(compared):
+    script = """CREATE TABLE t (a INT) WITH SYSTEM VERSIONING; SET system_versioning_insert_history = ON;
+        INSERT INTO t (a, row_start, row_end) VALUES (1, '2020-01-01', '{}.999999')"""
+    (difference,) = compared(script.format("2106-02-07 06:28:15"), script.format("2038-01-19 03:14:07"))
+    assert difference.detail.startswith("1 rows on the source, 0 on the target")
+
+
+@pytest.mark.versions
+@pytest.mark.parametrize("flavor", ["mysql-5.7", "mysql-9.7"])
+def test_tells_json_types_apart_in_other_versions(compared):
+    script = "CREATE TABLE t (v JSON); INSERT INTO t VALUES (JSON_OBJECT('', JSON_ARRAY('a', {})))"
+    assert compared(script.format("1.5"), script.format("1.5")) == []
+    assert [each.kind for each in compared(script.format("1.5"), script.format("1.5e0"))] == ["rows"]
 
 
 def test_row_order_does_not_matter(compared):

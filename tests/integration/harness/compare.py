@@ -27,6 +27,9 @@ PRINTED_EXACTLY = frozenset(
     {"tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "year", "date", "time", "datetime", "timestamp"}
 )
 
+# The end of a row that is still current, before MariaDB 11.5 and since.
+ENDS_OF_TIME = "'2038-01-19 03:14:07.999999', '2106-02-07 06:28:15.999999'"
+
 QUOTED = r"'(?:[^'\\]|\\.|'')*'|`(?:[^`]|``)*`"
 
 TextRow = tuple[str, ...]
@@ -76,9 +79,7 @@ def _lossless(column: str, declared_type: str) -> str:
     elif base in ("enum", "set"):
         value = f"CONCAT(CAST({column} AS UNSIGNED), ':', {_bytes(column)})"
     elif base == "json":
-        # MySQL prints a date or a blob inside a document as a string, but knows that it is not equal to one.
-        text = f"CAST({column} AS CHAR CHARACTER SET utf8mb4)"
-        value = f"CONCAT({_bytes(text)}, IF({column} = CAST({text} AS JSON), '', ':typed'))"
+        value = _bytes(f"CAST({column} AS CHAR CHARACTER SET utf8mb4)")
     else:
         value = _bytes(column)
     return f"IF({column} IS NULL, 'NULL', {value})"
@@ -94,7 +95,9 @@ def _without_implied_charsets(create_table: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Table:
+class _Rows:
+    """One way to look at a table's rows."""
+
     source: str
     """What follows FROM."""
     columns: dict[str, str]
@@ -122,7 +125,8 @@ class _Database:
         self.connection = server.connect(name, use_unicode=False, conv={})
         self.cursor = self.connection.cursor()
         self.query("SET sql_mode = '', character_set_results = binary")
-        self.tables: dict[str, _Table] = {}
+        self.tables: dict[str, dict[str, _Rows]] = {}
+        """The ways to look at each table, by what they show."""
         self.definitions: dict[tuple[str, str], str] = {}
         self._read_database()
         self._read_tables()
@@ -135,19 +139,17 @@ class _Database:
         self.cursor.execute(statement)
         return [tuple(map(_text, row)) for row in self.cursor.fetchall()]
 
-    def totals(self, table: str) -> TextRow:
-        (totals,) = self.query(f"SELECT {self.tables[table].totals} FROM {self.tables[table].source}")
+    def totals(self, of: _Rows) -> TextRow:
+        (totals,) = self.query(f"SELECT {of.totals} FROM {of.source}")
         for _, code, message in self.query("SHOW WARNINGS"):
             if code == RESULT_TOO_LARGE:
-                raise RuntimeError(f"cannot compare {quote(table)}: {message}")
+                raise RuntimeError(f"cannot compare {of.source}: {message}")
         return totals
 
-    def totals_by_hash_prefix(self, table: str) -> set[TextRow]:
-        of = self.tables[table]
+    def totals_by_hash_prefix(self, of: _Rows) -> set[TextRow]:
         return set(self.query(f"SELECT LEFT({of.hash}, 3), {of.totals} FROM {of.source} GROUP BY 1"))
 
-    def rows(self, table: str, hash_prefix: str) -> Counter[str]:
-        of = self.tables[table]
+    def rows(self, of: _Rows, hash_prefix: str) -> Counter[str]:
         chosen = f"FROM {of.source} WHERE {of.hash} LIKE '{hash_prefix}%'"
         rows = self.query(f"SELECT {of.row}, COUNT(*) {chosen} GROUP BY 1 LIMIT {MOST_ROWS_FETCHED}")
         return Counter({row: int(count) for row, count in rows})
@@ -186,12 +188,28 @@ class _Database:
         create = _without_implied_charsets(self._show_create("TABLE", name))
         self.definitions["table", name] = create
         types = {row[0]: row[1] for row in self.query(f"SHOW COLUMNS FROM {quote(name)}")}
-        if versioned and "PERIOD FOR SYSTEM_TIME" not in create:
+        period = re.search(r"PERIOD FOR SYSTEM_TIME \(`.*`, `(.*)`\)", create)
+        if versioned and not period:
             types |= {"row_start": "timestamp", "row_end": "timestamp"}
-        self.tables[name] = _Table(
-            source=quote(name) + (" FOR SYSTEM_TIME ALL" if versioned else ""),
-            columns={column: _lossless(quote(column), declared) for column, declared in types.items()},
-        )
+        columns = {column: _lossless(quote(column), declared) for column, declared in types.items()}
+        rows = _Rows(quote(name), columns)
+        self.tables[name] = {"rows": rows}
+        if versioned:
+            # Whether such a row is current shows in the plain rows.
+            end = period[1].replace("``", "`") if period else "row_end"
+            columns[end] = f"IF({columns[end]} IN ({ENDS_OF_TIME}), 'never', {columns[end]})"
+            self.tables[name]["versions"] = _Rows(f"{quote(name)} FOR SYSTEM_TIME ALL", columns)
+        for column in (column for column, declared in types.items() if declared == "json"):
+            self.tables[name][f"rows by the types in {quote(column)}"] = self._json_types(rows, quote(column))
+
+    def _json_types(self, rows: _Rows, column: str) -> _Rows:
+        """MySQL prints a date like a string and a DECIMAL like a DOUBLE, so this asks for the type of every value."""
+        inner = f"JSON_EXTRACT({column}, '$**.*', '$**[*]')"
+        ((most,),) = self.query(f"SELECT IFNULL(MAX(JSON_LENGTH({inner})), 0) FROM {rows.source}")
+        types = "".join(f", JSON_TYPE(JSON_EXTRACT(nodes, '$[{n}]'))" for n in range(int(most)))
+        # The LIMIT makes the server work out each list once.
+        listed = f"SELECT {rows.hash} hash, JSON_TYPE({column}) root, {inner} nodes FROM {rows.source} LIMIT {2**63}"
+        return _Rows(f"({listed}) listed", {"row": "hash", "types": f"CONCAT_WS(' ', root{types})"})
 
     def _read_programs(self) -> None:
         for kind, name in self._catalog("ROUTINES", "ROUTINE_SCHEMA", "ROUTINE_TYPE, ROUTINE_NAME"):
@@ -226,23 +244,28 @@ def _definition_differences(left: _Database, right: _Database) -> Iterator[Diffe
 def _row_differences(left: _Database, right: _Database) -> Iterator[Difference]:
     with ThreadPoolExecutor(max_workers=1) as meanwhile:
         for table in sorted(left.tables.keys() & right.tables.keys()):
-            pending = meanwhile.submit(left.totals, table)
-            theirs = right.totals(table)
-            ours = pending.result()
-            if ours != theirs:
-                examples = _examples(left, right, table, max(int(ours[0]), int(theirs[0])))
-                detail = f"{ours[0]} on the source, {theirs[0]} on the target"
-                yield Difference("rows", table, detail + "".join(f"\n  {line}" for line in examples))
+            for shown, our_rows in left.tables[table].items():
+                their_rows = right.tables[table].get(shown)
+                if their_rows is None:
+                    continue  # The definitions differ, which is reported.
+                pending = meanwhile.submit(left.totals, our_rows)
+                theirs = right.totals(their_rows)
+                ours = pending.result()
+                if ours != theirs:
+                    examples = _examples(left, our_rows, right, their_rows, max(int(ours[0]), int(theirs[0])))
+                    detail = f"{ours[0]} {shown} on the source, {theirs[0]} on the target"
+                    yield Difference("rows", table, detail + "".join(f"\n  {line}" for line in examples))
+                    break
 
 
-def _examples(left: _Database, right: _Database, table: str, row_count: int) -> Iterator[str]:
+def _examples(left: _Database, our_rows: _Rows, right: _Database, their_rows: _Rows, row_count: int) -> Iterator[str]:
     hash_prefix = ""
     if row_count > MOST_ROWS_FETCHED:
-        hash_prefix = min(left.totals_by_hash_prefix(table) ^ right.totals_by_hash_prefix(table))[0]
-    ours, theirs = left.rows(table, hash_prefix), right.rows(table, hash_prefix)
+        hash_prefix = min(left.totals_by_hash_prefix(our_rows) ^ right.totals_by_hash_prefix(their_rows))[0]
+    ours, theirs = left.rows(our_rows, hash_prefix), right.rows(their_rows, hash_prefix)
     lost, gained = (
-        [dict(zip(side.tables[table].columns, row.split(","), strict=False)) for row in rows]
-        for side, rows in ((left, ours - theirs), (right, theirs - ours))
+        [dict(zip(of.columns, row.split(","), strict=False)) for row in rows]
+        for of, rows in ((our_rows, ours - theirs), (their_rows, theirs - ours))
     )
 
     for row in lost[:MOST_ROWS_SHOWN]:
