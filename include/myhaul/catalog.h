@@ -1,7 +1,7 @@
 /* What a dump holds, as plain data. Strings are UTF-8 and owned by their struct; an absent one is NULL. */
 #pragma once
 
-#include <glib.h>
+#include "myhaul/account.h"
 
 /* In an order in which they can be created. */
 typedef enum {
@@ -117,6 +117,8 @@ typedef struct {
     gboolean nullable;
     gboolean descending; /* as part of a key */
     guint members;       /* of an ENUM that is part of a key */
+    gboolean json_types; /* its documents are read with the types of their values, as json_text.h marks them */
+    guint end_year;      /* of a history's row_end: the year in which current rows end, 2038 or 2106 */
 
     /* No record holds these. */
     char *expression; /* SQL that is dumped in its place, or NULL */
@@ -151,7 +153,8 @@ struct MhObject {
     char *stem;          /* likewise, in mydumper's layout, for those that have files of their own: "shop.orders" */
     GString *definition; /* one CREATE statement, in `charset`; NULL in a dump without schemas */
     char *warning;       /* why the definition may not restore exactly */
-    GStrv srids;         /* the numbers of the spatial reference systems that it uses; may be NULL */
+    GStrv loadable_functions; /* that it calls; may be NULL */
+    GStrv srids;              /* the numbers of the spatial reference systems that it uses; may be NULL */
 
     /* Sentences for flaws.h. Each makes a dump, and a load of it, end with MH_ERROR_DAMAGED. */
     char *omission;        /* why the dump has neither its definition nor its rows */
@@ -170,7 +173,7 @@ struct MhObject {
     GStrv left_out;        /* their names, unless they are many, or more than the rest */
 
     char *table;      /* of a trigger */
-    gboolean broken;  /* a view that uses something that neither the source nor the dump can give it */
+    gboolean broken;  /* a view or routine that uses something that the source, or the dump, lacks */
     char *next_value; /* of a sequence */
     char *cycles;     /* of a sequence */
 
@@ -195,17 +198,6 @@ struct MhObject {
     gboolean translated;  /* for a server of another kind, which prints it in its own way */
     GPtrArray *obstacles; /* sentences: what it has that the target lacks; NULL for nothing */
 };
-
-/* A user or a role. */
-typedef struct {
-    char *user;
-    char *host; /* NULL for a role of MariaDB */
-    gboolean is_role;
-    char *plugin;        /* that checks its password */
-    char *definition;    /* one CREATE statement; NULL for MariaDB's PUBLIC, which always exists */
-    GStrv grants;        /* the statements that give it its privileges and roles, in order */
-    GStrv former_grants; /* those that a rename has changed, as they were; may be NULL */
-} MhAccount;
 
 #define MH_DEFAULT_PORT 3306
 
@@ -320,11 +312,6 @@ guint64 mh_table_row_size(const MhObject *self);
 GPtrArray *mh_object_list_new(void);
 
 void mh_object_add_obstacle(MhObject *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-GPtrArray *mh_account_list_new(void);
-MhAccount *mh_account_copy(const MhAccount *self);
-/* For messages, and as a hash key: "account app@%", "role reader". The caller owns the result. */
-char *mh_account_label(const char *user, const char *host);
 
 GPtrArray *mh_reference_system_list_new(void);
 GPtrArray *mh_upstream_list_new(void);

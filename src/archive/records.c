@@ -1,6 +1,7 @@
 /* The JSON records of the native layout. */
 #include "fields.h"
 #include "myhaul/account_sql.h"
+#include "myhaul/bytes.h"
 #include "myhaul/rows.h"
 
 #define FORMAT_NAME "myhaul"
@@ -106,6 +107,7 @@ static const MhField object_fields[] = {
     OPTIONAL(MhObject, "omission", TEXT, omission),
     OPTIONAL(MhObject, "definition_flaw", TEXT, definition_flaw),
     OPTIONAL(MhObject, "rows_flaw", TEXT, rows_flaw),
+    OPTIONAL(MhObject, "loadable_functions", STRINGS, loadable_functions),
     OPTIONAL(MhObject, "srids", STRINGS, srids),
     OPTIONAL(MhObject, "read_only", FLAG, is_read_only),
     OPTIONAL(MhObject, "sql_mode", TEXT, sql_mode),
@@ -140,6 +142,8 @@ static const MhField column_fields[] = {
     OPTIONAL(MhColumn, "nullable", FLAG, nullable),
     OPTIONAL(MhColumn, "descending", FLAG, descending),
     OPTIONAL(MhColumn, "members", SMALL, members),
+    OPTIONAL(MhColumn, "json_types", FLAG, json_types),
+    OPTIONAL(MhColumn, "end_year", SMALL, end_year),
     { 0 },
 };
 
@@ -162,13 +166,10 @@ static const MhField reference_system_fields[] = {
 };
 
 static const MhField account_fields[] = {
-    REQUIRED(MhAccount, "user", TEXT, user),
-    OPTIONAL(MhAccount, "host", TEXT, host),
-    OPTIONAL(MhAccount, "role", FLAG, is_role),
-    OPTIONAL(MhAccount, "plugin", TEXT, plugin),
-    OPTIONAL(MhAccount, "create", TEXT, definition),
-    REQUIRED(MhAccount, "grants", STRINGS, grants),
-    { 0 },
+    REQUIRED(MhAccount, "user", TEXT, user),         OPTIONAL(MhAccount, "host", TEXT, host),
+    OPTIONAL(MhAccount, "role", FLAG, is_role),      OPTIONAL(MhAccount, "plugin", TEXT, plugin),
+    OPTIONAL(MhAccount, "create", TEXT, definition), OPTIONAL(MhAccount, "alter", STRINGS, alterations),
+    REQUIRED(MhAccount, "grants", STRINGS, grants),  { 0 },
 };
 
 static const MhField chunk_fields[] = {
@@ -182,6 +183,8 @@ static const MhField chunk_fields[] = {
     OPTIONAL(MhChunk, "generated_digest", DIGEST, generated.digest),
     OPTIONAL(MhChunk, "enum_errors", COUNT, enum_errors),
     OPTIONAL(MhChunk, "warning", TEXT, warning),
+    OPTIONAL(MhChunk, "irregular", FLAG, is_irregular),
+    OPTIONAL(MhChunk, "zero_length", FLAG, is_zero_length),
     OPTIONAL(MhChunk, "statement", TEXT, statement),
     OPTIONAL(MhChunk, "lower", STRINGS, lower),
     OPTIONAL(MhChunk, "upper", STRINGS, upper),
@@ -379,6 +382,9 @@ has_what_its_kind_needs(const MhObject *object)
         return FALSE;
     if (object->kind == MH_OBJECT_DATABASE && strcmp(object->database, object->name) != 0)
         return FALSE;
+    for (char **function = object->loadable_functions; function != NULL && *function != NULL; function++)
+        if (!mh_is_word(*function, "_"))
+            return FALSE;
     if (object->omission != NULL)
         return !object->has_rows && object->kind != MH_OBJECT_DATABASE;
     if (object->kind <= MH_OBJECT_TABLE)

@@ -2,6 +2,7 @@
 #include "myhaul/chunk_file.h"
 #include "myhaul/export.h"
 #include "myhaul/rewrite.h"
+#include "script_collations.h"
 
 #define BLOCK_SIZE ((gsize)128 * 1024)
 /* What the stock clients send at most, unless they are told otherwise. */
@@ -111,8 +112,7 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
         return mh_fail(error, MH_ERROR_USAGE,
                        "the dump was taken with --skip-tz-utc, and a script has its times in UTC. Use 'myhaul load'");
     g_string_append(self->text, PREAMBLE);
-    if (mh_origin_implies_general_collation(&catalog->origin))
-        g_string_append(self->text, "/*!80011 SET default_collation_for_utf8mb4 = utf8mb4_general_ci */;\n");
+    mh_script_append_collations(self->text, catalog);
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];
         g_hash_table_insert(self->objects, mh_object_key(object->kind, object->database, object->name), object);

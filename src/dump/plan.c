@@ -50,6 +50,14 @@ static void
 check_method(MhDumpPlan *self, MhConn *conn, const MhPowers *powers)
 {
     const MhServer *server = mh_conn_server(conn);
+    const char *obstacle = mh_method_obstacle(self->lock, server);
+    add_if(self->obstacles, obstacle != NULL, obstacle);
+    if (mh_server_may_share_storage(server)) {
+        add_if(self->advice, self->lock == MH_LOCK_SINGLE, "a parallel dump needs a server without innodb_read_only");
+        return;
+    }
+    add_if(self->advice, self->lock == MH_LOCK_OPTIMISTIC,
+           "--lock optimistic is consistent only if nobody writes under sql_log_bin = 0");
     gboolean is_global = self->lock == MH_LOCK_BACKUP || self->lock == MH_LOCK_FTWRL;
     add_if(self->obstacles, is_global && !powers->global_lock, "the global read lock needs GRANT RELOAD ON *.*");
     add_if(self->obstacles, self->lock == MH_LOCK_BACKUP && !mh_server_has_backup_lock(server),

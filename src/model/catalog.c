@@ -155,6 +155,7 @@ mh_object_new_from(MhObject *original, const char *database, const char *name)
     copy_columns(self->key, original->key);
     g_ptr_array_unref(self->histograms);
     self->histograms = g_ptr_array_ref(original->histograms);
+    self->loadable_functions = g_strdupv(original->loadable_functions);
     self->srids = g_strdupv(original->srids);
     self->is_read_only = original->is_read_only;
     self->is_partial = original->is_partial;
@@ -192,6 +193,7 @@ object_clear(gpointer data)
     g_free(self->label);
     g_strfreev(self->left_out);
     g_strfreev(self->srids);
+    g_strfreev(self->loadable_functions);
     g_ptr_array_unref(self->histograms);
     g_clear_pointer(&self->original, mh_object_unref);
     g_clear_pointer(&self->obstacles, g_ptr_array_unref);

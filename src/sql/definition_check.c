@@ -4,9 +4,9 @@
 
 /* Servers skip some versioned comments, so one could show us words that the server never sees, and hide others. */
 static gboolean
-has_versioned_comment(const char *text, const char *end, const char *sql_mode)
+has_versioned_comment(const char *text, const char *end, MhSqlDialect dialect)
 {
-    MhLexer lexer = mh_lexer_start(text, (gsize)(end - text), sql_mode);
+    MhLexer lexer = mh_lexer_start_in(text, (gsize)(end - text), dialect);
     for (const char *gap = text;; gap = lexer.next, mh_lexer_advance(&lexer)) {
         gsize length = (gsize)(lexer.token.text - gap);
         if (memmem(gap, length, "/*!", 3) != NULL || memmem(gap, length, "/*M!", 4) != NULL)
@@ -59,13 +59,13 @@ ends_plainly(MhLexer *rest, const MhObject *object)
     if (object->kind == MH_OBJECT_FUNCTION && mh_lexer_sees(rest, "RETURNS"))
         return FALSE;
     return (object->kind != MH_OBJECT_TRIGGER || accept_trigger_table(rest, object)) &&
-           !has_versioned_comment(object->definition->str, rest->token.text, object->sql_mode);
+           !has_versioned_comment(object->definition->str, rest->token.text, rest->dialect);
 }
 
 static gboolean
 creates_object(const MhObject *object)
 {
-    MhLexer lexer = mh_lexer_start(object->definition->str, object->definition->len, object->sql_mode);
+    MhLexer lexer = mh_lexer_start_definition(object);
     if (!mh_lexer_accept(&lexer, "CREATE"))
         return FALSE;
     /* MariaDB keeps these words in the text of a trigger. */
@@ -77,7 +77,7 @@ creates_object(const MhObject *object)
         return FALSE;
     if (object->kind != MH_OBJECT_TABLE)
         mh_lexer_accept(&lexer, "IF NOT EXISTS");
-    return !has_versioned_comment(object->definition->str, lexer.token.text, object->sql_mode) &&
+    return !has_versioned_comment(object->definition->str, lexer.token.text, lexer.dialect) &&
            accept_name(&lexer, object, object->name) && ends_plainly(&lexer, object);
 }
 
@@ -110,7 +110,7 @@ mh_condition_is_plain(const char *condition)
 {
     gsize length = strlen(condition);
     MhLexer lexer = mh_lexer_start(condition, length, NULL);
-    if (has_versioned_comment(condition, condition + length, NULL))
+    if (has_versioned_comment(condition, condition + length, lexer.dialect))
         return FALSE;
     gssize depth = 0;
     for (; depth >= 0 && !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))

@@ -63,7 +63,7 @@ take_names(MhHead *head, MhObjectKind kind)
 MhHead
 mh_head_parse(const MhObject *object)
 {
-    MhHead head = { .rest = mh_lexer_start(object->definition->str, object->definition->len, object->sql_mode) };
+    MhHead head = { .rest = mh_lexer_start_definition(object) };
     mh_lexer_accept(&head.rest, "CREATE");
     mh_lexer_accept(&head.rest, "OR REPLACE");
     mh_head_take_attributes(&head.rest, &head);

@@ -68,9 +68,10 @@ static char *
 find_subject(const Reader *self, const GString *text, MhSubject *subject, gboolean *is_found)
 {
     const char *stated = mh_variables_get(self->variables, "sql_mode");
+    const char *charset = mh_variables_get(self->variables, "character_set_client");
     g_autofree char *mode = g_strdup(stated);
     for (int attempt = 0; attempt < 2 && !*is_found; attempt++) {
-        MhLexer lexer = mh_lexer_start(text->str, text->len, mode);
+        MhLexer lexer = mh_lexer_start_in(text->str, text->len, mh_sql_dialect(mode, charset));
         *is_found = mh_lexer_accept(&lexer, "CREATE") && mh_subject_parse(subject, lexer);
         if (!*is_found) {
             g_free(mode);

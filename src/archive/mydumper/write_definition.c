@@ -23,8 +23,7 @@ append_statement(GString *out, const MhObject *object, MhLog *log, GError **erro
 {
     const GString *text = object->definition;
     g_autoptr(MhEdits) edits = mh_edits_new();
-    for (MhLexer lexer = mh_lexer_start(text->str, text->len, object->sql_mode); !mh_lexer_at_end(&lexer);
-         mh_lexer_advance(&lexer)) {
+    for (MhLexer lexer = mh_lexer_start_definition(object); !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer)) {
         const MhToken *token = &lexer.token;
         if (token->kind == MH_TOKEN_NAME && holds(token, ";\n"))
             return mh_fail(error, MH_ERROR_FAILED,
@@ -35,7 +34,9 @@ append_statement(GString *out, const MhObject *object, MhLog *log, GError **erro
                    "%s has a string with a semicolon at a line's end, where the original myloader will add a space",
                    object->label);
         gboolean needs_escapes = token->has_escapes && (holds(token, ";\n") || holds(token, "; \n"));
-        for (const char *c = token->text; needs_escapes && c < token->text + token->length; c += 1 + (*c == '\\'))
+        const char *end = token->text + token->length;
+        for (const char *c = token->text; needs_escapes && c < end;
+             c = *c == '\\' ? c + 2 : mh_sql_skip_character(&lexer.dialect, c, end))
             if (*c == '\n')
                 mh_edits_replace(edits, (MhSpan){ c, c + 1 }, "\\n");
     }
