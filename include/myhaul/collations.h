@@ -17,7 +17,7 @@ typedef enum {
     MH_SITE_CAST,       /* CAST(a AS CHAR CHARACTER SET x) */
     MH_SITE_CONVERSION, /* CONVERT(a USING x) */
     MH_SITE_CHAR,       /* CHAR(n USING x) */
-    MH_SITE_LITERAL,    /* _x'a', N'a' */
+    MH_SITE_LITERAL,    /* _x'a' */
 } MhSiteForm;
 
 /* What depends on the collation of an expression. A COLLATE after it also makes it win over any other. */

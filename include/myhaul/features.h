@@ -32,3 +32,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhFeatures, mh_features_free)
 /* What a character set that is named alone means on this server, as MhOrigin's `default_collations` has it. The caller
  * owns the result. */
 char *mh_server_default_collations(const MhServer *server);
+/* In this very session, which may have failed to change it. A variable that the server lacks is off. */
+gboolean mh_conn_setting_is_on(MhConn *conn, const char *variable, gboolean *is_on, GError **error);

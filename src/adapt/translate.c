@@ -118,6 +118,19 @@ translate_words(const MhTranslation *self, gboolean is_other_version)
     }
 }
 
+/* Whether the target may refuse a row or a key of this table, though it knows every word. */
+static gboolean
+needs_trial(const MhTranslation *self)
+{
+    const guint64 usual_page_size = 16384;
+    /* With fewer, a row fits half of such a page in any format. */
+    const guint many_columns = 10;
+    const char *format = mh_server_variable(self->target, "innodb_default_row_format");
+    gboolean has_small_limits = (format != NULL && strcmp(format, "dynamic") != 0) ||
+                                mh_server_variable_number(self->target, "innodb_page_size") < usual_page_size;
+    return self->crosses || has_small_limits || (self->is_strict && self->object->columns->len >= many_columns);
+}
+
 static void
 translate_object(MhTranslation self, MhObject *object, gboolean is_other_version)
 {
@@ -146,7 +159,7 @@ translate_object(MhTranslation self, MhObject *object, gboolean is_other_version
     g_autofree char *objection = is_other_version && object->obstacles == NULL && !object->broken
                                      ? mh_features_object_to(self.features, object)
                                      : NULL;
-    if (objection == NULL && object->obstacles == NULL && object->kind == MH_OBJECT_TABLE && self.crosses)
+    if (objection == NULL && object->obstacles == NULL && object->kind == MH_OBJECT_TABLE && needs_trial(&self))
         objection = mh_features_try_table(self.features, object);
     if (objection != NULL)
         mh_object_add_obstacle(object, "%s", objection);
@@ -211,12 +224,16 @@ mh_translate(MhCatalog *catalog, MhServer *target, gboolean allowed, MhLog *log,
     g_autofree char *target_defaults = mh_server_default_collations(target);
     const char *source_defaults = source_defaults_of(&catalog->origin, target, target_defaults);
     gboolean is_unknown = strcmp(catalog->origin.version, MH_UNKNOWN) == 0;
+    gboolean is_strict = FALSE;
+    if (!mh_conn_setting_is_on(conn, "innodb_strict_mode", &is_strict, error))
+        return FALSE;
     const MhTranslation model = { .target = target,
                                   .features = features,
                                   .log = log,
                                   .allowed = allowed,
                                   .from_mariadb = from_mariadb,
                                   .crosses = from_mariadb != mh_server_is_mariadb(target),
+                                  .is_strict = is_strict,
                                   .check_names = check_names,
                                   .tables = tables,
                                   .source_defaults = source_defaults,

@@ -17,6 +17,7 @@ typedef struct {
     gboolean allowed;
     gboolean from_mariadb;
     gboolean crosses;        /* between MySQL and MariaDB */
+    gboolean is_strict;      /* the session could not turn innodb_strict_mode off */
     GHashTable *check_names; /* of all tables so far */
     GHashTable *tables;      /* from mh_object_key() */
 

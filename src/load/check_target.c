@@ -1,6 +1,8 @@
 /* What the target's settings, version and other tables would make it refuse. */
-#include "loader.h"
+#include "check_settings.h"
+#include "database_collation.h"
 #include "myhaul/bytes.h"
+#include "myhaul/constraints.h"
 #include "myhaul/features.h"
 
 #define FIRST_WITH_DICTIONARY 80000
@@ -9,9 +11,8 @@
 typedef struct {
     MhLoader *loader;
     MhFeatures *features;
-    gboolean requires_primary_key;
     gboolean requires_unique_parents;
-    GHashTable *constraints; /* from constraint_key() to the name of a table that the load does not replace */
+    GHashTable *constraints; /* from constraint_key() to the name of the table that has it, or is to have it */
 } Checks;
 
 char *
@@ -98,10 +99,23 @@ check_foreign_key(const Checks *self, const MhTableLoad *child, const MhElement 
 }
 
 static char *
-constraint_key(const char *database, gboolean is_check, const char *name)
+constraint_key(const MhServer *server, const char *database, const char *table, MhElementKind kind, const char *name)
 {
-    g_autofree char *folded = g_ascii_strdown(name, -1);
-    return g_strdup_printf("%c%zu:%s%s", is_check ? 'c' : 'f', strlen(database), database, folded);
+    return mh_constraint_key(mh_server_is_mariadb(server), mh_server_version_number(server), database, table, kind,
+                             name);
+}
+
+static void
+claim_name(const Checks *self, const MhObject *table, const MhElement *constraint)
+{
+    char *key = constraint_key(self->loader->server, table->database, table->name, constraint->kind, constraint->name);
+    const char *rival = g_hash_table_lookup(self->constraints, key);
+    if (rival != NULL)
+        mh_loader_obstruct(self->loader,
+                           "%s: the name of its constraint %s is taken, by table %s. Drop that constraint",
+                           table->label, constraint->name, rival);
+    /* The source may have let two tables share a name that the target does not. */
+    g_hash_table_insert(self->constraints, key, g_strdup(table->name));
 }
 
 static void
@@ -117,21 +131,14 @@ check_definition(const Checks *self, const MhTableLoad *load)
     if (tablespace != NULL && !g_str_has_prefix(tablespace, "innodb_") && !mh_server_is_mariadb(loader->server) &&
         !mh_features_has(self->features, MH_FEATURE_TABLESPACE, tablespace))
         mh_loader_obstruct(loader, "%s: the target has no tablespace %s. Create it", table->label, tablespace);
-    if (self->requires_primary_key && !mh_table_def_has(load->definition, MH_ELEMENT_PRIMARY))
-        mh_loader_obstruct(loader,
-                           "%s has no primary key, which the target's sql_require_primary_key demands. Turn that off",
-                           table->label);
     for (guint i = 0; i < load->definition->elements->len; i++) {
         const MhElement *element = load->definition->elements->pdata[i];
         if (element->name == NULL || (element->kind != MH_ELEMENT_FOREIGN_KEY && element->kind != MH_ELEMENT_CHECK))
             continue;
         if (element->kind == MH_ELEMENT_FOREIGN_KEY)
             check_foreign_key(self, load, element);
-        g_autofree char *key = constraint_key(table->database, element->kind == MH_ELEMENT_CHECK, element->name);
-        const char *rival = g_hash_table_lookup(self->constraints, key);
-        if (rival != NULL)
-            mh_loader_obstruct(loader, "%s: the name of its constraint %s is taken, by table %s. Drop that constraint",
-                               table->label, element->name, rival);
+        if (table->obstacles == NULL)
+            claim_name(self, table, element);
     }
 }
 
@@ -148,9 +155,12 @@ read_constraints(const Checks *self, const MhObject *database, GError **error)
         if (!mh_loader_sweeps(loader, database->name, MH_OBJECT_TABLE, mh_result_text(rows, 2)) &&
             !mh_loader_creates(loader,
                                mh_loader_incoming(loader, MH_OBJECT_TABLE, database->name, mh_result_text(rows, 2))))
-            g_hash_table_insert(self->constraints,
-                                constraint_key(database->name, mh_result_number(rows, 1) != 0, mh_result_text(rows, 0)),
-                                g_strdup(mh_result_text(rows, 2)));
+            g_hash_table_insert(
+                self->constraints,
+                constraint_key(loader->server, database->name, mh_result_text(rows, 2),
+                               mh_result_number(rows, 1) != 0 ? MH_ELEMENT_CHECK : MH_ELEMENT_FOREIGN_KEY,
+                               mh_result_text(rows, 0)),
+                g_strdup(mh_result_text(rows, 2)));
     return rows != NULL;
 }
 
@@ -187,30 +197,22 @@ check_accounts(const Checks *self)
     }
 }
 
-/* The session has turned these off, if the account may. */
-static gboolean
-is_still_on(const MhLoader *loader, const char *variable, gboolean *is_on, GError **error)
-{
-    g_autofree char *value = mh_server_variable_is_on(loader->server, variable)
-                                 ? mh_conn_query_text(mh_loader_conn(loader), error, "SELECT @@%s", variable)
-                                 : g_strdup("0");
-    *is_on = g_strcmp0(value, "0") != 0;
-    return value != NULL;
-}
-
 gboolean
 mh_check_target(MhLoader *loader, GError **error)
 {
     g_autoptr(MhFeatures) features = mh_features_new(mh_loader_conn(loader));
     g_autoptr(GHashTable) constraints = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     Checks self = { loader, features, .constraints = constraints };
-    if (!is_still_on(loader, "sql_require_primary_key", &self.requires_primary_key, error) ||
-        !is_still_on(loader, "restrict_fk_on_non_standard_key", &self.requires_unique_parents, error))
+    if (!mh_check_settings(loader, error) ||
+        !mh_conn_setting_is_on(mh_loader_conn(loader), "restrict_fk_on_non_standard_key", &self.requires_unique_parents,
+                               error))
         return FALSE;
     for (guint i = 0; i < loader->catalog->objects->len; i++) {
         const MhObject *object = loader->catalog->objects->pdata[i];
-        if (object->kind == MH_OBJECT_DATABASE && object->definition != NULL &&
-            mh_loader_existing(loader, object) != NULL && !read_constraints(&self, object, error))
+        gboolean is_entered = object->kind == MH_OBJECT_DATABASE && object->definition != NULL &&
+                              mh_loader_existing(loader, object) != NULL;
+        if (is_entered &&
+            (!read_constraints(&self, object, error) || !mh_check_database_collation(loader, object, error)))
             return FALSE;
         for (guint k = 0; object->obstacles != NULL && mh_loader_creates(loader, object) && k < object->obstacles->len;
              k++)

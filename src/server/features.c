@@ -163,8 +163,8 @@ mh_features_object_to(MhFeatures *self, const MhObject *object)
 static gboolean
 holds_for_any_table(int refusal)
 {
-    /* A default, the length of a key or a column, YEAR(2), an expression, or an option. */
-    static const int numbers[] = { 1067, 1071, 1074, 1101, 1170, 1818, 1901, 1911, 3102, 3770, 3813, 3814 };
+    /* A default, the length of a key, a column or a row, YEAR(2), an expression, or an option. */
+    static const int numbers[] = { 1067, 1071, 1074, 1101, 1118, 1170, 1709, 1818, 1901, 1911, 3102, 3770, 3813, 3814 };
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
         if (refusal == numbers[i])
             return TRUE;
@@ -213,4 +213,14 @@ mh_server_default_collations(const MhServer *server)
     if (mapped != NULL && *mapped != '\0')
         g_string_append_printf(list, ",%s", mapped);
     return g_string_free(list, FALSE);
+}
+
+gboolean
+mh_conn_setting_is_on(MhConn *conn, const char *variable, gboolean *is_on, GError **error)
+{
+    g_autofree char *value = mh_server_variable(mh_conn_server(conn), variable) != NULL
+                                 ? mh_conn_query_text(conn, error, "SELECT @@%s", variable)
+                                 : g_strdup("0");
+    *is_on = g_strcmp0(value, "0") != 0;
+    return value != NULL;
 }

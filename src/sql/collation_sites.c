@@ -164,12 +164,12 @@ static void
 look_at_literal(const Finder *self, int at)
 {
     const MhTokenList *tokens = self->tokens;
-    if (!mh_token_is_introducer(tokens, at))
+    /* N'a' has the same collation on all servers. */
+    if (!mh_token_is_introducer(tokens, at) || mh_token_is(tokens, at, "N"))
         return;
     const MhToken *prefix = mh_token_at(tokens, at);
     MhCollationSite site = { .form = MH_SITE_LITERAL,
-                             .charset = *prefix->text == '_' ? g_strndup(prefix->text + 1, prefix->length - 1)
-                                                             : g_strdup("utf8mb3"),
+                             .charset = g_strndup(prefix->text + 1, prefix->length - 1),
                              .name = mh_token_span(prefix),
                              .value = *mh_token_at(tokens, at + 1) };
     add_expression(self, site, at, at + 1 + mh_token_is(tokens, at + 1, "X"));

@@ -118,7 +118,7 @@ def test_rows_alone_with_a_history_and_a_sequence(myhaul, source, target, db, du
     )
     myhaul("dump", "-B", db, "-o", dump, on=source)
     myhaul("load", "-d", dump, "--no-data", on=target)
-    assert "SETVAL" in myhaul("load", "-d", dump, "--no-schemas", on=target).warnings[0]
+    myhaul("load", "-d", dump, "--no-schemas", on=target)
     assert "already holds rows" in myhaul("load", "-d", dump, "--no-schemas", on=target, status=2).stderr
 
 

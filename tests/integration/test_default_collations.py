@@ -164,3 +164,21 @@ def test_copy(myhaul, stock):
     create(source)
     myhaul("copy", "-B", "d", "--to", f"mysql://root@/?socket={target.socket}", "--verify", on=source)
     assert answers(target) == answers(source)
+
+
+@pytest.mark.parametrize(("old", "new"), [UPGRADE, MYSQL_UPGRADE])
+def test_script_stops_where_it_would_mean_something_else(myhaul, stock, dump, old, new):
+    source, target = stock(old), stock(new)
+    create(source)
+    myhaul("dump", "-B", "d", "-o", dump, on=source)
+    script = myhaul("cat", "-d", dump).stdout
+    with pytest.raises(Exception, match="alone must mean"):
+        target.script(script)
+    assert target.databases() == []
+    target.script(myhaul("cat", "-d", dump, "-T", "d.words").stdout)
+    assert target.value("SELECT COUNT(*) FROM d.words WHERE word = 'ss'") == 1
+
+    expected = answers(source)
+    source.drop_databases("d")
+    source.script(script)
+    assert answers(source) == expected

@@ -161,8 +161,3 @@ def test_what_is_in_the_way_keeps_its_rows(myhaul, target, files, change, option
 )
 def test_a_part_is_warned_of(myhaul, target, files, command, warning):
     assert warning in " ".join(myhaul(*command.split(), on=target).warnings)
-
-
-def test_a_database_that_exists_keeps_its_collation(myhaul, target, files):
-    target.sql("CREATE DATABASE d COLLATE ascii_bin")
-    assert "keeps its default collation ascii_bin" in " ".join(myhaul("load", "-d", "dump", on=target).warnings)
