@@ -88,13 +88,8 @@ prepare_session(MhLoader *self, MhConn *conn, GError **error)
     if (self->catalog->origin.in_local_time && !mh_conn_keep_time_zone(conn, error))
         return FALSE;
     /* The source may hold rows that break its own CHECKs. */
-    if (has_definitions && mh_server_variable(server, "check_constraint_checks") != NULL &&
-        !mh_conn_run(conn, error, "SET check_constraint_checks = 0"))
-        return FALSE;
-    return !has_definitions || mh_server_variable(server, "default_collation_for_utf8mb4") == NULL ||
-           !mh_origin_implies_general_collation(&self->catalog->origin) ||
-           set_or_obstruct(self, conn, "default_collation_for_utf8mb4 = utf8mb4_general_ci",
-                           "keep the collations of the older server", error);
+    return !has_definitions || mh_server_variable(server, "check_constraint_checks") == NULL ||
+           mh_conn_run(conn, error, "SET check_constraint_checks = 0");
 }
 
 static gboolean
