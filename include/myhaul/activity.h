@@ -75,5 +75,6 @@ gboolean mh_replica_managed_procedures(MhConn *conn, GHashTable **names, GError 
 
 /* Fills in what `origin` has for replication. */
 gboolean mh_source_describe(MhConn *conn, MhOrigin *origin, GError **error);
-/* In seconds, or G_MAXINT64 if no binlog expires. */
+/* In seconds, or G_MAXINT64 if no binlog expires, or -1 if the account cannot read RDS's setting. `*is_managed` comes
+ * in as what the caller expects, for an account that cannot tell. */
 gint64 mh_source_binlog_retention(MhConn *conn, gboolean *is_managed);

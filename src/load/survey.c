@@ -2,6 +2,7 @@
 #include "direct/direct.h"
 #include "fence.h"
 #include "loader.h"
+#include "myhaul/errant.h"
 
 const char *const mh_existing_policy_names[] = { "fail", "drop", "truncate", "skip", "fill", "append", NULL };
 const char *const mh_load_action_names[] = { "create", "replace", "fill", "truncate", "append", "keep", NULL };
@@ -197,6 +198,17 @@ read_target(MhLoader *self, GError **error)
     return failure == NULL || mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
 }
 
+static gboolean
+check_not_replica(MhLoader *self, GError **error)
+{
+    char *obstacle = NULL;
+    if (!self->options->skip_binlog && !mh_errant_find_obstacle(mh_loader_conn(self), self->run->log, &obstacle, error))
+        return FALSE;
+    if (obstacle != NULL)
+        g_ptr_array_add(self->obstacles, obstacle);
+    return TRUE;
+}
+
 gboolean
 mh_survey(MhLoader *loader, GError **error)
 {
@@ -205,7 +217,8 @@ mh_survey(MhLoader *loader, GError **error)
     if (!connect_workers(loader, error) || !check_source(loader, error) || !mh_find_earlier_loads(loader, error))
         return FALSE;
     return loader->restore->is_complete ||
-           (read_target(loader, error) && (!loader->options->direct || mh_direct_check_server(loader, error)) &&
-            mh_decide_actions(loader, error) && mh_plan_tables(loader, error) && mh_plan_triggers(loader, error) &&
-            mh_plan_links(loader, error) && mh_check_target(loader, error) && mh_check_privileges(loader, error));
+           (read_target(loader, error) && check_not_replica(loader, error) &&
+            (!loader->options->direct || mh_direct_check_server(loader, error)) && mh_decide_actions(loader, error) &&
+            mh_plan_tables(loader, error) && mh_plan_triggers(loader, error) && mh_plan_links(loader, error) &&
+            mh_check_target(loader, error) && mh_check_privileges(loader, error));
 }

@@ -68,7 +68,8 @@ check_procedures(MhReplicator *self)
         mh_obstruct(&self->verdict, "the target is managed, and has no mysql.rds_* procedure to replicate by %s%s",
                     route->by_gtid ? "GTID" : "position", *route->channel != '\0' ? " on a named channel" : "");
     if (route->source.ssl_mode >= MH_TLS_VERIFY_CA)
-        mh_log(self->run->log, MH_LOG_WARNING, "a managed replica encrypts its connection, but checks no certificate");
+        mh_obstruct(&self->verdict, "a managed replica encrypts its connection, but cannot check the source's "
+                                    "certificate. To accept that, give [myhaul-replication] ssl-mode = REQUIRED");
 }
 
 static gboolean
@@ -164,6 +165,9 @@ mh_check_replica(MhReplicator *self, MhConn *conn, GError **error)
     if (self->dialect.procedures != NULL)
         check_procedures(self);
     check_gtid_modes(self, replica);
-    return (self->dialect.procedures != NULL || check_privileges(self, conn, error)) &&
-           check_binlog(self, conn, error) && check_channels(self, conn, error) && check_history(self, conn, error);
+    gboolean is_managed = self->dialect.procedures != NULL;
+    if (!check_binlog(self, conn, error) || !check_channels(self, conn, error))
+        return FALSE;
+    self->watches_binlog = mh_server_variable_is_on(replica, "log_bin") && !is_managed && !self->has_other_channels;
+    return (is_managed || check_privileges(self, conn, error)) && check_history(self, conn, error);
 }

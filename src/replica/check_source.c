@@ -161,6 +161,13 @@ check_history(MhReplicator *self, MhConn *conn, GError **error)
     return is_whole != NULL;
 }
 
+/* The source of a managed server may be any. */
+static gboolean
+expects_managed(const MhReplicator *self)
+{
+    return self->catalog->origin.is_managed && self->options->follow == MH_FOLLOW_DUMPED;
+}
+
 static gboolean
 check_binlogs(MhReplicator *self, MhConn *conn, GError **error)
 {
@@ -171,10 +178,21 @@ check_binlogs(MhReplicator *self, MhConn *conn, GError **error)
                     route->source.port);
         return TRUE;
     }
-    gboolean is_managed = FALSE;
+    gboolean is_managed = expects_managed(self);
     gint64 retention = mh_source_binlog_retention(conn, &is_managed);
-    if (retention != G_MAXINT64)
+    if (retention < 0)
+        mh_obstruct(&self->verdict,
+                    "RDS keeps no binlogs unless it is told to, and the account cannot read that setting on %s:%u. "
+                    "There, GRANT SELECT ON mysql.rds_configuration to it",
+                    route->source.host, route->source.port);
+    else if (retention != G_MAXINT64)
         check_retention(self, retention, is_managed);
+    const char *engine = mh_server_variable(source, "binlog_storage_engine");
+    self->source_needs_gtids = engine != NULL && *engine != '\0';
+    if (self->source_needs_gtids && !route->by_gtid)
+        mh_obstruct(&self->verdict,
+                    "%s:%u keeps its binlog in %s, and serves only replicas that come by GTID. Use --replicate-by gtid",
+                    route->source.host, route->source.port, engine);
     check_binlog_filters(self, conn);
     return check_rewrites(self, conn, error) && check_history(self, conn, error);
 }
@@ -209,8 +227,15 @@ mh_check_source(MhReplicator *self, const MhServer *replica, gboolean tries_acco
     if (tries_account && !check_account(self, error))
         return FALSE;
     if (!mh_contact_source(self, &source, &failure)) {
-        mh_log(self->run->log, MH_LOG_WARNING, "the source's binlogs, and how long it keeps them, are not checked: %s",
-               failure->message);
+        if (expects_managed(self))
+            mh_obstruct(&self->verdict,
+                        "RDS keeps no binlogs unless it is told to, and that setting cannot be read from here: %s. Let "
+                        "this host log in there, or load with --skip-binlog and run what 'myhaul info "
+                        "--replication-sql' prints",
+                        failure->message);
+        else
+            mh_log(self->run->log, MH_LOG_WARNING,
+                   "the source's binlogs, and how long it keeps them, are not checked: %s", failure->message);
         return !g_cancellable_set_error_if_cancelled(self->run->cancellable, error);
     }
     guint64 id = mh_server_variable_number(source.server, "server_id");

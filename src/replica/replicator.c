@@ -1,6 +1,7 @@
 #include "replicator.h"
 
 #define QUOTED_PASSWORD 16
+#define FATAL_ERROR_READING_BINLOG "1236"
 
 gboolean
 mh_contact_open(MhContact *self, const MhServerOptions *options, GCancellable *cancellable, GError **error)
@@ -36,6 +37,7 @@ mh_replicator_free(MhReplicator *self)
     g_clear_pointer(&self->filters, g_ptr_array_unref);
     g_clear_pointer(&self->catalog, mh_catalog_unref);
     g_ptr_array_unref(self->verdict.obstacles);
+    g_clear_pointer(&self->mark, mh_binlog_mark_free);
     g_free(self->option_lines);
     g_free(self);
 }
@@ -125,6 +127,13 @@ try_once(MhReplicator *self, const MhContact *target, GError **refusal, GError *
            !g_cancellable_set_error_if_cancelled(self->run->cancellable, error);
 }
 
+static gboolean
+asks_for_gtids(const MhReplicator *self, const GError *refusal)
+{
+    return strstr(refusal->message, "binlog-storage-engine") != NULL ||
+           (self->source_needs_gtids && strstr(refusal->message, FATAL_ERROR_READING_BINLOG) != NULL);
+}
+
 /* Only the replica itself can show that its network, account and password work. */
 static gboolean
 try_route(MhReplicator *self, const MhContact *target, GError **error)
@@ -140,6 +149,10 @@ try_route(MhReplicator *self, const MhContact *target, GError **error)
         if (!try_once(self, target, &refusal, error))
             return FALSE;
     }
+    /* A trial by GTID would change the target's position, so it is by file. Such a source turns that down only after it
+     * has accepted the account. */
+    if (refusal != NULL && route->by_gtid && asks_for_gtids(self, refusal))
+        return TRUE;
     if (refusal != NULL)
         mh_obstruct(&self->verdict,
                     "the target cannot replicate from %s:%u as %s: %s. --replicate-from and the option group "
@@ -180,8 +193,8 @@ mh_replicator_check(MhReplicator *self, const MhCatalog *catalog, gboolean is_dr
     return check_all(self, &target, is_dry, error) ? self->verdict.obstacles : NULL;
 }
 
-gboolean
-mh_replicator_clear(MhReplicator *self, GError **error)
+static gboolean
+remove_old_replication(MhReplicator *self, GError **error)
 {
     g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
     g_auto(MhContact) target = { 0 };
@@ -215,6 +228,19 @@ mh_replicator_clear(MhReplicator *self, GError **error)
     return TRUE;
 }
 
+gboolean
+mh_replicator_clear(MhReplicator *self, GError **error)
+{
+    if (!remove_old_replication(self, error))
+        return FALSE;
+    if (self->mark != NULL || !self->watches_binlog)
+        return TRUE;
+    g_auto(MhContact) target = { 0 };
+    if (mh_contact_open(&target, self->target, self->run->cancellable, error))
+        self->mark = mh_binlog_mark_new(target.conn, error);
+    return self->mark != NULL;
+}
+
 static gboolean
 set_up(const MhReplicator *self, MhConn *conn, GString *said, GError **error)
 {
@@ -228,15 +254,20 @@ set_up(const MhReplicator *self, MhConn *conn, GString *said, GError **error)
     mh_append_source(statements, &self->dialect, &self->route, FALSE);
     if (self->sets_filters)
         mh_append_filters(statements, &self->dialect, &self->route, self->filters);
-    if (!run_all(self, conn, statements, said, error))
+    gboolean has_logged = FALSE;
+    if ((self->mark != NULL && !mh_binlog_mark_check(self->mark, conn, &has_logged, error)) ||
+        !run_all(self, conn, statements, said, error))
         return FALSE;
 
     g_autofree char *conflict = NULL;
     if (self->sets_gtids && !mh_gtids_find_conflict(self, conn, &conflict, error))
         return FALSE;
-    if (conflict != NULL)
-        mh_log(self->run->log, MH_LOG_WARNING,
-               "another session wrote to the target during the load, and left errant GTIDs: %.300s", conflict);
+    if (conflict != NULL || has_logged)
+        return mh_fail(error, MH_ERROR_FAILED,
+                       "another session wrote to the target during the load%s%.300s, so it may differ from its source. "
+                       "Its binlog shows what was written. If that is harmless, start the channel, which is set up; "
+                       "otherwise seed it again, with --drop-table --reset-replication",
+                       conflict != NULL ? ", and left the errant GTIDs " : "", conflict != NULL ? conflict : "");
     if (!self->options->stays_stopped)
         mh_append_start(statements, &self->dialect, &self->route, FALSE);
     return run_all(self, conn, statements, said, error);

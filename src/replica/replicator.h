@@ -2,6 +2,7 @@
 #pragma once
 
 #include "myhaul/activity.h"
+#include "myhaul/errant.h"
 #include "statements.h"
 
 /* A server, and one connection to it. */
@@ -34,6 +35,9 @@ struct MhReplicator {
     gboolean resets_history;
     gboolean skips_binlog;
     gboolean awaits_trial; /* which had to wait until the channel was removed */
+    gboolean source_needs_gtids;
+    gboolean watches_binlog; /* nothing has reason to write to the target's during the load */
+    MhBinlogMark *mark;      /* where that stood before it */
 };
 
 /* The checks, which add to the verdict. */

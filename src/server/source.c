@@ -3,6 +3,15 @@
 
 #define HOUR ((gint64)3600)
 
+/* Any account sees these. */
+static gboolean
+looks_managed(const MhServer *server)
+{
+    const char *home = mh_server_variable(server, "basedir");
+    return mh_server_variable(server, "aurora_version") != NULL ||
+           (home != NULL && g_str_has_prefix(home, "/rdsdbbin/"));
+}
+
 gboolean
 mh_source_describe(MhConn *conn, MhOrigin *origin, GError **error)
 {
@@ -16,7 +25,7 @@ mh_source_describe(MhConn *conn, MhOrigin *origin, GError **error)
     const char *at = strrchr(mh_result_text(row, 0), '@');
     origin->login = at != NULL ? g_strndup(mh_result_text(row, 0), (gsize)(at - mh_result_text(row, 0))) : NULL;
     origin->binlog_format = g_strdup(mh_result_text(row, 1));
-    origin->is_managed = mh_result_number(row, 2) > 0;
+    origin->is_managed = mh_result_number(row, 2) > 0 || looks_managed(server);
     origin->hostname = g_strdup(mh_server_variable(server, "hostname"));
     origin->port =
         mh_server_variable_is_on(server, "skip_networking") ? 0 : (guint)mh_server_variable_number(server, "port");
@@ -33,14 +42,16 @@ mh_source_describe(MhConn *conn, MhOrigin *origin, GError **error)
 gint64
 mh_source_binlog_retention(MhConn *conn, gboolean *is_managed)
 {
-    /* Without a number of hours, RDS purges a binlog as soon as it can. */
-    g_autofree char *hours = mh_conn_query_text(
-        conn, NULL, "SELECT IFNULL(value, 0) FROM mysql.rds_configuration WHERE name = 'binlog retention hours'");
-    *is_managed = hours != NULL && *hours != '\0';
-    if (*is_managed)
-        return (gint64)MIN(g_ascii_strtoull(hours, NULL, 10), G_MAXINT) * HOUR;
-
     const MhServer *server = mh_conn_server(conn);
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *hours = mh_conn_query_text(
+        conn, &failure, "SELECT value FROM mysql.rds_configuration WHERE name = 'binlog retention hours'");
+    gboolean has_no_table = g_error_matches(failure, MH_SERVER_ERROR, MH_ER_NO_SUCH_TABLE);
+    *is_managed = hours != NULL || looks_managed(server) || (*is_managed && !has_no_table);
+    /* Without a number of hours, RDS purges a binlog as soon as it can. */
+    if (*is_managed)
+        return hours != NULL ? (gint64)MIN(g_ascii_strtoull(hours, NULL, 10), G_MAXINT) * HOUR : -1;
+
     guint64 seconds = mh_server_variable_number(server, "binlog_expire_logs_seconds");
     seconds = seconds > 0 ? seconds : mh_server_variable_number(server, "expire_logs_days") * 24 * HOUR;
     gboolean purges = g_strcmp0(mh_server_variable(server, "binlog_expire_logs_auto_purge"), "OFF") != 0;

@@ -1,0 +1,135 @@
+#include "myhaul/errant.h"
+
+#include "myhaul/activity.h"
+
+#define UNSEEN                                                                                                         \
+    "the target may be a running replica, where the load would leave errant transactions. To let myhaul see that, "    \
+    "GRANT REPLICATION CLIENT ON *.* to the account"
+
+static char *
+describe_obstacle(const char *source)
+{
+    return g_strdup_printf("the target is a running replica of %s, and the load would leave errant transactions in its "
+                           "binlog. Load into the source, or change this server alone with --skip-binlog (myloader: "
+                           "without --enable-binlog). If it is meant to take writes of its own, stop its replication "
+                           "for the time of the load",
+                           source);
+}
+
+/* MariaDB tells any account whether it replicates. MySQL shows only that it has another server's transactions, as
+ * one that was promoted has too. */
+static gboolean
+judge_unseen(MhConn *conn, MhLog *log, char **obstacle, GError **error)
+{
+    gboolean is_mariadb = mh_server_is_mariadb(mh_conn_server(conn));
+    g_autofree char *sign =
+        is_mariadb
+            ? mh_activity_status_text(conn, "Slaves_running", error)
+            : mh_conn_query_text(conn, error,
+                                 "SELECT NOT GTID_SUBSET(@@global.gtid_executed, CONCAT(@@server_uuid, ':1-%U'))",
+                                 (guint64)G_MAXINT64 - 1);
+    if (sign == NULL || g_ascii_strtoull(sign, NULL, 10) == 0)
+        return sign != NULL;
+    if (is_mariadb)
+        *obstacle = describe_obstacle("another server");
+    else if (mh_server_variable_is_on(mh_conn_server(conn), "read_only"))
+        *obstacle = g_strdup(UNSEEN);
+    else
+        mh_log(log, MH_LOG_WARNING, UNSEEN);
+    return TRUE;
+}
+
+gboolean
+mh_errant_find_obstacle(MhConn *conn, MhLog *log, char **obstacle, GError **error)
+{
+    const MhServer *server = mh_conn_server(conn);
+    const char *gtid_mode = mh_server_variable(server, "gtid_mode");
+    gboolean makes_gtids = gtid_mode == NULL || g_str_has_prefix(gtid_mode, "ON");
+    if (!mh_server_variable_is_on(server, "log_bin") || !makes_gtids)
+        return TRUE;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GPtrArray) states = mh_replica_states(conn, &failure);
+    if (states == NULL)
+        return mh_error_is_denial(failure) ? judge_unseen(conn, log, obstacle, error) : mh_pass_on(&failure, error);
+    for (guint i = 0; i < states->len && *obstacle == NULL; i++) {
+        const MhChannelState *state = states->pdata[i];
+        g_autofree char *source = g_strdup_printf("%s:%u", state->host, state->port);
+        if (state->is_receiving || state->is_applying)
+            *obstacle = describe_obstacle(source);
+    }
+    if (states->len > 0 && *obstacle == NULL)
+        mh_log(log, MH_LOG_WARNING,
+               "the target is a replica that is stopped, and gets transactions that its source lacks. --skip-binlog "
+               "avoids that");
+    return TRUE;
+}
+
+struct MhBinlogMark {
+    char *gtids; /* on MariaDB */
+    char *file;  /* on MySQL, where a transaction may have no GTID */
+    guint64 offset;
+};
+
+MhBinlogMark *
+mh_binlog_mark_new(MhConn *conn, GError **error)
+{
+    g_autoptr(MhBinlogMark) self = g_new0(MhBinlogMark, 1);
+    if (mh_server_is_mariadb(mh_conn_server(conn))) {
+        self->gtids = mh_conn_query_text(conn, error, "SELECT @@global.gtid_binlog_pos");
+        return self->gtids != NULL ? g_steal_pointer(&self) : NULL;
+    }
+    g_autoptr(MhResult) row = mh_conn_query_either(conn, "SHOW MASTER STATUS", "SHOW BINARY LOG STATUS", error);
+    if (row == NULL)
+        return NULL;
+    if (mh_result_next(row)) {
+        self->file = g_strdup(mh_result_text(row, 0));
+        self->offset = mh_result_number(row, 1);
+    }
+    return g_steal_pointer(&self);
+}
+
+/* A rotation, as after FLUSH LOGS or a restart, moves the position too. */
+static gboolean
+find_transaction(const MhBinlogMark *self, MhConn *conn, gboolean *is_found, GError **error)
+{
+    g_autoptr(MhResult) files = mh_conn_query(conn, error, "SHOW BINARY LOGS");
+    while (files != NULL && !*is_found && mh_result_next(files)) {
+        const char *file = mh_result_text(files, 0);
+        int order =
+            strlen(file) != strlen(self->file) ? (int)strlen(file) - (int)strlen(self->file) : strcmp(file, self->file);
+        if (order < 0)
+            continue;
+        g_autoptr(MhResult) events =
+            mh_conn_query(conn, error, "SHOW BINLOG EVENTS IN %S FROM %U LIMIT 4", file, order == 0 ? self->offset : 0);
+        if (events == NULL)
+            return FALSE;
+        while (mh_result_next(events))
+            *is_found |= strstr(mh_result_text(events, mh_result_column(events, "Event_type")), "Gtid") != NULL;
+    }
+    return files != NULL;
+}
+
+gboolean
+mh_binlog_mark_check(const MhBinlogMark *self, MhConn *conn, gboolean *has_logged, GError **error)
+{
+    g_autoptr(MhBinlogMark) now = mh_binlog_mark_new(conn, error);
+    if (now == NULL)
+        return FALSE;
+    *has_logged = g_strcmp0(now->gtids, self->gtids) != 0;
+    if (self->file == NULL || (g_strcmp0(now->file, self->file) == 0 && now->offset == self->offset))
+        return TRUE;
+    g_autoptr(GError) failure = NULL;
+    if (find_transaction(self, conn, has_logged, &failure) || !mh_error_is_denial(failure))
+        return mh_pass_on(&failure, error);
+    /* To an account that may not read the binlog, any move has to count. */
+    *has_logged = TRUE;
+    return TRUE;
+}
+
+void
+mh_binlog_mark_free(MhBinlogMark *self)
+{
+    g_free(self->gtids);
+    g_free(self->file);
+    g_free(self);
+}
