@@ -8,8 +8,8 @@
 /* A target may limit a transaction to a few kilobytes. */
 #define FORGOTTEN_AT_ONCE "20"
 
-static const char *const step_names[] = { "action",  "counter",  "cleared", "rows", "collation",
-                                          "trigger", "identity", "import",  NULL };
+static const char *const step_names[] = { "action",  "counter",  "cleared", "rows",      "collation",
+                                          "trigger", "identity", "import",  "read only", NULL };
 
 struct MhJournal {
     MhObject *table;
