@@ -2,6 +2,7 @@
 #include "loader.h"
 
 #include "direct/direct.h"
+#include "sequences.h"
 
 /* Each build sorts in the server's temporary directory. */
 #define MOST_INDEX_BUILDS 4
@@ -214,7 +215,8 @@ loader_end(MhConsumer *consumer, GError **error)
     MhRestore *restore = self->restore;
     if (!restore->is_complete) {
         if (!mh_jobs_wait(self->jobs, error) || !finish_imports(self, error) ||
-            !add_constraints_and_programs(self, error) || !mh_report_orphans(self, error))
+            !add_constraints_and_programs(self, error) || !mh_advance_sequences(self, error) ||
+            !mh_report_orphans(self, error))
             return FALSE;
         if (self->options->direct)
             mh_direct_summarize(self);
