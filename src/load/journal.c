@@ -8,8 +8,8 @@
 /* A target may limit a transaction to a few kilobytes. */
 #define FORGOTTEN_AT_ONCE "20"
 
-static const char *const step_names[] = { "action",  "counter",  "cleared", "rows",      "collation",
-                                          "trigger", "identity", "import",  "read only", NULL };
+static const char *const step_names[] = { "action",   "counter", "cleared",   "rows",           "collation", "trigger",
+                                          "identity", "import",  "read only", "routine grants", NULL };
 
 struct MhJournal {
     MhObject *table;

@@ -21,8 +21,9 @@ typedef enum {
     MH_STEP_COLLATION, /* of a database, while it has another */
     MH_STEP_TRIGGER,   /* one that was set aside */
     MH_STEP_IDENTITY,
-    MH_STEP_IMPORT,    /* of a table whose tablespace is being replaced: where its files lie */
-    MH_STEP_READ_ONLY, /* of a database that is to be READ ONLY when all is loaded */
+    MH_STEP_IMPORT,         /* of a table whose tablespace is being replaced: where its files lie */
+    MH_STEP_READ_ONLY,      /* of a database that is to be READ ONLY when all is loaded */
+    MH_STEP_ROUTINE_GRANTS, /* the target's own, on the routines that are replaced */
 } MhStep;
 
 /* `subject` and `part` are any text, or NULL. Entries that differ only in `first` add up. */

@@ -256,6 +256,7 @@ loader_free(MhConsumer *consumer)
     g_clear_pointer(&self->grants, mh_grants_free);
     g_clear_pointer(&self->existing, g_hash_table_unref);
     g_clear_pointer(&self->accounts, g_hash_table_unref);
+    g_clear_pointer(&self->routine_grants, g_variant_unref);
     g_hash_table_unref(self->incoming);
     g_hash_table_unref(self->actions);
     g_ptr_array_unref(self->obstacles);

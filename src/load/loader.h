@@ -39,6 +39,7 @@ typedef struct {
     gboolean resumes;
     gboolean is_cleared;      /* by an earlier attempt */
     GPtrArray *aside;         /* MhObject: the target's triggers that are dropped while the rows go in */
+    GVariant *routine_grants; /* see account_plan.h */
     GPtrArray *links;         /* MhLink */
     MhCollations *collations; /* only with --direct */
 

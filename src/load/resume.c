@@ -279,6 +279,9 @@ queue_decisions(const MhLoader *loader)
 static gboolean
 create_journal(MhLoader *loader, GError **error)
 {
+    /* Accounts that are loaded alone have no database to keep one in. */
+    if (loader->catalog->objects->len == 0)
+        return TRUE;
     const MhObject *home = loader->catalog->objects->pdata[0];
     MhConn *conn = mh_loader_conn(loader);
     if (mh_loader_existing(loader, home) == NULL && !mh_run_ddl(loader->run, conn, home->definition, error))
