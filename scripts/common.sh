@@ -6,6 +6,10 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 export MYHAUL_CACHE=${MYHAUL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/myhaul}
 export VENV=$MYHAUL_CACHE/venv
 
+# The marks of the integration tests that CI runs besides those of scripts/test.
+export SLOW_TESTS='(slow or versions) and not exhaustive and not packaging'
+export PACKAGING_TESTS='packaging and not exhaustive'
+
 # Debian keeps mariadbd outside an ordinary user's PATH.
 export PATH=$PATH:/usr/sbin
 

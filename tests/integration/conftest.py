@@ -8,7 +8,8 @@
         assert_same(source, target, db)
 
 flavor       "mariadb", then "mysql-8.4"; a test that uses a server runs once for each. To choose, write
-             @pytest.mark.parametrize("flavor", ["mariadb"]).
+             @pytest.mark.parametrize("flavor", ["mariadb"]). harness.servers.ALL_FLAVORS has the others.
+             With MYHAUL_NEWEST=1, MariaDB 11.8 and MySQL 9.7 stand in for these two.
 source       Shared servers (harness.servers.Server) whose globals differ and are awkward on purpose. Leave them as
 target       you found them, except that the target's databases are dropped after each test.
 db           The name of a new, empty database on the source.
@@ -55,6 +56,8 @@ for _number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
 
 
 def _server(flavor, options, **keywords):
+    if os.environ.get("MYHAUL_NEWEST") == "1":
+        flavor = {"mariadb": "mariadb-11.8", "mysql-8.4": "mysql-9.7"}.get(flavor, flavor)
     try:
         return Server(flavor, options, **{"parent": memory_directory(), **keywords})
     except ServerMissing as missing:

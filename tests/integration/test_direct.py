@@ -61,8 +61,7 @@ def ordered_collations(server):
 @pytest.mark.threaded
 @pytest.mark.parametrize("flavor", ["mariadb", "mysql-8.4", *OTHER_VERSIONS])
 def test_cases(myhaul, source, target, host, dump, load_once, flavor):
-    kinds = {"mariadb": {"mariadb"}, "mysql-9.7": {"mysql", "mysql9"}}.get(flavor, {"mysql"})
-    cases = [case for case in CASES if kinds & {*case.servers} and (flavor, case.number) != ("mysql-8.0", 33)]
+    cases = [case for case in CASES if case.applies_to(flavor)]
     for case in cases:
         load_once(case.path)
     myhaul("dump", "-B", ",".join(case.db for case in cases), "-o", dump, "--chunk-size", "16K", on=source)

@@ -13,7 +13,7 @@ from harness.programs import binlog_reader, find_program
 from harness.runner import PROGRAM, ROOT
 from harness.servers import clean_environment, target_options
 
-pytestmark = pytest.mark.exhaustive
+pytestmark = pytest.mark.slow
 
 SECTIONS = {
     section.partition("\n")[0]: re.findall(r"```sh\n(.*?)```", section, re.DOTALL)

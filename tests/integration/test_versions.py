@@ -1,4 +1,4 @@
-"""The core round trip on the MySQL versions that the other tests leave out."""
+"""The core round trip on the versions that the other tests leave out."""
 
 import pytest
 
@@ -7,23 +7,15 @@ from harness.compare import assert_same
 
 pytestmark = pytest.mark.versions
 
-# The cases whose SQL each version refuses.
-TOO_NEW = {
-    "mysql-5.7": {6, 33, 40},
-    "mysql-8.0": {33, 40},
-    "mysql-9.7": set(),
-    "mariadb-11.8": set(),
-}
+FLAVORS = ["mysql-5.7", "mysql-8.0", "mysql-9.7", "mariadb-11.8"]
 
 
 def combinations():
-    for turn, (flavor, too_new) in enumerate(TOO_NEW.items()):
+    for turn, flavor in enumerate(FLAVORS):
         for case in CASES:
-            if case.number in too_new:
-                continue
             if flavor.partition("-")[0] in case.servers:
-                yield flavor, case, case.variant(turn)
-            elif "mysql9" in case.servers and flavor == "mysql-9.7":
+                yield flavor, case, case.variant(turn + 1)
+            elif case.applies_to(flavor):
                 yield from ((flavor, case, variant) for variant in VARIANTS)
 
 
@@ -34,7 +26,7 @@ def test_case(myhaul, source, target, dump, load_once, case, variant):
 
 
 @pytest.mark.parametrize("local_infile", [1, 0], ids=["infile", "insert"])
-@pytest.mark.parametrize("flavor", TOO_NEW)
+@pytest.mark.parametrize("flavor", FLAVORS)
 def test_sample(myhaul, source, target, dump, load_once, local_infile):
     load_once(SAMPLE)
     myhaul("dump", "-B", "shop", "-o", dump, "--chunk-size", "64K", on=source)

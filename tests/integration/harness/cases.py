@@ -12,6 +12,8 @@ from harness.servers import Server, quote
 
 SAMPLE = ROOT / "scripts/sample.sql"
 
+NEWEST = {"mariadb-11.8": "mariadb11", "mysql-9.7": "mysql9"}
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -42,8 +44,11 @@ class Case:
 
     @property
     def servers(self) -> list[str]:
-        """Any of "mariadb", "mysql" and "mysql9"."""
+        """Any of "mariadb" and "mysql", or "mariadb11" and "mysql9" for a case that only the newest version takes."""
         return self.path.read_text("utf-8").partition("\n")[0].removeprefix("-- servers:").split()
+
+    def applies_to(self, flavor: str) -> bool:
+        return flavor.partition("-")[0] in self.servers or NEWEST.get(flavor) in self.servers
 
     def variant(self, turn: int) -> Variant:
         """Spreads the variants over the cases, for runs that have time for only one each."""
@@ -175,4 +180,5 @@ CHECKS: dict[int, Callable[[Restored], None]] = {
     29: lambda it: it.row_counts(ticks=0),
     36: _uuid_key,
     38: lambda it: it.row_counts(part_one=2, part_two=2, all_parts=4),
+    41: lambda it: it.same("SELECT id FROM embeddings ORDER BY VEC_DISTANCE(v, VEC_FromText('[1, 2, 2]')) LIMIT 2"),
 }
