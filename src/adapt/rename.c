@@ -162,11 +162,10 @@ add_object(const Renamer *self, MhObject *original, GPtrArray *objects, GError *
     Rewrite rewrite = { self, object, edits, FALSE, NULL };
     gboolean rewritten = object->definition == NULL || rewrite_definition(&rewrite, error);
     g_autofree char *written = rewrite.written_original;
-    if (rewritten && written != NULL && is_on_single_copy(self, object)) {
-        mh_log(self->log, MH_LOG_WARNING, "%s is left out: on the copy %s.%s, it would write to %s", original->label,
-               object->database, object->table, written);
-        return TRUE;
-    }
+    if (rewritten && written != NULL && is_on_single_copy(self, object))
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "%s would write to %s from the copy %s.%s. Rename that too, or use --skip-triggers",
+                       original->label, written, object->database, object->table);
     if (rewritten && written != NULL && strcmp(object->label, original->label) != 0)
         mh_log(self->log, MH_LOG_WARNING, "%s is a copy, but may write to or call %s, which is not", object->label,
                written);
