@@ -1,5 +1,6 @@
 /* The two passes over a script: one that checks it, and one that runs it. */
 #include "conductor.h"
+#include "myhaul/errant.h"
 
 struct MhScriptLoad {
     MhServer *server;
@@ -14,6 +15,15 @@ struct MhScriptLoad {
     MhProgressTotals totals;
 };
 
+static gboolean
+check_not_replica(const MhScriptLoad *self, GError **error)
+{
+    g_autofree char *obstacle = NULL;
+    if (!self->options->load->skip_binlog && !mh_errant_find_obstacle(self->side, self->run->log, &obstacle, error))
+        return FALSE;
+    return obstacle == NULL || mh_fail(error, MH_ERROR_USAGE, "%s. Nothing was changed", obstacle);
+}
+
 MhScriptLoad *
 mh_script_load_new(MhServer *server, const MhScriptOptions *options, const MhRun *run, GError **error)
 {
@@ -21,7 +31,9 @@ mh_script_load_new(MhServer *server, const MhScriptOptions *options, const MhRun
     *self = (MhScriptLoad){ server, options, run,
                             .side = server != NULL ? mh_conn_open(server, MH_SESSION_READ, error) : NULL };
     self->guard = self->side != NULL ? mh_guard_new(self->side, options->load->existing) : NULL;
-    return server == NULL || self->side != NULL ? g_steal_pointer(&self) : NULL;
+    if (server == NULL)
+        return g_steal_pointer(&self);
+    return self->side != NULL && check_not_replica(self, error) ? g_steal_pointer(&self) : NULL;
 }
 
 void
