@@ -105,8 +105,6 @@ void mh_sql_append_account(GString *out, const char *user, const char *host);
 char *mh_name_for_table(const char *name, const char *old_table, const char *new_table);
 
 gboolean mh_charset_is_utf8(const char *charset);
-/* Whether the second byte of a character may look like a quote or a backslash. It takes NULL. */
-gboolean mh_charset_hides_ascii(const char *charset);
 /* These two take a server's name for a character set, and append to `out`. They fail on what has no exact match. */
 gboolean mh_charset_decode(const char *charset, const char *data, gsize length, GString *out);
 gboolean mh_charset_encode(const char *charset, const char *utf8, GString *out);

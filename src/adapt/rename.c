@@ -107,21 +107,11 @@ warn_of_dynamic_sql(const Rewrite *self, MhLexer lexer)
 }
 
 static gboolean
-is_readable(const MhObject *object)
-{
-    const GString *text = object->definition;
-    for (gsize i = 1; mh_charset_hides_ascii(object->charset) && i < text->len; i++)
-        if ((guchar)text->str[i - 1] >= 0x80 && text->str[i] == '\\')
-            return FALSE;
-    return TRUE;
-}
-
-static gboolean
 rewrite_definition(Rewrite *self, GError **error)
 {
     MhObject *object = self->object;
     MhHead head = mh_head_parse(object);
-    g_autoptr(GArray) references = is_readable(object) ? mh_references_find(object, self->renamer->ignore_case) : NULL;
+    g_autoptr(GArray) references = mh_references_find(object, self->renamer->ignore_case);
     write_name(self, &head.database, NULL, object->database);
     write_name(self, &head.name, NULL, object->name);
     write_name(self, &head.table_database, NULL, object->database);

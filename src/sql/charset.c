@@ -124,10 +124,3 @@ mh_charset_convert(const char *from, const char *to, const char *data, gsize len
     g_autoptr(GString) utf8 = g_string_new(NULL);
     return mh_charset_decode(from, data, length, utf8) && encode(to, utf8->str, utf8->len, out);
 }
-
-gboolean
-mh_charset_hides_ascii(const char *charset)
-{
-    static const char *const charsets[] = { "sjis", "cp932", "gbk", "gb18030", "big5", NULL };
-    return mh_name_index(charsets, charset) >= 0;
-}
