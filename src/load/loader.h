@@ -73,7 +73,8 @@ typedef struct {
     gboolean may_warn; /* its definition can raise warnings about values that are stored exactly */
     MhGate *gate;
     MhJob *finish;
-    double index_cost; /* in bytes of rows that take as long to load */
+    MhJob *zero_length_job; /* the last that loads such versions, which all later chunks wait for */
+    double index_cost;      /* in bytes of rows that take as long to load */
 
     MhDirectTable *direct;  /* NULL unless it sets out on the direct way */
     char *detour;           /* why it, or some of its indexes, go through SQL in spite of --direct */
@@ -86,6 +87,7 @@ typedef struct {
     guint64 bytes_seen;
     MhTally tally;
     MhTally generated;
+    gboolean is_inexact;
     char *doubt; /* warnings that only reading the rows back can judge */
 } MhTableLoad;
 
@@ -165,6 +167,8 @@ char *mh_row_size_obstacle(const MhTableLoad *load, guint64 size);
 /* Adds the job that sends it through SQL. Call it before the table's `finish` is submitted, or from a job that it
  * waits for. */
 void mh_table_submit_chunk(MhTableLoad *self, MhChunk *chunk, double priority);
+/* Says once why its rows are not the source's. The load goes on, and ends with MH_ERROR_DAMAGED. */
+void mh_table_report_inexact(MhTableLoad *self, const char *reason);
 gboolean mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GError **error);
 /* Builds the indexes, once all rows are in. */
 gboolean mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error);
