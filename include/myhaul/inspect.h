@@ -4,6 +4,7 @@
 #include "myhaul/conn.h"
 #include "myhaul/selection.h"
 
+gboolean mh_server_has_read_only_databases(const MhServer *server);
 gboolean mh_server_has_libraries(const MhServer *server);
 
 /* All databases that the account can see, as objects, by name. */
@@ -14,8 +15,21 @@ gboolean mh_inspect_objects(MhConn *conn, const char *database, const MhSelectio
                             GPtrArray *objects, GError **error);
 /* What exists in the databases of `wanted`, as a map from mh_inspect_key() to MhObject. */
 GHashTable *mh_inspect_existing(MhConn *conn, const GPtrArray *wanted, GError **error);
+/* Sets `is_read_only` of the databases in such a map, on a server that knows of that. */
+gboolean mh_inspect_read_only(MhConn *conn, GHashTable *existing, GError **error);
 /* Like mh_object_key(), but ignoring case wherever this server does. */
 char *mh_inspect_key(const MhServer *server, MhObjectKind kind, const char *database, const char *name);
+
+typedef enum {
+    MH_PRESENT,         /* or the account may not know */
+    MH_PRESENT_IN_PART, /* it lacks one of the columns, or is a view that does not work */
+    MH_ABSENT,
+} MhPresence;
+
+/* Of one of mh_object_uses(). */
+gboolean mh_inspect_presence(MhConn *conn, const MhObject *used, MhPresence *presence, GError **error);
+/* The set of their names, in lower case. It is empty if the account may not see them. */
+GHashTable *mh_inspect_loadable_functions(MhConn *conn, GError **error);
 
 /* Without definitions; those of a table in firing order. */
 GPtrArray *mh_inspect_triggers(MhConn *conn, const char *database, GError **error);

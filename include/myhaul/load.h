@@ -31,6 +31,7 @@ extern const char *const mh_load_action_names[];
 typedef struct {
     MhExistingPolicy existing;
     gboolean skip_binlog;
+    gboolean translates; /* may leave out what the target's kind of server lacks */
     gboolean resume;
     gboolean replaces_events;    /* even where the target's definitions are kept, since those may be enabled */
     gboolean replaces_programs;  /* likewise for views, routines and triggers, as filling and appending do anyway */

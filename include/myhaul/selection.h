@@ -55,6 +55,9 @@ guint mh_selection_parts_of(const MhSelection *self, const char *database, const
 /* Whether -T is in force, which takes no object that it does not name. */
 gboolean mh_selection_lists_tables(const MhSelection *self);
 
+/* Whether no filter chooses databases or names. What belongs to the whole server is then taken too. */
+gboolean mh_selection_takes_all_databases(const MhSelection *self);
+
 /* For a script, whose objects come one by one. */
 gboolean mh_selection_takes(const MhSelection *self, MhObject *object);
 /* Whether no filter can leave out a table of the database or its rows; with NULL, of any database. */

@@ -3,6 +3,7 @@
 
 #include "myhaul/backlog.h"
 #include "myhaul/ddl.h"
+#include "myhaul/spatial.h"
 
 /* Returns the file's hash. Each file has one use. */
 static const char *
@@ -323,6 +324,8 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
     self->selected = mh_catalog_new_like(self->catalog);
     self->selected->origin.lacks_triggers |= mh_selection_skips_triggers(selection);
     g_ptr_array_extend_and_steal(self->selected->objects, objects);
+    if (!mh_selection_takes_all_databases(selection))
+        mh_catalog_narrow_reference_systems(self->selected);
     if (mh_selection_wants_users(selection))
         self->selected->accounts = g_ptr_array_ref(self->catalog->accounts);
 

@@ -1,8 +1,9 @@
 /* Writes a dump as SQL, in the order of a load: tables and rows, then programs. */
 #include "myhaul/chunk_file.h"
 #include "myhaul/export.h"
-#include "myhaul/rewrite.h"
+#include "myhaul/flaws.h"
 #include "script_collations.h"
+#include "script_objects.h"
 
 #define BLOCK_SIZE ((gsize)128 * 1024)
 /* What the stock clients send at most, unless they are told otherwise. */
@@ -28,6 +29,7 @@ typedef struct {
     GString *text;
     const char *database; /* the current one */
     GHashTable *objects;  /* from mh_object_key() */
+    guint left_out;
     gboolean is_open;
 } Writer;
 
@@ -77,6 +79,8 @@ add_database(Writer *self, const MhObject *database)
     mh_edits_replace(edits, (MhSpan){ name, name }, "IF NOT EXISTS ");
     g_autoptr(GString) statement = mh_edits_apply(edits, database->definition);
     add_statement(self, statement);
+    if (database->is_read_only)
+        mh_sql_append(self->text, "ALTER DATABASE %O READ ONLY = 0;\n", database);
 }
 
 static gboolean
@@ -102,6 +106,104 @@ add_container(Writer *self, const MhObject *object, GError **error)
     return statement != NULL;
 }
 
+static char *
+choose_delimiter(const GString *definition)
+{
+    GString *delimiter = g_string_new("$$");
+    for (guint number = 1; memmem(definition->str, definition->len, delimiter->str, delimiter->len) != NULL; number++)
+        g_string_printf(delimiter, "//%u//", number);
+    return g_string_free(delimiter, FALSE);
+}
+
+static void
+add_program(Writer *self, const MhObject *program)
+{
+    if (program->definition == NULL)
+        return;
+    const char *usual = find_object(self, MH_OBJECT_DATABASE, program->database, program->database)->collation;
+    gboolean switches =
+        program->database_collation != NULL && usual != NULL && !mh_collation_equal(program->database_collation, usual);
+    g_autofree char *context = mh_context_statement(program);
+    g_autofree char *usual_context = mh_context_statement(NULL);
+    g_autofree char *delimiter = choose_delimiter(program->definition);
+    enter(self, program->database);
+    add_drop(self, program);
+    if (switches)
+        mh_sql_append(self->text, "ALTER DATABASE %N COLLATE %s;\n", program->database, program->database_collation);
+    /* The line end closes a comment that the text may end with. */
+    mh_sql_append(self->text, "%s;\nDELIMITER %s\n", context, delimiter);
+    g_string_append_len(self->text, program->definition->str, (gssize)program->definition->len);
+    mh_sql_append(self->text, "\n%s\nDELIMITER ;\n%s;\n", delimiter, usual_context);
+    if (switches)
+        mh_sql_append(self->text, "ALTER DATABASE %N COLLATE %s;\n", program->database, usual);
+}
+
+/* The script's own object of that name, unless it has only the name. */
+static const MhObject *
+find_created(const Writer *self, const MhObject *used)
+{
+    const MhObject *object = find_object(self, used->kind, used->database, used->name);
+    return object != NULL && object->definition != NULL ? object : NULL;
+}
+
+static gboolean
+is_outside(const Writer *self, const MhObject *used)
+{
+    return find_object(self, MH_OBJECT_DATABASE, used->database, used->database) == NULL;
+}
+
+static gboolean
+can_create_broken(const Writer *self, const MhObject *object, const GPtrArray *used)
+{
+    for (guint i = 0; i < used->len; i++) {
+        const MhObject *other = used->pdata[i];
+        if (find_created(self, other) != NULL || mh_script_can_stand_in(other, &self->catalog->origin))
+            continue;
+        mh_log(self->log, MH_LOG_ERROR,
+               "%s is left out, since a script cannot make a stand-in for %s. 'myhaul load' can", object->label,
+               other->label);
+        return FALSE;
+    }
+    return TRUE;
+}
+
+static void
+add_broken(Writer *self, const MhObject *object, const GPtrArray *used)
+{
+    for (guint i = 0; i < used->len; i++) {
+        const MhObject *real = find_created(self, used->pdata[i]);
+        if (real != NULL && real->kind != MH_OBJECT_SEQUENCE)
+            add_drop(self, real);
+        mh_script_append_stand_in(self->text, used->pdata[i], object,
+                                  mh_script_can_stand_in(used->pdata[i], &self->catalog->origin),
+                                  is_outside(self, used->pdata[i]));
+    }
+    add_program(self, object);
+    for (guint i = 0; i < used->len; i++) {
+        const MhObject *other = used->pdata[i];
+        g_autofree char *kind = g_ascii_strup(mh_object_kind_names[other->kind], -1);
+        if (mh_script_can_stand_in(other, &self->catalog->origin))
+            mh_script_append_stand_in_removal(self->text, other, is_outside(self, other));
+        else
+            mh_sql_append(self->text, "DROP %s %O;\n", kind, other);
+    }
+}
+
+/* Before the tables, which may lack the columns that they name. */
+static void
+add_all_broken(Writer *self)
+{
+    gboolean ignores_case = self->catalog->origin.ignores_case;
+    g_autoptr(GPtrArray) broken = mh_list_broken(self->catalog->objects, ignores_case);
+    for (guint i = 0; i < broken->len; i++) {
+        g_autoptr(GPtrArray) used = mh_object_uses(broken->pdata[i], ignores_case);
+        if (can_create_broken(self, broken->pdata[i], used))
+            add_broken(self, broken->pdata[i], used);
+        else
+            self->left_out++;
+    }
+}
+
 static gboolean
 writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
 {
@@ -113,6 +215,7 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
                        "the dump was taken with --skip-tz-utc, and a script has its times in UTC. Use 'myhaul load'");
     g_string_append(self->text, PREAMBLE);
     mh_script_append_collations(self->text, catalog);
+    mh_script_append_reference_systems(self->text, catalog);
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];
         g_hash_table_insert(self->objects, mh_object_key(object->kind, object->database, object->name), object);
@@ -125,6 +228,8 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     }
     /* A default may use a sequence of any database. */
     for (MhObjectKind kind = 0; kind <= MH_OBJECT_TABLE; kind++) {
+        if (kind == MH_OBJECT_TABLE)
+            add_all_broken(self);
         for (guint i = 0; i < catalog->objects->len; i++) {
             const MhObject *object = catalog->objects->pdata[i];
             if (object->kind == kind && object->definition != NULL && !add_container(self, object, error))
@@ -162,38 +267,6 @@ writer_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
     return flush(self, error);
 }
 
-static char *
-choose_delimiter(const GString *definition)
-{
-    GString *delimiter = g_string_new("$$");
-    for (guint number = 1; memmem(definition->str, definition->len, delimiter->str, delimiter->len) != NULL; number++)
-        g_string_printf(delimiter, "$%u$", number);
-    return g_string_free(delimiter, FALSE);
-}
-
-static void
-add_program(Writer *self, const MhObject *program)
-{
-    if (program->definition == NULL)
-        return;
-    const char *usual = find_object(self, MH_OBJECT_DATABASE, program->database, program->database)->collation;
-    gboolean switches =
-        program->database_collation != NULL && usual != NULL && !mh_collation_equal(program->database_collation, usual);
-    g_autofree char *context = mh_context_statement(program);
-    g_autofree char *usual_context = mh_context_statement(NULL);
-    g_autofree char *delimiter = choose_delimiter(program->definition);
-    enter(self, program->database);
-    add_drop(self, program);
-    if (switches)
-        mh_sql_append(self->text, "ALTER DATABASE %N COLLATE %s;\n", program->database, program->database_collation);
-    /* The line end closes a comment that the text may end with. */
-    mh_sql_append(self->text, "%s;\nDELIMITER %s\n", context, delimiter);
-    g_string_append_len(self->text, program->definition->str, (gssize)program->definition->len);
-    mh_sql_append(self->text, "\n%s\nDELIMITER ;\n%s;\n", delimiter, usual_context);
-    if (switches)
-        mh_sql_append(self->text, "ALTER DATABASE %N COLLATE %s;\n", program->database, usual);
-}
-
 static gboolean
 waits_for_view(const Writer *self, const MhObject *view, GHashTable *written)
 {
@@ -226,12 +299,23 @@ add_views(Writer *self)
                 (!stuck && view->definition != NULL && waits_for_view(self, view, written)))
                 continue;
             g_hash_table_add(written, view);
-            if (view->broken)
-                mh_log(self->log, MH_LOG_WARNING, "%s is left out, since it would stop the client", view->label);
-            else
+            if (!view->broken)
                 add_program(self, view);
         }
         stuck = g_hash_table_size(written) == before;
+    }
+}
+
+static void
+add_closing_touches(Writer *self)
+{
+    const GPtrArray *objects = self->catalog->objects;
+    for (guint i = 0; i < objects->len; i++)
+        mh_script_append_histograms(self->text, objects->pdata[i]);
+    for (guint i = 0; i < objects->len; i++) {
+        const MhObject *database = objects->pdata[i];
+        if (database->is_read_only && database->definition != NULL)
+            mh_sql_append(self->text, "ALTER DATABASE %O READ ONLY = 1;\n", database);
     }
 }
 
@@ -242,13 +326,16 @@ writer_end(MhConsumer *consumer, GError **error)
     for (MhObjectKind kind = MH_OBJECT_LIBRARY; kind < MH_OBJECT_KINDS; kind++) {
         if (kind == MH_OBJECT_VIEW)
             add_views(self);
-        for (guint i = 0; kind != MH_OBJECT_VIEW && i < self->catalog->objects->len; i++)
-            if (((const MhObject *)self->catalog->objects->pdata[i])->kind == kind)
-                add_program(self, self->catalog->objects->pdata[i]);
+        for (guint i = 0; kind != MH_OBJECT_VIEW && i < self->catalog->objects->len; i++) {
+            const MhObject *program = self->catalog->objects->pdata[i];
+            if (program->kind == kind && !program->broken)
+                add_program(self, program);
+        }
     }
+    add_closing_touches(self);
     g_string_append(self->text, "-- End of the script.\n");
     self->is_open = !flush(self, error);
-    return !self->is_open;
+    return !self->is_open && mh_check_flaw_count(self->left_out, "the script is written", error);
 }
 
 static void

@@ -7,6 +7,7 @@
 #include "myhaul/features.h"
 #include "myhaul/inspect.h"
 #include "schema.h"
+#include "surroundings.h"
 #include "table_dump.h"
 
 #define MOST_STARTS 3
@@ -54,8 +55,7 @@ settle_objects(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
         if (catalog->origin.in_local_time)
             forget_timestamp_key(object);
         if (object->broken)
-            mh_log(log, MH_LOG_WARNING,
-                   "%s does not work, for lack of a table, column or function, and a load restores it so",
+            mh_log(log, MH_LOG_WARNING, "%s lacks something that it uses, and a load restores it as it is",
                    object->label);
     }
     mh_catalog_assign_paths(catalog);
@@ -162,13 +162,15 @@ run_dump(MhServer *server, const MhSelection *selection, MhDumpContext *context,
     if (tailor == NULL)
         return NULL;
     context->tailor = tailor;
-    settle_objects(catalog, selection, context->run->log);
     g_autoptr(MhJobs) jobs = mh_jobs_new(mh_snapshot_worker_count(snapshot), context->run->cancellable, error);
+    if (jobs == NULL || !mh_surroundings_read(catalog, selection, snapshot, jobs, error))
+        return NULL;
+    settle_objects(catalog, selection, context->run->log);
     context->catalog = catalog;
     context->snapshot = snapshot;
     context->jobs = jobs;
 
-    gboolean done = jobs != NULL && context->consumer->begin(context->consumer, catalog, context->storage, error) &&
+    gboolean done = context->consumer->begin(context->consumer, catalog, context->storage, error) &&
                     mh_governor_start_watching(context->governor, snapshot, error) &&
                     dump_rows(context, selection, error);
     mh_governor_stop_watching(context->governor);

@@ -7,7 +7,7 @@
 #include "myhaul/bytes.h"
 #include "myhaul/flaws.h"
 #include "myhaul/inspect.h"
-#include "myhaul/views.h"
+#include "myhaul/uses.h"
 
 static GPtrArray *
 list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, gboolean *is_partial, MhLog *log,
@@ -60,7 +60,7 @@ read_object(MhInspector *inspector, MhConn *conn, MhObject *object, GError **err
     if (!mh_inspector_read(inspector, conn, object, &failure)) {
         if (failure->domain != MH_UNCARRIED_ERROR)
             return mh_pass_on(&failure, error);
-        if (object->has_rows || object->definition == NULL) {
+        if (object->has_rows || object->definition == NULL || object->kind != MH_OBJECT_TABLE) {
             g_autofree char *context = g_strdup_printf("cannot read %s: ", object->label);
             mh_object_omit(object, failure->message + strlen(context));
             return TRUE;
@@ -82,7 +82,7 @@ read_object(MhInspector *inspector, MhConn *conn, MhObject *object, GError **err
 static gboolean
 uses_any(const MhObject *view, GHashTable *keys, gboolean ignores_case)
 {
-    g_autoptr(GPtrArray) used = mh_view_uses(view, ignores_case);
+    g_autoptr(GPtrArray) used = mh_object_uses(view, ignores_case);
     for (guint i = 0; i < used->len; i++) {
         const MhObject *object = used->pdata[i];
         g_autofree char *key = mh_object_key(object->kind, object->database, object->name);
@@ -90,6 +90,14 @@ uses_any(const MhObject *view, GHashTable *keys, gboolean ignores_case)
             return TRUE;
     }
     return FALSE;
+}
+
+/* A target that lacks the policy does not get the table. */
+static gboolean
+has_masking_policy(const MhObject *object)
+{
+    g_auto(GStrv) policies = object->definition_flaw != NULL ? mh_names_after(object, "MASKING POLICY") : NULL;
+    return policies != NULL && policies[0] != NULL;
 }
 
 /* Omits the triggers of omitted tables, and marks the views that use an omitted object. */
@@ -101,10 +109,11 @@ follow_omissions(const GPtrArray *objects, gboolean ignores_case)
         MhObject *object = objects->pdata[i];
         g_autofree char *table =
             object->table != NULL ? mh_object_key(MH_OBJECT_TABLE, object->database, object->table) : NULL;
-        if (table != NULL && g_hash_table_contains(lacking, table))
+        const MhObject *owner = table != NULL ? g_hash_table_lookup(lacking, table) : NULL;
+        if (owner != NULL && owner->omission != NULL)
             mh_object_omit(object, "its table is");
-        if (object->omission != NULL)
-            g_hash_table_add(lacking, mh_object_key(object->kind, object->database, object->name));
+        if (object->omission != NULL || has_masking_policy(object))
+            g_hash_table_insert(lacking, mh_object_key(object->kind, object->database, object->name), object);
     }
     for (gboolean has_grown = g_hash_table_size(lacking) > 0; has_grown;) {
         has_grown = FALSE;
@@ -114,7 +123,7 @@ follow_omissions(const GPtrArray *objects, gboolean ignores_case)
                 !uses_any(view, lacking, ignores_case))
                 continue;
             view->broken = has_grown = TRUE;
-            g_hash_table_add(lacking, mh_object_key(view->kind, view->database, view->name));
+            g_hash_table_insert(lacking, mh_object_key(view->kind, view->database, view->name), view);
         }
     }
 }

@@ -1,6 +1,7 @@
 /* Decides what becomes of each object and account, given what the target holds. */
 #include "loader.h"
 #include "myhaul/flaws.h"
+#include "objects.h"
 
 #define SHOWN_OBJECTS 5
 
@@ -154,6 +155,23 @@ spare_from_flaw(const MhLoader *loader, const MhObject *object, MhLoadAction act
     return MH_LOAD_KEEP;
 }
 
+/* It cannot be created with its masking policy, and must not be without. That is no reason to stop the rest. */
+static gboolean
+hold_back_without_policy(const MhLoader *loader, const MhObject *table, MhLoadAction *action, GError **error)
+{
+    if (*action != MH_LOAD_CREATE || table->definition_flaw == NULL)
+        return TRUE;
+    g_autofree char *policy = NULL;
+    if (!mh_find_missing_policy(loader, table, &policy, error))
+        return FALSE;
+    if (policy != NULL) {
+        mh_log(loader->run->log, MH_LOG_ERROR, "%s is not loaded, since the target has no masking policy %s",
+               table->label, policy);
+        *action = MH_LOAD_KEEP;
+    }
+    return TRUE;
+}
+
 static void
 report_flaws(const MhLoader *loader)
 {
@@ -188,6 +206,8 @@ decide_objects(Decisions *self, GError **error)
             if (!decide_object(self, object, &action, error))
                 return FALSE;
             action = spare_from_flaw(loader, object, action);
+            if (!hold_back_without_policy(loader, object, &action, error))
+                return FALSE;
         }
         if (action > MH_LOAD_REPLACE && action < MH_LOAD_KEEP && mh_loader_existing(loader, object) == NULL) {
             mh_loader_obstruct(loader, "%s was dropped since the load stopped", object->label);
@@ -284,7 +304,7 @@ count_kept(const MhLoader *loader)
         restore->kept_objects++;
         restore->kept_rows += object->rows;
         restore->kept_bytes += object->bytes;
-        if (loader->obstacles->len == 0 && !loader->is_dry && !restore->has_begun)
+        if (loader->obstacles->len == 0 && !loader->is_dry && !restore->has_begun && mh_object_flaw(object) == NULL)
             mh_log(loader->run->log, MH_LOG_INFO, "%s is skipped, since %s exists", object->label,
                    object->kind == MH_OBJECT_TRIGGER ? "its table" : "it");
     }
@@ -297,9 +317,13 @@ mh_decide_actions(MhLoader *loader, GError **error)
     g_autoptr(GPtrArray) occupied = g_ptr_array_new();
     Decisions self = { loader, in_the_way, occupied, replaces_programs(loader) };
     check_policy_fits(loader);
-    if (!decide_objects(&self, error) || (loader->catalog->accounts != NULL && !decide_accounts(loader, error)))
+    if (!mh_overlook_stand_ins(loader, error) || !decide_objects(&self, error) ||
+        (loader->catalog->accounts != NULL && !decide_accounts(loader, error)))
         return FALSE;
     object_to_existing(&self);
+    if (!mh_check_needs(loader, error) || !mh_plan_reference_systems(loader, error) ||
+        !mh_plan_read_only(loader, error))
+        return FALSE;
     count_kept(loader);
     report_flaws(loader);
     return TRUE;

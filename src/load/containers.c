@@ -1,6 +1,7 @@
 /* Clears the way for the tables, and creates what they need first. */
 #include "direct/direct.h"
-#include "loader.h"
+#include "myhaul/rewrite.h"
+#include "objects.h"
 
 gboolean
 mh_drop_object(const MhLoader *loader, const MhObject *object, GError **error)
@@ -53,9 +54,8 @@ drop_existing(const MhLoader *loader, GError **error)
     return TRUE;
 }
 
-/* Whether the load replaces all that the database holds, and so the database too. */
-static gboolean
-replaces_database(const MhLoader *loader, const MhObject *database)
+gboolean
+mh_loader_covers_database(const MhLoader *loader, const MhObject *database)
 {
     const MhObject *present = mh_loader_existing(loader, database);
     GHashTableIter existing;
@@ -68,9 +68,35 @@ replaces_database(const MhLoader *loader, const MhObject *database)
             !g_hash_table_contains(loader->incoming, key) && !g_str_has_prefix(table->name, MH_JOURNAL_PREFIX))
             return FALSE;
     }
+    return !loader->restore->only_tables;
+}
+
+gboolean
+mh_loader_replaces_database(const MhLoader *loader, const MhObject *database)
+{
     const char *policy = loader->resumes ? mh_journal_identity(loader->journal, MH_IDENTITY_POLICY)
                                          : loader->identity[MH_IDENTITY_POLICY];
-    return g_strcmp0(policy, mh_existing_policy_names[MH_EXISTING_DROP]) == 0;
+    return g_strcmp0(policy, mh_existing_policy_names[MH_EXISTING_DROP]) == 0 &&
+           mh_loader_covers_database(loader, database);
+}
+
+/* Its default encryption and its comment too. */
+static gboolean
+take_over_options(const MhLoader *loader, const MhObject *database, GError **error)
+{
+    MhConn *conn = mh_loader_conn(loader);
+    g_autoptr(MhInspector) inspector = mh_inspector_new(loader->server);
+    g_autoptr(MhObject) present = mh_object_new(MH_OBJECT_DATABASE, database->name, database->name);
+    if (!mh_inspector_read(inspector, conn, present, error))
+        return FALSE;
+    g_autofree char *difference = mh_definition_difference(database, present);
+    if (difference == NULL)
+        return TRUE;
+    MhToken name = mh_head_parse(database).name;
+    gboolean has_comment = mh_lexer_has_any(mh_head_parse(present).rest, "COMMENT");
+    return mh_conn_run(conn, error, "ALTER DATABASE %O%s%s", database, has_comment ? " COMMENT ''" : "",
+                       name.text + name.length) &&
+           mh_conn_run(conn, error, "ALTER DATABASE %O COLLATE %s", database, database->collation);
 }
 
 static gboolean
@@ -83,12 +109,12 @@ create_database(const MhLoader *loader, const MhObject *database, GError **error
                mh_run_ddl(loader->run, conn, database->definition, error);
     if (loader->is_cleared || loader->restore->only_tables || database->collation == NULL)
         return TRUE;
+    if (mh_loader_replaces_database(loader, database))
+        return take_over_options(loader, database, error);
 
     g_autofree char *collation = mh_conn_database_collation(conn, database->name, error);
     if (collation == NULL || mh_collation_equal(collation, database->collation))
         return collation != NULL;
-    if (replaces_database(loader, database))
-        return mh_conn_run(conn, error, "ALTER DATABASE %O COLLATE %s", database, database->collation);
     mh_log(loader->run->log, MH_LOG_WARNING, "%s exists, and keeps its default collation %s; the dump's is %s",
            database->label, collation, database->collation);
     return TRUE;
@@ -116,14 +142,15 @@ start_over(const MhTableLoad *self, GError **error)
         return mh_journal_forget(loader->journal, mh_loader_conn(loader), MH_STEP_ROWS, self->key, error);
     if (!mh_table_is_transactional(self))
         mh_log(loader->run->log, MH_LOG_INFO, "%s is not transactional, so it starts over", self->table->label);
-    if (self->was_importing)
-        mh_log(loader->run->log, MH_LOG_INFO, "the import of %s did not finish, so it starts over", self->table->label);
     return self->target != NULL ? empty_table(self, error) : mh_drop_object(loader, self->table, error);
 }
 
 gboolean
 mh_clear_the_way(MhLoader *loader, GError **error)
 {
+    if (!mh_note_read_only(loader, error) || !mh_remove_stand_ins(loader, error) ||
+        !mh_create_reference_systems(loader, error))
+        return FALSE;
     loader->restore->triggers_aside = loader->aside->len;
     for (guint i = 0; i < loader->aside->len; i++)
         if (!mh_drop_object(loader, loader->aside->pdata[i], error))
@@ -142,6 +169,8 @@ mh_clear_the_way(MhLoader *loader, GError **error)
             (table->target == NULL && !table->is_created && !mh_direct_remove_leftovers(table, error)))
             return FALSE;
     }
-    return loader->is_cleared ||
+    if (loader->is_cleared)
+        return TRUE;
+    return mh_create_broken_early(loader, error) &&
            mh_journal_add(loader->journal, mh_loader_conn(loader), &(MhEntry){ .step = MH_STEP_CLEARED }, error);
 }

@@ -1,5 +1,6 @@
 /* Creates routines, views, triggers and events, each in the session in which it was first created. */
-#include "loader.h"
+#include "myhaul/uses.h"
+#include "objects.h"
 
 /* Before MySQL 8, and in MariaDB, routines and events are rows of the database mysql. */
 static gboolean
@@ -62,8 +63,8 @@ mh_restore_collations(const MhLoader *loader, GError **error)
 }
 
 /* A program takes its database's collation at its creation, and there is no other way to give it one. */
-static gboolean
-create_program(MhLoader *loader, const MhObject *object, GError **error)
+gboolean
+mh_create_program(MhLoader *loader, const MhObject *object, GError **error)
 {
     MhConn *conn = mh_loader_conn(loader);
     g_autofree char *present = mh_conn_database_collation(conn, object->database, error);
@@ -96,7 +97,7 @@ objects_of_kind(const MhLoader *loader, MhObjectKind kind, GHashTable *present)
         g_ptr_array_extend(objects, loader->aside, NULL, NULL);
     for (guint i = 0; i < loader->catalog->objects->len; i++) {
         MhObject *object = loader->catalog->objects->pdata[i];
-        if (object->kind != kind || !mh_loader_creates(loader, object))
+        if (object->kind != kind || object->broken || !mh_loader_creates(loader, object))
             continue;
         g_autofree char *key = mh_inspect_key(loader->server, kind, object->database, object->name);
         if (present == NULL || !g_hash_table_contains(present, key))
@@ -110,13 +111,8 @@ report_refusal(MhLoader *loader, const MhObject *object, GError **failure, GErro
 {
     if (!mh_error_is_refusal(*failure))
         return mh_pass_on(failure, error) || mh_fail_while(error, "cannot create %s", object->label);
-    if (object->broken) {
-        mh_log(loader->run->log, MH_LOG_WARNING, "%s did not work on the source, and cannot be created: %s",
-               object->label, (*failure)->message);
-    } else {
-        mh_log(loader->run->log, MH_LOG_ERROR, "cannot create %s: %s", object->label, (*failure)->message);
-        atomic_fetch_add(&loader->refused_objects, 1);
-    }
+    mh_log(loader->run->log, MH_LOG_ERROR, "cannot create %s: %s", object->label, (*failure)->message);
+    atomic_fetch_add(&loader->refused_objects, 1);
     return TRUE;
 }
 
@@ -133,7 +129,7 @@ create_views(MhLoader *loader, const GPtrArray *views, MhAccountLoad *accounts, 
         for (guint i = 0; i < round->len; i++) {
             MhObject *view = round->pdata[i];
             g_autoptr(GError) failure = NULL;
-            if (create_program(loader, view, &failure))
+            if (mh_create_program(loader, view, &failure))
                 continue;
             if (mh_error_is_refusal(failure) && !stuck)
                 g_ptr_array_add(left, view);
@@ -150,8 +146,28 @@ create_each(MhLoader *loader, const GPtrArray *objects, GError **error)
 {
     for (guint i = 0; i < objects->len; i++) {
         g_autoptr(GError) failure = NULL;
-        if (!create_program(loader, objects->pdata[i], &failure) &&
+        if (!mh_create_program(loader, objects->pdata[i], &failure) &&
             !report_refusal(loader, objects->pdata[i], &failure, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Those that could not be created before the tables, as one that needs a real table's partitions. */
+static gboolean
+create_broken_late(MhLoader *loader, GError **error)
+{
+    g_autoptr(GPtrArray) broken = mh_list_broken(loader->catalog->objects, loader->catalog->origin.ignores_case);
+    for (guint i = 0; i < broken->len; i++) {
+        const MhObject *object = broken->pdata[i];
+        if (!mh_loader_creates(loader, object))
+            continue;
+        MhPresence presence = MH_PRESENT;
+        if (!mh_inspect_presence(mh_loader_conn(loader), object, &presence, error))
+            return FALSE;
+        g_autoptr(GError) failure = NULL;
+        if (presence == MH_ABSENT && !mh_create_with_stand_ins(loader, object, &failure) &&
+            !report_refusal(loader, object, &failure, error))
             return FALSE;
     }
     return TRUE;
@@ -165,7 +181,7 @@ check_all_exist(const MhLoader *loader, MhConn *conn, GError **error)
         const MhObject *object = loader->catalog->objects->pdata[i];
         g_autofree char *key = mh_inspect_key(loader->server, object->kind, object->database, object->name);
         const MhObject *found = g_hash_table_lookup(present, key);
-        if (!mh_loader_creates(loader, object) || object->broken || (found != NULL && found->kind == object->kind))
+        if (!mh_loader_creates(loader, object) || (found != NULL && found->kind == object->kind))
             continue;
         if (object->kind != MH_OBJECT_EVENT)
             return mh_fail(error, MH_ERROR_FAILED, "%s is not on the target after its creation", object->label);
@@ -178,6 +194,8 @@ gboolean
 mh_create_programs(MhLoader *loader, GError **error)
 {
     MhConn *conn = mh_loader_conn(loader);
+    if (!mh_restore_histograms(loader, error))
+        return FALSE;
     g_autoptr(GHashTable) present =
         loader->is_cleared ? mh_inspect_existing(conn, loader->catalog->objects, error) : NULL;
     g_autoptr(MhAccountLoad) accounts =
@@ -191,6 +209,8 @@ mh_create_programs(MhLoader *loader, GError **error)
         if ((kind == MH_OBJECT_EVENT && !mh_account_load_finish(accounts, error)) ||
             !(kind == MH_OBJECT_VIEW ? create_views(loader, objects, accounts, error)
                                      : create_each(loader, objects, error)))
+            return FALSE;
+        if (kind == MH_OBJECT_VIEW && !create_broken_late(loader, error))
             return FALSE;
         if (kind == MH_OBJECT_TRIGGER && atomic_load(&loader->refused_objects) == refused_before)
             loader->restore->triggers_aside = 0;

@@ -196,6 +196,12 @@ mh_selection_lists_tables(const MhSelection *self)
 }
 
 gboolean
+mh_selection_takes_all_databases(const MhSelection *self)
+{
+    return self->databases->names->len == 0 && self->regex == NULL && !mh_selection_lists_tables(self);
+}
+
+gboolean
 mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind)
 {
     gboolean may_take_programs = takes_programs_apart(self) || (!self->no_schemas && !mh_selection_lists_tables(self));

@@ -1,6 +1,8 @@
 /* Reads each kind of object's definition. */
 #include "myhaul/bytes.h"
+#include "myhaul/uses.h"
 #include "repair.h"
+#include "repair_view.h"
 
 #define MOST_COMPARED_MEMBERS 1000
 
@@ -136,6 +138,20 @@ describe_table(MhConn *conn, MhObject *table, GError **error)
     return mh_table_describe(table, definition, by_position, &cause) || fail_as_uncarried(cause, error);
 }
 
+static void
+note_masking_policies(MhObject *table)
+{
+    g_auto(GStrv) policies = mh_names_after(table, "MASKING POLICY");
+    if (policies[0] == NULL)
+        return;
+    g_free(table->definition_flaw);
+    table->definition_flaw = g_strdup_printf("its masking policy %s is not in the dump", policies[0]);
+    g_free(table->rows_flaw);
+    table->rows_flaw = g_strdup_printf("its masking policy %s is not in the dump, and unless that exempts the dump's "
+                                       "account, the rows hold masked values",
+                                       policies[0]);
+}
+
 static gboolean
 read_table(MhInspector *self, MhConn *conn, MhObject *table, GError **error)
 {
@@ -145,7 +161,10 @@ read_table(MhInspector *self, MhConn *conn, MhObject *table, GError **error)
     if (definition == NULL)
         return fail_as_uncarried(cause, error);
     table->definition = mh_repair_table(self, table, definition, error);
-    return table->definition != NULL && describe_table(conn, table, error);
+    if (table->definition == NULL || !describe_table(conn, table, error))
+        return FALSE;
+    note_masking_policies(table);
+    return TRUE;
 }
 
 static gboolean
@@ -166,7 +185,21 @@ read_view(MhConn *conn, MhObject *view, GError **error)
     g_autoptr(MhResult) warnings = mh_conn_warning_count(conn) > 0 ? mh_conn_query(conn, NULL, "SHOW WARNINGS") : NULL;
     while (warnings != NULL && !view->broken && mh_result_next(warnings))
         view->broken = mh_result_number(warnings, 1) == MH_ER_VIEW_INVALID;
-    return mh_repair_program(conn, view, error);
+    return mh_repair_view(conn, view, error);
+}
+
+/* A library can be dropped while routines use it. */
+static gboolean
+read_program(MhConn *conn, MhObject *program, GError **error)
+{
+    g_autoptr(GPtrArray) libraries = mh_object_uses(program, FALSE);
+    for (guint i = 0; i < libraries->len; i++) {
+        MhPresence presence = MH_PRESENT;
+        if (!mh_inspect_presence(conn, libraries->pdata[i], &presence, error))
+            return FALSE;
+        program->broken |= presence == MH_ABSENT;
+    }
+    return mh_repair_program(conn, program, error);
 }
 
 static gboolean
@@ -190,7 +223,7 @@ read_details(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
     case MH_OBJECT_VIEW:
         return read_view(conn, object, error);
     default:
-        return mh_repair_program(conn, object, error);
+        return read_program(conn, object, error);
     }
 }
 

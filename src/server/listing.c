@@ -2,7 +2,14 @@
 #include "myhaul/bytes.h"
 #include "myhaul/inspect.h"
 
+#define FIRST_WITH_READ_ONLY 80022
 #define FIRST_WITH_LIBRARIES 90200
+
+gboolean
+mh_server_has_read_only_databases(const MhServer *server)
+{
+    return !mh_server_is_mariadb(server) && mh_server_version_number(server) >= FIRST_WITH_READ_ONLY;
+}
 
 gboolean
 mh_server_has_libraries(const MhServer *server)
@@ -165,6 +172,22 @@ mh_inspect_existing(MhConn *conn, const GPtrArray *wanted, GError **error)
     }
     index_objects(existing, server, objects);
     return g_steal_pointer(&existing);
+}
+
+gboolean
+mh_inspect_read_only(MhConn *conn, GHashTable *existing, GError **error)
+{
+    g_autoptr(MhResult) rows = mh_conn_query(
+        conn, error, "SELECT SCHEMA_NAME FROM information_schema.SCHEMATA_EXTENSIONS WHERE OPTIONS LIKE %S",
+        "%READ ONLY=1%");
+    while (rows != NULL && mh_result_next(rows)) {
+        const char *name = mh_result_text(rows, 0);
+        g_autofree char *key = mh_inspect_key(mh_conn_server(conn), MH_OBJECT_DATABASE, name, name);
+        MhObject *database = g_hash_table_lookup(existing, key);
+        if (database != NULL)
+            database->is_read_only = TRUE;
+    }
+    return rows != NULL;
 }
 
 GPtrArray *

@@ -59,10 +59,8 @@ requote_comment(MhObject *object, const char *comment)
 gboolean
 mh_repair_program(MhConn *conn, MhObject *object, GError **error)
 {
-    gboolean is_foreign = !mh_charset_is_utf8(object->charset) && strcmp(object->charset, "binary") != 0;
-    if (object->kind == MH_OBJECT_VIEW)
-        return TRUE;
-    is_foreign = is_foreign && !mh_is_ascii(object->definition->str, object->definition->len);
+    gboolean is_foreign = !mh_charset_is_utf8(object->charset) && strcmp(object->charset, "binary") != 0 &&
+                          !mh_is_ascii(object->definition->str, object->definition->len);
     gboolean has_no_escapes = strstr(object->sql_mode, "NO_BACKSLASH_ESCAPES") != NULL;
     if (!is_foreign && !has_no_escapes)
         return TRUE;

@@ -1,13 +1,11 @@
 /* A server prints a view with every name quoted and every column qualified, so a few neighbouring tokens tell what a
  * name is. */
-#include "myhaul/views.h"
-
-#include "myhaul/bytes.h"
+#include "myhaul/uses.h"
 
 #define LONGEST_CHAIN 3
 
 typedef struct {
-    const MhObject *view;
+    const MhObject *object;
     GPtrArray *used;
     GHashTable *places;     /* from where a table's name stands in the text to its MhObject */
     GHashTable *qualifiers; /* from an alias or a table's name to a list of MhObjects, with NULL for a derived table */
@@ -33,9 +31,9 @@ take_chain(MhLexer *lexer)
 static MhObject *
 add_use(const Scan *self, MhObjectKind kind, const MhToken *database_token, const MhToken *name_token)
 {
-    g_autofree char *written = database_token != NULL ? mh_token_name(database_token, self->view) : NULL;
-    g_autofree char *name = mh_token_name(name_token, self->view);
-    const char *database = written != NULL ? written : self->view->database;
+    g_autofree char *written = database_token != NULL ? mh_token_name(database_token, self->object) : NULL;
+    g_autofree char *name = mh_token_name(name_token, self->object);
+    const char *database = written != NULL ? written : self->object->database;
     for (guint i = 0; i < self->used->len; i++) {
         MhObject *known = self->used->pdata[i];
         if (known->kind == kind && strcmp(known->database, database) == 0 && strcmp(known->name, name) == 0)
@@ -59,15 +57,43 @@ is_sequence_argument(const MhObject *view, const MhReference *reference)
     return FALSE;
 }
 
+/* The finder of references takes `a`.`b` for a table whenever it has not seen what `a` is. This gives the places of
+ * those qualifiers that are, in fact, an alias. */
+static GHashTable *
+find_alias_uses(const MhObject *view)
+{
+    g_autoptr(GHashTable) aliases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GArray) qualifiers = g_array_new(FALSE, FALSE, sizeof(MhToken));
+    MhLexer lexer = mh_head_parse(view).rest;
+    for (MhLexer previous = lexer; !mh_lexer_at_end(&lexer); previous = lexer, mh_lexer_advance(&lexer)) {
+        if (lexer.token.kind != MH_TOKEN_NAME || mh_lexer_sees_any(&previous, "AS FROM JOIN STRAIGHT_JOIN") ||
+            mh_lexer_sees(&previous, "."))
+            continue;
+        if (*lexer.next == '.')
+            g_array_append_val(qualifiers, lexer.token);
+        else if (!mh_lexer_sees(&previous, "("))
+            g_hash_table_add(aliases, mh_token_name(&lexer.token, view));
+    }
+    GHashTable *places = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < qualifiers->len; i++) {
+        const MhToken *token = &g_array_index(qualifiers, MhToken, i);
+        g_autofree char *name = mh_token_name(token, view);
+        if (g_hash_table_contains(aliases, name))
+            g_hash_table_add(places, (gpointer)token->text);
+    }
+    return places;
+}
+
 static void
 find_tables(const Scan *self, gboolean ignore_case)
 {
-    g_autoptr(GArray) references = mh_references_find(self->view, ignore_case);
+    g_autoptr(GArray) references = mh_references_find(self->object, ignore_case);
+    g_autoptr(GHashTable) alias_uses = find_alias_uses(self->object);
     for (guint i = 0; references != NULL && i < references->len; i++) {
         const MhReference *reference = &g_array_index(references, MhReference, i);
-        if (reference->kind != MH_REFERENCE_TABLE)
+        if (reference->kind != MH_REFERENCE_TABLE || g_hash_table_contains(alias_uses, reference->database.text))
             continue;
-        MhObjectKind kind = is_sequence_argument(self->view, reference) ? MH_OBJECT_SEQUENCE : MH_OBJECT_TABLE;
+        MhObjectKind kind = is_sequence_argument(self->object, reference) ? MH_OBJECT_SEQUENCE : MH_OBJECT_TABLE;
         MhObject *table = add_use(self, kind, &reference->database, &reference->name);
         g_hash_table_insert(self->places, (gpointer)reference->name.text, table);
     }
@@ -76,7 +102,7 @@ find_tables(const Scan *self, gboolean ignore_case)
 static void
 bind_qualifier(const Scan *self, const MhToken *qualifier, MhObject *table)
 {
-    g_autofree char *name = mh_token_name(qualifier, self->view);
+    g_autofree char *name = mh_token_name(qualifier, self->object);
     GPtrArray *tables = g_hash_table_lookup(self->qualifiers, name);
     if (tables == NULL) {
         tables = g_ptr_array_new();
@@ -84,6 +110,16 @@ bind_qualifier(const Scan *self, const MhToken *qualifier, MhObject *table)
     }
     if (!g_ptr_array_find(tables, table, NULL))
         g_ptr_array_add(tables, table);
+}
+
+static void
+take_index_hint(const Scan *self, MhLexer *lexer, const MhObject *table)
+{
+    for (; !mh_lexer_at_end(lexer) && !mh_lexer_accept(lexer, ")"); mh_lexer_advance(lexer)) {
+        g_autofree char *index = lexer->token.kind == MH_TOKEN_NAME ? mh_token_name(&lexer->token, self->object) : NULL;
+        if (index != NULL && g_ascii_strcasecmp(index, "PRIMARY") != 0 && mh_columns_find(table->key, index) < 0)
+            g_ptr_array_add(table->key, mh_column_new(index, "int", MH_ENCODING_NUMBER, NULL));
+    }
 }
 
 /* What follows the name of a table. */
@@ -97,6 +133,8 @@ take_table(const Scan *self, MhLexer *lexer, const MhToken *name, MhObject *tabl
     bind_qualifier(self, has_alias ? &lexer->token : name, table);
     if (has_alias)
         mh_lexer_advance(lexer);
+    while (mh_lexer_sees_any(lexer, "USE FORCE IGNORE"))
+        take_index_hint(self, lexer, table);
 }
 
 /* A common table expression's name may be followed by a list of columns, and then by AS and its query. */
@@ -112,7 +150,7 @@ is_call(MhLexer lexer)
 static void
 find_aliases_and_calls(const Scan *self)
 {
-    MhLexer lexer = mh_head_parse(self->view).rest;
+    MhLexer lexer = mh_head_parse(self->object).rest;
     for (gboolean follows_bracket = FALSE; !mh_lexer_at_end(&lexer);) {
         if (lexer.token.kind != MH_TOKEN_NAME) {
             follows_bracket = mh_lexer_sees(&lexer, ")");
@@ -126,7 +164,7 @@ find_aliases_and_calls(const Scan *self)
             take_table(self, &lexer, name, table);
         } else if (follows_bracket) {
             bind_qualifier(self, name, NULL);
-        } else if (is_call(lexer)) {
+        } else if (is_call(lexer) && chain.count < LONGEST_CHAIN) { /* three parts name a package's function */
             add_use(self, MH_OBJECT_FUNCTION, chain.count > 1 ? &chain.parts[0] : NULL, name);
         } else if (lexer.token.kind == MH_TOKEN_NAME) { /* the alias of a common table expression */
             bind_qualifier(self, &lexer.token, NULL);
@@ -138,8 +176,8 @@ find_aliases_and_calls(const Scan *self)
 static void
 add_column(const Scan *self, const Chain *chain)
 {
-    g_autofree char *qualifier = mh_token_name(&chain->parts[chain->count - 2], self->view);
-    g_autofree char *name = mh_token_name(&chain->parts[chain->count - 1], self->view);
+    g_autofree char *qualifier = mh_token_name(&chain->parts[chain->count - 2], self->object);
+    g_autofree char *name = mh_token_name(&chain->parts[chain->count - 1], self->object);
     const GPtrArray *tables = g_hash_table_lookup(self->qualifiers, qualifier);
     for (guint i = 0; tables != NULL && i < tables->len; i++) {
         MhObject *table = tables->pdata[i];
@@ -154,7 +192,7 @@ add_column(const Scan *self, const Chain *chain)
 static void
 find_columns(const Scan *self)
 {
-    for (MhLexer lexer = mh_head_parse(self->view).rest; !mh_lexer_at_end(&lexer);) {
+    for (MhLexer lexer = mh_head_parse(self->object).rest; !mh_lexer_at_end(&lexer);) {
         if (lexer.token.kind != MH_TOKEN_NAME) {
             mh_lexer_advance(&lexer);
             continue;
@@ -166,15 +204,42 @@ find_columns(const Scan *self)
     }
 }
 
+static void
+find_libraries(const Scan *self)
+{
+    g_autoptr(GArray) references = mh_library_references(self->object);
+    for (guint i = 0; i < references->len; i++) {
+        const MhReference *reference = &g_array_index(references, MhReference, i);
+        add_use(self, MH_OBJECT_LIBRARY, &reference->database, &reference->name);
+    }
+}
+
 GPtrArray *
-mh_view_uses(const MhObject *view, gboolean ignore_case)
+mh_object_uses(const MhObject *object, gboolean ignore_case)
 {
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) qualifiers =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    const Scan self = { view, mh_object_list_new(), places, qualifiers };
-    find_tables(&self, ignore_case);
-    find_aliases_and_calls(&self);
-    find_columns(&self);
+    const Scan self = { object, mh_object_list_new(), places, qualifiers };
+    if (object->kind == MH_OBJECT_VIEW) {
+        find_tables(&self, ignore_case);
+        find_aliases_and_calls(&self);
+        find_columns(&self);
+    } else if (mh_foreign_code(object) != NULL) {
+        find_libraries(&self);
+    }
     return self.used;
+}
+
+GStrv
+mh_names_after(const MhObject *object, const char *words)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (MhLexer lexer = mh_lexer_start_definition(object); !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer)) {
+        if (lexer.token.kind != MH_TOKEN_WORD || !mh_lexer_accept(&lexer, words))
+            continue;
+        g_autofree char *name = mh_token_name(&lexer.token, object);
+        g_strv_builder_add(names, name);
+    }
+    return g_strv_builder_end(names);
 }

@@ -1,0 +1,89 @@
+#include "myhaul/reference_systems.h"
+
+#include "myhaul/spatial.h"
+
+#define FIRST_WITH_SYSTEMS 80004
+
+gboolean
+mh_server_has_reference_systems(const MhServer *server)
+{
+    return !mh_server_is_mariadb(server) && mh_server_version_number(server) >= FIRST_WITH_SYSTEMS;
+}
+
+GPtrArray *
+mh_reference_systems_read(MhConn *conn, const char *condition, GError **error)
+{
+    g_autoptr(MhResult) rows =
+        mh_conn_query(conn, error,
+                      "SELECT SRS_ID, SRS_NAME, DEFINITION, ORGANIZATION, ORGANIZATION_COORDSYS_ID, DESCRIPTION"
+                      " FROM " MH_REFERENCE_SYSTEMS_TABLE " WHERE SRS_ID <> 0 AND (%s) ORDER BY 1",
+                      condition);
+    if (rows == NULL) {
+        mh_fail_while(error, "cannot read the spatial reference systems");
+        return NULL;
+    }
+    GPtrArray *systems = mh_reference_system_list_new();
+    while (mh_result_next(rows)) {
+        MhReferenceSystem system = { .id = (guint)mh_result_number(rows, 0),
+                                     .name = g_strdup(mh_result_text(rows, 1)),
+                                     .definition = g_strdup(mh_result_text(rows, 2)),
+                                     .organization = g_strdup(mh_result_text(rows, 3)),
+                                     .organization_id = g_strdup(mh_result_text(rows, 4)),
+                                     .description = g_strdup(mh_result_text(rows, 5)) };
+        g_ptr_array_add(systems, g_memdup2(&system, sizeof system));
+    }
+    return systems;
+}
+
+GPtrArray *
+mh_reference_systems_read_own(MhConn *conn, GError **error)
+{
+    return mh_reference_systems_read(conn,
+                                     "NOT (ORGANIZATION <=> '" MH_STANDARD_ORGANIZATION
+                                     "' AND ORGANIZATION_COORDSYS_ID <=> SRS_ID"
+                                     " AND SRS_ID <= " G_STRINGIFY(MH_LAST_STANDARD_SRID) ")",
+                                     error);
+}
+
+gboolean
+mh_inspect_srids(MhConn *conn, const MhObject *table, const char *column, GHashTable *srids, GError **error)
+{
+    g_autoptr(GString) query = g_string_new(NULL);
+    /* ST_SRID() would parse each value, and fail on a damaged one. */
+    mh_sql_append(query, "SELECT DISTINCT CONV(HEX(REVERSE(LEFT(%N, 4))), 16, 10)", column);
+    mh_sql_append_range(query, &(MhRange){ .table = table, .condition = table->where });
+    g_autoptr(MhResult) rows = mh_conn_query(conn, error, "%s", query->str);
+    while (rows != NULL && mh_result_next(rows))
+        if (mh_result_number(rows, 0) != 0)
+            g_hash_table_add(srids, g_strdup(mh_result_text(rows, 0)));
+    return rows != NULL || mh_fail_while(error, "cannot read %s", table->label);
+}
+
+static MhSystemState
+judge(const MhReferenceSystem *wanted, const GPtrArray *found)
+{
+    for (guint i = 0; i < found->len; i++) {
+        const MhReferenceSystem *other = found->pdata[i];
+        if (other->id != wanted->id)
+            continue;
+        /* Each release brings the registry's wording of its day. */
+        gboolean are_standard = mh_reference_system_is_standard(wanted) && mh_reference_system_is_standard(other);
+        return are_standard || strcmp(other->definition, wanted->definition) == 0 ? MH_SYSTEM_PRESENT
+                                                                                  : MH_SYSTEM_DIFFERS;
+    }
+    return found->len > 0 ? MH_SYSTEM_NAME_TAKEN : MH_SYSTEM_ABSENT;
+}
+
+gboolean
+mh_reference_system_look_up(MhConn *conn, const MhReferenceSystem *system, MhSystemState *state, GError **error)
+{
+    g_autoptr(GString) condition = g_string_new(NULL);
+    mh_sql_append(condition, "SRS_ID = %U OR SRS_NAME = %S", (guint64)system->id, system->name);
+    if (system->organization != NULL && system->organization_id != NULL)
+        mh_sql_append(condition, " OR ORGANIZATION = %S AND ORGANIZATION_COORDSYS_ID = %s", system->organization,
+                      system->organization_id);
+    g_autoptr(GPtrArray) found = mh_reference_systems_read(conn, condition->str, error);
+    if (found != NULL)
+        *state = judge(system, found);
+    return found != NULL;
+}

@@ -1,0 +1,78 @@
+/* A server keeps a view whose tables are gone, but does not create one. */
+#include "myhaul/uses.h"
+
+#define OWN_COLUMN "_myhaul_stand_in"
+
+static void
+append_table(GString *out, const MhObject *table, gboolean is_for_duality_view, const char *type)
+{
+    /* A duality view demands that it holds the primary key. Any other is best off with plain columns. */
+    gboolean has_own_key = !is_for_duality_view || table->columns->len == 0;
+    const char *key = has_own_key ? OWN_COLUMN : ((const MhColumn *)table->columns->pdata[0])->name;
+    g_string_append(out, has_own_key ? " (" OWN_COLUMN " INT, " : " (");
+    for (guint i = 0; i < table->columns->len; i++)
+        mh_sql_append(out, "%N %s, ", ((const MhColumn *)table->columns->pdata[i])->name, type);
+    for (guint i = 0; i < table->key->len; i++)
+        mh_sql_append(out, "KEY %N (%N), ", ((const MhColumn *)table->key->pdata[i])->name, key);
+    mh_sql_append(out, "PRIMARY KEY (%N)) COMMENT = %S", key, MH_STAND_IN_COMMENT);
+}
+
+MhStandInType
+mh_stand_in_likely_type(const MhObject *user)
+{
+    return mh_lexer_has_any(mh_head_parse(user).rest, "COLLATE JSON_TABLE") ? MH_STAND_IN_TEXT : MH_STAND_IN_NUMBERS;
+}
+
+char *
+mh_stand_in_definition(const MhObject *used, const MhObject *user, MhStandInType type)
+{
+    const char *type_name = type == MH_STAND_IN_NUMBERS ? "INT" : "VARCHAR(1) CHARACTER SET utf8mb4";
+    GString *out = g_string_new(NULL);
+    mh_sql_append(out, "%O", used);
+    if (used->kind == MH_OBJECT_TABLE)
+        append_table(out, used, mh_head_parse(user).is_duality_view, type_name);
+    else if (used->kind == MH_OBJECT_SEQUENCE)
+        mh_sql_append(out, " COMMENT = %S", MH_STAND_IN_COMMENT);
+    else if (used->kind == MH_OBJECT_FUNCTION)
+        mh_sql_append(out, "() RETURNS %s DETERMINISTIC COMMENT %S RETURN NULL", type_name, MH_STAND_IN_COMMENT);
+    else
+        mh_sql_append(out, " COMMENT %S LANGUAGE JAVASCRIPT AS ' '", MH_STAND_IN_COMMENT);
+    return g_string_free(out, FALSE);
+}
+
+typedef struct {
+    GHashTable *waiting; /* from mh_object_key() to a broken MhObject that is not listed yet */
+    GPtrArray *listed;
+    gboolean ignore_case;
+} Order;
+
+/* NOLINTBEGIN(misc-no-recursion): each level takes one object out of `waiting`. */
+static void
+list_after_its_uses(const Order *self, const MhObject *name)
+{
+    g_autofree char *key = mh_object_key(name->kind, name->database, name->name);
+    MhObject *object = g_hash_table_lookup(self->waiting, key);
+    if (object == NULL)
+        return;
+    g_hash_table_remove(self->waiting, key);
+    g_autoptr(GPtrArray) used = mh_object_uses(object, self->ignore_case);
+    for (guint i = 0; i < used->len; i++)
+        list_after_its_uses(self, used->pdata[i]);
+    g_ptr_array_insert(self->listed, 0, object);
+}
+/* NOLINTEND(misc-no-recursion) */
+
+GPtrArray *
+mh_list_broken(const GPtrArray *objects, gboolean ignore_case)
+{
+    g_autoptr(GHashTable) waiting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const Order self = { waiting, g_ptr_array_new(), ignore_case };
+    for (guint i = 0; i < objects->len; i++) {
+        MhObject *object = objects->pdata[i];
+        if (object->broken && object->definition != NULL)
+            g_hash_table_insert(waiting, mh_object_key(object->kind, object->database, object->name), object);
+    }
+    for (guint i = 0; i < objects->len && g_hash_table_size(waiting) > 0; i++)
+        list_after_its_uses(&self, objects->pdata[i]);
+    return self.listed;
+}
