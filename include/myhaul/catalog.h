@@ -192,6 +192,7 @@ struct MhObject {
     guint64 bytes;
     guint64 largest_row; /* 0 when not known */
     gboolean is_masked;  /* rules have changed its values, or left out columns, or rows past a limit */
+    char *rules_sha256;  /* of the per-table rules that it was dumped under, or NULL */
 
     /* Of a copy that was adapted to a target. */
     MhObject *original;   /* as dumped, which is how its files are read */

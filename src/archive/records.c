@@ -127,6 +127,7 @@ static const MhField object_fields[] = {
     OPTIONAL(MhObject, "row_end", TEXT, row_end),
     OPTIONAL(MhObject, "where", TEXT, where),
     OPTIONAL(MhObject, "masked", FLAG, is_masked),
+    OPTIONAL(MhObject, "rules_sha256", TEXT, rules_sha256),
     OPTIONAL(MhObject, "estimated_rows", COUNT, rows),
     OPTIONAL(MhObject, "estimated_bytes", COUNT, bytes),
     OPTIONAL(MhObject, "key_name", TEXT, key_name),

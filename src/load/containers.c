@@ -1,4 +1,5 @@
 /* Clears the way for the tables, and creates what they need first. */
+#include "database_collation.h"
 #include "direct/direct.h"
 #include "myhaul/rewrite.h"
 #include "objects.h"
@@ -109,7 +110,7 @@ create_database(const MhLoader *loader, const MhObject *database, GError **error
                mh_run_ddl(loader->run, conn, database->definition, error);
     if (loader->is_cleared || loader->restore->only_tables || database->collation == NULL)
         return TRUE;
-    if (mh_loader_replaces_database(loader, database))
+    if (mh_database_takes_collation(loader, database) && mh_grants_allow(loader->grants, "ALTER", database->name, NULL))
         return take_over_options(loader, database, error);
 
     g_autofree char *collation = mh_conn_database_collation(conn, database->name, error);

@@ -423,8 +423,6 @@ mh_import_open(MhStorage *storage, const MhImportOptions *options, GHashTable *s
         !index_objects(archive, error))
         return NULL;
     attach_triggers(archive);
-    if (self->metadata->started == NULL && self->metadata->finished == NULL)
-        mh_log(options->run->log, MH_LOG_WARNING, MH_METADATA_FILE " does not say that the dump was finished");
     archive->manifest = (MhManifest){ .tool = g_strdup("mydumper"),
                                       .started = g_strdup(self->catalog->origin.time),
                                       .time = g_strdup(self->catalog->origin.time),

@@ -125,9 +125,15 @@ list_visible(const MhTableDef *definition)
     return g_strv_builder_end(names);
 }
 
+static void
+note_missing_column(MhObject *table, const char *column)
+{
+    if (table->rows_flaw == NULL)
+        table->rows_flaw = g_strdup_printf("the dump has no values for column %s, which gets its default", column);
+}
+
 static gboolean
-keep_dumped_columns(const Scan *self, MhObject *table, const MhTableDef *definition, char *const *names, guint count,
-                    GError **error)
+keep_dumped_columns(MhObject *table, const MhTableDef *definition, char *const *names, guint count, GError **error)
 {
     for (guint i = 0; i < count; i++)
         if (names[i] != NULL && mh_table_def_column(definition, names[i]) == NULL &&
@@ -139,8 +145,7 @@ keep_dumped_columns(const Scan *self, MhObject *table, const MhTableDef *definit
         if (is_among(names, count, name))
             continue;
         if (g_strcmp0(name, table->row_start) != 0 && g_strcmp0(name, table->row_end) != 0 && table->definition != NULL)
-            mh_log(self->import->options->run->log, MH_LOG_WARNING,
-                   "%s: the dump has no values for column %s, which gets its default", table->label, name);
+            note_missing_column(table, name);
         g_ptr_array_remove_index(table->columns, i - 1);
     }
     if (!has_history) {
@@ -166,7 +171,7 @@ find_ordinals(const MhImported *table, const MhTableDef *definition, const GPtrA
 
 /* The table's columns become those that its rows have. It has no bounds, and no digest of generated columns. */
 static gboolean
-describe_columns(const Scan *self, Part *first, const GString *text, const MhRowsPreface *preface, GError **error)
+describe_columns(Part *first, const GString *text, const MhRowsPreface *preface, GError **error)
 {
     MhObject *table = first->table->object;
     g_autoptr(MhTableDef) definition = mh_table_def_parse(text, error);
@@ -186,7 +191,7 @@ describe_columns(const Scan *self, Part *first, const GString *text, const MhRow
     g_clear_pointer(&table->key_name, g_free);
     first->fields = list_visible(definition);
     return preface == NULL ||
-           keep_dumped_columns(self, table, definition, named != NULL ? (char **)named->pdata : first->fields,
+           keep_dumped_columns(table, definition, named != NULL ? (char **)named->pdata : first->fields,
                                named != NULL ? named->len : g_strv_length(first->fields), error);
 }
 
@@ -206,14 +211,14 @@ describe_table(const Scan *self, MhImported *table, Part **parts, guint count, G
         g_autoptr(MhForeignRows) rows = open_part(self->import, parts[i], object, error);
         if (rows != NULL && mh_foreign_rows_preface(rows)->is_empty)
             continue;
-        if (rows == NULL || !describe_columns(self, parts[i], text, mh_foreign_rows_preface(rows), error))
+        if (rows == NULL || !describe_columns(parts[i], text, mh_foreign_rows_preface(rows), error))
             return fail_in_part(self->import, parts[i], error);
         for (guint k = i + 1; k < count; k++)
             parts[k]->fields = g_strdupv(parts[i]->fields);
         return TRUE;
     }
     g_autoptr(Part) none = part_new(table, NULL);
-    return describe_columns(self, none, text, NULL, error) || mh_fail_while(error, "%s", object->label);
+    return describe_columns(none, text, NULL, error) || mh_fail_while(error, "%s", object->label);
 }
 
 static guint64
