@@ -2,6 +2,7 @@
 #include "loader.h"
 
 #include "direct/direct.h"
+#include "objects.h"
 #include "sequences.h"
 
 /* Each build sorts in the server's temporary directory. */
@@ -145,7 +146,7 @@ loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
         (destroys_something(self) && restore->before_destroying != NULL &&
          !restore->before_destroying(restore->data, error)) ||
         (!restore->has_begun && restore->before_changing != NULL && !restore->before_changing(restore->data, error)) ||
-        !mh_begin_journal(self, error) || !mh_clear_the_way(self, error) ||
+        !mh_lift_read_only(self, error) || !mh_begin_journal(self, error) || !mh_clear_the_way(self, error) ||
         (restore->before_filling != NULL && !restore->before_filling(restore->data, error)))
         return FALSE;
     submit_tables(self);
@@ -216,14 +217,14 @@ loader_end(MhConsumer *consumer, GError **error)
     if (!restore->is_complete) {
         if (!mh_jobs_wait(self->jobs, error) || !finish_imports(self, error) ||
             !add_constraints_and_programs(self, error) || !mh_advance_sequences(self, error) ||
-            !mh_report_orphans(self, error))
+            !mh_report_orphans(self, error) || !mh_set_read_only(self, error))
             return FALSE;
         if (self->options->direct)
             mh_direct_summarize(self);
         restore->differing_tables = atomic_load(&self->differing_tables);
         restore->is_complete = TRUE;
     }
-    return mh_journal_remove(self->journal, mh_loader_conn(self), error) &&
+    return mh_journal_remove(self->journal, mh_loader_conn(self), error) && mh_set_home_read_only(self, error) &&
            (restore->differing_tables == 0 ||
             mh_fail(error, MH_ERROR_DAMAGED, "everything is loaded, but the generated columns named above differ"));
 }
