@@ -126,8 +126,6 @@ GStrv mh_sequence_positioning(const MhObject *sequence);
 
 /* The SET statement for the session in which a program was created, or with NULL for the usual one. */
 char *mh_context_statement(const MhObject *program);
-/* Whether this server's definitions mean utf8mb4_general_ci where they name utf8mb4 alone. */
-gboolean mh_origin_implies_general_collation(const MhOrigin *origin);
 
 /* Fails with MH_ERROR_DAMAGED unless the object's definition creates this very object. */
 gboolean mh_definition_check(const MhObject *object, GError **error);

@@ -147,7 +147,7 @@ static void
 spell_site(const MhTranslation *self, const MhCollationSite *site)
 {
     const MhObject *object = self->object;
-    if (site->use == MH_USE_NONE || !mh_is_word(site->charset, ""))
+    if (site->use == MH_USE_NONE)
         return;
     g_autofree char *wanted =
         mh_default_collation(site->is_printed ? self->printed_defaults : self->source_defaults, site->charset);

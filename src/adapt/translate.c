@@ -18,6 +18,12 @@ mh_translation_note(const MhTranslation *self, const char *format, ...)
     g_hash_table_add(self->said, change);
 }
 
+static gboolean
+pads(const char *collation)
+{
+    return strstr(collation, "_nopad_") == NULL && strstr(collation, "_0900_") == NULL;
+}
+
 /* NULL if it stays. */
 static char *
 translate_collation(const MhTranslation *self, const char *collation)
@@ -26,7 +32,8 @@ translate_collation(const MhTranslation *self, const char *collation)
         return NULL;
     char *equivalent = mh_equivalent_collation(self->features, collation);
     if (equivalent != NULL)
-        mh_translation_note(self, "the collation %s becomes %s", collation, equivalent);
+        mh_translation_note(self, "the collation %s becomes %s%s", collation, equivalent,
+                            pads(collation) == pads(equivalent) ? "" : ", which treats trailing spaces differently");
     else
         mh_object_add_obstacle(self->object, "the target has no collation %s, nor one like it", collation);
     return equivalent;

@@ -1,7 +1,6 @@
 /* A script does not know its server, so it cannot spell collations out only where that is needed, as a load does. */
 #include "script_collations.h"
 
-#include "myhaul/bytes.h"
 #include "myhaul/collations.h"
 
 /* No server has a statement that only raises an error, but each quotes a wrong mode up to its first comma. */
@@ -22,7 +21,7 @@ append_guards(GString *out, const MhObject *object, const char *defaults, GHashT
     g_autoptr(GArray) sites = mh_collation_sites_find(object);
     for (guint i = 0; i < sites->len; i++) {
         const MhCollationSite *site = &g_array_index(sites, MhCollationSite, i);
-        if (site->is_printed || !mh_collation_site_matters(site, object) || !mh_is_word(site->charset, ""))
+        if (site->is_printed || !mh_collation_site_matters(site, object))
             continue;
         g_autofree char *collation = mh_default_collation(defaults, site->charset);
         if (g_hash_table_add(guarded, g_ascii_strdown(site->charset, -1)))

@@ -5,6 +5,13 @@
 
 #define TEXT_TYPES "CHAR CHARACTER VARCHAR VARCHAR2 VARYING TINYTEXT TEXT MEDIUMTEXT LONGTEXT LONG ENUM SET"
 
+static const char *const charsets[] = { "armscii8", "ascii",    "big5",  "cp1250",  "cp1251",  "cp1256",  "cp1257",
+                                        "cp850",    "cp852",    "cp866", "cp932",   "dec8",    "eucjpms", "euckr",
+                                        "gb18030",  "gb2312",   "gbk",   "geostd8", "greek",   "hebrew",  "hp8",
+                                        "keybcs2",  "koi8r",    "koi8u", "latin1",  "latin2",  "latin5",  "latin7",
+                                        "macce",    "macroman", "sjis",  "swe7",    "tis620",  "ucs2",    "ujis",
+                                        "utf16",    "utf16le",  "utf32", "utf8",    "utf8mb3", "utf8mb4", NULL };
+
 typedef struct {
     const MhObject *object;
     MhTokenList *tokens;
@@ -214,6 +221,10 @@ mh_collation_sites_find(const MhObject *object)
         look_at_using(&finder, at);
         look_at_literal(&finder, at);
     }
+    /* The others are names that only look so, as in ADD charset INT, or binary, which has one collation. */
+    for (guint i = sites->len; i > 0; i--)
+        if (mh_name_index(charsets, g_array_index(sites, MhCollationSite, i - 1).charset) < 0)
+            g_array_remove_index(sites, i - 1);
     return sites;
 }
 

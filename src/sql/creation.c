@@ -43,9 +43,3 @@ mh_context_statement(const MhObject *program)
     return mh_sql("SET sql_mode = %S, time_zone = %S, character_set_client = %S, collation_connection = %S", sql_mode,
                   time_zone, program->charset, program->collation);
 }
-
-gboolean
-mh_origin_implies_general_collation(const MhOrigin *origin)
-{
-    return strcmp(origin->flavor, "mariadb") == 0 || g_str_has_prefix(origin->version, "5.");
-}

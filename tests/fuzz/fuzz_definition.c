@@ -3,6 +3,7 @@
 
 #include "myhaul/account_sql.h"
 #include "myhaul/adapt.h"
+#include "myhaul/collations.h"
 
 static void
 check_tokens(MhValue text, const char *sql_mode)
@@ -80,6 +81,7 @@ check_rename(MhObject *object)
     assert_outcome(adapted != NULL, error, MH_ERROR_USAGE);
     const MhObject *copy = adapted != NULL ? adapted->objects->pdata[adapted->objects->len - 1] : NULL;
     g_assert_null(copy != NULL ? mh_definition_difference(copy, copy) : NULL);
+    g_array_unref(mh_collation_sites_find(object));
 }
 
 static void

@@ -1,11 +1,10 @@
 """A character set without COLLATE means another collation on another server. Objects answer the same there."""
 
-
 import pymysql
 import pytest
 
-from harness.dumps import Dump
 from harness.busy import stock_options
+from harness.dumps import Dump
 
 # ß is s in general_ci, and ss in uca1400_ai_ci and 0900_ai_ci.
 SCHEMA = """SET NAMES utf8mb4 COLLATE utf8mb4_general_ci;
@@ -29,8 +28,10 @@ CREATE PROCEDURE kinds(n NVARCHAR(9), u VARCHAR(9) CHARSET utf8) BEGIN
     DECLARE v TEXT CHARSET utf8mb4 DEFAULT 'ß';
     DECLARE named CHAR(3) CHARSET utf8mb4 COLLATE utf8mb4_bin;
     DECLARE two CHAR(3) UNICODE;
-    CREATE TEMPORARY TABLE scratch (a CHAR(3), b CHAR(3) CHARSET utf8mb4 NOT NULL COLLATE utf8mb4_bin) CHARSET = utf8mb4;
+    CREATE TEMPORARY TABLE scratch (a CHAR(3), b CHAR(3) CHARSET utf8mb4 NOT NULL COLLATE utf8mb4_bin)
+        CHARSET = utf8mb4;
     INSERT INTO scratch VALUES ('ß', 'ß');
+    ALTER TABLE scratch ADD charset INT; ALTER TABLE scratch DROP charset;
     SELECT n = 'ss', u = 'ss', v = 'ss', a = 'ss', b = 'ss', COLLATION(named), COLLATION(two), national, charset
         FROM scratch, words WHERE charset = 'utf8';
 END//
@@ -47,10 +48,15 @@ QUESTIONS = [
 ONLY_MARIADB = """USE d; SET NAMES utf8mb4 COLLATE utf8mb4_general_ci;
 CREATE TABLE checked (old VARCHAR(9), is_ss INT DEFAULT (CONVERT(old USING utf8mb4) = 'ss'),
     CHECK (CONVERT(old USING utf8mb4) <> 'oss')) CHARSET latin1;
-CREATE PROCEDURE sorts() SELECT COUNT(DISTINCT CONVERT(word USING utf8mb4)), COUNT(DISTINCT CAST(word AS NCHAR)) FROM words;
+CREATE PROCEDURE sorts() SELECT COUNT(DISTINCT CONVERT(word USING utf8mb4)), COUNT(DISTINCT CAST(word AS NCHAR))
+    FROM words;
 CREATE EVENT counts ON SCHEDULE EVERY 1 DAY DISABLE DO SET @n = (SELECT MAX(CONVERT(word USING utf8mb4)) FROM words)
 """
-MARIADB_QUESTIONS = ["CALL sorts()", "INSERT INTO checked (old) VALUES ('ß')", "INSERT INTO checked (old) VALUES ('oß')"]
+MARIADB_QUESTIONS = [
+    "CALL sorts()",
+    "INSERT INTO checked (old) VALUES ('ß')",
+    "INSERT INTO checked (old) VALUES ('oß')",
+]
 MARIADB_QUESTIONS += ["SELECT * FROM checked ORDER BY old"]
 OPEN_VIEW = "CREATE VIEW widened AS SELECT CONVERT(old USING utf8mb4) AS wide FROM legacy"
 
@@ -108,7 +114,9 @@ def test_answers_stay_the_same(myhaul, stock, dump, old, new):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"character_set_collations": "utf8mb4=utf8mb4_unicode_ci"}, {"old_mode": ""}], ids=["collations", "utf8"]
+    "setting",
+    [{"character_set_collations": "utf8mb4=utf8mb4_unicode_ci"}, {"old_mode": ""}],
+    ids=["collations", "utf8"],
 )
 @pytest.mark.parametrize("side", ["source", "target"])
 def test_another_setting_of_the_same_version(myhaul, stock, dump, setting, side):
@@ -144,7 +152,14 @@ def test_verify_sees_a_collation_that_was_not_spelled_out(myhaul, stock, dump):
     create(target)
     myhaul("dump", "-B", "d", "-o", dump, on=source)
     stderr = myhaul("verify", "-d", dump, "--server", on=target, status=3).stderr
-    names = ["table d.legacy", "table d.checked", "view d.matches", "function d.uses", "trigger d.sees", "event d.counts"]
+    names = [
+        "table d.legacy",
+        "table d.checked",
+        "view d.matches",
+        "function d.uses",
+        "trigger d.sees",
+        "event d.counts",
+    ]
     assert [name for name in names if f"{name} differs in its definition" not in stderr] == []
 
 

@@ -114,7 +114,7 @@ def test_work_under_the_global_lock_does_not_grow_with_the_tables(myhaul, source
 # Others in the way
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_long_query_is_named_and_killed_only_on_request(myhaul, source, db, dump):
     create_table(source, db, "t", rows=1, gated=True)
     query = "UPDATE t SET origin = 'report'" if source.is_mariadb else "SELECT 'report' FROM t"
@@ -140,7 +140,7 @@ def test_long_query_is_named_and_killed_only_on_request(myhaul, source, db, dump
     assert Dump(dump).header["lock"] == "backup"
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_dump_goes_ahead_once_the_long_query_ends(myhaul, source, db, dump):
     create_table(source, db, "t", rows=1, gated=True)
     create_table(source, db, "other", rows=1)
@@ -156,7 +156,7 @@ def test_dump_goes_ahead_once_the_long_query_ends(myhaul, source, db, dump):
     assert b"late" in written.text(written.chunks_of("t")[0])
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.parametrize("flavor", ["mariadb"])
 def test_long_select_is_not_in_the_way_on_mariadb(myhaul, source, db, dump):
     create_table(source, db, "t", rows=1, gated=True)
@@ -178,7 +178,7 @@ def test_lock_timeout(myhaul, source, db, dump, method):
         assert_dump_left_nothing(source, dump, holder)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_writers_get_through_between_attempts(myhaul, source, db, new_db, dump):
     create_table(source, db, "t", rows=1)
     elsewhere = new_db()
@@ -195,7 +195,7 @@ def test_writers_get_through_between_attempts(myhaul, source, db, new_db, dump):
     assert b"between" in written.text(written.chunks_of("t")[0])
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.parametrize("flavor", ["mysql-8.4"])
 @pytest.mark.parametrize("blocker", ["function", "read-lock"])
 def test_no_flush_is_sent_behind_a_reader_without_a_from(myhaul, source, db, dump, blocker):
@@ -214,7 +214,7 @@ def test_no_flush_is_sent_behind_a_reader_without_a_from(myhaul, source, db, dum
     assert [statement for statement in tap.statements if statement.locks_server] == []
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_table_locks_leave_queries_on_other_tables_alone(myhaul, source, db, new_db, dump):
     elsewhere = new_db()
     for name in (db, elsewhere):
@@ -225,7 +225,7 @@ def test_table_locks_leave_queries_on_other_tables_alone(myhaul, source, db, new
         assert long.running
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_attempt_at_table_locks_is_cut_off_as_a_whole(myhaul, source, db, dump):
     """Each table is freed before its own wait runs out, so only a limit on the sum ends the attempt."""
     waiting = "SELECT 1 FROM information_schema.PROCESSLIST WHERE INFO LIKE 'LOCK TABLES%' AND STATE LIKE 'Waiting%'"
@@ -245,7 +245,7 @@ def test_attempt_at_table_locks_is_cut_off_as_a_whole(myhaul, source, db, dump):
     assert sum(statement.text.startswith("LOCK TABLES") for statement in tap.statements) > 1
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.parametrize("flavor", ["mysql-8.4"])
 def test_group_replication(myhaul, new_server, source, db, dump):
     """Its applier is no long query, and it limits transactions."""

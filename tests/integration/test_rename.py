@@ -60,8 +60,13 @@ def test_database_beside_the_original(myhaul, source, target, db, dump, live, na
 def test_table_beside_the_live_one(myhaul, source, target, db, dump, live, elsewhere):
     home = "attic" if elsewhere else db
     options = ["-T", f"{db}.t", "--rename", f"{db}.t={home}.t_old", "--verify"]
-    warning, _summary = myhaul("load", "-d", dump, *options, on=target).warnings
-    assert f"trigger {db}.logged is left out" in warning
+    assert f"trigger {db}.logged would write to" in myhaul("load", "-d", dump, *options, on=target, status=2).stderr
+    assert_same(source, target, db)
+
+    for server in (source, target):
+        server.sql("DROP TRIGGER logged", db=db)
+    myhaul("dump", "-B", db, "-o", dump.with_name("unlogged"), on=source)
+    myhaul("load", "-d", dump.with_name("unlogged"), *options, on=target)
 
     target.sql("INSERT INTO t_old (id, up) VALUES (8, 2), (9, 8)", db=home)
     assert target.sql("SELECT id, owner FROM t_old WHERE id > 2 ORDER BY id", db=home) == [(8, 1), (9, 1)]
@@ -125,7 +130,9 @@ def test_rules_that_cannot_be_meant(myhaul, source, target, db, dump, live):
         ([f"{db}="], "is empty"),
     ]:
         options = [word for rule in rules for word in ("--rename", rule)]
-        assert cause in myhaul("load", "-d", dump, "--drop-table", *options, on=target, status=2).stderr
+        assert (
+            cause in myhaul("load", "-d", dump, "--drop-table", "--skip-triggers", *options, on=target, status=2).stderr
+        )
     assert_same(source, target, db)
 
 

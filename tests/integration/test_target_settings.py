@@ -77,7 +77,9 @@ def test_default_encryption(myhaul, target, db, source, dump):
 def test_foreign_keys_that_share_a_name(myhaul, source, target, db, dump):
     """As MariaDB 12.1 lets them."""
     for name in ("a", "b"):
-        source.sql(f"CREATE TABLE {name} (n INT KEY, m INT, CONSTRAINT to_{name} FOREIGN KEY (m) REFERENCES a (n))", db=db)
+        source.sql(
+            f"CREATE TABLE {name} (n INT KEY, m INT, CONSTRAINT to_{name} FOREIGN KEY (m) REFERENCES a (n))", db=db
+        )
     myhaul("dump", "-B", db, "-o", dump, on=source)
     newer = Dump(dump)
     newer.replace(newer.object("b"), b"CONSTRAINT `to_b`", b"CONSTRAINT `to_a`")
