@@ -42,10 +42,29 @@ from harness.cluster import CHANNELS, Cluster, east_options, forget_binlog, repl
 from harness.places import Bucket, Directory
 from harness.runner import PROGRAM, Myhaul
 from harness.s3 import MinioServer
-from harness.servers import Server, ServerMissing, memory_directory, source_options, target_options, wait_until
+from harness.servers import (
+    Server,
+    ServerMissing,
+    is_mariadb,
+    memory_directory,
+    source_options,
+    target_options,
+    wait_until,
+)
 from harness.terminal import Terminal
 
 pytest.register_assert_rewrite("harness.cases")
+
+# A worker may run a dozen servers at once. These halve the memory of a MySQL.
+LEAN_MYSQL = (
+    "--innodb-log-buffer-size=8M",
+    "--performance-schema-digests-size=0",
+    "--performance-schema-events-stages-history-long-size=0",
+    "--performance-schema-events-statements-history-long-size=0",
+    "--performance-schema-events-transactions-history-long-size=0",
+    "--performance-schema-events-waits-history-long-size=0",
+    "--loose-performance-schema-error-size=0",
+)
 
 _serial = itertools.count(1)
 
@@ -58,6 +77,8 @@ for _number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
 def _server(flavor, options, **keywords):
     if os.environ.get("MYHAUL_NEWEST") == "1":
         flavor = {"mariadb": "mariadb-11.8", "mysql-8.4": "mysql-9.7"}.get(flavor, flavor)
+    if not is_mariadb(flavor):
+        options = [*LEAN_MYSQL, *options]
     try:
         return Server(flavor, options, **{"parent": memory_directory(), **keywords})
     except ServerMissing as missing:
