@@ -28,6 +28,9 @@ const GPtrArray *mh_repository_backups(const MhRepository *self);
 const GPtrArray *mh_repository_unfinished(const MhRepository *self);
 /* The newest backup from before this time, or NULL. */
 const MhBackup *mh_repository_newest(const MhRepository *self, gint64 before);
+/* The name of a folder that was a backup until its manifest was lost or damaged, and that is newer than `backup` and
+ * from before this time; or NULL. */
+const char *mh_repository_find_damaged(const MhRepository *self, const MhBackup *backup, gint64 before);
 /* Whether a backup's time is yet to come, which makes the order of backups unsure. */
 gboolean mh_time_is_ahead(gint64 time);
 
@@ -51,8 +54,9 @@ gboolean mh_repository_check_survivor(MhRepository *self, const GPtrArray *reaso
 gboolean mh_repository_prune(MhRepository *self, const GPtrArray *reasons, GError **error);
 
 typedef struct {
-    GStrv selection; /* the options that narrow the backup */
-    MhKeys *keys;    /* to encrypt to, or NULL */
+    GStrv selection;             /* the options that narrow the backup */
+    MhKeys *keys;                /* to encrypt to, or NULL */
+    const GPtrArray *recipients; /* those keys, as they were given */
     gboolean share;
     gboolean accept_change;
 } MhBackupOptions;

@@ -48,6 +48,7 @@ typedef struct {
     char *text;
     guint64 number; /* a limit, or MhPart bits */
     char *place;
+    gboolean is_named; /* its file was named on the command line, or included by such a one */
 } MhRule;
 
 /* A list of MhRule. */
@@ -59,5 +60,8 @@ gboolean mh_rule_covers(const MhRule *self, const char *database, const char *ta
 const MhRule *mh_rules_find(const GPtrArray *rules, MhRuleKind kind, const char *database, const char *table);
 /* Fails if its section names none of `tables`. */
 gboolean mh_rule_check_section(const MhRule *self, const GPtrArray *tables, GError **error);
-/* A word that changes when they do, and does not give their texts away. */
+/* A hash of those that concern the table's rows, or NULL if there is none. `rules` may be NULL. */
+char *mh_rules_digest(const GPtrArray *rules, const char *database, const char *table);
+/* These words and a short hash, which changes when they do. */
+#define MH_RULES_LEAD "per-table rules "
 char *mh_rules_describe(const GPtrArray *rules);

@@ -92,7 +92,7 @@ mh_command_backup(const MhConfig *config, const MhRun *run, GError **error)
     if (store == NULL)
         return FALSE;
     g_auto(GStrv) words = describe_selection(config, selection);
-    const MhBackupOptions options = { words, keys, !config->no_share, config->accept_change };
+    const MhBackupOptions options = { words, keys, config->recipients, !config->no_share, config->accept_change };
     if (config->dry_run)
         return rehearse(config, store, &options, run, error);
 

@@ -36,6 +36,13 @@ choose_backup(const MhConfig *config, const MhRepository *repository, MhLog *log
         return NULL;
     }
     const MhBackup *backup = mh_repository_newest(repository, before);
+    const char *damaged = backup != NULL ? mh_repository_find_damaged(repository, backup, before) : NULL;
+    if (damaged != NULL) {
+        mh_fail(error, MH_ERROR_DAMAGED,
+                "the backup to take, %s, has no sound manifest. To use the one before it, name the folder %s/%s",
+                damaged, config->location, backup->name);
+        return NULL;
+    }
     if (backups->len == 0) {
         mh_fail(error, MH_ERROR_DAMAGED, "the repository %s holds no whole backup", config->location);
     } else if (backup == NULL) {

@@ -239,17 +239,33 @@ mh_rule_check_section(const MhRule *self, const GPtrArray *tables, GError **erro
                    self->database, self->table);
 }
 
+static void
+append_rule(GString *text, const MhRule *rule)
+{
+    g_string_append_printf(text, "%s`%s`%s`%s`%s\n", rule->kind < MH_RULE_EXPRESSION ? keys[rule->kind] : "",
+                           rule->database, rule->table, rule->column != NULL ? rule->column : "", rule->text);
+}
+
+char *
+mh_rules_digest(const GPtrArray *rules, const char *database, const char *table)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; rules != NULL && i < rules->len; i++) {
+        const MhRule *rule = rules->pdata[i];
+        if (rule->kind != MH_RULE_EXPORT && mh_rule_covers(rule, database, table))
+            append_rule(text, rule);
+    }
+    return text->len > 0 ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1) : NULL;
+}
+
 char *
 mh_rules_describe(const GPtrArray *rules)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < rules->len; i++) {
-        const MhRule *rule = rules->pdata[i];
-        g_string_append_printf(text, "%s`%s`%s`%s`%s\n", rule->kind < MH_RULE_EXPRESSION ? keys[rule->kind] : "",
-                               rule->database, rule->table, rule->column != NULL ? rule->column : "", rule->text);
-    }
+    for (guint i = 0; i < rules->len; i++)
+        append_rule(text, rules->pdata[i]);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
-    return g_strdup_printf("per-table rules %.8s", hash);
+    return g_strdup_printf(MH_RULES_LEAD "%.8s", hash);
 }
 
 static int

@@ -11,6 +11,7 @@ struct MhRepository {
     GPtrArray *folders; /* the names of all that there were when it was opened */
     GPtrArray *backups;
     GPtrArray *unfinished;
+    GPtrArray *damaged; /* the names of those that were backups, and have no sound manifest now */
     /* The names in the state file. One is put there before its folder is created or loses its manifest, so a folder
      * that is no backup is ours to remove only if it is named here. */
     GPtrArray *pending;
@@ -41,5 +42,6 @@ guint64 mh_sharing_storage_bytes(MhStorage *storage);
 /* Says in `lesser` how a new backup with these files falls short, if it does. */
 gboolean mh_judge_new_backup(const MhRepository *self, MhManifest *manifest, const GPtrArray *files, GError **error);
 
-/* The selection for a manifest, which is small and never encrypted: a value that is long or secret is a hash. */
+/* The selection for a manifest, which is small and never encrypted: a value that is long is a hash, and one that is
+ * secret a code that only the holder of a public key can compute. */
 GStrv mh_selection_record(const MhBackupOptions *options);

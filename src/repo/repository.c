@@ -112,14 +112,18 @@ read_folder(gpointer name, gpointer data, G_GNUC_UNUSED GError **error)
 
 /* What is left of a removed backup, such as its owner's notes, draws no warning. */
 static gboolean
-warn_of_damage(const MhRepository *self, const char *name, const GError *damage, GError **error)
+note_damage(const MhRepository *self, const char *name, const GError *damage, GError **error)
 {
     g_autoptr(MhStorage) storage = self->store->open(self->store, name, NULL);
-    gboolean was_whole = FALSE;
-    if (storage != NULL && !mh_storage_has(storage, MH_SUMS_FILE, &was_whole, error))
+    gboolean has_sums = FALSE;
+    gboolean has_manifest = FALSE;
+    if (storage != NULL && (!mh_storage_has(storage, MH_SUMS_FILE, &has_sums, error) ||
+                            !mh_storage_has(storage, MH_MANIFEST_FILE, &has_manifest, error)))
         return FALSE;
-    if (was_whole)
+    if (has_sums || has_manifest) {
         mh_log(self->run->log, MH_LOG_WARNING, "%s is passed over, and never pruned: %s", name, damage->message);
+        g_ptr_array_add(self->damaged, g_strdup(name));
+    }
     return TRUE;
 }
 
@@ -140,7 +144,7 @@ read_folder_again(gpointer name, gpointer data, GError **error)
         return (folders != NULL && !mh_names_include(folders, name)) || mh_pass_on(&failure, error);
     }
     if (!mh_names_include(self->pending, name))
-        return warn_of_damage(self, name, failure, error);
+        return note_damage(self, name, failure, error);
     g_ptr_array_add(self->unfinished, g_strdup(name));
     return TRUE;
 }
@@ -206,6 +210,7 @@ repository_new(MhStore *store, const MhRun *run, GError **error)
     self->folders = g_ptr_array_new_with_free_func(g_free);
     self->backups = g_ptr_array_new_with_free_func(backup_free);
     self->unfinished = g_ptr_array_new_with_free_func(g_free);
+    self->damaged = g_ptr_array_new_with_free_func(g_free);
     self->pending = g_ptr_array_new_with_free_func(g_free);
     return !store->exists(store) || survey_store(self, error) ? g_steal_pointer(&self) : NULL;
 }
@@ -230,6 +235,7 @@ mh_repository_free(MhRepository *self)
     g_ptr_array_unref(self->folders);
     g_ptr_array_unref(self->backups);
     g_ptr_array_unref(self->unfinished);
+    g_ptr_array_unref(self->damaged);
     g_ptr_array_unref(self->pending);
     g_free(self);
 }
@@ -258,5 +264,17 @@ mh_repository_newest(const MhRepository *self, gint64 before)
     for (guint i = self->backups->len; i > 0; i--)
         if (((const MhBackup *)self->backups->pdata[i - 1])->time < before)
             return self->backups->pdata[i - 1];
+    return NULL;
+}
+
+const char *
+mh_repository_find_damaged(const MhRepository *self, const MhBackup *backup, gint64 before)
+{
+    for (guint i = 0; i < self->damaged->len; i++) {
+        const char *name = self->damaged->pdata[i];
+        gint64 time = 0;
+        if (mh_text_parse_time(name, &time) && time < before && strcmp(name, backup->name) > 0)
+            return name;
+    }
     return NULL;
 }

@@ -1,18 +1,69 @@
 /* A repository holds one selection, which each manifest records. */
+#include "myhaul/rules.h"
 #include "private.h"
 
-#define HASH_LEAD "=sha256:"
+#define HASH_LEAD "sha256:"
+#define CODE_LEAD "hmac:"
 #define LONGEST_PLAIN_OPTION 200
+
+/* The fields of a code, which colons separate. */
+enum {
+    SALT,
+    KEY_CHECK,
+    VALUE_CHECK,
+    CODE_FIELDS,
+};
+
+/* What follows "--where=", or the lead of the rules. NULL for an option that has no value. */
+static const char *
+find_value(const char *option)
+{
+    if (g_str_has_prefix(option, MH_RULES_LEAD))
+        return option + strlen(MH_RULES_LEAD);
+    const char *equals = strchr(option, '=');
+    return equals != NULL ? equals + 1 : NULL;
+}
 
 /* "--where=sha256:…" for "--where=…" */
 static char *
-hide_value(const char *option)
+hash_value(const char *option)
 {
-    const char *value = strchr(option, '=');
+    const char *value = find_value(option);
     if (value == NULL)
         return g_strdup(option);
-    g_autofree char *hash = mh_sha256(value + 1, strlen(value + 1));
+    g_autofree char *hash = mh_sha256(value, strlen(value));
     return g_strdup_printf("%.*s" HASH_LEAD "%s", (int)(value - option), option, hash);
+}
+
+static char *
+authenticate(const char *recipient, const char *salt, const char *text)
+{
+    g_autofree char *key = g_strstrip(g_ascii_strdown(recipient, -1));
+    g_autofree char *message = g_strconcat(salt, ":", text, NULL);
+    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)key, strlen(key), message, -1);
+}
+
+/* The next run has to tell whether the value is the same, and a reader of the repository must not. The public key is
+ * all that the one has and the other lacks: no file of age names it. */
+static char *
+encode_value(const char *option, const char *recipient)
+{
+    const char *value = find_value(option);
+    if (value == NULL)
+        return g_strdup(option);
+    g_autofree char *salt = g_uuid_string_random();
+    g_autofree char *key_check = authenticate(recipient, salt, "");
+    g_autofree char *value_check = authenticate(recipient, salt, option);
+    return g_strdup_printf("%.*s" CODE_LEAD "%s:%s:%s", (int)(value - option), option, salt, key_check, value_check);
+}
+
+static char *
+record_option(const char *option, const MhBackupOptions *options)
+{
+    if (options->keys != NULL)
+        return encode_value(option, options->recipients->pdata[0]);
+    gboolean is_plain = strlen(option) <= LONGEST_PLAIN_OPTION && g_utf8_validate(option, -1, NULL);
+    return is_plain ? g_strdup(option) : hash_value(option);
 }
 
 GStrv
@@ -20,36 +71,75 @@ mh_selection_record(const MhBackupOptions *options)
 {
     g_autoptr(GStrvBuilder) record = g_strv_builder_new();
     for (char **option = options->selection; *option != NULL; option++) {
-        gboolean is_plain =
-            options->keys == NULL && strlen(*option) <= LONGEST_PLAIN_OPTION && g_utf8_validate(*option, -1, NULL);
-        g_autofree char *word = is_plain ? g_strdup(*option) : hide_value(*option);
+        g_autofree char *word = record_option(*option, options);
         g_strv_builder_add(record, word);
     }
     return g_strv_builder_end(record);
 }
 
-static gboolean
-is_recorded_as(const char *option, const char *recorded)
+typedef enum {
+    DIFFERENT,
+    SAME,
+    UNKNOWN, /* the same option, under a key that this run lacks */
+} Match;
+
+static Match
+match_code(const char *option, const char *code, const GPtrArray *recipients)
 {
-    g_autofree char *hidden = hide_value(option);
-    return strcmp(option, recorded) == 0 || strcmp(hidden, recorded) == 0;
+    g_auto(GStrv) fields = g_strsplit(code, ":", -1);
+    for (guint i = 0; g_strv_length(fields) == CODE_FIELDS && recipients != NULL && i < recipients->len; i++) {
+        g_autofree char *key_check = authenticate(recipients->pdata[i], fields[SALT], "");
+        g_autofree char *value_check = authenticate(recipients->pdata[i], fields[SALT], option);
+        if (strcmp(key_check, fields[KEY_CHECK]) == 0)
+            return strcmp(value_check, fields[VALUE_CHECK]) == 0 ? SAME : DIFFERENT;
+    }
+    return UNKNOWN;
 }
 
-/* Those of `these` that `those` lack. */
-static char *
-list_unmatched(GStrv these, GStrv those)
+static Match
+match(const char *option, const char *recorded, const MhBackupOptions *options)
 {
-    GString *list = g_string_new(NULL);
-    for (; *these != NULL; these++) {
-        char **other = those;
-        while (*other != NULL && !is_recorded_as(*these, *other) && !is_recorded_as(*other, *these))
-            other++;
-        const char *hash = strstr(*these, HASH_LEAD);
-        int shown = hash != NULL ? (int)(hash - *these) : LONGEST_PLAIN_OPTION;
-        if (*other == NULL)
-            g_string_append_printf(list, " %.*s%s", shown, *these, strlen(*these) > (gsize)shown ? "..." : "");
+    g_autofree char *hashed = hash_value(option);
+    if (strcmp(option, recorded) == 0 || strcmp(hashed, recorded) == 0)
+        return SAME;
+    const char *value = find_value(recorded);
+    if (value == NULL || !g_str_has_prefix(value, CODE_LEAD) ||
+        strncmp(option, recorded, (gsize)(value - recorded)) != 0)
+        return DIFFERENT;
+    return match_code(option, value + strlen(CODE_LEAD), options->recipients);
+}
+
+static void
+append_option(GString *list, const char *option)
+{
+    const char *value = find_value(option);
+    gboolean is_hidden = value != NULL && (g_str_has_prefix(value, HASH_LEAD) || g_str_has_prefix(value, CODE_LEAD));
+    int shown = is_hidden ? (int)(value - option) - 1 : LONGEST_PLAIN_OPTION;
+    g_string_append_printf(list, " %.*s%s", shown, option, strlen(option) > (gsize)shown ? "..." : "");
+}
+
+/* Lists the options that only this run has, and those that only the backup has. Returns whether a value could not be
+ * compared. */
+static gboolean
+compare_selections(const MhBackupOptions *options, GStrv recorded, GString *added, GString *dropped)
+{
+    gboolean is_unsure = FALSE;
+    g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
+    for (char **option = options->selection; *option != NULL; option++) {
+        Match found = DIFFERENT;
+        for (char **other = recorded; *other != NULL && found == DIFFERENT; other++) {
+            found = match(*option, *other, options);
+            if (found != DIFFERENT)
+                g_hash_table_add(matched, *other);
+        }
+        is_unsure |= found == UNKNOWN;
+        if (found == DIFFERENT)
+            append_option(added, *option);
     }
-    return g_string_free(list, FALSE);
+    for (char **other = recorded; *other != NULL; other++)
+        if (!g_hash_table_contains(matched, *other))
+            append_option(dropped, *other);
+    return is_unsure;
 }
 
 gboolean
@@ -64,13 +154,17 @@ mh_repository_admit(const MhRepository *self, const MhBackupOptions *options, GE
                        "with --accept-change",
                        newest->name, self->store->location);
 
-    g_autofree char *added = list_unmatched(options->selection, newest->manifest.selection);
-    g_autofree char *dropped = list_unmatched(newest->manifest.selection, options->selection);
-    if (*added == '\0' && *dropped == '\0')
+    g_autoptr(GString) added = g_string_new(NULL);
+    g_autoptr(GString) dropped = g_string_new(NULL);
+    if (compare_selections(options, newest->manifest.selection, added, dropped))
+        mh_log(self->run->log, MH_LOG_WARNING,
+               "the backup %s was encrypted to another key, so the values of its filters cannot be compared",
+               newest->name);
+    if (added->len == 0 && dropped->len == 0)
         return TRUE;
     return mh_fail(error, MH_ERROR_USAGE,
                    "%s holds another selection: unlike its backup %s, this run%s%s%s%s%s. Use another repository, or "
                    "run once with --accept-change to let the new backups push out the old",
-                   self->store->location, newest->name, *added != '\0' ? " has" : "", added,
-                   *added != '\0' && *dropped != '\0' ? ", and" : "", *dropped != '\0' ? " lacks" : "", dropped);
+                   self->store->location, newest->name, added->len > 0 ? " has" : "", added->str,
+                   added->len > 0 && dropped->len > 0 ? ", and" : "", dropped->len > 0 ? " lacks" : "", dropped->str);
 }

@@ -295,14 +295,16 @@ def test_a_backup_from_the_future_pushes_nothing_out(myhaul, nightly, place):
 
 
 @only_mariadb
-def test_a_damaged_manifest_is_passed_over_but_kept(myhaul, nightly, place):
+def test_a_damaged_manifest_is_reported_and_kept(myhaul, nightly, place):
     old = nightly.make(at="2020-01-30T02:00:00Z")
     damaged = place.copy_backup(old, "2020-01-31T02:00:00Z")
     place.write(f"{damaged}/manifest.json", b"{")
-    result = myhaul("verify", "-d", place)
+    result = myhaul("verify", "-d", place, "--before", "2020-01-31T01:00:00Z")
     assert f"{damaged} is passed over" in result.warnings[0]
     assert f"using the backup {old}" in result.stderr
+    assert old in myhaul("cat", "-d", place, status=3).stderr
     place.remove(f"{damaged}/manifest.json")
+    assert old in myhaul("verify", "-d", place, status=3).stderr
     newest = nightly.make("--keep-last", 1)
     assert place.folders() == [damaged, newest]
 
