@@ -160,3 +160,9 @@ def test_seeding_from_an_old_dump(myhaul, cluster, dump, tmp_path):
     myhaul("load", "-d", dump, "--replicate", "--replicate-from", source, on=cluster.replica)
     assert list(cluster.status()) == [""]
     cluster.assert_converges()
+
+
+@pytest.mark.parametrize("left", [{"metadata": ""}, {"metadata.partial": "Started dump at: 2024-01-03 03:04:05\n"}])
+def test_a_dump_that_was_left_unfinished(myhaul, dump, left):
+    write(dump, GENERATIONS["0.9"] | left)
+    assert "metadata" in myhaul("verify", "-d", dump, status=3).stderr

@@ -97,9 +97,10 @@ def test_sample_both_ways(myhaul, original, source, target, load_once, tmp_path)
     assert_shop_works(source, target)
 
     original.dump(source, "-B", "shop", "-o", theirs, "-c", "-r", 100, "--complete-insert", *PROGRAMS)
-    said = myhaul("load", "-d", theirs, "--drop-table", "--defer-indexes-above", 0, on=target).stderr
     # On MySQL 8, it takes a column with DEFAULT CURRENT_TIMESTAMP for a generated one.
     lacks_column = original.is_old and not source.is_mariadb
+    load = ["load", "-d", theirs, "--drop-table", "--defer-indexes-above", 0]
+    said = myhaul(*load, on=target, status=3 if lacks_column else 0).stderr
     assert ("no values for column joined" in said) == lacks_column
     assert_shop_works(source, target, ROUNDED + [("rows", "customers")] * lacks_column)
 

@@ -110,6 +110,17 @@ def test_a_whole_script_may_lack_its_last_semicolon(load):
         assert load(TABLE + last, "-B", f"d{number}").warnings == [], last
 
 
+@ONE_FLAVOR
+def test_a_part_of_a_script_is_as_the_whole_would_make_it(load, target):
+    start = f"CREATE DATABASE d; USE d;\n{TABLE}CREATE TABLE u (id INT);\n"
+    assert "d.t" in load(start + "UPDATE t SET id = id + 10;\n", "-T", "d.t", status=2).stderr
+    dynamic = "SET @s = 'DELETE FROM d.t';\nPREPARE s FROM @s;\nEXECUTE s;\n"
+    assert "names the database d" in load(start + dynamic, "--rename", "d=e", status=2).stderr
+    assert target.databases() == []
+    load(start + "UPDATE u SET id = 1;\n", "-T", "d.t")
+    assert target.sql("SELECT id FROM d.t") == [(8,), (9,)]
+
+
 # The second byte of the first character is a backslash, and that of the other a backtick.
 PAIRS = {"sjis": "表チ", "cp932": "表チ", "gbk": "乗乣", "gb18030": "乗乣", "big5": "功亡"}
 EACH_CHARSET = pytest.mark.parametrize(

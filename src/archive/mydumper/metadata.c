@@ -176,8 +176,15 @@ read_text(MhStorage *storage, GError **error)
     g_autoptr(GString) text = mh_storage_read(storage, MH_METADATA_FILE, LARGEST_METADATA, &failure);
     if (g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED))
         mh_fail_hint(&failure, "A dump gets this file last, so this one is unfinished");
-    if (!mh_pass_on(&failure, error))
+    gboolean has_partial = FALSE;
+    if (!mh_pass_on(&failure, error) || !mh_storage_has(storage, MH_METADATA_PARTIAL_FILE, &has_partial, error))
         return NULL;
+    if (has_partial) {
+        mh_fail(error, MH_ERROR_DAMAGED,
+                "it is of an earlier dump: " MH_METADATA_PARTIAL_FILE
+                " shows that another began to replace the files, and is unfinished");
+        return NULL;
+    }
     g_autoptr(GString) header = mh_storage_read(storage, MH_METADATA_HEADER_FILE, LARGEST_METADATA, NULL);
     return g_string_prepend(g_steal_pointer(&text), header != NULL ? header->str : "");
 }
@@ -195,7 +202,7 @@ mh_metadata_read(MhStorage *storage, GError **error)
     if (text != NULL) {
         self->sha256 = mh_sha256(text->str, text->len);
         parse(self, text);
-        if (self->started == NULL || self->finished != NULL)
+        if (self->finished != NULL)
             return g_steal_pointer(&self);
         mh_fail(error, MH_ERROR_DAMAGED, "it is cut short, or the dump was: it has no line '" MH_FINISHED_WORDS "'");
     }

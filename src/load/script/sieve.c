@@ -298,6 +298,92 @@ wants(MhSieve *self, MhScriptStatement *statement)
     return TRUE;
 }
 
+/* The first table that is loaded and whose name the statement holds, or NULL. */
+static const MhObject *
+find_mentioned_table(const MhSieve *self, const MhScriptStatement *statement)
+{
+    const MhObject context = { .charset = (char *)statement->charset };
+    g_autofree char *qualifier = NULL;
+    for (MhLexer lexer = mh_script_lexer(statement); !mh_lexer_at_end(&lexer);) {
+        MhToken token = lexer.token;
+        mh_lexer_advance(&lexer);
+        gboolean is_name = token.kind == MH_TOKEN_WORD || token.kind == MH_TOKEN_NAME;
+        g_autofree char *name = is_name ? mh_token_name(&token, &context) : NULL;
+        const char *database = qualifier != NULL ? qualifier : self->database;
+        const char *home = database != NULL ? g_hash_table_lookup(self->placed, database) : NULL;
+        g_autofree char *key = name != NULL && home != NULL ? mh_object_key(MH_OBJECT_TABLE, home, name) : NULL;
+        if (key != NULL && g_hash_table_contains(self->listed, key))
+            return g_hash_table_lookup(self->listed, key);
+        g_free(qualifier);
+        qualifier = mh_lexer_accept(&lexer, ".") ? g_steal_pointer(&name) : NULL;
+    }
+    return NULL;
+}
+
+/* Without a statement that may change a table that is loaded, that table would not be what the script makes of it. */
+static gboolean
+check_left_out(const MhSieve *self, const MhScriptStatement *statement, GError **error)
+{
+    if (statement->verb != MH_VERB_OTHER || statement->only_reads)
+        return TRUE;
+    const MhLexer start = mh_script_lexer(statement);
+    gboolean changes_rows = mh_lexer_sees_any(&start, "UPDATE DELETE LOAD WITH SET");
+    gboolean matters = changes_rows ? mh_selection_wants_data(self->options->selection)
+                                    : mh_lexer_sees_any(&start, "RENAME ALTER BEGIN");
+    const MhObject *table = matters ? find_mentioned_table(self, statement) : NULL;
+    return table == NULL ||
+           mh_fail(error, MH_ERROR_USAGE,
+                   "line %" G_GUINT64_FORMAT " may change %s, and cannot be run on a part of the script. Load all of "
+                   "its database",
+                   statement->line, table->label);
+}
+
+/* Whether a string of the statement may be run as SQL. */
+static gboolean
+may_build_sql(const MhScriptStatement *statement)
+{
+    return statement->verb == MH_VERB_SET ||
+           (statement->verb != MH_VERB_INSERT && mh_lexer_has_any(mh_script_lexer(statement), "PREPARE IMMEDIATE"));
+}
+
+static gboolean
+is_renamed(MhSieve *self, const char *database)
+{
+    const char *renamed = database;
+    return mh_renames_apply(self->renames, &renamed, NULL) ||
+           (self->options->adapt->into != NULL && g_hash_table_contains(self->placed, database) &&
+            strcmp(place(self, database), database) != 0);
+}
+
+/* The first name before a dot that is that of a renamed database, or NULL. */
+static char *
+find_old_name(MhSieve *self, MhLexer lexer, const char *charset)
+{
+    const MhObject context = { .charset = (char *)charset };
+    while (!mh_lexer_at_end(&lexer)) {
+        MhToken token = lexer.token;
+        mh_lexer_advance(&lexer);
+        g_autofree char *name =
+            token.kind != MH_TOKEN_STRING && mh_lexer_sees(&lexer, ".") ? mh_token_name(&token, &context) : NULL;
+        if (name != NULL && is_renamed(self, name))
+            return g_steal_pointer(&name);
+    }
+    return NULL;
+}
+
+static char *
+find_old_name_in_strings(MhSieve *self, const MhScriptStatement *statement)
+{
+    char *name = NULL;
+    for (MhLexer lexer = mh_script_lexer(statement); name == NULL && !mh_lexer_at_end(&lexer);
+         mh_lexer_advance(&lexer)) {
+        g_autoptr(GString) text = lexer.token.kind == MH_TOKEN_STRING ? mh_token_value(&lexer.token) : NULL;
+        if (text != NULL)
+            name = find_old_name(self, mh_lexer_start_in(text->str, text->len, lexer.dialect), statement->charset);
+    }
+    return name;
+}
+
 /* A word before a dot may as well be a table, so it is not replaced. */
 static gboolean
 check_unqualified(MhSieve *self, const MhScriptStatement *statement, GError **error)
@@ -305,22 +391,14 @@ check_unqualified(MhSieve *self, const MhScriptStatement *statement, GError **er
     gsize length = statement->verb == MH_VERB_INSERT && statement->is_local && mh_script_rows_are_plain(statement, -1)
                        ? (gsize)(statement->insert.rows - statement->text)
                        : statement->length;
-    const MhObject context = { .charset = (char *)statement->charset };
-    for (MhLexer lexer = mh_lexer_start_in(statement->text, length, statement->dialect); !mh_lexer_at_end(&lexer);) {
-        MhToken token = lexer.token;
-        mh_lexer_advance(&lexer);
-        g_autofree char *name =
-            token.kind != MH_TOKEN_STRING && mh_lexer_sees(&lexer, ".") ? mh_token_name(&token, &context) : NULL;
-        const char *renamed = name;
-        if (name != NULL && (mh_renames_apply(self->renames, &renamed, NULL) ||
-                             (self->options->adapt->into != NULL && g_hash_table_contains(self->placed, name) &&
-                              strcmp(place(self, name), name) != 0)))
-            return mh_fail(error, MH_ERROR_USAGE,
-                           "line %" G_GUINT64_FORMAT
-                           " names the database %s, so the script cannot be loaded under another name",
-                           statement->line, name);
-    }
-    return TRUE;
+    g_autofree char *name =
+        find_old_name(self, mh_lexer_start_in(statement->text, length, statement->dialect), statement->charset);
+    if (name == NULL && may_build_sql(statement))
+        name = find_old_name_in_strings(self, statement);
+    return name == NULL || mh_fail(error, MH_ERROR_USAGE,
+                                   "line %" G_GUINT64_FORMAT
+                                   " names the database %s, so the script cannot be loaded under another name",
+                                   statement->line, name);
 }
 
 static void
@@ -442,7 +520,7 @@ mh_sieve_next(MhSieve *self, const MhScriptStatement **statement, GError **error
         }
         self->has_refused |= next->verb != MH_VERB_SERVER && next->verb != MH_VERB_OTHER;
         mh_unset_note(self->unset, next);
-        if (!hold_back(self, next, error))
+        if (!check_left_out(self, next, error) || !hold_back(self, next, error))
             return FALSE;
         if (next->commits) {
             next->verb = MH_VERB_LOCK;
