@@ -24,6 +24,7 @@ typedef struct {
     guint port;
     char *socket;
     MhProtocol protocol;
+    char *bind_address;
     char *user;
     char *password;
     MhTlsMode ssl_mode;
@@ -32,6 +33,8 @@ typedef struct {
     char *ssl_cert;
     char *ssl_key;
     char *ssl_cipher;
+    char *ssl_fp;
+    char *ssl_fplist;
     char *ssl_crl;
     char *ssl_crlpath;
     char *tls_version;

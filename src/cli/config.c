@@ -5,6 +5,7 @@
 #include "compat/compat.h"
 #include "manual/manual.h"
 #include "sides.h"
+#include "stock_options.h"
 #include "suggest.h"
 #include "variables.h"
 
@@ -12,6 +13,7 @@
 
 #define FEWEST_DEFAULT_THREADS 2
 #define MOST_DEFAULT_THREADS 16
+#define APPLYING_RULES (MH_COMMAND_DUMP | MH_COMMAND_BACKUP | MH_COMMAND_COPY)
 
 static void
 fail_unknown_command(const char *word, GError **error)
@@ -98,6 +100,29 @@ mh_config_new_empty(void)
     return self;
 }
 
+static gboolean
+settle_rules(MhConfig *self, const MhOptionFiles *files, GError **error)
+{
+    GPtrArray *rules = files->rules != NULL && files->rules->len > 0 ? files->rules : NULL;
+    MhCommandId id = self->command->id;
+    if (rules == NULL)
+        return !mh_settings_on_command_line(files->settings, "mask-key-file") ||
+               mh_fail(error, MH_ERROR_USAGE,
+                       "--mask-key-file is given, but no option file has a mask. Name it with --defaults-extra-file");
+    if (id & APPLYING_RULES)
+        self->dump.rules = self->selection.rules = g_ptr_array_ref(rules);
+    else if (id != MH_COMMAND_VERIFY || self->compare_server)
+        self->dump_rules = g_ptr_array_ref(rules);
+    for (guint i = 0; id == MH_COMMAND_LOCK && i < rules->len; i++) {
+        const MhRule *rule = rules->pdata[i];
+        if (rule->is_named)
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "%s: lock cannot apply per-table rules to what its command copies. Name a file without them",
+                           rule->place);
+    }
+    return TRUE;
+}
+
 gboolean
 mh_config_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
 {
@@ -128,6 +153,10 @@ mh_config_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
     self->selection.is_for_load |= self->compare_server;
 
     self->dump.tries_accounts = self->command->id == MH_COMMAND_BACKUP && mh_settings_rank(settings, "users") == 0;
+
+    self->insists_on_charset = mh_settings_on_command_line(settings, "default-character-set");
+    if (!settle_rules(self, files, error) || !mh_stock_options_check(self, settings, error))
+        return FALSE;
 
     mh_connection_settle(self, settings);
     const MhSetting *password = mh_settings_last(settings, "password");
@@ -168,8 +197,9 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
     g_autoptr(GPtrArray) replication = mh_settings_new();
     MhCommandId id = self->command->id;
     gboolean may_replicate = (id & (MH_COMMAND_COPY | MH_COMMAND_LOAD | MH_COMMAND_INFO)) != 0;
-    g_autoptr(GPtrArray) rules =
-        (id & (MH_COMMAND_DUMP | MH_COMMAND_BACKUP | MH_COMMAND_COPY)) != 0 ? mh_rules_new() : NULL;
+    /* These two neither read nor hand on any row. */
+    g_autoptr(GPtrArray) rules = (id & (MH_COMMAND_INFO | MH_COMMAND_PRUNE)) == 0 ? mh_rules_new() : NULL;
+    g_autofree char *suffix = mh_group_suffix(self->group_suffix, environment);
     const MhOptionFiles files = { self->command,
                                   settings,
                                   self->warnings,
@@ -179,14 +209,15 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
                                                                              : NULL,
                                     [MH_SIDE_TARGET] = id == MH_COMMAND_COPY ? target : NULL,
                                     [MH_SIDE_REPLICATION] = may_replicate ? replication : NULL },
-                                  .rules = rules };
+                                  .rules = rules,
+                                  .group_suffix = suffix };
     if (!mh_variables_read(settings, environment, self->warnings, error) ||
         !mh_variables_read_sides(files.sides, environment, error) ||
         !read_option_files(self, &files, environment, system_directory, error))
         return FALSE;
-    if (rules != NULL && rules->len > 0)
-        self->dump.rules = self->selection.rules = g_ptr_array_ref(rules);
-    return mh_settings_store(self, settings, error) && mh_config_settle(self, &files, error);
+    return mh_settings_store(self, settings, error) &&
+           mh_variables_check_ignored(settings, self->command, environment, error) &&
+           mh_config_settle(self, &files, error);
 }
 
 MhConfig *
@@ -210,6 +241,8 @@ config_free(MhConfig *self)
     for (const MhOption *option = mh_options; option->name != NULL; option++)
         mh_option_clear_field(option, self);
     g_clear_pointer(&self->selection.rules, g_ptr_array_unref);
+    g_clear_pointer(&self->dump_rules, g_ptr_array_unref);
+    g_free(self->script_refusal);
     if (self->compat != NULL)
         mh_compat_clear_config(self);
     g_free(self->metrics);

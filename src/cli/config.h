@@ -55,6 +55,9 @@ struct MhConfig {
     GPtrArray *identities;
     MhTuningOptions tuning;
     char *script_charset;
+    gboolean insists_on_charset; /* it was given on the command line, so the input has to be a script */
+    char *script_refusal;        /* why no script can be run under the stock client's settings, or NULL */
+    GPtrArray *dump_rules;       /* MhRule, for a command that reads a dump and cannot apply them; or NULL */
     char *filter_command;
     char *filter_suffix;
     char *before;
@@ -95,6 +98,7 @@ struct MhConfig {
     gboolean no_defaults;
     char *defaults_file;
     char *defaults_extra_file;
+    char *group_suffix;
     gboolean help;
     gboolean version;
 

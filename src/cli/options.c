@@ -89,11 +89,10 @@ const MhOption mh_options[] = {
     { .name = "chunk-size", OF(DUMPING), SIZE(dump.chunk_size, KIB, KIB * KIB * KIB), .fallback = "32M",
       .summary = "Size of a data file before compression, roughly. For copy, the default is 4M" },
     { .name = "lock", OF(DUMPING), CHOICE(dump.lock, "METHOD", mh_lock_method_names), .fallback = "auto",
-      .summary = "How the snapshot is made consistent. auto takes the first of these that the server and the account "
-                 "allow. backup: a lock against DDL throughout, and a brief global one. ftwrl: a brief FLUSH TABLES "
-                 "WITH READ LOCK. optimistic: no lock, but snapshots reopened until they are proved equal. tables: a "
-                 "brief LOCK TABLES. single: one connection. Only none, which auto never takes, gives up "
-                 "consistency" },
+      .summary = "How the snapshot is made consistent. auto takes the first of these four that the server and the "
+                 "account allow. backup: a lock against DDL throughout, and a brief global one. ftwrl: a brief FLUSH "
+                 "TABLES WITH READ LOCK. tables: a brief LOCK TABLES. single: one connection. optimistic takes no "
+                 "lock, and is consistent only if every writer uses the binlog. none gives up consistency" },
     { .name = "lock-timeout", OF(LOCKING), DURATION(dump.lock_timeout, 1, DAY), .fallback = "60",
       .summary = "How long to try for the lock before giving up: dump with status 4, lock with 125" },
     { .name = "kill-long-queries", OF(LOCKING), FLAG(dump.kill_long_queries),
@@ -135,7 +134,7 @@ const MhOption mh_options[] = {
       .summary = "Between MySQL and MariaDB, map collations, types and defaults to their nearest equivalents, and list "
                  "each change" },
     { .name = "default-character-set", OF(MH_COMMAND_LOAD | MH_COMMAND_VERIFY), TEXT(script_charset, "NAME"),
-      .summary = "That of an SQL script which names none; utf8mb4 without it" },
+      .summary = "That of an SQL script which names none; utf8mb4 without it. With a dump it is refused" },
     { .name = "tune", OF(LOADING), FLAG(tuning.tunes),
       .summary = "Change the target's global settings for speed, and put them back afterwards. Until then, a crash of "
                  "its host can lose any client's last second of commits" },
@@ -210,6 +209,8 @@ const MhOption mh_options[] = {
       .summary = "Unix socket. On the command line and without -h or -P, it selects the socket" },
     { .name = "protocol", CONNECTION, CHOICE(server.protocol, "KIND", protocol_names), .fallback = "auto",
       .summary = "The kind of connection" },
+    { .name = "bind-address", CONNECTION, TEXT(server.bind_address, "ADDRESS"),
+      .summary = "The address of this host from which to connect" },
     { .name = "user", .letter = 'u', CONNECTION, TEXT(server.user, "NAME"), .summary = "The account to log in as" },
     { .name = "password", .letter = 'p', CONNECTION, FIELD(MH_OPTION_PASSWORD, server.password),
       .placeholder = "SECRET", .variable = "MYSQL_PWD",
@@ -230,7 +231,11 @@ const MhOption mh_options[] = {
     { .name = "ssl-cert", CONNECTION, TEXT(server.ssl_cert, "FILE"), .summary = "The client's certificate" },
     { .name = "ssl-key", CONNECTION, TEXT(server.ssl_key, "FILE"), .summary = "The client's private key" },
     { .name = "ssl-cipher", CONNECTION, TEXT(server.ssl_cipher, "LIST"), .summary = "The ciphers to allow" },
-    { .name = "ssl-crl", CONNECTION, TEXT(server.ssl_crl, "FILE"), .summary = "Revoked certificates" },
+    { .name = "ssl-fp", CONNECTION, TEXT(server.ssl_fp, "FINGERPRINT"),
+      .summary = "Accept only the server's certificate with this fingerprint. It needs MariaDB Connector/C" },
+    { .name = "ssl-fplist", CONNECTION, TEXT(server.ssl_fplist, "FILE"),
+      .summary = "Likewise, any of those in this file, one on each line" },
+    { .name = "ssl-crl", CONNECTION, TEXT(server.ssl_crl, "FILE"), .summary = "Revoked certificates. Without --ssl-mode, it means VERIFY_CA" },
     { .name = "ssl-crlpath", CONNECTION, TEXT(server.ssl_crlpath, "DIR"), .summary = "Likewise, as a directory" },
     { .name = "tls-version", CONNECTION, TEXT(server.tls_version, "LIST"),
       .summary = "The TLS versions to allow, such as TLSv1.2,TLSv1.3" },
@@ -260,6 +265,8 @@ const MhOption mh_options[] = {
       .summary = "Read this option file in place of the standard ones" },
     { .name = "defaults-extra-file", GENERAL, TEXT(defaults_extra_file, "FILE"), .command_line_only = TRUE,
       .once = TRUE, .summary = "Also read this option file, after the machine's and before ~/.my.cnf" },
+    { .name = "defaults-group-suffix", GENERAL, TEXT(group_suffix, "SUFFIX"), .command_line_only = TRUE, .once = TRUE,
+      .summary = "Also read the option groups whose names end with this, such as [client_prod] for _prod" },
     { .name = "help", GENERAL, FLAG(help), .command_line_only = TRUE, .summary = "Show the options and examples" },
     { .name = "version", .letter = 'V', GENERAL, FLAG(version), .command_line_only = TRUE,
       .summary = "Show the versions of myhaul and its client library" },

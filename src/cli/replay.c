@@ -1,5 +1,6 @@
 #include "replay.h"
 
+#include "dump_rules.h"
 #include "output.h"
 
 #include "myhaul/relay.h"
@@ -8,6 +9,10 @@
 static gboolean
 open_dump(MhReplay *self, MhInput *input, GError **error)
 {
+    if (self->config->insists_on_charset)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "--default-character-set is for an SQL script. %s is a dump, whose text keeps its own",
+                       input->label);
     self->selection = mh_selection_new(&self->config->selection, error);
     self->adapter = self->selection != NULL ? mh_adapter_new(&self->config->adapt, self->run->log, error) : NULL;
     if (self->adapter == NULL)
@@ -19,7 +24,8 @@ open_dump(MhReplay *self, MhInput *input, GError **error)
         mh_log(self->run->log, MH_LOG_WARNING, "%s is not encrypted, so --identity is not used",
                input->storage->location);
     self->selected = mh_archive_select(self->archive, self->selection, self->run->log, error);
-    return self->selected != NULL;
+    return self->selected != NULL &&
+           mh_dump_rules_check(self->config, mh_archive_catalog(self->archive), self->selected, error);
 }
 
 MhReplay *

@@ -1,5 +1,6 @@
 #include "scripting.h"
 
+#include "dump_rules.h"
 #include "output.h"
 #include "report.h"
 
@@ -33,7 +34,9 @@ check_options(const MhConfig *config, const MhInput *input, GError **error)
         if (unfit[i].is_given)
             return mh_fail(error, MH_ERROR_USAGE, "%s is an SQL script, and %s needs a dump", input->label,
                            unfit[i].option);
-    return TRUE;
+    if (config->script_refusal != NULL)
+        return mh_fail(error, MH_ERROR_USAGE, "%s", config->script_refusal);
+    return mh_dump_rules_refuse(config, "an SQL script", error);
 }
 
 static gboolean

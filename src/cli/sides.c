@@ -7,6 +7,15 @@
 #define COPY_CHUNK_SIZE ((guint64)4 * 1024 * 1024)
 #define SMALL_TABLE ((guint64)1024 * 1024)
 
+static guint
+highest_rank(GPtrArray *settings, const char *const *names)
+{
+    guint rank = 0;
+    for (; *names != NULL; names++)
+        rank = MAX(rank, mh_settings_rank(settings, *names));
+    return rank;
+}
+
 /* Folds MariaDB's spellings into the mode. Where two disagree, the later one wins. */
 static void
 settle_tls_mode(MhConfig *self, GPtrArray *settings)
@@ -16,8 +25,10 @@ settle_tls_mode(MhConfig *self, GPtrArray *settings)
     guint ssl = mh_settings_rank(settings, "ssl");
     guint verify = self->ssl_verify_server_cert ? mh_settings_rank(settings, "ssl-verify-server-cert") : 0;
     guint authority = 0;
-    if (mode == 0 && (server->ssl_ca != NULL || server->ssl_capath != NULL)) {
-        authority = MAX(mh_settings_rank(settings, "ssl-ca"), mh_settings_rank(settings, "ssl-capath"));
+    gboolean has_authorities = server->ssl_ca != NULL || server->ssl_capath != NULL;
+    if (mode == 0 && (has_authorities || server->ssl_crl != NULL || server->ssl_crlpath != NULL)) {
+        authority =
+            highest_rank(settings, (const char *const[]){ "ssl-ca", "ssl-capath", "ssl-crl", "ssl-crlpath", NULL });
         server->ssl_mode = MH_TLS_VERIFY_CA;
     }
     if (verify > mode)
@@ -26,6 +37,12 @@ settle_tls_mode(MhConfig *self, GPtrArray *settings)
         server->ssl_mode = MAX(server->ssl_mode, MH_TLS_REQUIRED);
     if (ssl > mode && !self->ssl && ssl > verify && ssl > authority)
         server->ssl_mode = MH_TLS_DISABLED;
+    /* A fingerprint demands TLS, unless that is turned off later. */
+    guint pin = server->ssl_fp != NULL || server->ssl_fplist != NULL
+                    ? highest_rank(settings, (const char *const[]){ "ssl-fp", "ssl-fplist", NULL })
+                    : 0;
+    if (pin > 0 && (server->ssl_mode != MH_TLS_DISABLED || pin > MAX(mode, ssl)))
+        server->ssl_mode = MAX(server->ssl_mode, MH_TLS_REQUIRED);
 }
 
 static MhLayer
@@ -145,7 +162,14 @@ settle_replication(MhConfig *self, GPtrArray *side, const GPtrArray *source, con
         self->replicate.source = self->replication->server;
     self->replicate.source.hint =
         "Check --replicate-from, the variables MYHAUL_REPLICATION_..., or the option group [myhaul-replication]";
-    return self->replication != NULL;
+    if (self->replication == NULL)
+        return FALSE;
+    const MhServerOptions *server = &self->replication->server;
+    return (server->ssl_fp == NULL && server->ssl_fplist == NULL) || server->ssl_mode == MH_TLS_DISABLED ||
+           mh_fail(
+               error, MH_ERROR_USAGE,
+               "a replica cannot check its source by a fingerprint. Give it an ssl-ca or an ssl-mode of its own, in "
+               "--replicate-from or the option group [myhaul-replication]");
 }
 
 static gboolean

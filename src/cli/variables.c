@@ -1,10 +1,12 @@
 #include "variables.h"
 
+#include "commands.h"
 #include "suggest.h"
 
 #include "myhaul/environment.h"
 
 #define PREFIX "MYHAUL_"
+#define CLEARTEXT_VARIABLE "LIBMYSQL_ENABLE_CLEARTEXT_PLUGIN"
 
 /* MYHAUL_SOURCE_… is what lock gives its command. */
 static const char *const side_prefixes[MH_SIDES] = {
@@ -81,6 +83,10 @@ mh_variables_read(GPtrArray *settings, char **environment, GPtrArray *warnings, 
             !add_variable(settings, option, option->variable, MH_LAYER_ENVIRONMENT, environment, error))
             return FALSE;
     }
+    const char *cleartext = mh_environment_find(environment, CLEARTEXT_VARIABLE);
+    if (cleartext != NULL && strspn(cleartext, "1Yy") > 0)
+        mh_settings_add(settings, mh_option_find("enable-cleartext-plugin"), NULL, MH_LAYER_ENVIRONMENT,
+                        CLEARTEXT_VARIABLE);
     return add_own(settings, PREFIX, environment, error);
 }
 
@@ -91,5 +97,22 @@ mh_variables_read_sides(GPtrArray *const sides[MH_SIDES], char **environment, GE
         if (sides[side] != NULL && side_prefixes[side] != NULL &&
             !add_own(sides[side], side_prefixes[side], environment, error))
             return FALSE;
+    return TRUE;
+}
+
+gboolean
+mh_variables_check_ignored(GPtrArray *settings, const MhCommand *command, char **environment, GError **error)
+{
+    for (const MhOption *option = mh_options; option->name != NULL; option++) {
+        gboolean shapes_result = option->section == MH_SECTION_COMMAND || option->section == MH_SECTION_SELECTION;
+        if (!shapes_result || !(option->commands & command->id) || mh_settings_rank(settings, option->name) > 0)
+            continue;
+        g_autofree char *name = name_variable(PREFIX, option->name);
+        if (mh_environment_find(environment, name) != NULL)
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "the variable %s is set, but only the options of a connection are variables. Give --%s "
+                           "instead",
+                           name, option->name);
+    }
     return TRUE;
 }

@@ -30,6 +30,8 @@ set_text(MYSQL *mysql, enum mysql_option option, const char *value)
 #ifdef MARIADB_PACKAGE_VERSION
 
 #define HASHING_PLUGINS "mysql_native_password,client_ed25519,parsec,auth_gssapi_client"
+#define FIRST_WITH_SHA2 30400
+#define SHA1_DIGITS 40
 
 const gboolean mh_client_assumes_tls = TRUE;
 
@@ -45,6 +47,19 @@ mh_client_socket(MYSQL *mysql)
     return mysql_get_socket(mysql);
 }
 
+/* Before 3.4, it knows no other hash, and takes a longer fingerprint for a wrong one. */
+gboolean
+mh_client_check_options(const MhServerOptions *options, GError **error)
+{
+    g_autoptr(GString) digits = g_string_new(options->ssl_fp);
+    g_string_replace(digits, ":", "", 0);
+    return options->ssl_mode == MH_TLS_DISABLED || mysql_get_client_version() >= FIRST_WITH_SHA2 ||
+           digits->len <= SHA1_DIGITS ||
+           mh_fail(error, MH_ERROR_USAGE,
+                   "--ssl-fp has to be a SHA-1 for MariaDB Connector/C %s. Give that, or use --ssl-ca",
+                   mysql_get_client_info());
+}
+
 /* This library cannot check the authority without the host name, so VERIFY_CA checks both. */
 static void
 set_library_options(MYSQL *mysql, const MhServerOptions *options, MhTlsMode mode, gboolean hashed_only)
@@ -53,6 +68,10 @@ set_library_options(MYSQL *mysql, const MhServerOptions *options, MhTlsMode mode
     my_bool verify = (my_bool)(mode >= MH_TLS_VERIFY_CA);
     mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &encrypt);
     mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
+    if (encrypt) {
+        set_text(mysql, MARIADB_OPT_TLS_PEER_FP, options->ssl_fp);
+        set_text(mysql, MARIADB_OPT_TLS_PEER_FP_LIST, options->ssl_fplist);
+    }
     if (hashed_only)
         mysql_options(mysql, MARIADB_OPT_RESTRICTED_AUTH, HASHING_PLUGINS);
     else if (!options->enable_cleartext_plugin)
@@ -74,6 +93,14 @@ int
 mh_client_socket(MYSQL *mysql)
 {
     return mysql->net.fd;
+}
+
+gboolean
+mh_client_check_options(const MhServerOptions *options, GError **error)
+{
+    return options->ssl_mode == MH_TLS_DISABLED || (options->ssl_fp == NULL && options->ssl_fplist == NULL) ||
+           mh_fail(error, MH_ERROR_USAGE,
+                   "libmysqlclient cannot check a fingerprint, as --ssl-fp and --ssl-fplist ask. Use --ssl-ca");
 }
 
 static void
@@ -123,6 +150,7 @@ set_transport(MYSQL *mysql, const MhServerOptions *options, guint patience)
         mysql_options(mysql, MYSQL_OPT_READ_TIMEOUT, &patience);
         mysql_options(mysql, MYSQL_OPT_WRITE_TIMEOUT, &patience);
     }
+    set_text(mysql, MYSQL_OPT_BIND, options->bind_address);
     if (options->compresses)
         mysql_options(mysql, MYSQL_OPT_COMPRESS, NULL);
     mysql_options(mysql, MYSQL_OPT_MAX_ALLOWED_PACKET, &largest_packet);

@@ -105,8 +105,10 @@ hint_for(const MhServerOptions *options, unsigned number)
     case 2003:
     case 2005:
         return options->hint != NULL ? options->hint : "Check that the server runs, and -h, -P or -S";
+    case PLUGIN_NOT_ALLOWED:
+        return "If the account needs its password sent as it is, give --enable-cleartext-plugin, and TLS";
     case TLS_ERROR:
-        return options->hint != NULL ? options->hint : "Check --ssl-mode, --ssl-ca and the host name";
+        return options->hint != NULL ? options->hint : "Check --ssl-mode, --ssl-ca, --ssl-fp and the host name";
     default:
         return NULL;
     }
@@ -190,6 +192,8 @@ MYSQL *
 mh_client_connect(MhServer *server, guint patience, GCancellable *cancellable, GError **error)
 {
     const MhServerOptions *options = server->options;
+    if (!mh_client_check_options(options, error))
+        return NULL;
     if (!server->tls_is_settled) {
         server->tls_is_settled = TRUE;
         /* On a socket, encryption that nobody demands only costs time. */

@@ -1,6 +1,8 @@
 """Reaching a server: option files, the environment, TCP, and each TLS mode."""
 
+import hashlib
 import itertools
+import ssl
 import subprocess
 
 import pytest
@@ -107,6 +109,29 @@ def test_wrong_host_name_is_refused(dump_shop, tls_server, certificates):
         assert "SSL" in stderr or "TLS" in stderr
 
 
+def test_fingerprints(myhaul, dump_shop, tls_server, plain_server, certificates, tmp_path):
+    certificate = ssl.PEM_cert_to_DER_cert((certificates / "127.0.0.1.pem").read_text())
+    right, wrong = hashlib.sha1(certificate).hexdigest(), "0" * 40
+    can_check = "Connector/C" in myhaul("--version").stdout
+    server = tls_server()
+
+    def connect(server, line, status):
+        options = write_private(tmp_path / "my.cnf", f"[client]\n{line}\n")
+        return dump_shop(f"--defaults-file={options}", *login(server), status=status if can_check else 2).stderr
+
+    for fingerprint, status in (right, 0), (wrong, 1):
+        connect(server, f"ssl-fp = {fingerprint}", status)
+        connect(server, f"ssl-fplist = {write_private(tmp_path / 'list', fingerprint)}", status)
+    connect(server, f"ssl-fplist = {tmp_path / 'missing'}", 1)
+    connect(server, f"ssl-fp = {'0' * 64}", REFUSED)
+    connect(plain_server, f"ssl-fp = {right}", 1)
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_bind_address(dump_shop, plain_server):
+    assert "127.0.0.2" in dump_shop(*login(plain_server), "--bind-address=127.0.0.2", status=1).stderr
+
+
 def test_client_certificate(dump_shop, tls_server, certificates):
     account = login(tls_server(requirement="REQUIRE X509"))
     assert "denied" in dump_shop(*account, status=REFUSED).stderr
@@ -164,6 +189,8 @@ def test_world_writable_option_file_is_ignored(myhaul, source, db, dump, tmp_pat
     result = myhaul("dump", "--defaults-file", options, "-B", db, "-o", dump, on=source)
     assert str(options) in result.warnings[0]
     assert result.stderr.endswith("; 1 warning\n")
+    options.write_text("[client]\nssl-mode=REQUIRED\n")
+    assert "chmod" in myhaul("dump", "--defaults-file", options, "-o", tmp_path / "second", on=source, status=2).stderr
 
 
 def test_a_socket_that_is_insisted_on_wins_over_a_host(myhaul, new_server, source, db, dump):

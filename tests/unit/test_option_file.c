@@ -99,6 +99,56 @@ test_includes(void)
     write_file("with space", "[myhaul]\ndatabase=5");
     write_file("home/.my.cnf", "[myhaul]\ndatabase=1\n!includedir parts/\ndatabase=4\n!include with space \n");
     assert_databases("", "12345");
+    write_file("home/.my.cnf", "[client-server]\n?includedir parts");
+    assert_databases("", "23");
+}
+
+static void
+test_group_suffix(void)
+{
+    write_file("home/.my.cnf", "[client]\nuser=plain\nhost=db\n[client_A]\nuser=a\n[client_b]\nuser=b\n"
+                               "[myhaul-dump_b]\nthreads=7");
+    char *environment[] = { "HOME=home", "MYSQL_GROUP_SUFFIX=_a", NULL };
+    g_autoptr(MhConfig) by_variable =
+        mh_config_new((char *[]){ "myhaul", "dump", "-ox", NULL }, environment, "etc", NULL);
+    g_assert_cmpstr(by_variable->server.user, ==, "a");
+    g_assert_cmpstr(by_variable->server.host, ==, "db");
+    g_autoptr(MhConfig) theirs = mh_config_new((char *[]){ "mydumper", NULL }, environment, "etc", NULL);
+    g_assert_cmpstr(theirs->server.user, ==, "a");
+    g_autoptr(MhConfig) by_option = parse("--defaults-group-suffix=_b");
+    g_assert_cmpstr(by_option->server.user, ==, "b");
+    g_assert_cmpuint(by_option->threads, ==, 7);
+}
+
+static void
+test_stock_spellings(void)
+{
+    g_autoptr(MhConfig) short_keys = parse_with("[client]\npass=a\nsock=s\nssl-verify\ncompress\ndefault=x", "");
+    g_assert_cmpstr(short_keys->server.password, ==, "a");
+    g_assert_cmpstr(short_keys->server.socket, ==, "s");
+    g_assert_cmpint(short_keys->server.ssl_mode, ==, MH_TLS_VERIFY_IDENTITY);
+    g_assert_false(short_keys->server.compresses);
+    g_autoptr(MhConfig) numbered = parse_with("[client]\npassword1=b\nssl-fips-mode=OFF\nssl-fp=00", "");
+    g_assert_cmpstr(numbered->server.password, ==, "b");
+    g_assert_cmpint(numbered->server.ssl_mode, ==, MH_TLS_REQUIRED);
+    g_autoptr(MhConfig) revoking = parse_with("[client]\nssl-crl=list\ninit-command=DO 1\ninit-command=", "");
+    g_assert_cmpint(revoking->server.ssl_mode, ==, MH_TLS_VERIFY_CA);
+}
+
+static void
+test_nothing_that_matters_is_passed_over(void)
+{
+    static const char *const lines[] = { "init-command=DO 1",    "loose-tls-ciphersuites=x",
+                                         "ssl-fips-mode=ON",     "dns-srv-name=x",
+                                         "password2=x",          "ssl-enforce",
+                                         "!include missing.cnf", "!includedir missing" };
+    for (gsize i = 0; i < G_N_ELEMENTS(lines); i++) {
+        g_autofree char *content = g_strconcat("[client]\n", lines[i], NULL);
+        g_autoptr(GError) error = NULL;
+        write_file("etc/my.cnf", content);
+        g_assert_null(try_parse("", &error));
+        g_assert_error(error, MH_ERROR, MH_ERROR_USAGE);
+    }
 }
 
 static void
@@ -222,12 +272,11 @@ test_warnings(void)
 {
     write_file("open", "[client]\nuser=stranger");
     g_assert_cmpint(g_chmod("open", 0666), ==, 0);
-    g_autoptr(MhConfig) config = parse_with("!include open\n!include missing\n[myhaul-dmup]\nuser=lost", "");
+    g_autoptr(MhConfig) config = parse_with("!include open\n[myhaul-dmup]\nuser=lost", "");
     g_assert_null(config->server.user);
-    g_assert_cmpuint(config->warnings->len, ==, 3);
+    g_assert_cmpuint(config->warnings->len, ==, 2);
     g_assert_nonnull(strstr(config->warnings->pdata[0], "anyone may write"));
-    g_assert_nonnull(strstr(config->warnings->pdata[1], "missing"));
-    g_assert_nonnull(strstr(config->warnings->pdata[2], "[myhaul-dmup]"));
+    g_assert_nonnull(strstr(config->warnings->pdata[1], "[myhaul-dmup]"));
 }
 
 int
@@ -236,6 +285,9 @@ main(int argc, char **argv)
     static const Test tests[] = {
         { "/option-file/search-order", test_search_order },
         { "/option-file/includes", test_includes },
+        { "/option-file/group-suffix", test_group_suffix },
+        { "/option-file/stock-spellings", test_stock_spellings },
+        { "/option-file/nothing-that-matters-is-passed-over", test_nothing_that_matters_is_passed_over },
         { "/option-file/precedence", test_precedence },
         { "/option-file/client-group-gives-only-the-connection", test_client_group_gives_only_the_connection },
         { "/option-file/socket-beats-host-in-file", test_socket_on_command_line_beats_host_in_file },

@@ -59,6 +59,9 @@ take_option(const MhTranslator *self, const MhOptionLine *line, GPtrArray *uses,
     if (g_str_has_prefix(name, "defaults-"))
         return mh_fail(error, MH_ERROR_USAGE, "%s: one option file cannot name another in this way. Use !include",
                        line->place);
+    /* The original would then change nothing. */
+    if (strcmp(name, "dry-run") == 0)
+        return mh_fail(error, MH_ERROR_USAGE, "%s: --dry-run works only on the command line", line->place);
     if (!is_known || (native != NULL && native->command_line_only)) {
         g_ptr_array_add(self->config->warnings,
                         g_strdup_printf("%s: %.*s is no option for this file, and is ignored", line->place,
@@ -81,14 +84,12 @@ is_ours_to_set(const char *name)
                                          "autocommit",
                                          "foreign_key_checks",
                                          "unique_checks",
-                                         "sql_select_limit",
                                          "sql_quote_show_create",
                                          "sql_notes",
                                          "max_error_count",
                                          "tx_isolation",
                                          "transaction_isolation",
                                          "completion_type",
-                                         "system_versioning_asof",
                                          NULL };
     return mh_name_index(names, name) >= 0 || g_str_has_prefix(name, "character_set_") ||
            g_str_has_prefix(name, "collation_");
@@ -120,6 +121,11 @@ take_variable(MhTranslator *self, const MhOptionLine *line, GroupKind kind, GErr
         g_autofree char *word = g_strndup(text, strcspn(text, " \t/"));
         if (!mh_flag_parse(word, &self->logs_by_file))
             return mh_fail(error, MH_ERROR_USAGE, "%s: sql_log_bin takes 0 or 1", line->place);
+    } else if (strcmp(name, "sql_select_limit") == 0 || strcmp(name, "system_versioning_asof") == 0) {
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "%s: %s would change which rows are read, and is not supported. Use where or limit in a "
+                       "per-table section",
+                       line->place, name);
     } else if (is_ours_to_set(name)) {
         g_ptr_array_add(
             strcmp(name, "time_zone") == 0 ? config->warnings : config->details,

@@ -34,7 +34,7 @@ compat_clear(gpointer data)
     g_ptr_array_unref(self->arguments);
     g_ptr_array_unref(self->settings);
     g_ptr_array_unref(self->lines);
-    g_clear_pointer(&self->rules, g_ptr_array_unref);
+    g_ptr_array_unref(self->rules);
     g_ptr_array_unref(self->warnings);
     g_ptr_array_unref(self->details);
 }
@@ -94,8 +94,10 @@ read_named(const MhCompat *self, MhOptionFiles *files, const char *native, GErro
 static gboolean
 read_files(MhCompat *self, char **environment, const char *system_directory, GError **error)
 {
-    MhOptionFiles files = { self->command, self->settings,       self->warnings,
-                            self->details, .rules = self->rules, .is_theirs = TRUE };
+    const MhUse *given = find_argument(self, "defaults-group-suffix");
+    g_autofree char *suffix = mh_group_suffix(given != NULL ? given->value : NULL, environment);
+    MhOptionFiles files = { self->command,        self->settings,    self->warnings,        self->details,
+                            .rules = self->rules, .is_theirs = TRUE, .group_suffix = suffix };
     g_autofree char *packaged = g_build_filename(system_directory, PACKAGED_FILE, NULL);
     gboolean takes_standard =
         find_argument(self, "defaults-file") == NULL && find_argument(self, "no-defaults") == NULL;
@@ -115,7 +117,7 @@ mh_compat_config_new(const MhCommand *command, char **words, char **environment,
                         mh_uses_new(),
                         mh_settings_new(),
                         g_ptr_array_new_with_free_func((GDestroyNotify)mh_option_line_free),
-                        command->id == MH_COMMAND_DUMP ? mh_rules_new() : NULL,
+                        mh_rules_new(),
                         g_ptr_array_new_with_free_func(g_free),
                         g_ptr_array_new_with_free_func(g_free) };
     if (!mh_compat_read_arguments(self, words, error))

@@ -28,7 +28,8 @@
 #define OWN_CHECKS NOTE("Hashes and row counts are checked, in place of the server's checksums")
 #define BRIEF_LOCK ALWAYS("The global lock is brief, and non-transactional tables stay locked until they are read")
 #define LAST_TRIES NOTE("The lock is tried briefly, again and again, for as long as --long-query-guard says")
-#define EXACT_TEXT NOTE("Text is carried as the bytes that are stored")
+#define EXACT_TEXT                                                                                                     \
+    BY(charset), SAYS("Text is carried as the bytes that are stored, so a set other than binary or UTF-8 is refused")
 #define WHOLE_DEFINITIONS REFUSED("Tables are restored with all their indexes and constraints")
 #define NO_DAEMON REFUSED("Run 'myhaul backup' from cron or a timer")
 #define FIXED_SYNTAX REFUSED("No myloader could read the files")

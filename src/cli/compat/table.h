@@ -129,3 +129,4 @@ MH_TRANSLATION(optimize_keys);
 MH_TRANSLATION(skip_post);
 MH_TRANSLATION(checksum);
 MH_TRANSLATION(ignore_set);
+MH_TRANSLATION(charset);

@@ -220,11 +220,10 @@ translate(MhTranslator *self, MhCircumstances circumstances, GError **error)
         complete_load(self);
     else if (!complete_dump(self, error))
         return FALSE;
-    if (compat->rules != NULL && compat->rules->len > 0)
-        config->dump.rules = config->selection.rules = g_ptr_array_ref(compat->rules);
 
     gboolean asks_password = config->ask_password;
-    const MhOptionFiles files = { config->command, self->settings, .sides = { source, NULL, replication } };
+    const MhOptionFiles files = { config->command, self->settings, .sides = { source, NULL, replication },
+                                  .rules = compat->rules };
     if (!mh_settings_store(config, self->settings, error))
         return FALSE;
     if (config->help || config->version) {

@@ -329,3 +329,10 @@ MH_TRANSLATION(ignore_set)
     return (strcasestr(value, "TIME_ZONE") == NULL && strcasestr(value, "NAMES") == NULL) ||
            mh_translator_fail(self, "neither TIME_ZONE nor NAMES, without which values would change", error);
 }
+
+/* With any other, the original converts the text, and people rely on that to mend it. */
+MH_TRANSLATION(charset)
+{
+    return mh_charset_is_utf8(value) || mh_name_index(WORDS("binary", "auto"), value) >= 0 ||
+           mh_translator_fail(self, "only binary or UTF-8, since text is carried as the bytes that are stored", error);
+}
