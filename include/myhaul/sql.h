@@ -32,6 +32,7 @@ typedef struct {
     const char *end;
     MhSqlDialect dialect;
     gboolean in_versioned_comment;
+    const char *foreign_code; /* where the rest is one string, in another language; or NULL */
 } MhLexer;
 
 /* Borrows `text`, and stands on its first token. */

@@ -39,6 +39,7 @@ mh_loading_new(const MhConfig *config, const MhSelection *selection, const MhRun
                                       .before_changing = clear_replication,
                                       .before_filling = disable_redo_log,
                                       .data = self } };
+    self->options.translates = config->adapt.translate;
     if (config->replicates)
         self->replicator = mh_replicator_new(&config->replicate, self->target, is_copy ? &config->server : NULL, run);
     return self;

@@ -1,4 +1,5 @@
 #include "myhaul/sql.h"
+#include "myhaul/uses.h"
 
 static gboolean
 starts_with(const MhLexer *self, const char *prefix)
@@ -65,6 +66,9 @@ mh_lexer_advance(MhLexer *self)
         self->next = self->end;
     } else if (self->next == self->end) {
         return;
+    } else if (self->next == self->foreign_code) {
+        self->token.kind = MH_TOKEN_STRING;
+        self->next = self->end;
     } else if (*self->next == '`' || *self->next == '\'' || *self->next == '"') {
         self->token.kind = scan_quoted(self);
     } else if (is_word_byte(*self->next)) {
@@ -95,8 +99,10 @@ mh_lexer_start(const char *text, gsize length, const char *sql_mode)
 MhLexer
 mh_lexer_start_definition(const MhObject *object)
 {
-    return mh_lexer_start_in(object->definition->str, object->definition->len,
-                             mh_sql_dialect(object->sql_mode, object->charset));
+    MhLexer self = mh_lexer_start_in(object->definition->str, object->definition->len,
+                                     mh_sql_dialect(object->sql_mode, object->charset));
+    self.foreign_code = mh_foreign_code(object);
+    return self;
 }
 
 gboolean

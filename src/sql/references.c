@@ -1,6 +1,6 @@
 /* Finds where a definition names tables and databases. In `a`.`b`, a is a table or an alias if the statement has one
  * of that name, and otherwise a database, so this follows as much of the grammar as shows which it has. */
-#include "myhaul/rewrite.h"
+#include "myhaul/uses.h"
 
 #define DEEPEST_NESTING 1000
 #define LONGEST_CHAIN 3
@@ -387,6 +387,8 @@ settle(Scanner *self, const Doubt *doubt, gboolean in_trigger)
 GArray *
 mh_references_find(const MhObject *object, gboolean ignore_case)
 {
+    if (mh_foreign_code(object) != NULL)
+        return mh_library_references(object);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(Frame));
     g_autoptr(GArray) parents = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(guint)), 1);
     g_autoptr(GHashTable) bindings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
