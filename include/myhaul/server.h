@@ -79,5 +79,7 @@ const char *mh_server_variable(const MhServer *self, const char *name);
 gboolean mh_server_variable_is_on(const MhServer *self, const char *name);
 guint64 mh_server_variable_number(const MhServer *self, const char *name);
 
+/* Fails with MH_ERROR_USAGE if the client library cannot honour one. Connecting checks that too. */
+gboolean mh_server_options_check(const MhServerOptions *options, GError **error);
 /* The client library's name and version. The caller owns the result. */
 char *mh_server_client_library(void);

@@ -276,8 +276,6 @@ mh_tailor_new(MhConn *conn, const GPtrArray *objects, const MhDumpOptions *optio
             ((rules != NULL && !tailor_columns(self, table, error)) ||
              !tailor_rows(table, rules, options->where, error) || !try_sql(self, conn, table, error)))
             return NULL;
-        if (table->has_rows)
-            table->rules_sha256 = mh_rules_digest(rules, table->database, table->name);
         if (table->is_masked)
             mh_log(log, MH_LOG_INFO, "%s is masked or cut short by per-table rules", table->label);
     }

@@ -49,7 +49,7 @@ mh_client_socket(MYSQL *mysql)
 
 /* Before 3.4, it knows no other hash, and takes a longer fingerprint for a wrong one. */
 gboolean
-mh_client_check_options(const MhServerOptions *options, GError **error)
+mh_server_options_check(const MhServerOptions *options, GError **error)
 {
     g_autoptr(GString) digits = g_string_new(options->ssl_fp);
     g_string_replace(digits, ":", "", 0);
@@ -96,7 +96,7 @@ mh_client_socket(MYSQL *mysql)
 }
 
 gboolean
-mh_client_check_options(const MhServerOptions *options, GError **error)
+mh_server_options_check(const MhServerOptions *options, GError **error)
 {
     return options->ssl_mode == MH_TLS_DISABLED || (options->ssl_fp == NULL && options->ssl_fplist == NULL) ||
            mh_fail(error, MH_ERROR_USAGE,

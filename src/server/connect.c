@@ -192,7 +192,7 @@ MYSQL *
 mh_client_connect(MhServer *server, guint patience, GCancellable *cancellable, GError **error)
 {
     const MhServerOptions *options = server->options;
-    if (!mh_client_check_options(options, error))
+    if (!mh_server_options_check(options, error))
         return NULL;
     if (!server->tls_is_settled) {
         server->tls_is_settled = TRUE;

@@ -59,8 +59,6 @@ MYSQL *mh_client_new(const MhServerOptions *options, MhTlsMode mode, gboolean ha
 extern const gboolean mh_client_assumes_tls;
 gboolean mh_client_uses_socket(const MhServerOptions *options);
 char *mh_client_address(const MhServerOptions *options);
-/* Fails with MH_ERROR_USAGE if the library cannot honour one. */
-gboolean mh_client_check_options(const MhServerOptions *options, GError **error);
 int mh_client_socket(MYSQL *mysql);
 /* The first row of a result, with "" for NULL. Empty if there is none; NULL on an error. */
 GStrv mh_client_query_row(MYSQL *mysql, const char *sql);
