@@ -21,7 +21,7 @@ def test_every_way_into_a_running_replica_is_refused(myhaul, cluster, east, dump
     cluster.catch_up("")
     myhaul("dump", "-B", "east", "-o", dump, on=east)
     script = tmp_path / "script.sql"
-    script.write_text("INSERT INTO east.t VALUES (2);\n")
+    script.write_text("CREATE TABLE east.u (id INT);\n")
     before = binlog_end(replica)
 
     refusals = [
