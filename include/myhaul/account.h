@@ -21,5 +21,9 @@ typedef struct {
 
 GPtrArray *mh_account_list_new(void);
 MhAccount *mh_account_copy(const MhAccount *self);
+void mh_account_free(MhAccount *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhAccount, mh_account_free)
 /* For messages, and as a hash key: "account app@%", "role reader". The caller owns the result. */
 char *mh_account_label(const char *user, const char *host);
+/* Whether it has the name of a role through which RDS, Aurora or Cloud SQL gives out privileges. */
+gboolean mh_account_is_service_role(const MhAccount *self);

@@ -1,4 +1,5 @@
 /* The look at the target that comes before any change, and the answers that the rest of the engine takes from it. */
+#include "account_plan.h"
 #include "direct/direct.h"
 #include "fence.h"
 #include "loader.h"
@@ -82,7 +83,8 @@ static gboolean
 prepare_session(MhLoader *self, MhConn *conn, GError **error)
 {
     const MhServer *server = self->server;
-    gboolean has_definitions = ((const MhObject *)self->catalog->objects->pdata[0])->definition != NULL;
+    gboolean has_definitions =
+        self->catalog->objects->len > 0 && ((const MhObject *)self->catalog->objects->pdata[0])->definition != NULL;
     if (self->options->skip_binlog && mh_server_variable_is_on(server, "log_bin") &&
         !set_or_obstruct(self, conn, "sql_log_bin = 0", "honour --skip-binlog", error))
         return FALSE;
@@ -214,11 +216,15 @@ mh_survey(MhLoader *loader, GError **error)
 {
     mh_identify_load(loader);
     index_incoming(loader);
-    if (!connect_workers(loader, error) || !check_source(loader, error) || !mh_find_earlier_loads(loader, error))
+    if (!connect_workers(loader, error) || !check_source(loader, error))
+        return FALSE;
+    /* Accounts that are loaded alone have no journal. */
+    if (loader->catalog->objects->len > 0 && !mh_find_earlier_loads(loader, error))
         return FALSE;
     return loader->restore->is_complete ||
            (read_target(loader, error) && check_not_replica(loader, error) &&
             (!loader->options->direct || mh_direct_check_server(loader, error)) && mh_decide_actions(loader, error) &&
-            mh_plan_tables(loader, error) && mh_plan_triggers(loader, error) && mh_plan_links(loader, error) &&
-            mh_check_target(loader, error) && mh_check_privileges(loader, error));
+            mh_plan_accounts(loader, error) && mh_plan_tables(loader, error) && mh_plan_triggers(loader, error) &&
+            mh_plan_links(loader, error) && mh_check_target(loader, error) && mh_check_privileges(loader, error) &&
+            mh_plan_routine_grants(loader, error));
 }

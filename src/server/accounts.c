@@ -1,40 +1,46 @@
 #include "myhaul/accounts.h"
 
 #include "myhaul/account_sql.h"
+#include "myhaul/login.h"
 
 static gboolean
 is_system_account(const MhServer *server, const MhAccount *account)
 {
-    static const char *const everywhere[] = {
-        "mysql.sys", "mysql.session", "mysql.infoschema", "mariadb.sys",        "debian-sys-maint",
-        "rdsadmin",  "rdsrepladmin",  "rdsproxyadmin",    "rds_superuser_role", "azure_superuser",
-        NULL
-    };
+    static const char *const everywhere[] = { "mysql.sys", "mysql.session", "mysql.infoschema", "mariadb.sys",
+                                              "debian-sys-maint", "azure_superuser",
+                                              /* RDS and Aurora */
+                                              "rdsadmin", "rdsrepladmin", "rdsrepladmin_priv_checks_user",
+                                              "rdsgrprepladmin", "rdsproxyadmin", "rdswriteforwarduser",
+                                              /* Cloud SQL */
+                                              "cloudsqlapplier", "cloudsqlexport", "cloudsqlimport",
+                                              "cloudsqlobservabilityadmin", "cloudsqloneshot", "cloudsqlreplica",
+                                              NULL };
     static const char *const local[] = { "root", "mysql", NULL };
     static const char *const local_hosts[] = { "localhost", "127.0.0.1", "::1", NULL };
+    /* An account that holds such a role has its privileges through it, so then the role has to come too. */
+    if (mh_account_is_service_role(account))
+        return !account->is_role;
     return g_strv_contains(everywhere, account->user) ||
            (g_strv_contains(local, account->user) && account->host != NULL &&
             (g_strv_contains(local_hosts, account->host) ||
              g_strcmp0(account->host, mh_server_variable(server, "hostname")) == 0));
 }
 
-/* Yields the user, the host, whether it is a role, the plugin, whether it has a password, and whether a second one. */
+/* Yields the user, the host, whether it is a role, the plugin, and whether it has a password. */
 static MhResult *
 list_accounts(MhConn *conn, GError **error)
 {
     const MhServer *server = mh_conn_server(conn);
     const char *is_role = "0";
     const char *has_password = "authentication_string <> ''";
-    const char *has_second = "0";
     if (mh_server_is_mariadb(server)) {
         is_role = "is_role = 'Y'";
         has_password = "authentication_string NOT IN ('', 'invalid')";
     } else if (mh_server_variable(server, "mandatory_roles") != NULL) {
         is_role = "EXISTS (SELECT 1 FROM mysql.role_edges WHERE FROM_USER = User AND FROM_HOST = Host)";
-        has_second = "JSON_CONTAINS_PATH(User_attributes, 'one', '$.additional_password')";
     }
-    return mh_conn_query(conn, error, "SELECT User, Host, %s, plugin, %s, %s FROM mysql.user ORDER BY 3 DESC, 1, 2",
-                         is_role, has_password, has_second);
+    return mh_conn_query(conn, error, "SELECT User, Host, %s, plugin, %s FROM mysql.user ORDER BY 3 DESC, 1, 2",
+                         is_role, has_password);
 }
 
 static gboolean
@@ -48,14 +54,38 @@ read_definition(MhConn *conn, MhAccount *account, const char *name, GError **err
     if (mh_server_variable(mh_conn_server(conn), "print_identified_with_as_hex") != NULL &&
         !mh_conn_run(conn, error, "SET print_identified_with_as_hex = ON"))
         return FALSE;
-    account->definition = mh_conn_query_text(conn, error, "SHOW CREATE USER %s", name);
-    return account->definition != NULL &&
-           (g_utf8_validate(account->definition, -1, NULL) ||
-            mh_fail(error, MH_ERROR_FAILED, "the server prints it with bytes that are no text"));
+    g_autoptr(MhResult) rows = mh_conn_query(conn, error, "SHOW CREATE USER %s", name);
+    if (rows == NULL)
+        return FALSE;
+    account->definition = g_strdup(mh_result_next(rows) ? mh_result_text(rows, 0) : "");
+    if (mh_result_next(rows))
+        account->alterations = g_strdupv((char *[]){ (char *)mh_result_text(rows, 0), NULL });
+    return g_utf8_validate(account->definition, -1, NULL) ||
+           mh_fail(error, MH_ERROR_FAILED, "the server prints it with bytes that are no text");
 }
 
-gboolean
-mh_account_read(MhConn *conn, MhAccount *account, GError **error)
+/* MySQL prints neither a second password, nor the lifetime that is set for one that has expired. */
+static gboolean
+read_unprinted(MhConn *conn, MhAccount *account, GError **error)
+{
+    gboolean has_attributes = mh_server_variable(mh_conn_server(conn), "password_require_current") != NULL;
+    g_autoptr(MhResult) row = mh_conn_query(
+        conn, error, "SELECT password_lifetime, %s FROM mysql.user WHERE User = %S AND Host = %S",
+        has_attributes ? "User_attributes->>'$.additional_password'" : "NULL", account->user, account->host);
+    if (row == NULL || !mh_result_next(row))
+        return row != NULL;
+    g_autoptr(MhLogin) login = mh_login_parse(account);
+    login->older_hash = g_strdup(mh_result_text(row, 1));
+    guint64 days = mh_result_number(row, 0);
+    if (mh_result_text(row, 0) != NULL && mh_login_has(login, MH_SETTING_EXPIRED))
+        g_ptr_array_add(login->settings,
+                        mh_sql(days > 0 ? "PASSWORD EXPIRE INTERVAL %U DAY" : "PASSWORD EXPIRE NEVER", days));
+    account->alterations = mh_login_alterations(login, account);
+    return TRUE;
+}
+
+static gboolean
+read_account(MhConn *conn, MhAccount *account, GError **error)
 {
     g_autoptr(GString) name = g_string_new(NULL);
     mh_sql_append_account(name, account->user, account->host);
@@ -75,11 +105,24 @@ mh_account_read(MhConn *conn, MhAccount *account, GError **error)
     if (defaults != NULL)
         g_strv_builder_add(grants, defaults);
     account->grants = g_strv_builder_end(grants);
-    return TRUE;
+    return mh_server_is_mariadb(mh_conn_server(conn)) || read_unprinted(conn, account, error);
+}
+
+MhAccount *
+mh_account_read_namesake(MhConn *conn, const MhAccount *account, GError **error)
+{
+    g_autoptr(MhAccount) found = g_new0(MhAccount, 1);
+    found->user = g_strdup(account->user);
+    found->host = g_strdup(account->host);
+    if (read_account(conn, found, error))
+        return g_steal_pointer(&found);
+    g_autofree char *label = mh_account_label(account->user, account->host);
+    mh_fail_while(error, "cannot read %s", label);
+    return NULL;
 }
 
 static gboolean
-add_account(MhConn *conn, const MhResult *row, GPtrArray *accounts, MhLog *log, GError **error)
+add_account(MhConn *conn, const MhResult *row, GPtrArray *accounts, GError **error)
 {
     MhAccount *account = g_new0(MhAccount, 1);
     g_ptr_array_add(accounts, account);
@@ -96,18 +139,16 @@ add_account(MhConn *conn, const MhResult *row, GPtrArray *accounts, MhLog *log, 
 
     g_autofree char *label = mh_account_label(account->user, account->host);
     g_autoptr(GError) failure = NULL;
-    if (!mh_account_read(conn, account, error))
+    if (!read_account(conn, account, error))
         return mh_fail_while(error, "cannot read %s", label);
     if (account->host != NULL && mh_result_number(row, 4) != 0 && !mh_account_has_secret(account))
         return mh_fail(error, MH_ERROR_FAILED, "the server hides the password hash of %s", label);
-    if (mh_result_number(row, 5) != 0)
-        mh_log(log, MH_LOG_WARNING, "%s: only the newer of its two passwords is carried", label);
     return mh_account_check(account, &failure) ||
            mh_fail(error, MH_ERROR_FAILED, "a load would refuse this dump: %s", failure->message);
 }
 
 GPtrArray *
-mh_accounts_read(MhConn *conn, MhLog *log, GError **error)
+mh_accounts_read(MhConn *conn, G_GNUC_UNUSED MhLog *log, GError **error)
 {
     g_autoptr(GPtrArray) accounts = mh_account_list_new();
     g_autoptr(GError) failure = NULL;
@@ -115,7 +156,7 @@ mh_accounts_read(MhConn *conn, MhLog *log, GError **error)
     if (rows == NULL)
         mh_fail_while(&failure, "cannot read the accounts and their password hashes");
     while (failure == NULL && mh_result_next(rows))
-        add_account(conn, rows, accounts, log, &failure);
+        add_account(conn, rows, accounts, &failure);
     if (failure != NULL && (failure->domain == MH_ERROR || mh_error_is_refusal(failure)))
         mh_fail_hint(&failure, "--users needs SELECT ON mysql.*");
     return mh_pass_on(&failure, error) ? g_steal_pointer(&accounts) : NULL;
@@ -126,7 +167,8 @@ static void
 add_labels(GHashTable *labels, MhResult *rows)
 {
     while (mh_result_next(rows))
-        g_hash_table_add(labels, mh_account_label(mh_result_text(rows, 0), mh_result_text(rows, 1)));
+        if (mh_result_text(rows, 0) != NULL)
+            g_hash_table_add(labels, mh_account_label(mh_result_text(rows, 0), mh_result_text(rows, 1)));
 }
 
 GHashTable *
@@ -160,8 +202,10 @@ mh_accounts_in_use(MhConn *conn, GError **error)
     /* Older servers have no roles, nor this table. */
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhResult) roles =
-        mh_conn_query(conn, &failure, "SELECT ROLE_NAME, %s FROM information_schema.APPLICABLE_ROLES",
-                      mh_server_is_mariadb(mh_conn_server(conn)) ? "NULL" : "ROLE_HOST");
+        mh_conn_query(conn, &failure,
+                      mh_server_is_mariadb(mh_conn_server(conn))
+                          ? "SELECT ROLE_NAME, NULL FROM information_schema.ENABLED_ROLES"
+                          : "SELECT ROLE_NAME, ROLE_HOST FROM information_schema.APPLICABLE_ROLES");
     if (roles != NULL)
         add_labels(labels, roles);
     return roles != NULL || mh_error_is_refusal(failure) || mh_pass_on(&failure, error) ? g_steal_pointer(&labels)

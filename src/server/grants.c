@@ -1,6 +1,7 @@
 /* What an account may do, going by SHOW GRANTS. */
 #include "myhaul/accounts.h"
 #include "myhaul/bytes.h"
+#include "myhaul/rights.h"
 
 typedef struct {
     char *privilege;
@@ -58,6 +59,10 @@ parse_grant(const char *line, GArray *grants)
         !take_scope(&lexer, &table))
         return;
     g_autofree char *grantee = mh_lexer_accept(&lexer, "TO") ? mh_lexer_take_name(&lexer) : NULL;
+    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "GRANT OPTION"))
+        mh_lexer_advance(&lexer);
+    if (!mh_lexer_at_end(&lexer))
+        g_ptr_array_add(privileges, g_strdup(MH_GRANT_OPTION));
     for (guint i = 0; i < privileges->len; i++) {
         Grant grant = { g_strdup(privileges->pdata[i]), g_strdup(database), g_strdup(table), g_strdup(grantee),
                         revoked };
@@ -73,7 +78,8 @@ struct MhGrants {
 static gboolean
 gives(const Grant *grant, const char *privilege)
 {
-    return strcmp(grant->privilege, privilege) == 0 || strcmp(grant->privilege, "ALL PRIVILEGES") == 0;
+    return strcmp(grant->privilege, privilege) == 0 ||
+           (strcmp(grant->privilege, MH_ALL_PRIVILEGES) == 0 && strcmp(privilege, MH_GRANT_OPTION) != 0);
 }
 
 typedef struct {

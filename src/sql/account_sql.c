@@ -70,10 +70,19 @@ creates_account(const MhAccount *account)
            accept_account(lexer, account);
 }
 
+static gboolean
+alters_account(const MhAccount *account, const char *statement)
+{
+    MhLexer lexer = lexer_on(statement);
+    return !has_comment(statement) && mh_lexer_accept(&lexer, "ALTER USER") && accept_account(lexer, account);
+}
+
 gboolean
 mh_account_check(const MhAccount *account, GError **error)
 {
     gboolean is_sound = creates_account(account);
+    for (char **change = account->alterations; is_sound && change != NULL && *change != NULL; change++)
+        is_sound = alters_account(account, *change);
     for (char **grant = account->grants; is_sound && *grant != NULL; grant++)
         is_sound = mh_account_is_grantee(account, *grant);
     g_autofree char *label = mh_account_label(account->user, account->host);

@@ -1,9 +1,12 @@
-/* Compares a server with a dump: first the definitions, then the rows, range by range. */
+/* Compares a server with a dump: the accounts, the definitions, and then the rows, range by range. */
+#include "accounts.h"
+#include "extras.h"
 #include "findings.h"
-#include "myhaul/accounts.h"
+#include "myhaul/activity.h"
 #include "myhaul/ddl.h"
 #include "myhaul/inspect.h"
 #include "myhaul/mutex.h"
+#include "myhaul/rewrite.h"
 #include "rows.h"
 
 typedef struct {
@@ -13,6 +16,7 @@ typedef struct {
     GPtrArray *connections;
     MhInspector *inspector;
     GHashTable *existing;
+    gboolean is_replica;
     GHashTable *rows; /* the dump's MhObject to MhTableRows */
     pthread_mutex_t lock;
 } Verifier;
@@ -21,6 +25,30 @@ typedef struct {
     Verifier *verifier;
     const MhObject *expected;
 } ObjectJob;
+
+/* Where an event says DISABLE ON REPLICA, or a span that starts at NULL. */
+static MhSpan
+find_disabling(const MhObject *event)
+{
+    MhLexer lexer = mh_lexer_start(event->definition->str, event->definition->len, event->sql_mode);
+    for (; !mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "DO"); mh_lexer_advance(&lexer)) {
+        MhLexer ahead = lexer;
+        if (mh_lexer_accept(&ahead, "DISABLE ON") && mh_lexer_sees_any(&ahead, "SLAVE REPLICA"))
+            return (MhSpan){ lexer.token.text, mh_token_span(&ahead.token).end };
+    }
+    return (MhSpan){ 0 };
+}
+
+/* That is how both a seeding and replication itself leave an event on a replica, whatever its state on the source. */
+static void
+overlook_disabling(const MhObject *expected, MhObject *found)
+{
+    if (find_disabling(expected).start != NULL)
+        return;
+    g_autoptr(MhEdits) edits = mh_edits_new();
+    mh_edits_replace(edits, find_disabling(found), mh_head_parse(expected).enable.text != NULL ? "ENABLE" : "DISABLE");
+    mh_edits_commit(edits, found);
+}
 
 static void
 compare_definitions(Verifier *self, const MhObject *expected, MhObject *found)
@@ -56,38 +84,19 @@ run_object(gpointer data, guint worker, GError **error)
         found->table = g_strdup(listed->table);
         if (!mh_inspector_read(self->inspector, self->connections->pdata[worker], found, error))
             return FALSE;
+        if (self->is_replica && expected->kind == MH_OBJECT_EVENT && expected->definition != NULL)
+            overlook_disabling(expected, found);
         compare_definitions(self, expected, found);
     }
     return TRUE;
 }
 
-/* Servers of different versions print the same account in different words. */
+/* One that may not see its replication passes for none. */
 static gboolean
-compare_accounts(Verifier *self, const MhCatalog *catalog, GError **error)
+is_replica(MhConn *conn)
 {
-    MhConn *conn = self->connections->pdata[0];
-    g_autoptr(GHashTable) in_use = mh_accounts_in_use(conn, error);
-    g_autoptr(GHashTable) existing = in_use != NULL ? mh_accounts_existing(conn, error) : NULL;
-    g_autoptr(GPtrArray) read = mh_account_list_new();
-    for (guint i = 0; existing != NULL && i < catalog->accounts->len; i++) {
-        const MhAccount *expected = catalog->accounts->pdata[i];
-        g_autofree char *label = mh_account_label(expected->user, expected->host);
-        if (expected->definition == NULL || g_hash_table_contains(in_use, label))
-            continue;
-        if (!g_hash_table_contains(existing, label)) {
-            mh_findings_add(&self->findings, "%s is missing on the server", label);
-            continue;
-        }
-        MhAccount *found =
-            g_memdup2(&(MhAccount){ g_strdup(expected->user), .host = g_strdup(expected->host) }, sizeof *found);
-        g_ptr_array_add(read, found);
-        if (!mh_account_read(conn, found, error))
-            return mh_fail_while(error, "cannot read %s", label);
-        if (strcmp(catalog->origin.version, mh_server_version(self->server)) == 0 &&
-            g_strcmp0(expected->definition, found->definition) != 0)
-            mh_findings_add(&self->findings, "%s differs in its password or its settings", label);
-    }
-    return existing != NULL;
+    g_autoptr(GPtrArray) states = mh_replica_states(conn, NULL);
+    return states != NULL ? states->len > 0 : mh_replica_seems_set_up(conn);
 }
 
 static gboolean
@@ -101,8 +110,11 @@ verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GEr
         if (!mh_conn_keep_time_zone(self->connections->pdata[i], error))
             return FALSE;
     self->existing = mh_inspect_existing(self->connections->pdata[0], catalog->objects, error);
-    if (self->existing == NULL || (catalog->accounts != NULL && !compare_accounts(self, catalog, error)))
+    MhConn *conn = self->connections->pdata[0];
+    if (self->existing == NULL || !mh_verify_extras(&self->findings, conn, self->existing, error) ||
+        (catalog->accounts != NULL && !mh_verify_accounts(&self->findings, conn, error)))
         return FALSE;
+    self->is_replica = mh_catalog_count(catalog, MH_OBJECT_EVENT) > 0 && is_replica(conn);
 
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];

@@ -87,8 +87,8 @@ def test_existing_accounts_stay_and_the_one_in_use_is_never_altered(myhaul, sour
 
 
 def test_grants_follow_a_rename_and_those_without_an_object_are_named(myhaul, target, db, dumped):
-    result = myhaul("load", "-d", dumped, "--users", "-T", "t", "--rename", f"{db}=copy", on=target)
-    assert sum("a grant is left out" in line for line in result.warnings) == 2
+    result = myhaul("load", "-d", dumped, "--users", "--verify", "-T", "t", "--rename", f"{db}=copy", on=target)
+    assert [line.split("its object: ")[1] for line in result.warnings[:-1]] == ["EXECUTE ON PROCEDURE `copy`.`p`"]
     assert not any(db.encode() in row[0] for row in describe(target, "app@localhost"))
     with target.session("copy", user="app", password="sésame".encode()) as app:
         assert app.sql("SELECT id FROM t") == [(1,)]

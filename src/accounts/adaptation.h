@@ -1,0 +1,42 @@
+/* What the files that adapt accounts share. */
+#pragma once
+
+#include "myhaul/account_fit.h"
+#include "myhaul/login.h"
+
+typedef struct {
+    MhCatalog *catalog;
+    MhConn *conn;
+    const MhServer *target;
+    MhFeatures *features;
+    MhPrivileges *privileges;
+    MhLog *log;
+    gboolean translates;
+    gboolean from_mariadb;
+    gboolean to_mariadb;
+    GPtrArray *drafts; /* MhDraft, one for each account */
+} MhAdaptation;
+
+/* An account, taken apart. */
+typedef struct {
+    MhAccount *account;
+    char *label; /* as on the source */
+    MhLogin *login;
+    gboolean has_new_login; /* its statements have to be written anew */
+    MhRights *rights;
+} MhDraft;
+
+static inline gboolean
+mh_adaptation_crosses(const MhAdaptation *self)
+{
+    return self->from_mariadb != self->to_mariadb;
+}
+
+/* Of a change that only --translate allows. */
+void mh_draft_note(const MhAdaptation *self, const MhDraft *draft, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void mh_draft_obstruct(const MhDraft *draft, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The steps. The first is for all accounts at once, since roles tie them together. */
+void mh_adapt_roles(const MhAdaptation *self);
+gboolean mh_adapt_login(const MhAdaptation *self, MhDraft *draft, GError **error);
+MhRights *mh_adapt_privileges(const MhAdaptation *self, const MhDraft *draft, const MhRights *rights, GError **error);

@@ -1,0 +1,7 @@
+/* The comparison of a dump's accounts with a server's. */
+#pragma once
+
+#include "findings.h"
+#include "myhaul/conn.h"
+
+gboolean mh_verify_accounts(MhFindings *findings, MhConn *conn, GError **error);
