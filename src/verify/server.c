@@ -8,6 +8,7 @@
 #include "myhaul/mutex.h"
 #include "myhaul/rewrite.h"
 #include "rows.h"
+#include "surroundings.h"
 
 typedef struct {
     MhConsumer consumer;
@@ -74,10 +75,7 @@ run_object(gpointer data, guint worker, GError **error)
     const MhObject *expected = job->expected;
     g_autofree char *key = mh_inspect_key(self->server, expected->kind, expected->database, expected->name);
     const MhObject *listed = g_hash_table_lookup(self->existing, key);
-    if (listed == NULL && expected->broken) {
-        mh_log(self->findings.run->log, MH_LOG_WARNING, "%s, which did not work on the source, is not on the server",
-               expected->label);
-    } else if (listed == NULL || listed->kind != expected->kind) {
+    if (listed == NULL || listed->kind != expected->kind) {
         mh_findings_add(&self->findings, "%s is missing on the server", expected->label);
     } else {
         g_autoptr(MhObject) found = mh_object_new(listed->kind, listed->database, listed->name);
@@ -112,6 +110,7 @@ verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GEr
     self->existing = mh_inspect_existing(self->connections->pdata[0], catalog->objects, error);
     MhConn *conn = self->connections->pdata[0];
     if (self->existing == NULL || !mh_verify_extras(&self->findings, conn, self->existing, error) ||
+        !mh_compare_surroundings(&self->findings, conn, catalog, self->existing, error) ||
         (catalog->accounts != NULL && !mh_verify_accounts(&self->findings, conn, error)))
         return FALSE;
     self->is_replica = mh_catalog_count(catalog, MH_OBJECT_EVENT) > 0 && is_replica(conn);
