@@ -384,6 +384,14 @@ settle(Scanner *self, const Doubt *doubt, gboolean in_trigger)
     }
 }
 
+/* As in WITH (INSERT, UPDATE), by which a duality view says what may be done to a table. */
+static void
+skip_annotation(Scanner *self)
+{
+    mh_lexer_advance(&self->lexer);
+    mh_lexer_skip(&self->lexer);
+}
+
 GArray *
 mh_references_find(const MhObject *object, gboolean ignore_case)
 {
@@ -404,6 +412,8 @@ mh_references_find(const MhObject *object, gboolean ignore_case)
             return NULL;
         if (mh_lexer_accept(&self.lexer, "UNION ="))
             top(&self)->next = EXPECT_NOTHING;
+        else if (mh_lexer_sees(&here, "WITH ("))
+            skip_annotation(&self);
         else if (!at_name(&here))
             take_symbol(&self);
         else if (top(&self)->next != EXPECT_NOTHING)
