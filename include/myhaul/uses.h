@@ -5,7 +5,8 @@
 
 /* An MhObject for each table or view (both as MH_OBJECT_TABLE), sequence and stored function of a view, and for each
  * library of a routine. A table's `key` holds the indexes that the view names, and its `columns` the columns. One of
- * those is `nullable` if its qualifier also stands for another table, which may be the one that has it. */
+ * those is `nullable` if its qualifier also stands for another table, which may be the one that has it. A function's
+ * `columns` are its arguments. */
 GPtrArray *mh_object_uses(const MhObject *object, gboolean ignore_case);
 /* The `broken` MhObjects among these, each before those that it uses. The list borrows them. */
 GPtrArray *mh_list_broken(const GPtrArray *objects, gboolean ignore_case);

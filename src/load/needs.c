@@ -45,6 +45,32 @@ check_foreign_server(MhLoader *loader, const MhObject *table, GError **error)
     return TRUE;
 }
 
+/* An account that may not look is taken to have one. */
+static gboolean
+has_keyring(MhConn *conn)
+{
+    g_autofree char *plugins = mh_conn_query_text(
+        conn, NULL,
+        "SELECT COUNT(*) FROM information_schema.PLUGINS WHERE PLUGIN_TYPE = 'KEYRING' AND PLUGIN_STATUS = 'ACTIVE'");
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *components =
+        mh_conn_query_text(conn, &failure, "SELECT COUNT(*) FROM performance_schema.keyring_component_status");
+    gboolean knows_no_components = g_error_matches(failure, MH_SERVER_ERROR, MH_ER_NO_SUCH_TABLE);
+    gboolean shows_none =
+        g_strcmp0(components, "0") == 0 && mh_server_variable_is_on(mh_conn_server(conn), "performance_schema");
+    return g_strcmp0(plugins, "0") != 0 || !(knows_no_components || shows_none);
+}
+
+/* A database's default holds for the load's journal too. */
+static void
+check_encryption(MhLoader *loader, const MhObject *object)
+{
+    g_auto(GStrv) settings = mh_names_after(object, "ENCRYPTION =");
+    gboolean is_encrypted = settings[0] != NULL && g_ascii_strcasecmp(settings[0], "Y") == 0;
+    if (is_encrypted && !mh_server_is_mariadb(loader->server) && !has_keyring(mh_loader_conn(loader)))
+        mh_loader_obstruct(loader, "%s is encrypted, and the target has no keyring. Set one up", object->label);
+}
+
 static gboolean
 check_table(MhLoader *loader, MhFeatures *features, const MhObject *table, GError **error)
 {
@@ -169,6 +195,8 @@ mh_check_needs(MhLoader *loader, GError **error)
         MhObject *object = loader->catalog->objects->pdata[i];
         if (!mh_loader_creates(loader, object))
             continue;
+        if (object->kind <= MH_OBJECT_TABLE)
+            check_encryption(loader, object);
         if (object->kind == MH_OBJECT_TABLE && !check_table(loader, features, object, error))
             return FALSE;
         if (object->kind > MH_OBJECT_TABLE && !check_program(loader, features, object, error))

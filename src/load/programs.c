@@ -158,15 +158,17 @@ static gboolean
 create_broken_late(MhLoader *loader, GError **error)
 {
     g_autoptr(GPtrArray) broken = mh_list_broken(loader->catalog->objects, loader->catalog->origin.ignores_case);
+    g_autoptr(GHashTable) present =
+        broken->len > 0 ? mh_inspect_existing(mh_loader_conn(loader), loader->catalog->objects, error) : NULL;
+    if (broken->len > 0 && present == NULL)
+        return FALSE;
     for (guint i = 0; i < broken->len; i++) {
         const MhObject *object = broken->pdata[i];
         if (!mh_loader_creates(loader, object))
             continue;
-        MhPresence presence = MH_PRESENT;
-        if (!mh_inspect_presence(mh_loader_conn(loader), object, &presence, error))
-            return FALSE;
+        g_autofree char *key = mh_inspect_key(loader->server, object->kind, object->database, object->name);
         g_autoptr(GError) failure = NULL;
-        if (presence == MH_ABSENT && !mh_create_with_stand_ins(loader, object, &failure) &&
+        if (!g_hash_table_contains(present, key) && !mh_create_with_stand_ins(loader, object, &failure) &&
             !report_refusal(loader, object, &failure, error))
             return FALSE;
     }

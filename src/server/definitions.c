@@ -41,9 +41,6 @@ copy_column(const MhResult *row, const char *name)
 static gboolean
 show_create(MhConn *conn, MhObject *object, GError **error)
 {
-    /* A view then leaves out the name of its own database. */
-    if (object->kind == MH_OBJECT_VIEW && !mh_conn_use(conn, object->database, error))
-        return FALSE;
     g_autoptr(MhResult) row =
         mh_conn_query(conn, error, "SHOW CREATE %s %O", mh_object_kind_names[object->kind], object);
     if (row == NULL)
@@ -227,11 +224,24 @@ read_details(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
     }
 }
 
+static gboolean
+read_object(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
+{
+    /* A view then leaves out the name of its own database. */
+    if (object->kind == MH_OBJECT_VIEW && !mh_conn_use(conn, object->database, error))
+        return FALSE;
+    g_autoptr(GError) failure = NULL;
+    if (show_create(conn, object, &failure))
+        return read_details(self, conn, object, error);
+    if (object->kind == MH_OBJECT_VIEW && g_error_matches(failure, MH_SERVER_ERROR, MH_ER_BAD_DATABASE))
+        return mh_compose_view(conn, object, error);
+    return mh_pass_on(&failure, error);
+}
+
 gboolean
 mh_inspector_read(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
 {
-    return (show_create(conn, object, error) && read_details(self, conn, object, error)) ||
-           mh_fail_while(error, "cannot read %s", object->label);
+    return read_object(self, conn, object, error) || mh_fail_while(error, "cannot read %s", object->label);
 }
 
 gboolean

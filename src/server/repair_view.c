@@ -117,3 +117,33 @@ mh_repair_view(MhConn *conn, MhObject *view, GError **error)
 {
     return respell_head(conn, view, error) && rename_derived_columns(view, error);
 }
+
+gboolean
+mh_compose_view(MhConn *conn, MhObject *view, GError **error)
+{
+    g_autoptr(MhResult) row =
+        mh_conn_query(conn, error,
+                      "SELECT DEFINER, SECURITY_TYPE, VIEW_DEFINITION, CHECK_OPTION, COLLATION_CONNECTION"
+                      " FROM information_schema.VIEWS WHERE TABLE_SCHEMA = %S AND TABLE_NAME = %S",
+                      view->database, view->name);
+    if (row == NULL)
+        return FALSE;
+    const char *at =
+        mh_result_next(row) && mh_result_value(row, 2).length > 0 ? strrchr(mh_result_text(row, 0), '@') : NULL;
+    if (at == NULL) {
+        g_set_error(error, MH_UNCARRIED_ERROR, 0, "the server does not print it, as it uses a database that is gone");
+        return FALSE;
+    }
+    g_autofree char *user = g_strndup(mh_result_text(row, 0), (gsize)(at - mh_result_text(row, 0)));
+    view->definition = g_string_new(NULL);
+    mh_sql_append(view->definition, "CREATE ALGORITHM=UNDEFINED DEFINER=%N@%N SQL SECURITY %s VIEW %N AS %s", user,
+                  at + 1, mh_result_text(row, 1), view->name, mh_result_text(row, 2));
+    if (strcmp(mh_result_text(row, 3), "NONE") != 0)
+        mh_sql_append(view->definition, " WITH %s CHECK OPTION", mh_result_text(row, 3));
+    view->charset = g_strdup("utf8mb4");
+    view->collation = g_strdup(mh_result_text(row, 4));
+    view->broken = TRUE;
+    view->definition_flaw = g_strdup("the server does not print it, as it uses a database that is gone. Its query is "
+                                     "in the dump, but not its ALGORITHM");
+    return rename_derived_columns(view, error);
+}

@@ -22,9 +22,13 @@ mh_inspect_stamp(MhConn *conn, const MhObject *object, GError **error)
 {
     if (object->kind == MH_OBJECT_VIEW && !mh_conn_use(conn, object->database, error))
         return NULL;
+    g_autoptr(GError) failure = NULL;
     g_autoptr(MhResult) row =
-        mh_conn_query(conn, error, "SHOW CREATE %s %O", mh_object_kind_names[object->kind], object);
-    if (row == NULL)
+        mh_conn_query(conn, &failure, "SHOW CREATE %s %O", mh_object_kind_names[object->kind], object);
+    /* MySQL does not print a view that uses a database which is gone. */
+    if (object->kind == MH_OBJECT_VIEW && g_error_matches(failure, MH_SERVER_ERROR, MH_ER_BAD_DATABASE))
+        return g_strdup(failure->message);
+    if (!mh_pass_on(&failure, error))
         return NULL;
     mh_result_next(row);
     g_autoptr(GString) stamp = g_string_new(NULL);

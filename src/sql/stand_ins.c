@@ -17,6 +17,15 @@ append_table(GString *out, const MhObject *table, gboolean is_for_duality_view, 
     mh_sql_append(out, "PRIMARY KEY (%N)) COMMENT = %S", key, MH_STAND_IN_COMMENT);
 }
 
+static void
+append_function(GString *out, const MhObject *function, const char *type)
+{
+    g_string_append_c(out, '(');
+    for (guint i = 0; i < function->columns->len; i++)
+        mh_sql_append(out, i > 0 ? ", %N %s" : "%N %s", ((const MhColumn *)function->columns->pdata[i])->name, type);
+    mh_sql_append(out, ") RETURNS %s DETERMINISTIC COMMENT %S RETURN NULL", type, MH_STAND_IN_COMMENT);
+}
+
 MhStandInType
 mh_stand_in_likely_type(const MhObject *user)
 {
@@ -34,7 +43,7 @@ mh_stand_in_definition(const MhObject *used, const MhObject *user, MhStandInType
     else if (used->kind == MH_OBJECT_SEQUENCE)
         mh_sql_append(out, " COMMENT = %S", MH_STAND_IN_COMMENT);
     else if (used->kind == MH_OBJECT_FUNCTION)
-        mh_sql_append(out, "() RETURNS %s DETERMINISTIC COMMENT %S RETURN NULL", type_name, MH_STAND_IN_COMMENT);
+        append_function(out, used, type_name);
     else
         mh_sql_append(out, " COMMENT %S LANGUAGE JAVASCRIPT AS ' '", MH_STAND_IN_COMMENT);
     return g_string_free(out, FALSE);

@@ -148,6 +148,19 @@ is_call(MhLexer lexer)
 }
 
 static void
+take_arguments(MhLexer lexer, const MhObject *function)
+{
+    guint count = 0;
+    for (mh_lexer_advance(&lexer); !mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, ")"); mh_lexer_skip(&lexer))
+        if (count == 0 || mh_lexer_sees(&lexer, ","))
+            count++;
+    while (function->columns->len < count) {
+        g_autofree char *name = g_strdup_printf("p%u", function->columns->len + 1);
+        g_ptr_array_add(function->columns, mh_column_new(name, "int", MH_ENCODING_NUMBER, NULL));
+    }
+}
+
+static void
 find_aliases_and_calls(const Scan *self)
 {
     MhLexer lexer = mh_head_parse(self->object).rest;
@@ -165,7 +178,7 @@ find_aliases_and_calls(const Scan *self)
         } else if (follows_bracket) {
             bind_qualifier(self, name, NULL);
         } else if (is_call(lexer) && chain.count < LONGEST_CHAIN) { /* three parts name a package's function */
-            add_use(self, MH_OBJECT_FUNCTION, chain.count > 1 ? &chain.parts[0] : NULL, name);
+            take_arguments(lexer, add_use(self, MH_OBJECT_FUNCTION, chain.count > 1 ? &chain.parts[0] : NULL, name));
         } else if (lexer.token.kind == MH_TOKEN_NAME) { /* the alias of a common table expression */
             bind_qualifier(self, &lexer.token, NULL);
         }
