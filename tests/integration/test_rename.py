@@ -97,7 +97,7 @@ def test_two_databases_swap(myhaul, source, target, db, new_db, dump):
     assert target.sql("SELECT v FROM far", db=db) == target.sql("SELECT v FROM t", db=other) == [(1,)]
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [25, 27, 31, 35, 38])
 def test_case_under_another_name(myhaul, source, target, dump, load_once, number):
     (case,) = (case for case in CASES if case.number == number)
