@@ -1,6 +1,7 @@
 /* What every kind of object may need: collations, modes, and a look at what the target would misread. */
 #include "translate.h"
 
+#include "myhaul/account_fit.h"
 #include "myhaul/bytes.h"
 #include "myhaul/collations.h"
 
@@ -172,27 +173,6 @@ translate_object(MhTranslation self, MhObject *object, gboolean is_other_version
         mh_object_add_obstacle(object, "%s", objection);
 }
 
-/* MySQL 8.2 split one privilege in two. */
-static void
-translate_grants(GPtrArray *accounts, const MhServer *target)
-{
-    const guint first_with_two = 80200;
-    if (accounts == NULL || mh_server_is_mariadb(target) || mh_server_version_number(target) < first_with_two)
-        return;
-    for (guint i = 0; i < accounts->len; i++) {
-        for (char **grant = ((MhAccount *)accounts->pdata[i])->grants; *grant != NULL; grant++) {
-            g_autoptr(GString) text = g_string_new(*grant);
-            g_autoptr(MhEdits) edits = mh_edits_new();
-            for (MhLexer lexer = mh_lexer_start(text->str, text->len, NULL); !mh_lexer_at_end(&lexer);
-                 mh_lexer_advance(&lexer))
-                if (mh_lexer_sees(&lexer, "SET_USER_ID"))
-                    mh_edits_replace(edits, mh_token_span(&lexer.token), "SET_ANY_DEFINER,ALLOW_NONEXISTENT_DEFINER");
-            g_free(*grant);
-            *grant = g_string_free(mh_edits_apply(edits, text), FALSE);
-        }
-    }
-}
-
 static GHashTable *
 index_tables(const MhCatalog *catalog)
 {
@@ -251,6 +231,5 @@ mh_translate(MhCatalog *catalog, MhServer *target, gboolean allowed, MhLog *log,
     for (guint i = 0; i < catalog->objects->len; i++)
         if (((MhObject *)catalog->objects->pdata[i])->definition != NULL)
             translate_object(model, catalog->objects->pdata[i], is_other_version);
-    translate_grants(catalog->accounts, target);
-    return mh_features_check(features, error);
+    return mh_features_check(features, error) && mh_accounts_adapt(catalog, conn, allowed, log, error);
 }

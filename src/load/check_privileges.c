@@ -281,7 +281,7 @@ mh_check_privileges(MhLoader *loader, GError **error)
     }
     for (guint i = 0; i < loader->aside->len; i++)
         check_object(&self, loader->aside->pdata[i], TRUE);
-    if (!loader->resumes)
+    if (!loader->resumes && loader->catalog->objects->len > 0)
         plan_journal(loader);
     return TRUE;
 }

@@ -164,39 +164,6 @@ read_constraints(const Checks *self, const MhObject *database, GError **error)
     return rows != NULL;
 }
 
-static gboolean
-has_partial_revoke(const MhAccount *account)
-{
-    for (char **statement = account->grants; *statement != NULL; statement++)
-        if (g_str_has_prefix(*statement, "REVOKE"))
-            return TRUE;
-    return FALSE;
-}
-
-static void
-check_accounts(const Checks *self)
-{
-    MhLoader *loader = self->loader;
-    if ((strcmp(loader->catalog->origin.flavor, "mariadb") == 0) != mh_server_is_mariadb(loader->server)) {
-        mh_loader_obstruct(loader, "MySQL and MariaDB cannot take each other's accounts. Leave out --users");
-        return;
-    }
-    for (guint i = 0; i < loader->catalog->accounts->len; i++) {
-        const MhAccount *account = loader->catalog->accounts->pdata[i];
-        g_autofree char *label = mh_account_label(account->user, account->host);
-        if (mh_loader_creates(loader, account) && has_partial_revoke(account) &&
-            !mh_server_variable_is_on(loader->server, "partial_revokes"))
-            mh_loader_obstruct(loader, "%s would get more than it had, unless you SET GLOBAL partial_revokes = ON",
-                               label);
-        if (mh_loader_creates(loader, account) && account->plugin != NULL &&
-            !mh_features_has(self->features, MH_FEATURE_PLUGIN, account->plugin))
-            mh_loader_obstruct(loader,
-                               "%s: the target does not have the plugin %s on. Turn it on, or create the account "
-                               "there first",
-                               label, account->plugin);
-    }
-}
-
 gboolean
 mh_check_target(MhLoader *loader, GError **error)
 {
@@ -224,7 +191,5 @@ mh_check_target(MhLoader *loader, GError **error)
         if (table->target == NULL)
             check_definition(&self, table);
     }
-    if (loader->catalog->accounts != NULL)
-        check_accounts(&self);
     return mh_features_check(features, error);
 }
