@@ -231,6 +231,7 @@ def test_auroras_privileges_and_a_role_that_the_dump_lacks(myhaul, source, targe
     assert run_as(target, "app", "", "SELECT COUNT(*) > 0 FROM mysql.user") == [(1,)]
 
 
+@pytest.mark.slow
 def test_from_mariadb_to_mysql(myhaul, move, dump):
     with move("mariadb", "mysql-8.4") as (source, target):
         source.script(
@@ -260,7 +261,10 @@ def test_from_mariadb_to_mysql(myhaul, move, dump):
         run_as(target, "boss", "", "GRANT BACKUP_ADMIN ON *.* TO locked@localhost")
         assert refusal_of(target, "app", "q", "SELECT secret FROM d.t") == 1143
         assert [refusal_of(target, user, "") for user in ("locked", "barred", "tls")] == [3118, 3118, 1045]
-        assert "BACKUP_ADMIN" in myhaul("verify", "-d", dump, "--server", "--users", "--translate", on=target, status=3).stderr
+        assert (
+            "BACKUP_ADMIN"
+            in myhaul("verify", "-d", dump, "--server", "--users", "--translate", on=target, status=3).stderr
+        )
 
 
 def test_from_mysql_to_mariadb(myhaul, move, dump):
