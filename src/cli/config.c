@@ -106,9 +106,7 @@ settle_rules(MhConfig *self, const MhOptionFiles *files, GError **error)
     GPtrArray *rules = files->rules != NULL && files->rules->len > 0 ? files->rules : NULL;
     MhCommandId id = self->command->id;
     if (rules == NULL)
-        return !mh_settings_on_command_line(files->settings, "mask-key-file") ||
-               mh_fail(error, MH_ERROR_USAGE,
-                       "--mask-key-file is given, but no option file has a mask. Name it with --defaults-extra-file");
+        return TRUE;
     if (id & APPLYING_RULES)
         self->dump.rules = self->selection.rules = g_ptr_array_ref(rules);
     else if (id != MH_COMMAND_VERIFY || self->compare_server)

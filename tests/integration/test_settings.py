@@ -82,8 +82,6 @@ def test_settings_without_effect_are_refused(myhaul, source, target, db, dump, t
         return myhaul(*args, status=2, **keywords).stderr
 
     dumping = ["-B", db, "-o", dump]
-    key = write(tmp_path / "mask.key", "k" * 32)
-    assert "no option file has a mask" in refused("dump", *dumping, "--mask-key-file", key, on=source)
     assert "--encrypt-to" in refused("dump", *dumping, on=source, env={"MYHAUL_ENCRYPT_TO": "age1"})
     assert "latin1" in refused("mydumper", *dumping, "--default-character-set", "latin1", on=source)
     for text in "[mydumper]\ndry-run = 1\n", "[mydumper_session_variables]\nsql_select_limit = 1\n":
