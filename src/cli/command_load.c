@@ -153,7 +153,8 @@ load_arriving(MhReplay *replay, MhLoading *loading, GError **error)
 static gboolean
 appends_by_default(const MhConfig *config, const MhCatalog *catalog)
 {
-    return config->compat != NULL && ((const MhObject *)catalog->objects->pdata[0])->definition == NULL &&
+    return config->compat != NULL && catalog->objects->len > 0 &&
+           ((const MhObject *)catalog->objects->pdata[0])->definition == NULL &&
            (config->load.existing == MH_EXISTING_FILL ||
             (config->load.existing == MH_EXISTING_DROP && !config->load.empties_databases));
 }
