@@ -23,7 +23,7 @@ const MhCommand mh_commands[] = {
       .examples = {
           { "Everything, and then prove it", "-h db2 -u root -p -d /backups/monday --verify" },
           { "One table, in place of the one that is there", "-d /backups/monday -T shop.orders --drop-table" },
-          { "Yesterday's table beside the live one", "-d /backups/monday -T shop.orders --rename shop.orders=shop.old" },
+          { "Yesterday's table beside the live one", "-d /backups/monday -T shop.orders --rename shop.orders=shop.old --skip-triggers" },
           { "What is in the way?", "-d /backups/monday --users --dry-run" },
           { "Go on after a failure", "-d /backups/monday --resume" },
       } },
