@@ -318,7 +318,14 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
         return NULL;
     }
     g_autoptr(GPtrArray) candidates = list_candidates(self, selection, log);
-    GPtrArray *objects = mh_selection_apply(selection, candidates, &self->catalog->origin.is_partial, log, error);
+    gboolean has_only_accounts = self->catalog->objects->len == 0 && self->catalog->accounts != NULL;
+    if (has_only_accounts && !mh_selection_wants_users(selection)) {
+        mh_fail(error, MH_ERROR_USAGE, "the dump holds only accounts, which need --users");
+        return NULL;
+    }
+    GPtrArray *objects = has_only_accounts
+                             ? mh_object_list_new()
+                             : mh_selection_apply(selection, candidates, &self->catalog->origin.is_partial, log, error);
     if (objects == NULL)
         return NULL;
     self->selected = mh_catalog_new_like(self->catalog);
@@ -332,7 +339,7 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
     if (!complete_selected(self, selection, error))
         return NULL;
 
-    gboolean has_content = FALSE;
+    gboolean has_content = self->selected->accounts != NULL && self->selected->objects->len == 0;
     for (guint i = 0; i < self->selected->objects->len; i++) {
         MhObject *object = self->selected->objects->pdata[i];
         if (!mh_selection_wants_data(selection)) {

@@ -1,4 +1,4 @@
-/* Decides what becomes of each object and account, given what the target holds. */
+/* Decides what becomes of each object, given what the target holds. */
 #include "loader.h"
 #include "myhaul/flaws.h"
 #include "objects.h"
@@ -218,34 +218,6 @@ decide_objects(Decisions *self, GError **error)
     return TRUE;
 }
 
-static gboolean
-decide_accounts(MhLoader *loader, GError **error)
-{
-    g_autoptr(GHashTable) in_use = mh_accounts_in_use(mh_loader_conn(loader), error);
-    if (in_use == NULL)
-        return FALSE;
-    if (loader->accounts == NULL)
-        mh_loader_obstruct(loader, "--users needs SELECT on mysql.user, to see which accounts exist");
-    for (guint i = 0; loader->accounts != NULL && i < loader->catalog->accounts->len; i++) {
-        MhAccount *account = loader->catalog->accounts->pdata[i];
-        g_autofree char *label = mh_account_label(account->user, account->host);
-        MhLoadAction action = MH_LOAD_CREATE;
-        if (!recall(loader, label, &action) && account->definition != NULL &&
-            g_hash_table_contains(loader->accounts, label))
-            action = loader->options->existing == MH_EXISTING_DROP && !g_hash_table_contains(in_use, label)
-                         ? MH_LOAD_REPLACE
-                         : MH_LOAD_KEEP;
-        /* A load may be resumed through an account that it has itself created. */
-        if (account->host != NULL && g_hash_table_contains(in_use, label))
-            action = MH_LOAD_KEEP;
-        if (action == MH_LOAD_KEEP)
-            mh_log(loader->run->log, MH_LOG_WARNING, "%s %s, and stays as it is", label,
-                   g_hash_table_contains(in_use, label) ? "is in use by this load" : "exists");
-        g_hash_table_insert(loader->actions, account, GUINT_TO_POINTER(action));
-    }
-    return TRUE;
-}
-
 static char *
 list_some(const MhLoader *loader, const GPtrArray *labels)
 {
@@ -284,7 +256,7 @@ check_policy_fits(MhLoader *loader)
         has_rows |= ((const MhObject *)loader->catalog->objects->pdata[i])->has_rows;
     if (loader->options->existing == MH_EXISTING_TRUNCATE && !has_rows)
         mh_loader_obstruct(loader, "--if-exists truncate is for rows, and this load has only definitions");
-    if (loader->options->existing == MH_EXISTING_DROP &&
+    if (loader->options->existing == MH_EXISTING_DROP && loader->catalog->objects->len > 0 &&
         ((const MhObject *)loader->catalog->objects->pdata[0])->definition == NULL)
         mh_loader_obstruct(loader,
                            "--drop-table needs the definitions, and this load has only rows. Use --if-exists truncate");
@@ -317,8 +289,7 @@ mh_decide_actions(MhLoader *loader, GError **error)
     g_autoptr(GPtrArray) occupied = g_ptr_array_new();
     Decisions self = { loader, in_the_way, occupied, replaces_programs(loader) };
     check_policy_fits(loader);
-    if (!mh_overlook_stand_ins(loader, error) || !decide_objects(&self, error) ||
-        (loader->catalog->accounts != NULL && !decide_accounts(loader, error)))
+    if (!mh_overlook_stand_ins(loader, error) || !decide_objects(&self, error))
         return FALSE;
     object_to_existing(&self);
     if (!mh_check_needs(loader, error) || !mh_plan_reference_systems(loader, error) ||

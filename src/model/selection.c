@@ -99,10 +99,18 @@ takes_programs_apart(const MhSelection *self)
 }
 
 static gboolean
+takes_accounts_alone(const MhSelection *self)
+{
+    return self->users && self->no_data && self->no_schemas && !takes_programs_apart(self);
+}
+
+static gboolean
 read_filters(MhSelection *self, const MhSelectionOptions *options, GError **error)
 {
-    if (options->no_data && options->no_schemas && !takes_programs_apart(self))
-        return mh_fail(error, MH_ERROR_USAGE, "--no-data and --no-schemas together leave nothing. Give only one");
+    if (options->no_data && options->no_schemas && !options->users && !takes_programs_apart(self))
+        return mh_fail(
+            error, MH_ERROR_USAGE,
+            "--no-data and --no-schemas together leave nothing. Give only one, or add --users for the accounts alone");
 
     for (guint i = 0; options->databases != NULL && i < options->databases->len; i++)
         if (!mh_name_list_add_databases(self->databases, options->databases->pdata[i], error))
@@ -198,7 +206,8 @@ mh_selection_lists_tables(const MhSelection *self)
 gboolean
 mh_selection_takes_all_databases(const MhSelection *self)
 {
-    return self->databases->names->len == 0 && self->regex == NULL && !mh_selection_lists_tables(self);
+    return self->databases->names->len == 0 && self->regex == NULL && !mh_selection_lists_tables(self) &&
+           !takes_accounts_alone(self);
 }
 
 gboolean
@@ -573,6 +582,8 @@ check_rules(const MhSelection *self, const GPtrArray *objects, const Findings *f
 GPtrArray *
 mh_selection_apply(const MhSelection *self, const GPtrArray *objects, gboolean *is_partial, MhLog *log, GError **error)
 {
+    if (takes_accounts_alone(self))
+        return mh_object_list_new();
     g_auto(Findings) findings = findings_new();
     for (guint i = 0; i < objects->len; i++)
         if (!judge(self, objects->pdata[i], &findings, error))

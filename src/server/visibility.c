@@ -87,6 +87,8 @@ gboolean
 mh_inspect_check_visible(MhConn *conn, const GPtrArray *selected, const MhSelection *selection, MhLog *log,
                          GError **error)
 {
+    if (selected->len == 0)
+        return TRUE;
     g_autoptr(MhGrants) account = mh_grants_read(conn, NULL, NULL, error);
     if (account == NULL)
         return FALSE;
