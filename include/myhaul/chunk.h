@@ -52,6 +52,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhChunk, mh_chunk_unref)
 
 /* A key value as it stands in a bound: hex for text and binary encodings, otherwise as it is. */
 char *mh_bound_part_new(const MhColumn *column, MhValue value);
+/* The bound at a row, in which the parts of `key` stand at `positions`. NULL if there is no key. */
+GStrv mh_bound_of_row(const GPtrArray *key, const guint *positions, const MhValue *row);
+/* Appends to the MhColumns that are to be read the parts of `key` that they lack. Returns where each part stands. */
+guint *mh_columns_add_key(GPtrArray *columns, const GPtrArray *key);
 /* Whether `bound` has the form that `key` demands, which makes it safe to put into SQL. */
 gboolean mh_bound_is_valid(const GPtrArray *key, GStrv bound);
 

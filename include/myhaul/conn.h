@@ -11,6 +11,7 @@ enum {
     MH_ER_ACCESS_DENIED = 1045,
     MH_ER_BAD_DATABASE = 1049,
     MH_ER_BAD_COLUMN = 1054,
+    MH_ER_DUPLICATE_ENTRY = 1062,
     MH_ER_SYNTAX = 1064,
     MH_ER_TABLE_ACCESS_DENIED = 1142,
     MH_ER_NO_SUCH_TABLE = 1146,
@@ -94,6 +95,8 @@ guint64 mh_conn_round_trip(const MhConn *self);
 /* Counts the last statement's warnings, less those about mere syntax, such as deprecation. Appends the first few to
  * `text`, unless that holds some already. */
 guint64 mh_conn_take_warnings(MhConn *self, GString *text);
+/* Likewise, and less those about a key that is taken. Those beyond max_error_count cannot be told apart, and count. */
+guint64 mh_conn_take_warnings_but_duplicates(MhConn *self, GString *text);
 
 /* A small result, held whole. */
 typedef struct MhResult MhResult;
@@ -124,10 +127,16 @@ typedef struct {
     guint64 skipped; /* rows before those; needs a limit */
 } MhReadOrder;
 
+/* The year in which a current row of a system-versioned table ends there. */
+guint mh_server_end_year(const MhServer *server);
+
+/* Borrows its arguments. Columns with `json_types` may take several queries, and are always read in key order. */
 MhRowStream *mh_conn_read(MhConn *conn, const GPtrArray *columns, const MhRange *range, MhReadOrder order,
                           GError **error);
 /* `*row` is NULL at the end, and otherwise lasts until the next call. */
 gboolean mh_row_stream_next(MhRowStream *self, const MhValue **row, GError **error);
+/* After the end: as mh_conn_take_warnings(), for all that was read. */
+guint64 mh_row_stream_take_warnings(MhRowStream *self, GString *text);
 /* Before the end, this gives up the connection too, rather than wait for the rest. */
 void mh_row_stream_free(MhRowStream *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhRowStream, mh_row_stream_free)

@@ -79,9 +79,3 @@ GPtrArray *mh_inspect_partitions(MhConn *conn, const MhObject *table, GError **e
 gboolean mh_inspect_estimate(MhConn *conn, const MhRange *range, guint64 *rows, GError **error);
 /* The exact number, which takes a scan of the range. */
 gboolean mh_inspect_count(MhConn *conn, const MhRange *range, guint64 *rows, GError **error);
-/* Whether the history in a range has versions that lasted no time. */
-gboolean mh_inspect_stillborn(MhConn *conn, const MhRange *range, gboolean *found, GError **error);
-/* Sets `*lossy` to one of these MhColumns with a document that would not be the same after a trip through text, or to
- * NULL. Unless `thorough`, it looks at only the first rows of the range. */
-gboolean mh_inspect_json(MhConn *conn, const MhRange *range, const GPtrArray *columns, gboolean thorough,
-                         const MhColumn **lossy, GError **error);

@@ -45,5 +45,17 @@ MhSource *mh_tsv_source_new(const MhObject *table, MhRowDecoder *decoder);
 /* Writes few digits, which read back as exactly this value, and returns their end. */
 char *mh_float_write(char *out, double value, MhEncoding encoding);
 
-/* Whether JSON, as MySQL prints it, shows a sign of a scalar that would not be the same when read back. */
-gboolean mh_json_looks_lossy(MhValue json);
+/* It takes NULL, which equals only itself. */
+gboolean mh_values_equal(MhValue one, MhValue other);
+gboolean mh_column_is_geometry(const MhColumn *column);
+/* MariaDB leaves such values when a NOT NULL column is added. They are no geometry, and no statement can spell them. */
+gboolean mh_value_is_empty_geometry(const MhColumn *column, MhValue value);
+
+/* Finds the rows that LOAD DATA cannot restore. */
+typedef struct MhIrregulars MhIrregulars;
+
+/* Borrows `table`. */
+MhIrregulars *mh_irregulars_new(const MhObject *table);
+gboolean mh_irregulars_include(const MhIrregulars *self, const MhValue *row);
+void mh_irregulars_free(MhIrregulars *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhIrregulars, mh_irregulars_free)

@@ -4,7 +4,7 @@
 #include "myhaul/run.h"
 #include "myhaul/storage.h"
 
-#define MH_FORMAT_VERSION 1
+#define MH_FORMAT_VERSION 2
 #define MH_MANIFEST_FILE "manifest.json"
 #define MH_SUMS_FILE "SHA256SUMS"
 

@@ -3,6 +3,8 @@
 #include "myhaul/chunk_file.h"
 #include "myhaul/ddl.h"
 #include "myhaul/export.h"
+#include "myhaul/history.h"
+#include "myhaul/json_text.h"
 
 #define BLOCK_SIZE ((gsize)128 * 1024)
 
@@ -100,6 +102,8 @@ append_value(Writer *self, guint position, MhValue value)
         mh_hex_append(text, value.data, value.length);
     } else if (members->len > 0) {
         is_text = spell_members(column, members, value, text);
+    } else if (mh_value_is_typed_json(column, value)) {
+        mh_json_append_plain(text, value);
     } else if (column->encoding >= MH_ENCODING_TEXT) {
         is_text =
             mh_charset_decode(column->charset != NULL ? column->charset : "utf8mb4", value.data, value.length, text);
@@ -117,22 +121,11 @@ flush(Writer *self, GError **error)
     return mh_sink_drain(self->out, self->text, self->cancellable, error);
 }
 
-/* Such a row ends with the last second that a TIMESTAMP has: in 2038 or, from MariaDB 11.5 on, in 2106. */
-static gboolean
-is_current(MhValue end)
-{
-    static const char *const ends[] = { "2038-01-19 03:14:07.999999", "2106-02-07 06:28:15.999999" };
-    for (gsize i = 0; i < G_N_ELEMENTS(ends); i++)
-        if (end.data != NULL && end.length == strlen(ends[i]) && memcmp(end.data, ends[i], end.length) == 0)
-            return TRUE;
-    return FALSE;
-}
-
 static gboolean
 add_row(gpointer data, const MhValue *row, GError **error)
 {
     Writer *self = data;
-    if (self->row_end >= 0 && !is_current(row[self->row_end]))
+    if (self->row_end >= 0 && !mh_value_is_current_end(self->table->columns->pdata[self->row_end], row[self->row_end]))
         return TRUE;
     for (guint i = 0; i < self->table->columns->len; i++) {
         g_string_append(self->text, i > 0 ? "," : "");

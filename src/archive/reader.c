@@ -3,6 +3,7 @@
 
 #include "myhaul/backlog.h"
 #include "myhaul/ddl.h"
+#include "myhaul/history.h"
 #include "myhaul/spatial.h"
 
 /* Returns the file's hash. Each file has one use. */
@@ -45,6 +46,7 @@ add_object(MhArchive *self, json_t *json, GError **error)
         g_hash_table_insert(self->definition_files, object, g_steal_pointer(&file));
     if (object->kind == MH_OBJECT_TABLE)
         g_hash_table_insert(self->chunks, object, g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref));
+    mh_table_assume_end_year(object, &self->catalog->origin);
     /* Of a stream, the estimates are all that is known for now. */
     if (self->inflow == NULL)
         object->rows = object->bytes = 0;

@@ -4,6 +4,7 @@
 #include "myhaul/flaws.h"
 #include "script_collations.h"
 #include "script_objects.h"
+#include "script_rows.h"
 
 #define BLOCK_SIZE ((gsize)128 * 1024)
 /* What the stock clients send at most, unless they are told otherwise. */
@@ -31,6 +32,7 @@ typedef struct {
     GHashTable *objects;  /* from mh_object_key() */
     guint left_out;
     gboolean is_open;
+    gboolean has_inexact_rows;
 } Writer;
 
 static gboolean
@@ -239,32 +241,18 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     return flush(self, error);
 }
 
-typedef struct {
-    Writer *writer;
-    MhRowEncoder *encoder;
-} Rows;
-
-static gboolean
-add_row(gpointer data, const MhValue *row, GError **error)
-{
-    const Rows *rows = data;
-    mh_row_encoder_add(rows->encoder, row, rows->writer->text);
-    return rows->writer->text->len < BLOCK_SIZE || flush(rows->writer, error);
-}
-
 static gboolean
 writer_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
 {
     Writer *self = (Writer *)consumer;
-    if (chunk->warning != NULL)
-        mh_log(self->log, MH_LOG_WARNING, "%s: %s", chunk->table->label, chunk->warning);
     enter(self, chunk->table->database);
-    g_autoptr(MhRowEncoder) encoder = mh_row_encoder_new(chunk->table, MH_FORMAT_SQL);
-    if (!mh_chunk_for_each_row(self->storage, self->catalog, chunk, self->cancellable, add_row,
-                               &(Rows){ self, encoder }, error))
-        return FALSE;
-    mh_row_encoder_finish(encoder, self->text);
-    return flush(self, error);
+    const MhScriptRows rows = { .storage = self->storage,
+                                .catalog = self->catalog,
+                                .out = self->out,
+                                .text = self->text,
+                                .log = self->log,
+                                .cancellable = self->cancellable };
+    return mh_script_rows_write(&rows, chunk, &self->has_inexact_rows, error) && flush(self, error);
 }
 
 static gboolean
@@ -335,7 +323,10 @@ writer_end(MhConsumer *consumer, GError **error)
     add_closing_touches(self);
     g_string_append(self->text, "-- End of the script.\n");
     self->is_open = !flush(self, error);
-    return !self->is_open && mh_check_flaw_count(self->left_out, "the script is written", error);
+    if (self->is_open || !mh_check_flaw_count(self->left_out, "the script is written", error))
+        return FALSE;
+    return !self->has_inexact_rows ||
+           mh_fail(error, MH_ERROR_DAMAGED, "the script is whole, but the rows named above are not the source's");
 }
 
 static void

@@ -201,6 +201,7 @@ mh_sides_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
     self->load.weighs_indexes = mh_settings_rank(files->settings, "defer-indexes-above") == 0;
     if (self->load.weighs_indexes)
         self->load.defer_indexes_above = SMALL_TABLE;
+    self->load.approximates = self->adapt.translate;
     self->load.checks_imports = self->verify_after_load;
     self->load.replaces_events = self->replicates;
     self->adapt.events = self->replicates ? MH_EVENTS_OF_REPLICA : is_copy ? MH_EVENTS_DISABLED : MH_EVENTS_AS_DUMPED;

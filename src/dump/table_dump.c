@@ -185,9 +185,27 @@ read_piece(const MhPiece *piece, MhConn *conn, GError **error)
     return TRUE;
 }
 
+/* A load can make them only while the table has no current rows, so their chunks come first, in a stream too. */
+static gboolean
+read_zero_length_versions(const MhPiece *whole, MhConn *conn, GError **error)
+{
+    char order[] = "-";
+    MhPiece versions = *whole;
+    versions.order = order;
+    MhPieceResult result = { 0 };
+    if (!mh_piece_read(&versions, conn, 0, &result, error))
+        return FALSE;
+    MhPiece rest = *whole;
+    rest.is_zero_length = FALSE;
+    submit_piece(&rest, "");
+    return TRUE;
+}
+
 static gboolean
 cut_or_read(MhPiece *piece, MhConn *conn, GError **error)
 {
+    if (piece->is_zero_length)
+        return read_zero_length_versions(piece, conn, error);
     guint64 limit = mh_tailor_limit(piece->dump->context->tailor, piece->dump->table);
     if (limit > 0) {
         MhPieceResult result = { 0 };
@@ -245,20 +263,7 @@ select_columns(MhTableDump *self)
     self->selected = g_ptr_array_new();
     g_ptr_array_extend(self->selected, table->columns, NULL, NULL);
     g_ptr_array_extend(self->selected, table->generated, NULL, NULL);
-    self->key_positions = g_new0(guint, table->key->len + 1);
-    for (guint part = 0; part < table->key->len; part++) {
-        MhColumn *wanted = table->key->pdata[part];
-        guint position = 0;
-        for (; position < self->selected->len; position++) {
-            const MhColumn *column = self->selected->pdata[position];
-            if (strcmp(column->name, wanted->name) == 0 && column->encoding == wanted->encoding &&
-                column->expression == NULL)
-                break;
-        }
-        if (position == self->selected->len)
-            g_ptr_array_add(self->selected, wanted);
-        self->key_positions[part] = position;
-    }
+    self->key_positions = mh_columns_add_key(self->selected, table->key);
 }
 
 MhTableDump *
@@ -278,6 +283,7 @@ mh_table_dump_start(const MhDumpContext *context, MhObject *table)
 
     char order[] = "";
     MhPiece whole = { .dump = self, .order = order, .estimated_rows = rows, .row_size = self->row_size };
+    whole.is_zero_length = table->row_start != NULL && mh_tailor_limit(context->tailor, table) == 0;
     self->precedent = mh_precedent_find(context->options->earlier_chunks, table, context->options->chunk_size);
     if (self->precedent->len > 0) {
         cover_stretches(&whole, &g_array_index(self->precedent, MhStretch, 0), self->precedent->len);

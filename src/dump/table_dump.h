@@ -36,7 +36,6 @@ typedef struct {
     atomic_uint open_pieces;
     atomic_uint pieces_read;
     atomic_ullong rows;
-    atomic_bool has_warned; /* of values that will not come back */
 } MhTableDump;
 
 /* A stretch of a table that one job either cuts in two, or reads. */
@@ -50,7 +49,8 @@ typedef struct {
     guint64 row_size;
     const MhStretch *stretches; /* those of the precedent that it covers, which then give its estimates */
     guint stretch_count;
-    gboolean is_end; /* cut off as the table's growing end */
+    gboolean is_end;         /* cut off as the table's growing end */
+    gboolean is_zero_length; /* of a history, it is first to read the versions that ended as they began */
 } MhPiece;
 
 /* Submits the jobs that dump the table, and send its events. */

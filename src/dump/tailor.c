@@ -3,6 +3,8 @@
 #include "column_rules.h"
 #include "myhaul/bytes.h"
 #include "myhaul/error.h"
+#include "myhaul/history.h"
+#include "myhaul/json_text.h"
 #include "myhaul/mask.h"
 #include "myhaul/sql.h"
 
@@ -247,6 +249,19 @@ try_sql(const MhTailor *self, MhConn *conn, const MhObject *table, GError **erro
     return mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
 }
 
+/* A mask works on the text of a document, and gives back text. */
+static void
+choose_json_types(const MhTailor *self, const MhObject *table)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        MhColumn *column = table->columns->pdata[i];
+        column->json_types = mh_column_is_json(column) && column->expression == NULL;
+    }
+    const GArray *steps = g_hash_table_lookup(self->steps, table);
+    for (guint i = 0; steps != NULL && i < steps->len; i++)
+        ((MhColumn *)table->columns->pdata[g_array_index(steps, Step, i).position])->json_types = FALSE;
+}
+
 static gboolean
 check_used(const MhTailor *self, GError **error)
 {
@@ -276,6 +291,8 @@ mh_tailor_new(MhConn *conn, const GPtrArray *objects, const MhDumpOptions *optio
             ((rules != NULL && !tailor_columns(self, table, error)) ||
              !tailor_rows(table, rules, options->where, error) || !try_sql(self, conn, table, error)))
             return NULL;
+        choose_json_types(self, table);
+        mh_table_set_end_year(table, mh_server_end_year(mh_conn_server(conn)));
         if (table->is_masked)
             mh_log(log, MH_LOG_INFO, "%s is masked or cut short by per-table rules", table->label);
     }

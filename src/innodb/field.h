@@ -104,6 +104,8 @@ gboolean mh_store_date(const MhField *field, MhValue *value, GString *room);
 gboolean mh_store_datetime(const MhField *field, MhValue *value, GString *room);
 gboolean mh_store_timestamp(const MhField *field, MhValue *value, GString *room);
 gboolean mh_store_time(const MhField *field, MhValue *value, GString *room);
+/* The number that JSON keeps for a DATE or a DATETIME(6), or without `has_date` for a TIME(6). */
+gboolean mh_pack_time(MhValue text, gboolean has_date, gint64 *packed);
 
 /* store_string.c */
 gboolean mh_store_string(const MhField *field, MhValue *value, GString *room);

@@ -1,10 +1,10 @@
-/* Turns JSON, as MySQL prints it, into its binary form, whose numbers are little-endian. */
+/* Turns JSON, as a dump carries it, into its binary form, whose numbers are little-endian. */
 #include <math.h>
 
 #include "field.h"
 #include "myhaul/bytes.h"
+#include "myhaul/json_text.h"
 
-#define MOST_DEPTH 100
 #define LONGEST_NUMBER 64
 
 enum {
@@ -12,11 +12,23 @@ enum {
     TYPE_ARRAY = 2,
     TYPE_LITERAL = 4,
     TYPE_INT16 = 5,
+    TYPE_UINT16 = 6,
     TYPE_INT32 = 7,
+    TYPE_UINT32 = 8,
     TYPE_INT64 = 9,
     TYPE_UINT64 = 10,
     TYPE_DOUBLE = 11,
     TYPE_STRING = 12,
+    TYPE_OPAQUE = 15,
+};
+
+/* An opaque value begins with the server's number for a type of column. */
+enum {
+    COLUMN_TIMESTAMP = 7,
+    COLUMN_DATE = 10,
+    COLUMN_TIME = 11,
+    COLUMN_DATETIME = 12,
+    COLUMN_DECIMAL = 246,
 };
 
 typedef struct {
@@ -99,7 +111,16 @@ take_text(Parser *self)
     return accept(self, "\"");
 }
 
-/* Its length comes first, seven bits to a byte. */
+/* Puts the length of what follows into the byte at `start`, and more before it: seven bits to a byte. */
+static void
+fill_in_length(Parser *self, gsize start)
+{
+    gsize length = self->out->len - start - 1;
+    for (; length >= 0x80; length >>= 7)
+        g_string_insert_c(self->out, (gssize)start++, (char)(length | 0x80));
+    self->out->str[start] = (char)length;
+}
+
 static gboolean
 take_string(Parser *self)
 {
@@ -107,10 +128,67 @@ take_string(Parser *self)
     append_little(self, 1, 0);
     if (!take_text(self))
         return FALSE;
-    gsize length = self->out->len - start - 1;
-    for (; length >= 0x80; length >>= 7)
-        g_string_insert_c(self->out, (gssize)start++, (char)(length | 0x80));
-    self->out->str[start] = (char)length;
+    fill_in_length(self, start);
+    return TRUE;
+}
+
+static void
+append_opaque(Parser *self, guint column_type, const char *bytes, gsize length)
+{
+    append_little(self, 1, column_type);
+    gsize start = self->out->len;
+    append_little(self, 1, 0);
+    g_string_append_len(self->out, bytes, (gssize)length);
+    fill_in_length(self, start);
+}
+
+/* Its precision and scale come before the digits, which are stored as in a column. */
+static gboolean
+append_decimal(Parser *self, MhValue text)
+{
+    const char *point = memchr(text.data, '.', text.length);
+    gsize digits = text.length - (*text.data == '-') - (point != NULL);
+    if (digits > MOST_DECIMAL_DIGITS)
+        return FALSE;
+    MhField field = { .precision = (guint)digits };
+    field.scale = point != NULL ? (guint)(text.data + text.length - point - 1) : 0;
+    field.size = mh_decimal_size(field.precision, field.scale);
+    g_autoptr(GString) room = g_string_sized_new(MOST_DECIMAL_DIGITS);
+    if (!mh_store_decimal(&field, &text, room))
+        return FALSE;
+    char bytes[2 + MOST_DECIMAL_DIGITS] = { (char)field.precision, (char)field.scale };
+    memcpy(bytes + 2, text.data, text.length);
+    append_opaque(self, COLUMN_DECIMAL, bytes, 2 + text.length);
+    return TRUE;
+}
+
+/* From after the opening quote. */
+static gboolean
+take_marked_string(Parser *self, MhJsonMark mark)
+{
+    MhJsonToken token = mh_json_start((MhValue){ self->next - 1, (gsize)(self->end - self->next) + 1 });
+    if (!mh_json_advance(&token))
+        return FALSE;
+    self->next = token.text.data + token.text.length;
+    MhJsonLook look = mh_json_look(token.text);
+    if (look == MH_JSON_LOOKS_OPAQUE) {
+        guint column_type = 0;
+        g_autoptr(GString) bytes = mh_json_opaque_bytes(token.text, &column_type);
+        append_opaque(self, column_type, bytes->str, bytes->len);
+        /* The server would read the bytes of these as something else than they were. */
+        return column_type > COLUMN_DATETIME && column_type != COLUMN_DECIMAL;
+    }
+    gint64 packed = 0;
+    MhValue time = { token.text.data + 1, token.text.length - 2 };
+    if (look == MH_JSON_LOOKS_PLAIN || !mh_pack_time(time, look != MH_JSON_LOOKS_TIME, &packed))
+        return FALSE;
+    guint column_type = look == MH_JSON_LOOKS_DATE    ? COLUMN_DATE
+                        : look == MH_JSON_LOOKS_TIME  ? COLUMN_TIME
+                        : mark == MH_JSON_AS_ITS_TWIN ? COLUMN_TIMESTAMP
+                                                      : COLUMN_DATETIME;
+    char bytes[sizeof packed];
+    put_little(bytes, sizeof bytes, (guint64)packed);
+    append_opaque(self, column_type, bytes, sizeof bytes);
     return TRUE;
 }
 
@@ -127,9 +205,9 @@ take_double(Parser *self, MhValue text)
     return *end == '\0' && isfinite(number);
 }
 
-/* The types are those that the server's parser chooses. */
+/* Without a mark, the types are those that the server's parser chooses. */
 static gboolean
-take_number(Parser *self, guint32 *type)
+take_number(Parser *self, MhJsonMark mark, guint32 *type)
 {
     const char *start = self->next;
     gsize sign = (gsize)accept(self, "-");
@@ -137,23 +215,36 @@ take_number(Parser *self, guint32 *type)
            (g_ascii_isdigit(*self->next) || *self->next == '.' || *self->next == 'e' || *self->next == '-'))
         self->next++;
     gsize length = (gsize)(self->next - start);
+    if (mark == MH_JSON_AS_ITS_TWIN) {
+        *type = TYPE_OPAQUE;
+        return length > sign && append_decimal(self, (MhValue){ start, length });
+    }
     guint64 size = 0;
     if (!mh_read_unsigned((MhValue){ start + sign, length - sign }, &size) || (sign > 0 && size - 1 > G_MAXINT64)) {
         *type = TYPE_DOUBLE;
         return take_double(self, (MhValue){ start, length });
     }
-    *type = size <= G_MAXINT16 + sign         ? TYPE_INT16
-            : size <= G_MAXINT32 + sign       ? TYPE_INT32
-            : sign > 0 || size <= G_MAXUINT32 ? TYPE_INT64
-                                              : TYPE_UINT64;
-    append_little(self, *type == TYPE_INT16 ? 2 : *type == TYPE_INT32 ? 4 : 8, sign > 0 ? 0 - size : size);
+    gboolean is_unsigned = (sign == 0 && size > G_MAXUINT32) != (mark == MH_JSON_AS_IT_LOOKS);
+    if (is_unsigned ? sign > 0 : size > (guint64)G_MAXINT64 + sign)
+        return FALSE;
+    if (is_unsigned)
+        *type = size <= G_MAXUINT16 ? TYPE_UINT16 : size <= G_MAXUINT32 ? TYPE_UINT32 : TYPE_UINT64;
+    else
+        *type = size <= G_MAXINT16 + sign ? TYPE_INT16 : size <= G_MAXINT32 + sign ? TYPE_INT32 : TYPE_INT64;
+    append_little(self, *type <= TYPE_UINT16 ? 2 : *type <= TYPE_UINT32 ? 4 : 8, sign > 0 ? 0 - size : size);
     return TRUE;
+}
+
+static gboolean
+has_32_bits(guint32 type)
+{
+    return type == TYPE_INT32 || type == TYPE_UINT32;
 }
 
 static gboolean
 is_held_by_entry(guint32 type, gboolean is_large)
 {
-    return type == TYPE_LITERAL || type == TYPE_INT16 || (is_large && type == TYPE_INT32);
+    return type == TYPE_LITERAL || type == TYPE_INT16 || type == TYPE_UINT16 || (is_large && has_32_bits(type));
 }
 
 static gsize
@@ -226,7 +317,7 @@ take_container(Parser *self, gboolean is_object, guint depth, guint32 *type)
         memcpy(self->out->str + start, &member, sizeof member);
         container.key_bytes += member.key_length;
         container.value_bytes += is_held_by_entry(member.type, FALSE) ? 0 : member.value_length;
-        container.int32_count += member.type == TYPE_INT32;
+        container.int32_count += (gsize)has_32_bits(member.type);
     }
     *type = arrange(self->out, &container);
     return self->out->len <= MH_LARGEST_ROW;
@@ -235,16 +326,19 @@ take_container(Parser *self, gboolean is_object, guint depth, guint32 *type)
 static gboolean
 take_value(Parser *self, guint depth, guint32 *type)
 {
+    MhJsonMark mark = MH_JSON_UNMARKED;
+    while (mark < MH_JSON_AS_ITS_TWIN && accept(self, "\t"))
+        mark++;
     if (accept(self, "\"")) {
-        *type = TYPE_STRING;
-        return take_string(self);
+        *type = mark == MH_JSON_UNMARKED ? TYPE_STRING : TYPE_OPAQUE;
+        return mark == MH_JSON_UNMARKED ? take_string(self) : take_marked_string(self, mark);
     }
     gboolean is_object = accept(self, "{");
     if (is_object || accept(self, "["))
-        return depth < MOST_DEPTH && take_container(self, is_object, depth + 1, type);
+        return depth < MH_JSON_MOST_DEPTH && take_container(self, is_object, depth + 1, type);
     int literal = accept(self, "null") ? 0 : accept(self, "true") ? 1 : accept(self, "false") ? 2 : -1;
     if (literal < 0)
-        return take_number(self, type);
+        return take_number(self, mark, type);
     *type = TYPE_LITERAL;
     append_little(self, 1, (guint64)literal);
     return TRUE;

@@ -72,6 +72,13 @@ pack_clock(const Moment *moment)
 }
 
 static guint64
+pack_datetime(const Moment *moment)
+{
+    guint64 day = (moment->year * 13 + moment->month) << 5 | moment->day;
+    return day << 17 | pack_clock(moment);
+}
+
+static guint64
 with_fraction(const MhField *field, guint64 seconds, const Moment *moment)
 {
     return seconds << 8 * fraction_size(field) | moment->fraction;
@@ -105,9 +112,8 @@ mh_store_datetime(const MhField *field, MhValue *value, GString *room)
     Moment moment = { 0 };
     if (!read_datetime(field, *value, &moment))
         return FALSE;
-    guint64 day = (moment.year * 13 + moment.month) << 5 | moment.day;
-    return mh_stored_as_number(field, top_bit(field) | with_fraction(field, day << 17 | pack_clock(&moment), &moment),
-                               value, room);
+    return mh_stored_as_number(field, top_bit(field) | with_fraction(field, pack_datetime(&moment), &moment), value,
+                               room);
 }
 
 gboolean
@@ -129,20 +135,42 @@ mh_store_timestamp(const MhField *field, MhValue *value, GString *room)
            mh_stored_as_number(field, with_fraction(field, (guint64)seconds, &moment), value, room);
 }
 
+static gboolean
+read_time(const MhField *field, MhValue text, gboolean *is_negative, Moment *moment)
+{
+    *is_negative = text.length > 0 && *text.data == '-';
+    const char *start = text.data + *is_negative;
+    const char *colon = memchr(text.data, ':', text.length);
+    guint64 hours = 0;
+    if (colon == NULL || !mh_read_unsigned((MhValue){ start, (gsize)(colon - start) }, &hours) || hours > MOST_HOURS)
+        return FALSE;
+    moment->hour = (guint)hours;
+    return read_clock(field, colon, text.length - (gsize)(colon - text.data), moment);
+}
+
 gboolean
 mh_store_time(const MhField *field, MhValue *value, GString *room)
 {
-    gboolean is_negative = value->length > 0 && *value->data == '-';
-    const char *start = value->data + is_negative;
-    const char *colon = memchr(value->data, ':', value->length);
-    guint64 hours = 0;
+    gboolean is_negative = FALSE;
     Moment moment = { 0 };
-    if (colon == NULL || !mh_read_unsigned((MhValue){ start, (gsize)(colon - start) }, &hours) || hours > MOST_HOURS ||
-        !read_clock(field, colon, value->length - (gsize)(colon - value->data), &moment))
+    if (!read_time(field, *value, &is_negative, &moment))
         return FALSE;
-    moment.hour = (guint)hours;
     guint64 span = with_fraction(field, pack_clock(&moment), &moment);
     const Moment longest = { .hour = MOST_HOURS, .minute = 59, .second = 59 };
     return span <= with_fraction(field, pack_clock(&longest), &longest) &&
            mh_stored_as_number(field, is_negative ? top_bit(field) - span : top_bit(field) + span, value, room);
+}
+
+gboolean
+mh_pack_time(MhValue text, gboolean has_date, gint64 *packed)
+{
+    const MhField field = { .precision = 6 };
+    gboolean is_negative = FALSE;
+    Moment moment = { 0 };
+    gboolean is_read = !has_date                    ? read_time(&field, text, &is_negative, &moment)
+                       : text.length == DATE_LENGTH ? read_date(text.data, &moment)
+                                                    : read_datetime(&field, text, &moment);
+    gint64 size = (gint64)with_fraction(&field, pack_datetime(&moment), &moment);
+    *packed = is_negative ? -size : size;
+    return is_read;
 }

@@ -1,6 +1,7 @@
 /* A chunk goes in as one transaction, with its entry in the journal, or as several where the target limits them. */
-#include "loader.h"
 #include "myhaul/chunk_file.h"
+#include "myhaul/inserts.h"
+#include "send.h"
 
 /* What a row takes in a binlog is only guessed: numbers and JSON are larger than their text. */
 #define LOG_BYTES_PER_BYTE 2
@@ -63,10 +64,31 @@ is_too_large(const GError *error)
 }
 
 void
-mh_receipt_add(MhReceipt *self, MhConn *conn)
+mh_table_report_inexact(MhTableLoad *self, const char *reason)
 {
-    self->rows += mh_conn_affected_rows(conn);
-    self->warnings += mh_conn_take_warnings(conn, self->first_warnings);
+    MH_LOCK_SCOPE(&self->loader->lock);
+    if (self->is_inexact)
+        return;
+    self->is_inexact = TRUE;
+    mh_log(self->loader->run->log, MH_LOG_ERROR, "%s: %s", self->table->label, reason);
+    atomic_fetch_add(&self->loader->differing_tables, 1);
+}
+
+static void
+report_approximation(MhTableLoad *table, const MhChunk *chunk)
+{
+    if (table->loader->options->approximates)
+        mh_log(table->loader->run->log, MH_LOG_WARNING, "%s, in %s: %s", table->table->label, chunk->file,
+               MH_APPROXIMATED_JSON);
+    else
+        mh_table_report_inexact(table, MH_APPROXIMATED_JSON ". --direct keeps them, and --translate accepts this");
+}
+
+/* The name of an entry in the journal, by which a resumed load still knows that a chunk's rows were approximated. */
+static char *
+approximation_of(const char *name)
+{
+    return g_strconcat(name, "/approximated", NULL);
 }
 
 static gboolean
@@ -117,12 +139,13 @@ send_rows(Part *part, MhConn *conn, MhReceipt *receipt, GError **error)
 {
     const MhTableLoad *table = part->table;
     const MhCatalog *catalog = table->loader->catalog;
+    gboolean by_insert = mh_needs_inserts(table, part->chunk);
     gboolean as_stored =
-        is_whole(part) && !table->by_insert && catalog->format != MH_FORMAT_SQL && catalog->layout == MH_LAYOUT_NATIVE;
+        is_whole(part) && !by_insert && catalog->format != MH_FORMAT_SQL && catalog->layout == MH_LAYOUT_NATIVE;
     if (!as_stored && !seek_rows(part, error))
         return FALSE;
-    if (table->by_insert)
-        return mh_send_by_insert(table, conn, part->decoder, receipt, error);
+    if (by_insert)
+        return mh_send_by_insert(table, part->chunk, conn, part->decoder, receipt, error);
     g_autoptr(MhSource) text = as_stored ? mh_chunk_open_text(part->storage, catalog, part->chunk, error)
                                          : mh_tsv_source_new(table->table, part->decoder);
     return text != NULL &&
@@ -143,12 +166,19 @@ attempt_part(MhConn *conn, gpointer data, GError **error)
         MH_STEP_ROWS, table->key, part->name, part->first, part->rows, is_doubtful ? warnings->str : NULL
     };
     const MhJournal *journal = mh_table_is_transactional(table) ? table->loader->journal : NULL;
+    if (is_sent && receipt.is_approximate) {
+        g_autofree char *name = approximation_of(part->name);
+        MhEntry approximation = { .step = MH_STEP_ROWS, .subject = table->key, .part = name, .first = part->first };
+        is_sent = mh_journal_add(journal, conn, &approximation, error);
+    }
     if (!is_sent || !mh_journal_add(journal, conn, &entry, error) || !mh_conn_run(conn, error, "COMMIT")) {
         mh_conn_run(conn, NULL, "ROLLBACK");
         g_clear_pointer(&part->decoder, mh_row_decoder_free);
         return FALSE;
     }
     atomic_fetch_add(&table->loader->steps, journal != NULL);
+    if (receipt.is_approximate)
+        report_approximation(table, part->chunk);
     MH_LOCK_SCOPE(&table->loader->lock);
     if (is_doubtful && table->doubt == NULL)
         table->doubt = g_strdup(warnings->str);
@@ -175,6 +205,20 @@ load_parts(Part *part, MhConn *conn, GError **error)
     return TRUE;
 }
 
+static gboolean
+load_rest(Part *part, MhConn *conn, GError **error)
+{
+    const MhTableLoad *table = part->table;
+    gboolean by_insert = mh_needs_inserts(table, part->chunk);
+    if (!mh_conn_use(conn, table->table->database, error))
+        return FALSE;
+    if (by_insert && !mh_prepare_for_inserts(table, part->chunk, conn, error))
+        return FALSE;
+    if (!load_parts(part, conn, error))
+        return FALSE;
+    return !by_insert || mh_clean_up_after_inserts(table, part->chunk, conn, error);
+}
+
 gboolean
 mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GError **error)
 {
@@ -182,13 +226,15 @@ mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GErro
     g_autofree char *name = chunk->offset > 0 ? g_strdup_printf("%s/%" G_GUINT64_FORMAT, chunk->file, chunk->offset)
                                               : g_strdup(chunk->file);
     const MhEntry *done = !self->starts_over ? mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, name) : NULL;
+    g_autofree char *approximation = approximation_of(name);
+    if (done != NULL && mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, approximation) != NULL)
+        report_approximation(self, chunk);
     Part part = { self, chunk, name, .first = done != NULL ? done->amount : 0 };
     gboolean is_due = !self->is_imported && part.first < chunk->tally.rows;
     g_autoptr(MhStorage) checked =
         is_due ? mh_chunk_fetch(loader->storage, chunk, loader->run->cancellable, error) : NULL;
     part.storage = checked;
-    gboolean loaded = !is_due || (checked != NULL && mh_conn_use(conn, self->table->database, error) &&
-                                  load_parts(&part, conn, error));
+    gboolean loaded = !is_due || (checked != NULL && load_rest(&part, conn, error));
     g_clear_pointer(&part.decoder, mh_row_decoder_free);
     if (!loaded)
         return mh_fail_while(error, "cannot load %s from %s", self->table->label, chunk->file);

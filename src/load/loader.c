@@ -49,6 +49,10 @@ mh_table_submit_chunk(MhTableLoad *self, MhChunk *chunk, double priority)
     *data = (ChunkJob){ self, mh_chunk_ref(chunk) };
     MhJob *job = mh_jobs_new_job(loader->jobs, run_chunk, data, chunk_job_free, priority, self->gate);
     mh_jobs_order(loader->jobs, loader->all_created, job);
+    if (self->zero_length_job != NULL)
+        mh_jobs_order(loader->jobs, self->zero_length_job, job);
+    if (chunk->is_zero_length)
+        self->zero_length_job = job;
     mh_jobs_order(loader->jobs, job, self->finish);
     mh_jobs_submit(loader->jobs, job);
 }
@@ -177,7 +181,7 @@ loader_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
     if (obstacle != NULL)
         return mh_fail(error, MH_ERROR_FAILED, "%s", obstacle);
     if (chunk->warning != NULL)
-        mh_log(self->run->log, MH_LOG_WARNING, "%s: %s", chunk->table->label, chunk->warning);
+        mh_table_report_inexact(table, chunk->warning);
 
     double priority = remaining_path(self, table, chunk);
     if (table->direct != NULL)
@@ -226,7 +230,8 @@ loader_end(MhConsumer *consumer, GError **error)
     }
     return mh_journal_remove(self->journal, mh_loader_conn(self), error) && mh_set_home_read_only(self, error) &&
            (restore->differing_tables == 0 ||
-            mh_fail(error, MH_ERROR_DAMAGED, "everything is loaded, but the generated columns named above differ"));
+            mh_fail(error, MH_ERROR_DAMAGED,
+                    "everything is loaded, but the tables named above differ from the source"));
 }
 
 static void

@@ -174,21 +174,6 @@ gboolean mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chu
 gboolean mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error);
 gboolean mh_table_add_foreign_keys(const MhTableLoad *self, MhConn *conn, GError **error);
 
-/* What the server said of the rows that it was sent. */
-typedef struct {
-    guint64 rows;
-    guint64 warnings;
-    GString *first_warnings;
-} MhReceipt;
-
-gboolean mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, MhSource *text, gboolean is_csv,
-                              MhReceipt *receipt, GError **error);
-gboolean mh_send_by_insert(const MhTableLoad *table, MhConn *conn, MhRowDecoder *rows, MhReceipt *receipt,
-                           GError **error);
-void mh_receipt_add(MhReceipt *self, MhConn *conn);
-/* Appends the expression for a column whose value stands, as bytes, in the variable @v<position>. */
-void mh_append_from_variable(GString *out, const MhTableLoad *table, guint position);
-
 /* Drops and empties what is in the way, and creates the databases and sequences. */
 gboolean mh_clear_the_way(MhLoader *loader, GError **error);
 gboolean mh_drop_object(const MhLoader *loader, const MhObject *object, GError **error);

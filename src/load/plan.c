@@ -61,20 +61,6 @@ check_added_columns(const MhTableLoad *self)
 }
 
 static void
-warn_of_sequence(const MhTableLoad *self)
-{
-    const GString *text = self->target->definition;
-    MhLexer lexer = mh_lexer_start(text->str, text->len, NULL);
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "nextval ("))
-        mh_lexer_advance(&lexer);
-    if (!mh_lexer_at_end(&lexer) && self->table->definition == NULL && self->table->rows > 0)
-        mh_log(self->loader->run->log, MH_LOG_WARNING,
-               "%s takes numbers from a sequence, which a load of rows alone does not move. See that it is past "
-               "them, with SETVAL",
-               self->table->label);
-}
-
-static void
 warn_of_difference(const MhTableLoad *self)
 {
     const MhLoader *loader = self->loader;
@@ -121,7 +107,6 @@ add_table(MhLoader *loader, MhInspector *inspector, MhObject *table, GError **er
     if (self->target != NULL) {
         match_columns(self);
         check_added_columns(self);
-        warn_of_sequence(self);
         warn_of_difference(self);
     }
     g_autofree char *loss = mh_table_describe_loss(table);
@@ -250,8 +235,6 @@ mh_plan_tables(MhLoader *loader, GError **error)
             continue;
         if (table->kind == MH_OBJECT_TABLE && !add_table(loader, inspector, table, error))
             return FALSE;
-        if (table->warning != NULL && table->definition != NULL && !table->broken)
-            mh_log(loader->run->log, MH_LOG_WARNING, "%s: %s", table->label, table->warning);
     }
 
     g_autoptr(GHashTable) references = map_references(loader);

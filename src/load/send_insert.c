@@ -1,5 +1,7 @@
 /* Sends a chunk as multi-row INSERTs. */
-#include "loader.h"
+#include "myhaul/history.h"
+#include "myhaul/inserts.h"
+#include "send.h"
 
 /* Nearby, larger statements are no faster. Over a slow link each is to keep the server busy for ten round trips, within
  * limits, since it is parsed whole in memory. */
@@ -7,131 +9,162 @@
 #define LARGEST_STATEMENT ((gsize)4 * 1024 * 1024)
 #define MOST_VALUES 300000
 #define BYTES_PER_MICROSECOND_OF_DELAY 100
-/* Quotes, an introducer or the digits of a double. */
-#define VALUE_OVERHEAD 48
-#define LONGEST_INLINE_VALUE 128
+#define FIRST_WITH_JSON_TABLE 80004
 
 typedef struct {
-    const MhTableLoad *table;
+    MhInsertOptions options;
+    MhTargetColumn *target;
     MhConn *conn;
     MhReceipt *receipt;
-    MhColumn *columns; /* as they are to be written */
-    guint count;
-    gsize packet;
-    gsize full; /* the size at which a statement is sent */
-    GString *statement;
-    gsize head_length;
-    GString *tail;
-    guint64 rows; /* in the statement */
-} Inserter;
+} Sender;
 
-/* An introducer is needed only for a conversion, and some draw a warning for each value. */
-static MhColumn *
-columns_to_write(const MhTableLoad *table)
+static void
+sender_clear(Sender *self)
 {
-    const GPtrArray *source = table->table->columns;
-    MhColumn *columns = g_new0(MhColumn, source->len + 1);
-    for (guint i = 0; i < source->len; i++) {
-        MhColumn *column = memcpy(&columns[i], source->pdata[i], sizeof *column);
-        if (column->encoding == MH_ENCODING_TEXT && !table->converted[i] && !mh_charset_is_utf8(column->charset) &&
-            strcmp(column->charset, "latin1") != 0 && strcmp(column->charset, "ascii") != 0)
-            column->encoding = MH_ENCODING_BINARY;
-    }
-    return columns;
+    g_free(self->target);
 }
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sender, sender_clear)
 
 static gboolean
-flush(Inserter *self, GError **error)
+run_statement(gpointer data, const GString *statement, guint64 rows, GError **error)
 {
-    if (self->statement->len == self->head_length)
-        return TRUE;
-    if (!mh_conn_run_text(self->conn, g_string_append(self->statement, self->tail->str), error))
+    const Sender *self = data;
+    MhReceipt *receipt = self->receipt;
+    if (!mh_conn_run_text(self->conn, statement, error))
         return FALSE;
-    guint64 expected = self->receipt->rows + self->rows;
-    mh_receipt_add(self->receipt, self->conn);
     /* The server counts a row that replaces another twice, and one that yields not at all. */
-    if (mh_table_duplicate_policy(self->table) != MH_DUPLICATES_FAIL)
-        self->receipt->rows = expected;
-    self->rows = 0;
-    g_string_truncate(self->statement, self->head_length);
+    gboolean counts_rows = rows > 0 && self->options.duplicates == MH_DUPLICATES_FAIL;
+    receipt->rows += counts_rows ? mh_conn_affected_rows(self->conn) : rows;
+    /* IGNORE also passes over rows that fail for another reason than their key, each with a warning of its own. */
+    if (self->options.duplicates == MH_DUPLICATES_IGNORE)
+        receipt->warnings += mh_conn_take_warnings_but_duplicates(self->conn, receipt->first_warnings);
+    else
+        receipt->warnings += mh_conn_take_warnings(self->conn, receipt->first_warnings);
     return TRUE;
 }
 
-/* Puts a value together on the server, from pieces that each fit a packet. */
-static gboolean
-send_to_variable(Inserter *self, guint position, MhValue value, GError **error)
+static void
+sender_init(Sender *self, const MhTableLoad *table, MhConn *conn)
 {
-    gsize piece_size = self->packet / 4;
-    for (gsize sent = 0; sent < value.length; sent += piece_size) {
-        g_autoptr(GString) statement = g_string_new(NULL);
-        mh_sql_append(statement, sent == 0 ? "SET @v%U = CONCAT(" : "SET @v%U = CONCAT(@v%U, ", (guint64)position,
-                      (guint64)position);
-        mh_sql_append_hex(statement, NULL, value.data + sent, MIN(piece_size, value.length - sent));
-        if (!mh_conn_run_text(self->conn, g_string_append_c(statement, ')'), error))
-            return FALSE;
-        self->receipt->warnings += mh_conn_take_warnings(self->conn, self->receipt->first_warnings);
+    const MhServer *server = table->loader->server;
+    const GPtrArray *columns = table->table->columns;
+    self->conn = conn;
+    self->target = g_new0(MhTargetColumn, columns->len + 1);
+    for (guint i = 0; i < columns->len; i++) {
+        const MhColumnDef *declared = mh_table_def_column(table->definition, ((MhColumn *)columns->pdata[i])->name);
+        self->target[i].is_converted = table->converted[i];
+        self->target[i].is_json =
+            !mh_server_is_mariadb(server) && declared != NULL && strcmp(declared->type, "json") == 0;
     }
-    return TRUE;
-}
-
-static gboolean
-add_row(Inserter *self, const MhValue *row, GError **error)
-{
-    gsize size = 0;
-    for (guint i = 0; i < self->count; i++)
-        size += 2 * row[i].length + VALUE_OVERHEAD;
-    gboolean is_oversized = self->head_length + size >= self->packet;
-    gboolean is_full =
-        self->statement->len + size >= MIN(self->full, self->packet) || self->rows * self->count >= MOST_VALUES;
-    if (is_full && !flush(self, error))
-        return FALSE;
-
-    g_string_append(self->statement, self->statement->len > self->head_length ? ",(" : "(");
-    for (guint i = 0; i < self->count; i++) {
-        if (i > 0)
-            g_string_append_c(self->statement, ',');
-        if (!is_oversized || row[i].length <= LONGEST_INLINE_VALUE)
-            mh_append_sql_value(self->statement, &self->columns[i], row[i]);
-        else if (send_to_variable(self, i, row[i], error))
-            mh_append_from_variable(self->statement, self->table, i);
-        else
-            return FALSE;
-    }
-    g_string_append_c(self->statement, ')');
-    self->rows++;
-    return !is_oversized || flush(self, error);
+    gboolean lacks_json_table = mh_server_version_number(server) < FIRST_WITH_JSON_TABLE;
+    guint64 worthwhile = mh_conn_round_trip(conn) * BYTES_PER_MICROSECOND_OF_DELAY;
+    self->options = (MhInsertOptions){
+        .table = table->table,
+        .target = self->target,
+        .is_versioned = table->definition->versioned,
+        .lacks_json_table = lacks_json_table,
+        .takes_empty_geometry = lacks_json_table || mh_server_is_mariadb(server),
+        .duplicates = mh_table_duplicate_policy(table),
+        .packet = MAX(mh_server_variable_number(server, "max_allowed_packet"), 1024),
+        .full = CLAMP(worthwhile, SMALLEST_STATEMENT, LARGEST_STATEMENT),
+        .most_rows = MOST_VALUES / MAX(columns->len, 1),
+        .run = run_statement,
+        .data = self,
+    };
 }
 
 gboolean
-mh_send_by_insert(const MhTableLoad *table, MhConn *conn, MhRowDecoder *rows, MhReceipt *receipt, GError **error)
+mh_needs_inserts(const MhTableLoad *table, const MhChunk *chunk)
 {
-    const MhLoader *loader = table->loader;
-    g_autofree MhColumn *columns = columns_to_write(table);
-    g_autoptr(GString) statement = g_string_new(NULL);
-    mh_append_insert_head(statement, table->table);
-    g_autoptr(GString) tail = g_string_new(NULL);
-    if (mh_table_duplicate_policy(table) == MH_DUPLICATES_REPLACE)
-        g_string_replace(statement, "INSERT", "REPLACE", 1);
-    /* IGNORE would also pass over rows that fail for any other reason. */
-    if (mh_table_duplicate_policy(table) == MH_DUPLICATES_IGNORE)
-        mh_sql_append(tail, " ON DUPLICATE KEY UPDATE %N = %N", columns[0].name, columns[0].name);
-    guint64 worthwhile = mh_conn_round_trip(conn) * BYTES_PER_MICROSECOND_OF_DELAY;
-    Inserter self = { .table = table,
-                      .conn = conn,
-                      .receipt = receipt,
-                      .columns = columns,
-                      .count = table->table->columns->len,
-                      .packet = MAX(mh_server_variable_number(loader->server, "max_allowed_packet"), 1024),
-                      .full = CLAMP(worthwhile, SMALLEST_STATEMENT, LARGEST_STATEMENT),
-                      .statement = statement,
-                      .head_length = statement->len,
-                      .tail = tail };
+    guint end_year = mh_table_end_year(table->table);
+    gboolean ends_elsewhere = end_year != 0 && end_year != mh_server_end_year(table->loader->server);
+    return table->by_insert || chunk->is_irregular || chunk->is_zero_length || ends_elsewhere;
+}
 
-    for (const MhValue *row = NULL; mh_row_decoder_next(rows, &row, error);) {
-        if (row == NULL)
-            return flush(&self, error);
-        if (!add_row(&self, row, error))
-            return FALSE;
-    }
+/* Each is inserted and then deleted, which must touch no other row and fire no trigger. */
+static gboolean
+check_zero_length_versions(const MhTableLoad *table, MhConn *conn, GError **error)
+{
+    g_autofree char *trigger =
+        mh_conn_query_text(conn, error,
+                           "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %S"
+                           " AND EVENT_OBJECT_TABLE = %S AND EVENT_MANIPULATION LIKE '%sDELETE%s'",
+                           table->table->database, table->table->name, "%", "%");
+    if (trigger == NULL)
+        return FALSE;
+    return (!table->appends && *trigger == '\0') ||
+           mh_fail(error, MH_ERROR_FAILED,
+                   "its history has versions that ended as they began, which only an empty table without DELETE "
+                   "triggers can take. Use --drop-table");
+}
+
+gboolean
+mh_prepare_for_inserts(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, GError **error)
+{
+    if (chunk->is_zero_length && table->target != NULL && !check_zero_length_versions(table, conn, error))
+        return FALSE;
+    g_auto(Sender) sender = { 0 };
+    sender_init(&sender, table, conn);
+    g_auto(GStrv) statements = mh_staging_creation(&sender.options, chunk);
+    g_autoptr(GError) failure = NULL;
+    for (char **statement = statements; *statement != NULL && failure == NULL; statement++)
+        mh_conn_run(conn, &failure, "%s", *statement);
+    /* Most chunks that may need the table have no row that does. */
+    return failure == NULL || mh_error_is_denial(failure) || mh_pass_on(&failure, error);
+}
+
+gboolean
+mh_clean_up_after_inserts(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, GError **error)
+{
+    g_auto(Sender) sender = { 0 };
+    sender_init(&sender, table, conn);
+    g_auto(GStrv) statements = mh_staging_creation(&sender.options, chunk);
+    return *statements == NULL || mh_conn_run(conn, error, MH_STAGING_DROP);
+}
+
+/* Each row may draw a warning, and all of them must be seen. */
+static gboolean
+limit_rows_to_warnings(Sender *self, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (!mh_conn_run(self->conn, &failure, "SET max_error_count = 65535") && !mh_error_is_refusal(failure))
+        return mh_pass_on(&failure, error);
+    g_autofree char *most = mh_conn_query_text(self->conn, error, "SELECT @@max_error_count");
+    if (most == NULL)
+        return FALSE;
+    self->options.most_rows = CLAMP(g_ascii_strtoull(most, NULL, 10) / 2, 1, self->options.most_rows);
+    return TRUE;
+}
+
+static gboolean
+explain_staging(GError **error)
+{
+    if (error != NULL && (*error)->domain == MH_SERVER_ERROR && strstr((*error)->message, MH_STAGING_TABLE) != NULL)
+        return mh_fail_hint(error, "Some of its values pass through that table, which needs CREATE TEMPORARY TABLES");
     return FALSE;
+}
+
+gboolean
+mh_send_by_insert(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, MhRowDecoder *rows, MhReceipt *receipt,
+                  GError **error)
+{
+    g_auto(Sender) sender = { .receipt = receipt };
+    sender_init(&sender, table, conn);
+    if (sender.options.duplicates == MH_DUPLICATES_IGNORE && !limit_rows_to_warnings(&sender, error))
+        return FALSE;
+    g_autoptr(MhInserter) inserter = mh_inserter_new(&sender.options, chunk);
+    for (;;) {
+        const MhValue *row = NULL;
+        if (!mh_row_decoder_next(rows, &row, error))
+            return FALSE;
+        if (row == NULL)
+            break;
+        if (!mh_inserter_add(inserter, row, error))
+            return explain_staging(error);
+    }
+    /* The chunk's warning tells of those. */
+    if (chunk->warning != NULL)
+        receipt->rows += mh_inserter_left_out(inserter);
+    receipt->is_approximate = mh_inserter_has_approximated(inserter);
+    return mh_inserter_finish(inserter, error);
 }

@@ -1,24 +1,11 @@
 /* Sends a chunk through LOAD DATA LOCAL, straight from the decompressor. */
-#include "loader.h"
+#include "myhaul/inserts.h"
+#include "send.h"
 
 static gboolean
 needs_expression(const MhTableLoad *table, guint position)
 {
-    MhEncoding encoding = ((const MhColumn *)table->table->columns->pdata[position])->encoding;
-    return encoding == MH_ENCODING_ORDINAL || encoding == MH_ENCODING_PARSED || table->converted[position];
-}
-
-void
-mh_append_from_variable(GString *out, const MhTableLoad *table, guint position)
-{
-    const MhColumn *column = table->table->columns->pdata[position];
-    if (column->encoding == MH_ENCODING_ORDINAL)
-        mh_sql_append(out, "CAST(@v%U AS UNSIGNED)", (guint64)position);
-    else if (needs_expression(table, position))
-        mh_sql_append(out, "CONVERT(@v%U USING %s)", (guint64)position,
-                      column->encoding == MH_ENCODING_TEXT ? column->charset : "utf8mb4");
-    else
-        mh_sql_append(out, "@v%U", (guint64)position);
+    return mh_variable_needs_conversion(table->table->columns->pdata[position], table->converted[position]);
 }
 
 /* Given a SET clause, MariaDB silently renumbers an AUTO_INCREMENT of 0, unless that column is assigned there too. */
@@ -51,7 +38,7 @@ build_clauses(const MhTableLoad *table, gboolean is_csv)
         if (needs_variable(table, i)) {
             mh_sql_append(clauses, "@v%U", (guint64)i);
             mh_sql_append(assignments, "%s%N = ", assignments->len > 0 ? ", " : " SET ", column->name);
-            mh_append_from_variable(assignments, table, i);
+            mh_append_from_variable(assignments, column, i, table->converted[i]);
         } else {
             mh_sql_append_name(clauses, column->name);
         }
@@ -66,6 +53,7 @@ mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, MhSource *text, gbo
     g_autoptr(GString) clauses = build_clauses(table, is_csv);
     if (!mh_conn_load_data(conn, clauses->str, text, error))
         return FALSE;
-    mh_receipt_add(receipt, conn);
+    receipt->rows += mh_conn_affected_rows(conn);
+    receipt->warnings += mh_conn_take_warnings(conn, receipt->first_warnings);
     return TRUE;
 }

@@ -81,6 +81,35 @@ mh_bound_part_new(const MhColumn *column, MhValue value)
     return g_string_free(hex, FALSE);
 }
 
+GStrv
+mh_bound_of_row(const GPtrArray *key, const guint *positions, const MhValue *row)
+{
+    GStrv bound = key->len > 0 ? g_new0(char *, key->len + 1) : NULL;
+    for (guint i = 0; i < key->len; i++)
+        bound[i] = mh_bound_part_new(key->pdata[i], row[positions[i]]);
+    return bound;
+}
+
+guint *
+mh_columns_add_key(GPtrArray *columns, const GPtrArray *key)
+{
+    guint *positions = g_new0(guint, key->len + 1);
+    for (guint part = 0; part < key->len; part++) {
+        MhColumn *wanted = key->pdata[part];
+        guint position = 0;
+        for (; position < columns->len; position++) {
+            const MhColumn *column = columns->pdata[position];
+            if (strcmp(column->name, wanted->name) == 0 && column->encoding == wanted->encoding &&
+                column->expression == NULL)
+                break;
+        }
+        if (position == columns->len)
+            g_ptr_array_add(columns, wanted);
+        positions[part] = position;
+    }
+    return positions;
+}
+
 static gboolean
 holds_only(const char *text, const char *characters)
 {

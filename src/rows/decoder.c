@@ -2,6 +2,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "irregular.h"
 #include "myhaul/bytes.h"
 #include "myhaul/mydumper_rows.h"
 #include "values.h"
@@ -129,12 +130,24 @@ take_csv(Cursor *cursor, MhValue *value)
     }
 }
 
+static gboolean
+take_commented(Cursor *cursor, MhValue *value)
+{
+    if (!take_escaped(cursor, '\'', "\\'nr0Z/", "\\'\n\r\0\x1a/", value) || !accept(cursor, "'"))
+        return FALSE;
+    const char *end = mh_skip_commented_expression(cursor->next, cursor->end);
+    cursor->next += end != NULL ? end - cursor->next : 0;
+    return end != NULL;
+}
+
 /* Takes only a literal of the column's kind, since the stock client would give any other a different value. */
 static gboolean
 take_sql(Cursor *cursor, const MhColumn *column, MhValue *value)
 {
     if (accept(cursor, "NULL"))
         return TRUE;
+    if (mh_column_may_need_expression(column) && accept(cursor, MH_COMMENTED_VALUE_START))
+        return take_commented(cursor, value);
     MhEncoding encoding = column->encoding;
     if (encoding == MH_ENCODING_NUMBER || encoding == MH_ENCODING_ORDINAL || encoding == MH_ENCODING_FLOAT ||
         encoding == MH_ENCODING_DOUBLE) {
@@ -363,8 +376,11 @@ mh_row_decoder_new(const MhObject *table, MhFormat format, MhSource *source, gui
     self->table = table;
     self->format = format;
     self->ration = G_MAXUINT64;
-    self->window =
-        (MhWindow){ .source = source, .limit = 2 * MIN(largest_row, MH_LARGEST_ROW) + slots * VALUE_OVERHEAD };
+    guint64 growth = 2;
+    for (guint i = 0; format == MH_FORMAT_SQL && i < table->columns->len; i++)
+        growth = mh_column_may_need_expression(table->columns->pdata[i]) ? MH_EXPRESSION_GROWTH : growth;
+    guint64 longest_text = MIN(growth * MIN(largest_row, MH_LARGEST_ROW), 3 * MH_LARGEST_ROW);
+    self->window = (MhWindow){ .source = source, .limit = longest_text + slots * VALUE_OVERHEAD };
     self->row = g_new0(MhValue, slots);
     self->doubles = g_new0(guint64, slots);
     self->insert_head = g_string_new(NULL);

@@ -1,4 +1,5 @@
 #include "escape.h"
+#include "irregular.h"
 #include "myhaul/bytes.h"
 #include "myhaul/rows.h"
 #include "myhaul/sql.h"
@@ -164,7 +165,15 @@ append_sql_row(MhRowEncoder *self, const MhValue *row, GString *out)
         mh_append_insert_head(out, self->table);
     else
         g_string_append(out, ",\n");
-    append_values(g_string_append_c(out, '('), self->table->columns, row, ',', ')', write_sql);
+    g_string_append_c(out, '(');
+    for (guint i = 0; i < self->table->columns->len; i++) {
+        const MhColumn *column = self->table->columns->pdata[i];
+        if (i > 0)
+            g_string_append_c(out, ',');
+        if (!mh_column_may_need_expression(column) || !mh_append_commented_value(out, column, row[i]))
+            mh_append_sql_value(out, column, row[i]);
+    }
+    g_string_append_c(out, ')');
     self->statement_size += out->len - start;
 }
 

@@ -402,14 +402,15 @@ concerns_only_syntax(guint64 number)
     return number == 1287 || number == 1681 || number == 3719 || number == 3778 || number == 4079 || number == 1592;
 }
 
-guint64
-mh_conn_take_warnings(MhConn *self, GString *text)
+static guint64
+take_warnings(MhConn *self, gboolean ignores_duplicates, GString *text)
 {
     guint64 count = self->warning_count;
     g_autoptr(MhResult) warnings = count > 0 ? mh_conn_query(self, NULL, "SHOW WARNINGS") : NULL;
     guint room = text->len == 0 ? SHOWN_WARNINGS : 0;
     while (warnings != NULL && count > 0 && mh_result_next(warnings)) {
-        if (concerns_only_syntax(mh_result_number(warnings, 1))) {
+        guint64 number = mh_result_number(warnings, 1);
+        if (concerns_only_syntax(number) || (ignores_duplicates && number == MH_ER_DUPLICATE_ENTRY)) {
             count--;
         } else if (room > 0) {
             room--;
@@ -418,6 +419,18 @@ mh_conn_take_warnings(MhConn *self, GString *text)
         }
     }
     return count;
+}
+
+guint64
+mh_conn_take_warnings(MhConn *self, GString *text)
+{
+    return take_warnings(self, FALSE, text);
+}
+
+guint64
+mh_conn_take_warnings_but_duplicates(MhConn *self, GString *text)
+{
+    return take_warnings(self, TRUE, text);
 }
 
 gboolean

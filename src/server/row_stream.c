@@ -1,137 +1,53 @@
-/* Streams rows over the binary protocol, which delivers FLOAT exactly and spares the server all printing. */
-#include "internal.h"
-#include "row_packet.h"
-
-#define FULL_PACKET 0xffffff
+/* Chooses between one query and the several that JSON may need. */
+#include "row_cursor.h"
+#include "row_json.h"
 
 struct MhRowStream {
     MhConn *conn;
-    MYSQL_STMT *statement;
-    MhRowPacket *packet;
-    gboolean pending; /* the server has more to send */
+    MhRowCursor *cursor;
+    MhJsonReader *json; /* in its place */
 };
 
 static gboolean
-fail(MhRowStream *self, GError **error)
+wants_json_types(const GPtrArray *columns)
 {
-    self->pending = FALSE;
-    /* Connector/C keeps an error that arrives among the rows with the connection. */
-    if (mysql_stmt_errno(self->statement) == 0)
-        return mh_conn_fail(self->conn, mysql_errno(self->conn->mysql), mysql_error(self->conn->mysql), error);
-    return mh_conn_fail(self->conn, mysql_stmt_errno(self->statement), mysql_stmt_error(self->statement), error);
-}
-
-static gboolean
-describe_fields(const MhRowStream *self, const GPtrArray *columns, GError **error)
-{
-    MYSQL_RES *metadata = mysql_stmt_result_metadata(self->statement);
-    if (metadata == NULL || mysql_num_fields(metadata) != MAX(columns->len, 1)) {
-        g_clear_pointer(&metadata, mysql_free_result);
-        return mh_fail(error, MH_ERROR_FAILED, "the server sent other columns than were asked for");
-    }
-    const MhColumn *misfit = NULL;
-    for (guint i = 0; i < mysql_num_fields(metadata); i++) {
-        const MhColumn *column = i < columns->len ? columns->pdata[i] : NULL;
-        if (!mh_row_packet_describe(self->packet, i, mysql_fetch_field_direct(metadata, i), column))
-            misfit = column;
-    }
-    mysql_free_result(metadata);
-    return misfit == NULL ||
-           mh_fail(error, MH_ERROR_FAILED, "column %s no longer has the type %s", misfit->name, misfit->type);
-}
-
-static void
-append_value_expression(GString *out, const MhServer *server, const MhColumn *column)
-{
-    if (column->expression != NULL)
-        g_string_append(out, column->expression);
-    else if (column->encoding == MH_ENCODING_ORDINAL)
-        mh_sql_append(out, "CAST(%N AS UNSIGNED)", column->name);
-    else if (strcmp(column->type, "vector") == 0) /* Connector/C does not know its type code */
-        mh_sql_append(out, "CAST(%N AS BINARY)", column->name);
-    else if (column->encoding == MH_ENCODING_FLOAT && mh_server_is_mariadb(server)) /* it sends -0 as 0 */
-        mh_sql_append(out, "IF(%N = 0 AND ATAN2(%N, -1) < 0, -1e-60, %N)", column->name, column->name, column->name);
-    else
-        mh_sql_append_name(out, column->name);
-}
-
-static GString *
-build_select(const MhServer *server, const GPtrArray *columns, const MhRange *range, MhReadOrder order)
-{
-    GString *sql = g_string_new(columns->len > 0 ? "SELECT " : "SELECT 1");
     for (guint i = 0; i < columns->len; i++)
-        append_value_expression(i > 0 ? g_string_append_c(sql, ',') : sql, server, columns->pdata[i]);
-    mh_sql_append_range(sql, range);
-    if (order.ordered)
-        mh_sql_append_key_order(sql, range->table, order.reversed);
-    if (order.limit > 0)
-        mh_sql_append(sql, " LIMIT %U", order.limit);
-    if (order.skipped > 0)
-        mh_sql_append(sql, " OFFSET %U", order.skipped);
-    return sql;
+        if (((const MhColumn *)columns->pdata[i])->json_types)
+            return TRUE;
+    return FALSE;
 }
 
 MhRowStream *
 mh_conn_read(MhConn *conn, const GPtrArray *columns, const MhRange *range, MhReadOrder order, GError **error)
 {
-    /* A condition may name other tables, as a user would who has chosen this database. */
-    if ((range->table->where != NULL || range->table->is_masked) && !mh_conn_use(conn, range->table->database, error))
-        return NULL;
     g_autoptr(MhRowStream) self = g_new0(MhRowStream, 1);
     self->conn = conn;
-    self->packet = mh_row_packet_new(MAX(columns->len, 1));
-    self->statement = mysql_stmt_init(conn->mysql);
-    if (self->statement == NULL) {
-        mh_conn_fail(conn, mysql_errno(conn->mysql), mysql_error(conn->mysql), error);
-        return NULL;
+    if (wants_json_types(columns)) {
+        self->json = mh_json_reader_new(conn, columns, range, order.limit);
+        return g_steal_pointer(&self);
     }
-
-    g_autoptr(GString) sql = build_select(conn->server, columns, range, order);
-    mh_conn_tick(conn);
-    self->pending =
-        mysql_stmt_prepare(self->statement, sql->str, sql->len) == 0 && mysql_stmt_execute(self->statement) == 0;
-    mh_conn_tick(conn);
-    if (!(self->pending ? describe_fields(self, columns, error) : fail(self, error)))
-        return NULL;
-    return g_steal_pointer(&self);
+    self->cursor = mh_row_cursor_open(conn, columns, range, order, error);
+    return self->cursor != NULL ? g_steal_pointer(&self) : NULL;
 }
 
-/* With no results bound, a fetch only reads the row's packet into the connection's buffer. */
 gboolean
 mh_row_stream_next(MhRowStream *self, const MhValue **row, GError **error)
 {
-    *row = NULL;
-    mh_conn_tick(self->conn);
-    int status = mysql_stmt_fetch(self->statement);
-    mh_conn_tick(self->conn);
+    if (self->json != NULL)
+        return mh_json_reader_next(self->json, row, error);
+    return mh_row_cursor_next(self->cursor, row, error);
+}
 
-    if (G_UNLIKELY(status == MYSQL_NO_DATA)) {
-        self->pending = FALSE;
-        self->conn->warning_count = mysql_warning_count(self->conn->mysql);
-        return TRUE;
-    }
-    if (G_UNLIKELY(status != 0))
-        return fail(self, error);
-    const NET *net = &self->conn->mysql->net;
-    gsize length = 0;
-    *row = mh_row_packet_read(self->packet, net->read_pos, net->buff_end, &length);
-    if (G_UNLIKELY(*row == NULL))
-        return mh_fail(error, MH_ERROR_FAILED, "the server sent a row that does not match its columns");
-    /* Connector/C then misreads the length of the next packet. */
-    if (G_UNLIKELY(net->compress != 0 && length % FULL_PACKET == 0))
-        return mh_fail(
-            error, MH_ERROR_FAILED,
-            "a row fills its packets exactly, after which compressed traffic cannot be read safely. Leave out "
-            "--compress-protocol");
-    return TRUE;
+guint64
+mh_row_stream_take_warnings(MhRowStream *self, GString *text)
+{
+    return self->json != NULL ? mh_json_reader_warnings(self->json, text) : mh_conn_take_warnings(self->conn, text);
 }
 
 void
 mh_row_stream_free(MhRowStream *self)
 {
-    if (self->pending)
-        mh_conn_interrupt(self->conn);
-    g_clear_pointer(&self->statement, mysql_stmt_close);
-    mh_row_packet_free(self->packet);
+    g_clear_pointer(&self->cursor, mh_row_cursor_free);
+    g_clear_pointer(&self->json, mh_json_reader_free);
     g_free(self);
 }

@@ -83,7 +83,7 @@ mh_sql_append_range(GString *out, const MhRange *range)
         mh_sql_append(out, " FORCE INDEX (%N)", table->key_name);
 
     const char *joint = " WHERE ";
-    /* No server takes back a version that ended as it began, and no query of a past time sees one. */
+    /* A version that ended as it began is restored in a way of its own, before all others. */
     if (table->row_start != NULL) {
         mh_sql_append(out, " WHERE %N %s %N", table->row_start, range->stillborn ? ">=" : "<", table->row_end);
         joint = " AND ";
@@ -129,6 +129,8 @@ describe_bound(GString *out, const MhObject *table, GStrv bound)
 char *
 mh_range_describe(const MhRange *range)
 {
+    if (range->stillborn)
+        return g_strdup("the versions that ended as they began");
     if (range->lower == NULL && range->upper == NULL)
         return g_strdup("all rows");
     GString *out = g_string_new("key (");

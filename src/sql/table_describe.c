@@ -107,6 +107,24 @@ add_unseen_column(GPtrArray *columns, const char *name)
     g_ptr_array_add(columns, mh_column_new(name, "timestamp", MH_ENCODING_TEMPORAL, NULL));
 }
 
+/* Transaction ids mean nothing to another server, which gives the rows its own. */
+static gboolean
+describe_current_rows(MhObject *table, const MhTableDef *definition)
+{
+    for (guint i = 0; i < definition->columns->len; i++) {
+        const MhColumnDef *column = definition->columns->pdata[i];
+        int position = mh_columns_find(table->columns, column->name);
+        if ((column->row_start || column->row_end) && position >= 0)
+            g_ptr_array_remove_index(table->columns, (guint)position);
+    }
+    g_ptr_array_set_size(table->key, 0);
+    g_clear_pointer(&table->key_name, g_free);
+    g_free(table->rows_flaw);
+    table->rows_flaw = g_strdup("only its current rows are in the dump: its history is kept by transaction id, which "
+                                "no other server can take over");
+    return TRUE;
+}
+
 static gboolean
 describe_history(MhObject *table, const MhTableDef *definition, GError **error)
 {
@@ -114,8 +132,7 @@ describe_history(MhObject *table, const MhTableDef *definition, GError **error)
         const MhColumnDef *column = definition->columns->pdata[i];
         char **name = column->row_start ? &table->row_start : column->row_end ? &table->row_end : NULL;
         if (name != NULL && strcmp(column->type, "timestamp") != 0)
-            return mh_fail(error, MH_ERROR_FAILED,
-                           "its history is kept by transaction id, which no other server can take over");
+            return describe_current_rows(table, definition);
         if (name != NULL && *name == NULL)
             *name = g_strdup(column->name);
     }

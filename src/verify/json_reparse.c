@@ -1,65 +1,81 @@
 #include "json_reparse.h"
 
+#include "myhaul/bytes.h"
 #include "myhaul/chunk_file.h"
+#include "myhaul/json_text.h"
 
 static gboolean
 is_json(const MhObject *table, guint position)
 {
-    return strcmp(((const MhColumn *)table->columns->pdata[position])->type, "json") == 0;
+    return mh_column_is_json(table->columns->pdata[position]);
+}
+
+static const MhObject *
+as_dumped(const MhObject *table)
+{
+    return table->original != NULL ? table->original : table;
 }
 
 gboolean
 mh_table_has_json(const MhObject *table)
 {
     for (guint i = 0; i < table->columns->len; i++)
-        if (is_json(table, i))
+        if (is_json(table, i) || is_json(as_dumped(table), i))
             return TRUE;
     return FALSE;
 }
 
+/* What the server should show of a document, if that is not its text in the dump. Sets `*text` to NULL otherwise. */
 static gboolean
-became_json(const MhObject *table, guint position)
+expect_document(MhConn *conn, const MhObject *table, guint position, MhValue value, char **text, MhReparsed *result,
+                GError **error)
 {
-    return is_json(table, position) && table->original != NULL && !is_json(table->original, position);
+    const MhColumn *column = table->columns->pdata[position];
+    const MhColumn *dumped = as_dumped(table)->columns->pdata[position];
+    if (value.data == NULL || column->json_types)
+        return TRUE;
+    if (mh_value_is_typed_json(dumped, value)) {
+        GString *plain = g_string_new(NULL);
+        mh_json_append_plain(plain, value);
+        *text = g_string_free(plain, FALSE);
+        return TRUE;
+    }
+    gboolean was_text = !mh_column_is_json(dumped);
+    if (!mh_column_is_json(column) || !(was_text || mh_json_looks_lossy(value)))
+        return TRUE;
+    g_autofree char *document = g_strndup(value.data, value.length);
+    *text = mh_conn_query_text(conn, error, "SELECT CAST(%S AS JSON)", document);
+    result->has_changed_numbers |= *text != NULL && !was_text && strcmp(*text, document) != 0;
+    return *text != NULL;
 }
 
-gboolean
-mh_table_gained_json(const MhObject *table)
-{
-    for (guint i = 0; i < table->columns->len; i++)
-        if (became_json(table, i))
-            return TRUE;
-    return FALSE;
-}
-
 static gboolean
-add_row(MhConn *conn, const MhObject *table, const MhValue *row, MhTally *tally, GString *scratch, GError **error)
+add_row(MhConn *conn, const MhObject *table, const MhValue *row, MhReparsed *result, GString *scratch, GError **error)
 {
-    g_autofree MhValue *parsed = g_memdup2(row, table->columns->len * sizeof *row);
+    g_autofree MhValue *expected = g_memdup2(row, table->columns->len * sizeof *row);
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < table->columns->len; i++) {
-        if (!is_json(table, i) || row[i].data == NULL || (!became_json(table, i) && !mh_json_looks_lossy(row[i])))
-            continue;
-        g_autofree char *document = g_strndup(row[i].data, row[i].length);
-        char *text = mh_conn_query_text(conn, error, "SELECT CAST(%S AS JSON)", document);
-        if (text == NULL)
+        char *text = NULL;
+        if (!expect_document(conn, table, i, row[i], &text, result, error))
             return FALSE;
-        g_ptr_array_add(texts, text);
-        parsed[i] = (MhValue){ text, strlen(text) };
+        if (text != NULL) {
+            g_ptr_array_add(texts, text);
+            expected[i] = (MhValue){ text, strlen(text) };
+        }
     }
-    mh_tally_add(tally, parsed, table->columns->len, scratch);
+    mh_tally_add(&result->tally, expected, table->columns->len, scratch);
     return TRUE;
 }
 
 gboolean
-mh_tally_reparsed(const MhFindings *findings, MhConn *conn, const MhChunk *chunk, MhTally *tally, GError **error)
+mh_tally_reparsed(const MhFindings *findings, MhConn *conn, const MhChunk *chunk, MhReparsed *result, GError **error)
 {
     g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(findings->storage, findings->catalog, chunk, error);
     g_autoptr(GString) scratch = g_string_new(NULL);
     for (const MhValue *row = NULL; rows != NULL && mh_row_decoder_next(rows, &row, error);) {
         if (row == NULL)
             return TRUE;
-        if (!add_row(conn, chunk->table, row, tally, scratch, error))
+        if (!add_row(conn, chunk->table, row, result, scratch, error))
             return FALSE;
     }
     return FALSE;

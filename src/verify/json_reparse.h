@@ -1,11 +1,17 @@
+/* What a dump's documents become on a server that does not keep them as they were carried: as text without their
+ * types, or parsed from a text that had none. */
 #pragma once
 
 #include "findings.h"
 #include "myhaul/conn.h"
 
+typedef struct {
+    MhTally tally;
+    gboolean has_changed_numbers; /* in documents that MySQL had printed, so that no translation accounts for it */
+} MhReparsed;
+
+/* On either server. */
 gboolean mh_table_has_json(const MhObject *table);
-/* Whether a translation has made JSON of some text, so that the server is meant to respell it. */
-gboolean mh_table_gained_json(const MhObject *table);
-/* Adds up a chunk's rows as they would be after the server has parsed their JSON. */
-gboolean mh_tally_reparsed(const MhFindings *findings, MhConn *conn, const MhChunk *chunk, MhTally *tally,
+/* Adds the chunk's rows. */
+gboolean mh_tally_reparsed(const MhFindings *findings, MhConn *conn, const MhChunk *chunk, MhReparsed *result,
                            GError **error);

@@ -3,6 +3,7 @@
 
 #include "json_reparse.h"
 #include "myhaul/ddl.h"
+#include "myhaul/history.h"
 #include "myhaul/table_tally.h"
 
 struct MhTableRows {
@@ -19,6 +20,8 @@ typedef struct {
     const MhTableRows *pair;
     guint first;
     guint end;
+    guint first_with_bounds; /* among all the table's chunks */
+    gboolean is_zero_length; /* it is the versions of a history that ended as they began */
 } Stretch;
 
 MhTableRows *
@@ -75,8 +78,11 @@ mh_table_rows_set_found(MhTableRows *pair, MhObject *found, gboolean same_defini
     /* A condition chose among the real values, not the masked ones. */
     pair->found->where = !expected->is_masked ? g_strdup(expected->where) : NULL;
     gboolean knows_collations = expected->definition != NULL || !has_text(expected->key);
-    pair->same_order = same_definition && knows_collations && !expected->translated && !expected->is_masked &&
-                       expected->key->len > 0 && expected->key->len == found->key->len &&
+    /* The row_end of current rows is a part of the key. */
+    guint end_year = mh_table_end_year(expected);
+    gboolean ends_alike = end_year == 0 || end_year == mh_server_end_year(mh_conn_server(pair->connections->pdata[0]));
+    pair->same_order = same_definition && knows_collations && ends_alike && !expected->translated &&
+                       !expected->is_masked && expected->key->len > 0 && expected->key->len == found->key->len &&
                        strcmp(expected->key_name, found->key_name) == 0 &&
                        mh_first_missing_column(expected->key, found->key) == NULL;
 }
@@ -94,15 +100,14 @@ chunk_at(const Stretch *stretch, guint index)
 }
 
 static gboolean
-is_only_json_reparsed(const Stretch *stretch, MhConn *conn, const MhTally *found)
+is_only_json_reparsed(const Stretch *stretch, MhConn *conn, const MhTally *found, MhReparsed *reparsed)
 {
-    MhTally reparsed = { 0 };
     if (!mh_table_has_json(stretch->pair->expected))
         return FALSE;
     for (guint i = stretch->first; i < stretch->end; i++)
-        if (!mh_tally_reparsed(stretch->pair->findings, conn, chunk_at(stretch, i), &reparsed, NULL))
+        if (!mh_tally_reparsed(stretch->pair->findings, conn, chunk_at(stretch, i), reparsed, NULL))
             return FALSE;
-    return mh_tally_equal(&reparsed, found);
+    return mh_tally_equal(&reparsed->tally, found);
 }
 
 static void
@@ -111,16 +116,17 @@ report_rows(const Stretch *stretch, MhConn *conn, const MhRange *range, const Mh
     MhFindings *findings = stretch->pair->findings;
     const char *label = stretch->pair->expected->label;
     g_autofree char *place = mh_range_describe(range);
+    MhReparsed reparsed = { 0 };
     if (found->rows != expected->rows)
         mh_findings_add(
             findings, "%s differs, in %s: %" G_GUINT64_FORMAT " rows in the dump, %" G_GUINT64_FORMAT " on the server",
             label, place, expected->rows, found->rows);
-    else if (!is_only_json_reparsed(stretch, conn, found))
+    else if (!is_only_json_reparsed(stretch, conn, found, &reparsed))
         mh_findings_add(findings, "%s differs, in %s: the same number of rows, with other values", label, place);
-    else if (!mh_table_gained_json(stretch->pair->expected))
+    else if (reparsed.has_changed_numbers)
         mh_findings_add(findings,
-                        "%s differs, in %s, but only in numbers within JSON, which the server itself "
-                        "re-parses differently from how it printed them",
+                        "%s differs, in %s, but only in numbers within JSON: the dump has them without their types, "
+                        "and the server does not parse them back to what it printed",
                         label, place);
 }
 
@@ -147,9 +153,12 @@ run_stretch(gpointer data, guint worker, GError **error)
     const MhTableRows *pair = stretch->pair;
     MhConn *conn = pair->connections->pdata[worker];
     MhRange range = { .table = pair->same_order ? pair->expected : pair->found,
-                      .lower = stretch->first > 0 ? chunk_at(stretch, stretch->first)->lower : NULL,
+                      .lower =
+                          stretch->first > stretch->first_with_bounds ? chunk_at(stretch, stretch->first)->lower : NULL,
                       .upper = stretch->end < pair->chunks->len ? chunk_at(stretch, stretch->end)->lower : NULL,
                       .condition = pair->found->where };
+    if (stretch->is_zero_length)
+        range = (MhRange){ .table = pair->found, .condition = pair->found->where, .stillborn = TRUE };
     MhTally expected = { 0 };
     MhTally expected_generated = { 0 };
     guint64 bytes = 0;
@@ -169,6 +178,13 @@ run_stretch(gpointer data, guint worker, GError **error)
     return TRUE;
 }
 
+static void
+submit_stretch(Stretch stretch)
+{
+    guint size = stretch.end - stretch.first;
+    mh_jobs_run(stretch.pair->findings->jobs, run_stretch, g_memdup2(&stretch, sizeof stretch), g_free, size, NULL);
+}
+
 gboolean
 mh_table_rows_compare(const MhTableRows *pair, GError **error)
 {
@@ -179,13 +195,19 @@ mh_table_rows_compare(const MhTableRows *pair, GError **error)
     if (table->where != NULL && !mh_condition_is_plain(table->where))
         return mh_fail(error, MH_ERROR_DAMAGED, "the --where of %s is not one plain condition, so it is not run",
                        table->label);
-    guint step = pair->same_order ? 1 : pair->chunks->len;
     guint first = 0;
+    while (pair->found->row_start != NULL && first < pair->chunks->len &&
+           ((const MhChunk *)pair->chunks->pdata[first])->is_zero_length)
+        first++;
+    if (pair->found->row_start != NULL)
+        submit_stretch((Stretch){ .pair = pair, .end = first, .is_zero_length = TRUE });
+
+    guint first_with_bounds = first;
+    guint step = pair->same_order ? 1 : pair->chunks->len;
     do {
-        Stretch *stretch = g_new(Stretch, 1);
-        *stretch = (Stretch){ pair, first, MIN(first + step, pair->chunks->len) };
-        first = stretch->end;
-        mh_jobs_run(pair->findings->jobs, run_stretch, stretch, g_free, step, NULL);
+        guint end = MIN(first + step, pair->chunks->len);
+        submit_stretch((Stretch){ .pair = pair, .first = first, .end = end, .first_with_bounds = first_with_bounds });
+        first = end;
     } while (first < pair->chunks->len);
     return TRUE;
 }

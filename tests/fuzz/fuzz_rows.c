@@ -1,6 +1,7 @@
 /* Input: a line of column kinds, then the text of a chunk, which is tried in every format. Whatever rows come out
  * must survive being written and read again, in every format. */
 #include "fuzz.h"
+#include "myhaul/json_sql.h"
 
 #define MOST_COLUMNS 16
 
@@ -57,5 +58,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     /* It takes any bytes, and must stay within them. */
     mh_json_looks_lossy(text);
+    g_autoptr(GString) expression = g_string_new(NULL);
+    mh_json_append_sql(expression, text, &(MhJsonSql){ 0 });
     return 0;
 }

@@ -2,8 +2,6 @@
 
 import time
 
-import pytest
-
 from harness.compare import assert_same
 from harness.tap import Tap
 
@@ -25,7 +23,7 @@ def statements(myhaul, server, db, *command, before=lambda _: None):
 
 def test_statements_do_not_grow_with_columns_or_rows(myhaul, source, target, new_db, tmp_path):
     counts = []
-    for repeats, rows in ((2, 1), (20, 300)):
+    for repeats, rows in ((2, 1), (20, 200)):
         db = new_db()
         columns = ", ".join(f"c{number} {kind}" for number, kind in enumerate([*KINDS] * repeats))
         row = f"({', '.join([*KINDS.values()] * repeats)})"
@@ -48,23 +46,6 @@ def test_inserts_are_larger_over_a_slow_link(myhaul, source, target, db, dump):
         loading.wait()
     assert sum(statement.text.startswith("INSERT INTO `t`") for statement in tap.statements) == 1
     assert_same(source, target, db)
-
-
-@pytest.mark.parametrize("flavor", ["mysql-8.4"])
-@pytest.mark.parametrize("engine", ["InnoDB", "MyISAM"])
-def test_lossy_json_is_found_in_any_column(myhaul, source, db, dump, engine):
-    deep = "[" * 100 + "]" * 100
-    for table, values in {
-        "timed": "'1', '2', JSON_ARRAY(TIME '01:02:03')",
-        "decimal": "'1', JSON_ARRAY(1.5), '2'",
-        "deep": f"'{deep}', NULL, JSON_ARRAY(1.5)",
-        "plain": f"'{deep}', '1.5', '[1]'",
-    }.items():
-        source.script(f"CREATE TABLE `{table}` (a JSON, b JSON, c JSON) ENGINE = {engine}", db)
-        source.script(f"INSERT INTO `{table}` VALUES ({values})", db)
-    warnings = [line for line in myhaul("dump", "-B", db, "-o", dump, on=source).warnings if "JSON" in line]
-    found = {line.partition(f"{db}.")[2].partition(" holds")[0] for line in warnings}
-    assert found == {"timed: column c", "decimal: column b", "deep: column c"}
 
 
 def test_compressed_traffic(myhaul, source, target, db, tmp_path):

@@ -243,36 +243,6 @@ test_endless_row_is_refused(void)
         assert_damaged(format, "u", (MhValue){ text, 500000 }, "*longer than the limit*");
 }
 
-static void
-test_json_signs(void)
-{
-    static const char *const lossy[] = { "1.50",
-                                         "[1, 1e100]",
-                                         "{\"a\": 0.12345678901234568}",
-                                         "123456789012345678901",
-                                         "\"2024-01-02 03:04:05.000000\"",
-                                         "[\"\\\"\", \"03:04:05.000000\"]",
-                                         "\"base64:type15:AA==\"",
-                                         "[\"\\\\\", -2.10]" };
-    static const char *const exact[] = { "",
-                                         "true",
-                                         "[1, -2.5, 1.0, 100, 9223372036854775807]",
-                                         "\"1.50\"",
-                                         "{\"1e5\": false}",
-                                         "\"\\\" 1.50\"",
-                                         "\"2024-01-02 03:04:05\"",
-                                         "\"open\\" };
-    for (gsize i = 0; i < G_N_ELEMENTS(lossy); i++)
-        if (!mh_json_looks_lossy((MhValue){ lossy[i], strlen(lossy[i]) }))
-            g_error("no sign was seen in %s", lossy[i]);
-    for (gsize i = 0; i < G_N_ELEMENTS(exact); i++) {
-        /* A value has no NUL after it. */
-        g_autofree char *copy = g_memdup2(exact[i], strlen(exact[i]));
-        if (mh_json_looks_lossy((MhValue){ copy, strlen(exact[i]) }))
-            g_error("a sign was seen in %s", exact[i]);
-    }
-}
-
 int
 main(int argc, char **argv)
 {
@@ -287,6 +257,5 @@ main(int argc, char **argv)
     g_test_add_func("/rows/statements-are-bounded", test_statements_are_bounded);
     g_test_add_func("/rows/malformed-text-is-damage", test_malformed_text_is_damage);
     g_test_add_func("/rows/an-endless-row-is-refused", test_endless_row_is_refused);
-    g_test_add_func("/json/only-inexact-scalars-look-lossy", test_json_signs);
     return g_test_run();
 }

@@ -2,6 +2,7 @@
 #include "import.h"
 #include "myhaul/backlog.h"
 #include "myhaul/bytes.h"
+#include "myhaul/history.h"
 #include "myhaul/mydumper_rows.h"
 
 #define PIECE_SIZE ((guint64)32 * 1024 * 1024)
@@ -213,6 +214,7 @@ describe_table(const Scan *self, MhImported *table, Part **parts, guint count, G
             continue;
         if (rows == NULL || !describe_columns(parts[i], text, mh_foreign_rows_preface(rows), error))
             return fail_in_part(self->import, parts[i], error);
+        mh_table_assume_end_year(object, &self->archive->selected->origin);
         for (guint k = i + 1; k < count; k++)
             parts[k]->fields = g_strdupv(parts[i]->fields);
         return TRUE;
@@ -235,6 +237,7 @@ cut_pieces(const Scan *self, Part *part, MhForeignRows *rows, GError **error)
 {
     MhObject *table = part->table->object;
     g_autoptr(GString) scratch = g_string_new(NULL);
+    g_autoptr(MhIrregulars) irregulars = mh_irregulars_new(table);
     MhChunk *piece = NULL;
     guint64 offset = 0;
     for (const MhValue *row = NULL; mh_foreign_rows_next(rows, &row, error); offset = mh_foreign_rows_offset(rows)) {
@@ -246,6 +249,7 @@ cut_pieces(const Scan *self, Part *part, MhForeignRows *rows, GError **error)
         }
         mh_tally_add(&piece->tally, row, table->columns->len, scratch);
         piece->enum_errors += count_enum_errors(table, row);
+        piece->is_irregular |= mh_irregulars_include(irregulars, row);
         piece->bytes = mh_foreign_rows_offset(rows) - piece->offset;
         if (piece->tally.rows % ROWS_PER_CHECK == 0 &&
             g_cancellable_set_error_if_cancelled(self->import->options->run->cancellable, error))
@@ -267,6 +271,7 @@ join_pieces(const Part *part)
             mh_tally_merge(&piece->tally, &other->tally);
             piece->bytes += other->bytes;
             piece->enum_errors += other->enum_errors;
+            piece->is_irregular |= other->is_irregular;
         }
         g_ptr_array_remove_range(pieces, i + 1, others);
         piece->is_followed = i + 1 < pieces->len;

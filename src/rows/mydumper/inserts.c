@@ -1,4 +1,5 @@
 /* Takes a file of INSERTs apart. None of its statements is ever run. A row does not span lines. */
+#include "../irregular.h"
 #include "myhaul/bytes.h"
 #include "reader.h"
 
@@ -148,6 +149,18 @@ pass_head(MhForeignRows *self, GError **error)
     }
 }
 
+static const char *
+scan_value(MhLiteral *field, const char *at, const char *end)
+{
+    if (*at != '/' || !g_str_has_prefix(at, MH_COMMENTED_VALUE_START))
+        return mh_literal_scan(field, at, end);
+    at = mh_literal_scan(field, at + strlen("/*"), end);
+    /* Whatever the file's header names, as the expression has it. */
+    field->charset = "utf8mb4";
+    field->charset_length = strlen(field->charset);
+    return at != NULL ? mh_skip_commented_expression(at, end) : NULL;
+}
+
 static gboolean
 read_row(MhForeignRows *self, GError **error)
 {
@@ -157,7 +170,7 @@ read_row(MhForeignRows *self, GError **error)
         if (count == self->fields->len)
             g_array_set_size(self->fields, count + 1);
         MhLiteral *field = &g_array_index(self->fields, MhLiteral, count);
-        at = mh_literal_scan(field, at, self->line_end);
+        at = scan_value(field, at, self->line_end);
         if (at == NULL || (*at != ',' && *at != ')'))
             return mh_foreign_rows_fail(self, "is cut short, or has a value that is no plain literal", error);
         if (field->has_escapes)

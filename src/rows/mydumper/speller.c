@@ -1,5 +1,6 @@
 /* Writes rows as every myloader reads them. Text stays in the bytes of its column's character set. */
 #include "../escape.h"
+#include "../irregular.h"
 #include "myhaul/bytes.h"
 #include "myhaul/mydumper_rows.h"
 #include "myhaul/sql.h"
@@ -129,13 +130,19 @@ static void
 append_values(const MhSpeller *self, GString *out, const MhValue *row)
 {
     const GPtrArray *columns = self->table->columns;
-    gsize size = 0;
-    for (guint i = 0; i < columns->len; i++)
-        size += 2 * row[i].length + VALUE_OVERHEAD;
-    char *end = mh_string_reserve(out, size);
-    for (guint i = 0; i < columns->len; i++)
-        end = write_value(self, i > 0 ? stpcpy(end, self->field_end) : end, columns->pdata[i], row[i]);
-    mh_string_advance(out, end);
+    gboolean is_sql = self->catalog->format == MH_FORMAT_SQL;
+    for (guint i = 0; i < columns->len; i++) {
+        const MhColumn *column = columns->pdata[i];
+        char *end = mh_string_reserve(out, 2 * row[i].length + VALUE_OVERHEAD);
+        end = i > 0 ? stpcpy(end, self->field_end) : end;
+        if (is_sql && mh_column_may_need_expression(column)) {
+            mh_string_advance(out, end);
+            if (mh_append_commented_value(out, column, row[i]))
+                continue;
+            end = mh_string_reserve(out, 2 * row[i].length + VALUE_OVERHEAD);
+        }
+        mh_string_advance(out, write_value(self, end, column, row[i]));
+    }
 }
 
 static void

@@ -1,0 +1,166 @@
+#include "row_json_paths.h"
+
+#include "myhaul/bytes.h"
+#include "myhaul/sql.h"
+
+/* A path is kept as its column's position, and then the argument of each JSON_EXTRACT(), led by this. The server
+ * prints no key with a bare control character. */
+#define STEP "\1"
+#define LONGEST_STEP 32
+
+struct MhJsonPaths {
+    gboolean by_position;
+    GPtrArray *list;
+    GHashTable *places; /* path to its place in the list, plus one */
+    GString *path;
+};
+
+static void
+enter_column(MhJsonWalk *self, guint column)
+{
+    self->column = column;
+    self->depth = 0;
+    gboolean is_walked = column < self->columns->len && ((const MhColumn *)self->columns->pdata[column])->json_types &&
+                         self->row[column].data != NULL;
+    self->token = mh_json_start(is_walked ? self->row[column] : (MhValue){ "", 0 });
+}
+
+void
+mh_json_walk_start(MhJsonWalk *self, const GPtrArray *columns, const MhValue *row)
+{
+    self->columns = columns;
+    self->row = row;
+    self->levels[0].members = 0;
+    enter_column(self, 0);
+}
+
+static gboolean
+walk_document(MhJsonWalk *self)
+{
+    MhJsonToken *token = &self->token;
+    while (mh_json_advance(token)) {
+        if (token->kind == MH_JSON_CLOSE) {
+            self->depth -= self->depth > 0;
+        } else if (token->kind == MH_JSON_KEY) {
+            self->levels[self->depth].key = token->text;
+        } else {
+            self->levels[self->depth].members++;
+            if (mh_json_is_ambiguous(token))
+                return TRUE;
+            if ((token->kind == MH_JSON_OBJECT || token->kind == MH_JSON_ARRAY) && self->depth < MH_JSON_MOST_DEPTH) {
+                self->depth++;
+                self->levels[self->depth].key = (MhValue){ NULL, 0 };
+                self->levels[self->depth].members = 0;
+            }
+        }
+    }
+    return FALSE;
+}
+
+gboolean
+mh_json_walk_next(MhJsonWalk *self)
+{
+    while (!walk_document(self)) {
+        guint column = self->column + 1;
+        while (column < self->columns->len && !((const MhColumn *)self->columns->pdata[column])->json_types)
+            column++;
+        if (column >= self->columns->len)
+            return FALSE;
+        enter_column(self, column);
+    }
+    return TRUE;
+}
+
+MhJsonPaths *
+mh_json_paths_new(gboolean by_position)
+{
+    MhJsonPaths *self = g_new(MhJsonPaths, 1);
+    *self = (MhJsonPaths){ .by_position = by_position,
+                           .list = g_ptr_array_new_with_free_func(g_free),
+                           .places = g_hash_table_new(g_str_hash, g_str_equal),
+                           .path = g_string_new(NULL) };
+    return self;
+}
+
+guint
+mh_json_paths_count(const MhJsonPaths *self)
+{
+    return self->list->len;
+}
+
+static const char *
+spell_path(MhJsonPaths *self, const MhJsonWalk *walk)
+{
+    gsize size = LONGEST_STEP;
+    for (guint i = 1; i <= walk->depth; i++)
+        size += walk->levels[i].key.length + LONGEST_STEP;
+    char *out = mh_string_reserve(g_string_truncate(self->path, 0), size);
+    out = stpcpy(mh_decimal_write(out, walk->column), STEP "$");
+    for (guint i = 1; i <= walk->depth; i++) {
+        MhValue key = walk->levels[i].key;
+        /* MySQL 5.7 has no path for the empty key. */
+        if (key.length > strlen("\"\"") && !self->by_position) {
+            *out++ = '.';
+            out = mh_copy_short(out, key.data, key.length);
+            continue;
+        }
+        if (key.data != NULL)
+            out = stpcpy(out, ".*" STEP "$");
+        *out++ = '[';
+        out = mh_decimal_write(out, walk->levels[i].members - 1);
+        *out++ = ']';
+    }
+    mh_string_advance(self->path, out);
+    return self->path->str;
+}
+
+int
+mh_json_paths_find(MhJsonPaths *self, const MhJsonWalk *walk)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(self->places, spell_path(self, walk))) - 1;
+}
+
+void
+mh_json_paths_add(MhJsonPaths *self, const MhJsonWalk *walk)
+{
+    if (mh_json_paths_find(self, walk) >= 0)
+        return;
+    char *path = g_strdup(self->path->str);
+    g_ptr_array_add(self->list, path);
+    g_hash_table_insert(self->places, path, GUINT_TO_POINTER(self->list->len));
+}
+
+void
+mh_json_paths_truncate(MhJsonPaths *self, guint count)
+{
+    for (guint i = count; i < self->list->len; i++)
+        g_hash_table_remove(self->places, self->list->pdata[i]);
+    g_ptr_array_set_size(self->list, (int)count);
+}
+
+char *
+mh_json_paths_question(const MhJsonPaths *self, const GPtrArray *columns)
+{
+    GString *out = g_string_new("CONCAT_WS('',''");
+    for (guint i = 0; i < self->list->len; i++) {
+        g_auto(GStrv) steps = g_strsplit(self->list->pdata[i], STEP, -1);
+        const MhColumn *column = columns->pdata[g_ascii_strtoull(steps[0], NULL, 10)];
+        g_string_append(out, ",JSON_TYPE(");
+        for (guint k = 1; steps[k] != NULL; k++)
+            g_string_append(out, "JSON_EXTRACT(");
+        mh_sql_append_name(out, column->name);
+        for (guint k = 1; steps[k] != NULL; k++)
+            mh_sql_append(out, ",%S)", steps[k]);
+        g_string_append(out, "),','");
+    }
+    return g_string_free(g_string_append_c(out, ')'), FALSE);
+}
+
+void
+mh_json_paths_free(MhJsonPaths *self)
+{
+    g_hash_table_unref(self->places);
+    g_ptr_array_unref(self->list);
+    g_string_free(self->path, TRUE);
+    g_free(self);
+}
