@@ -293,6 +293,8 @@ mh_tailor_new(MhConn *conn, const GPtrArray *objects, const MhDumpOptions *optio
             return NULL;
         choose_json_types(self, table);
         mh_table_set_end_year(table, mh_server_end_year(mh_conn_server(conn)));
+        if (table->has_rows)
+            table->rules_sha256 = mh_rules_digest(rules, table->database, table->name);
         if (table->is_masked)
             mh_log(log, MH_LOG_INFO, "%s is masked or cut short by per-table rules", table->label);
     }
