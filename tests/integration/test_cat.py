@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from harness.cases import CASES, INEXACT
+from harness.cases import CASES
 from harness.compare import assert_same
 from harness.dumps import Dump, flip_bit
 
@@ -26,7 +26,7 @@ def test_stock_client_loads_the_script_exactly(myhaul, source, target, dump, loa
     load_once(case.path)
     myhaul("dump", "-B", case.db, "-o", dump, on=source)
     target.script(myhaul("cat", "-d", dump).output)
-    assert_same(source, target, case.db, ignore=[INEXACT[case.number]] if case.number in INEXACT else [])
+    assert_same(source, target, case.db)
 
 
 def test_script_replaces_renames_and_survives_any_delimiter(myhaul, source, target, db, dump):

@@ -11,7 +11,7 @@ from harness.aftermath import assert_server_left_alone
 from harness.backups import numbers
 from harness.bank import Bank
 from harness.busy import Gate, create_table
-from harness.cases import CASES, INEXACT, SAMPLE
+from harness.cases import CASES, SAMPLE
 from harness.compare import assert_same
 from harness.servers import wait_until
 from harness.tap import Tap
@@ -39,12 +39,12 @@ def test_sample(copy, source, target, load_once):
     assert "already exist" in copy("-B", "shop", "--dry-run", status=2).stdout
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["copy", "pipe"])
 def test_hard_values(myhaul, copy, source, target, load_once, way):
     kind = "mariadb" if source.is_mariadb else "mysql"
     # Those with events, and with a row that the target has no room for, are tested on their own.
-    cases = [case for case in CASES if kind in case.servers and case.number not in (*INEXACT, 29, 39)]
+    cases = [case for case in CASES if kind in case.servers and case.number not in (29, 39)]
     for case in cases:
         load_once(case.path)
     names = [case.db for case in cases]

@@ -102,7 +102,7 @@ def test_backup_lock_makes_ddl_wait(source, db, dump, gate, held_dump, change):
     assert b"extra" not in Dump(dump).text(Dump(dump).object("castor"))
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["swap", "add-column"])
 def test_ddl_before_any_one_statement(myhaul, source, db, tmp_path, change):
     """A dump that succeeds has the change if, and only if, the change was logged before its position."""

@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from harness.cases import CASES, TYPED_JSON
+from harness.cases import CASES
 from harness.compare import assert_same
 from harness.direct import DIRECT, assert_sound, assert_survives, keyless_tables, load_watched, stray_files, tables
 from harness.random_tables import KEY_SHAPES, Generator
@@ -20,7 +20,11 @@ SEEDS = [
     pytest.param(seed, marks=[pytest.mark.exhaustive] if seed > int(FIRST) else [])
     for seed in range(int(FIRST), int(LAST or FIRST) + 1)
 ]
-OTHER_VERSIONS = [pytest.param(flavor, marks=pytest.mark.versions) for flavor in ("mysql-8.0", "mysql-9.7")]
+FLAVORS = [
+    "mariadb",
+    pytest.param("mysql-8.4", marks=pytest.mark.slow),
+    *(pytest.param(flavor, marks=pytest.mark.versions) for flavor in ("mysql-8.0", "mysql-9.7")),
+]
 
 # All other tables of the cases go the direct way.
 THROUGH_SQL = {
@@ -59,7 +63,7 @@ def ordered_collations(server):
 
 
 @pytest.mark.threaded
-@pytest.mark.parametrize("flavor", ["mariadb", "mysql-8.4", *OTHER_VERSIONS])
+@pytest.mark.parametrize("flavor", FLAVORS)
 def test_cases(myhaul, source, target, host, dump, load_once, flavor):
     cases = [case for case in CASES if case.applies_to(flavor)]
     for case in cases:
@@ -73,9 +77,9 @@ def test_cases(myhaul, source, target, host, dump, load_once, flavor):
         keyless = keyless_tables(source, case.db) if host.is_mariadb else set()
         assert detours[case.number] == THROUGH_SQL.get(case.number, set()) | keyless, case
     assert f" direct, {sum(map(len, detours.values()))} through SQL" in load.result.stderr
-    # Only its values show that this one cannot be carried exactly.
+    # Only its values show that this one needs the server to build its JSON.
     surprises = [line for line in load.result.warnings if "after all" in line]
-    assert all(f"case_{TYPED_JSON:02}" in line for line in surprises), surprises
+    assert all("case_04.docs" in line for line in surprises), surprises
     assert not stray_files(host)
     for case in cases:
         assert_same(target, host, case.db)
@@ -142,7 +146,7 @@ def fill_with_texts(server, db, table, charset, collations, texts):
     server.sql(f"INSERT INTO {table} SELECT n{values} FROM ({rows}) texts", db=db)
 
 
-@pytest.mark.parametrize("flavor", ["mariadb", "mysql-8.4", *OTHER_VERSIONS])
+@pytest.mark.parametrize("flavor", FLAVORS)
 def test_each_listed_collation_keeps_the_servers_order(myhaul, source, target, db, dump):
     random = Random(1)
     collations = ordered_collations(source)
@@ -190,7 +194,7 @@ DELETE FROM numbers WHERE n % 5;
 
 
 @pytest.mark.threaded
-@pytest.mark.parametrize("flavor", ["mariadb", "mysql-8.4", *OTHER_VERSIONS])
+@pytest.mark.parametrize("flavor", FLAVORS)
 def test_deep_trees_and_long_values(myhaul, source, host, db, dump):
     source.script(NUMBERS + DEEP, db)
     # More indexes than one page of inodes describes.
@@ -207,6 +211,7 @@ def test_deep_trees_and_long_values(myhaul, source, host, db, dump):
     assert_survives(source, host, [db])
 
 
+@pytest.mark.slow
 def test_a_file_with_a_second_page_of_descriptors(myhaul, source, host, db, dump):
     # Each value takes a page of its own.
     source.script(

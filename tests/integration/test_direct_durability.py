@@ -36,8 +36,8 @@ def add_rows(server, db, mark):
         server.sql(f"INSERT INTO {table} (v) {THOUSAND} SELECT CONCAT('{mark}', i) FROM d", db=db)
 
 
-@pytest.mark.parametrize("sequel", ["nothing", "restart", "crash"])
-@pytest.mark.parametrize("flavor", ["mariadb", pytest.param("mysql-8.4", marks=pytest.mark.exhaustive), *NEWER])
+@pytest.mark.parametrize("sequel", [pytest.param("nothing", marks=pytest.mark.exhaustive), "restart", "crash"])
+@pytest.mark.parametrize("flavor", ["mariadb", pytest.param("mysql-8.4", marks=pytest.mark.slow), *NEWER])
 def test_new_rows_overwrite_none_in_a_table_without_a_key(myhaul, source, host, db, dump, flavor, sequel):
     for table, columns in KEYS.items():
         source.sql(f"CREATE TABLE {table} ({columns})", db=db)

@@ -56,7 +56,7 @@ def test_changes_to_the_newest_rows_store_little(myhaul, nightly, source, target
 
 @only_mariadb
 @only_directory
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_night_after_night(nightly, place):
     nightly.add_rows(201, ROWS)
     for night in range(15):
@@ -67,7 +67,7 @@ def test_night_after_night(nightly, place):
 
 @only_mariadb
 @only_directory
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_chunks_that_overflow_do_not_crumble(nightly, place):
     nightly.sql("CREATE TABLE scattered (k CHAR(32) PRIMARY KEY)")
     counts = []

@@ -253,7 +253,6 @@ def test_sigterm_stops_it_while_it_waits_for_a_secret(image):
         stop_init(process)
 
 
-@pytest.mark.exhaustive
 def test_the_rpm_recipe(clone, tmp_path):
     # This rpm does not know what dpkg has installed.
     run(clone / "packaging/build-rpm", "--nodeps")

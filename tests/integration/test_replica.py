@@ -102,7 +102,7 @@ def test_applier_is_restarted_after_a_failure_during_its_pause(myhaul, cluster, 
     assert cluster.threads() == {"east": RUNNING}
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_applier_runs_after_a_lock_timeout(myhaul, cluster, dump):
     create_table(cluster.primaries["east"], "east", "t", rows=1)
     cluster.follow("east")
@@ -115,7 +115,7 @@ def test_applier_runs_after_a_lock_timeout(myhaul, cluster, dump):
     assert cluster.threads() == {"east": RUNNING}
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_account_that_may_not_pause_the_applier(myhaul, cluster, dump):
     """The dump is consistent all the same, and claims an exact position only if it has one."""
     bank = replicated_bank(cluster, "east")
@@ -167,7 +167,7 @@ def test_relay_log_of_a_stopped_receiver_is_kept(myhaul, cluster, dump):
     assert cluster.status()["east"]["Relay_Log_Space"] == before
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_applier_that_is_stuck_is_not_told_to_stop(myhaul, cluster, dump):
     primary = follow_one_table(cluster)
     with cluster.replica.session("east") as holder:

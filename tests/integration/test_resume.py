@@ -207,7 +207,7 @@ def test_connection_that_always_drops_ends_the_load(myhaul, target, dumped):
         assert "times in a row" in process.wait(1).stderr
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_server_crash(myhaul, source, new_server, db, dumped):
     """The server does not flush at commit, so a crash takes back chunks that the load has seen go in."""
     server = new_server()
@@ -262,7 +262,7 @@ def test_transactions_stay_under_the_binlog_cache(myhaul, source, target, db, du
     assert_same(source, target, db)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.parametrize("flavor", ["mariadb"])
 def test_crash_just_before_the_journal_goes(myhaul, source, new_server, db, dump):
     source.script("CREATE TABLE t (v INT); CREATE TABLE m (v INT) ENGINE = MEMORY; INSERT INTO m VALUES (1)", db)

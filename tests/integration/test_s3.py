@@ -69,7 +69,7 @@ def test_a_dump_is_the_same_as_in_a_directory(myhaul, dump_to_s3, nightly, sourc
         assert cause in myhaul("verify", "-d", place, status=3).stderr
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_listings_of_many_pages(myhaul, nightly, place):
     nightly.sql(f"INSERT INTO t SELECT n, REPEAT(SHA2(n, 512), 8) FROM {numbers(201, 1300)}")
     first = nightly.make("--chunk-size", "1K")
@@ -254,7 +254,7 @@ def test_a_session_token(myhaul, dump_to_s3, place, minio):
     assert json.loads(myhaul("info", "-d", place, "--json").stdout)["totals"]["rows"] == "200"
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Unverified HTTPS request")
 def test_tls(myhaul, nightly, source, db, tmp_path):
     certificate = make_certificate(tmp_path)

@@ -126,7 +126,7 @@ def test_without_gtids(seed, refusal, cluster, east):
 
 @pytest.mark.versions
 @pytest.mark.parametrize(
-    ("flavor", "newer"), [("mysql-5.7", "mysql-8.0"), ("mysql-8.0", "mysql-8.4"), ("mysql-9.6", "mysql-9.6")]
+    ("flavor", "newer"), [("mysql-5.7", "mysql-8.0"), ("mysql-8.0", "mysql-8.4"), ("mysql-9.7", "mysql-9.7")]
 )
 def test_other_versions(myhaul, new_server, shared_server, flavor, newer):
     old = new_server(*primary_options(flavor, 21))

@@ -7,7 +7,7 @@ from harness.servers import wait_until
 
 only_mariadb = pytest.mark.parametrize("flavor", ["mariadb"])
 
-pytestmark = pytest.mark.exhaustive
+pytestmark = pytest.mark.slow
 
 TABLE = "CREATE TABLE east.t (id INT PRIMARY KEY, v INT); INSERT INTO east.t VALUES (1, 1), (2, 2);"
 

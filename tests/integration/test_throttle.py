@@ -74,7 +74,7 @@ def test_bad_max_load(source, start, dump, limit):
     assert_dump_left_nothing(source, dump)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_long_history_list_is_reported_once(source, db, start, gate):
     process = start("--where", Gate.CONDITION, "--warn-history", 200)
     gate.await_arrival()

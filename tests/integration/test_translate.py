@@ -130,7 +130,7 @@ def test_upgrades_need_no_options(myhaul, shared_server, server_of, tmp_path, re
         SET sql_mode = 'NO_AUTO_CREATE_USER,MSSQL'; CREATE PROCEDURE p() SELECT 'a' || 'b'"""
     )
     server = oldest
-    for flavor in ("mysql-8.4", "mysql-9.6"):
+    for flavor in ("mysql-8.4", "mysql-9.7"):
         myhaul("dump", "-B", ",".join(databases), "-o", tmp_path / flavor, on=server)
         server = server_of(flavor)
         myhaul("load", "-d", tmp_path / flavor, on=server)

@@ -137,7 +137,7 @@ def test_redo_log(myhaul, stock, db, load):
     assert f"other data, such as {db}.t" in myhaul(*keeping, on=stock, status=2).stderr
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_sizes(myhaul, source, new_server, db, dump):
     source.script("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v MEDIUMTEXT)", db)
     source.script("INSERT INTO t (v) VALUES (REPEAT('x', 1000000));" + "INSERT INTO t (v) SELECT v FROM t;" * 7, db)

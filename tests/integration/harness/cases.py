@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.compare import assert_same
 from harness.runner import ROOT, Myhaul
-from harness.servers import Server, quote
+from harness.servers import Server
 
 SAMPLE = ROOT / "scripts/sample.sql"
 
@@ -57,12 +57,6 @@ class Case:
 
 CASES = [Case(path) for path in sorted((ROOT / "tests/cases").glob("*.sql"))]
 
-TYPED_JSON = 4
-BROKEN_VIEW = 26
-
-# The cases that may settle for a warning: the one difference allowed, and so the object that must be named.
-INEXACT = {TYPED_JSON: ("rows", "docs"), BROKEN_VIEW: ("view", "broken_view")}
-
 
 @dataclass(frozen=True)
 class Restored:
@@ -89,36 +83,22 @@ class Restored:
 
 def round_trip(myhaul: Myhaul, source: Server, target: Server, dump: Path, case: Case, variant: Variant) -> None:
     """Dumps a case that the source holds, loads it, loads it again over the result, and checks it each time."""
-    inexact = INEXACT.get(case.number)
     options = ["--format", variant.format, "--chunk-size", "1K", "-t", 3]
-    dumped = myhaul("dump", "-B", case.db, "-o", dump, *options, on=source)
+    myhaul("dump", "-B", case.db, "-o", dump, *options, on=source)
     myhaul("verify", "-d", dump)
 
     # The tables are small, so they are created whole unless told otherwise.
     for replace in ([], ["--drop-table", "--defer-indexes-above", 0]):
         with target.globals(local_infile=int(variant.local_infile)):
-            loaded = myhaul("load", "-d", dump, *replace, on=target)
-        assert_same(source, target, case.db, ignore=[inexact] if inexact else [])
-        if inexact:
-            assert any(inexact[1] in line for line in dumped.warnings + loaded.warnings)
+            myhaul("load", "-d", dump, *replace, on=target)
+        assert_same(source, target, case.db)
         if case.number in CHECKS:
             CHECKS[case.number](Restored(myhaul, source, target, case.db, dump))
 
-    verified = myhaul("verify", "-d", dump, "--server", on=target, status=(0, 3) if case.number == TYPED_JSON else 0)
-    if verified.status != 0:
-        assert "JSON" in verified.stderr + verified.stdout
+    myhaul("verify", "-d", dump, "--server", on=target)
 
 
 # What a case's `check:` line asks beyond the comparison that every case gets.
-
-
-def _typed_json(it: Restored) -> None:
-    it.same("SELECT id, JSON_KEYS(j) FROM docs ORDER BY id")
-    # A type may be lost and a last digit may move, but no more than that.
-    it.same("SELECT id, JSON_UNQUOTE(JSON_EXTRACT(j, '$.v')) FROM docs WHERE id IN (3, 4, 5) ORDER BY id")
-    numbers = "SELECT JSON_EXTRACT(j, '$.v') + 0e0 FROM docs WHERE id NOT IN (3, 4, 5) ORDER BY id"
-    for (before,), (after,) in zip(it.source.sql(numbers, db=it.db), it.target.sql(numbers, db=it.db), strict=True):
-        assert abs(after - before) <= abs(before) * 1e-15
 
 
 def _lossy_definitions(it: Restored) -> None:
@@ -159,8 +139,10 @@ def _view_order(it: Restored) -> None:
 
 def _broken_view(it: Restored) -> None:
     it.same("SELECT id FROM good_view ORDER BY id")
-    # It may be missing or still broken, but no stand-in table may be left under its name.
-    assert ("broken_view", "BASE TABLE") not in it.target.sql(f"SHOW FULL TABLES FROM {quote(it.db)}")
+    # Once its table is back, it works again.
+    it.target.script("CREATE TABLE gone (id INT); INSERT INTO gone VALUES (7)", it.db)
+    assert it.target.sql("SELECT id FROM broken_view", db=it.db) == [(7,)]
+    it.target.sql("DROP TABLE gone", db=it.db)
 
 
 def _uuid_key(it: Restored) -> None:
@@ -168,17 +150,19 @@ def _uuid_key(it: Restored) -> None:
 
 
 CHECKS: dict[int, Callable[[Restored], None]] = {
-    TYPED_JSON: _typed_json,
+    4: lambda it: it.same("SELECT id, JSON_TYPE(JSON_EXTRACT(j, '$.v')), j FROM docs ORDER BY id"),
     15: _lossy_definitions,
     18: _sparse_keys,
     20: _nullable_or_no_key,
     21: _string_keys,
     22: lambda it: it.row_counts(nested_parts=3000, listed=3000, by_unique=3000, unpartitioned=3000),
     25: _view_order,
-    BROKEN_VIEW: _broken_view,
+    26: _broken_view,
     27: lambda it: it.same("SELECT joined('a'), win_path(), made_in_latin1(), same_name()"),
     29: lambda it: it.row_counts(ticks=0),
     36: _uuid_key,
     38: lambda it: it.row_counts(part_one=2, part_two=2, all_parts=4),
     41: lambda it: it.same("SELECT id FROM embeddings ORDER BY VEC_DISTANCE(v, VEC_FromText('[1, 2, 2]')) LIMIT 2"),
 }
+
+INEXACT: dict[int, tuple[str, str]] = {}

@@ -40,7 +40,8 @@ def run(*words: object, status: int = 0) -> str:
 
 
 def binlog_reader(server: Server) -> str:
-    return find_program("mariadb-binlog" if server.is_mariadb else str(server.program.with_name("mysqlbinlog")))
+    name = "mariadb-binlog" if server.is_mariadb else "mysqlbinlog"
+    return find_program(str(server.program.parents[1] / "bin" / name), name)
 
 
 def replay_binlog(source: Server, file: str, position: int, target: Server) -> None:
