@@ -41,7 +41,7 @@ mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial,
         return NULL;
     for (guint i = 0; i < objects->len && mh_selection_wants_data(selection); i++) {
         MhObject *table = objects->pdata[i];
-        table->has_rows = mh_table_owns_rows(table) &&
+        table->has_rows = mh_table_owns_rows(table) && table->omission == NULL &&
                           (mh_selection_parts_of(selection, table->database, table->name) & MH_PART_DATA) != 0;
         if (!table->has_rows)
             table->rows = table->bytes = 0;
@@ -56,6 +56,8 @@ mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial,
 static gboolean
 read_object(MhInspector *inspector, MhConn *conn, MhObject *object, GError **error)
 {
+    if (object->omission != NULL)
+        return TRUE;
     g_autoptr(GError) failure = NULL;
     if (!mh_inspector_read(inspector, conn, object, &failure)) {
         if (failure->domain != MH_UNCARRIED_ERROR)

@@ -63,7 +63,7 @@ mh_loader_covers_database(const MhLoader *loader, const MhObject *database)
     gpointer key = NULL;
     gpointer value = NULL;
     g_hash_table_iter_init(&existing, loader->existing);
-    while (!loader->options->empties_databases && g_hash_table_iter_next(&existing, &key, &value)) {
+    while (present != NULL && !loader->options->empties_databases && g_hash_table_iter_next(&existing, &key, &value)) {
         const MhObject *table = value;
         if (table->kind == MH_OBJECT_TABLE && strcmp(table->database, present->name) == 0 &&
             !g_hash_table_contains(loader->incoming, key) && !g_str_has_prefix(table->name, MH_JOURNAL_PREFIX))

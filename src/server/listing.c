@@ -1,5 +1,6 @@
 /* Which objects exist. */
 #include "myhaul/bytes.h"
+#include "myhaul/flaws.h"
 #include "myhaul/inspect.h"
 
 #define FIRST_WITH_READ_ONLY 80022
@@ -67,25 +68,24 @@ static const Listing listings[] = {
       "SELECT EVENT_SCHEMA, EVENT_NAME, 'EVENT' FROM information_schema.EVENTS WHERE EVENT_SCHEMA = %S" },
 };
 
-static gboolean
-add_listed(const MhResult *row, const char *database, GPtrArray *objects, GError **error)
+static void
+add_listed(const Listing *listing, const MhResult *row, const char *database, GPtrArray *objects)
 {
     static const char *const table_types[] = { "BASE TABLE", "SYSTEM VERSIONED", NULL };
     const char *type = mh_result_text(row, 2);
     int kind = mh_name_index(table_types, type) >= 0 ? MH_OBJECT_TABLE : mh_name_index(mh_object_kind_names, type);
-    if (kind < 0)
-        return mh_fail(error, MH_ERROR_FAILED, "%s is a %s, which myhaul cannot carry", mh_result_text(row, 1), type);
-
-    MhObject *object = mh_object_new((MhObjectKind)kind, database, mh_result_text(row, 1));
+    MhObject *object = mh_object_new(kind >= 0 ? (MhObjectKind)kind : listing->kind, database, mh_result_text(row, 1));
     g_ptr_array_add(objects, object);
-    if (kind == MH_OBJECT_TRIGGER) {
+    if (kind < 0) {
+        g_autofree char *reason = g_strdup_printf("it is a %s, which myhaul does not know", type);
+        mh_object_omit(object, reason);
+    } else if (kind == MH_OBJECT_TRIGGER) {
         object->table = g_strdup(mh_result_text(row, 3));
     } else if (kind == MH_OBJECT_TABLE) {
         object->engine = g_strdup(mh_result_text(row, 3));
         object->rows = mh_result_number(row, 4);
         object->bytes = mh_result_number(row, 5);
     }
-    return TRUE;
 }
 
 static gboolean
@@ -104,9 +104,8 @@ run_listing(MhConn *conn, const Listing *listing, const char *database, GPtrArra
         return FALSE;
     /* The server may have compared the database's name without regard to case or accents. */
     while (mh_result_next(rows))
-        if (is_same_database(mh_conn_server(conn), mh_result_text(rows, 0), database) &&
-            !add_listed(rows, database, objects, error))
-            return FALSE;
+        if (is_same_database(mh_conn_server(conn), mh_result_text(rows, 0), database))
+            add_listed(listing, rows, database, objects);
     return TRUE;
 }
 

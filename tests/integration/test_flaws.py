@@ -115,6 +115,18 @@ def test_every_way_keeps_the_rest(myhaul, odd_source, target, db, dump, way):
     assert target.sql("SELECT id FROM kept", db=db) == [(1,)]
 
 
+def test_a_kind_that_myhaul_does_not_know(myhaul, source, target, db, dump):
+    class Lister(Tap):
+        def rewrite(self, statement):
+            return statement.text.replace("TABLE_TYPE, ENGINE", "IF(TABLE_NAME = 'odd', 'CUBE', TABLE_TYPE), ENGINE")
+
+    source.script(SCHEMA, db)
+    with Lister(source).dumping(myhaul, "-B", db, "-o", dump) as process:
+        assert "it is a CUBE" in process.wait(3).stderr
+    myhaul("load", "-d", dump, on=target, status=3)
+    assert tables(target, db) == ["kept", "over_odd", "over_view"]
+
+
 def test_a_history_by_transaction_id_keeps_its_current_rows(myhaul, source, target, db, dump):
     source.script(
         """CREATE TABLE t (id INT PRIMARY KEY, a INT, s BIGINT UNSIGNED AS ROW START, e BIGINT UNSIGNED AS ROW END,

@@ -12,7 +12,7 @@ from harness.tap import Tap
 
 MYSQL = pytest.mark.parametrize("flavor", ["mysql-8.4"])
 MYSQL_9 = pytest.mark.parametrize("flavor", [pytest.param("mysql-9.7", marks=pytest.mark.versions)])
-WAYS = ["load", "cat", "copy", "pipe", "mydumper"]
+WAYS = ["load", "cat", "copy", "pipe", "mydumper", "script"]
 SOME_WAYS = [way if way in ("load", "cat") else pytest.param(way, marks=pytest.mark.exhaustive) for way in WAYS]
 
 
@@ -24,6 +24,9 @@ def carry(myhaul, source, target, db, dump, tmp_path):
         myhaul("dump", "-B", db, "-o", dump, *(["--layout", "mydumper"] if way == "mydumper" else []), on=source)
         if way == "cat":
             target.script(myhaul("cat", "-d", dump).output)
+        elif way == "script":
+            (tmp_path / "script.sql").write_bytes(myhaul("cat", "-d", dump).output)
+            myhaul("load", "-d", tmp_path / "script.sql", on=target)
         elif way == "copy":
             myhaul("copy", "-B", db, "--to", target.url, on=source)
         elif way == "pipe":
