@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness.cases import CASES, INEXACT, SAMPLE
+from harness.cases import CASES, SAMPLE
 from harness.cluster import binlog_end
 from harness.compare import assert_same, differences
 from harness.originals import RELEASES, Original
@@ -43,15 +43,14 @@ def original(request, tmp_path):
 @pytest.mark.parametrize(("flavor", "case"), list(cases()), ids=str)
 def test_case(myhaul, source, target, dump, load_once, case):
     load_once(case.path)
-    ignored = [INEXACT[case.number]] if case.number in INEXACT else []
     options = ["--format", FORMATS[case.number % 3], "-r", 700]
     myhaul("mydumper", "-B", case.db, "-o", dump, *PROGRAMS, *options, on=source)
     myhaul("myloader", "-d", dump, on=target)
-    assert_same(source, target, case.db, ignore=ignored)
+    assert_same(source, target, case.db)
     if case.number not in NEEDS_SIDECAR:
         shutil.rmtree(dump / "myhaul")
         myhaul("myloader", "-d", dump, "-o", on=target)
-        assert_same(source, target, case.db, ignore=ignored)
+        assert_same(source, target, case.db)
 
 
 @pytest.mark.parametrize(("flavor", "case"), list(cases(but=BEYOND_MYLOADER)), ids=str)
