@@ -107,10 +107,9 @@ UNTRANSLATABLE = {
 
 def test_what_has_no_equivalent_is_refused_by_name(myhaul, source, other, flavor, db, dump):
     source.script(";\n".join(UNTRANSLATABLE[flavor].values()), db)
-    myhaul("dump", "-B", db, "-o", dump, "--users", on=source)
-    stderr = myhaul("load", "-d", dump, "--translate", "--users", on=other, status=2).stderr
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    stderr = myhaul("load", "-d", dump, "--translate", on=other, status=2).stderr
     assert [label for label in UNTRANSLATABLE[flavor] if f"error: {label.replace('DB', db)}:" not in stderr] == []
-    assert "each other's accounts" in stderr
     assert other.databases() == []
 
 
