@@ -19,26 +19,30 @@ find_draft(const MhAdaptation *self, const char *user, const char *host)
 
 /* Adds the privileges of a role, and of its own roles. */
 static void
-inherit(const MhAdaptation *self, MhRights *heir, const MhDraft *role, GHashTable *seen)
+inherit(const MhAdaptation *self, MhRights *heir, const MhDraft *role)
 {
-    if (role == NULL || !g_hash_table_add(seen, (gpointer)role))
-        return;
-    for (guint i = 0; i < mh_rights_count(role->rights); i++) {
-        const MhRight *right = mh_rights_at(role->rights, i);
-        if (right->kind == MH_RIGHT_ROLE)
-            inherit(self, heir, find_draft(self, right->user, right->host), seen);
-        else if (right->kind != MH_RIGHT_DEFAULT_ROLE)
-            mh_rights_add(heir, right);
+    g_autoptr(GPtrArray) roles = g_ptr_array_new();
+    if (role != NULL)
+        g_ptr_array_add(roles, (gpointer)role);
+    for (guint i = 0; i < roles->len; i++) {
+        const MhRights *rights = ((const MhDraft *)roles->pdata[i])->rights;
+        for (guint k = 0; k < mh_rights_count(rights); k++) {
+            const MhRight *right = mh_rights_at(rights, k);
+            const MhDraft *inner = right->kind == MH_RIGHT_ROLE ? find_draft(self, right->user, right->host) : NULL;
+            if (inner != NULL && !g_ptr_array_find(roles, inner, NULL))
+                g_ptr_array_add(roles, (gpointer)inner);
+            if (right->kind < MH_RIGHT_ROLE)
+                mh_rights_add(heir, right);
+        }
     }
 }
 
 static void
 take_over(const MhAdaptation *self, const MhDraft *draft, MhRights *heir, const MhDraft *role, const char *reason)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     guint before = mh_rights_count(heir);
-    inherit(self, heir, role, seen);
-    if (mh_rights_count(heir) > before)
+    inherit(self, heir, role);
+    if (role != NULL && mh_rights_count(heir) > before)
         mh_draft_note(self, draft, "it gets the privileges of %s as its own, since %s", role->account->user, reason);
 }
 
