@@ -7,7 +7,7 @@ import pymysql
 import pytest
 
 from harness.dumps import Dump
-from harness.servers import source_options, target_options
+from harness.servers import source_options, target_options, wait_until
 
 only_mariadb = pytest.mark.parametrize("flavor", ["mariadb"])
 only_mysql = pytest.mark.parametrize("flavor", ["mysql-8.4"])
@@ -160,6 +160,24 @@ def test_a_replaced_routine_keeps_the_targets_grants(myhaul, source, target, db,
     myhaul("load", "-d", dump, on=target)
     target.script(f"CREATE USER app@localhost; GRANT EXECUTE ON PROCEDURE {db}.p TO app@localhost")
     myhaul("load", "-d", dump, "--drop-table", on=target)
+    assert run_as(target, "app", "", f"CALL {db}.p()") == [(1,)]
+
+
+@only_mariadb
+@pytest.mark.parametrize("way_on", ["--resume", "--drop-table"])
+def test_those_grants_outlast_a_load_that_is_killed(myhaul, source, target, db, dump, tidy, way_on):
+    source.script(f"{TABLE} CREATE PROCEDURE p() SELECT 1", db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    myhaul("load", "-d", dump, on=target)
+    target.script(f"CREATE USER app@localhost; GRANT EXECUTE ON PROCEDURE {db}.p TO app@localhost")
+    with target.session(db) as holder:
+        # The load drops the procedure, and then waits for the table.
+        holder.sql("BEGIN")
+        holder.sql("SELECT * FROM t")
+        load = myhaul.start("load", "-d", dump, "--drop-table", on=target)
+        wait_until(lambda: len(grants(target, "app@localhost")) == 1, "the procedure to be dropped")
+        load.close()
+    myhaul("load", "-d", dump, way_on, on=target)
     assert run_as(target, "app", "", f"CALL {db}.p()") == [(1,)]
 
 
