@@ -152,7 +152,6 @@ struct MhObject {
     char *path;          /* its place in a dump, made from the names but never read back as them: "shop/orders" */
     char *stem;          /* likewise, in mydumper's layout, for those that have files of their own: "shop.orders" */
     GString *definition; /* one CREATE statement, in `charset`; NULL in a dump without schemas */
-    char *warning;       /* why the definition may not restore exactly */
     GStrv loadable_functions; /* that it calls; may be NULL */
     GStrv srids;              /* the numbers of the spatial reference systems that it uses; may be NULL */
 

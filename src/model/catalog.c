@@ -120,11 +120,10 @@ mh_object_ref(MhObject *self)
 /* All but its names. */
 #define OBJECT_STRINGS(object)                                                                                         \
     {                                                                                                                  \
-        &(object)->path, &(object)->warning, &(object)->sql_mode, &(object)->charset, &(object)->collation,            \
-            &(object)->table, &(object)->database_collation, &(object)->time_zone, &(object)->cycles,                  \
-            &(object)->next_value, &(object)->engine, &(object)->key_name, &(object)->where, &(object)->rules_sha256,  \
-            &(object)->row_start, &(object)->row_end, &(object)->stem, &(object)->omission,                            \
-            &(object)->definition_flaw, &(object)->rows_flaw                                                           \
+        &(object)->path, &(object)->sql_mode, &(object)->charset, &(object)->collation, &(object)->table,              \
+            &(object)->database_collation, &(object)->time_zone, &(object)->cycles, &(object)->next_value,             \
+            &(object)->engine, &(object)->key_name, &(object)->where, &(object)->rules_sha256, &(object)->row_start,   \
+            &(object)->row_end, &(object)->stem, &(object)->omission, &(object)->definition_flaw, &(object)->rows_flaw \
     }
 
 static void

@@ -241,9 +241,11 @@ def test_generated_column_that_the_target_computes_otherwise_is_loud(myhaul, sou
 
 def test_refused_view_does_not_keep_out_the_rest(myhaul, source, target, db, new_db, dump):
     elsewhere = new_db()
-    source.sql("CREATE TABLE t (v INT)", db=elsewhere)
+    source.sql("CREATE TABLE t (v TEXT)", db=elsewhere)
+    target.create_database(elsewhere)
+    target.sql("CREATE TABLE t (v TEXT CHARACTER SET latin1)", db=elsewhere)
     source.script(
-        f"""CREATE TABLE t (v INT); CREATE VIEW far AS SELECT v FROM {elsewhere}.t;
+        f"""CREATE TABLE t (v INT); CREATE VIEW far AS SELECT v COLLATE utf8mb4_bin AS v FROM {elsewhere}.t;
         CREATE TRIGGER keep BEFORE INSERT ON t FOR EACH ROW SET NEW.v = 1""",
         db,
     )
