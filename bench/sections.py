@@ -13,7 +13,7 @@ from contest import Contest
 from instance import data_server, say, title
 from measure import BenchError, hardware
 from report import Report, Series, StallReport
-from shapes import INTEGERS, LONG_ROWS, SHOP, SMALL_TABLES, UUID, Shape
+from shapes import DOCUMENTS, INTEGERS, LONG_ROWS, SHOP, SMALL_TABLES, TYPED_DOCUMENTS, UUID, Shape
 from stall import StallTrial, crowded_server
 from tools import BASELINE, DIRECT, TOOLS, Job, Myhaul, Tool, UnavailableError, version_of
 
@@ -113,6 +113,8 @@ SECTIONS: dict[str, Section] = {
     "plain": Race("dump it uncompressed", SHOP, [DUMP], PEERS, compress=False),
     "uuid": Race("dump one table that is keyed by a UUID string", UUID, [DUMP]),
     "tables": Race("dump and load many small tables", SMALL_TABLES, [DUMP, LOAD]),
+    "json": Race("dump and load a table of ordinary JSON", DOCUMENTS, [DUMP, LOAD], ("mydumper-load-data",)),
+    "typed-json": Race("the same with types that text hides", TYPED_DOCUMENTS, [DUMP, LOAD], ("mydumper-load-data",)),
     "load": Race("load the shop", SHOP, [LOAD], (DIRECT, *PEERS, "script-loader")),
     "tune": Race("load it into a server with stock settings", SHOP, [Contest.tuned_loads]),
     "tune-large": Race("the same, at ten times its buffer pool", SHOP, [Contest.tuned_loads], scales=(1.6,)),

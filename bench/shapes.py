@@ -98,8 +98,32 @@ def _long_rows(server: Server, scale: float) -> None:
         session.sql("ANALYZE TABLE notes")
 
 
+def _documents(server: Server, scale: float, *, typed: bool) -> None:
+    """An order with seven numbers and a date. As an application sends it, it is parsed from text."""
+    built = (
+        "JSON_OBJECT('customer', CRC32(n) % 200000, 'day', DATE '2024-01-01' + INTERVAL n % 365 DAY, 'note', MD5(n),"
+        " 'items', JSON_ARRAY(JSON_OBJECT('sku', n % 50000, 'count', 1 + n % 3, 'price', CRC32(-n) % 9000 / 100),"
+        " JSON_OBJECT('sku', n % 977, 'count', 1, 'price', CRC32(n + 1) % 9000 / 100)))"
+    )
+    with begin(server) as session:
+        session.sql("CREATE TABLE orders (id INT PRIMARY KEY, document JSON NOT NULL)")
+        document = built if typed else f"CAST({built} AS CHAR)"
+        fill(session, "orders", f"n, {document}", max(1, round(500_000 * scale)))
+        session.sql("ANALYZE TABLE orders")
+
+
+def _plain_documents(server: Server, scale: float) -> None:
+    _documents(server, scale, typed=False)
+
+
+def _typed_documents(server: Server, scale: float) -> None:
+    _documents(server, scale, typed=True)
+
+
 SHOP = Shape("shop", "the shop", lambda server, scale: dataset.generate(server.socket, scale))
 UUID = Shape("uuid", "one table keyed by a UUID string", _uuid_table)
 SMALL_TABLES = Shape("tables", "small tables", _small_tables)
 INTEGERS = Shape("integers", "an integer key, nine integers and seven indexes", _integer_tables)
 LONG_ROWS = Shape("long-rows", "rows of 2 kB and one index", _long_rows)
+DOCUMENTS = Shape("documents", "JSON that was parsed from text", _plain_documents)
+TYPED_DOCUMENTS = Shape("typed-documents", "JSON with decimals and dates", _typed_documents)

@@ -143,6 +143,14 @@ typedef struct {
     char *description;
 } MhReferenceSystem;
 
+/* What some rows of a chunk or a table have that LOAD DATA does not restore, or that not every server takes. */
+typedef struct {
+    gboolean typed_json; /* documents with the marks of json_text.h */
+    gboolean empty_geometry;
+    gboolean zero_length;   /* versions of a history that ended as they began; their chunks hold no others */
+    gboolean negative_zero; /* in a DOUBLE */
+} MhSpecialRows;
+
 typedef struct MhObject MhObject;
 struct MhObject {
     MhObjectKind kind;
@@ -189,9 +197,10 @@ struct MhObject {
     char *where;  /* only rows that satisfy this were taken */
     guint64 rows; /* exact in a stored dump, otherwise estimates */
     guint64 bytes;
-    guint64 largest_row; /* 0 when not known */
-    gboolean is_masked;  /* rules have changed its values, or left out columns, or rows past a limit */
-    char *rules_sha256;  /* of the per-table rules that it was dumped under, or NULL */
+    guint64 largest_row;   /* 0 when not known */
+    MhSpecialRows special; /* likewise, none */
+    gboolean is_masked;    /* rules have changed its values, or left out columns, or rows past a limit */
+    char *rules_sha256;    /* of the per-table rules that it was dumped under, or NULL */
 
     /* Of a copy that was adapted to a target. */
     MhObject *original;   /* as dumped, which is how its files are read */

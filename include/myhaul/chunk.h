@@ -24,11 +24,10 @@ typedef struct {
     guint64 file_size;
     guint64 bytes; /* before compression */
     MhTally tally;
-    MhTally generated;       /* of the same rows' stored generated columns; only its digest is kept */
-    guint64 enum_errors;     /* values that hold ENUM's error member, each of which loads with a warning */
-    char *warning;           /* why the rows do not restore exactly */
-    gboolean is_irregular;   /* it has values that LOAD DATA cannot restore: typed JSON, or an empty geometry */
-    gboolean is_zero_length; /* its rows are versions of a history that ended as they began; it has no bounds */
+    MhTally generated;   /* of the same rows' stored generated columns; only its digest is kept */
+    guint64 enum_errors; /* values that hold ENUM's error member, each of which loads with a warning */
+    char *warning;       /* why the rows do not restore exactly */
+    MhSpecialRows special;
 
     /* The rows lie in [lower, upper): a string for each part of the table's key, or NULL for an open end. */
     GStrv lower;
@@ -59,6 +58,7 @@ guint *mh_columns_add_key(GPtrArray *columns, const GPtrArray *key);
 /* Whether `bound` has the form that `key` demands, which makes it safe to put into SQL. */
 gboolean mh_bound_is_valid(const GPtrArray *key, GStrv bound);
 
+void mh_special_rows_merge(MhSpecialRows *self, const MhSpecialRows *other);
 void mh_tally_merge(MhTally *self, const MhTally *other);
 /* Compares rows and digest. */
 gboolean mh_tally_equal(const MhTally *a, const MhTally *b);

@@ -12,10 +12,9 @@ typedef struct {
 
 typedef struct {
     const MhObject *table;
-    const MhTargetColumn *target;  /* for each column; NULL if the table is as it was dumped */
-    gboolean is_versioned;         /* on the target */
-    gboolean lacks_json_table;     /* the target is MySQL 5.7 */
-    gboolean takes_empty_geometry; /* it is that, or MariaDB */
+    const MhTargetColumn *target; /* for each column; NULL if the table is as it was dumped */
+    gboolean is_versioned;        /* on the target */
+    gboolean lacks_json_table;    /* the target is MySQL 5.7 */
     MhDuplicatePolicy duplicates;
 
     gsize packet; /* a larger row is put together in variables */

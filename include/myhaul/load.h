@@ -39,7 +39,7 @@ typedef struct {
     guint64 defer_indexes_above; /* bytes of rows up to which a table is created whole */
     gboolean weighs_indexes;     /* chooses for each table instead, where its size is known beforehand */
     gboolean direct;             /* builds the tablespaces that it can, and has the server import them */
-    gboolean approximates;       /* a type in JSON that SQL cannot make may become the nearest */
+    gboolean approximates;       /* a value that the target cannot hold may become the nearest */
     gboolean checks_imports;     /* with CHECK TABLE */
 } MhLoadOptions;
 

@@ -51,11 +51,12 @@ gboolean mh_column_is_geometry(const MhColumn *column);
 /* MariaDB leaves such values when a NOT NULL column is added. They are no geometry, and no statement can spell them. */
 gboolean mh_value_is_empty_geometry(const MhColumn *column, MhValue value);
 
-/* Finds the rows that LOAD DATA cannot restore. */
-typedef struct MhIrregulars MhIrregulars;
+/* The columns of a table in which a value can make its row a special one. */
+typedef struct MhSpecialColumns MhSpecialColumns;
 
 /* Borrows `table`. */
-MhIrregulars *mh_irregulars_new(const MhObject *table);
-gboolean mh_irregulars_include(const MhIrregulars *self, const MhValue *row);
-void mh_irregulars_free(MhIrregulars *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhIrregulars, mh_irregulars_free)
+MhSpecialColumns *mh_special_columns_new(const MhObject *table);
+/* Adds to `found` what the row has. */
+void mh_special_columns_examine(const MhSpecialColumns *self, const MhValue *row, MhSpecialRows *found);
+void mh_special_columns_free(MhSpecialColumns *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhSpecialColumns, mh_special_columns_free)

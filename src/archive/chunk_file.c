@@ -12,7 +12,7 @@ struct MhChunkWriter {
     MhChunk *chunk;
     MhRowEncoder *encoder;
     MhSpeller *speller; /* in its place, in mydumper's layout */
-    MhIrregulars *irregulars;
+    MhSpecialColumns *special_columns;
     MhSink *sink;
     MhFileSum sum;
     GString *content;
@@ -53,7 +53,7 @@ mh_chunk_writer_new(MhStorage *storage, const MhCatalog *catalog, MhObject *tabl
         self->speller = mh_speller_new(catalog, table);
         self->chunk->statement = mh_speller_statement(self->speller, self->chunk->file);
     }
-    self->irregulars = mh_irregulars_new(table);
+    self->special_columns = mh_special_columns_new(table);
     self->block = g_string_new(NULL);
     self->scratch = g_string_new(NULL);
     return g_steal_pointer(&self);
@@ -72,7 +72,7 @@ gboolean
 mh_chunk_writer_add(MhChunkWriter *self, const MhValue *row, GError **error)
 {
     mh_tally_add(&self->chunk->tally, row, self->chunk->table->columns->len, self->scratch);
-    self->chunk->is_irregular = self->chunk->is_irregular || mh_irregulars_include(self->irregulars, row);
+    mh_special_columns_examine(self->special_columns, row, &self->chunk->special);
     if (self->encoder != NULL)
         mh_row_encoder_add(self->encoder, row, self->block);
     else
@@ -110,7 +110,7 @@ mh_chunk_writer_free(MhChunkWriter *self)
     g_clear_pointer(&self->content, mh_string_free);
     g_clear_pointer(&self->encoder, mh_row_encoder_free);
     g_clear_pointer(&self->speller, mh_speller_free);
-    mh_irregulars_free(self->irregulars);
+    mh_special_columns_free(self->special_columns);
     mh_chunk_unref(self->chunk);
     g_string_free(self->block, TRUE);
     g_string_free(self->scratch, TRUE);

@@ -82,6 +82,7 @@ parse_chunk_line(gpointer data, const char *line, gsize length, GError **error)
     table->rows += chunk->tally.rows;
     table->bytes += chunk->bytes;
     table->largest_row = MAX(table->largest_row, chunk->tally.largest_row);
+    mh_special_rows_merge(&table->special, &chunk->special);
     self->found.chunks++;
     self->found.rows += chunk->tally.rows;
     self->found.bytes += chunk->bytes;

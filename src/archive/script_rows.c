@@ -29,8 +29,6 @@ mh_script_rows_write(const MhScriptRows *self, const MhChunk *chunk, gboolean *i
     const MhInsertOptions options = { .table = table,
                                       .is_versioned = table->row_start != NULL,
                                       .lacks_json_table = is_5_7,
-                                      .takes_empty_geometry =
-                                          is_5_7 || strcmp(self->catalog->origin.flavor, "mariadb") == 0,
                                       .packet = G_MAXSIZE,
                                       .full = STATEMENT_SIZE,
                                       .most_rows = G_MAXUINT64,

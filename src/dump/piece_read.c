@@ -74,9 +74,9 @@ finish_chunk(Reader *self, GStrv upper, GError **error)
     g_clear_pointer(&self->writer, mh_chunk_writer_free);
     chunk->lower = self->lower;
     chunk->upper = g_strdupv(upper);
-    chunk->is_zero_length = self->piece->is_zero_length;
+    chunk->special.zero_length = self->piece->is_zero_length;
     /* A bound is a real value, which a mask must hide. */
-    if (self->dump->table->is_masked || chunk->is_zero_length) {
+    if (self->dump->table->is_masked || chunk->special.zero_length) {
         g_clear_pointer(&chunk->lower, g_strfreev);
         g_clear_pointer(&chunk->upper, g_strfreev);
     }

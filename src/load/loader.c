@@ -4,6 +4,7 @@
 #include "direct/direct.h"
 #include "objects.h"
 #include "sequences.h"
+#include "special_rows.h"
 
 /* Each build sorts in the server's temporary directory. */
 #define MOST_INDEX_BUILDS 4
@@ -51,7 +52,7 @@ mh_table_submit_chunk(MhTableLoad *self, MhChunk *chunk, double priority)
     mh_jobs_order(loader->jobs, loader->all_created, job);
     if (self->zero_length_job != NULL)
         mh_jobs_order(loader->jobs, self->zero_length_job, job);
-    if (chunk->is_zero_length)
+    if (chunk->special.zero_length)
         self->zero_length_job = job;
     mh_jobs_order(loader->jobs, job, self->finish);
     mh_jobs_submit(loader->jobs, job);
@@ -178,6 +179,8 @@ loader_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
         return TRUE;
     /* Of rows that come as they are dumped, this could not be known before. */
     g_autofree char *obstacle = mh_row_size_obstacle(table, chunk->tally.largest_row);
+    if (obstacle == NULL)
+        obstacle = mh_special_rows_obstacle(table, &chunk->special);
     if (obstacle != NULL)
         return mh_fail(error, MH_ERROR_FAILED, "%s", obstacle);
     if (chunk->warning != NULL)

@@ -60,15 +60,16 @@ typedef struct MhDirectTable MhDirectTable;
 typedef struct {
     MhLoader *loader;
     MhObject *table;
-    MhObject *target;       /* the existing table that is filled, when the dump does not create it */
-    char *key;              /* its subject in the journal */
-    MhTableDef *definition; /* of the table on the target */
-    MhTableSteps *steps;    /* NULL for a table created whole */
-    gboolean *converted;    /* for each column: the target keeps its text in another form */
-    gboolean is_created;    /* by an earlier attempt */
-    gboolean starts_over;   /* whatever an earlier attempt has done to it is undone */
-    guint64 counter;        /* the AUTO_INCREMENT that it gets back after it is emptied */
-    gboolean appends;       /* to rows that are not the load's */
+    MhObject *target;            /* the existing table that is filled, when the dump does not create it */
+    char *key;                   /* its subject in the journal */
+    MhTableDef *definition;      /* of the table on the target */
+    MhTableSteps *steps;         /* NULL for a table created whole */
+    gboolean *converted;         /* for each column: the target keeps its text in another form */
+    gboolean is_created;         /* by an earlier attempt */
+    gboolean starts_over;        /* whatever an earlier attempt has done to it is undone */
+    guint64 counter;             /* the AUTO_INCREMENT that it gets back after it is emptied */
+    gboolean appends;            /* to rows that are not the load's */
+    gboolean has_delete_trigger; /* known only for a table with a history */
     gboolean by_insert;
     gboolean may_warn; /* its definition can raise warnings about values that are stored exactly */
     MhGate *gate;

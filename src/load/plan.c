@@ -1,6 +1,7 @@
 /* Chooses, for each table, when its indexes are built and how its rows are sent. */
 #include "direct/direct.h"
 #include "loader.h"
+#include "special_rows.h"
 
 /* The time to build one index, and to load by INSERT, as multiples of the time for LOAD DATA. */
 #define INDEX_COST 0.3
@@ -116,6 +117,8 @@ add_table(MhLoader *loader, MhInspector *inspector, MhObject *table, GError **er
     if (self->definition->versioned && mh_loader_action(loader, table) == MH_LOAD_TRUNCATE)
         mh_loader_obstruct(loader, "%s has a history, so the server will not truncate it. Use --drop-table",
                            table->label);
+    if (!mh_plan_special_rows(self, error))
+        return FALSE;
     guint64 counter = self->target != NULL && !self->appends ? counter_to_keep(self) : 0;
     if (mh_loader_action(loader, table) == MH_LOAD_TRUNCATE || !mh_table_is_transactional(self) ||
         counter > self->definition->counter)

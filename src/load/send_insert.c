@@ -63,7 +63,6 @@ sender_init(Sender *self, const MhTableLoad *table, MhConn *conn)
         .target = self->target,
         .is_versioned = table->definition->versioned,
         .lacks_json_table = lacks_json_table,
-        .takes_empty_geometry = lacks_json_table || mh_server_is_mariadb(server),
         .duplicates = mh_table_duplicate_policy(table),
         .packet = MAX(mh_server_variable_number(server, "max_allowed_packet"), 1024),
         .full = CLAMP(worthwhile, SMALLEST_STATEMENT, LARGEST_STATEMENT),
@@ -76,33 +75,15 @@ sender_init(Sender *self, const MhTableLoad *table, MhConn *conn)
 gboolean
 mh_needs_inserts(const MhTableLoad *table, const MhChunk *chunk)
 {
+    const MhSpecialRows *special = &chunk->special;
     guint end_year = mh_table_end_year(table->table);
     gboolean ends_elsewhere = end_year != 0 && end_year != mh_server_end_year(table->loader->server);
-    return table->by_insert || chunk->is_irregular || chunk->is_zero_length || ends_elsewhere;
-}
-
-/* Each is inserted and then deleted, which must touch no other row and fire no trigger. */
-static gboolean
-check_zero_length_versions(const MhTableLoad *table, MhConn *conn, GError **error)
-{
-    g_autofree char *trigger =
-        mh_conn_query_text(conn, error,
-                           "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %S"
-                           " AND EVENT_OBJECT_TABLE = %S AND EVENT_MANIPULATION LIKE '%sDELETE%s'",
-                           table->table->database, table->table->name, "%", "%");
-    if (trigger == NULL)
-        return FALSE;
-    return (!table->appends && *trigger == '\0') ||
-           mh_fail(error, MH_ERROR_FAILED,
-                   "its history has versions that ended as they began, which only an empty table without DELETE "
-                   "triggers can take. Use --drop-table");
+    return table->by_insert || special->typed_json || special->empty_geometry || special->zero_length || ends_elsewhere;
 }
 
 gboolean
 mh_prepare_for_inserts(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, GError **error)
 {
-    if (chunk->is_zero_length && table->target != NULL && !check_zero_length_versions(table, conn, error))
-        return FALSE;
     g_auto(Sender) sender = { 0 };
     sender_init(&sender, table, conn);
     g_auto(GStrv) statements = mh_staging_creation(&sender.options, chunk);

@@ -165,6 +165,7 @@ mh_object_new_from(MhObject *original, const char *database, const char *name)
     self->rows = original->rows;
     self->bytes = original->bytes;
     self->largest_row = original->largest_row;
+    self->special = original->special;
     self->is_masked = original->is_masked;
     self->original = mh_object_ref(original);
     return self;

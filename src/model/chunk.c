@@ -139,6 +139,15 @@ mh_bound_is_valid(const GPtrArray *key, GStrv bound)
 }
 
 void
+mh_special_rows_merge(MhSpecialRows *self, const MhSpecialRows *other)
+{
+    self->typed_json |= other->typed_json;
+    self->empty_geometry |= other->empty_geometry;
+    self->zero_length |= other->zero_length;
+    self->negative_zero |= other->negative_zero;
+}
+
+void
 mh_tally_merge(MhTally *self, const MhTally *other)
 {
     self->rows += other->rows;

@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "irregular.h"
+#include "commented.h"
 #include "myhaul/bytes.h"
 #include "myhaul/mydumper_rows.h"
 #include "values.h"

@@ -1,5 +1,5 @@
+#include "commented.h"
 #include "escape.h"
-#include "irregular.h"
 #include "myhaul/bytes.h"
 #include "myhaul/rows.h"
 #include "myhaul/sql.h"

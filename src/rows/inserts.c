@@ -64,10 +64,10 @@ mh_staging_creation(const MhInsertOptions *options, const MhChunk *chunk)
 {
     g_autoptr(GString) columns = g_string_new(NULL);
     gboolean stages_json = FALSE;
-    for (guint64 i = 0; chunk->is_irregular && i < options->table->columns->len; i++) {
+    for (guint64 i = 0; i < options->table->columns->len; i++) {
         const MhColumn *column = options->table->columns->pdata[i];
-        stages_json |= options->lacks_json_table && keeps_json_types(options, (guint)i);
-        if (options->takes_empty_geometry && mh_column_is_geometry(column))
+        stages_json |= chunk->special.typed_json && options->lacks_json_table && keeps_json_types(options, (guint)i);
+        if (chunk->special.empty_geometry && mh_column_is_geometry(column))
             mh_sql_append(columns, ",g%U %s NOT NULL", i, column->type);
     }
     if (stages_json)
@@ -155,7 +155,7 @@ append_value(MhInserter *self, guint position, MhValue value, gboolean is_oversi
     const MhObject *table = self->options->table;
     const MhColumn *column = table->columns->pdata[position];
     const MhColumn *dumped = table->original != NULL ? table->original->columns->pdata[position] : column;
-    gboolean is_typed = self->chunk->is_irregular && mh_value_is_typed_json(dumped, value);
+    gboolean is_typed = self->chunk->special.typed_json && mh_value_is_typed_json(dumped, value);
     if (is_typed && !keeps_json_types(self->options, position)) {
         mh_json_append_plain(g_string_truncate(self->plain, 0), value);
         value = (MhValue){ self->plain->str, self->plain->len };
@@ -175,8 +175,7 @@ append_value(MhInserter *self, guint position, MhValue value, gboolean is_oversi
 
     if (is_in_variable) {
         mh_append_from_variable(self->values, column, position, is_converted(self->options, position));
-    } else if (self->options->takes_empty_geometry && self->chunk->is_irregular &&
-               mh_value_is_empty_geometry(column, value)) {
+    } else if (self->chunk->special.empty_geometry && mh_value_is_empty_geometry(column, value)) {
         mh_sql_append(self->values, "g%U", (guint64)position);
         self->needs_staging = TRUE;
     } else {
@@ -191,7 +190,7 @@ is_left_to_target(const MhInserter *self, guint position, MhValue value)
 {
     const MhColumn *column = &self->columns[position];
     return self->options->is_versioned && column->end_year != 0 &&
-           (self->chunk->is_zero_length || mh_value_is_current_end(column, value));
+           (self->chunk->special.zero_length || mh_value_is_current_end(column, value));
 }
 
 /* Fills `values`. */
@@ -205,9 +204,9 @@ spell_row(MhInserter *self, const MhValue *row, gboolean is_oversized, GError **
     for (guint i = 0; i < self->count; i++) {
         if (i > 0)
             g_string_append_c(self->values, ',');
-        /* A row of an irregular chunk may go in by INSERT ... SELECT, which has no DEFAULT. */
+        /* A row with an empty geometry goes in by INSERT ... SELECT, which has no DEFAULT. */
         if (is_left_to_target(self, i, row[i]))
-            g_string_append(self->values, self->chunk->is_irregular ? LAST_TIMESTAMP : "DEFAULT");
+            g_string_append(self->values, self->chunk->special.empty_geometry ? LAST_TIMESTAMP : "DEFAULT");
         else if (!append_value(self, i, row[i], is_oversized, error))
             return FALSE;
     }
@@ -295,7 +294,7 @@ insert_zero_length_version(MhInserter *self, const MhValue *row, GError **error)
 static gboolean
 makes_zero_length_versions(const MhInserter *self)
 {
-    return self->chunk->is_zero_length && self->options->is_versioned && self->options->table->row_start != NULL;
+    return self->chunk->special.zero_length && self->options->is_versioned && self->options->table->row_start != NULL;
 }
 
 gboolean

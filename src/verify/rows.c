@@ -197,7 +197,7 @@ mh_table_rows_compare(const MhTableRows *pair, GError **error)
                        table->label);
     guint first = 0;
     while (pair->found->row_start != NULL && first < pair->chunks->len &&
-           ((const MhChunk *)pair->chunks->pdata[first])->is_zero_length)
+           ((const MhChunk *)pair->chunks->pdata[first])->special.zero_length)
         first++;
     if (pair->found->row_start != NULL)
         submit_stretch((Stretch){ .pair = pair, .end = first, .is_zero_length = TRUE });

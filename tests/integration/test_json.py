@@ -26,6 +26,7 @@ NUMBERS = (
 
 
 @ON_EACH
+@pytest.mark.slow
 def test_random_documents_come_back_every_way(myhaul, source, target, db, tmp_path):
     documents.fill(source, db, rows=120, seed=1)
 

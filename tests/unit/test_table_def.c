@@ -193,9 +193,10 @@ test_history(void)
     assert_columns(table->columns, "id:number row_start:temporal row_end:temporal");
     assert_columns(table->key, "id:number row_end:temporal");
 
-    g_autoptr(GError) error = NULL;
-    g_assert_null(describe(TABLE("`e` bigint GENERATED ALWAYS AS ROW END") " WITH SYSTEM VERSIONING", NULL, &error));
-    assert_failure(&error, MH_ERROR_FAILED, "*transaction id*");
+    g_autoptr(MhObject) by_transaction =
+        describe(TABLE("`a` int, `e` bigint GENERATED ALWAYS AS ROW END") " WITH SYSTEM VERSIONING", NULL, NULL);
+    assert_columns(by_transaction->columns, "a:number");
+    g_assert_nonnull(strstr(by_transaction->rows_flaw, "transaction id"));
 }
 
 /* `create` is NULL for a table that is created whole. `later` has a line for each ALTER TABLE. */

@@ -237,7 +237,7 @@ cut_pieces(const Scan *self, Part *part, MhForeignRows *rows, GError **error)
 {
     MhObject *table = part->table->object;
     g_autoptr(GString) scratch = g_string_new(NULL);
-    g_autoptr(MhIrregulars) irregulars = mh_irregulars_new(table);
+    g_autoptr(MhSpecialColumns) special_columns = mh_special_columns_new(table);
     MhChunk *piece = NULL;
     guint64 offset = 0;
     for (const MhValue *row = NULL; mh_foreign_rows_next(rows, &row, error); offset = mh_foreign_rows_offset(rows)) {
@@ -249,7 +249,7 @@ cut_pieces(const Scan *self, Part *part, MhForeignRows *rows, GError **error)
         }
         mh_tally_add(&piece->tally, row, table->columns->len, scratch);
         piece->enum_errors += count_enum_errors(table, row);
-        piece->is_irregular |= mh_irregulars_include(irregulars, row);
+        mh_special_columns_examine(special_columns, row, &piece->special);
         piece->bytes = mh_foreign_rows_offset(rows) - piece->offset;
         if (piece->tally.rows % ROWS_PER_CHECK == 0 &&
             g_cancellable_set_error_if_cancelled(self->import->options->run->cancellable, error))
@@ -271,7 +271,7 @@ join_pieces(const Part *part)
             mh_tally_merge(&piece->tally, &other->tally);
             piece->bytes += other->bytes;
             piece->enum_errors += other->enum_errors;
-            piece->is_irregular |= other->is_irregular;
+            mh_special_rows_merge(&piece->special, &other->special);
         }
         g_ptr_array_remove_range(pieces, i + 1, others);
         piece->is_followed = i + 1 < pieces->len;
@@ -377,6 +377,7 @@ collect_table(const Scan *self, const MhImported *table, Part *const *parts, gui
             object->rows += piece->tally.rows;
             object->bytes += piece->bytes;
             object->largest_row = MAX(object->largest_row, piece->tally.largest_row);
+            mh_special_rows_merge(&object->special, &piece->special);
             totals->chunks++;
             g_ptr_array_add(g_hash_table_lookup(self->archive->chunks, object), mh_chunk_ref(piece));
         }

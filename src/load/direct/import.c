@@ -126,8 +126,8 @@ add_chunk(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError 
     MhLoader *loader = self->load->loader;
     const MhChunk *chunk = chunk_at(self, number);
     /* There the marks of the types would become a part of the text. */
-    if (chunk->is_irregular && mh_server_is_mariadb(loader->server))
-        return mh_fail(error, MH_ERROR_FAILED, "it has typed JSON from MySQL, or an empty geometry");
+    if (chunk->special.typed_json && mh_server_is_mariadb(loader->server))
+        return mh_fail(error, MH_ERROR_FAILED, "it has typed JSON from MySQL");
     g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(loader->storage, loader->catalog, chunk, error);
     if (rows == NULL || !mh_builder_add_piece(self->builder, number, g_array_index(self->first_rows, guint64, number),
                                               chunk->tally.rows, rows, error))

@@ -1,5 +1,5 @@
 /* Takes a file of INSERTs apart. None of its statements is ever run. A row does not span lines. */
-#include "../irregular.h"
+#include "../commented.h"
 #include "myhaul/bytes.h"
 #include "reader.h"
 

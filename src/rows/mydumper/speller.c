@@ -1,6 +1,6 @@
 /* Writes rows as every myloader reads them. Text stays in the bytes of its column's character set. */
+#include "../commented.h"
 #include "../escape.h"
-#include "../irregular.h"
 #include "myhaul/bytes.h"
 #include "myhaul/mydumper_rows.h"
 #include "myhaul/sql.h"

@@ -61,6 +61,7 @@ def every_way(myhaul, source, target, db, tmp_path):
 
 
 @ON_BOTH_MARIADBS
+@pytest.mark.slow
 def test_versions_that_ended_as_they_began(myhaul, source, target, db, tmp_path):
     source.script(HISTORY, db)
     assert source.value("SELECT COUNT(*) FROM hidden FOR SYSTEM_TIME ALL WHERE row_start = row_end", db=db) >= 150
@@ -84,7 +85,7 @@ def test_making_such_versions_deletes_no_other_row(myhaul, source, target, db, d
     source.script(HISTORY, db)
     myhaul("dump", "-T", f"{db}.unkeyed", "-o", dump, on=source)
     myhaul("load", "-d", dump, on=target)
-    assert "only an empty table" in myhaul("load", "-d", dump, "--if-exists", "append", on=target, status=1).stderr
+    assert "only an empty table" in myhaul("load", "-d", dump, "--if-exists", "append", on=target, status=2).stderr
     assert target.sql("SELECT v FROM unkeyed", db=db) == [(2,)]
 
 
@@ -147,10 +148,25 @@ def test_empty_geometries(myhaul, source, target, db, tmp_path):
 
 @pytest.mark.versions
 @pytest.mark.parametrize("flavor", ["mysql-5.7"])
-def test_empty_geometries_on_mysql(myhaul, source, target, db, tmp_path):
+def test_empty_geometries_on_mysql(myhaul, source, target, shared_server, db, tmp_path):
     source.script("CREATE TABLE t (id INT PRIMARY KEY, p POINT NOT NULL); INSERT IGNORE INTO t (id) VALUES (1)", db)
     for _ in every_way(myhaul, source, target, db, tmp_path):
         assert target.sql("SELECT * FROM t", db=db) == [(1, b"")]
+    later = shared_server("mysql-8.4", target_options)
+    assert "cannot hold" in myhaul("load", "-d", tmp_path / "myhaul-tsv", "--dry-run", on=later, status=2).stdout
+
+
+@pytest.mark.parametrize("flavor", ["mysql-8.4"])
+def test_mariadb_takes_a_negative_zero_only_on_request(myhaul, source, shared_server, db, dump):
+    source.script("CREATE TABLE t (d DOUBLE); INSERT INTO t VALUES (-0e0), (NULL)", db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    mariadb = shared_server("mariadb", target_options)
+    try:
+        assert "DOUBLE of -0" in myhaul("load", "-d", dump, on=mariadb, status=2).stderr
+        myhaul("load", "-d", dump, "--translate", on=mariadb)
+        assert mariadb.value("SELECT COUNT(*) FROM t WHERE d = 0", db=db) == 1
+    finally:
+        mariadb.drop_databases(db)
 
 
 def test_ignored_duplicates_fire_no_update_trigger_and_hide_no_other_fault(myhaul, source, target, db, dump):
