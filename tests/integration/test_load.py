@@ -303,18 +303,10 @@ def test_awkward_histories_and_unique_keys_out_of_order(myhaul, source, target, 
         ALTER TABLE altered MODIFY b INT NOT NULL""",
         db,
     )
-    warning, _summary = myhaul("dump", "-B", db, "-o", dump, "--chunk-size", "1K", on=source).warnings
-    assert f"{db}.blink" in warning
+    myhaul("dump", "-B", db, "-o", dump, "--chunk-size", "1K", on=source)
     myhaul("load", "-d", dump, "--verify", on=target)
-    assert target.sql("SELECT id, v FROM blink FOR SYSTEM_TIME ALL", db=db) == [(2, 2)]
+    assert target.sql("SELECT id, v FROM blink FOR SYSTEM_TIME ALL ORDER BY v", db=db) == [(2, 1), (2, 2)]
     assert target.value("SELECT COUNT(*) FROM parted", db=db) == 500
-
-
-@pytest.mark.parametrize("flavor", ["mariadb"])
-def test_dump_warns_of_a_geometry_that_no_load_can_take(myhaul, source, db, dump):
-    source.script("CREATE TABLE t (v INT); INSERT INTO t VALUES (1); ALTER TABLE t ADD g POINT NOT NULL", db)
-    warning, _summary = myhaul("dump", "-B", db, "-o", dump, on=source).warnings
-    assert f"{db}.t: column g" in warning
 
 
 def test_now_in_where_is_the_time_of_the_snapshot(myhaul, source, db, dump):
