@@ -28,7 +28,6 @@ FLAVORS = [
 
 # All other tables of the cases go the direct way.
 THROUGH_SQL = {
-    4: {"docs"},
     6: {"orders"},
     11: {"by_year"},
     13: {"in_gbk", "in_sjis", "in_cp932", "in_big5"},
@@ -77,9 +76,7 @@ def test_cases(myhaul, source, target, host, dump, load_once, flavor):
         keyless = keyless_tables(source, case.db) if host.is_mariadb else set()
         assert detours[case.number] == THROUGH_SQL.get(case.number, set()) | keyless, case
     assert f" direct, {sum(map(len, detours.values()))} through SQL" in load.result.stderr
-    # Only its values show that this one needs the server to build its JSON.
-    surprises = [line for line in load.result.warnings if "after all" in line]
-    assert all("case_04.docs" in line for line in surprises), surprises
+    assert not [line for line in load.result.warnings if "after all" in line]
     assert not stray_files(host)
     for case in cases:
         assert_same(target, host, case.db)

@@ -21,6 +21,13 @@ SAME_FAMILY_ONLY = {1, 3}
 # MariaDB 11.8's default collation ignores trailing spaces, and MySQL's nearest one does not.
 WITHOUT_PADDING = "DELETE FROM words WHERE id = 5; DROP VIEW by_padding"
 
+# MySQL 5.7 prints some doubles in a way of its own, so these tables are asked for their values instead of their text.
+ASKED_FROM_57 = {
+    ("case_01", "readings"): "SELECT id, f * 1e0, d, scaled * 1e0, exact FROM readings",
+    ("case_03", "docs"): "SELECT id, JSON_TYPE(j->'$.one'), CAST(JSON_REMOVE(j, '$.one') AS CHAR) FROM docs",
+    ("case_04", "docs"): "SELECT id, JSON_TYPE(j->'$.v'), TRIM(TRAILING '.0' FROM j->>'$.v') FROM docs",
+}
+
 
 def questions(server, db):
     """Queries for every view, function without parameters, and column of text."""
@@ -99,7 +106,11 @@ def test_move(myhaul, server_of, tmp_path, route):
         first.script(WITHOUT_PADDING, "answers")
     databases = ["shop", "answers", *(case.db for case in cases)]
     asked = [(db, question) for db in databases for question in questions(first, db)]
+    instead = ASKED_FROM_57 if route[0] == "mysql-5.7" else {}
+    asked += [(db, question) for (db, _), question in instead.items()]
     expected = answers(first, asked)
+    # Only the broken view answers with an error.
+    assert [db for (db, _), found in expected.items() if isinstance(found, str)] == ["case_26"]
 
     servers = [first]
     for flavor in route[1:]:
@@ -112,7 +123,7 @@ def test_move(myhaul, server_of, tmp_path, route):
     note = new_note(first)
     for server in servers[1:]:
         rows = [(db, each) for db in databases for each in differences(first, server, db) if each.kind == "rows"]
-        faults += [f"{server.flavor}, {db}: {each}" for db, each in rows]
+        faults += [f"{server.flavor}, {db}: {each}" for db, each in rows if (db, each.name) not in instead]
         for key, found in answers(server, asked).items():
             if found != expected[key]:
                 faults.append(f"{server.flavor}, {key}: {found} in place of {expected[key]}")

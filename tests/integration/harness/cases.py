@@ -164,5 +164,3 @@ CHECKS: dict[int, Callable[[Restored], None]] = {
     38: lambda it: it.row_counts(part_one=2, part_two=2, all_parts=4),
     41: lambda it: it.same("SELECT id FROM embeddings ORDER BY VEC_DISTANCE(v, VEC_FromText('[1, 2, 2]')) LIMIT 2"),
 }
-
-INEXACT: dict[int, tuple[str, str]] = {}
