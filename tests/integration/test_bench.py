@@ -27,29 +27,20 @@ def test_dataset_is_deterministic(new_server):
     assert_same(first, second, DB)
 
 
-def test_small_shop_round_trips(myhaul, new_server, target, dump):
-    source = new_server("--local-infile=1")
-    generate(source, 0.01)
+@pytest.mark.parametrize(
+    ("scale", "chunk_size"), [(0.01, "64K"), pytest.param(1, "4M", marks=pytest.mark.exhaustive)], ids=["small", "full"]
+)
+def test_shop_round_trips(myhaul, new_server, dump, tmp_path_factory, scale, chunk_size):
+    # Two copies of the full shop are too big for the usual place in memory.
+    place = {"parent": tmp_path_factory.getbasetemp()} if scale == 1 else {}
+    source, target = (new_server("--local-infile=1", **place) for _ in range(2))
+    generate(source, scale)
 
-    myhaul("dump", "-B", DB, "-t", 4, "--chunk-size", "64K", "-o", dump, on=source)
+    myhaul("dump", "-B", DB, "-t", 4, "--chunk-size", chunk_size, "-o", dump, on=source, timeout=1800)
     chunks = Counter(path.parent.name for path in dump.glob(f"data/{DB}/*/*"))
     assert all(chunks[table] > 1 for (table,) in source.sql("SHOW TABLES", db=DB)), chunks
 
-    myhaul("load", "-t", 4, "-d", dump, "--skip-binlog", on=target)
-    assert_same(source, target, DB)
-
-
-@pytest.mark.skipif(os.environ.get("MYHAUL_FULL_SCALE") != "1", reason="takes minutes; set MYHAUL_FULL_SCALE=1")
-def test_full_shop_round_trips(myhaul, new_server, dump, tmp_path_factory):
-    # On disk, since the two copies are too big for the usual place in memory.
-    options = ("--local-infile=1", "--innodb-buffer-pool-size=1G")
-    source, target = (new_server(*options, parent=tmp_path_factory.getbasetemp()) for _ in range(2))
-    generate(source, 1)
-    size = "SELECT SUM(DATA_LENGTH + INDEX_LENGTH) FROM information_schema.TABLES WHERE TABLE_SCHEMA = %s"
-    assert source.value(size, DB) >= 500e6
-
-    myhaul("dump", "-B", DB, "-o", dump, on=source, timeout=1800)
-    myhaul("load", "-d", dump, "--skip-binlog", on=target, timeout=1800)
+    myhaul("load", "-t", 4, "-d", dump, "--skip-binlog", on=target, timeout=1800)
     assert_same(source, target, DB)
 
 

@@ -103,10 +103,12 @@ def test_sample_both_ways(myhaul, original, source, target, load_once, tmp_path)
     assert ("no values for column joined" in said) == lacks_column
     assert_shop_works(source, target, ROUNDED + [("rows", "customers")] * lacks_column)
 
+    if not original.is_old:
+        target.drop_databases("shop")
+        check_streams_both_ways(myhaul, original, source, target, tmp_path)
 
-@pytest.mark.parametrize("original", ["1.0"], indirect=True)
-def test_streams_both_ways(myhaul, original, source, target, load_once, tmp_path):
-    load_once(SAMPLE)
+
+def check_streams_both_ways(myhaul, original, source, target, tmp_path):
     ours = myhaul("mydumper", "-B", "shop", "--stream", "-c", *PROGRAMS, on=source).output
     original.load(target, "--stream", stream=ours)
     assert_shop_works(source, target)

@@ -52,6 +52,7 @@ test_kinds_do_not_clash(void)
 static MhCatalog *
 catalog_new(MhFormat format, MhCompression compression)
 {
+    g_autoptr(GPtrArray) no_systems = mh_reference_system_list_new();
     const MhCatalog settings = {
         .origin = { .address = "here",
                     .version = "8.4.2",
@@ -64,6 +65,7 @@ catalog_new(MhFormat format, MhCompression compression)
                     .position_exact = TRUE },
         .format = format,
         .compression = compression,
+        .reference_systems = no_systems,
     };
     MhCatalog *catalog = mh_catalog_new_like(&settings);
     add_object(catalog, defined_object_new(MH_OBJECT_DATABASE, "db", "CREATE DATABASE `db`"));

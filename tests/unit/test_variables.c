@@ -27,14 +27,16 @@ test_rank(void)
     static const char *const commands[] = { "dump -o x -utyped", "mydumper -o x -u typed" };
     for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
         g_autoptr(MhConfig) config = parse("MYHAUL_USER=own MYHAUL_PASSWORD=own MYSQL_PWD=stock MYHAUL_HOST=own "
-                                           "MYHAUL_SSL_MODE=required MYHAUL_NO_DATA=1 MYHAUL_PORT=",
+                                           "MYHAUL_SSL_MODE=required MYHAUL_PORT=",
                                            commands[i]);
         g_assert_cmpstr(config->server.user, ==, "typed");
         g_assert_cmpstr(config->server.password, ==, "own");
         g_assert_cmpstr(config->server.host, ==, "own");
         g_assert_cmpint(config->server.ssl_mode, ==, MH_TLS_REQUIRED);
-        g_assert_false(config->selection.no_data);
     }
+    g_autoptr(GError) error = NULL;
+    g_assert_null(try_parse("MYHAUL_NO_DATA=1", "dump -o x", &error));
+    g_assert_error(error, MH_ERROR, MH_ERROR_USAGE);
 }
 
 static void
