@@ -28,11 +28,22 @@ mh_table_create(MhTableLoad *self, MhConn *conn, GError **error)
 }
 
 static gboolean
+tally_stored_rows(const MhTableLoad *self, MhConn *conn, const GPtrArray *columns, MhTally *stored, GError **error)
+{
+    const MhObject *table = self->table;
+    const MhRange ordinary = { .table = table };
+    const MhRange zero_length = { .table = table, .stillborn = TRUE };
+    gboolean is_read = mh_tally_range(conn, columns, &ordinary, stored, error) &&
+                       (table->row_start == NULL || mh_tally_range(conn, columns, &zero_length, stored, error));
+    return is_read || mh_fail_while(error, "cannot read back %s", table->label);
+}
+
+static gboolean
 settle_doubt(const MhTableLoad *self, MhConn *conn, GError **error)
 {
     MhTally stored = { 0 };
-    if (!mh_tally_range(conn, self->table->columns, &(MhRange){ .table = self->table }, &stored, error))
-        return mh_fail_while(error, "cannot read back %s", self->table->label);
+    if (!tally_stored_rows(self, conn, self->table->columns, &stored, error))
+        return FALSE;
     return mh_tally_equal(&stored, &self->tally) ||
            mh_fail(error, MH_ERROR_FAILED, "cannot load %s: the server changed values: %s", self->table->label,
                    self->doubt);
@@ -46,8 +57,8 @@ check_generated(const MhTableLoad *self, MhConn *conn, GError **error)
     MhTally stored = { 0 };
     if (table->generated->len == 0 || self->target != NULL || self->tally.rows == 0)
         return TRUE;
-    if (!mh_tally_range(conn, table->generated, &(MhRange){ .table = table }, &stored, error))
-        return mh_fail_while(error, "cannot read back %s", table->label);
+    if (!tally_stored_rows(self, conn, table->generated, &stored, error))
+        return FALSE;
     if (mh_tally_equal(&stored, &self->generated))
         return TRUE;
     g_autoptr(GString) names = g_string_new(NULL);
