@@ -1,6 +1,7 @@
 #include "column_rules.h"
 
 #include "myhaul/error.h"
+#include "myhaul/json_text.h"
 #include "myhaul/sql.h"
 
 static MhLexer
@@ -139,6 +140,8 @@ cast(const MhColumn *column, const MhColumnDef *declared)
     g_autofree char *arguments =
         span.start != NULL ? g_strdup_printf("(%.*s)", (int)(span.end - span.start), span.start) : g_strdup("");
     const char *text = column->expression;
+    if (mh_column_is_json(column))
+        return mh_sql("CAST((%s\n) AS JSON)", text);
     switch (column->encoding) {
     case MH_ENCODING_NUMBER:
         return mh_sql("CAST((%s\n) AS DECIMAL%s)", text, strcmp(column->type, "decimal") == 0 ? arguments : "(65,0)");

@@ -249,13 +249,13 @@ try_sql(const MhTailor *self, MhConn *conn, const MhObject *table, GError **erro
     return mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
 }
 
-/* A mask works on the text of a document, and gives back text. */
+/* A mask that is not SQL works on the text of a document, and gives back text. */
 static void
 choose_json_types(const MhTailor *self, const MhObject *table)
 {
     for (guint i = 0; i < table->columns->len; i++) {
         MhColumn *column = table->columns->pdata[i];
-        column->json_types = mh_column_is_json(column) && column->expression == NULL;
+        column->json_types = mh_column_is_json(column);
     }
     const GArray *steps = g_hash_table_lookup(self->steps, table);
     for (guint i = 0; steps != NULL && i < steps->len; i++)

@@ -65,6 +65,13 @@ struct MhJsonReader {
     GString *first_warnings;
 };
 
+/* A rule's expression may give another value each time that the server is asked. */
+static gboolean
+may_vary(const MhJsonReader *self, guint position)
+{
+    return ((const MhColumn *)self->selected->pdata[position])->expression != NULL;
+}
+
 static gboolean
 has_key(const MhJsonReader *self)
 {
@@ -183,9 +190,12 @@ mark_documents(MhJsonReader *self, const MhValue *sent, GError **error)
         for (; i < self->scalars->len && g_array_index(self->scalars, Scalar, i).column == column; i++) {
             const Scalar *scalar = &g_array_index(self->scalars, Scalar, i);
             append_between(out, rest, scalar->token.text.data);
-            if (!mh_json_append_typed(out, &scalar->token, scalar->type))
-                return fail_for_change(error);
             rest = scalar->token.text.data + scalar->token.text.length;
+            if (mh_json_append_typed(out, &scalar->token, scalar->type))
+                continue;
+            if (!may_vary(self, column))
+                return fail_for_change(error);
+            append_between(out, scalar->token.text.data, rest);
         }
         append_between(out, rest, sent[column].data + sent[column].length);
         self->row[column].length = out->len - start;
@@ -229,10 +239,12 @@ hold(MhJsonReader *self, const MhValue *sent)
 static gboolean
 is_held(const MhJsonReader *self, const MhValue *sent)
 {
-    for (guint i = 0; i < held_count(self); i++)
-        if (sent[i].length != self->held[i].length ||
-            (sent[i].length > 0 && memcmp(sent[i].data, self->held[i].data, sent[i].length) != 0))
+    for (guint i = 0; i < held_count(self); i++) {
+        gboolean is_same = sent[i].length == self->held[i].length &&
+                           (sent[i].length == 0 || memcmp(sent[i].data, self->held[i].data, sent[i].length) == 0);
+        if (!is_same && !may_vary(self, i))
             return FALSE;
+    }
     return TRUE;
 }
 

@@ -148,7 +148,10 @@ mh_json_paths_question(const MhJsonPaths *self, const GPtrArray *columns)
         g_string_append(out, ",JSON_TYPE(");
         for (guint k = 1; steps[k] != NULL; k++)
             g_string_append(out, "JSON_EXTRACT(");
-        mh_sql_append_name(out, column->name);
+        if (column->expression != NULL)
+            g_string_append(out, column->expression);
+        else
+            mh_sql_append_name(out, column->name);
         for (guint k = 1; steps[k] != NULL; k++)
             mh_sql_append(out, ",%S)", steps[k]);
         g_string_append(out, "),','");

@@ -227,3 +227,27 @@ def test_a_type_that_sql_cannot_make_is_not_forgotten_by_a_resumed_load(myhaul, 
 
     myhaul("load", "-d", dump, "--drop-table", "--direct", "--skip-binlog", "--verify", on=target)
     assert target.value("SELECT JSON_TYPE(j->'$[0]') FROM t", db=db) == "TIMESTAMP"
+
+
+@ON_EACH
+def test_what_a_mask_leaves_of_a_document_keeps_its_types(myhaul, source, target, db, dump, tmp_path):
+    document = "JSON_OBJECT('price', 1.50, 'day', DATE '2024-01-02', 'mail', 'a@example.com')"
+    source.sql("CREATE TABLE t (n INT, token CHAR(36), j JSON, fixed JSON, gone JSON)", db=db)
+    source.sql(f"INSERT INTO t SELECT n, '', {document}, '1', '1' FROM {NUMBERS} WHERE n < 300", db=db)
+    rules = tmp_path / "rules.cnf"
+    # The table has no key, and these give other values each time that a row is read.
+    rules.write_text(
+        f"""[`{db}`.`t`]
+        columns_on_select_replace_`token` = UUID()
+        columns_on_select_replace_`j` = JSON_SET(j, '$.mail', JSON_OBJECT(UUID(), 1))
+        `fixed` = constant '[ 1,2 ]'
+        `gone` = null
+        """
+    )
+    myhaul("dump", "--defaults-file", rules, "-B", db, "-o", dump, on=source)
+    myhaul("load", "-d", dump, "--verify", on=target)
+    kept = "j->>'$.price', JSON_TYPE(j->'$.price'), JSON_TYPE(j->'$.day'), JSON_TYPE(j->'$.mail'), CONCAT(fixed), gone"
+    assert target.sql(f"SELECT DISTINCT {kept} FROM t", db=db) == [
+        ("1.50", "DECIMAL", "DATE", "OBJECT", "[1, 2]", None)
+    ]
+    assert target.sql("SELECT COUNT(*), COUNT(DISTINCT n) FROM t", db=db) == [(300, 300)]
