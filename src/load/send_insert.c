@@ -125,6 +125,22 @@ explain_staging(GError **error)
     return FALSE;
 }
 
+/* Such a version is what MariaDB 11.5 makes of an older server's current row, until mariadb-upgrade has run. */
+static gboolean
+check_stays_history(const MhTableLoad *table, const MhValue *row, GError **error)
+{
+    const MhObject *object = table->table;
+    if (mh_table_end_year(object) != MH_END_YEAR_FROM_11_5 || !table->definition->versioned)
+        return TRUE;
+    const MhColumn on_target = { .end_year = MH_END_YEAR_32_BITS };
+    MhValue end = row[mh_columns_find(object->columns, object->row_end)];
+    if (!mh_value_is_current_end(&on_target, end) || mh_server_end_year(table->loader->server) != on_target.end_year)
+        return TRUE;
+    return mh_fail(error, MH_ERROR_FAILED,
+                   "a version in its history ends in January 2038, which would make it a current row on this server. "
+                   "If it should be one, run mariadb-upgrade on the source and dump again");
+}
+
 gboolean
 mh_send_by_insert(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, MhRowDecoder *rows, MhReceipt *receipt,
                   GError **error)
@@ -140,6 +156,8 @@ mh_send_by_insert(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, 
             return FALSE;
         if (row == NULL)
             break;
+        if (!check_stays_history(table, row, error))
+            return FALSE;
         if (!mh_inserter_add(inserter, row, error))
             return explain_staging(error);
     }

@@ -6,6 +6,7 @@
 #include "row_packet.h"
 
 #define FULL_PACKET 0xffffff
+#define LAST_32_BIT_TIME "FROM_UNIXTIME(2147483647.999999)"
 
 struct MhRowCursor {
     MhConn *conn;
@@ -51,14 +52,22 @@ describe_fields(const MhRowCursor *self, const GPtrArray *columns, GError **erro
            mh_fail(error, MH_ERROR_FAILED, "column %s no longer has the type %s", misfit->name, misfit->type);
 }
 
+/* In the session's time zone, and also on a server whose TIMESTAMP does not reach so far. */
+static const char *
+current_row_end_sql(guint end_year)
+{
+    return end_year == MH_END_YEAR_32_BITS ? LAST_32_BIT_TIME : LAST_32_BIT_TIME " + INTERVAL 2147483648 SECOND";
+}
+
 /* Current rows read as they did on the server that was dumped. A version that really ends there must not pass for one.
  */
 static void
 append_row_end(GString *out, const MhServer *server, const MhColumn *column)
 {
-    const char *ours = mh_current_row_end(mh_server_end_year(server));
-    const char *dumped = mh_current_row_end(column->end_year);
-    mh_sql_append(out, "CAST(CASE %N WHEN TIMESTAMP%S THEN %S WHEN TIMESTAMP%S THEN NULL ELSE %N END AS DATETIME(6))",
+    const char *ours = current_row_end_sql(mh_server_end_year(server));
+    const char *dumped = current_row_end_sql(column->end_year);
+    mh_sql_append(out,
+                  "CAST(CASE CAST(%N AS DATETIME(6)) WHEN %s THEN %s WHEN %s THEN NULL ELSE %N END AS DATETIME(6))",
                   column->name, ours, dumped, dumped, column->name);
 }
 
