@@ -35,6 +35,7 @@ static const Mapping mappings[] = {
 typedef struct {
     const MhAdaptation *adaptation;
     const MhDraft *draft;
+    const MhRights *dumped;
     gboolean has_global_option;
     MhRights *adapted;
     GString *lacking; /* the descriptions of what is left out */
@@ -72,28 +73,40 @@ add_counterparts(const Walk *self, const MhRight *right)
     return *names != '\0';
 }
 
-/* MariaDB has taken powers from SUPER, and its own upgrade gives them to the accounts that had it. */
-static void
-add_former_parts_of_super(const Walk *self)
+static gboolean
+holds_all(const MhRights *rights, const char *const *privileges)
 {
-    static const char *const of_read_only[] = { "READ_ONLY ADMIN", NULL };
-    static const char *const others[] = { "SET USER",
-                                          "FEDERATED ADMIN",
-                                          "CONNECTION ADMIN",
-                                          "BINLOG ADMIN",
-                                          "BINLOG REPLAY",
-                                          "BINLOG MONITOR",
-                                          "SLAVE MONITOR",
-                                          "REPLICATION SLAVE ADMIN",
-                                          "REPLICATION MASTER ADMIN",
-                                          NULL };
+    for (; *privileges != NULL; privileges++)
+        if (!mh_rights_contain(rights, &(MhRight){ .privilege = *privileges }))
+            return FALSE;
+    return TRUE;
+}
+
+/* MariaDB has taken powers from SUPER, and its own upgrade gives them to the accounts that had it. On the way back,
+ * SUPER brings them whether the account had them or not. */
+static void
+adapt_super(const Walk *self)
+{
+    static const struct {
+        guint version;
+        const char *parts[10];
+    } splits[] = {
+        { FIRST_MARIADB_WITH_READ_ONLY_APART, { "READ_ONLY ADMIN" } },
+        { FIRST_MARIADB_WITH_NARROW_SUPER,
+          { "SET USER", "FEDERATED ADMIN", "CONNECTION ADMIN", "BINLOG ADMIN", "BINLOG REPLAY", "BINLOG MONITOR",
+            "SLAVE MONITOR", "REPLICATION SLAVE ADMIN", "REPLICATION MASTER ADMIN" } },
+    };
     const MhAdaptation *adaptation = self->adaptation;
     guint from = adaptation->from_mariadb ? mh_version_number(adaptation->catalog->origin.version) : 0;
     guint to = adaptation->to_mariadb ? mh_server_version_number(adaptation->target) : 0;
-    if (from < FIRST_MARIADB_WITH_READ_ONLY_APART && to >= FIRST_MARIADB_WITH_READ_ONLY_APART)
-        g_free(add_global(self, of_read_only, FALSE));
-    if (from < FIRST_MARIADB_WITH_NARROW_SUPER && to >= FIRST_MARIADB_WITH_NARROW_SUPER)
-        g_free(add_global(self, others, FALSE));
+    for (gsize i = 0; i < G_N_ELEMENTS(splits); i++) {
+        if (from < splits[i].version && to >= splits[i].version)
+            g_free(add_global(self, splits[i].parts, FALSE));
+        if (from >= splits[i].version && to < splits[i].version && !holds_all(self->dumped, splits[i].parts)) {
+            g_autofree char *names = g_strjoinv(", ", (char **)splits[i].parts);
+            mh_draft_note(adaptation, self->draft, "SUPER gains the powers that it includes on the target: %s", names);
+        }
+    }
 }
 
 static gboolean
@@ -136,7 +149,7 @@ adapt_privilege(const Walk *self, const MhRight *right, GError **error)
             "the target has no object for %s. Create that first, or use --translate, which leaves the grant out",
             description);
     if (strcmp(right->privilege, "SUPER") == 0)
-        add_former_parts_of_super(self);
+        adapt_super(self);
     return TRUE;
 }
 
@@ -165,8 +178,8 @@ mh_adapt_privileges(const MhAdaptation *self, const MhDraft *draft, const MhRigh
 {
     g_autoptr(MhRights) adapted = mh_rights_new();
     g_autoptr(GString) lacking = g_string_new(NULL);
-    const Walk walk = { self, draft, mh_rights_contain(rights, &(MhRight){ .privilege = MH_GRANT_OPTION }), adapted,
-                        lacking };
+    const Walk walk = { self,    draft,  rights, mh_rights_contain(rights, &(MhRight){ .privilege = MH_GRANT_OPTION }),
+                        adapted, lacking };
     gboolean is_restricted = FALSE;
     for (guint i = 0; i < mh_rights_count(rights); i++) {
         const MhRight *right = mh_rights_at(rights, i);

@@ -146,6 +146,11 @@ turn_into_mariadbs(const MhDraft *draft)
     if (account->is_role && !is_locked)
         mh_draft_obstruct(draft,
                           "it is a role and can log in too, which MariaDB does not allow. Part the two on the source");
+    gboolean is_reserved =
+        g_ascii_strcasecmp(account->user, "PUBLIC") == 0 || g_ascii_strcasecmp(account->user, "NONE") == 0;
+    if (account->is_role && is_reserved)
+        mh_draft_obstruct(draft, "on MariaDB, PUBLIC stands for every account and NONE for no role. Give the role "
+                                 "another name on the source");
     if (account->is_role)
         g_clear_pointer(&account->host, g_free);
 }

@@ -1,5 +1,7 @@
 #include "account_plan.h"
 
+#include "myhaul/login.h"
+
 typedef struct {
     MhLoader *loader;
     MhPrivileges *privileges;
@@ -58,6 +60,27 @@ decide(const Plan *self, const MhAccount *account, MhLoadAction *action, GError 
     return earlier != NULL || decide_existing(self, account, label, action, error);
 }
 
+static gboolean
+is_open_to_all(const MhAccount *account)
+{
+    g_autoptr(MhLogin) login = mh_login_parse(account);
+    return login->plugin == NULL && !mh_login_has(login, MH_SETTING_LOCKED);
+}
+
+/* Grants that a password guarded must not go to an account that anyone can log in to. */
+static gboolean
+decide_password(const Plan *self, MhAccount *account, MhLoadAction action, GError **error)
+{
+    account->keeps_password =
+        action == MH_LOAD_FILL || (action == MH_LOAD_REPLACE && account->password_obstacle != NULL);
+    if (!account->keeps_password || account->host == NULL || account->is_role || is_open_to_all(account))
+        return TRUE;
+    g_autoptr(MhAccount) present = mh_account_read_namesake(mh_loader_conn(self->loader), account, error);
+    if (present != NULL && is_open_to_all(present))
+        account->keeps_password = FALSE;
+    return present != NULL;
+}
+
 gboolean
 mh_loader_may_grant(const MhLoader *loader, const MhRight *right)
 {
@@ -104,14 +127,14 @@ can_give(const Plan *self, const char *label, const MhRight *right)
 }
 
 static gboolean
-check_account(const Plan *self, const MhAccount *account, MhLoadAction action, GError **error)
+check_account(const Plan *self, const MhAccount *account, GError **error)
 {
     MhLoader *loader = self->loader;
     g_autofree char *label = mh_account_label(account->user, account->host);
     for (char **obstacle = account->obstacles; obstacle != NULL && *obstacle != NULL; obstacle++)
         if (!g_ptr_array_find_with_equal_func(loader->obstacles, *obstacle, g_str_equal, NULL))
             mh_loader_obstruct(loader, "%s", *obstacle);
-    if (action == MH_LOAD_CREATE && account->password_obstacle != NULL)
+    if (!account->keeps_password && account->password_obstacle != NULL)
         mh_loader_obstruct(loader, "%s: %s", label, account->password_obstacle);
 
     g_autoptr(MhRights) rights = mh_privileges_resolve(self->privileges, account->grants, error);
@@ -149,16 +172,14 @@ mh_plan_accounts(MhLoader *loader, GError **error)
     for (guint i = 0; i < accounts->len; i++) {
         MhAccount *account = accounts->pdata[i];
         MhLoadAction action = MH_LOAD_KEEP;
-        if (!decide(&self, account, &action, error))
+        if (!decide(&self, account, &action, error) || !decide_password(&self, account, action, error))
             return FALSE;
-        account->keeps_password =
-            action == MH_LOAD_FILL || (action == MH_LOAD_REPLACE && account->password_obstacle != NULL);
         g_hash_table_insert(loader->actions, account, GUINT_TO_POINTER(action));
         g_hash_table_insert(incoming, mh_account_label(account->user, account->host), account);
     }
     for (guint i = 0; i < accounts->len; i++) {
         MhLoadAction action = mh_loader_action(loader, accounts->pdata[i]);
-        if (action != MH_LOAD_KEEP && !check_account(&self, accounts->pdata[i], action, error))
+        if (action != MH_LOAD_KEEP && !check_account(&self, accounts->pdata[i], error))
             return FALSE;
     }
     return TRUE;

@@ -296,6 +296,9 @@ revoke_automatic(MhConn *conn, const MhPrivileges *privileges, const MhAccount *
 static gboolean
 hand_over_role(const MhLoader *loader, const MhAccount *role, GError **error)
 {
+    /* An account that may write the grant tables gains nothing by it, and without it could not repeat this load. */
+    if (mh_grants_allow(loader->grants, "UPDATE", "mysql", NULL))
+        return TRUE;
     MhConn *conn = mh_loader_conn(loader);
     g_autofree char *other =
         mh_conn_query_text(conn, NULL,

@@ -100,6 +100,43 @@ def test_an_account_made_beforehand_gets_the_grants_and_keeps_its_password(myhau
     assert run_as(target, "other", "", f"SELECT id FROM {db}.t") == [(1,)]
 
 
+def test_grants_do_not_go_to_an_account_without_a_password(myhaul, source, target, tidy):
+    source.script("CREATE USER app@localhost IDENTIFIED BY 'p'; GRANT PROCESS ON *.* TO app@localhost")
+    target.sql("CREATE USER app@localhost")
+    myhaul("copy", *ALONE, "--verify", "--to", target.url, on=source)
+    assert refusal_of(target, "app", "") == 1045
+    assert "PROCESS" in run_as(target, "app", "p", "SHOW GRANTS")[0][0]
+
+
+def test_a_role_of_mysql_does_not_become_everyones(myhaul, move):
+    with move("mysql-8.4", "mariadb") as (source, target):
+        source.script("CREATE ROLE PUBLIC; GRANT SELECT ON d.* TO PUBLIC")
+        try:
+            said = myhaul("copy", *ALONE, "--translate", "--to", target.url, on=source, status=2).stderr
+        finally:
+            source.sql("DROP ROLE PUBLIC")
+        assert "PUBLIC stands for every account" in said
+        assert grants(target, "PUBLIC") == []
+
+
+@pytest.mark.versions
+def test_super_does_not_grow_unasked(myhaul, move):
+    with move("mariadb-11.8", "mariadb") as (source, target):
+        source.script("CREATE USER app@localhost; GRANT SUPER ON *.* TO app@localhost")
+        copy = ("copy", *ALONE, "--to", target.url)
+        assert "SUPER gains" in myhaul(*copy, on=source, status=2).stderr
+        assert ("app", "localhost") not in accounts_of(target)
+        assert "SUPER gains" in myhaul(*copy, "--translate", on=source).stderr
+
+
+@only_mariadb
+def test_root_can_repeat_a_load_of_roles(myhaul, source, target, tidy):
+    source.script("CREATE ROLE r; CREATE USER app@localhost; GRANT r TO app@localhost WITH ADMIN OPTION")
+    for _ in range(2):
+        myhaul("copy", *ALONE, "--drop-table", "--verify", "--to", target.url, on=source)
+    assert grants(target, "app@localhost") == grants(source, "app@localhost")
+
+
 def test_accounts_go_alone(myhaul, source, target, db, dump, tidy):
     source.script(
         f"""{TABLE} CREATE USER app@localhost IDENTIFIED BY 'p'; GRANT INSERT ON t TO app@localhost WITH GRANT OPTION;
