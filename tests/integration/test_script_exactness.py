@@ -45,6 +45,23 @@ def test_a_changed_value_fails_the_load_at_its_end(load, target, name):
         assert ("finished",) in target.sql(f"SHOW TABLES FROM d{threads}")
 
 
+def test_what_generated_columns_compute_is_no_change(load, target):
+    table = """SET sql_mode = '';
+        CREATE TABLE t (net DECIMAL(4,2), s VARCHAR(9), born DATE, gross DECIMAL(4,2) AS (net * 1.19) STORED,
+        n INT AS (s + 0) STORED, day DATE AS (CAST(s AS DATE)) STORED);
+        INSERT INTO t (net, s, born) VALUES """
+    load(f"{table}(1.11, '12x', NULL);\n", "-B", "d")
+    assert target.sql("SELECT gross * 100, n, day FROM d.t") == [(132, 12, None)]
+    for row in ("1.111, '12x', NULL", "1, 'far too long', NULL", "1, '1', 'gross'"):
+        assert "changed values" in load(f"{table}({row});\n", "-B", "d", "--drop-table", status=1).stderr
+
+
+def test_another_engine_fails_the_load_at_its_end(load, target):
+    said = load(f"{START}CREATE TABLE r (id INT) ENGINE=ROCKSDB;\n{END}", "-B", "d", status=1).stderr
+    assert "Using storage engine InnoDB" in said
+    assert ("finished",) in target.sql("SHOW TABLES FROM d")
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_warnings_that_change_no_value(load, target, threads):
     script = f"""{START}INSERT IGNORE INTO t VALUES {DUPLICATES} (2, 'b', 2, 'a');

@@ -20,8 +20,10 @@ enum {
     SKIPPED_TIME = 1299,
     BYTES_IN_STRING = 1300,
     NO_DEFAULT = 1364,
+    DIVISION_BY_ZERO = 1365,
     WRONG_VALUE_FOR_COLUMN = 1366,
     DATA_TOO_LONG = 1406,
+    WRONG_VALUE_FOR_FUNCTION = 1411,
     NO_PARENT_ROW = 1452,
     NO_PARTITION = 1526,
     DUPLICATE_ENTRY_WITH_KEY = 1586,
@@ -50,9 +52,12 @@ struct MhChanges {
 typedef struct {
     const MhRanStatement *statement;
     MhInsertHead head;
-    GPtrArray *rows;    /* the place of each opening bracket */
-    GPtrArray *columns; /* their names, in the order of the values */
-    GPtrArray *enums;   /* the names of the table's ENUM columns */
+    GPtrArray *rows;      /* the place of each opening bracket */
+    GPtrArray *columns;   /* their names, in the order of the values */
+    GPtrArray *enums;     /* the names of the table's ENUM columns */
+    GPtrArray *generated; /* the names of its generated columns */
+    GPtrArray *plain;     /* and of the others */
+    GPtrArray *parsed;    /* those of the others that hold no text */
 } Insert;
 
 static void
@@ -62,6 +67,9 @@ insert_clear(Insert *self)
     g_clear_pointer(&self->rows, g_ptr_array_unref);
     g_clear_pointer(&self->columns, g_ptr_array_unref);
     g_clear_pointer(&self->enums, g_ptr_array_unref);
+    g_clear_pointer(&self->generated, g_ptr_array_unref);
+    g_clear_pointer(&self->plain, g_ptr_array_unref);
+    g_clear_pointer(&self->parsed, g_ptr_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Insert, insert_clear)
 
@@ -109,11 +117,11 @@ mh_changes_check(MhChanges *self, GError **error)
 {
     MH_LOCK_SCOPE(&self->lock);
     guint count = g_hash_table_size(self->places);
-    return count == 0 ||
-           mh_fail(error, MH_ERROR_FAILED,
-                   "all of it has run, but the server changed values or left out rows, in %s%s. Mend the script or "
-                   "the columns, and load again with --drop-table",
-                   self->first, count > 1 ? " and the other places named above" : "");
+    return count == 0 || mh_fail(error, MH_ERROR_FAILED,
+                                 "all of it has run, but the server changed values or an engine, or left out rows, in "
+                                 "%s%s. Mend the script or "
+                                 "the target, and load again with --drop-table",
+                                 self->first, count > 1 ? " and the other places named above" : "");
 }
 
 /* Of a row that is inserted, every other warning counts as a change. */
@@ -141,13 +149,14 @@ spares_inserted_values(guint64 code)
     }
 }
 
-/* Other statements draw all kinds of warnings, of which these are about rows. */
+/* Other statements draw all kinds of warnings, of which these are about rows, or about where they are kept. */
 static gboolean
 changes_stored_values(guint64 code, const char *message)
 {
     switch (code) {
     case WRONG_VALUE: /* a mere comparison of a string with a number draws it too */
         return !g_regex_match_simple("DOUBLE|DECIMAL|INTEGER", message, G_REGEX_RAW, 0);
+    case OTHER_ENGINE:
     case NULL_NOT_ALLOWED:
     case TOO_FEW_FIELDS:
     case TOO_MANY_FIELDS:
@@ -203,8 +212,16 @@ read_columns(Insert *self, MhConn *conn, GError **error)
     const GPtrArray *named = self->head.columns;
     self->columns = named != NULL ? g_ptr_array_ref(self->head.columns) : g_ptr_array_new_with_free_func(g_free);
     self->enums = g_ptr_array_new_with_free_func(g_free);
+    self->generated = g_ptr_array_new_with_free_func(g_free);
+    self->plain = g_ptr_array_new_with_free_func(g_free);
+    self->parsed = g_ptr_array_new_with_free_func(g_free);
     while (mh_result_next(columns)) {
         const char *extra = mh_result_text(columns, mh_result_column(columns, "Extra"));
+        /* MySQL's DEFAULT_GENERATED is only about a default. */
+        gboolean is_generated = extra != NULL && strstr(extra, " GENERATED") != NULL;
+        g_ptr_array_add(is_generated ? self->generated : self->plain, g_strdup(mh_result_text(columns, 0)));
+        if (!is_generated && !g_regex_match_simple("^[a-z]*(char|text)", mh_result_text(columns, 1), G_REGEX_RAW, 0))
+            g_ptr_array_add(self->parsed, g_strdup(mh_result_text(columns, 0)));
         if (named == NULL && (extra == NULL || strstr(extra, "INVISIBLE") == NULL))
             g_ptr_array_add(self->columns, g_strdup(mh_result_text(columns, 0)));
         if (g_str_has_prefix(mh_result_text(columns, 1), "enum("))
@@ -242,6 +259,28 @@ is_about_empty_enum(Insert *self, const char *message)
     return is_empty && (mh_lexer_sees(&lexer, ",") || mh_lexer_sees(&lexer, ")"));
 }
 
+static gboolean
+names_any(const char *message, const GPtrArray *columns)
+{
+    for (guint i = 0; i < columns->len; i++) {
+        g_autofree char *quoted = g_strdup_printf("'%s'", (const char *)columns->pdata[i]);
+        g_autofree char *ticked = g_strdup_printf("`%s`", (const char *)columns->pdata[i]);
+        if (strstr(message, quoted) != NULL || strstr(message, ticked) != NULL)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* The source rounded and converted in the same way when it computed the column. A warning about storing a value names
+ * its column. One from within an expression names none, or the text that it could not convert. */
+static gboolean
+is_about_generated(const Insert *self, guint64 code, const char *message)
+{
+    if (code == WRONG_VALUE || code == DIVISION_BY_ZERO || code == WRONG_VALUE_FOR_FUNCTION)
+        return self->generated->len > 0 && !names_any(message, self->parsed);
+    return names_any(message, self->generated) && !names_any(message, self->plain);
+}
+
 /* The list was too short for all. The rest are harmless too if there is one for each duplicate, and otherwise the same
  * number for every row, as for a generated column. */
 static gboolean
@@ -276,14 +315,13 @@ mh_changes_inspect(MhChanges *self, MhConn *conn, const MhRanStatement *statemen
     for (; mh_result_next(warnings); listed++) {
         guint64 code = mh_result_number(warnings, 1);
         const char *message = mh_result_text(warnings, 2);
-        if (code == OTHER_ENGINE)
-            mh_log(self->log, MH_LOG_WARNING, "%s: %s", place, message);
         if (has_rows ? spares_inserted_values(code) : !changes_stored_values(code, message))
             continue;
-        if (has_rows && code == DATA_TRUNCATED) {
+        if (has_rows) {
             if (insert.columns == NULL && !read_columns(&insert, conn, error))
                 return FALSE;
-            if (is_about_empty_enum(&insert, message))
+            if (is_about_generated(&insert, code, message) ||
+                (code == DATA_TRUNCATED && is_about_empty_enum(&insert, message)))
                 continue;
         }
         g_autofree char *what = g_strdup_printf("%s (warning %" G_GUINT64_FORMAT ")", message, code);
