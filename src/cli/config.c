@@ -9,6 +9,7 @@
 #include "suggest.h"
 #include "variables.h"
 
+#include "myhaul/environment.h"
 #include "myhaul/resources.h"
 
 #define FEWEST_DEFAULT_THREADS 2
@@ -87,6 +88,25 @@ read_option_files(const MhConfig *self, const MhOptionFiles *files, char **envir
         return mh_option_files_read_standard(files, self->defaults_extra_file, environment, system_directory, error);
     return (self->defaults_file == NULL || mh_option_file_read(files, self->defaults_file, TRUE, error)) &&
            (self->defaults_extra_file == NULL || mh_option_file_read(files, self->defaults_extra_file, TRUE, error));
+}
+
+/* MySQL's client obeys that file last, and it may name another server than the other files do. */
+static void
+mention_login_file(MhConfig *self, const GPtrArray *settings, char **environment)
+{
+    const char *home = mh_environment_find(environment, "HOME");
+    gboolean names_server =
+        mh_settings_on_command_line(settings, "host") || mh_settings_on_command_line(settings, "socket");
+    if (home == NULL || names_server || self->no_defaults || self->defaults_file != NULL ||
+        !mh_command_needs_server(self))
+        return;
+    g_autofree char *path = g_build_filename(home, ".mylogin.cnf", NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        g_ptr_array_add(
+            self->warnings,
+            g_strdup_printf("%s is not read, so this may be another server than mysql reaches. Name it with "
+                            "--host, --socket or --defaults-file",
+                            path));
 }
 
 MhConfig *
@@ -213,8 +233,10 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
         !mh_variables_read_sides(files.sides, environment, error) ||
         !read_option_files(self, &files, environment, system_directory, error))
         return FALSE;
-    return mh_settings_store(self, settings, error) &&
-           mh_variables_check_ignored(settings, self->command, environment, error) &&
+    if (!mh_settings_store(self, settings, error))
+        return FALSE;
+    mention_login_file(self, settings, environment);
+    return mh_variables_check_ignored(settings, self->command, environment, error) &&
            mh_config_settle(self, &files, error);
 }
 

@@ -131,8 +131,8 @@ const MhOption mh_options[] = {
     { .name = "replace-definer", OF(ADAPTING), TEXT(adapt.definer, "USER@HOST"),
       .summary = "Let them belong to this account" },
     { .name = "translate", OF(LOADING | MH_COMMAND_VERIFY), FLAG(adapt.translate),
-      .summary = "Between MySQL and MariaDB, map collations, types and defaults to their nearest equivalents, and list "
-                 "each change" },
+      .summary = "Map the collations, types, defaults and privileges that the target lacks to their nearest equivalents, "
+                 "and list each change. Accounts need it between MySQL and MariaDB" },
     { .name = "default-character-set", OF(MH_COMMAND_LOAD | MH_COMMAND_VERIFY), TEXT(script_charset, "NAME"),
       .summary = "That of an SQL script which names none; utf8mb4 without it. With a dump it is refused" },
     { .name = "tune", OF(LOADING), FLAG(tuning.tunes),
