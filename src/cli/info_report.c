@@ -44,6 +44,8 @@ list_warnings(const MhArchive *archive)
         if (object->broken)
             g_array_append_vals(warnings,
                                 &(Warning){ object, "it does not work, for lack of a table, column or function" }, 1);
+        if (flaw != NULL)
+            g_hash_table_add(seen, (gpointer)flaw);
         const GPtrArray *chunks = chunks_of(archive, object);
         for (guint j = 0; chunks != NULL && j < chunks->len; j++) {
             const MhChunk *chunk = chunks->pdata[j];
