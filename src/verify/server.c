@@ -58,7 +58,11 @@ compare_definitions(Verifier *self, const MhObject *expected, MhObject *found)
     g_autofree char *difference =
         expected->definition != NULL && !expected->translated ? mh_definition_difference(expected, found) : NULL;
     const MhColumn *missing = mh_first_missing_column(expected->columns, found->columns);
-    if (difference != NULL)
+    /* A load of some tables leaves the database around them as it is. */
+    if (difference != NULL && expected->kind == MH_OBJECT_DATABASE && expected->is_partial)
+        mh_log(findings->run->log, MH_LOG_WARNING, "%s, of which only a part is compared, has other defaults: %s",
+               expected->label, difference);
+    else if (difference != NULL)
         mh_findings_add(findings, "%s differs in its definition: %s", expected->label, difference);
     else if (missing != NULL)
         mh_findings_add(findings, "%s differs: the server has no %s column %s", expected->label, missing->type,
