@@ -83,6 +83,9 @@ parse_chunk_line(gpointer data, const char *line, gsize length, GError **error)
     table->bytes += chunk->bytes;
     table->largest_row = MAX(table->largest_row, chunk->tally.largest_row);
     mh_special_rows_merge(&table->special, &chunk->special);
+    /* The table's record was written before its rows were read. */
+    if (chunk->special.zero_length && table->rows_flaw == NULL)
+        table->rows_flaw = g_strdup(chunk->warning);
     self->found.chunks++;
     self->found.rows += chunk->tally.rows;
     self->found.bytes += chunk->bytes;

@@ -13,6 +13,7 @@ typedef struct {
     MhManifest manifest;
     GString *sums;
     pthread_mutex_t lock;
+    GPtrArray *objects;
     GPtrArray *chunks;
 } Writer;
 
@@ -134,9 +135,7 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     self->manifest.encryption = storage->keys != NULL ? g_strdup(MH_ENCRYPTION) : NULL;
     self->manifest.has_accounts = catalog->accounts != NULL;
     self->manifest.objects = catalog->objects->len;
-    for (guint i = 0; i < catalog->objects->len; i++)
-        if (mh_object_flaw(catalog->objects->pdata[i]) != NULL)
-            self->manifest.flawed_objects++;
+    self->objects = g_ptr_array_ref(catalog->objects);
     if (catalog->objects->len > MH_MOST_OBJECTS)
         return mh_fail(error, MH_ERROR_FAILED, "a dump holds at most %d objects. Split it with -B", MH_MOST_OBJECTS);
     if (!write_catalog(self, catalog, error) ||
@@ -227,6 +226,10 @@ writer_end(MhConsumer *consumer, GError **error)
     Writer *self = (Writer *)consumer;
     g_autofree char *sums = mh_file_path(self->storage, MH_SUMS_FILE);
     g_autofree char *last = mh_file_path(self->storage, MH_MANIFEST_FILE);
+    /* Some flaws show only in the rows. */
+    for (guint i = 0; i < self->objects->len; i++)
+        if (mh_object_flaw(self->objects->pdata[i]) != NULL)
+            self->manifest.flawed_objects++;
     if (!write_chunk_list(self, error) || !mh_storage_write(self->storage, sums, self->sums, error) ||
         !approve(self, error))
         return FALSE;
@@ -242,6 +245,7 @@ writer_free(MhConsumer *consumer)
     Writer *self = (Writer *)consumer;
     mh_manifest_clear(&self->manifest);
     g_string_free(self->sums, TRUE);
+    g_clear_pointer(&self->objects, g_ptr_array_unref);
     g_ptr_array_unref(self->chunks);
     pthread_mutex_destroy(&self->lock);
     g_free(self);
