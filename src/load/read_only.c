@@ -40,24 +40,34 @@ is_noted(const MhJournal *journal, const MhObject *database)
     return mh_journal_find(journal, MH_STEP_READ_ONLY, database->name, NULL) != NULL;
 }
 
-/* One that also holds tables of others is not taken from their writers. */
+static gboolean
+keeps_what_exists(const MhLoader *loader)
+{
+    const char *policy = loader->resumes ? mh_journal_identity(loader->journal, MH_IDENTITY_POLICY)
+                                         : loader->identity[MH_IDENTITY_POLICY];
+    return g_strcmp0(policy, mh_existing_policy_names[MH_EXISTING_SKIP]) == 0 ||
+           g_strcmp0(policy, mh_existing_policy_names[MH_EXISTING_APPEND]) == 0;
+}
+
+/* One that also holds tables or rows of others is not taken from their writers. The answer does not depend on whether
+ * it is READ ONLY now, so a run after a kill comes to the same. */
 static gboolean
 ends_read_only(const MhLoader *loader, const MhObject *database)
 {
     if (!database->is_read_only || !mh_server_has_read_only_databases(loader->server))
         return FALSE;
-    gboolean was_lifted = is_noted(loader->journal, database);
+    gboolean is_owed = is_noted(loader->journal, database);
     for (guint i = 0; i < loader->abandoned->len; i++)
-        was_lifted |= is_noted(loader->abandoned->pdata[i], database);
-    return was_lifted || was_read_only(loader, database) || mh_loader_creates(loader, database) ||
-           (database->definition != NULL && mh_loader_covers_database(loader, database));
+        is_owed |= is_noted(loader->abandoned->pdata[i], database);
+    return is_owed || mh_loader_creates(loader, database) ||
+           (database->definition != NULL && mh_loader_covers_database(loader, database) && !keeps_what_exists(loader));
 }
 
 static void
 plan_database(MhLoader *loader, const MhObject *database)
 {
     gboolean is_lifted = was_read_only(loader, database) && is_written_to(loader, database);
-    if (is_lifted && !database->is_read_only && !mh_loader_replaces_database(loader, database)) {
+    if (is_lifted && !ends_read_only(loader, database) && !mh_loader_replaces_database(loader, database)) {
         g_autofree char *statement = mh_sql("ALTER DATABASE %O READ ONLY = 0", database);
         mh_loader_obstruct(loader, "%s is READ ONLY on the target. To load into it, run %s", database->label,
                            statement);

@@ -292,7 +292,7 @@ def frozen(source, target, db):
 def test_read_only(myhaul, carry, target, db, dump, way):
     carry(way)
     assert is_read_only(target, db)
-    for options in (["--drop-table"], ["--if-exists", "truncate"], ["--if-exists", "skip"]):
+    for options in (["--drop-table"], ["--if-exists", "truncate"]):
         myhaul("load", "-d", dump, *options, on=target)
         assert is_read_only(target, db)
         assert tables(target, db) == ["t"]
@@ -302,13 +302,35 @@ def test_read_only(myhaul, carry, target, db, dump, way):
 
 @MYSQL
 @pytest.mark.usefixtures("frozen")
-def test_read_only_comes_back_after_a_kill(myhaul, carry, target, db, dump):
+@pytest.mark.parametrize("statement", ["CREATE TABLE `t`", "` READ ONLY = 1"])
+def test_read_only_comes_back_after_a_kill(myhaul, carry, target, db, dump, statement):
     carry("load")
-    options = ["-d", dump, "-T", f"{db}.t", "--drop-table"]
-    kill_before(myhaul, target, "CREATE TABLE `t`", *options)
+    options = ["-d", dump, "--drop-table"]
+    kill_before(myhaul, target, statement, *options)
     assert not is_read_only(target, db)
     myhaul("load", *options, "--resume", on=target)
     assert is_read_only(target, db)
+
+
+@MYSQL
+@pytest.mark.usefixtures("frozen")
+def test_resume_notices_that_read_only_was_not_set(myhaul, source, target, db, dump):
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    kill_before(myhaul, target, "` READ ONLY = 1", "-d", dump)
+    assert "READ ONLY only in the dump" in myhaul("load", "-d", dump, "--resume", on=target, status=2).stderr
+
+
+@MYSQL
+@pytest.mark.usefixtures("frozen")
+def test_a_part_of_a_database_leaves_its_read_only_alone(myhaul, carry, target, db, dump):
+    carry("load")
+    parts = (["-T", f"{db}.t", "--drop-table"], ["--if-exists", "skip"], ["--if-exists", "append"])
+    for options in parts:
+        assert "READ ONLY = 0" in refused(myhaul, target, dump, *options)
+    target.sql(f"ALTER DATABASE {db} READ ONLY = 0")
+    for options in parts:
+        myhaul("load", "-d", dump, *options, on=target)
+        assert not is_read_only(target, db)
 
 
 @MYSQL
