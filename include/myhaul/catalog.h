@@ -240,7 +240,8 @@ typedef struct {
     /* What a character set that is named alone means there: "utf8=utf8mb3,utf8mb4=utf8mb4_0900_ai_ci". NULL if the
      * dump does not say. */
     char *default_collations;
-    char *binlog_file; /* NULL when the server keeps no binlog */
+    char *fulltext_settings; /* a line of "variable=value" for each; NULL if the dump does not say */
+    char *binlog_file;       /* NULL when the server keeps no binlog */
     char *binlog_position;
     char *gtid_set;
     gboolean position_exact;

@@ -64,6 +64,7 @@ static const MhField header_fields[] = {
     REQUIRED(MhCatalog, "consistent", FLAG, origin.consistent),
     OPTIONAL(MhCatalog, "ignores_case", FLAG, origin.ignores_case),
     OPTIONAL(MhCatalog, "default_collations", TEXT, origin.default_collations),
+    OPTIONAL(MhCatalog, "fulltext_settings", TEXT, origin.fulltext_settings),
     OPTIONAL(MhCatalog, "binlog_file", TEXT, origin.binlog_file),
     OPTIONAL(MhCatalog, "binlog_position", INTEGER, origin.binlog_position),
     OPTIONAL(MhCatalog, "gtid_set", TEXT, origin.gtid_set),

@@ -5,6 +5,7 @@
 #include "myhaul/activity.h"
 #include "myhaul/chunk_file.h"
 #include "myhaul/features.h"
+#include "myhaul/fulltext.h"
 #include "myhaul/inspect.h"
 #include "schema.h"
 #include "surroundings.h"
@@ -27,6 +28,7 @@ describe_source(const MhServer *server, const MhDumpOptions *options)
     catalog->origin.flavor = g_strdup(mh_server_is_mariadb(server) ? "mariadb" : "mysql");
     catalog->origin.ignores_case = mh_server_variable_number(server, "lower_case_table_names") != 0;
     catalog->origin.default_collations = mh_server_default_collations(server);
+    catalog->origin.fulltext_settings = mh_server_fulltext_settings(server);
     return catalog;
 }
 

@@ -1,6 +1,8 @@
 #include "check_settings.h"
 
 #include "myhaul/features.h"
+#include "myhaul/fulltext.h"
+#include "sequences.h"
 
 typedef struct {
     MhLoader *loader;
@@ -69,6 +71,41 @@ check_history(MhLoader *loader, const MhObject *table)
                            secure);
 }
 
+/* NULL for the built-in one. The caller owns the result. */
+static char *
+parser_of(const MhElement *index)
+{
+    MhLexer lexer = mh_lexer_start(index->span.start, (gsize)(index->span.end - index->span.start), NULL);
+    for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
+        if (mh_lexer_accept(&lexer, "WITH PARSER"))
+            return mh_lexer_take_name(&lexer);
+    return NULL;
+}
+
+/* The index is built anew, so under other settings the same search would find other rows. */
+static void
+check_fulltext(MhLoader *loader, const MhTableLoad *load)
+{
+    const char *settings = loader->catalog->origin.fulltext_settings;
+    const MhTableDef *table = load->definition;
+    g_autofree char *difference = NULL;
+    for (guint i = 0; settings != NULL && difference == NULL && i < table->elements->len; i++) {
+        const MhElement *index = table->elements->pdata[i];
+        if (index->kind != MH_ELEMENT_FULLTEXT)
+            continue;
+        g_autofree char *parser = parser_of(index);
+        difference = mh_fulltext_difference(settings, loader->server, table->engine, parser);
+    }
+    if (difference != NULL && loader->options->translates)
+        mh_log(loader->run->log, MH_LOG_INFO, "%s: its FULLTEXT index follows the target's settings: %s",
+               load->table->label, difference);
+    else if (difference != NULL)
+        mh_loader_obstruct(loader,
+                           "%s: its FULLTEXT index would hold other words, since %s. Set that as on the source, or "
+                           "accept the target's with --translate",
+                           load->table->label, difference);
+}
+
 /* Neither the dump nor the target's rule is overruled in silence. */
 static void
 check_encryption(MhLoader *loader, const MhObject *database)
@@ -113,6 +150,8 @@ mh_check_settings(MhLoader *loader, GError **error)
             check_keyless(&self, load);
         if (load->target == NULL && !self.has_explicit_defaults)
             check_timestamps(loader, load);
+        if (load->target == NULL)
+            check_fulltext(loader, load);
     }
-    return TRUE;
+    return mh_check_sequences(loader, error);
 }

@@ -316,7 +316,7 @@ mh_catalog_new(void)
         &(origin).address, &(origin).version, &(origin).flavor, &(origin).time, &(origin).lock_method,                 \
             &(origin).binlog_file, &(origin).binlog_position, &(origin).gtid_set, &(origin).login, &(origin).hostname, \
             &(origin).server_uuid, &(origin).gtid_mode, &(origin).binlog_format, &(origin).witness,                    \
-            &(origin).default_collations                                                                               \
+            &(origin).default_collations, &(origin).fulltext_settings                                                  \
     }
 
 MhCatalog *

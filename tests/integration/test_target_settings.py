@@ -119,3 +119,37 @@ def test_rows_alone_move_their_sequences(myhaul, source, target, db, dump):
     )
     myhaul("load", "-d", dump, "--no-schemas", on=target)
     assert target.sql("SELECT NEXTVAL(up), NEXTVAL(down)", db=db) == [(4, -4)]
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_sequence_within_an_expression_must_have_been_moved(myhaul, source, target, db, dump):
+    schema = "CREATE SEQUENCE s; CREATE TABLE t (a VARCHAR(9) DEFAULT CONCAT('no. ', NEXTVAL(s)))"
+    source.script(f"{schema}; INSERT INTO t () VALUES (), ()", db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    target.create_database(db)
+    target.script(schema, db)
+    assert "still at its start" in myhaul("load", "-d", dump, "--no-schemas", on=target, status=2).stderr
+    target.sql("DO SETVAL(s, 2)", db=db)
+    myhaul("load", "-d", dump, "--no-schemas", on=target)
+    target.sql("INSERT INTO t () VALUES ()", db=db)
+    assert target.sql("SELECT a FROM t ORDER BY a", db=db) == [("no. 1",), ("no. 2",), ("no. 3",)]
+
+
+@pytest.mark.parametrize("flavor", ["mariadb", "mysql-8.4"])
+def test_fulltext_settings(myhaul, source, target, db, dump):
+    search = "SELECT COUNT(*) FROM words WHERE MATCH (s) AGAINST ('about' IN BOOLEAN MODE)"
+    with source.globals(innodb_ft_enable_stopword=0):
+        source.script(
+            """SET innodb_ft_enable_stopword = 0;
+            CREATE TABLE words (s TEXT, FULLTEXT (s)); INSERT INTO words VALUES ('about us');
+            CREATE TABLE plain (s TEXT); CREATE TABLE other (s TEXT, FULLTEXT (s)) ENGINE MyISAM""",
+            db,
+        )
+        myhaul("dump", "-B", db, "-o", dump, on=source)
+    assert_obstacle(myhaul, target, dump, "innodb_ft_enable_stopword is 'OFF' on the source")
+    myhaul("load", "-d", dump, "-T", f"{db}.plain,{db}.other", on=target)
+    myhaul("load", "-d", dump, "--drop-table", "--translate", on=target)
+    assert target.value(search, db=db) == 0
+    with target.globals(innodb_ft_enable_stopword=0):
+        myhaul("load", "-d", dump, "--drop-table", on=target)
+        assert target.value(search, db=db) == 1
