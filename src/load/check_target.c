@@ -151,8 +151,10 @@ read_constraints(const Checks *self, const MhObject *database, GError **error)
                                              " FROM information_schema.TABLE_CONSTRAINTS WHERE TABLE_SCHEMA = %S"
                                              " AND CONSTRAINT_TYPE IN ('FOREIGN KEY', %S)",
                                              database->name, mh_server_is_mariadb(loader->server) ? "" : "CHECK");
+    /* What a stopped import has left under a temporary name is dropped, or becomes the table itself. */
     while (rows != NULL && mh_result_next(rows))
-        if (!mh_loader_sweeps(loader, database->name, MH_OBJECT_TABLE, mh_result_text(rows, 2)) &&
+        if (!g_str_has_prefix(mh_result_text(rows, 2), MH_JOURNAL_PREFIX) &&
+            !mh_loader_sweeps(loader, database->name, MH_OBJECT_TABLE, mh_result_text(rows, 2)) &&
             !mh_loader_creates(loader,
                                mh_loader_incoming(loader, MH_OBJECT_TABLE, database->name, mh_result_text(rows, 2))))
             g_hash_table_insert(
