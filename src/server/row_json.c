@@ -195,7 +195,7 @@ mark_documents(MhJsonReader *self, const MhValue *sent, GError **error)
                 continue;
             if (!may_vary(self, column))
                 return fail_for_change(error);
-            append_between(out, scalar->token.text.data, rest);
+            g_string_append_len(out, scalar->token.text.data, (gssize)scalar->token.text.length);
         }
         append_between(out, rest, sent[column].data + sent[column].length);
         self->row[column].length = out->len - start;
@@ -225,7 +225,8 @@ hold(MhJsonReader *self, const MhValue *sent)
     char *copy = g_string_set_size(self->held_bytes, size)->str;
     for (guint i = 0; i < held_count(self); i++) {
         self->held[i] = (MhValue){ sent[i].data != NULL ? copy : NULL, sent[i].length };
-        copy = mh_copy_short(copy, sent[i].data, sent[i].length);
+        if (sent[i].data != NULL)
+            copy = mh_copy_short(copy, sent[i].data, sent[i].length);
     }
     self->begins_with_held = TRUE;
     if (has_key(self)) {

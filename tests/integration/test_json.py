@@ -78,6 +78,7 @@ def test_other_programs_get_the_types_from_a_file_of_inserts(myhaul, source, tar
 SHAPES = {
     "late": "IF(n < 2300, JSON_OBJECT('v', 'plain'), JSON_OBJECT('w', n / 100, 'v', CAST(n AS UNSIGNED)))",
     "keys_are_data": "JSON_OBJECT(CONCAT('u', n), n / 10, CONCAT('v', n), JSON_OBJECT(CONCAT('w', n), n + 0e0))",
+    "ragged": "JSON_ARRAY_APPEND(CONCAT('[', REPEAT('1,', n % 70), '2]'), '$', 1.0)",
     "uneven": "IF(n % 500 = 3, JSON_ARRAY_APPEND(CONCAT('[', REPEAT('1,', 600), '2]'), '$', 1.0), JSON_ARRAY(n / 2))",
 }
 
@@ -92,6 +93,7 @@ def test_each_row_is_read_once_whatever_its_paths(myhaul, source, target, db, du
     myhaul("load", "-d", dump, "--verify", on=target)
     for name in SHAPES:
         types = "JSON_TYPE(j->'$.v'), JSON_TYPE(j->'$.w'), JSON_TYPE(j->'$[0]'), JSON_TYPE(j->'$[601]')"
+        types += ", JSON_TYPE(JSON_EXTRACT(j, CONCAT('$[', n % 70 + 1, ']')))"
         named = "JSON_TYPE(JSON_EXTRACT(j, CONCAT('$.u', n))), JSON_TYPE(JSON_EXTRACT(j, CONCAT('$.v', n, '.w', n)))"
         query = f"SELECT n, j, {types}, {named} FROM {name} WHERE n % 7 <> 6 ORDER BY n"
         assert target.sql(query, db=db) == source.sql(query, db=db)
