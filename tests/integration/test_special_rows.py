@@ -186,3 +186,74 @@ def test_ignored_duplicates_fire_no_update_trigger_and_hide_no_other_fault(myhau
     myhaul(*append, "--resume", on=target)
     assert target.sql("SELECT COUNT(*), SUM(v) FROM t", db=db) == [(200, sum(range(191, 201)))]
     assert target.sql("SELECT * FROM audit", db=db) == []
+
+
+@ON_MARIADB
+def test_such_versions_in_partitions_and_beside_keys_and_generated_columns(myhaul, source, target, db, dump):
+    source.script(
+        """CREATE TABLE parent (id INT PRIMARY KEY) WITH SYSTEM VERSIONING;
+        CREATE TABLE child (id INT PRIMARY KEY, twice INT AS (id * 2) STORED,
+            FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE) WITH SYSTEM VERSIONING;
+        CREATE TABLE parted (id FLOAT PRIMARY KEY) WITH SYSTEM VERSIONING PARTITION BY SYSTEM_TIME;
+        SET timestamp = 1700000000;
+        INSERT INTO parent VALUES (1), (2); INSERT INTO child (id) VALUES (1), (2);
+        INSERT INTO parted VALUES (0.1), (2);
+        DELETE FROM parent WHERE id = 1; DELETE FROM parted WHERE id < 1""",
+        db,
+    )
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    myhaul("load", "-d", dump, "--verify", on=target)
+    assert_same(source, target, db)
+
+
+@ON_MARIADB
+def test_a_version_that_ends_before_it_begins_is_a_flaw_to_every_command(myhaul, source, target, db, tmp_path):
+    # A cascade does not notice that the clock was set back.
+    source.script(
+        """CREATE TABLE parent (id INT PRIMARY KEY);
+        CREATE TABLE child (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE)
+            WITH SYSTEM VERSIONING;
+        SET timestamp = 1700000000; INSERT INTO parent VALUES (1), (2); INSERT INTO child VALUES (1), (2);
+        SET timestamp = 1600000000; DELETE FROM parent WHERE id = 1""",
+        db,
+    )
+    repository = tmp_path / "repository"
+    flaw = "end before they begin"
+    assert flaw in myhaul("backup", "-B", db, "-o", repository, on=source, status=3).stderr
+    assert myhaul("info", "-d", next(repository.glob("2*"))).stdout.count(flaw) == 1
+    assert flaw in myhaul("verify", "-d", repository, status=3).stderr
+    assert flaw in myhaul("load", "-d", repository, "--dry-run", on=target, status=3).stderr
+    assert flaw in myhaul("load", "-d", repository, on=target, status=3).stderr
+    assert target.sql("SELECT id FROM child FOR SYSTEM_TIME ALL", db=db) == [(2,)]
+
+
+@pytest.mark.versions
+@pytest.mark.parametrize(("flavor", "other"), [("mariadb", "mariadb-11.8"), ("mariadb-11.8", "mariadb")])
+def test_a_history_in_local_time_matches_on_another_version(myhaul, source, shared_server, other, db, dump):
+    source.script(HISTORY, db)
+    target = shared_server(other, target_options)
+    try:
+        with source.globals(time_zone="-07:30"), target.globals(time_zone="-07:30"):
+            myhaul("mydumper", "-B", db, "-o", dump, "--skip-tz-utc", on=source)
+            myhaul("load", "-d", dump, "--verify", on=target)
+        assert target.sql(COUNTS, db=db) == source.sql(COUNTS, db=db)
+    finally:
+        target.drop_databases(db)
+
+
+@pytest.mark.versions
+@pytest.mark.parametrize("flavor", ["mariadb-11.8"])
+def test_an_older_server_does_not_make_a_current_row_of_history(myhaul, source, shared_server, db, dump):
+    source.script(
+        """CREATE TABLE t (id INT PRIMARY KEY) WITH SYSTEM VERSIONING;
+        SET system_versioning_insert_history = 1, time_zone = '+00:00';
+        INSERT INTO t (id, row_start, row_end) VALUES (1, '2020-01-01', '2038-01-19 03:14:07.999999')""",
+        db,
+    )
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    older = shared_server("mariadb", target_options)
+    try:
+        assert "would make it a current row" in myhaul("load", "-d", dump, on=older, status=1).stderr
+        assert older.sql("SELECT * FROM t", db=db) == []
+    finally:
+        older.drop_databases(db)
