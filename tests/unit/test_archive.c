@@ -335,9 +335,9 @@ test_versions(void)
     g_assert_no_error(error);
     g_assert_cmpstr(events, ==, "from 7: 7\ntable end, end");
 
-    g_autoptr(MhStorage) newer = dump_with("'version':1,'tool'", "'version':2,'tool'");
+    g_autoptr(MhStorage) newer = dump_with("'version':1,'tool'", "'version':3,'tool'");
     g_assert_null(replay(newer, &error));
-    assert_failure(&error, MH_ERROR_FAILED, "*format version 2*newer myhaul");
+    assert_failure(&error, MH_ERROR_FAILED, "*format version 3*newer myhaul");
 }
 
 int
