@@ -137,6 +137,17 @@ def test_root_can_repeat_a_load_of_roles(myhaul, source, target, tidy):
     assert grants(target, "app@localhost") == grants(source, "app@localhost")
 
 
+@only_mariadb
+def test_a_lesser_account_does_not_keep_the_roles_that_it_creates(myhaul, source, target, dump, tidy):
+    source.script("CREATE ROLE r; CREATE USER app@localhost; GRANT r TO app@localhost WITH ADMIN OPTION")
+    myhaul("dump", *ALONE, "-o", dump, on=source)
+    target.script(
+        "CREATE USER loader@localhost; GRANT SELECT, CREATE USER ON *.* TO loader@localhost WITH GRANT OPTION"
+    )
+    myhaul("load", "-d", dump, *ALONE, "-u", "loader", on=target)
+    assert target.sql("SELECT User FROM mysql.roles_mapping WHERE Role = 'r'") == [("app",)]
+
+
 def test_accounts_go_alone(myhaul, source, target, db, dump, tidy):
     source.script(
         f"""{TABLE} CREATE USER app@localhost IDENTIFIED BY 'p'; GRANT INSERT ON t TO app@localhost WITH GRANT OPTION;
