@@ -88,8 +88,9 @@ rename_constraints(Rewrite *self, MhLexer lexer)
     }
 }
 
-static void
-warn_of_dynamic_sql(const Rewrite *self, MhLexer lexer)
+/* Strings are not rewritten, so the copy would work on the original. */
+static gboolean
+check_dynamic_sql(const Rewrite *self, MhLexer lexer, GError **error)
 {
     gboolean is_dynamic = FALSE;
     const char *mention = NULL;
@@ -100,10 +101,11 @@ warn_of_dynamic_sql(const Rewrite *self, MhLexer lexer)
             mention = mh_renames_find_mention(self->renamer->rules, text);
         }
     }
-    if (is_dynamic && mention != NULL)
-        mh_log(self->renamer->log, MH_LOG_WARNING,
-               "%s builds SQL from strings, and one of them still says %s. Edit it before it is run",
-               self->object->label, mention);
+    return !is_dynamic || mention == NULL ||
+           mh_fail(error, MH_ERROR_USAGE,
+                   "%s builds SQL from strings, and one of them says %s, which --rename cannot change there. Leave it "
+                   "out with -O",
+                   self->object->original->label, mention);
 }
 
 static gboolean
@@ -125,7 +127,8 @@ rewrite_definition(Rewrite *self, GError **error)
 
     if (object->kind == MH_OBJECT_TABLE && strcmp(object->name, object->original->name) != 0)
         rename_constraints(self, head.rest);
-    warn_of_dynamic_sql(self, head.rest);
+    if (!check_dynamic_sql(self, head.rest, error))
+        return FALSE;
     gboolean is_affected = mh_edits_count(self->edits) > 0 || strcmp(object->database, object->original->database) != 0;
     if (head.enable.text != NULL && is_affected) {
         mh_edits_replace(self->edits, mh_token_span(&head.enable), "DISABLE");
