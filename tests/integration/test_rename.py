@@ -111,10 +111,16 @@ def test_case_under_another_name(myhaul, source, target, dump, load_once, number
 
 
 @pytest.mark.parametrize("flavor", ["mariadb"])
-def test_dynamic_sql_is_left_alone_with_a_warning(myhaul, source, target, db, dump):
+def test_dynamic_sql_is_refused_if_it_has_the_old_name(myhaul, source, target, db, dump, tmp_path):
     source.sql(f"CREATE PROCEDURE p() PREPARE s FROM 'DELETE FROM {db}.t'", db=db)
+    source.sql("CREATE PROCEDURE q() PREPARE s FROM 'DELETE FROM t'", db=db)
     myhaul("dump", "-B", db, "-o", dump, on=source)
-    assert "procedure copy.p builds SQL" in myhaul("load", "-d", dump, "--rename", f"{db}=copy", on=target).warnings[0]
+    load = ["load", "-d", dump, "--rename", f"{db}=copy"]
+    assert f"procedure {db}.p builds SQL" in myhaul(*load, on=target, status=2).stderr
+    assert target.databases() == []
+    (tmp_path / "omitted").write_text(f"{db}.p\n")
+    myhaul(*load, "-O", tmp_path / "omitted", on=target)
+    assert target.sql("SELECT ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = 'copy'") == [("q",)]
 
 
 @pytest.mark.parametrize("flavor", ["mariadb"])
