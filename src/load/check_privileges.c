@@ -52,6 +52,9 @@ check_table(const Checks *self, const MhTableLoad *load)
     require(self, table, privileges, table->database, table->name);
     if (load->direct != NULL)
         require(self, table, "SELECT,ALTER,DROP,LOCK TABLES", table->database, table->name);
+    /* Such a version is inserted and then deleted. */
+    if (table->has_rows && table->special.zero_length && load->definition->versioned)
+        require(self, table, "SELECT,DELETE", table->database, table->name);
     /* Without it, the server would hide triggers that fire on the rows. */
     if (load->target != NULL && table->rows > 0)
         require(self, table, "TRIGGER", table->database, table->name);
