@@ -37,7 +37,7 @@ file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 list(REMOVE_ITEM LIBRARY_SOURCES ${CLI_SOURCES})
 add_library(myhaul-core STATIC ${LIBRARY_SOURCES})
-target_include_directories(myhaul-core PUBLIC include)
+target_include_directories(myhaul-core PUBLIC include src)
 target_link_libraries(myhaul-core PUBLIC PkgConfig::DEPS Threads::Threads m PRIVATE myhaul-client)
 
 # All of the command line but main(), so that tests can link it.

@@ -2,10 +2,10 @@
 set(TEST_ENVIRONMENT G_SLICE=always-malloc G_DEBUG=fatal-warnings)
 
 add_library(test-support STATIC unit/support.c)
-target_include_directories(test-support PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(test-support PUBLIC unit)
 target_link_libraries(test-support PUBLIC myhaul-cli)
 
-file(GLOB UNIT_TESTS CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB UNIT_TESTS CONFIGURE_DEPENDS unit/*/test_*.c)
 foreach(source IN LISTS UNIT_TESTS)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})

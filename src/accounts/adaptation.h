@@ -1,8 +1,8 @@
 /* What the files that adapt accounts share. */
 #pragma once
 
-#include "myhaul/account_fit.h"
-#include "myhaul/login.h"
+#include "myhaul/accounts/adapt.h"
+#include "myhaul/sql/login.h"
 
 typedef struct {
     MhCatalog *catalog;

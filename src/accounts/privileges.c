@@ -1,5 +1,5 @@
 /* What a server's privileges are, and what they can be on. */
-#include "myhaul/account_fit.h"
+#include "myhaul/accounts/adapt.h"
 
 struct MhPrivileges {
     GPtrArray *names; /* in upper case */

@@ -1,8 +1,8 @@
-#include "myhaul/adapt.h"
+#include "myhaul/adapt/adapter.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/renames.h"
-#include "myhaul/rewrite.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/model/renames.h"
+#include "myhaul/sql/rewrite.h"
 #include "rename.h"
 #include "translate.h"
 

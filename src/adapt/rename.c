@@ -1,10 +1,10 @@
 /* Gives objects their new names, and makes all that refers to them follow. */
 #include "rename.h"
 
-#include "myhaul/account_sql.h"
-#include "myhaul/bytes.h"
-#include "myhaul/inspect.h"
-#include "myhaul/renames.h"
+#include "myhaul/sql/account_sql.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/server/inspect.h"
+#include "myhaul/model/renames.h"
 
 typedef struct {
     MhRenames *rules;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "myhaul/catalog.h"
-#include "myhaul/log.h"
-#include "myhaul/server.h"
+#include "myhaul/model/catalog.h"
+#include "myhaul/base/log.h"
+#include "myhaul/server/server.h"
 
 /* Fills `to` with a copy of each object and account of `from`, under the names that `rules` give them. `rules` and
  * `target` may be NULL. */

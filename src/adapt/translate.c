@@ -1,9 +1,9 @@
 /* What every kind of object may need: collations, modes, and a look at what the target would misread. */
 #include "translate.h"
 
-#include "myhaul/account_fit.h"
-#include "myhaul/bytes.h"
-#include "myhaul/collations.h"
+#include "myhaul/accounts/adapt.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/collations.h"
 
 void
 mh_translation_note(const MhTranslation *self, const char *format, ...)

@@ -1,5 +1,5 @@
 /* The types, defaults, keys and attributes that MySQL and MariaDB spell differently. */
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 #include "translate.h"
 
 /* MariaDB skips a versioned comment with a number in this range. */

@@ -1,7 +1,7 @@
-#include "myhaul/backlog.h"
+#include "myhaul/base/backlog.h"
 
-#include "myhaul/error.h"
-#include "myhaul/mutex.h"
+#include "myhaul/base/error.h"
+#include "myhaul/base/mutex.h"
 
 /* So that the number of waiting jobs is bounded too. */
 #define LIGHTEST_JOB ((gsize)64 * 1024)

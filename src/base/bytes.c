@@ -1,4 +1,4 @@
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define TENS(tens) tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
 const char mh_digit_pairs[] =

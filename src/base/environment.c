@@ -1,9 +1,9 @@
-#include "myhaul/environment.h"
+#include "myhaul/base/environment.h"
 
 #include <errno.h>
 #include <stdio.h>
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define LONGEST_VALUE 16384
 

@@ -1,4 +1,4 @@
-#include "myhaul/error.h"
+#include "myhaul/base/error.h"
 
 #include <errno.h>
 

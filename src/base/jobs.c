@@ -1,8 +1,8 @@
-#include "myhaul/jobs.h"
+#include "myhaul/base/jobs.h"
 
 #include <pthread.h>
 
-#include "myhaul/error.h"
+#include "myhaul/base/error.h"
 
 struct MhJob {
     MhJobFunc func;

@@ -1,8 +1,8 @@
-#include "myhaul/log.h"
+#include "myhaul/base/log.h"
 
-#include "myhaul/error.h"
-#include "myhaul/mutex.h"
-#include "myhaul/text.h"
+#include "myhaul/base/error.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-#include "myhaul/progress.h"
+#include "myhaul/base/progress.h"
 
-#include "myhaul/mutex.h"
-#include "myhaul/text.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/base/text.h"
 #include "progress_line.h"
 
 #include <string.h>

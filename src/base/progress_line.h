@@ -1,7 +1,7 @@
 /* The text of the progress display, apart from its clock and its thread. */
 #pragma once
 
-#include "myhaul/progress.h"
+#include "myhaul/base/progress.h"
 
 typedef struct {
     const char *verb;

@@ -1,4 +1,4 @@
-#include "myhaul/resources.h"
+#include "myhaul/base/resources.h"
 
 #include <sched.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "myhaul/text.h"
+#include "myhaul/base/text.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* A program that myhaul runs for the user. */
 #pragma once
 
-#include "heritage.h"
+#include "process_state.h"
 
-#include "myhaul/error.h"
+#include "myhaul/base/error.h"
 
 /* The program ran, and did not succeed. The code is its status from waitpid(). */
 #define MH_CHILD_ERROR (mh_child_error_quark())

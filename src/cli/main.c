@@ -1,10 +1,10 @@
 /* The process: its limits and signals, the final error, and the exit status. */
 #include "child.h"
-#include "commands.h"
-#include "compat/compat.h"
-#include "manual/manual.h"
-#include "output.h"
-#include "password.h"
+#include "cli/command/commands.h"
+#include "cli/compat/compat.h"
+#include "cli/manual/manual.h"
+#include "cli/report/output.h"
+#include "cli/options/password.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "midpoint.h"
-#include "myhaul/inspect.h"
+#include "myhaul/server/inspect.h"
 
 #define MOST_STEPS 48
 #define GOOD_SHARE 0.3

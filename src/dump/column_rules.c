@@ -1,8 +1,8 @@
 #include "column_rules.h"
 
-#include "myhaul/error.h"
-#include "myhaul/json_text.h"
-#include "myhaul/sql.h"
+#include "myhaul/base/error.h"
+#include "myhaul/sql/json_text.h"
+#include "myhaul/sql/sql.h"
 
 static MhLexer
 lex(const char *text)

@@ -1,14 +1,14 @@
-#include "myhaul/dump.h"
+#include "myhaul/dump/dump.h"
 
-#include "ddl_watch.h"
-#include "myhaul/accounts.h"
-#include "myhaul/activity.h"
-#include "myhaul/chunk_file.h"
-#include "myhaul/features.h"
-#include "myhaul/fulltext.h"
-#include "myhaul/inspect.h"
+#include "myhaul/snapshot/ddl_watch.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/server/activity.h"
+#include "myhaul/layout/chunk_file.h"
+#include "myhaul/server/features.h"
+#include "myhaul/server/fulltext.h"
+#include "myhaul/server/inspect.h"
 #include "schema.h"
-#include "surroundings.h"
+#include "attributes.h"
 #include "table_dump.h"
 
 #define MOST_STARTS 3

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "myhaul/bytes.h"
-#include "myhaul/sql.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/sql.h"
 
 /* Rounds towards `last`, so that the result is never `first`. */
 static guint

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "myhaul/catalog.h"
+#include "myhaul/model/catalog.h"
 
 /* Guesses at a value between two values of a key column, best first, all in the form of a bound's parts. Only the
  * server knows the order, so it has to try them. The last guess is `last` itself. */

@@ -1,10 +1,10 @@
 /* What a dump would do, found without doing any of it. */
-#include "governor.h"
-#include "myhaul/accounts.h"
-#include "myhaul/locks.h"
+#include "throttle.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/server/locks.h"
 #include "schema.h"
-#include "snapshot_private.h"
-#include "tailor.h"
+#include "snapshot/snapshot_private.h"
+#include "table_rules.h"
 
 void
 mh_dump_plan_free(MhDumpPlan *self)

@@ -2,12 +2,12 @@
 
 #include <stdatomic.h>
 
-#include "ddl_watch.h"
-#include "myhaul/accounts.h"
-#include "myhaul/bytes.h"
-#include "myhaul/flaws.h"
-#include "myhaul/inspect.h"
-#include "myhaul/uses.h"
+#include "myhaul/snapshot/ddl_watch.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/model/flaws.h"
+#include "myhaul/server/inspect.h"
+#include "myhaul/sql/uses.h"
 
 static GPtrArray *
 list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, gboolean *is_partial, MhLog *log,

@@ -1,9 +1,9 @@
 /* Finding out what is to be dumped. */
 #pragma once
 
-#include "myhaul/jobs.h"
-#include "myhaul/selection.h"
-#include "snapshot.h"
+#include "myhaul/base/jobs.h"
+#include "myhaul/model/selection.h"
+#include "myhaul/snapshot/snapshot.h"
 
 /* The selected objects, without definitions, each database followed by what it holds. */
 GPtrArray *mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial, MhLog *log, GError **error);

@@ -3,10 +3,10 @@
 
 #include <stdatomic.h>
 
-#include "governor.h"
-#include "myhaul/jobs.h"
-#include "precedent.h"
-#include "tailor.h"
+#include "throttle.h"
+#include "myhaul/base/jobs.h"
+#include "previous_bounds.h"
+#include "table_rules.h"
 
 /* What all tables share. All of it is borrowed. */
 typedef struct {

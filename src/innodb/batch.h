@@ -2,7 +2,7 @@
 #pragma once
 
 #include "entry.h"
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 /* Followed by the record, and by the key unless that is the record itself. */
 typedef struct {

@@ -2,7 +2,7 @@
  * other entries go through the sorters. */
 #include <unistd.h>
 
-#include "myhaul/scratch.h"
+#include "myhaul/io/scratch.h"
 #include "sorter.h"
 #include "tree.h"
 

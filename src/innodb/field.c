@@ -1,7 +1,7 @@
 /* The types that can be stored, and what the server must say of each. */
 #include "field.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define BINARY_COLLATION 63
 #define MOST_SHORT_BYTES 255

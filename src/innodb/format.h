@@ -1,7 +1,7 @@
 /* Where things lie in InnoDB's pages. Its numbers are big-endian. */
 #pragma once
 
-#include "myhaul/innodb.h"
+#include "myhaul/innodb/builder.h"
 
 #define PAGE_BYTES MH_INNODB_PAGE_SIZE
 #define NO_PAGE G_MAXUINT32

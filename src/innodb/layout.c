@@ -1,6 +1,6 @@
 #include "layout.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 #include "weights.h"
 
 static const char *const system_names[] = { "DB_ROW_ID", "DB_TRX_ID", "DB_ROLL_PTR", NULL };

@@ -1,6 +1,6 @@
 #include "pages.h"
 
-#include "myhaul/scratch.h"
+#include "myhaul/io/scratch.h"
 
 #define SPACE_FLAGS 54
 /* DYNAMIC rows in plain pages of 16K. */

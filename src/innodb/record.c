@@ -1,7 +1,7 @@
 /* Backwards from its header, a record has a bit for each part that can be NULL, and then the lengths that can vary. */
 #include "record.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 #include "weights.h"
 
 #define MOST_SHORT_LENGTH 127

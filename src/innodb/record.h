@@ -3,7 +3,7 @@
 
 #include "entry.h"
 #include "layout.h"
-#include "pen.h"
+#include "page_writer.h"
 
 typedef struct MhRecorder MhRecorder;
 

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "myhaul/mutex.h"
-#include "myhaul/scratch.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/io/scratch.h"
 
 #define BLOCK_SIZE ((gsize)128 * 1024)
 #define MOST_MERGED_RUNS 128

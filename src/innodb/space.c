@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "myhaul/mutex.h"
+#include "myhaul/base/mutex.h"
 
 #define EXTENT_PAGES 64
 #define ALL_PAGES G_MAXUINT64

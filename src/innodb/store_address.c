@@ -2,7 +2,7 @@
 #include <arpa/inet.h>
 
 #include "field.h"
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define UUID_LENGTH 36
 #define UUID_SIZE 16

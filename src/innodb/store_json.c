@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "field.h"
-#include "myhaul/bytes.h"
-#include "myhaul/json_text.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/json_text.h"
 
 #define LONGEST_NUMBER 64
 

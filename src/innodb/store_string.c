@@ -1,5 +1,5 @@
 #include "field.h"
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define FOUR_BYTE_LEAD 0xf0
 

@@ -1,6 +1,6 @@
 #include "tree.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 /* Each level has at most half the pages of the one below, and a space has fewer than 2^32. */
 #define MOST_LEVELS 34

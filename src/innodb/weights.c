@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "format.h"
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define BLOCK_CHARACTERS 256
 #define BLOCKS (0x110000 / BLOCK_CHARACTERS)

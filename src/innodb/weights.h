@@ -1,6 +1,6 @@
 #pragma once
 
-#include "myhaul/innodb.h"
+#include "myhaul/innodb/builder.h"
 
 gboolean mh_weights_pad(const MhWeights *self);
 /* Appends bytes that compare as the well-formed text does, and that begin no other text's. Without `self`, the text is

@@ -1,7 +1,7 @@
 /* What the compression filters need from a compression library. */
 #pragma once
 
-#include "myhaul/error.h"
+#include "myhaul/base/error.h"
 
 typedef struct {
     const char *in;

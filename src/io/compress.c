@@ -1,6 +1,6 @@
 /* Compression filters, over any codec. */
 #include "codec.h"
-#include "myhaul/stream.h"
+#include "myhaul/io/stream.h"
 
 #define BLOCK_SIZE ((gsize)256 * 1024)
 

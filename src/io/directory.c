@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "drivers.h"
-#include "myhaul/mutex.h"
+#include "myhaul/base/mutex.h"
 
 /* Each fsync costs a trip to the disk. Beyond this many, one sync of the whole file system is cheaper. */
 #define MOST_SINGLE_SYNCS 256

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "myhaul/store.h"
+#include "myhaul/io/store.h"
 
 #define MH_S3_SCHEME "s3://"
 

@@ -1,8 +1,8 @@
 /* SHA-256 of the bytes that pass. */
 #include <openssl/evp.h>
 
-#include "myhaul/bytes.h"
-#include "myhaul/stream.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/io/stream.h"
 
 typedef struct {
     EVP_MD_CTX *context;

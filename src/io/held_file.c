@@ -1,5 +1,5 @@
 /* A view on one file of a storage. */
-#include "myhaul/storage.h"
+#include "myhaul/io/storage.h"
 
 #define LARGEST_HELD_FILE ((guint64)64 * 1024 * 1024)
 

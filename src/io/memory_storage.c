@@ -1,6 +1,6 @@
 /* Files that are held in memory, to be read. */
-#include "myhaul/bytes.h"
-#include "myhaul/storage.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/io/storage.h"
 
 typedef struct {
     MhStorage storage;

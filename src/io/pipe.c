@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "myhaul/stream.h"
+#include "myhaul/io/stream.h"
 
 #define CANCEL_POLL_MS 100
 #define PIPE_SIZE (1024 * 1024)

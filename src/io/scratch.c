@@ -1,4 +1,4 @@
-#include "myhaul/scratch.h"
+#include "myhaul/io/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>

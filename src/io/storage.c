@@ -1,4 +1,4 @@
-#include "myhaul/storage.h"
+#include "myhaul/io/storage.h"
 
 #define LONGEST_PATH 1024
 #define DEEPEST_PATH 8

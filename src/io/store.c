@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "myhaul/text.h"
+#include "myhaul/base/text.h"
 
 MhStore *
 mh_store_new(const char *location, const MhStoreOptions *options, GError **error)

@@ -1,6 +1,6 @@
-#include "myhaul/stream.h"
+#include "myhaul/io/stream.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define BLOCK_SIZE ((gsize)128 * 1024)
 

@@ -1,7 +1,7 @@
-#include "myhaul/tar.h"
+#include "myhaul/io/tar.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/text.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/text.h"
 
 #define READ_STEP ((gsize)1024 * 1024)
 #define LONGEST_EXTENSION ((guint64)16 * 1024 * 1024)

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "drivers.h"
-#include "myhaul/mutex.h"
-#include "myhaul/tar.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/io/tar.h"
 
 typedef struct {
     guint64 offset;

@@ -1,6 +1,6 @@
 #include "journal.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define LOAD_DIGITS 8
 #define HASH_DIGITS 32

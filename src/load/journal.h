@@ -1,7 +1,7 @@
 /* The record of a load's progress: a table on the target, so that it commits together with the rows. */
 #pragma once
 
-#include "myhaul/conn.h"
+#include "myhaul/server/conn.h"
 
 /* What a load is of. Only a load that is equal in all of it may resume another. */
 typedef enum {

@@ -1,10 +1,10 @@
 /* Grows the load's job graph as events arrive: create, then chunks, then indexes. */
 #include "loader.h"
 
-#include "direct/direct.h"
+#include "load/direct/direct.h"
 #include "objects.h"
 #include "sequences.h"
-#include "special_rows.h"
+#include "load/plan/special_rows.h"
 
 /* Each build sorts in the server's temporary directory. */
 #define MOST_INDEX_BUILDS 4

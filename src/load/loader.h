@@ -3,16 +3,16 @@
 
 #include <stdatomic.h>
 
-#include "direct/collations.h"
+#include "load/direct/collations.h"
 #include "journal.h"
-#include "myhaul/accounts.h"
-#include "myhaul/ddl.h"
-#include "myhaul/inspect.h"
-#include "myhaul/jobs.h"
-#include "myhaul/load.h"
-#include "myhaul/mutex.h"
-#include "myhaul/rows.h"
-#include "retry.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/sql/ddl.h"
+#include "myhaul/server/inspect.h"
+#include "myhaul/base/jobs.h"
+#include "myhaul/load/load.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/rows/rows.h"
+#include "myhaul/server/retry.h"
 
 typedef struct {
     MhConsumer consumer;

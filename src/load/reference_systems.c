@@ -1,8 +1,8 @@
 /* Gives the target the spatial reference systems that it lacks. One that it has is never replaced, since geometries
  * in other databases may depend on it. */
-#include "myhaul/reference_systems.h"
+#include "myhaul/server/reference_systems.h"
 
-#include "myhaul/spatial.h"
+#include "myhaul/sql/spatial.h"
 #include "objects.h"
 
 static void

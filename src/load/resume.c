@@ -1,6 +1,6 @@
 /* What a load makes of the journals of earlier ones, and how it starts its own. */
-#include "direct/direct.h"
-#include "fence.h"
+#include "load/direct/direct.h"
+#include "load_lock.h"
 #include "loader.h"
 
 /* A lock's name has at most 64 characters. */

@@ -1,6 +1,6 @@
 #include "sequences.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 /* SETVAL ignores a value that is behind, so of both ends, the one that counts is the one towards which it runs. */
 static gboolean

@@ -1,4 +1,4 @@
-#include "myhaul/catalog.h"
+#include "myhaul/model/catalog.h"
 
 void
 mh_account_free(MhAccount *self)

@@ -1,7 +1,7 @@
-#include "myhaul/catalog.h"
+#include "myhaul/model/catalog.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/mutex.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/mutex.h"
 
 const char *const mh_object_kind_names[] = { "database", "sequence",  "table", "library", "package", "package body",
                                              "function", "procedure", "view",  "trigger", "event",   NULL };

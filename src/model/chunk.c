@@ -1,7 +1,7 @@
-#include "myhaul/chunk.h"
+#include "myhaul/model/chunk.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/mutex.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/mutex.h"
 
 MhChunk *
 mh_chunk_new(MhObject *table)

@@ -1,4 +1,4 @@
-#include "myhaul/consumer.h"
+#include "myhaul/model/consumer.h"
 
 void
 mh_consumer_free(MhConsumer *self)

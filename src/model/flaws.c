@@ -1,7 +1,7 @@
-#include "myhaul/flaws.h"
+#include "myhaul/model/flaws.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/error.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/error.h"
 
 const char *
 mh_object_flaw(const MhObject *self)

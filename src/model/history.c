@@ -1,4 +1,4 @@
-#include "myhaul/history.h"
+#include "myhaul/model/history.h"
 
 const char *
 mh_current_row_end(guint end_year)

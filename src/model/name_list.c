@@ -1,7 +1,7 @@
 #include "name_list.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/error.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/error.h"
 
 #include <errno.h>
 #include <stdio.h>

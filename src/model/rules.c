@@ -1,7 +1,7 @@
-#include "myhaul/rules.h"
+#include "myhaul/model/rules.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/error.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/error.h"
 
 #define MASK_LIKE "^['\"]?(keyed|random[a-z_]+|regex|apply|constant)(['\" \t]|$)"
 #define NULL_LIKE "^['\"]?null['\"]?$"

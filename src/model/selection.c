@@ -1,8 +1,8 @@
-#include "myhaul/selection.h"
+#include "myhaul/model/selection.h"
 
 #include "losses.h"
-#include "myhaul/bytes.h"
-#include "myhaul/error.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/error.h"
 #include "name_list.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8

@@ -1,5 +1,5 @@
 /* Whether the target has the filters that the copy needs, in a way that outlasts a restart. */
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 #include "replicator.h"
 
 static char *

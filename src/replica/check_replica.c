@@ -1,6 +1,6 @@
 /* What about the target would keep it from replicating. */
-#include "myhaul/accounts.h"
-#include "myhaul/bytes.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/base/bytes.h"
 #include "replicator.h"
 
 static void

@@ -1,8 +1,8 @@
 /* What the files of the replicator share. */
 #pragma once
 
-#include "myhaul/activity.h"
-#include "myhaul/errant.h"
+#include "myhaul/server/activity.h"
+#include "myhaul/server/errant.h"
 #include "statements.h"
 
 /* A server, and one connection to it. */

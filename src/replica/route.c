@@ -1,6 +1,6 @@
 #include "route.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define LOOPBACK "127.0.0.1"
 

@@ -1,7 +1,7 @@
 /* Where a replica is to connect, and where it is to start. */
 #pragma once
 
-#include "myhaul/replicate.h"
+#include "myhaul/replica/replicator.h"
 
 typedef struct {
     MhLog *log;

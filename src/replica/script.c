@@ -1,5 +1,5 @@
 /* The statements, for those who run them by hand. */
-#include "myhaul/text.h"
+#include "myhaul/base/text.h"
 #include "statements.h"
 
 char *

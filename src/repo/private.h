@@ -1,7 +1,7 @@
 /* What the parts of a repository share. */
 #pragma once
 
-#include "myhaul/repository.h"
+#include "myhaul/repo/repository.h"
 
 #define MH_STATE_FILE "myhaul-repository.json"
 

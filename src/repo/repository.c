@@ -1,8 +1,8 @@
 /* Finds the backups in a store. */
-#include "myhaul/backlog.h"
-#include "myhaul/bytes.h"
-#include "myhaul/mutex.h"
-#include "myhaul/text.h"
+#include "myhaul/base/backlog.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/base/text.h"
 #include "private.h"
 
 #define LOCK_FILE "myhaul.lock"

@@ -1,5 +1,5 @@
 /* A repository holds one selection, which each manifest records. */
-#include "myhaul/rules.h"
+#include "myhaul/model/rules.h"
 #include "private.h"
 
 #define HASH_LEAD "sha256:"

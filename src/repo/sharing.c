@@ -2,7 +2,7 @@
  * been compared with it, byte for byte. */
 #include <stdatomic.h>
 
-#include "myhaul/backlog.h"
+#include "myhaul/base/backlog.h"
 #include "private.h"
 
 #define BACKLOG_PER_WORKER ((gsize)8 * 1024 * 1024)

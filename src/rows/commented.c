@@ -1,9 +1,9 @@
 #include "commented.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/history.h"
-#include "myhaul/json_sql.h"
-#include "myhaul/sql.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/model/history.h"
+#include "myhaul/sql/json_sql.h"
+#include "myhaul/sql/sql.h"
 
 static void
 append_comment(GString *out, MhValue value)

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "commented.h"
-#include "myhaul/bytes.h"
-#include "myhaul/mydumper_rows.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/rows/mydumper.h"
 #include "values.h"
 
 /* More than the text of a value can exceed twice its length, column name included. */

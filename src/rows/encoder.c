@@ -1,8 +1,8 @@
 #include "commented.h"
 #include "escape.h"
-#include "myhaul/bytes.h"
-#include "myhaul/rows.h"
-#include "myhaul/sql.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/rows/rows.h"
+#include "myhaul/sql/sql.h"
 
 #define STATEMENT_SIZE ((gsize)1000 * 1000)
 /* The most that a value needs beyond twice its length: digits, or quotes and an introducer, and a separator. */

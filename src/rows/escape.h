@@ -1,7 +1,7 @@
 /* Escaping, the hot loop of a dump. */
 #pragma once
 
-#include "myhaul/catalog.h"
+#include "myhaul/model/catalog.h"
 
 #define MH_MOST_SPECIALS 6
 

@@ -1,8 +1,8 @@
 /* Floating-point numbers as text. printf would cost more than all the rest of a row. */
 #include <math.h>
 
-#include "myhaul/bytes.h"
-#include "myhaul/rows.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/rows/rows.h"
 
 /* A FLOAT is printed as the double that it widens to, since the shortest form of the largest one is out of range. */
 static char *

@@ -1,8 +1,8 @@
-#include "myhaul/inserts.h"
+#include "myhaul/rows/inserts.h"
 
-#include "myhaul/history.h"
-#include "myhaul/json_sql.h"
-#include "myhaul/sql.h"
+#include "myhaul/model/history.h"
+#include "myhaul/sql/json_sql.h"
+#include "myhaul/sql/sql.h"
 
 /* Quotes, an introducer or the digits of a double. */
 #define VALUE_OVERHEAD 48

@@ -1,9 +1,9 @@
 /* Finds the values that a plain literal does not restore. */
 #include <math.h>
 
-#include "myhaul/bytes.h"
-#include "myhaul/json_text.h"
-#include "myhaul/rows.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/json_text.h"
+#include "myhaul/rows/rows.h"
 
 struct MhSpecialColumns {
     GArray *jsons; /* positions */

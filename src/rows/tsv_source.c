@@ -1,4 +1,4 @@
-#include "myhaul/rows.h"
+#include "myhaul/rows/rows.h"
 
 typedef struct {
     MhSource source;

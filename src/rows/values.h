@@ -1,7 +1,7 @@
 /* What the decoder and the masks share. */
 #pragma once
 
-#include "myhaul/catalog.h"
+#include "myhaul/model/catalog.h"
 
 /* Checks the text of a number or a time, and puts a float into `storage`. */
 gboolean mh_value_settle(MhValue *value, MhEncoding encoding, guint64 *storage);

@@ -1,7 +1,7 @@
-#include "myhaul/accounts.h"
+#include "myhaul/server/accounts.h"
 
-#include "myhaul/account_sql.h"
-#include "myhaul/login.h"
+#include "myhaul/sql/account_sql.h"
+#include "myhaul/sql/login.h"
 
 static gboolean
 is_system_account(const MhServer *server, const MhAccount *account)

@@ -1,4 +1,4 @@
-#include "myhaul/activity.h"
+#include "myhaul/server/activity.h"
 
 #include "internal.h"
 

@@ -1,4 +1,4 @@
-#include "myhaul/checkpoint.h"
+#include "myhaul/server/checkpoint.h"
 
 #define CONNECT_ATTEMPTS 3
 #define CONNECT_PAUSE_MS 500

@@ -2,7 +2,7 @@
  * that default can hold, which is enough to find it by halving. */
 #pragma once
 
-#include "myhaul/conn.h"
+#include "myhaul/server/conn.h"
 
 /* Both leave `*value` NULL where the optimizer does not tell. A FLOAT comes as the digits of its magnitude. */
 gboolean mh_search_float_default(MhConn *conn, const MhObject *table, const char *column, GString **value,

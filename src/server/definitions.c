@@ -1,6 +1,6 @@
 /* Reads each kind of object's definition. */
-#include "myhaul/bytes.h"
-#include "myhaul/uses.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/uses.h"
 #include "repair.h"
 #include "repair_view.h"
 

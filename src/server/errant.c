@@ -1,6 +1,6 @@
-#include "myhaul/errant.h"
+#include "myhaul/server/errant.h"
 
-#include "myhaul/activity.h"
+#include "myhaul/server/activity.h"
 
 #define UNSEEN                                                                                                         \
     "the target may be a running replica, where the load would leave errant transactions. To let myhaul see that, "    \

@@ -1,4 +1,4 @@
-#include "myhaul/features.h"
+#include "myhaul/server/features.h"
 
 enum {
     NO_DATABASE = 1046,

@@ -1,4 +1,4 @@
-#include "myhaul/fulltext.h"
+#include "myhaul/server/fulltext.h"
 
 /* Which indexes follow a setting. */
 enum {

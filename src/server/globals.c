@@ -1,6 +1,6 @@
-#include "myhaul/globals.h"
+#include "myhaul/server/globals.h"
 
-#include "myhaul/conn.h"
+#include "myhaul/server/conn.h"
 
 struct MhGlobals {
     MhServer *server;

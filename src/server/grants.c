@@ -1,7 +1,7 @@
 /* What an account may do, going by SHOW GRANTS. */
-#include "myhaul/accounts.h"
-#include "myhaul/bytes.h"
-#include "myhaul/rights.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/rights.h"
 
 typedef struct {
     char *privilege;

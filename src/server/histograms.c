@@ -1,7 +1,7 @@
-#include "myhaul/histograms.h"
+#include "myhaul/server/histograms.h"
 
-#include "myhaul/inspect.h"
-#include "myhaul/statistics_sql.h"
+#include "myhaul/server/inspect.h"
+#include "myhaul/sql/statistics_sql.h"
 
 #define FIRST_WITH_HISTOGRAMS 80003
 #define FIRST_THAT_TAKES_DATA 80031

@@ -1,4 +1,4 @@
-#include "myhaul/locks.h"
+#include "myhaul/server/locks.h"
 
 /* The version that the server gives is not used: a fork may report any. These variables came with the locks. */
 gboolean

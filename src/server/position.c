@@ -1,6 +1,6 @@
 /* Binlog positions, and proofs from them that snapshots opened without a lock are equal. */
-#include "myhaul/activity.h"
-#include "myhaul/locks.h"
+#include "myhaul/server/activity.h"
+#include "myhaul/server/locks.h"
 
 enum {
     STATUS_FILE,

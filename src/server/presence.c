@@ -1,5 +1,5 @@
 /* Whether a server has what an object uses. */
-#include "myhaul/inspect.h"
+#include "myhaul/server/inspect.h"
 
 static gboolean
 judge_refusal(GError **failure, MhPresence *presence, GError **error)

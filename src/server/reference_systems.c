@@ -1,6 +1,6 @@
-#include "myhaul/reference_systems.h"
+#include "myhaul/server/reference_systems.h"
 
-#include "myhaul/spatial.h"
+#include "myhaul/sql/spatial.h"
 
 #define FIRST_WITH_SYSTEMS 80004
 

@@ -1,9 +1,9 @@
 /* Puts right what SHOW CREATE prints wrongly. */
 #pragma once
 
-#include "myhaul/ddl.h"
-#include "myhaul/inspect.h"
-#include "myhaul/mutex.h"
+#include "myhaul/sql/ddl.h"
+#include "myhaul/server/inspect.h"
+#include "myhaul/base/mutex.h"
 
 struct MhInspector {
     MhServer *server;

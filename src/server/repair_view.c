@@ -1,8 +1,8 @@
 /* A server can print a view in words that it would not take back. */
 #include "repair_view.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/rewrite.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/rewrite.h"
 
 #define LONGEST_COLUMN_NAME 64
 

@@ -1,5 +1,5 @@
 /* A replica's channels, in each server's own words. */
-#include "myhaul/activity.h"
+#include "myhaul/server/activity.h"
 
 /* The column's name before and after MySQL renamed it. NULL if it is empty. */
 static char *

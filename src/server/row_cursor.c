@@ -2,7 +2,7 @@
 #include "row_cursor.h"
 
 #include "internal.h"
-#include "myhaul/history.h"
+#include "myhaul/model/history.h"
 #include "row_packet.h"
 
 #define FULL_PACKET 0xffffff

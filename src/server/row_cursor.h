@@ -1,7 +1,7 @@
 /* The rows of one query, as mh_conn_read() gives them, but with JSON as the server prints it. */
 #pragma once
 
-#include "myhaul/conn.h"
+#include "myhaul/server/conn.h"
 
 typedef struct MhRowCursor MhRowCursor;
 

@@ -9,7 +9,7 @@
  * paths than one query should carry is asked about alone, in several. */
 #include "row_json.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 #include "row_cursor.h"
 #include "row_json_paths.h"
 

@@ -1,7 +1,7 @@
 /* Reads rows whose documents are marked with the types of their values. */
 #pragma once
 
-#include "myhaul/conn.h"
+#include "myhaul/server/conn.h"
 
 typedef struct MhJsonReader MhJsonReader;
 

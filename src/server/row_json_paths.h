@@ -1,7 +1,7 @@
 /* The places in a row's documents at which the server has to be asked for a type. */
 #pragma once
 
-#include "myhaul/json_text.h"
+#include "myhaul/sql/json_text.h"
 
 /* Visits the ambiguous values of a row. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Turns a packet into values. The client library's own conversion copies each value, and costs as much again. */
 #include "row_packet.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 /* The bitmap of NULLs begins with two bits that stand for nothing. */
 #define FIRST_NULL_BIT 2

@@ -3,7 +3,7 @@
 
 #include <mysql.h>
 
-#include "myhaul/catalog.h"
+#include "myhaul/model/catalog.h"
 
 typedef struct MhRowPacket MhRowPacket;
 

@@ -2,7 +2,7 @@
 #include <sys/socket.h>
 
 #include "internal.h"
-#include "myhaul/ddl.h"
+#include "myhaul/sql/ddl.h"
 
 #define OURS (MH_SESSION_READ | MH_SESSION_WRITE | MH_SESSION_CLEANUP)
 #define ALWAYS (OURS | MH_SESSION_SCRIPT)

@@ -1,5 +1,5 @@
 /* A server as a source of replication. */
-#include "myhaul/activity.h"
+#include "myhaul/server/activity.h"
 
 #define HOUR ((gint64)3600)
 

@@ -1,7 +1,7 @@
 /* A server hides what an account has no privilege for, and says nothing. This finds out beforehand. */
-#include "myhaul/accounts.h"
-#include "myhaul/inspect.h"
-#include "myhaul/locks.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/server/inspect.h"
+#include "myhaul/server/locks.h"
 
 /* With the last three all routines are listed, and one whose text is withheld fails later, by name. */
 static gboolean

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #include "internal.h"
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define ROUND_MILLISECONDS 250
 #define FIRST_CLIENT_ERROR 2000

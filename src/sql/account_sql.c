@@ -1,4 +1,4 @@
-#include "myhaul/account_sql.h"
+#include "myhaul/sql/account_sql.h"
 
 #define HIDDEN_SECRET "<secret>"
 

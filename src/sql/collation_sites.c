@@ -1,7 +1,7 @@
 /* Finds where a definition names a character set. CHARSET, NCHAR and UNICODE may also be the names of columns, so each
  * counts only beside a type. */
 #include "collation_use.h"
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define TEXT_TYPES "CHAR CHARACTER VARCHAR VARCHAR2 VARYING TINYTEXT TEXT MEDIUMTEXT LONGTEXT LONG ENUM SET"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "myhaul/collations.h"
+#include "myhaul/sql/collations.h"
 #include "token_list.h"
 
 /* Whether a string starts at this token with a prefix that names its character set. */

@@ -1,6 +1,6 @@
 /* A server rounds, pads and trims some values without a warning. These are the changes of type where it does not. */
-#include "myhaul/bytes.h"
-#include "myhaul/ddl.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/ddl.h"
 
 static gboolean
 is_integer(const char *type)

@@ -1,4 +1,4 @@
-#include "myhaul/constraints.h"
+#include "myhaul/sql/constraints.h"
 
 /* Before, and in MySQL, the name of a foreign key is unique in its database. */
 #define FIRST_MARIADB_WITH_LOCAL_KEYS 120100

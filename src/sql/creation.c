@@ -1,5 +1,5 @@
 /* What it takes to create an object, besides its definition. */
-#include "myhaul/ddl.h"
+#include "myhaul/sql/ddl.h"
 
 GString *
 mh_table_creation(const MhObject *table, const MhTableDef *definition)

@@ -1,5 +1,5 @@
-#include "myhaul/bytes.h"
-#include "myhaul/collations.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/collations.h"
 
 #define FIRST_MYSQL_WITH_0900 80000
 #define FIRST_MARIADB_WITH_UCA1400 110500

@@ -1,6 +1,6 @@
 /* A dump is untrusted: what the catalog calls the definition of one object must not touch another. */
-#include "myhaul/bytes.h"
-#include "myhaul/rewrite.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/rewrite.h"
 
 /* Servers skip some versioned comments, so one could show us words that the server never sees, and hide others. */
 static gboolean

@@ -1,6 +1,6 @@
 /* Compares definitions as lists of words, without what servers print differently for the same thing. */
-#include "myhaul/bytes.h"
-#include "myhaul/rewrite.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/rewrite.h"
 
 #define SHOWN_WORDS 12
 

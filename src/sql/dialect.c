@@ -1,4 +1,4 @@
-#include "myhaul/dialect.h"
+#include "myhaul/sql/dialect.h"
 
 #include <string.h>
 

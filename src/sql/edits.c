@@ -1,4 +1,4 @@
-#include "myhaul/rewrite.h"
+#include "myhaul/sql/rewrite.h"
 
 typedef struct {
     MhSpan span;

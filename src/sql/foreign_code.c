@@ -1,5 +1,5 @@
 /* Libraries and routines in a language other than SQL. */
-#include "myhaul/uses.h"
+#include "myhaul/sql/uses.h"
 
 const char *
 mh_foreign_code(const MhObject *object)

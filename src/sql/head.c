@@ -1,5 +1,5 @@
 /* The words of a CREATE statement that say what it creates, and for whom. */
-#include "myhaul/statement.h"
+#include "myhaul/sql/statement.h"
 
 static MhToken
 take_token(MhLexer *lexer)

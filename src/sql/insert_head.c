@@ -1,4 +1,4 @@
-#include "myhaul/statement.h"
+#include "myhaul/sql/statement.h"
 
 static gboolean
 take_name(MhLexer *lexer, MhToken *token)

@@ -1,9 +1,9 @@
 /* Containers that hold a marked value become JSON_OBJECT() and JSON_ARRAY(). All else is left to the server's parser.
  */
-#include "myhaul/json_sql.h"
+#include "myhaul/sql/json_sql.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/sql.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/sql.h"
 
 #define LONGEST_REPEATED_TEXT 128
 #define LONGEST_BINARY 255

@@ -1,6 +1,6 @@
-#include "myhaul/json_text.h"
+#include "myhaul/sql/json_text.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define OPAQUE_PREFIX "\"base64:type"
 /* The server's parser multiplies the digits by a power of ten, which is exact only while a double holds both. */

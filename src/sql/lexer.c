@@ -1,5 +1,5 @@
-#include "myhaul/sql.h"
-#include "myhaul/uses.h"
+#include "myhaul/sql/sql.h"
+#include "myhaul/sql/uses.h"
 
 static gboolean
 starts_with(const MhLexer *self, const char *prefix)

@@ -1,5 +1,5 @@
 /* The values in other programs' INSERT statements. */
-#include "myhaul/sql.h"
+#include "myhaul/sql/sql.h"
 
 static inline const char *
 skip_blanks(const char *at, const char *end)

@@ -1,5 +1,5 @@
 /* Reads the LOAD DATA statements that describe mydumper's .dat files. */
-#include "myhaul/statement.h"
+#include "myhaul/sql/statement.h"
 
 void
 mh_load_data_free(MhLoadData *self)

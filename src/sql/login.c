@@ -1,4 +1,4 @@
-#include "myhaul/login.h"
+#include "myhaul/sql/login.h"
 
 #define LIMITS                                                                                                         \
     "MAX_QUERIES_PER_HOUR MAX_UPDATES_PER_HOUR MAX_CONNECTIONS_PER_HOUR MAX_USER_CONNECTIONS MAX_STATEMENT_TIME"

@@ -1,5 +1,5 @@
-#include "myhaul/bytes.h"
-#include "myhaul/sql.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/sql.h"
 
 #define LONGEST_NAME 64
 #define HASH_DIGITS 8

@@ -1,6 +1,6 @@
 /* SQL for reading a stretch of a table's key. */
-#include "myhaul/bytes.h"
-#include "myhaul/sql.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/sql.h"
 
 void
 mh_sql_append_bound_part(GString *out, const MhColumn *column, const char *part)

@@ -1,6 +1,6 @@
 /* Finds where a definition names tables and databases. In `a`.`b`, a is a table or an alias if the statement has one
  * of that name, and otherwise a database, so this follows as much of the grammar as shows which it has. */
-#include "myhaul/uses.h"
+#include "myhaul/sql/uses.h"
 
 #define DEEPEST_NESTING 1000
 #define LONGEST_CHAIN 3

@@ -1,5 +1,5 @@
 /* The set of rights, and the statements that give and take them. */
-#include "myhaul/rights.h"
+#include "myhaul/sql/rights.h"
 
 #define SHOWN_RIGHTS 8
 

@@ -1,5 +1,5 @@
 /* Reads the statements of SHOW GRANTS. */
-#include "myhaul/rights.h"
+#include "myhaul/sql/rights.h"
 
 typedef struct {
     MhLexer lexer;

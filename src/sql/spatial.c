@@ -1,4 +1,4 @@
-#include "myhaul/spatial.h"
+#include "myhaul/sql/spatial.h"
 
 gboolean
 mh_reference_system_is_standard(const MhReferenceSystem *self)

@@ -1,5 +1,5 @@
 /* A server keeps a view whose tables are gone, but does not create one. */
-#include "myhaul/uses.h"
+#include "myhaul/sql/uses.h"
 
 #define OWN_COLUMN "_myhaul_stand_in"
 

@@ -1,4 +1,4 @@
-#include "myhaul/statistics_sql.h"
+#include "myhaul/sql/statistics_sql.h"
 
 gboolean
 mh_histograms_are_mariadbs(const MhObject *table)

@@ -1,6 +1,6 @@
 /* Parses CREATE TABLE, as servers print it. */
-#include "myhaul/bytes.h"
-#include "myhaul/ddl.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/ddl.h"
 
 static void
 column_free(gpointer data)

@@ -1,6 +1,6 @@
 /* Decides how a table's values are carried, and on which key its rows are cut. */
-#include "myhaul/bytes.h"
-#include "myhaul/ddl.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/ddl.h"
 
 /* A comparison with an ENUM lists its members. */
 #define MOST_KEY_MEMBERS 255

@@ -1,7 +1,7 @@
 /* Splits a table's creation, so that its indexes are built after its rows are in. */
-#include "myhaul/ddl.h"
+#include "myhaul/sql/ddl.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 static gboolean
 is_index(const MhElement *element)

@@ -1,6 +1,6 @@
 /* A server prints a view with every name quoted and every column qualified, so a few neighbouring tokens tell what a
  * name is. */
-#include "myhaul/uses.h"
+#include "myhaul/sql/uses.h"
 
 #define LONGEST_CHAIN 3
 

@@ -1,4 +1,4 @@
-#include "myhaul/statement.h"
+#include "myhaul/sql/statement.h"
 
 struct MhVariables {
     GHashTable *values;

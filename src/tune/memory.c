@@ -1,8 +1,8 @@
 /* How much more memory the server may have, if it is a process on this host. */
 #include "settings.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/resources.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/resources.h"
 
 guint64
 mh_spare_memory(const MhConn *conn)

@@ -1,6 +1,6 @@
 #include "record.h"
 
-#include "myhaul/activity.h"
+#include "myhaul/server/activity.h"
 #include "settings.h"
 
 #define RECORD "mysql." MH_TUNING_TABLE

@@ -1,7 +1,7 @@
 #include "settings.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/text.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/text.h"
 
 #define MIB ((guint64)1024 * 1024)
 /* InnoDB's pages, and their redo log, take about this many times the bytes of the rows as text. */

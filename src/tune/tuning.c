@@ -1,6 +1,6 @@
-#include "myhaul/tuning.h"
+#include "myhaul/tune/tuning.h"
 
-#include "myhaul/activity.h"
+#include "myhaul/server/activity.h"
 #include "record.h"
 #include "settings.h"
 

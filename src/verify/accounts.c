@@ -1,8 +1,8 @@
 /* Servers print the same account in different words, so it is their meanings that are compared. */
 #include "accounts.h"
 
-#include "myhaul/account_fit.h"
-#include "myhaul/login.h"
+#include "myhaul/accounts/adapt.h"
+#include "myhaul/sql/login.h"
 
 typedef struct {
     MhFindings *findings;

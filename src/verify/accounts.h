@@ -2,6 +2,6 @@
 #pragma once
 
 #include "findings.h"
-#include "myhaul/conn.h"
+#include "myhaul/server/conn.h"
 
 gboolean mh_verify_accounts(MhFindings *findings, MhConn *conn, GError **error);

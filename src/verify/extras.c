@@ -2,8 +2,8 @@
  * the dumped ones as they are, and may have been there before the load, so it is only named. */
 #include "extras.h"
 
-#include "myhaul/accounts.h"
-#include "myhaul/inspect.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/server/inspect.h"
 
 #define MOST_NAMED 50
 

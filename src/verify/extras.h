@@ -2,7 +2,7 @@
 #pragma once
 
 #include "findings.h"
-#include "myhaul/conn.h"
+#include "myhaul/server/conn.h"
 
 /* `existing` is from mh_inspect_existing(). */
 gboolean mh_verify_extras(MhFindings *findings, MhConn *conn, GHashTable *existing, GError **error);

@@ -1,6 +1,6 @@
 /* Proves a dump whole, with no server. */
 #include "findings.h"
-#include "myhaul/chunk_file.h"
+#include "myhaul/layout/chunk_file.h"
 
 typedef struct {
     MhConsumer consumer;

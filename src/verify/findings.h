@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
-#include "myhaul/jobs.h"
-#include "myhaul/verify.h"
+#include "myhaul/base/jobs.h"
+#include "myhaul/verify/verify.h"
 
 typedef struct {
     const MhRun *run;

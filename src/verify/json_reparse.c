@@ -1,8 +1,8 @@
 #include "json_reparse.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/chunk_file.h"
-#include "myhaul/json_text.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/layout/chunk_file.h"
+#include "myhaul/sql/json_text.h"
 
 static gboolean
 is_json(const MhObject *table, guint position)

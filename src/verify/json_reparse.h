@@ -3,7 +3,7 @@
 #pragma once
 
 #include "findings.h"
-#include "myhaul/conn.h"
+#include "myhaul/server/conn.h"
 
 typedef struct {
     MhTally tally;

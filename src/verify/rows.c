@@ -2,9 +2,9 @@
 #include "rows.h"
 
 #include "json_reparse.h"
-#include "myhaul/ddl.h"
-#include "myhaul/history.h"
-#include "myhaul/table_tally.h"
+#include "myhaul/sql/ddl.h"
+#include "myhaul/model/history.h"
+#include "myhaul/server/table_checksum.h"
 
 struct MhTableRows {
     MhFindings *findings;

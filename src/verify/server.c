@@ -2,13 +2,13 @@
 #include "accounts.h"
 #include "extras.h"
 #include "findings.h"
-#include "myhaul/activity.h"
-#include "myhaul/ddl.h"
-#include "myhaul/inspect.h"
-#include "myhaul/mutex.h"
-#include "myhaul/rewrite.h"
+#include "myhaul/server/activity.h"
+#include "myhaul/sql/ddl.h"
+#include "myhaul/server/inspect.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/sql/rewrite.h"
 #include "rows.h"
-#include "surroundings.h"
+#include "attributes.h"
 
 typedef struct {
     MhConsumer consumer;

@@ -2,7 +2,7 @@
 
 #include <stdint.h>
 
-#include "../unit/support.h"
+#include "support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* Input: bytes that are read as an age file, and that are also put into a real one. */
 #include "fuzz.h"
-#include "myhaul/age.h"
+#include "myhaul/io/age.h"
 
 static gboolean
 opens_as(const GString *sealed, const GString *expected, const MhKeys *identity)

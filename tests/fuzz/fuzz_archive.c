@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "myhaul/archive.h"
-#include "myhaul/chunk_file.h"
+#include "myhaul/layout/archive.h"
+#include "myhaul/layout/chunk_file.h"
 
 #define MOST_ROWS 1000
 

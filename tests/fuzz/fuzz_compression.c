@@ -1,7 +1,7 @@
 /* Input: a line that is read as a compressed file, in hex if it is hex; then text that is compressed here and
  * damaged, since mutations alone seldom keep a checksum right. */
 #include "fuzz.h"
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define LARGEST_OUTPUT ((guint64)1 << 20)
 

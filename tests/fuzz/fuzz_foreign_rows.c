@@ -1,7 +1,7 @@
 /* Input: a line of column kinds, a line with a LOAD DATA or nothing, then a file of rows in mydumper's layout. However
  * its bytes arrive, it must give the same rows. */
 #include "fuzz.h"
-#include "myhaul/mydumper_rows.h"
+#include "myhaul/rows/mydumper.h"
 
 #define MOST_COLUMNS 16
 

@@ -1,7 +1,7 @@
 /* Input: a line of column kinds, then the text of a chunk, which is tried in every format. Whatever rows come out
  * must survive being written and read again, in every format. */
 #include "fuzz.h"
-#include "myhaul/json_sql.h"
+#include "myhaul/sql/json_sql.h"
 
 #define MOST_COLUMNS 16
 

@@ -1,6 +1,6 @@
 /* Input: an SQL script. However its bytes arrive, it must fall into the same statements. */
 #include "fuzz.h"
-#include "myhaul/script.h"
+#include "script/reader.h"
 
 static GString *
 split(const uint8_t *data, size_t size, gsize step)

@@ -1,6 +1,6 @@
 /* Input: a tar archive. Checksums of its blocks are filled in, so that mutations reach the fields behind them. */
 #include "fuzz.h"
-#include "myhaul/tar.h"
+#include "myhaul/io/tar.h"
 
 #define CHECKSUM_AT 148
 #define CHECKSUM_SIZE 8

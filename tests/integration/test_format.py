@@ -63,7 +63,7 @@ def test_unknown_keys_are_ignored(myhaul, dump):
 
 
 def test_page_names_every_key():
-    fields = (ROOT / "src/archive/records.c").read_text()
+    fields = (ROOT / "src/layout/native/records.c").read_text()
     keys = set(re.findall(r'(?:REQUIRED|OPTIONAL|CHOICE)\(Mh\w+, "(\w+)"', fields))
     fixture = Dump(FIXTURES / "tsv-zstd")
     keys |= set(re.findall(r'json_object_set_new\(json, "(\w+)"', fields))

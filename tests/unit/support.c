@@ -1,7 +1,7 @@
 #include "support.h"
 
 #include "io/age/private.h"
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #include <ftw.h>
 #include <glib/gstdio.h>

@@ -1,9 +1,9 @@
 /* What the unit tests and the fuzz targets share. */
 #pragma once
 
-#include "myhaul/ddl.h"
-#include "myhaul/rows.h"
-#include "myhaul/store.h"
+#include "myhaul/sql/ddl.h"
+#include "myhaul/rows/rows.h"
+#include "myhaul/io/store.h"
 
 /* A literal, NULs and all. */
 #define VALUE(literal) ((MhValue){ (literal), sizeof(literal) - 1 })

@@ -1,7 +1,7 @@
 /* Reads the command line by the rules of GLib's parser, which theirs is, and takes -uroot and myhaul's options too. */
-#include "../arguments.h"
-#include "../suggest.h"
-#include "../url.h"
+#include "cli/options/arguments.h"
+#include "cli/options/suggest.h"
+#include "cli/options/url.h"
 #include "table.h"
 
 typedef struct {

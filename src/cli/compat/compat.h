@@ -1,7 +1,7 @@
 /* mydumper's and myloader's command lines, translated into those of dump and load. */
 #pragma once
 
-#include "../commands.h"
+#include "cli/command/commands.h"
 
 /* NULL unless that is one of their names. */
 const MhCommand *mh_compat_command(const char *name);

@@ -1,5 +1,5 @@
 /* --help, --version, the man page and the table in the docs. */
-#include "../manual/manual.h"
+#include "cli/manual/manual.h"
 #include "table.h"
 
 #define EMULATED_VERSION "v1.0.1-3"

@@ -1,11 +1,11 @@
 /* The two programs: where their options come from, and what they do around a dump or a load. */
-#include "../input.h"
-#include "../place.h"
-#include "../variables.h"
+#include "cli/command/input.h"
+#include "cli/command/location.h"
+#include "cli/options/environment.h"
 #include "table.h"
 
-#include "myhaul/conn.h"
-#include "myhaul/globals.h"
+#include "myhaul/server/conn.h"
+#include "myhaul/server/globals.h"
 
 #define PACKAGED_FILE "mydumper.cnf"
 

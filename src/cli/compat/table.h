@@ -1,7 +1,7 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "../option_file.h"
+#include "cli/options/option_file.h"
 #include "compat.h"
 
 typedef enum {

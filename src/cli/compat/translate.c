@@ -1,8 +1,8 @@
 /* From their options to a configuration of dump or load. */
-#include "../sides.h"
+#include "cli/options/endpoints.h"
 #include "table.h"
 
-#include "myhaul/sql.h"
+#include "myhaul/sql/sql.h"
 
 #define USUAL_GUARD 60
 #define LONGEST_LOCK_WAIT ((guint64)24 * 60 * 60)

@@ -1,7 +1,7 @@
 /* The options whose values are not those of a native one. */
-#include "myhaul/bytes.h"
-#include "myhaul/resources.h"
-#include "myhaul/sql.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/resources.h"
+#include "myhaul/sql/sql.h"
 #include "table.h"
 
 #define LARGEST_FILE_MB 32

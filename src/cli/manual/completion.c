@@ -1,7 +1,7 @@
 /* The completions for bash, zsh and fish. */
 #include "wording.h"
 
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 typedef enum {
     VALUE_NONE, /* or one that must be joined to the option */

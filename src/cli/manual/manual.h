@@ -1,7 +1,7 @@
 /* Text made from the tables of commands and options. The caller owns each result. */
 #pragma once
 
-#include "../commands.h"
+#include "cli/command/commands.h"
 
 /* Without a command, the list of commands. */
 char *mh_help_text(const MhCommand *command);

@@ -1,6 +1,6 @@
 #include "wording.h"
 
-#include "../setting.h"
+#include "cli/options/setting.h"
 
 const MhTerm mh_exit_statuses[] = {
     { "0", "Done, and whole" },

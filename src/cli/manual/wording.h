@@ -1,7 +1,7 @@
 /* What --help, the reference page and the man page all say. */
 #pragma once
 
-#include "../options.h"
+#include "cli/options/table.h"
 #include "manual.h"
 
 typedef struct {

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <openssl/crypto.h>
 
-#include "../drivers.h"
-#include "myhaul/mutex.h"
+#include "io/drivers.h"
+#include "myhaul/base/mutex.h"
 #include "private.h"
 
 #define RECIPIENT_PREFIX "age"

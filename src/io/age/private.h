@@ -1,7 +1,7 @@
 /* The parts of the age format. */
 #pragma once
 
-#include "myhaul/age.h"
+#include "myhaul/io/age.h"
 
 #define MH_AGE_KEY_SIZE 32
 #define MH_AGE_FILE_KEY_SIZE 16

@@ -3,8 +3,8 @@
 #include <curl/curl.h>
 #include <stdatomic.h>
 
-#include "myhaul/mutex.h"
-#include "myhaul/text.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/base/text.h"
 
 #define FIRST_PAUSE_MS 100
 #define LONGEST_PAUSE_MS 20000

@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../drivers.h"
-#include "myhaul/text.h"
+#include "io/drivers.h"
+#include "myhaul/base/text.h"
 #include "settings.h"
 
 #define LONGEST_OUTPUT ((gsize)1024 * 1024)

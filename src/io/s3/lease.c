@@ -3,8 +3,8 @@
 #include <curl/curl.h>
 #include <jansson.h>
 
-#include "../drivers.h"
-#include "myhaul/mutex.h"
+#include "io/drivers.h"
+#include "myhaul/base/mutex.h"
 #include "objects.h"
 
 #define RENEWALS_PER_LEASE 4

@@ -1,7 +1,7 @@
 #include "settings.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/environment.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/environment.h"
 
 #define DEFAULT_PROFILE "default"
 #define DEFAULT_REGION "us-east-1"

@@ -1,7 +1,7 @@
 /* What the AWS_* variables and the profile files say, read as Amazon's own tools read them. */
 #pragma once
 
-#include "myhaul/store.h"
+#include "myhaul/io/store.h"
 
 typedef struct {
     char *key_id;

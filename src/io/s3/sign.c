@@ -1,7 +1,7 @@
 /* Signature Version 4. libcurl has its own from 7.75, but which headers it signs, and how it encodes a URL, differ
  * between the releases that distributions ship. */
 #include "client.h"
-#include "myhaul/bytes.h"
+#include "myhaul/base/bytes.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 

@@ -1,7 +1,7 @@
 /* Storage under a prefix of a bucket. Files go from memory to the store, behind their writers' backs. */
-#include "../drivers.h"
-#include "myhaul/backlog.h"
-#include "myhaul/mutex.h"
+#include "io/drivers.h"
+#include "myhaul/base/backlog.h"
+#include "myhaul/base/mutex.h"
 #include "objects.h"
 
 #define FEWEST_TRANSFERS 8

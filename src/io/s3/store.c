@@ -1,6 +1,6 @@
 /* A prefix of a bucket, as a store. */
-#include "../drivers.h"
-#include "myhaul/bytes.h"
+#include "io/drivers.h"
+#include "myhaul/base/bytes.h"
 #include "objects.h"
 
 typedef struct {

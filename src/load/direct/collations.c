@@ -1,7 +1,7 @@
 #include "collations.h"
 
-#include "myhaul/bytes.h"
-#include "myhaul/mutex.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/mutex.h"
 
 /* Of UTF-8, those that have one level of weights, and in which no two characters weigh as one. */
 static const char *const plain_utf8[] = {

@@ -1,8 +1,8 @@
 /* The target's collations, and the weights of those whose order can be followed. Any thread may call. */
 #pragma once
 
-#include "myhaul/conn.h"
-#include "myhaul/innodb.h"
+#include "myhaul/server/conn.h"
+#include "myhaul/innodb/builder.h"
 
 typedef struct MhCollations MhCollations;
 

@@ -1,7 +1,7 @@
 /* The direct way: a table's tablespace is built here, and the server imports it. */
 #pragma once
 
-#include "../loader.h"
+#include "load/loader.h"
 #include "collations.h"
 
 /* Stands in the journal for all the files of a table that was imported. */

@@ -5,7 +5,7 @@
 #include <glob.h>
 #include <unistd.h>
 
-#include "myhaul/scratch.h"
+#include "myhaul/io/scratch.h"
 
 #define TABLESPACE ".ibd"
 #define DESCRIPTION ".cfg"

@@ -2,8 +2,8 @@
  * of the dump or the server shows in the usual way. */
 #include "direct.h"
 #include "files.h"
-#include "myhaul/chunk_file.h"
-#include "myhaul/table_tally.h"
+#include "myhaul/layout/chunk_file.h"
+#include "myhaul/server/table_checksum.h"
 
 /* Above the start of any table, so that few are under way at a time. */
 #define UNDER_WAY 1e14

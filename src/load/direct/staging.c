@@ -2,7 +2,7 @@
  * client's write could be lost: with the empty tablespace, with a table that fails its checks, or in a crash. */
 #include "direct.h"
 #include "files.h"
-#include "myhaul/checkpoint.h"
+#include "myhaul/server/checkpoint.h"
 
 #define NAME_DIGITS 16
 

@@ -1,6 +1,6 @@
 #include "keyed.h"
 
-#include "dice.h"
+#include "prng.h"
 
 #define ROUNDS 10
 #define UUID_SHAPE "xxxxxxxx-xxxx-vxxx-vxxx-xxxxxxxxxxxx"

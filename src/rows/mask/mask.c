@@ -1,14 +1,14 @@
-#include "myhaul/mask.h"
+#include "myhaul/rows/mask.h"
 
 #include <openssl/rand.h>
 #include <stdatomic.h>
 
-#include "../values.h"
+#include "rows/values.h"
 #include "keyed.h"
-#include "myhaul/bytes.h"
-#include "myhaul/error.h"
-#include "myhaul/mutex.h"
-#include "myhaul/sql.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/error.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/sql/sql.h"
 #include "template.h"
 
 #define MOST_TRIES 10000

@@ -3,8 +3,8 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "myhaul/error.h"
-#include "myhaul/mask.h"
+#include "myhaul/base/error.h"
+#include "myhaul/rows/mask.h"
 
 #define LONGEST_RUN 1000000
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"

@@ -1,7 +1,7 @@
 /* The masks that build a value from pieces: random_format and regex. They work on UTF-8. */
 #pragma once
 
-#include "dice.h"
+#include "prng.h"
 
 typedef struct MhTemplate MhTemplate;
 

@@ -1,6 +1,6 @@
 /* Takes a file of INSERTs apart. None of its statements is ever run. A row does not span lines. */
-#include "../commented.h"
-#include "myhaul/bytes.h"
+#include "rows/commented.h"
+#include "myhaul/base/bytes.h"
 #include "reader.h"
 
 #define LONGEST_HEAD ((gsize)1024 * 1024)

@@ -1,8 +1,8 @@
 /* Turns the fields of either kind of file into the values that their columns carry. */
 #include "reader.h"
 
-#include "../values.h"
-#include "myhaul/bytes.h"
+#include "rows/values.h"
+#include "myhaul/base/bytes.h"
 
 #define LONGEST_CHARSET 32
 #define MOST_BITS 64

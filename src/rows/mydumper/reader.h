@@ -1,8 +1,8 @@
 /* What the readers of the two kinds of file share. */
 #pragma once
 
-#include "myhaul/mydumper_rows.h"
-#include "myhaul/statement.h"
+#include "myhaul/rows/mydumper.h"
+#include "myhaul/sql/statement.h"
 
 typedef enum {
     MH_EXPECT_STATEMENT,

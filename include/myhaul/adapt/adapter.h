@@ -1,0 +1,36 @@
+/* Stands between a producer and a consumer, and adapts what passes to its target: names, definers, dialect. */
+#pragma once
+
+#include "myhaul/model/consumer.h"
+#include "myhaul/base/log.h"
+#include "myhaul/server/server.h"
+
+typedef enum {
+    MH_EVENTS_AS_DUMPED,
+    MH_EVENTS_DISABLED,
+    MH_EVENTS_OF_REPLICA, /* disabled as replication itself leaves them */
+} MhEventPolicy;
+
+typedef struct {
+    MhEventPolicy events;
+    GPtrArray *renames; /* as typed; may be NULL */
+    char *into;         /* the one database that takes all objects, or NULL */
+    gboolean skip_definer;
+    char *definer; /* "user@host", or NULL */
+    gboolean translate;
+} MhAdaptOptions;
+
+typedef struct MhAdapter MhAdapter;
+
+/* Borrows its arguments. Fails with MH_ERROR_USAGE. */
+MhAdapter *mh_adapter_new(const MhAdaptOptions *options, MhLog *log, GError **error);
+/* Adapts the catalog on the first call, logging each change, and returns the same result from then on. The adapter
+ * owns it. What the target cannot take is in each object's `obstacles`. `target` may be NULL. */
+MhCatalog *mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *target, GError **error);
+/* Takes over `next`, and borrows the rest. */
+MhConsumer *mh_adapter_wrap(MhAdapter *self, MhServer *target, MhConsumer *next);
+void mh_adapter_free(MhAdapter *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhAdapter, mh_adapter_free)
+
+/* Turns user@host, as a person types it, into SQL. Fails with MH_ERROR_USAGE. */
+char *mh_definer_parse(const char *text, GError **error);

@@ -1,0 +1,35 @@
+/* The file that holds a chunk's rows. */
+#pragma once
+
+#include "myhaul/rows/rows.h"
+#include "myhaul/io/storage.h"
+
+/* Gives each object a `path` that is readable, safe, and distinct even where case is ignored. */
+void mh_catalog_assign_paths(MhCatalog *catalog);
+
+/* Use from one thread at a time. */
+typedef struct MhChunkWriter MhChunkWriter;
+
+/* `number` counts the table's chunks from 1. Without `storage`, the file becomes the chunk's `content`. */
+MhChunkWriter *mh_chunk_writer_new(MhStorage *storage, const MhCatalog *catalog, MhObject *table, guint number,
+                                   GError **error);
+gboolean mh_chunk_writer_add(MhChunkWriter *self, const MhValue *row, GError **error);
+/* Before compression. */
+guint64 mh_chunk_writer_bytes(const MhChunkWriter *self);
+/* Closes the file and returns its descriptor, which has no bounds yet. */
+MhChunk *mh_chunk_writer_finish(MhChunkWriter *self, GError **error);
+void mh_chunk_writer_free(MhChunkWriter *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhChunkWriter, mh_chunk_writer_free)
+
+/* Reads the stored file through, checking its size and hash. */
+gboolean mh_chunk_check_file(MhStorage *storage, const MhChunk *chunk, GCancellable *cancellable, GError **error);
+/* Makes those checks, and returns a storage from which to read the chunk without fetching it again. */
+MhStorage *mh_chunk_fetch(MhStorage *storage, const MhChunk *chunk, GCancellable *cancellable, GError **error);
+/* The text of a native chunk. The same checks are made by the time it ends. */
+MhSource *mh_chunk_open_text(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error);
+MhRowDecoder *mh_chunk_open_rows(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error);
+
+typedef gboolean (*MhRowFunc)(gpointer data, const MhValue *row, GError **error);
+/* Checks the file's hash before the first row, and the digest after the last. An error names the file. */
+gboolean mh_chunk_for_each_row(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk,
+                               GCancellable *cancellable, MhRowFunc take, gpointer data, GError **error);

@@ -1,0 +1,94 @@
+/* The load engine: takes a dump's events and restores it. */
+#pragma once
+
+#include "myhaul/model/consumer.h"
+#include "myhaul/base/run.h"
+#include "myhaul/server/server.h"
+
+/* What to do about an object that is on the target already. */
+typedef enum {
+    MH_EXISTING_FAIL,
+    MH_EXISTING_DROP,
+    MH_EXISTING_TRUNCATE,
+    MH_EXISTING_SKIP,
+    MH_EXISTING_FILL,
+    MH_EXISTING_APPEND,
+} MhExistingPolicy;
+
+typedef enum {
+    MH_LOAD_CREATE,
+    MH_LOAD_REPLACE,
+    MH_LOAD_FILL, /* an empty table of the target's */
+    MH_LOAD_TRUNCATE,
+    MH_LOAD_APPEND, /* to one that has rows */
+    MH_LOAD_KEEP,
+} MhLoadAction;
+
+/* In those orders, each ended by NULL. */
+extern const char *const mh_existing_policy_names[];
+extern const char *const mh_load_action_names[];
+
+typedef struct {
+    MhExistingPolicy existing;
+    gboolean skip_binlog;
+    gboolean translates; /* may leave out what the target's kind of server lacks */
+    gboolean resume;
+    gboolean replaces_events;    /* even where the target's definitions are kept, since those may be enabled */
+    gboolean replaces_programs;  /* likewise for views, routines and triggers, as filling and appending do anyway */
+    gboolean empties_databases;  /* drops what they hold besides the dump's objects, too */
+    guint64 defer_indexes_above; /* bytes of rows up to which a table is created whole */
+    gboolean weighs_indexes;     /* chooses for each table instead, where its size is known beforehand */
+    gboolean direct;             /* builds the tablespaces that it can, and has the server import them */
+    gboolean approximates;       /* a value that the target cannot hold may become the nearest */
+    gboolean checks_imports;     /* with CHECK TABLE */
+} MhLoadOptions;
+
+/* One restore, which a lost connection may split into several attempts. Start it zeroed, but for the first fields. */
+typedef struct {
+    const char *dump_id;
+    const char *token;    /* unique to this restore */
+    gboolean only_tables; /* the user named tables, so databases stay as they are */
+    /* Called once all checks have passed, and before anything on the target is destroyed. */
+    gboolean (*before_destroying)(gpointer data, GError **error);
+    /* Called after that, and before anything is changed. */
+    gboolean (*before_changing)(gpointer data, GError **error);
+    /* Called in each attempt, once the way is clear. */
+    gboolean (*before_filling)(gpointer data, GError **error);
+    gpointer data;
+    gboolean is_live;       /* the rows come once, as they are dumped, so there is no resuming */
+    gboolean is_own_source; /* the target is the server that they are dumped from; a live catalog may tell too */
+
+    guint attempts;
+    gboolean has_begun;       /* the target has been changed */
+    gboolean is_resumable;    /* the target holds a record of the progress */
+    gboolean is_complete;     /* at most the removal of that record is left */
+    gboolean may_be_complete; /* --resume met no record, but objects */
+    char journal[32];         /* its name */
+    guint triggers_aside;
+    guint differing_tables;
+    guint flawed_objects;    /* that the dump lacks, or does not hold exactly */
+    gboolean ends_read_only; /* the journal's database is to be READ ONLY once the journal is gone */
+    guint direct_tables;
+    guint sql_tables; /* counted only with `direct` */
+    guint64 steps;    /* grows with all that is committed */
+    guint kept_objects;
+    guint64 kept_rows;
+    guint64 kept_bytes;
+} MhRestore;
+
+/* One attempt. Borrows its arguments, and has brought `restore` up to date when it is freed. */
+MhConsumer *mh_loader_new(MhServer *server, const MhLoadOptions *options, MhRestore *restore, const MhRun *run);
+
+/* What a load would do. */
+typedef struct {
+    GHashTable *actions;  /* from each MhObject and MhAccount to its MhLoadAction */
+    GPtrArray *obstacles; /* sentences: why it would not start */
+    gboolean resumes;
+    GPtrArray *ways; /* with `direct`, a sentence for each table */
+} MhLoadPlan;
+
+/* Makes the checks that a load makes, and changes nothing. */
+MhLoadPlan *mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, MhRestore *restore,
+                             const MhRun *run, GError **error);
+void mh_load_plan_free(MhLoadPlan *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLoadPlan, mh_load_plan_free)

@@ -1,0 +1,19 @@
+/* Errant transactions: those that a replica has logged, and its source has not. */
+#pragma once
+
+#include "myhaul/server/conn.h"
+#include "myhaul/base/log.h"
+
+/* For a load that is going to write to the binlog. Sets `*obstacle` to a sentence, which the caller owns, if the server
+ * is a running replica on which that would make errant transactions. */
+gboolean mh_errant_find_obstacle(MhConn *conn, MhLog *log, char **obstacle, GError **error);
+
+/* How far a server has written to its binlog. */
+typedef struct MhBinlogMark MhBinlogMark;
+
+/* For a server that keeps one. */
+MhBinlogMark *mh_binlog_mark_new(MhConn *conn, GError **error);
+/* Sets `*has_logged` if a transaction has been added since. */
+gboolean mh_binlog_mark_check(const MhBinlogMark *self, MhConn *conn, gboolean *has_logged, GError **error);
+void mh_binlog_mark_free(MhBinlogMark *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhBinlogMark, mh_binlog_mark_free)

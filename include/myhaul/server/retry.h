@@ -1,0 +1,10 @@
+#pragma once
+
+#include "myhaul/server/conn.h"
+#include "myhaul/base/run.h"
+
+/* Runs `attempt` again, a few times, after a deadlock or a lock wait that timed out. */
+typedef gboolean (*MhAttemptFunc)(MhConn *conn, gpointer data, GError **error);
+gboolean mh_retry(const MhRun *run, MhConn *conn, MhAttemptFunc attempt, gpointer data, GError **error);
+/* Likewise for DDL, which also fails if the server says that it has created something else. */
+gboolean mh_run_ddl(const MhRun *run, MhConn *conn, const GString *statement, GError **error);

@@ -1,0 +1,22 @@
+/* Notices DDL, where no lock keeps it out. Any thread may call, each with a connection of its own. */
+#pragma once
+
+#include "myhaul/server/conn.h"
+
+typedef struct MhDdlWatch MhDdlWatch;
+
+/* Notes the state of `objects`, which it borrows. Call it before the snapshot opens. */
+MhDdlWatch *mh_ddl_watch_new(MhConn *conn, const GPtrArray *objects, GError **error);
+void mh_ddl_watch_free(MhDdlWatch *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhDdlWatch, mh_ddl_watch_free)
+
+/* Call it once the snapshot is open. A swap before that, if undone later, would leave no other trace. */
+gboolean mh_ddl_watch_check_start(const MhDdlWatch *self, MhConn *conn, GError **error);
+/* Fails with MH_SCHEMA_ERROR unless the object's definition is the one noted. */
+gboolean mh_ddl_watch_check_definition(MhDdlWatch *self, MhConn *conn, const MhObject *object, GError **error);
+/* Likewise, and unless the name still leads to the same rows. Call it while `conn` still has the table open. */
+gboolean mh_ddl_watch_check_table(MhDdlWatch *self, MhConn *conn, const MhObject *table, GError **error);
+
+#define MH_SCHEMA_ERROR (mh_schema_error_quark())
+GQuark mh_schema_error_quark(void);
+gboolean mh_fail_for_ddl(GError **error, const MhObject *object);

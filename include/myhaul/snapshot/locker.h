@@ -1,0 +1,44 @@
+/* Takes locks on a busy server, and holds up its application as little as can be. */
+#pragma once
+
+#include "myhaul/snapshot/long_queries.h"
+#include "myhaul/dump/dump.h"
+
+typedef struct MhLocker MhLocker;
+
+/* The time allowed for locks runs from here. Borrows its arguments; it looks at the server through `control`. */
+MhLocker *mh_locker_new(MhConn *control, const MhDumpOptions *options, const MhRun *run);
+/* Also does what mh_locker_resume() does. */
+void mh_locker_free(MhLocker *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLocker, mh_locker_free)
+
+typedef struct {
+    const char *name;
+    MhLockReach reach;
+    /* Each of its lock statements waits for about a second. A failure leaves nothing held. */
+    gboolean (*attempt)(gpointer data, GError **error);
+    gpointer data;
+} MhLockRequest;
+
+/* Waits for a moment without long queries, pauses replication where that does no harm, and tries; again and again,
+ * until MH_ERROR_BUSY. On success replication stays paused. */
+gboolean mh_locker_acquire(MhLocker *self, const MhLockRequest *request, GError **error);
+
+/* The global read lock on `conn` and, if asked, the backup lock on the control connection. */
+gboolean mh_locker_acquire_global(MhLocker *self, MhConn *conn, gboolean with_backup_lock, GError **error);
+/* Runs `lock` with the short wait. */
+gboolean mh_lock_briefly(MhConn *conn, gboolean (*lock)(MhConn *, GError **), GError **error);
+gboolean mh_lock_tables_briefly(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden,
+                                GError **error);
+
+/* Starts again those that were running. Release the global lock first. */
+gboolean mh_locker_resume(MhLocker *self, GError **error);
+/* From the start of each attempt to the mh_locker_resume() after it: a lock that is awaited holds up writers too. */
+double mh_locker_seconds(const MhLocker *self);
+
+/* Call it before snapshots are opened without a lock. */
+void mh_locker_watch_xa(MhLocker *self);
+/* Fills in the time and the replica's positions, and the server's own unless `position_is_known`. `is_still`:
+ * nothing that is dumped can change at this moment. */
+gboolean mh_locker_describe_instant(MhLocker *self, gboolean position_is_known, gboolean is_still, MhOrigin *origin,
+                                    GError **error);

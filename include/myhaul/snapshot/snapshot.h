@@ -1,0 +1,37 @@
+/* The connections of a dump, all seeing one instant. */
+#pragma once
+
+#include "myhaul/server/conn.h"
+#include "myhaul/dump/dump.h"
+
+typedef struct MhSnapshot MhSnapshot;
+
+/* Connects. Borrows its arguments. */
+MhSnapshot *mh_snapshot_new(MhServer *server, const MhDumpOptions *options, const MhRun *run, GError **error);
+void mh_snapshot_free(MhSnapshot *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhSnapshot, mh_snapshot_free)
+
+/* For the main thread, and not while jobs run. */
+MhConn *mh_snapshot_control(const MhSnapshot *self);
+/* The control connection, or NULL when it is the only one, and so a worker's too. */
+MhConn *mh_snapshot_spare(const MhSnapshot *self);
+
+/* Fixes the instant for `objects`, which it borrows, and describes it in `origin`. */
+gboolean mh_snapshot_open(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, GError **error);
+
+guint mh_snapshot_worker_count(const MhSnapshot *self);
+MhConn *mh_snapshot_worker(const MhSnapshot *self, guint worker);
+/* Whether the table is held by a lock, not by a transaction, and must be read through mh_snapshot_borrow(). */
+gboolean mh_snapshot_holds(const MhSnapshot *self, const MhObject *table);
+/* How many connections can be borrowed at once. */
+guint mh_snapshot_holder_count(const MhSnapshot *self);
+MhConn *mh_snapshot_borrow(MhSnapshot *self);
+void mh_snapshot_give_back(MhSnapshot *self, MhConn *holder);
+/* Lets the writers of held tables go on once the last of them has been read. */
+void mh_snapshot_table_done(MhSnapshot *self, const MhObject *table);
+
+/* After a worker has read an object's definition or, with `rows`, some of its rows: fails with MH_SCHEMA_ERROR if
+ * DDL has touched the object, and lets DDL at it again. */
+gboolean mh_snapshot_vouch(MhSnapshot *self, guint worker, const MhObject *object, gboolean rows, GError **error);
+/* Fails if the lock against DDL was lost on the way. It uses the control connection. */
+gboolean mh_snapshot_confirm(MhSnapshot *self, GError **error);

@@ -1,0 +1,139 @@
+/* Reading and rewriting the CREATE statements that servers print. */
+#pragma once
+
+#include "myhaul/sql/sql.h"
+
+/* A stretch of a statement. */
+typedef struct {
+    const char *start;
+    const char *end;
+} MhSpan;
+
+typedef struct {
+    char *name;
+    char *type;       /* lower case */
+    char *charset;    /* its own or the table's; NULL if neither names one */
+    char *collation;  /* likewise */
+    GArray *members;  /* MhSpan: the literals of an ENUM or SET */
+    MhSpan arguments; /* of the type, without their brackets */
+    MhSpan default_literal;
+    gboolean has_scale; /* as in FLOAT(7,2) */
+    gboolean is_unsigned;
+    gboolean not_null;
+    gboolean has_default;
+    gboolean generated;
+    gboolean stored; /* of a generated one */
+    gboolean auto_increment;
+    gboolean invisible;
+    gboolean row_start;
+    gboolean row_end;
+    gboolean compressed;
+    gboolean has_srid;
+    guint32 srid;
+} MhColumnDef;
+
+typedef enum {
+    MH_ELEMENT_COLUMN,
+    MH_ELEMENT_PRIMARY,
+    MH_ELEMENT_UNIQUE,
+    MH_ELEMENT_INDEX,
+    MH_ELEMENT_SPATIAL,
+    MH_ELEMENT_FULLTEXT,
+    MH_ELEMENT_FOREIGN_KEY,
+    MH_ELEMENT_CHECK,
+    MH_ELEMENT_OTHER,
+} MhElementKind;
+
+typedef struct {
+    char *column; /* NULL for an expression */
+    gboolean is_prefix;
+    gboolean descending;
+} MhIndexPart;
+
+/* One of the comma-separated items in a table's definition. */
+typedef struct {
+    MhElementKind kind;
+    MhSpan span;
+    char *name;
+    GArray *parts;      /* MhIndexPart */
+    gboolean is_hash;   /* cannot be read in order */
+    gboolean is_hidden; /* INVISIBLE or IGNORED */
+
+    /* What a foreign key refers to. */
+    char *parent_database; /* NULL for its own */
+    char *parent_table;
+    GArray *parent_parts;
+} MhElement;
+
+typedef struct {
+    GPtrArray *columns;  /* MhColumnDef */
+    GPtrArray *elements; /* MhElement */
+    MhSpan head;         /* up to and with the opening bracket */
+    MhSpan tail;         /* from the closing bracket on */
+    char *engine;
+    char *tablespace; /* the last that it names */
+    guint64 counter;  /* the next AUTO_INCREMENT value, or 0 */
+    gboolean partitioned;
+    gboolean versioned;
+    gboolean has_secondary_engine;
+} MhTableDef;
+
+/* Borrows `definition`, into which the spans point. */
+MhTableDef *mh_table_def_parse(const GString *definition, GError **error);
+void mh_table_def_free(MhTableDef *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTableDef, mh_table_def_free)
+const MhColumnDef *mh_table_def_column(const MhTableDef *self, const char *name);
+const MhColumnDef *mh_table_def_auto_increment(const MhTableDef *self);
+gboolean mh_table_def_has(const MhTableDef *self, MhElementKind kind);
+gboolean mh_table_def_has_generated(const MhTableDef *self);
+/* The significant digits of a number, quoted or not. */
+guint mh_span_digits(MhSpan span);
+/* The bytes that a string or hex literal stands for, or NULL for anything else. */
+GString *mh_span_literal_value(MhSpan span);
+
+/* Fills in the table's columns, key, engine and versioning. The ENUM and SET columns named in `by_position`, which
+ * may be NULL, are carried as numbers. Fails on what cannot be carried exactly. */
+gboolean mh_table_describe(MhObject *table, const MhTableDef *definition, GHashTable *by_position, GError **error);
+
+/* Whether a value carried as `from` either arrives in `to` unchanged, or makes the server warn. */
+gboolean mh_column_fits(const MhColumn *from, const MhColumnDef *to);
+/* FALSE for types that no foreign key can join. */
+gboolean mh_column_can_refer(const MhColumnDef *child, const MhColumnDef *parent);
+
+/* A table's creation in steps, which together give the original definition. */
+typedef struct {
+    GString *create;
+    GPtrArray *index_clauses; /* GString: one ALTER TABLE each, in this order, once the rows are in */
+    GString *foreign_keys;    /* one ALTER TABLE, or empty */
+} MhTableSteps;
+
+/* `referenced` holds the MhElements of all foreign keys that point at this table, and may be NULL. Returns NULL if
+ * the table is to be created whole. */
+MhTableSteps *mh_table_steps_new(const MhTableDef *definition, const GPtrArray *referenced);
+/* Likewise, but only the indexes from this element on wait for the rows. NULL if the table cannot do without them. */
+MhTableSteps *mh_table_steps_from(const MhTableDef *definition, const GPtrArray *referenced, guint position);
+/* Whether ALTER TABLE leaves the rest of its definition as it is. */
+gboolean mh_table_survives_alter(const MhTableDef *definition);
+/* The steps that are left once the table stands as `present`. NULL for none. */
+MhTableSteps *mh_table_steps_left(const MhTableDef *definition, const MhTableDef *present);
+void mh_table_steps_free(MhTableSteps *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTableSteps, mh_table_steps_free)
+
+/* The statement that creates the table whole, ready for its rows. */
+GString *mh_table_creation(const MhObject *table, const MhTableDef *definition);
+/* The two statements that give a new sequence its position. */
+GStrv mh_sequence_positioning(const MhObject *sequence);
+
+/* The SET statement for the session in which a program was created, or with NULL for the usual one. */
+char *mh_context_statement(const MhObject *program);
+
+/* Fails with MH_ERROR_DAMAGED unless the object's definition creates this very object. */
+gboolean mh_definition_check(const MhObject *object, GError **error);
+/* Whether SQL from a dump, put in parentheses after WHERE, stays within them. */
+gboolean mh_condition_is_plain(const char *condition);
+
+/* Ignores that utf8 is also called utf8mb3. */
+gboolean mh_collation_equal(const char *a, const char *b);
+/* Returns NULL if two definitions of an object mean the same, though servers of different versions printed them.
+ * Otherwise it says where they first differ. */
+char *mh_definition_difference(const MhObject *expected, const MhObject *found);

@@ -1,0 +1,56 @@
+/* The table of commands. Each has a file of its own. */
+#pragma once
+
+#include "cli/options/config.h"
+
+typedef enum {
+    MH_COMMAND_DUMP = 1 << 0,
+    MH_COMMAND_LOAD = 1 << 1,
+    MH_COMMAND_VERIFY = 1 << 2,
+    MH_COMMAND_INFO = 1 << 3,
+    MH_COMMAND_LOCK = 1 << 4,
+    MH_COMMAND_CAT = 1 << 5,
+    MH_COMMAND_BACKUP = 1 << 6,
+    MH_COMMAND_PRUNE = 1 << 7,
+    MH_COMMAND_COPY = 1 << 8,
+} MhCommandId;
+
+/* `run` has no progress yet: each pass over the data makes its own. */
+typedef gboolean (*MhCommandFunc)(const MhConfig *config, const MhRun *run, GError **error);
+
+typedef struct {
+    const char *purpose;
+    const char *arguments;
+} MhExample;
+
+#define MH_MOST_EXAMPLES 5
+
+struct MhCommand {
+    const char *name;
+    MhCommandId id;
+    gboolean runs_program; /* named after "--"; its exit status becomes ours */
+    gboolean is_for_cron;  /* without a terminal or -v, it says nothing on success */
+    MhCommandFunc run;
+    const char *synopsis;
+    const char *summary;
+    const char *description;
+    MhExample examples[MH_MOST_EXAMPLES];
+};
+
+/* Ended by a row without a name. */
+extern const MhCommand mh_commands[];
+
+const MhCommand *mh_command_find(const char *name);
+/* "load, verify and info", for these MhCommandId bits. The caller owns the result. */
+char *mh_command_names(guint ids);
+gboolean mh_command_needs_server(const MhConfig *config);
+
+gboolean mh_command_dump(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_load(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_verify(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_info(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_cat(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_lock(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_backup(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_prune(const MhConfig *config, const MhRun *run, GError **error);
+gboolean mh_command_copy(const MhConfig *config, const MhRun *run, GError **error);

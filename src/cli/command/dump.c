@@ -1,0 +1,94 @@
+#include "commands.h"
+#include "cli/report/dump_dry_run.h"
+#include "dumping.h"
+#include "location.h"
+
+#include "myhaul/model/flaws.h"
+#include "myhaul/layout/mydumper.h"
+#include "myhaul/rows/mydumper.h"
+
+#include <unistd.h>
+
+/* Where the files go. */
+typedef struct {
+    MhStore *store; /* NULL for a stream that is not kept */
+    MhStorage *storage;
+    MhProgram program;
+} Output;
+
+static void
+output_clear(Output *self)
+{
+    g_clear_pointer(&self->storage, mh_storage_free);
+    g_clear_pointer(&self->store, mh_store_free);
+    g_strfreev(self->program.words);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
+
+static gboolean
+check_layout(const MhConfig *config, GError **error)
+{
+    if (config->dump.layout == MH_LAYOUT_NATIVE)
+        return config->filter_command == NULL ||
+               mh_fail(error, MH_ERROR_USAGE, "--exec-per-thread needs --layout mydumper");
+    if (config->recipients != NULL)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "myloader cannot decrypt, so --encrypt-to does not go with --layout mydumper");
+    if (config->selection.users && strcmp(config->location, "-") == 0)
+        return mh_fail(error, MH_ERROR_USAGE, "mydumper's stream has no place for the accounts. Leave out --users");
+    return mh_spelling_check(&config->dump.spelling, error);
+}
+
+static gboolean
+open_output(Output *self, const MhConfig *config, gboolean is_stream, const MhRun *run, GError **error)
+{
+    gboolean is_native = config->dump.layout == MH_LAYOUT_NATIVE;
+    const MhStreaming *streaming = &config->streaming;
+    if (is_stream && isatty(STDOUT_FILENO))
+        return mh_fail(error, MH_ERROR_USAGE, "the dump is to go to standard output, which is a terminal. Use a pipe");
+    if (!is_stream || streaming->keeps_files || streaming->names_only) {
+        self->store = mh_place_open_at(config, is_stream ? streaming->directory : config->location, run, error);
+        if (self->store != NULL)
+            self->storage = config->compat != NULL ? mh_mydumper_storage_new(self->store, config->leftovers, error)
+                                                   : self->store->create(self->store, NULL, error);
+        if (self->storage == NULL)
+            return FALSE;
+    }
+    MhSink *out = is_stream ? mh_pipe_sink_new(STDOUT_FILENO, run->cancellable) : NULL;
+    if (out != NULL)
+        self->storage =
+            is_native ? mh_stream_storage_new(out) : mh_mydumper_stream_new(out, self->storage, streaming->names_only);
+    return mh_place_find_program(config, run, &self->program, self->storage, error);
+}
+
+gboolean
+mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
+{
+    g_autoptr(MhKeys) keys = NULL;
+    if (!check_layout(config, error) || !mh_place_read_recipients(config, &keys, error))
+        return FALSE;
+    if (config->dry_run)
+        return mh_dry_run(config, NULL, run, error);
+
+    g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
+    g_autoptr(MhAdapter) adapter = selection != NULL ? mh_adapter_new(&config->adapt, run->log, error) : NULL;
+    gboolean is_stream = strcmp(config->location, "-") == 0;
+    g_auto(Output) output = { 0 };
+    if (adapter == NULL || !open_output(&output, config, is_stream, run, error) || output.storage == NULL)
+        return FALSE;
+    g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
+    if (server == NULL)
+        return FALSE;
+    output.storage->keys = g_steal_pointer(&keys);
+    MhDumpOptions options = config->dump;
+    options.spreads_tables = options.spelling.is_streamed = is_stream;
+    g_autoptr(MhConsumer) writer = options.layout == MH_LAYOUT_MYDUMPER
+                                       ? mh_mydumper_writer_new(output.store, config->leftovers, run->log)
+                                   : is_stream ? mh_stream_writer_new()
+                                               : mh_archive_writer_new(NULL, NULL);
+    if (config->adapt.skip_definer || config->adapt.definer != NULL)
+        writer = mh_adapter_wrap(adapter, NULL, writer);
+    g_autoptr(MhCatalog) catalog =
+        mh_dumping_run(&(MhDumping){ server, selection, &options, output.storage, writer }, run, error);
+    return catalog != NULL && mh_check_flaws(catalog->objects, "the dump is kept", run->log, error);
+}

@@ -1,0 +1,90 @@
+#include "commands.h"
+#include "cli/report/info.h"
+#include "input.h"
+#include "cli/report/output.h"
+#include "location.h"
+#include "cli/report/repository.h"
+
+#include "myhaul/base/text.h"
+
+static gboolean
+check_age(const MhConfig *config, const char *what, const char *text, GError **error)
+{
+    gint64 time = 0;
+    if (config->max_age == 0)
+        return TRUE;
+    if (!mh_text_parse_time(text, &time) || mh_time_is_ahead(time))
+        return mh_fail(error, MH_ERROR_FAILED, "the age of %s is unknown, since it is dated %s", what, text);
+    gint64 seconds = mh_time_now() - time;
+    g_autofree char *age = mh_text_duration((double)MAX(seconds, 0));
+    g_autofree char *limit = mh_text_duration(config->max_age);
+    return seconds <= config->max_age ||
+           mh_fail(error, MH_ERROR_FAILED, "%s is %s old, and --max-age is %s", what, age, limit);
+}
+
+static gboolean
+show_repository(const MhConfig *config, MhStore *store, const MhRun *run, GError **error)
+{
+    g_autoptr(MhRepository) repository = mh_repository_open(store, run, error);
+    if (repository == NULL)
+        return FALSE;
+    g_autofree char *report =
+        config->json ? mh_repository_report_json(repository) : mh_repository_report_text(repository);
+    if (!mh_output_print(report, error))
+        return FALSE;
+    const MhBackup *newest = mh_repository_newest(repository, G_MAXINT64);
+    if (newest == NULL)
+        return config->max_age == 0 || mh_fail(error, MH_ERROR_FAILED, "%s holds no whole backup", store->location);
+    g_autofree char *what = g_strdup_printf("the newest backup, %s/%s,", store->location, newest->name);
+    return check_age(config, what, newest->manifest.time, error);
+}
+
+static gboolean
+show(const MhConfig *config, const char *location, const MhManifest *manifest, const MhArchive *archive, MhLog *log,
+     GError **error)
+{
+    g_autofree char *report = config->replication_sql
+                                  ? mh_replication_script(&config->replicate, mh_archive_catalog(archive), log, error)
+                              : config->json ? mh_info_report_json(manifest, archive)
+                                             : mh_info_report_text(manifest, archive);
+    return report != NULL && mh_output_print(report, error) &&
+           check_age(config, location, manifest->time != NULL ? manifest->time : manifest->started, error);
+}
+
+/* Only reading all of these tells what they hold. */
+static gboolean
+read_through(MhArchive *archive, MhLog *log, GError **error)
+{
+    if (mh_archive_is_arriving(archive))
+        return mh_archive_receive(archive, NULL, error);
+    g_autoptr(MhSelection) all = mh_selection_new(&(MhSelectionOptions){ 0 }, NULL);
+    return !mh_archive_is_foreign(archive) || mh_archive_select(archive, all, log, error) != NULL;
+}
+
+static gboolean
+show_dump(const MhConfig *config, MhStore *store, const MhRun *run, GError **error)
+{
+    g_autoptr(MhInput) input = mh_input_open(config, store, run, error);
+    g_auto(MhManifest) manifest = { 0 };
+    if (input == NULL || (input->kind == MH_INPUT_NATIVE && !mh_manifest_read(&manifest, input->storage, error)))
+        return FALSE;
+    if (manifest.encryption != NULL && input->storage->keys == NULL && !config->replication_sql)
+        return show(config, input->storage->location, &manifest, NULL, run->log, error);
+    g_autoptr(MhArchive) archive = mh_input_open_archive(input, error);
+    return archive != NULL && read_through(archive, run->log, error) &&
+           show(config, input->storage->location, mh_archive_manifest(archive), archive, run->log, error);
+}
+
+gboolean
+mh_command_info(const MhConfig *config, const MhRun *run, GError **error)
+{
+    /* A file may be other than a tar file, which the next step tells. */
+    gboolean may_list = config->before == NULL && !config->replication_sql && !mh_place_is_stream(config);
+    gboolean is_file = g_file_test(config->location, G_FILE_TEST_IS_REGULAR);
+    g_autoptr(MhStore) store = may_list ? mh_place_open_to_read(config, run, is_file ? NULL : error) : NULL;
+    gboolean is_listing = FALSE;
+    if ((may_list && store == NULL && !is_file) ||
+        (store != NULL && !mh_store_is_repository(store, &is_listing, error)))
+        return FALSE;
+    return is_listing ? show_repository(config, store, run, error) : show_dump(config, store, run, error);
+}

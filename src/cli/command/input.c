@@ -1,0 +1,219 @@
+#include "input.h"
+
+#include "commands.h"
+#include "location.h"
+
+#include "myhaul/server/inspect.h"
+#include "myhaul/model/renames.h"
+#include "myhaul/io/tar.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+/* After a first byte of 0x5?. pzstd begins with such a frame. */
+#define ZSTD_SKIPPABLE "\x2a\x4d\x18"
+#define GZIP_MAGIC "\x1f\x8b"
+#define SPOOL_PARENT "/var/tmp"
+
+static MhSource *
+open_descriptor(const MhInput *self, GError **error)
+{
+    const char *location = self->config->location;
+    gboolean is_standard = strcmp(location, "-") == 0;
+    if (is_standard && isatty(STDIN_FILENO)) {
+        mh_fail(error, MH_ERROR_USAGE, "-d - reads a dump from a pipe, and standard input is a terminal");
+        return NULL;
+    }
+    /* Not blocking, since no signal would end a wait for the writer there. */
+    int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(location, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        mh_fail(error, MH_ERROR_USAGE, "cannot open %s: %s", location, g_strerror(errno));
+    return fd >= 0 ? mh_pipe_source_new(fd, self->run->cancellable) : NULL;
+}
+
+/* `start` gets its first bytes. */
+static MhSource *
+open_stream(const MhInput *self, GString *start, gboolean *is_compressed, GError **error)
+{
+    MhSource *stream = open_descriptor(self, error);
+    if (stream == NULL)
+        return NULL;
+    stream = mh_source_peek(stream, start, MH_TAR_BLOCK, error);
+    gboolean is_zstd =
+        stream != NULL && (g_str_has_prefix(start->str, ZSTD_MAGIC) ||
+                           ((*start->str & 0xf0) == 0x50 && g_str_has_prefix(start->str + 1, ZSTD_SKIPPABLE)));
+    *is_compressed = is_zstd || (stream != NULL && g_str_has_prefix(start->str, GZIP_MAGIC));
+    if (*is_compressed)
+        stream = mh_source_peek(mh_decompress_source_new(stream, is_zstd ? MH_COMPRESSION_ZSTD : MH_COMPRESSION_GZIP),
+                                start, MH_TAR_BLOCK, error);
+    if (stream == NULL)
+        mh_fail_while(error, "%s", self->label);
+    return stream;
+}
+
+static gboolean
+detect_layout(MhInput *self, GError **error)
+{
+    gboolean is_mydumper = FALSE;
+    if (self->storage == NULL ||
+        !mh_place_find_program(self->config, self->run, &self->program, self->storage, error) ||
+        !mh_mydumper_detect(self->storage, &is_mydumper, error))
+        return FALSE;
+    self->kind = is_mydumper ? MH_INPUT_MYDUMPER : MH_INPUT_NATIVE;
+    return TRUE;
+}
+
+static gboolean
+open_stored(MhInput *self, GError **error)
+{
+    self->storage = self->store != NULL ? mh_place_choose_dump(self->config, self->store, self->run, error)
+                                        : mh_place_open_dump(self->config, self->run, error);
+    return detect_layout(self, error);
+}
+
+static char *
+name_spool(const MhConfig *config)
+{
+    if (config->streaming.directory != NULL)
+        return g_strdup(config->streaming.directory);
+    g_autofree char *random = g_uuid_string_random();
+    g_autofree char *name = g_strconcat("myhaul-", random, NULL);
+    return g_build_filename(g_getenv("TMPDIR") != NULL ? g_get_tmp_dir() : SPOOL_PARENT, name, NULL);
+}
+
+/* All of it, before anything is loaded: only its end tells that it is whole. The spool removes it afterwards. */
+static gboolean
+unpack(MhInput *self, GError **error)
+{
+    const MhStreaming *streaming = &self->config->streaming;
+    g_autofree char *directory = name_spool(self->config);
+    g_autoptr(MhStore) store = mh_place_open_at(self->config, directory, self->run, error);
+    if (store == NULL || (!streaming->names_only && (self->spool = store->create(store, NULL, error)) == NULL))
+        return FALSE;
+    mh_log(self->run->log, MH_LOG_INFO, "unpacking the stream into %s", directory);
+    g_autoptr(GString) metadata = mh_mydumper_unpack(self->stream, self->spool, error);
+    if (metadata == NULL || (self->spool != NULL && !(streaming->keeps_files ? self->spool->commit : mh_storage_write)(
+                                                        self->spool, MH_METADATA_FILE, metadata, error)))
+        return FALSE;
+    self->storage = store->open(store, NULL, error);
+    return detect_layout(self, error);
+}
+
+static gboolean
+open_flowing(MhInput *self, GError **error)
+{
+    g_autoptr(GString) start = g_string_new(NULL);
+    gboolean is_compressed = FALSE;
+    if (self->config->before != NULL && !self->is_file)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "--before chooses among the backups of a repository, and a stream is none");
+    self->stream = open_stream(self, start, &is_compressed, error);
+    if (self->stream == NULL)
+        return FALSE;
+    if (mh_is_mydumper_stream(start->str, start->len) || self->config->streaming.names_only)
+        return unpack(self, error);
+    if (g_str_has_prefix(start->str, "\xff\xfe") || g_str_has_prefix(start->str, "\xfe\xff"))
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "%s is UTF-16, as PowerShell's > writes it. Convert it with iconv -f UTF-16 -t UTF-8",
+                       self->label);
+    if (self->is_file && g_str_has_prefix(start->str, "{"))
+        return mh_fail(error, MH_ERROR_USAGE, "%s is JSON, and no dump. If it is part of one, name that one's folder",
+                       self->label);
+    if (!mh_tar_may_begin(start->str, start->len)) {
+        self->kind = MH_INPUT_SCRIPT;
+        return TRUE;
+    }
+    if (self->is_file && !is_compressed)
+        return open_stored(self, error);
+    self->kind = MH_INPUT_TAR_STREAM;
+    self->storage = mh_memory_storage_new(self->label);
+    return mh_place_read_identities(self->config, self->storage, error);
+}
+
+/* Under its new name, if it is renamed. */
+static GString *
+describe_by_target(gpointer data, const MhObject *table, GError **error)
+{
+    MhInput *self = data;
+    const MhConfig *config = self->config;
+    if (!mh_command_needs_server(config)) {
+        mh_fail(error, MH_ERROR_USAGE,
+                "the dump has only the rows of %s, and they cannot be read without its definition", table->label);
+        return NULL;
+    }
+    const char *database = config->adapt.into != NULL ? config->adapt.into : table->database;
+    const char *name = table->name;
+    g_autoptr(MhRenames) renames = mh_renames_new(config->adapt.renames, FALSE, error);
+    if (renames == NULL || (self->target == NULL &&
+                            (self->target = mh_server_new(&config->server, self->run->cancellable, error)) == NULL))
+        return NULL;
+    mh_renames_apply(renames, &database, &name);
+    g_autoptr(MhObject) found = mh_object_new(MH_OBJECT_TABLE, database, name);
+    g_autoptr(MhInspector) inspector = mh_inspector_new(self->target);
+    g_autoptr(MhConn) conn = mh_conn_open(self->target, MH_SESSION_READ, error);
+    g_autoptr(GError) failure = NULL;
+    if (conn == NULL || mh_inspector_read(inspector, conn, found, &failure))
+        return g_steal_pointer(&found->definition);
+    if (failure->domain == MH_SERVER_ERROR &&
+        (failure->code == MH_ER_NO_SUCH_TABLE || failure->code == MH_ER_BAD_DATABASE))
+        mh_fail(error, MH_ERROR_USAGE, "%s does not exist, and the dump has only its rows. Create the tables first",
+                found->label);
+    else
+        mh_pass_on(&failure, error);
+    return NULL;
+}
+
+MhInput *
+mh_input_open(const MhConfig *config, MhStore *store, const MhRun *run, GError **error)
+{
+    g_autoptr(MhInput) self = g_new(MhInput, 1);
+    gboolean counts_rows =
+        config->command->id == MH_COMMAND_INFO || (config->command->id == MH_COMMAND_VERIFY && !config->compare_server);
+    *self = (MhInput){ config,
+                       store,
+                       run,
+                       .label = strcmp(config->location, "-") == 0 ? "the stream" : config->location,
+                       .is_file = !mh_place_is_stream(config) && g_file_test(config->location, G_FILE_TEST_IS_REGULAR),
+                       .import = { run, config->compat != NULL, counts_rows ? NULL : describe_by_target, self } };
+    return (self->is_file || mh_place_is_stream(config) ? open_flowing : open_stored)(self, error)
+               ? g_steal_pointer(&self)
+               : NULL;
+}
+
+MhArchive *
+mh_input_open_archive(MhInput *self, GError **error)
+{
+    switch (self->kind) {
+    case MH_INPUT_NATIVE:
+        return mh_archive_open(self->storage, self->run->cancellable, error);
+    case MH_INPUT_MYDUMPER:
+        return mh_mydumper_open(self->storage, &self->import, error);
+    case MH_INPUT_TAR_STREAM:
+        return mh_archive_open_stream(self->storage, g_steal_pointer(&self->stream), self->run->cancellable, error);
+    default:
+        mh_fail(error, MH_ERROR_USAGE, "%s is no dump, or only an SQL script, which %s cannot take", self->label,
+                self->config->command->name);
+        return NULL;
+    }
+}
+
+MhSource *
+mh_input_open_script(MhInput *self, GError **error)
+{
+    g_autoptr(GString) start = g_string_new(NULL);
+    gboolean is_compressed = FALSE;
+    return self->stream != NULL ? g_steal_pointer(&self->stream) : open_stream(self, start, &is_compressed, error);
+}
+
+void
+mh_input_free(MhInput *self)
+{
+    g_clear_pointer(&self->target, mh_server_free);
+    g_clear_pointer(&self->stream, mh_source_free);
+    g_clear_pointer(&self->storage, mh_storage_free);
+    g_clear_pointer(&self->spool, mh_storage_free);
+    g_strfreev(self->program.words);
+    g_free(self);
+}

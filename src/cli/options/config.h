@@ -1,0 +1,119 @@
+/* Everything that the user has chosen, from the defaults, the environment, option files and the command line. */
+#pragma once
+
+#include "cli/process_state.h"
+#include "cli/report/metrics.h"
+
+#include "myhaul/adapt/adapter.h"
+#include "myhaul/dump/dump.h"
+#include "myhaul/load/load.h"
+#include "myhaul/layout/mydumper.h"
+#include "myhaul/replica/replicator.h"
+#include "myhaul/tune/tuning.h"
+
+typedef struct MhCommand MhCommand;
+typedef struct MhCompat MhCompat;
+typedef struct MhOptionFiles MhOptionFiles;
+
+typedef enum {
+    MH_ACTION_RUN,
+    MH_ACTION_HELP,
+    MH_ACTION_VERSION,
+    MH_ACTION_DOCUMENT,
+} MhAction;
+
+typedef char *(*MhComposeFunc)(void);
+
+/* What mydumper's --stream may ask for, beyond a location of "-". */
+typedef struct {
+    char *directory;
+    gboolean keeps_files;
+    gboolean names_only;
+    gboolean only_unpacks;
+} MhStreaming;
+
+typedef struct MhConfig MhConfig;
+struct MhConfig {
+    MhAction action;
+    const MhCommand *command; /* may be NULL unless the action is to run it */
+    MhComposeFunc document;   /* for that action */
+
+    MhServerOptions server;
+    MhSelectionOptions selection;
+    MhDumpOptions dump;
+    MhLoadOptions load;
+    MhAdaptOptions adapt;
+    MhConfig *target;      /* of a copy: only its `server` counts */
+    MhConfig *replication; /* likewise, and `replicate.source` borrows from it */
+    MhReplicateOptions replicate;
+    gboolean replicates;
+    gboolean replication_sql;
+    guint reconnect_timeout;
+    gboolean drop_table;
+    char *location; /* of the dump, or the repository */
+    GPtrArray *recipients;
+    GPtrArray *identities;
+    MhTuningOptions tuning;
+    char *script_charset;
+    gboolean insists_on_charset; /* it was given on the command line, so the input has to be a script */
+    char *script_refusal;        /* why no script can be run under the stock client's settings, or NULL */
+    GPtrArray *dump_rules;       /* MhRule, for a command that reads a dump and cannot apply them; or NULL */
+    char *filter_command;
+    char *filter_suffix;
+    char *before;
+    guint max_age;
+    MhRetention retention;
+    guint lease;
+    gboolean accept_change;
+    gboolean no_share;
+    char *metrics_file;
+    MhMetrics *metrics; /* which the command fills in, and main() writes */
+    guint threads;
+    gboolean dry_run;
+    gboolean verify_after_load;
+    gboolean compare_server;
+    gboolean json;
+    gboolean verbose;
+    gboolean quiet;
+    char *logfile;
+    MhLogFormat log_format;
+    gboolean ask_password;
+    gboolean lends_password; /* to the replica, once it has been asked for */
+    GStrv program;           /* the words after "--" */
+    MhHeritage heritage;     /* for that program; main() fills it in */
+
+    /* Only when run as mydumper or myloader. */
+    MhCompat *compat;
+    MhLogLevel log_level;
+    MhLeftovers leftovers;
+    MhStreaming streaming;
+    GPtrArray *globals; /* by turns, the name of a variable and the statement that sets it */
+    gboolean sets_gtids;
+
+    /* Already reflected in the fields above. */
+    char *target_url;
+    char *replication_url;
+    gboolean ssl;
+    gboolean ssl_verify_server_cert;
+    gboolean no_defaults;
+    char *defaults_file;
+    char *defaults_extra_file;
+    char *group_suffix;
+    gboolean help;
+    gboolean version;
+
+    /* Lines for the log, which cannot be opened before the options are known. */
+    GPtrArray *warnings;
+    GPtrArray *notes;
+    GPtrArray *details;
+};
+
+/* Wipes any password from `argv`. `system_directory` is where the machine's option files are: "/etc". Fails with
+ * MH_ERROR_USAGE. Call it while there is only one thread. */
+MhConfig *mh_config_new(char **argv, char **environment, const char *system_directory, GError **error);
+/* With no option set, not even to its default. */
+MhConfig *mh_config_new_empty(void);
+/* Checks the stored settings against each other, and derives the rest. */
+gboolean mh_config_settle(MhConfig *self, const MhOptionFiles *files, GError **error);
+void mh_config_free(MhConfig *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConfig, mh_config_free)

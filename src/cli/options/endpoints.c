@@ -1,0 +1,213 @@
+#include "endpoints.h"
+
+#include "cli/command/commands.h"
+#include "url.h"
+
+/* They are held in memory, uncompressed. */
+#define COPY_CHUNK_SIZE ((guint64)4 * 1024 * 1024)
+#define SMALL_TABLE ((guint64)1024 * 1024)
+
+static guint
+highest_rank(GPtrArray *settings, const char *const *names)
+{
+    guint rank = 0;
+    for (; *names != NULL; names++)
+        rank = MAX(rank, mh_settings_rank(settings, *names));
+    return rank;
+}
+
+/* Folds MariaDB's spellings into the mode. Where two disagree, the later one wins. */
+static void
+settle_tls_mode(MhConfig *self, GPtrArray *settings)
+{
+    MhServerOptions *server = &self->server;
+    guint mode = mh_settings_rank(settings, "ssl-mode");
+    guint ssl = mh_settings_rank(settings, "ssl");
+    guint verify = self->ssl_verify_server_cert ? mh_settings_rank(settings, "ssl-verify-server-cert") : 0;
+    guint authority = 0;
+    gboolean has_authorities = server->ssl_ca != NULL || server->ssl_capath != NULL;
+    if (mode == 0 && (has_authorities || server->ssl_crl != NULL || server->ssl_crlpath != NULL)) {
+        authority =
+            highest_rank(settings, (const char *const[]){ "ssl-ca", "ssl-capath", "ssl-crl", "ssl-crlpath", NULL });
+        server->ssl_mode = MH_TLS_VERIFY_CA;
+    }
+    if (verify > mode)
+        server->ssl_mode = MH_TLS_VERIFY_IDENTITY;
+    if (ssl > mode && self->ssl)
+        server->ssl_mode = MAX(server->ssl_mode, MH_TLS_REQUIRED);
+    if (ssl > mode && !self->ssl && ssl > verify && ssl > authority)
+        server->ssl_mode = MH_TLS_DISABLED;
+    /* A fingerprint demands TLS, unless that is turned off later. */
+    guint pin = server->ssl_fp != NULL || server->ssl_fplist != NULL
+                    ? highest_rank(settings, (const char *const[]){ "ssl-fp", "ssl-fplist", NULL })
+                    : 0;
+    if (pin > 0 && (server->ssl_mode != MH_TLS_DISABLED || pin > MAX(mode, ssl)))
+        server->ssl_mode = MAX(server->ssl_mode, MH_TLS_REQUIRED);
+}
+
+static MhLayer
+layer_of(const GPtrArray *settings, const char *name)
+{
+    const MhSetting *setting = mh_settings_last(settings, name);
+    return setting != NULL ? setting->layer : MH_LAYER_DEFAULT;
+}
+
+/* A port or a socket on the command line, or in our own variables, must not lose to another server that an option file
+ * names. */
+static void
+settle_protocol(MhConfig *self, const GPtrArray *settings)
+{
+    static const char *const names[] = { "host", "port", "socket" };
+    MhLayer top = MH_LAYER_OWN_VARIABLE;
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
+        top = MAX(top, layer_of(settings, names[i]));
+    gboolean port = layer_of(settings, "port") == top;
+    gboolean socket = layer_of(settings, "socket") == top;
+    if (layer_of(settings, "protocol") >= top || port == socket)
+        return;
+    if (port) {
+        self->server.protocol = MH_PROTOCOL_TCP;
+    } else if (layer_of(settings, "host") != top) {
+        self->server.protocol = MH_PROTOCOL_SOCKET;
+        g_clear_pointer(&self->server.host, g_free);
+    }
+}
+
+void
+mh_connection_settle(MhConfig *self, GPtrArray *settings)
+{
+    settle_tls_mode(self, settings);
+    settle_protocol(self, settings);
+}
+
+/* Copies the settings of these options, to be overridden by any that `side` has. */
+static void
+inherit(GPtrArray *side, const GPtrArray *settings, const char *const *names)
+{
+    for (; *names != NULL; names++) {
+        const MhSetting *setting = mh_settings_last(settings, *names);
+        if (setting != NULL)
+            mh_settings_add(side, setting->option, setting->value, MH_LAYER_DEFAULT, setting->place);
+    }
+}
+
+/* Of the other settings it takes only the timeouts, so that no password goes to a server for which it was not meant. */
+static MhConfig *
+settle_side(GPtrArray *side, const GPtrArray *settings, GError **error)
+{
+    g_autoptr(MhConfig) self = mh_config_new_empty();
+    self->server.ssl_mode = MH_TLS_PREFERRED;
+    inherit(side, settings, (const char *const[]){ "timeout", "connect-timeout", "plugin-dir", NULL });
+    if (!mh_settings_store(self, side, error))
+        return NULL;
+    const MhSetting *password = mh_settings_last(side, "password");
+    if (password != NULL && password->value == NULL) {
+        mh_fail(error, MH_ERROR_USAGE, "%s: this password cannot be asked for. Give its value", password->place);
+        return NULL;
+    }
+    mh_connection_settle(self, side);
+    return g_steal_pointer(&self);
+}
+
+static gboolean
+settle_target(MhConfig *self, GPtrArray *side, const GPtrArray *settings, GError **error)
+{
+    if (self->target_url != NULL && !mh_url_read(self->target_url, "--to", side, error))
+        return FALSE;
+    if (mh_settings_last(side, "host") == NULL && mh_settings_last(side, "socket") == NULL)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "copy needs a target: --to mysql://USER@HOST:PORT, or mysql://USER@/?socket=PATH");
+    self->target = settle_side(side, settings, error);
+    if (self->target == NULL)
+        return FALSE;
+    /* The client library would take these from the environment, where they are the source's. */
+    MhServerOptions *target = &self->target->server;
+    target->password = target->password != NULL ? target->password : g_strdup("");
+    target->hint = "Check --to, the variables MYHAUL_TARGET_..., or the option group [myhaul-target]";
+    target->port = target->port != 0 ? target->port : MH_DEFAULT_PORT;
+    return TRUE;
+}
+
+static gboolean
+has_any(const GPtrArray *settings, const char *prefix)
+{
+    for (guint i = 0; i < settings->len; i++)
+        if (g_str_has_prefix(((const MhSetting *)settings->pdata[i])->option->name, prefix))
+            return TRUE;
+    return FALSE;
+}
+
+/* The source's account and its TLS settings are each taken whole, or not at all. */
+static gboolean
+settle_replication(MhConfig *self, GPtrArray *side, const GPtrArray *source, const GPtrArray *settings, GError **error)
+{
+    if (self->replication_url != NULL && !mh_url_read(self->replication_url, "--replicate-from", side, error))
+        return FALSE;
+    if (mh_settings_last(side, "socket") != NULL)
+        return mh_fail(error, MH_ERROR_USAGE, "a replica reaches its source by host and port, not by a socket");
+    const MhSetting *user = mh_settings_last(side, "user");
+    const MhSetting *source_user = mh_settings_last(source, "user");
+    gboolean takes_login = user == NULL || (source_user != NULL && g_strcmp0(user->value, source_user->value) == 0);
+    gboolean takes_tls = !has_any(side, "ssl");
+    for (guint i = 0; i < source->len; i++) {
+        const MhSetting *setting = source->pdata[i];
+        const char *name = setting->option->name;
+        gboolean is_login = g_str_equal(name, "user") || (g_str_equal(name, "password") && setting->value != NULL);
+        if (is_login ? takes_login : takes_tls && setting->layer != MH_LAYER_DEFAULT && g_str_has_prefix(name, "ssl"))
+            mh_settings_add(side, setting->option, setting->value, MH_LAYER_ENVIRONMENT, setting->place);
+    }
+    self->lends_password = takes_login && self->command->id == MH_COMMAND_COPY;
+    self->replication = settle_side(side, settings, error);
+    if (self->replication != NULL)
+        self->replicate.source = self->replication->server;
+    self->replicate.source.hint =
+        "Check --replicate-from, the variables MYHAUL_REPLICATION_..., or the option group [myhaul-replication]";
+    if (self->replication == NULL)
+        return FALSE;
+    const MhServerOptions *server = &self->replication->server;
+    return (server->ssl_fp == NULL && server->ssl_fplist == NULL) || server->ssl_mode == MH_TLS_DISABLED ||
+           mh_fail(
+               error, MH_ERROR_USAGE,
+               "a replica cannot check its source by a fingerprint. Give it an ssl-ca or an ssl-mode of its own, in "
+               "--replicate-from or the option group [myhaul-replication]");
+}
+
+static gboolean
+check_replication_options(const MhConfig *self, const GPtrArray *settings, GError **error)
+{
+    static const char *const dependents[] = {
+        "replicate-from", "replicate-position", "replicate-gtid",         "replicate-by", "follow",
+        "channel",        "reset-replication",  "accept-runtime-filters", "wait",         NULL
+    };
+    for (const char *const *name = dependents; *name != NULL && !self->replicates && !self->replication_sql; name++)
+        if (mh_settings_on_command_line(settings, *name))
+            return mh_fail(error, MH_ERROR_USAGE, "--%s needs %s", *name,
+                           self->command->id == MH_COMMAND_INFO ? "--replication-sql" : "--replicate");
+    if (self->replication_sql && self->json)
+        return mh_fail(error, MH_ERROR_USAGE, "--replication-sql prints SQL, and --json JSON. Give only one");
+    return !self->replicates ||
+           (self->load.existing != MH_EXISTING_SKIP && self->load.existing != MH_EXISTING_APPEND) ||
+           mh_fail(error, MH_ERROR_USAGE,
+                   "--replicate needs every table as it was at the snapshot, and --if-exists %s would keep others",
+                   mh_existing_policy_names[self->load.existing]);
+}
+
+gboolean
+mh_sides_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
+{
+    gboolean is_copy = self->command->id == MH_COMMAND_COPY;
+    if (is_copy && mh_settings_rank(files->settings, "chunk-size") == 0)
+        self->dump.chunk_size = COPY_CHUNK_SIZE;
+    self->load.weighs_indexes = mh_settings_rank(files->settings, "defer-indexes-above") == 0;
+    if (self->load.weighs_indexes)
+        self->load.defer_indexes_above = SMALL_TABLE;
+    self->load.approximates = self->adapt.translate;
+    self->load.checks_imports = self->verify_after_load;
+    self->load.replaces_events = self->replicates;
+    self->adapt.events = self->replicates ? MH_EVENTS_OF_REPLICA : is_copy ? MH_EVENTS_DISABLED : MH_EVENTS_AS_DUMPED;
+    return check_replication_options(self, files->settings, error) &&
+           (!is_copy || settle_target(self, files->sides[MH_SIDE_TARGET], files->settings, error)) &&
+           ((!self->replicates && !self->replication_sql) ||
+            settle_replication(self, files->sides[MH_SIDE_REPLICATION], files->sides[MH_SIDE_SOURCE], files->settings,
+                               error));
+}

@@ -1,0 +1,377 @@
+#include "table_rules.h"
+
+#include "column_rules.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/error.h"
+#include "myhaul/model/history.h"
+#include "myhaul/sql/json_text.h"
+#include "myhaul/rows/mask.h"
+#include "myhaul/sql/sql.h"
+
+#define SHORTEST_KEY 16
+
+typedef struct {
+    guint position;
+    MhMask *mask;
+    const MhRule *rule;
+} Step;
+
+struct MhTailor {
+    const GPtrArray *rules;
+    GBytes *key;
+    GHashTable *steps; /* from a table to its GArray of Step */
+    GHashTable *used;  /* the MhRules that have met their column */
+};
+
+static void
+step_clear(gpointer data)
+{
+    mh_mask_free(((Step *)data)->mask);
+}
+
+void
+mh_tailor_free(MhTailor *self)
+{
+    g_clear_pointer(&self->key, g_bytes_unref);
+    g_hash_table_unref(self->steps);
+    g_hash_table_unref(self->used);
+    g_free(self);
+}
+
+static gboolean
+is_keyed(const MhRule *rule)
+{
+    return rule->kind == MH_RULE_MASK && g_ascii_strncasecmp(rule->text, "keyed", strlen("keyed")) == 0;
+}
+
+static gboolean
+has_keyed_mask(const GPtrArray *rules)
+{
+    for (guint i = 0; rules != NULL && i < rules->len; i++)
+        if (is_keyed(rules->pdata[i]))
+            return TRUE;
+    return FALSE;
+}
+
+/* A line end, or an editor's mark, must not make it another key. */
+static gboolean
+read_key(MhTailor *self, const char *path, GError **error)
+{
+    if (!has_keyed_mask(self->rules))
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "--mask-key-file is given, but no option file that was read has a keyed mask");
+    g_autofree char *content = NULL;
+    gsize length = 0;
+    g_autoptr(GError) failure = NULL;
+    if (!g_file_get_contents(path, &content, &length, &failure))
+        return mh_fail(error, MH_ERROR_USAGE, "--mask-key-file: %s", failure->message);
+    gsize start = g_str_has_prefix(content, "\xef\xbb\xbf") ? 3 : 0;
+    while (length > start && g_ascii_isspace(content[length - 1]))
+        length--;
+    self->key = g_bytes_new(content + start, length - start);
+    return length - start >= SHORTEST_KEY ||
+           mh_fail(error, MH_ERROR_USAGE,
+                   "the key in %s is shorter than %d characters. 'openssl rand -hex 32' makes one", path, SHORTEST_KEY);
+}
+
+/* The SQL of a function that the server applies, or NULL for any other. */
+static char *
+translate_function(const char *text, const MhColumn *column, gboolean *needs_value)
+{
+    g_autofree char *name = g_ascii_strdown(text, (gssize)strcspn(text, " \t"));
+    const char *rest = text + strlen(name) + strspn(text + strlen(name), " \t");
+    *needs_value = strcmp(name, "apply") == 0;
+    if (strcmp(name, "null") == 0)
+        return g_strdup(*rest == '\0' ? "NULL" : "");
+    if (!*needs_value)
+        return strcmp(name, "constant") == 0 ? g_strdup(rest) : NULL;
+    g_autofree char *before = mh_mask_take_quoted(&rest);
+    g_autofree char *after = mh_mask_take_quoted(&rest);
+    g_autofree char *value =
+        column->expression != NULL ? mh_sql("(%s\n)", column->expression) : mh_sql("%N", column->name);
+    return before != NULL && *rest == '\0' ? g_strconcat(before, value, after, NULL) : g_strdup("");
+}
+
+static gboolean
+is_keyed_already(const GArray *steps, guint position)
+{
+    for (guint i = steps->len; i > 0; i--)
+        if (g_array_index(steps, Step, i - 1).position == position)
+            return is_keyed(g_array_index(steps, Step, i - 1).rule);
+    return FALSE;
+}
+
+static gboolean
+add_mask(const MhTailor *self, const MhObject *table, const MhRule *rule, MhColumn *column, GArray *steps,
+         GError **error)
+{
+    guint position = (guint)mh_columns_find(table->columns, column->name);
+    gboolean needs_value = FALSE;
+    g_autofree char *expression = translate_function(rule->text, column, &needs_value);
+    if (expression == NULL) {
+        const Step step = { position, mh_mask_new(rule->text, column, self->key, error), rule };
+        if (step.mask == NULL)
+            return FALSE;
+        /* Two sections may ask for it, and masking twice would break the joins with other tables. */
+        if (is_keyed(rule) && is_keyed_already(steps, position))
+            mh_mask_free(step.mask);
+        else
+            g_array_append_val(steps, step);
+        return TRUE;
+    }
+    for (guint i = steps->len; i > 0; i--) {
+        if (g_array_index(steps, Step, i - 1).position == position && needs_value)
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "apply is run by the source, so it must come before the other masks of column %s",
+                           column->name);
+        if (g_array_index(steps, Step, i - 1).position == position)
+            g_array_remove_index(steps, i - 1);
+    }
+    if (!column->nullable && g_ascii_strcasecmp(expression, "NULL") == 0)
+        return mh_fail(error, MH_ERROR_USAGE, "column %s of %s is NOT NULL. Use constant", column->name, table->label);
+    return mh_column_set_expression(column, expression, error);
+}
+
+static gboolean
+follow_rule(MhTailor *self, MhObject *table, const MhTableDef *definition, const MhRule *rule, GArray *steps,
+            GError **error)
+{
+    /* A section for many tables holds for those that have the column. A generated one would be computed again. */
+    gboolean is_wide = *rule->database == '\0' || *rule->table == '\0';
+    const MhColumnDef *declared = rule->column != NULL ? mh_table_def_column(definition, rule->column) : NULL;
+    if (declared != NULL && declared->generated)
+        return mh_fail(error, MH_ERROR_USAGE, "column %s of %s is generated. Mask the columns that it is made of",
+                       declared->name, table->label);
+    if (rule->column != NULL && is_wide && mh_columns_find(table->columns, rule->column) < 0) {
+        if (!g_hash_table_contains(self->used, rule))
+            g_hash_table_insert(self->used, (gpointer)rule, NULL);
+        return TRUE;
+    }
+    g_hash_table_insert(self->used, (gpointer)rule, table);
+    table->is_masked = TRUE;
+    if (rule->column == NULL)
+        return mh_table_replace_columns(table, rule->text, error);
+    MhColumn *column = mh_table_find_column(table, rule->column, error);
+    return column != NULL && (rule->kind == MH_RULE_MASK ? add_mask(self, table, rule, column, steps, error)
+                                                         : mh_column_set_expression(column, rule->text, error));
+}
+
+static gboolean
+tailor_columns(MhTailor *self, MhObject *table, GError **error)
+{
+    g_autoptr(MhTableDef) definition = mh_table_def_parse(table->definition, error);
+    if (definition == NULL)
+        return FALSE;
+    const MhRule *select = mh_rules_find(self->rules, MH_RULE_SELECT_LIST, table->database, table->name);
+    const MhRule *insert = mh_rules_find(self->rules, MH_RULE_INSERT_LIST, table->database, table->name);
+    table->is_masked = select != NULL || insert != NULL;
+    if ((select != NULL || insert != NULL) && !mh_table_choose_columns(table, select, insert, error))
+        return mh_fail_while(error, "%s", (select != NULL ? select : insert)->place);
+    GArray *steps = g_array_new(FALSE, FALSE, sizeof(Step));
+    g_array_set_clear_func(steps, step_clear);
+    g_hash_table_insert(self->steps, table, steps);
+    for (MhRuleKind kind = MH_RULE_REPLACEMENTS; kind <= MH_RULE_MASK; kind++) {
+        for (guint i = 0; i < self->rules->len; i++) {
+            const MhRule *rule = self->rules->pdata[i];
+            if (rule->kind == kind && mh_rule_covers(rule, table->database, table->name) &&
+                !follow_rule(self, table, definition, rule, steps, error))
+                return mh_fail_while(error, "%s", rule->place);
+        }
+    }
+    if (!table->is_masked)
+        return TRUE;
+    mh_table_cast_expressions(table, definition);
+    /* Their digest is made of the real values. */
+    g_ptr_array_set_size(table->generated, 0);
+    return TRUE;
+}
+
+static gboolean
+tailor_rows(MhObject *table, const GPtrArray *rules, const char *everywhere, GError **error)
+{
+    const MhRule *where = mh_rules_find(rules, MH_RULE_WHERE, table->database, table->name);
+    const MhRule *limit = mh_rules_find(rules, MH_RULE_LIMIT, table->database, table->name);
+    if (where != NULL && !mh_condition_is_plain(where->text))
+        return mh_fail(error, MH_ERROR_USAGE, "%s: where is not one whole condition", where->place);
+    const char *own = limit != NULL && limit->number == 0 ? "FALSE" : where != NULL ? where->text : NULL;
+    table->where = own != NULL && everywhere != NULL ? mh_sql("(%s\n) AND (%s\n)", everywhere, own)
+                                                     : g_strdup(own != NULL ? own : everywhere);
+    table->is_masked |= limit != NULL;
+    return TRUE;
+}
+
+static gboolean
+check_merge_table(const MhObject *table, const GPtrArray *rules, GError **error)
+{
+    if (table->engine == NULL || g_ascii_strcasecmp(table->engine, "MRG_MyISAM") != 0)
+        return TRUE;
+    for (guint i = 0; i < rules->len; i++) {
+        const MhRule *rule = rules->pdata[i];
+        if (rule->kind != MH_RULE_EXPORT && *rule->table != '\0' && mh_rule_covers(rule, table->database, table->name))
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "%s: %s has no rows of its own. Put the rule on the tables that it merges", rule->place,
+                           table->label);
+    }
+    return TRUE;
+}
+
+static gboolean
+is_mistake_in_sql(const GError *error)
+{
+    static const int codes[] = { MH_ER_BAD_COLUMN, MH_ER_SYNTAX, MH_ER_NO_SUCH_TABLE, MH_ER_NO_SUCH_ROUTINE,
+                                 MH_ER_ARGUMENT_COUNT };
+    for (gsize i = 0; i < G_N_ELEMENTS(codes); i++)
+        if (g_error_matches(error, MH_SERVER_ERROR, codes[i]))
+            return TRUE;
+    return FALSE;
+}
+
+/* Only prepared, so that it reads no row and keeps no lock. Other refusals are left to the reading. */
+static gboolean
+try_sql(const MhTailor *self, MhConn *conn, const MhObject *table, GError **error)
+{
+    if (!table->is_masked && mh_rules_find(self->rules, MH_RULE_WHERE, table->database, table->name) == NULL)
+        return TRUE;
+    g_autoptr(GString) sql = g_string_new("SELECT 1");
+    for (guint i = 0; i < table->columns->len; i++) {
+        const MhColumn *column = table->columns->pdata[i];
+        if (column->expression != NULL)
+            mh_sql_append(sql, ", %s", column->expression);
+    }
+    mh_sql_append(sql, " FROM %N.%N WHERE (%s\n)", table->database, table->name,
+                  table->where != NULL ? table->where : "TRUE");
+    g_autoptr(GError) failure = NULL;
+    if (mh_conn_use(conn, table->database, &failure) && mh_conn_prepare(conn, sql, &failure))
+        return TRUE;
+    if (is_mistake_in_sql(failure))
+        return mh_fail(error, MH_ERROR_USAGE, "the SQL in the rules for %s does not run: %s", table->label,
+                       failure->message);
+    return mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+}
+
+/* A mask that is not SQL works on the text of a document, and gives back text. */
+static void
+choose_json_types(const MhTailor *self, const MhObject *table)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        MhColumn *column = table->columns->pdata[i];
+        column->json_types = mh_column_is_json(column);
+    }
+    const GArray *steps = g_hash_table_lookup(self->steps, table);
+    for (guint i = 0; steps != NULL && i < steps->len; i++)
+        ((MhColumn *)table->columns->pdata[g_array_index(steps, Step, i).position])->json_types = FALSE;
+}
+
+static gboolean
+check_used(const MhTailor *self, GError **error)
+{
+    for (guint i = 0; self->rules != NULL && i < self->rules->len; i++) {
+        const MhRule *rule = self->rules->pdata[i];
+        if (g_hash_table_contains(self->used, rule) && g_hash_table_lookup(self->used, rule) == NULL)
+            return mh_fail(error, MH_ERROR_USAGE, "%s: none of the section's dumped tables has a column %s",
+                           rule->place, rule->column);
+    }
+    return TRUE;
+}
+
+MhTailor *
+mh_tailor_new(MhConn *conn, const GPtrArray *objects, const MhDumpOptions *options, MhLog *log, GError **error)
+{
+    const GPtrArray *rules = options->rules;
+    g_autoptr(MhTailor) self = g_new(MhTailor, 1);
+    *self = (MhTailor){ rules, NULL, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                        g_hash_table_new(NULL, NULL) };
+    if (options->mask_key_file != NULL && !read_key(self, options->mask_key_file, error))
+        return NULL;
+    for (guint i = 0; i < objects->len; i++) {
+        MhObject *table = objects->pdata[i];
+        if (rules != NULL && !check_merge_table(table, rules, error))
+            return NULL;
+        if (table->has_rows &&
+            ((rules != NULL && !tailor_columns(self, table, error)) ||
+             !tailor_rows(table, rules, options->where, error) || !try_sql(self, conn, table, error)))
+            return NULL;
+        choose_json_types(self, table);
+        mh_table_set_end_year(table, mh_server_end_year(mh_conn_server(conn)));
+        if (table->has_rows)
+            table->rules_sha256 = mh_rules_digest(rules, table->database, table->name);
+        if (table->is_masked)
+            mh_log(log, MH_LOG_INFO, "%s is masked or cut short by per-table rules", table->label);
+    }
+    /* MariaDB's statistics hold each column's smallest and largest value. */
+    for (guint i = 0; rules != NULL && rules->len > 0 && i < objects->len; i++) {
+        MhObject *table = objects->pdata[i];
+        if (table->has_rows && strcmp(table->database, "mysql") == 0 && strcmp(table->name, "column_stats") == 0) {
+            g_free(table->where);
+            table->where = g_strdup("FALSE");
+        }
+    }
+    return check_used(self, error) ? g_steal_pointer(&self) : NULL;
+}
+
+guint64
+mh_tailor_limit(const MhTailor *self, const MhObject *table)
+{
+    const MhRule *limit = mh_rules_find(self->rules, MH_RULE_LIMIT, table->database, table->name);
+    return limit != NULL ? limit->number : 0;
+}
+
+void
+mh_tailor_report(const MhTailor *self, MhLog *log)
+{
+    GHashTableIter tables;
+    g_hash_table_iter_init(&tables, self->steps);
+    for (gpointer table = NULL, value = NULL; g_hash_table_iter_next(&tables, &table, &value);) {
+        const GArray *steps = value;
+        for (guint i = 0; i < steps->len; i++) {
+            const Step *step = &g_array_index(steps, Step, i);
+            if (mh_mask_was_idle(step->mask))
+                mh_log(log, MH_LOG_WARNING, "%s: the mask has changed no value of %s, so column %s holds real ones",
+                       step->rule->place, ((const MhObject *)table)->label, step->rule->column);
+        }
+    }
+}
+
+struct MhMasker {
+    const MhObject *table;
+    const GArray *steps;
+    MhValue *row;
+    GPtrArray *storage; /* a GString for each step */
+};
+
+MhMasker *
+mh_masker_new(const MhTailor *tailor, const MhObject *table)
+{
+    const GArray *steps = g_hash_table_lookup(tailor->steps, table);
+    if (steps == NULL || steps->len == 0)
+        return NULL;
+    MhMasker *self = g_new(MhMasker, 1);
+    *self =
+        (MhMasker){ table, steps, g_new(MhValue, table->columns->len), g_ptr_array_new_with_free_func(mh_string_free) };
+    for (guint i = 0; i < steps->len; i++)
+        g_ptr_array_add(self->storage, g_string_new(NULL));
+    return self;
+}
+
+const MhValue *
+mh_masker_apply(MhMasker *self, const MhValue *row, GError **error)
+{
+    memcpy(self->row, row, self->table->columns->len * sizeof *row);
+    for (guint i = 0; i < self->steps->len; i++) {
+        const Step *step = &g_array_index(self->steps, Step, i);
+        if (!mh_mask_apply(step->mask, &self->row[step->position], self->storage->pdata[i], error)) {
+            mh_fail_while(error, "the mask of column %s",
+                          ((const MhColumn *)self->table->columns->pdata[step->position])->name);
+            return NULL;
+        }
+    }
+    return self->row;
+}
+
+void
+mh_masker_free(MhMasker *self)
+{
+    g_free(self->row);
+    g_ptr_array_unref(self->storage);
+    g_free(self);
+}

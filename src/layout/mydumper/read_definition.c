@@ -1,0 +1,246 @@
+/* Finds the objects in a file of definitions. Its other statements only say in which session those were created. */
+#include "import.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/sql/statement.h"
+
+#define STATEMENT_END ";\n"
+#define USUAL_CHARSET "utf8mb4"
+
+typedef struct {
+    const char *database;
+    GPtrArray *objects;
+    MhVariables *variables;
+    MhObject *last;     /* that this file has created */
+    gboolean is_within; /* the statements around one object */
+} Reader;
+
+static char *
+word_or(const char *text, const char *fallback)
+{
+    return g_ascii_strdown(text != NULL && mh_is_word(text, "_") ? text : fallback, -1);
+}
+
+static void
+take_context(const Reader *self, MhObject *object, const char *sql_mode)
+{
+    const char *charset = mh_variables_get(self->variables, "character_set_client");
+    const char *collation = mh_variables_get(self->variables, "collation_connection");
+    /* On MySQL 8, mydumper 0.10 takes a routine's character set for its collation, and has none for the former. */
+    gboolean is_shifted = charset == NULL && collation != NULL && strchr(collation, '_') == NULL;
+    object->charset = word_or(is_shifted ? collation : collation != NULL ? charset : NULL, USUAL_CHARSET);
+    g_autofree char *general = g_strconcat(object->charset, "_general_ci", NULL);
+    object->collation = word_or(is_shifted ? NULL : collation, general);
+    if (object->kind != MH_OBJECT_VIEW || (sql_mode != NULL && strstr(sql_mode, "ANSI_QUOTES") != NULL))
+        object->sql_mode = g_strdup(sql_mode);
+    if (object->kind == MH_OBJECT_EVENT)
+        object->time_zone = g_strdup(mh_variables_get(self->variables, "time_zone"));
+}
+
+/* As it would be printed without ANSI_QUOTES, and without IF NOT EXISTS. */
+static GString *
+restate(const GString *text, const MhSubject *subject, const char *sql_mode)
+{
+    const MhToken *name = &subject->head.name;
+    g_autofree char *kind = g_ascii_strup(mh_object_kind_names[subject->kind], -1);
+    g_autoptr(MhEdits) edits = mh_edits_new();
+    mh_edits_replace(edits, (MhSpan){ text->str, name->text }, "CREATE %s ", kind);
+    for (MhLexer lexer = mh_lexer_start(text->str, text->len, *name->text == '"' ? sql_mode : NULL);
+         !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer)) {
+        g_autoptr(GString) value = mh_token_value(&lexer.token);
+        if (lexer.token.kind == MH_TOKEN_NAME && *lexer.token.text == '"')
+            mh_edits_replace(edits, mh_token_span(&lexer.token), "%N", value->str);
+    }
+    return mh_edits_apply(edits, text);
+}
+
+static char *
+find_option(const MhObject *object, const char *words)
+{
+    MhLexer lexer = mh_lexer_start(object->definition->str, object->definition->len, NULL);
+    while (!mh_lexer_at_end(&lexer) && !mh_lexer_accept(&lexer, words))
+        mh_lexer_advance(&lexer);
+    g_autofree char *value = mh_lexer_take_name(&lexer);
+    return value != NULL && mh_is_word(value, "_") ? g_steal_pointer(&value) : NULL;
+}
+
+/* A program is printed with the quotes of its own sql_mode, which the file does not name. */
+static char *
+find_subject(const Reader *self, const GString *text, MhSubject *subject, gboolean *is_found)
+{
+    const char *stated = mh_variables_get(self->variables, "sql_mode");
+    const char *charset = mh_variables_get(self->variables, "character_set_client");
+    g_autofree char *mode = g_strdup(stated);
+    for (int attempt = 0; attempt < 2 && !*is_found; attempt++) {
+        MhLexer lexer = mh_lexer_start_in(text->str, text->len, mh_sql_dialect(mode, charset));
+        *is_found = mh_lexer_accept(&lexer, "CREATE") && mh_subject_parse(subject, lexer);
+        if (!*is_found) {
+            g_free(mode);
+            mode = g_strconcat("ANSI_QUOTES", stated != NULL && *stated != '\0' ? "," : "", stated, NULL);
+        }
+    }
+    gboolean is_package = *is_found && (subject->kind == MH_OBJECT_PACKAGE || subject->kind == MH_OBJECT_PACKAGE_BODY);
+    return is_package && (mode == NULL || strstr(mode, "ORACLE") == NULL) ? g_strdup("ANSI_QUOTES,ORACLE")
+                                                                          : g_steal_pointer(&mode);
+}
+
+static gboolean
+fail_statement(const GString *text, GError **error)
+{
+    return mh_fail(error, MH_ERROR_DAMAGED, "it holds a statement that mydumper does not write: %.80s", text->str);
+}
+
+/* mydumper 1.0 may print a table in the table's own character set, and call that binary. */
+static void
+decode_table(GString *text)
+{
+    if (g_utf8_validate_len(text->str, text->len, NULL) || !g_str_has_prefix(text->str, "CREATE TABLE"))
+        return;
+    const char *options = g_strrstr(text->str, "\n) ");
+    const char *label = options != NULL ? strstr(options, " DEFAULT CHARSET=") : NULL;
+    const char *name = label != NULL ? strchr(label, '=') + 1 : "binary";
+    g_autofree char *charset = g_strndup(name, strcspn(name, " \n"));
+    g_autoptr(GString) decoded = g_string_new(NULL);
+    if (mh_charset_decode(charset, text->str, text->len, decoded))
+        g_string_append_len(g_string_truncate(text, 0), decoded->str, (gssize)decoded->len);
+}
+
+static gboolean
+take_creation(Reader *self, GString *text, GError **error)
+{
+    MhSubject subject;
+    gboolean is_found = FALSE;
+    decode_table(text);
+    g_autofree char *sql_mode = find_subject(self, text, &subject, &is_found);
+    if (!is_found || (subject.kind == MH_OBJECT_DATABASE) != (self->database == NULL))
+        return fail_statement(text, error);
+    g_autoptr(MhObject) context = mh_object_new(subject.kind, "", "");
+    if (subject.kind > MH_OBJECT_TABLE)
+        take_context(self, context, sql_mode);
+    g_autofree char *name = mh_token_name(&subject.head.name, context);
+    MhObject *object = self->last = mh_object_new(subject.kind, self->database != NULL ? self->database : name, name);
+    g_ptr_array_add(self->objects, object);
+    if (subject.kind <= MH_OBJECT_TABLE) {
+        object->definition = restate(text, &subject, sql_mode);
+        object->collation = subject.kind == MH_OBJECT_DATABASE ? find_option(object, "COLLATE") : NULL;
+        return TRUE;
+    }
+    take_context(self, object, sql_mode);
+    object->table = mh_token_name(&subject.head.table, object);
+    object->definition = g_string_sized_new(text->len);
+    /* The space is mydumper's, so that the line does not end the statement. */
+    for (gsize i = 0; i < text->len; i++)
+        if (i == 0 || strncmp(text->str + i - 1, "; \n", strlen("; \n")) != 0)
+            g_string_append_c(object->definition, text->str[i]);
+    return mh_definition_check(object, error);
+}
+
+static char *
+take_number(MhLexer *lexer)
+{
+    gboolean is_negative = mh_lexer_accept(lexer, ",") && mh_lexer_accept(lexer, "-");
+    g_autofree char *digits = mh_lexer_take_name(lexer);
+    return digits != NULL && digits[strspn(digits, G_CSET_DIGITS)] == '\0'
+               ? g_strconcat(is_negative ? "-" : "", digits, NULL)
+               : NULL;
+}
+
+/* SETVAL(name, next, 0[, cycles]) */
+static gboolean
+take_position(MhObject *sequence, MhLexer lexer)
+{
+    if (sequence == NULL || sequence->kind != MH_OBJECT_SEQUENCE || sequence->next_value != NULL)
+        return FALSE;
+    mh_lexer_advance(&lexer);
+    sequence->next_value = take_number(&lexer);
+    g_autofree char *is_used = take_number(&lexer);
+    sequence->cycles = mh_lexer_sees(&lexer, ",") ? take_number(&lexer) : g_strdup("0");
+    return sequence->next_value != NULL && sequence->cycles != NULL && g_strcmp0(is_used, "0") == 0;
+}
+
+static gboolean
+take_statement(Reader *self, GString *text, GError **error)
+{
+    MhLexer lexer = mh_lexer_start(text->str, text->len, NULL);
+    if (lexer.token.kind == MH_TOKEN_END || mh_lexer_sees(&lexer, "DROP"))
+        return TRUE;
+    if (mh_lexer_accept(&lexer, "DO SETVAL (") || mh_lexer_accept(&lexer, "SELECT SETVAL ("))
+        return take_position(self->last, lexer) || fail_statement(text, error);
+    if (!mh_lexer_accept(&lexer, "SET"))
+        return take_creation(self, text, error);
+    self->is_within |= mh_lexer_sees(&lexer, "@ PREV_CHARACTER_SET_CLIENT") || mh_lexer_sees(&lexer, "@ PREV_SQL_MODE");
+    self->is_within &= !mh_lexer_sees(&lexer, "collation_connection = @ PREV_COLLATION_CONNECTION");
+    return mh_variables_set(self->variables, lexer, NULL) || fail_statement(text, error);
+}
+
+gboolean
+mh_import_definitions(const MhImport *self, const char *name, const char *database, GPtrArray *objects, GError **error)
+{
+    g_autoptr(GString) text = mh_import_read_file(self, name, error);
+    g_autoptr(MhVariables) variables = mh_variables_new();
+    Reader reader = { database, objects, variables, NULL, FALSE };
+    gboolean is_read = text != NULL;
+    const char *start = is_read ? text->str : "";
+    for (const char *end = NULL; is_read && (end = memmem(start, text->len - (gsize)(start - text->str), STATEMENT_END,
+                                                          strlen(STATEMENT_END))) != NULL;
+         start = end + strlen(STATEMENT_END)) {
+        g_autoptr(GString) statement = g_string_new_len(start, end - start);
+        is_read = take_statement(&reader, statement, error);
+    }
+    gboolean is_unplaced =
+        reader.last != NULL && reader.last->kind == MH_OBJECT_SEQUENCE && reader.last->next_value == NULL;
+    if (is_read && (reader.is_within || is_unplaced ||
+                    mh_lexer_start(start, text->len - (gsize)(start - text->str), NULL).token.kind != MH_TOKEN_END))
+        is_read = mh_fail(error, MH_ERROR_DAMAGED, "it is cut short");
+    return is_read || mh_storage_fail_in(self->storage, name, error);
+}
+
+gboolean
+mh_is_stand_in(const MhObject *table)
+{
+    const MhToken name = mh_head_parse(table).name;
+    return g_str_has_prefix(name.text + name.length, "(\n`");
+}
+
+gboolean
+mh_is_sequence_as_table(const MhObject *table)
+{
+    g_autoptr(MhTableDef) definition = mh_table_def_parse(table->definition, NULL);
+    g_autofree char *flag = find_option(table, "SEQUENCE =");
+    return definition != NULL && g_strcmp0(flag, "1") == 0 &&
+           mh_table_def_column(definition, "next_not_cached_value") != NULL;
+}
+
+static gboolean
+mentions(const MhCatalog *catalog, const char *pattern)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const MhObject *object = catalog->objects->pdata[i];
+        if (object->kind <= MH_OBJECT_TABLE && object->definition != NULL &&
+            g_regex_match(regex, object->definition->str, 0, NULL))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+void
+mh_guess_origin(MhCatalog *catalog, const MhMetadata *metadata)
+{
+    MhOrigin *origin = &catalog->origin;
+    const char *flavor = g_hash_table_lookup(metadata->own, "flavor");
+    if (flavor == NULL && origin->gtid_set != NULL)
+        flavor = strchr(origin->gtid_set, ':') != NULL ? "mysql" : "mariadb";
+    if (flavor == NULL && mentions(catalog, "/\\*!80016 DEFAULT ENCRYPTION"))
+        flavor = "mysql";
+    if (flavor == NULL && mentions(catalog, "DEFAULT current_timestamp\\(|CHECK \\(json_valid\\(`|^\\) ENGINE=Aria"))
+        flavor = "mariadb";
+    origin->flavor =
+        g_strdup(g_strcmp0(flavor, "mysql") == 0 || g_strcmp0(flavor, "mariadb") == 0 ? flavor : MH_UNKNOWN);
+    /* From MySQL 8 on, a table in utf8mb4 is printed with its collation. */
+    gboolean is_old =
+        mentions(catalog, "^\\) .*DEFAULT CHARSET=utf8mb4\\b(?! COLLATE)|^  `.* CHARACTER SET utf8mb4 (?!COLLATE)");
+    origin->version = g_strdup(is_old && strcmp(origin->flavor, "mariadb") != 0 ? "5.x" : MH_UNKNOWN);
+    origin->is_foreign = TRUE;
+    origin->address = g_strdup(MH_UNKNOWN);
+    origin->lock_method = g_strdup(MH_UNKNOWN);
+}

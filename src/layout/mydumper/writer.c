@@ -1,0 +1,329 @@
+/* Writes all of a dump in mydumper's layout but its rows. The sidecar is the native writer's work. */
+#include "writer.h"
+
+#include "layout/native/files.h"
+#include "layout/native/records.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/rows/mydumper.h"
+
+/* Of a catalog: enough to hold its layout. */
+#define HEADER_START 512
+
+typedef struct {
+    MhConsumer consumer;
+    MhStore *store;
+    MhLeftovers leftovers;
+    MhLog *log;
+    MhConsumer *sidecar;
+    MhCatalog *catalog;
+    MhStorage *storage;
+    pthread_mutex_t lock;
+    GHashTable *rows; /* MhObject to guint64 * */
+} Writer;
+
+/* The files that this dump writes, besides those with rows. */
+typedef struct {
+    GPtrArray *names;  /* in order */
+    GHashTable *texts; /* name to GString */
+} Files;
+
+static void
+files_clear(Files *self)
+{
+    g_hash_table_unref(self->texts);
+    g_ptr_array_unref(self->names);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Files, files_clear)
+
+static gboolean
+is_of_sidecar(const char *path)
+{
+    static const char *const records[] = { MH_CATALOG_FILE,
+                                           MH_CHUNKS_FILE,
+                                           MH_ACCOUNTS_FILE,
+                                           MH_SUMS_FILE,
+                                           MH_MANIFEST_FILE,
+                                           (MH_MANIFEST_FILE MH_DRAFT_SUFFIX),
+                                           NULL };
+    return g_str_has_prefix(path, MH_SIDECAR) &&
+           (g_strv_contains(records, path + strlen(MH_SIDECAR)) || g_str_has_prefix(path, MH_SIDECAR "schema/"));
+}
+
+/* A folder of that name may as well hold a native dump, or a repository. */
+static gboolean
+check_sidecar(MhStorage *storage, const GPtrArray *files, GError **error)
+{
+    g_autoptr(GString) start = g_string_new(NULL);
+    MhSource *catalog = storage->open(storage, MH_SIDECAR MH_CATALOG_FILE, NULL);
+    g_autoptr(MhSource) peeked = catalog != NULL ? mh_source_peek(catalog, start, HEADER_START, NULL) : NULL;
+    gboolean is_sidecar = peeked != NULL && strstr(start->str, "\"layout\":\"mydumper\"") != NULL;
+    for (guint i = 0; i < files->len; i++)
+        if (g_str_has_prefix(files->pdata[i], MH_SIDECAR) && !(is_sidecar && is_of_sidecar(files->pdata[i])))
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "%s/%s is in the way: the dump needs the folder " MH_SIDECAR
+                           " for itself. Move it, or name another directory",
+                           storage->location, (const char *)files->pdata[i]);
+    return TRUE;
+}
+
+/* A file with a further suffix is someone's copy, or sum. */
+static gboolean
+is_of_dump(const MhStorage *storage, const char *path)
+{
+    g_auto(MhFileName) name = mh_file_name_parse(storage, path);
+    return (name.role != MH_FILE_OTHER && !name.is_encoded &&
+            (name.role != MH_FILE_ROWS || strchr(name.stem, '.') != NULL)) ||
+           is_of_sidecar(path) || strcmp(path, MH_METADATA_FILE) == 0 || strcmp(path, MH_METADATA_HEADER_FILE) == 0 ||
+           g_regex_match_simple("^metadata\\.partial(\\.\\d+)?$", path, G_REGEX_RAW, 0);
+}
+
+MhStorage *
+mh_mydumper_storage_new(MhStore *store, MhLeftovers leftovers, GError **error)
+{
+    if (!store->exists(store))
+        return store->create(store, NULL, error);
+    g_autoptr(MhStorage) storage = store->open(store, NULL, error);
+    if (storage != NULL && storage->transfers > 0)
+        return store->create(store, NULL, error);
+    g_autoptr(GPtrArray) files = storage != NULL ? storage->list(storage, error) : NULL;
+    for (guint i = 0; files != NULL && i < files->len; i++) {
+        const char *path = files->pdata[i];
+        gboolean is_native = strcmp(path, MH_MANIFEST_FILE) == 0;
+        if (is_native || (leftovers == MH_LEFTOVERS_REFUSE && is_of_dump(storage, path))) {
+            mh_fail(error, MH_ERROR_USAGE, "%s holds a dump already (%s). Name another directory%s", store->location,
+                    path, is_native ? "" : ", or use mydumper's --clear");
+            return NULL;
+        }
+    }
+    return files != NULL && check_sidecar(storage, files, error) ? g_steal_pointer(&storage) : NULL;
+}
+
+static GString *
+text_of(const Writer *self, Files *files, const char *stem, MhFileRole role)
+{
+    g_autofree char *name = mh_mydumper_file(self->storage, self->catalog, stem, role);
+    GString *text = g_hash_table_lookup(files->texts, name);
+    if (text == NULL) {
+        text = g_string_new(NULL);
+        mh_append_mydumper_header(text, self->catalog, "utf8mb4");
+        g_hash_table_insert(files->texts, name, text);
+        g_ptr_array_add(files->names, g_steal_pointer(&name));
+    }
+    return text;
+}
+
+/* Triggers go by table, since old myloaders fail on a file with those of a whole database. */
+static gboolean
+compose_definitions(const Writer *self, Files *files, GError **error)
+{
+    static const MhFileRole roles[] = { MH_FILE_DATABASE, MH_FILE_SEQUENCE, MH_FILE_TABLE };
+    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < self->catalog->objects->len; i++) {
+        const MhObject *object = self->catalog->objects->pdata[i];
+        if (object->stem != NULL)
+            g_hash_table_insert(stems, mh_object_key(object->kind, object->database, object->name), object->stem);
+        if (object->definition == NULL)
+            continue;
+        gboolean is_trigger = object->kind == MH_OBJECT_TRIGGER;
+        g_autofree char *owner = mh_object_key(is_trigger ? MH_OBJECT_TABLE : MH_OBJECT_DATABASE, object->database,
+                                               is_trigger ? object->table : object->database);
+        MhFileRole role = object->kind < G_N_ELEMENTS(roles) ? roles[object->kind]
+                          : object->kind == MH_OBJECT_VIEW   ? MH_FILE_VIEW
+                          : is_trigger                       ? MH_FILE_TRIGGERS
+                                                             : MH_FILE_PROGRAMS;
+        const char *stem = object->stem != NULL ? object->stem : g_hash_table_lookup(stems, owner);
+        if (role == MH_FILE_VIEW)
+            mh_append_stand_in(text_of(self, files, stem, MH_FILE_TABLE), object,
+                               self->catalog->spelling->stand_in_engine);
+        if (!mh_append_mydumper_definition(text_of(self, files, stem, role), object, self->log, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* The plain names of the definitions, and the stems of the rows. */
+static GHashTable *
+list_own(const Writer *self, const Files *files)
+{
+    GHashTable *own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < files->names->len; i++) {
+        g_auto(MhFileName) name = mh_file_name_parse(self->storage, files->names->pdata[i]);
+        g_hash_table_add(own, g_steal_pointer(&name.plain));
+        /* mydumper may have put all triggers into one file. */
+        if (name.role == MH_FILE_TRIGGERS)
+            g_hash_table_add(own, g_strdup_printf("%.*s-schema-triggers.sql", (int)strcspn(name.stem, "."), name.stem));
+    }
+    for (guint i = 0; i < self->catalog->objects->len; i++) {
+        const MhObject *table = self->catalog->objects->pdata[i];
+        if (table->has_rows)
+            g_hash_table_add(own, g_strconcat(table->stem, "/", NULL));
+    }
+    return own;
+}
+
+static gboolean
+is_superseded(const Writer *self, GHashTable *own, const char *path)
+{
+    g_auto(MhFileName) name = mh_file_name_parse(self->storage, path);
+    if (name.role < MH_FILE_ROWS || name.role == MH_FILE_OTHER)
+        return name.role == MH_FILE_OTHER || g_hash_table_contains(own, name.plain);
+    while (mh_stem_cut_number(name.stem))
+        continue;
+    g_autofree char *key = g_strconcat(name.stem, "/", NULL);
+    return g_hash_table_contains(own, key);
+}
+
+static gboolean
+remove_leftovers(const Writer *self, const Files *files, GError **error)
+{
+    if (self->store == NULL || self->leftovers == MH_LEFTOVERS_REFUSE)
+        return TRUE;
+    g_autoptr(MhStorage) storage = self->store->open(self->store, NULL, error);
+    g_autoptr(GPtrArray) present = storage != NULL ? storage->list(storage, error) : NULL;
+    g_autoptr(GHashTable) own = list_own(self, files);
+    g_autoptr(GPtrArray) doomed = g_ptr_array_new();
+    /* First, so that what is left of the earlier dump cannot pass for a whole one. */
+    g_ptr_array_add(doomed, MH_METADATA_FILE);
+    g_ptr_array_add(doomed, MH_SIDECAR MH_MANIFEST_FILE);
+    const char *staying = NULL;
+    for (guint i = 0; present != NULL && i < present->len; i++) {
+        char *path = present->pdata[i];
+        if (!is_of_dump(self->storage, path))
+            continue;
+        if (self->leftovers == MH_LEFTOVERS_CLEAR || is_superseded(self, own, path))
+            g_ptr_array_add(doomed, path);
+        else
+            staying = path;
+    }
+    if (staying != NULL)
+        mh_log(self->log, MH_LOG_WARNING,
+               "%s keeps files of an earlier dump, such as %s, which myloader will load too. --clear removes them",
+               self->store->location, staying);
+    return present != NULL && self->store->remove(self->store, NULL, doomed, error);
+}
+
+static gboolean
+write_file(const Writer *self, const char *name, const GString *text, GError **error)
+{
+    MhFileSum sum;
+    MhSink *stored = mh_file_create(self->storage, name, &sum, error);
+    g_autoptr(MhSink) file = stored != NULL ? mh_mydumper_encode(self->storage, self->catalog, stored, error) : NULL;
+    if (file == NULL || !file->write(file, text->str, text->len, error) || !file->finish(file, error))
+        return FALSE;
+    mh_archive_writer_list(self->sidecar, name, sum.sha256);
+    return TRUE;
+}
+
+/* myloader starts nothing before it has the first, and no table before it has the second. */
+static gboolean
+announce(const Writer *self, GError **error)
+{
+    g_autoptr(GString) head = g_string_new(NULL);
+    mh_append_metadata_head(head, self->catalog);
+    g_autoptr(GString) tables = g_string_new(NULL);
+    mh_append_metadata_tables(tables, self->catalog, NULL);
+    return !self->catalog->spelling->is_streamed ||
+           (mh_storage_write(self->storage, MH_METADATA_HEADER_FILE, head, error) &&
+            mh_storage_write(self->storage, MH_METADATA_PARTIAL_FILE ".0", tables, error));
+}
+
+static gboolean
+writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
+{
+    Writer *self = (Writer *)consumer;
+    self->catalog = mh_catalog_ref(catalog);
+    self->storage = storage;
+    storage->folder = MH_SIDECAR;
+    g_auto(Files) files = { g_ptr_array_new_with_free_func(g_free),
+                            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, mh_string_free) };
+    if (!compose_definitions(self, &files, error) || !remove_leftovers(self, &files, error) || !announce(self, error) ||
+        !self->sidecar->begin(self->sidecar, catalog, storage, error))
+        return FALSE;
+    for (guint i = 0; i < files.names->len; i++)
+        if (!write_file(self, files.names->pdata[i], g_hash_table_lookup(files.texts, files.names->pdata[i]), error))
+            return FALSE;
+    return TRUE;
+}
+
+static void
+count_rows(Writer *self, const MhChunk *chunk)
+{
+    MH_LOCK_SCOPE(&self->lock);
+    if (!g_hash_table_contains(self->rows, chunk->table))
+        g_hash_table_insert(self->rows, chunk->table, g_new0(guint64, 1));
+    *(guint64 *)g_hash_table_lookup(self->rows, chunk->table) += chunk->tally.rows;
+}
+
+static gboolean
+writer_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
+{
+    Writer *self = (Writer *)consumer;
+    count_rows(self, chunk);
+    if (chunk->statement != NULL) {
+        g_auto(MhFileName) rows = mh_file_name_parse(self->storage, chunk->file);
+        g_autofree char *name = mh_mydumper_file(self->storage, self->catalog, rows.stem, MH_FILE_ROWS);
+        g_autoptr(GString) text = g_string_new(NULL);
+        mh_append_mydumper_rows_header(text, self->catalog, chunk->table);
+        g_string_append_printf(text, "%s;\n", chunk->statement);
+        if (!write_file(self, name, text, error))
+            return FALSE;
+    }
+    return self->sidecar->chunk(self->sidecar, chunk, error);
+}
+
+static gboolean
+write_empty_files(const Writer *self, GError **error)
+{
+    g_autoptr(GString) nothing = g_string_new(NULL);
+    for (guint i = 0; self->catalog->spelling->keeps_empty_files && i < self->catalog->objects->len; i++) {
+        const MhObject *table = self->catalog->objects->pdata[i];
+        if (!table->has_rows || g_hash_table_contains(self->rows, table))
+            continue;
+        g_autofree char *stem = g_strconcat(table->stem, ".00000", NULL);
+        g_autofree char *name = mh_mydumper_file(self->storage, self->catalog, stem, MH_FILE_ROWS);
+        if (!write_file(self, name, nothing, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean
+writer_end(MhConsumer *consumer, GError **error)
+{
+    const Writer *self = (const Writer *)consumer;
+    g_autoptr(GString) metadata = g_string_new(NULL);
+    mh_append_metadata_head(metadata, self->catalog);
+    mh_append_metadata_position(metadata, self->catalog);
+    mh_append_metadata_tables(metadata, self->catalog, self->rows);
+    mh_append_metadata_end(metadata);
+    g_autofree char *sha256 = mh_sha256(metadata->str, metadata->len);
+    mh_archive_writer_list(self->sidecar, MH_METADATA_FILE, sha256);
+    return write_empty_files(self, error) && self->sidecar->end(self->sidecar, error) &&
+           self->storage->commit(self->storage, MH_METADATA_FILE, metadata, error);
+}
+
+static void
+writer_free(MhConsumer *consumer)
+{
+    Writer *self = (Writer *)consumer;
+    mh_consumer_free(self->sidecar);
+    g_hash_table_unref(self->rows);
+    g_clear_pointer(&self->catalog, mh_catalog_unref);
+    pthread_mutex_destroy(&self->lock);
+    g_free(self);
+}
+
+MhConsumer *
+mh_mydumper_writer_new(MhStore *store, MhLeftovers leftovers, MhLog *log)
+{
+    Writer *self = g_new(Writer, 1);
+    *self = (Writer){ { writer_begin, writer_chunk, mh_consumer_ignore_table_end, writer_end, writer_free },
+                      store,
+                      leftovers,
+                      log,
+                      mh_archive_writer_new(NULL, NULL),
+                      .rows = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+    pthread_mutex_init(&self->lock, NULL);
+    return &self->consumer;
+}

@@ -1,0 +1,64 @@
+#include "pax_header.h"
+
+#define LONGEST_FACTS ((gsize)16 * 1024 * 1024)
+
+static char *
+encrypt_facts(const json_t *facts, const MhKeys *keys, GError **error)
+{
+    g_autofree char *plain = json_dumps(facts, JSON_COMPACT);
+    g_autoptr(GString) sealed = g_string_new(NULL);
+    g_autoptr(MhSink) sink = mh_encrypt_sink_new(mh_memory_sink_new(sealed), keys);
+    return sink->write(sink, plain, strlen(plain), error) && sink->finish(sink, error)
+               ? g_base64_encode((const guint8 *)sealed->str, sealed->len)
+               : NULL;
+}
+
+char *
+mh_note_write(const char *sha256, json_t *facts, const MhKeys *keys, GError **error)
+{
+    g_autoptr(json_t) told = facts;
+    g_autofree char *sealed = NULL;
+    if (keys != NULL && json_object_size(told) > 0 && (sealed = encrypt_facts(told, keys, error)) == NULL)
+        return NULL;
+    g_autoptr(json_t) note = json_pack("{siss ss*}", "myhaul", MH_FORMAT_VERSION, "sha256", sha256, "age", sealed);
+    if (sealed == NULL && json_object_size(told) > 0)
+        json_object_set(note, "facts", told);
+    return json_dumps(note, JSON_COMPACT | JSON_ENSURE_ASCII);
+}
+
+json_t *
+mh_note_read(const char *comment, const GString *content, GError **error)
+{
+    g_autoptr(json_t) note = comment != NULL ? mh_json_parse(comment, strlen(comment), NULL) : NULL;
+    g_autofree char *sha256 = mh_sha256(content->str, content->len);
+    json_int_t version = json_integer_value(json_object_get(note, "myhaul"));
+    if (version < 1)
+        mh_fail(error, MH_ERROR_DAMAGED,
+                "it lacks the header that 'myhaul dump -o -' gives it. Save any other tar archive uncompressed, "
+                "and name the file");
+    else if (version > MH_FORMAT_VERSION)
+        mh_fail_for_version(error, version);
+    else if (g_strcmp0(json_string_value(json_object_get(note, "sha256")), sha256) != 0)
+        mh_fail(error, MH_ERROR_DAMAGED, "its SHA-256 is not the one recorded, so it was altered on its way");
+    else
+        return g_steal_pointer(&note);
+    return NULL;
+}
+
+json_t *
+mh_note_facts(json_t *note, const MhKeys *keys, GError **error)
+{
+    const char *encoded = json_string_value(json_object_get(note, "age"));
+    if (encoded == NULL || keys == NULL)
+        return json_is_object(json_object_get(note, "facts")) ? json_incref(json_object_get(note, "facts"))
+                                                              : json_object();
+    gsize size = 0;
+    g_autofree guint8 *sealed = g_base64_decode(encoded, &size);
+    g_autoptr(MhSource) source = mh_decrypt_source_new(mh_memory_source_new(sealed, size), keys);
+    g_autoptr(GString) plain = g_string_new(NULL);
+    g_autoptr(GError) failure = NULL;
+    if (mh_source_drain(source, plain, LONGEST_FACTS, NULL, &failure))
+        return mh_json_parse(plain->str, plain->len, error);
+    mh_fail(error, MH_ERROR_DAMAGED, "its header: %s", failure->message);
+    return NULL;
+}

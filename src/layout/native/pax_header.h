@@ -1,0 +1,11 @@
+/* What a file's pax comment says in a stream, so that the file can be checked and used as it arrives. */
+#pragma once
+
+#include "records.h"
+
+/* `facts`, which is taken over, is encrypted if there are `keys`. */
+char *mh_note_write(const char *sha256, json_t *facts, const MhKeys *keys, GError **error);
+/* Checks the content, and returns the note's object, with "sha256". */
+json_t *mh_note_read(const char *comment, const GString *content, GError **error);
+/* Its facts, which may be an empty object. */
+json_t *mh_note_facts(json_t *note, const MhKeys *keys, GError **error);

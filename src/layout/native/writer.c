@@ -1,0 +1,268 @@
+/* Writes all of a native dump but its chunks. */
+#include "files.h"
+#include "myhaul/model/flaws.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/layout/mydumper.h"
+#include "myhaul/base/text.h"
+
+typedef struct {
+    MhConsumer consumer;
+    MhSealFunc seal;
+    gpointer seal_data;
+    MhStorage *storage;
+    MhManifest manifest;
+    GString *sums;
+    pthread_mutex_t lock;
+    GPtrArray *objects;
+    GPtrArray *chunks;
+} Writer;
+
+static int
+append_json(const char *text, size_t length, void *out)
+{
+    g_string_append_len(out, text, (gssize)length);
+    return 0;
+}
+
+/* Takes over `record`. */
+static GString *
+render(json_t *record, size_t flags)
+{
+    g_autoptr(json_t) json = record;
+    GString *text = g_string_new(NULL);
+    json_dump_callback(json, append_json, text, flags);
+    return g_string_append_c(text, '\n');
+}
+
+static gboolean
+write_record(MhSink *sink, json_t *record, GError **error)
+{
+    g_autoptr(GString) line = render(record, JSON_COMPACT);
+    if (line->len > MH_LONGEST_LINE)
+        return mh_fail(error, MH_ERROR_FAILED, "a description is longer than the format allows: %.60s", line->str);
+    return sink->write(sink, line->str, line->len, error);
+}
+
+static void
+add_sum(Writer *self, const char *path, const char *sha256)
+{
+    g_string_append_printf(self->sums, "%s" MH_SUM_SEPARATOR "%s\n", sha256, path);
+}
+
+void
+mh_archive_writer_list(MhConsumer *writer, const char *path, const char *sha256)
+{
+    MH_LOCK_SCOPE(&((Writer *)writer)->lock);
+    add_sum((Writer *)writer, path, sha256);
+}
+
+/* A file that SHA256SUMS will list. */
+typedef struct {
+    char *path;
+    MhFileSum sum;
+    MhSink *sink;
+} File;
+
+static void
+file_clear(File *file)
+{
+    g_clear_pointer(&file->sink, mh_sink_free);
+    g_free(file->path);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(File, file_clear)
+
+static gboolean
+begin_file(Writer *self, File *file, const char *plain_path, GError **error)
+{
+    g_autofree char *name = g_strconcat(plain_path, mh_file_suffix(self->storage), NULL);
+    file->path = mh_file_path(self->storage, name);
+    file->sink = mh_file_create(self->storage, file->path, &file->sum, error);
+    return file->sink != NULL;
+}
+
+static gboolean
+finish_file(Writer *self, const File *file, GError **error)
+{
+    if (!file->sink->finish(file->sink, error))
+        return FALSE;
+    add_sum(self, file->path, file->sum.sha256);
+    return TRUE;
+}
+
+static gboolean
+write_catalog(Writer *self, const MhCatalog *catalog, GError **error)
+{
+    g_auto(File) file = { 0 };
+    if (!begin_file(self, &file, MH_CATALOG_FILE, error) || !write_record(file.sink, mh_header_to_json(catalog), error))
+        return FALSE;
+    for (guint i = 0; i < catalog->objects->len; i++)
+        if (!write_record(file.sink, mh_object_to_json(catalog->objects->pdata[i], mh_file_suffix(self->storage)),
+                          error))
+            return FALSE;
+    return finish_file(self, &file, error);
+}
+
+static gboolean
+write_accounts(Writer *self, const GPtrArray *accounts, GError **error)
+{
+    g_auto(File) file = { 0 };
+    if (!begin_file(self, &file, MH_ACCOUNTS_FILE, error))
+        return FALSE;
+    for (guint i = 0; i < accounts->len; i++)
+        if (!write_record(file.sink, mh_account_to_json(accounts->pdata[i]), error))
+            return FALSE;
+    return finish_file(self, &file, error);
+}
+
+static gboolean
+write_definition(Writer *self, const MhObject *object, GError **error)
+{
+    if (object->definition->len >= MH_LONGEST_DEFINITION)
+        return mh_fail(error, MH_ERROR_FAILED, "the definition of %s is longer than the format allows", object->label);
+    g_autofree char *path = mh_layout_definition_file(object, "");
+    g_auto(File) file = { 0 };
+    return begin_file(self, &file, path, error) &&
+           file.sink->write(file.sink, object->definition->str, object->definition->len, error) &&
+           file.sink->write(file.sink, "\n", 1, error) && finish_file(self, &file, error);
+}
+
+static gboolean
+writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
+{
+    Writer *self = (Writer *)consumer;
+    self->storage = storage;
+    self->manifest.time = g_strdup(catalog->origin.time);
+    self->manifest.encryption = storage->keys != NULL ? g_strdup(MH_ENCRYPTION) : NULL;
+    self->manifest.has_accounts = catalog->accounts != NULL;
+    self->manifest.objects = catalog->objects->len;
+    self->objects = g_ptr_array_ref(catalog->objects);
+    if (catalog->objects->len > MH_MOST_OBJECTS)
+        return mh_fail(error, MH_ERROR_FAILED, "a dump holds at most %d objects. Split it with -B", MH_MOST_OBJECTS);
+    if (!write_catalog(self, catalog, error) ||
+        (catalog->accounts != NULL && !write_accounts(self, catalog->accounts, error)))
+        return FALSE;
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const MhObject *object = catalog->objects->pdata[i];
+        if (object->definition != NULL && !write_definition(self, object, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean
+writer_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
+{
+    Writer *self = (Writer *)consumer;
+    MH_LOCK_SCOPE(&self->lock);
+    g_ptr_array_add(self->chunks, mh_chunk_ref(chunk));
+    self->manifest.chunks++;
+    self->manifest.rows += chunk->tally.rows;
+    self->manifest.bytes += chunk->bytes;
+    self->manifest.file_bytes += chunk->file_size;
+    return self->manifest.chunks + self->manifest.objects + 3 <= MH_MOST_FILES ||
+           mh_fail(error, MH_ERROR_FAILED, "a dump holds at most %d files. Raise --chunk-size", MH_MOST_FILES);
+}
+
+static int
+compare_chunks(gconstpointer a, gconstpointer b)
+{
+    const MhChunk *left = *(MhChunk *const *)a;
+    const MhChunk *right = *(MhChunk *const *)b;
+    int by_table = strcmp(left->table->path, right->table->path);
+    return by_table != 0 ? by_table : g_strcmp0(left->order, right->order);
+}
+
+static gboolean
+write_chunk_list(Writer *self, GError **error)
+{
+    g_auto(File) file = { 0 };
+    if (!begin_file(self, &file, MH_CHUNKS_FILE, error))
+        return FALSE;
+    g_ptr_array_sort(self->chunks, compare_chunks);
+    for (guint i = 0; i < self->chunks->len; i++) {
+        const MhChunk *chunk = self->chunks->pdata[i];
+        if (!write_record(file.sink, mh_chunk_to_json(chunk), error))
+            return FALSE;
+        add_sum(self, chunk->file, chunk->sha256);
+    }
+    return finish_file(self, &file, error);
+}
+
+/* Another program may have tidied up meanwhile, or a store may have lost what it had acknowledged. */
+static gboolean
+check_stored(const Writer *self, const GPtrArray *files, GError **error)
+{
+    g_autoptr(GHashTable) stored = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < files->len; i++)
+        g_hash_table_add(stored, files->pdata[i]);
+    g_autofree char *sums = mh_file_path(self->storage, MH_SUMS_FILE);
+    g_autofree char *missing = !g_hash_table_contains(stored, sums) ? g_strdup(sums) : NULL;
+    /* In mydumper's layout, this comes even later than the manifest. */
+    g_hash_table_add(stored, MH_METADATA_FILE);
+    for (const char *line = self->sums->str; missing == NULL && *line != '\0'; line = strchr(line, '\n') + 1) {
+        const char *start = line + MH_SHA256_HEX_LENGTH + strlen(MH_SUM_SEPARATOR);
+        g_autofree char *path = g_strndup(start, strcspn(start, "\n"));
+        if (!g_hash_table_contains(stored, path))
+            missing = g_steal_pointer(&path);
+    }
+    return missing == NULL || mh_fail(error, MH_ERROR_FAILED, "it was written, but is not there") ||
+           mh_storage_fail_in(self->storage, missing, error);
+}
+
+static gboolean
+approve(Writer *self, GError **error)
+{
+    if (self->storage->list == NULL)
+        return TRUE;
+    g_autoptr(GPtrArray) files = self->storage->list(self->storage, error);
+    /* The seal first, as it knows of likelier causes. */
+    return files != NULL && (self->seal == NULL || self->seal(self->seal_data, &self->manifest, files, error)) &&
+           check_stored(self, files, error);
+}
+
+static gboolean
+writer_end(MhConsumer *consumer, GError **error)
+{
+    Writer *self = (Writer *)consumer;
+    g_autofree char *sums = mh_file_path(self->storage, MH_SUMS_FILE);
+    g_autofree char *last = mh_file_path(self->storage, MH_MANIFEST_FILE);
+    /* Some flaws show only in the rows. */
+    for (guint i = 0; i < self->objects->len; i++)
+        if (mh_object_flaw(self->objects->pdata[i]) != NULL)
+            self->manifest.flawed_objects++;
+    if (!write_chunk_list(self, error) || !mh_storage_write(self->storage, sums, self->sums, error) ||
+        !approve(self, error))
+        return FALSE;
+    self->manifest.sums_sha256 = mh_sha256(self->sums->str, self->sums->len);
+    self->manifest.finished = mh_text_time_now();
+    g_autoptr(GString) manifest = render(mh_manifest_to_json(&self->manifest), JSON_INDENT(2));
+    return self->storage->commit(self->storage, last, manifest, error);
+}
+
+static void
+writer_free(MhConsumer *consumer)
+{
+    Writer *self = (Writer *)consumer;
+    mh_manifest_clear(&self->manifest);
+    g_string_free(self->sums, TRUE);
+    g_clear_pointer(&self->objects, g_ptr_array_unref);
+    g_ptr_array_unref(self->chunks);
+    pthread_mutex_destroy(&self->lock);
+    g_free(self);
+}
+
+MhConsumer *
+mh_archive_writer_new(MhSealFunc seal, gpointer data)
+{
+    Writer *self = g_new0(Writer, 1);
+    self->consumer = (MhConsumer){ writer_begin, writer_chunk, mh_consumer_ignore_table_end, writer_end, writer_free };
+    self->manifest = (MhManifest){ .version = MH_FORMAT_VERSION,
+                                   .tool = g_strdup("myhaul " MYHAUL_VERSION),
+                                   .started = mh_text_time_now() };
+    self->seal = seal;
+    self->seal_data = data;
+    self->sums = g_string_new(NULL);
+    self->chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref);
+    pthread_mutex_init(&self->lock, NULL);
+    return &self->consumer;
+}

@@ -1,0 +1,351 @@
+/* Creates users and roles, and gives them their grants. */
+#include "load/plan/accounts.h"
+#include "myhaul/sql/account_sql.h"
+#include "myhaul/sql/login.h"
+
+typedef struct {
+    char *label;
+    char *statement;
+    const MhAccount
+        *account;    /* NULL for a grant on what the load has not made: the target's own, or one before a rename */
+    GError *refusal; /* the latest */
+} Grant;
+
+struct MhAccountLoad {
+    MhLoader *loader;
+    GPtrArray *restored; /* MhAccount */
+    GPtrArray *pending;  /* Grant */
+};
+
+static void
+grant_free(gpointer data)
+{
+    Grant *grant = data;
+    g_free(grant->label);
+    g_free(grant->statement);
+    g_clear_error(&grant->refusal);
+    g_free(grant);
+}
+
+static char *
+name_of(const MhAccount *account)
+{
+    GString *name = g_string_new(NULL);
+    mh_sql_append_account(name, account->user, account->host);
+    return g_string_free(name, FALSE);
+}
+
+/* A syntax error quotes the statement, and with it the password's hash. */
+static void
+report(const MhAccountLoad *self, const char *label, const char *deed, const GError *refusal)
+{
+    mh_log(self->loader->run->log, MH_LOG_ERROR, "cannot %s %s: %s", deed, label,
+           refusal->code == MH_ER_SYNTAX ? "the target does not understand the statement" : refusal->message);
+    atomic_fetch_add(&self->loader->refused_objects, 1);
+}
+
+/* MariaDB 10.11 prints a grant on a package in any mode, but reads it only in Oracle's. */
+static gboolean
+run_grant(MhConn *conn, const char *statement, GError **error)
+{
+    g_autoptr(MhRights) rights = mh_rights_parse((char *[]){ (char *)statement, NULL }, NULL);
+    const char *program = rights != NULL && mh_rights_count(rights) > 0 ? mh_rights_at(rights, 0)->program : NULL;
+    if (program == NULL || !g_str_has_prefix(program, "PACKAGE"))
+        return mh_conn_run(conn, error, "%s", statement);
+    if (!mh_conn_run(conn, error, "SET sql_mode = 'ORACLE'"))
+        return FALSE;
+    gboolean is_done = mh_conn_run(conn, error, "%s", statement);
+    return mh_conn_set_context(conn, NULL, is_done ? error : NULL) && is_done;
+}
+
+static gboolean
+revoke_right(MhConn *conn, const MhRight *right, const MhAccount *account, GError **error)
+{
+    g_autofree char *statement = mh_right_revoke(right, account);
+    return run_grant(conn, statement, error);
+}
+
+static gboolean
+revoke_all(MhConn *conn, const MhAccount *account, GError **error)
+{
+    g_autofree char *name = name_of(account);
+    if (!mh_conn_run(conn, error, "REVOKE ALL PRIVILEGES, GRANT OPTION FROM %s", name))
+        return FALSE;
+    /* That statement leaves proxies, and on MySQL roles. */
+    g_autoptr(MhAccount) present = mh_account_read_namesake(conn, account, error);
+    g_autoptr(MhRights) left = present != NULL ? mh_rights_parse(present->grants, error) : NULL;
+    for (guint i = 0; left != NULL && i < mh_rights_count(left); i++) {
+        const MhRight *right = mh_rights_at(left, i);
+        if ((right->kind == MH_RIGHT_PROXY || right->kind == MH_RIGHT_ROLE) &&
+            !revoke_right(conn, right, account, error))
+            return FALSE;
+    }
+    return left != NULL;
+}
+
+/* A requirement, a limit or a lock that the dump has holds for an account with another password too. */
+static gboolean
+give_settings(MhConn *conn, const MhAccount *account, GError **error)
+{
+    g_autoptr(MhLogin) login = mh_login_parse(account);
+    mh_login_forget_password(login);
+    g_autofree char *statement = mh_login_statement(login, "ALTER", account);
+    return login->settings->len == 0 || mh_conn_run(conn, error, "%s", statement);
+}
+
+static gboolean
+create_account(const MhLoader *loader, const MhAccount *account, GError **error)
+{
+    MhConn *conn = mh_loader_conn(loader);
+    g_autofree char *label = mh_account_label(account->user, account->host);
+    g_autofree char *name = name_of(account);
+    if (account->definition == NULL)
+        return TRUE;
+    /* To drop a role would take it from accounts that the dump knows nothing of. */
+    if (account->keeps_password || (account->is_role && mh_loader_action(loader, account) == MH_LOAD_REPLACE))
+        return revoke_all(conn, account, error) && give_settings(conn, account, error);
+    if (g_hash_table_contains(loader->accounts, label) &&
+        !mh_conn_run(conn, error, "DROP %s IF EXISTS %s", account->host != NULL ? "USER" : "ROLE", name))
+        return FALSE;
+    gboolean is_done = mh_conn_run(conn, error, "%s", account->definition);
+    for (char **change = account->alterations; is_done && change != NULL && *change != NULL; change++)
+        is_done = mh_conn_run(conn, error, "%s", *change);
+    return is_done;
+}
+
+static Grant *
+queue_grant(const MhAccountLoad *self, const char *user, const char *host, const char *statement)
+{
+    Grant *grant = g_new0(Grant, 1);
+    grant->label = mh_account_label(user, host);
+    grant->statement = g_strdup(statement);
+    g_ptr_array_add(self->pending, grant);
+    return grant;
+}
+
+/* Whether what a grant was on before --rename is on the target, as itself. */
+static gboolean
+original_is_live(const MhLoader *loader, const GPtrArray *databases, const char *grant)
+{
+    MhToken database_token;
+    MhToken name_token;
+    gboolean is_routine = FALSE;
+    mh_grant_find_scope(grant, &database_token, &name_token, &is_routine);
+    g_autoptr(GString) database = mh_token_value(&database_token);
+    gboolean is_table = name_token.text != NULL && !is_routine;
+    g_autoptr(GString) name = is_table ? mh_token_value(&name_token) : NULL;
+    if (name_token.text == NULL)
+        g_string_replace(database, "\\_", "_", 0);
+    if (mh_loader_incoming(loader, is_table ? MH_OBJECT_TABLE : MH_OBJECT_DATABASE, database->str,
+                           is_table ? name->str : database->str) != NULL)
+        return FALSE;
+    for (guint i = 0; i < databases->len; i++)
+        if (strcmp(((const MhObject *)databases->pdata[i])->name, database->str) == 0)
+            return TRUE;
+    return FALSE;
+}
+
+/* A copy must not cost an account its rights on the live original, nor lift a partial revoke there. */
+static void
+queue_former_grants(const MhAccountLoad *self, const GPtrArray *databases, const MhAccount *account)
+{
+    for (char **statement = account->former_grants; statement != NULL && *statement != NULL; statement++)
+        if ((mh_loader_action(self->loader, account) == MH_LOAD_REPLACE || g_str_has_prefix(*statement, "REVOKE")) &&
+            original_is_live(self->loader, databases, *statement))
+            queue_grant(self, account->user, account->host, *statement);
+}
+
+static gboolean
+create_accounts(const MhAccountLoad *self, GError **error)
+{
+    const MhLoader *loader = self->loader;
+    g_autoptr(GPtrArray) databases = mh_inspect_databases(mh_loader_conn(loader), error);
+    for (guint i = 0; databases != NULL && i < loader->catalog->accounts->len; i++) {
+        MhAccount *account = loader->catalog->accounts->pdata[i];
+        g_autofree char *label = mh_account_label(account->user, account->host);
+        g_autoptr(GError) failure = NULL;
+        if (mh_loader_action(loader, account) == MH_LOAD_KEEP)
+            continue;
+        /* Its grants are then left out too: on some servers one would create it, with no password. */
+        if (!create_account(loader, account, &failure) && mh_error_is_refusal(failure)) {
+            report(self, label, "create", failure);
+            continue;
+        }
+        if (!mh_pass_on(&failure, error))
+            return FALSE;
+        if (account->keeps_password)
+            mh_log(loader->run->log, MH_LOG_INFO, "%s exists, and gets the dump's grants; its password stays", label);
+        g_ptr_array_add(self->restored, account);
+        for (char **statement = account->grants; *statement != NULL; statement++)
+            queue_grant(self, account->user, account->host, *statement)->account = account;
+        queue_former_grants(self, databases, account);
+    }
+    return databases != NULL;
+}
+
+/* The accounts that the load makes have the dump's grants instead. */
+static void
+queue_routine_grants(const MhAccountLoad *self)
+{
+    const MhLoader *loader = self->loader;
+    g_autoptr(GHashTable) made = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; loader->catalog->accounts != NULL && i < loader->catalog->accounts->len; i++) {
+        const MhAccount *account = loader->catalog->accounts->pdata[i];
+        if (mh_loader_action(loader, account) != MH_LOAD_KEEP && account->definition != NULL)
+            g_hash_table_add(made, mh_account_label(account->user, account->host));
+    }
+    GVariantIter grants;
+    const char *user = NULL;
+    const char *host = NULL;
+    const char *statement = NULL;
+    g_variant_iter_init(&grants, loader->routine_grants);
+    while (loader->accounts != NULL && g_variant_iter_next(&grants, "(&sm&s&s)", &user, &host, &statement)) {
+        g_autofree char *label = mh_account_label(user, host);
+        if (g_hash_table_contains(loader->accounts, label) && !g_hash_table_contains(made, label))
+            queue_grant(self, user, host, statement);
+    }
+}
+
+MhAccountLoad *
+mh_account_load_new(MhLoader *loader, GError **error)
+{
+    g_autoptr(MhAccountLoad) self = g_new(MhAccountLoad, 1);
+    *self = (MhAccountLoad){ loader, g_ptr_array_new(), g_ptr_array_new_with_free_func(grant_free) };
+    if (loader->catalog->accounts != NULL && !create_accounts(self, error))
+        return NULL;
+    queue_routine_grants(self);
+    return g_steal_pointer(&self);
+}
+
+gboolean
+mh_account_load_grant(MhAccountLoad *self, GError **error)
+{
+    for (guint i = 0; i < self->pending->len;) {
+        Grant *grant = self->pending->pdata[i];
+        g_clear_error(&grant->refusal);
+        if (run_grant(mh_loader_conn(self->loader), grant->statement, &grant->refusal))
+            g_ptr_array_remove_index(self->pending, i);
+        else if (mh_error_is_refusal(grant->refusal))
+            i++;
+        else
+            return mh_pass_on(&grant->refusal, error);
+    }
+    return TRUE;
+}
+
+/* A grant outlives its table, but can be made without one only together with CREATE. */
+static gboolean
+grant_without_table(MhConn *conn, const MhRights *rights, const MhAccount *account, GError **error)
+{
+    MhRight create = *mh_rights_at(rights, 0);
+    create.privilege = "CREATE";
+    g_autoptr(MhRights) widened = mh_rights_new();
+    mh_rights_add(widened, &create);
+    for (guint i = 0; i < mh_rights_count(rights); i++)
+        mh_rights_add(widened, mh_rights_at(rights, i));
+    g_auto(GStrv) statements = mh_rights_grant(widened, account, mh_server_is_mariadb(mh_conn_server(conn)));
+    return run_grant(conn, statements[0], error) && revoke_right(conn, &create, account, error);
+}
+
+static gboolean
+settle_refused(const MhAccountLoad *self, Grant *grant, GError **error)
+{
+    const MhLoader *loader = self->loader;
+    g_autoptr(MhRights) rights = mh_rights_parse((char *[]){ grant->statement, NULL }, error);
+    if (rights == NULL)
+        return FALSE;
+    const MhRight *first = mh_rights_at(rights, 0);
+    int code = grant->refusal->code;
+    gboolean misses_object = code == MH_ER_BAD_COLUMN || code == MH_ER_NO_SUCH_TABLE || code == MH_ER_NO_SUCH_ROUTINE;
+    if (misses_object && grant->account != NULL && first->column == NULL && first->program == NULL) {
+        g_clear_error(&grant->refusal);
+        if (grant_without_table(mh_loader_conn(loader), rights, grant->account, &grant->refusal))
+            return TRUE;
+        if (!mh_error_is_refusal(grant->refusal))
+            return mh_pass_on(&grant->refusal, error);
+    } else if (misses_object && (grant->account == NULL || mh_right_follows_filters(first, loader->catalog))) {
+        g_autofree char *names = mh_rights_describe(rights);
+        mh_log(loader->run->log, MH_LOG_WARNING,
+               "%s: a grant is left out, since neither this load nor the target has its object: %s", grant->label,
+               names);
+        return TRUE;
+    }
+    report(self, grant->label, "make a grant to", grant->refusal);
+    return TRUE;
+}
+
+/* A server grants a new routine to its definer, who on the source may have had no need of that, or had it revoked. */
+static gboolean
+revoke_automatic(MhConn *conn, const MhPrivileges *privileges, const MhAccount *account, GError **error)
+{
+    g_autoptr(MhRights) held = mh_privileges_held(privileges, conn, account, error);
+    g_autoptr(MhRights) wanted = held != NULL ? mh_privileges_resolve(privileges, account->grants, error) : NULL;
+    g_autoptr(MhRights) former =
+        wanted != NULL ? mh_privileges_resolve(privileges, account->former_grants, error) : NULL;
+    for (guint i = 0; former != NULL && i < mh_rights_count(held); i++) {
+        const MhRight *right = mh_rights_at(held, i);
+        gboolean is_unwanted =
+            right->program != NULL && !mh_rights_contain(wanted, right) && !mh_rights_contain(former, right);
+        if (is_unwanted && !revoke_right(conn, right, account, error))
+            return FALSE;
+    }
+    return former != NULL;
+}
+
+/* MariaDB gives a new role to its creator, and lets no account grant a role that has no administrator. */
+static gboolean
+hand_over_role(const MhLoader *loader, const MhAccount *role, GError **error)
+{
+    /* An account that may write the grant tables gains nothing by it, and without it could not repeat this load. */
+    if (mh_grants_allow(loader->grants, "UPDATE", "mysql", NULL))
+        return TRUE;
+    MhConn *conn = mh_loader_conn(loader);
+    g_autofree char *other =
+        mh_conn_query_text(conn, NULL,
+                           "SELECT 1 FROM mysql.roles_mapping WHERE Role = %S AND Admin_option = 'Y'"
+                           " AND CONCAT(User, '@', Host) <> CURRENT_USER() LIMIT 1",
+                           role->user);
+    if (other != NULL && *other != '\0')
+        return mh_conn_run(conn, error, "REVOKE %N FROM CURRENT_USER", role->user);
+    mh_log(loader->run->log, MH_LOG_INFO, "role %s is administered by the account in use, since no other would do so",
+           role->user);
+    return TRUE;
+}
+
+gboolean
+mh_account_load_finish(MhAccountLoad *self, GError **error)
+{
+    const MhLoader *loader = self->loader;
+    MhConn *conn = mh_loader_conn(loader);
+    if (!mh_account_load_grant(self, error))
+        return FALSE;
+    for (guint i = 0; i < self->pending->len; i++)
+        if (!settle_refused(self, self->pending->pdata[i], error))
+            return FALSE;
+    g_ptr_array_set_size(self->pending, 0);
+    if (loader->catalog->accounts == NULL)
+        return TRUE;
+    g_autoptr(MhPrivileges) privileges = mh_privileges_read(conn, error);
+    for (guint i = 0; privileges != NULL && i < self->restored->len; i++) {
+        const MhAccount *account = self->restored->pdata[i];
+        if (account->definition == NULL)
+            continue;
+        if (!revoke_automatic(conn, privileges, account, error))
+            return FALSE;
+        if (account->host == NULL && mh_loader_action(loader, account) == MH_LOAD_CREATE &&
+            !hand_over_role(loader, account, error))
+            return FALSE;
+    }
+    if (privileges != NULL)
+        mh_log(loader->run->log, MH_LOG_INFO, "accounts and roles restored: %u of %u", self->restored->len,
+               loader->catalog->accounts->len);
+    return privileges != NULL;
+}
+
+void
+mh_account_load_free(MhAccountLoad *self)
+{
+    g_ptr_array_unref(self->restored);
+    g_ptr_array_unref(self->pending);
+    g_free(self);
+}

@@ -1,0 +1,59 @@
+/* Sends a chunk through LOAD DATA LOCAL, straight from the decompressor. */
+#include "myhaul/rows/inserts.h"
+#include "send.h"
+
+static gboolean
+needs_expression(const MhTableLoad *table, guint position)
+{
+    return mh_variable_needs_conversion(table->table->columns->pdata[position], table->converted[position]);
+}
+
+/* Given a SET clause, MariaDB silently renumbers an AUTO_INCREMENT of 0, unless that column is assigned there too. */
+static gboolean
+needs_variable(const MhTableLoad *table, guint position)
+{
+    const GPtrArray *columns = table->table->columns;
+    const MhColumnDef *counter = mh_table_def_auto_increment(table->definition);
+    if (counter == NULL || g_ascii_strcasecmp(counter->name, ((const MhColumn *)columns->pdata[position])->name) != 0)
+        return needs_expression(table, position);
+    for (guint i = 0; i < columns->len; i++)
+        if (needs_expression(table, i))
+            return TRUE;
+    return FALSE;
+}
+
+/* As binary, every column's bytes are stored as they are, and no byte is taken for part of a character. */
+static GString *
+build_clauses(const MhTableLoad *table, gboolean is_csv)
+{
+    const GPtrArray *columns = table->table->columns;
+    GString *clauses = g_string_new(NULL);
+    g_autoptr(GString) assignments = g_string_new(NULL);
+    mh_sql_append(clauses, "INTO TABLE %O CHARACTER SET binary %s (%s", table->table,
+                  is_csv ? "FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"' ESCAPED BY ''" : "",
+                  columns->len == 0 ? "@nothing" : "");
+    for (guint i = 0; i < columns->len; i++) {
+        const MhColumn *column = columns->pdata[i];
+        g_string_append(clauses, i > 0 ? "," : "");
+        if (needs_variable(table, i)) {
+            mh_sql_append(clauses, "@v%U", (guint64)i);
+            mh_sql_append(assignments, "%s%N = ", assignments->len > 0 ? ", " : " SET ", column->name);
+            mh_append_from_variable(assignments, column, i, table->converted[i]);
+        } else {
+            mh_sql_append_name(clauses, column->name);
+        }
+    }
+    return g_string_append(g_string_append_c(clauses, ')'), assignments->str);
+}
+
+gboolean
+mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, MhSource *text, gboolean is_csv, MhReceipt *receipt,
+                     GError **error)
+{
+    g_autoptr(GString) clauses = build_clauses(table, is_csv);
+    if (!mh_conn_load_data(conn, clauses->str, text, error))
+        return FALSE;
+    receipt->rows += mh_conn_affected_rows(conn);
+    receipt->warnings += mh_conn_take_warnings(conn, receipt->first_warnings);
+    return TRUE;
+}

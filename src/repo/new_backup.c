@@ -1,0 +1,156 @@
+/* Makes a new backup. */
+#include "myhaul/base/text.h"
+#include "private.h"
+
+#define NAME_POLL_MS 20
+
+struct MhDraft {
+    MhRepository *repository;
+    const MhBackupOptions *options;
+    char *name;
+    MhStorage *earlier_storage;
+    MhArchive *earlier; /* the backup before, or NULL */
+    GHashTable *earlier_chunks;
+    MhStorage *storage;
+    MhConsumer *writer;
+};
+
+/* One that does not still follows the earlier bounds, so that the next can share with it. */
+static gboolean
+shares(const MhDraft *self)
+{
+    return self->earlier != NULL && self->options->share;
+}
+
+static gboolean
+seal(gpointer data, MhManifest *manifest, const GPtrArray *files, GError **error)
+{
+    const MhDraft *self = data;
+    MhStore *store = self->repository->store;
+    manifest->selection = mh_selection_record(self->options);
+    manifest->shared_bytes = shares(self) ? mh_sharing_storage_bytes(self->storage) : 0;
+    return (self->options->accept_change || mh_judge_new_backup(self->repository, manifest, files, error)) &&
+           store->confirm_lock(store, error);
+}
+
+/* Without it, the backup is merely a full one. */
+static gboolean
+open_earlier(MhDraft *self, GError **error)
+{
+    const MhRepository *repository = self->repository;
+    const MhBackup *newest = mh_repository_newest(repository, G_MAXINT64);
+    self->earlier_chunks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (newest == NULL || newest->manifest.encryption != NULL)
+        return TRUE;
+    g_autoptr(GError) failure = NULL;
+    self->earlier_storage = repository->store->open(repository->store, newest->name, &failure);
+    if (self->earlier_storage != NULL)
+        self->earlier = mh_archive_open(self->earlier_storage, repository->run->cancellable, &failure);
+    if (g_cancellable_set_error_if_cancelled(repository->run->cancellable, error))
+        return FALSE;
+    if (self->earlier == NULL) {
+        mh_log(repository->run->log, MH_LOG_WARNING, "nothing is shared with the backup %s, which cannot be read: %s",
+               newest->name, failure->message);
+        return TRUE;
+    }
+    const GPtrArray *objects = mh_archive_catalog(self->earlier)->objects;
+    for (guint i = 0; i < objects->len; i++) {
+        const MhObject *table = objects->pdata[i];
+        if (table->has_rows)
+            g_hash_table_insert(self->earlier_chunks, mh_object_key(table->kind, table->database, table->name),
+                                (gpointer)mh_archive_chunks(self->earlier, table));
+    }
+    return TRUE;
+}
+
+static gboolean
+choose_name(MhDraft *self, GError **error)
+{
+    while (mh_names_include(self->repository->folders, self->name = mh_backup_name(mh_time_now()))) {
+        g_clear_pointer(&self->name, g_free);
+        if (!mh_pause(NAME_POLL_MS, self->repository->run->cancellable, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+MhDraft *
+mh_draft_new(MhRepository *repository, const MhBackupOptions *options, GError **error)
+{
+    g_autoptr(MhDraft) self = g_new0(MhDraft, 1);
+    self->repository = repository;
+    self->options = options;
+    if ((options->keys == NULL && !open_earlier(self, error)) || !choose_name(self, error) ||
+        !mh_state_write(repository, self->name, error))
+        return NULL;
+    self->storage = repository->store->create(repository->store, self->name, error);
+    if (self->storage != NULL && shares(self))
+        self->storage =
+            mh_sharing_storage_new(self->storage, self->earlier_storage, self->earlier, repository->run, error);
+    if (self->storage == NULL)
+        return NULL;
+    self->storage->keys = options->keys != NULL ? mh_keys_ref(options->keys) : NULL;
+    self->writer = mh_archive_writer_new(seal, self);
+    return g_steal_pointer(&self);
+}
+
+MhStorage *
+mh_draft_storage(const MhDraft *self)
+{
+    return self->storage;
+}
+
+MhConsumer *
+mh_draft_writer(const MhDraft *self)
+{
+    return self->writer;
+}
+
+GHashTable *
+mh_draft_earlier_chunks(const MhDraft *self)
+{
+    return self->earlier_chunks;
+}
+
+/* The run that has taken the lock may have cleared the folder just before the manifest came. */
+static gboolean
+withdraw_if_damaged(const MhDraft *self)
+{
+    MhStore *store = self->repository->store;
+    g_autoptr(MhStorage) storage = store->open(store, self->name, NULL);
+    g_auto(MhManifest) manifest = { 0 };
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_ptr_array_add(paths, (gpointer)MH_MANIFEST_FILE);
+    if (storage != NULL && mh_manifest_read(&manifest, storage, &failure))
+        mh_seal_check_files(storage, &manifest, self->repository->run, &failure);
+    return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) && store->remove(store, self->name, paths, NULL);
+}
+
+const MhBackup *
+mh_draft_finish(MhDraft *self, GError **error)
+{
+    MhBackup *backup = NULL;
+    g_autoptr(GError) failure = NULL;
+    if (mh_state_write(self->repository, NULL, &failure) &&
+        mh_backup_read(self->repository->store, self->name, &backup, &failure) && backup == NULL)
+        mh_fail(&failure, MH_ERROR_DAMAGED, "its manifest was replaced");
+    if (backup != NULL)
+        mh_repository_adopt(self->repository, backup);
+    else if (!g_error_matches(failure, MH_ERROR, MH_ERROR_BUSY) || !withdraw_if_damaged(self))
+        mh_fail_while(&failure, "the backup %s was written, but verify it before you rely on it", self->name);
+    mh_pass_on(&failure, error);
+    return backup;
+}
+
+void
+mh_draft_free(MhDraft *self)
+{
+    g_clear_pointer(&self->writer, mh_consumer_free);
+    g_clear_pointer(&self->storage, mh_storage_free);
+    g_clear_pointer(&self->earlier_chunks, g_hash_table_unref);
+    g_clear_pointer(&self->earlier, mh_archive_free);
+    g_clear_pointer(&self->earlier_storage, mh_storage_free);
+    g_free(self->name);
+    g_free(self);
+}

@@ -1,0 +1,56 @@
+#include "myhaul/server/retry.h"
+
+#include "myhaul/base/mutex.h"
+
+#define MOST_DEADLOCKS 10
+#define MOST_TIMEOUTS 3
+#define FIRST_PAUSE_MS 20
+
+gboolean
+mh_retry(const MhRun *run, MhConn *conn, MhAttemptFunc attempt, gpointer data, GError **error)
+{
+    for (guint failures = 1, timeouts = 0;; failures++) {
+        g_autoptr(GError) failure = NULL;
+        if (attempt(conn, data, &failure))
+            return TRUE;
+        timeouts += g_error_matches(failure, MH_SERVER_ERROR, MH_ER_LOCK_WAIT_TIMEOUT);
+        if (!mh_error_is_contention(failure) || failures == MOST_DEADLOCKS || timeouts > MOST_TIMEOUTS)
+            return mh_pass_on(&failure, error);
+        mh_log(run->log, MH_LOG_DETAIL, "trying again after: %s", failure->message);
+        guint pause = FIRST_PAUSE_MS << MIN(failures, 7);
+        if (!mh_pause((guint)g_random_int_range((gint32)pause / 2, (gint32)pause), run->cancellable, error))
+            return FALSE;
+    }
+}
+
+static gboolean
+alters_definition(guint64 warning)
+{
+    /* A key or a comment was cut short, or a column's type or the engine replaced. */
+    static const guint numbers[] = { 1071, 1246, 1266, 1286, 1628, 1629, 1688, 1709 };
+    for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
+        if (warning == numbers[i])
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean
+attempt_ddl(MhConn *conn, gpointer statement, GError **error)
+{
+    return mh_conn_run_text(conn, statement, error);
+}
+
+gboolean
+mh_run_ddl(const MhRun *run, MhConn *conn, const GString *statement, GError **error)
+{
+    if (!mh_retry(run, conn, attempt_ddl, (gpointer)statement, error))
+        return FALSE;
+    if (mh_conn_warning_count(conn) == 0)
+        return TRUE;
+    g_autoptr(MhResult) warnings = mh_conn_query(conn, error, "SHOW WARNINGS");
+    while (warnings != NULL && mh_result_next(warnings))
+        if (alters_definition(mh_result_number(warnings, 1)))
+            return mh_fail(error, MH_ERROR_FAILED, "the target changed the definition: %s",
+                           mh_result_text(warnings, 2));
+    return warnings != NULL;
+}

@@ -1,0 +1,258 @@
+/* The ways to give several connections the same snapshot. */
+#include "myhaul/server/locks.h"
+#include "snapshot_private.h"
+
+#define MOST_ROUNDS 400
+#define LONGEST_TRYING (5 * G_TIME_SPAN_SECOND)
+/* A lone connection is consistent anyway. These are only for an exact position. */
+#define MOST_SINGLE_ROUNDS 50
+
+const char *const mh_lock_method_names[] = {
+    "auto", "backup", "ftwrl", "optimistic", "tables", "single", "none", NULL
+};
+
+/* Never `optimistic`, whose proof does not see a session that writes with its binlog off. */
+MhLockMethod
+mh_method_next(MhLockMethod first, const MhPowers *powers, MhConn *conn)
+{
+    if (mh_server_may_share_storage(mh_conn_server(conn)))
+        return MH_LOCK_SINGLE;
+    if (first <= MH_LOCK_BACKUP && powers->backup_lock && powers->global_lock)
+        return MH_LOCK_BACKUP;
+    if (first <= MH_LOCK_FTWRL && powers->global_lock)
+        return MH_LOCK_FTWRL;
+    return first <= MH_LOCK_TABLES && powers->table_locks ? MH_LOCK_TABLES : MH_LOCK_SINGLE;
+}
+
+const char *
+mh_method_obstacle(MhLockMethod method, const MhServer *server)
+{
+    if (method >= MH_LOCK_SINGLE || !mh_server_may_share_storage(server))
+        return NULL;
+    return "the server has innodb_read_only on, as an Aurora reader has, where no lock holds up the writer. Use --lock "
+           "auto, or dump the writer; if nobody writes, --lock none is parallel too";
+}
+
+char *
+mh_method_grant(MhConn *conn)
+{
+    g_autofree char *account = mh_conn_query_text(conn, NULL, "SELECT CURRENT_USER()");
+    char *at = account != NULL ? strrchr(account, '@') : NULL;
+    if (at == NULL)
+        return g_strdup("GRANT LOCK TABLES");
+    *at = '\0';
+    return mh_sql("GRANT LOCK TABLES ON *.* TO %S@%S", account, at + 1);
+}
+
+static MhConn *const *
+workers_of(const MhSnapshot *snapshot)
+{
+    return (MhConn *const *)snapshot->workers->pdata;
+}
+
+static gboolean
+open_snapshots(const MhSnapshot *snapshot, GError **error)
+{
+    return mh_conn_open_snapshots(workers_of(snapshot), snapshot->workers->len, error) ||
+           mh_fail_while(error, "cannot open the snapshot");
+}
+
+static void
+unlock_held(const MhSnapshot *snapshot)
+{
+    for (guint i = 0; i < snapshot->holder_count; i++)
+        mh_conn_unlock(snapshot->holders->pdata[i], NULL);
+}
+
+/* No other method could do without this, so a denial is final. */
+static gboolean
+lock_held(const MhSnapshot *snapshot, gboolean allow_inserts, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    for (guint i = 0; i < snapshot->holder_count && failure == NULL; i++)
+        mh_lock_tables_briefly(snapshot->holders->pdata[i], snapshot->held, allow_inserts, snapshot->control, &failure);
+    if (failure == NULL)
+        return TRUE;
+    unlock_held(snapshot);
+    if (!mh_error_is_denial(failure))
+        return mh_pass_on(&failure, error);
+    return mh_fail(error, MH_ERROR_FAILED,
+                   "%s is not transactional, so the account needs the LOCK TABLES privilege to dump it: %s",
+                   ((const MhObject *)snapshot->held->pdata[0])->label, failure->message);
+}
+
+static gboolean
+open_under_global_lock(MhSnapshot *snapshot, MhLocker *locker, gboolean with_backup_lock, MhOrigin *origin,
+                       GError **error)
+{
+    if (with_backup_lock && !mh_server_has_backup_lock(snapshot->server))
+        return mh_fail(error, MH_ERROR_USAGE, "this server has no backup lock. Use --lock auto");
+    /* A transaction neither ends the global lock nor is ended by its release. */
+    MhConn *first = workers_of(snapshot)[0];
+    if (!mh_locker_acquire_global(locker, first, with_backup_lock, error))
+        return FALSE;
+    snapshot->blocks_ddl = with_backup_lock;
+    gboolean opened = open_snapshots(snapshot, error) && lock_held(snapshot, TRUE, error) &&
+                      mh_locker_describe_instant(locker, FALSE, TRUE, origin, error);
+    return mh_conn_unlock(first, opened ? error : NULL) && opened;
+}
+
+/* Without a global lock, an insert that the holder does not see could come before the position. And a second holder
+ * could queue behind a writer that waits for the first. */
+static gboolean
+attempt_held(gpointer data, GError **error)
+{
+    MhSnapshot *snapshot = data;
+    if (snapshot->holder_count > 1) {
+        snapshot->holder_count = 1;
+        g_ptr_array_set_size(snapshot->holders, 1);
+    }
+    return lock_held(snapshot, FALSE, error);
+}
+
+/* Its connection is its own: on the control connection, MySQL's UNLOCK TABLES would end the backup lock too. */
+typedef struct {
+    MhSnapshot *snapshot;
+    MhConn *conn;
+} TableLock;
+
+static gboolean
+attempt_all_tables(gpointer data, GError **error)
+{
+    const TableLock *lock = data;
+    if (!attempt_held(lock->snapshot, error))
+        return FALSE;
+    if (mh_lock_tables_briefly(lock->conn, lock->snapshot->tables, FALSE, lock->snapshot->control, error))
+        return TRUE;
+    unlock_held(lock->snapshot);
+    return FALSE;
+}
+
+static gboolean
+open_under_table_locks(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **error)
+{
+    g_autoptr(GPtrArray) own = mh_conn_open_many(snapshot->server, MH_SESSION_READ, 1, snapshot->control, error);
+    /* Only so does InnoDB take locks of its own. The server's locks do not wait for a prepared XA transaction whose
+     * session is gone, nor in MySQL 5.7 for a cascade from a table that is not dumped. */
+    if (own == NULL || !mh_conn_run(own->pdata[0], error, "SET autocommit = 0, innodb_table_locks = 1"))
+        return FALSE;
+    g_autoptr(GPtrArray) all = g_ptr_array_copy(snapshot->tables, NULL, NULL);
+    g_ptr_array_extend(all, snapshot->held, NULL, NULL);
+    TableLock lock = { snapshot, own->pdata[0] };
+    MhLockRequest request = { "lock on the tables", { .tables = all }, attempt_all_tables, &lock };
+    g_autoptr(GError) failure = NULL;
+    if (!mh_locker_acquire(locker, &request, &failure) && mh_error_is_denial(failure))
+        mh_fail_hint(&failure, "It needs the LOCK TABLES privilege");
+    if (!mh_pass_on(&failure, error))
+        return FALSE;
+    gboolean opened = open_snapshots(snapshot, error) && mh_locker_describe_instant(locker, FALSE, TRUE, origin, error);
+    return mh_conn_unlock(lock.conn, opened ? error : NULL) && opened;
+}
+
+static gboolean
+prepare_without_lock(MhSnapshot *snapshot, MhLocker *locker, GError **error)
+{
+    MhLockRequest request = { snapshot->held->len > 0 ? "lock on the non-transactional tables" : "pause of replication",
+                              { .tables = snapshot->held },
+                              attempt_held,
+                              snapshot };
+    if (!mh_locker_acquire(locker, &request, error))
+        return FALSE;
+    mh_locker_watch_xa(locker);
+    return TRUE;
+}
+
+static gboolean
+seek_proof(const MhSnapshot *snapshot, guint most_rounds, MhOrigin *origin, gboolean *proved, GError **error)
+{
+    gint64 deadline = g_get_monotonic_time() + LONGEST_TRYING;
+    for (guint round = 1; !*proved && round <= most_rounds && g_get_monotonic_time() < deadline; round++) {
+        if (!mh_conn_try_equal_snapshots(workers_of(snapshot), snapshot->workers->len, origin, proved, error))
+            return mh_fail_while(error, "cannot open the snapshot");
+        if (*proved)
+            mh_log(snapshot->run->log, MH_LOG_DETAIL, "the snapshot's position was proved in round %u", round);
+    }
+    return TRUE;
+}
+
+static gboolean
+open_optimistically(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **error)
+{
+    if (!prepare_without_lock(snapshot, locker, error))
+        return FALSE;
+    gboolean proved = FALSE;
+    const char *obstacle = mh_conn_proof_obstacle(snapshot->control);
+    if (obstacle != NULL)
+        mh_fail(error, MH_ERROR_USAGE, "--lock optimistic cannot prove anything here: %s. Use --lock auto", obstacle);
+    else if (seek_proof(snapshot, MOST_ROUNDS, origin, &proved, error) && !proved)
+        mh_fail(error, MH_ERROR_BUSY,
+                "the server commits too often for snapshots to be proved equal. Try later, or use --lock auto");
+    if (!proved) {
+        unlock_held(snapshot);
+        return FALSE;
+    }
+    if (!mh_locker_describe_instant(locker, TRUE, FALSE, origin, error))
+        return FALSE;
+    /* The position stays exact, since it speaks only of what is logged. */
+    origin->consistent = snapshot->workers->len == 1;
+    if (!origin->consistent)
+        mh_log(snapshot->run->log, MH_LOG_WARNING,
+               "with --lock optimistic, the dump is consistent only if nobody writes under sql_log_bin = 0");
+    return TRUE;
+}
+
+static void
+advise_against_single(const MhSnapshot *snapshot)
+{
+    if (mh_server_may_share_storage(snapshot->server)) {
+        mh_log(snapshot->run->log, MH_LOG_WARNING,
+               "--lock single reads through one connection, since no lock on a server with innodb_read_only holds up "
+               "the writer of its storage. For a parallel dump, connect to the writer");
+        return;
+    }
+    g_autofree char *grant = mh_method_grant(snapshot->control);
+    mh_log(snapshot->run->log, MH_LOG_WARNING,
+           "--lock single reads through one connection. For a parallel dump, use --lock auto after: %s", grant);
+}
+
+static gboolean
+open_single(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **error)
+{
+    g_ptr_array_set_size(snapshot->workers, 1);
+    gboolean proved = FALSE;
+    if (!prepare_without_lock(snapshot, locker, error))
+        return FALSE;
+    if (!(mh_conn_proof_obstacle(snapshot->control) == NULL
+              ? seek_proof(snapshot, MOST_SINGLE_ROUNDS, origin, &proved, error)
+              : open_snapshots(snapshot, error)))
+        return FALSE;
+    advise_against_single(snapshot);
+    return mh_locker_describe_instant(locker, proved, FALSE, origin, error);
+}
+
+gboolean
+mh_method_open(MhLockMethod method, MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **error)
+{
+    const char *obstacle = mh_method_obstacle(method, snapshot->server);
+    if (obstacle != NULL)
+        return mh_fail(error, MH_ERROR_USAGE, "--lock %s proves nothing here: %s", mh_lock_method_names[method],
+                       obstacle);
+    origin->consistent = method != MH_LOCK_NONE;
+    g_clear_pointer(&origin->binlog_file, g_free);
+    g_clear_pointer(&origin->binlog_position, g_free);
+    g_clear_pointer(&origin->gtid_set, g_free);
+    switch (method) {
+    case MH_LOCK_BACKUP:
+    case MH_LOCK_FTWRL:
+        return open_under_global_lock(snapshot, locker, method == MH_LOCK_BACKUP, origin, error);
+    case MH_LOCK_OPTIMISTIC:
+        return open_optimistically(snapshot, locker, origin, error);
+    case MH_LOCK_TABLES:
+        return open_under_table_locks(snapshot, locker, origin, error);
+    case MH_LOCK_SINGLE:
+        return open_single(snapshot, locker, origin, error);
+    default:
+        mh_log(snapshot->run->log, MH_LOG_WARNING, "with --lock none, the dump is consistent only if nobody writes");
+        return open_snapshots(snapshot, error) && mh_locker_describe_instant(locker, FALSE, FALSE, origin, error);
+    }
+}

@@ -1,9 +1,0 @@
-/* Compares what no definition shows: histograms, spatial reference systems and READ ONLY. */
-#pragma once
-
-#include "findings.h"
-#include "myhaul/conn.h"
-
-/* `existing` is from mh_inspect_existing(). */
-gboolean mh_compare_surroundings(MhFindings *findings, MhConn *conn, const MhCatalog *catalog, GHashTable *existing,
-                                 GError **error);
