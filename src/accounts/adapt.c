@@ -1,5 +1,6 @@
 /* Takes the accounts apart, has each part adapted, and writes their statements for the target. */
 #include "adaptation.h"
+#include "myhaul/sql/quote.h"
 
 static void
 add_obstacle(MhAccount *account, const char *sentence)

@@ -1,5 +1,7 @@
 /* Passwords, TLS requirements, limits, locks and expiry. */
 #include "adaptation.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 
 #define NATIVE_HASH_LENGTH 41
 #define WAY_OUT "the account there first, with a password and no privileges: the load then gives it its grants"

@@ -2,7 +2,9 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/renames.h"
-#include "myhaul/sql/rewrite.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/quote.h"
 #include "rename.h"
 #include "translate.h"
 

@@ -1,10 +1,15 @@
 /* Gives objects their new names, and makes all that refers to them follow. */
 #include "rename.h"
 
-#include "myhaul/sql/account_sql.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/inspect.h"
 #include "myhaul/model/renames.h"
+#include "myhaul/server/listing.h"
+#include "myhaul/sql/account_sql.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/edits.h"
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/quote.h"
+#include "myhaul/sql/references.h"
 
 typedef struct {
     MhRenames *rules;

@@ -4,6 +4,7 @@
 #include "myhaul/accounts/adapt.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/collations.h"
+#include "myhaul/sql/head.h"
 
 void
 mh_translation_note(const MhTranslation *self, const char *format, ...)

@@ -1,9 +1,9 @@
 /* From the dialect of the server that was dumped to that of the target. */
 #pragma once
 
-#include "myhaul/server/features.h"
 #include "myhaul/base/log.h"
-#include "myhaul/sql/rewrite.h"
+#include "myhaul/server/features.h"
+#include "myhaul/sql/edits.h"
 
 /* Makes the changes that alter no meaning and, if `allowed`, those that give the nearest equivalent. What is left is
  * added to each object's obstacles. */

@@ -1,5 +1,8 @@
 /* The types, defaults, keys and attributes that MySQL and MariaDB spell differently. */
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/quote.h"
+#include "myhaul/sql/table_def.h"
 #include "translate.h"
 
 /* MariaDB skips a versioned comment with a number in this range. */

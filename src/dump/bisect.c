@@ -5,7 +5,10 @@
 #include <math.h>
 
 #include "midpoint.h"
-#include "myhaul/server/inspect.h"
+#include "myhaul/model/chunk.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/probes.h"
+#include "myhaul/server/row_stream.h"
 
 #define MOST_STEPS 48
 #define GOOD_SHARE 0.3

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "myhaul/server/conn.h"
+#include "myhaul/sql/range.h"
 
 /* Looks, by index probes alone, for the key of a row near the middle of `range`. `*bound` is NULL if it finds none
  * worth a cut. `*lower_share` is the estimated part of the rows that lie before it. */

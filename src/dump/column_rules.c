@@ -1,8 +1,9 @@
 #include "column_rules.h"
 
 #include "myhaul/base/error.h"
+#include "myhaul/sql/definition.h"
 #include "myhaul/sql/json_text.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/quote.h"
 
 static MhLexer
 lex(const char *text)

@@ -1,8 +1,8 @@
 /* The rules that the server follows for us: lists of columns, and expressions in place of their values. */
 #pragma once
 
-#include "myhaul/sql/ddl.h"
 #include "myhaul/model/rules.h"
+#include "myhaul/sql/table_def.h"
 
 /* Each fails with MH_ERROR_USAGE. Of `select` and `insert`, one may be NULL. */
 gboolean mh_table_choose_columns(MhObject *table, const MhRule *select, const MhRule *insert, GError **error);

@@ -1,14 +1,15 @@
 #include "myhaul/dump/dump.h"
 
-#include "myhaul/snapshot/ddl_watch.h"
-#include "myhaul/server/accounts.h"
-#include "myhaul/server/activity.h"
+#include "attributes.h"
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/server/errors.h"
 #include "myhaul/server/features.h"
 #include "myhaul/server/fulltext.h"
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/replica.h"
+#include "myhaul/server/visibility.h"
+#include "myhaul/snapshot/ddl_watch.h"
 #include "schema.h"
-#include "attributes.h"
 #include "table_dump.h"
 
 #define MOST_STARTS 3

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/charset.h"
 
 /* Rounds towards `last`, so that the result is never `first`. */
 static guint

@@ -1,10 +1,13 @@
 /* What a dump would do, found without doing any of it. */
-#include "throttle.h"
 #include "myhaul/server/accounts.h"
+#include "myhaul/server/listing.h"
 #include "myhaul/server/locks.h"
+#include "myhaul/server/position.h"
+#include "myhaul/server/replica.h"
 #include "schema.h"
 #include "snapshot/snapshot_private.h"
 #include "table_rules.h"
+#include "throttle.h"
 
 void
 mh_dump_plan_free(MhDumpPlan *self)

@@ -1,5 +1,6 @@
 /* Streams one query's rows into chunk files. */
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/server/row_stream.h"
 #include "table_dump.h"
 
 #define BYTES_PER_REPORT ((guint64)64 * 1024)

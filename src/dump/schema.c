@@ -2,11 +2,13 @@
 
 #include <stdatomic.h>
 
-#include "myhaul/snapshot/ddl_watch.h"
-#include "myhaul/server/accounts.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/flaws.h"
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/server/definitions.h"
+#include "myhaul/server/listing.h"
+#include "myhaul/snapshot/ddl_watch.h"
+#include "myhaul/sql/definition.h"
 #include "myhaul/sql/uses.h"
 
 static GPtrArray *

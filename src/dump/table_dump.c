@@ -2,8 +2,9 @@
 #include "table_dump.h"
 
 #include "bisect.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/probes.h"
 #include "myhaul/snapshot/ddl_watch.h"
-#include "myhaul/server/inspect.h"
 
 /* Enough pieces for the workers to end together, but not one for each chunk: each piece ends with a short file. */
 #define PIECES_PER_THREAD 4

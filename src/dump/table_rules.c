@@ -4,9 +4,12 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/error.h"
 #include "myhaul/model/history.h"
-#include "myhaul/sql/json_text.h"
 #include "myhaul/rows/mask.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/row_stream.h"
+#include "myhaul/sql/definition.h"
+#include "myhaul/sql/json_text.h"
+#include "myhaul/sql/quote.h"
 
 #define SHORTEST_KEY 16
 

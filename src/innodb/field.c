@@ -2,6 +2,7 @@
 #include "field.h"
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/charset.h"
 
 #define BINARY_COLLATION 63
 #define MOST_SHORT_BYTES 255

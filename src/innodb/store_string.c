@@ -1,5 +1,6 @@
 #include "field.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/charset.h"
 
 #define FOUR_BYTE_LEAD 0xf0
 

@@ -4,6 +4,7 @@
 
 #include "format.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/charset.h"
 
 #define BLOCK_CHARACTERS 256
 #define BLOCKS (0x110000 / BLOCK_CHARACTERS)

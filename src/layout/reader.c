@@ -2,8 +2,8 @@
 #include "reader.h"
 
 #include "myhaul/base/backlog.h"
-#include "myhaul/sql/ddl.h"
 #include "myhaul/model/history.h"
+#include "myhaul/sql/definition.h"
 #include "myhaul/sql/spatial.h"
 
 /* Returns the file's hash. Each file has one use. */

@@ -1,6 +1,8 @@
 #include "journal.h"
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 
 #define LOAD_DIGITS 8
 #define HASH_DIGITS 32

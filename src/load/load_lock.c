@@ -1,5 +1,8 @@
 #include "load_lock.h"
 
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
+
 #define MOST_WORKERS 256
 #define OWNER_PATIENCE_SECONDS 3
 /* A large chunk or an index build takes a while to roll back. */

@@ -3,16 +3,16 @@
 
 #include <stdatomic.h>
 
-#include "load/direct/collations.h"
 #include "journal.h"
-#include "myhaul/server/accounts.h"
-#include "myhaul/sql/ddl.h"
-#include "myhaul/server/inspect.h"
+#include "load/direct/collations.h"
 #include "myhaul/base/jobs.h"
-#include "myhaul/load/load.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/load/load.h"
 #include "myhaul/rows/rows.h"
+#include "myhaul/server/definitions.h"
+#include "myhaul/server/grants.h"
 #include "myhaul/server/retry.h"
+#include "myhaul/sql/table_steps.h"
 
 typedef struct {
     MhConsumer consumer;

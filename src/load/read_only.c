@@ -1,4 +1,6 @@
 /* Databases that are READ ONLY in the dump, or on the target. */
+#include "myhaul/server/listing.h"
+#include "myhaul/sql/quote.h"
 #include "objects.h"
 
 static gboolean

@@ -2,6 +2,7 @@
 #include "load/direct/direct.h"
 #include "load_lock.h"
 #include "loader.h"
+#include "myhaul/sql/quote.h"
 
 /* A lock's name has at most 64 characters. */
 #define NAMES_DIGITS 32

@@ -1,6 +1,7 @@
 #include "sequences.h"
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/server/errors.h"
 
 /* SETVAL ignores a value that is behind, so of both ends, the one that counts is the one towards which it runs. */
 static gboolean

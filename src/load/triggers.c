@@ -1,6 +1,8 @@
 /* No session can keep a trigger from firing. So those of a table that is filled are kept in the journal, dropped, and
  * created again once the rows are in. */
 #include "loader.h"
+#include "myhaul/server/listing.h"
+#include "myhaul/sql/definition.h"
 
 static gboolean
 is_aside(const MhLoader *loader, const MhObject *trigger)

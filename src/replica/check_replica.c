@@ -1,6 +1,7 @@
 /* What about the target would keep it from replicating. */
-#include "myhaul/server/accounts.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/grants.h"
 #include "replicator.h"
 
 static void

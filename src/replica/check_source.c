@@ -1,6 +1,6 @@
 /* What about the source would keep a replica from following it, as far as it can be seen from here. */
-#include "myhaul/server/accounts.h"
 #include "myhaul/base/text.h"
+#include "myhaul/server/grants.h"
 #include "replicator.h"
 
 #define PATIENCE 5

@@ -1,4 +1,5 @@
 /* The replica's GTID history, beside that of the snapshot. */
+#include "myhaul/sql/quote.h"
 #include "replicator.h"
 
 static GStrv

@@ -1,5 +1,7 @@
 #include "replicator.h"
 
+#include "myhaul/server/errors.h"
+
 #define QUOTED_PASSWORD 16
 #define FATAL_ERROR_READING_BINLOG "1236"
 

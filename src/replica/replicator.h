@@ -1,8 +1,8 @@
 /* What the files of the replicator share. */
 #pragma once
 
-#include "myhaul/server/activity.h"
 #include "myhaul/server/errant.h"
+#include "myhaul/server/replica.h"
 #include "statements.h"
 
 /* A server, and one connection to it. */

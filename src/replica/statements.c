@@ -1,6 +1,6 @@
 #include "statements.h"
 
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/quote.h"
 
 #define FIRST_WITH_DICTIONARY 80000
 #define FIRST_WITH_SOURCE 80023

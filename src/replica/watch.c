@@ -1,6 +1,6 @@
 /* Watches a channel until it runs, and until it has caught up. */
-#include "myhaul/server/locks.h"
 #include "myhaul/base/text.h"
+#include "myhaul/server/position.h"
 #include "replicator.h"
 
 #define POLL_MS 25

@@ -3,7 +3,7 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/history.h"
 #include "myhaul/sql/json_sql.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/lexer.h"
 
 static void
 append_comment(GString *out, MhValue value)

@@ -2,7 +2,8 @@
 #include "escape.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/rows/rows.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/quote.h"
 
 #define STATEMENT_SIZE ((gsize)1000 * 1000)
 /* The most that a value needs beyond twice its length: digits, or quotes and an introducer, and a separator. */

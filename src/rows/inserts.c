@@ -1,8 +1,9 @@
 #include "myhaul/rows/inserts.h"
 
 #include "myhaul/model/history.h"
+#include "myhaul/sql/charset.h"
 #include "myhaul/sql/json_sql.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/quote.h"
 
 /* Quotes, an introducer or the digits of a double. */
 #define VALUE_OVERHEAD 48

@@ -2,7 +2,10 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/mutex.h"
-#include "myhaul/sql/statement.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/insert_head.h"
+#include "myhaul/sql/quote.h"
 
 #define MOST_LISTED_WARNINGS 65535
 

@@ -2,8 +2,9 @@
  * only the warnings of each statement tell. Any thread may call. */
 #pragma once
 
-#include "myhaul/server/conn.h"
 #include "myhaul/base/log.h"
+#include "myhaul/server/conn.h"
+#include "myhaul/sql/lexer.h"
 
 typedef struct MhChanges MhChanges;
 

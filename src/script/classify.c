@@ -1,6 +1,8 @@
 /* Tells what a statement does, as far as that can be told for certain. All else is MH_VERB_OTHER. */
 #include "classify.h"
 
+#include "myhaul/sql/literal.h"
+
 typedef struct {
     MhScriptStatement *statement;
     const char *database;

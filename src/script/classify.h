@@ -1,5 +1,6 @@
 #pragma once
 
+#include "myhaul/sql/variables.h"
 #include "reader.h"
 
 /* Fills in what a statement does, from its text, `sql_mode` and `charset`. `database` is the current one, or NULL. It

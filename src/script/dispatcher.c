@@ -1,7 +1,9 @@
 #include "dispatcher.h"
 
-#include "worker_pool.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
+#include "worker_pool.h"
 
 /* Up to this size, a transaction of the script's stays one, and so can be rolled back. */
 #define LARGEST_KEPT_TRANSACTION ((guint64)1024 * 1024)

@@ -1,6 +1,7 @@
 #include "overwrite_check.h"
 
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/listing.h"
+#include "myhaul/sql/quote.h"
 
 struct MhGuard {
     MhConn *conn;

@@ -4,6 +4,7 @@
 #include "splitter.h"
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/quote.h"
 
 #define LAST_LINE "-- Dump completed"
 

@@ -1,8 +1,9 @@
 /* An SQL script, as mysqldump and its kin write them, statement by statement. */
 #pragma once
 
-#include "myhaul/sql/statement.h"
 #include "myhaul/io/stream.h"
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/insert_head.h"
 
 #define MH_ENDS_UNCOMMITTED "it is cut short: it ends within a transaction, which the stock client would roll back"
 

@@ -2,7 +2,6 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/rows/rows.h"
-#include "myhaul/sql/sql.h"
 
 /* Enough to tell what begins at any place: a delimiter, a comment or a command. */
 #define LOOKAHEAD 64

@@ -3,6 +3,9 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/renames.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/edits.h"
+#include "myhaul/sql/quote.h"
 
 #define MOST_WARNINGS 10
 

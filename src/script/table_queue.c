@@ -2,7 +2,9 @@
 #include "table_queue.h"
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/definitions.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 
 static gboolean
 has_odd_defaults(const GString *text)

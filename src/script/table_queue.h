@@ -1,8 +1,9 @@
 /* What the lanes know of a table, and the work that they do on it. */
 #pragma once
 
-#include "worker_pool.h"
 #include "myhaul/base/jobs.h"
+#include "myhaul/sql/table_steps.h"
+#include "worker_pool.h"
 
 typedef enum {
     MH_PACE_UNKNOWN,

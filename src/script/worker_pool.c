@@ -1,8 +1,11 @@
-#include "myhaul/server/retry.h"
-#include "table_queue.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/inspect.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/listing.h"
+#include "myhaul/server/retry.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/quote.h"
+#include "table_queue.h"
 
 #define BATCH_SIZE ((gsize)512 * 1024)
 #define BYTES_PER_THREAD ((gsize)8 * 1024 * 1024)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "changed_values.h"
-#include "myhaul/server/conn.h"
 #include "myhaul/base/run.h"
 #include "reader.h"
 

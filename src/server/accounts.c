@@ -1,4 +1,6 @@
 #include "myhaul/server/accounts.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 
 #include "myhaul/sql/account_sql.h"
 #include "myhaul/sql/login.h"

@@ -1,4 +1,6 @@
 #include "myhaul/server/activity.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 
 #include "internal.h"
 

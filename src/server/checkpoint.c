@@ -1,5 +1,7 @@
 #include "myhaul/server/checkpoint.h"
 
+#include "myhaul/server/conn.h"
+
 #define CONNECT_ATTEMPTS 3
 #define CONNECT_PAUSE_MS 500
 

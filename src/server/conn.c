@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "internal.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 
 #define SHOWN_WARNINGS 3
 #define SERVER_LOST 2013

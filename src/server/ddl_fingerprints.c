@@ -1,6 +1,8 @@
 /* Signs by which a change of schema shows. */
+#include "myhaul/server/ddl_fingerprints.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/lexer.h"
 
 #define UNUSUAL_NAMES "?"
 

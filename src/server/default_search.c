@@ -1,5 +1,7 @@
 #include "default_search.h"
 
+#include "myhaul/sql/quote.h"
+
 #define LARGEST_FLOAT_BITS 0x7f7fffff
 #define LONGEST_DEFAULT 65535
 

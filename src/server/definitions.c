@@ -1,5 +1,8 @@
 /* Reads each kind of object's definition. */
 #include "myhaul/base/bytes.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/presence.h"
+#include "myhaul/sql/quote.h"
 #include "myhaul/sql/uses.h"
 #include "repair.h"
 #include "repair_view.h"

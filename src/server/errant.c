@@ -1,6 +1,8 @@
 #include "myhaul/server/errant.h"
 
 #include "myhaul/server/activity.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/replica.h"
 
 #define UNSEEN                                                                                                         \
     "the target may be a running replica, where the load would leave errant transactions. To let myhaul see that, "    \

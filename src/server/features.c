@@ -1,5 +1,8 @@
 #include "myhaul/server/features.h"
 
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
+
 enum {
     NO_DATABASE = 1046,
     UNKNOWN_CHARSET = 1115,

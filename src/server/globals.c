@@ -1,6 +1,8 @@
 #include "myhaul/server/globals.h"
 
 #include "myhaul/server/conn.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 
 struct MhGlobals {
     MhServer *server;

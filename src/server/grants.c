@@ -1,6 +1,9 @@
 /* What an account may do, going by SHOW GRANTS. */
-#include "myhaul/server/accounts.h"
+#include "myhaul/server/grants.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/lexer.h"
+#include "myhaul/sql/quote.h"
 #include "myhaul/sql/rights.h"
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "myhaul/server/histograms.h"
 
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/listing.h"
 #include "myhaul/sql/statistics_sql.h"
 
 #define FIRST_WITH_HISTOGRAMS 80003

@@ -1,7 +1,7 @@
 /* Which objects exist. */
+#include "myhaul/server/listing.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/flaws.h"
-#include "myhaul/server/inspect.h"
 
 #define FIRST_WITH_READ_ONLY 80022
 #define FIRST_WITH_LIBRARIES 90200

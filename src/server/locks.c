@@ -1,4 +1,5 @@
 #include "myhaul/server/locks.h"
+#include "myhaul/sql/quote.h"
 
 /* The version that the server gives is not used: a fork may report any. These variables came with the locks. */
 gboolean

@@ -1,6 +1,9 @@
 /* Binlog positions, and proofs from them that snapshots opened without a lock are equal. */
+#include "myhaul/server/position.h"
 #include "myhaul/server/activity.h"
+#include "myhaul/server/errors.h"
 #include "myhaul/server/locks.h"
+#include "myhaul/sql/quote.h"
 
 enum {
     STATUS_FILE,

@@ -1,5 +1,7 @@
 /* Whether a server has what an object uses. */
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/presence.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 
 static gboolean
 judge_refusal(GError **failure, MhPresence *presence, GError **error)

@@ -1,5 +1,5 @@
 /* Questions about a table's rows that do not read them all. */
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/probes.h"
 
 GPtrArray *
 mh_inspect_partitions(MhConn *conn, const MhObject *table, GError **error)

@@ -1,5 +1,7 @@
 #include "myhaul/server/reference_systems.h"
 
+#include "myhaul/sql/quote.h"
+#include "myhaul/sql/range.h"
 #include "myhaul/sql/spatial.h"
 
 #define FIRST_WITH_SYSTEMS 80004

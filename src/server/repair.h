@@ -1,9 +1,9 @@
 /* Puts right what SHOW CREATE prints wrongly. */
 #pragma once
 
-#include "myhaul/sql/ddl.h"
-#include "myhaul/server/inspect.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/server/definitions.h"
+#include "myhaul/sql/table_def.h"
 
 struct MhInspector {
     MhServer *server;

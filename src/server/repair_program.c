@@ -1,6 +1,7 @@
 /* A server prints a stored program's body as the bytes that its author sent, but parts of the head in UTF-8. Sent
  * back in the author's character set, those parts would name another object, definer or comment. */
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/charset.h"
 #include "repair.h"
 
 static const char *

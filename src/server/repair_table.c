@@ -2,6 +2,8 @@
  * and it rounds a FLOAT's default to six digits. The true values are read from the table, or from a copy. */
 #include "default_search.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 #include "repair.h"
 
 #define PROBE_TABLE "myhaul_probe"

@@ -2,7 +2,11 @@
 #include "repair_view.h"
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/rewrite.h"
+#include "myhaul/server/definitions.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/edits.h"
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/quote.h"
 
 #define LONGEST_COLUMN_NAME 64
 

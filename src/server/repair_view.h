@@ -1,6 +1,6 @@
 #pragma once
 
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/conn.h"
 
 /* MySQL does not print a view that uses a database which is gone. This gives it what information_schema has, and a
  * flaw. */

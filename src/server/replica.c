@@ -1,5 +1,7 @@
 /* A replica's channels, in each server's own words. */
-#include "myhaul/server/activity.h"
+#include "myhaul/server/replica.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 
 /* The column's name before and after MySQL renamed it. NULL if it is empty. */
 static char *

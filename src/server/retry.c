@@ -1,6 +1,7 @@
 #include "myhaul/server/retry.h"
 
 #include "myhaul/base/mutex.h"
+#include "myhaul/server/errors.h"
 
 #define MOST_DEADLOCKS 10
 #define MOST_TIMEOUTS 3

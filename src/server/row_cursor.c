@@ -3,6 +3,7 @@
 
 #include "internal.h"
 #include "myhaul/model/history.h"
+#include "myhaul/sql/quote.h"
 #include "row_packet.h"
 
 #define FULL_PACKET 0xffffff

@@ -1,7 +1,7 @@
 /* The rows of one query, as mh_conn_read() gives them, but with JSON as the server prints it. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/row_stream.h"
 
 typedef struct MhRowCursor MhRowCursor;
 

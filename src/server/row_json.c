@@ -10,6 +10,8 @@
 #include "row_json.h"
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/model/chunk.h"
+#include "myhaul/sql/quote.h"
 #include "row_cursor.h"
 #include "row_json_paths.h"
 

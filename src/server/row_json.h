@@ -2,6 +2,7 @@
 #pragma once
 
 #include "myhaul/server/conn.h"
+#include "myhaul/sql/range.h"
 
 typedef struct MhJsonReader MhJsonReader;
 

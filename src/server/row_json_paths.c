@@ -1,7 +1,7 @@
 #include "row_json_paths.h"
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/quote.h"
 
 /* A path is kept as its column's position, and then the argument of each JSON_EXTRACT(), led by this. The server
  * prints no key with a bare control character. */

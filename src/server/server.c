@@ -1,4 +1,5 @@
 #include "internal.h"
+#include "myhaul/sql/quote.h"
 
 #define CLEANUP_PATIENCE 3
 #define CLEANUP_POLL_MICROSECONDS 20000

@@ -2,7 +2,9 @@
 #include <sys/socket.h>
 
 #include "internal.h"
-#include "myhaul/sql/ddl.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/creation.h"
+#include "myhaul/sql/quote.h"
 
 #define OURS (MH_SESSION_READ | MH_SESSION_WRITE | MH_SESSION_CLEANUP)
 #define ALWAYS (OURS | MH_SESSION_SCRIPT)

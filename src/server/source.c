@@ -1,5 +1,6 @@
 /* A server as a source of replication. */
-#include "myhaul/server/activity.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/replica.h"
 
 #define HOUR ((gint64)3600)
 

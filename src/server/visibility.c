@@ -1,7 +1,8 @@
 /* A server hides what an account has no privilege for, and says nothing. This finds out beforehand. */
-#include "myhaul/server/accounts.h"
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/visibility.h"
+#include "myhaul/server/grants.h"
 #include "myhaul/server/locks.h"
+#include "myhaul/sql/quote.h"
 
 /* With the last three all routines are listed, and one whose text is withheld fails later, by name. */
 static gboolean

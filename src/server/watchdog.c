@@ -6,6 +6,7 @@
 
 #include "internal.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/quote.h"
 
 #define ROUND_MILLISECONDS 250
 #define FIRST_CLIENT_ERROR 2000

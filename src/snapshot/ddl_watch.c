@@ -1,9 +1,11 @@
 /* A snapshot does not cover names: after two tables swap theirs, it yields the other one's rows without a word. */
 #include "myhaul/snapshot/ddl_watch.h"
 
-#include "myhaul/server/activity.h"
-#include "myhaul/server/inspect.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/server/activity.h"
+#include "myhaul/server/ddl_fingerprints.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/lexer.h"
 
 /* Every statement that can give a name to other rows counts here, as it begins. */
 #define RENAME_COUNTERS "Com_rename_table,Com_alter_table"

@@ -1,7 +1,10 @@
 #include "myhaul/snapshot/locker.h"
 
-#include "myhaul/server/locks.h"
 #include "myhaul/base/text.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/locks.h"
+#include "myhaul/server/position.h"
+#include "myhaul/server/replica.h"
 
 /* A lock that merely waits already holds up writers, so each attempt is short. Servers take no less than this. */
 #define ATTEMPT_SECONDS 1

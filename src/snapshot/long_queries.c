@@ -2,6 +2,8 @@
  * given up. So it matters to see such a query beforehand, even one that has only just begun. */
 #include "myhaul/snapshot/long_queries.h"
 
+#include "myhaul/sql/lexer.h"
+
 #define POLL_MS 10
 #define LONGEST_POLL_MS 160
 #define PATIENCE G_TIME_SPAN_SECOND

@@ -1,5 +1,8 @@
 /* The ways to give several connections the same snapshot. */
+#include "myhaul/server/errors.h"
 #include "myhaul/server/locks.h"
+#include "myhaul/server/position.h"
+#include "myhaul/sql/quote.h"
 #include "snapshot_private.h"
 
 #define MOST_ROUNDS 400

@@ -1,5 +1,7 @@
-#include "myhaul/server/activity.h"
+#include "myhaul/server/errors.h"
 #include "myhaul/server/locks.h"
+#include "myhaul/server/position.h"
+#include "myhaul/server/replica.h"
 #include "snapshot_private.h"
 
 /* Each holder keeps every held table open on the server. */

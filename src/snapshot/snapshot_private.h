@@ -1,10 +1,10 @@
 /* What the snapshot shares with the methods that open it. */
 #pragma once
 
+#include "myhaul/base/mutex.h"
+#include "myhaul/server/visibility.h"
 #include "myhaul/snapshot/ddl_watch.h"
 #include "myhaul/snapshot/locker.h"
-#include "myhaul/server/inspect.h"
-#include "myhaul/base/mutex.h"
 #include "myhaul/snapshot/snapshot.h"
 
 struct MhSnapshot {

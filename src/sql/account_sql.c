@@ -1,5 +1,8 @@
 #include "myhaul/sql/account_sql.h"
 
+#include "myhaul/base/error.h"
+#include "myhaul/sql/quote.h"
+
 #define HIDDEN_SECRET "<secret>"
 
 static MhLexer

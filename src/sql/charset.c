@@ -1,6 +1,6 @@
 /* Between the servers' character sets and UTF-8, for the few places where no server can do it. */
+#include "myhaul/sql/charset.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/sql.h"
 
 gboolean
 mh_charset_is_utf8(const char *charset)

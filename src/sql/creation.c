@@ -1,5 +1,6 @@
 /* What it takes to create an object, besides its definition. */
-#include "myhaul/sql/ddl.h"
+#include "myhaul/sql/creation.h"
+#include "myhaul/sql/quote.h"
 
 GString *
 mh_table_creation(const MhObject *table, const MhTableDef *definition)

@@ -1,6 +1,10 @@
 /* A dump is untrusted: what the catalog calls the definition of one object must not touch another. */
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/rewrite.h"
+#include "myhaul/base/error.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/definition.h"
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/table_def.h"
 
 /* Servers skip some versioned comments, so one could show us words that the server never sees, and hide others. */
 static gboolean

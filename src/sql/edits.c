@@ -1,4 +1,5 @@
-#include "myhaul/sql/rewrite.h"
+#include "myhaul/sql/edits.h"
+#include "myhaul/sql/quote.h"
 
 typedef struct {
     MhSpan span;

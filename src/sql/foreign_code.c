@@ -1,4 +1,6 @@
 /* Libraries and routines in a language other than SQL. */
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/references.h"
 #include "myhaul/sql/uses.h"
 
 const char *

@@ -1,5 +1,6 @@
 /* The words of a CREATE statement that say what it creates, and for whom. */
-#include "myhaul/sql/statement.h"
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/charset.h"
 
 static MhToken
 take_token(MhLexer *lexer)

@@ -1,4 +1,4 @@
-#include "myhaul/sql/statement.h"
+#include "myhaul/sql/insert_head.h"
 
 static gboolean
 take_name(MhLexer *lexer, MhToken *token)

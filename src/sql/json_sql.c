@@ -3,7 +3,7 @@
 #include "myhaul/sql/json_sql.h"
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/quote.h"
 
 #define LONGEST_REPEATED_TEXT 128
 #define LONGEST_BINARY 255

@@ -1,4 +1,5 @@
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/lexer.h"
+#include "myhaul/sql/literal.h"
 #include "myhaul/sql/uses.h"
 
 static gboolean

@@ -1,5 +1,5 @@
 /* The values in other programs' INSERT statements. */
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/literal.h"
 
 static inline const char *
 skip_blanks(const char *at, const char *end)

@@ -1,5 +1,6 @@
 /* Reads the LOAD DATA statements that describe mydumper's .dat files. */
-#include "myhaul/sql/statement.h"
+#include "myhaul/sql/load_data.h"
+#include "myhaul/sql/lexer.h"
 
 void
 mh_load_data_free(MhLoadData *self)

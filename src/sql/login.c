@@ -1,5 +1,8 @@
 #include "myhaul/sql/login.h"
 
+#include "myhaul/sql/lexer.h"
+#include "myhaul/sql/quote.h"
+
 #define LIMITS                                                                                                         \
     "MAX_QUERIES_PER_HOUR MAX_UPDATES_PER_HOUR MAX_CONNECTIONS_PER_HOUR MAX_USER_CONNECTIONS MAX_STATEMENT_TIME"
 #define CERTIFICATE_PARTS "ISSUER SUBJECT CIPHER"

@@ -1,5 +1,6 @@
+#include "myhaul/sql/quote.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/model/catalog.h"
 
 #define LONGEST_NAME 64
 #define HASH_DIGITS 8

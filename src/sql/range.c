@@ -1,6 +1,7 @@
 /* SQL for reading a stretch of a table's key. */
+#include "myhaul/sql/range.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/quote.h"
 
 void
 mh_sql_append_bound_part(GString *out, const MhColumn *column, const char *part)

@@ -1,6 +1,8 @@
 /* The set of rights, and the statements that give and take them. */
 #include "myhaul/sql/rights.h"
 
+#include "myhaul/sql/quote.h"
+
 #define SHOWN_RIGHTS 8
 
 struct MhRights {

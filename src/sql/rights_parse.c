@@ -1,4 +1,6 @@
 /* Reads the statements of SHOW GRANTS. */
+#include "myhaul/base/error.h"
+#include "myhaul/sql/lexer.h"
 #include "myhaul/sql/rights.h"
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "myhaul/sql/spatial.h"
 
+#include "myhaul/sql/quote.h"
+
 gboolean
 mh_reference_system_is_standard(const MhReferenceSystem *self)
 {

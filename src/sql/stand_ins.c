@@ -1,4 +1,6 @@
 /* A server keeps a view whose tables are gone, but does not create one. */
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/quote.h"
 #include "myhaul/sql/uses.h"
 
 #define OWN_COLUMN "_myhaul_stand_in"

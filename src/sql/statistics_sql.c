@@ -1,5 +1,7 @@
 #include "myhaul/sql/statistics_sql.h"
 
+#include "myhaul/sql/quote.h"
+
 gboolean
 mh_histograms_are_mariadbs(const MhObject *table)
 {

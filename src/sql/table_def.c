@@ -1,6 +1,7 @@
 /* Parses CREATE TABLE, as servers print it. */
+#include "myhaul/sql/table_def.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/ddl.h"
+#include "myhaul/base/error.h"
 
 static void
 column_free(gpointer data)

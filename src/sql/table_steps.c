@@ -1,5 +1,5 @@
 /* Splits a table's creation, so that its indexes are built after its rows are in. */
-#include "myhaul/sql/ddl.h"
+#include "myhaul/sql/table_steps.h"
 
 #include "myhaul/base/bytes.h"
 

@@ -1,7 +1,7 @@
 /* A statement's tokens by number, for reading backwards too. Outside the list, every token is the end. */
 #pragma once
 
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/lexer.h"
 
 typedef struct MhTokenList MhTokenList;
 

@@ -2,6 +2,9 @@
  * name is. */
 #include "myhaul/sql/uses.h"
 
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/references.h"
+
 #define LONGEST_CHAIN 3
 
 typedef struct {

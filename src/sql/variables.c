@@ -1,4 +1,4 @@
-#include "myhaul/sql/statement.h"
+#include "myhaul/sql/variables.h"
 
 struct MhVariables {
     GHashTable *values;

@@ -1,6 +1,8 @@
 #include "record.h"
 
 #include "myhaul/server/activity.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 #include "settings.h"
 
 #define RECORD "mysql." MH_TUNING_TABLE

@@ -1,6 +1,7 @@
 #include "myhaul/tune/tuning.h"
 
 #include "myhaul/server/activity.h"
+#include "myhaul/server/errors.h"
 #include "record.h"
 #include "settings.h"
 

@@ -2,6 +2,7 @@
 #include "accounts.h"
 
 #include "myhaul/accounts/adapt.h"
+#include "myhaul/server/accounts.h"
 #include "myhaul/sql/login.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "attributes.h"
 
 #include "myhaul/server/histograms.h"
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/listing.h"
 #include "myhaul/server/reference_systems.h"
 
 static const MhObject *

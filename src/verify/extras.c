@@ -2,8 +2,9 @@
  * the dumped ones as they are, and may have been there before the load, so it is only named. */
 #include "extras.h"
 
-#include "myhaul/server/accounts.h"
-#include "myhaul/server/inspect.h"
+#include "myhaul/server/grants.h"
+#include "myhaul/server/listing.h"
+#include "myhaul/sql/quote.h"
 
 #define MOST_NAMED 50
 

@@ -2,9 +2,9 @@
 #include "rows.h"
 
 #include "json_reparse.h"
-#include "myhaul/sql/ddl.h"
 #include "myhaul/model/history.h"
 #include "myhaul/server/table_checksum.h"
+#include "myhaul/sql/definition.h"
 
 struct MhTableRows {
     MhFindings *findings;

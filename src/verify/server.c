@@ -1,14 +1,16 @@
 /* Compares a server with a dump: the accounts, the definitions, and then the rows, range by range. */
 #include "accounts.h"
+#include "attributes.h"
 #include "extras.h"
 #include "findings.h"
-#include "myhaul/server/activity.h"
-#include "myhaul/sql/ddl.h"
-#include "myhaul/server/inspect.h"
 #include "myhaul/base/mutex.h"
-#include "myhaul/sql/rewrite.h"
+#include "myhaul/server/definitions.h"
+#include "myhaul/server/listing.h"
+#include "myhaul/server/replica.h"
+#include "myhaul/sql/definition.h"
+#include "myhaul/sql/edits.h"
+#include "myhaul/sql/head.h"
 #include "rows.h"
-#include "attributes.h"
 
 typedef struct {
     MhConsumer consumer;

@@ -5,6 +5,8 @@
 #include "fuzz.h"
 #include "myhaul/layout/archive.h"
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/sql/lexer.h"
+#include "myhaul/sql/range.h"
 
 #define MOST_ROWS 1000
 

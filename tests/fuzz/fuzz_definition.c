@@ -1,9 +1,11 @@
 /* Input: a line with the sql_mode, then the definition of an object named t. */
 #include "fuzz.h"
 
-#include "myhaul/sql/account_sql.h"
 #include "myhaul/adapt/adapter.h"
+#include "myhaul/sql/account_sql.h"
 #include "myhaul/sql/collations.h"
+#include "myhaul/sql/definition.h"
+#include "myhaul/sql/table_steps.h"
 
 static void
 check_tokens(MhValue text, const char *sql_mode)

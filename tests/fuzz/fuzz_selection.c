@@ -2,6 +2,7 @@
  * and is then read as the same name. */
 #include "fuzz.h"
 #include "model/name_list.h"
+#include "myhaul/sql/quote.h"
 
 typedef gboolean (*AddFunc)(MhNameList *self, const char *text, GError **error);
 

@@ -1,9 +1,8 @@
 /* What the unit tests and the fuzz targets share. */
 #pragma once
 
-#include "myhaul/sql/ddl.h"
-#include "myhaul/rows/rows.h"
 #include "myhaul/io/store.h"
+#include "myhaul/rows/rows.h"
 
 /* A literal, NULs and all. */
 #define VALUE(literal) ((MhValue){ (literal), sizeof(literal) - 1 })

@@ -1,7 +1,7 @@
 /* How the accounts of a dump fit a server. */
 #pragma once
 
-#include "myhaul/server/accounts.h"
+#include "myhaul/base/log.h"
 #include "myhaul/server/features.h"
 #include "myhaul/sql/rights.h"
 

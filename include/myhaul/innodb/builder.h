@@ -1,8 +1,8 @@
 /* Builds an InnoDB tablespace from rows, with no server. It refuses whatever it is not sure of. */
 #pragma once
 
-#include "myhaul/sql/ddl.h"
 #include "myhaul/rows/rows.h"
+#include "myhaul/sql/table_def.h"
 
 #define MH_INNODB_PAGE_SIZE 16384
 

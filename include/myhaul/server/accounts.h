@@ -1,17 +1,8 @@
-/* A server's users and roles, and what they may do. */
+/* A server's users and roles. */
 #pragma once
 
-#include "myhaul/server/conn.h"
 #include "myhaul/base/log.h"
-
-typedef struct MhGrants MhGrants;
-
-/* Without `user`, those of this session. */
-MhGrants *mh_grants_read(MhConn *conn, const char *user, const char *host, GError **error);
-/* A NULL `table` asks about the whole database, and a NULL `database` about all. */
-gboolean mh_grants_allow(const MhGrants *account, const char *privilege, const char *database, const char *table);
-void mh_grants_free(MhGrants *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhGrants, mh_grants_free)
+#include "myhaul/server/conn.h"
 
 /* All MhAccounts but the system's own, roles first. Fails rather than leave out a password. */
 GPtrArray *mh_accounts_read(MhConn *conn, MhLog *log, GError **error);

@@ -1,36 +1,8 @@
 /* A connection. It never reconnects. Use it from one thread at a time. Formats are those of mh_sql(). */
 #pragma once
 
-#include "myhaul/server/server.h"
-#include "myhaul/sql/sql.h"
 #include "myhaul/io/stream.h"
-
-/* The server's error numbers that callers act on. */
-enum {
-    MH_ER_DB_ACCESS_DENIED = 1044,
-    MH_ER_ACCESS_DENIED = 1045,
-    MH_ER_BAD_DATABASE = 1049,
-    MH_ER_BAD_COLUMN = 1054,
-    MH_ER_DUPLICATE_ENTRY = 1062,
-    MH_ER_SYNTAX = 1064,
-    MH_ER_TABLE_ACCESS_DENIED = 1142,
-    MH_ER_NO_SUCH_TABLE = 1146,
-    MH_ER_LOCK_WAIT_TIMEOUT = 1205,
-    MH_ER_DEADLOCK = 1213,
-    MH_ER_PRIVILEGE_NEEDED = 1227,
-    MH_ER_OPTION_PREVENTS = 1290,
-    MH_ER_NO_SUCH_ROUTINE = 1305,
-    MH_ER_VIEW_INVALID = 1356,
-    MH_ER_ARGUMENT_COUNT = 1582,
-};
-
-/* Whether the server refused one statement, and the connection lives on. */
-gboolean mh_error_is_refusal(const GError *error);
-/* Whether the connection is gone, or could not be made. */
-gboolean mh_error_is_disconnection(const GError *error);
-gboolean mh_error_is_denial(const GError *error);
-/* A deadlock, or a lock wait that timed out. */
-gboolean mh_error_is_contention(const GError *error);
+#include "myhaul/server/server.h"
 
 typedef enum {
     MH_SESSION_READ = 1,
@@ -116,30 +88,6 @@ guint64 mh_result_number(const MhResult *self, guint column);
 guint mh_result_column(const MhResult *self, const char *name);
 void mh_result_free(MhResult *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhResult, mh_result_free)
-
-/* Rows as they arrive, with each value in its column's encoding. */
-typedef struct MhRowStream MhRowStream;
-
-typedef struct {
-    gboolean ordered;
-    gboolean reversed;
-    guint64 limit;   /* 0 for all */
-    guint64 skipped; /* rows before those; needs a limit */
-} MhReadOrder;
-
-/* The year in which a current row of a system-versioned table ends there. */
-guint mh_server_end_year(const MhServer *server);
-
-/* Borrows its arguments. Columns with `json_types` may take several queries, and are always read in key order. */
-MhRowStream *mh_conn_read(MhConn *conn, const GPtrArray *columns, const MhRange *range, MhReadOrder order,
-                          GError **error);
-/* `*row` is NULL at the end, and otherwise lasts until the next call. */
-gboolean mh_row_stream_next(MhRowStream *self, const MhValue **row, GError **error);
-/* After the end: as mh_conn_take_warnings(), for all that was read. */
-guint64 mh_row_stream_take_warnings(MhRowStream *self, GString *text);
-/* Before the end, this gives up the connection too, rather than wait for the rest. */
-void mh_row_stream_free(MhRowStream *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhRowStream, mh_row_stream_free)
 
 /* Runs "LOAD DATA LOCAL INFILE … " + `clauses` with the bytes of `source`. The server takes a failure of `source`
  * for the end of the file, so the caller must roll back. */

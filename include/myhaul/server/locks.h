@@ -1,4 +1,4 @@
-/* Locks, snapshots and positions: single steps, from which a dump builds its protocol. */
+/* Locks and snapshots: single steps, from which a dump builds its protocol. */
 #pragma once
 
 #include "myhaul/server/conn.h"
@@ -33,16 +33,3 @@ gboolean mh_conn_allow_release(MhConn *conn);
 /* Between these two, a snapshot's metadata locks are taken and given up again. */
 gboolean mh_conn_mark_locks(MhConn *conn, GError **error);
 gboolean mh_conn_release_locks(MhConn *conn, GError **error);
-
-/* Fills in the binlog file, position and GTID set, where the server keeps a binlog. */
-gboolean mh_conn_read_position(MhConn *conn, MhOrigin *origin, GError **error);
-/* A prepared XA transaction is in the binlog, but in no snapshot. Says why one may be prepared now, or returns NULL. */
-const char *mh_conn_xa_doubt(MhConn *conn);
-/* Grows with each XA transaction that ends. */
-guint64 mh_conn_xa_endings(MhConn *conn);
-
-/* Why this server's log cannot prove snapshots equal, or NULL if it can. */
-const char *mh_conn_proof_obstacle(MhConn *conn);
-/* Opens the snapshots with no lock. `*proved` if they are equal, in which case `origin` has their exact position. */
-gboolean mh_conn_try_equal_snapshots(MhConn *const *connections, guint count, MhOrigin *origin, gboolean *proved,
-                                     GError **error);

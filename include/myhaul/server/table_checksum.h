@@ -1,7 +1,7 @@
 #pragma once
 
-#include "myhaul/server/conn.h"
 #include "myhaul/rows/rows.h"
+#include "myhaul/server/row_stream.h"
 
 /* Adds up the rows that a server holds in a range. Inline, since it joins two layers that do not know each other. */
 static inline gboolean

@@ -1,7 +1,7 @@
 /* The statements that describe an account. */
 #pragma once
 
-#include "myhaul/sql/rewrite.h"
+#include "myhaul/sql/lexer.h"
 
 /* Whether `statement` gives or takes privileges or roles, of this account and no other. */
 gboolean mh_account_is_grantee(const MhAccount *account, const char *statement);

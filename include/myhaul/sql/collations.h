@@ -2,7 +2,7 @@
  * differ in those defaults. `defaults` is a list as in MhOrigin's `default_collations`. */
 #pragma once
 
-#include "myhaul/sql/rewrite.h"
+#include "myhaul/sql/lexer.h"
 
 /* As recorded or, for a dump that does not say, as its server's version has them when it is installed. */
 const char *mh_origin_default_collations(const MhOrigin *origin);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "myhaul/sql/ddl.h"
+#include "myhaul/sql/table_def.h"
 
 /* A hash key that is equal for two foreign keys, or two CHECKs, that cannot both exist on such a server. `version` is
  * as in a versioned comment. The caller owns the result. */

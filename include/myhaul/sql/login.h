@@ -1,7 +1,7 @@
 /* How an account logs in: what its CREATE USER and ALTER USER statements say. */
 #pragma once
 
-#include "myhaul/sql/sql.h"
+#include "myhaul/model/account.h"
 
 #define MH_NATIVE_PLUGIN "mysql_native_password"
 #define MH_SETTING_EXPIRED "PASSWORD EXPIRE"

@@ -1,7 +1,7 @@
 /* What an account's grants say, one privilege or role at a time. */
 #pragma once
 
-#include "myhaul/sql/sql.h"
+#include "myhaul/model/account.h"
 
 #define MH_ALL_PRIVILEGES "ALL PRIVILEGES"
 #define MH_GRANT_OPTION "GRANT OPTION"

@@ -1,7 +1,7 @@
 /* Spatial reference systems as data and as SQL. */
 #pragma once
 
-#include "myhaul/sql/sql.h"
+#include "myhaul/model/catalog.h"
 
 #define MH_REFERENCE_SYSTEMS_TABLE "information_schema.ST_SPATIAL_REFERENCE_SYSTEMS"
 #define MH_STANDARD_ORGANIZATION "EPSG"

@@ -1,7 +1,7 @@
 /* The statements that make histograms. The caller owns each. */
 #pragma once
 
-#include "myhaul/sql/sql.h"
+#include "myhaul/model/catalog.h"
 
 /* Whether the table's histograms are MariaDB's, which one statement computes. It must have some. */
 gboolean mh_histograms_are_mariadbs(const MhObject *table);

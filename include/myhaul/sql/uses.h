@@ -1,7 +1,7 @@
 /* What must exist for an object to be created, going by its definition as a server prints it. */
 #pragma once
 
-#include "myhaul/sql/rewrite.h"
+#include "myhaul/model/catalog.h"
 
 /* An MhObject for each table or view (both as MH_OBJECT_TABLE), sequence and stored function of a view, and for each
  * library of a routine. A table's `key` holds the indexes that the view names, and its `columns` the columns. One of

@@ -1,9 +1,8 @@
-#include "commands.h"
 #include "cli/report/dump_dry_run.h"
 #include "cli/report/load_dry_run.h"
 #include "cli/report/output.h"
+#include "commands.h"
 
-#include "myhaul/server/conn.h"
 #include "myhaul/verify/verify.h"
 
 typedef struct {

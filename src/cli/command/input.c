@@ -3,9 +3,10 @@
 #include "commands.h"
 #include "location.h"
 
-#include "myhaul/server/inspect.h"
-#include "myhaul/model/renames.h"
 #include "myhaul/io/tar.h"
+#include "myhaul/model/renames.h"
+#include "myhaul/server/definitions.h"
+#include "myhaul/server/errors.h"
 
 #include <errno.h>
 #include <fcntl.h>

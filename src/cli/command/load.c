@@ -1,10 +1,10 @@
-#include "commands.h"
 #include "cli/report/load_dry_run.h"
 #include "cli/report/output.h"
+#include "commands.h"
 #include "replay.h"
 #include "scripting.h"
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/errors.h"
 
 /* Attempts in a row that commit nothing, as when one row crashes the server. */
 #define MOST_FRUITLESS_ATTEMPTS 10

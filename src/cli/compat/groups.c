@@ -1,6 +1,6 @@
 /* The program's groups in option files: [mydumper], [mydumper_session_variables], [mydumper_mysql_8] and so on. */
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/quote.h"
 #include "table.h"
 
 typedef enum {

@@ -4,7 +4,6 @@
 #include "cli/options/environment.h"
 #include "table.h"
 
-#include "myhaul/server/conn.h"
 #include "myhaul/server/globals.h"
 
 #define PACKAGED_FILE "mydumper.cnf"

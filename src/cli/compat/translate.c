@@ -2,7 +2,7 @@
 #include "cli/options/endpoints.h"
 #include "table.h"
 
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/quote.h"
 
 #define USUAL_GUARD 60
 #define LONGEST_LOCK_WAIT ((guint64)24 * 60 * 60)

@@ -1,7 +1,8 @@
 /* The options whose values are not those of a native one. */
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/resources.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/quote.h"
 #include "table.h"
 
 #define LARGEST_FILE_MB 32

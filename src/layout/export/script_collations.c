@@ -2,6 +2,7 @@
 #include "script_collations.h"
 
 #include "myhaul/sql/collations.h"
+#include "myhaul/sql/quote.h"
 
 /* No server has a statement that only raises an error, but each quotes a wrong mode up to its first comma. */
 static void

@@ -1,5 +1,6 @@
 #include "script_objects.h"
 
+#include "myhaul/sql/quote.h"
 #include "myhaul/sql/spatial.h"
 #include "myhaul/sql/statistics_sql.h"
 

@@ -2,6 +2,9 @@
 #include "import.h"
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/definition.h"
+#include "myhaul/sql/quote.h"
+#include "myhaul/sql/table_def.h"
 
 static void
 imported_free(gpointer data)

@@ -3,7 +3,6 @@
 
 #include "layout/reader.h"
 #include "metadata.h"
-#include "myhaul/sql/ddl.h"
 #include "names.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 #include "metadata.h"
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/sql.h"
 #include "myhaul/base/text.h"
+#include "myhaul/sql/lexer.h"
 #include "names.h"
 
 #define GTID_KEYS "executed_gtid_set gtid_slave_pos gtid"

@@ -1,7 +1,12 @@
 /* Finds the objects in a file of definitions. Its other statements only say in which session those were created. */
 #include "import.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/statement.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/definition.h"
+#include "myhaul/sql/edits.h"
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/variables.h"
 
 #define STATEMENT_END ";\n"
 #define USUAL_CHARSET "utf8mb4"

@@ -4,6 +4,8 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/history.h"
 #include "myhaul/rows/mydumper.h"
+#include "myhaul/sql/quote.h"
+#include "myhaul/sql/table_def.h"
 
 #define PIECE_SIZE ((guint64)32 * 1024 * 1024)
 /* Each has to decompress all that comes before it. */

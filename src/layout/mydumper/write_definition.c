@@ -1,5 +1,6 @@
 /* myloader ends a statement at each line that ends with a semicolon, and knows no DELIMITER. */
-#include "myhaul/sql/rewrite.h"
+#include "myhaul/sql/edits.h"
+#include "myhaul/sql/quote.h"
 #include "writer.h"
 
 #define SAVE_CHARSETS                                                                                                  \

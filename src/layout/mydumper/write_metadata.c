@@ -1,7 +1,7 @@
 /* `metadata` as mydumper 1.0 writes it, and the position once more in each older form, for the scripts that read it. */
 #include "metadata.h"
-#include "myhaul/sql/sql.h"
 #include "myhaul/base/text.h"
+#include "myhaul/sql/quote.h"
 #include "writer.h"
 
 static void

@@ -1,7 +1,11 @@
 /* Creates users and roles, and gives them their grants. */
 #include "load/plan/accounts.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/listing.h"
 #include "myhaul/sql/account_sql.h"
 #include "myhaul/sql/login.h"
+#include "myhaul/sql/quote.h"
 
 typedef struct {
     char *label;

@@ -2,6 +2,7 @@
 #include "myhaul/server/histograms.h"
 
 #include "load/objects.h"
+#include "myhaul/server/errors.h"
 
 static gboolean
 restore_for_table(gpointer data, guint worker, GError **error)

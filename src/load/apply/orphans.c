@@ -1,6 +1,8 @@
 /* Rows go in unchecked. Between two tables of the dump that gives what the source had, but a table that stays as it is
  * may have moved on since. */
 #include "load/loader.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
 
 static gboolean
 report_link(const MhLoader *loader, const MhLink *link, GError **error)

@@ -1,8 +1,11 @@
 /* Clears the way for the tables, and creates what they need first. */
-#include "load/plan/database_collation.h"
 #include "load/direct/direct.h"
-#include "myhaul/sql/rewrite.h"
 #include "load/objects.h"
+#include "load/plan/database_collation.h"
+#include "myhaul/sql/creation.h"
+#include "myhaul/sql/definition.h"
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/quote.h"
 
 gboolean
 mh_drop_object(const MhLoader *loader, const MhObject *object, GError **error)

@@ -1,6 +1,9 @@
 /* Creates routines, views, triggers and events, each in the session in which it was first created. */
-#include "myhaul/sql/uses.h"
 #include "load/objects.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/listing.h"
+#include "myhaul/sql/definition.h"
+#include "myhaul/sql/uses.h"
 
 /* Before MySQL 8, and in MariaDB, routines and events are rows of the database mysql. */
 static gboolean

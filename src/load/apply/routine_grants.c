@@ -1,6 +1,8 @@
 /* The target's own grants on the routines that a load replaces, which have to be given again. */
 #include "load/plan/accounts.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/server/errors.h"
 
 static gboolean
 is_replaced(const MhLoader *loader, const MhRight *right)

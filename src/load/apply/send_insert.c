@@ -1,6 +1,8 @@
 /* Sends a chunk as multi-row INSERTs. */
 #include "myhaul/model/history.h"
 #include "myhaul/rows/inserts.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/row_stream.h"
 #include "send.h"
 
 /* Nearby, larger statements are no faster. Over a slow link each is to keep the server busy for ten round trips, within

@@ -1,5 +1,6 @@
 /* Sends a chunk through LOAD DATA LOCAL, straight from the decompressor. */
 #include "myhaul/rows/inserts.h"
+#include "myhaul/sql/quote.h"
 #include "send.h"
 
 static gboolean

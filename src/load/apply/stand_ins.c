@@ -1,6 +1,9 @@
 /* Creates the views and routines that lack something, with stand-ins that exist only meanwhile. */
-#include "myhaul/sql/uses.h"
 #include "load/objects.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/listing.h"
+#include "myhaul/server/presence.h"
+#include "myhaul/sql/uses.h"
 
 static gboolean
 ignores_case(const MhLoader *loader)

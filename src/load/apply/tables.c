@@ -1,7 +1,10 @@
 /* The steps in the life of one table. */
 #include "load/direct/direct.h"
 #include "load/loader.h"
+#include "myhaul/server/errors.h"
 #include "myhaul/server/table_checksum.h"
+#include "myhaul/sql/creation.h"
+#include "myhaul/sql/quote.h"
 
 /* MySQL: a foreign key of some other table needs an index of this one. */
 static gboolean

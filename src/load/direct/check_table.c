@@ -1,4 +1,6 @@
 #include "direct.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/quote.h"
 
 /* The builder knows the characters of UTF-8, and of the sets with one byte for each. */
 static void

@@ -2,6 +2,8 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/quote.h"
 
 /* Of UTF-8, those that have one level of weights, and in which no two characters weigh as one. */
 static const char *const plain_utf8[] = {

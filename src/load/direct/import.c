@@ -3,7 +3,9 @@
 #include "direct.h"
 #include "files.h"
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/server/errors.h"
 #include "myhaul/server/table_checksum.h"
+#include "myhaul/sql/quote.h"
 
 /* Above the start of any table, so that few are under way at a time. */
 #define UNDER_WAY 1e14

@@ -3,6 +3,7 @@
 #include "direct.h"
 #include "files.h"
 #include "myhaul/server/checkpoint.h"
+#include "myhaul/sql/quote.h"
 
 #define NAME_DIGITS 16
 

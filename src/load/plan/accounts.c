@@ -1,5 +1,6 @@
 #include "accounts.h"
 
+#include "myhaul/server/accounts.h"
 #include "myhaul/sql/login.h"
 
 typedef struct {

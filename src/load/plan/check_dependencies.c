@@ -1,8 +1,14 @@
 /* Finds what an object needs, and would have neither from the load nor from the target. */
+#include "load/objects.h"
+#include "myhaul/server/errors.h"
 #include "myhaul/server/features.h"
 #include "myhaul/server/histograms.h"
+#include "myhaul/server/listing.h"
+#include "myhaul/server/presence.h"
+#include "myhaul/sql/definition.h"
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/quote.h"
 #include "myhaul/sql/uses.h"
-#include "load/objects.h"
 
 #define FIRST_WITH_DUALITY_VIEWS 90400
 

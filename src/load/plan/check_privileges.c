@@ -1,6 +1,10 @@
 /* What the account would be denied, going by its grants. */
 #include "load/loader.h"
-#include "myhaul/sql/rewrite.h"
+#include "myhaul/server/accounts.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/definition.h"
+#include "myhaul/sql/head.h"
+#include "myhaul/sql/quote.h"
 
 typedef struct {
     MhLoader *loader;

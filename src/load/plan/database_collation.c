@@ -1,5 +1,7 @@
 #include "database_collation.h"
 
+#include "myhaul/sql/definition.h"
+
 static gboolean
 has_policy(const MhLoader *loader, MhExistingPolicy wanted)
 {

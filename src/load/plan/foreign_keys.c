@@ -1,6 +1,7 @@
 /* The foreign keys that join a table of the load to one that stays as it is, and may have been altered since the dump.
  */
 #include "load/loader.h"
+#include "myhaul/server/errors.h"
 
 static void
 link_free(gpointer data)

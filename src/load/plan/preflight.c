@@ -3,7 +3,10 @@
 #include "load/direct/direct.h"
 #include "load/load_lock.h"
 #include "load/loader.h"
+#include "myhaul/server/accounts.h"
 #include "myhaul/server/errant.h"
+#include "myhaul/server/errors.h"
+#include "myhaul/server/listing.h"
 
 const char *const mh_existing_policy_names[] = { "fail", "drop", "truncate", "skip", "fill", "append", NULL };
 const char *const mh_load_action_names[] = { "create", "replace", "fill", "truncate", "append", "keep", NULL };

@@ -1,6 +1,8 @@
 /* Chooses, for each table, when its indexes are built and how its rows are sent. */
 #include "load/direct/direct.h"
 #include "load/loader.h"
+#include "myhaul/server/listing.h"
+#include "myhaul/sql/definition.h"
 #include "special_rows.h"
 
 /* The time to build one index, and to load by INSERT, as multiples of the time for LOAD DATA. */

@@ -3,12 +3,12 @@
 #include <openssl/rand.h>
 #include <stdatomic.h>
 
-#include "rows/values.h"
 #include "keyed.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/error.h"
 #include "myhaul/base/mutex.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/charset.h"
+#include "rows/values.h"
 #include "template.h"
 
 #define MOST_TRIES 10000

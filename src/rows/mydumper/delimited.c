@@ -1,4 +1,5 @@
 /* Splits a .dat file as LOAD DATA would. */
+#include "myhaul/sql/literal.h"
 #include "reader.h"
 
 typedef enum {

@@ -1,7 +1,10 @@
 /* Takes a file of INSERTs apart. None of its statements is ever run. A row does not span lines. */
-#include "rows/commented.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/insert_head.h"
+#include "myhaul/sql/literal.h"
+#include "myhaul/sql/variables.h"
 #include "reader.h"
+#include "rows/commented.h"
 
 #define LONGEST_HEAD ((gsize)1024 * 1024)
 

@@ -1,8 +1,10 @@
 /* Turns the fields of either kind of file into the values that their columns carry. */
 #include "reader.h"
 
-#include "rows/values.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/charset.h"
+#include "myhaul/sql/literal.h"
+#include "rows/values.h"
 
 #define LONGEST_CHARSET 32
 #define MOST_BITS 64

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/rows/mydumper.h"
-#include "myhaul/sql/statement.h"
+#include "myhaul/sql/load_data.h"
 
 typedef enum {
     MH_EXPECT_STATEMENT,

@@ -1,9 +1,9 @@
 /* Writes rows as every myloader reads them. Text stays in the bytes of its column's character set. */
-#include "rows/commented.h"
-#include "rows/escape.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/rows/mydumper.h"
-#include "myhaul/sql/sql.h"
+#include "myhaul/sql/quote.h"
+#include "rows/commented.h"
+#include "rows/escape.h"
 
 #define USUAL_STATEMENT_SIZE 1000000
 /* What the smallest default of max_allowed_packet lets through. */

@@ -2,6 +2,8 @@
 
 #include "layout/native/records.h"
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/sql/quote.h"
+#include "myhaul/sql/table_def.h"
 #include "support.h"
 
 static MhObject *

@@ -1,3 +1,4 @@
+#include "myhaul/sql/definition.h"
 #include "support.h"
 
 typedef struct {

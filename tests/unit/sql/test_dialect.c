@@ -1,3 +1,6 @@
+#include "myhaul/sql/lexer.h"
+#include "myhaul/sql/literal.h"
+#include "myhaul/sql/quote.h"
 #include "support.h"
 
 /* `marked` has a | at the place past the closing quote, or none if there is no such place. */

@@ -1,3 +1,5 @@
+#include "myhaul/sql/lexer.h"
+#include "myhaul/sql/quote.h"
 #include "support.h"
 
 /* Each token as a letter for its kind and its value. */

@@ -1,13 +1,7 @@
-/* Reading and rewriting the CREATE statements that servers print. */
+/* A CREATE TABLE statement, parsed. */
 #pragma once
 
-#include "myhaul/sql/sql.h"
-
-/* A stretch of a statement. */
-typedef struct {
-    const char *start;
-    const char *end;
-} MhSpan;
+#include "myhaul/sql/lexer.h"
 
 typedef struct {
     char *name;
@@ -99,41 +93,3 @@ gboolean mh_table_describe(MhObject *table, const MhTableDef *definition, GHashT
 gboolean mh_column_fits(const MhColumn *from, const MhColumnDef *to);
 /* FALSE for types that no foreign key can join. */
 gboolean mh_column_can_refer(const MhColumnDef *child, const MhColumnDef *parent);
-
-/* A table's creation in steps, which together give the original definition. */
-typedef struct {
-    GString *create;
-    GPtrArray *index_clauses; /* GString: one ALTER TABLE each, in this order, once the rows are in */
-    GString *foreign_keys;    /* one ALTER TABLE, or empty */
-} MhTableSteps;
-
-/* `referenced` holds the MhElements of all foreign keys that point at this table, and may be NULL. Returns NULL if
- * the table is to be created whole. */
-MhTableSteps *mh_table_steps_new(const MhTableDef *definition, const GPtrArray *referenced);
-/* Likewise, but only the indexes from this element on wait for the rows. NULL if the table cannot do without them. */
-MhTableSteps *mh_table_steps_from(const MhTableDef *definition, const GPtrArray *referenced, guint position);
-/* Whether ALTER TABLE leaves the rest of its definition as it is. */
-gboolean mh_table_survives_alter(const MhTableDef *definition);
-/* The steps that are left once the table stands as `present`. NULL for none. */
-MhTableSteps *mh_table_steps_left(const MhTableDef *definition, const MhTableDef *present);
-void mh_table_steps_free(MhTableSteps *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTableSteps, mh_table_steps_free)
-
-/* The statement that creates the table whole, ready for its rows. */
-GString *mh_table_creation(const MhObject *table, const MhTableDef *definition);
-/* The two statements that give a new sequence its position. */
-GStrv mh_sequence_positioning(const MhObject *sequence);
-
-/* The SET statement for the session in which a program was created, or with NULL for the usual one. */
-char *mh_context_statement(const MhObject *program);
-
-/* Fails with MH_ERROR_DAMAGED unless the object's definition creates this very object. */
-gboolean mh_definition_check(const MhObject *object, GError **error);
-/* Whether SQL from a dump, put in parentheses after WHERE, stays within them. */
-gboolean mh_condition_is_plain(const char *condition);
-
-/* Ignores that utf8 is also called utf8mb3. */
-gboolean mh_collation_equal(const char *a, const char *b);
-/* Returns NULL if two definitions of an object mean the same, though servers of different versions printed them.
- * Otherwise it says where they first differ. */
-char *mh_definition_difference(const MhObject *expected, const MhObject *found);

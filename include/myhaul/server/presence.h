@@ -1,0 +1,15 @@
+/* Whether a server has what an object uses. */
+#pragma once
+
+#include "myhaul/server/conn.h"
+
+typedef enum {
+    MH_PRESENT,         /* or the account may not know */
+    MH_PRESENT_IN_PART, /* it lacks one of the columns, or is a view that does not work */
+    MH_ABSENT,
+} MhPresence;
+
+/* Of one of mh_object_uses(). */
+gboolean mh_inspect_presence(MhConn *conn, const MhObject *used, MhPresence *presence, GError **error);
+/* The set of their names, in lower case. It is empty if the account may not see them. */
+GHashTable *mh_inspect_loadable_functions(MhConn *conn, GError **error);

@@ -1,0 +1,29 @@
+/* Reads a table's rows from a server. */
+#pragma once
+
+#include "myhaul/server/conn.h"
+#include "myhaul/sql/range.h"
+
+/* Rows as they arrive, with each value in its column's encoding. */
+typedef struct MhRowStream MhRowStream;
+
+typedef struct {
+    gboolean ordered;
+    gboolean reversed;
+    guint64 limit;   /* 0 for all */
+    guint64 skipped; /* rows before those; needs a limit */
+} MhReadOrder;
+
+/* The year in which a current row of a system-versioned table ends there. */
+guint mh_server_end_year(const MhServer *server);
+
+/* Borrows its arguments. Columns with `json_types` may take several queries, and are always read in key order. */
+MhRowStream *mh_conn_read(MhConn *conn, const GPtrArray *columns, const MhRange *range, MhReadOrder order,
+                          GError **error);
+/* `*row` is NULL at the end, and otherwise lasts until the next call. */
+gboolean mh_row_stream_next(MhRowStream *self, const MhValue **row, GError **error);
+/* After the end: as mh_conn_take_warnings(), for all that was read. */
+guint64 mh_row_stream_take_warnings(MhRowStream *self, GString *text);
+/* Before the end, this gives up the connection too, rather than wait for the rest. */
+void mh_row_stream_free(MhRowStream *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhRowStream, mh_row_stream_free)

@@ -1,0 +1,24 @@
+/* Finds where a definition names tables, programs and databases. Tokens point into it. */
+#pragma once
+
+#include "myhaul/sql/lexer.h"
+
+typedef enum {
+    MH_REFERENCE_TABLE,     /* or a view or a sequence */
+    MH_REFERENCE_QUALIFIER, /* the name of a table, before that of a column */
+    MH_REFERENCE_PROGRAM,
+    MH_REFERENCE_DATABASE, /* has no `name` */
+} MhReferenceKind;
+
+typedef struct {
+    MhReferenceKind kind;
+    MhToken
+        database; /* as written here or, for a bare qualifier, where its table is named; zero for the object's own */
+    MhToken name;
+    gboolean is_qualified; /* `database` stands right here */
+    gboolean may_write;
+} MhReference;
+
+/* The MhReferences after the object's head, in no order. Strings, comments and aliases are none. NULL if the text is
+ * nested too deeply. */
+GArray *mh_references_find(const MhObject *object, gboolean ignore_case);
