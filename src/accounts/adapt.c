@@ -14,7 +14,7 @@ add_obstacle(MhAccount *account, const char *sentence)
 }
 
 void
-mh_draft_obstruct(const MhDraft *draft, const char *format, ...)
+mh_adapted_account_obstruct(const MhAdaptedAccount *draft, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -25,7 +25,7 @@ mh_draft_obstruct(const MhDraft *draft, const char *format, ...)
 }
 
 void
-mh_draft_note(const MhAdaptation *self, const MhDraft *draft, const char *format, ...)
+mh_adapted_account_note(const MhAdaptation *self, const MhAdaptedAccount *draft, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -34,18 +34,18 @@ mh_draft_note(const MhAdaptation *self, const MhDraft *draft, const char *format
     if (self->translates)
         mh_log(self->log, MH_LOG_INFO, "%s: %s", draft->label, change);
     else if (!mh_adaptation_crosses(self))
-        mh_draft_obstruct(draft, "it needs --translate, with which %s", change);
+        mh_adapted_account_obstruct(draft, "it needs --translate, with which %s", change);
 }
 
-static MhDraft *
+static MhAdaptedAccount *
 draft_new(const MhAdaptation *self, MhAccount *account)
 {
     g_autoptr(GError) failure = NULL;
-    MhDraft *draft = g_new(MhDraft, 1);
-    *draft = (MhDraft){ account, mh_account_label(account->user, account->host), mh_login_parse(account),
-                        mh_adaptation_crosses(self), mh_rights_parse(account->grants, &failure) };
+    MhAdaptedAccount *draft = g_new(MhAdaptedAccount, 1);
+    *draft = (MhAdaptedAccount){ account, mh_account_label(account->user, account->host), mh_login_parse(account),
+                                 mh_adaptation_crosses(self), mh_rights_parse(account->grants, &failure) };
     if (draft->rights == NULL) {
-        mh_draft_obstruct(draft, "%s", failure->message);
+        mh_adapted_account_obstruct(draft, "%s", failure->message);
         draft->rights = mh_rights_new();
     }
     if (mh_adaptation_crosses(self) && !self->translates)
@@ -56,7 +56,7 @@ draft_new(const MhAdaptation *self, MhAccount *account)
 static void
 draft_free(gpointer data)
 {
-    MhDraft *draft = data;
+    MhAdaptedAccount *draft = data;
     g_free(draft->label);
     mh_login_free(draft->login);
     mh_rights_free(draft->rights);
@@ -64,7 +64,8 @@ draft_free(gpointer data)
 }
 
 static gboolean
-write_grants(const MhAdaptation *self, const MhDraft *draft, const MhRights *rights, GStrv *grants, GError **error)
+write_grants(const MhAdaptation *self, const MhAdaptedAccount *draft, const MhRights *rights, GStrv *grants,
+             GError **error)
 {
     g_autoptr(MhRights) adapted = mh_adapt_privileges(self, draft, rights, error);
     if (adapted == NULL)
@@ -76,18 +77,18 @@ write_grants(const MhAdaptation *self, const MhDraft *draft, const MhRights *rig
 
 /* Those on the names before a rename have the same privileges as the others, of which all has been said. */
 static gboolean
-write_former_grants(const MhAdaptation *self, const MhDraft *draft, GError **error)
+write_former_grants(const MhAdaptation *self, const MhAdaptedAccount *draft, GError **error)
 {
     g_autoptr(MhRights) rights = mh_rights_parse(draft->account->former_grants, NULL);
     g_autoptr(MhAccount) stand_in = mh_account_copy(draft->account);
     MhAdaptation silent = *self;
     silent.translates = FALSE;
-    return rights == NULL || write_grants(&silent, &(MhDraft){ stand_in, .label = draft->label }, rights,
+    return rights == NULL || write_grants(&silent, &(MhAdaptedAccount){ stand_in, .label = draft->label }, rights,
                                           &draft->account->former_grants, error);
 }
 
 static void
-write_login(const MhDraft *draft)
+write_login(const MhAdaptedAccount *draft)
 {
     MhAccount *account = draft->account;
     g_clear_pointer(&account->definition, g_free);
@@ -101,7 +102,7 @@ write_login(const MhDraft *draft)
 }
 
 static gboolean
-adapt_account(const MhAdaptation *self, MhDraft *draft, GError **error)
+adapt_account(const MhAdaptation *self, MhAdaptedAccount *draft, GError **error)
 {
     if (draft->account->host != NULL && !mh_adapt_login(self, draft, error))
         return FALSE;

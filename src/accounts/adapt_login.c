@@ -23,7 +23,7 @@ counterpart_of(const MhLogin *login)
 }
 
 static void
-adapt_password(const MhAdaptation *self, MhDraft *draft)
+adapt_password(const MhAdaptation *self, MhAdaptedAccount *draft)
 {
     MhAccount *account = draft->account;
     MhLogin *login = draft->login;
@@ -60,11 +60,11 @@ has_setting(const MhAdaptation *self, const MhAccount *account, const char *sett
     g_autoptr(GError) failure = NULL;
     mh_conn_prepare(self->conn, text, &failure);
     *has = !g_error_matches(failure, MH_SERVER_ERROR, MH_ER_SYNTAX);
-    return failure == NULL || mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+    return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }
 
 static gboolean
-adapt_settings(const MhAdaptation *self, MhDraft *draft, GError **error)
+adapt_settings(const MhAdaptation *self, MhAdaptedAccount *draft, GError **error)
 {
     GPtrArray *settings = draft->login->settings;
     for (guint i = settings->len; i > 0; i--) {
@@ -77,9 +77,10 @@ adapt_settings(const MhAdaptation *self, MhDraft *draft, GError **error)
         /* Without either, an account that could not log in would be able to. */
         gboolean bars_logins = g_str_has_prefix(setting, NO_CONNECTIONS) || strcmp(setting, MH_SETTING_LOCKED) == 0;
         if (bars_logins && self->to_mariadb)
-            mh_draft_obstruct(draft, "it is locked, and the target cannot lock an account");
+            mh_adapted_account_obstruct(draft, "it is locked, and the target cannot lock an account");
         else
-            mh_draft_note(self, draft, "%s %s", setting, bars_logins ? "becomes " MH_SETTING_LOCKED : "is left out");
+            mh_adapted_account_note(self, draft, "%s %s", setting,
+                                    bars_logins ? "becomes " MH_SETTING_LOCKED : "is left out");
         g_ptr_array_remove_index(settings, i - 1);
         if (bars_logins && !mh_login_has(draft->login, MH_SETTING_LOCKED))
             g_ptr_array_add(settings, g_strdup(MH_SETTING_LOCKED));
@@ -89,10 +90,10 @@ adapt_settings(const MhAdaptation *self, MhDraft *draft, GError **error)
 }
 
 gboolean
-mh_adapt_login(const MhAdaptation *self, MhDraft *draft, GError **error)
+mh_adapt_login(const MhAdaptation *self, MhAdaptedAccount *draft, GError **error)
 {
     if (draft->login->older_hash != NULL && mh_server_variable(self->target, "password_require_current") == NULL) {
-        mh_draft_note(self, draft, "the older of its two passwords is left out");
+        mh_adapted_account_note(self, draft, "the older of its two passwords is left out");
         g_clear_pointer(&draft->login->older_hash, g_free);
         draft->has_new_login = TRUE;
     }

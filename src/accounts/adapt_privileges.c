@@ -34,7 +34,7 @@ static const Mapping mappings[] = {
 
 typedef struct {
     const MhAdaptation *adaptation;
-    const MhDraft *draft;
+    const MhAdaptedAccount *draft;
     const MhRights *dumped;
     gboolean has_global_option;
     MhRights *adapted;
@@ -69,7 +69,7 @@ add_counterparts(const Walk *self, const MhRight *right)
     gboolean is_grantable = mh_privilege_is_dynamic(right->privilege) ? right->is_grantable : self->has_global_option;
     g_autofree char *names = add_global(self, mapping->counterparts, is_grantable);
     if (*names != '\0' && (!mapping->is_renamed || mh_adaptation_crosses(self->adaptation)))
-        mh_draft_note(self->adaptation, self->draft, "%s becomes %s", right->privilege, names);
+        mh_adapted_account_note(self->adaptation, self->draft, "%s becomes %s", right->privilege, names);
     return *names != '\0';
 }
 
@@ -104,7 +104,8 @@ adapt_super(const Walk *self)
             g_free(add_global(self, splits[i].parts, FALSE));
         if (from >= splits[i].version && to < splits[i].version && !holds_all(self->dumped, splits[i].parts)) {
             g_autofree char *names = g_strjoinv(", ", (char **)splits[i].parts);
-            mh_draft_note(adaptation, self->draft, "SUPER gains the powers that it includes on the target: %s", names);
+            mh_adapted_account_note(adaptation, self->draft,
+                                    "SUPER gains the powers that it includes on the target: %s", names);
         }
     }
 }
@@ -142,9 +143,10 @@ adapt_privilege(const Walk *self, const MhRight *right, GError **error)
     if (!is_missing)
         mh_rights_add(self->adapted, right);
     else if (adaptation->translates)
-        mh_draft_note(adaptation, self->draft, "%s is left out, since the target has no such object", description);
+        mh_adapted_account_note(adaptation, self->draft, "%s is left out, since the target has no such object",
+                                description);
     else
-        mh_draft_obstruct(
+        mh_adapted_account_obstruct(
             self->draft,
             "the target has no object for %s. Create that first, or use --translate, which leaves the grant out",
             description);
@@ -154,13 +156,14 @@ adapt_privilege(const Walk *self, const MhRight *right, GError **error)
 }
 
 static void
-check_restriction(const MhAdaptation *self, const MhDraft *draft)
+check_restriction(const MhAdaptation *self, const MhAdaptedAccount *draft)
 {
     if (mh_server_variable(self->target, "partial_revokes") == NULL)
-        mh_draft_obstruct(draft, "it would get more than it had, since the target has no partial revokes. Create the "
-                                 "account there first, with the grants that it is to have");
+        mh_adapted_account_obstruct(
+            draft, "it would get more than it had, since the target has no partial revokes. Create the "
+                   "account there first, with the grants that it is to have");
     else if (!mh_server_variable_is_on(self->target, "partial_revokes"))
-        mh_draft_obstruct(draft, "it would get more than it had, unless you SET GLOBAL partial_revokes = ON");
+        mh_adapted_account_obstruct(draft, "it would get more than it had, unless you SET GLOBAL partial_revokes = ON");
 }
 
 /* Under partial_revokes, which the source cannot have had, a pattern is taken for a plain name. */
@@ -174,7 +177,7 @@ loses_pattern(const MhAdaptation *self, const MhRight *right)
 }
 
 MhRights *
-mh_adapt_privileges(const MhAdaptation *self, const MhDraft *draft, const MhRights *rights, GError **error)
+mh_adapt_privileges(const MhAdaptation *self, const MhAdaptedAccount *draft, const MhRights *rights, GError **error)
 {
     g_autoptr(MhRights) adapted = mh_rights_new();
     g_autoptr(GString) lacking = g_string_new(NULL);
@@ -185,7 +188,7 @@ mh_adapt_privileges(const MhAdaptation *self, const MhDraft *draft, const MhRigh
         const MhRight *right = mh_rights_at(rights, i);
         is_restricted |= right->kind == MH_RIGHT_RESTRICTION;
         if (loses_pattern(self, right))
-            mh_draft_obstruct(
+            mh_adapted_account_obstruct(
                 draft, "its grant on the pattern %s would give nothing, unless you SET GLOBAL partial_revokes = OFF",
                 right->database);
         if (right->kind != MH_RIGHT_PRIVILEGE)
@@ -196,6 +199,6 @@ mh_adapt_privileges(const MhAdaptation *self, const MhDraft *draft, const MhRigh
     if (is_restricted)
         check_restriction(self, draft);
     if (lacking->len > 0)
-        mh_draft_note(self, draft, "privileges that the target lacks are left out: %s", lacking->str);
+        mh_adapted_account_note(self, draft, "privileges that the target lacks are left out: %s", lacking->str);
     return g_steal_pointer(&adapted);
 }

@@ -7,28 +7,29 @@
 #define FIRST_MYSQL_WITH_ROLES 80000
 #define FIRST_MARIADB_WITH_PUBLIC 101100
 
-static const MhDraft *
+static const MhAdaptedAccount *
 find_draft(const MhAdaptation *self, const char *user, const char *host)
 {
     g_autofree char *label = mh_account_label(user, host);
     for (guint i = 0; i < self->drafts->len; i++)
-        if (strcmp(((const MhDraft *)self->drafts->pdata[i])->label, label) == 0)
+        if (strcmp(((const MhAdaptedAccount *)self->drafts->pdata[i])->label, label) == 0)
             return self->drafts->pdata[i];
     return NULL;
 }
 
 /* Adds the privileges of a role, and of its own roles. */
 static void
-inherit(const MhAdaptation *self, MhRights *heir, const MhDraft *role)
+inherit(const MhAdaptation *self, MhRights *heir, const MhAdaptedAccount *role)
 {
     g_autoptr(GPtrArray) roles = g_ptr_array_new();
     if (role != NULL)
         g_ptr_array_add(roles, (gpointer)role);
     for (guint i = 0; i < roles->len; i++) {
-        const MhRights *rights = ((const MhDraft *)roles->pdata[i])->rights;
+        const MhRights *rights = ((const MhAdaptedAccount *)roles->pdata[i])->rights;
         for (guint k = 0; k < mh_rights_count(rights); k++) {
             const MhRight *right = mh_rights_at(rights, k);
-            const MhDraft *inner = right->kind == MH_RIGHT_ROLE ? find_draft(self, right->user, right->host) : NULL;
+            const MhAdaptedAccount *inner =
+                right->kind == MH_RIGHT_ROLE ? find_draft(self, right->user, right->host) : NULL;
             if (inner != NULL && !g_ptr_array_find(roles, inner, NULL))
                 g_ptr_array_add(roles, (gpointer)inner);
             if (right->kind < MH_RIGHT_ROLE)
@@ -38,23 +39,25 @@ inherit(const MhAdaptation *self, MhRights *heir, const MhDraft *role)
 }
 
 static void
-take_over(const MhAdaptation *self, const MhDraft *draft, MhRights *heir, const MhDraft *role, const char *reason)
+take_over(const MhAdaptation *self, const MhAdaptedAccount *draft, MhRights *heir, const MhAdaptedAccount *role,
+          const char *reason)
 {
     guint before = mh_rights_count(heir);
     inherit(self, heir, role);
     if (role != NULL && mh_rights_count(heir) > before)
-        mh_draft_note(self, draft, "it gets the privileges of %s as its own, since %s", role->account->user, reason);
+        mh_adapted_account_note(self, draft, "it gets the privileges of %s as its own, since %s", role->account->user,
+                                reason);
 }
 
 static void
 dissolve_public(const MhAdaptation *self)
 {
-    const MhDraft *public = find_draft(self, "PUBLIC", NULL);
+    const MhAdaptedAccount *public = find_draft(self, "PUBLIC", NULL);
     guint place = 0;
     if (public == NULL || !g_ptr_array_find(self->drafts, public, &place))
         return;
     for (guint i = 0; i < self->drafts->len; i++) {
-        const MhDraft *draft = self->drafts->pdata[i];
+        const MhAdaptedAccount *draft = self->drafts->pdata[i];
         if (draft->account->host != NULL)
             take_over(self, draft, draft->rights, public, "the target has no such role");
     }
@@ -80,7 +83,7 @@ list_definers(const MhCatalog *catalog)
 }
 
 static void
-keep_one_default_role(const MhAdaptation *self, MhDraft *draft, gboolean is_definer)
+keep_one_default_role(const MhAdaptation *self, MhAdaptedAccount *draft, gboolean is_definer)
 {
     MhRights *rights = mh_rights_new();
     guint defaults = 0;
@@ -111,7 +114,7 @@ is_stale_default(const MhAdaptation *self, const MhRights *rights, MhRight right
 }
 
 static void
-name_granted_roles(const MhAdaptation *self, MhDraft *draft)
+name_granted_roles(const MhAdaptation *self, MhAdaptedAccount *draft)
 {
     MhRights *rights = mh_rights_new();
     for (guint i = 0; i < mh_rights_count(draft->rights); i++) {
@@ -128,7 +131,7 @@ name_granted_roles(const MhAdaptation *self, MhDraft *draft)
 
 /* What CREATE ROLE makes is an account that is locked, and has an expired password that is empty. */
 static void
-turn_into_mysqls(const MhDraft *draft)
+turn_into_mysqls(const MhAdaptedAccount *draft)
 {
     if (draft->account->host != NULL)
         return;
@@ -138,19 +141,20 @@ turn_into_mysqls(const MhDraft *draft)
 }
 
 static void
-turn_into_mariadbs(const MhDraft *draft)
+turn_into_mariadbs(const MhAdaptedAccount *draft)
 {
     MhAccount *account = draft->account;
     gboolean is_locked = mh_login_has(draft->login, MH_SETTING_LOCKED);
     account->is_role |= is_locked && draft->login->plugin == NULL && mh_login_has(draft->login, MH_SETTING_EXPIRED);
     if (account->is_role && !is_locked)
-        mh_draft_obstruct(draft,
-                          "it is a role and can log in too, which MariaDB does not allow. Part the two on the source");
+        mh_adapted_account_obstruct(
+            draft, "it is a role and can log in too, which MariaDB does not allow. Part the two on the source");
     gboolean is_reserved =
         g_ascii_strcasecmp(account->user, "PUBLIC") == 0 || g_ascii_strcasecmp(account->user, "NONE") == 0;
     if (account->is_role && is_reserved)
-        mh_draft_obstruct(draft, "on MariaDB, PUBLIC stands for every account and NONE for no role. Give the role "
-                                 "another name on the source");
+        mh_adapted_account_obstruct(draft,
+                                    "on MariaDB, PUBLIC stands for every account and NONE for no role. Give the role "
+                                    "another name on the source");
     if (account->is_role)
         g_clear_pointer(&account->host, g_free);
 }
@@ -160,12 +164,12 @@ check_names_differ(const MhAdaptation *self)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < self->drafts->len; i++) {
-        const MhDraft *draft = self->drafts->pdata[i];
+        const MhAdaptedAccount *draft = self->drafts->pdata[i];
         char *label = mh_account_label(draft->account->user, draft->account->host);
-        const MhDraft *rival = g_hash_table_lookup(taken, label);
+        const MhAdaptedAccount *rival = g_hash_table_lookup(taken, label);
         if (rival != NULL)
-            mh_draft_obstruct(draft, "on the target it would have the name of %s. Rename one on the source",
-                              rival->label);
+            mh_adapted_account_obstruct(draft, "on the target it would have the name of %s. Rename one on the source",
+                                        rival->label);
         g_hash_table_insert(taken, label, (gpointer)draft);
     }
 }
@@ -179,16 +183,16 @@ mh_adapt_roles(const MhAdaptation *self)
         dissolve_public(self);
     g_autoptr(GHashTable) definers = leaves_mysql ? list_definers(self->catalog) : NULL;
     for (guint i = 0; leaves_mysql && i < self->drafts->len; i++) {
-        MhDraft *draft = self->drafts->pdata[i];
+        MhAdaptedAccount *draft = self->drafts->pdata[i];
         keep_one_default_role(self, draft, g_hash_table_contains(definers, draft->label));
     }
     for (guint i = 0; i < self->drafts->len; i++) {
-        MhDraft *draft = self->drafts->pdata[i];
+        MhAdaptedAccount *draft = self->drafts->pdata[i];
         name_granted_roles(self, draft);
         if (mh_adaptation_crosses(self))
             (leaves_mysql ? turn_into_mariadbs : turn_into_mysqls)(draft);
         if (draft->account->is_role && !self->to_mariadb && version < FIRST_MYSQL_WITH_ROLES)
-            mh_draft_obstruct(draft, "it is a role, and the target has no roles. Leave out --users");
+            mh_adapted_account_obstruct(draft, "it is a role, and the target has no roles. Leave out --users");
     }
     check_names_differ(self);
 }

@@ -14,7 +14,7 @@ typedef struct {
     gboolean translates;
     gboolean from_mariadb;
     gboolean to_mariadb;
-    GPtrArray *drafts; /* MhDraft, one for each account */
+    GPtrArray *drafts; /* MhAdaptedAccount, one for each account */
 } MhAdaptation;
 
 /* An account, taken apart. */
@@ -24,7 +24,7 @@ typedef struct {
     MhLogin *login;
     gboolean has_new_login; /* its statements have to be written anew */
     MhRights *rights;
-} MhDraft;
+} MhAdaptedAccount;
 
 static inline gboolean
 mh_adaptation_crosses(const MhAdaptation *self)
@@ -33,10 +33,12 @@ mh_adaptation_crosses(const MhAdaptation *self)
 }
 
 /* Of a change that only --translate allows. */
-void mh_draft_note(const MhAdaptation *self, const MhDraft *draft, const char *format, ...) G_GNUC_PRINTF(3, 4);
-void mh_draft_obstruct(const MhDraft *draft, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void mh_adapted_account_note(const MhAdaptation *self, const MhAdaptedAccount *draft, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+void mh_adapted_account_obstruct(const MhAdaptedAccount *draft, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The steps. The first is for all accounts at once, since roles tie them together. */
 void mh_adapt_roles(const MhAdaptation *self);
-gboolean mh_adapt_login(const MhAdaptation *self, MhDraft *draft, GError **error);
-MhRights *mh_adapt_privileges(const MhAdaptation *self, const MhDraft *draft, const MhRights *rights, GError **error);
+gboolean mh_adapt_login(const MhAdaptation *self, MhAdaptedAccount *draft, GError **error);
+MhRights *mh_adapt_privileges(const MhAdaptation *self, const MhAdaptedAccount *draft, const MhRights *rights,
+                              GError **error);

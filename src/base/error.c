@@ -91,7 +91,7 @@ mh_pause(guint milliseconds, GCancellable *cancellable, GError **error)
 }
 
 gboolean
-mh_pass_on(GError **failure, GError **error)
+mh_propagate(GError **failure, GError **error)
 {
     if (*failure == NULL)
         return TRUE;

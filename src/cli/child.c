@@ -38,13 +38,13 @@ mh_child_new(char **argv, GError **error)
 }
 
 static void
-before_exec(gpointer heritage)
+before_exec(gpointer process_state)
 {
-    mh_heritage_restore(heritage);
+    mh_process_state_restore(process_state);
 }
 
 gboolean
-mh_child_start(MhChild *self, char **environment, MhHeritage heritage, GError **error)
+mh_child_start(MhChild *self, char **environment, MhProcessState process_state, GError **error)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_ptr_array_add(words, self->path);
@@ -52,7 +52,8 @@ mh_child_start(MhChild *self, char **environment, MhHeritage heritage, GError **
         g_ptr_array_add(words, *word);
     g_ptr_array_add(words, NULL);
     const GSpawnFlags flags = G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_DO_NOT_REAP_CHILD;
-    return g_spawn_async(NULL, (char **)words->pdata, environment, flags, before_exec, &heritage, &self->pid, error) ||
+    return g_spawn_async(NULL, (char **)words->pdata, environment, flags, before_exec, &process_state, &self->pid,
+                         error) ||
            mh_fail_while(error, "cannot run '%s'", self->argv[0]);
 }
 

@@ -3,8 +3,8 @@
 #include "cli/command/commands.h"
 #include "cli/compat/compat.h"
 #include "cli/manual/manual.h"
-#include "cli/report/output.h"
 #include "cli/options/password.h"
+#include "cli/report/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -227,12 +227,12 @@ int
 main(int argc, char **argv)
 {
     gint64 start = g_get_monotonic_time();
-    const MhHeritage heritage = mh_heritage_capture();
+    const MhProcessState process_state = mh_process_state_capture();
     prepare_process();
     g_autoptr(GError) error = NULL;
     g_autoptr(MhConfig) config = mh_config_new(argv, environ, "/etc", &error);
     if (config != NULL)
-        config->heritage = heritage;
+        config->process_state = process_state;
     g_autoptr(MhLog) log =
         mh_log_new(STDERR_FILENO, log_level(config), config != NULL ? config->log_format : MH_LOG_TEXT);
     int stop_signal = 0;

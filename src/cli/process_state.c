@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
-MhHeritage
-mh_heritage_capture(void)
+MhProcessState
+mh_process_state_capture(void)
 {
-    MhHeritage self = { .umask = umask(0) };
+    MhProcessState self = { .umask = umask(0) };
     umask(self.umask);
     getrlimit(RLIMIT_NOFILE, &self.open_files);
     pthread_sigmask(SIG_SETMASK, NULL, &self.blocked);
@@ -20,7 +20,7 @@ mh_heritage_capture(void)
 }
 
 void
-mh_heritage_restore(const MhHeritage *self)
+mh_process_state_restore(const MhProcessState *self)
 {
     umask(self->umask);
     setrlimit(RLIMIT_NOFILE, &self->open_files);

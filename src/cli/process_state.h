@@ -10,9 +10,9 @@ typedef struct {
     sigset_t ignored; /* handlers do not survive exec, so the others were at their default */
     mode_t umask;
     struct rlimit open_files;
-} MhHeritage;
+} MhProcessState;
 
 /* Call it while there is only one thread. */
-MhHeritage mh_heritage_capture(void);
+MhProcessState mh_process_state_capture(void);
 /* Safe between fork and exec. */
-void mh_heritage_restore(const MhHeritage *self);
+void mh_process_state_restore(const MhProcessState *self);

@@ -63,7 +63,7 @@ mh_seek(MhConn *conn, const MhRange *range, GStrv start, GStrv *found, GError **
     g_autoptr(GError) failure = NULL;
     /* A guess may be no valid string or date at all. */
     return mh_read_key(conn, &rest, FALSE, 0, found, &failure) ||
-           (mh_error_is_refusal(failure) && !mh_error_is_contention(failure)) || mh_pass_on(&failure, error);
+           (mh_error_is_refusal(failure) && !mh_error_is_contention(failure)) || mh_propagate(&failure, error);
 }
 
 /* Finds the window's first row at or after `start`, unless that is no progress. */

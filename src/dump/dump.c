@@ -106,7 +106,7 @@ read_accounts(MhConn *conn, const MhSelection *selection, const MhDumpContext *c
     g_autoptr(GError) failure = NULL;
     catalog->accounts = mh_accounts_read(conn, context->run->log, &failure);
     if (failure == NULL || is_asked || (failure->domain != MH_ERROR && !mh_error_is_refusal(failure)))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     mh_log(context->run->log, MH_LOG_WARNING, "the accounts are left out: %s. --skip-users ends this warning",
            failure->message);
     return TRUE;
@@ -142,12 +142,12 @@ start(MhServer *server, const MhSelection *selection, const MhDumpContext *conte
         *catalog = describe_source(server, context->options);
         g_autoptr(GError) failure = NULL;
         g_autoptr(MhSnapshot) snapshot = mh_snapshot_new(server, context->options, context->run, &failure);
-        if (snapshot != NULL && mh_governor_check_server(context->governor, mh_snapshot_control(snapshot), &failure) &&
+        if (snapshot != NULL && mh_throttle_check_server(context->throttle, mh_snapshot_control(snapshot), &failure) &&
             take_snapshot(snapshot, selection, context, *catalog, &failure) &&
             mh_schema_read(*catalog, snapshot, context->run, &failure))
             return g_steal_pointer(&snapshot);
         if (failure->domain != MH_SCHEMA_ERROR || starts == MOST_STARTS) {
-            mh_pass_on(&failure, error);
+            mh_propagate(&failure, error);
             return NULL;
         }
         mh_log(context->run->log, MH_LOG_INFO, "the schema changed while the snapshot was being taken; starting again");
@@ -159,9 +159,10 @@ run_dump(MhServer *server, const MhSelection *selection, MhDumpContext *context,
 {
     g_autoptr(MhCatalog) catalog = NULL;
     g_autoptr(MhSnapshot) snapshot = start(server, selection, context, &catalog, error);
-    g_autoptr(MhTailor) tailor = snapshot != NULL ? mh_tailor_new(mh_snapshot_worker(snapshot, 0), catalog->objects,
-                                                                  context->options, context->run->log, error)
-                                                  : NULL;
+    g_autoptr(MhTableRules) tailor = snapshot != NULL
+                                         ? mh_table_rules_new(mh_snapshot_worker(snapshot, 0), catalog->objects,
+                                                              context->options, context->run->log, error)
+                                         : NULL;
     if (tailor == NULL)
         return NULL;
     context->tailor = tailor;
@@ -174,11 +175,11 @@ run_dump(MhServer *server, const MhSelection *selection, MhDumpContext *context,
     context->jobs = jobs;
 
     gboolean done = context->consumer->begin(context->consumer, catalog, context->storage, error) &&
-                    mh_governor_start_watching(context->governor, snapshot, error) &&
+                    mh_throttle_start_watching(context->throttle, snapshot, error) &&
                     dump_rows(context, selection, error);
-    mh_governor_stop_watching(context->governor);
+    mh_throttle_stop_watching(context->throttle);
     if (done)
-        mh_tailor_report(tailor, context->run->log);
+        mh_table_rules_report(tailor, context->run->log);
     return done && mh_snapshot_confirm(snapshot, error) ? g_steal_pointer(&catalog) : NULL;
 }
 
@@ -186,16 +187,16 @@ MhCatalog *
 mh_dump(MhServer *server, const MhSelection *selection, const MhDumpOptions *options, MhStorage *storage,
         MhConsumer *consumer, const MhRun *run, GError **error)
 {
-    g_autoptr(MhGovernor) governor = mh_governor_new(options, run, error);
-    if (governor == NULL)
+    g_autoptr(MhThrottle) throttle = mh_throttle_new(options, run, error);
+    if (throttle == NULL)
         return NULL;
     MhDumpContext context = {
-        .options = options, .run = run, .governor = governor, .storage = storage, .consumer = consumer
+        .options = options, .run = run, .throttle = throttle, .storage = storage, .consumer = consumer
     };
     /* By its end the server is free, and need not wait for our disk. */
     g_autoptr(MhCatalog) catalog = run_dump(server, selection, &context, error);
     if (catalog == NULL || g_cancellable_set_error_if_cancelled(run->cancellable, error)) {
-        mh_governor_explain(governor, error);
+        mh_throttle_explain(throttle, error);
         return NULL;
     }
     return consumer->end(consumer, error) ? g_steal_pointer(&catalog) : NULL;

@@ -45,7 +45,7 @@ check_rules(const MhDumpPlan *self, MhConn *conn, const MhDumpOptions *options, 
 {
     if (options->rules == NULL && options->mask_key_file == NULL)
         return TRUE;
-    g_autoptr(MhTailor) tailor = mh_tailor_new(conn, self->objects, options, log, error);
+    g_autoptr(MhTableRules) tailor = mh_table_rules_new(conn, self->objects, options, log, error);
     return tailor != NULL;
 }
 
@@ -118,9 +118,9 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
     self->left_out = g_ptr_array_new_with_free_func(g_free);
     self->obstacles = g_ptr_array_new_with_free_func(g_free);
     self->advice = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(MhGovernor) governor = mh_governor_new(options, run, error);
-    g_autoptr(MhConn) conn = governor != NULL ? mh_conn_open(server, MH_SESSION_READ, error) : NULL;
-    if (conn == NULL || !mh_governor_check_server(governor, conn, error))
+    g_autoptr(MhThrottle) throttle = mh_throttle_new(options, run, error);
+    g_autoptr(MhConn) conn = throttle != NULL ? mh_conn_open(server, MH_SESSION_READ, error) : NULL;
+    if (conn == NULL || !mh_throttle_check_server(throttle, conn, error))
         return NULL;
     self->objects = mh_schema_list(conn, selection, NULL, run->log, error);
     MhPowers powers;

@@ -19,7 +19,7 @@ has_same_key(const MhObject *table, const MhObject *earlier)
 }
 
 GArray *
-mh_precedent_find(GHashTable *earlier_chunks, const MhObject *table, guint64 chunk_size)
+mh_previous_bounds_find(GHashTable *earlier_chunks, const MhObject *table, guint64 chunk_size)
 {
     GArray *stretches = g_array_new(FALSE, FALSE, sizeof(MhStretch));
     g_autofree char *key = mh_object_key(table->kind, table->database, table->name);
@@ -31,7 +31,7 @@ mh_precedent_find(GHashTable *earlier_chunks, const MhObject *table, guint64 chu
     guint64 largest_scrap = MIN(chunk_size / SCRAPS_PER_CHUNK, earlier->bytes / SCRAPS_PER_TABLE);
     for (guint i = 0; i < chunks->len; i++) {
         const MhChunk *chunk = chunks->pdata[i];
-        const MhStretch next = { chunk->lower, chunk->tally.rows, chunk->bytes };
+        const MhStretch next = { chunk->lower, chunk->checksum.rows, chunk->bytes };
         MhStretch *last = i > 0 ? &g_array_index(stretches, MhStretch, stretches->len - 1) : NULL;
         if (last != NULL && (next.lower == NULL || last->bytes + next.bytes <= largest_scrap))
             *last = mh_stretches_add_up((const MhStretch[]){ *last, next }, 2);

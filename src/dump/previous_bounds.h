@@ -11,5 +11,5 @@ typedef struct {
 } MhStretch;
 
 /* MhStretch, in key order. It is empty unless the table had chunks in `earlier_chunks`, under the same key. */
-GArray *mh_precedent_find(GHashTable *earlier_chunks, const MhObject *table, guint64 chunk_size);
+GArray *mh_previous_bounds_find(GHashTable *earlier_chunks, const MhObject *table, guint64 chunk_size);
 MhStretch mh_stretches_add_up(const MhStretch *stretches, guint count);

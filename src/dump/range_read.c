@@ -18,7 +18,7 @@ typedef struct {
     GStrv lower; /* of the chunk being written */
     guint64 enum_errors;
     gboolean has_reversed_version;
-    MhTally generated;
+    MhChecksum generated;
     guint chunks;
     guint64 rows_before; /* the chunk being written */
     guint64 unreported_rows;
@@ -63,7 +63,7 @@ report_progress(Reader *self, GError **error)
     self->unreported_rows = 0;
     self->reported_bytes = bytes;
     return mh_snapshot_holds(self->dump->context->snapshot, self->dump->table) ||
-           mh_governor_admit(self->dump->context->governor, added, error);
+           mh_throttle_admit(self->dump->context->throttle, added, error);
 }
 
 static gboolean
@@ -84,7 +84,7 @@ finish_chunk(Reader *self, GStrv upper, GError **error)
     chunk->order = g_strdup_printf("%s.%010u", self->piece->order, self->chunks++);
     chunk->enum_errors = self->enum_errors;
     chunk->generated = self->generated;
-    self->generated = (MhTally){ 0 };
+    self->generated = (MhChecksum){ 0 };
     chunk->warning = self->has_reversed_version ? g_strdup(REVERSED_VERSIONS) : NULL;
     self->has_reversed_version = FALSE;
     self->lower = g_strdupv(upper);
@@ -92,7 +92,7 @@ finish_chunk(Reader *self, GStrv upper, GError **error)
     self->result->bytes += chunk->bytes;
     self->rows_before = self->result->rows;
 
-    if (chunk->tally.largest_row > MH_LARGEST_ROW)
+    if (chunk->checksum.largest_row > MH_LARGEST_ROW)
         return mh_fail(error, MH_ERROR_FAILED, "a row is larger than 1 GiB, which no server would take back");
     MhConsumer *consumer = self->dump->context->consumer;
     return consumer->chunk(consumer, chunk, error);
@@ -116,7 +116,7 @@ note_special_values(Reader *self, const MhValue *row)
     }
     const MhObject *table = self->dump->table;
     if (table->generated->len > 0)
-        mh_tally_add(&self->generated, row + table->columns->len, table->generated->len, self->scratch);
+        mh_checksum_add(&self->generated, row + table->columns->len, table->generated->len, self->scratch);
     if (self->piece->is_zero_length && is_reversed(table, row)) {
         self->has_reversed_version = TRUE;
         /* A table has one such piece, and nothing reads this before the dump has ended. */

@@ -63,7 +63,7 @@ read_object(MhInspector *inspector, MhConn *conn, MhObject *object, GError **err
     g_autoptr(GError) failure = NULL;
     if (!mh_inspector_read(inspector, conn, object, &failure)) {
         if (failure->domain != MH_UNCARRIED_ERROR)
-            return mh_pass_on(&failure, error);
+            return mh_propagate(&failure, error);
         if (object->has_rows || object->definition == NULL || object->kind != MH_OBJECT_TABLE) {
             g_autofree char *context = g_strdup_printf("cannot read %s: ", object->label);
             mh_object_omit(object, failure->message + strlen(context));
@@ -76,7 +76,7 @@ read_object(MhInspector *inspector, MhConn *conn, MhObject *object, GError **err
     /* Better to hear now than on the day of the restore. */
     if (!mh_definition_check(object, &failure)) {
         if (object->kind == MH_OBJECT_DATABASE)
-            return mh_pass_on(&failure, error);
+            return mh_propagate(&failure, error);
         g_autofree char *reason = g_strconcat("a load would refuse it: ", failure->message, NULL);
         mh_object_omit(object, reason);
     }
@@ -160,7 +160,7 @@ read_definition(gpointer data, guint worker, GError **error)
         atomic_store(&all->changed, object);
         return TRUE;
     }
-    return mh_pass_on(&failure, error) && mh_pass_on(&doubt, error);
+    return mh_propagate(&failure, error) && mh_propagate(&doubt, error);
 }
 
 gboolean

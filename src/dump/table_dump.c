@@ -207,7 +207,7 @@ cut_or_read(MhPiece *piece, MhConn *conn, GError **error)
 {
     if (piece->is_zero_length)
         return read_zero_length_versions(piece, conn, error);
-    guint64 limit = mh_tailor_limit(piece->dump->context->tailor, piece->dump->table);
+    guint64 limit = mh_table_rules_limit(piece->dump->context->tailor, piece->dump->table);
     if (limit > 0) {
         MhPieceResult result = { 0 };
         gboolean done = mh_piece_read(piece, conn, limit, &result, error);
@@ -236,7 +236,7 @@ run_piece(gpointer data, guint worker, GError **error)
     gboolean held = mh_snapshot_holds(context->snapshot, dump->table);
     MhConn *conn = held ? mh_snapshot_borrow(context->snapshot) : mh_snapshot_worker(context->snapshot, worker);
     g_autoptr(GError) failure = NULL;
-    if (held || mh_governor_admit(context->governor, 0, &failure))
+    if (held || mh_throttle_admit(context->throttle, 0, &failure))
         cut_or_read(piece, conn, &failure);
     if (held)
         mh_snapshot_give_back(context->snapshot, conn);
@@ -246,7 +246,7 @@ run_piece(gpointer data, guint worker, GError **error)
             return FALSE;
     if (g_error_matches(failure, MH_SERVER_ERROR, TABLE_DEFINITION_CHANGED))
         return mh_fail_for_ddl(error, dump->table);
-    if (!mh_pass_on(&failure, error))
+    if (!mh_propagate(&failure, error))
         return mh_fail_while(error, "cannot dump %s", dump->table->label);
 
     if (atomic_fetch_sub(&dump->open_pieces, 1) > 1)
@@ -284,8 +284,8 @@ mh_table_dump_start(const MhDumpContext *context, MhObject *table)
 
     char order[] = "";
     MhPiece whole = { .dump = self, .order = order, .estimated_rows = rows, .row_size = self->row_size };
-    whole.is_zero_length = table->row_start != NULL && mh_tailor_limit(context->tailor, table) == 0;
-    self->precedent = mh_precedent_find(context->options->earlier_chunks, table, context->options->chunk_size);
+    whole.is_zero_length = table->row_start != NULL && mh_table_rules_limit(context->tailor, table) == 0;
+    self->precedent = mh_previous_bounds_find(context->options->earlier_chunks, table, context->options->chunk_size);
     if (self->precedent->len > 0) {
         cover_stretches(&whole, &g_array_index(self->precedent, MhStretch, 0), self->precedent->len);
         self->earlier_rows = whole.estimated_rows;

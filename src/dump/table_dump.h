@@ -3,10 +3,10 @@
 
 #include <stdatomic.h>
 
-#include "throttle.h"
 #include "myhaul/base/jobs.h"
 #include "previous_bounds.h"
 #include "table_rules.h"
+#include "throttle.h"
 
 /* What all tables share. All of it is borrowed. */
 typedef struct {
@@ -14,8 +14,8 @@ typedef struct {
     const MhRun *run;
     const MhCatalog *catalog;
     MhSnapshot *snapshot;
-    MhGovernor *governor;
-    const MhTailor *tailor;
+    MhThrottle *throttle;
+    const MhTableRules *tailor;
     MhStorage *storage;
     MhConsumer *consumer;
     MhJobs *jobs;

@@ -19,7 +19,7 @@ typedef struct {
     const MhRule *rule;
 } Step;
 
-struct MhTailor {
+struct MhTableRules {
     const GPtrArray *rules;
     GBytes *key;
     GHashTable *steps; /* from a table to its GArray of Step */
@@ -33,7 +33,7 @@ step_clear(gpointer data)
 }
 
 void
-mh_tailor_free(MhTailor *self)
+mh_table_rules_free(MhTableRules *self)
 {
     g_clear_pointer(&self->key, g_bytes_unref);
     g_hash_table_unref(self->steps);
@@ -58,7 +58,7 @@ has_keyed_mask(const GPtrArray *rules)
 
 /* A line end, or an editor's mark, must not make it another key. */
 static gboolean
-read_key(MhTailor *self, const char *path, GError **error)
+read_key(MhTableRules *self, const char *path, GError **error)
 {
     if (!has_keyed_mask(self->rules))
         return mh_fail(error, MH_ERROR_USAGE,
@@ -105,7 +105,7 @@ is_keyed_already(const GArray *steps, guint position)
 }
 
 static gboolean
-add_mask(const MhTailor *self, const MhObject *table, const MhRule *rule, MhColumn *column, GArray *steps,
+add_mask(const MhTableRules *self, const MhObject *table, const MhRule *rule, MhColumn *column, GArray *steps,
          GError **error)
 {
     guint position = (guint)mh_columns_find(table->columns, column->name);
@@ -136,7 +136,7 @@ add_mask(const MhTailor *self, const MhObject *table, const MhRule *rule, MhColu
 }
 
 static gboolean
-follow_rule(MhTailor *self, MhObject *table, const MhTableDef *definition, const MhRule *rule, GArray *steps,
+follow_rule(MhTableRules *self, MhObject *table, const MhTableDef *definition, const MhRule *rule, GArray *steps,
             GError **error)
 {
     /* A section for many tables holds for those that have the column. A generated one would be computed again. */
@@ -160,7 +160,7 @@ follow_rule(MhTailor *self, MhObject *table, const MhTableDef *definition, const
 }
 
 static gboolean
-tailor_columns(MhTailor *self, MhObject *table, GError **error)
+tailor_columns(MhTableRules *self, MhObject *table, GError **error)
 {
     g_autoptr(MhTableDef) definition = mh_table_def_parse(table->definition, error);
     if (definition == NULL)
@@ -231,7 +231,7 @@ is_mistake_in_sql(const GError *error)
 
 /* Only prepared, so that it reads no row and keeps no lock. Other refusals are left to the reading. */
 static gboolean
-try_sql(const MhTailor *self, MhConn *conn, const MhObject *table, GError **error)
+try_sql(const MhTableRules *self, MhConn *conn, const MhObject *table, GError **error)
 {
     if (!table->is_masked && mh_rules_find(self->rules, MH_RULE_WHERE, table->database, table->name) == NULL)
         return TRUE;
@@ -249,12 +249,12 @@ try_sql(const MhTailor *self, MhConn *conn, const MhObject *table, GError **erro
     if (is_mistake_in_sql(failure))
         return mh_fail(error, MH_ERROR_USAGE, "the SQL in the rules for %s does not run: %s", table->label,
                        failure->message);
-    return mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+    return mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }
 
 /* A mask that is not SQL works on the text of a document, and gives back text. */
 static void
-choose_json_types(const MhTailor *self, const MhObject *table)
+choose_json_types(const MhTableRules *self, const MhObject *table)
 {
     for (guint i = 0; i < table->columns->len; i++) {
         MhColumn *column = table->columns->pdata[i];
@@ -266,7 +266,7 @@ choose_json_types(const MhTailor *self, const MhObject *table)
 }
 
 static gboolean
-check_used(const MhTailor *self, GError **error)
+check_used(const MhTableRules *self, GError **error)
 {
     for (guint i = 0; self->rules != NULL && i < self->rules->len; i++) {
         const MhRule *rule = self->rules->pdata[i];
@@ -277,13 +277,13 @@ check_used(const MhTailor *self, GError **error)
     return TRUE;
 }
 
-MhTailor *
-mh_tailor_new(MhConn *conn, const GPtrArray *objects, const MhDumpOptions *options, MhLog *log, GError **error)
+MhTableRules *
+mh_table_rules_new(MhConn *conn, const GPtrArray *objects, const MhDumpOptions *options, MhLog *log, GError **error)
 {
     const GPtrArray *rules = options->rules;
-    g_autoptr(MhTailor) self = g_new(MhTailor, 1);
-    *self = (MhTailor){ rules, NULL, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                        g_hash_table_new(NULL, NULL) };
+    g_autoptr(MhTableRules) self = g_new(MhTableRules, 1);
+    *self = (MhTableRules){ rules, NULL, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                            g_hash_table_new(NULL, NULL) };
     if (options->mask_key_file != NULL && !read_key(self, options->mask_key_file, error))
         return NULL;
     for (guint i = 0; i < objects->len; i++) {
@@ -313,14 +313,14 @@ mh_tailor_new(MhConn *conn, const GPtrArray *objects, const MhDumpOptions *optio
 }
 
 guint64
-mh_tailor_limit(const MhTailor *self, const MhObject *table)
+mh_table_rules_limit(const MhTableRules *self, const MhObject *table)
 {
     const MhRule *limit = mh_rules_find(self->rules, MH_RULE_LIMIT, table->database, table->name);
     return limit != NULL ? limit->number : 0;
 }
 
 void
-mh_tailor_report(const MhTailor *self, MhLog *log)
+mh_table_rules_report(const MhTableRules *self, MhLog *log)
 {
     GHashTableIter tables;
     g_hash_table_iter_init(&tables, self->steps);
@@ -343,7 +343,7 @@ struct MhMasker {
 };
 
 MhMasker *
-mh_masker_new(const MhTailor *tailor, const MhObject *table)
+mh_masker_new(const MhTableRules *tailor, const MhObject *table)
 {
     const GArray *steps = g_hash_table_lookup(tailor->steps, table);
     if (steps == NULL || steps->len == 0)

@@ -2,9 +2,9 @@
 
 #include <stdatomic.h>
 
-#include "myhaul/server/activity.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/server/activity.h"
 
 #define ROUND_MS 250
 #define ROUNDS_PER_HEALTH_CHECK 8
@@ -17,7 +17,7 @@ typedef struct {
     guint64 most;
 } LoadLimit;
 
-struct MhGovernor {
+struct MhThrottle {
     const MhDumpOptions *options;
     const MhRun *run;
     GArray *load_limits;
@@ -79,7 +79,7 @@ read_load(MhConn *conn, const char *variable, guint64 *load, GError **error)
 }
 
 static gboolean
-check_load(MhGovernor *self, MhConn *conn, GError **error)
+check_load(MhThrottle *self, MhConn *conn, GError **error)
 {
     for (guint i = 0; i < self->load_limits->len; i++) {
         const LoadLimit *limit = &g_array_index(self->load_limits, LoadLimit, i);
@@ -100,7 +100,7 @@ check_load(MhGovernor *self, MhConn *conn, GError **error)
 }
 
 static void
-check_history(MhGovernor *self, MhConn *conn)
+check_history(MhThrottle *self, MhConn *conn)
 {
     guint64 length = 0;
     if (!self->watches_history || !mh_activity_history(conn, &length) ||
@@ -114,7 +114,7 @@ check_history(MhGovernor *self, MhConn *conn)
 }
 
 static gboolean
-look_at_server(MhGovernor *self, guint round, GError **error)
+look_at_server(MhThrottle *self, guint round, GError **error)
 {
     MH_LOCK_SCOPE(&self->watching);
     MhConn *conn = self->snapshot != NULL ? mh_snapshot_spare(self->snapshot) : NULL;
@@ -131,7 +131,7 @@ look_at_server(MhGovernor *self, guint round, GError **error)
 static gpointer
 govern(gpointer data)
 {
-    MhGovernor *self = data;
+    MhThrottle *self = data;
     pthread_mutex_lock(&self->lock);
     for (guint round = 1; !self->closing && self->verdict == NULL; round++) {
         mh_cond_wait_for(&self->wake, &self->lock, ROUND_MS);
@@ -152,10 +152,10 @@ govern(gpointer data)
     return NULL;
 }
 
-MhGovernor *
-mh_governor_new(const MhDumpOptions *options, const MhRun *run, GError **error)
+MhThrottle *
+mh_throttle_new(const MhDumpOptions *options, const MhRun *run, GError **error)
 {
-    g_autoptr(MhGovernor) self = g_new0(MhGovernor, 1);
+    g_autoptr(MhThrottle) self = g_new0(MhThrottle, 1);
     self->options = options;
     self->run = run;
     self->load_limits = g_array_new(FALSE, FALSE, sizeof(LoadLimit));
@@ -173,7 +173,7 @@ mh_governor_new(const MhDumpOptions *options, const MhRun *run, GError **error)
 }
 
 void
-mh_governor_free(MhGovernor *self)
+mh_throttle_free(MhThrottle *self)
 {
     pthread_mutex_lock(&self->lock);
     self->closing = TRUE;
@@ -190,7 +190,7 @@ mh_governor_free(MhGovernor *self)
 }
 
 gboolean
-mh_governor_check_server(MhGovernor *self, MhConn *conn, GError **error)
+mh_throttle_check_server(MhThrottle *self, MhConn *conn, GError **error)
 {
     guint64 load = 0;
     for (guint i = 0; i < self->load_limits->len; i++)
@@ -200,7 +200,7 @@ mh_governor_check_server(MhGovernor *self, MhConn *conn, GError **error)
 }
 
 gboolean
-mh_governor_start_watching(MhGovernor *self, MhSnapshot *snapshot, GError **error)
+mh_throttle_start_watching(MhThrottle *self, MhSnapshot *snapshot, GError **error)
 {
     MH_LOCK_SCOPE(&self->watching);
     MhConn *conn = mh_snapshot_control(snapshot);
@@ -210,7 +210,7 @@ mh_governor_start_watching(MhGovernor *self, MhSnapshot *snapshot, GError **erro
 }
 
 void
-mh_governor_stop_watching(MhGovernor *self)
+mh_throttle_stop_watching(MhThrottle *self)
 {
     MH_LOCK_SCOPE(&self->watching);
     if (self->snapshot != NULL)
@@ -219,7 +219,7 @@ mh_governor_stop_watching(MhGovernor *self)
 }
 
 static guint
-charge(MhGovernor *self, guint64 bytes)
+charge(MhThrottle *self, guint64 bytes)
 {
     MH_LOCK_SCOPE(&self->lock);
     gint64 now = g_get_monotonic_time();
@@ -229,7 +229,7 @@ charge(MhGovernor *self, guint64 bytes)
 }
 
 gboolean
-mh_governor_admit(MhGovernor *self, guint64 bytes, GError **error)
+mh_throttle_admit(MhThrottle *self, guint64 bytes, GError **error)
 {
     if (self->options->max_rate > 0 && !mh_pause(charge(self, bytes), self->run->cancellable, error))
         return FALSE;
@@ -240,7 +240,7 @@ mh_governor_admit(MhGovernor *self, guint64 bytes, GError **error)
 }
 
 void
-mh_governor_explain(MhGovernor *self, GError **error)
+mh_throttle_explain(MhThrottle *self, GError **error)
 {
     MH_LOCK_SCOPE(&self->lock);
     if (self->verdict != NULL) {

@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     MhBuilder *builder;
     guint number;
-    MhPen blobs;
+    MhPageWriter blobs;
     MhRecorder *recorder;
     MhTree *leaves; /* NULL if the rows are sorted */
     Batch *batches; /* for each index */
@@ -212,7 +212,7 @@ feed(Feeder *self, guint64 first_row, guint64 row_count, MhRowDecoder *rows, GEr
     if (count != row_count)
         return mh_fail(error, MH_ERROR_DAMAGED, "a file has more or fewer rows than the dump says");
     atomic_fetch_add(&self->builder->rows, count);
-    return (self->leaves == NULL || mh_tree_finish(self->leaves, error)) && mh_pen_flush(&self->blobs, error) &&
+    return (self->leaves == NULL || mh_tree_finish(self->leaves, error)) && mh_page_writer_flush(&self->blobs, error) &&
            hand_over_batches(self, error);
 }
 
@@ -233,7 +233,7 @@ mh_builder_add_piece(MhBuilder *self, guint number, guint64 first_row, guint64 r
     g_free(feeder.batches);
     g_clear_pointer(&feeder.leaves, mh_tree_free);
     mh_recorder_free(feeder.recorder);
-    mh_pen_clear(&feeder.blobs);
+    mh_page_writer_clear(&feeder.blobs);
     return is_fed;
 }
 

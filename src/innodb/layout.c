@@ -89,7 +89,7 @@ describe_parts(const MhTableLayout *self, const MhBuildPlan *plan, const MhDescr
         if (part->fixed_size > 0 &&
             (!field->is_fixed || part->fixed_size != (part->prefix > 0 ? MIN(part->prefix, field->size) : field->size)))
             return FALSE;
-        index->parts[i] = (MhPart){ field, (guint)position, part->prefix, part->fixed_size, part->descending };
+        index->parts[i] = (MhKeyField){ field, (guint)position, part->prefix, part->fixed_size, part->descending };
         index->is_plain &= field->order == ORDER_BYTES && part->fixed_size > 0 && !field->nullable && !part->descending;
         nullable += (guint)field->nullable;
     }
@@ -109,7 +109,7 @@ describe_index(MhTableLayout *self, const MhBuildPlan *plan, const MhDescription
                         .id = described->id,
                         .root = described->root,
                         .is_clustered = is_clustered,
-                        .parts = g_new0(MhPart, count),
+                        .parts = g_new0(MhKeyField, count),
                         .part_count = count,
                         .key_parts = is_clustered ? described->unique_parts : count,
                         .unique_parts = described->flags != 0 ? described->unique_parts : 0,

@@ -9,14 +9,14 @@ typedef struct {
     guint prefix;     /* bytes, or 0 */
     guint fixed_size; /* or 0, if the record holds its length */
     gboolean descending;
-} MhPart;
+} MhKeyField;
 
 typedef struct {
     const char *name;
     guint64 id;
     guint32 root;
     gboolean is_clustered;
-    MhPart *parts;
+    MhKeyField *parts;
     guint part_count;
     guint key_parts;    /* those that order it, and that a pointer to a page holds */
     guint unique_parts; /* those in which rows must differ unless one is NULL, or 0 */

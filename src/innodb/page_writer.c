@@ -11,13 +11,13 @@ enum {
 };
 
 guint32
-mh_pen_take_page(MhPen *self)
+mh_page_writer_take_page(MhPageWriter *self)
 {
     return mh_space_take_page(self->space, self->segment, &self->extent);
 }
 
 gboolean
-mh_pen_flush(MhPen *self, GError **error)
+mh_page_writer_flush(MhPageWriter *self, GError **error)
 {
     gsize length = (gsize)self->held_count * PAGE_BYTES;
     self->held_count = 0;
@@ -26,9 +26,10 @@ mh_pen_flush(MhPen *self, GError **error)
 }
 
 gboolean
-mh_pen_write(MhPen *self, const guint8 *page, guint32 number, GError **error)
+mh_page_writer_write(MhPageWriter *self, const guint8 *page, guint32 number, GError **error)
 {
-    if ((self->held_count == HELD_PAGES || number != self->first_held + self->held_count) && !mh_pen_flush(self, error))
+    if ((self->held_count == HELD_PAGES || number != self->first_held + self->held_count) &&
+        !mh_page_writer_flush(self, error))
         return FALSE;
     if (self->held == NULL)
         self->held = g_malloc((gsize)HELD_PAGES * PAGE_BYTES);
@@ -41,16 +42,16 @@ mh_pen_write(MhPen *self, const guint8 *page, guint32 number, GError **error)
 
 /* MySQL 8 writes another layout, but reads this one, as it does in every table that was upgraded from 5.7. */
 gboolean
-mh_pen_write_blob(MhPen *self, MhValue value, guint8 reference[BLOB_REFERENCE], GError **error)
+mh_page_writer_write_blob(MhPageWriter *self, MhValue value, guint8 reference[BLOB_REFERENCE], GError **error)
 {
-    guint32 number = mh_pen_take_page(self);
+    guint32 number = mh_page_writer_take_page(self);
     mh_put(reference, 4, mh_space_file(self->space)->space);
     mh_put(reference + 4, 4, number);
     mh_put(reference + 8, 4, PAGE_BODY);
     mh_put(reference + 12, 8, value.length);
     while (number != NO_PAGE) {
         gsize length = MIN(value.length, (gsize)PAGE_TRAILER - BLOB_DATA);
-        guint32 next = length < value.length ? mh_pen_take_page(self) : NO_PAGE;
+        guint32 next = length < value.length ? mh_page_writer_take_page(self) : NO_PAGE;
         guint8 page[PAGE_BYTES] = { 0 };
         mh_put(page + PAGE_PREVIOUS, 4, NO_PAGE);
         mh_put(page + PAGE_NEXT, 4, NO_PAGE);
@@ -58,7 +59,7 @@ mh_pen_write_blob(MhPen *self, MhValue value, guint8 reference[BLOB_REFERENCE], 
         mh_put(page + BLOB_LENGTH, 4, length);
         mh_put(page + BLOB_NEXT, 4, next);
         memcpy(page + BLOB_DATA, value.data, length);
-        if (!mh_pen_write(self, page, number, error))
+        if (!mh_page_writer_write(self, page, number, error))
             return FALSE;
         value = (MhValue){ value.data + length, value.length - length };
         number = next;
@@ -67,7 +68,7 @@ mh_pen_write_blob(MhPen *self, MhValue value, guint8 reference[BLOB_REFERENCE], 
 }
 
 void
-mh_pen_clear(MhPen *self)
+mh_page_writer_clear(MhPageWriter *self)
 {
     mh_space_leave_extent(self->space, self->segment, self->extent);
     g_free(self->held);

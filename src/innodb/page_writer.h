@@ -11,14 +11,14 @@ typedef struct {
     guint8 *held;
     guint32 first_held;
     guint held_count;
-} MhPen;
+} MhPageWriter;
 
 #define BLOB_REFERENCE 20
 
-guint32 mh_pen_take_page(MhPen *self);
-gboolean mh_pen_write(MhPen *self, const guint8 *page, guint32 number, GError **error);
+guint32 mh_page_writer_take_page(MhPageWriter *self);
+gboolean mh_page_writer_write(MhPageWriter *self, const guint8 *page, guint32 number, GError **error);
 /* Writes a value into a chain of pages, and fills in what a record holds in its place. */
-gboolean mh_pen_write_blob(MhPen *self, MhValue value, guint8 reference[BLOB_REFERENCE], GError **error);
+gboolean mh_page_writer_write_blob(MhPageWriter *self, MhValue value, guint8 reference[BLOB_REFERENCE], GError **error);
 /* Writes what it holds. */
-gboolean mh_pen_flush(MhPen *self, GError **error);
-void mh_pen_clear(MhPen *self);
+gboolean mh_page_writer_flush(MhPageWriter *self, GError **error);
+void mh_page_writer_clear(MhPageWriter *self);

@@ -22,7 +22,7 @@ typedef struct {
 
 struct MhRecorder {
     const MhTableLayout *layout;
-    MhPen *pen;
+    MhPageWriter *pen;
     MhValue *stored; /* for each field */
     GString **rooms;
     gsize row_bytes;
@@ -33,7 +33,7 @@ struct MhRecorder {
 };
 
 MhRecorder *
-mh_recorder_new(const MhTableLayout *layout, MhPen *pen)
+mh_recorder_new(const MhTableLayout *layout, MhPageWriter *pen)
 {
     MhRecorder *self = g_new0(MhRecorder, 1);
     guint columns = layout->column_count;
@@ -87,7 +87,7 @@ mh_recorder_take_row(MhRecorder *self, const MhValue *row, guint64 id, GError **
 
 /* A prefix is so many characters, as many as it would hold of the widest. */
 static MhValue
-cut_prefix(const MhPart *part, MhValue value)
+cut_prefix(const MhKeyField *part, MhValue value)
 {
     if (part->field->text != TEXT_UTF8)
         return (MhValue){ value.data, MIN(value.length, part->prefix) };
@@ -98,7 +98,7 @@ cut_prefix(const MhPart *part, MhValue value)
 }
 
 static inline gboolean
-has_long_length(const MhPart *part, const Cell *cell)
+has_long_length(const MhKeyField *part, const Cell *cell)
 {
     return part->field->is_long && (cell->value.length > MOST_SHORT_LENGTH || cell->is_off_page);
 }
@@ -108,7 +108,7 @@ record_size(const MhIndex *index, const Cell *cells)
 {
     gsize size = RECORD_HEADER + index->null_bytes;
     for (guint i = 0; i < index->part_count; i++) {
-        const MhPart *part = &index->parts[i];
+        const MhKeyField *part = &index->parts[i];
         if (cells[i].value.data != NULL)
             size += cells[i].value.length + (part->fixed_size > 0 ? 0 : has_long_length(part, &cells[i]) ? 2 : 1);
     }
@@ -127,7 +127,7 @@ make_fit(MhRecorder *self, const MhIndex *index, GError **error)
                 longest = &self->cells[i];
         if (longest == NULL)
             return mh_fail(error, MH_ERROR_FAILED, "a row is too large for a page");
-        if (!mh_pen_write_blob(self->pen, longest->value, longest->reference, error))
+        if (!mh_page_writer_write_blob(self->pen, longest->value, longest->reference, error))
             return FALSE;
         longest->value = (MhValue){ (const char *)longest->reference, BLOB_REFERENCE };
         longest->is_off_page = TRUE;
@@ -144,7 +144,7 @@ assemble(MhRecorder *self, const MhIndex *index)
     for (guint8 *nulls = start; nulls < origin; nulls++)
         *nulls = 0;
     for (guint i = 0, bit = 0; i < index->part_count; i++) {
-        const MhPart *part = &index->parts[i];
+        const MhKeyField *part = &index->parts[i];
         const Cell *cell = &self->cells[i];
         if (cell->value.data == NULL) {
             *(origin - 1 - bit / 8) |= (guint8)(1U << bit % 8);
@@ -194,7 +194,7 @@ make_key(MhRecorder *self, const MhIndex *index, MhIndexEntry *entry, GError **e
     gboolean has_null = FALSE;
     key->len = 0;
     for (guint i = 0; i < index->key_parts; i++) {
-        const MhPart *part = &index->parts[i];
+        const MhKeyField *part = &index->parts[i];
         MhValue value = self->cells[i].value;
         gsize start = key->len;
         if (part->field->nullable)
@@ -216,7 +216,7 @@ gboolean
 mh_recorder_make_entry(MhRecorder *self, const MhIndex *index, MhIndexEntry *entry, GError **error)
 {
     for (guint i = 0; i < index->part_count; i++) {
-        const MhPart *part = &index->parts[i];
+        const MhKeyField *part = &index->parts[i];
         MhValue value = self->stored[part->position];
         self->cells[i].value = part->prefix > 0 ? cut_prefix(part, value) : value;
         self->cells[i].is_off_page = FALSE;
@@ -243,7 +243,7 @@ mh_record_pointer(const MhIndex *index, MhRecord first, guint32 child, guint8 *r
     const guint8 *start = index->is_clustered ? origin - index->null_bytes : first.start;
     guint bytes = index->is_clustered ? 0 : first.size - first.extra;
     for (guint i = 0; index->is_clustered && i < index->key_parts; i++) {
-        const MhPart *part = &index->parts[i];
+        const MhKeyField *part = &index->parts[i];
         guint length = part->fixed_size > 0 ? part->fixed_size : *--start;
         if (part->fixed_size == 0 && part->field->is_long && length > MOST_SHORT_LENGTH)
             length = (length - LONG_LENGTH) << 8 | *--start;

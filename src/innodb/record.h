@@ -8,7 +8,7 @@
 typedef struct MhRecorder MhRecorder;
 
 /* Borrows its arguments. `pen` writes the values that do not fit in a record. */
-MhRecorder *mh_recorder_new(const MhTableLayout *layout, MhPen *pen);
+MhRecorder *mh_recorder_new(const MhTableLayout *layout, MhPageWriter *pen);
 /* `id` is the key of a table that has none. The row must last until the next one. */
 gboolean mh_recorder_take_row(MhRecorder *self, const MhValue *row, guint64 id, GError **error);
 /* The entry lasts until the next call. */

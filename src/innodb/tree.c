@@ -42,8 +42,8 @@ typedef struct {
 
 struct MhTree {
     const MhTreeSite *site;
-    MhPen leaves;
-    MhPen branches;
+    MhPageWriter leaves;
+    MhPageWriter branches;
     guint bottom;
     MhPointerFunc take;
     gpointer data;
@@ -69,8 +69,8 @@ mh_tree_new(const MhTreeSite *site, gboolean has_leaves)
 {
     MhTree *self = g_new0(MhTree, 1);
     self->site = site;
-    self->leaves = (MhPen){ .space = site->space, .segment = site->leaves };
-    self->branches = (MhPen){ .space = site->space, .segment = site->branches };
+    self->leaves = (MhPageWriter){ .space = site->space, .segment = site->leaves };
+    self->branches = (MhPageWriter){ .space = site->space, .segment = site->branches };
     self->bottom = has_leaves ? 1 : 0;
     return self;
 }
@@ -89,8 +89,8 @@ mh_tree_free(MhTree *self)
 {
     for (gsize i = 0; i < MOST_LEVELS; i++)
         g_free(self->levels[i]);
-    mh_pen_clear(&self->leaves);
-    mh_pen_clear(&self->branches);
+    mh_page_writer_clear(&self->leaves);
+    mh_page_writer_clear(&self->branches);
     g_free(self);
 }
 
@@ -178,11 +178,11 @@ static gboolean
 close_page(MhTree *self, guint height, gboolean is_last, GError **error)
 {
     Level *level = self->levels[height];
-    MhPen *pen = height == 0 ? &self->leaves : &self->branches;
-    guint32 number = level->number != NO_PAGE ? level->number : mh_pen_take_page(pen);
-    guint32 next = is_last ? NO_PAGE : mh_pen_take_page(pen);
+    MhPageWriter *pen = height == 0 ? &self->leaves : &self->branches;
+    guint32 number = level->number != NO_PAGE ? level->number : mh_page_writer_take_page(pen);
+    guint32 next = is_last ? NO_PAGE : mh_page_writer_take_page(pen);
     complete_page(self, height, next);
-    if (!mh_pen_write(pen, level->page, number, error))
+    if (!mh_page_writer_write(pen, level->page, number, error))
         return FALSE;
     start_page(self, level, next, number);
     mh_put(level->pointer + level->first.size - 4, 4, number);
@@ -237,5 +237,5 @@ mh_tree_finish(MhTree *self, GError **error)
         if (!(is_root ? complete_root(self, height, error) : close_page(self, height, TRUE, error)))
             return FALSE;
     }
-    return mh_pen_flush(&self->leaves, error) && mh_pen_flush(&self->branches, error);
+    return mh_page_writer_flush(&self->leaves, error) && mh_page_writer_flush(&self->branches, error);
 }

@@ -25,7 +25,7 @@ mh_storage_has(MhStorage *self, const char *path, gboolean *has, GError **error)
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhSource) file = self->open(self, path, &failure);
     *has = file != NULL;
-    return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) || mh_pass_on(&failure, error) ||
+    return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) || mh_propagate(&failure, error) ||
            mh_storage_fail_in(self, path, error);
 }
 

@@ -1,7 +1,7 @@
 #include "myhaul/layout/chunk_file.h"
 
-#include "layout/native/files.h"
 #include "layout/mydumper/names.h"
+#include "layout/native/files.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/rows/mydumper.h"
 
@@ -71,7 +71,7 @@ flush_block(MhChunkWriter *self, GError **error)
 gboolean
 mh_chunk_writer_add(MhChunkWriter *self, const MhValue *row, GError **error)
 {
-    mh_tally_add(&self->chunk->tally, row, self->chunk->table->columns->len, self->scratch);
+    mh_checksum_add(&self->chunk->checksum, row, self->chunk->table->columns->len, self->scratch);
     mh_special_columns_examine(self->special_columns, row, &self->chunk->special);
     if (self->encoder != NULL)
         mh_row_encoder_add(self->encoder, row, self->block);
@@ -158,7 +158,7 @@ open_foreign_rows(MhStorage *storage, const MhChunk *chunk, const MhObject *tabl
     g_autoptr(MhForeignRows) rows = text != NULL ? mh_foreign_rows_new(text, chunk, error) : NULL;
     if (rows == NULL || !mh_foreign_rows_bind(rows, table, error))
         return NULL;
-    return mh_row_decoder_new_foreign(g_steal_pointer(&rows), chunk->is_followed ? chunk->tally.rows : G_MAXUINT64);
+    return mh_row_decoder_new_foreign(g_steal_pointer(&rows), chunk->is_followed ? chunk->checksum.rows : G_MAXUINT64);
 }
 
 MhRowDecoder *
@@ -168,7 +168,7 @@ mh_chunk_open_rows(MhStorage *storage, const MhCatalog *catalog, const MhChunk *
     if (catalog->layout == MH_LAYOUT_MYDUMPER)
         return open_foreign_rows(storage, chunk, table, error);
     MhSource *text = mh_chunk_open_text(storage, catalog, chunk, error);
-    return text != NULL ? mh_row_decoder_new(table, catalog->format, text, chunk->tally.largest_row) : NULL;
+    return text != NULL ? mh_row_decoder_new(table, catalog->format, text, chunk->checksum.largest_row) : NULL;
 }
 
 gboolean
@@ -178,15 +178,15 @@ mh_chunk_for_each_row(MhStorage *storage, const MhCatalog *catalog, const MhChun
     g_autoptr(MhStorage) checked = mh_chunk_fetch(storage, chunk, cancellable, error);
     g_autoptr(MhRowDecoder) rows = checked != NULL ? mh_chunk_open_rows(checked, catalog, chunk, error) : NULL;
     g_autoptr(GString) scratch = g_string_new(NULL);
-    MhTally tally = { 0 };
+    MhChecksum checksum = { 0 };
     for (const MhValue *row = NULL; rows != NULL && mh_row_decoder_next(rows, &row, error);) {
-        if (row == NULL && mh_tally_equal(&tally, &chunk->tally))
+        if (row == NULL && mh_checksum_equal(&checksum, &chunk->checksum))
             return TRUE;
         if (row == NULL) {
             mh_fail(error, MH_ERROR_DAMAGED, "its rows are not those that were dumped");
             break;
         }
-        mh_tally_add(&tally, row, chunk->table->columns->len, scratch);
+        mh_checksum_add(&checksum, row, chunk->table->columns->len, scratch);
         if (!take(data, row, error))
             break;
     }

@@ -48,7 +48,7 @@ add_object(MhArchive *self, json_t *json, GError **error)
         g_hash_table_insert(self->chunks, object, g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref));
     mh_table_assume_end_year(object, &self->catalog->origin);
     /* Of a stream, the estimates are all that is known for now. */
-    if (self->inflow == NULL)
+    if (self->tar_input == NULL)
         object->rows = object->bytes = 0;
     return TRUE;
 }
@@ -79,15 +79,15 @@ parse_chunk_line(gpointer data, const char *line, gsize length, GError **error)
         return mh_fail(error, MH_ERROR_DAMAGED, "%s has another hash in " MH_SUMS_FILE, chunk->file);
 
     MhObject *table = chunk->table;
-    table->rows += chunk->tally.rows;
+    table->rows += chunk->checksum.rows;
     table->bytes += chunk->bytes;
-    table->largest_row = MAX(table->largest_row, chunk->tally.largest_row);
+    table->largest_row = MAX(table->largest_row, chunk->checksum.largest_row);
     mh_special_rows_merge(&table->special, &chunk->special);
     /* The table's record was written before its rows were read. */
     if (chunk->special.zero_length && table->rows_flaw == NULL)
         table->rows_flaw = g_strdup(chunk->warning);
     self->found.chunks++;
-    self->found.rows += chunk->tally.rows;
+    self->found.rows += chunk->checksum.rows;
     self->found.bytes += chunk->bytes;
     self->found.file_bytes += chunk->file_size;
     g_ptr_array_add(g_hash_table_lookup(self->chunks, table), g_steal_pointer(&chunk));
@@ -119,7 +119,7 @@ read_catalog(MhArchive *self, GError **error)
     read_list(self, MH_CATALOG_FILE, parse_catalog_line, &failure);
     if (failure != NULL && failure->domain == MH_WRONG_KEY_ERROR)
         return mh_fail(error, MH_ERROR_USAGE, "wrong key: %s", failure->message);
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }
 
 static gboolean
@@ -207,7 +207,7 @@ mh_archive_open(MhStorage *storage, GCancellable *cancellable, GError **error)
 void
 mh_archive_free(MhArchive *self)
 {
-    g_clear_pointer(&self->inflow, mh_inflow_free);
+    g_clear_pointer(&self->tar_input, mh_tar_input_free);
     g_clear_pointer(&self->import, mh_import_free);
     g_ptr_array_unref(self->companions);
     mh_manifest_clear(&self->manifest);
@@ -359,7 +359,7 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
                 mh_selection_wants_data(selection) ? "rows" : "definitions");
         return NULL;
     }
-    return self->inflow != NULL || self->import != NULL || check_files_present(self, error) ? self->selected : NULL;
+    return self->tar_input != NULL || self->import != NULL || check_files_present(self, error) ? self->selected : NULL;
 }
 
 gboolean

@@ -3,7 +3,7 @@
 
 #include "layout/native/files.h"
 
-typedef struct MhInflow MhInflow;
+typedef struct MhTarInput MhTarInput;
 typedef struct MhImport MhImport;
 
 struct MhArchive {
@@ -18,7 +18,7 @@ struct MhArchive {
     GHashTable *objects;          /* mh_object_key() to MhObject */
     GHashTable *definition_files; /* MhObject to path */
     GHashTable *chunks;           /* MhObject to GPtrArray of MhChunk */
-    MhInflow *inflow;             /* of a stream */
+    MhTarInput *tar_input;        /* of a stream */
     GPtrArray *companions;        /* of a sidecar: the paths that it lists for myloader's sake */
     MhImport *import;             /* of a dump that mydumper has written */
 };
@@ -26,7 +26,7 @@ struct MhArchive {
 MhArchive *mh_archive_new(MhStorage *storage, GCancellable *cancellable);
 /* Reads the catalog and the accounts, going by `sums` and the manifest's `encryption`. */
 gboolean mh_archive_read_objects(MhArchive *self, GError **error);
-void mh_inflow_free(MhInflow *self);
+void mh_tar_input_free(MhTarInput *self);
 /* Checks and completes the selected objects. */
 gboolean mh_import_select(MhArchive *archive, const MhSelection *selection, GError **error);
 void mh_import_free(MhImport *self);

@@ -162,7 +162,7 @@ mh_relay_explain(MhRelay *self, GError **error)
     g_autoptr(GError) cause = NULL;
     if (self->is_flowing && g_cancellable_is_cancelled(self->run->cancellable) && !relay_end(&self->consumer, &cause)) {
         g_clear_error(error);
-        mh_pass_on(&cause, error);
+        mh_propagate(&cause, error);
     }
     return FALSE;
 }

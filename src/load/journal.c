@@ -153,7 +153,7 @@ mh_journal_read_all(MhConn *conn, GError **error)
         if (read_entries(journal, conn, &failure)) {
             g_ptr_array_add(journals, g_steal_pointer(&journal));
         } else if (!mh_error_is_denial(failure) && !g_error_matches(failure, MH_SERVER_ERROR, MH_ER_NO_SUCH_TABLE)) {
-            mh_pass_on(&failure, error);
+            mh_propagate(&failure, error);
             mh_fail_while(error, "cannot read the progress of an earlier load, in %s", journal->table->label);
             return NULL;
         }

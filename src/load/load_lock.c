@@ -19,7 +19,7 @@ query_locks(MhConn *conn, const char *expressions, GError **error)
     if (row != NULL)
         mh_result_next(row);
     else if (!mh_error_is_refusal(failure))
-        mh_pass_on(&failure, error);
+        mh_propagate(&failure, error);
     return row;
 }
 
@@ -29,7 +29,7 @@ query_number(MhConn *conn, const char *expression, guint64 *number, GError **err
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhResult) row = query_locks(conn, expression, &failure);
     *number = row != NULL ? mh_result_number(row, 0) : 0;
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }
 
 static gboolean
@@ -38,18 +38,18 @@ end_session(MhConn *conn, guint64 id, GError **error)
     g_autoptr(GError) failure = NULL;
     /* It may have just ended, or be another account's and have to end by itself. */
     return id == 0 || mh_conn_run(conn, &failure, "KILL %U", id) || mh_error_is_refusal(failure) ||
-           mh_pass_on(&failure, error);
+           mh_propagate(&failure, error);
 }
 
 gboolean
-mh_fence_find_owner(MhConn *conn, const char *load, guint64 *owner, GError **error)
+mh_load_lock_find_owner(MhConn *conn, const char *load, guint64 *owner, GError **error)
 {
     g_autofree char *expression = mh_sql("IS_USED_LOCK(CONCAT('myhaul-load-', %S))", load);
     return query_number(conn, expression, owner, error);
 }
 
 gboolean
-mh_fence_claim(MhConn *owner, const char *load, const char *token, GCancellable *cancellable, GError **error)
+mh_load_lock_claim(MhConn *owner, const char *load, const char *token, GCancellable *cancellable, GError **error)
 {
     g_autofree char *find_self = mh_sql("IS_USED_LOCK(%S)", token);
     g_autofree char *claim = mh_sql("IF(GET_LOCK(%S, %U) AND GET_LOCK(CONCAT('myhaul-load-', %S), %U), 0, 1)", token,
@@ -59,7 +59,7 @@ mh_fence_claim(MhConn *owner, const char *load, const char *token, GCancellable 
     if (!query_number(owner, find_self, &id, error) || !end_session(owner, id, error) ||
         !query_number(owner, claim, &is_taken, error) || g_cancellable_set_error_if_cancelled(cancellable, error))
         return FALSE;
-    return is_taken == 0 || (mh_fence_find_owner(owner, load, &id, error) &&
+    return is_taken == 0 || (mh_load_lock_find_owner(owner, load, &id, error) &&
                              mh_fail(error, MH_ERROR_BUSY,
                                      "the same load is running on this server, as connection %" G_GUINT64_FORMAT
                                      ". If its machine is gone, KILL that connection",
@@ -67,7 +67,7 @@ mh_fence_claim(MhConn *owner, const char *load, const char *token, GCancellable 
 }
 
 gboolean
-mh_fence_clear(MhConn *conn, const char *load, GCancellable *cancellable, GError **error)
+mh_load_lock_clear(MhConn *conn, const char *load, GCancellable *cancellable, GError **error)
 {
     g_autoptr(GString) holders = g_string_new(NULL);
     for (guint64 i = 0; i < MOST_WORKERS; i++)
@@ -82,7 +82,7 @@ mh_fence_clear(MhConn *conn, const char *load, GCancellable *cancellable, GError
             end_session(conn, mh_result_number(row, i), &failure);
         }
         if (left == 0 || failure != NULL)
-            return mh_pass_on(&failure, error);
+            return mh_propagate(&failure, error);
         if (g_get_monotonic_time() > deadline)
             return mh_fail(error, MH_ERROR_BUSY,
                            "connection %" G_GUINT64_FORMAT " of an earlier load is still at work. Try later", left);
@@ -92,7 +92,7 @@ mh_fence_clear(MhConn *conn, const char *load, GCancellable *cancellable, GError
 }
 
 gboolean
-mh_fence_enlist(MhConn *conn, const char *load, guint worker, GError **error)
+mh_load_lock_enlist(MhConn *conn, const char *load, guint worker, GError **error)
 {
     g_autofree char *expression = mh_sql("GET_LOCK(CONCAT('myhaul-load-', %S, '-%U'), 0)", load, (guint64)worker);
     guint64 taken = 0;

@@ -6,9 +6,10 @@
 
 /* `load` names the load, and `token` this restore. `owner` must stay idle, so that the server notices at once when it
  * goes. Fails with MH_ERROR_BUSY while another restore has the load. */
-gboolean mh_fence_claim(MhConn *owner, const char *load, const char *token, GCancellable *cancellable, GError **error);
+gboolean mh_load_lock_claim(MhConn *owner, const char *load, const char *token, GCancellable *cancellable,
+                            GError **error);
 /* The connection by which a running restore has this load, or 0. */
-gboolean mh_fence_find_owner(MhConn *conn, const char *load, guint64 *owner, GError **error);
+gboolean mh_load_lock_find_owner(MhConn *conn, const char *load, guint64 *owner, GError **error);
 /* Ends the workers that an earlier run has left, and waits for them. */
-gboolean mh_fence_clear(MhConn *conn, const char *load, GCancellable *cancellable, GError **error);
-gboolean mh_fence_enlist(MhConn *conn, const char *load, guint worker, GError **error);
+gboolean mh_load_lock_clear(MhConn *conn, const char *load, GCancellable *cancellable, GError **error);
+gboolean mh_load_lock_enlist(MhConn *conn, const char *load, guint worker, GError **error);

@@ -2,9 +2,9 @@
 #include "loader.h"
 
 #include "load/direct/direct.h"
+#include "load/plan/special_rows.h"
 #include "objects.h"
 #include "sequences.h"
-#include "load/plan/special_rows.h"
 
 /* Each build sorts in the server's temporary directory. */
 #define MOST_INDEX_BUILDS 4
@@ -142,7 +142,7 @@ loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     self->storage = storage;
     restore->attempts++;
     self->jobs = mh_jobs_new(self->run->threads, self->run->cancellable, error);
-    if (self->jobs == NULL || !mh_survey(self, error))
+    if (self->jobs == NULL || !mh_preflight(self, error))
         return FALSE;
     if (restore->is_complete)
         return TRUE;
@@ -165,8 +165,8 @@ remaining_path(MhLoader *self, MhTableLoad *table, const MhChunk *chunk)
     MH_LOCK_SCOPE(&self->lock);
     guint64 left = table->table->bytes - MIN(table->bytes_seen, table->table->bytes);
     table->bytes_seen += chunk->bytes;
-    mh_tally_merge(&table->tally, &chunk->tally);
-    mh_tally_merge(&table->generated, &chunk->generated);
+    mh_checksum_merge(&table->checksum, &chunk->checksum);
+    mh_checksum_merge(&table->generated, &chunk->generated);
     return (double)left / (table->gate != NULL ? 1 : self->run->threads) + table->index_cost;
 }
 
@@ -178,7 +178,7 @@ loader_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
     if (table == NULL)
         return TRUE;
     /* Of rows that come as they are dumped, this could not be known before. */
-    g_autofree char *obstacle = mh_row_size_obstacle(table, chunk->tally.largest_row);
+    g_autofree char *obstacle = mh_row_size_obstacle(table, chunk->checksum.largest_row);
     if (obstacle == NULL)
         obstacle = mh_special_rows_obstacle(table, &chunk->special);
     if (obstacle != NULL)
@@ -242,7 +242,7 @@ table_load_free(gpointer data)
 {
     MhTableLoad *table = data;
     g_clear_pointer(&table->direct, mh_direct_table_free);
-    g_free(table->detour);
+    g_free(table->fallback_reason);
     g_clear_pointer(&table->staged, mh_object_unref);
     g_clear_pointer(&table->definition, mh_table_def_free);
     g_clear_pointer(&table->steps, mh_table_steps_free);
@@ -310,7 +310,7 @@ mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *opti
     MhLoader *loader = (MhLoader *)consumer;
     loader->catalog = mh_catalog_ref(catalog);
     loader->is_dry = TRUE;
-    if (!mh_survey(loader, error))
+    if (!mh_preflight(loader, error))
         return NULL;
     GHashTableIter existing;
     gpointer value = NULL;

@@ -40,7 +40,7 @@ typedef struct {
     gboolean is_cleared;      /* by an earlier attempt */
     GPtrArray *aside;         /* MhObject: the target's triggers that are dropped while the rows go in */
     GVariant *routine_grants; /* see account_plan.h */
-    GPtrArray *links;         /* MhLink */
+    GPtrArray *links;         /* MhForeignKey */
     MhCollations *collations; /* only with --direct */
 
     GPtrArray *tables;     /* MhTableLoad */
@@ -78,7 +78,7 @@ typedef struct {
     double index_cost;      /* in bytes of rows that take as long to load */
 
     MhDirectTable *direct;  /* NULL unless it sets out on the direct way */
-    char *detour;           /* why it, or some of its indexes, go through SQL in spite of --direct */
+    char *fallback_reason;  /* why it, or some of its indexes, go through SQL in spite of --direct */
     gboolean was_importing; /* when an earlier attempt stopped */
     gboolean has_fallen_back;
     gboolean is_imported; /* in this attempt or an earlier one */
@@ -86,8 +86,8 @@ typedef struct {
 
     /* Under the loader's lock. */
     guint64 bytes_seen;
-    MhTally tally;
-    MhTally generated;
+    MhChecksum checksum;
+    MhChecksum generated;
     gboolean is_inexact;
     char *doubt; /* warnings that only reading the rows back can judge */
 } MhTableLoad;
@@ -99,7 +99,7 @@ typedef struct {
     MhObject *parent;
     GPtrArray *columns; /* names */
     GPtrArray *parent_columns;
-} MhLink;
+} MhForeignKey;
 
 /* The object that was on the server under this one's name, or NULL. */
 const MhObject *mh_loader_existing(const MhLoader *self, const MhObject *object);
@@ -123,13 +123,13 @@ mh_loader_conn(const MhLoader *self)
 }
 
 /* Connects, and works out all that is to be done. What is in the way goes into `obstacles`. Changes nothing. */
-gboolean mh_survey(MhLoader *loader, GError **error);
+gboolean mh_preflight(MhLoader *loader, GError **error);
 /* Its steps, in order. */
 gboolean mh_find_earlier_loads(MhLoader *loader, GError **error);
 gboolean mh_decide_actions(MhLoader *loader, GError **error);
 gboolean mh_plan_tables(MhLoader *loader, GError **error);
 gboolean mh_plan_triggers(MhLoader *loader, GError **error);
-gboolean mh_plan_links(MhLoader *loader, GError **error);
+gboolean mh_plan_foreign_keys(MhLoader *loader, GError **error);
 gboolean mh_check_target(MhLoader *loader, GError **error);
 gboolean mh_check_privileges(MhLoader *loader, GError **error);
 

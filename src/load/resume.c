@@ -113,7 +113,7 @@ judge_earlier(MhLoader *loader, const MhJournal *journal, gboolean *is_abandoned
     const char *load = mh_journal_identity(journal, MH_IDENTITY_NAMES);
     gboolean is_ours = strcmp(load, loader->identity[MH_IDENTITY_NAMES]) == 0 && !loader->is_dry;
     guint64 owner = 0;
-    if (!is_ours && !mh_fence_find_owner(conn, load, &owner, error))
+    if (!is_ours && !mh_load_lock_find_owner(conn, load, &owner, error))
         return FALSE;
     gboolean is_mistaken = loader->options->resume && !loader->resumes && !loader->restore->has_begun && owner == 0;
     if (!overlaps(loader, journal) && !is_mistaken)
@@ -125,7 +125,8 @@ judge_earlier(MhLoader *loader, const MhJournal *journal, gboolean *is_abandoned
     *is_abandoned = !loader->options->resume && (policy == MH_EXISTING_DROP || policy == MH_EXISTING_TRUNCATE);
     if (!*is_abandoned)
         object_to_earlier(loader, journal);
-    return !*is_abandoned || is_ours || loader->is_dry || mh_fence_clear(conn, load, loader->run->cancellable, error);
+    return !*is_abandoned || is_ours || loader->is_dry ||
+           mh_load_lock_clear(conn, load, loader->run->cancellable, error);
 }
 
 gboolean

@@ -79,7 +79,7 @@ check_sequence(const MhTableLoad *load, const char *column, const MhObject *sequ
         mh_conn_query_text(mh_loader_conn(loader), &failure,
                            "SELECT next_not_cached_value = start_value AND cycle_count = 0 FROM %O", sequence);
     if (is_unused == NULL && !mh_error_is_refusal(failure))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     if (g_strcmp0(is_unused, "1") == 0)
         mh_loader_obstruct(loader,
                            "%s computes column %s from %s, which is still at its start, and would give the rows' "

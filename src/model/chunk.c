@@ -148,7 +148,7 @@ mh_special_rows_merge(MhSpecialRows *self, const MhSpecialRows *other)
 }
 
 void
-mh_tally_merge(MhTally *self, const MhTally *other)
+mh_checksum_merge(MhChecksum *self, const MhChecksum *other)
 {
     self->rows += other->rows;
     self->largest_row = MAX(self->largest_row, other->largest_row);
@@ -157,7 +157,7 @@ mh_tally_merge(MhTally *self, const MhTally *other)
 }
 
 gboolean
-mh_tally_equal(const MhTally *a, const MhTally *b)
+mh_checksum_equal(const MhChecksum *a, const MhChecksum *b)
 {
     return a->rows == b->rows && a->digest.high == b->digest.high && a->digest.low == b->digest.low;
 }

@@ -97,7 +97,7 @@ check_binlog(MhReplicator *self, MhConn *conn, GError **error)
                          !mh_server_variable_is_on(mh_conn_server(conn), "log_bin") ||
                          mh_conn_run(conn, &failure, "SET sql_log_bin = 0");
     if (failure == NULL || !mh_error_is_refusal(failure))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     mh_log(self->run->log, MH_LOG_WARNING,
            "the managed target does not let the load skip its binlog, so it gets transactions of its own");
     return TRUE;
@@ -112,7 +112,7 @@ check_channels(MhReplicator *self, MhConn *conn, GError **error)
     if (states == NULL && mh_error_is_denial(failure))
         mh_obstruct(&self->verdict, "cannot see the target's replication: %s", failure->message);
     if (states == NULL)
-        return mh_error_is_denial(failure) || mh_pass_on(&failure, error);
+        return mh_error_is_denial(failure) || mh_propagate(&failure, error);
     for (guint i = 0; i < states->len; i++) {
         const MhChannelState *state = states->pdata[i];
         gboolean is_ours = g_ascii_strcasecmp(state->channel, route->channel) == 0;
@@ -151,7 +151,7 @@ check_history(MhReplicator *self, MhConn *conn, GError **error)
     if (conflict != NULL && !self->resets_history)
         mh_obstruct(&self->verdict, "the target has GTIDs that do not go with the snapshot's (%.300s). %s", conflict,
                     can_reset ? "--reset-replication removes them, with its binlogs" : "Use a new server");
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }
 
 gboolean

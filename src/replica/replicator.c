@@ -87,7 +87,7 @@ run_all(const MhReplicator *self, MhConn *conn, GPtrArray *statements, GString *
         g_free(failure->message);
         failure->message = g_strdup("the target refuses the replication password, which may be too long for it");
     }
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }
 
 /* It works after a signal too: a channel that stayed would start with the server. */

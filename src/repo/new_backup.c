@@ -4,7 +4,7 @@
 
 #define NAME_POLL_MS 20
 
-struct MhDraft {
+struct MhNewBackup {
     MhRepository *repository;
     const MhBackupOptions *options;
     char *name;
@@ -17,7 +17,7 @@ struct MhDraft {
 
 /* One that does not still follows the earlier bounds, so that the next can share with it. */
 static gboolean
-shares(const MhDraft *self)
+shares(const MhNewBackup *self)
 {
     return self->earlier != NULL && self->options->share;
 }
@@ -25,7 +25,7 @@ shares(const MhDraft *self)
 static gboolean
 seal(gpointer data, MhManifest *manifest, const GPtrArray *files, GError **error)
 {
-    const MhDraft *self = data;
+    const MhNewBackup *self = data;
     MhStore *store = self->repository->store;
     manifest->selection = mh_selection_record(self->options);
     manifest->shared_bytes = shares(self) ? mh_sharing_storage_bytes(self->storage) : 0;
@@ -35,7 +35,7 @@ seal(gpointer data, MhManifest *manifest, const GPtrArray *files, GError **error
 
 /* Without it, the backup is merely a full one. */
 static gboolean
-open_earlier(MhDraft *self, GError **error)
+open_earlier(MhNewBackup *self, GError **error)
 {
     const MhRepository *repository = self->repository;
     const MhBackup *newest = mh_repository_newest(repository, G_MAXINT64);
@@ -64,7 +64,7 @@ open_earlier(MhDraft *self, GError **error)
 }
 
 static gboolean
-choose_name(MhDraft *self, GError **error)
+choose_name(MhNewBackup *self, GError **error)
 {
     while (mh_names_include(self->repository->folders, self->name = mh_backup_name(mh_time_now()))) {
         g_clear_pointer(&self->name, g_free);
@@ -74,10 +74,10 @@ choose_name(MhDraft *self, GError **error)
     return TRUE;
 }
 
-MhDraft *
-mh_draft_new(MhRepository *repository, const MhBackupOptions *options, GError **error)
+MhNewBackup *
+mh_new_backup_new(MhRepository *repository, const MhBackupOptions *options, GError **error)
 {
-    g_autoptr(MhDraft) self = g_new0(MhDraft, 1);
+    g_autoptr(MhNewBackup) self = g_new0(MhNewBackup, 1);
     self->repository = repository;
     self->options = options;
     if ((options->keys == NULL && !open_earlier(self, error)) || !choose_name(self, error) ||
@@ -95,26 +95,26 @@ mh_draft_new(MhRepository *repository, const MhBackupOptions *options, GError **
 }
 
 MhStorage *
-mh_draft_storage(const MhDraft *self)
+mh_new_backup_storage(const MhNewBackup *self)
 {
     return self->storage;
 }
 
 MhConsumer *
-mh_draft_writer(const MhDraft *self)
+mh_new_backup_writer(const MhNewBackup *self)
 {
     return self->writer;
 }
 
 GHashTable *
-mh_draft_earlier_chunks(const MhDraft *self)
+mh_new_backup_earlier_chunks(const MhNewBackup *self)
 {
     return self->earlier_chunks;
 }
 
 /* The run that has taken the lock may have cleared the folder just before the manifest came. */
 static gboolean
-withdraw_if_damaged(const MhDraft *self)
+withdraw_if_damaged(const MhNewBackup *self)
 {
     MhStore *store = self->repository->store;
     g_autoptr(MhStorage) storage = store->open(store, self->name, NULL);
@@ -123,12 +123,12 @@ withdraw_if_damaged(const MhDraft *self)
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
     g_ptr_array_add(paths, (gpointer)MH_MANIFEST_FILE);
     if (storage != NULL && mh_manifest_read(&manifest, storage, &failure))
-        mh_seal_check_files(storage, &manifest, self->repository->run, &failure);
+        mh_manifest_check_files(storage, &manifest, self->repository->run, &failure);
     return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) && store->remove(store, self->name, paths, NULL);
 }
 
 const MhBackup *
-mh_draft_finish(MhDraft *self, GError **error)
+mh_new_backup_finish(MhNewBackup *self, GError **error)
 {
     MhBackup *backup = NULL;
     g_autoptr(GError) failure = NULL;
@@ -139,12 +139,12 @@ mh_draft_finish(MhDraft *self, GError **error)
         mh_repository_adopt(self->repository, backup);
     else if (!g_error_matches(failure, MH_ERROR, MH_ERROR_BUSY) || !withdraw_if_damaged(self))
         mh_fail_while(&failure, "the backup %s was written, but verify it before you rely on it", self->name);
-    mh_pass_on(&failure, error);
+    mh_propagate(&failure, error);
     return backup;
 }
 
 void
-mh_draft_free(MhDraft *self)
+mh_new_backup_free(MhNewBackup *self)
 {
     g_clear_pointer(&self->writer, mh_consumer_free);
     g_clear_pointer(&self->storage, mh_storage_free);

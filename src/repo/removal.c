@@ -48,7 +48,7 @@ write_state_if_room(MhRepository *self, const char *name, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     return mh_state_write(self, name, &failure) || g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_NO_SPACE) ||
-           mh_pass_on(&failure, error);
+           mh_propagate(&failure, error);
 }
 
 gboolean
@@ -77,8 +77,8 @@ remove_backup(MhRepository *self, const MhBackup *backup, GError **error)
     if (storage == NULL)
         return FALSE;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(GPtrArray) listed = mh_seal_list_files(storage, &backup->manifest, self->run->cancellable, &failure);
-    return (g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) || mh_pass_on(&failure, error)) &&
+    g_autoptr(GPtrArray) listed = mh_manifest_list_files(storage, &backup->manifest, self->run->cancellable, &failure);
+    return (g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) || mh_propagate(&failure, error)) &&
            write_state_if_room(self, backup->name, error) && remove_folder(self, storage, backup->name, listed, error);
 }
 
@@ -89,7 +89,7 @@ mh_repository_check_survivor(MhRepository *self, const GPtrArray *reasons, GErro
     if (newest == self->own || !g_ptr_array_find((GPtrArray *)reasons, NULL, NULL))
         return TRUE;
     g_autoptr(MhStorage) storage = self->store->open(self->store, newest->name, error);
-    return (storage != NULL && mh_seal_check_files(storage, &newest->manifest, self->run, error)) ||
+    return (storage != NULL && mh_manifest_check_files(storage, &newest->manifest, self->run, error)) ||
            mh_fail_while(error, "nothing is pruned, since the newest backup, %s, cannot be relied on", newest->name);
 }
 

@@ -141,7 +141,7 @@ read_folder_again(gpointer name, gpointer data, GError **error)
     }
     if (!g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED)) {
         g_autoptr(GPtrArray) folders = self->store->list_folders(self->store, NULL);
-        return (folders != NULL && !mh_names_include(folders, name)) || mh_pass_on(&failure, error);
+        return (folders != NULL && !mh_names_include(folders, name)) || mh_propagate(&failure, error);
     }
     if (!mh_names_include(self->pending, name))
         return note_damage(self, name, failure, error);

@@ -83,8 +83,8 @@ mh_judge_new_backup(const MhRepository *self, MhManifest *manifest, const GPtrAr
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhStorage) storage = self->store->open(self->store, good->name, NULL);
     g_autoptr(GPtrArray) earlier_files =
-        storage != NULL ? mh_seal_list_files(storage, &good->manifest, self->run->cancellable, &failure) : NULL;
+        storage != NULL ? mh_manifest_list_files(storage, &good->manifest, self->run->cancellable, &failure) : NULL;
     if (earlier_files != NULL)
         manifest->lesser = compare_databases(files, earlier_files, good, self->run->log);
-    return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) || mh_pass_on(&failure, error);
+    return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) || mh_propagate(&failure, error);
 }

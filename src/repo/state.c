@@ -16,7 +16,7 @@ mh_state_read(MhRepository *self, GError **error)
     g_autoptr(GError) failure = NULL;
     g_autoptr(GString) text = mh_storage_read(top, MH_STATE_FILE, LONGEST_STATE, &failure);
     if (text == NULL)
-        return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) || mh_pass_on(&failure, error) ||
+        return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) || mh_propagate(&failure, error) ||
                mh_storage_fail_in(top, MH_STATE_FILE, error);
 
     json_auto_t *json = json_loadb(text->str, text->len, 0, NULL);

@@ -43,7 +43,7 @@ hash_copy(const MhValue *row, guint count, char *copy)
 }
 
 void
-mh_tally_add(MhTally *self, const MhValue *row, guint count, GString *scratch)
+mh_checksum_add(MhChecksum *self, const MhValue *row, guint count, GString *scratch)
 {
     gsize size = 0;
     for (guint i = 0; i < count; i++)
@@ -51,5 +51,5 @@ mh_tally_add(MhTally *self, const MhValue *row, guint count, GString *scratch)
     XXH128_hash_t hash = size > LARGEST_COPIED_ROW
                              ? hash_in_place(row, count)
                              : hash_copy(row, count, mh_string_reserve(scratch, size + count * sizeof(guint32)));
-    mh_tally_merge(self, &(MhTally){ 1, size, { hash.high64, hash.low64 } });
+    mh_checksum_merge(self, &(MhChecksum){ 1, size, { hash.high64, hash.low64 } });
 }

@@ -19,7 +19,7 @@ struct MhRowDecoder {
     MhValue *row;
     guint64 *doubles;
     guint64 rows_read;
-    guint64 ration;
+    guint64 limit;
     GString *insert_head;
     gboolean in_statement;
 
@@ -233,7 +233,7 @@ parse_float(MhValue *value, MhEncoding encoding, guint64 *storage)
 }
 
 gboolean
-mh_value_settle(MhValue *value, MhEncoding encoding, guint64 *storage)
+mh_value_parse(MhValue *value, MhEncoding encoding, guint64 *storage)
 {
     switch (encoding) {
     case MH_ENCODING_FLOAT:
@@ -271,7 +271,7 @@ split_row(MhRowDecoder *self, Cursor cursor)
         gboolean taken = self->format == MH_FORMAT_TSV   ? take_tsv(&cursor, value)
                          : self->format == MH_FORMAT_CSV ? take_csv(&cursor, value)
                                                          : take_sql(&cursor, column, value);
-        if (!taken || (value->data != NULL && !mh_value_settle(value, column->encoding, &self->doubles[i])))
+        if (!taken || (value->data != NULL && !mh_value_parse(value, column->encoding, &self->doubles[i])))
             return FALSE;
     }
     return cursor.next == cursor.end;
@@ -350,9 +350,9 @@ gboolean
 mh_row_decoder_next(MhRowDecoder *self, const MhValue **row, GError **error)
 {
     *row = NULL;
-    if (self->ration == 0)
+    if (self->limit == 0)
         return TRUE;
-    self->ration--;
+    self->limit--;
     if (self->foreign != NULL)
         return self->rows_read++ >= self->most || mh_foreign_rows_next(self->foreign, row, error);
     Cursor cursor = { NULL, NULL };
@@ -375,7 +375,7 @@ mh_row_decoder_new(const MhObject *table, MhFormat format, MhSource *source, gui
     guint slots = table->columns->len + 1;
     self->table = table;
     self->format = format;
-    self->ration = G_MAXUINT64;
+    self->limit = G_MAXUINT64;
     guint64 growth = 2;
     for (guint i = 0; format == MH_FORMAT_SQL && i < table->columns->len; i++)
         growth = mh_column_may_need_expression(table->columns->pdata[i]) ? MH_EXPRESSION_GROWTH : growth;
@@ -391,13 +391,13 @@ mh_row_decoder_new(const MhObject *table, MhFormat format, MhSource *source, gui
 MhRowDecoder *
 mh_row_decoder_new_foreign(MhForeignRows *rows, guint64 most)
 {
-    return g_memdup2(&(MhRowDecoder){ .ration = G_MAXUINT64, .foreign = rows, .most = most }, sizeof(MhRowDecoder));
+    return g_memdup2(&(MhRowDecoder){ .limit = G_MAXUINT64, .foreign = rows, .most = most }, sizeof(MhRowDecoder));
 }
 
 void
-mh_row_decoder_ration(MhRowDecoder *self, guint64 rows)
+mh_row_decoder_limit(MhRowDecoder *self, guint64 rows)
 {
-    self->ration = rows;
+    self->limit = rows;
 }
 
 void

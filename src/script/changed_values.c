@@ -351,5 +351,5 @@ mh_reveal_warnings(MhConn *conn, GError **error)
         return FALSE;
     g_autoptr(GError) failure = NULL;
     mh_conn_run(conn, &failure, "SET max_error_count = %U", (guint64)MOST_LISTED_WARNINGS);
-    return failure == NULL || mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+    return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }

@@ -44,15 +44,15 @@ static const char *const own_variables[] = { "autocommit",
                                              "wait_timeout",
                                              NULL };
 
-struct MhConductor {
+struct MhDispatcher {
     MhConn *side;
-    MhSieve *sieve;
-    MhGuard *guard;
+    MhStatementFilter *filter;
+    MhOverwriteCheck *guard;
     MhChanges *changes;
     const MhLoadOptions *options;
     const MhRun *run;
     MhConn *own;
-    MhLanes *lanes; /* NULL once all has to run in order */
+    MhWorkerPool *lanes; /* NULL once all has to run in order */
     gboolean has_begun;
 
     MhScriptSession session; /* has no settings while they may have changed */
@@ -64,25 +64,25 @@ struct MhConductor {
     guint64 broken_at; /* the line at which the open transaction was committed ahead of its time, or 0 */
 };
 
-MhConductor *
-mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, MhChanges *changes, const MhScriptOptions *script,
-                 const MhRun *run, GError **error)
+MhDispatcher *
+mh_dispatcher_new(MhConn *side, MhStatementFilter *filter, MhOverwriteCheck *guard, MhChanges *changes,
+                  const MhScriptOptions *script, const MhRun *run, GError **error)
 {
     const MhLoadOptions *options = script->load;
     MhServer *server = mh_conn_server(side);
     g_autoptr(GPtrArray) connections = mh_conn_open_many(server, MH_SESSION_SCRIPT, 1, side, error);
     if (connections == NULL)
         return NULL;
-    g_autoptr(MhConductor) self = g_new(MhConductor, 1);
-    *self = (MhConductor){ .side = side,
-                           .sieve = sieve,
-                           .guard = guard,
-                           .changes = changes,
-                           .options = options,
-                           .run = run,
-                           .own = g_ptr_array_steal_index(connections, 0),
-                           .shared = (1U << LOG_BIN) - 1,
-                           .created = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+    g_autoptr(MhDispatcher) self = g_new(MhDispatcher, 1);
+    *self = (MhDispatcher){ .side = side,
+                            .filter = filter,
+                            .guard = guard,
+                            .changes = changes,
+                            .options = options,
+                            .run = run,
+                            .own = g_ptr_array_steal_index(connections, 0),
+                            .shared = (1U << LOG_BIN) - 1,
+                            .created = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
     if (!mh_reveal_warnings(self->own, error))
         return NULL;
     if (script->charset != NULL && !mh_conn_run(self->own, error, "SET NAMES %S", script->charset)) {
@@ -97,35 +97,35 @@ mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, MhChanges *change
         }
     }
     if (run->threads > 1 &&
-        (self->lanes = mh_lanes_new(side, changes, options->defer_indexes_above, run, error)) == NULL)
+        (self->lanes = mh_worker_pool_new(side, changes, options->defer_indexes_above, run, error)) == NULL)
         return NULL;
     return g_steal_pointer(&self);
 }
 
 void
-mh_conductor_free(MhConductor *self)
+mh_dispatcher_free(MhDispatcher *self)
 {
-    g_clear_pointer(&self->lanes, mh_lanes_free);
+    g_clear_pointer(&self->lanes, mh_worker_pool_free);
     mh_conn_free(self->own);
     g_hash_table_unref(self->created);
     g_free(self);
 }
 
 gboolean
-mh_conductor_has_begun(const MhConductor *self)
+mh_dispatcher_has_begun(const MhDispatcher *self)
 {
     return self->has_begun;
 }
 
 gboolean
-mh_conductor_explain(MhConductor *self, GError **error)
+mh_dispatcher_explain(MhDispatcher *self, GError **error)
 {
-    return self->lanes != NULL && mh_lanes_explain(self->lanes, error);
+    return self->lanes != NULL && mh_worker_pool_explain(self->lanes, error);
 }
 
 /* From the server, since only it knows what an expression or a procedure has set. */
 static gboolean
-read_session(MhConductor *self, GError **error)
+read_session(MhDispatcher *self, GError **error)
 {
     if (self->session.settings != NULL)
         return TRUE;
@@ -154,13 +154,13 @@ read_session(MhConductor *self, GError **error)
                                                   g_strcmp0(mh_result_text(row, FOREIGN_KEY_CHECKS), "OFF") != 0 };
     const char *sql_mode = mh_result_text(row, SQL_MODE) != NULL ? mh_result_text(row, SQL_MODE) : "";
     self->session.dialect = mh_sql_dialect(sql_mode, self->session.charset);
-    mh_script_correct_mode(mh_sieve_script(self->sieve), sql_mode);
+    mh_script_correct_mode(mh_statement_filter_script(self->filter), sql_mode);
     return TRUE;
 }
 
 /* The workers would wait for its locks, and could not see its rows. */
 static gboolean
-break_transaction(MhConductor *self, guint64 line, GError **error)
+break_transaction(MhDispatcher *self, guint64 line, GError **error)
 {
     if (!mh_conn_is_in_transaction(self->own))
         return TRUE;
@@ -169,25 +169,25 @@ break_transaction(MhConductor *self, guint64 line, GError **error)
 }
 
 static gboolean
-settle(MhConductor *self, guint64 line, GError **error)
+settle(MhDispatcher *self, guint64 line, GError **error)
 {
-    return self->lanes == NULL || !mh_lanes_have(self->lanes, NULL) ||
-           (break_transaction(self, line, error) && mh_lanes_settle(self->lanes, error));
+    return self->lanes == NULL || !mh_worker_pool_have(self->lanes, NULL) ||
+           (break_transaction(self, line, error) && mh_worker_pool_drain(self->lanes, error));
 }
 
 static gboolean
-go_on_in_order(MhConductor *self, const MhScriptStatement *statement, const char *cause, GError **error)
+go_on_in_order(MhDispatcher *self, const MhScriptStatement *statement, const char *cause, GError **error)
 {
     if (self->lanes == NULL || !settle(self, statement->line, error))
         return self->lanes == NULL;
     mh_log(self->run->log, MH_LOG_INFO, "from line %" G_GUINT64_FORMAT " on, all runs in one session, because of %s",
            statement->line, cause);
-    g_clear_pointer(&self->lanes, mh_lanes_free);
+    g_clear_pointer(&self->lanes, mh_worker_pool_free);
     return TRUE;
 }
 
 static gboolean
-run_here(MhConductor *self, const MhScriptStatement *statement, GError **error)
+run_here(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
 {
     const MhObject *object = statement->objects->len > 0 ? statement->objects->pdata[0] : NULL;
     g_autoptr(GError) failure = NULL;
@@ -195,14 +195,14 @@ run_here(MhConductor *self, const MhScriptStatement *statement, GError **error)
     mh_conn_run_any(self->own, statement->text, statement->length, &failure);
     /* Its locks were those of our own workers. */
     if (failure != NULL && mh_error_is_contention(failure) && statement->commits && self->lanes != NULL &&
-        mh_lanes_have(self->lanes, NULL)) {
+        mh_worker_pool_have(self->lanes, NULL)) {
         g_clear_error(&failure);
         if (!settle(self, statement->line, error))
             return FALSE;
         mh_conn_run_any(self->own, statement->text, statement->length, &failure);
     }
     if (failure != NULL && !g_error_matches(failure, MH_SERVER_ERROR, DATABASE_EXISTS))
-        return mh_pass_on(&failure, error) ||
+        return mh_propagate(&failure, error) ||
                mh_fail_while(error, "line %" G_GUINT64_FORMAT "%s%s", statement->line, object != NULL ? ", of " : "",
                              object != NULL ? object->label : "");
     if (failure != NULL)
@@ -220,18 +220,18 @@ run_here(MhConductor *self, const MhScriptStatement *statement, GError **error)
 
 /* A barrier: all before it has ended, and nothing that was known before is taken for granted after it. */
 static gboolean
-run_alone(MhConductor *self, const MhScriptStatement *statement, GError **error)
+run_alone(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
 {
     if (!settle(self, statement->line, error) || !run_here(self, statement, error))
         return FALSE;
     if (self->lanes != NULL)
-        mh_lanes_forget(self->lanes);
+        mh_worker_pool_forget(self->lanes);
     self->session.settings = NULL;
     return statement->verb != MH_VERB_OTHER || read_session(self, error);
 }
 
 static gboolean
-run_setting(MhConductor *self, const MhScriptStatement *statement, GError **error)
+run_setting(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
 {
     const MhServer *server = mh_conn_server(self->own);
     gboolean sets_log = FALSE;
@@ -264,43 +264,43 @@ run_setting(MhConductor *self, const MhScriptStatement *statement, GError **erro
 }
 
 static gboolean
-run_insert(MhConductor *self, const MhScriptStatement *statement, GError **error)
+run_insert(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
 {
     gboolean fits = FALSE;
     if (self->lanes != NULL &&
-        (!read_session(self, error) || !mh_lanes_judge(self->lanes, statement, &self->session, &fits, error)))
+        (!read_session(self, error) || !mh_worker_pool_judge(self->lanes, statement, &self->session, &fits, error)))
         return FALSE;
     gboolean is_open = mh_conn_is_in_transaction(self->own) || !mh_conn_commits_each(self->own);
     self->transaction_size += is_open ? statement->length : 0;
     if (!fits)
         return settle(self, statement->line, error) && run_here(self, statement, error);
     if (is_open && self->broken_at == 0 && self->transaction_size <= LARGEST_KEPT_TRANSACTION &&
-        !mh_lanes_are_at(self->lanes, statement->objects->pdata[0]))
+        !mh_worker_pool_are_at(self->lanes, statement->objects->pdata[0]))
         return run_here(self, statement, error);
     if (is_open && self->broken_at == 0)
         self->broken_at = statement->line;
     self->has_begun = TRUE;
     return break_transaction(self, statement->line, error) &&
-           mh_lanes_insert(self->lanes, statement, &self->session, error);
+           mh_worker_pool_insert(self->lanes, statement, &self->session, error);
 }
 
 static gboolean
-follow(MhConductor *self, const MhObject *table, const MhScriptStatement *statement, GError **error)
+follow(MhDispatcher *self, const MhObject *table, const MhScriptStatement *statement, GError **error)
 {
     self->has_begun = TRUE;
-    return read_session(self, error) && mh_lanes_follow(self->lanes, table, statement, &self->session, error);
+    return read_session(self, error) && mh_worker_pool_follow(self->lanes, table, statement, &self->session, error);
 }
 
 static gboolean
-is_new(const MhConductor *self, const MhObject *object)
+is_new(const MhDispatcher *self, const MhObject *object)
 {
     g_autofree char *key = mh_object_key(object->kind, object->database, object->name);
     return !g_hash_table_contains(self->created, key) &&
-           !(mh_object_is_like_table(object) && mh_lanes_have(self->lanes, object));
+           !(mh_object_is_like_table(object) && mh_worker_pool_have(self->lanes, object));
 }
 
 static gboolean
-run_creation(MhConductor *self, const MhScriptStatement *statement, GError **error)
+run_creation(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
 {
     const MhObject *object = statement->objects->pdata[0];
     gboolean is_first = is_new(self, object);
@@ -311,24 +311,24 @@ run_creation(MhConductor *self, const MhScriptStatement *statement, GError **err
     }
     /* A foreign key needs the indexes of its parent. */
     for (guint i = 0; i < statement->parents->len; i++)
-        if (!mh_lanes_await(self->lanes, statement->parents->pdata[i], error))
+        if (!mh_worker_pool_await(self->lanes, statement->parents->pdata[i], error))
             return FALSE;
     if (!run_here(self, statement, error))
         return FALSE;
     /* With IF NOT EXISTS, it may be a table of the target's. */
-    if (object->kind == MH_OBJECT_TABLE && is_first && !mh_guard_has_spared(self->guard, object))
-        mh_lanes_adopt(self->lanes, object);
+    if (object->kind == MH_OBJECT_TABLE && is_first && !mh_overwrite_check_has_spared(self->guard, object))
+        mh_worker_pool_adopt(self->lanes, object);
     return TRUE;
 }
 
 static gboolean
-run_definition(MhConductor *self, const MhScriptStatement *statement, GError **error)
+run_definition(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
 {
     const MhObject *object = statement->objects->pdata[0];
     gboolean is_local = self->lanes != NULL && (statement->is_local || statement->verb == MH_VERB_KEYS);
     for (guint i = 0; is_local && statement->verb == MH_VERB_DROP && i < statement->objects->len; i++)
         is_local = is_new(self, statement->objects->pdata[i]);
-    if (!is_local || (statement->verb == MH_VERB_ALTER && mh_lanes_hold_keys(self->lanes, object))) {
+    if (!is_local || (statement->verb == MH_VERB_ALTER && mh_worker_pool_hold_keys(self->lanes, object))) {
         if (statement->verb == MH_VERB_DROP && object->kind == MH_OBJECT_DATABASE)
             self->session.database = NULL;
         return run_alone(self, statement, error);
@@ -340,9 +340,9 @@ run_definition(MhConductor *self, const MhScriptStatement *statement, GError **e
 
 /* It may have been held back, since nothing in it was wanted so far. */
 static gboolean
-create_database(MhConductor *self, const MhScriptStatement *statement, const char *database, GError **error)
+create_database(MhDispatcher *self, const MhScriptStatement *statement, const char *database, GError **error)
 {
-    g_autoptr(GString) creation = mh_sieve_take_creation(self->sieve, database);
+    g_autoptr(GString) creation = mh_statement_filter_take_creation(self->filter, database);
     if (creation == NULL || mh_conn_run(self->side, NULL, "SHOW CREATE DATABASE %N", database))
         return TRUE;
     self->has_begun = TRUE;
@@ -353,10 +353,10 @@ create_database(MhConductor *self, const MhScriptStatement *statement, const cha
 }
 
 static gboolean
-enter_database(MhConductor *self, const MhScriptStatement *statement, GError **error)
+enter_database(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
 {
     const MhObject *object = statement->objects->len > 0 ? statement->objects->pdata[0] : NULL;
-    const char *database = mh_sieve_database(self->sieve);
+    const char *database = mh_statement_filter_database(self->filter);
     if (object != NULL && object->kind == MH_OBJECT_DATABASE && statement->verb != MH_VERB_USE)
         return TRUE;
     if (object != NULL && !create_database(self, statement, object->database, error))
@@ -373,10 +373,10 @@ enter_database(MhConductor *self, const MhScriptStatement *statement, GError **e
 }
 
 static gboolean
-drop_rival(MhConductor *self, const MhScriptStatement *statement, const MhObject *rival, GError **error)
+drop_rival(MhDispatcher *self, const MhScriptStatement *statement, const MhObject *rival, GError **error)
 {
     g_autofree char *drop = mh_sql("DROP %s IF EXISTS %O", mh_object_kind_names[rival->kind], rival);
-    g_autoptr(GPtrArray) unlinking = mh_guard_plan_unlinking(self->guard, rival, error);
+    g_autoptr(GPtrArray) unlinking = mh_overwrite_check_plan_unlinking(self->guard, rival, error);
     if (unlinking == NULL)
         return FALSE;
     self->has_begun = TRUE;
@@ -403,17 +403,17 @@ find_private_state(const MhScriptStatement *statement)
 
 /* LOCK TABLES would keep the workers out, but a FLUSH may have taken a lock. */
 static gboolean
-run_locking(MhConductor *self, const MhScriptStatement *statement, GError **error)
+run_locking(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
 {
     MhLexer lexer = mh_script_lexer(statement);
     return self->lanes != NULL || !mh_lexer_sees(&lexer, "UNLOCK") || run_here(self, statement, error);
 }
 
 gboolean
-mh_conductor_run(MhConductor *self, const MhScriptStatement *statement, GError **error)
+mh_dispatcher_run(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
 {
     const MhObject *rival = NULL;
-    if (!mh_guard_admit(self->guard, statement, &rival, error))
+    if (!mh_overwrite_check_admit(self->guard, statement, &rival, error))
         return FALSE;
     if (statement->commits) {
         if (statement->verb != MH_VERB_COMMIT && !break_transaction(self, statement->line, error))
@@ -458,7 +458,7 @@ mh_conductor_run(MhConductor *self, const MhScriptStatement *statement, GError *
 }
 
 gboolean
-mh_conductor_finish(MhConductor *self, GError **error)
+mh_dispatcher_finish(MhDispatcher *self, GError **error)
 {
     if (self->broken_at != 0 || (self->may_have_written && mh_conn_is_in_transaction(self->own)))
         return mh_fail(error, MH_ERROR_DAMAGED, MH_ENDS_UNCOMMITTED);

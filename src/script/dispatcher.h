@@ -6,16 +6,16 @@
 #include "overwrite_check.h"
 #include "statement_filter.h"
 
-typedef struct MhConductor MhConductor;
+typedef struct MhDispatcher MhDispatcher;
 
 /* Borrows its arguments. */
-MhConductor *mh_conductor_new(MhConn *side, MhSieve *sieve, MhGuard *guard, MhChanges *changes,
-                              const MhScriptOptions *script, const MhRun *run, GError **error);
-gboolean mh_conductor_run(MhConductor *self, const MhScriptStatement *statement, GError **error);
-gboolean mh_conductor_finish(MhConductor *self, GError **error);
+MhDispatcher *mh_dispatcher_new(MhConn *side, MhStatementFilter *filter, MhOverwriteCheck *guard, MhChanges *changes,
+                                const MhScriptOptions *script, const MhRun *run, GError **error);
+gboolean mh_dispatcher_run(MhDispatcher *self, const MhScriptStatement *statement, GError **error);
+gboolean mh_dispatcher_finish(MhDispatcher *self, GError **error);
 /* Whether the target may have been changed. */
-gboolean mh_conductor_has_begun(const MhConductor *self);
+gboolean mh_dispatcher_has_begun(const MhDispatcher *self);
 /* After a failure: if that came of a worker's, puts that in its place. Returns FALSE. */
-gboolean mh_conductor_explain(MhConductor *self, GError **error);
-void mh_conductor_free(MhConductor *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConductor, mh_conductor_free)
+gboolean mh_dispatcher_explain(MhDispatcher *self, GError **error);
+void mh_dispatcher_free(MhDispatcher *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhDispatcher, mh_dispatcher_free)

@@ -7,7 +7,7 @@ struct MhScriptLoad {
     const MhScriptOptions *options;
     const MhRun *run;
     MhConn *side;
-    MhGuard *guard;
+    MhOverwriteCheck *guard;
     gboolean is_checked;
     gboolean is_whole;
     guint64 size; /* of the statements that are to run, once it is checked */
@@ -30,7 +30,7 @@ mh_script_load_new(MhServer *server, const MhScriptOptions *options, const MhRun
     g_autoptr(MhScriptLoad) self = g_new(MhScriptLoad, 1);
     *self = (MhScriptLoad){ server, options, run,
                             .side = server != NULL ? mh_conn_open(server, MH_SESSION_READ, error) : NULL };
-    self->guard = self->side != NULL ? mh_guard_new(self->side, options->load->existing) : NULL;
+    self->guard = self->side != NULL ? mh_overwrite_check_new(self->side, options->load->existing) : NULL;
     if (server == NULL)
         return g_steal_pointer(&self);
     return self->side != NULL && check_not_replica(self, error) ? g_steal_pointer(&self) : NULL;
@@ -39,7 +39,7 @@ mh_script_load_new(MhServer *server, const MhScriptOptions *options, const MhRun
 void
 mh_script_load_free(MhScriptLoad *self)
 {
-    g_clear_pointer(&self->guard, mh_guard_free);
+    g_clear_pointer(&self->guard, mh_overwrite_check_free);
     g_clear_pointer(&self->side, mh_conn_free);
     g_clear_pointer(&self->catalog, mh_catalog_unref);
     g_free(self);
@@ -57,37 +57,38 @@ mh_script_load_totals(const MhScriptLoad *self)
     return self->totals;
 }
 
-static MhSieve *
-open_sieve(MhScriptLoad *self, MhSource *text, gboolean is_silent, GError **error)
+static MhStatementFilter *
+open_filter(MhScriptLoad *self, MhSource *text, gboolean is_silent, GError **error)
 {
-    MhSieve *sieve = mh_sieve_new(text, self->server != NULL ? mh_server_variable(self->server, "sql_mode") : NULL,
-                                  self->options, is_silent ? NULL : self->run->log, error);
-    if (sieve != NULL && self->is_whole)
-        mh_sieve_assume_whole(sieve);
+    MhStatementFilter *filter =
+        mh_statement_filter_new(text, self->server != NULL ? mh_server_variable(self->server, "sql_mode") : NULL,
+                                self->options, is_silent ? NULL : self->run->log, error);
+    if (filter != NULL && self->is_whole)
+        mh_statement_filter_assume_whole(filter);
     g_clear_pointer(&self->catalog, mh_catalog_unref);
-    self->catalog = sieve != NULL ? mh_catalog_ref(mh_sieve_catalog(sieve)) : NULL;
-    return sieve;
+    self->catalog = filter != NULL ? mh_catalog_ref(mh_statement_filter_catalog(filter)) : NULL;
+    return filter;
 }
 
 gboolean
 mh_script_load_check(MhScriptLoad *self, MhSource *text, GError **error)
 {
     g_autoptr(GTimer) timer = g_timer_new();
-    g_autoptr(MhSieve) sieve = open_sieve(self, text, !self->options->only_checks, error);
-    MhGuard *guard = self->guard;
-    if (sieve == NULL)
+    g_autoptr(MhStatementFilter) filter = open_filter(self, text, !self->options->only_checks, error);
+    MhOverwriteCheck *guard = self->guard;
+    if (filter == NULL)
         return FALSE;
     const MhObject *rival = NULL;
-    for (const MhScriptStatement *statement = NULL; mh_sieve_next(sieve, &statement, error);
+    for (const MhScriptStatement *statement = NULL; mh_statement_filter_next(filter, &statement, error);
          self->size += statement->length) {
-        if (statement == NULL && guard != NULL && !mh_guard_end_check(guard, error))
+        if (statement == NULL && guard != NULL && !mh_overwrite_check_end_check(guard, error))
             break;
         if (statement == NULL) {
-            self->is_whole = mh_sieve_has_taken_all(sieve);
+            self->is_whole = mh_statement_filter_has_taken_all(filter);
             self->totals = (MhProgressTotals){ 0, self->size, g_timer_elapsed(timer, NULL) };
             return self->is_checked = TRUE;
         }
-        if (guard != NULL && !mh_guard_admit(guard, statement, &rival, error))
+        if (guard != NULL && !mh_overwrite_check_admit(guard, statement, &rival, error))
             break;
     }
     mh_fail_while(error, "%s", self->options->label);
@@ -95,14 +96,15 @@ mh_script_load_check(MhScriptLoad *self, MhSource *text, GError **error)
 }
 
 static gboolean
-conduct(const MhScriptLoad *self, MhSieve *sieve, MhConductor *conductor, MhProgress *progress, GError **error)
+conduct(const MhScriptLoad *self, MhStatementFilter *filter, MhDispatcher *dispatcher, MhProgress *progress,
+        GError **error)
 {
-    for (const MhScriptStatement *statement = NULL; mh_sieve_next(sieve, &statement, error);) {
+    for (const MhScriptStatement *statement = NULL; mh_statement_filter_next(filter, &statement, error);) {
         if (statement == NULL)
-            return mh_conductor_finish(conductor, error);
+            return mh_dispatcher_finish(dispatcher, error);
         if (!self->is_checked)
             mh_progress_expect(progress, statement->length);
-        if (!mh_conductor_run(conductor, statement, error))
+        if (!mh_dispatcher_run(dispatcher, statement, error))
             return FALSE;
     }
     return FALSE;
@@ -111,23 +113,23 @@ conduct(const MhScriptLoad *self, MhSieve *sieve, MhConductor *conductor, MhProg
 gboolean
 mh_script_load_run(MhScriptLoad *self, MhSource *text, GError **error)
 {
-    g_autoptr(MhSieve) sieve = open_sieve(self, text, FALSE, error);
+    g_autoptr(MhStatementFilter) filter = open_filter(self, text, FALSE, error);
     g_autoptr(MhProgress) progress = mh_progress_new(self->run->log, "loading");
     const MhRun run = { self->run->threads, self->run->log, progress, self->run->cancellable };
     g_autoptr(MhChanges) changes = mh_changes_new(run.log);
-    g_autoptr(MhConductor) conductor =
-        sieve != NULL ? mh_conductor_new(self->side, sieve, self->guard, changes, self->options, &run, error) : NULL;
-    if (conductor == NULL)
+    g_autoptr(MhDispatcher) dispatcher =
+        filter != NULL ? mh_dispatcher_new(self->side, filter, self->guard, changes, self->options, &run, error) : NULL;
+    if (dispatcher == NULL)
         return FALSE;
     mh_progress_expect(progress, self->size);
     g_autoptr(GError) failure = NULL;
-    if (conduct(self, sieve, conductor, progress, &failure) || mh_conductor_explain(conductor, &failure)) {
+    if (conduct(self, filter, dispatcher, progress, &failure) || mh_dispatcher_explain(dispatcher, &failure)) {
         double before = self->totals.seconds;
         self->totals = mh_progress_totals(progress);
         self->totals.seconds += before;
         return mh_changes_check(changes, error) || mh_fail_while(error, "%s", self->options->label);
     }
-    gboolean has_begun = mh_conductor_has_begun(conductor);
+    gboolean has_begun = mh_dispatcher_has_begun(dispatcher);
     /* The message of a signal takes the place of ours. */
     if (has_begun && g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_CANCELLED))
         mh_log(self->run->log, MH_LOG_WARNING,
@@ -139,5 +141,5 @@ mh_script_load_run(MhScriptLoad *self, MhSource *text, GError **error)
     mh_fail_hint(&failure, has_begun ? "The restore is incomplete, and tables may lack rows and indexes: when the "
                                        "cause is removed, load again with --drop-table"
                                      : "Nothing was changed");
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }

@@ -3,7 +3,7 @@
 #include "myhaul/server/listing.h"
 #include "myhaul/sql/quote.h"
 
-struct MhGuard {
+struct MhOverwriteCheck {
     MhConn *conn;
     MhExistingPolicy policy;
     GHashTable *databases; /* mh_inspect_key() of each that was met, to what mh_inspect_existing() said of it then */
@@ -13,22 +13,23 @@ struct MhGuard {
     GPtrArray *stripped;   /* MhObject: tables that are replaced by ones without keys */
 };
 
-MhGuard *
-mh_guard_new(MhConn *conn, MhExistingPolicy policy)
+MhOverwriteCheck *
+mh_overwrite_check_new(MhConn *conn, MhExistingPolicy policy)
 {
-    MhGuard *self = g_new(MhGuard, 1);
-    *self = (MhGuard){ conn,
-                       policy,
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref),
-                       g_hash_table_new(NULL, NULL),
-                       g_hash_table_new(NULL, NULL),
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                       g_ptr_array_new() };
+    MhOverwriteCheck *self = g_new(MhOverwriteCheck, 1);
+    *self =
+        (MhOverwriteCheck){ conn,
+                            policy,
+                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref),
+                            g_hash_table_new(NULL, NULL),
+                            g_hash_table_new(NULL, NULL),
+                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                            g_ptr_array_new() };
     return self;
 }
 
 void
-mh_guard_free(MhGuard *self)
+mh_overwrite_check_free(MhOverwriteCheck *self)
 {
     g_ptr_array_unref(self->stripped);
     g_hash_table_unref(self->doomed);
@@ -39,7 +40,7 @@ mh_guard_free(MhGuard *self)
 }
 
 static GHashTable *
-look_into(MhGuard *self, const char *database, GError **error)
+look_into(MhOverwriteCheck *self, const char *database, GError **error)
 {
     g_autofree char *key = mh_inspect_key(mh_conn_server(self->conn), MH_OBJECT_DATABASE, database, database);
     GHashTable *existing = g_hash_table_lookup(self->databases, key);
@@ -54,7 +55,7 @@ look_into(MhGuard *self, const char *database, GError **error)
 }
 
 static MhObject *
-find_standing(const MhGuard *self, GHashTable *existing, const MhObject *object)
+find_standing(const MhOverwriteCheck *self, GHashTable *existing, const MhObject *object)
 {
     g_autofree char *key = mh_inspect_key(mh_conn_server(self->conn), object->kind, object->database, object->name);
     MhObject *found = g_hash_table_lookup(existing, key);
@@ -62,14 +63,14 @@ find_standing(const MhGuard *self, GHashTable *existing, const MhObject *object)
 }
 
 gboolean
-mh_guard_has_spared(MhGuard *self, const MhObject *object)
+mh_overwrite_check_has_spared(MhOverwriteCheck *self, const MhObject *object)
 {
     return find_standing(self, look_into(self, object->database, NULL), object) != NULL;
 }
 
 /* Returns whether it was still standing. */
 static gboolean
-clear(MhGuard *self, MhObject *existing)
+clear(MhOverwriteCheck *self, MhObject *existing)
 {
     g_hash_table_add(self->doomed,
                      mh_inspect_key(mh_conn_server(self->conn), existing->kind, existing->database, existing->name));
@@ -77,14 +78,15 @@ clear(MhGuard *self, MhObject *existing)
 }
 
 static gboolean
-is_doomed(const MhGuard *self, const char *database, const char *table)
+is_doomed(const MhOverwriteCheck *self, const char *database, const char *table)
 {
     g_autofree char *key = mh_inspect_key(mh_conn_server(self->conn), MH_OBJECT_TABLE, database, table);
     return g_hash_table_contains(self->doomed, key);
 }
 
 static gboolean
-allow_destruction(const MhGuard *self, const MhScriptStatement *statement, const MhObject *existing, GError **error)
+allow_destruction(const MhOverwriteCheck *self, const MhScriptStatement *statement, const MhObject *existing,
+                  GError **error)
 {
     return self->policy == MH_EXISTING_DROP ||
            mh_fail(error, MH_ERROR_USAGE,
@@ -98,7 +100,8 @@ allow_destruction(const MhGuard *self, const MhScriptStatement *statement, const
 
 /* With all that it holds. */
 static gboolean
-admit_dropping_database(MhGuard *self, const MhScriptStatement *statement, GHashTable *existing, GError **error)
+admit_dropping_database(MhOverwriteCheck *self, const MhScriptStatement *statement, GHashTable *existing,
+                        GError **error)
 {
     GHashTableIter objects;
     gpointer value = NULL;
@@ -111,7 +114,7 @@ admit_dropping_database(MhGuard *self, const MhScriptStatement *statement, GHash
 }
 
 static gboolean
-admit_rows(MhGuard *self, const MhScriptStatement *statement, const MhObject *table, GError **error)
+admit_rows(MhOverwriteCheck *self, const MhScriptStatement *statement, const MhObject *table, GError **error)
 {
     /* Dumps add to the statistics and the help that every server has. */
     if (self->policy == MH_EXISTING_APPEND || !g_hash_table_add(self->empty, (gpointer)table) ||
@@ -134,7 +137,7 @@ has_keys(const MhScriptStatement *creation)
 }
 
 static gboolean
-admit_object(MhGuard *self, const MhScriptStatement *statement, const MhObject *object, const MhObject **rival,
+admit_object(MhOverwriteCheck *self, const MhScriptStatement *statement, const MhObject *object, const MhObject **rival,
              GError **error)
 {
     GHashTable *existing = look_into(self, object->database, error);
@@ -174,7 +177,8 @@ admit_object(MhGuard *self, const MhScriptStatement *statement, const MhObject *
 }
 
 gboolean
-mh_guard_admit(MhGuard *self, const MhScriptStatement *statement, const MhObject **rival, GError **error)
+mh_overwrite_check_admit(MhOverwriteCheck *self, const MhScriptStatement *statement, const MhObject **rival,
+                         GError **error)
 {
     *rival = NULL;
     for (guint i = 0; i < statement->objects->len; i++)
@@ -184,7 +188,7 @@ mh_guard_admit(MhGuard *self, const MhScriptStatement *statement, const MhObject
 }
 
 GPtrArray *
-mh_guard_plan_unlinking(MhGuard *self, const MhObject *rival, GError **error)
+mh_overwrite_check_plan_unlinking(MhOverwriteCheck *self, const MhObject *rival, GError **error)
 {
     g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
     if (!g_ptr_array_find(self->stripped, rival, NULL))
@@ -211,10 +215,10 @@ mh_guard_plan_unlinking(MhGuard *self, const MhObject *rival, GError **error)
 }
 
 gboolean
-mh_guard_end_check(MhGuard *self, GError **error)
+mh_overwrite_check_end_check(MhOverwriteCheck *self, GError **error)
 {
     for (guint i = 0; i < self->stripped->len; i++) {
-        g_autoptr(GPtrArray) statements = mh_guard_plan_unlinking(self, self->stripped->pdata[i], error);
+        g_autoptr(GPtrArray) statements = mh_overwrite_check_plan_unlinking(self, self->stripped->pdata[i], error);
         if (statements == NULL)
             return FALSE;
     }

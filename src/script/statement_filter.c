@@ -9,7 +9,7 @@
 
 #define MOST_WARNINGS 10
 
-struct MhSieve {
+struct MhStatementFilter {
     const MhScriptOptions *options;
     MhLog *log;
     MhScript *script;
@@ -29,21 +29,22 @@ struct MhSieve {
     MhUnset *unset;
 };
 
-MhSieve *
-mh_sieve_new(MhSource *text, const char *sql_mode, const MhScriptOptions *options, MhLog *log, GError **error)
+MhStatementFilter *
+mh_statement_filter_new(MhSource *text, const char *sql_mode, const MhScriptOptions *options, MhLog *log,
+                        GError **error)
 {
-    g_autoptr(MhSieve) self = g_new(MhSieve, 1);
-    *self = (MhSieve){ options,
-                       log,
-                       mh_script_new(text, sql_mode, options->charset),
-                       mh_renames_new(options->adapt->renames, FALSE, error),
-                       .placed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                       .creations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, mh_string_free),
-                       .verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                       .met = mh_object_list_new(),
-                       .catalog = mh_catalog_new(),
-                       .unset = mh_unset_new(),
-                       .listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+    g_autoptr(MhStatementFilter) self = g_new(MhStatementFilter, 1);
+    *self = (MhStatementFilter){ options,
+                                 log,
+                                 mh_script_new(text, sql_mode, options->charset),
+                                 mh_renames_new(options->adapt->renames, FALSE, error),
+                                 .placed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                                 .creations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, mh_string_free),
+                                 .verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                                 .met = mh_object_list_new(),
+                                 .catalog = mh_catalog_new(),
+                                 .unset = mh_unset_new(),
+                                 .listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
     if (self->renames == NULL ||
         (options->adapt->definer != NULL && (self->definer = mh_definer_parse(options->adapt->definer, error)) == NULL))
         return NULL;
@@ -51,7 +52,7 @@ mh_sieve_new(MhSource *text, const char *sql_mode, const MhScriptOptions *option
 }
 
 void
-mh_sieve_free(MhSieve *self)
+mh_statement_filter_free(MhStatementFilter *self)
 {
     mh_script_free(self->script);
     g_clear_pointer(&self->renames, mh_renames_free);
@@ -69,31 +70,31 @@ mh_sieve_free(MhSieve *self)
 }
 
 MhScript *
-mh_sieve_script(const MhSieve *self)
+mh_statement_filter_script(const MhStatementFilter *self)
 {
     return self->script;
 }
 
 gboolean
-mh_sieve_has_taken_all(const MhSieve *self)
+mh_statement_filter_has_taken_all(const MhStatementFilter *self)
 {
     return !self->has_refused;
 }
 
 void
-mh_sieve_assume_whole(MhSieve *self)
+mh_statement_filter_assume_whole(MhStatementFilter *self)
 {
     self->is_whole = TRUE;
 }
 
 MhCatalog *
-mh_sieve_catalog(const MhSieve *self)
+mh_statement_filter_catalog(const MhStatementFilter *self)
 {
     return self->catalog;
 }
 
 static const char *
-place(MhSieve *self, const char *database)
+place(MhStatementFilter *self, const char *database)
 {
     if (!g_hash_table_contains(self->placed, database)) {
         const char *name = self->options->adapt->into != NULL ? self->options->adapt->into : database;
@@ -104,7 +105,7 @@ place(MhSieve *self, const char *database)
 }
 
 static gboolean
-is_spared(const MhSieve *self, const MhObject *object)
+is_spared(const MhStatementFilter *self, const MhObject *object)
 {
     /* The script knows best which of its tables to leave alone. */
     const MhObject database = { MH_OBJECT_DATABASE, object->database, .name = object->database };
@@ -115,7 +116,7 @@ is_spared(const MhSieve *self, const MhObject *object)
 
 /* Asks the filters once for each object, and remembers it for their checks. */
 static gboolean
-is_wanted(MhSieve *self, MhObject *object)
+is_wanted(MhStatementFilter *self, MhObject *object)
 {
     g_autofree char *key = mh_object_key(object->kind, object->database, object->name);
     gpointer verdict = NULL;
@@ -132,7 +133,7 @@ is_wanted(MhSieve *self, MhObject *object)
 }
 
 static gboolean
-is_database_wanted(MhSieve *self, const char *name)
+is_database_wanted(MhStatementFilter *self, const char *name)
 {
     g_autoptr(MhObject) database = mh_object_new(MH_OBJECT_DATABASE, name, name);
     return is_wanted(self, database);
@@ -140,7 +141,7 @@ is_database_wanted(MhSieve *self, const char *name)
 
 /* A script of one database has no USE. Like the stock client's, the user's name for it comes first. */
 static void
-choose_database(MhSieve *self, gboolean is_needed)
+choose_database(MhStatementFilter *self, gboolean is_needed)
 {
     const char *used = mh_script_database(self->script);
     const char *stated = mh_script_stated_database(self->script);
@@ -168,7 +169,7 @@ choose_database(MhSieve *self, gboolean is_needed)
 }
 
 const char *
-mh_sieve_database(const MhSieve *self)
+mh_statement_filter_database(const MhStatementFilter *self)
 {
     return self->database != NULL && mh_selection_wants_database(self->options->selection, self->database)
                ? g_hash_table_lookup(self->placed, self->database)
@@ -176,7 +177,7 @@ mh_sieve_database(const MhSieve *self)
 }
 
 GString *
-mh_sieve_take_creation(MhSieve *self, const char *database)
+mh_statement_filter_take_creation(MhStatementFilter *self, const char *database)
 {
     g_autofree char *key = NULL;
     gpointer creation = NULL;
@@ -194,7 +195,7 @@ move(GPtrArray *objects, guint index, const char *database)
 }
 
 static gboolean
-give_homes(MhSieve *self, MhScriptStatement *statement, GError **error)
+give_homes(MhStatementFilter *self, MhScriptStatement *statement, GError **error)
 {
     GPtrArray *lists[] = { statement->objects, statement->parents };
     choose_database(self, statement->verb == MH_VERB_OTHER);
@@ -215,7 +216,7 @@ give_homes(MhSieve *self, MhScriptStatement *statement, GError **error)
 }
 
 static gboolean
-wants_object(MhSieve *self, const MhScriptStatement *statement, MhObject *object)
+wants_object(MhStatementFilter *self, const MhScriptStatement *statement, MhObject *object)
 {
     const MhSelection *selection = self->options->selection;
     gboolean is_about_rows =
@@ -237,7 +238,7 @@ wants_object(MhSieve *self, const MhScriptStatement *statement, MhObject *object
 
 /* There is no telling which objects it is about. */
 static gboolean
-wants_other(MhSieve *self, const MhScriptStatement *statement)
+wants_other(MhStatementFilter *self, const MhScriptStatement *statement)
 {
     const MhSelection *selection = self->options->selection;
     const char *database = statement->verb == MH_VERB_OTHER ? self->database : NULL;
@@ -257,7 +258,7 @@ wants_other(MhSieve *self, const MhScriptStatement *statement)
 }
 
 static void
-replace_text(MhSieve *self, MhScriptStatement *statement, GString *text)
+replace_text(MhStatementFilter *self, MhScriptStatement *statement, GString *text)
 {
     g_clear_pointer(&self->rewritten, mh_string_free);
     self->rewritten = text;
@@ -276,7 +277,7 @@ spell(const MhScriptStatement *statement, const char *utf8)
 }
 
 static gboolean
-wants(MhSieve *self, MhScriptStatement *statement)
+wants(MhStatementFilter *self, MhScriptStatement *statement)
 {
     if (statement->verb == MH_VERB_OTHER || statement->verb == MH_VERB_SERVER)
         return wants_other(self, statement);
@@ -303,7 +304,7 @@ wants(MhSieve *self, MhScriptStatement *statement)
 
 /* The first table that is loaded and whose name the statement holds, or NULL. */
 static const MhObject *
-find_mentioned_table(const MhSieve *self, const MhScriptStatement *statement)
+find_mentioned_table(const MhStatementFilter *self, const MhScriptStatement *statement)
 {
     const MhObject context = { .charset = (char *)statement->charset };
     g_autofree char *qualifier = NULL;
@@ -325,7 +326,7 @@ find_mentioned_table(const MhSieve *self, const MhScriptStatement *statement)
 
 /* Without a statement that may change a table that is loaded, that table would not be what the script makes of it. */
 static gboolean
-check_left_out(const MhSieve *self, const MhScriptStatement *statement, GError **error)
+check_left_out(const MhStatementFilter *self, const MhScriptStatement *statement, GError **error)
 {
     if (statement->verb != MH_VERB_OTHER || statement->only_reads)
         return TRUE;
@@ -350,7 +351,7 @@ may_build_sql(const MhScriptStatement *statement)
 }
 
 static gboolean
-is_renamed(MhSieve *self, const char *database)
+is_renamed(MhStatementFilter *self, const char *database)
 {
     const char *renamed = database;
     return mh_renames_apply(self->renames, &renamed, NULL) ||
@@ -360,7 +361,7 @@ is_renamed(MhSieve *self, const char *database)
 
 /* The first name before a dot that is that of a renamed database, or NULL. */
 static char *
-find_old_name(MhSieve *self, MhLexer lexer, const char *charset)
+find_old_name(MhStatementFilter *self, MhLexer lexer, const char *charset)
 {
     const MhObject context = { .charset = (char *)charset };
     while (!mh_lexer_at_end(&lexer)) {
@@ -375,7 +376,7 @@ find_old_name(MhSieve *self, MhLexer lexer, const char *charset)
 }
 
 static char *
-find_old_name_in_strings(MhSieve *self, const MhScriptStatement *statement)
+find_old_name_in_strings(MhStatementFilter *self, const MhScriptStatement *statement)
 {
     char *name = NULL;
     for (MhLexer lexer = mh_script_lexer(statement); name == NULL && !mh_lexer_at_end(&lexer);
@@ -389,7 +390,7 @@ find_old_name_in_strings(MhSieve *self, const MhScriptStatement *statement)
 
 /* A word before a dot may as well be a table, so it is not replaced. */
 static gboolean
-check_unqualified(MhSieve *self, const MhScriptStatement *statement, GError **error)
+check_unqualified(MhStatementFilter *self, const MhScriptStatement *statement, GError **error)
 {
     gsize length = statement->verb == MH_VERB_INSERT && statement->is_local && mh_script_rows_are_plain(statement, -1)
                        ? (gsize)(statement->insert.rows - statement->text)
@@ -405,7 +406,7 @@ check_unqualified(MhSieve *self, const MhScriptStatement *statement, GError **er
 }
 
 static void
-edit_head(MhSieve *self, MhScriptStatement *statement, gboolean is_moved)
+edit_head(MhStatementFilter *self, MhScriptStatement *statement, gboolean is_moved)
 {
     const MhObject *object = statement->objects->pdata[0];
     const MhHead *head = &statement->head;
@@ -427,7 +428,7 @@ edit_head(MhSieve *self, MhScriptStatement *statement, gboolean is_moved)
 }
 
 static gboolean
-adapt(MhSieve *self, MhScriptStatement *statement, GError **error)
+adapt(MhStatementFilter *self, MhScriptStatement *statement, GError **error)
 {
     const MhAdaptOptions *options = self->options->adapt;
     gboolean renames = options->renames != NULL || options->into != NULL;
@@ -452,7 +453,7 @@ adapt(MhSieve *self, MhScriptStatement *statement, GError **error)
 }
 
 static void
-add_to_catalog(MhSieve *self, MhObject *object)
+add_to_catalog(MhStatementFilter *self, MhObject *object)
 {
     g_autofree char *key = mh_object_key(object->kind, object->database, object->name);
     MhObject *known = g_hash_table_lookup(self->listed, key);
@@ -466,7 +467,7 @@ add_to_catalog(MhSieve *self, MhObject *object)
 }
 
 static void
-list_subject(MhSieve *self, const MhScriptStatement *statement)
+list_subject(MhStatementFilter *self, const MhScriptStatement *statement)
 {
     MhObject *object =
         statement->verb == MH_VERB_CREATE || statement->verb == MH_VERB_INSERT ? statement->objects->pdata[0] : NULL;
@@ -479,7 +480,7 @@ list_subject(MhSieve *self, const MhScriptStatement *statement)
 
 /* A database is created only once something in it is wanted. */
 static gboolean
-hold_back(MhSieve *self, MhScriptStatement *statement, GError **error)
+hold_back(MhStatementFilter *self, MhScriptStatement *statement, GError **error)
 {
     const MhObject *object = statement->objects->len > 0 ? statement->objects->pdata[0] : NULL;
     if (statement->verb != MH_VERB_CREATE || object == NULL || object->kind != MH_OBJECT_DATABASE ||
@@ -494,7 +495,7 @@ hold_back(MhSieve *self, MhScriptStatement *statement, GError **error)
 }
 
 static gboolean
-check_filters(const MhSieve *self, GError **error)
+check_filters(const MhStatementFilter *self, GError **error)
 {
     g_autoptr(MhLog) silence = mh_log_new(-1, MH_LOG_ERROR, MH_LOG_TEXT);
     if (!mh_renames_check_used(self->renames, error))
@@ -507,7 +508,7 @@ check_filters(const MhSieve *self, GError **error)
 }
 
 gboolean
-mh_sieve_next(MhSieve *self, const MhScriptStatement **statement, GError **error)
+mh_statement_filter_next(MhStatementFilter *self, const MhScriptStatement **statement, GError **error)
 {
     for (MhScriptStatement *next = NULL; mh_script_next(self->script, &next, error);) {
         *statement = next;

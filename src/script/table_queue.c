@@ -17,22 +17,22 @@ has_odd_defaults(const GString *text)
 }
 
 /* Without a primary key, the order in which the rows came is the order that they keep. */
-static MhPace
-choose_pace(const MhLane *self)
+static MhConcurrency
+choose_concurrency(const MhTableQueue *self)
 {
     static const char *const local_engines[] = {
         "InnoDB", "MyISAM", "Aria", "MEMORY", "ARCHIVE", "CSV", "RocksDB", NULL
     };
     if (self->definition == NULL || mh_name_index(local_engines, self->definition->engine) < 0 ||
         mh_database_is_system(self->table->database))
-        return MH_PACE_SERIAL;
-    return self->is_transactional && mh_table_def_has(self->definition, MH_ELEMENT_PRIMARY) ? MH_PACE_PARALLEL
-                                                                                            : MH_PACE_ORDERED;
+        return MH_CONCURRENCY_SERIAL;
+    return self->is_transactional && mh_table_def_has(self->definition, MH_ELEMENT_PRIMARY) ? MH_CONCURRENCY_PARALLEL
+                                                                                            : MH_CONCURRENCY_ORDERED;
 }
 
 /* If it is missing or a view, the script's own session finds out what that means. */
 gboolean
-mh_lane_inspect(MhLane *self, MhConn *side, GError **error)
+mh_table_queue_inspect(MhTableQueue *self, MhConn *side, GError **error)
 {
     const MhObject *table = self->table;
     g_autoptr(GError) failure = NULL;
@@ -46,20 +46,20 @@ mh_lane_inspect(MhLane *self, MhConn *side, GError **error)
                                                         table->database, table->name);
     g_clear_pointer(&self->definition, mh_table_def_free);
     g_clear_pointer(&self->text, mh_string_free);
-    self->pace = MH_PACE_SERIAL;
+    self->pace = MH_CONCURRENCY_SERIAL;
     if (failure != NULL || (trigger != NULL && *trigger != '\0') || !mh_result_next(row))
-        return failure == NULL || mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+        return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
     self->text = g_string_new_len(mh_result_text(row, 1), (gssize)mh_result_value(row, 1).length);
     self->definition = mh_table_def_parse(self->text, NULL);
     self->is_transactional =
         self->definition != NULL && mh_object_is_transactional(&(MhObject){ .engine = self->definition->engine });
     self->has_odd_defaults = has_odd_defaults(self->text);
-    self->pace = choose_pace(self);
+    self->pace = choose_concurrency(self);
     return TRUE;
 }
 
 int
-mh_lane_counter_place(const MhLane *self, const MhScriptStatement *insert)
+mh_table_queue_counter_place(const MhTableQueue *self, const MhScriptStatement *insert)
 {
     const MhColumnDef *counter = mh_table_def_auto_increment(self->definition);
     const GPtrArray *named = insert->insert.columns;
@@ -99,7 +99,7 @@ has_functional_index(const MhTableDef *definition)
 }
 
 GString *
-mh_lane_plan_deferral(MhLane *self, MhConn *side, gboolean with_foreign_keys)
+mh_table_queue_plan_deferral(MhTableQueue *self, MhConn *side, gboolean with_foreign_keys)
 {
     g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(side));
     g_autoptr(MhObject) exact = mh_object_new(MH_OBJECT_TABLE, self->table->database, self->table->name);

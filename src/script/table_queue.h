@@ -6,16 +6,16 @@
 #include "worker_pool.h"
 
 typedef enum {
-    MH_PACE_UNKNOWN,
-    MH_PACE_SERIAL,  /* its rows may depend on other tables, or change them */
-    MH_PACE_ORDERED, /* one batch at a time */
-    MH_PACE_PARALLEL,
-} MhPace;
+    MH_CONCURRENCY_UNKNOWN,
+    MH_CONCURRENCY_SERIAL,  /* its rows may depend on other tables, or change them */
+    MH_CONCURRENCY_ORDERED, /* one batch at a time */
+    MH_CONCURRENCY_PARALLEL,
+} MhConcurrency;
 
 typedef struct {
     MhObject *table;
     gboolean is_adopted; /* and may still have its indexes deferred */
-    MhPace pace;
+    MhConcurrency pace;
     GString *text;
     MhTableDef *definition; /* of `text` */
     gboolean is_transactional;
@@ -31,11 +31,11 @@ typedef struct {
     MhScriptSession session;
     gboolean awaits_indexes; /* no job has been made for them yet */
     gboolean is_stripped;    /* set by a job of the lane */
-} MhLane;
+} MhTableQueue;
 
 /* Asks the server, and sets the pace. */
-gboolean mh_lane_inspect(MhLane *self, MhConn *side, GError **error);
+gboolean mh_table_queue_inspect(MhTableQueue *self, MhConn *side, GError **error);
 /* The place of the AUTO_INCREMENT column among the INSERT's values: -1 for none, and G_MAXINT if it is left out. */
-int mh_lane_counter_place(const MhLane *self, const MhScriptStatement *insert);
+int mh_table_queue_counter_place(const MhTableQueue *self, const MhScriptStatement *insert);
 /* Fills in `steps`, and returns the statement that takes off what they add. NULL if there is nothing to defer. */
-GString *mh_lane_plan_deferral(MhLane *self, MhConn *side, gboolean with_foreign_keys);
+GString *mh_table_queue_plan_deferral(MhTableQueue *self, MhConn *side, gboolean with_foreign_keys);

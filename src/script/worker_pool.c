@@ -25,8 +25,8 @@ typedef enum {
 } Work;
 
 typedef struct {
-    MhLanes *lanes;
-    MhLane *lane;
+    MhWorkerPool *lanes;
+    MhTableQueue *lane;
     Work work;
     MhScriptSession session;
     gboolean is_alone;
@@ -42,7 +42,7 @@ typedef struct {
     MhScriptSession session;
 } Worker;
 
-struct MhLanes {
+struct MhWorkerPool {
     MhConn *side;
     MhChanges *changes;
     guint64 defer_indexes_above;
@@ -51,10 +51,10 @@ struct MhLanes {
     MhJobs *jobs;
     MhGate *index_gate;
     guint job_count;
-    GHashTable *by_key;  /* mh_inspect_key() to MhLane */
-    GPtrArray *deferred; /* MhLane: those with steps */
-    MhLane *current;     /* that had the last rows */
-    Task *batch;         /* that is being filled, or NULL */
+    GHashTable *by_key;    /* mh_inspect_key() to MhTableQueue */
+    GPtrArray *deferred;   /* MhTableQueue: those with steps */
+    MhTableQueue *current; /* that had the last rows */
+    Task *batch;           /* that is being filled, or NULL */
     gboolean is_busy;
 
     pthread_mutex_t lock;
@@ -86,7 +86,7 @@ enter(Worker *worker, const MhScriptSession *session, GError **error)
 }
 
 static MhScriptSession
-own_session(const MhLane *lane, gboolean checks_foreign_keys)
+own_session(const MhTableQueue *lane, gboolean checks_foreign_keys)
 {
     g_autofree char *settings =
         g_strdup_printf("%s" OWN_SETTINGS ", foreign_key_checks = %d", lane->session.settings, checks_foreign_keys);
@@ -110,7 +110,7 @@ static gboolean
 attempt_task(MhConn *conn, gpointer data, GError **error)
 {
     Task *task = data;
-    MhLane *lane = task->lane;
+    MhTableQueue *lane = task->lane;
     gboolean is_transaction = task->work == ROWS && lane->is_transactional && task->texts->len > 1;
     gboolean is_done = !is_transaction || mh_conn_run(conn, error, "BEGIN");
     task->rows = 0;
@@ -125,7 +125,8 @@ attempt_task(MhConn *conn, gpointer data, GError **error)
 }
 
 static gboolean
-alter(const MhLanes *self, const MhLane *lane, MhConn *conn, const GString *clauses, const char *suffix, GError **error)
+alter(const MhWorkerPool *self, const MhTableQueue *lane, MhConn *conn, const GString *clauses, const char *suffix,
+      GError **error)
 {
     g_autoptr(GString) statement = g_string_new(NULL);
     mh_sql_append(statement, "ALTER TABLE %O %s%s", lane->table, clauses->str, suffix);
@@ -135,7 +136,7 @@ alter(const MhLanes *self, const MhLane *lane, MhConn *conn, const GString *clau
 static gboolean
 build_indexes(const Task *task, MhConn *conn, GError **error)
 {
-    const MhLane *lane = task->lane;
+    const MhTableQueue *lane = task->lane;
     for (guint i = 0; lane->is_stripped && i < lane->steps->index_clauses->len; i++)
         if (!alter(task->lanes, lane, conn, lane->steps->index_clauses->pdata[i], "", error))
             return mh_fail_while(error, "cannot build the indexes of %s", lane->table->label);
@@ -163,16 +164,16 @@ run_task(gpointer data, guint index, GError **error)
         task->lane->is_stripped = is_done;
         if (!is_done && mh_error_is_refusal(failure))
             mh_log(run->log, MH_LOG_DETAIL, "%s keeps its indexes: %s", task->lane->table->label, failure->message);
-        return is_done || mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+        return is_done || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
     }
     mh_progress_advance(run->progress, (gint64)task->bytes, (gint64)task->rows, (gint64)task->bytes);
-    return mh_pass_on(&failure, error) ||
+    return mh_propagate(&failure, error) ||
            mh_fail_while(error, "line %" G_GUINT64_FORMAT ", of %s", g_array_index(task->lines, guint64, task->failed),
                          task->lane->table->label);
 }
 
 static Task *
-task_new(MhLanes *lanes, MhLane *lane, Work work, MhScriptSession session)
+task_new(MhWorkerPool *lanes, MhTableQueue *lane, Work work, MhScriptSession session)
 {
     Task *self = g_new(Task, 1);
     *self = (Task){ lanes,
@@ -205,7 +206,7 @@ static void
 task_end(gpointer data)
 {
     Task *self = data;
-    MhLanes *lanes = self->lanes;
+    MhWorkerPool *lanes = self->lanes;
     MH_LOCK_SCOPE(&lanes->lock);
     lanes->bytes -= self->bytes;
     self->lane->pending--;
@@ -214,7 +215,7 @@ task_end(gpointer data)
 }
 
 static void
-count_task(MhLanes *self, const Task *task)
+count_task(MhWorkerPool *self, const Task *task)
 {
     MH_LOCK_SCOPE(&self->lock);
     self->bytes += task->bytes;
@@ -224,9 +225,9 @@ count_task(MhLanes *self, const Task *task)
 
 /* What runs alone comes first, since all the rest of its lane waits for it. */
 static void
-submit(MhLanes *self, Task *task)
+submit(MhWorkerPool *self, Task *task)
 {
-    MhLane *lane = task->lane;
+    MhTableQueue *lane = task->lane;
     gboolean is_alone = task->is_alone;
     count_task(self, task);
     self->job_count++;
@@ -247,7 +248,7 @@ submit(MhLanes *self, Task *task)
 }
 
 static void
-submit_batch(MhLanes *self)
+submit_batch(MhWorkerPool *self)
 {
     if (self->batch != NULL)
         submit(self, g_steal_pointer(&self->batch));
@@ -255,9 +256,9 @@ submit_batch(MhLanes *self)
 
 /* The script has gone on to something else, so the table has most likely had all its rows. */
 static void
-leave_current(MhLanes *self)
+leave_current(MhWorkerPool *self)
 {
-    MhLane *lane = g_steal_pointer(&self->current);
+    MhTableQueue *lane = g_steal_pointer(&self->current);
     submit_batch(self);
     if (lane != NULL && lane->awaits_indexes)
         submit(self, task_new(self, lane, INDEXES, own_session(lane, FALSE)));
@@ -267,7 +268,7 @@ leave_current(MhLanes *self)
 
 /* For room, or with `lane` for its end. */
 static gboolean
-wait_for(MhLanes *self, const MhLane *lane, GError **error)
+wait_for(MhWorkerPool *self, const MhTableQueue *lane, GError **error)
 {
     MH_LOCK_SCOPE(&self->lock);
     while (!g_cancellable_set_error_if_cancelled(self->run->cancellable, error)) {
@@ -279,7 +280,7 @@ wait_for(MhLanes *self, const MhLane *lane, GError **error)
 }
 
 static gboolean
-renew_jobs(MhLanes *self, GError **error)
+renew_jobs(MhWorkerPool *self, GError **error)
 {
     if (self->job_count < MOST_JOBS)
         return TRUE;
@@ -295,14 +296,14 @@ renew_jobs(MhLanes *self, GError **error)
     gpointer lane = NULL;
     g_hash_table_iter_init(&lanes, self->by_key);
     while (g_hash_table_iter_next(&lanes, NULL, &lane))
-        ((MhLane *)lane)->fence = ((MhLane *)lane)->gather = NULL;
+        ((MhTableQueue *)lane)->fence = ((MhTableQueue *)lane)->gather = NULL;
     return TRUE;
 }
 
 static void
 lane_free(gpointer data)
 {
-    MhLane *lane = data;
+    MhTableQueue *lane = data;
     mh_object_unref(lane->table);
     g_clear_pointer(&lane->definition, mh_table_def_free);
     g_clear_pointer(&lane->text, mh_string_free);
@@ -311,15 +312,15 @@ lane_free(gpointer data)
 }
 
 static char *
-key_of(const MhLanes *self, const MhObject *table)
+key_of(const MhWorkerPool *self, const MhObject *table)
 {
     return mh_inspect_key(mh_conn_server(self->side), MH_OBJECT_TABLE, table->database, table->name);
 }
 
-static MhLane *
-find_lane(const MhLanes *self, const MhObject *table)
+static MhTableQueue *
+find_lane(const MhWorkerPool *self, const MhObject *table)
 {
-    const MhLane *current = self->current;
+    const MhTableQueue *current = self->current;
     if (current != NULL && strcmp(current->table->name, table->name) == 0 &&
         strcmp(current->table->database, table->database) == 0)
         return self->current;
@@ -327,12 +328,12 @@ find_lane(const MhLanes *self, const MhObject *table)
     return g_hash_table_lookup(self->by_key, key);
 }
 
-static MhLane *
-open_lane(MhLanes *self, const MhObject *table)
+static MhTableQueue *
+open_lane(MhWorkerPool *self, const MhObject *table)
 {
-    MhLane *lane = find_lane(self, table);
+    MhTableQueue *lane = find_lane(self, table);
     if (lane == NULL) {
-        lane = g_new0(MhLane, 1);
+        lane = g_new0(MhTableQueue, 1);
         lane->table = mh_object_new(MH_OBJECT_TABLE, table->database, table->name);
         g_hash_table_insert(self->by_key, key_of(self, table), lane);
     }
@@ -340,64 +341,64 @@ open_lane(MhLanes *self, const MhObject *table)
 }
 
 void
-mh_lanes_adopt(MhLanes *self, const MhObject *table)
+mh_worker_pool_adopt(MhWorkerPool *self, const MhObject *table)
 {
     leave_current(self);
     open_lane(self, table)->is_adopted = TRUE;
 }
 
 gboolean
-mh_lanes_have(const MhLanes *self, const MhObject *table)
+mh_worker_pool_have(const MhWorkerPool *self, const MhObject *table)
 {
     return table != NULL ? find_lane(self, table) != NULL : self->is_busy || self->batch != NULL;
 }
 
 gboolean
-mh_lanes_are_at(const MhLanes *self, const MhObject *table)
+mh_worker_pool_are_at(const MhWorkerPool *self, const MhObject *table)
 {
-    const MhLane *lane = find_lane(self, table);
-    return lane != NULL && mh_lanes_have(self, NULL) &&
+    const MhTableQueue *lane = find_lane(self, table);
+    return lane != NULL && mh_worker_pool_have(self, NULL) &&
            (lane == self->current || lane->fence != NULL || lane->gather != NULL);
 }
 
 gboolean
-mh_lanes_hold_keys(const MhLanes *self, const MhObject *table)
+mh_worker_pool_hold_keys(const MhWorkerPool *self, const MhObject *table)
 {
-    const MhLane *lane = find_lane(self, table);
+    const MhTableQueue *lane = find_lane(self, table);
     return lane != NULL && lane->steps != NULL && lane->steps->foreign_keys->len > 0;
 }
 
 gboolean
-mh_lanes_await(MhLanes *self, const MhObject *table, GError **error)
+mh_worker_pool_await(MhWorkerPool *self, const MhObject *table, GError **error)
 {
-    const MhLane *lane = find_lane(self, table);
+    const MhTableQueue *lane = find_lane(self, table);
     if (lane != NULL && lane == self->current)
         leave_current(self);
     return lane == NULL || wait_for(self, lane, error);
 }
 
 gboolean
-mh_lanes_judge(MhLanes *self, const MhScriptStatement *insert, const MhScriptSession *session, gboolean *fits,
-               GError **error)
+mh_worker_pool_judge(MhWorkerPool *self, const MhScriptStatement *insert, const MhScriptSession *session,
+                     gboolean *fits, GError **error)
 {
-    MhLane *lane = open_lane(self, insert->objects->pdata[0]);
-    if (lane->pace == MH_PACE_UNKNOWN &&
-        (!mh_lanes_await(self, lane->table, error) || !mh_lane_inspect(lane, self->side, error)))
+    MhTableQueue *lane = open_lane(self, insert->objects->pdata[0]);
+    if (lane->pace == MH_CONCURRENCY_UNKNOWN &&
+        (!mh_worker_pool_await(self, lane->table, error) || !mh_table_queue_inspect(lane, self->side, error)))
         return FALSE;
     /* A REPLACE deletes, which may cascade. */
-    *fits = lane->pace != MH_PACE_SERIAL && (!lane->has_odd_defaults || insert->insert.columns == NULL) &&
+    *fits = lane->pace != MH_CONCURRENCY_SERIAL && (!lane->has_odd_defaults || insert->insert.columns == NULL) &&
             !(session->checks_foreign_keys && (mh_table_def_has(lane->definition, MH_ELEMENT_FOREIGN_KEY) ||
                                                insert->insert.duplicates == MH_DUPLICATES_REPLACE)) &&
-            mh_script_rows_are_plain(insert, mh_lane_counter_place(lane, insert));
+            mh_script_rows_are_plain(insert, mh_table_queue_counter_place(lane, insert));
     return TRUE;
 }
 
 /* With the checks on, the server keeps an index that another table's foreign key needs. */
 static void
-defer_indexes(MhLanes *self, MhLane *lane, const MhScriptSession *session)
+defer_indexes(MhWorkerPool *self, MhTableQueue *lane, const MhScriptSession *session)
 {
     lane->is_adopted = FALSE;
-    g_autoptr(GString) statement = mh_lane_plan_deferral(lane, self->side, !session->checks_foreign_keys);
+    g_autoptr(GString) statement = mh_table_queue_plan_deferral(lane, self->side, !session->checks_foreign_keys);
     if (statement == NULL)
         return;
     submit_batch(self);
@@ -410,12 +411,13 @@ defer_indexes(MhLanes *self, MhLane *lane, const MhScriptSession *session)
 }
 
 gboolean
-mh_lanes_insert(MhLanes *self, const MhScriptStatement *insert, const MhScriptSession *session, GError **error)
+mh_worker_pool_insert(MhWorkerPool *self, const MhScriptStatement *insert, const MhScriptSession *session,
+                      GError **error)
 {
-    MhLane *lane = open_lane(self, insert->objects->pdata[0]);
+    MhTableQueue *lane = open_lane(self, insert->objects->pdata[0]);
     /* Which row wins is a matter of their order, and of the unique keys. */
     gboolean has_rivals = insert->insert.duplicates != MH_DUPLICATES_FAIL;
-    gboolean is_alone = has_rivals || lane->pace == MH_PACE_ORDERED;
+    gboolean is_alone = has_rivals || lane->pace == MH_CONCURRENCY_ORDERED;
     if (lane != self->current || (has_rivals && lane->awaits_indexes))
         leave_current(self);
     self->current = lane;
@@ -440,19 +442,19 @@ mh_lanes_insert(MhLanes *self, const MhScriptStatement *insert, const MhScriptSe
 }
 
 gboolean
-mh_lanes_follow(MhLanes *self, const MhObject *table, const MhScriptStatement *statement,
-                const MhScriptSession *session, GError **error)
+mh_worker_pool_follow(MhWorkerPool *self, const MhObject *table, const MhScriptStatement *statement,
+                      const MhScriptSession *session, GError **error)
 {
-    MhLane *lane = open_lane(self, table);
-    if (statement->verb == MH_VERB_KEYS && lane->pace == MH_PACE_UNKNOWN &&
-        (!mh_lanes_await(self, table, error) || !mh_lane_inspect(lane, self->side, error)))
+    MhTableQueue *lane = open_lane(self, table);
+    if (statement->verb == MH_VERB_KEYS && lane->pace == MH_CONCURRENCY_UNKNOWN &&
+        (!mh_worker_pool_await(self, table, error) || !mh_table_queue_inspect(lane, self->side, error)))
         return FALSE;
     /* Only MyISAM and Aria have a use for these. */
-    if (statement->verb == MH_VERB_KEYS && lane->pace != MH_PACE_SERIAL && lane->is_transactional)
+    if (statement->verb == MH_VERB_KEYS && lane->pace != MH_CONCURRENCY_SERIAL && lane->is_transactional)
         return TRUE;
     leave_current(self);
     if (statement->verb != MH_VERB_KEYS) {
-        lane->pace = MH_PACE_UNKNOWN;
+        lane->pace = MH_CONCURRENCY_UNKNOWN;
         lane->is_adopted &= statement->verb == MH_VERB_ALTER && lane->steps == NULL;
     }
     Task *task = task_new(self, lane, STATEMENT, *session);
@@ -462,7 +464,7 @@ mh_lanes_follow(MhLanes *self, const MhObject *table, const MhScriptStatement *s
 }
 
 gboolean
-mh_lanes_settle(MhLanes *self, GError **error)
+mh_worker_pool_drain(MhWorkerPool *self, GError **error)
 {
     leave_current(self);
     if (!self->is_busy)
@@ -471,7 +473,7 @@ mh_lanes_settle(MhLanes *self, GError **error)
         return FALSE;
     /* One at a time: they take no time, and side by side they deadlock. */
     for (guint i = 0; i < self->deferred->len; i++) {
-        MhLane *lane = self->deferred->pdata[i];
+        MhTableQueue *lane = self->deferred->pdata[i];
         g_autoptr(MhTableSteps) steps = g_steal_pointer(&lane->steps);
         MhScriptSession session = own_session(lane, FALSE);
         if (lane->is_stripped && steps->foreign_keys->len > 0 &&
@@ -485,18 +487,18 @@ mh_lanes_settle(MhLanes *self, GError **error)
 }
 
 gboolean
-mh_lanes_explain(MhLanes *self, GError **error)
+mh_worker_pool_explain(MhWorkerPool *self, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     if (g_cancellable_is_cancelled(self->run->cancellable) && !mh_jobs_wait(self->jobs, &cause)) {
         g_clear_error(error);
-        mh_pass_on(&cause, error);
+        mh_propagate(&cause, error);
     }
     return FALSE;
 }
 
 void
-mh_lanes_forget(MhLanes *self)
+mh_worker_pool_forget(MhWorkerPool *self)
 {
     g_hash_table_remove_all(self->by_key);
     /* A database of the same name may be another by now. */
@@ -504,8 +506,8 @@ mh_lanes_forget(MhLanes *self)
         self->workers[i].session.database = NULL;
 }
 
-MhLanes *
-mh_lanes_new(MhConn *side, MhChanges *changes, guint64 defer_indexes_above, const MhRun *run, GError **error)
+MhWorkerPool *
+mh_worker_pool_new(MhConn *side, MhChanges *changes, guint64 defer_indexes_above, const MhRun *run, GError **error)
 {
     g_autoptr(GPtrArray) connections =
         mh_conn_open_many(mh_conn_server(side), MH_SESSION_SCRIPT, run->threads, side, error);
@@ -516,16 +518,16 @@ mh_lanes_new(MhConn *side, MhChanges *changes, guint64 defer_indexes_above, cons
     MhJobs *jobs = connections != NULL ? mh_jobs_new(run->threads, run->cancellable, error) : NULL;
     if (jobs == NULL)
         return NULL;
-    MhLanes *self = g_new(MhLanes, 1);
-    *self = (MhLanes){ side,
-                       changes,
-                       defer_indexes_above,
-                       run,
-                       g_new0(Worker, run->threads),
-                       jobs,
-                       mh_jobs_new_gate(jobs, MOST_INDEX_BUILDS),
-                       .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, lane_free),
-                       .deferred = g_ptr_array_new() };
+    MhWorkerPool *self = g_new(MhWorkerPool, 1);
+    *self = (MhWorkerPool){ side,
+                            changes,
+                            defer_indexes_above,
+                            run,
+                            g_new0(Worker, run->threads),
+                            jobs,
+                            mh_jobs_new_gate(jobs, MOST_INDEX_BUILDS),
+                            .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, lane_free),
+                            .deferred = g_ptr_array_new() };
     for (guint i = 0; i < run->threads; i++)
         self->workers[i].conn = g_ptr_array_steal_index(connections, 0);
     pthread_mutex_init(&self->lock, NULL);
@@ -534,7 +536,7 @@ mh_lanes_new(MhConn *side, MhChanges *changes, guint64 defer_indexes_above, cons
 }
 
 void
-mh_lanes_free(MhLanes *self)
+mh_worker_pool_free(MhWorkerPool *self)
 {
     mh_jobs_free(self->jobs);
     g_clear_pointer(&self->batch, task_free);

@@ -161,7 +161,7 @@ mh_accounts_read(MhConn *conn, G_GNUC_UNUSED MhLog *log, GError **error)
         add_account(conn, rows, accounts, &failure);
     if (failure != NULL && (failure->domain == MH_ERROR || mh_error_is_refusal(failure)))
         mh_fail_hint(&failure, "--users needs SELECT ON mysql.*");
-    return mh_pass_on(&failure, error) ? g_steal_pointer(&accounts) : NULL;
+    return mh_propagate(&failure, error) ? g_steal_pointer(&accounts) : NULL;
 }
 
 /* Takes the user and the host, or NULL for it, from each row. */
@@ -210,6 +210,6 @@ mh_accounts_in_use(MhConn *conn, GError **error)
                           : "SELECT ROLE_NAME, ROLE_HOST FROM information_schema.APPLICABLE_ROLES");
     if (roles != NULL)
         add_labels(labels, roles);
-    return roles != NULL || mh_error_is_refusal(failure) || mh_pass_on(&failure, error) ? g_steal_pointer(&labels)
-                                                                                        : NULL;
+    return roles != NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error) ? g_steal_pointer(&labels)
+                                                                                          : NULL;
 }

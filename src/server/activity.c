@@ -83,7 +83,7 @@ mh_activity_silent_holders(MhConn *conn, gboolean with_read_locks, GError **erro
         g_autoptr(MhResult) rows = mh_conn_query(conn, &failure, "%s", queries[i]);
         if (rows != NULL)
             add_statements(conn, rows, holders);
-        else if (!mh_error_is_refusal(failure) && !mh_pass_on(&failure, error))
+        else if (!mh_error_is_refusal(failure) && !mh_propagate(&failure, error))
             return NULL;
     }
     for (guint i = 0; i < holders->len; i++)
@@ -96,7 +96,7 @@ mh_activity_kill(MhConn *conn, const MhStatement *statement, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     return mh_conn_run(conn, &failure, "KILL QUERY %U", statement->id) ||
-           g_error_matches(failure, MH_SERVER_ERROR, NO_SUCH_THREAD) || mh_pass_on(&failure, error);
+           g_error_matches(failure, MH_SERVER_ERROR, NO_SUCH_THREAD) || mh_propagate(&failure, error);
 }
 
 char *

@@ -285,7 +285,7 @@ mh_conn_query_either(MhConn *self, const char *statement, const char *other, GEr
     MhResult *result = mh_conn_query(self, &failure, "%s", statement);
     if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_SYNTAX))
         return mh_conn_query(self, error, "%s", other);
-    return mh_pass_on(&failure, error) ? result : NULL;
+    return mh_propagate(&failure, error) ? result : NULL;
 }
 
 char *

@@ -171,12 +171,12 @@ settle_tls(MhServer *server, guint patience, GCancellable *cancellable, GError *
         if (mysql != NULL && mysql_get_ssl_cipher(mysql) == NULL)
             server->tls_mode = MH_TLS_DISABLED;
         if (!g_error_matches(failure, MH_SERVER_ERROR, PLUGIN_NOT_ALLOWED))
-            return mh_pass_on(&failure, error) ? mysql : NULL;
+            return mh_propagate(&failure, error) ? mysql : NULL;
         g_clear_error(&failure);
     }
     MYSQL *mysql = attempt(server, MH_TLS_VERIFY_IDENTITY, FALSE, patience, cancellable, &failure);
     if (!g_error_matches(failure, MH_SERVER_ERROR, TLS_ERROR))
-        return mh_pass_on(&failure, error) ? mysql : NULL;
+        return mh_propagate(&failure, error) ? mysql : NULL;
 
     if (strstr(failure->message, "the server does not support it") != NULL) {
         if (server->tls_mode == MH_TLS_REQUIRED) {

@@ -30,7 +30,7 @@ mh_inspect_stamp(MhConn *conn, const MhObject *object, GError **error)
     /* MySQL does not print a view that uses a database which is gone. */
     if (object->kind == MH_OBJECT_VIEW && g_error_matches(failure, MH_SERVER_ERROR, MH_ER_BAD_DATABASE))
         return g_strdup(failure->message);
-    if (!mh_pass_on(&failure, error))
+    if (!mh_propagate(&failure, error))
         return NULL;
     mh_result_next(row);
     g_autoptr(GString) stamp = g_string_new(NULL);

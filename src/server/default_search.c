@@ -60,7 +60,7 @@ mh_search_float_default(MhConn *conn, const MhObject *table, const char *column,
     /* In the server's spelling, so that it compares equal to one that was read directly. */
     g_autofree char *digits = self.is_lost ? NULL : mh_conn_query_text(conn, &self.failure, "SELECT %s", literal);
     *value = digits != NULL ? g_string_new(digits) : NULL;
-    return mh_pass_on(&self.failure, error);
+    return mh_propagate(&self.failure, error);
 }
 
 gboolean
@@ -75,5 +75,5 @@ mh_search_text_default(MhConn *conn, const MhObject *table, const char *column, 
         g_string_append_c(bytes, (char)search(&self, byte, G_MAXUINT8));
     }
     *value = self.is_lost ? NULL : g_steal_pointer(&bytes);
-    return mh_pass_on(&self.failure, error);
+    return mh_propagate(&self.failure, error);
 }

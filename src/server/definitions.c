@@ -238,7 +238,7 @@ read_object(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
         return read_details(self, conn, object, error);
     if (object->kind == MH_OBJECT_VIEW && g_error_matches(failure, MH_SERVER_ERROR, MH_ER_BAD_DATABASE))
         return mh_compose_view(conn, object, error);
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }
 
 gboolean

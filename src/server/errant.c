@@ -52,7 +52,7 @@ mh_errant_find_obstacle(MhConn *conn, MhLog *log, char **obstacle, GError **erro
     g_autoptr(GError) failure = NULL;
     g_autoptr(GPtrArray) states = mh_replica_states(conn, &failure);
     if (states == NULL)
-        return mh_error_is_denial(failure) ? judge_unseen(conn, log, obstacle, error) : mh_pass_on(&failure, error);
+        return mh_error_is_denial(failure) ? judge_unseen(conn, log, obstacle, error) : mh_propagate(&failure, error);
     for (guint i = 0; i < states->len && *obstacle == NULL; i++) {
         const MhChannelState *state = states->pdata[i];
         g_autofree char *source = g_strdup_printf("%s:%u", state->host, state->port);
@@ -122,7 +122,7 @@ mh_binlog_mark_check(const MhBinlogMark *self, MhConn *conn, gboolean *has_logge
         return TRUE;
     g_autoptr(GError) failure = NULL;
     if (find_transaction(self, conn, has_logged, &failure) || !mh_error_is_denial(failure))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     /* To an account that may not read the binlog, any move has to count. */
     *has_logged = TRUE;
     return TRUE;

@@ -38,7 +38,7 @@ mh_features_free(MhFeatures *self)
 gboolean
 mh_features_check(MhFeatures *self, GError **error)
 {
-    return mh_pass_on(&self->failure, error);
+    return mh_propagate(&self->failure, error);
 }
 
 /* The number of the server's refusal, or 0. Any other failure is kept. */
@@ -47,7 +47,7 @@ take_refusal(MhFeatures *self, GError **failure)
 {
     if (*failure != NULL && mh_error_is_refusal(*failure))
         return (*failure)->code;
-    mh_pass_on(failure, self->failure == NULL ? &self->failure : NULL);
+    mh_propagate(failure, self->failure == NULL ? &self->failure : NULL);
     return 0;
 }
 

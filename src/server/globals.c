@@ -32,7 +32,7 @@ mh_globals_change(MhGlobals *self, const char *name, const char *statement, GErr
     if (row != NULL && mh_result_next(row))
         g_ptr_array_add(self->undoing, mh_sql("SET GLOBAL %N = %s", name,
                                               mh_result_text(row, 0) != NULL ? mh_result_text(row, 0) : "NULL"));
-    return failure == NULL || mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+    return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }
 
 gboolean
@@ -46,7 +46,7 @@ mh_globals_restore(MhGlobals *self, GError **error)
         if (conn == NULL || !mh_conn_run(conn, first == NULL ? &first : NULL, "%s", statement))
             g_string_append_printf(left, " %s;", statement);
     }
-    return mh_pass_on(&first, error) ||
+    return mh_propagate(&first, error) ||
            mh_fail_hint(error, "The server keeps the changed settings until you run:%s", left->str);
 }
 

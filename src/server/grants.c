@@ -187,7 +187,7 @@ mh_grants_read(MhConn *conn, const char *user, const char *host, GError **error)
     g_autoptr(MhResult) lines = mh_conn_query(conn, &failure, "%s", statement->str);
     if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_OPTION_PREVENTS)) { /* --skip-grant-tables */
         parse_grant("GRANT ALL PRIVILEGES ON *.* TO anyone", self->grants);
-    } else if (!mh_pass_on(&failure, error)) {
+    } else if (!mh_propagate(&failure, error)) {
         mh_fail_while(error, "cannot read the account's privileges");
         return NULL;
     }

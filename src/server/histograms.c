@@ -54,7 +54,7 @@ read_database(MhConn *conn, const char *database, GHashTable *tables, gboolean *
                                   .data = has_room ? g_strdup(mh_result_text(rows, 5)) : NULL };
         g_ptr_array_add(table->histograms, g_memdup2(&histogram, sizeof histogram));
     }
-    return mh_pass_on(&failure, error) || mh_fail_while(error, "cannot read the histograms of database %s", database);
+    return mh_propagate(&failure, error) || mh_fail_while(error, "cannot read the histograms of database %s", database);
 }
 
 gboolean
@@ -111,7 +111,7 @@ restore_one(MhConn *conn, const MhObject *table, const MhHistogram *histogram, G
         g_autofree char *setting = mh_histogram_setting_statement(table, histogram);
         g_autoptr(GError) failure = NULL;
         if (analyze(conn, setting, &failure) || mh_error_is_disconnection(failure))
-            return mh_pass_on(&failure, error);
+            return mh_propagate(&failure, error);
     }
     gboolean updates_itself = histogram->updates_itself && mh_server_updates_histograms(server);
     g_autofree char *computing = mh_histogram_computing_statement(table, histogram, updates_itself);

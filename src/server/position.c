@@ -151,7 +151,7 @@ try_by_snapshot_positions(MhConn *const *connections, guint count, MhOrigin *ori
     g_autofree char *expression = mh_sql("BINLOG_GTID_POS(%S, %S)", origin->binlog_file, origin->binlog_position);
     g_autoptr(GError) failure = NULL;
     return query_gtid_set(connections[0], origin, expression, &failure) || mh_error_is_denial(failure) ||
-           mh_pass_on(&failure, error);
+           mh_propagate(&failure, error);
 }
 
 gboolean

@@ -8,7 +8,7 @@ judge_refusal(GError **failure, MhPresence *presence, GError **error)
 {
     *presence = MH_PRESENT;
     if (*failure == NULL || !mh_error_is_refusal(*failure) || mh_error_is_contention(*failure))
-        return mh_pass_on(failure, error);
+        return mh_propagate(failure, error);
     int number = (*failure)->code;
     if (number == MH_ER_NO_SUCH_TABLE || number == MH_ER_BAD_DATABASE || number == MH_ER_NO_SUCH_ROUTINE)
         *presence = MH_ABSENT;
@@ -51,7 +51,7 @@ mh_inspect_loadable_functions(MhConn *conn, GError **error)
                       has_full_list ? "SELECT UDF_NAME FROM performance_schema.user_defined_functions"
                                     : "SELECT name FROM mysql.func");
     if (rows == NULL && !mh_error_is_denial(failure)) {
-        mh_pass_on(&failure, error);
+        mh_propagate(&failure, error);
         return NULL;
     }
     GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

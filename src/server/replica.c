@@ -222,7 +222,7 @@ mh_replica_filters(MhConn *conn, GError **error)
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhResult) rows = mh_conn_query(conn, &failure, "%s", query);
     if (rows == NULL && !mh_error_is_refusal(failure)) {
-        mh_pass_on(&failure, error);
+        mh_propagate(&failure, error);
         return NULL;
     }
     GHashTable *rules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -16,7 +16,7 @@ mh_retry(const MhRun *run, MhConn *conn, MhAttemptFunc attempt, gpointer data, G
             return TRUE;
         timeouts += g_error_matches(failure, MH_SERVER_ERROR, MH_ER_LOCK_WAIT_TIMEOUT);
         if (!mh_error_is_contention(failure) || failures == MOST_DEADLOCKS || timeouts > MOST_TIMEOUTS)
-            return mh_pass_on(&failure, error);
+            return mh_propagate(&failure, error);
         mh_log(run->log, MH_LOG_DETAIL, "trying again after: %s", failure->message);
         guint pause = FIRST_PAUSE_MS << MIN(failures, 7);
         if (!mh_pause((guint)g_random_int_range((gint32)pause / 2, (gint32)pause), run->cancellable, error))

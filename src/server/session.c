@@ -220,7 +220,7 @@ mh_conn_prepare_for_indexes(MhConn *self, guint threads, GError **error)
     append_adjustment(statement, "innodb_ddl_buffer_size", "GREATEST", MIN(buffer, LARGEST_DDL_BUFFER));
     append_adjustment(g_string_append(statement, ", "), "innodb_parallel_read_threads", "LEAST", MAX(threads / 2, 1));
     g_autoptr(GError) failure = NULL;
-    return mh_conn_run_text(self, statement, &failure) || mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+    return mh_conn_run_text(self, statement, &failure) || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }
 
 void

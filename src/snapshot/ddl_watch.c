@@ -43,7 +43,7 @@ read_stamp(MhConn *conn, const MhObject *object, GError **error)
     char *stamp = mh_inspect_stamp(conn, object, &failure);
     if (stamp == NULL && mh_error_is_refusal(failure) && !mh_error_is_contention(failure))
         return g_strdup("");
-    return mh_pass_on(&failure, error) ? stamp : NULL;
+    return mh_propagate(&failure, error) ? stamp : NULL;
 }
 
 /* DDL that was counted before we looked may still wait for its table. This queues behind it. */
@@ -57,7 +57,7 @@ await_pending_ddl(MhConn *conn, const MhObject *table, GError **error)
     if (mh_error_is_contention(failure))
         return mh_fail(error, MH_ERROR_BUSY, "another session keeps %s locked. Try later, or raise --lock-timeout",
                        table->label);
-    return mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+    return mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }
 
 MhDdlWatch *
@@ -77,8 +77,8 @@ mh_ddl_watch_new(MhConn *conn, const GPtrArray *objects, GError **error)
     }
     g_autoptr(GError) failure = NULL;
     self->ids = mh_inspect_table_ids(conn, &failure);
-    return failure == NULL || mh_error_is_refusal(failure) || mh_pass_on(&failure, error) ? g_steal_pointer(&self)
-                                                                                          : NULL;
+    return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error) ? g_steal_pointer(&self)
+                                                                                            : NULL;
 }
 
 void

@@ -80,7 +80,7 @@ pause_appliers(MhLocker *self, GError **error)
         if (set_applying(self, channel->position->channel, FALSE, &failure) || !mh_error_is_denial(failure))
             g_ptr_array_add(self->paused, g_strdup(channel->position->channel));
     }
-    return failure == NULL || mh_error_is_denial(failure) || mh_pass_on(&failure, error) ||
+    return failure == NULL || mh_error_is_denial(failure) || mh_propagate(&failure, error) ||
            mh_fail_while(error, "cannot pause replication");
 }
 
@@ -145,7 +145,7 @@ try_once(MhLocker *self, const MhLockRequest *request, char **obstacle, GError *
     if (!mh_locker_resume(self, error))
         return FALSE;
     *obstacle = g_strdup("another session holds a lock in its way. Try later, or raise --lock-timeout");
-    return mh_error_is_contention(failure) || mh_pass_on(&failure, error) ||
+    return mh_error_is_contention(failure) || mh_propagate(&failure, error) ||
            mh_fail_while(error, "cannot take the %s", request->name);
 }
 
@@ -236,7 +236,7 @@ describe_upstreams(const MhLocker *self, gboolean is_trusted, MhOrigin *origin, 
         mh_log(self->run->log, MH_LOG_WARNING,
                "the replica's position in its source is left out: it needs GRANT SLAVE MONITOR");
     if (channels == NULL)
-        return mh_error_is_denial(failure) || mh_pass_on(&failure, error);
+        return mh_error_is_denial(failure) || mh_propagate(&failure, error);
     for (guint i = 0; i < channels->len; i++) {
         const MhChannel *channel = &g_array_index(channels, MhChannel, i);
         const char *doubt = channel->may_have_gaps        ? "its parallel applier has failed, and may have left gaps"
@@ -280,7 +280,7 @@ mh_locker_describe_instant(MhLocker *self, gboolean position_is_known, gboolean 
     g_autoptr(GError) failure = NULL;
     if (!position_is_known && !mh_conn_read_position(self->control, origin, &failure) && mh_error_is_denial(failure))
         mh_log(self->run->log, MH_LOG_WARNING, "there will be no binlog position: %s", failure->message);
-    else if (!mh_pass_on(&failure, error))
+    else if (!mh_propagate(&failure, error))
         return mh_fail_while(error, "cannot read the binlog position");
 
     const char *xa_doubt = origin->consistent ? find_xa_doubt(self, is_still) : NULL;

@@ -78,7 +78,7 @@ lock_held(const MhSnapshot *snapshot, gboolean allow_inserts, GError **error)
         return TRUE;
     unlock_held(snapshot);
     if (!mh_error_is_denial(failure))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     return mh_fail(error, MH_ERROR_FAILED,
                    "%s is not transactional, so the account needs the LOCK TABLES privilege to dump it: %s",
                    ((const MhObject *)snapshot->held->pdata[0])->label, failure->message);
@@ -146,7 +146,7 @@ open_under_table_locks(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin,
     g_autoptr(GError) failure = NULL;
     if (!mh_locker_acquire(locker, &request, &failure) && mh_error_is_denial(failure))
         mh_fail_hint(&failure, "It needs the LOCK TABLES privilege");
-    if (!mh_pass_on(&failure, error))
+    if (!mh_propagate(&failure, error))
         return FALSE;
     gboolean opened = open_snapshots(snapshot, error) && mh_locker_describe_instant(locker, FALSE, TRUE, origin, error);
     return mh_conn_unlock(lock.conn, opened ? error : NULL) && opened;

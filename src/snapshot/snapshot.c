@@ -175,7 +175,7 @@ open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin
         }
         if (!(is_auto || is_trial) || !leaves_another_way(method, failure) ||
             (self->blocks_ddl && method == MH_LOCK_BACKUP))
-            return mh_pass_on(&failure, error);
+            return mh_propagate(&failure, error);
         mh_log(self->run->log, MH_LOG_DETAIL, "passing over the method %s: %s", mh_lock_method_names[method],
                failure->message);
         if (!mh_locker_resume(locker, error))

@@ -86,7 +86,8 @@ mh_sql_append_range(GString *out, const MhRange *range)
     const char *joint = " WHERE ";
     /* A version that ended as it began is restored in a way of its own, before all others. */
     if (table->row_start != NULL) {
-        mh_sql_append(out, " WHERE %N %s %N", table->row_start, range->stillborn ? ">=" : "<", table->row_end);
+        mh_sql_append(out, " WHERE %N %s %N", table->row_start, range->zero_length_versions ? ">=" : "<",
+                      table->row_end);
         joint = " AND ";
     }
     if (range->lower != NULL) {
@@ -130,7 +131,7 @@ describe_bound(GString *out, const MhObject *table, GStrv bound)
 char *
 mh_range_describe(const MhRange *range)
 {
-    if (range->stillborn)
+    if (range->zero_length_versions)
         return g_strdup("the versions that ended as they began");
     if (range->lower == NULL && range->upper == NULL)
         return g_strdup("all rows");

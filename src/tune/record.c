@@ -80,7 +80,7 @@ mh_record_change(MhConn *conn, const char *name, guint64 value, GError **error)
                mh_conn_run(conn, error, "UPDATE " RECORD " SET tuned = %s WHERE name = %S", present, name);
     if (mh_error_is_denial(failure))
         mh_conn_run(conn, NULL, "DELETE FROM " RECORD " WHERE name = %S", name);
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }
 
 static gboolean
@@ -121,5 +121,5 @@ mh_record_undo(MhConn *conn, MhLog *log, MhLogLevel level, GError **error)
     while (notes != NULL && mh_result_next(notes))
         undo_one(conn, notes, start, log, level, first == NULL ? &first : NULL);
     /* Its commit also makes all earlier ones durable. */
-    return mh_pass_on(&first, error) && mh_conn_run(conn, error, "DROP TABLE " RECORD);
+    return mh_propagate(&first, error) && mh_conn_run(conn, error, "DROP TABLE " RECORD);
 }

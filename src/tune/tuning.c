@@ -78,7 +78,7 @@ change(const MhTuning *self, const char *name, guint64 value, GString *changes, 
     else if (mh_error_is_refusal(failure))
         mh_log(self->log, MH_LOG_WARNING, "%s stays as it is: %s", name, failure->message);
     else
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     return TRUE;
 }
 
@@ -111,7 +111,7 @@ claim(MhTuning *self, const MhServerOptions *login, gboolean is_wanted, const Mh
         mh_record_undo(conn, self->log, MH_LOG_INFO, &failure);
     }
     if (failure != NULL && !mh_error_is_refusal(failure))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     if (failure != NULL || (is_wanted && !is_claimed))
         mh_log(self->log, MH_LOG_WARNING, "the target's settings stay as they are: %s",
                failure != NULL ? failure->message : "another load is tuning it");

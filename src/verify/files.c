@@ -17,7 +17,7 @@ check_rows(const MhFindings *findings, const MhChunk *chunk, GError **error)
 {
     g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(findings->storage, findings->catalog, chunk, error);
     g_autoptr(GString) scratch = g_string_new(NULL);
-    MhTally tally = { 0 };
+    MhChecksum checksum = { 0 };
     for (;;) {
         const MhValue *row = NULL;
         if (rows == NULL || g_cancellable_set_error_if_cancelled(findings->run->cancellable, error) ||
@@ -25,13 +25,13 @@ check_rows(const MhFindings *findings, const MhChunk *chunk, GError **error)
             return FALSE;
         if (row == NULL)
             break;
-        mh_tally_add(&tally, row, chunk->table->columns->len, scratch);
+        mh_checksum_add(&checksum, row, chunk->table->columns->len, scratch);
     }
-    if (tally.rows != chunk->tally.rows)
+    if (checksum.rows != chunk->checksum.rows)
         return mh_fail(error, MH_ERROR_DAMAGED,
-                       "it holds %" G_GUINT64_FORMAT " rows, not the %" G_GUINT64_FORMAT " recorded", tally.rows,
-                       chunk->tally.rows);
-    return (mh_tally_equal(&tally, &chunk->tally) && tally.largest_row == chunk->tally.largest_row) ||
+                       "it holds %" G_GUINT64_FORMAT " rows, not the %" G_GUINT64_FORMAT " recorded", checksum.rows,
+                       chunk->checksum.rows);
+    return (mh_checksum_equal(&checksum, &chunk->checksum) && checksum.largest_row == chunk->checksum.largest_row) ||
            mh_fail(error, MH_ERROR_DAMAGED, "its rows do not have the digest or the size recorded");
 }
 
@@ -43,14 +43,14 @@ run_chunk(gpointer data, G_GNUC_UNUSED guint worker, GError **error)
     g_autoptr(GError) failure = NULL;
     g_autoptr(GError) root_cause = NULL;
     if (!check_rows(findings, job->chunk, &failure)) {
-        if (!g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) && !mh_pass_on(&failure, error))
+        if (!g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) && !mh_propagate(&failure, error))
             return mh_fail_while(error, "cannot verify %s", job->chunk->file);
         /* A wrong hash says more than the garbled row that it led to. */
         mh_chunk_check_file(findings->storage, job->chunk, findings->run->cancellable, &root_cause);
         mh_findings_add(findings, "%s, of %s: %s", job->chunk->file, job->chunk->table->label,
                         (root_cause != NULL ? root_cause : failure)->message);
     }
-    mh_findings_advance(findings, job->chunk->tally.rows, job->chunk->bytes);
+    mh_findings_advance(findings, job->chunk->checksum.rows, job->chunk->bytes);
     return TRUE;
 }
 

@@ -63,12 +63,12 @@ add_row(MhConn *conn, const MhObject *table, const MhValue *row, MhReparsed *res
             expected[i] = (MhValue){ text, strlen(text) };
         }
     }
-    mh_tally_add(&result->tally, expected, table->columns->len, scratch);
+    mh_checksum_add(&result->checksum, expected, table->columns->len, scratch);
     return TRUE;
 }
 
 gboolean
-mh_tally_reparsed(const MhFindings *findings, MhConn *conn, const MhChunk *chunk, MhReparsed *result, GError **error)
+mh_checksum_reparsed(const MhFindings *findings, MhConn *conn, const MhChunk *chunk, MhReparsed *result, GError **error)
 {
     g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(findings->storage, findings->catalog, chunk, error);
     g_autoptr(GString) scratch = g_string_new(NULL);

@@ -6,12 +6,12 @@
 #include "myhaul/server/conn.h"
 
 typedef struct {
-    MhTally tally;
+    MhChecksum checksum;
     gboolean has_changed_numbers; /* in documents that MySQL had printed, so that no translation accounts for it */
 } MhReparsed;
 
 /* On either server. */
 gboolean mh_table_has_json(const MhObject *table);
 /* Adds the chunk's rows. */
-gboolean mh_tally_reparsed(const MhFindings *findings, MhConn *conn, const MhChunk *chunk, MhReparsed *result,
-                           GError **error);
+gboolean mh_checksum_reparsed(const MhFindings *findings, MhConn *conn, const MhChunk *chunk, MhReparsed *result,
+                              GError **error);

@@ -100,18 +100,19 @@ chunk_at(const Stretch *stretch, guint index)
 }
 
 static gboolean
-is_only_json_reparsed(const Stretch *stretch, MhConn *conn, const MhTally *found, MhReparsed *reparsed)
+is_only_json_reparsed(const Stretch *stretch, MhConn *conn, const MhChecksum *found, MhReparsed *reparsed)
 {
     if (!mh_table_has_json(stretch->pair->expected))
         return FALSE;
     for (guint i = stretch->first; i < stretch->end; i++)
-        if (!mh_tally_reparsed(stretch->pair->findings, conn, chunk_at(stretch, i), reparsed, NULL))
+        if (!mh_checksum_reparsed(stretch->pair->findings, conn, chunk_at(stretch, i), reparsed, NULL))
             return FALSE;
-    return mh_tally_equal(&reparsed->tally, found);
+    return mh_checksum_equal(&reparsed->checksum, found);
 }
 
 static void
-report_rows(const Stretch *stretch, MhConn *conn, const MhRange *range, const MhTally *expected, const MhTally *found)
+report_rows(const Stretch *stretch, MhConn *conn, const MhRange *range, const MhChecksum *expected,
+            const MhChecksum *found)
 {
     MhFindings *findings = stretch->pair->findings;
     const char *label = stretch->pair->expected->label;
@@ -131,16 +132,17 @@ report_rows(const Stretch *stretch, MhConn *conn, const MhRange *range, const Mh
 }
 
 static gboolean
-compare_generated(const MhTableRows *pair, MhConn *conn, const MhRange *range, const MhTally *expected, GError **error)
+compare_generated(const MhTableRows *pair, MhConn *conn, const MhRange *range, const MhChecksum *expected,
+                  GError **error)
 {
     const MhObject *table = pair->expected;
-    MhTally found = { 0 };
+    MhChecksum found = { 0 };
     if (table->generated->len == 0 || mh_first_missing_column(table->generated, pair->found->generated) != NULL)
         return TRUE;
-    if (!mh_tally_range(conn, table->generated, range, &found, error))
+    if (!mh_checksum_range(conn, table->generated, range, &found, error))
         return mh_fail_while(error, "cannot read %s", table->label);
     g_autofree char *place = mh_range_describe(range);
-    if (!mh_tally_equal(expected, &found))
+    if (!mh_checksum_equal(expected, &found))
         mh_findings_add(pair->findings, "%s differs, in %s, but only in stored generated columns", table->label, place);
     return TRUE;
 }
@@ -158,19 +160,19 @@ run_stretch(gpointer data, guint worker, GError **error)
                       .upper = stretch->end < pair->chunks->len ? chunk_at(stretch, stretch->end)->lower : NULL,
                       .condition = pair->found->where };
     if (stretch->is_zero_length)
-        range = (MhRange){ .table = pair->found, .condition = pair->found->where, .stillborn = TRUE };
-    MhTally expected = { 0 };
-    MhTally expected_generated = { 0 };
+        range = (MhRange){ .table = pair->found, .condition = pair->found->where, .zero_length_versions = TRUE };
+    MhChecksum expected = { 0 };
+    MhChecksum expected_generated = { 0 };
     guint64 bytes = 0;
     for (guint i = stretch->first; i < stretch->end; i++) {
-        mh_tally_merge(&expected, &chunk_at(stretch, i)->tally);
-        mh_tally_merge(&expected_generated, &chunk_at(stretch, i)->generated);
+        mh_checksum_merge(&expected, &chunk_at(stretch, i)->checksum);
+        mh_checksum_merge(&expected_generated, &chunk_at(stretch, i)->generated);
         bytes += chunk_at(stretch, i)->bytes;
     }
-    MhTally found = { 0 };
-    if (!mh_tally_range(conn, pair->expected->columns, &range, &found, error))
+    MhChecksum found = { 0 };
+    if (!mh_checksum_range(conn, pair->expected->columns, &range, &found, error))
         return mh_fail_while(error, "cannot read %s", pair->expected->label);
-    if (!mh_tally_equal(&expected, &found))
+    if (!mh_checksum_equal(&expected, &found))
         report_rows(stretch, conn, &range, &expected, &found);
     else if (!compare_generated(pair, conn, &range, &expected_generated, error))
         return FALSE;

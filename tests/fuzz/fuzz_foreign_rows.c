@@ -5,21 +5,21 @@
 
 #define MOST_COLUMNS 16
 
-static MhTally
+static MhChecksum
 read_rows(const MhChunk *chunk, MhValue text, gsize step)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GString) scratch = g_string_new(NULL);
     g_autoptr(MhForeignRows) rows =
         mh_foreign_rows_new(trickle_source_new(text.data, text.length, step), chunk, &error);
-    MhTally tally = { 0 };
+    MhChecksum checksum = { 0 };
     const MhValue *row = NULL;
     gboolean is_read = rows != NULL && mh_foreign_rows_bind(rows, chunk->table, &error);
     while (is_read && (is_read = mh_foreign_rows_next(rows, &row, &error)) && row != NULL)
-        mh_tally_add(&tally, row, chunk->table->columns->len, scratch);
+        mh_checksum_add(&checksum, row, chunk->table->columns->len, scratch);
     if (error == NULL || error->domain != MH_RAW_TEXT_ERROR)
         assert_outcome(is_read, error, MH_ERROR_DAMAGED);
-    return tally;
+    return checksum;
 }
 
 int
@@ -33,8 +33,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(MhObject) table = table_new(kinds);
     g_autoptr(MhChunk) chunk = mh_chunk_new(table);
     chunk->statement = *statement != '\0' ? g_strdup(statement) : NULL;
-    MhTally at_once = read_rows(chunk, text, G_MAXSIZE);
-    MhTally trickled = read_rows(chunk, text, 1 + size % 7);
+    MhChecksum at_once = read_rows(chunk, text, G_MAXSIZE);
+    MhChecksum trickled = read_rows(chunk, text, 1 + size % 7);
     g_assert_cmpuint(at_once.rows, ==, trickled.rows);
     g_assert_cmpmem(&at_once.digest, sizeof at_once.digest, &trickled.digest, sizeof trickled.digest);
     return 0;

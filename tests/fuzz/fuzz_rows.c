@@ -12,7 +12,7 @@ decoder_new(const MhObject *table, MhFormat format, MhValue text, gsize step, gu
 }
 
 static void
-check_rewriting(const MhObject *table, MhFormat format, MhValue text, MhFormat other, const MhTally *tally)
+check_rewriting(const MhObject *table, MhFormat format, MhValue text, MhFormat other, const MhChecksum *checksum)
 {
     g_autoptr(GString) rewritten = g_string_new(NULL);
     g_autoptr(MhRowEncoder) encoder = mh_row_encoder_new(table, other);
@@ -24,9 +24,9 @@ check_rewriting(const MhObject *table, MhFormat format, MhValue text, MhFormat o
 
     g_autoptr(MhRowDecoder) original = decoder_new(table, format, text, G_MAXSIZE, text.length);
     g_autoptr(MhRowDecoder) second =
-        decoder_new(table, other, (MhValue){ rewritten->str, rewritten->len }, 61, tally->largest_row);
+        decoder_new(table, other, (MhValue){ rewritten->str, rewritten->len }, 61, checksum->largest_row);
     const MhValue *again = NULL;
-    for (guint64 i = 0; i < tally->rows; i++) {
+    for (guint64 i = 0; i < checksum->rows; i++) {
         g_assert_true(mh_row_decoder_next(original, &row, NULL) && mh_row_decoder_next(second, &again, NULL));
         assert_same_row(again, row, table->columns->len);
     }
@@ -47,14 +47,14 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (MhFormat format = 0; format < MH_FORMATS; format++) {
         g_autoptr(MhRowDecoder) decoder = decoder_new(table, format, text, 1 + size % 7, text.length);
         g_autoptr(GError) error = NULL;
-        MhTally tally = { 0 };
+        MhChecksum checksum = { 0 };
         const MhValue *row = NULL;
         gboolean read = FALSE;
         while ((read = mh_row_decoder_next(decoder, &row, &error)) && row != NULL)
-            mh_tally_add(&tally, row, table->columns->len, scratch);
+            mh_checksum_add(&checksum, row, table->columns->len, scratch);
         assert_outcome(read, error, MH_ERROR_DAMAGED);
-        for (MhFormat other = 0; tally.rows > 0 && other < MH_FORMATS; other++)
-            check_rewriting(table, format, text, other, &tally);
+        for (MhFormat other = 0; checksum.rows > 0 && other < MH_FORMATS; other++)
+            check_rewriting(table, format, text, other, &checksum);
     }
     /* It takes any bytes, and must stay within them. */
     mh_json_looks_lossy(text);

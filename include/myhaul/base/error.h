@@ -28,7 +28,7 @@ int mh_error_exit_status(const GError *error);
 /* Sleeps, unless cancelled. */
 gboolean mh_pause(guint milliseconds, GCancellable *cancellable, GError **error);
 /* Whether `failure` is NULL. If it is not, it is moved to `error`. */
-gboolean mh_pass_on(GError **failure, GError **error);
+gboolean mh_propagate(GError **failure, GError **error);
 
 /* A part of a run, which is cancelled with the whole, or alone. */
 typedef struct {

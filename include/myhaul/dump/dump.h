@@ -1,8 +1,8 @@
 /* The dump engine: one snapshot of a server, as events. */
 #pragma once
 
-#include "myhaul/model/consumer.h"
 #include "myhaul/base/run.h"
+#include "myhaul/model/consumer.h"
 #include "myhaul/model/selection.h"
 #include "myhaul/server/server.h"
 
@@ -23,7 +23,7 @@ typedef struct {
     MhFormat format;
     MhCompression compression;
     MhLayout layout;
-    MhSpelling spelling;
+    MhTextDialect spelling;
     guint64 chunk_size;
     guint64 chunk_rows; /* at most; 0 for any number */
     char *where;

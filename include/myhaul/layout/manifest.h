@@ -36,9 +36,9 @@ void mh_manifest_clear(MhManifest *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhManifest, mh_manifest_clear)
 
 /* The paths in SHA256SUMS. */
-GPtrArray *mh_seal_list_files(MhStorage *storage, const MhManifest *manifest, GCancellable *cancellable,
-                              GError **error);
+GPtrArray *mh_manifest_list_files(MhStorage *storage, const MhManifest *manifest, GCancellable *cancellable,
+                                  GError **error);
 /* Reads each of those files, logs every one whose hash is wrong, and then ends with MH_ERROR_DAMAGED. */
-gboolean mh_seal_check_files(MhStorage *storage, const MhManifest *manifest, const MhRun *run, GError **error);
+gboolean mh_manifest_check_files(MhStorage *storage, const MhManifest *manifest, const MhRun *run, GError **error);
 /* Whether a writer of dumps gives its files such paths: for a dump that has no seal yet, or no longer. */
 gboolean mh_path_is_of_dump(const char *path);

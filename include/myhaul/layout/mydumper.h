@@ -1,8 +1,8 @@
 /* mydumper's layout and stream, as docs/mydumper.md describes them. */
 #pragma once
 
-#include "myhaul/layout/archive.h"
 #include "myhaul/io/store.h"
+#include "myhaul/layout/archive.h"
 
 #define MH_METADATA_FILE "metadata"
 /* Holds what a native dump has besides its chunks. */
@@ -60,11 +60,11 @@ typedef struct {
     GHashTable *keys; /* in lower case */
     char *channel;    /* NULL unless it is about a source of the dumped server */
     char *gtid_set;   /* of the dumped server, or NULL */
-} MhOrders;
+} MhReplicationDirectives;
 
 /* Clear `self` either way. */
-gboolean mh_orders_read(MhOrders *self, MhStorage *storage, GError **error);
+gboolean mh_replication_directives_read(MhReplicationDirectives *self, MhStorage *storage, GError **error);
 /* Whether myloader_exec_<step> is 1, under one name of the step or the other. */
-gboolean mh_orders_demand(const MhOrders *self, const char *step, const char *old_step);
-void mh_orders_clear(MhOrders *self);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhOrders, mh_orders_clear)
+gboolean mh_replication_directives_demand(const MhReplicationDirectives *self, const char *step, const char *old_step);
+void mh_replication_directives_clear(MhReplicationDirectives *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhReplicationDirectives, mh_replication_directives_clear)

@@ -81,7 +81,7 @@ typedef struct {
     gboolean is_streamed;
     guint source_flags; /* of mydumper's --source-data; 0 leaves the position in comments */
     guint replica_flags;
-} MhSpelling;
+} MhTextDialect;
 
 /* One value of a row. SQL's NULL has no `data`. */
 typedef struct {
@@ -273,10 +273,10 @@ typedef struct {
     MhCompression compression;
     MhLayout layout;
     MhDuplicatePolicy duplicates;
-    const MhSpelling *spelling;   /* borrowed, while mydumper's layout is being written */
-    GPtrArray *objects;           /* MhObject; a table's triggers are in firing order */
-    GPtrArray *accounts;          /* MhAccount; NULL unless they were asked for */
-    GPtrArray *reference_systems; /* MhReferenceSystem; catalogs share it, so it is replaced and never changed */
+    const MhTextDialect *spelling; /* borrowed, while mydumper's layout is being written */
+    GPtrArray *objects;            /* MhObject; a table's triggers are in firing order */
+    GPtrArray *accounts;           /* MhAccount; NULL unless they were asked for */
+    GPtrArray *reference_systems;  /* MhReferenceSystem; catalogs share it, so it is replaced and never changed */
 } MhCatalog;
 
 MhColumn *mh_column_new(const char *name, const char *type, MhEncoding encoding, const char *charset);

@@ -14,7 +14,7 @@ typedef struct {
     guint64 rows;
     guint64 largest_row; /* bytes of values */
     MhDigest digest;
-} MhTally;
+} MhChecksum;
 
 typedef struct {
     MhObject *table;
@@ -23,10 +23,10 @@ typedef struct {
     GBytes *content; /* the file, already checked, if it comes with the chunk and lies in no storage */
     guint64 file_size;
     guint64 bytes; /* before compression */
-    MhTally tally;
-    MhTally generated;   /* of the same rows' stored generated columns; only its digest is kept */
-    guint64 enum_errors; /* values that hold ENUM's error member, each of which loads with a warning */
-    char *warning;       /* why the rows do not restore exactly */
+    MhChecksum checksum;
+    MhChecksum generated; /* of the same rows' stored generated columns; only its digest is kept */
+    guint64 enum_errors;  /* values that hold ENUM's error member, each of which loads with a warning */
+    char *warning;        /* why the rows do not restore exactly */
     MhSpecialRows special;
 
     /* The rows lie in [lower, upper): a string for each part of the table's key, or NULL for an open end. */
@@ -59,6 +59,6 @@ guint *mh_columns_add_key(GPtrArray *columns, const GPtrArray *key);
 gboolean mh_bound_is_valid(const GPtrArray *key, GStrv bound);
 
 void mh_special_rows_merge(MhSpecialRows *self, const MhSpecialRows *other);
-void mh_tally_merge(MhTally *self, const MhTally *other);
+void mh_checksum_merge(MhChecksum *self, const MhChecksum *other);
 /* Compares rows and digest. */
-gboolean mh_tally_equal(const MhTally *a, const MhTally *b);
+gboolean mh_checksum_equal(const MhChecksum *a, const MhChecksum *b);

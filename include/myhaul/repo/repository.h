@@ -1,8 +1,8 @@
 /* Dated backups in a store, as docs/backups.md describes them. Use each object from one thread at a time. */
 #pragma once
 
-#include "myhaul/layout/archive.h"
 #include "myhaul/io/store.h"
+#include "myhaul/layout/archive.h"
 
 /* A dated folder with the manifest of a backup. */
 typedef struct {
@@ -67,15 +67,15 @@ gboolean mh_repository_admit(const MhRepository *self, const MhBackupOptions *op
 const MhBackup *mh_repository_imagine(MhRepository *self);
 
 /* A backup in the making. Dump into its storage and writer, and then finish it. Borrows its arguments. */
-typedef struct MhDraft MhDraft;
+typedef struct MhNewBackup MhNewBackup;
 
-MhDraft *mh_draft_new(MhRepository *repository, const MhBackupOptions *options, GError **error);
-MhStorage *mh_draft_storage(const MhDraft *self);
-MhConsumer *mh_draft_writer(const MhDraft *self);
+MhNewBackup *mh_new_backup_new(MhRepository *repository, const MhBackupOptions *options, GError **error);
+MhStorage *mh_new_backup_storage(const MhNewBackup *self);
+MhConsumer *mh_new_backup_writer(const MhNewBackup *self);
 /* For MhDumpOptions; NULL for an encrypted one. */
-GHashTable *mh_draft_earlier_chunks(const MhDraft *self);
+GHashTable *mh_new_backup_earlier_chunks(const MhNewBackup *self);
 /* Returns the backup, which the repository now lists. */
-const MhBackup *mh_draft_finish(MhDraft *self, GError **error);
+const MhBackup *mh_new_backup_finish(MhNewBackup *self, GError **error);
 /* Removes its files, unless the writer has ended. */
-void mh_draft_free(MhDraft *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhDraft, mh_draft_free)
+void mh_new_backup_free(MhNewBackup *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhNewBackup, mh_new_backup_free)

@@ -8,7 +8,7 @@ void mh_append_mydumper_header(GString *out, const MhCatalog *catalog, const cha
 /* The header of a file with, or about, rows of this table. */
 void mh_append_mydumper_rows_header(GString *out, const MhCatalog *catalog, const MhObject *table);
 /* Fails with MH_ERROR_USAGE on separators that could not be told from values. */
-gboolean mh_spelling_check(const MhSpelling *spelling, GError **error);
+gboolean mh_text_dialect_check(const MhTextDialect *spelling, GError **error);
 
 typedef struct MhSpeller MhSpeller;
 

@@ -1,14 +1,14 @@
 /* Rows to and from text, and their digest. A row is an array of one MhValue for each of its table's columns. */
 #pragma once
 
-#include "myhaul/model/chunk.h"
 #include "myhaul/io/stream.h"
+#include "myhaul/model/chunk.h"
 
 /* The protocol's limit. */
 #define MH_LARGEST_ROW ((guint64)1 << 30)
 
-/* Adds a row to a tally. `scratch` is reused from row to row. */
-void mh_tally_add(MhTally *self, const MhValue *row, guint count, GString *scratch);
+/* Adds a row to a checksum. `scratch` is reused from row to row. */
+void mh_checksum_add(MhChecksum *self, const MhValue *row, guint count, GString *scratch);
 
 typedef struct MhRowEncoder MhRowEncoder;
 
@@ -33,7 +33,7 @@ MhRowDecoder *mh_row_decoder_new(const MhObject *table, MhFormat format, MhSourc
 /* `*row` is NULL at the end, and otherwise lasts until the next call. Malformed text is MH_ERROR_DAMAGED. */
 gboolean mh_row_decoder_next(MhRowDecoder *self, const MhValue **row, GError **error);
 /* Makes the rows seem to end after this many more, until it is called again. */
-void mh_row_decoder_ration(MhRowDecoder *self, guint64 rows);
+void mh_row_decoder_limit(MhRowDecoder *self, guint64 rows);
 void mh_row_decoder_free(MhRowDecoder *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhRowDecoder, mh_row_decoder_free)
 

@@ -9,8 +9,8 @@ typedef struct {
     GStrv lower;
     GStrv upper;
     const char *partition;
-    const char *condition; /* further SQL that the rows satisfy */
-    gboolean stillborn;    /* of a history, the versions that lasted no time, in place of all others */
+    const char *condition;         /* further SQL that the rows satisfy */
+    gboolean zero_length_versions; /* of a history, the versions that lasted no time, in place of all others */
 } MhRange;
 
 /* " FROM … WHERE …", in a form that the server reads as one stretch of the key's index. */

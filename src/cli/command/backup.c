@@ -1,12 +1,12 @@
-#include "commands.h"
 #include "cli/report/dump_dry_run.h"
-#include "dumping.h"
 #include "cli/report/output.h"
-#include "location.h"
 #include "cli/report/repository.h"
+#include "commands.h"
+#include "dumping.h"
+#include "location.h"
 
-#include "myhaul/model/flaws.h"
 #include "myhaul/base/text.h"
+#include "myhaul/model/flaws.h"
 
 /* All that makes a backup less than the whole server at one instant. */
 static GStrv
@@ -41,19 +41,19 @@ make_backup(const MhConfig *config, const MhSelection *selection, MhRepository *
             const MhBackupOptions *options, const MhRun *run, GError **error)
 {
     g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
-    g_autoptr(MhDraft) draft = server != NULL ? mh_draft_new(repository, options, error) : NULL;
+    g_autoptr(MhNewBackup) draft = server != NULL ? mh_new_backup_new(repository, options, error) : NULL;
     if (draft == NULL)
         return NULL;
     MhDumpOptions dump = config->dump;
-    dump.earlier_chunks = mh_draft_earlier_chunks(draft);
-    const MhDumping dumping = { server, selection, &dump, mh_draft_storage(draft), mh_draft_writer(draft) };
+    dump.earlier_chunks = mh_new_backup_earlier_chunks(draft);
+    const MhDumping dumping = { server, selection, &dump, mh_new_backup_storage(draft), mh_new_backup_writer(draft) };
     g_autoptr(MhCatalog) catalog = mh_dumping_run(&dumping, run, error);
     if (catalog == NULL)
         return NULL;
     config->metrics->lock_seconds = catalog->origin.lock_seconds;
     for (guint i = 0; i < catalog->objects->len; i++)
         mh_object_report_flaw(catalog->objects->pdata[i], run->log);
-    return mh_draft_finish(draft, error);
+    return mh_new_backup_finish(draft, error);
 }
 
 static void
@@ -87,8 +87,8 @@ mh_command_backup(const MhConfig *config, const MhRun *run, GError **error)
 {
     g_autoptr(MhKeys) keys = NULL;
     g_autoptr(MhSelection) selection =
-        mh_place_read_recipients(config, &keys, error) ? mh_selection_new(&config->selection, error) : NULL;
-    g_autoptr(MhStore) store = selection != NULL ? mh_place_open(config, run, error) : NULL;
+        mh_location_read_recipients(config, &keys, error) ? mh_selection_new(&config->selection, error) : NULL;
+    g_autoptr(MhStore) store = selection != NULL ? mh_location_open(config, run, error) : NULL;
     if (store == NULL)
         return FALSE;
     g_auto(GStrv) words = describe_selection(config, selection);

@@ -1,5 +1,5 @@
-#include "commands.h"
 #include "cli/report/output.h"
+#include "commands.h"
 #include "location.h"
 #include "replay.h"
 
@@ -26,8 +26,8 @@ mh_command_cat(const MhConfig *config, const MhRun *run, GError **error)
     g_autoptr(MhConsumer) writer = config->dump.format == MH_FORMAT_SQL
                                        ? mh_script_writer_new(out, config->drop_table, run->log, run->cancellable)
                                        : mh_csv_writer_new(out, run->log, run->cancellable);
-    g_autoptr(MhInput) input = !mh_place_is_stream(config) ? mh_input_open(config, NULL, run, error) : NULL;
-    if (mh_place_is_stream(config) || (input != NULL && input->kind == MH_INPUT_TAR_STREAM))
+    g_autoptr(MhInput) input = !mh_location_is_stream(config) ? mh_input_open(config, NULL, run, error) : NULL;
+    if (mh_location_is_stream(config) || (input != NULL && input->kind == MH_INPUT_TAR_STREAM))
         return mh_fail(error, MH_ERROR_USAGE,
                        "cat writes table by table, and a stream mixes them. Save it uncompressed, and name the file");
     g_autoptr(MhReplay) replay = input != NULL ? mh_replay_new(config, input, error) : NULL;

@@ -1,10 +1,10 @@
-#include "commands.h"
 #include "cli/report/dump_dry_run.h"
+#include "commands.h"
 #include "dumping.h"
 #include "location.h"
 
-#include "myhaul/model/flaws.h"
 #include "myhaul/layout/mydumper.h"
+#include "myhaul/model/flaws.h"
 #include "myhaul/rows/mydumper.h"
 
 #include <unistd.h>
@@ -36,7 +36,7 @@ check_layout(const MhConfig *config, GError **error)
                        "myloader cannot decrypt, so --encrypt-to does not go with --layout mydumper");
     if (config->selection.users && strcmp(config->location, "-") == 0)
         return mh_fail(error, MH_ERROR_USAGE, "mydumper's stream has no place for the accounts. Leave out --users");
-    return mh_spelling_check(&config->dump.spelling, error);
+    return mh_text_dialect_check(&config->dump.spelling, error);
 }
 
 static gboolean
@@ -47,7 +47,7 @@ open_output(Output *self, const MhConfig *config, gboolean is_stream, const MhRu
     if (is_stream && isatty(STDOUT_FILENO))
         return mh_fail(error, MH_ERROR_USAGE, "the dump is to go to standard output, which is a terminal. Use a pipe");
     if (!is_stream || streaming->keeps_files || streaming->names_only) {
-        self->store = mh_place_open_at(config, is_stream ? streaming->directory : config->location, run, error);
+        self->store = mh_location_open_at(config, is_stream ? streaming->directory : config->location, run, error);
         if (self->store != NULL)
             self->storage = config->compat != NULL ? mh_mydumper_storage_new(self->store, config->leftovers, error)
                                                    : self->store->create(self->store, NULL, error);
@@ -58,14 +58,14 @@ open_output(Output *self, const MhConfig *config, gboolean is_stream, const MhRu
     if (out != NULL)
         self->storage =
             is_native ? mh_stream_storage_new(out) : mh_mydumper_stream_new(out, self->storage, streaming->names_only);
-    return mh_place_find_program(config, run, &self->program, self->storage, error);
+    return mh_location_find_program(config, run, &self->program, self->storage, error);
 }
 
 gboolean
 mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
 {
     g_autoptr(MhKeys) keys = NULL;
-    if (!check_layout(config, error) || !mh_place_read_recipients(config, &keys, error))
+    if (!check_layout(config, error) || !mh_location_read_recipients(config, &keys, error))
         return FALSE;
     if (config->dry_run)
         return mh_dry_run(config, NULL, run, error);

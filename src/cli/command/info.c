@@ -1,9 +1,9 @@
-#include "commands.h"
 #include "cli/report/info.h"
-#include "input.h"
 #include "cli/report/output.h"
-#include "location.h"
 #include "cli/report/repository.h"
+#include "commands.h"
+#include "input.h"
+#include "location.h"
 
 #include "myhaul/base/text.h"
 
@@ -79,9 +79,9 @@ gboolean
 mh_command_info(const MhConfig *config, const MhRun *run, GError **error)
 {
     /* A file may be other than a tar file, which the next step tells. */
-    gboolean may_list = config->before == NULL && !config->replication_sql && !mh_place_is_stream(config);
+    gboolean may_list = config->before == NULL && !config->replication_sql && !mh_location_is_stream(config);
     gboolean is_file = g_file_test(config->location, G_FILE_TEST_IS_REGULAR);
-    g_autoptr(MhStore) store = may_list ? mh_place_open_to_read(config, run, is_file ? NULL : error) : NULL;
+    g_autoptr(MhStore) store = may_list ? mh_location_open_to_read(config, run, is_file ? NULL : error) : NULL;
     gboolean is_listing = FALSE;
     if ((may_list && store == NULL && !is_file) ||
         (store != NULL && !mh_store_is_repository(store, &is_listing, error)))

@@ -59,7 +59,7 @@ detect_layout(MhInput *self, GError **error)
 {
     gboolean is_mydumper = FALSE;
     if (self->storage == NULL ||
-        !mh_place_find_program(self->config, self->run, &self->program, self->storage, error) ||
+        !mh_location_find_program(self->config, self->run, &self->program, self->storage, error) ||
         !mh_mydumper_detect(self->storage, &is_mydumper, error))
         return FALSE;
     self->kind = is_mydumper ? MH_INPUT_MYDUMPER : MH_INPUT_NATIVE;
@@ -69,8 +69,8 @@ detect_layout(MhInput *self, GError **error)
 static gboolean
 open_stored(MhInput *self, GError **error)
 {
-    self->storage = self->store != NULL ? mh_place_choose_dump(self->config, self->store, self->run, error)
-                                        : mh_place_open_dump(self->config, self->run, error);
+    self->storage = self->store != NULL ? mh_location_choose_dump(self->config, self->store, self->run, error)
+                                        : mh_location_open_dump(self->config, self->run, error);
     return detect_layout(self, error);
 }
 
@@ -90,7 +90,7 @@ unpack(MhInput *self, GError **error)
 {
     const MhStreaming *streaming = &self->config->streaming;
     g_autofree char *directory = name_spool(self->config);
-    g_autoptr(MhStore) store = mh_place_open_at(self->config, directory, self->run, error);
+    g_autoptr(MhStore) store = mh_location_open_at(self->config, directory, self->run, error);
     if (store == NULL || (!streaming->names_only && (self->spool = store->create(store, NULL, error)) == NULL))
         return FALSE;
     mh_log(self->run->log, MH_LOG_INFO, "unpacking the stream into %s", directory);
@@ -130,7 +130,7 @@ open_flowing(MhInput *self, GError **error)
         return open_stored(self, error);
     self->kind = MH_INPUT_TAR_STREAM;
     self->storage = mh_memory_storage_new(self->label);
-    return mh_place_read_identities(self->config, self->storage, error);
+    return mh_location_read_identities(self->config, self->storage, error);
 }
 
 /* Under its new name, if it is renamed. */
@@ -162,7 +162,7 @@ describe_by_target(gpointer data, const MhObject *table, GError **error)
         mh_fail(error, MH_ERROR_USAGE, "%s does not exist, and the dump has only its rows. Create the tables first",
                 found->label);
     else
-        mh_pass_on(&failure, error);
+        mh_propagate(&failure, error);
     return NULL;
 }
 
@@ -172,13 +172,14 @@ mh_input_open(const MhConfig *config, MhStore *store, const MhRun *run, GError *
     g_autoptr(MhInput) self = g_new(MhInput, 1);
     gboolean counts_rows =
         config->command->id == MH_COMMAND_INFO || (config->command->id == MH_COMMAND_VERIFY && !config->compare_server);
-    *self = (MhInput){ config,
-                       store,
-                       run,
-                       .label = strcmp(config->location, "-") == 0 ? "the stream" : config->location,
-                       .is_file = !mh_place_is_stream(config) && g_file_test(config->location, G_FILE_TEST_IS_REGULAR),
-                       .import = { run, config->compat != NULL, counts_rows ? NULL : describe_by_target, self } };
-    return (self->is_file || mh_place_is_stream(config) ? open_flowing : open_stored)(self, error)
+    *self =
+        (MhInput){ config,
+                   store,
+                   run,
+                   .label = strcmp(config->location, "-") == 0 ? "the stream" : config->location,
+                   .is_file = !mh_location_is_stream(config) && g_file_test(config->location, G_FILE_TEST_IS_REGULAR),
+                   .import = { run, config->compat != NULL, counts_rows ? NULL : describe_by_target, self } };
+    return (self->is_file || mh_location_is_stream(config) ? open_flowing : open_stored)(self, error)
                ? g_steal_pointer(&self)
                : NULL;
 }

@@ -60,7 +60,7 @@ load_persistently(Load *self, GError **error)
         gboolean got_in = restore->attempts > before.attempts;
         if (!mh_error_is_disconnection(failure) || restore->attempts == 0 || patience == 0 ||
             (restore->has_begun && !restore->is_resumable))
-            return mh_pass_on(&failure, error);
+            return mh_propagate(&failure, error);
         fruitless = restore->steps > before.steps ? 0 : fruitless + (guint)got_in;
         if (got_in) {
             g_clear_error(&loss);
@@ -68,9 +68,9 @@ load_persistently(Load *self, GError **error)
             deadline = g_get_monotonic_time() + patience * G_TIME_SPAN_SECOND;
         }
         if (fruitless == MOST_FRUITLESS_ATTEMPTS)
-            return mh_pass_on(&loss, error) || mh_fail_hint(error, "That has happened %u times in a row", fruitless);
+            return mh_propagate(&loss, error) || mh_fail_hint(error, "That has happened %u times in a row", fruitless);
         if (g_get_monotonic_time() > deadline)
-            return mh_pass_on(&loss, error) ||
+            return mh_propagate(&loss, error) ||
                    mh_fail_hint(error, "After %u seconds (--reconnect-timeout): %s", patience, failure->message);
         if (got_in)
             mh_log(run->log, MH_LOG_WARNING, "connecting again, to go on after: %s", failure->message);
@@ -91,7 +91,7 @@ confirm_completion(Load *self, GError **error)
         return TRUE;
     }
     if (!g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     return mh_fail(
         error, MH_ERROR_USAGE,
         "there is no unfinished load to resume, and %s. Use --drop-table to replace what is there. Nothing was changed",
@@ -117,7 +117,7 @@ load_stored(MhReplay *replay, MhLoading *loading, GError **error)
     loading->data = NULL;
     if (!is_loaded && restore->may_be_complete)
         return confirm_completion(&self, error);
-    if (!mh_pass_on(&failure, error))
+    if (!mh_propagate(&failure, error))
         return mh_loading_explain(loading, error);
     if (!mh_loading_end_tuning(loading, error) || !verify_if_asked(replay, error))
         return FALSE;

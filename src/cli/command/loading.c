@@ -1,7 +1,7 @@
 #include "loading.h"
 
-#include "commands.h"
 #include "cli/report/output.h"
+#include "commands.h"
 
 #include "myhaul/model/flaws.h"
 
@@ -92,7 +92,7 @@ mh_loading_check_tuning(const MhLoading *self, MhServer *server, const MhCatalog
     g_autoptr(MhConn) conn = mh_conn_open(server, MH_SESSION_READ, &failure);
     if (conn == NULL || mh_tuning_check(conn, catalog, &options, &failure) ||
         !g_error_matches(failure, MH_ERROR, MH_ERROR_USAGE))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     g_ptr_array_add(obstacles, g_strdup(failure->message));
     return TRUE;
 }

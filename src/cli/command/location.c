@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 MhStore *
-mh_place_open_at(const MhConfig *config, const char *location, const MhRun *run, GError **error)
+mh_location_open_at(const MhConfig *config, const char *location, const MhRun *run, GError **error)
 {
     const MhStoreOptions options = { .environment = environ,
                                      .threads = run->threads,
@@ -19,9 +19,9 @@ mh_place_open_at(const MhConfig *config, const char *location, const MhRun *run,
 }
 
 MhStore *
-mh_place_open(const MhConfig *config, const MhRun *run, GError **error)
+mh_location_open(const MhConfig *config, const MhRun *run, GError **error)
 {
-    return mh_place_open_at(config, config->location, run, error);
+    return mh_location_open_at(config, config->location, run, error);
 }
 
 static const MhBackup *
@@ -80,7 +80,7 @@ choose_storage(const MhConfig *config, MhStore *store, const MhRun *run, GError 
 }
 
 gboolean
-mh_place_read_identities(const MhConfig *config, MhStorage *storage, GError **error)
+mh_location_read_identities(const MhConfig *config, MhStorage *storage, GError **error)
 {
     return config->identities == NULL ||
            (storage->keys = mh_keys_new_for_identities(config->identities, error)) != NULL ||
@@ -88,28 +88,29 @@ mh_place_read_identities(const MhConfig *config, MhStorage *storage, GError **er
 }
 
 MhStorage *
-mh_place_choose_dump(const MhConfig *config, MhStore *store, const MhRun *run, GError **error)
+mh_location_choose_dump(const MhConfig *config, MhStore *store, const MhRun *run, GError **error)
 {
     g_autoptr(MhStorage) storage = choose_storage(config, store, run, error);
-    return storage != NULL && mh_place_read_identities(config, storage, error) ? g_steal_pointer(&storage) : NULL;
+    return storage != NULL && mh_location_read_identities(config, storage, error) ? g_steal_pointer(&storage) : NULL;
 }
 
 MhStore *
-mh_place_open_to_read(const MhConfig *config, const MhRun *run, GError **error)
+mh_location_open_to_read(const MhConfig *config, const MhRun *run, GError **error)
 {
     return g_file_test(config->location, G_FILE_TEST_IS_REGULAR) ? mh_tar_store_new(config->location, error)
-                                                                 : mh_place_open(config, run, error);
+                                                                 : mh_location_open(config, run, error);
 }
 
 gboolean
-mh_place_is_stream(const MhConfig *config)
+mh_location_is_stream(const MhConfig *config)
 {
     struct stat status;
     return strcmp(config->location, "-") == 0 || (stat(config->location, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
 gboolean
-mh_place_find_program(const MhConfig *config, const MhRun *run, MhProgram *program, MhStorage *storage, GError **error)
+mh_location_find_program(const MhConfig *config, const MhRun *run, MhProgram *program, MhStorage *storage,
+                         GError **error)
 {
     const char *suffix = config->filter_suffix;
     if (config->filter_command == NULL && suffix == NULL)
@@ -127,14 +128,14 @@ mh_place_find_program(const MhConfig *config, const MhRun *run, MhProgram *progr
 }
 
 MhStorage *
-mh_place_open_dump(const MhConfig *config, const MhRun *run, GError **error)
+mh_location_open_dump(const MhConfig *config, const MhRun *run, GError **error)
 {
-    g_autoptr(MhStore) store = mh_place_open_to_read(config, run, error);
-    return store != NULL ? mh_place_choose_dump(config, store, run, error) : NULL;
+    g_autoptr(MhStore) store = mh_location_open_to_read(config, run, error);
+    return store != NULL ? mh_location_choose_dump(config, store, run, error) : NULL;
 }
 
 gboolean
-mh_place_read_recipients(const MhConfig *config, MhKeys **keys, GError **error)
+mh_location_read_recipients(const MhConfig *config, MhKeys **keys, GError **error)
 {
     return config->recipients == NULL || (*keys = mh_keys_new_for_recipients(config->recipients, error)) != NULL ||
            mh_fail_while(error, "--encrypt-to");

@@ -63,7 +63,7 @@ run_held(MhChild *child, MhHold *hold, const MhConfig *config, const MhRun *run,
 {
     g_auto(GStrv) environment = make_environment(mh_hold_origin(hold));
     if (g_cancellable_set_error_if_cancelled(run->cancellable, error) ||
-        !mh_child_start(child, environment, config->heritage, error))
+        !mh_child_start(child, environment, config->process_state, error))
         return FALSE;
 
     g_autoptr(GError) loss = NULL;
@@ -74,7 +74,7 @@ run_held(MhChild *child, MhHold *hold, const MhConfig *config, const MhRun *run,
     }
     if (g_cancellable_set_error_if_cancelled(run->cancellable, error))
         return FALSE;
-    if (mh_pass_on(&loss, error) && mh_hold_check(hold, error))
+    if (mh_propagate(&loss, error) && mh_hold_check(hold, error))
         return TRUE;
     return mh_fail_while(error, "do not trust what %s made", config->program[0]);
 }

@@ -1,12 +1,12 @@
-#include "commands.h"
 #include "cli/report/output.h"
-#include "location.h"
 #include "cli/report/repository.h"
+#include "commands.h"
+#include "location.h"
 
 gboolean
 mh_command_prune(const MhConfig *config, const MhRun *run, GError **error)
 {
-    g_autoptr(MhStore) store = mh_place_open(config, run, error);
+    g_autoptr(MhStore) store = mh_location_open(config, run, error);
     gboolean is_repository = FALSE;
     if (store == NULL || !mh_store_is_repository(store, &is_repository, error))
         return FALSE;

@@ -2,14 +2,14 @@
 #include "replay.h"
 #include "scripting.h"
 
-#include "myhaul/model/flaws.h"
 #include "myhaul/base/text.h"
+#include "myhaul/model/flaws.h"
 
 /* Without the key, the filters cannot tell which files they would choose. */
 static gboolean
 verify_hashes(MhStorage *storage, const MhManifest *manifest, const MhRun *run, GError **error)
 {
-    if (!mh_seal_check_files(storage, manifest, run, error))
+    if (!mh_manifest_check_files(storage, manifest, run, error))
         return FALSE;
     g_autofree char *size = mh_text_size(manifest->file_bytes);
     mh_log(run->log, MH_LOG_INFO,

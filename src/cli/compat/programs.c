@@ -178,9 +178,9 @@ load(const MhConfig *general, const char *product, const MhRun *run, GError **er
     g_autoptr(MhInput) input = mh_input_open(general, NULL, &reading, error);
     if (input == NULL || general->streaming.only_unpacks)
         return input != NULL;
-    g_auto(MhOrders) orders = { 0 };
+    g_auto(MhReplicationDirectives) orders = { 0 };
     gboolean has_orders = input->kind == MH_INPUT_MYDUMPER;
-    if (has_orders && !mh_orders_read(&orders, input->storage, error))
+    if (has_orders && !mh_replication_directives_read(&orders, input->storage, error))
         return FALSE;
     if ((general->sets_gtids && orders.gtid_set == NULL) || (!has_orders && general->dump.spelling.source_flags != 0))
         return mh_fail(error, MH_ERROR_USAGE, "--%s needs a " MH_METADATA_FILE " that has the position",
@@ -216,7 +216,7 @@ run_program(const MhConfig *config, const MhRun *run, GError **error)
                                                                  : load(refined, product, &own, error));
     g_autoptr(GError) failure = NULL;
     if (mh_globals_restore(globals, &failure) || is_done)
-        return is_done && mh_pass_on(&failure, error);
+        return is_done && mh_propagate(&failure, error);
     mh_log(run->log, MH_LOG_ERROR, "%s", failure->message);
     return FALSE;
 }

@@ -2,18 +2,18 @@
 #include "table.h"
 
 static guint
-flags_of(const MhOrders *orders)
+flags_of(const MhReplicationDirectives *orders)
 {
     gboolean has_tls = g_strcmp0(g_hash_table_lookup(orders->keys, "source_ssl"), "1") == 0;
     gboolean has_gtids = g_strcmp0(g_hash_table_lookup(orders->keys, "source_auto_position"), "1") == 0;
-    return (mh_orders_demand(orders, "reset_replica", "reset_slave") ? MH_SOURCE_RESET : 0) |
-           (mh_orders_demand(orders, "change_source", "change_master") ? MH_SOURCE_CHANGE : 0) |
-           (mh_orders_demand(orders, "start_replica", "start_slave") ? MH_SOURCE_START : 0) |
+    return (mh_replication_directives_demand(orders, "reset_replica", "reset_slave") ? MH_SOURCE_RESET : 0) |
+           (mh_replication_directives_demand(orders, "change_source", "change_master") ? MH_SOURCE_CHANGE : 0) |
+           (mh_replication_directives_demand(orders, "start_replica", "start_slave") ? MH_SOURCE_START : 0) |
            (has_tls ? MH_SOURCE_TLS : 0) | (has_gtids ? MH_SOURCE_AUTO_POSITION : 0);
 }
 
 static const char *
-find_key(const MhOrders *orders, const char *ending)
+find_key(const MhReplicationDirectives *orders, const char *ending)
 {
     g_autofree char *key = g_strconcat("source_", ending, NULL);
     g_autofree char *old_key = g_strconcat("master_", ending, NULL);
@@ -23,7 +23,7 @@ find_key(const MhOrders *orders, const char *ending)
 
 /* myloader pastes any other key into its statement. */
 static gboolean
-check_keys(const MhOrders *orders, GError **error)
+check_keys(const MhReplicationDirectives *orders, GError **error)
 {
     GHashTableIter keys;
     gpointer key = NULL;
@@ -42,7 +42,8 @@ check_keys(const MhOrders *orders, GError **error)
 }
 
 gboolean
-mh_translate_orders(MhTranslator *self, const MhOrders *orders, GPtrArray *replication, GError **error)
+mh_translate_replication_directives(MhTranslator *self, const MhReplicationDirectives *orders, GPtrArray *replication,
+                                    GError **error)
 {
     static const char *const keys[][2] = { { "host", "host" },      { "port", "port" },
                                            { "user", "user" },      { "password", "password" },

@@ -57,7 +57,7 @@ struct MhCompat {
 /* What is known only once the run has begun. Any of it may be NULL. */
 typedef struct {
     const char *product; /* "mysql_8_4_2" */
-    const MhOrders *orders;
+    const MhReplicationDirectives *orders;
 } MhCircumstances;
 
 struct MhTranslator {
@@ -90,7 +90,8 @@ MhConfig *mh_compat_translate(const MhCompat *compat, MhCircumstances circumstan
 /* Adds the MhUses of the program's groups that apply, and takes in its groups of variables. */
 gboolean mh_translate_groups(MhTranslator *self, const char *product, GPtrArray *uses, GError **error);
 gboolean mh_compat_depends_on_product(const MhCompat *self);
-gboolean mh_translate_orders(MhTranslator *self, const MhOrders *orders, GPtrArray *replication, GError **error);
+gboolean mh_translate_replication_directives(MhTranslator *self, const MhReplicationDirectives *orders,
+                                             GPtrArray *replication, GError **error);
 
 /* For the functions of the table. */
 void mh_translator_set(MhTranslator *self, const char *native, const char *value);

@@ -164,7 +164,7 @@ static gboolean
 complete_dump(MhTranslator *self, GError **error)
 {
     MhConfig *config = self->config;
-    const MhSpelling *spelling = &config->dump.spelling;
+    const MhTextDialect *spelling = &config->dump.spelling;
     g_autofree char *zstd = self->compresses && !self->is_old ? g_find_program_in_path("zstd") : NULL;
     if (self->compresses)
         mh_translator_set(self, "compress", zstd != NULL ? "zstd" : "gzip");
@@ -212,7 +212,8 @@ translate(MhTranslator *self, MhCircumstances circumstances, GError **error)
     set_defaults(self);
     if (!apply_uses(self, compat->arguments, error) ||
         !mh_translate_groups(self, circumstances.product, from_files, error) || !apply_uses(self, from_files, error) ||
-        (circumstances.orders != NULL && !mh_translate_orders(self, circumstances.orders, replication, error)))
+        (circumstances.orders != NULL &&
+         !mh_translate_replication_directives(self, circumstances.orders, replication, error)))
         return FALSE;
     complete_selection(self);
     complete_place(self);
@@ -230,7 +231,7 @@ translate(MhTranslator *self, MhCircumstances circumstances, GError **error)
         config->action = config->help ? MH_ACTION_HELP : MH_ACTION_VERSION;
         return TRUE;
     }
-    if (!mh_config_settle(config, &files, error))
+    if (!mh_config_validate(config, &files, error))
         return FALSE;
     config->ask_password |= asks_password && config->server.password == NULL;
     if (config->logfile != NULL)

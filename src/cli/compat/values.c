@@ -209,7 +209,7 @@ mh_translate_duplicates(MhTranslator *self, G_GNUC_UNUSED const char *value, GEr
 
 INFALLIBLE(separator)
 {
-    MhSpelling *spelling = &self->config->dump.spelling;
+    MhTextDialect *spelling = &self->config->dump.spelling;
     char **field = is_named(self, "fields-terminated-by") ? &spelling->field_end
                    : is_named(self, "fields-enclosed-by") ? &spelling->quote
                                                           : &spelling->line_end;

@@ -5,9 +5,9 @@
 #include "cli/compat/compat.h"
 #include "cli/manual/manual.h"
 #include "endpoints.h"
+#include "environment.h"
 #include "stock_options.h"
 #include "suggest.h"
-#include "environment.h"
 
 #include "myhaul/base/environment.h"
 #include "myhaul/base/resources.h"
@@ -142,7 +142,7 @@ settle_rules(MhConfig *self, const MhOptionFiles *files, GError **error)
 }
 
 gboolean
-mh_config_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
+mh_config_validate(MhConfig *self, const MhOptionFiles *files, GError **error)
 {
     GPtrArray *settings = files->settings;
     for (const MhOption *option = mh_options; option->name != NULL; option++)
@@ -176,7 +176,7 @@ mh_config_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
     if (!settle_rules(self, files, error) || !mh_stock_options_check(self, settings, error))
         return FALSE;
 
-    mh_connection_settle(self, settings);
+    mh_connection_reconcile(self, settings);
     const MhSetting *password = mh_settings_last(settings, "password");
     self->ask_password = password != NULL && password->value == NULL;
     if (self->quiet && self->verbose) {
@@ -188,7 +188,7 @@ mh_config_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
         self->threads = CLAMP(cpus, FEWEST_DEFAULT_THREADS, MOST_DEFAULT_THREADS);
         g_ptr_array_add(self->details, g_strdup_printf("usable CPUs: %u, so threads: %u", cpus, self->threads));
     }
-    return mh_sides_settle(self, files, error);
+    return mh_endpoints_validate(self, files, error);
 }
 
 static gboolean
@@ -230,14 +230,14 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
                                   .rules = rules,
                                   .group_suffix = suffix };
     if (!mh_variables_read(settings, environment, self->warnings, error) ||
-        !mh_variables_read_sides(files.sides, environment, error) ||
+        !mh_variables_read_endpoints(files.sides, environment, error) ||
         !read_option_files(self, &files, environment, system_directory, error))
         return FALSE;
     if (!mh_settings_store(self, settings, error))
         return FALSE;
     mention_login_file(self, settings, environment);
     return mh_variables_check_ignored(settings, self->command, environment, error) &&
-           mh_config_settle(self, &files, error);
+           mh_config_validate(self, &files, error);
 }
 
 MhConfig *

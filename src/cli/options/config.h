@@ -6,8 +6,8 @@
 
 #include "myhaul/adapt/adapter.h"
 #include "myhaul/dump/dump.h"
-#include "myhaul/load/load.h"
 #include "myhaul/layout/mydumper.h"
+#include "myhaul/load/load.h"
 #include "myhaul/replica/replicator.h"
 #include "myhaul/tune/tuning.h"
 
@@ -78,9 +78,9 @@ struct MhConfig {
     char *logfile;
     MhLogFormat log_format;
     gboolean ask_password;
-    gboolean lends_password; /* to the replica, once it has been asked for */
-    GStrv program;           /* the words after "--" */
-    MhHeritage heritage;     /* for that program; main() fills it in */
+    gboolean lends_password;      /* to the replica, once it has been asked for */
+    GStrv program;                /* the words after "--" */
+    MhProcessState process_state; /* for that program; main() fills it in */
 
     /* Only when run as mydumper or myloader. */
     MhCompat *compat;
@@ -114,6 +114,6 @@ MhConfig *mh_config_new(char **argv, char **environment, const char *system_dire
 /* With no option set, not even to its default. */
 MhConfig *mh_config_new_empty(void);
 /* Checks the stored settings against each other, and derives the rest. */
-gboolean mh_config_settle(MhConfig *self, const MhOptionFiles *files, GError **error);
+gboolean mh_config_validate(MhConfig *self, const MhOptionFiles *files, GError **error);
 void mh_config_free(MhConfig *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConfig, mh_config_free)

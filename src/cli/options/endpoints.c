@@ -74,7 +74,7 @@ settle_protocol(MhConfig *self, const GPtrArray *settings)
 }
 
 void
-mh_connection_settle(MhConfig *self, GPtrArray *settings)
+mh_connection_reconcile(MhConfig *self, GPtrArray *settings)
 {
     settle_tls_mode(self, settings);
     settle_protocol(self, settings);
@@ -105,7 +105,7 @@ settle_side(GPtrArray *side, const GPtrArray *settings, GError **error)
         mh_fail(error, MH_ERROR_USAGE, "%s: this password cannot be asked for. Give its value", password->place);
         return NULL;
     }
-    mh_connection_settle(self, side);
+    mh_connection_reconcile(self, side);
     return g_steal_pointer(&self);
 }
 
@@ -193,7 +193,7 @@ check_replication_options(const MhConfig *self, const GPtrArray *settings, GErro
 }
 
 gboolean
-mh_sides_settle(MhConfig *self, const MhOptionFiles *files, GError **error)
+mh_endpoints_validate(MhConfig *self, const MhOptionFiles *files, GError **error)
 {
     gboolean is_copy = self->command->id == MH_COMMAND_COPY;
     if (is_copy && mh_settings_rank(files->settings, "chunk-size") == 0)

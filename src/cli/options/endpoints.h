@@ -4,6 +4,6 @@
 #include "option_file.h"
 
 /* Reconciles the options of one connection, once its settings are stored. */
-void mh_connection_settle(MhConfig *self, GPtrArray *settings);
+void mh_connection_reconcile(MhConfig *self, GPtrArray *settings);
 /* Does so for the other two, and checks the options that go with them. */
-gboolean mh_sides_settle(MhConfig *self, const MhOptionFiles *files, GError **error);
+gboolean mh_endpoints_validate(MhConfig *self, const MhOptionFiles *files, GError **error);

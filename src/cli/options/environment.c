@@ -9,7 +9,7 @@
 #define CLEARTEXT_VARIABLE "LIBMYSQL_ENABLE_CLEARTEXT_PLUGIN"
 
 /* MYHAUL_SOURCE_… is what lock gives its command. */
-static const char *const side_prefixes[MH_SIDES] = {
+static const char *const side_prefixes[MH_ENDPOINTS] = {
     [MH_SIDE_TARGET] = PREFIX "TARGET_", [MH_SIDE_REPLICATION] = PREFIX "REPLICATION_"
 };
 
@@ -25,7 +25,7 @@ static void
 warn_of_slip(const char *variable, GPtrArray *warnings)
 {
     const char *prefix = PREFIX;
-    for (MhSide side = 0; side < MH_SIDES; side++)
+    for (MhSide side = 0; side < MH_ENDPOINTS; side++)
         if (side_prefixes[side] != NULL && g_str_has_prefix(variable, side_prefixes[side]))
             prefix = side_prefixes[side];
     g_autofree char *name = g_strdelimit(g_ascii_strdown(variable + strlen(prefix), -1), "_", '-');
@@ -91,9 +91,9 @@ mh_variables_read(GPtrArray *settings, char **environment, GPtrArray *warnings, 
 }
 
 gboolean
-mh_variables_read_sides(GPtrArray *const sides[MH_SIDES], char **environment, GError **error)
+mh_variables_read_endpoints(GPtrArray *const sides[MH_ENDPOINTS], char **environment, GError **error)
 {
-    for (MhSide side = 0; side < MH_SIDES; side++)
+    for (MhSide side = 0; side < MH_ENDPOINTS; side++)
         if (sides[side] != NULL && side_prefixes[side] != NULL &&
             !add_own(sides[side], side_prefixes[side], environment, error))
             return FALSE;

@@ -8,7 +8,7 @@ typedef enum {
     MH_SIDE_SOURCE,
     MH_SIDE_TARGET,
     MH_SIDE_REPLICATION,
-    MH_SIDES,
+    MH_ENDPOINTS,
 } MhSide;
 
 /* All of it is borrowed, and the arrays are appended to. */
@@ -17,11 +17,11 @@ struct MhOptionFiles {
     GPtrArray *settings;
     GPtrArray *warnings; /* strings */
     GPtrArray *details;
-    GPtrArray *sides[MH_SIDES]; /* the settings of those groups; NULL for one that is to be passed over */
-    GPtrArray *rules;           /* MhRule; NULL for a command that no rule concerns */
-    gboolean is_theirs;         /* the command is mydumper or myloader, whose groups count in place of myhaul's */
-    GPtrArray *lines;           /* MhOptionLine: of those groups, less the connection's options; may be NULL */
-    const char *group_suffix;   /* a group with it counts as that without; may be NULL */
+    GPtrArray *sides[MH_ENDPOINTS]; /* the settings of those groups; NULL for one that is to be passed over */
+    GPtrArray *rules;               /* MhRule; NULL for a command that no rule concerns */
+    gboolean is_theirs;             /* the command is mydumper or myloader, whose groups count in place of myhaul's */
+    GPtrArray *lines;               /* MhOptionLine: of those groups, less the connection's options; may be NULL */
+    const char *group_suffix;       /* a group with it counts as that without; may be NULL */
 };
 
 /* `given` is the option's value, or NULL for that of the stock clients' variables. Returns NULL if there is none. */

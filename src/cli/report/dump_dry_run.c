@@ -1,12 +1,12 @@
 #include "dump_dry_run.h"
 
 #include "cli/command/commands.h"
-#include "output.h"
 #include "cli/command/location.h"
+#include "output.h"
 #include "text.h"
 
-#include "myhaul/model/flaws.h"
 #include "myhaul/base/text.h"
+#include "myhaul/model/flaws.h"
 
 #define COLUMNS 4
 #define ASSUMED_COMPRESSION_RATIO 3
@@ -103,7 +103,7 @@ append_destination(GString *report, const MhConfig *config, const char *folder, 
     if (config->command->id == MH_COMMAND_COPY || strcmp(config->location, "-") == 0)
         return TRUE;
     guint64 free_bytes = MH_SPACE_UNKNOWN;
-    g_autoptr(MhStore) store = mh_place_open(config, run, error);
+    g_autoptr(MhStore) store = mh_location_open(config, run, error);
     /* mydumper's directory need not be empty. */
     g_autoptr(MhStorage) shared = NULL;
     gboolean usable =

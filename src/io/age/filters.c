@@ -184,7 +184,7 @@ source_read(MhSource *source, void *buffer, gsize size, GError **error)
         /* A damaged stanza looks like one for another key. The layers below can tell. */
         if (failure->domain != MH_WRONG_KEY_ERROR ||
             mh_source_drain(self->window.source, NULL, G_MAXUINT64, NULL, error))
-            mh_pass_on(&failure, error);
+            mh_propagate(&failure, error);
         return -1;
     }
     if (self->plain_left == 0 && !self->has_ended && !read_block(self, error))

@@ -340,7 +340,7 @@ mh_s3_send(MhS3 *self, const MhS3Request *request, GCancellable *cancellable, GE
             attempt++;
             continue;
         }
-        mh_pass_on(&failure, error);
+        mh_propagate(&failure, error);
         break;
     }
     return NULL;

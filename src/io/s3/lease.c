@@ -51,7 +51,7 @@ look(const MhS3Lease *self, Sight *sight, GCancellable *cancellable, GError **er
     sight->reply = mh_s3_send(self->s3, &(MhS3Request){ .method = "GET", .key = self->key, .timeout = patience(self) },
                               cancellable, &failure);
     if (sight->reply == NULL)
-        return g_error_matches(failure, MH_S3_ERROR, MH_S3_MISSING) || mh_pass_on(&failure, error);
+        return g_error_matches(failure, MH_S3_ERROR, MH_S3_MISSING) || mh_propagate(&failure, error);
     sight->content = json_loadb(sight->reply->body->str, sight->reply->body->len, 0, NULL);
     sight->is_ours = g_strcmp0(json_string_value(json_object_get(sight->content, "token")), mh_s3_token(self->s3)) == 0;
     return TRUE;
@@ -93,7 +93,7 @@ write_over(const MhS3Lease *self, const Sight *sight, GCancellable *cancellable,
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhS3Reply) reply = mh_s3_send(self->s3, &request, cancellable, &failure);
     return reply != NULL || g_error_matches(failure, MH_S3_ERROR, MH_S3_UNMET) ||
-           g_error_matches(failure, MH_S3_ERROR, MH_S3_MISSING) || mh_pass_on(&failure, error);
+           g_error_matches(failure, MH_S3_ERROR, MH_S3_MISSING) || mh_propagate(&failure, error);
 }
 
 static gboolean

@@ -13,9 +13,9 @@ send_only(MhS3 *s3, const MhS3Request *request, GCancellable *cancellable, GErro
 
 /* Whether `failure` is none, or of the kind that does not matter. */
 static gboolean
-pass_on_unless(GError **failure, MhS3ErrorCode harmless, GError **error)
+propagate_unless(GError **failure, MhS3ErrorCode harmless, GError **error)
 {
-    return g_error_matches(*failure, MH_S3_ERROR, (int)harmless) || mh_pass_on(failure, error);
+    return g_error_matches(*failure, MH_S3_ERROR, (int)harmless) || mh_propagate(failure, error);
 }
 
 static void
@@ -72,11 +72,11 @@ send_creation(MhS3 *s3, const MhS3Request *request, MhS3ErrorCode refusal, GCanc
 {
     g_autoptr(GError) failure = NULL;
     if (send_only(s3, request, cancellable, &failure) || !g_error_matches(failure, MH_S3_ERROR, (int)refusal))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     g_autoptr(MhS3Reply) found =
         mh_s3_send(s3, &(MhS3Request){ .method = "HEAD", .key = request->key }, cancellable, error);
     return found != NULL && (g_strcmp0(g_hash_table_lookup(found->headers, WRITER_HEADER), mh_s3_token(s3)) == 0 ||
-                             mh_pass_on(&failure, error));
+                             mh_propagate(&failure, error));
 }
 
 gboolean
@@ -107,7 +107,7 @@ remove_one(MhS3 *s3, const char *key, GCancellable *cancellable, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     send_only(s3, &(MhS3Request){ .method = "DELETE", .key = key }, cancellable, &failure);
-    return pass_on_unless(&failure, MH_S3_MISSING, error) || mh_fail_while(error, "cannot remove %s", key);
+    return propagate_unless(&failure, MH_S3_MISSING, error) || mh_fail_while(error, "cannot remove %s", key);
 }
 
 static char *
@@ -184,7 +184,7 @@ fetch_range(Download *self, GError **error)
     self->has_more = self->range->body->len == MH_S3_PART_SIZE;
     if (g_error_matches(failure, MH_S3_ERROR, MH_S3_MISSING))
         return mh_fail(error, MH_ERROR_DAMAGED, "it is missing");
-    return pass_on_unless(&failure, MH_S3_PAST_END, error) || mh_fail_while(error, "cannot read it");
+    return propagate_unless(&failure, MH_S3_PAST_END, error) || mh_fail_while(error, "cannot read it");
 }
 
 static gssize

@@ -52,7 +52,7 @@ put(Storage *self, const char *path, const GString *content, GError **error)
         return mh_fail(error, MH_ERROR_FAILED, "cannot create %s/%s: it exists, so another run is writing there",
                        self->storage.location, path);
     remember(self, path);
-    return mh_pass_on(&failure, error) || fail_to_write(self, path, error);
+    return mh_propagate(&failure, error) || fail_to_write(self, path, error);
 }
 
 typedef struct {

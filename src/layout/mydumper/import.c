@@ -138,7 +138,7 @@ take_like_table(MhImport *self, const MhListedFile *file, MhObjectKind kind, GEr
     g_autoptr(GError) fault = NULL;
     g_autoptr(MhObject) read = read_one(self, file, "", kind, &fault);
     if (fault != NULL && !g_error_matches(fault, MH_ERROR, MH_ERROR_DAMAGED))
-        return mh_pass_on(&fault, error);
+        return mh_propagate(&fault, error);
     MhImported *imported = add_imported(self, stem, kind, read != NULL ? read->name : NULL, error);
     if (imported == NULL)
         return FALSE;
@@ -445,7 +445,7 @@ mh_import_select(MhArchive *archive, const MhSelection *selection, GError **erro
         MhImported *imported = g_hash_table_lookup(self->by_object, object);
         has_programs |= imported == NULL && object->kind != MH_OBJECT_DATABASE;
         if (imported != NULL && imported->fault != NULL)
-            return mh_pass_on(&imported->fault, error) ||
+            return mh_propagate(&imported->fault, error) ||
                    mh_fail_hint(error, "-O or -T loads the dump without %s", object->label);
         if (imported != NULL && object->kind == MH_OBJECT_TABLE) {
             object->has_rows &= mh_selection_wants_data(selection);

@@ -177,7 +177,7 @@ read_text(MhStorage *storage, GError **error)
     if (g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED))
         mh_fail_hint(&failure, "A dump gets this file last, so this one is unfinished");
     gboolean has_partial = FALSE;
-    if (!mh_pass_on(&failure, error) || !mh_storage_has(storage, MH_METADATA_PARTIAL_FILE, &has_partial, error))
+    if (!mh_propagate(&failure, error) || !mh_storage_has(storage, MH_METADATA_PARTIAL_FILE, &has_partial, error))
         return NULL;
     if (has_partial) {
         mh_fail(error, MH_ERROR_DAMAGED,
@@ -291,7 +291,7 @@ mh_metadata_describe(const MhMetadata *self, MhOrigin *origin)
 }
 
 gboolean
-mh_orders_demand(const MhOrders *self, const char *step, const char *old_step)
+mh_replication_directives_demand(const MhReplicationDirectives *self, const char *step, const char *old_step)
 {
     g_autofree char *key = g_strconcat("myloader_exec_", step, NULL);
     g_autofree char *old_key = g_strconcat("myloader_exec_", old_step, NULL);
@@ -300,7 +300,7 @@ mh_orders_demand(const MhOrders *self, const char *step, const char *old_step)
 }
 
 gboolean
-mh_orders_read(MhOrders *self, MhStorage *storage, GError **error)
+mh_replication_directives_read(MhReplicationDirectives *self, MhStorage *storage, GError **error)
 {
     g_autoptr(MhMetadata) metadata = mh_metadata_read(storage, error);
     if (metadata == NULL)
@@ -309,21 +309,22 @@ mh_orders_read(MhOrders *self, MhStorage *storage, GError **error)
     const MhMetadataSource *chosen = NULL;
     for (guint i = 0; i < metadata->sources->len; i++) {
         const MhMetadataSource *source = metadata->sources->pdata[i];
-        if (!mh_orders_demand(&(MhOrders){ .keys = source->keys }, "change_source", "change_master"))
+        if (!mh_replication_directives_demand(&(MhReplicationDirectives){ .keys = source->keys }, "change_source",
+                                              "change_master"))
             continue;
         if (chosen != NULL)
             return mh_fail(error, MH_ERROR_USAGE,
                            MH_METADATA_FILE " orders replication from several sources, and only one can be set up");
         chosen = source;
     }
-    *self =
-        (MhOrders){ g_hash_table_ref((chosen != NULL ? chosen : own)->keys),
-                    chosen != NULL && chosen != own ? g_strdup(chosen->channel) : NULL, find_value(own, GTID_KEYS) };
+    *self = (MhReplicationDirectives){ g_hash_table_ref((chosen != NULL ? chosen : own)->keys),
+                                       chosen != NULL && chosen != own ? g_strdup(chosen->channel) : NULL,
+                                       find_value(own, GTID_KEYS) };
     return TRUE;
 }
 
 void
-mh_orders_clear(MhOrders *self)
+mh_replication_directives_clear(MhReplicationDirectives *self)
 {
     g_clear_pointer(&self->keys, g_hash_table_unref);
     g_free(self->channel);

@@ -57,7 +57,7 @@ compare_file(gpointer path, gpointer data, GError **error)
     mh_storage_fail_in(storage, path, &failure);
     if (is_damage && (file != NULL || !is_metadata))
         mh_fail_hint(&failure, WAY_OUT);
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }
 
 /* Returns the name of a file that a loader would take, and the sidecar does not list. */

@@ -249,11 +249,11 @@ cut_pieces(const Scan *self, Part *part, MhForeignRows *rows, GError **error)
             g_ptr_array_add(part->pieces, piece = mh_chunk_new_from(part->model, table));
             piece->offset = offset;
         }
-        mh_tally_add(&piece->tally, row, table->columns->len, scratch);
+        mh_checksum_add(&piece->checksum, row, table->columns->len, scratch);
         piece->enum_errors += count_enum_errors(table, row);
         mh_special_columns_examine(special_columns, row, &piece->special);
         piece->bytes = mh_foreign_rows_offset(rows) - piece->offset;
-        if (piece->tally.rows % ROWS_PER_CHECK == 0 &&
+        if (piece->checksum.rows % ROWS_PER_CHECK == 0 &&
             g_cancellable_set_error_if_cancelled(self->import->options->run->cancellable, error))
             break;
     }
@@ -270,7 +270,7 @@ join_pieces(const Part *part)
         guint others = MIN(run, pieces->len - i) - 1;
         for (guint k = 1; k <= others; k++) {
             const MhChunk *other = pieces->pdata[i + k];
-            mh_tally_merge(&piece->tally, &other->tally);
+            mh_checksum_merge(&piece->checksum, &other->checksum);
             piece->bytes += other->bytes;
             piece->enum_errors += other->enum_errors;
             mh_special_rows_merge(&piece->special, &other->special);
@@ -299,10 +299,10 @@ read_rows(const Scan *self, Part *part, gboolean is_raw, GError **error)
     }
     if (table->definition != NULL || self->import->options->describe != NULL)
         return mh_foreign_rows_bind(rows, table, error) && cut_pieces(self, part, rows, error);
-    if (!mh_foreign_rows_count(rows, &part->model->tally.rows, error))
+    if (!mh_foreign_rows_count(rows, &part->model->checksum.rows, error))
         return FALSE;
     part->model->bytes = mh_foreign_rows_offset(rows);
-    if (part->model->tally.rows > 0)
+    if (part->model->checksum.rows > 0)
         g_ptr_array_add(part->pieces, mh_chunk_ref(part->model));
     return TRUE;
 }
@@ -320,7 +320,7 @@ scan_part(gpointer item, gpointer data, GError **error)
     }
     join_pieces(part);
     mh_progress_advance(self->progress, 1, 0, 0);
-    return failure == NULL || fail_in_part(self->import, part, &failure) || mh_pass_on(&failure, error);
+    return failure == NULL || fail_in_part(self->import, part, &failure) || mh_propagate(&failure, error);
 }
 
 static gboolean
@@ -376,9 +376,9 @@ collect_table(const Scan *self, const MhImported *table, Part *const *parts, gui
         totals->file_bytes += parts[i]->model->file_size;
         for (guint k = 0; k < parts[i]->pieces->len; k++) {
             MhChunk *piece = parts[i]->pieces->pdata[k];
-            object->rows += piece->tally.rows;
+            object->rows += piece->checksum.rows;
             object->bytes += piece->bytes;
-            object->largest_row = MAX(object->largest_row, piece->tally.largest_row);
+            object->largest_row = MAX(object->largest_row, piece->checksum.largest_row);
             mh_special_rows_merge(&object->special, &piece->special);
             totals->chunks++;
             g_ptr_array_add(g_hash_table_lookup(self->archive->chunks, object), mh_chunk_ref(piece));
@@ -409,8 +409,8 @@ sum_up(const Scan *self, const GPtrArray *parts, GError **error)
     for (guint i = 0; i < parts->len; i++) {
         const Part *part = parts->pdata[i];
         for (guint k = 0; k < part->pieces->len; k++)
-            g_string_append_len(identity, (const char *)&((const MhChunk *)part->pieces->pdata[k])->tally,
-                                sizeof(MhTally));
+            g_string_append_len(identity, (const char *)&((const MhChunk *)part->pieces->pdata[k])->checksum,
+                                sizeof(MhChecksum));
         if (part->pieces->len == 0)
             continue;
         first = first != NULL ? first : part;

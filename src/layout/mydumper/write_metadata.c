@@ -88,7 +88,7 @@ void
 mh_append_metadata_position(GString *out, const MhCatalog *catalog)
 {
     const MhOrigin *origin = &catalog->origin;
-    const MhSpelling *spelling = catalog->spelling;
+    const MhTextDialect *spelling = catalog->spelling;
     const MhUpstream own = { .binlog_file = origin->binlog_file,
                              .binlog_position = origin->binlog_position,
                              .gtid_set = origin->gtid_set };

@@ -252,7 +252,7 @@ count_rows(Writer *self, const MhChunk *chunk)
     MH_LOCK_SCOPE(&self->lock);
     if (!g_hash_table_contains(self->rows, chunk->table))
         g_hash_table_insert(self->rows, chunk->table, g_new0(guint64, 1));
-    *(guint64 *)g_hash_table_lookup(self->rows, chunk->table) += chunk->tally.rows;
+    *(guint64 *)g_hash_table_lookup(self->rows, chunk->table) += chunk->checksum.rows;
 }
 
 static gboolean

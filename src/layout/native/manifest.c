@@ -13,7 +13,7 @@ mh_manifest_read(MhManifest *self, MhStorage *storage, GError **error)
     g_autoptr(GString) text = mh_storage_read(storage, path, MH_LONGEST_MANIFEST, &failure);
     if (g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED))
         mh_fail_hint(&failure, "A dump gets this file last, so this is an unfinished dump, or none at all");
-    g_autoptr(json_t) json = mh_pass_on(&failure, error) ? mh_json_parse(text->str, text->len, error) : NULL;
+    g_autoptr(json_t) json = mh_propagate(&failure, error) ? mh_json_parse(text->str, text->len, error) : NULL;
     return (json != NULL && mh_manifest_from_json(self, json, error)) || mh_storage_fail_in(storage, path, error);
 }
 
@@ -84,7 +84,7 @@ list_paths(GHashTable *sums)
 }
 
 GPtrArray *
-mh_seal_list_files(MhStorage *storage, const MhManifest *manifest, GCancellable *cancellable, GError **error)
+mh_manifest_list_files(MhStorage *storage, const MhManifest *manifest, GCancellable *cancellable, GError **error)
 {
     g_autoptr(GHashTable) sums = mh_sums_read(storage, manifest, cancellable, error);
     return sums != NULL ? list_paths(sums) : NULL;
@@ -109,14 +109,14 @@ check_file(gpointer path, gpointer data, GError **error)
         return TRUE;
     mh_storage_fail_in(check->storage, path, &failure);
     if (!g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     mh_log(check->run->log, MH_LOG_ERROR, "%s", failure->message);
     atomic_fetch_add(&check->faults, 1);
     return TRUE;
 }
 
 gboolean
-mh_seal_check_files(MhStorage *storage, const MhManifest *manifest, const MhRun *run, GError **error)
+mh_manifest_check_files(MhStorage *storage, const MhManifest *manifest, const MhRun *run, GError **error)
 {
     g_autoptr(GHashTable) sums = mh_sums_read(storage, manifest, run->cancellable, error);
     g_autoptr(GPtrArray) present = sums != NULL ? storage->list(storage, error) : NULL;

@@ -14,7 +14,7 @@ encrypt_facts(const json_t *facts, const MhKeys *keys, GError **error)
 }
 
 char *
-mh_note_write(const char *sha256, json_t *facts, const MhKeys *keys, GError **error)
+mh_pax_header_write(const char *sha256, json_t *facts, const MhKeys *keys, GError **error)
 {
     g_autoptr(json_t) told = facts;
     g_autofree char *sealed = NULL;
@@ -27,7 +27,7 @@ mh_note_write(const char *sha256, json_t *facts, const MhKeys *keys, GError **er
 }
 
 json_t *
-mh_note_read(const char *comment, const GString *content, GError **error)
+mh_pax_header_read(const char *comment, const GString *content, GError **error)
 {
     g_autoptr(json_t) note = comment != NULL ? mh_json_parse(comment, strlen(comment), NULL) : NULL;
     g_autofree char *sha256 = mh_sha256(content->str, content->len);

@@ -1,8 +1,8 @@
 /* The JSON records of the native layout. */
 #include "fields.h"
-#include "myhaul/sql/account_sql.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/rows/rows.h"
+#include "myhaul/sql/account_sql.h"
 
 #define FORMAT_NAME "myhaul"
 #define MOST_COLUMNS 4096
@@ -179,9 +179,9 @@ static const MhField chunk_fields[] = {
     REQUIRED(MhChunk, "sha256", SHA256, sha256),
     REQUIRED(MhChunk, "file_bytes", COUNT, file_size),
     REQUIRED(MhChunk, "bytes", COUNT, bytes),
-    REQUIRED(MhChunk, "rows", COUNT, tally.rows),
-    REQUIRED(MhChunk, "largest_row", COUNT, tally.largest_row),
-    REQUIRED(MhChunk, "digest", DIGEST, tally.digest),
+    REQUIRED(MhChunk, "rows", COUNT, checksum.rows),
+    REQUIRED(MhChunk, "largest_row", COUNT, checksum.largest_row),
+    REQUIRED(MhChunk, "digest", DIGEST, checksum.digest),
     OPTIONAL(MhChunk, "generated_digest", DIGEST, generated.digest),
     OPTIONAL(MhChunk, "enum_errors", COUNT, enum_errors),
     OPTIONAL(MhChunk, "warning", TEXT, warning),
@@ -464,11 +464,11 @@ mh_chunk_from_json(json_t *json, GHashTable *tables, GError **error)
     g_autoptr(MhChunk) chunk = mh_chunk_new(table);
     if (!mh_fields_read(json, chunk_fields, chunk, error))
         return NULL;
-    chunk->generated.rows = chunk->tally.rows;
+    chunk->generated.rows = chunk->checksum.rows;
     if ((chunk->lower != NULL && !mh_bound_is_valid(table->key, chunk->lower)) ||
         (chunk->upper != NULL && !mh_bound_is_valid(table->key, chunk->upper)))
         mh_fail(error, MH_ERROR_DAMAGED, "the chunk's bounds do not fit the key of %s", table->label);
-    else if (chunk->tally.largest_row > MH_LARGEST_ROW)
+    else if (chunk->checksum.largest_row > MH_LARGEST_ROW)
         mh_fail(error, MH_ERROR_DAMAGED, "the chunk has a row above the limit of 1 GiB");
     else
         return g_steal_pointer(&chunk);

@@ -1,13 +1,13 @@
 /* Reads a tar stream as it arrives. Each file is checked by its own header. When the stream has ended, its lists are
  * read as those of a stored dump, and must describe just what came. */
+#include "layout/reader.h"
 #include "myhaul/io/tar.h"
 #include "pax_header.h"
-#include "layout/reader.h"
 
 /* A chunk of 1 GiB that ends with a row of as much, in hex. */
 #define LARGEST_FILE ((guint64)4 * 1024 * 1024 * 1024)
 
-struct MhInflow {
+struct MhTarInput {
     MhSource *in;
     gboolean has_ended;
     GHashTable *chunks; /* path to the descriptor that came with it, as text */
@@ -19,7 +19,7 @@ struct MhInflow {
 };
 
 static void
-forget_file(MhInflow *self)
+forget_file(MhTarInput *self)
 {
     if (self->content != NULL)
         g_string_free(g_steal_pointer(&self->content), TRUE);
@@ -27,7 +27,7 @@ forget_file(MhInflow *self)
 }
 
 void
-mh_inflow_free(MhInflow *self)
+mh_tar_input_free(MhTarInput *self)
 {
     forget_file(self);
     mh_tar_member_clear(&self->member);
@@ -39,7 +39,7 @@ mh_inflow_free(MhInflow *self)
 static gboolean
 fail_in_stream(const MhArchive *self, GError **error)
 {
-    const char *path = self->inflow->member.path;
+    const char *path = self->tar_input->member.path;
     mh_fail_while(error, "%s%s%.200s", self->storage->location, path != NULL ? ", at " : "", path != NULL ? path : "");
     return FALSE;
 }
@@ -47,23 +47,24 @@ fail_in_stream(const MhArchive *self, GError **error)
 static gboolean
 read_file(MhArchive *self, GError **error)
 {
-    MhInflow *inflow = self->inflow;
-    const MhTarMember *member = &inflow->member;
-    forget_file(inflow);
-    if (!mh_tar_read_header(&inflow->member, inflow->in, error))
+    MhTarInput *tar_input = self->tar_input;
+    const MhTarMember *member = &tar_input->member;
+    forget_file(tar_input);
+    if (!mh_tar_read_header(&tar_input->member, tar_input->in, error))
         return FALSE;
     if (member->path == NULL)
         return TRUE;
     if (member->size > LARGEST_FILE || g_hash_table_size(self->sums) >= MH_MOST_FILES)
         return mh_fail(error, MH_ERROR_DAMAGED, "it is beyond the limits of the format");
-    inflow->content = mh_tar_read_content(inflow->in, member->size, error);
-    inflow->note = inflow->content != NULL ? mh_note_read(member->comment, inflow->content, error) : NULL;
-    if (inflow->note == NULL)
+    tar_input->content = mh_tar_read_content(tar_input->in, member->size, error);
+    tar_input->note =
+        tar_input->content != NULL ? mh_pax_header_read(member->comment, tar_input->content, error) : NULL;
+    if (tar_input->note == NULL)
         return FALSE;
     if (!member->is_file || !mh_storage_path_is_safe(member->path) || g_hash_table_contains(self->sums, member->path))
         return mh_fail(error, MH_ERROR_DAMAGED, "it is no file, has an unsafe path, or comes twice");
     return g_hash_table_insert(self->sums, g_strdup(member->path),
-                               g_strdup(json_string_value(json_object_get(inflow->note, "sha256"))));
+                               g_strdup(json_string_value(json_object_get(tar_input->note, "sha256"))));
 }
 
 static gboolean
@@ -75,11 +76,11 @@ next_file(MhArchive *self, GError **error)
 static void
 keep_file(const MhArchive *self)
 {
-    mh_memory_storage_add(self->storage, self->inflow->member.path, g_steal_pointer(&self->inflow->content));
+    mh_memory_storage_add(self->storage, self->tar_input->member.path, g_steal_pointer(&self->tar_input->content));
 }
 
 static gboolean
-is_at_chunk(const MhInflow *self)
+is_at_chunk(const MhTarInput *self)
 {
     return self->member.path != NULL && g_str_has_prefix(self->member.path, MH_DATA_FOLDER);
 }
@@ -87,15 +88,15 @@ is_at_chunk(const MhInflow *self)
 static gboolean
 read_head(MhArchive *self, GError **error)
 {
-    MhInflow *inflow = self->inflow;
+    MhTarInput *tar_input = self->tar_input;
     if (!next_file(self, error))
-        return g_hash_table_size(self->sums) == 0 && inflow->member.path == NULL &&
+        return g_hash_table_size(self->sums) == 0 && tar_input->member.path == NULL &&
                mh_fail_hint(error, "Did the command that was to write it fail?");
-    g_autoptr(json_t) first = json_incref(inflow->note);
-    if (inflow->member.path != NULL && g_str_has_suffix(inflow->member.path, MH_AGE_SUFFIX))
+    g_autoptr(json_t) first = json_incref(tar_input->note);
+    if (tar_input->member.path != NULL && g_str_has_suffix(tar_input->member.path, MH_AGE_SUFFIX))
         self->manifest.encryption = g_strdup(MH_ENCRYPTION);
-    while (inflow->member.path != NULL && !is_at_chunk(inflow) &&
-           !g_str_has_prefix(inflow->member.path, MH_CHUNKS_FILE)) {
+    while (tar_input->member.path != NULL && !is_at_chunk(tar_input) &&
+           !g_str_has_prefix(tar_input->member.path, MH_CHUNKS_FILE)) {
         keep_file(self);
         if (!next_file(self, error))
             return FALSE;
@@ -115,16 +116,16 @@ mh_archive_open_stream(MhStorage *memory, MhSource *in, GCancellable *cancellabl
 {
     g_autoptr(MhArchive) self = mh_archive_new(memory, cancellable);
     self->sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    self->inflow = g_new0(MhInflow, 1);
-    self->inflow->in = in;
-    self->inflow->chunks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    self->tar_input = g_new0(MhTarInput, 1);
+    self->tar_input->in = in;
+    self->tar_input->chunks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return read_head(self, error) ? g_steal_pointer(&self) : NULL;
 }
 
 gboolean
 mh_archive_is_arriving(const MhArchive *self)
 {
-    return self->inflow != NULL && !self->inflow->has_ended;
+    return self->tar_input != NULL && !self->tar_input->has_ended;
 }
 
 typedef struct {
@@ -157,9 +158,9 @@ static gboolean
 pass_chunk(const Flow *flow, json_t *descriptor, GError **error)
 {
     MhArchive *self = flow->archive;
-    MhInflow *inflow = self->inflow;
-    const char *path = inflow->member.path;
-    g_hash_table_insert(inflow->chunks, g_strdup(path), json_dumps(descriptor, JSON_COMPACT | JSON_SORT_KEYS));
+    MhTarInput *tar_input = self->tar_input;
+    const char *path = tar_input->member.path;
+    g_hash_table_insert(tar_input->chunks, g_strdup(path), json_dumps(descriptor, JSON_COMPACT | JSON_SORT_KEYS));
     MhObject *table = find_wanted(flow, json_object_get(descriptor, "database"), json_object_get(descriptor, "table"));
     if (table == NULL)
         return TRUE;
@@ -169,7 +170,7 @@ pass_chunk(const Flow *flow, json_t *descriptor, GError **error)
     if (strcmp(chunk->file, path) != 0 || strcmp(chunk->sha256, g_hash_table_lookup(self->sums, path)) != 0 ||
         g_hash_table_lookup(flow->wanted, table) != NULL)
         return mh_fail(error, MH_ERROR_DAMAGED, "its header is wrong") || fail_in_stream(self, error);
-    chunk->content = g_string_free_to_bytes(g_steal_pointer(&inflow->content));
+    chunk->content = g_string_free_to_bytes(g_steal_pointer(&tar_input->content));
     return flow->consumer->chunk(flow->consumer, chunk, error);
 }
 
@@ -177,7 +178,7 @@ static gboolean
 use_file(const Flow *flow, GError **error)
 {
     MhArchive *self = flow->archive;
-    g_autoptr(json_t) facts = mh_note_facts(self->inflow->note, self->storage->keys, error);
+    g_autoptr(json_t) facts = mh_note_facts(self->tar_input->note, self->storage->keys, error);
     if (facts == NULL)
         return fail_in_stream(self, error);
     json_t *ended = json_object_get(facts, "ended");
@@ -186,7 +187,7 @@ use_file(const Flow *flow, GError **error)
         if (!end_table(flow, find_wanted(flow, json_array_get(names, 0), json_array_get(names, 1)), error))
             return FALSE;
     }
-    if (is_at_chunk(self->inflow))
+    if (is_at_chunk(self->tar_input))
         return pass_chunk(flow, json_object_get(facts, "chunk"), error);
     keep_file(self);
     return TRUE;
@@ -197,7 +198,8 @@ static gboolean
 check_nothing_follows(const MhArchive *self, GError **error)
 {
     char block[MH_TAR_BLOCK];
-    for (gssize length = 0; (length = self->inflow->in->read(self->inflow->in, block, sizeof block, error)) >= 0;) {
+    for (gssize length = 0;
+         (length = self->tar_input->in->read(self->tar_input->in, block, sizeof block, error)) >= 0;) {
         if (length == 0)
             return TRUE;
         while (length > 0)
@@ -217,7 +219,7 @@ is_what_came(const MhArchive *self, const MhArchive *listed)
     while (g_hash_table_iter_next(&sums, &path, &sha256))
         if (g_strcmp0(g_hash_table_lookup(self->sums, path), sha256) != 0)
             return FALSE;
-    return g_hash_table_size(self->inflow->chunks) == listed->manifest.chunks &&
+    return g_hash_table_size(self->tar_input->chunks) == listed->manifest.chunks &&
            self->catalog->objects->len == listed->catalog->objects->len &&
            (self->catalog->accounts == NULL) == (listed->catalog->accounts == NULL);
 }
@@ -234,7 +236,7 @@ adopt_chunks(MhArchive *self, const MhArchive *listed)
             return FALSE;
         for (guint k = 0; chunks != NULL && k < chunks->len; k++) {
             const MhChunk *chunk = chunks->pdata[k];
-            const char *came = g_hash_table_lookup(self->inflow->chunks, chunk->file);
+            const char *came = g_hash_table_lookup(self->tar_input->chunks, chunk->file);
             if (!mh_chunk_is_described_by(chunk, came, listed->objects))
                 return FALSE;
             g_ptr_array_add(g_hash_table_lookup(self->chunks, table), mh_chunk_new_from(chunk, table));
@@ -257,7 +259,7 @@ confirm(MhArchive *self, GError **error)
     MhManifest provisional = self->manifest;
     self->manifest = listed->manifest;
     listed->manifest = provisional;
-    self->inflow->has_ended = TRUE;
+    self->tar_input->has_ended = TRUE;
     return TRUE;
 }
 
@@ -272,7 +274,7 @@ mh_archive_receive(MhArchive *self, MhConsumer *consumer, GError **error)
     const Flow flow = { self, consumer, wanted };
     if (consumer != NULL && !consumer->begin(consumer, self->selected, self->storage, error))
         return FALSE;
-    while (self->inflow->member.path != NULL)
+    while (self->tar_input->member.path != NULL)
         if (!use_file(&flow, error) || !next_file(self, error))
             return FALSE;
     if (!check_nothing_follows(self, error) || !confirm(self, error))

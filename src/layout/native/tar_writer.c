@@ -43,7 +43,7 @@ emit(Stream *self, const char *path, const GString *content, const char *sha256,
     g_autofree char *own_hash = sha256 == NULL ? mh_sha256(content->str, content->len) : NULL;
     MH_LOCK_SCOPE(&self->lock);
     g_autofree char *note =
-        mh_note_write(sha256 != NULL ? sha256 : own_hash, take_facts(self, chunk), self->storage.keys, error);
+        mh_pax_header_write(sha256 != NULL ? sha256 : own_hash, take_facts(self, chunk), self->storage.keys, error);
     g_autoptr(GString) header = note != NULL ? mh_tar_header_new(path, content->len, note) : NULL;
     self->is_between_files = header != NULL && self->out->write(self->out, header->str, header->len, error) &&
                              self->out->write(self->out, content->str, content->len, error) &&

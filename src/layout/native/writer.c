@@ -1,9 +1,9 @@
 /* Writes all of a native dump but its chunks. */
 #include "files.h"
-#include "myhaul/model/flaws.h"
 #include "myhaul/base/mutex.h"
-#include "myhaul/layout/mydumper.h"
 #include "myhaul/base/text.h"
+#include "myhaul/layout/mydumper.h"
+#include "myhaul/model/flaws.h"
 
 typedef struct {
     MhConsumer consumer;
@@ -156,7 +156,7 @@ writer_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
     MH_LOCK_SCOPE(&self->lock);
     g_ptr_array_add(self->chunks, mh_chunk_ref(chunk));
     self->manifest.chunks++;
-    self->manifest.rows += chunk->tally.rows;
+    self->manifest.rows += chunk->checksum.rows;
     self->manifest.bytes += chunk->bytes;
     self->manifest.file_bytes += chunk->file_size;
     return self->manifest.chunks + self->manifest.objects + 3 <= MH_MOST_FILES ||

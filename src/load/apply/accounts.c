@@ -175,7 +175,7 @@ create_accounts(const MhAccountLoad *self, GError **error)
             report(self, label, "create", failure);
             continue;
         }
-        if (!mh_pass_on(&failure, error))
+        if (!mh_propagate(&failure, error))
             return FALSE;
         if (account->keeps_password)
             mh_log(loader->run->log, MH_LOG_INFO, "%s exists, and gets the dump's grants; its password stays", label);
@@ -232,7 +232,7 @@ mh_account_load_grant(MhAccountLoad *self, GError **error)
         else if (mh_error_is_refusal(grant->refusal))
             i++;
         else
-            return mh_pass_on(&grant->refusal, error);
+            return mh_propagate(&grant->refusal, error);
     }
     return TRUE;
 }
@@ -266,7 +266,7 @@ settle_refused(const MhAccountLoad *self, Grant *grant, GError **error)
         if (grant_without_table(mh_loader_conn(loader), rights, grant->account, &grant->refusal))
             return TRUE;
         if (!mh_error_is_refusal(grant->refusal))
-            return mh_pass_on(&grant->refusal, error);
+            return mh_propagate(&grant->refusal, error);
     } else if (misses_object && (grant->account == NULL || mh_right_follows_filters(first, loader->catalog))) {
         g_autofree char *names = mh_rights_describe(rights);
         mh_log(loader->run->log, MH_LOG_WARNING,

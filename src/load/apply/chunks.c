@@ -45,12 +45,12 @@ rows_per_transaction(const MhTableLoad *table, const MhChunk *chunk)
     const MhServer *server = table->loader->server;
     gboolean is_transactional = mh_table_is_transactional(table);
     /* What cannot be rolled back has no second try, so there the guess is for the worst. */
-    guint64 row_size = is_transactional ? chunk->bytes / MAX(chunk->tally.rows, 1) : 2 * chunk->tally.largest_row;
+    guint64 row_size = is_transactional ? chunk->bytes / MAX(chunk->checksum.rows, 1) : 2 * chunk->checksum.largest_row;
     guint64 rows =
         mh_transaction_limit(table->loader, is_transactional) / 2 /
         (LOG_BYTES_PER_BYTE * row_size + (guint64)LOG_BYTES_PER_VALUE * (table->definition->columns->len + 1));
     if (table->loader->catalog->origin.is_foreign && chunk->bytes > 2 * FOREIGN_TRANSACTION_SIZE)
-        rows = MIN(rows, chunk->tally.rows / (chunk->bytes / FOREIGN_TRANSACTION_SIZE));
+        rows = MIN(rows, chunk->checksum.rows / (chunk->bytes / FOREIGN_TRANSACTION_SIZE));
     if (mh_server_variable_is_on(server, "wsrep_on"))
         rows = lower_limit(server, rows + 1, "wsrep_max_ws_rows") - 1;
     return MAX(rows, 1);
@@ -94,7 +94,7 @@ approximation_of(const char *name)
 static gboolean
 is_whole(const Part *part)
 {
-    return part->rows == part->chunk->tally.rows;
+    return part->rows == part->chunk->checksum.rows;
 }
 
 /* Sets `*is_doubtful` for warnings that only reading the rows back can judge. */
@@ -128,8 +128,8 @@ seek_rows(Part *part, GError **error)
     }
     /* The last part reads on to the end of the file, where a row too many would show. */
     if (part->decoder != NULL)
-        mh_row_decoder_ration(part->decoder,
-                              part->first + part->rows < part->chunk->tally.rows ? part->rows : G_MAXUINT64);
+        mh_row_decoder_limit(part->decoder,
+                             part->first + part->rows < part->chunk->checksum.rows ? part->rows : G_MAXUINT64);
     return part->decoder != NULL;
 }
 
@@ -192,15 +192,15 @@ load_parts(Part *part, MhConn *conn, GError **error)
     /* What cannot be rolled back cannot be tried again. */
     gboolean can_retry = mh_table_is_transactional(part->table);
     guint64 step = rows_per_transaction(part->table, part->chunk);
-    while (part->first < part->chunk->tally.rows) {
+    while (part->first < part->chunk->checksum.rows) {
         g_autoptr(GError) failure = NULL;
-        part->rows = MIN(step, part->chunk->tally.rows - part->first);
+        part->rows = MIN(step, part->chunk->checksum.rows - part->first);
         if (can_retry ? mh_retry(loader->run, conn, attempt_part, part, &failure) : attempt_part(conn, part, &failure))
             part->first += part->rows;
         else if (can_retry && part->rows > 1 && is_too_large(failure))
             step = part->rows / 2;
         else
-            return mh_pass_on(&failure, error);
+            return mh_propagate(&failure, error);
     }
     return TRUE;
 }
@@ -230,7 +230,7 @@ mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GErro
     if (done != NULL && mh_journal_find(loader->journal, MH_STEP_ROWS, self->key, approximation) != NULL)
         report_approximation(self, chunk);
     Part part = { self, chunk, name, .first = done != NULL ? done->amount : 0 };
-    gboolean is_due = !self->is_imported && part.first < chunk->tally.rows;
+    gboolean is_due = !self->is_imported && part.first < chunk->checksum.rows;
     g_autoptr(MhStorage) checked =
         is_due ? mh_chunk_fetch(loader->storage, chunk, loader->run->cancellable, error) : NULL;
     part.storage = checked;
@@ -238,7 +238,7 @@ mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GErro
     g_clear_pointer(&part.decoder, mh_row_decoder_free);
     if (!loaded)
         return mh_fail_while(error, "cannot load %s from %s", self->table->label, chunk->file);
-    mh_progress_advance(loader->run->progress, (gint64)chunk->bytes, (gint64)chunk->tally.rows,
+    mh_progress_advance(loader->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,
                         is_due ? (gint64)chunk->bytes : 0);
     return TRUE;
 }

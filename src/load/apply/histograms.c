@@ -19,7 +19,8 @@ restore_for_table(gpointer data, guint worker, GError **error)
     if (mh_histograms_restore(loader->connections->pdata[worker], table, &failure))
         return TRUE;
     if (self->target == NULL || mh_error_is_disconnection(failure))
-        return mh_pass_on(&failure, error) || mh_fail_while(error, "cannot restore the histograms of %s", table->label);
+        return mh_propagate(&failure, error) ||
+               mh_fail_while(error, "cannot restore the histograms of %s", table->label);
     mh_log(loader->run->log, MH_LOG_WARNING, "%s keeps its definition, which does not take the dump's histograms: %s",
            table->label, failure->message);
     return TRUE;

@@ -5,7 +5,7 @@
 #include "myhaul/sql/quote.h"
 
 static gboolean
-report_link(const MhLoader *loader, const MhLink *link, GError **error)
+report_link(const MhLoader *loader, const MhForeignKey *link, GError **error)
 {
     g_autoptr(GString) has_values = g_string_new("1");
     g_autoptr(GString) matches = g_string_new("1");
@@ -25,7 +25,7 @@ report_link(const MhLoader *loader, const MhLink *link, GError **error)
         mh_log(loader->run->log, MH_LOG_WARNING, "%s: cannot look for orphans under its foreign key %s: %s",
                link->child->label, link->name, failure->message);
     else if (count == NULL)
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     else if (strcmp(count, "0") != 0)
         mh_log(loader->run->log, MH_LOG_WARNING,
                "%s has %s orphaned row%s, with no parent in %s (foreign key %s). To see them: SELECT * %s",
@@ -37,7 +37,7 @@ gboolean
 mh_report_orphans(const MhLoader *loader, GError **error)
 {
     for (guint i = 0; i < loader->links->len; i++) {
-        const MhLink *link = loader->links->pdata[i];
+        const MhForeignKey *link = loader->links->pdata[i];
         const MhObject *child = mh_loader_incoming(loader, MH_OBJECT_TABLE, link->child->database, link->child->name);
         gboolean is_empty = mh_loader_action(loader, child) != MH_LOAD_KEEP && child->rows == 0;
         if (!is_empty && !report_link(loader, link, error))

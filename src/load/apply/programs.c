@@ -25,7 +25,7 @@ create_in_session(MhLoader *loader, const MhObject *object, GError **error)
     if (mh_conn_set_context(conn, object, &failure) && mh_run_ddl(loader->run, conn, object->definition, &failure))
         atomic_fetch_add(&loader->steps, 1);
     mh_conn_set_context(conn, NULL, failure == NULL ? &failure : NULL);
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }
 
 static gboolean
@@ -88,7 +88,7 @@ mh_create_program(MhLoader *loader, const MhObject *object, GError **error)
         restore_collation_anyhow(loader, object->database, present);
     else
         mh_journal_forget(loader->journal, conn, MH_STEP_COLLATION, object->database, first);
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }
 
 /* Those that are still to be created. `present` is NULL unless an earlier attempt may have created some. */
@@ -113,7 +113,7 @@ static gboolean
 report_refusal(MhLoader *loader, const MhObject *object, GError **failure, GError **error)
 {
     if (!mh_error_is_refusal(*failure))
-        return mh_pass_on(failure, error) || mh_fail_while(error, "cannot create %s", object->label);
+        return mh_propagate(failure, error) || mh_fail_while(error, "cannot create %s", object->label);
     mh_log(loader->run->log, MH_LOG_ERROR, "cannot create %s: %s", object->label, (*failure)->message);
     atomic_fetch_add(&loader->refused_objects, 1);
     return TRUE;

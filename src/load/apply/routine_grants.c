@@ -76,7 +76,7 @@ add_present(MhLoader *loader, GVariantBuilder *grants, GError **error)
             !add_grants_of(loader, &holder, grants, error))
             return FALSE;
     }
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }
 
 static void

@@ -93,7 +93,7 @@ mh_prepare_for_inserts(const MhTableLoad *table, const MhChunk *chunk, MhConn *c
     for (char **statement = statements; *statement != NULL && failure == NULL; statement++)
         mh_conn_run(conn, &failure, "%s", *statement);
     /* Most chunks that may need the table have no row that does. */
-    return failure == NULL || mh_error_is_denial(failure) || mh_pass_on(&failure, error);
+    return failure == NULL || mh_error_is_denial(failure) || mh_propagate(&failure, error);
 }
 
 gboolean
@@ -111,7 +111,7 @@ limit_rows_to_warnings(Sender *self, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     if (!mh_conn_run(self->conn, &failure, "SET max_error_count = 65535") && !mh_error_is_refusal(failure))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     g_autofree char *most = mh_conn_query_text(self->conn, error, "SELECT @@max_error_count");
     if (most == NULL)
         return FALSE;

@@ -153,7 +153,7 @@ make_stand_in(const MhLoader *loader, MhObject *used, const MhObject *user, MhSt
     g_autoptr(GError) failure = NULL;
     if (!mh_conn_use(conn, used->database, &failure)) {
         if (!g_error_matches(failure, MH_SERVER_ERROR, MH_ER_BAD_DATABASE))
-            return mh_pass_on(&failure, error);
+            return mh_propagate(&failure, error);
         if (!mh_conn_run(conn, error, "CREATE DATABASE %N COLLATE " MH_STAND_IN_COLLATION, used->database))
             return FALSE;
         g_ptr_array_add(made, mh_object_new(MH_OBJECT_DATABASE, used->database, used->database));
@@ -197,12 +197,12 @@ mh_create_with_stand_ins(MhLoader *loader, const MhObject *object, GError **erro
             remove_anyhow(loader);
             /* Not as a refusal, after which the load would go on. */
             return mh_error_is_refusal(obstruction) ? mh_fail(error, MH_ERROR_FAILED, "%s", obstruction->message)
-                                                    : mh_pass_on(&obstruction, error);
+                                                    : mh_propagate(&obstruction, error);
         }
         if (failure == NULL)
             break;
     }
-    return mh_pass_on(&failure, error);
+    return mh_propagate(&failure, error);
 }
 
 gboolean
@@ -215,7 +215,7 @@ mh_create_broken_early(MhLoader *loader, GError **error)
         if (!mh_loader_creates(loader, object) || mh_create_with_stand_ins(loader, object, &failure))
             continue;
         if (!mh_error_is_refusal(failure))
-            return mh_pass_on(&failure, error) || mh_fail_while(error, "cannot create %s", object->label);
+            return mh_propagate(&failure, error) || mh_fail_while(error, "cannot create %s", object->label);
         mh_log(loader->run->log, MH_LOG_DETAIL, "%s has to wait for the tables: %s", object->label, failure->message);
     }
     return TRUE;

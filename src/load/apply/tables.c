@@ -27,27 +27,28 @@ mh_table_create(MhTableLoad *self, MhConn *conn, GError **error)
     if (failure == NULL && whole != NULL)
         mh_run_ddl(self->loader->run, conn, whole, &failure);
     atomic_fetch_add(&self->loader->steps, failure == NULL && !self->starts_over);
-    return mh_pass_on(&failure, error) || mh_fail_while(error, "cannot create %s", self->table->label);
+    return mh_propagate(&failure, error) || mh_fail_while(error, "cannot create %s", self->table->label);
 }
 
 static gboolean
-tally_stored_rows(const MhTableLoad *self, MhConn *conn, const GPtrArray *columns, MhTally *stored, GError **error)
+checksum_stored_rows(const MhTableLoad *self, MhConn *conn, const GPtrArray *columns, MhChecksum *stored,
+                     GError **error)
 {
     const MhObject *table = self->table;
     const MhRange ordinary = { .table = table };
-    const MhRange zero_length = { .table = table, .stillborn = TRUE };
-    gboolean is_read = mh_tally_range(conn, columns, &ordinary, stored, error) &&
-                       (table->row_start == NULL || mh_tally_range(conn, columns, &zero_length, stored, error));
+    const MhRange zero_length = { .table = table, .zero_length_versions = TRUE };
+    gboolean is_read = mh_checksum_range(conn, columns, &ordinary, stored, error) &&
+                       (table->row_start == NULL || mh_checksum_range(conn, columns, &zero_length, stored, error));
     return is_read || mh_fail_while(error, "cannot read back %s", table->label);
 }
 
 static gboolean
 settle_doubt(const MhTableLoad *self, MhConn *conn, GError **error)
 {
-    MhTally stored = { 0 };
-    if (!tally_stored_rows(self, conn, self->table->columns, &stored, error))
+    MhChecksum stored = { 0 };
+    if (!checksum_stored_rows(self, conn, self->table->columns, &stored, error))
         return FALSE;
-    return mh_tally_equal(&stored, &self->tally) ||
+    return mh_checksum_equal(&stored, &self->checksum) ||
            mh_fail(error, MH_ERROR_FAILED, "cannot load %s: the server changed values: %s", self->table->label,
                    self->doubt);
 }
@@ -57,12 +58,12 @@ static gboolean
 check_generated(const MhTableLoad *self, MhConn *conn, GError **error)
 {
     const MhObject *table = self->table;
-    MhTally stored = { 0 };
-    if (table->generated->len == 0 || self->target != NULL || self->tally.rows == 0)
+    MhChecksum stored = { 0 };
+    if (table->generated->len == 0 || self->target != NULL || self->checksum.rows == 0)
         return TRUE;
-    if (!tally_stored_rows(self, conn, table->generated, &stored, error))
+    if (!checksum_stored_rows(self, conn, table->generated, &stored, error))
         return FALSE;
-    if (mh_tally_equal(&stored, &self->generated))
+    if (mh_checksum_equal(&stored, &self->generated))
         return TRUE;
     g_autoptr(GString) names = g_string_new(NULL);
     mh_sql_append_columns(names, table->generated);
@@ -92,9 +93,9 @@ static gboolean
 analyze(const MhTableLoad *self, MhConn *conn, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    return self->tally.rows == 0 || self->appends ||
+    return self->checksum.rows == 0 || self->appends ||
            mh_conn_run(conn, &failure, "ANALYZE TABLE %O", mh_table_stored_as(self)) || mh_error_is_denial(failure) ||
-           mh_pass_on(&failure, error);
+           mh_propagate(&failure, error);
 }
 
 gboolean
@@ -118,7 +119,7 @@ mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error)
 
     mh_progress_advance(loader->run->progress, (gint64)self->index_cost + 1, 0, 0);
     mh_log(loader->run->log, MH_LOG_DETAIL, "loaded %s: %" G_GUINT64_FORMAT " rows by %s, %s", self->table->label,
-           self->tally.rows,
+           self->checksum.rows,
            self->is_imported ? "import"
            : self->by_insert ? "INSERT"
                              : "LOAD DATA",

@@ -1,8 +1,8 @@
 /* The direct way: a table's tablespace is built here, and the server imports it. */
 #pragma once
 
-#include "load/loader.h"
 #include "collations.h"
+#include "load/loader.h"
 
 /* Stands in the journal for all the files of a table that was imported. */
 #define MH_IMPORTED_ROWS "(imported)"
@@ -10,7 +10,7 @@
 /* guards.c: adds what forbids --direct to the obstacles. */
 gboolean mh_direct_check_server(MhLoader *loader, GError **error);
 
-/* choice.c: gives the table either `direct` or a `detour`. `referenced` is as for mh_table_steps_new(). */
+/* choice.c: gives the table either `direct` or a `fallback_reason`. `referenced` is as for mh_table_steps_new(). */
 void mh_direct_choose(MhTableLoad *self, const GPtrArray *referenced);
 /* "table shop.orders: direct", or "…: through SQL, since …". The caller owns the result. */
 char *mh_direct_describe(const MhTableLoad *self);

@@ -208,15 +208,15 @@ find_first_left(const MhTableLoad *self, guint *position)
 void
 mh_direct_choose(MhTableLoad *self, const GPtrArray *referenced)
 {
-    if (self->is_imported || (self->detour = object_to_table(self)) != NULL)
+    if (self->is_imported || (self->fallback_reason = object_to_table(self)) != NULL)
         return;
     guint position = 0;
-    self->detour = find_first_left(self, &position);
+    self->fallback_reason = find_first_left(self, &position);
     /* Foreign keys always wait: MariaDB cannot alter or drop a table while a child of it has no tablespace. */
     MhTableSteps *steps = mh_table_steps_from(self->definition, referenced, position);
-    if (steps == NULL && self->detour == NULL && mh_table_def_has(self->definition, MH_ELEMENT_FOREIGN_KEY))
-        self->detour = g_strdup("its foreign keys cannot be added afterwards");
-    if (steps == NULL && self->detour != NULL)
+    if (steps == NULL && self->fallback_reason == NULL && mh_table_def_has(self->definition, MH_ELEMENT_FOREIGN_KEY))
+        self->fallback_reason = g_strdup("its foreign keys cannot be added afterwards");
+    if (steps == NULL && self->fallback_reason != NULL)
         return;
     self->direct = mh_direct_table_new(self, self->steps);
     self->steps = steps;
@@ -232,11 +232,11 @@ char *
 mh_direct_describe(const MhTableLoad *self)
 {
     const char *label = self->table->label;
-    if (self->detour == NULL)
+    if (self->fallback_reason == NULL)
         return g_strdup_printf("%s: direct", label);
-    return goes_direct(self)
-               ? g_strdup_printf("%s: direct, but %s, so the server builds it and any that follow", label, self->detour)
-               : g_strdup_printf("%s: through SQL, since %s", label, self->detour);
+    return goes_direct(self) ? g_strdup_printf("%s: direct, but %s, so the server builds it and any that follow", label,
+                                               self->fallback_reason)
+                             : g_strdup_printf("%s: through SQL, since %s", label, self->fallback_reason);
 }
 
 void

@@ -166,7 +166,7 @@ mh_table_files_export(MhConn *conn, const MhObject *table, GError **error)
         return NULL;
     g_autoptr(GError) failure = NULL;
     read_files(self, mh_conn_server(conn), table, &failure);
-    if (!mh_conn_run(conn, error, "UNLOCK TABLES") || !mh_pass_on(&failure, error) || self->stem == NULL)
+    if (!mh_conn_run(conn, error, "UNLOCK TABLES") || !mh_propagate(&failure, error) || self->stem == NULL)
         return NULL;
     /* That the description goes with the lock proves that these are this table's files, on this server. */
     g_autofree char *name = name_of(self, DESCRIPTION);

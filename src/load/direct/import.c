@@ -39,7 +39,7 @@ struct MhDirectTable {
 
     /* Under the loader's lock. */
     char *failure;
-    MhTally found;
+    MhChecksum found;
     MhProgressTotals shown;
 };
 
@@ -86,7 +86,7 @@ mh_direct_table_add_chunk(MhDirectTable *self, MhChunk *chunk)
 {
     guint count = self->chunks->len;
     guint64 first =
-        count > 0 ? g_array_index(self->first_rows, guint64, count - 1) + chunk_at(self, count - 1)->tally.rows : 0;
+        count > 0 ? g_array_index(self->first_rows, guint64, count - 1) + chunk_at(self, count - 1)->checksum.rows : 0;
     g_array_append_val(self->first_rows, first);
     g_ptr_array_add(self->chunks, mh_chunk_ref(chunk));
 }
@@ -98,7 +98,7 @@ export_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GErr
     if (!mh_staging_create(load, conn, error))
         return FALSE;
     self->sorts_rows =
-        load->tally.rows < ROWS_OF_TWO_PAGES || load->bytes_seen < SMALLEST_UNSORTED_CHUNK * self->chunks->len;
+        load->checksum.rows < ROWS_OF_TWO_PAGES || load->bytes_seen < SMALLEST_UNSORTED_CHUNK * self->chunks->len;
     self->files = mh_table_files_export(conn, load->staged, error);
     return self->files != NULL;
 }
@@ -132,11 +132,12 @@ add_chunk(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError 
         return mh_fail(error, MH_ERROR_FAILED, "it has typed JSON from MySQL");
     g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(loader->storage, loader->catalog, chunk, error);
     if (rows == NULL || !mh_builder_add_piece(self->builder, number, g_array_index(self->first_rows, guint64, number),
-                                              chunk->tally.rows, rows, error))
+                                              chunk->checksum.rows, rows, error))
         return FALSE;
-    mh_progress_advance(loader->run->progress, (gint64)chunk->bytes, (gint64)chunk->tally.rows, (gint64)chunk->bytes);
+    mh_progress_advance(loader->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,
+                        (gint64)chunk->bytes);
     MH_LOCK_SCOPE(&loader->lock);
-    self->shown.rows += chunk->tally.rows;
+    self->shown.rows += chunk->checksum.rows;
     self->shown.bytes += chunk->bytes;
     return TRUE;
 }
@@ -199,11 +200,11 @@ read_back(MhDirectTable *self, guint number, MhConn *conn, GError **error)
         .lower = number > 0 ? chunk_at(self, (guint)(chunks * number / count))->lower : NULL,
         .upper = number + 1 < count ? chunk_at(self, (guint)(chunks * (number + 1) / count))->lower : NULL,
     };
-    MhTally found = { 0 };
-    if (!mh_tally_range(conn, table->columns, &range, &found, error))
+    MhChecksum found = { 0 };
+    if (!mh_checksum_range(conn, table->columns, &range, &found, error))
         return mh_fail_while(error, "it cannot be read back");
     MH_LOCK_SCOPE(&self->load->loader->lock);
-    mh_tally_merge(&self->found, &found);
+    mh_checksum_merge(&self->found, &found);
     return TRUE;
 }
 
@@ -211,7 +212,7 @@ static gboolean
 record_import(const MhTableLoad *load, MhConn *conn, GError **error)
 {
     const MhJournal *journal = load->loader->journal;
-    const MhEntry entry = { MH_STEP_ROWS, load->key, MH_IMPORTED_ROWS, .amount = load->tally.rows };
+    const MhEntry entry = { MH_STEP_ROWS, load->key, MH_IMPORTED_ROWS, .amount = load->checksum.rows };
     /* In this order, since a table that has both starts over. */
     return mh_journal_add(journal, conn, &entry, error) &&
            mh_journal_forget(journal, conn, MH_STEP_IMPORT, load->key, error);
@@ -221,7 +222,7 @@ static gboolean
 accept_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GError **error)
 {
     MhTableLoad *load = self->load;
-    if (!mh_tally_equal(&self->found, &load->tally))
+    if (!mh_checksum_equal(&self->found, &load->checksum))
         return mh_fail(error, MH_ERROR_FAILED, "the rows that were read back are not the dump's");
     load->is_imported = mh_conn_use(conn, load->table->database, error) && mh_direct_check_values(load, conn, error) &&
                         mh_direct_check_table(load, conn, error) && record_import(load, conn, error);
@@ -258,7 +259,7 @@ run_task(gpointer data, guint worker, GError **error)
     if (has_failed(self) || tasks[self->stage](self, task->number, loader->connections->pdata[worker], &failure))
         return TRUE;
     if (mh_error_is_disconnection(failure) || g_cancellable_is_cancelled(loader->run->cancellable))
-        return mh_pass_on(&failure, error) || mh_fail_while(error, "cannot load %s", self->load->table->label);
+        return mh_propagate(&failure, error) || mh_fail_while(error, "cannot load %s", self->load->table->label);
     MH_LOCK_SCOPE(&loader->lock);
     if (self->failure == NULL)
         self->failure = g_strdup(failure->message);
@@ -271,8 +272,8 @@ fall_back(MhDirectTable *self, MhConn *conn, GError **error)
     MhTableLoad *load = self->load;
     mh_log(load->loader->run->log, MH_LOG_WARNING, "%s goes through SQL after all, since %s", load->table->label,
            self->failure);
-    g_free(load->detour);
-    load->detour = g_steal_pointer(&self->failure);
+    g_free(load->fallback_reason);
+    load->fallback_reason = g_steal_pointer(&self->failure);
     load->has_fallen_back = TRUE;
     g_clear_pointer(&load->steps, mh_table_steps_free);
     load->steps = g_steal_pointer(&self->sql_steps);

@@ -21,7 +21,7 @@ mh_find_missing_policy(const MhLoader *loader, const MhObject *table, char **pol
         g_autofree char *shown =
             mh_conn_query_text(mh_loader_conn(loader), &failure, "SHOW CREATE MASKING POLICY %N", *name);
         if (shown == NULL && !mh_error_is_refusal(failure))
-            return mh_pass_on(&failure, error);
+            return mh_propagate(&failure, error);
         if (shown == NULL)
             *policy = g_strdup(*name);
     }
@@ -43,7 +43,7 @@ check_foreign_server(MhLoader *loader, const MhObject *table, GError **error)
         g_autofree char *count = mh_conn_query_text(mh_loader_conn(loader), &failure,
                                                     "SELECT COUNT(*) FROM mysql.servers WHERE Server_name = %S", name);
         if (count == NULL && !mh_error_is_denial(failure))
-            return mh_pass_on(&failure, error);
+            return mh_propagate(&failure, error);
         if (g_strcmp0(count, "0") == 0)
             mh_loader_obstruct(loader, "%s: the target has no foreign server %s. Create it with CREATE SERVER",
                                table->label, name);

@@ -263,7 +263,7 @@ note_collation(const Checks *self, const MhObject *database, GError **error)
                           ? mh_conn_database_collation(mh_loader_conn(self->loader), database->name, &failure)
                           : g_strdup(database->collation);
     g_hash_table_insert(self->collations, database->name, collation);
-    return failure == NULL || mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+    return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }
 
 gboolean

@@ -6,7 +6,7 @@
 static void
 link_free(gpointer data)
 {
-    MhLink *link = data;
+    MhForeignKey *link = data;
     g_free(link->name);
     mh_object_unref(link->child);
     mh_object_unref(link->parent);
@@ -15,18 +15,18 @@ link_free(gpointer data)
     g_free(link);
 }
 
-static MhLink *
+static MhForeignKey *
 add_link(GPtrArray *links, const char *name, MhObject *child, MhObject *parent)
 {
-    MhLink *link = g_new(MhLink, 1);
-    *link = (MhLink){ g_strdup(name), child, parent, g_ptr_array_new_with_free_func(g_free),
-                      g_ptr_array_new_with_free_func(g_free) };
+    MhForeignKey *link = g_new(MhForeignKey, 1);
+    *link = (MhForeignKey){ g_strdup(name), child, parent, g_ptr_array_new_with_free_func(g_free),
+                            g_ptr_array_new_with_free_func(g_free) };
     g_ptr_array_add(links, link);
     return link;
 }
 
 static void
-add_column(MhLink *link, const char *column, const char *parent_column)
+add_column(MhForeignKey *link, const char *column, const char *parent_column)
 {
     g_ptr_array_add(link->columns, g_strdup(column));
     g_ptr_array_add(link->parent_columns, g_strdup(parent_column));
@@ -40,8 +40,8 @@ find_outgoing(const MhTableLoad *table, GPtrArray *links)
         const char *database = key->parent_database != NULL ? key->parent_database : table->table->database;
         if (key->kind != MH_ELEMENT_FOREIGN_KEY || mh_loader_fills(table->loader, database, key->parent_table))
             continue;
-        MhLink *link = add_link(links, key->name, mh_object_ref(table->table),
-                                mh_object_new(MH_OBJECT_TABLE, database, key->parent_table));
+        MhForeignKey *link = add_link(links, key->name, mh_object_ref(table->table),
+                                      mh_object_new(MH_OBJECT_TABLE, database, key->parent_table));
         for (guint k = 0; k < MIN(key->parts->len, key->parent_parts->len); k++)
             add_column(link, g_array_index(key->parts, MhIndexPart, k).column,
                        g_array_index(key->parent_parts, MhIndexPart, k).column);
@@ -59,7 +59,7 @@ find_incoming(const MhLoader *loader, GPtrArray *links, GError **error)
         " WHERE TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')"
         " AND REFERENCED_TABLE_NAME IS NOT NULL"
         " ORDER BY CAST(TABLE_SCHEMA AS BINARY), CAST(TABLE_NAME AS BINARY), CAST(CONSTRAINT_NAME AS BINARY), 8");
-    for (MhLink *link = NULL; rows != NULL && mh_result_next(rows);) {
+    for (MhForeignKey *link = NULL; rows != NULL && mh_result_next(rows);) {
         if (mh_loader_fills(loader, mh_result_text(rows, 1), mh_result_text(rows, 2)) ||
             mh_loader_sweeps(loader, mh_result_text(rows, 1), MH_OBJECT_TABLE, mh_result_text(rows, 2)) ||
             !mh_loader_fills(loader, mh_result_text(rows, 4), mh_result_text(rows, 5)))
@@ -75,7 +75,7 @@ find_incoming(const MhLoader *loader, GPtrArray *links, GError **error)
 
 /* MySQL would refuse the new table, after the old one is gone. MariaDB may take it, and leave the key broken. */
 static void
-check_columns(MhLoader *loader, const MhLink *link, const MhTableDef *child, const MhTableDef *parent)
+check_columns(MhLoader *loader, const MhForeignKey *link, const MhTableDef *child, const MhTableDef *parent)
 {
     for (guint i = 0; i < link->columns->len; i++) {
         const char *name = link->columns->pdata[i];
@@ -98,7 +98,7 @@ find_created(const MhLoader *loader, const MhObject *table)
 }
 
 static gboolean
-check_link(MhLoader *loader, MhInspector *inspector, const MhLink *link, GError **error)
+check_link(MhLoader *loader, MhInspector *inspector, const MhForeignKey *link, GError **error)
 {
     const MhTableLoad *child = find_created(loader, link->child);
     const MhTableLoad *parent = find_created(loader, link->parent);
@@ -109,7 +109,7 @@ check_link(MhLoader *loader, MhInspector *inspector, const MhLink *link, GError 
     g_autoptr(GError) failure = NULL;
     /* One that is missing or hidden is reported with the orphans. */
     if (!mh_inspector_read(inspector, mh_loader_conn(loader), live, &failure))
-        return !mh_error_is_disconnection(failure) || mh_pass_on(&failure, error);
+        return !mh_error_is_disconnection(failure) || mh_propagate(&failure, error);
     g_autoptr(MhTableDef) definition = mh_table_def_parse(live->definition, NULL);
     if (definition != NULL)
         check_columns(loader, link, child != NULL ? child->definition : definition,
@@ -118,7 +118,7 @@ check_link(MhLoader *loader, MhInspector *inspector, const MhLink *link, GError 
 }
 
 gboolean
-mh_plan_links(MhLoader *loader, GError **error)
+mh_plan_foreign_keys(MhLoader *loader, GError **error)
 {
     loader->links = g_ptr_array_new_with_free_func(link_free);
     gboolean joins_others = FALSE;

@@ -76,7 +76,7 @@ set_or_obstruct(MhLoader *self, MhConn *conn, const char *setting, const char *p
 {
     g_autoptr(GError) failure = NULL;
     if (mh_conn_run(conn, &failure, "SET %s", setting) || !mh_error_is_refusal(failure))
-        return mh_pass_on(&failure, error);
+        return mh_propagate(&failure, error);
     if (conn == mh_loader_conn(self))
         mh_loader_obstruct(self, "cannot %s: %s", purpose, failure->message);
     return TRUE;
@@ -107,13 +107,13 @@ connect_workers(MhLoader *self, GError **error)
     if (self->connections == NULL)
         return FALSE;
     self->owner = g_ptr_array_steal_index(self->connections, self->run->threads);
-    if (!self->is_dry && (!mh_fence_claim(self->owner, load, self->restore->token, cancellable, error) ||
-                          !mh_fence_clear(mh_loader_conn(self), load, cancellable, error)))
+    if (!self->is_dry && (!mh_load_lock_claim(self->owner, load, self->restore->token, cancellable, error) ||
+                          !mh_load_lock_clear(mh_loader_conn(self), load, cancellable, error)))
         return FALSE;
     for (guint i = 0; i < self->connections->len; i++) {
         MhConn *conn = self->connections->pdata[i];
         if (!prepare_session(self, conn, error) || !mh_conn_prepare_for_indexes(conn, self->run->threads, error) ||
-            (!self->is_dry && !mh_fence_enlist(conn, load, i, error)))
+            (!self->is_dry && !mh_load_lock_enlist(conn, load, i, error)))
             return FALSE;
     }
     return TRUE;
@@ -200,7 +200,7 @@ read_target(MhLoader *self, GError **error)
         return FALSE;
     g_autoptr(GError) failure = NULL;
     self->accounts = mh_accounts_existing(conn, &failure);
-    return failure == NULL || mh_error_is_refusal(failure) || mh_pass_on(&failure, error);
+    return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }
 
 static gboolean
@@ -215,7 +215,7 @@ check_not_replica(MhLoader *self, GError **error)
 }
 
 gboolean
-mh_survey(MhLoader *loader, GError **error)
+mh_preflight(MhLoader *loader, GError **error)
 {
     mh_identify_load(loader);
     index_incoming(loader);
@@ -228,6 +228,6 @@ mh_survey(MhLoader *loader, GError **error)
            (read_target(loader, error) && check_not_replica(loader, error) &&
             (!loader->options->direct || mh_direct_check_server(loader, error)) && mh_decide_actions(loader, error) &&
             mh_plan_accounts(loader, error) && mh_plan_tables(loader, error) && mh_plan_triggers(loader, error) &&
-            mh_plan_links(loader, error) && mh_check_target(loader, error) && mh_check_privileges(loader, error) &&
-            mh_plan_routine_grants(loader, error));
+            mh_plan_foreign_keys(loader, error) && mh_check_target(loader, error) &&
+            mh_check_privileges(loader, error) && mh_plan_routine_grants(loader, error));
 }

@@ -37,10 +37,10 @@ permute(const GHmac *key, const GString *shape, GArray *symbols)
             if (symbol->radix > G_MAXUINT8 + 1)
                 g_string_append_c(seed, (char)(symbol->value >> CHAR_BIT));
         }
-        g_auto(MhDice) dice = mh_dice_start(key, round, seed->str, seed->len);
+        g_auto(MhPrng) prng = mh_prng_start(key, round, seed->str, seed->len);
         for (guint i = round % 2; i < symbols->len; i += 2) {
             Symbol *symbol = &g_array_index(symbols, Symbol, i);
-            symbol->value = (symbol->value + mh_dice_roll(&dice, symbol->radix)) % symbol->radix;
+            symbol->value = (symbol->value + mh_prng_next(&prng, symbol->radix)) % symbol->radix;
         }
     }
 }

@@ -90,7 +90,7 @@ suits_column(const MhMask *self)
 static gboolean
 prepare(MhMask *self, const char *arguments, GBytes *key, GError **error)
 {
-    guchar random[MH_DICE_BLOCK];
+    guchar random[MH_PRNG_BLOCK];
     if (!suits_column(self))
         return mh_fail(error, MH_ERROR_USAGE,
                        "%s cannot mask a column of the type %s. Use constant, null or an expression",
@@ -142,13 +142,13 @@ mh_mask_free(MhMask *self)
 
 /* With no more digits or bits than the original, which any type that held that will hold. */
 static void
-roll_number(const MhMask *self, MhDice *dice, const char *original, gsize length, GString *out)
+roll_number(const MhMask *self, MhPrng *prng, const char *original, gsize length, GString *out)
 {
     const char *digits = original + (*original == '-');
     const char *point = digits + strcspn(digits, ".");
     guint64 magnitude = g_ascii_strtoull(digits, NULL, 10) - (guint64)(*original == '-');
     guint64 most = self->is_integer && magnitude > 0 ? G_MAXUINT64 >> __builtin_clzll(magnitude) : G_MAXUINT64;
-    mh_append_random(out, dice, G_CSET_DIGITS,
+    mh_append_random(out, prng, G_CSET_DIGITS,
                      *digits == '0'    ? 0
                      : *digits != '\0' ? MIN((gsize)(point - digits), length)
                                        : length);
@@ -156,15 +156,15 @@ roll_number(const MhMask *self, MhDice *dice, const char *original, gsize length
     if (self->is_integer || out->len == 0)
         g_string_printf(out, "%" G_GUINT64_FORMAT, g_ascii_strtoull(out->str, NULL, 10) & most);
     if (*point == '.')
-        mh_append_random(g_string_append_c(out, '.'), dice, G_CSET_DIGITS, strlen(point + 1));
+        mh_append_random(g_string_append_c(out, '.'), prng, G_CSET_DIGITS, strlen(point + 1));
 }
 
 static void
-roll_uuid(MhDice *dice, gsize length, GString *out)
+roll_uuid(MhPrng *prng, gsize length, GString *out)
 {
     for (const char *shape = "xxxxxxxx-xxxx-4xxx-vxxx-xxxxxxxxxxxx"; *shape != '\0' && out->len < length; shape++) {
         const char itself[] = { *shape, '\0' };
-        mh_append_random(out, dice, *shape == 'x' ? HEX_DIGITS : *shape == 'v' ? "89ab" : itself, 1);
+        mh_append_random(out, prng, *shape == 'x' ? HEX_DIGITS : *shape == 'v' ? "89ab" : itself, 1);
     }
 }
 
@@ -194,10 +194,10 @@ normalize(const MhMask *self, GString *text, gsize length)
 }
 
 static gboolean
-fill_template(MhMask *self, MhDice *dice, GString *text, GError **error)
+fill_template(MhMask *self, MhPrng *prng, GString *text, GError **error)
 {
     g_autoptr(GString) original = g_string_new_len(text->str, (gssize)text->len);
-    if (!mh_template_apply(self->template, dice, text, error))
+    if (!mh_template_apply(self->template, prng, text, error))
         return FALSE;
     if (original->len > 0)
         atomic_store(g_string_equal(original, text) ? &self->has_kept : &self->has_changed, TRUE);
@@ -219,17 +219,17 @@ roll_value(MhMask *self, GString *text, gsize length, GError **error)
     g_autofree char *original = g_strdup(text->str);
     length = MIN(length, self->longest);
     for (guint round = 0; round < MOST_TRIES; round++) {
-        g_auto(MhDice) dice = mh_dice_start(
+        g_auto(MhPrng) prng = mh_prng_start(
             self->key, round, g_bytes_get_size(seed) > 0 ? g_bytes_get_data(seed, NULL) : "", g_bytes_get_size(seed));
         if (self->template != NULL)
-            return fill_template(self, &dice, text, error);
+            return fill_template(self, &prng, text, error);
         g_string_truncate(text, 0);
         if (self->column->encoding == MH_ENCODING_NUMBER)
-            roll_number(self, &dice, original, length, text);
+            roll_number(self, &prng, original, length, text);
         else if (self->function == RANDOM_UUID)
-            roll_uuid(&dice, length, text);
+            roll_uuid(&prng, length, text);
         else
-            mh_append_random(text, &dice, self->function == RANDOM_INT ? G_CSET_DIGITS : G_CSET_a_2_z, length);
+            mh_append_random(text, &prng, self->function == RANDOM_INT ? G_CSET_DIGITS : G_CSET_a_2_z, length);
         if (self->taken == NULL || claim(self, text->str, seed))
             return TRUE;
     }
@@ -272,6 +272,6 @@ mh_mask_apply(MhMask *self, MhValue *value, GString *storage, GError **error)
     else if (!mh_charset_encode(charset, text->str, storage))
         return mh_fail(error, MH_ERROR_FAILED, "%s cannot spell its result", charset);
     *value = (MhValue){ storage->str, storage->len };
-    return mh_value_settle(value, self->column->encoding, NULL) ||
+    return mh_value_parse(value, self->column->encoding, NULL) ||
            mh_fail(error, MH_ERROR_FAILED, "its result is no value of the type %s", self->column->type);
 }

@@ -7,17 +7,17 @@ feed_number(GHmac *hmac, guint32 number)
     g_hmac_update(hmac, (const guchar *)&stored, sizeof stored);
 }
 
-MhDice
-mh_dice_start(const GHmac *key, guint32 round, const void *seed, gsize length)
+MhPrng
+mh_prng_start(const GHmac *key, guint32 round, const void *seed, gsize length)
 {
-    MhDice self = { .seeded = g_hmac_copy(key) };
+    MhPrng self = { .seeded = g_hmac_copy(key) };
     feed_number(self.seeded, round);
     g_hmac_update(self.seeded, seed, (gssize)length);
     return self;
 }
 
 guint32
-mh_dice_roll(MhDice *self, guint32 sides)
+mh_prng_next(MhPrng *self, guint32 sides)
 {
     if (self->left == 0) {
         g_autoptr(GHmac) hmac = g_hmac_copy(self->seeded);
@@ -33,7 +33,7 @@ mh_dice_roll(MhDice *self, guint32 sides)
 }
 
 void
-mh_dice_clear(MhDice *self)
+mh_prng_clear(MhPrng *self)
 {
     g_clear_pointer(&self->seeded, g_hmac_unref);
 }

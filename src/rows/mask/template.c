@@ -165,10 +165,10 @@ mh_template_new_regex(const char *arguments, GError **error)
 }
 
 void
-mh_append_random(GString *out, MhDice *dice, const char *alphabet, gsize length)
+mh_append_random(GString *out, MhPrng *prng, const char *alphabet, gsize length)
 {
     for (gsize i = 0; i < length; i++)
-        g_string_append_c(out, alphabet[mh_dice_roll(dice, (guint32)strlen(alphabet))]);
+        g_string_append_c(out, alphabet[mh_prng_next(prng, (guint32)strlen(alphabet))]);
 }
 
 /* Replaces `*filling` with `text`, in which it has taken the place of each match. */
@@ -192,7 +192,7 @@ substitute(const Piece *piece, guint options, const GString *text, GString *fill
 }
 
 gboolean
-mh_template_apply(const MhTemplate *self, MhDice *dice, GString *text, GError **error)
+mh_template_apply(const MhTemplate *self, MhPrng *prng, GString *text, GError **error)
 {
     g_autoptr(GString) original = g_string_new_len(text->str, (gssize)text->len);
     g_autoptr(GString) filling = g_string_new(NULL);
@@ -200,9 +200,9 @@ mh_template_apply(const MhTemplate *self, MhDice *dice, GString *text, GError **
     for (guint i = 0; i < self->pieces->len; i++) {
         const Piece *piece = self->pieces->pdata[i];
         g_string_assign(filling,
-                        piece->alphabet == NULL ? piece->choices->pdata[mh_dice_roll(dice, piece->choices->len)] : "");
+                        piece->alphabet == NULL ? piece->choices->pdata[mh_prng_next(prng, piece->choices->len)] : "");
         if (piece->alphabet != NULL)
-            mh_append_random(filling, dice, piece->alphabet, piece->length);
+            mh_append_random(filling, prng, piece->alphabet, piece->length);
         if (piece->pattern != NULL && !substitute(piece, self->is_chain ? 0 : PCRE2_SUBSTITUTE_LITERAL,
                                                   self->is_chain ? text : original, filling, error))
             return FALSE;

@@ -176,7 +176,7 @@ take_value(MhForeignRows *self, guint index, GError **error)
     else if (is_number != (column->encoding == MH_ENCODING_ORDINAL) && mh_column_has_members(column))
         fits = FALSE; /* a number would be a member's position, and a string its name */
 
-    if (!fits || !mh_value_settle(value, column->encoding, &self->doubles[index])) {
+    if (!fits || !mh_value_parse(value, column->encoding, &self->doubles[index])) {
         g_autofree char *fault = g_strdup_printf("has no %s for column %s", column->type, column->name);
         return mh_foreign_rows_fail(self, fault, error);
     }

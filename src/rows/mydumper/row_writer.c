@@ -46,7 +46,7 @@ can_separate(const char *text)
 }
 
 gboolean
-mh_spelling_check(const MhSpelling *spelling, GError **error)
+mh_text_dialect_check(const MhTextDialect *spelling, GError **error)
 {
     /* For one that is not given, these are the defaults of either format. */
     const char *quote = spelling->quote == NULL ? "\"" : *spelling->quote != '\0' ? spelling->quote : NULL;
@@ -75,7 +75,7 @@ add_special(MhEscapes *escapes, guint index, char special)
 MhSpeller *
 mh_speller_new(const MhCatalog *catalog, const MhObject *table)
 {
-    const MhSpelling *spelling = catalog->spelling;
+    const MhTextDialect *spelling = catalog->spelling;
     gboolean is_csv = catalog->format == MH_FORMAT_CSV;
     MhSpeller *self = g_new(MhSpeller, 1);
     *self = (MhSpeller){ catalog, table, ",", "\n", '\'', mh_escapes[MH_FORMAT_SQL], .row = g_string_new(NULL) };
@@ -162,7 +162,7 @@ static void
 append_insert_row(MhSpeller *self, const MhValue *row, GString *out)
 {
     static const char *const verbs[] = { "INSERT", "INSERT IGNORE", "REPLACE" };
-    const MhSpelling *spelling = self->catalog->spelling;
+    const MhTextDialect *spelling = self->catalog->spelling;
     append_values(self, g_string_assign(self->row, ",("), row);
     g_string_append(self->row, ")\n");
     guint64 limit = spelling->statement_size > 0 ? spelling->statement_size : USUAL_STATEMENT_SIZE;
@@ -260,7 +260,7 @@ mh_speller_statement(const MhSpeller *self, const char *file)
 {
     if (self->catalog->format == MH_FORMAT_SQL)
         return NULL;
-    const MhSpelling *spelling = self->catalog->spelling;
+    const MhTextDialect *spelling = self->catalog->spelling;
     GString *out = g_string_new(NULL);
     mh_sql_append(out, "LOAD DATA LOCAL INFILE %S %sINTO TABLE %N CHARACTER SET binary", file,
                   spelling->duplicates == MH_DUPLICATES_REPLACE ? "REPLACE " : "", self->table->name);

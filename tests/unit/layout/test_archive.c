@@ -209,10 +209,11 @@ test_catalog_reads_back(void)
     const MhObject *table = read->objects->pdata[1];
     g_assert_cmpuint(table->rows, ==, CHUNKS);
     g_assert_cmpuint(mh_archive_manifest(archive)->rows, ==, CHUNKS);
-    MhTally tally = { 0 };
+    MhChecksum checksum = { 0 };
     g_autoptr(GString) scratch = g_string_new(NULL);
-    mh_tally_add(&tally, (MhValue[]){ VALUE("1"), VALUE("\xe9\t\0") }, 2, scratch);
-    g_assert_true(mh_tally_equal(&((const MhChunk *)mh_archive_chunks(archive, table)->pdata[0])->tally, &tally));
+    mh_checksum_add(&checksum, (MhValue[]){ VALUE("1"), VALUE("\xe9\t\0") }, 2, scratch);
+    g_assert_true(
+        mh_checksum_equal(&((const MhChunk *)mh_archive_chunks(archive, table)->pdata[0])->checksum, &checksum));
 }
 
 static void

@@ -2,20 +2,20 @@
 
 #include "support.h"
 
-static MhTally
-tally_of(const MhValue *row, guint count)
+static MhChecksum
+checksum_of(const MhValue *row, guint count)
 {
-    MhTally tally = { 0 };
+    MhChecksum checksum = { 0 };
     g_autoptr(GString) scratch = g_string_new(NULL);
-    mh_tally_add(&tally, row, count, scratch);
-    return tally;
+    mh_checksum_add(&checksum, row, count, scratch);
+    return checksum;
 }
 
 static void
-assert_digest(MhTally tally, const char *expected)
+assert_digest(MhChecksum checksum, const char *expected)
 {
-    g_autofree char *hex =
-        g_strdup_printf("%016" G_GINT64_MODIFIER "x%016" G_GINT64_MODIFIER "x", tally.digest.high, tally.digest.low);
+    g_autofree char *hex = g_strdup_printf("%016" G_GINT64_MODIFIER "x%016" G_GINT64_MODIFIER "x", checksum.digest.high,
+                                           checksum.digest.low);
     g_assert_cmpstr(hex, ==, expected);
 }
 
@@ -39,11 +39,11 @@ test_known_values(void)
         { { mh_value_of_double(0.1, &storage) }, 1, "62298ad73a602d5aa98a46252bb24f60" },
         { { { large, 100000 }, NULL_VALUE, VALUE("") }, 3, "3dcb1988dbe585e8044e16a1742bd17d" },
     };
-    MhTally sum = { 0 };
+    MhChecksum sum = { 0 };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        MhTally one = tally_of(cases[i].row, cases[i].count);
+        MhChecksum one = checksum_of(cases[i].row, cases[i].count);
         assert_digest(one, cases[i].digest);
-        mh_tally_merge(&sum, &one);
+        mh_checksum_merge(&sum, &one);
     }
     assert_digest(sum, "768e7839c1c2f4f53944a89c67b97641");
     g_assert_cmpuint(sum.rows, ==, G_N_ELEMENTS(cases));
@@ -54,17 +54,17 @@ static void
 test_order_does_not_matter(void)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
-    MhTally forward = { 0 };
-    MhTally parts[3] = { { 0 } };
+    MhChecksum forward = { 0 };
+    MhChecksum parts[3] = { { 0 } };
     for (guint i = 0; i < 1000; i++) {
         guint mirrored = 999 - i;
-        mh_tally_add(&forward, &(MhValue){ (const char *)&i, sizeof i }, 1, scratch);
-        mh_tally_add(&parts[i % 3], &(MhValue){ (const char *)&mirrored, sizeof mirrored }, 1, scratch);
+        mh_checksum_add(&forward, &(MhValue){ (const char *)&i, sizeof i }, 1, scratch);
+        mh_checksum_add(&parts[i % 3], &(MhValue){ (const char *)&mirrored, sizeof mirrored }, 1, scratch);
     }
-    mh_tally_merge(&parts[2], &parts[0]);
-    g_assert_false(mh_tally_equal(&forward, &parts[2]));
-    mh_tally_merge(&parts[2], &parts[1]);
-    g_assert_true(mh_tally_equal(&forward, &parts[2]));
+    mh_checksum_merge(&parts[2], &parts[0]);
+    g_assert_false(mh_checksum_equal(&forward, &parts[2]));
+    mh_checksum_merge(&parts[2], &parts[1]);
+    g_assert_true(mh_checksum_equal(&forward, &parts[2]));
 }
 
 static void
@@ -77,9 +77,9 @@ test_different_rows_differ(void)
     };
     for (gsize i = 0; i < G_N_ELEMENTS(rows); i++) {
         for (gsize k = 0; k < G_N_ELEMENTS(rows); k++) {
-            MhTally left = tally_of(rows[i], 2);
-            MhTally right = tally_of(rows[k], 2);
-            g_assert_cmpint(mh_tally_equal(&left, &right), ==, i == k);
+            MhChecksum left = checksum_of(rows[i], 2);
+            MhChecksum right = checksum_of(rows[k], 2);
+            g_assert_cmpint(mh_checksum_equal(&left, &right), ==, i == k);
         }
     }
 }
@@ -98,9 +98,9 @@ test_size_does_not_change_the_method(void)
         g_string_append_len(framed, "\0\0\0\0", 4);
         XXH128_hash_t expected = XXH3_128bits(framed->str, framed->len);
 
-        MhTally tally = tally_of((MhValue[]){ NULL_VALUE, { value->str, length }, VALUE("") }, 3);
-        g_assert_cmphex(tally.digest.high, ==, expected.high64);
-        g_assert_cmphex(tally.digest.low, ==, expected.low64);
+        MhChecksum checksum = checksum_of((MhValue[]){ NULL_VALUE, { value->str, length }, VALUE("") }, 3);
+        g_assert_cmphex(checksum.digest.high, ==, expected.high64);
+        g_assert_cmphex(checksum.digest.low, ==, expected.low64);
     }
 }
 

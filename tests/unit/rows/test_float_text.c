@@ -153,7 +153,7 @@ test_decimals_are_read_as_strtod_does(void)
         guint64 found = 0;
         guint64 expected = 0;
         mh_value_of_double(g_ascii_strtod(text->str, NULL), &expected);
-        g_assert_true(mh_value_settle(&(MhValue){ text->str, text->len }, MH_ENCODING_DOUBLE, &found));
+        g_assert_true(mh_value_parse(&(MhValue){ text->str, text->len }, MH_ENCODING_DOUBLE, &found));
         g_assert_cmphex(found, ==, expected);
     }
 }

@@ -35,20 +35,20 @@ check_decoding(const MhObject *table, MhRowDecoder *decoder, const MhValue *valu
 static void
 check_round_trip(const MhObject *table, const MhValue *values, guint rows, gsize step)
 {
-    MhTally tally = { 0 };
+    MhChecksum checksum = { 0 };
     g_autoptr(GString) scratch = g_string_new(NULL);
     for (gsize i = 0; i < rows; i++)
-        mh_tally_add(&tally, values + i * table->columns->len, table->columns->len, scratch);
+        mh_checksum_add(&checksum, values + i * table->columns->len, table->columns->len, scratch);
     g_autoptr(GString) tsv = encode(table, MH_FORMAT_TSV, values, rows);
 
     for (MhFormat format = 0; format < MH_FORMATS; format++) {
         g_autoptr(GString) text = encode(table, format, values, rows);
         g_autoptr(MhRowDecoder) decoder =
-            mh_row_decoder_new(table, format, trickle_source_new(text->str, text->len, step), tally.largest_row);
+            mh_row_decoder_new(table, format, trickle_source_new(text->str, text->len, step), checksum.largest_row);
         check_decoding(table, decoder, values, rows);
 
         g_autoptr(MhRowDecoder) again =
-            mh_row_decoder_new(table, format, mh_memory_source_new(text->str, text->len), tally.largest_row);
+            mh_row_decoder_new(table, format, mh_memory_source_new(text->str, text->len), checksum.largest_row);
         g_autoptr(MhSource) converter = mh_tsv_source_new(table, again);
         g_autoptr(GString) converted = g_string_new(NULL);
         g_assert_true(mh_source_drain(converter, converted, G_MAXUINT64, NULL, NULL));
