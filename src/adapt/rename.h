@@ -1,7 +1,7 @@
 #pragma once
 
-#include "myhaul/model/catalog.h"
 #include "myhaul/base/log.h"
+#include "myhaul/model/catalog.h"
 #include "myhaul/server/server.h"
 
 /* Fills `to` with a copy of each object and account of `from`, under the names that `rules` give them. `rules` and

@@ -1,7 +1,7 @@
 #include "myhaul/model/renames.h"
 
-#include "myhaul/model/catalog.h"
 #include "myhaul/base/error.h"
+#include "myhaul/model/catalog.h"
 #include "name_list.h"
 
 #define LONGEST_NAME 64

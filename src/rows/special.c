@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/json_text.h"
 #include "myhaul/rows/rows.h"
+#include "myhaul/sql/json_text.h"
 
 struct MhSpecialColumns {
     GArray *jsons; /* positions */

@@ -1,8 +1,8 @@
 /* Cuts a script into statements, as the stock client does. Of the client's own commands it knows DELIMITER and USE. */
 #pragma once
 
-#include "myhaul/sql/dialect.h"
 #include "myhaul/io/stream.h"
+#include "myhaul/sql/dialect.h"
 
 /* It only tells MariaDB's client to refuse commands, as we do anyway. */
 #define MH_SANDBOX_COMMENT "/*M!999999"

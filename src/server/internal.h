@@ -4,8 +4,8 @@
 #include <mysql.h>
 #include <stdatomic.h>
 
-#include "myhaul/server/conn.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/server/conn.h"
 
 typedef struct MhWatchdog MhWatchdog;
 

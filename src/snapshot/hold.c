@@ -1,6 +1,6 @@
 /* Holding a server still for someone else's snapshot. */
-#include "myhaul/snapshot/locker.h"
 #include "myhaul/server/locks.h"
+#include "myhaul/snapshot/locker.h"
 
 enum {
     CONTROL,

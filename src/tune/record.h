@@ -2,8 +2,8 @@
  * lock, and write no binlog. */
 #pragma once
 
-#include "myhaul/server/conn.h"
 #include "myhaul/base/log.h"
+#include "myhaul/server/conn.h"
 
 /* In place of a variable's name, with 0 for a value. */
 #define MH_REDO_LOG "redo_log"

@@ -1,8 +1,8 @@
 /* Which settings pay in a load, by measurement. */
 #pragma once
 
-#include "myhaul/server/conn.h"
 #include "myhaul/base/log.h"
+#include "myhaul/server/conn.h"
 
 typedef struct {
     const char *name;

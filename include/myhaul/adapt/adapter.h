@@ -1,8 +1,8 @@
 /* Stands between a producer and a consumer, and adapts what passes to its target: names, definers, dialect. */
 #pragma once
 
-#include "myhaul/model/consumer.h"
 #include "myhaul/base/log.h"
+#include "myhaul/model/consumer.h"
 #include "myhaul/server/server.h"
 
 typedef enum {

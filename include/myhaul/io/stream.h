@@ -1,8 +1,8 @@
 /* Byte streams, and filters that stack on them. Use each from one thread at a time. */
 #pragma once
 
-#include "myhaul/model/catalog.h"
 #include "myhaul/base/error.h"
+#include "myhaul/model/catalog.h"
 
 typedef struct MhSink MhSink;
 struct MhSink {

@@ -1,8 +1,8 @@
 /* The native layout of a dump, as docs/format.md defines it. */
 #pragma once
 
-#include "myhaul/model/consumer.h"
 #include "myhaul/layout/manifest.h"
+#include "myhaul/model/consumer.h"
 #include "myhaul/model/selection.h"
 
 /* Has the last word before a dump is committed, once all its `files` are stored, and may add to its manifest. */

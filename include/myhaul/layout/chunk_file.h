@@ -1,8 +1,8 @@
 /* The file that holds a chunk's rows. */
 #pragma once
 
-#include "myhaul/rows/rows.h"
 #include "myhaul/io/storage.h"
+#include "myhaul/rows/rows.h"
 
 /* Gives each object a `path` that is readable, safe, and distinct even where case is ignored. */
 void mh_catalog_assign_paths(MhCatalog *catalog);

@@ -1,8 +1,8 @@
 /* A dump as one stream, for other programs. Each consumer borrows its arguments, and checks every chunk. */
 #pragma once
 
-#include "myhaul/model/consumer.h"
 #include "myhaul/base/log.h"
+#include "myhaul/model/consumer.h"
 
 /* SQL for the stock client. With `replace`, it drops what exists. If it is abandoned, it ends in a syntax error. */
 MhConsumer *mh_script_writer_new(MhSink *out, gboolean replace, MhLog *log, GCancellable *cancellable);

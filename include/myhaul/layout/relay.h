@@ -1,8 +1,8 @@
 /* Joins a producer whose chunks come with their bytes to a consumer, and holds it back so that memory stays bounded. */
 #pragma once
 
-#include "myhaul/model/consumer.h"
 #include "myhaul/base/run.h"
+#include "myhaul/model/consumer.h"
 
 typedef struct MhRelay MhRelay;
 

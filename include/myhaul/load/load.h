@@ -1,8 +1,8 @@
 /* The load engine: takes a dump's events and restores it. */
 #pragma once
 
-#include "myhaul/model/consumer.h"
 #include "myhaul/base/run.h"
+#include "myhaul/model/consumer.h"
 #include "myhaul/server/server.h"
 
 /* What to do about an object that is on the target already. */

@@ -1,8 +1,8 @@
 /* The events that pass from whatever produces a dump (a server, an archive) to whatever takes it. */
 #pragma once
 
-#include "myhaul/model/chunk.h"
 #include "myhaul/io/storage.h"
+#include "myhaul/model/chunk.h"
 
 typedef struct MhConsumer MhConsumer;
 struct MhConsumer {

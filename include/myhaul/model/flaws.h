@@ -1,8 +1,8 @@
 /* What a dump cannot carry exactly. The rest of it is kept, and no command that meets such an object ends with 0. */
 #pragma once
 
-#include "myhaul/model/catalog.h"
 #include "myhaul/base/log.h"
+#include "myhaul/model/catalog.h"
 
 /* The object's omission, or the flaw of a part that it has at present. NULL if it is exact. */
 const char *mh_object_flaw(const MhObject *self);

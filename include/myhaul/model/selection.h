@@ -1,8 +1,8 @@
 /* Which objects a command works on. */
 #pragma once
 
-#include "myhaul/model/catalog.h"
 #include "myhaul/base/log.h"
+#include "myhaul/model/catalog.h"
 #include "myhaul/model/rules.h"
 
 typedef struct MhSelection MhSelection;

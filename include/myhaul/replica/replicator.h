@@ -1,8 +1,8 @@
 /* Makes a server that has been loaded a replica, from the snapshot's position. */
 #pragma once
 
-#include "myhaul/model/catalog.h"
 #include "myhaul/base/run.h"
+#include "myhaul/model/catalog.h"
 #include "myhaul/server/server.h"
 
 typedef enum {

@@ -1,8 +1,8 @@
 /* Errant transactions: those that a replica has logged, and its source has not. */
 #pragma once
 
-#include "myhaul/server/conn.h"
 #include "myhaul/base/log.h"
+#include "myhaul/server/conn.h"
 
 /* For a load that is going to write to the binlog. Sets `*obstacle` to a sentence, which the caller owns, if the server
  * is a running replica on which that would make errant transactions. */

@@ -1,6 +1,8 @@
 /* The server's errors, by number and by kind. */
 #pragma once
 
+#include "myhaul/base/error.h"
+
 /* The server's error numbers that callers act on. */
 enum {
     MH_ER_DB_ACCESS_DENIED = 1044,

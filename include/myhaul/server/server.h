@@ -1,8 +1,8 @@
 /* One server, and the way to it. Any thread may call. */
 #pragma once
 
-#include "myhaul/model/catalog.h"
 #include "myhaul/base/error.h"
+#include "myhaul/model/catalog.h"
 
 typedef enum {
     MH_TLS_DISABLED,

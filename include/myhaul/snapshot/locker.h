@@ -1,8 +1,8 @@
 /* Takes locks on a busy server, and holds up its application as little as can be. */
 #pragma once
 
-#include "myhaul/snapshot/long_queries.h"
 #include "myhaul/dump/dump.h"
+#include "myhaul/snapshot/long_queries.h"
 
 typedef struct MhLocker MhLocker;
 

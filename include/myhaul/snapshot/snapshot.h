@@ -1,8 +1,8 @@
 /* The connections of a dump, all seeing one instant. */
 #pragma once
 
-#include "myhaul/server/conn.h"
 #include "myhaul/dump/dump.h"
+#include "myhaul/server/conn.h"
 
 typedef struct MhSnapshot MhSnapshot;
 

@@ -1,6 +1,8 @@
 /* Converts between the servers' character sets and UTF-8. */
 #pragma once
 
+#include <glib.h>
+
 gboolean mh_charset_is_utf8(const char *charset);
 /* These two take a server's name for a character set, and append to `out`. They fail on what has no exact match. */
 gboolean mh_charset_decode(const char *charset, const char *data, gsize length, GString *out);

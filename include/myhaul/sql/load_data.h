@@ -1,6 +1,8 @@
 /* Parses the LOAD DATA statements that describe mydumper's .dat files. */
 #pragma once
 
+#include <glib.h>
+
 /* What becomes of a field on its way to its column. */
 typedef enum {
     MH_USE_AS_IT_IS,

@@ -1,6 +1,8 @@
 /* Puts names and values into SQL, so that they stay data. */
 #pragma once
 
+#include "myhaul/base/error.h"
+
 /* Under this mode a server takes all that another has held. */
 #define MH_SQL_MODE "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
 

@@ -2,8 +2,8 @@
  * can put them back. */
 #pragma once
 
-#include "myhaul/server/conn.h"
 #include "myhaul/base/run.h"
+#include "myhaul/server/conn.h"
 #include "myhaul/server/server.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 /* Proofs about a dump. Each logs every fault that it finds, and then ends with MH_ERROR_DAMAGED. */
 #pragma once
 
-#include "myhaul/model/consumer.h"
 #include "myhaul/base/run.h"
+#include "myhaul/model/consumer.h"
 #include "myhaul/server/server.h"
 
 /* Decodes every chunk and compares it with its descriptor. Borrows `run`. */

@@ -1,7 +1,7 @@
 #include "replay.h"
 
-#include "dump_rules.h"
 #include "cli/report/output.h"
+#include "dump_rules.h"
 
 #include "myhaul/layout/relay.h"
 #include "myhaul/verify/verify.h"

@@ -1,11 +1,11 @@
 #include "scripting.h"
 
-#include "dump_rules.h"
 #include "cli/report/output.h"
 #include "cli/report/text.h"
+#include "dump_rules.h"
 
-#include "myhaul/script/load.h"
 #include "myhaul/base/text.h"
+#include "myhaul/script/load.h"
 
 /* A script has no digests, no record of its chunks, and no catalog. */
 static gboolean

@@ -1,10 +1,10 @@
 #include "info.h"
 
-#include "text.h"
 #include "json.h"
+#include "text.h"
 
-#include "myhaul/model/flaws.h"
 #include "myhaul/base/text.h"
+#include "myhaul/model/flaws.h"
 
 #define COLUMNS 5
 

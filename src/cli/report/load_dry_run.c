@@ -3,8 +3,8 @@
 #include "output.h"
 #include "text.h"
 
-#include "myhaul/model/flaws.h"
 #include "myhaul/base/text.h"
+#include "myhaul/model/flaws.h"
 
 #define COLUMNS 4
 

@@ -1,9 +1,9 @@
 /* What the commands print when they are done. */
 #pragma once
 
-#include "myhaul/model/catalog.h"
 #include "myhaul/base/run.h"
 #include "myhaul/io/stream.h"
+#include "myhaul/model/catalog.h"
 
 /* Writes to stdout. A write that fails is an error. */
 gboolean mh_output_print(const char *text, GError **error);

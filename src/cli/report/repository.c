@@ -1,7 +1,7 @@
 #include "repository.h"
 
-#include "text.h"
 #include "json.h"
+#include "text.h"
 
 #include "myhaul/base/text.h"
 

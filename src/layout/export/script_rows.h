@@ -1,8 +1,8 @@
 /* The rows of a script for the stock client. */
 #pragma once
 
-#include "myhaul/layout/chunk_file.h"
 #include "myhaul/base/log.h"
+#include "myhaul/layout/chunk_file.h"
 
 typedef struct {
     MhStorage *storage;

@@ -1,7 +1,7 @@
 /* File names. They are for people: a reader takes the real names from the catalog. */
-#include "records.h"
 #include "layout/mydumper/names.h"
 #include "myhaul/layout/chunk_file.h"
+#include "records.h"
 
 #define LONGEST_PART 100
 

@@ -1,8 +1,8 @@
 /* The target's collations, and the weights of those whose order can be followed. Any thread may call. */
 #pragma once
 
-#include "myhaul/server/conn.h"
 #include "myhaul/innodb/builder.h"
+#include "myhaul/server/conn.h"
 
 typedef struct MhCollations MhCollations;
 

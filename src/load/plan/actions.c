@@ -1,7 +1,7 @@
 /* Decides what becomes of each object, given what the target holds. */
 #include "load/loader.h"
-#include "myhaul/model/flaws.h"
 #include "load/objects.h"
+#include "myhaul/model/flaws.h"
 
 #define SHOWN_OBJECTS 5
 

@@ -1,8 +1,8 @@
 #include "check_settings.h"
 
+#include "load/sequences.h"
 #include "myhaul/server/features.h"
 #include "myhaul/server/fulltext.h"
-#include "load/sequences.h"
 
 typedef struct {
     MhLoader *loader;

@@ -2,8 +2,8 @@
 #include "check_settings.h"
 #include "database_collation.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/constraints.h"
 #include "myhaul/server/features.h"
+#include "myhaul/sql/constraints.h"
 
 #define FIRST_WITH_DICTIONARY 80000
 #define LONGEST_NAME 64

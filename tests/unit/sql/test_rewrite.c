@@ -1,8 +1,8 @@
 /* What --rename makes of a statement, and which statements an account may have. */
 #include "support.h"
 
-#include "myhaul/sql/account_sql.h"
 #include "myhaul/adapt/adapter.h"
+#include "myhaul/sql/account_sql.h"
 
 /* `rules` are separated by spaces. */
 static char *
