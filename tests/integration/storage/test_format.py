@@ -1,4 +1,4 @@
-"""docs/format.md is true, and dumps of format 1 always load."""
+"""docs/format.md is true, and dumps of each format version always load."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness.compare import differences
+from harness.compare import assert_same, differences
 from harness.dumps import FIXTURE_NAMES, FIXTURES, Dump
 from harness.runner import ROOT
 from harness.servers import clean_environment
@@ -42,6 +42,15 @@ def test_fixture_loads(myhaul, source, target, library, name, local_infile):
     # The definitions are in MySQL's words, and MariaDB keeps some of them as they were typed.
     assert [str(each) for each in found if each.kind == "rows" or "only on" in each.detail] == []
     assert target.sql("SELECT fine(2), COUNT(*) FROM lent", db="library") == [(6, 4)]
+
+
+@pytest.mark.parametrize("rows_as", ["tsv", "sql"])
+def test_fixture_of_format_2_loads(myhaul, source, target, load_once, rows_as):
+    kind = "mariadb" if source.is_mariadb else "mysql"
+    folder = FIXTURES.with_name("format-2")
+    load_once(folder / f"{kind}.sql")
+    assert myhaul("load", "-d", folder / f"{kind}-{rows_as}", "--verify", on=target).warnings == []
+    assert_same(source, target, "notes")
 
 
 def test_repository_fixture(myhaul, target):
