@@ -4,76 +4,77 @@
 const MhCommand mh_commands[] = {
     { .name = "dump", .id = MH_COMMAND_DUMP, .run = mh_command_dump,
       .synopsis = "-o DEST [OPTION...]",
-      .summary = "Write one consistent dump of a server",
-      .description = "Unless a filter says otherwise, it takes every database but the system's own, with its views, "
+      .summary = "Take a consistent dump of a server",
+      .description = "Without a filter, it dumps all databases except the system databases, with their views, "
                      "routines, triggers, events and sequences.",
       .examples = {
-          { "Everything, asking for the password", "-h db1 -u backup -p -o /backups/monday" },
+          { "All databases, with a password prompt", "-h db1 -u backup -p -o /backups/monday" },
           { "Two databases, with eight threads", "-B shop,crm -t 8 -o /backups/shop" },
           { "This year's rows of one table, as plain CSV",
             "-T shop.orders --where 'year = 2026' --format csv --compress none -o orders" },
-          { "All but the tables named tmp_...", "-x '^(?!.*\\.tmp_)' -o /backups/lean" },
-          { "Through a pipe", "-B shop -o - | ssh db2 myhaul load -d -" },
+          { "Everything except tables named tmp_...", "-x '^(?!.*\\.tmp_)' -o /backups/lean" },
+          { "To another host, through a pipe", "-B shop -o - | ssh db2 myhaul load -d -" },
       } },
     { .name = "load", .id = MH_COMMAND_LOAD, .run = mh_command_load,
       .synopsis = "-d DUMP [OPTION...]",
       .summary = "Restore a dump to a server",
-      .description = "It looks for obstacles first, such as a table that already exists, and names them all before "
-                     "anything has changed. A load that was stopped goes on with --resume.",
+      .description = "It first runs pre-load checks, and lists every problem, such as a table that already exists, "
+                     "before it changes anything. To continue an interrupted load, add --resume.",
       .examples = {
-          { "Everything, and then prove it", "-h db2 -u root -p -d /backups/monday --verify" },
-          { "One table, in place of the one that is there", "-d /backups/monday -T shop.orders --drop-table" },
-          { "Yesterday's table beside the live one", "-d /backups/monday -T shop.orders --rename shop.orders=shop.old --skip-triggers" },
-          { "What is in the way?", "-d /backups/monday --users --dry-run" },
-          { "Go on after a failure", "-d /backups/monday --resume" },
+          { "Restore everything, and check the result", "-h db2 -u root -p -d /backups/monday --verify" },
+          { "Replace one table", "-d /backups/monday -T shop.orders --drop-table" },
+          { "Restore a table beside the live one", "-d /backups/monday -T shop.orders --rename shop.orders=shop.old --skip-triggers" },
+          { "Run only the pre-load checks", "-d /backups/monday --users --dry-run" },
+          { "Continue after a failure", "-d /backups/monday --resume" },
       } },
     { .name = "verify", .id = MH_COMMAND_VERIFY, .run = mh_command_verify,
       .synopsis = "-d DUMP [--server] [OPTION...]",
-      .summary = "Prove that a dump is whole, or that a server matches it",
-      .description = "It reads every file and checks its hash, rows and digest. It connects to a server only with "
-                     "--server. Damage or a difference ends it with status 3. Of an encrypted dump, without "
-                     "--identity, it checks the hashes of all files.",
+      .summary = "Check that a dump is intact, or that a server matches it",
+      .description = "It reads every file, and checks its hash, row count and row checksum. It connects to a server "
+                     "only with --server. If it finds damage or a difference, the exit status is 3. For an "
+                     "encrypted dump without --identity, it checks only the hashes, of all files.",
       .examples = {
-          { "The files alone", "-d /backups/monday" },
-          { "One database, against a server", "-d /backups/monday -B shop --server -h db2 -u root -p" },
+          { "Check the files", "-d /backups/monday" },
+          { "Compare one database with a server", "-d /backups/monday -B shop --server -h db2 -u root -p" },
       } },
     { .name = "info", .id = MH_COMMAND_INFO, .run = mh_command_info,
       .synopsis = "-d DUMP [--json]",
-      .summary = "Show what a dump or a repository holds",
-      .description = "It prints the source, time, replication position and tables, and reads no data file. Of a "
-                     "repository it lists the backups, unless --before chooses one.",
+      .summary = "Show what a dump or a repository of backups holds",
+      .description = "It prints the source, time, binlog position and tables, without reading any data file. For a "
+                     "repository, it lists the backups, unless --before selects one.",
       .examples = {
-          { "For reading", "-d /backups/monday" },
-          { "For a script", "-d /backups/monday --json | jq -r .position.gtid_set" },
+          { "Show a summary", "-d /backups/monday" },
+          { "Get the GTID set in a script", "-d /backups/monday --json | jq -r .position.gtid_set" },
           { "Did last night's backup run?", "-d /backups --max-age 26h" },
       } },
     { .name = "cat", .id = MH_COMMAND_CAT, .run = mh_command_cat,
       .synopsis = "-d DUMP [--format csv] [OPTION...]",
-      .summary = "Write a dump as plain SQL, or one table as CSV",
-      .description = "It needs no server, writes to standard output, and checks each file as it goes. The SQL is for "
-                     "the stock client. The CSV follows RFC 4180: UTF-8, with a header, NULL as an empty field without "
-                     "quotes, and bytes as hex.",
+      .summary = "Print a dump as plain SQL, or one table as CSV",
+      .description = "It needs no server, writes to standard output, and checks each file as it reads it. The SQL "
+                     "is for the mysql client. The CSV follows RFC 4180: it is UTF-8 with a header line, NULL is an "
+                     "empty field without quotes, and binary values are in hex.",
       .examples = {
-          { "One database, through the stock client", "-d /backups/monday -B shop | mysql --binary-mode --comments" },
+          { "One database, through the mysql client", "-d /backups/monday -B shop | mysql --binary-mode --comments" },
           { "A table for another tool", "-d /backups/monday -T shop.orders --format csv > orders.csv" },
       } },
     { .name = "copy", .id = MH_COMMAND_COPY, .run = mh_command_copy,
       .synopsis = "--to URL [--replicate] [OPTION...]",
-      .summary = "Copy one server to another, and make that a replica if asked",
-      .description = "It dumps and loads at once, through no disk, and restores events disabled. The connection options "
-                     "are the source's, as is the option group [myhaul-source]. The target has only its URL and the "
-                     "group [myhaul-target].",
+      .summary = "Copy one server to another, optionally as a replica",
+      .description = "It dumps and loads at the same time, without writing to disk. Events are created disabled. "
+                     "The connection options and the option group [myhaul-source] apply to the source. Only --to, "
+                     "the group [myhaul-target] and the MYHAUL_TARGET_ variables give the target's login.",
       .examples = {
           { "Seed a replica, and wait until it has caught up", "-h db1 --to mysql://root@db2 --users --replicate --wait" },
-          { "One database, and then prove it", "-h db1 -B shop --to mysql://root@db2:3307 --verify" },
+          { "Copy one database, and check the result", "-h db1 -B shop --to mysql://root@db2:3307 --verify" },
           { "A second copy on the same server", "-B shop --rename shop=shop_test --to mysql://root@localhost" },
       } },
     { .name = "backup", .id = MH_COMMAND_BACKUP, .run = mh_command_backup, .is_for_cron = TRUE,
       .synopsis = "-o REPO [--keep-daily N ...] [OPTION...]",
-      .summary = "Add a dated dump to a repository, and then prune it",
-      .description = "Each backup is a complete dump, with the accounts if it may read them, and shares its unchanged "
-                     "files with the one before. load, verify and cat take the newest of a repository. Away from a "
-                     "terminal it prints only warnings and errors.",
+      .summary = "Add a dated dump to a repository, and delete expired ones",
+      .description = "A repository is a directory or S3 prefix of backups. Each backup is a complete dump, includes "
+                     "the accounts if they can be read, and shares unchanged files with the previous backup. load, "
+                     "verify and cat use the newest backup in a repository. When not run from a terminal, backup "
+                     "prints only warnings and errors.",
       .examples = {
           { "A crontab line", "-o /backups --keep-daily 7 --keep-weekly 4 --keep-monthly 12" },
           { "Encrypted, to S3", "-o s3://acme-backups/db1 --keep-last 14 --encrypt-to \"$(cat backup-key.pub)\"" },
@@ -82,23 +83,23 @@ const MhCommand mh_commands[] = {
       } },
     { .name = "prune", .id = MH_COMMAND_PRUNE, .run = mh_command_prune, .is_for_cron = TRUE,
       .synopsis = "-d REPO [--keep-daily N ...] [OPTION...]",
-      .summary = "Remove the backups that no --keep option keeps",
-      .description = "It first checks the hashes of the newest backup, which always stays. With no --keep it only "
-                     "clears what unfinished runs have left. It needs no server and no key.",
+      .summary = "Delete the backups that no --keep option keeps",
+      .description = "It first checks the hashes of the newest backup, which is always kept. With no --keep option, "
+                     "it only cleans up after unfinished runs. It needs no server and no decryption key.",
       .examples = {
-          { "What would go?", "-d /backups --keep-daily 7 --keep-monthly 12 --dry-run" },
-          { "All but the last three", "-d /backups --keep-last 3" },
+          { "Show what would be deleted", "-d /backups --keep-daily 7 --keep-monthly 12 --dry-run" },
+          { "Keep only the newest three", "-d /backups --keep-last 3" },
       } },
     { .name = "lock", .id = MH_COMMAND_LOCK, .run = mh_command_lock, .runs_program = TRUE,
       .synopsis = "[OPTION...] -- CMD [ARGUMENT...]",
-      .summary = "Run a command while the server is held still",
-      .description = "No commit and no DDL gets through until CMD, which is run without a shell, has ended. Its "
-                     "environment gains MYHAUL_BINLOG_FILE, MYHAUL_BINLOG_POSITION and MYHAUL_GTID_SET, each empty if "
-                     "the server has none, and MYHAUL_POSITION_EXACT, 1 or 0. On a replica it also gains "
-                     "MYHAUL_SOURCE_COUNT and, for each source n from 1, MYHAUL_SOURCE_n_CHANNEL and likewise HOST, "
-                     "PORT, BINLOG_FILE, BINLOG_POSITION, GTID_SET and POSITION_EXACT. The exit status is that of CMD, or 125 for "
-                     "every failure of myhaul itself, such as a lock that was lost while CMD ran. A signal that stops "
-                     "myhaul drops the lock and sends SIGTERM to CMD.",
+      .summary = "Run a command under the global read lock",
+      .description = "Commits and DDL are blocked until CMD ends. CMD is run without a shell, and gets the binlog "
+                     "position in MYHAUL_BINLOG_FILE, MYHAUL_BINLOG_POSITION and MYHAUL_GTID_SET. Each is empty if "
+                     "the server has none. MYHAUL_POSITION_EXACT is 1 or 0. On a replica, CMD also gets "
+                     "MYHAUL_SOURCE_COUNT and, for each source n from 1, MYHAUL_SOURCE_n_CHANNEL, and the same with "
+                     "HOST, PORT, BINLOG_FILE, BINLOG_POSITION, GTID_SET and POSITION_EXACT. The exit status is "
+                     "that of CMD, or 125 if myhaul itself fails, for example by losing the lock while CMD runs. If "
+                     "a signal stops myhaul, it releases the lock and sends SIGTERM to CMD.",
       .examples = {
           { "An LVM snapshot", "-u root -p -- lvcreate --snapshot --size 10G --name monday vg0/mysql" },
           { "A ZFS snapshot, named after the position",

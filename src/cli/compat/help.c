@@ -15,7 +15,7 @@ spell(const MhCompatOption *option)
 static const char *
 verdict_on(const MhCompatOption *option)
 {
-    static const char *const verdicts[] = { "works", "is always so", "only draws a note", "is refused" };
+    static const char *const verdicts[] = { "works", "is always on", "has no effect", "is refused" };
     return verdicts[option->treatment];
 }
 
@@ -29,8 +29,8 @@ describe_option(const MhCompatOption *option)
 static char *
 describe_command(const MhCommand *command)
 {
-    return g_strdup_printf("%s. This is myhaul under another name. The long options of 'myhaul %s --help' work too, "
-                           "where they do not clash.",
+    return g_strdup_printf("%s. This is myhaul under another name. The long options in 'myhaul %s --help' work too, "
+                           "unless one below has the same name.",
                            command->summary, command->id == MH_COMMAND_DUMP ? "dump" : "load");
 }
 
@@ -92,10 +92,13 @@ mh_compat_markdown(void)
     GString *page = g_string_new(
         "# The options of mydumper and myloader\n\n"
         "<!-- Made from src/cli/compat/table.c by: build/myhaul mydumper-docs > docs/mydumper-options.md -->\n\n"
-        "Every option from 0.9 to 1.0, and what becomes of it in [myhaul's versions of the two "
-        "programs](mydumper.md).\n"
-        "One that only tunes draws a note. One is refused if to ignore it would change the result. An older spelling,\n"
-        "which 1.0 no longer has, is marked with *.\n\n| Option | Of | It | Remark |\n|---|---|---|---|\n");
+        "Look up an option from your scripts to see what [myhaul's mydumper and myloader](mydumper.md) do with it.\n"
+        "The table has every option of versions 0.9 to 1.0. Old options, which 1.0 no longer has, are marked with "
+        "*.\n\n"
+        "- *Is always on*: myhaul behaves this way with or without the option.\n"
+        "- *Has no effect*: the option only tunes the original, so myhaul accepts it and prints a note.\n"
+        "- *Is refused*: ignoring the option would change the result, so myhaul exits with status 2.\n\n"
+        "| Option | Program | In myhaul, it | Notes |\n|---|---|---|---|\n");
     for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++) {
         guint commands = option->own.commands;
         g_autofree char *spelling = spell(option);

@@ -54,7 +54,7 @@ overview(void)
     for (const MhCommand *command = mh_commands; command->name != NULL; command++)
         g_string_append_printf(page, "  %-8s%s\n", command->name, command->summary);
     g_string_append(page,
-                    "\n'myhaul mydumper' and 'myhaul myloader' take those programs' command lines.\n\nExamples:\n");
+                    "\n'myhaul mydumper' and 'myhaul myloader' accept the options of those tools.\n\nExamples:\n");
     for (const MhCommand *command = mh_commands; command->name != NULL; command++)
         g_string_append_printf(page, "  myhaul %s %s\n", command->name, command->examples[0].arguments);
     g_string_append(page, "\nExit status:\n");

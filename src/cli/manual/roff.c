@@ -3,11 +3,11 @@
 
 static const MhTerm files[] = {
     { "/etc/my.cnf, /etc/mysql/my.cnf, ~/.my.cnf",
-      "Option files, as for the stock client. The groups that count are [client], [myhaul], and one for each "
+      "Option files, as for the mysql client. myhaul reads the groups [client], [myhaul], and one for each "
       "command, such as [myhaul-dump]." },
     { "/etc/myhaul/backup.cnf", "The options of myhaul-backup.service." },
     { "~/.aws/config, ~/.aws/credentials",
-      "The settings for S3, unless variables such as AWS_ACCESS_KEY_ID and AWS_ENDPOINT_URL give them." },
+      "The settings for S3, unless set in variables such as AWS_ACCESS_KEY_ID and AWS_ENDPOINT_URL." },
     { NULL, NULL },
 };
 
@@ -97,8 +97,8 @@ mh_manual_roff(void)
         mh_roff_append(page, NULL, command->synopsis);
     }
     mh_roff_append(page, ".SH DESCRIPTION",
-                   "A dump holds one instant of a server, and a restore is exact or it fails. Data goes to standard "
-                   "output, and all else to standard error.");
+                   "A dump is a consistent snapshot, and a restore is exact or it fails. Data goes to standard "
+                   "output, and messages to standard error.");
     mh_roff_append(page, ".PP", mh_syntax_note);
     g_string_append(page, ".SH COMMANDS\n");
     for (const MhCommand *command = mh_commands; command->name != NULL; command++)

@@ -3,12 +3,12 @@
 #include "cli/options/setting.h"
 
 const MhTerm mh_exit_statuses[] = {
-    { "0", "Done, and whole" },
-    { "1", "Failed" },
-    { "2", "Wrong usage or configuration; nothing was touched" },
+    { "0", "Success: the result is complete" },
+    { "1", "Failure" },
+    { "2", "Wrong usage or configuration, or a pre-load check failed; nothing was changed" },
     { "3", "The dump is damaged or incomplete, or the server differs from it" },
-    { "4", "Busy, try later: the lock was not granted in time, or another run holds the repository" },
-    { "125", "lock failed itself; any other status of lock is that of its command" },
+    { "4", "Busy, try later: a lock timed out, or another run is using the repository or doing this load" },
+    { "125", "myhaul lock itself failed; otherwise it returns the status of its command" },
     { "128+n", "Stopped by signal n" },
     { NULL, NULL },
 };
@@ -17,19 +17,20 @@ const char *const mh_section_titles[MH_SECTIONS] = { "Options", "Choosing object
 
 const char *const mh_section_notes[MH_SECTIONS] = {
     [MH_SECTION_SELECTION] =
-        "An object is taken if it passes every filter. Names are exact. A filter that matches nothing is an error.",
+        "An object is selected if it passes every filter. Names must match exactly. A filter that matches nothing "
+        "is an error.",
     [MH_SECTION_CONNECTION] =
-        "Each of these can also be a variable, such as MYHAUL_USER or MYHAUL_SSL_MODE. With _FILE "
-        "added, as in MYHAUL_PASSWORD_FILE, it names a file that holds the value.",
+        "Each of these can also be set in an environment variable, such as MYHAUL_USER or MYHAUL_SSL_MODE. To read "
+        "the value from a file, add _FILE, as in MYHAUL_PASSWORD_FILE.",
 };
 
 const char mh_syntax_note[] =
-    "The command comes first, and long options are written in full. In a size, K, M and G are powers of 1024. A "
-    "length of time is in seconds, or ends with s, m, h or d. A switch can be turned off again, as in --verify=off. "
-    "Long names are also the keys of option files.";
+    "The command comes first, and long options cannot be abbreviated. In a size, K, M and G are powers of 1024. A "
+    "duration is in seconds, or ends with s, m, h or d. To turn a switch off, write for example --verify=off. The "
+    "long names are also the keys in option files.";
 
 const char mh_signals_note[] =
-    "SIGINT, SIGTERM, SIGHUP and SIGQUIT stop a run after it has cleaned up. A second one ends it at once.";
+    "On SIGINT, SIGTERM, SIGHUP or SIGQUIT, myhaul cleans up and exits. A second signal ends it at once.";
 
 gboolean
 mh_option_is_shown(const MhOption *option, guint commands)

@@ -40,233 +40,270 @@ static const char *const tls_mode_names[] = {
 /* clang-format off */
 const MhOption mh_options[] = {
     { .name = "outputdir", .letter = 'o', OF(WRITING), TEXT(location, "DEST"), .required = TRUE,
-      .summary = "A directory or s3://BUCKET/PREFIX: for dump, one that is new or empty; for backup, the repository. "
-                 "dump takes - for a tar stream on standard output" },
+      .summary = "Where to write: a directory or s3://BUCKET/PREFIX. For dump, it must be new or empty, and - "
+                 "writes a tar stream to standard output. For backup, it is the repository that holds all the "
+                 "backups" },
     { .name = "to", OF(MH_COMMAND_COPY), URL(target_url), .once = TRUE,
-      .summary = "The target: mysql://USER@HOST:PORT or mysql://USER@/?socket=PATH. Any other option of a connection "
-                 "may follow the ? too. The option group [myhaul-target] has the rest, such as the password" },
+      .summary = "The target server. Write mysql://USER@HOST:PORT or mysql://USER@/?socket=PATH. Any other "
+                 "connection option can follow the ?. Put the password in the option group [myhaul-target]" },
     { .name = "directory", .letter = 'd', OF(READING | MH_COMMAND_PRUNE), TEXT(location, "DUMP"), .required = TRUE,
-      .summary = "The dump or repository: a directory, s3://BUCKET/PREFIX, a tar file, or - for a stream on standard input. "
-                 "It may be mydumper's, and load and verify also take an SQL script" },
+      .summary = "The dump, or a repository of backups. It can be a directory, s3://BUCKET/PREFIX, a tar file, or - "
+                 "for standard input. mydumper dumps work too, and load and verify also accept an SQL script" },
     { .name = "keep-last", OF(PRUNING), COUNT(retention.last, "N", 0, MOST_KEPT),
-      .summary = "Keep the newest N backups. One that any --keep option keeps stays; with none, all stay" },
+      .summary = "Keep the newest N backups. A backup is kept if any --keep option keeps it. With no --keep option, "
+                 "all are kept" },
     { .name = "keep-daily", OF(PRUNING), COUNT(retention.daily, "N", 0, MOST_KEPT),
-      .summary = "Keep the newest backup of each of the last N days that have one, in local time" },
+      .summary = "Keep the newest backup of each day, for N days. Days are in local time, and only those with a "
+                 "backup count" },
     { .name = "keep-weekly", OF(PRUNING), COUNT(retention.weekly, "N", 0, MOST_KEPT),
-      .summary = "Likewise for weeks, which begin on Monday" },
+      .summary = "Keep the newest backup of each week, for N weeks. Weeks start on Monday" },
     { .name = "keep-monthly", OF(PRUNING), COUNT(retention.monthly, "N", 0, MOST_KEPT),
-      .summary = "Likewise for months" },
+      .summary = "Keep the newest backup of each month, for N months" },
     /* In an option file, it would switch the guards off for good. */
     { .name = "accept-change", OF(PRUNING), FLAG(accept_change), .command_line_only = TRUE,
-      .summary = "Let a backup with other filters or without encryption, or one that shrank by half or lost its accounts, push out older ones" },
+      .summary = "Accept a backup that differs from the earlier ones, and let it replace them. Use this once if the "
+                 "filters changed, encryption was turned off, the backup shrank by half, or it lost its accounts" },
     { .name = "no-share", OF(MH_COMMAND_BACKUP), FLAG(no_share),
-      .summary = "Write every file anew, in place of linking or copying those that are unchanged" },
+      .summary = "Write every file again. By default, files that have not changed since the previous backup are "
+                 "hard-linked, or copied within S3" },
     { .name = "repository-lease", OF(PRUNING), DURATION(lease, 0, DAY), .fallback = "2m",
-      .summary = "On S3, how long the repository's lock outlives a run that has died" },
+      .summary = "On S3, how long the repository stays locked after a run has died" },
     { .name = "metrics-file", OF(MH_COMMAND_BACKUP), TEXT(metrics_file, "FILE"),
-      .summary = "Replace this file with the run's metrics, in Prometheus's text format, after a failure too" },
+      .summary = "Write Prometheus metrics to this file when the run ends, even if it fails" },
     { .name = "encrypt-to", OF(WRITING), FIELD(MH_OPTION_LIST, recipients), .placeholder = "RECIPIENT",
-      .summary = "Encrypt in the age format to this public key (age1...). Of several, any one decrypts" },
+      .summary = "Encrypt to this age public key (age1...). If you give several, any one of their secret keys can "
+                 "decrypt" },
     { .name = "identity", OF(READING), FIELD(MH_OPTION_LIST, identities), .placeholder = "FILE",
-      .summary = "Decrypt with the secret keys in this file, as age-keygen writes it" },
+      .summary = "Decrypt with the secret keys in this file, as written by age-keygen" },
     { .name = "before", OF(READING), TEXT(before, "TIME"), .command_line_only = TRUE, .once = TRUE,
-      .summary = "Of a repository, take the newest backup whose snapshot is from before this time: 2026-01-31, "
-                 "'2026-01-31 14:30' or 2026-01-31T14:30:00Z. Without a zone it is local" },
+      .summary = "Use the newest backup in the repository whose snapshot is older than this time. Write 2026-01-31, "
+                 "'2026-01-31 14:30' or 2026-01-31T14:30:00Z. Without a zone, the time is local" },
     { .name = "where", OF(DUMPING), TEXT(dump.where, "CONDITION"), .once = TRUE,
-      .summary = "Take only the rows that satisfy this SQL condition, in every table" },
+      .summary = "Dump only the rows that match this SQL condition, in every table" },
     { .name = "mask-key-file", OF(DUMPING), TEXT(dump.mask_key_file, "FILE"), .once = TRUE,
-      .summary = "The secret of the keyed masks in the per-table sections of option files" },
+      .summary = "The file with the secret key for keyed masks. Masks are set in per-table sections of an option "
+                 "file" },
     { .name = "compress", OF(WRITING), CHOICE(dump.compression, "METHOD", mh_compression_names),
-      .fallback = "zstd", .summary = "Compression of the data files" },
+      .fallback = "zstd",
+      .summary = "How to compress the data files" },
     { .name = "format", OF(WRITING | MH_COMMAND_CAT), CHOICE(dump.format, "FORMAT", mh_format_names),
-      .fallback = "tsv", .summary = "How dump writes rows. cat writes sql, unless the command line says csv" },
+      .fallback = "tsv",
+      .summary = "The format of the rows. cat writes sql, unless you give csv on the command line" },
     { .name = "layout", OF(MH_COMMAND_DUMP), CHOICE(dump.layout, "LAYOUT", mh_layout_names), .fallback = "myhaul",
-      .summary = "mydumper writes the files, or the stream, that myloader reads. Its format is sql, unless one is given" },
+      .summary = "How to name and arrange the files. mydumper writes the files, or the stream, that myloader reads, "
+                 "and changes the default format to sql" },
     { .name = "exec-per-thread", OF(MH_COMMAND_DUMP | READING), TEXT(filter_command, "COMMAND"),
-      .summary = "In mydumper's layout, pass each file through this program, in place of a compression. No shell runs it" },
+      .summary = "Pipe each file through this program, instead of the built-in compression. Only for mydumper's "
+                 "layout. The command is run without a shell" },
     { .name = "exec-per-thread-extension", OF(MH_COMMAND_DUMP | READING), TEXT(filter_suffix, "SUFFIX"),
-      .summary = "What the names of those files end with, as in .lz4" },
+      .summary = "The suffix of the files for --exec-per-thread, such as .lz4" },
     { .name = "chunk-size", OF(DUMPING), SIZE(dump.chunk_size, KIB, KIB * KIB * KIB), .fallback = "32M",
-      .summary = "Size of a data file before compression, roughly. For copy, the default is 4M" },
+      .summary = "Approximate size of each data file (chunk) before compression. For copy, the default is 4M" },
     { .name = "lock", OF(DUMPING), CHOICE(dump.lock, "METHOD", mh_lock_method_names), .fallback = "auto",
-      .summary = "How the snapshot is made consistent. auto takes the first of these four that the server and the "
-                 "account allow. backup: a lock against DDL throughout, and a brief global one. ftwrl: a brief FLUSH "
-                 "TABLES WITH READ LOCK. tables: a brief LOCK TABLES. single: one connection. optimistic takes no "
-                 "lock, and is consistent only if every writer uses the binlog. none gives up consistency" },
+      .summary = "How to get a consistent snapshot. auto uses the first of the next four that the server and the "
+                 "account allow. backup: a brief global read lock, and DDL waits until the end. ftwrl: a brief "
+                 "FLUSH TABLES WITH READ LOCK. tables: a brief LOCK TABLES. single: one connection, no lock. "
+                 "optimistic: no lock; consistent only if all writes go to the binlog. none: not consistent" },
     { .name = "lock-timeout", OF(LOCKING), DURATION(dump.lock_timeout, 1, DAY), .fallback = "60",
-      .summary = "How long to try for the lock before giving up: dump with status 4, lock with 125" },
+      .summary = "How long to keep trying for the lock. After that, the exit status is 4, or 125 for myhaul lock" },
     { .name = "kill-long-queries", OF(LOCKING), FLAG(dump.kill_long_queries),
-      .summary = "Kill the queries that are in the lock's way, instead of waiting for them" },
+      .summary = "Kill queries that block the lock, instead of waiting for them" },
     { .name = "max-rate", OF(DUMPING), SIZE(dump.max_rate, 0, G_MAXUINT64),
-      .summary = "Read at most this many bytes of rows a second, all threads together; 0 is no limit" },
+      .summary = "Read at most this many bytes of rows per second, across all threads. 0 means no limit" },
     { .name = "max-load", OF(DUMPING), TEXT(dump.max_load, "LIMITS"),
-      .summary = "Pause while a status variable of the server is above its limit, as in Threads_running=50. Separate "
-                 "several with commas" },
+      .summary = "Pause while a server status variable is above its limit, as in Threads_running=50. Separate "
+                 "several limits with commas" },
     { .name = "max-duration", OF(DUMPING), DURATION(dump.max_duration, 0, 30 * DAY),
-      .summary = "Fail a dump that takes longer than this; 0 is no limit" },
+      .summary = "Fail the dump if it takes longer than this. 0 means no limit" },
     { .name = "warn-history", OF(DUMPING), COUNT(dump.warn_history, "N", 0, G_MAXUINT32),
       .fallback = "1000000",
-      .summary = "Warn when InnoDB's history list has grown by this much during the dump; 0 never warns" },
+      .summary = "Warn when InnoDB's history list has grown by this much during the dump. 0 turns the warning off" },
     /* In an option file, it would turn every nightly dump into a success that saved nothing. */
     { .name = "dry-run", OF(DUMPING | MH_COMMAND_LOAD | MH_COMMAND_PRUNE), FLAG(dry_run), .command_line_only = TRUE,
-      .summary = "Print the plan and every obstacle, and change nothing. The status is 0 if the command would start. "
-                 "Otherwise it is 2, or 1 if a dump's obstacle is on the server, or 3 for damage" },
+      .summary = "Print the plan and every problem that would stop the command, and change nothing. The exit status "
+                 "is 0 if there is no problem. Otherwise it is 2, or 1 if something on the server would stop a "
+                 "dump, or 3 if a dump is damaged or incomplete" },
 
     { .name = "if-exists", OF(LOADING), CHOICE(load.existing, "ACTION", mh_existing_policy_names),
       .fallback = "fail",
-      .summary = "What to do about objects that exist. drop replaces them. truncate replaces the rows of tables, and "
-                 "keeps the target's definitions. fill keeps them too, but they must be empty, and it replaces views and "
-                 "programs. append adds to their rows. skip leaves all alone. Before drop or truncate destroys anything, "
-                 "the dump's files are verified" },
+      .summary = "What to do with objects that already exist. fail: stop before any change. drop: replace them. "
+                 "truncate: replace the rows, and keep the target's definitions. skip: leave them alone. fill: load "
+                 "into the existing tables, which must be empty, and replace views and stored programs. append: add "
+                 "to the existing rows. load verifies the dump's files before it drops or truncates anything" },
     { .name = "drop-table", OF(LOADING | MH_COMMAND_CAT), FLAG(drop_table),
-      .summary = "Replace tables and other objects that exist. For load, the same as --if-exists drop" },
+      .summary = "Replace tables and other objects that already exist. For load, this is the same as --if-exists "
+                 "drop" },
     { .name = "resume", OF(MH_COMMAND_LOAD), FLAG(load.resume),
-      .summary = "Finish a load that was stopped. Give the same dump and options; the threads may differ" },
+      .summary = "Finish an interrupted load. Give the same dump and options. The number of threads can differ" },
     { .name = "reconnect-timeout", OF(MH_COMMAND_LOAD), DURATION(reconnect_timeout, 0, DAY), .fallback = "30",
-      .summary = "How long to try to get a lost connection back, and then go on; 0 does not try" },
+      .summary = "How long to keep trying to reconnect and continue after a lost connection. 0 means do not "
+                 "reconnect" },
     { .name = "rename", OF(ADAPTING), FIELD(MH_OPTION_LIST, adapt.renames), .placeholder = "OLD=NEW",
-      .summary = "Give a database (shop=copy) or a table (shop.t=shop.t_old) another name. Filters take the old names" },
+      .summary = "Rename a database (shop=copy) or a table (shop.t=shop.t_old). Filters use the old names" },
     { .name = "skip-definer", OF(ADAPTING), FLAG(adapt.skip_definer),
-      .summary = "Let views, routines, triggers and events belong to the account that creates them" },
+      .summary = "Remove the DEFINER of views and stored programs. The account that creates them becomes their "
+                 "definer" },
     { .name = "replace-definer", OF(ADAPTING), TEXT(adapt.definer, "USER@HOST"),
-      .summary = "Let them belong to this account" },
+      .summary = "Make this account the definer of all views and stored programs" },
     { .name = "translate", OF(LOADING | MH_COMMAND_VERIFY), FLAG(adapt.translate),
-      .summary = "Map the collations, types, defaults and privileges that the target lacks to their nearest equivalents, "
-                 "and list each change. Accounts need it between MySQL and MariaDB" },
+      .summary = "Convert what the target lacks to its nearest equivalent. This covers collations, types, defaults "
+                 "and privileges, and lists each change. It is required to move accounts between MySQL and MariaDB" },
     { .name = "default-character-set", OF(MH_COMMAND_LOAD | MH_COMMAND_VERIFY), TEXT(script_charset, "NAME"),
-      .summary = "That of an SQL script which names none; utf8mb4 without it. With a dump it is refused" },
+      .summary = "The character set of an SQL script that has no SET NAMES. The default is utf8mb4. Not allowed "
+                 "with a dump" },
     { .name = "tune", OF(LOADING), FLAG(tuning.tunes),
-      .summary = "Change the target's global settings for speed, and put them back afterwards. Until then, a crash of "
-                 "its host can lose any client's last second of commits" },
+      .summary = "Change the target's global settings for speed, and restore them afterwards. Until then, a host "
+                 "crash can lose the last second of any client's commits" },
     { .name = "disable-redo-log", OF(LOADING), FLAG(tuning.disables_redo_log),
-      .summary = "Turn MySQL's redo log off for the load. A crash then destroys the server, so it may hold no other data" },
+      .summary = "Turn off MySQL's redo log during the load. A crash then destroys the server, so this is refused "
+                 "if the server holds other data" },
     { .name = "direct", OF(MH_COMMAND_LOAD), FLAG(load.direct),
-      .summary = "On the server's own host, build InnoDB's files and have it import them, which is several times "
-                 "faster. Tables that cannot go this way load as usual" },
+      .summary = "Build InnoDB tablespace files and import them, which is several times faster. This must run on "
+                 "the database host. Tables that do not qualify are loaded through SQL" },
     { .name = "skip-binlog", OF(LOADING), FLAG(load.skip_binlog),
-      .summary = "Keep the load out of the binary log, and so from replicas" },
+      .summary = "Do not write the load to the binlog, so that it reaches no replica" },
     { .name = "verify", OF(LOADING), FLAG(verify_after_load),
       .summary = "After loading, compare the server with the dump" },
     { .name = "defer-indexes-above", OF(LOADING), SIZE(load.defer_indexes_above, 0, G_MAXUINT64),
-      .summary = "Build secondary indexes after the rows in tables larger than this. By default it is chosen for "
-                 "each table, and is 1M for an SQL script" },
+      .summary = "For tables larger than this, build secondary indexes after loading the rows. By default, myhaul "
+                 "decides for each table, and uses 1M for an SQL script" },
     { .name = "replicate", OF(LOADING), FLAG(replicates),
-      .summary = "Make the target a replica from the snapshot's position, and start it. All is checked first. The load "
-                 "skips the binlog, and events stay off" },
+      .summary = "Make the target a replica, starting from the snapshot's position. The setup is checked before the "
+                 "load. The load is not written to the binlog, and events stay disabled" },
     { .name = "replicate-from", OF(REPLICATING), URL(replication_url), .once = TRUE,
-      .summary = "How the replica reaches its source, as in mysql://repl@db1:3306/?ssl-mode=REQUIRED. What this and the "
-                 "option group [myhaul-replication] leave out is as for the dump" },
+      .summary = "How the replica connects to its source, as in mysql://repl@db1:3306/?ssl-mode=REQUIRED. Settings "
+                 "that are neither here nor in the option group [myhaul-replication] are those used for the dump" },
     { .name = "replicate-position", OF(REPLICATING), TEXT(replicate.position, "FILE:POSITION"), .once = TRUE,
-      .command_line_only = TRUE, .summary = "Start there, not at the dump's position: for the dump of a clone" },
+      .command_line_only = TRUE,
+      .summary = "Start replication at this binlog position instead of the dump's. Use this for a dump of a clone" },
     { .name = "replicate-gtid", OF(REPLICATING), TEXT(replicate.gtid_set, "SET"), .once = TRUE,
-      .command_line_only = TRUE, .summary = "Likewise, start after these GTIDs" },
+      .command_line_only = TRUE,
+      .summary = "Start replication after this GTID set instead of the dump's" },
     { .name = "replicate-by", OF(REPLICATING), CHOICE(replicate.by, "METHOD", mh_positioning_names), .fallback = "auto",
-      .summary = "How the replica keeps its place. auto takes GTIDs where the source has them" },
+      .summary = "Whether to replicate by GTID or by binlog position. auto uses GTIDs if the source has them" },
     { .name = "follow", OF(REPLICATING), CHOICE(replicate.follow, "SERVER", mh_follow_names), .fallback = "dumped",
-      .summary = "If a replica was dumped, whether to follow that replica or its own source" },
+      .summary = "If the dumped server was a replica, which server to replicate from. dumped is that replica, and "
+                 "upstream is its source" },
     { .name = "channel", OF(REPLICATING), TEXT(replicate.channel, "NAME"),
-      .summary = "The replication channel, or MariaDB's connection name. With --follow upstream, it also chooses among "
-                 "several sources" },
+      .summary = "The replication channel, or MariaDB's connection name. With --follow upstream, it also chooses "
+                 "among several sources" },
     { .name = "reset-replication", OF(LOADING), FLAG(replicate.reset), .command_line_only = TRUE,
-      .summary = "Remove the target's channel of that name, and its binlogs and GTID history if they are in the way" },
+      .summary = "Remove the target's existing replication channel of the same name. Also delete its binlogs and "
+                 "GTID history, if they conflict with the snapshot" },
     { .name = "accept-runtime-filters", OF(LOADING), FLAG(replicate.accept_runtime_filters),
-      .summary = "Set the filters of a partial or renamed copy, though a restart of the target loses them" },
-    { .name = "wait", OF(LOADING), FLAG(replicate.wait), .summary = "Follow the replica's lag until it has caught up" },
+      .summary = "Set the replication filters that a partial or renamed replica needs at runtime. They are lost "
+                 "when the target restarts, unless you add them to its option file" },
+    { .name = "wait", OF(LOADING), FLAG(replicate.wait),
+      .summary = "Wait until the replica has caught up" },
     { .name = "replication-sql", OF(MH_COMMAND_INFO), FLAG(replication_sql),
-      .summary = "Print the statements that make a server loaded from this dump a replica" },
+      .summary = "Print the statements that set up replication on a server loaded from this dump" },
     { .name = "server", OF(MH_COMMAND_VERIFY), FLAG(compare_server),
-      .summary = "Also connect to a server and compare its definitions and rows with the dump" },
-    { .name = "json", OF(MH_COMMAND_INFO), FLAG(json), .summary = "Print JSON, with 64-bit numbers as strings" },
+      .summary = "Also connect to a server, and compare its definitions and rows with the dump" },
+    { .name = "json", OF(MH_COMMAND_INFO), FLAG(json),
+      .summary = "Print JSON. 64-bit numbers are written as strings" },
     { .name = "max-age", OF(MH_COMMAND_INFO), DURATION(max_age, 0, 3650 * DAY),
-      .summary = "End with status 1 if the dump, or the newest backup, is older than this, as in 26h; 0 is no limit" },
+      .summary = "Exit with status 1 if the dump, or the newest backup, is older than this, as in 26h. 0 means no "
+                 "limit" },
 
     { .name = "database", .letter = 'B', SELECTION, LIST(selection.databases),
-      .summary = "Only these databases, separated by commas. Put a name that holds a comma in backticks" },
+      .summary = "Only these databases, separated by commas. Put backticks around a name that contains a comma" },
     { .name = "tables-list", .letter = 'T', SELECTION, LIST(selection.tables),
-      .summary = "Only these tables, views and sequences, with their triggers, and no routines or events. Each is "
-                 "db.name, or a bare name for any selected database. Put a name that holds a dot or comma in "
-                 "backticks" },
+      .summary = "Only these tables, views and sequences, with their triggers. Routines and events are left out. "
+                 "Write db.name, or just the name to match it in any selected database. Put backticks around a name "
+                 "that contains a dot or comma" },
     { .name = "regex", .letter = 'x', SELECTION, TEXT(selection.regex, "PATTERN"), .once = TRUE,
-      .summary = "Only objects whose db.name matches this PCRE2 pattern. A trigger follows its table" },
+      .summary = "Only objects whose db.name matches this PCRE2 pattern. Triggers are selected with their table" },
     { .name = "omit-from-file", .letter = 'O', SELECTION, TEXT(selection.omit_file, "FILE"), .once = TRUE,
-      .summary = "Leave out what this file lists: a db.name or a whole db on each line, with # for comments" },
+      .summary = "Exclude the objects listed in this file. Write one db.name, or one database, per line. # starts a "
+                 "comment" },
     { .name = "no-data", SELECTION, FLAG(selection.no_data), .summary = "Only definitions, no rows" },
-    { .name = "no-schemas", SELECTION, FLAG(selection.no_schemas), .summary = "Only the rows of tables, no definitions" },
+    { .name = "no-schemas", SELECTION, FLAG(selection.no_schemas),
+      .summary = "Only rows, no definitions" },
     { .name = "users", .section = MH_SECTION_SELECTION, FLAG(selection.users),
       .commands = DUMPING | MH_COMMAND_LOAD | MH_COMMAND_VERIFY,
-      .summary = "Also all accounts and roles but the system's, with their password hashes and grants. "
-                 "backup takes them unasked if it may; --users makes it insist, and --skip-users leaves them out" },
+      .summary = "Include accounts and roles, with their password hashes and grants. System accounts are left out. "
+                 "backup includes accounts by default if it can read them: there, --users makes it fail if it "
+                 "cannot, and --skip-users leaves them out" },
     { .name = "skip-triggers", SELECTION, FLAG(selection.skip_triggers), .summary = "Leave out triggers" },
     { .name = "skip-routines", SELECTION, FLAG(selection.skip_routines),
-      .summary = "Leave out procedures, functions and packages" },
+      .summary = "Leave out procedures, functions, packages and libraries" },
     { .name = "skip-events", SELECTION, FLAG(selection.skip_events), .summary = "Leave out events" },
 
     { .name = "host", .letter = 'h', CONNECTION, TEXT(server.host, "HOST"), .variable = "MYSQL_HOST",
-      .summary = "The server's name or address; localhost means its socket" },
+      .summary = "The server's host name or address. localhost means the socket" },
     { .name = "port", .letter = 'P', CONNECTION, COUNT(server.port, "PORT", 0, G_MAXUINT16),
-      .variable = "MYSQL_TCP_PORT", .summary = "TCP port. On the command line and without -S, it selects TCP" },
+      .variable = "MYSQL_TCP_PORT",
+      .summary = "The TCP port. On the command line without -S, it also selects TCP" },
     { .name = "socket", .letter = 'S', CONNECTION, TEXT(server.socket, "PATH"), .variable = "MYSQL_UNIX_PORT",
-      .summary = "Unix socket. On the command line and without -h or -P, it selects the socket" },
+      .summary = "The Unix socket. On the command line without -h or -P, it is used even if an option file names a "
+                 "host" },
     { .name = "protocol", CONNECTION, CHOICE(server.protocol, "KIND", protocol_names), .fallback = "auto",
-      .summary = "The kind of connection" },
+      .summary = "How to connect" },
     { .name = "bind-address", CONNECTION, TEXT(server.bind_address, "ADDRESS"),
-      .summary = "The address of this host from which to connect" },
+      .summary = "The local address to connect from" },
     { .name = "user", .letter = 'u', CONNECTION, TEXT(server.user, "NAME"), .summary = "The account to log in as" },
     { .name = "password", .letter = 'p', CONNECTION, FIELD(MH_OPTION_PASSWORD, server.password),
       .placeholder = "SECRET", .variable = "MYSQL_PWD",
-      .summary = "Its password, with no space before it. Without a value, ask on the terminal" },
+      .summary = "The password, with no space before it. Without a value, prompt on the terminal" },
     { .name = "connect-timeout", CONNECTION, DURATION(server.connect_timeout, 0, DAY), .fallback = "30",
-      .summary = "How long to wait for a connection; 0 leaves it to the client library" },
+      .summary = "How long to wait for a connection. 0 uses the client library's default" },
     { .name = "timeout", CONNECTION, DURATION(server.timeout, 1, DAY), .fallback = "120",
-      .summary = "How long the server, or S3, may fail to answer. A query that it is working on may take longer" },
+      .summary = "How long to wait for an unresponsive server, or S3. A query that the server is still working on "
+                 "can take longer" },
     { .name = "compress-protocol", CONNECTION, FLAG(server.compresses), .summary = "Compress all traffic with the server" },
     { .name = "ssl-mode", CONNECTION, CHOICE(server.ssl_mode, "MODE", tls_mode_names), .fallback = "PREFERRED",
-      .summary = "What is demanded of TLS" },
-    { .name = "ssl", CONNECTION, FLAG(ssl), .summary = "At least --ssl-mode=REQUIRED; --skip-ssl is DISABLED" },
+      .summary = "Whether to use TLS, and how to check the server's certificate" },
+    { .name = "ssl", CONNECTION, FLAG(ssl),
+      .summary = "Require TLS: at least --ssl-mode=REQUIRED. --skip-ssl means DISABLED" },
     { .name = "ssl-verify-server-cert", CONNECTION, FLAG(ssl_verify_server_cert),
       .summary = "The same as --ssl-mode=VERIFY_IDENTITY" },
     { .name = "ssl-ca", CONNECTION, TEXT(server.ssl_ca, "FILE"),
-      .summary = "Certificate authorities to trust. Without --ssl-mode, it means VERIFY_CA" },
-    { .name = "ssl-capath", CONNECTION, TEXT(server.ssl_capath, "DIR"), .summary = "Likewise, as a directory" },
+      .summary = "A file of trusted certificate authorities. Without --ssl-mode, it implies VERIFY_CA" },
+    { .name = "ssl-capath", CONNECTION, TEXT(server.ssl_capath, "DIR"),
+      .summary = "A directory of trusted certificate authorities. Without --ssl-mode, it implies VERIFY_CA" },
     { .name = "ssl-cert", CONNECTION, TEXT(server.ssl_cert, "FILE"), .summary = "The client's certificate" },
     { .name = "ssl-key", CONNECTION, TEXT(server.ssl_key, "FILE"), .summary = "The client's private key" },
     { .name = "ssl-cipher", CONNECTION, TEXT(server.ssl_cipher, "LIST"), .summary = "The ciphers to allow" },
     { .name = "ssl-fp", CONNECTION, TEXT(server.ssl_fp, "FINGERPRINT"),
-      .summary = "Accept only the server's certificate with this fingerprint. It needs MariaDB Connector/C" },
+      .summary = "Accept only a server certificate with this fingerprint. Needs a build with MariaDB Connector/C" },
     { .name = "ssl-fplist", CONNECTION, TEXT(server.ssl_fplist, "FILE"),
-      .summary = "Likewise, any of those in this file, one on each line" },
-    { .name = "ssl-crl", CONNECTION, TEXT(server.ssl_crl, "FILE"), .summary = "Revoked certificates. Without --ssl-mode, it means VERIFY_CA" },
-    { .name = "ssl-crlpath", CONNECTION, TEXT(server.ssl_crlpath, "DIR"), .summary = "Likewise, as a directory" },
+      .summary = "Like --ssl-fp, with a file of fingerprints, one per line" },
+    { .name = "ssl-crl", CONNECTION, TEXT(server.ssl_crl, "FILE"),
+      .summary = "A file of revoked certificates. Without --ssl-mode, it implies VERIFY_CA" },
+    { .name = "ssl-crlpath", CONNECTION, TEXT(server.ssl_crlpath, "DIR"),
+      .summary = "A directory of certificate revocation lists. Without --ssl-mode, it implies VERIFY_CA" },
     { .name = "tls-version", CONNECTION, TEXT(server.tls_version, "LIST"),
       .summary = "The TLS versions to allow, such as TLSv1.2,TLSv1.3" },
     { .name = "default-auth", CONNECTION, TEXT(server.default_auth, "PLUGIN"),
       .summary = "The authentication plugin to try first" },
     { .name = "plugin-dir", CONNECTION, TEXT(server.plugin_dir, "DIR"),
-      .summary = "Where the client library's plugins are" },
+      .summary = "The directory of the client library's plugins" },
     { .name = "server-public-key-path", CONNECTION, TEXT(server.server_public_key_path, "FILE"),
-      .summary = "The server's RSA key, for sending a password without TLS" },
+      .summary = "The server's RSA public key, for sending a password without TLS" },
     { .name = "get-server-public-key", CONNECTION, FLAG(server.get_server_public_key),
-      .summary = "Ask the server for that key" },
+      .summary = "Request the RSA public key from the server" },
     { .name = "enable-cleartext-plugin", CONNECTION, FLAG(server.enable_cleartext_plugin),
-      .summary = "Allow the password to be sent as it is, which PAM and LDAP accounts need" },
+      .summary = "Allow sending the password in clear text, as PAM and LDAP accounts need" },
 
     { .name = "threads", .letter = 't', GENERAL, COUNT(threads, "N", 1, 256),
-      .summary = "Jobs that run at once. The default is the number of usable CPUs, at least 2 and at most 16" },
-    { .name = "verbose", .letter = 'v', GENERAL, FLAG(verbose), .summary = "Say more about each step" },
+      .summary = "How many threads to use. The default is the number of usable CPUs, at least 2 and at most 16" },
+    { .name = "verbose", .letter = 'v', GENERAL, FLAG(verbose),
+      .summary = "Show more detail about each step" },
     { .name = "quiet", .letter = 'q', GENERAL, FLAG(quiet), .summary = "Show only warnings and errors" },
     { .name = "logfile", .letter = 'L', GENERAL, TEXT(logfile, "FILE"),
-      .summary = "Also append every message to this file, with its time, whatever -q and -v say" },
+      .summary = "Also append every message to this file, with a timestamp. -q and -v do not affect it" },
     { .name = "log-format", GENERAL, CHOICE(log_format, "FORMAT", log_format_names), .fallback = "text",
-      .summary = "How messages are written, there and on standard error. json is an object on each line, with time, "
-                 "level and message" },
+      .summary = "The format of messages, on standard error and in the log file. json writes one object per line, "
+                 "with time, level and message" },
     { .name = "no-defaults", GENERAL, FLAG(no_defaults), .command_line_only = TRUE,
       .summary = "Do not read the standard option files" },
     { .name = "defaults-file", GENERAL, TEXT(defaults_file, "FILE"), .command_line_only = TRUE, .once = TRUE,
-      .summary = "Read this option file in place of the standard ones" },
+      .summary = "Read this option file instead of the standard ones" },
     { .name = "defaults-extra-file", GENERAL, TEXT(defaults_extra_file, "FILE"), .command_line_only = TRUE,
-      .once = TRUE, .summary = "Also read this option file, after the machine's and before ~/.my.cnf" },
+      .once = TRUE,
+      .summary = "Also read this option file, after the system-wide ones and before ~/.my.cnf" },
     { .name = "defaults-group-suffix", GENERAL, TEXT(group_suffix, "SUFFIX"), .command_line_only = TRUE, .once = TRUE,
-      .summary = "Also read the option groups whose names end with this, such as [client_prod] for _prod" },
+      .summary = "Also read option groups with this suffix, such as [client_prod] for _prod" },
     { .name = "help", GENERAL, FLAG(help), .command_line_only = TRUE, .summary = "Show the options and examples" },
     { .name = "version", .letter = 'V', GENERAL, FLAG(version), .command_line_only = TRUE,
       .summary = "Show the versions of myhaul and its client library" },

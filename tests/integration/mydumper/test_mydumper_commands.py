@@ -132,7 +132,7 @@ def test_refused_options_are_named(myhaul, dump):
 def test_options_that_only_tune_are_noted(myhaul, source, target, db, dump):
     source.script(PAIR, db)
     for program, server, place in (("mydumper", source, ["-B", db, "-o"]), ("myloader", target, ["-d"])):
-        noted = [words for owner, words in options_that("only draws a note") if owner == program]
+        noted = [words for owner, words in options_that("has no effect") if owner == program]
         said = myhaul(program, *place, dump, *(word for words in noted for word in words), on=server).stderr
         assert [words[0] for words in noted if words[0] not in said] == []
     assert_same(source, target, db)
