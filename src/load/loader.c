@@ -113,10 +113,10 @@ static gboolean
 report_obstacles(const MhLoader *self, GError **error)
 {
     const GPtrArray *obstacles = self->obstacles;
-    const char *outcome = self->restore->has_begun ? "Nothing more was changed" : "Nothing was changed";
+    const char *outcome = self->restore->result.has_begun ? "Nothing more was changed" : "Nothing was changed";
     if (obstacles->len <= 1)
         return obstacles->len == 0 || mh_fail(error, MH_ERROR_USAGE, "%s. %s", (char *)obstacles->pdata[0], outcome);
-    for (guint i = 0; i < obstacles->len && !self->restore->may_be_complete; i++)
+    for (guint i = 0; i < obstacles->len && !self->restore->result.may_be_complete; i++)
         mh_log(self->run->log, MH_LOG_ERROR, "%s", (const char *)obstacles->pdata[i]);
     return mh_fail(error, MH_ERROR_USAGE, "%u obstacles stop the load on %s. %s", obstacles->len,
                    mh_server_address(self->server), outcome);
@@ -134,25 +134,31 @@ destroys_something(const MhLoader *self)
 }
 
 static gboolean
+enter_phase(const MhLoader *self, MhLoadPhase phase, GError **error)
+{
+    const MhLoadInput *input = &self->restore->input;
+    return input->enter_phase == NULL || input->enter_phase(input->data, phase, error);
+}
+
+static gboolean
 loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
 {
     MhLoader *self = (MhLoader *)consumer;
-    MhRestore *restore = self->restore;
+    MhLoadState *restore = self->restore;
     self->catalog = mh_catalog_ref(catalog);
     self->storage = storage;
-    restore->attempts++;
+    restore->result.attempts++;
     self->jobs = mh_jobs_new(self->run->threads, self->run->cancellable, error);
     if (self->jobs == NULL || !mh_preflight(self, error))
         return FALSE;
-    if (restore->is_complete)
+    if (restore->result.is_complete)
         return TRUE;
     self->index_gate = mh_jobs_new_gate(self->jobs, MOST_INDEX_BUILDS);
     if (!report_obstacles(self, error) ||
-        (destroys_something(self) && restore->before_destroying != NULL &&
-         !restore->before_destroying(restore->data, error)) ||
-        (!restore->has_begun && restore->before_changing != NULL && !restore->before_changing(restore->data, error)) ||
+        (destroys_something(self) && !enter_phase(self, MH_LOAD_PHASE_DESTROY, error)) ||
+        (!restore->result.has_begun && !enter_phase(self, MH_LOAD_PHASE_CHANGE, error)) ||
         !mh_lift_read_only(self, error) || !mh_begin_journal(self, error) || !mh_clear_the_way(self, error) ||
-        (restore->before_filling != NULL && !restore->before_filling(restore->data, error)))
+        !enter_phase(self, MH_LOAD_PHASE_FILL, error))
         return FALSE;
     submit_tables(self);
     return TRUE;
@@ -220,19 +226,19 @@ static gboolean
 loader_end(MhConsumer *consumer, GError **error)
 {
     MhLoader *self = (MhLoader *)consumer;
-    MhRestore *restore = self->restore;
-    if (!restore->is_complete) {
+    MhLoadState *restore = self->restore;
+    if (!restore->result.is_complete) {
         if (!mh_jobs_wait(self->jobs, error) || !finish_imports(self, error) ||
             !add_constraints_and_programs(self, error) || !mh_advance_sequences(self, error) ||
             !mh_report_orphans(self, error) || !mh_set_read_only(self, error))
             return FALSE;
         if (self->options->direct)
             mh_direct_summarize(self);
-        restore->differing_tables = atomic_load(&self->differing_tables);
-        restore->is_complete = TRUE;
+        restore->result.differing_tables = atomic_load(&self->differing_tables);
+        restore->result.is_complete = TRUE;
     }
     return mh_journal_remove(self->journal, mh_loader_conn(self), error) && mh_set_home_read_only(self, error) &&
-           (restore->differing_tables == 0 ||
+           (restore->result.differing_tables == 0 ||
             mh_fail(error, MH_ERROR_DAMAGED,
                     "everything is loaded, but the tables named above differ from the source"));
 }
@@ -261,7 +267,7 @@ loader_free(MhConsumer *consumer)
     g_clear_pointer(&self->connections, g_ptr_array_unref);
     g_clear_pointer(&self->collations, mh_collations_free);
     g_clear_pointer(&self->owner, mh_conn_free);
-    self->restore->steps += atomic_load(&self->steps);
+    self->restore->result.steps += atomic_load(&self->steps);
     g_clear_pointer(&self->grants, mh_grants_free);
     g_clear_pointer(&self->existing, g_hash_table_unref);
     g_clear_pointer(&self->accounts, g_hash_table_unref);
@@ -283,7 +289,7 @@ loader_free(MhConsumer *consumer)
 }
 
 MhConsumer *
-mh_loader_new(MhServer *server, const MhLoadOptions *options, MhRestore *restore, const MhRun *run)
+mh_loader_new(MhServer *server, const MhLoadOptions *options, MhLoadState *restore, const MhRun *run)
 {
     MhLoader *self = g_new0(MhLoader, 1);
     self->consumer = (MhConsumer){ loader_begin, loader_chunk, loader_table_end, loader_end, loader_free };
@@ -303,7 +309,7 @@ mh_loader_new(MhServer *server, const MhLoadOptions *options, MhRestore *restore
 }
 
 MhLoadPlan *
-mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, MhRestore *restore,
+mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, MhLoadState *restore,
                  const MhRun *run, GError **error)
 {
     g_autoptr(MhConsumer) consumer = mh_loader_new(server, options, restore, run);

@@ -18,7 +18,7 @@ typedef struct {
     MhConsumer consumer;
     MhServer *server;
     const MhLoadOptions *options;
-    MhRestore *restore;
+    MhLoadState *restore;
     const MhRun *run;
     MhCatalog *catalog;
     MhStorage *storage;

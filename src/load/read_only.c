@@ -138,7 +138,7 @@ mh_set_read_only(const MhLoader *loader, GError **error)
         if (!ends_read_only(loader, database))
             continue;
         if (is_home(loader, database))
-            loader->restore->ends_read_only = TRUE;
+            loader->restore->result.ends_read_only = TRUE;
         else if (!alter(loader, database, TRUE, error))
             return FALSE;
     }
@@ -148,5 +148,5 @@ mh_set_read_only(const MhLoader *loader, GError **error)
 gboolean
 mh_set_home_read_only(const MhLoader *loader, GError **error)
 {
-    return !loader->restore->ends_read_only || alter(loader, loader->catalog->objects->pdata[0], TRUE, error);
+    return !loader->restore->result.ends_read_only || alter(loader, loader->catalog->objects->pdata[0], TRUE, error);
 }

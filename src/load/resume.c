@@ -32,7 +32,8 @@ mh_identify_load(MhLoader *loader)
             hash_text(definitions, object->definition->str, object->definition->len);
     }
     hash_text(definitions, "accounts", loader->catalog->accounts != NULL ? 1 : 0);
-    loader->identity[MH_IDENTITY_DUMP] = g_strdup(loader->restore->is_live ? LIVE_DUMP_ID : loader->restore->dump_id);
+    loader->identity[MH_IDENTITY_DUMP] =
+        g_strdup(loader->restore->input.is_live ? LIVE_DUMP_ID : loader->restore->input.dump_id);
     loader->identity[MH_IDENTITY_NAMES] = g_strndup(g_checksum_get_string(names), NAMES_DIGITS);
     loader->identity[MH_IDENTITY_DEFINITIONS] = g_strdup(g_checksum_get_string(definitions));
     loader->identity[MH_IDENTITY_POLICY] = g_strdup(mh_existing_policy_names[loader->options->existing]);
@@ -75,7 +76,7 @@ overlaps(const MhLoader *loader, const MhJournal *journal)
 static gboolean
 wants_to_resume(const MhLoader *loader)
 {
-    return loader->options->resume || loader->restore->has_begun;
+    return loader->options->resume || loader->restore->result.has_begun;
 }
 
 static void
@@ -115,7 +116,8 @@ judge_earlier(MhLoader *loader, const MhJournal *journal, gboolean *is_abandoned
     guint64 owner = 0;
     if (!is_ours && !mh_load_lock_find_owner(conn, load, &owner, error))
         return FALSE;
-    gboolean is_mistaken = loader->options->resume && !loader->resumes && !loader->restore->has_begun && owner == 0;
+    gboolean is_mistaken =
+        loader->options->resume && !loader->resumes && !loader->restore->result.has_begun && owner == 0;
     if (!overlaps(loader, journal) && !is_mistaken)
         return TRUE;
     if (owner != 0)
@@ -136,18 +138,18 @@ mh_find_earlier_loads(MhLoader *loader, GError **error)
     if (journals == NULL)
         return FALSE;
     /* A later attempt looks for its own journal by name, since the one that it replaces may still be there. */
-    const char *own = loader->restore->journal[0] != '\0' ? loader->restore->journal : NULL;
+    const char *own = loader->restore->result.journal[0] != '\0' ? loader->restore->result.journal : NULL;
     for (guint i = 0; i < journals->len && wants_to_resume(loader) && loader->journal == NULL; i++)
         if (find_difference(loader, journals->pdata[i]) == NULL &&
             (own == NULL || strcmp(own, mh_journal_table(journals->pdata[i])->name) == 0))
             loader->journal = g_ptr_array_steal_index(journals, i);
     loader->resumes = loader->journal != NULL;
     /* Only the journal's removal proves that the rows are durable: a crash may have taken back the last commits. */
-    loader->restore->is_complete &= !loader->resumes;
+    loader->restore->result.is_complete &= !loader->resumes;
     loader->is_cleared = mh_journal_find(loader->journal, MH_STEP_CLEARED, NULL, NULL) != NULL;
 
     const char *home = ((const MhObject *)loader->catalog->objects->pdata[0])->name;
-    for (guint i = journals->len; i > 0 && !loader->restore->is_complete; i--) {
+    for (guint i = journals->len; i > 0 && !loader->restore->result.is_complete; i--) {
         const MhJournal *journal = journals->pdata[i - 1];
         gboolean is_abandoned = FALSE;
         if (mh_journal_identity(journal, MH_IDENTITY_NAMES) == NULL)
@@ -290,7 +292,8 @@ create_journal(MhLoader *loader, GError **error)
         return mh_fail_while(error, "cannot create %s", home->label);
     if (loader->journal == NULL)
         return TRUE;
-    g_strlcpy(loader->restore->journal, mh_journal_table(loader->journal)->name, sizeof loader->restore->journal);
+    g_strlcpy(loader->restore->result.journal, mh_journal_table(loader->journal)->name,
+              sizeof loader->restore->result.journal);
     queue_decisions(loader);
     return mh_journal_create(loader->journal, conn, loader->identity, mh_transaction_limit(loader, TRUE), error) ||
            mh_fail_while(error, "cannot record the progress in %s", mh_journal_table(loader->journal)->label);
@@ -299,15 +302,15 @@ create_journal(MhLoader *loader, GError **error)
 gboolean
 mh_begin_journal(MhLoader *loader, GError **error)
 {
-    MhRestore *restore = loader->restore;
-    if (loader->resumes && !restore->has_begun)
+    MhLoadState *restore = loader->restore;
+    if (loader->resumes && !restore->result.has_begun)
         mh_log(loader->run->log, MH_LOG_INFO, "resuming the load that %s records",
                mh_journal_table(loader->journal)->label);
-    else if (loader->options->resume && !restore->has_begun)
+    else if (loader->options->resume && !restore->result.has_begun)
         mh_log(loader->run->log, MH_LOG_INFO,
                "there is no unfinished load to resume, so this one starts from the beginning");
-    restore->has_begun = TRUE;
-    restore->is_resumable = loader->journal != NULL && !restore->is_live;
+    restore->result.has_begun = TRUE;
+    restore->result.is_resumable = loader->journal != NULL && !restore->input.is_live;
     if ((!loader->resumes && !create_journal(loader, error)) || !mh_restore_collations(loader, error))
         return FALSE;
     for (guint i = 0; i < loader->abandoned->len; i++) {

@@ -71,7 +71,7 @@ check_sequence(const MhTableLoad *load, const char *column, const MhObject *sequ
 {
     MhLoader *loader = load->loader;
     gboolean brings_values =
-        (load->table->rows > 0 || loader->restore->is_live) && mh_columns_find(load->table->columns, column) >= 0;
+        (load->table->rows > 0 || loader->restore->input.is_live) && mh_columns_find(load->table->columns, column) >= 0;
     if (is_whole_default || !brings_values)
         return TRUE;
     g_autoptr(GError) failure = NULL;

@@ -106,7 +106,7 @@ mh_plan_triggers(MhLoader *loader, GError **error)
         if (database != NULL && !plan_database(loader, database, error))
             return FALSE;
     }
-    for (guint i = 0; i < loader->aside->len && loader->obstacles->len == 0 && !loader->restore->has_begun; i++)
+    for (guint i = 0; i < loader->aside->len && loader->obstacles->len == 0 && !loader->restore->result.has_begun; i++)
         mh_log(loader->run->log, MH_LOG_INFO, "%s is set aside until the rows are in",
                ((const MhObject *)loader->aside->pdata[i])->label);
     return TRUE;

@@ -43,21 +43,27 @@ typedef struct {
     gboolean checks_imports;     /* with CHECK TABLE */
 } MhLoadOptions;
 
-/* One restore, which a lost connection may split into several attempts. Start it zeroed, but for the first fields. */
+/* The moments at which a load lets its caller act, in order. All come after the load's own checks have passed. */
+typedef enum {
+    MH_LOAD_PHASE_DESTROY, /* before anything is dropped or emptied; in each attempt that has that still to do */
+    MH_LOAD_PHASE_CHANGE,  /* before the first change of any kind; in each attempt until one has begun */
+    MH_LOAD_PHASE_FILL,    /* once what was in the way is gone, before any table is created; in each attempt */
+} MhLoadPhase;
+
+/* What the caller knows of a load. The loader only reads it. */
 typedef struct {
     const char *dump_id;
-    const char *token;    /* unique to this restore */
-    gboolean only_tables; /* the user named tables, so databases stay as they are */
-    /* Called once all checks have passed, and before anything on the target is destroyed. */
-    gboolean (*before_destroying)(gpointer data, GError **error);
-    /* Called after that, and before anything is changed. */
-    gboolean (*before_changing)(gpointer data, GError **error);
-    /* Called in each attempt, once the way is clear. */
-    gboolean (*before_filling)(gpointer data, GError **error);
-    gpointer data;
+    const char *token;      /* unique to this load */
+    gboolean only_tables;   /* the user named tables, so databases stay as they are */
     gboolean is_live;       /* the rows come once, as they are dumped, so there is no resuming */
     gboolean is_own_source; /* the target is the server that they are dumped from; a live catalog may tell too */
+    /* Called on the thread that calls begin(); a failure ends the attempt. May be NULL. */
+    gboolean (*enter_phase)(gpointer data, MhLoadPhase phase, GError **error);
+    gpointer data;
+} MhLoadInput;
 
+/* How far a load has come. Only the loader writes it. */
+typedef struct {
     guint attempts;
     gboolean has_begun;       /* the target has been changed */
     gboolean is_resumable;    /* the target holds a record of the progress */
@@ -74,10 +80,16 @@ typedef struct {
     guint kept_objects;
     guint64 kept_rows;
     guint64 kept_bytes;
-} MhRestore;
+} MhLoadResult;
 
-/* One attempt. Borrows its arguments, and has brought `restore` up to date when it is freed. */
-MhConsumer *mh_loader_new(MhServer *server, const MhLoadOptions *options, MhRestore *restore, const MhRun *run);
+/* One load, which a lost connection may split into several attempts. Start `result` zeroed. */
+typedef struct {
+    MhLoadInput input;
+    MhLoadResult result;
+} MhLoadState;
+
+/* One attempt. Borrows its arguments, and has brought `state->result` up to date when it is freed. */
+MhConsumer *mh_loader_new(MhServer *server, const MhLoadOptions *options, MhLoadState *state, const MhRun *run);
 
 /* What a load would do. */
 typedef struct {
@@ -88,7 +100,7 @@ typedef struct {
 } MhLoadPlan;
 
 /* Makes the checks that a load makes, and changes nothing. */
-MhLoadPlan *mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, MhRestore *restore,
+MhLoadPlan *mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, MhLoadState *state,
                              const MhRun *run, GError **error);
 void mh_load_plan_free(MhLoadPlan *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLoadPlan, mh_load_plan_free)

@@ -35,15 +35,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Copy, copy_clear)
 static gboolean
 connect_both(Copy *self, GError **error)
 {
-    MhRestore *restore = &self->loading->restore;
+    MhLoadState *restore = &self->loading->restore;
     if ((self->source = mh_server_new(&self->config->server, self->dump_cancellable, error)) == NULL)
         return mh_fail_while(error, "the source");
     if ((self->target = mh_server_new(self->loading->target, self->load_cancellable, error)) == NULL)
         return mh_fail_while(error, "the target (--to)");
-    if (!mh_servers_are_one(self->source, self->target, &restore->is_own_source, error))
+    if (!mh_servers_are_one(self->source, self->target, &restore->input.is_own_source, error))
         return FALSE;
-    self->options.spares_ddl = restore->is_own_source;
-    return !restore->is_own_source || self->options.lock != MH_LOCK_BACKUP ||
+    self->options.spares_ddl = restore->input.is_own_source;
+    return !restore->input.is_own_source || self->options.lock != MH_LOCK_BACKUP ||
            mh_fail(error, MH_ERROR_USAGE,
                    "the target is the source itself, where --lock backup would keep the copy from creating tables");
 }
@@ -94,7 +94,7 @@ rehearse(Copy *self, GError **error)
     catalog->origin.consistent = catalog->origin.position_exact = self->config->dump.lock != MH_LOCK_NONE;
     for (guint i = 0; catalog->origin.upstreams != NULL && i < catalog->origin.upstreams->len; i++)
         ((MhUpstream *)catalog->origin.upstreams->pdata[i])->position_exact = catalog->origin.consistent;
-    self->loading->restore.is_live = TRUE;
+    self->loading->restore.input.is_live = TRUE;
     return mh_load_dry_run(self->loading, self->adapter, catalog, "in memory", error);
 }
 

@@ -48,20 +48,20 @@ static gboolean
 load_persistently(Load *self, GError **error)
 {
     const MhRun *run = self->replay->run;
-    const MhRestore *restore = &self->loading->restore;
+    const MhLoadState *restore = &self->loading->restore;
     guint patience = self->replay->config->reconnect_timeout;
     g_autoptr(GError) loss = NULL;
     gint64 deadline = 0;
     for (guint fruitless = 0;;) {
-        const MhRestore before = *restore;
+        const MhLoadState before = *restore;
         g_autoptr(GError) failure = NULL;
         if (attempt_load(self, &failure))
             return TRUE;
-        gboolean got_in = restore->attempts > before.attempts;
-        if (!mh_error_is_disconnection(failure) || restore->attempts == 0 || patience == 0 ||
-            (restore->has_begun && !restore->is_resumable))
+        gboolean got_in = restore->result.attempts > before.result.attempts;
+        if (!mh_error_is_disconnection(failure) || restore->result.attempts == 0 || patience == 0 ||
+            (restore->result.has_begun && !restore->result.is_resumable))
             return mh_propagate(&failure, error);
-        fruitless = restore->steps > before.steps ? 0 : fruitless + (guint)got_in;
+        fruitless = restore->result.steps > before.result.steps ? 0 : fruitless + (guint)got_in;
         if (got_in) {
             g_clear_error(&loss);
             loss = g_error_copy(failure);
@@ -108,21 +108,22 @@ verify_if_asked(MhReplay *replay, GError **error)
 static gboolean
 load_stored(MhReplay *replay, MhLoading *loading, GError **error)
 {
-    const MhRestore *restore = &loading->restore;
+    const MhLoadState *restore = &loading->restore;
     Load self = { .replay = replay, .loading = loading };
     loading->verify_files = verify_files;
     loading->data = &self;
     g_autoptr(GError) failure = NULL;
     gboolean is_loaded = load_persistently(&self, &failure);
     loading->data = NULL;
-    if (!is_loaded && restore->may_be_complete)
+    if (!is_loaded && restore->result.may_be_complete)
         return confirm_completion(&self, error);
     if (!mh_propagate(&failure, error))
         return mh_loading_explain(loading, error);
     if (!mh_loading_end_tuning(loading, error) || !verify_if_asked(replay, error))
         return FALSE;
     g_autofree char *remark = mh_loading_remark(loading);
-    mh_replay_summarize(replay, "loaded", &(MhProgressTotals){ restore->kept_rows, restore->kept_bytes, 0 }, remark);
+    mh_replay_summarize(replay, "loaded",
+                        &(MhProgressTotals){ restore->result.kept_rows, restore->result.kept_bytes, 0 }, remark);
     return TRUE;
 }
 
@@ -174,8 +175,8 @@ mh_load_input(const MhConfig *config, MhInput *input, const MhRun *run, GError *
     if (replay == NULL)
         return FALSE;
     g_autoptr(MhLoading) loading = mh_loading_new(config, replay->selection, run);
-    loading->restore.dump_id = mh_archive_manifest(replay->archive)->sums_sha256;
-    loading->restore.is_live = is_stream;
+    loading->restore.input.dump_id = mh_archive_manifest(replay->archive)->sums_sha256;
+    loading->restore.input.is_live = is_stream;
     if (appends_by_default(config, replay->selected))
         loading->options.existing = MH_EXISTING_APPEND;
     if (config->dry_run)

@@ -6,23 +6,13 @@
 #include "myhaul/model/flaws.h"
 
 static gboolean
-verify_files(gpointer data, GError **error)
+enter_phase(gpointer data, MhLoadPhase phase, GError **error)
 {
     const MhLoading *self = data;
-    return self->verify_files == NULL || self->verify_files(self->data, error);
-}
-
-static gboolean
-clear_replication(gpointer data, GError **error)
-{
-    const MhLoading *self = data;
-    return self->replicator == NULL || mh_replicator_clear(self->replicator, error);
-}
-
-static gboolean
-disable_redo_log(gpointer data, GError **error)
-{
-    const MhLoading *self = data;
+    if (phase == MH_LOAD_PHASE_DESTROY)
+        return self->verify_files == NULL || self->verify_files(self->data, error);
+    if (phase == MH_LOAD_PHASE_CHANGE)
+        return self->replicator == NULL || mh_replicator_clear(self->replicator, error);
     return self->tuning == NULL || mh_tuning_disable_redo_log(self->tuning, error);
 }
 
@@ -33,12 +23,10 @@ mh_loading_new(const MhConfig *config, const MhSelection *selection, const MhRun
     g_autofree char *random = g_uuid_string_random();
     MhLoading *self = g_new(MhLoading, 1);
     *self = (MhLoading){ config, run, is_copy ? &config->target->server : &config->server, config->load,
-                         .restore = { .token = g_strconcat("myhaul-run-", random, NULL),
-                                      .only_tables = mh_selection_lists_tables(selection),
-                                      .before_destroying = verify_files,
-                                      .before_changing = clear_replication,
-                                      .before_filling = disable_redo_log,
-                                      .data = self } };
+                         .restore.input = { .token = g_strconcat("myhaul-run-", random, NULL),
+                                            .only_tables = mh_selection_lists_tables(selection),
+                                            .enter_phase = enter_phase,
+                                            .data = self } };
     self->options.translates = config->adapt.translate;
     if (config->replicates)
         self->replicator = mh_replicator_new(&config->replicate, self->target, is_copy ? &config->server : NULL, run);
@@ -52,7 +40,7 @@ mh_loading_free(MhLoading *self)
     if (!mh_loading_end_tuning(self, &failure))
         mh_log(self->run->log, MH_LOG_ERROR, "%s", failure->message);
     g_clear_pointer(&self->replicator, mh_replicator_free);
-    g_free((char *)self->restore.token);
+    g_free((char *)self->restore.input.token);
     g_free(self);
 }
 
@@ -180,7 +168,7 @@ mh_loading_run_live(MhLoading *self, MhAdapter *adapter, MhServer *server, MhRun
 {
     g_autoptr(MhProgress) progress = mh_progress_new(attempt->log, "loading");
     attempt->progress = progress;
-    self->restore.is_live = TRUE;
+    self->restore.input.is_live = TRUE;
     g_autoptr(MhRelay) relay =
         mh_relay_new(mh_adapter_wrap(adapter, server, mh_loading_consumer_new(self, server, attempt)), attempt);
     gboolean is_done = produce(data, mh_relay_consumer(relay), attempt, error) || mh_relay_explain(relay, error);
@@ -194,14 +182,15 @@ mh_loading_run_live(MhLoading *self, MhAdapter *adapter, MhServer *server, MhRun
 gboolean
 mh_loading_explain(const MhLoading *self, GError **error)
 {
-    const MhRestore *restore = &self->restore;
-    if (!restore->has_begun || (restore->is_complete && restore->differing_tables > 0))
+    const MhLoadState *restore = &self->restore;
+    if (!restore->result.has_begun || (restore->result.is_complete && restore->result.differing_tables > 0))
         return FALSE;
-    const char *way_out = restore->is_resumable ? "repeat the command with --resume"
-                                                : "load again, with --drop-table or --if-exists truncate";
-    if (restore->triggers_aside > 0)
+    const char *way_out = restore->result.is_resumable ? "repeat the command with --resume"
+                                                       : "load again, with --drop-table or --if-exists truncate";
+    if (restore->result.triggers_aside > 0)
         mh_log(self->run->log, MH_LOG_WARNING,
-               "the triggers that were set aside (%u) are missing until the load is finished", restore->triggers_aside);
+               "the triggers that were set aside (%u) are missing until the load is finished",
+               restore->result.triggers_aside);
     if (g_cancellable_is_cancelled(self->run->cancellable))
         mh_log(self->run->log, MH_LOG_WARNING, "the restore is incomplete: %s", way_out);
     return mh_fail_hint(error, "The restore is incomplete: when the cause is removed, %s", way_out);
@@ -211,11 +200,11 @@ char *
 mh_loading_remark(const MhLoading *self)
 {
     GString *remark = g_string_new(NULL);
-    if (self->restore.kept_objects > 0)
-        g_string_printf(remark, "%u of those objects skipped", self->restore.kept_objects);
+    if (self->restore.result.kept_objects > 0)
+        g_string_printf(remark, "%u of those objects skipped", self->restore.result.kept_objects);
     if (self->options.direct)
         g_string_append_printf(remark, "%s%u direct, %u through SQL", remark->len > 0 ? "; " : "",
-                               self->restore.direct_tables, self->restore.sql_tables);
+                               self->restore.result.direct_tables, self->restore.result.sql_tables);
     if (self->config->verify_after_load)
         g_string_append_printf(remark, "%sthe server matches the dump", remark->len > 0 ? "; " : "");
     return g_string_free(remark, remark->len == 0);
@@ -226,7 +215,7 @@ mh_loading_finish(MhLoading *self, GError **error)
 {
     const char *outcome =
         self->replicator != NULL ? "the dump is loaded, with no replication started" : "the dump is loaded";
-    if (!mh_check_flaw_count(self->restore.flawed_objects, outcome, error))
+    if (!mh_check_flaw_count(self->restore.result.flawed_objects, outcome, error))
         return FALSE;
     return self->replicator == NULL ||
            (mh_replicator_clear(self->replicator, error) && mh_replicator_start(self->replicator, error));

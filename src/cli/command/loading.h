@@ -10,7 +10,7 @@ typedef struct {
     const MhRun *run;
     const MhServerOptions *target;
     MhLoadOptions options;
-    MhRestore restore;
+    MhLoadState restore;
     MhReplicator *replicator; /* NULL without --replicate */
     gboolean is_checked;
     MhTuning *tuning;

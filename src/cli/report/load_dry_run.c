@@ -86,5 +86,5 @@ mh_load_dry_run(MhLoading *loading, MhAdapter *adapter, MhCatalog *selected, con
         return FALSE;
     if (plan->obstacles->len > 0)
         return mh_fail(error, MH_ERROR_USAGE, "the load would not start: %s", count);
-    return mh_check_flaw_count(loading->restore.flawed_objects, "the dump would be loaded", error);
+    return mh_check_flaw_count(loading->restore.result.flawed_objects, "the dump would be loaded", error);
 }

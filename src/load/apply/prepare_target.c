@@ -72,7 +72,7 @@ mh_loader_covers_database(const MhLoader *loader, const MhObject *database)
             !g_hash_table_contains(loader->incoming, key) && !g_str_has_prefix(table->name, MH_JOURNAL_PREFIX))
             return FALSE;
     }
-    return !loader->restore->only_tables;
+    return !loader->restore->input.only_tables;
 }
 
 gboolean
@@ -111,7 +111,7 @@ create_database(const MhLoader *loader, const MhObject *database, GError **error
     if (mh_loader_existing(loader, database) == NULL)
         return database == loader->catalog->objects->pdata[0] ||
                mh_run_ddl(loader->run, conn, database->definition, error);
-    if (loader->is_cleared || loader->restore->only_tables || database->collation == NULL)
+    if (loader->is_cleared || loader->restore->input.only_tables || database->collation == NULL)
         return TRUE;
     if (mh_database_takes_collation(loader, database) && mh_grants_allow(loader->grants, "ALTER", database->name, NULL))
         return take_over_options(loader, database, error);
@@ -155,7 +155,7 @@ mh_clear_the_way(MhLoader *loader, GError **error)
     if (!mh_note_read_only(loader, error) || !mh_remove_stand_ins(loader, error) ||
         !mh_create_reference_systems(loader, error))
         return FALSE;
-    loader->restore->triggers_aside = loader->aside->len;
+    loader->restore->result.triggers_aside = loader->aside->len;
     for (guint i = 0; i < loader->aside->len; i++)
         if (!mh_drop_object(loader, loader->aside->pdata[i], error))
             return FALSE;

@@ -218,7 +218,7 @@ mh_create_programs(MhLoader *loader, GError **error)
         if (kind == MH_OBJECT_VIEW && !create_broken_late(loader, error))
             return FALSE;
         if (kind == MH_OBJECT_TRIGGER && atomic_load(&loader->refused_objects) == refused_before)
-            loader->restore->triggers_aside = 0;
+            loader->restore->result.triggers_aside = 0;
     }
     guint refused = atomic_load(&loader->refused_objects);
     if (refused > 0)

@@ -150,15 +150,15 @@ object_to_table(const MhTableLoad *self)
     const MhTableDef *definition = self->definition;
     const MhLoader *loader = self->loader;
     const char *plain =
-        self->target != NULL                                   ? "it exists already"
-        : self->table->rows == 0 || !self->table->has_rows     ? "it gets no rows"
-        : self->is_created                                     ? "its load was begun that way"
-        : self->was_importing && loader->restore->attempts > 1 ? "the connection was lost during its import"
-        : g_strcmp0(definition->engine, "InnoDB") != 0         ? "it is not InnoDB"
-        : definition->partitioned                              ? "it is partitioned"
-        : definition->versioned                                ? "it keeps a history"
-        : mh_table_def_has(definition, MH_ELEMENT_OTHER)       ? "it has a period, or an index of an unknown kind"
-                                                               : NULL;
+        self->target != NULL                                          ? "it exists already"
+        : self->table->rows == 0 || !self->table->has_rows            ? "it gets no rows"
+        : self->is_created                                            ? "its load was begun that way"
+        : self->was_importing && loader->restore->result.attempts > 1 ? "the connection was lost during its import"
+        : g_strcmp0(definition->engine, "InnoDB") != 0                ? "it is not InnoDB"
+        : definition->partitioned                                     ? "it is partitioned"
+        : definition->versioned                                       ? "it keeps a history"
+        : mh_table_def_has(definition, MH_ELEMENT_OTHER) ? "it has a period, or an index of an unknown kind"
+                                                         : NULL;
     char *objection = plain != NULL ? g_strdup(plain) : object_to_server(loader->server);
     if (objection == NULL)
         objection = object_to_options(self);
@@ -242,13 +242,13 @@ mh_direct_describe(const MhTableLoad *self)
 void
 mh_direct_summarize(const MhLoader *loader)
 {
-    MhRestore *restore = loader->restore;
-    restore->direct_tables = 0;
+    MhLoadState *restore = loader->restore;
+    restore->result.direct_tables = 0;
     for (guint i = 0; i < loader->tables->len; i++) {
         const MhTableLoad *table = loader->tables->pdata[i];
         g_autofree char *way = mh_direct_describe(table);
         mh_log(loader->run->log, MH_LOG_INFO, "%s", way);
-        restore->direct_tables += (guint)table->is_imported;
+        restore->result.direct_tables += (guint)table->is_imported;
     }
-    restore->sql_tables = loader->tables->len - restore->direct_tables;
+    restore->result.sql_tables = loader->tables->len - restore->result.direct_tables;
 }

@@ -182,7 +182,7 @@ report_flaws(const MhLoader *loader)
         if (!keeps_own_definition && mh_object_report_flaw(object, loader->run->log))
             count++;
     }
-    loader->restore->flawed_objects = count;
+    loader->restore->result.flawed_objects = count;
 }
 
 static gboolean
@@ -236,8 +236,9 @@ object_to_existing(const Decisions *self)
     MhLoader *loader = self->loader;
     g_autofree char *in_the_way = list_some(loader, self->in_the_way);
     g_autofree char *occupied = list_some(loader, self->occupied);
-    loader->restore->may_be_complete = loader->options->resume && !loader->restore->has_begun &&
-                                       loader->obstacles->len == 0 && self->in_the_way->len + self->occupied->len > 0;
+    loader->restore->result.may_be_complete = loader->options->resume && !loader->restore->result.has_begun &&
+                                              loader->obstacles->len == 0 &&
+                                              self->in_the_way->len + self->occupied->len > 0;
     if (self->in_the_way->len > 0)
         mh_loader_obstruct(loader, "%s already exist%s on %s. Use --drop-table to replace %s, or see --if-exists",
                            in_the_way, self->in_the_way->len == 1 ? "s" : "", mh_server_address(loader->server),
@@ -265,18 +266,19 @@ check_policy_fits(MhLoader *loader)
 static void
 count_kept(const MhLoader *loader)
 {
-    MhRestore *restore = loader->restore;
-    restore->kept_objects = 0;
-    restore->kept_rows = restore->kept_bytes = 0;
+    MhLoadState *restore = loader->restore;
+    restore->result.kept_objects = 0;
+    restore->result.kept_rows = restore->result.kept_bytes = 0;
     for (guint i = 0; i < loader->catalog->objects->len; i++) {
         const MhObject *object = loader->catalog->objects->pdata[i];
         if (object->kind == MH_OBJECT_DATABASE || mh_loader_action(loader, object) != MH_LOAD_KEEP ||
             (object->definition == NULL && !object->has_rows))
             continue;
-        restore->kept_objects++;
-        restore->kept_rows += object->rows;
-        restore->kept_bytes += object->bytes;
-        if (loader->obstacles->len == 0 && !loader->is_dry && !restore->has_begun && mh_object_flaw(object) == NULL)
+        restore->result.kept_objects++;
+        restore->result.kept_rows += object->rows;
+        restore->result.kept_bytes += object->bytes;
+        if (loader->obstacles->len == 0 && !loader->is_dry && !restore->result.has_begun &&
+            mh_object_flaw(object) == NULL)
             mh_log(loader->run->log, MH_LOG_INFO, "%s is skipped, since %s exists", object->label,
                    object->kind == MH_OBJECT_TRIGGER ? "its table" : "it");
     }

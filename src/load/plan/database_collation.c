@@ -44,7 +44,7 @@ mh_database_takes_collation(const MhLoader *loader, const MhObject *database)
 gboolean
 mh_check_database_collation(MhLoader *loader, const MhObject *database, GError **error)
 {
-    if (loader->is_cleared || loader->restore->only_tables || database->collation == NULL)
+    if (loader->is_cleared || loader->restore->input.only_tables || database->collation == NULL)
         return TRUE;
     g_autofree char *present = mh_conn_database_collation(mh_loader_conn(loader), database->name, error);
     if (present == NULL || mh_collation_equal(present, database->collation))

@@ -107,7 +107,7 @@ connect_workers(MhLoader *self, GError **error)
     if (self->connections == NULL)
         return FALSE;
     self->owner = g_ptr_array_steal_index(self->connections, self->run->threads);
-    if (!self->is_dry && (!mh_load_lock_claim(self->owner, load, self->restore->token, cancellable, error) ||
+    if (!self->is_dry && (!mh_load_lock_claim(self->owner, load, self->restore->input.token, cancellable, error) ||
                           !mh_load_lock_clear(mh_loader_conn(self), load, cancellable, error)))
         return FALSE;
     for (guint i = 0; i < self->connections->len; i++) {
@@ -164,13 +164,13 @@ static gboolean
 check_source(MhLoader *self, GError **error)
 {
     const MhOrigin *origin = &self->catalog->origin;
-    const MhObject *overlap = self->restore->is_live ? find_overlap(self) : NULL;
+    const MhObject *overlap = self->restore->input.is_live ? find_overlap(self) : NULL;
     if (overlap != NULL && replicates_to_source(self))
         return mh_fail(error, MH_ERROR_USAGE,
                        "the source is a replica of the target, so the load would overwrite %s while it is read. Go "
                        "through a stored dump. Nothing was changed",
                        overlap->label);
-    gboolean is_here = self->restore->is_own_source;
+    gboolean is_here = self->restore->input.is_own_source;
     if (!is_here && origin->witness != NULL &&
         !mh_conn_sees_tag(mh_loader_conn(self), origin->witness, &is_here, error))
         return FALSE;
@@ -224,7 +224,7 @@ mh_preflight(MhLoader *loader, GError **error)
     /* Accounts that are loaded alone have no journal. */
     if (loader->catalog->objects->len > 0 && !mh_find_earlier_loads(loader, error))
         return FALSE;
-    return loader->restore->is_complete ||
+    return loader->restore->result.is_complete ||
            (read_target(loader, error) && check_not_replica(loader, error) &&
             (!loader->options->direct || mh_direct_check_server(loader, error)) && mh_decide_actions(loader, error) &&
             mh_plan_accounts(loader, error) && mh_plan_tables(loader, error) && mh_plan_triggers(loader, error) &&
