@@ -1,23 +1,17 @@
 #include "myhaul/base/backlog.h"
 
+#include "myhaul/base/budget.h"
 #include "myhaul/base/error.h"
-#include "myhaul/base/mutex.h"
 
-/* So that the number of waiting jobs is bounded too. */
-#define LIGHTEST_JOB ((gsize)64 * 1024)
-#define FAILURE_POLL_MS 50
+#define LEAST_JOB_SIZE ((gsize)64 * 1024)
 
 struct MhBacklog {
     MhJobs *jobs;
-    GCancellable *stopped;
-    gsize most_bytes;
-    pthread_mutex_t lock;
-    pthread_cond_t lightened;
-    gsize bytes;
+    MhBudget *budget;
 };
 
 typedef struct {
-    MhBacklog *backlog;
+    MhBudget *budget;
     MhJobFunc func;
     gpointer data;
     GDestroyNotify destroy;
@@ -27,13 +21,15 @@ typedef struct {
 MhBacklog *
 mh_backlog_new(guint workers, gsize most_bytes, GError **error)
 {
-    g_autoptr(MhBacklog) self = g_new0(MhBacklog, 1);
-    self->stopped = g_cancellable_new();
-    self->most_bytes = most_bytes;
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->lightened, NULL);
-    self->jobs = mh_jobs_new(workers, self->stopped, error);
-    return self->jobs != NULL ? g_steal_pointer(&self) : NULL;
+    /* The failure of a job stops the backlog alone. Its producer learns of it at the next call. */
+    g_autoptr(GCancellable) stopped = g_cancellable_new();
+    MhJobs *jobs = mh_jobs_new(workers, stopped, error);
+    if (jobs == NULL)
+        return NULL;
+    MhBacklog *self = g_new(MhBacklog, 1);
+    self->jobs = jobs;
+    self->budget = mh_budget_new((MhBudgetLimits){ .bytes = most_bytes, .least_item_size = LEAST_JOB_SIZE }, stopped);
+    return self;
 }
 
 static gboolean
@@ -48,30 +44,14 @@ entry_free(gpointer data)
 {
     g_autofree Entry *entry = data;
     entry->destroy(entry->data);
-    MH_LOCK_SCOPE(&entry->backlog->lock);
-    entry->backlog->bytes -= entry->bytes;
-    pthread_cond_broadcast(&entry->backlog->lightened);
-}
-
-static gboolean
-make_room(MhBacklog *self, gsize bytes)
-{
-    MH_LOCK_SCOPE(&self->lock);
-    while (!g_cancellable_is_cancelled(self->stopped)) {
-        if (self->bytes == 0 || self->bytes + bytes <= self->most_bytes) {
-            self->bytes += bytes;
-            return TRUE;
-        }
-        mh_cond_wait_for(&self->lightened, &self->lock, FAILURE_POLL_MS);
-    }
-    return FALSE;
+    mh_budget_release(entry->budget, NULL, entry->bytes);
 }
 
 gboolean
 mh_backlog_add(MhBacklog *self, MhJobFunc func, gpointer data, GDestroyNotify destroy, gsize bytes, GError **error)
 {
-    const Entry entry = { self, func, data, destroy, MAX(bytes, LIGHTEST_JOB) };
-    if (!make_room(self, entry.bytes)) {
+    const Entry entry = { .budget = self->budget, .func = func, .data = data, .destroy = destroy, .bytes = bytes };
+    if (!mh_budget_acquire(self->budget, NULL, bytes, NULL)) {
         destroy(data);
         return mh_jobs_wait(self->jobs, error);
     }
@@ -88,10 +68,8 @@ mh_backlog_wait(MhBacklog *self, GError **error)
 void
 mh_backlog_free(MhBacklog *self)
 {
-    g_clear_pointer(&self->jobs, mh_jobs_free);
-    g_object_unref(self->stopped);
-    pthread_cond_destroy(&self->lightened);
-    pthread_mutex_destroy(&self->lock);
+    mh_jobs_free(self->jobs);
+    mh_budget_free(self->budget);
     g_free(self);
 }
 
@@ -115,7 +93,7 @@ mh_for_each(const GPtrArray *items, guint workers, MhItemFunc func, gpointer dat
 {
     workers = MIN(workers, items->len);
     g_autoptr(MhBacklog) backlog = NULL;
-    if (workers > 1 && (backlog = mh_backlog_new(workers, LIGHTEST_JOB * workers * 4, error)) == NULL)
+    if (workers > 1 && (backlog = mh_backlog_new(workers, LEAST_JOB_SIZE * workers * 4, error)) == NULL)
         return FALSE;
     for (guint i = 0; i < items->len; i++) {
         Call call = { func, items->pdata[i], data, cancellable };

@@ -2,6 +2,10 @@
 
 #include <errno.h>
 
+#include "myhaul/base/mutex.h"
+
+#define FIRST_ERROR_KEY "myhaul-first-error"
+
 GQuark
 mh_error_quark(void)
 {
@@ -54,6 +58,37 @@ int
 mh_error_exit_status(const GError *error)
 {
     return error->domain == MH_ERROR ? error->code : MH_ERROR_FAILED;
+}
+
+void
+mh_cancel_with_error(GCancellable *cancellable, const GError *cause)
+{
+    if (g_cancellable_is_cancelled(cancellable))
+        return;
+    GError *copy = g_error_copy(cause);
+    MH_HAND_OVER(cancellable);
+    if (!g_object_replace_data(G_OBJECT(cancellable), FIRST_ERROR_KEY, NULL, copy, (GDestroyNotify)g_error_free, NULL))
+        g_error_free(copy);
+    g_cancellable_cancel(cancellable);
+}
+
+const GError *
+mh_first_error(GCancellable *cancellable)
+{
+    const GError *first = g_object_get_data(G_OBJECT(cancellable), FIRST_ERROR_KEY);
+    MH_TAKE_OVER(cancellable);
+    return first;
+}
+
+gboolean
+mh_fail_with_first_error(GCancellable *cancellable, GError **error)
+{
+    const GError *first = mh_first_error(cancellable);
+    if (first != NULL) {
+        g_clear_error(error);
+        g_propagate_error(error, g_error_copy(first));
+    }
+    return FALSE;
 }
 
 static void

@@ -147,7 +147,7 @@ work(gpointer data)
             complete_job(self, job);
         } else if (self->error == NULL) {
             self->error = g_steal_pointer(&error);
-            g_cancellable_cancel(self->cancellable);
+            mh_cancel_with_error(self->cancellable, self->error);
         }
         self->running--;
         pthread_cond_broadcast(&self->changed);

@@ -196,7 +196,7 @@ mh_dump(MhServer *server, const MhSelection *selection, const MhDumpOptions *opt
     /* By its end the server is free, and need not wait for our disk. */
     g_autoptr(MhCatalog) catalog = run_dump(server, selection, &context, error);
     if (catalog == NULL || g_cancellable_set_error_if_cancelled(run->cancellable, error)) {
-        mh_throttle_explain(throttle, error);
+        mh_fail_with_first_error(run->cancellable, error);
         return NULL;
     }
     return consumer->end(consumer, error) ? g_steal_pointer(&catalog) : NULL;

@@ -29,7 +29,6 @@ struct MhThrottle {
     pthread_mutex_t lock; /* not held while the server is asked */
     pthread_cond_t wake;
     gboolean closing;
-    GError *verdict;
     gint64 rate_clock; /* when the bytes read so far are paid for */
 
     pthread_mutex_t watching; /* held while the server is asked */
@@ -133,7 +132,7 @@ govern(gpointer data)
 {
     MhThrottle *self = data;
     pthread_mutex_lock(&self->lock);
-    for (guint round = 1; !self->closing && self->verdict == NULL; round++) {
+    for (guint round = 1; !self->closing && mh_first_error(self->run->cancellable) == NULL; round++) {
         mh_cond_wait_for(&self->wake, &self->lock, ROUND_MS);
         g_autoptr(GError) failure = NULL;
         pthread_mutex_unlock(&self->lock);
@@ -143,10 +142,8 @@ govern(gpointer data)
         else
             look_at_server(self, round, &failure);
         pthread_mutex_lock(&self->lock);
-        if (failure != NULL && !self->closing && !g_cancellable_is_cancelled(self->run->cancellable)) {
-            self->verdict = g_steal_pointer(&failure);
-            g_cancellable_cancel(self->run->cancellable);
-        }
+        if (failure != NULL && !self->closing)
+            mh_cancel_with_error(self->run->cancellable, failure);
     }
     pthread_mutex_unlock(&self->lock);
     return NULL;
@@ -181,7 +178,6 @@ mh_throttle_free(MhThrottle *self)
     pthread_mutex_unlock(&self->lock);
     if (self->has_thread)
         pthread_join(self->thread, NULL);
-    g_clear_error(&self->verdict);
     g_array_unref(self->load_limits);
     pthread_cond_destroy(&self->wake);
     pthread_mutex_destroy(&self->watching);
@@ -237,14 +233,4 @@ mh_throttle_admit(MhThrottle *self, guint64 bytes, GError **error)
         if (!mh_pause(PAUSE_MS, self->run->cancellable, error))
             return FALSE;
     return TRUE;
-}
-
-void
-mh_throttle_explain(MhThrottle *self, GError **error)
-{
-    MH_LOCK_SCOPE(&self->lock);
-    if (self->verdict != NULL) {
-        g_clear_error(error);
-        g_propagate_error(error, g_error_copy(self->verdict));
-    }
 }

@@ -18,5 +18,3 @@ void mh_throttle_stop_watching(MhThrottle *self);
 
 /* From any thread, after it has read `bytes`: returns when it may go on. */
 gboolean mh_throttle_admit(MhThrottle *self, guint64 bytes, GError **error);
-/* If the throttle has cancelled the run, puts its reason in place of `error`. */
-void mh_throttle_explain(MhThrottle *self, GError **error);

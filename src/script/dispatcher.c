@@ -117,12 +117,6 @@ mh_dispatcher_has_begun(const MhDispatcher *self)
     return self->has_begun;
 }
 
-gboolean
-mh_dispatcher_explain(MhDispatcher *self, GError **error)
-{
-    return self->lanes != NULL && mh_worker_pool_explain(self->lanes, error);
-}
-
 /* From the server, since only it knows what an expression or a procedure has set. */
 static gboolean
 read_session(MhDispatcher *self, GError **error)

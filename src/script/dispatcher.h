@@ -15,7 +15,5 @@ gboolean mh_dispatcher_run(MhDispatcher *self, const MhScriptStatement *statemen
 gboolean mh_dispatcher_finish(MhDispatcher *self, GError **error);
 /* Whether the target may have been changed. */
 gboolean mh_dispatcher_has_begun(const MhDispatcher *self);
-/* After a failure: if that came of a worker's, puts that in its place. Returns FALSE. */
-gboolean mh_dispatcher_explain(MhDispatcher *self, GError **error);
 void mh_dispatcher_free(MhDispatcher *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhDispatcher, mh_dispatcher_free)

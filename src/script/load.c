@@ -123,15 +123,16 @@ mh_script_load_run(MhScriptLoad *self, MhSource *text, GError **error)
         return FALSE;
     mh_progress_expect(progress, self->size);
     g_autoptr(GError) failure = NULL;
-    if (conduct(self, filter, dispatcher, progress, &failure) || mh_dispatcher_explain(dispatcher, &failure)) {
+    if (conduct(self, filter, dispatcher, progress, &failure)) {
         double before = self->totals.seconds;
         self->totals = mh_progress_totals(progress);
         self->totals.seconds += before;
         return mh_changes_check(changes, error) || mh_fail_while(error, "%s", self->options->label);
     }
+    mh_fail_with_first_error(run.cancellable, &failure);
     gboolean has_begun = mh_dispatcher_has_begun(dispatcher);
     /* The message of a signal takes the place of ours. */
-    if (has_begun && g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+    if (has_begun && g_cancellable_is_cancelled(run.cancellable) && mh_first_error(run.cancellable) == NULL)
         mh_log(self->run->log, MH_LOG_WARNING,
                "tables may lack rows, indexes and foreign keys: load again with --drop-table");
     /* That status says that nothing was touched. */

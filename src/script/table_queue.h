@@ -1,6 +1,7 @@
 /* What the lanes know of a table, and the work that they do on it. */
 #pragma once
 
+#include "myhaul/base/budget.h"
 #include "myhaul/base/jobs.h"
 #include "myhaul/sql/table_steps.h"
 #include "worker_pool.h"
@@ -22,9 +23,9 @@ typedef struct {
     gboolean has_odd_defaults; /* that depend on the session */
     guint64 bytes;
 
-    MhJob *fence;  /* the last job that runs alone, or NULL */
-    MhJob *gather; /* waits for the batches since then; not submitted yet */
-    guint pending; /* under the lanes' lock */
+    MhJob *fence;          /* the last job that runs alone, or NULL */
+    MhJob *gather;         /* waits for the batches since then; not submitted yet */
+    MhBudgetGroup pending; /* its tasks that have not ended */
 
     /* While they are deferred. */
     MhTableSteps *steps;

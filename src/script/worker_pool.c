@@ -1,5 +1,4 @@
 #include "myhaul/base/bytes.h"
-#include "myhaul/base/mutex.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/listing.h"
 #include "myhaul/server/retry.h"
@@ -9,7 +8,6 @@
 
 #define BATCH_SIZE ((gsize)512 * 1024)
 #define BYTES_PER_THREAD ((gsize)8 * 1024 * 1024)
-#define FAILURE_POLL_MS 50
 #define MOST_INDEX_BUILDS 4
 /* A graph keeps its jobs, so a long script needs one after another. */
 #define MOST_JOBS 10000
@@ -56,10 +54,7 @@ struct MhWorkerPool {
     MhTableQueue *current; /* that had the last rows */
     Task *batch;           /* that is being filled, or NULL */
     gboolean is_busy;
-
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    gsize bytes; /* of the tasks that have not ended */
+    MhBudget *budget; /* of the tasks that have not ended */
 };
 
 gboolean
@@ -206,21 +201,8 @@ static void
 task_end(gpointer data)
 {
     Task *self = data;
-    MhWorkerPool *lanes = self->lanes;
-    MH_LOCK_SCOPE(&lanes->lock);
-    lanes->bytes -= self->bytes;
-    self->lane->pending--;
+    mh_budget_release(self->lanes->budget, &self->lane->pending, self->bytes);
     task_free(self);
-    pthread_cond_broadcast(&lanes->changed);
-}
-
-static void
-count_task(MhWorkerPool *self, const Task *task)
-{
-    MH_LOCK_SCOPE(&self->lock);
-    self->bytes += task->bytes;
-    task->lane->pending++;
-    self->is_busy = TRUE;
 }
 
 /* What runs alone comes first, since all the rest of its lane waits for it. */
@@ -229,7 +211,8 @@ submit(MhWorkerPool *self, Task *task)
 {
     MhTableQueue *lane = task->lane;
     gboolean is_alone = task->is_alone;
-    count_task(self, task);
+    mh_budget_charge(self->budget, &lane->pending, task->bytes);
+    self->is_busy = TRUE;
     self->job_count++;
     MhJob *job = mh_jobs_new_job(self->jobs, run_task, task, task_end, is_alone,
                                  task->work == INDEXES ? self->index_gate : NULL);
@@ -264,19 +247,6 @@ leave_current(MhWorkerPool *self)
         submit(self, task_new(self, lane, INDEXES, own_session(lane, FALSE)));
     if (lane != NULL)
         lane->awaits_indexes = FALSE;
-}
-
-/* For room, or with `lane` for its end. */
-static gboolean
-wait_for(MhWorkerPool *self, const MhTableQueue *lane, GError **error)
-{
-    MH_LOCK_SCOPE(&self->lock);
-    while (!g_cancellable_set_error_if_cancelled(self->run->cancellable, error)) {
-        if (lane != NULL ? lane->pending == 0 : self->bytes < self->run->threads * BYTES_PER_THREAD)
-            return TRUE;
-        mh_cond_wait_for(&self->changed, &self->lock, FAILURE_POLL_MS);
-    }
-    return FALSE;
 }
 
 static gboolean
@@ -374,7 +344,7 @@ mh_worker_pool_await(MhWorkerPool *self, const MhObject *table, GError **error)
     const MhTableQueue *lane = find_lane(self, table);
     if (lane != NULL && lane == self->current)
         leave_current(self);
-    return lane == NULL || wait_for(self, lane, error);
+    return lane == NULL || mh_budget_wait_for_group(self->budget, &lane->pending, error);
 }
 
 gboolean
@@ -430,7 +400,7 @@ mh_worker_pool_insert(MhWorkerPool *self, const MhScriptStatement *insert, const
     if (batch != NULL && (batch->is_alone != is_alone || batch->session.settings != session->settings ||
                           batch->session.database != session->database))
         submit_batch(self);
-    if (self->batch == NULL && !(wait_for(self, NULL, error) && renew_jobs(self, error)))
+    if (self->batch == NULL && !(mh_budget_wait_for_room(self->budget, error) && renew_jobs(self, error)))
         return FALSE;
     if (self->batch == NULL)
         self->batch = task_new(self, lane, ROWS, *session);
@@ -460,7 +430,7 @@ mh_worker_pool_follow(MhWorkerPool *self, const MhObject *table, const MhScriptS
     Task *task = task_new(self, lane, STATEMENT, *session);
     task_add(task, statement->text, statement->length, statement->line);
     submit(self, task);
-    return wait_for(self, NULL, error) && renew_jobs(self, error);
+    return mh_budget_wait_for_room(self->budget, error) && renew_jobs(self, error);
 }
 
 gboolean
@@ -484,17 +454,6 @@ mh_worker_pool_drain(MhWorkerPool *self, GError **error)
     g_ptr_array_set_size(self->deferred, 0);
     self->is_busy = FALSE;
     return TRUE;
-}
-
-gboolean
-mh_worker_pool_explain(MhWorkerPool *self, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    if (g_cancellable_is_cancelled(self->run->cancellable) && !mh_jobs_wait(self->jobs, &cause)) {
-        g_clear_error(error);
-        mh_propagate(&cause, error);
-    }
-    return FALSE;
 }
 
 void
@@ -530,8 +489,7 @@ mh_worker_pool_new(MhConn *side, MhChanges *changes, guint64 defer_indexes_above
                             .deferred = g_ptr_array_new() };
     for (guint i = 0; i < run->threads; i++)
         self->workers[i].conn = g_ptr_array_steal_index(connections, 0);
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->changed, NULL);
+    self->budget = mh_budget_new((MhBudgetLimits){ .bytes = run->threads * BYTES_PER_THREAD }, run->cancellable);
     return self;
 }
 
@@ -545,7 +503,6 @@ mh_worker_pool_free(MhWorkerPool *self)
     g_free(self->workers);
     g_ptr_array_unref(self->deferred);
     g_hash_table_unref(self->by_key);
-    pthread_cond_destroy(&self->changed);
-    pthread_mutex_destroy(&self->lock);
+    mh_budget_free(self->budget);
     g_free(self);
 }

@@ -43,8 +43,6 @@ gboolean mh_worker_pool_await(MhWorkerPool *self, const MhObject *table, GError 
 gboolean mh_worker_pool_drain(MhWorkerPool *self, GError **error);
 /* After that: any table may have been changed since. */
 void mh_worker_pool_forget(MhWorkerPool *self);
-/* After a failure: if that came of a worker's, puts that in its place. Returns FALSE. */
-gboolean mh_worker_pool_explain(MhWorkerPool *self, GError **error);
 void mh_worker_pool_free(MhWorkerPool *self);
 
 /* Runs a statement of ours, in a session that has the script's character set. */

@@ -11,7 +11,7 @@ typedef struct MhGate MhGate;
 /* `worker` is below the pool's size, and is never the same for two jobs running at once. */
 typedef gboolean (*MhJobFunc)(gpointer data, guint worker, GError **error);
 
-/* The first job to fail cancels `cancellable`, and no job starts once that is cancelled. */
+/* The first job to fail cancels `cancellable` with its error, and no job starts once that is cancelled. */
 MhJobs *mh_jobs_new(guint workers, GCancellable *cancellable, GError **error);
 /* The graph owns the gate. */
 MhGate *mh_jobs_new_gate(MhJobs *self, guint limit);

@@ -10,8 +10,6 @@ typedef struct MhRelay MhRelay;
 MhRelay *mh_relay_new(MhConsumer *next, const MhRun *run);
 /* It takes NULL for a storage. The relay owns it. */
 MhConsumer *mh_relay_consumer(MhRelay *self);
-/* After the producer has failed: if that came of a failure of `next`, puts that in its place. Returns FALSE. */
-gboolean mh_relay_explain(MhRelay *self, GError **error);
 /* Frees `next`, and keeps what has passed for mh_relay_repeat(). */
 void mh_relay_disconnect(MhRelay *self);
 /* Sends all events again, each table's chunks in key order, and without their bytes. */

@@ -171,7 +171,9 @@ mh_loading_run_live(MhLoading *self, MhAdapter *adapter, MhServer *server, MhRun
     self->restore.input.is_live = TRUE;
     g_autoptr(MhRelay) relay =
         mh_relay_new(mh_adapter_wrap(adapter, server, mh_loading_consumer_new(self, server, attempt)), attempt);
-    gboolean is_done = produce(data, mh_relay_consumer(relay), attempt, error) || mh_relay_explain(relay, error);
+    gboolean is_done = produce(data, mh_relay_consumer(relay), attempt, error);
+    if (!is_done)
+        mh_fail_with_first_error(attempt->cancellable, error);
     mh_relay_disconnect(relay);
     *totals = mh_progress_totals(progress);
     attempt->progress = NULL;

@@ -58,7 +58,9 @@ mh_replay_verify_files(MhReplay *self, const MhRun *run, GError **error)
     if (!mh_archive_is_arriving(self->archive))
         return mh_archive_replay(self->archive, verifier, error);
     g_autoptr(MhRelay) relay = mh_relay_new(g_steal_pointer(&verifier), &pass);
-    return mh_archive_receive(self->archive, mh_relay_consumer(relay), error) || mh_relay_explain(relay, error);
+    if (!mh_archive_receive(self->archive, mh_relay_consumer(relay), error))
+        return mh_fail_with_first_error(run->cancellable, error);
+    return TRUE;
 }
 
 gboolean
