@@ -17,9 +17,9 @@ from harness.servers import Server, binlog_options, memory_directory
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
-# test_runbooks.py and test_format.py run these whole, test_packages.py and test_install.py build and install, and the
-# scripts are what runs the tests.
-RUN_ELSEWHERE = ("restoring.md", "format.md")
+# test_tutorial.py, test_runbooks.py and test_format.py run these whole, test_packages.py and test_install.py build and
+# install, and the scripts are what runs the tests.
+RUN_ELSEWHERE = ("tutorial.md", "restoring.md", "format.md")
 INSTALLS = re.compile(r"(sudo )?(apt|dnf|cmake|docker|install|systemctl|journalctl|editor|packaging/|scripts/)")
 
 SETTING = re.compile(r"export |set -")
