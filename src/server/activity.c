@@ -2,7 +2,7 @@
 #include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 
-#include "internal.h"
+#include "server/connection/internal.h"
 
 #define NO_SUCH_THREAD 1094
 #define WAITING_FOR_FLUSH "Waiting for table flush"

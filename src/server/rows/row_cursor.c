@@ -1,10 +1,10 @@
 /* Streams rows over the binary protocol, which delivers FLOAT exactly and spares the server all printing. */
 #include "row_cursor.h"
 
-#include "internal.h"
 #include "myhaul/model/history.h"
 #include "myhaul/sql/quote.h"
 #include "row_packet.h"
+#include "server/connection/internal.h"
 
 #define FULL_PACKET 0xffffff
 #define LAST_32_BIT_TIME "FROM_UNIXTIME(2147483647.999999)"
