@@ -104,7 +104,7 @@ read_accounts(MhConn *conn, const MhSelection *selection, const MhDumpContext *c
     if (!is_asked && !context->options->tries_accounts)
         return TRUE;
     g_autoptr(GError) failure = NULL;
-    catalog->accounts = mh_accounts_read(conn, context->run->log, &failure);
+    catalog->accounts = mh_accounts_read(conn, &failure);
     if (failure == NULL || is_asked || (failure->domain != MH_ERROR && !mh_error_is_refusal(failure)))
         return mh_propagate(&failure, error);
     mh_log(context->run->log, MH_LOG_WARNING, "the accounts are left out: %s. --skip-users ends this warning",
@@ -137,11 +137,16 @@ take_snapshot(MhSnapshot *snapshot, const MhSelection *selection, const MhDumpCo
 static MhSnapshot *
 start(MhServer *server, const MhSelection *selection, const MhDumpContext *context, MhCatalog **catalog, GError **error)
 {
+    const MhDumpOptions *options = context->options;
+    const MhSnapshotOptions snapshot_options = { .lock = options->lock,
+                                                 .bytes_per_holder = options->chunk_size,
+                                                 .needs_spare = options->max_load != NULL,
+                                                 .pins_clock = options->where != NULL || options->rules != NULL };
     for (guint starts = 1;; starts++) {
         g_clear_pointer(catalog, mh_catalog_unref);
         *catalog = describe_source(server, context->options);
         g_autoptr(GError) failure = NULL;
-        g_autoptr(MhSnapshot) snapshot = mh_snapshot_new(server, context->options, context->run, &failure);
+        g_autoptr(MhSnapshot) snapshot = mh_snapshot_new(server, snapshot_options, context->run, &failure);
         if (snapshot != NULL && mh_throttle_check_server(context->throttle, mh_snapshot_control(snapshot), &failure) &&
             take_snapshot(snapshot, selection, context, *catalog, &failure) &&
             mh_schema_read(*catalog, snapshot, context->run, &failure))

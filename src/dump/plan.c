@@ -136,13 +136,13 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
         return NULL;
     mh_schema_drop_unselected(self->objects, selection);
     g_autoptr(GError) unreadable = NULL;
-    G_GNUC_UNUSED g_autoptr(GPtrArray) accounts = mh_selection_wants_users(selection) || options->tries_accounts
-                                                      ? mh_accounts_read(conn, run->log, &unreadable)
-                                                      : NULL;
+    G_GNUC_UNUSED g_autoptr(GPtrArray) accounts =
+        mh_selection_wants_users(selection) || options->tries_accounts ? mh_accounts_read(conn, &unreadable) : NULL;
     if (unreadable != NULL)
         g_ptr_array_add(mh_selection_wants_users(selection) ? self->obstacles : self->advice,
                         g_strdup(unreadable->message));
-    self->lock = options->lock == MH_LOCK_AUTO ? mh_method_next(MH_LOCK_AUTO, &powers, conn) : options->lock;
+    self->lock =
+        options->lock.method == MH_LOCK_AUTO ? mh_method_next(MH_LOCK_AUTO, &powers, conn) : options->lock.method;
     check_method(self, conn, &powers);
     check_held_tables(self, server, &powers);
     return g_steal_pointer(&self);

@@ -19,11 +19,11 @@ has_same_key(const MhObject *table, const MhObject *earlier)
 }
 
 GArray *
-mh_previous_bounds_find(GHashTable *earlier_chunks, const MhObject *table, guint64 chunk_size)
+mh_previous_bounds_find(GHashTable *previous_chunks, const MhObject *table, guint64 chunk_size)
 {
     GArray *stretches = g_array_new(FALSE, FALSE, sizeof(MhStretch));
     g_autofree char *key = mh_object_key(table->kind, table->database, table->name);
-    const GPtrArray *chunks = earlier_chunks != NULL ? g_hash_table_lookup(earlier_chunks, key) : NULL;
+    const GPtrArray *chunks = previous_chunks != NULL ? g_hash_table_lookup(previous_chunks, key) : NULL;
     const MhObject *earlier = chunks != NULL && chunks->len > 0 ? ((const MhChunk *)chunks->pdata[0])->table : NULL;
     if (earlier == NULL || !has_same_key(table, earlier))
         return stretches;

@@ -10,6 +10,6 @@ typedef struct {
     guint64 bytes;
 } MhStretch;
 
-/* MhStretch, in key order. It is empty unless the table had chunks in `earlier_chunks`, under the same key. */
-GArray *mh_previous_bounds_find(GHashTable *earlier_chunks, const MhObject *table, guint64 chunk_size);
+/* MhStretch, in key order. It is empty unless the table had chunks in `previous_chunks`, under the same key. */
+GArray *mh_previous_bounds_find(GHashTable *previous_chunks, const MhObject *table, guint64 chunk_size);
 MhStretch mh_stretches_add_up(const MhStretch *stretches, guint count);

@@ -231,8 +231,7 @@ mh_schema_confirm(MhConn *conn, const MhSelection *selection, const GPtrArray *o
 gboolean
 mh_schema_confirm_accounts(MhConn *conn, const GPtrArray *accounts, GError **error)
 {
-    g_autoptr(MhLog) silence = mh_log_new(-1, MH_LOG_ERROR, MH_LOG_TEXT);
-    g_autoptr(GPtrArray) present = mh_accounts_read(conn, silence, error);
+    g_autoptr(GPtrArray) present = mh_accounts_read(conn, error);
     gboolean are_same = present != NULL && present->len == accounts->len;
     for (guint i = 0; are_same && i < accounts->len; i++) {
         const MhAccount *before = accounts->pdata[i];

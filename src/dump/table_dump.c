@@ -116,7 +116,7 @@ cut_growing_end(const MhPiece *piece, MhConn *conn, gboolean *was_cut, GError **
 {
     const MhTableDump *dump = piece->dump;
     const MhDumpOptions *options = dump->context->options;
-    if (options->earlier_chunks == NULL || dump->table->key->len == 0 || piece->is_end)
+    if (options->previous_chunks == NULL || dump->table->key->len == 0 || piece->is_end)
         return TRUE;
     gboolean is_descending = ((const MhColumn *)dump->table->key->pdata[0])->descending;
     guint64 table_rows = dump->earlier_rows > 0 ? dump->earlier_rows : dump->table->rows;
@@ -285,7 +285,7 @@ mh_table_dump_start(const MhDumpContext *context, MhObject *table)
     char order[] = "";
     MhPiece whole = { .dump = self, .order = order, .estimated_rows = rows, .row_size = self->row_size };
     whole.is_zero_length = table->row_start != NULL && mh_table_rules_limit(context->tailor, table) == 0;
-    self->precedent = mh_previous_bounds_find(context->options->earlier_chunks, table, context->options->chunk_size);
+    self->precedent = mh_previous_bounds_find(context->options->previous_chunks, table, context->options->chunk_size);
     if (self->precedent->len > 0) {
         cover_stretches(&whole, &g_array_index(self->precedent, MhStretch, 0), self->precedent->len);
         self->earlier_rows = whole.estimated_rows;

@@ -1,6 +1,7 @@
 /* Keeps a dump within its limits of rate, load and time. */
 #pragma once
 
+#include "myhaul/dump/dump.h"
 #include "myhaul/snapshot/snapshot.h"
 
 typedef struct MhThrottle MhThrottle;

@@ -1,4 +1,5 @@
-/* Holding a server still for someone else's snapshot. */
+#include "myhaul/snapshot/hold.h"
+
 #include "myhaul/server/locks.h"
 #include "myhaul/snapshot/locker.h"
 
@@ -15,7 +16,7 @@ struct MhHold {
 };
 
 MhHold *
-mh_hold_new(MhServer *server, const MhDumpOptions *options, const MhRun *run, GError **error)
+mh_hold_new(MhServer *server, const MhLockOptions *options, const MhRun *run, GError **error)
 {
     g_autoptr(MhHold) self = g_new0(MhHold, 1);
     self->connections = mh_conn_open_many(server, MH_SESSION_READ, CONNECTIONS, NULL, error);

@@ -13,7 +13,7 @@
 
 struct MhLocker {
     MhConn *control;
-    const MhDumpOptions *options;
+    const MhLockOptions *options;
     const MhRun *run;
     gint64 deadline;
     gint64 attempt_start; /* 0 while nothing is held or awaited */
@@ -29,13 +29,13 @@ struct MhLocker {
 };
 
 MhLocker *
-mh_locker_new(MhConn *control, const MhDumpOptions *options, const MhRun *run)
+mh_locker_new(MhConn *control, const MhLockOptions *options, const MhRun *run)
 {
     MhLocker *self = g_new0(MhLocker, 1);
     self->control = control;
     self->options = options;
     self->run = run;
-    self->deadline = g_get_monotonic_time() + options->lock_timeout * G_TIME_SPAN_SECOND;
+    self->deadline = g_get_monotonic_time() + options->timeout * G_TIME_SPAN_SECOND;
     self->named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->paused = g_ptr_array_new_with_free_func(g_free);
     return self;
@@ -108,7 +108,7 @@ static gboolean
 deal_with(MhLocker *self, const MhStatement *query, const char *lock, GError **error)
 {
     g_autofree char *description = mh_statement_describe(query);
-    if (self->options->kill_long_queries && !query->must_live && query->seconds >= self->options->spared_seconds) {
+    if (self->options->kill_long_queries && !query->must_live && query->seconds >= self->options->long_query_seconds) {
         mh_log(self->run->log, MH_LOG_WARNING, "killing a long query that is in the way of the %s: %s", lock,
                description);
         return mh_activity_kill(self->control, query, error) || mh_fail_while(error, "cannot kill the long query");
@@ -162,7 +162,7 @@ mh_locker_acquire(MhLocker *self, const MhLockRequest *request, GError **error)
         /* A query that was just killed deserves one more look. */
         if (left_ms <= 0 && (pause > FIRST_PAUSE_MS || !self->options->kill_long_queries))
             return mh_fail(error, MH_ERROR_BUSY, "the %s was not granted within %u seconds: %s", request->name,
-                           self->options->lock_timeout, obstacle);
+                           self->options->timeout, obstacle);
         mh_log(self->run->log, MH_LOG_DETAIL, "the %s was not granted; trying again", request->name);
         if (!mh_pause((guint)CLAMP(left_ms, FIRST_PAUSE_MS, pause), self->run->cancellable, error))
             return FALSE;

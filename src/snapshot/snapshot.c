@@ -8,7 +8,7 @@
 #define MOST_TABLE_HANDLES 1000
 
 MhSnapshot *
-mh_snapshot_new(MhServer *server, const MhDumpOptions *options, const MhRun *run, GError **error)
+mh_snapshot_new(MhServer *server, MhSnapshotOptions options, const MhRun *run, GError **error)
 {
     g_autoptr(MhSnapshot) self = g_new0(MhSnapshot, 1);
     self->server = server;
@@ -18,8 +18,8 @@ mh_snapshot_new(MhServer *server, const MhDumpOptions *options, const MhRun *run
     self->held = g_ptr_array_new();
     pthread_mutex_init(&self->lock, NULL);
 
-    gboolean is_single = options->lock == MH_LOCK_SINGLE;
-    guint extra = !is_single || options->max_load != NULL;
+    gboolean is_single = options.lock.method == MH_LOCK_SINGLE;
+    guint extra = !is_single || options.needs_spare;
     self->workers = mh_conn_open_many(server, MH_SESSION_READ, (is_single ? 1 : run->threads) + extra, NULL, error);
     if (self->workers == NULL)
         return NULL;
@@ -70,7 +70,7 @@ mh_snapshot_worker(const MhSnapshot *self, guint worker)
 gboolean
 mh_snapshot_holds(const MhSnapshot *self, const MhObject *table)
 {
-    return self->options->lock != MH_LOCK_NONE && table->has_rows && !mh_object_is_transactional(table);
+    return self->options.lock.method != MH_LOCK_NONE && table->has_rows && !mh_object_is_transactional(table);
 }
 
 /* Only the connection that holds a table sees it as it was, so to read in parallel several must hold it. */
@@ -86,7 +86,7 @@ connect_holders(MhSnapshot *self, const GPtrArray *objects, GError **error)
     }
     if (self->held->len == 0)
         return TRUE;
-    guint64 useful = MIN(bytes / self->options->chunk_size + 1, MOST_TABLE_HANDLES / self->held->len);
+    guint64 useful = MIN(bytes / self->options.bytes_per_holder + 1, MOST_TABLE_HANDLES / self->held->len);
     self->holder_count = (guint)CLAMP(useful, 1, self->workers->len);
     self->unread_held_tables = self->held->len;
     self->holders = mh_conn_open_many(self->server, MH_SESSION_READ, self->holder_count, self->control, error);
@@ -96,7 +96,7 @@ connect_holders(MhSnapshot *self, const GPtrArray *objects, GError **error)
 static gboolean
 set_lock_waits(const MhSnapshot *self, GError **error)
 {
-    guint seconds = MAX(self->options->lock_timeout, 1);
+    guint seconds = MAX(self->options.lock.timeout, 1);
     for (guint i = 0; i < self->workers->len; i++)
         if (!mh_conn_set_lock_wait(self->workers->pdata[i], seconds, error))
             return FALSE;
@@ -110,7 +110,7 @@ guard_against_ddl(MhSnapshot *self, MhLockMethod method, const MhPowers *powers,
 {
     if (method == MH_LOCK_BACKUP || method == MH_LOCK_NONE || self->watch != NULL || self->blocks_ddl)
         return TRUE;
-    if (method > MH_LOCK_FTWRL && self->options->lock == MH_LOCK_AUTO && powers->backup_lock &&
+    if (method > MH_LOCK_FTWRL && self->options.lock.method == MH_LOCK_AUTO && powers->backup_lock &&
         !mh_server_is_mariadb(self->server))
         self->blocks_ddl = mh_lock_briefly(self->control, mh_conn_lock_backup, NULL);
     if (self->blocks_ddl)
@@ -153,14 +153,14 @@ open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin
     MhPowers powers;
     if (!mh_inspect_powers(self->control, objects, &powers, error))
         return FALSE;
-    powers.backup_lock &= !self->options->spares_ddl && !mh_server_may_share_storage(self->server);
-    g_autoptr(MhLocker) locker = mh_locker_new(self->control, self->options, self->run);
-    if (!powers.process && self->options->lock != MH_LOCK_NONE)
+    powers.backup_lock &= !self->options.lock.skips_backup_lock && !mh_server_may_share_storage(self->server);
+    g_autoptr(MhLocker) locker = mh_locker_new(self->control, &self->options.lock, self->run);
+    if (!powers.process && self->options.lock.method != MH_LOCK_NONE)
         mh_log(self->run->log, MH_LOG_INFO, "without PROCESS, the long queries of other accounts cannot be seen");
-    gboolean is_auto = self->options->lock == MH_LOCK_AUTO;
-    gboolean is_trial =
-        self->options->tries_proof && self->options->lock == MH_LOCK_NONE && can_prove_without_lock(self);
-    for (MhLockMethod method = is_trial ? MH_LOCK_OPTIMISTIC : self->options->lock;;
+    gboolean is_auto = self->options.lock.method == MH_LOCK_AUTO;
+    gboolean is_trial = self->options.lock.tries_optimistic && self->options.lock.method == MH_LOCK_NONE &&
+                        can_prove_without_lock(self);
+    for (MhLockMethod method = is_trial ? MH_LOCK_OPTIMISTIC : self->options.lock.method;;
          method = is_trial ? MH_LOCK_NONE : method + 1) {
         g_autoptr(GError) failure = NULL;
         if (is_auto)
@@ -209,8 +209,7 @@ mh_snapshot_open(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, G
     for (guint i = 0; self->watch != NULL && i < self->workers->len; i++)
         if (!mh_conn_mark_locks(self->workers->pdata[i], error))
             return FALSE;
-    gboolean has_users_sql = self->options->where != NULL || self->options->rules != NULL;
-    for (guint i = 0; has_users_sql && i < self->workers->len + self->holder_count; i++)
+    for (guint i = 0; self->options.pins_clock && i < self->workers->len + self->holder_count; i++)
         mh_conn_pin_clock(i < self->workers->len ? self->workers->pdata[i]
                                                  : self->holders->pdata[i - self->workers->len],
                           origin->time);

@@ -9,7 +9,7 @@
 
 struct MhSnapshot {
     MhServer *server;
-    const MhDumpOptions *options;
+    MhSnapshotOptions options;
     const MhRun *run;
     MhConn *control;
     gboolean owns_control;

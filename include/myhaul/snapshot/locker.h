@@ -1,13 +1,14 @@
 /* Takes locks on a busy server, and holds up its application as little as can be. */
 #pragma once
 
-#include "myhaul/dump/dump.h"
+#include "myhaul/base/run.h"
+#include "myhaul/snapshot/lock_options.h"
 #include "myhaul/snapshot/long_queries.h"
 
 typedef struct MhLocker MhLocker;
 
 /* The time allowed for locks runs from here. Borrows its arguments; it looks at the server through `control`. */
-MhLocker *mh_locker_new(MhConn *control, const MhDumpOptions *options, const MhRun *run);
+MhLocker *mh_locker_new(MhConn *control, const MhLockOptions *options, const MhRun *run);
 /* Also does what mh_locker_resume() does. */
 void mh_locker_free(MhLocker *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLocker, mh_locker_free)

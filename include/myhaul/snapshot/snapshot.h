@@ -1,13 +1,21 @@
 /* The connections of a dump, all seeing one instant. */
 #pragma once
 
-#include "myhaul/dump/dump.h"
+#include "myhaul/base/run.h"
 #include "myhaul/server/conn.h"
+#include "myhaul/snapshot/lock_options.h"
+
+typedef struct {
+    MhLockOptions lock;
+    guint64 bytes_per_holder; /* of non-transactional tables, that make one more connection worth its locks */
+    gboolean needs_spare;     /* mh_snapshot_spare() is to exist even with MH_LOCK_SINGLE */
+    gboolean pins_clock;      /* NOW() is the snapshot's time, so that a user's SQL means the same in every query */
+} MhSnapshotOptions;
 
 typedef struct MhSnapshot MhSnapshot;
 
-/* Connects. Borrows its arguments. */
-MhSnapshot *mh_snapshot_new(MhServer *server, const MhDumpOptions *options, const MhRun *run, GError **error);
+/* Connects. Borrows `server` and `run`. */
+MhSnapshot *mh_snapshot_new(MhServer *server, MhSnapshotOptions options, const MhRun *run, GError **error);
 void mh_snapshot_free(MhSnapshot *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhSnapshot, mh_snapshot_free)
 

@@ -17,7 +17,7 @@ describe_selection(const MhConfig *config, const MhSelection *selection)
     g_autofree char *where = g_strconcat("--where=", config->dump.where, NULL);
     if (config->dump.where != NULL)
         g_strv_builder_add(words, where);
-    if (config->dump.lock == MH_LOCK_NONE)
+    if (config->dump.lock.method == MH_LOCK_NONE)
         g_strv_builder_add(words, "--lock=none");
     if (!config->dump.tries_accounts && !mh_selection_wants_users(selection))
         g_strv_builder_add(words, "--skip-users");
@@ -45,7 +45,7 @@ make_backup(const MhConfig *config, const MhSelection *selection, MhRepository *
     if (draft == NULL)
         return NULL;
     MhDumpOptions dump = config->dump;
-    dump.earlier_chunks = mh_new_backup_earlier_chunks(draft);
+    dump.previous_chunks = mh_new_backup_earlier_chunks(draft);
     const MhDumping dumping = { server, selection, &dump, mh_new_backup_storage(draft), mh_new_backup_writer(draft) };
     g_autoptr(MhCatalog) catalog = mh_dumping_run(&dumping, run, error);
     if (catalog == NULL)

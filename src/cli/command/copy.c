@@ -42,8 +42,8 @@ connect_both(Copy *self, GError **error)
         return mh_fail_while(error, "the target (--to)");
     if (!mh_servers_are_one(self->source, self->target, &restore->input.is_own_source, error))
         return FALSE;
-    self->options.spares_ddl = restore->input.is_own_source;
-    return !restore->input.is_own_source || self->options.lock != MH_LOCK_BACKUP ||
+    self->options.lock.skips_backup_lock = restore->input.is_own_source;
+    return !restore->input.is_own_source || self->options.lock.method != MH_LOCK_BACKUP ||
            mh_fail(error, MH_ERROR_USAGE,
                    "the target is the source itself, where --lock backup would keep the copy from creating tables");
 }
@@ -85,13 +85,13 @@ rehearse(Copy *self, GError **error)
     Glance glance = { { .begin = glance_begin }, NULL };
     if (!mh_dry_run(self->config, NULL, self->run, error) || !mh_output_print("\n", error))
         return FALSE;
-    self->options.lock = MH_LOCK_NONE;
+    self->options.lock.method = MH_LOCK_NONE;
     dump_into(self, &glance.consumer, NULL, error);
     g_autoptr(MhCatalog) catalog = glance.catalog;
     if (catalog == NULL)
         return FALSE;
     /* As they would be under the lock, which a dry run does not take. */
-    catalog->origin.consistent = catalog->origin.position_exact = self->config->dump.lock != MH_LOCK_NONE;
+    catalog->origin.consistent = catalog->origin.position_exact = self->config->dump.lock.method != MH_LOCK_NONE;
     for (guint i = 0; catalog->origin.upstreams != NULL && i < catalog->origin.upstreams->len; i++)
         ((MhUpstream *)catalog->origin.upstreams->pdata[i])->position_exact = catalog->origin.consistent;
     self->loading->restore.input.is_live = TRUE;

@@ -2,6 +2,7 @@
 #include "commands.h"
 
 #include "myhaul/base/text.h"
+#include "myhaul/snapshot/hold.h"
 
 #define CHECK_SPAN G_TIME_SPAN_SECOND
 #define PREFIX "MYHAUL_"
@@ -89,7 +90,7 @@ mh_command_lock(const MhConfig *config, const MhRun *run, GError **error)
     g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
     if (server == NULL)
         return FALSE;
-    g_autoptr(MhHold) hold = mh_hold_new(server, &config->dump, run, error);
+    g_autoptr(MhHold) hold = mh_hold_new(server, &config->dump.lock, run, error);
     if (hold == NULL)
         return FALSE;
 

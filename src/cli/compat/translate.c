@@ -171,7 +171,7 @@ complete_dump(MhTranslator *self, GError **error)
     if (self->is_old && config->leftovers == MH_LEFTOVERS_REFUSE)
         config->leftovers = MH_LEFTOVERS_OVERWRITE;
     config->selection.takes_mysql = TRUE;
-    config->dump.spared_seconds = (guint)MIN(self->guard, G_MAXUINT);
+    config->dump.lock.long_query_seconds = (guint)MIN(self->guard, G_MAXUINT);
     guint64 intervals = MIN(self->retries, LONGEST_LOCK_WAIT) * MIN(self->retry_interval, LONGEST_LOCK_WAIT);
     guint64 patience =
         self->guard + intervals + (mh_settings_last(self->settings, "kill-long-queries") != NULL ? USUAL_GUARD : 0);

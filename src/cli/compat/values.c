@@ -226,7 +226,7 @@ MH_TRANSLATION(escape)
 
 INFALLIBLE(no_locks)
 {
-    self->config->dump.tries_proof = TRUE;
+    self->config->dump.lock.tries_optimistic = TRUE;
     mh_translator_set(self, "lock", "none");
     return TRUE;
 }
@@ -235,7 +235,7 @@ MH_TRANSLATION(lock_mode)
 {
     const char *const *methods = WORDS("auto", "ftwrl", "tables", "optimistic", "optimistic", "none");
     int index = take_word(self, value, WORDS("AUTO", "FTWRL", "LOCK_ALL", "GTID", "SAFE_NO_LOCK", "NO_LOCK"), error);
-    self->config->dump.tries_proof = TRUE;
+    self->config->dump.lock.tries_optimistic = TRUE;
     if (index >= 0)
         mh_translator_set(self, "lock", methods[index]);
     return index >= 0;

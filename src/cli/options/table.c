@@ -99,14 +99,14 @@ const MhOption mh_options[] = {
       .summary = "The suffix of the files for --exec-per-thread, such as .lz4" },
     { .name = "chunk-size", OF(DUMPING), SIZE(dump.chunk_size, KIB, KIB * KIB * KIB), .fallback = "32M",
       .summary = "Approximate size of each data file (chunk) before compression. For copy, the default is 4M" },
-    { .name = "lock", OF(DUMPING), CHOICE(dump.lock, "METHOD", mh_lock_method_names), .fallback = "auto",
+    { .name = "lock", OF(DUMPING), CHOICE(dump.lock.method, "METHOD", mh_lock_method_names), .fallback = "auto",
       .summary = "How to get a consistent snapshot. auto uses the first of the next four that the server and the "
                  "account allow. backup: a brief global read lock, and DDL waits until the end. ftwrl: a brief "
                  "FLUSH TABLES WITH READ LOCK. tables: a brief LOCK TABLES. single: one connection, no lock. "
                  "optimistic: no lock; consistent only if all writes go to the binlog. none: not consistent" },
-    { .name = "lock-timeout", OF(LOCKING), DURATION(dump.lock_timeout, 1, DAY), .fallback = "60",
+    { .name = "lock-timeout", OF(LOCKING), DURATION(dump.lock.timeout, 1, DAY), .fallback = "60",
       .summary = "How long to keep trying for the lock. After that, the exit status is 4, or 125 for myhaul lock" },
-    { .name = "kill-long-queries", OF(LOCKING), FLAG(dump.kill_long_queries),
+    { .name = "kill-long-queries", OF(LOCKING), FLAG(dump.lock.kill_long_queries),
       .summary = "Kill queries that block the lock, instead of waiting for them" },
     { .name = "max-rate", OF(DUMPING), SIZE(dump.max_rate, 0, G_MAXUINT64),
       .summary = "Read at most this many bytes of rows per second, across all threads. 0 means no limit" },

@@ -150,7 +150,7 @@ add_account(MhConn *conn, const MhResult *row, GPtrArray *accounts, GError **err
 }
 
 GPtrArray *
-mh_accounts_read(MhConn *conn, G_GNUC_UNUSED MhLog *log, GError **error)
+mh_accounts_read(MhConn *conn, GError **error)
 {
     g_autoptr(GPtrArray) accounts = mh_account_list_new();
     g_autoptr(GError) failure = NULL;

@@ -27,7 +27,7 @@ test_defaults(void)
     g_autoptr(MhConfig) config = parse("dump -o x");
     g_assert_cmpstr(config->command->name, ==, "dump");
     g_assert_cmpuint(config->dump.chunk_size, ==, 32 << 20);
-    g_assert_cmpuint(config->dump.lock_timeout, ==, 60);
+    g_assert_cmpuint(config->dump.lock.timeout, ==, 60);
     g_assert_cmpuint(config->dump.warn_history, ==, 1000000);
     g_assert_cmpuint(config->load.defer_indexes_above, ==, 1 << 20);
     g_assert_cmpint(config->server.ssl_mode, ==, MH_TLS_PREFERRED);
@@ -51,7 +51,7 @@ test_values(void)
     g_assert_cmpstr(config->location, ==, "größe");
     g_assert_cmpuint(config->dump.chunk_size, ==, 2048);
     g_assert_cmpint(config->dump.format, ==, MH_FORMAT_CSV);
-    g_assert_cmpint(config->dump.lock, ==, MH_LOCK_NONE);
+    g_assert_cmpint(config->dump.lock.method, ==, MH_LOCK_NONE);
     g_assert_cmpuint(config->selection.databases->len, ==, 2);
     g_assert_cmpstr(config->dump.where, ==, "-id < 0");
     g_assert_false(config->selection.no_data);
@@ -64,7 +64,7 @@ test_limits(void)
     g_autoptr(MhConfig) config = parse("dump -o x --max-rate 2M --max-load Threads_running=5,A=1 --kill-long-queries");
     g_assert_cmpuint(config->dump.max_rate, ==, 2 << 20);
     g_assert_cmpstr(config->dump.max_load, ==, "Threads_running=5,A=1");
-    g_assert_true(config->dump.kill_long_queries);
+    g_assert_true(config->dump.lock.kill_long_queries);
 
     static const struct {
         const char *text;
