@@ -308,7 +308,7 @@ def test_a_damaged_manifest_is_reported_and_kept(myhaul, nightly, place):
     newest = nightly.make("--keep-last", 1)
     assert place.folders() == [damaged, newest]
 
-    place.write(f"{newest}/manifest.json", json.dumps(place.manifest(newest) | {"version": 2}).encode())
+    place.write(f"{newest}/manifest.json", json.dumps(place.manifest(newest) | {"version": 3}).encode())
     assert "Install a newer myhaul" in myhaul("verify", "-d", place, status=1).stderr
     place.remove(f"{newest}/manifest.json")
     assert "holds no whole backup" in myhaul("verify", "-d", place, status=3).stderr

@@ -188,7 +188,8 @@ UNFIT = [
 
 def test_rows_that_sql_refuses_are_refused(myhaul, target, tmp_path):
     for number, (columns, rows, cause) in enumerate(UNFIT):
-        if target.is_mariadb and "CHECK" in columns:
+        # A -0 for MariaDB is refused before the load begins.
+        if target.is_mariadb and ("CHECK" in columns or "-0e0" in rows):
             continue
         if "PRIMARY" not in columns:
             rows = ",".join(f"({key},{value})" for key, value in enumerate(rows[1:-1].split("),(")))

@@ -91,11 +91,11 @@ def test_damage_found_before_any_change(myhaul, target, library, dump, name, dam
 
 @pytest.mark.parametrize("flavor", ["mariadb"])
 def test_newer_format(myhaul, target, library, dump):
-    library.manifest["version"] = 2
+    library.manifest["version"] = 3
     library.seal()
     for command in ("load", "verify", "info"):
         stderr = myhaul(command, "-d", dump, on=target, status=1).stderr
-        assert "format version 2" in stderr
+        assert "format version 3" in stderr
         assert "Install a newer myhaul" in stderr
     assert target.databases() == []
 

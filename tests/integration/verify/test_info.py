@@ -58,7 +58,7 @@ def test_json_tells_the_truth_about_the_source(myhaul, source, db, dump):
         "gtid_set": gtids,
         "exact": True,
     }
-    assert (report["format_version"], report["consistent"], report["warnings"]) == (1, True, [])
+    assert (report["format_version"], report["consistent"], report["warnings"]) == (2, True, [])
 
     stored = (dump / f"data/{db}/t/000001.tsv.zst").stat().st_size
     amounts = {"rows": "2", "chunks": "1", "bytes": "5", "file_bytes": str(stored)}

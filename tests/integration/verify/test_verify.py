@@ -1,6 +1,7 @@
 """myhaul verify, alone and against a server, and load --verify."""
 
 import re
+import shutil
 
 import pytest
 
@@ -255,7 +256,10 @@ def test_json_numbers_that_parse_differently_are_explained(myhaul, source, targe
     source.script(
         "CREATE TABLE t (id INT PRIMARY KEY, j JSON); INSERT INTO t VALUES (1, JSON_ARRAY(1.50)), (2, '[2]')", db
     )
-    assert f"table {db}.t: column j" in myhaul("dump", "-B", db, "-o", dump, on=source).warnings[0]
+    # As mydumper writes it: text that does not say that 1.50 is a DECIMAL.
+    myhaul("dump", "-B", db, "-o", dump, "--layout", "mydumper", "--format", "sql", "--compress", "none", on=source)
+    shutil.rmtree(dump / "myhaul")
+    (dump / f"{db}.t.00000.sql").write_text("INSERT INTO `t` VALUES\n(1,'[1.50]'),\n(2,'[2]');\n")
     assert "only in numbers within JSON" in myhaul("load", "-d", dump, "--verify", on=target, status=3).stderr
 
     target.sql("UPDATE t SET j = '[3]' WHERE id = 2", db=db)
