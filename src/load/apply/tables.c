@@ -1,6 +1,7 @@
 /* The steps in the life of one table. */
 #include "load/direct/direct.h"
 #include "load/loader.h"
+#include "myhaul/load/indexes.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/table_checksum.h"
 #include "myhaul/sql/creation.h"
@@ -76,26 +77,14 @@ check_generated(const MhTableLoad *self, MhConn *conn, GError **error)
 }
 
 static gboolean
-alter(const MhTableLoad *self, MhConn *conn, const GString *clauses, const char *suffix, GError **error)
+build_indexes(const MhTableLoad *self, MhConn *conn, GError **error)
 {
-    g_autoptr(GString) statement = g_string_new(NULL);
-    mh_sql_append(statement, "ALTER TABLE %O ", mh_table_stored_as(self));
-    g_string_append(g_string_append_len(statement, clauses->str, (gssize)clauses->len), suffix);
-    if (!mh_conn_use(conn, self->table->database, error) || !mh_run_ddl(self->loader->run, conn, statement, error))
+    if (self->steps == NULL || self->steps->index_clauses->len == 0)
+        return TRUE;
+    if (!mh_conn_use(conn, self->table->database, error))
         return FALSE;
-    atomic_fetch_add(&self->loader->steps, 1);
-    return TRUE;
-}
-
-/* The server would get to it only later, and building an index leaves the primary key's statistics as they were. A
- * table that is appended to may be in use, and ANALYZE can hold up its queries. */
-static gboolean
-analyze(const MhTableLoad *self, MhConn *conn, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    return self->checksum.rows == 0 || self->appends ||
-           mh_conn_run(conn, &failure, "ANALYZE TABLE %O", mh_table_stored_as(self)) || mh_error_is_denial(failure) ||
-           mh_propagate(&failure, error);
+    return mh_build_indexes(self->loader->run, conn, mh_table_stored_as(self), self->steps, &self->loader->steps,
+                            error);
 }
 
 gboolean
@@ -108,10 +97,10 @@ mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error)
         return mh_fail_while(error, "%s, which an earlier run has imported", self->table->label);
     if (self->staged != NULL && !mh_direct_restore_counter(self, conn, error))
         return mh_fail_while(error, "cannot restore the AUTO_INCREMENT of %s", self->table->label);
-    for (guint i = 0; self->steps != NULL && i < self->steps->index_clauses->len; i++)
-        if (!alter(self, conn, self->steps->index_clauses->pdata[i], "", error))
-            return mh_fail_while(error, "cannot build the indexes of %s", self->table->label);
-    if (!analyze(self, conn, error))
+    if (!build_indexes(self, conn, error))
+        return mh_fail_while(error, "cannot build the indexes of %s", self->table->label);
+    /* A table that is appended to may be in use, and ANALYZE can hold up its queries. */
+    if (self->checksum.rows > 0 && !self->appends && !mh_analyze_table(conn, mh_table_stored_as(self), error))
         return mh_fail_while(error, "cannot analyze %s", self->table->label);
     if (self->counter > 1 &&
         !mh_conn_run(conn, error, "ALTER TABLE %O AUTO_INCREMENT = %U", self->table, self->counter))
@@ -130,7 +119,12 @@ mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error)
 gboolean
 mh_table_add_foreign_keys(const MhTableLoad *self, MhConn *conn, GError **error)
 {
-    return self->steps == NULL || self->steps->foreign_keys->len == 0 ||
-           alter(self, conn, self->steps->foreign_keys, ", ALGORITHM=INPLACE", error) ||
-           mh_fail_while(error, "cannot add the foreign keys of %s", self->table->label);
+    if (self->steps == NULL || self->steps->foreign_keys->len == 0)
+        return TRUE;
+    if (!mh_conn_use(conn, self->table->database, error))
+        return mh_fail_while(error, "cannot add the foreign keys of %s", self->table->label);
+    if (!mh_add_foreign_keys(self->loader->run, conn, self->table, self->steps, error))
+        return mh_fail_while(error, "cannot add the foreign keys of %s", self->table->label);
+    atomic_fetch_add(&self->loader->steps, 1);
+    return TRUE;
 }

@@ -1,0 +1,18 @@
+/* What is done to a table once its rows are in, if it was created without its secondary indexes. The table's database
+ * must be the connection's current one, and the caller says in its error which table failed. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "myhaul/server/retry.h"
+#include "myhaul/sql/table_steps.h"
+
+/* Adds one to `commits`, unless that is NULL, for each ALTER TABLE that succeeds. */
+gboolean mh_build_indexes(const MhRun *run, MhConn *conn, const MhObject *table, const MhTableSteps *steps,
+                          atomic_ullong *commits, GError **error);
+/* For steps that have some. Call it for one table at a time: it takes no time, and side by side two deadlock. */
+gboolean mh_add_foreign_keys(const MhRun *run, MhConn *conn, const MhObject *table, const MhTableSteps *steps,
+                             GError **error);
+/* The server would get to it only later, and building an index leaves the primary key's statistics as they were. It is
+ * no error if the account lacks the privileges. */
+gboolean mh_analyze_table(MhConn *conn, const MhObject *table, GError **error);
