@@ -153,7 +153,7 @@ mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *target, GError *
     g_autoptr(GPtrArray) renames = list_renames(self->options, catalog);
     if (!mh_copy_renamed(catalog, adapted, renames, target, self->log, error))
         return NULL;
-    if (target != NULL && catalog->origin.is_foreign)
+    if (target != NULL && !catalog->knows_origin)
         assume_target(adapted, target);
     for (guint i = 0; i < adapted->objects->len; i++) {
         disable_event(self, adapted->objects->pdata[i], target);
@@ -165,7 +165,7 @@ mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *target, GError *
     for (guint i = 0; i < adapted->objects->len; i++) {
         MhObject *object = adapted->objects->pdata[i];
         /* Too much of their context is guessed for them to be compared. */
-        object->translated |= catalog->origin.is_foreign && object->kind != MH_OBJECT_TABLE;
+        object->translated |= !catalog->knows_origin && object->kind != MH_OBJECT_TABLE;
         g_hash_table_insert(self->copies, object->original, object);
     }
     self->adapted = g_steal_pointer(&adapted);

@@ -1,7 +1,7 @@
 #include "myhaul/dump/dump.h"
 
 #include "attributes.h"
-#include "myhaul/layout/chunk_file.h"
+#include "myhaul/layout/layout.h"
 #include "myhaul/server/accounts.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/features.h"
@@ -21,8 +21,8 @@ describe_source(const MhServer *server, const MhDumpOptions *options)
     catalog->format = options->format;
     catalog->compression = options->compression;
     catalog->layout = options->layout;
-    catalog->spelling = &options->spelling;
-    catalog->duplicates = options->spelling.duplicates;
+    catalog->layout_data = options->layout_data;
+    catalog->duplicates = options->duplicates;
     catalog->origin.in_local_time = mh_server_keeps_time_zone(server);
     catalog->origin.address = g_strdup(mh_server_address(server));
     catalog->origin.version = g_strdup(mh_server_version(server));
@@ -61,7 +61,7 @@ settle_objects(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
             mh_log(log, MH_LOG_WARNING, "%s lacks something that it uses, and a load restores it as it is",
                    object->label);
     }
-    mh_catalog_assign_paths(catalog);
+    mh_layout(catalog->layout)->name_objects(catalog);
 }
 
 /* Those that hold up writers, then the largest. */

@@ -1,5 +1,7 @@
 /* Streams one query's rows into chunk files. */
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/rows/checksum.h"
+#include "myhaul/rows/values.h"
 #include "myhaul/server/row_stream.h"
 #include "table_dump.h"
 

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/layout/layout.h"
 #include "myhaul/model/flaws.h"
 #include "myhaul/server/accounts.h"
 #include "myhaul/server/definitions.h"
@@ -168,7 +169,7 @@ mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, const MhRun *run,
 {
     const GPtrArray *objects = catalog->objects;
     g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(mh_snapshot_control(snapshot)));
-    Readings all = { inspector, snapshot, catalog->layout == MH_LAYOUT_MYDUMPER, NULL };
+    Readings all = { inspector, snapshot, mh_layout(catalog->layout)->needs_view_columns, NULL };
     g_autoptr(MhJobs) jobs = mh_jobs_new(mh_snapshot_worker_count(snapshot), run->cancellable, error);
     for (guint i = 0; jobs != NULL && i < objects->len; i++) {
         Reading *reading = g_new(Reading, 1);

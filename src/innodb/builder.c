@@ -196,11 +196,11 @@ add_row(Feeder *self, const MhValue *row, guint64 id, GError **error)
 }
 
 static gboolean
-feed(Feeder *self, guint64 first_row, guint64 row_count, MhRowDecoder *rows, GError **error)
+feed(Feeder *self, guint64 first_row, guint64 row_count, MhRowReader *rows, GError **error)
 {
     guint64 count = 0;
     for (const MhValue *row = NULL;; count++) {
-        if (!mh_row_decoder_next(rows, &row, error) ||
+        if (!mh_row_reader_next(rows, &row, error) ||
             (count % ROWS_PER_CHECK == 0 &&
              g_cancellable_set_error_if_cancelled(self->builder->plan.cancellable, error)))
             return FALSE;
@@ -217,7 +217,7 @@ feed(Feeder *self, guint64 first_row, guint64 row_count, MhRowDecoder *rows, GEr
 }
 
 gboolean
-mh_builder_add_piece(MhBuilder *self, guint number, guint64 first_row, guint64 row_count, MhRowDecoder *rows,
+mh_builder_add_piece(MhBuilder *self, guint number, guint64 first_row, guint64 row_count, MhRowReader *rows,
                      GError **error)
 {
     const MhTreeSite *clustered = &self->indexes[0].site;

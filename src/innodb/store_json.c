@@ -3,6 +3,7 @@
 
 #include "field.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/rows/values.h"
 #include "myhaul/sql/json_text.h"
 
 #define LONGEST_NUMBER 64

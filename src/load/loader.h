@@ -8,7 +8,7 @@
 #include "myhaul/base/jobs.h"
 #include "myhaul/base/mutex.h"
 #include "myhaul/load/load.h"
-#include "myhaul/rows/rows.h"
+#include "myhaul/rows/format.h"
 #include "myhaul/server/definitions.h"
 #include "myhaul/server/grants.h"
 #include "myhaul/server/retry.h"

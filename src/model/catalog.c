@@ -123,7 +123,8 @@ mh_object_ref(MhObject *self)
         &(object)->path, &(object)->sql_mode, &(object)->charset, &(object)->collation, &(object)->table,              \
             &(object)->database_collation, &(object)->time_zone, &(object)->cycles, &(object)->next_value,             \
             &(object)->engine, &(object)->key_name, &(object)->where, &(object)->rules_sha256, &(object)->row_start,   \
-            &(object)->row_end, &(object)->stem, &(object)->omission, &(object)->definition_flaw, &(object)->rows_flaw \
+            &(object)->row_end, &(object)->layout_data, &(object)->omission, &(object)->definition_flaw,               \
+            &(object)->rows_flaw                                                                                       \
     }
 
 static void
@@ -306,6 +307,7 @@ MhCatalog *
 mh_catalog_new(void)
 {
     MhCatalog *self = g_atomic_rc_box_new0(MhCatalog);
+    self->knows_origin = TRUE;
     self->objects = mh_object_list_new();
     self->reference_systems = mh_reference_system_list_new();
     return self;
@@ -327,7 +329,8 @@ mh_catalog_new_like(const MhCatalog *other)
     self->compression = other->compression;
     self->layout = other->layout;
     self->duplicates = other->duplicates;
-    self->spelling = other->spelling;
+    self->layout_data = other->layout_data;
+    self->knows_origin = other->knows_origin;
     g_ptr_array_unref(self->reference_systems);
     self->reference_systems = g_ptr_array_ref(other->reference_systems);
     self->origin = other->origin;

@@ -24,9 +24,8 @@ mh_chunk_new_from(const MhChunk *original, MhObject *table)
     self->lower = g_strdupv(self->lower);
     self->upper = g_strdupv(self->upper);
     self->order = g_strdup(self->order);
-    self->statement = g_strdup(self->statement);
-    self->charset = g_strdup(self->charset);
-    self->fields = g_strdupv(self->fields);
+    if (self->layout_data != NULL)
+        g_atomic_rc_box_acquire(self->layout_data);
     return self;
 }
 
@@ -54,15 +53,20 @@ chunk_clear(gpointer data)
     g_strfreev(self->lower);
     g_strfreev(self->upper);
     g_free(self->order);
-    g_free(self->statement);
-    g_free(self->charset);
-    g_strfreev(self->fields);
+    if (self->layout_data != NULL)
+        mh_box_release(self->layout_data, self->clear_layout_data);
 }
 
 void
 mh_chunk_unref(MhChunk *self)
 {
     mh_box_release(self, chunk_clear);
+}
+
+const MhObject *
+mh_chunk_dumped_table(const MhChunk *self)
+{
+    return self->table->original != NULL ? self->table->original : self->table;
 }
 
 static gboolean

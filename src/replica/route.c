@@ -172,7 +172,7 @@ mh_route_plan(MhRoute *self, const MhReplicateOptions *options, const MhCatalog 
         take_recorded_position(self, recorded, verdict);
     choose_positioning(self, options, origin, verdict);
     check_rows(catalog, verdict);
-    if (origin->is_foreign)
+    if (!catalog->knows_origin)
         mh_log(verdict->log, MH_LOG_WARNING,
                "mydumper does not record its options. The replica is right only if the dump was consistent, and has "
                "all rows of all databases that are written to");

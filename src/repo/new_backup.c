@@ -1,5 +1,6 @@
 /* Makes a new backup. */
 #include "myhaul/base/text.h"
+#include "myhaul/layout/native.h"
 #include "private.h"
 
 #define NAME_POLL_MS 20

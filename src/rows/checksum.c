@@ -1,9 +1,9 @@
-/* The row digest, as docs/format.md defines it. */
+#include "myhaul/rows/checksum.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/rows/rows.h"
 
 #define NULL_LENGTH G_MAXUINT32
 /* A larger row is hashed where it lies, without a copy. */
@@ -51,5 +51,6 @@ mh_checksum_add(MhChecksum *self, const MhValue *row, guint count, GString *scra
     XXH128_hash_t hash = size > LARGEST_COPIED_ROW
                              ? hash_in_place(row, count)
                              : hash_copy(row, count, mh_string_reserve(scratch, size + count * sizeof(guint32)));
-    mh_checksum_merge(self, &(MhChecksum){ 1, size, { hash.high64, hash.low64 } });
+    mh_checksum_merge(
+        self, &(MhChecksum){ .rows = 1, .largest_row = size, .digest = { .high = hash.high64, .low = hash.low64 } });
 }

@@ -2,7 +2,7 @@
  * expression for other programs. myhaul reads the string, and passes over the expression. */
 #pragma once
 
-#include "myhaul/rows/rows.h"
+#include "myhaul/model/catalog.h"
 
 #define MH_COMMENTED_VALUE_START "/*'"
 /* Such an expression is at most this many times as long as its value. */

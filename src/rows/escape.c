@@ -1,18 +1,8 @@
-#include "escape.h"
+#include "myhaul/rows/escape.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
-
-const MhEscapes mh_escapes[MH_FORMATS] = {
-    [MH_FORMAT_TSV] = { '\\',
-                        { '\\', '\t', '\n', '\r', '\0', '\0' },
-                        { ['\\'] = '\\', ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['\0'] = '0' } },
-    [MH_FORMAT_CSV] = { '"', { '"', '"', '"', '"', '"', '"' }, { ['"'] = '"' } },
-    [MH_FORMAT_SQL] = { '\\',
-                        { '\\', '\'', '\n', '\r', '\0', 0x1a },
-                        { ['\\'] = '\\', ['\''] = '\'', ['\n'] = 'n', ['\r'] = 'r', ['\0'] = '0', [0x1a] = 'Z' } },
-};
 
 char *
 mh_escape_portable(char *out, const char *in, gsize length, const MhEscapes *escapes)
@@ -31,7 +21,7 @@ mh_escape_portable(char *out, const char *in, gsize length, const MhEscapes *esc
 
 #ifdef __SSE2__
 
-#define LANES 16
+#define VECTOR_SIZE 16
 
 /* A bit for each byte that needs escaping. */
 static inline guint
@@ -47,7 +37,7 @@ find_specials(__m128i block, const __m128i specials[MH_MOST_SPECIALS])
 char *
 mh_escape(char *out, const char *in, gsize length, const MhEscapes *escapes)
 {
-    if (length < LANES)
+    if (length < VECTOR_SIZE)
         return mh_escape_portable(out, in, length, escapes);
 
     __m128i specials[MH_MOST_SPECIALS];
@@ -56,11 +46,11 @@ mh_escape(char *out, const char *in, gsize length, const MhEscapes *escapes)
         specials[i] = _mm_set1_epi8(escapes->specials[i]);
 
     const char *end = in + length;
-    while (end - in >= LANES) {
+    while (end - in >= VECTOR_SIZE) {
         __m128i block = _mm_loadu_si128((const __m128i *)in);
         _mm_storeu_si128((__m128i *)out, block);
         guint found = find_specials(block, specials);
-        int plain = found == 0 ? LANES : __builtin_ctz(found);
+        int plain = found == 0 ? VECTOR_SIZE : __builtin_ctz(found);
         in += plain;
         out += plain;
         if (found != 0) {
@@ -71,10 +61,10 @@ mh_escape(char *out, const char *in, gsize length, const MhEscapes *escapes)
 
     /* The last block overlaps what is done. If all of it is plain, the overlap is written again as it is. */
     gsize left = (gsize)(end - in);
-    __m128i last = _mm_loadu_si128((const __m128i *)(end - LANES));
+    __m128i last = _mm_loadu_si128((const __m128i *)(end - VECTOR_SIZE));
     if (find_specials(last, specials) != 0)
         return mh_escape_portable(out, in, left, escapes);
-    _mm_storeu_si128((__m128i *)(out + left - LANES), last);
+    _mm_storeu_si128((__m128i *)(out + left - VECTOR_SIZE), last);
     return out + left;
 }
 

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/rows/rows.h"
+#include "myhaul/rows/float_text.h"
 
 /* A FLOAT is printed as the double that it widens to, since the shortest form of the largest one is out of range. */
 static char *

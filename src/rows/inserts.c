@@ -1,6 +1,10 @@
 #include "myhaul/rows/inserts.h"
 
+#include "formats.h"
 #include "myhaul/model/history.h"
+#include "myhaul/rows/special.h"
+#include "myhaul/rows/text_writer.h"
+#include "myhaul/rows/values.h"
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/json_sql.h"
 #include "myhaul/sql/quote.h"
@@ -102,7 +106,6 @@ columns_to_write(const MhInsertOptions *options)
 MhInserter *
 mh_inserter_new(const MhInsertOptions *options, const MhChunk *chunk)
 {
-    static const char *const verbs[] = { "INSERT", "INSERT IGNORE", "REPLACE" };
     MhInserter *self = g_new(MhInserter, 1);
     *self = (MhInserter){ .options = options,
                           .chunk = chunk,
@@ -113,9 +116,7 @@ mh_inserter_new(const MhInsertOptions *options, const MhChunk *chunk)
                           .values = g_string_new(NULL),
                           .plain = g_string_new(NULL),
                           .json = { .stages = options->lacks_json_table, .assignments = g_string_new(NULL) } };
-    mh_sql_append(self->head, "%s INTO %N (", verbs[options->duplicates], options->table->name);
-    mh_sql_append_columns(self->head, options->table->columns);
-    g_string_append_c(self->head, ')');
+    mh_append_insert_head(self->head, options->table, options->duplicates);
     return self;
 }
 
@@ -180,7 +181,7 @@ append_value(MhInserter *self, guint position, MhValue value, gboolean is_oversi
         mh_sql_append(self->values, "g%U", (guint64)position);
         self->needs_staging = TRUE;
     } else {
-        mh_append_sql_value(self->values, &self->columns[position], value);
+        mh_append_value(self->values, mh_sql_format.dialect, &self->columns[position], value);
     }
     return TRUE;
 }
@@ -262,7 +263,7 @@ append_equality(const MhInserter *self, GString *out, const char *name, const Mh
     if (position < 0)
         return;
     mh_sql_append(out, " AND %N = ", name);
-    mh_append_sql_value(out, self->options->table->columns->pdata[position], row[position]);
+    mh_append_value(out, mh_sql_format.dialect, self->options->table->columns->pdata[position], row[position]);
 }
 
 /* No server takes a version that ends as it begins. It makes one when a row is deleted at the instant of its start. */
@@ -277,7 +278,7 @@ insert_zero_length_version(MhInserter *self, const MhValue *row, GError **error)
         return TRUE;
     }
     g_autoptr(GString) statement = g_string_new("SET timestamp = UNIX_TIMESTAMP(");
-    mh_append_sql_value(statement, &self->columns[start], row[start]);
+    mh_append_value(statement, mh_sql_format.dialect, &self->columns[start], row[start]);
     if (!run(self, g_string_append_c(statement, ')'), 0, error) || !insert_row(self, row, error) || !flush(self, error))
         return FALSE;
 

@@ -1,8 +1,8 @@
-/* Finds the values that a plain literal does not restore. */
+#include "myhaul/rows/special.h"
+
 #include <math.h>
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/rows/rows.h"
 #include "myhaul/sql/json_text.h"
 
 struct MhSpecialColumns {
@@ -10,14 +10,6 @@ struct MhSpecialColumns {
     GArray *geometries;
     GArray *doubles;
 };
-
-gboolean
-mh_values_equal(MhValue one, MhValue other)
-{
-    if (one.data == NULL || other.data == NULL)
-        return one.data == other.data;
-    return one.length == other.length && memcmp(one.data, other.data, one.length) == 0;
-}
 
 gboolean
 mh_column_is_geometry(const MhColumn *column)

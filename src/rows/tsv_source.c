@@ -1,9 +1,11 @@
-#include "myhaul/rows/rows.h"
+/* Turns the rows of any format into the TSV that a LOAD DATA is sent. */
+#include "formats.h"
+#include "myhaul/rows/text_writer.h"
 
 typedef struct {
     MhSource source;
-    MhRowDecoder *decoder;
-    MhRowEncoder *encoder;
+    const MhObject *table;
+    MhRowReader *reader;
     GString *text;
     gsize delivered;
     gboolean ended;
@@ -19,11 +21,11 @@ tsv_read(MhSource *source, void *buffer, gsize size, GError **error)
     }
     while (self->text->len < size && !self->ended) {
         const MhValue *row = NULL;
-        if (!mh_row_decoder_next(self->decoder, &row, error))
+        if (!mh_row_reader_next(self->reader, &row, error))
             return -1;
         self->ended = row == NULL;
         if (row != NULL)
-            mh_row_encoder_add(self->encoder, row, self->text);
+            mh_tsv_format.dialect->append_row(self->text, self->table->columns, row);
     }
     gsize length = MIN(size, self->text->len - self->delivered);
     memcpy(buffer, self->text->str + self->delivered, length);
@@ -35,18 +37,16 @@ static void
 tsv_free(MhSource *source)
 {
     TsvSource *self = (TsvSource *)source;
-    mh_row_encoder_free(self->encoder);
     g_string_free(self->text, TRUE);
     g_free(self);
 }
 
 MhSource *
-mh_tsv_source_new(const MhObject *table, MhRowDecoder *decoder)
+mh_tsv_source_new(const MhObject *table, MhRowReader *reader)
 {
     TsvSource *self = g_new(TsvSource, 1);
-    *self = (TsvSource){ .source = { tsv_read, tsv_free },
-                         .decoder = decoder,
-                         .encoder = mh_row_encoder_new(table, MH_FORMAT_TSV),
-                         .text = g_string_new(NULL) };
+    *self = (TsvSource){
+        .source = { .read = tsv_read, .free = tsv_free }, .reader = reader, .table = table, .text = g_string_new(NULL)
+    };
     return &self->source;
 }

@@ -145,7 +145,7 @@ mh_verify_extras(MhFindings *findings, MhConn *conn, GHashTable *existing, GErro
     guint triggers = mh_catalog_count(catalog, MH_OBJECT_TRIGGER);
     /* mydumper takes triggers only when asked to, and does not say whether it was. */
     const Extras self = { findings, conn, places,
-                          !catalog->origin.lacks_triggers && (!catalog->origin.is_foreign || triggers > 0) };
+                          !catalog->origin.lacks_triggers && (catalog->knows_origin || triggers > 0) };
     if (self.has_triggers && !check_triggers_are_visible(&self, error))
         return FALSE;
     judge_extras(&self, existing);

@@ -1,6 +1,7 @@
 /* Proves a dump whole, with no server. */
 #include "findings.h"
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/rows/checksum.h"
 
 typedef struct {
     MhConsumer consumer;
@@ -15,13 +16,13 @@ typedef struct {
 static gboolean
 check_rows(const MhFindings *findings, const MhChunk *chunk, GError **error)
 {
-    g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(findings->storage, findings->catalog, chunk, error);
+    g_autoptr(MhRowReader) rows = mh_chunk_open_rows(findings->storage, findings->catalog, chunk, error);
     g_autoptr(GString) scratch = g_string_new(NULL);
     MhChecksum checksum = { 0 };
     for (;;) {
         const MhValue *row = NULL;
         if (rows == NULL || g_cancellable_set_error_if_cancelled(findings->run->cancellable, error) ||
-            !mh_row_decoder_next(rows, &row, error))
+            !mh_row_reader_next(rows, &row, error))
             return FALSE;
         if (row == NULL)
             break;

@@ -2,6 +2,7 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/rows/checksum.h"
 #include "myhaul/sql/json_text.h"
 
 static gboolean
@@ -70,9 +71,9 @@ add_row(MhConn *conn, const MhObject *table, const MhValue *row, MhReparsed *res
 gboolean
 mh_checksum_reparsed(const MhFindings *findings, MhConn *conn, const MhChunk *chunk, MhReparsed *result, GError **error)
 {
-    g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(findings->storage, findings->catalog, chunk, error);
+    g_autoptr(MhRowReader) rows = mh_chunk_open_rows(findings->storage, findings->catalog, chunk, error);
     g_autoptr(GString) scratch = g_string_new(NULL);
-    for (const MhValue *row = NULL; rows != NULL && mh_row_decoder_next(rows, &row, error);) {
+    for (const MhValue *row = NULL; rows != NULL && mh_row_reader_next(rows, &row, error);) {
         if (row == NULL)
             return TRUE;
         if (!add_row(conn, chunk->table, row, result, scratch, error))

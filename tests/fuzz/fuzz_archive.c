@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "myhaul/layout/archive.h"
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/layout/native.h"
 #include "myhaul/sql/lexer.h"
 #include "myhaul/sql/range.h"
 
@@ -30,14 +30,14 @@ static void
 read_rows(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(MhRowDecoder) decoder = mh_chunk_open_rows(storage, catalog, chunk, &error);
+    g_autoptr(MhRowReader) reader = mh_chunk_open_rows(storage, catalog, chunk, &error);
     g_assert_no_error(error);
-    g_autoptr(MhRowEncoder) encoder = mh_row_encoder_new(chunk->table, MH_FORMAT_SQL);
     g_autoptr(GString) sql = g_string_new(NULL);
+    g_autoptr(MhRowWriter) writer = row_writer_new(chunk->table, MH_FORMAT_SQL, sql);
     const MhValue *row = NULL;
     gboolean read = TRUE;
-    for (guint i = 0; i < MOST_ROWS && (read = mh_row_decoder_next(decoder, &row, &error)) && row != NULL; i++)
-        mh_row_encoder_add(encoder, row, sql);
+    for (guint i = 0; i < MOST_ROWS && (read = mh_row_reader_next(reader, &row, &error)) && row != NULL; i++)
+        g_assert_true(writer->add(writer, row, NULL));
     assert_outcome(read, error, MH_ERROR_DAMAGED);
 }
 

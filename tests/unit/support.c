@@ -300,3 +300,9 @@ put_file(const char *path, const void *content, gssize length)
 {
     g_assert_true(g_file_set_contents_full(path, content, length, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 }
+
+MhRowWriter *
+row_writer_new(const MhObject *table, MhFormat format, GString *text)
+{
+    return mh_row_format(format)->new_writer(table, mh_row_format(format)->dialect, mh_memory_sink_new(text));
+}

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "myhaul/io/store.h"
-#include "myhaul/rows/rows.h"
+#include "myhaul/model/chunk.h"
+#include "myhaul/rows/format.h"
 
 /* A literal, NULs and all. */
 #define VALUE(literal) ((MhValue){ (literal), sizeof(literal) - 1 })
@@ -17,6 +18,8 @@ GString *random_bytes(GRand *random, gsize length);
  * t temporal, b binary, p parsed, and text in u utf8mb4, l latin1, a ascii or s sjis. */
 #define COLUMN_KINDS "nfdotbpulas"
 MhObject *table_new(const char *kinds);
+/* Appends to `text`, which is whole once the writer is finished. */
+MhRowWriter *row_writer_new(const MhObject *table, MhFormat format, GString *text);
 MhObject *defined_object_new(MhObjectKind kind, const char *name, const char *definition);
 void assert_same_row(const MhValue *found, const MhValue *expected, guint count);
 

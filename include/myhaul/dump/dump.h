@@ -11,7 +11,8 @@ typedef struct {
     MhFormat format;
     MhCompression compression;
     MhLayout layout;
-    MhTextDialect spelling;
+    gconstpointer layout_data; /* the options of that layout, if it has any */
+    MhDuplicatePolicy duplicates;
     guint64 chunk_size;
     guint64 chunk_rows; /* at most; 0 for any number */
     char *where;

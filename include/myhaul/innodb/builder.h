@@ -1,7 +1,7 @@
 /* Builds an InnoDB tablespace from rows, with no server. It refuses whatever it is not sure of. */
 #pragma once
 
-#include "myhaul/rows/rows.h"
+#include "myhaul/rows/format.h"
 #include "myhaul/sql/table_def.h"
 
 #define MH_INNODB_PAGE_SIZE 16384
@@ -44,7 +44,7 @@ typedef struct MhBuilder MhBuilder;
 
 MhBuilder *mh_builder_new(const MhBuildPlan *plan, GError **error);
 /* `first_row` counts the rows of the pieces before it, and `row_count` its own. */
-gboolean mh_builder_add_piece(MhBuilder *self, guint number, guint64 first_row, guint64 row_count, MhRowDecoder *rows,
+gboolean mh_builder_add_piece(MhBuilder *self, guint number, guint64 first_row, guint64 row_count, MhRowReader *rows,
                               GError **error);
 gboolean mh_builder_join_pieces(MhBuilder *self, GError **error);
 /* Whether one of those two has failed only because the rows need sorting. */

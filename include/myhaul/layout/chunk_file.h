@@ -2,10 +2,8 @@
 #pragma once
 
 #include "myhaul/io/storage.h"
-#include "myhaul/rows/rows.h"
-
-/* Gives each object a `path` that is readable, safe, and distinct even where case is ignored. */
-void mh_catalog_assign_paths(MhCatalog *catalog);
+#include "myhaul/model/chunk.h"
+#include "myhaul/rows/format.h"
 
 /* Use from one thread at a time. */
 typedef struct MhChunkWriter MhChunkWriter;
@@ -25,9 +23,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhChunkWriter, mh_chunk_writer_free)
 gboolean mh_chunk_check_file(MhStorage *storage, const MhChunk *chunk, GCancellable *cancellable, GError **error);
 /* Makes those checks, and returns a storage from which to read the chunk without fetching it again. */
 MhStorage *mh_chunk_fetch(MhStorage *storage, const MhChunk *chunk, GCancellable *cancellable, GError **error);
-/* The text of a native chunk. The same checks are made by the time it ends. */
+/* With which LOAD DATA reads the text of this dump's chunks. NULL if it cannot, and only their rows can be had. */
+const char *mh_chunk_load_data_clauses(const MhCatalog *catalog);
+/* That text, or the rows. The same checks are made by the time they end. */
 MhSource *mh_chunk_open_text(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error);
-MhRowDecoder *mh_chunk_open_rows(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error);
+MhRowReader *mh_chunk_open_rows(MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, GError **error);
 
 typedef gboolean (*MhRowFunc)(gpointer data, const MhValue *row, GError **error);
 /* Checks the file's hash before the first row, and the digest after the last. An error names the file. */

@@ -1,10 +1,17 @@
-/* A dump as one stream, for other programs. Each consumer borrows its arguments, and checks every chunk. */
+/* A dump as one stream, for other programs. Each consumer borrows what its options point to, and checks every chunk. */
 #pragma once
 
 #include "myhaul/base/log.h"
 #include "myhaul/model/consumer.h"
 
-/* SQL for the stock client. With `replace`, it drops what exists. If it is abandoned, it ends in a syntax error. */
-MhConsumer *mh_script_writer_new(MhSink *out, gboolean replace, MhLog *log, GCancellable *cancellable);
-/* The one selected table as RFC 4180 CSV, with a header. */
-MhConsumer *mh_csv_writer_new(MhSink *out, MhLog *log, GCancellable *cancellable);
+typedef struct {
+    MhSink *out;
+    gboolean replaces; /* a script drops what exists */
+    MhLog *log;
+    GCancellable *cancellable;
+} MhExportOptions;
+
+typedef MhConsumer *(*MhExportFunc)(const MhExportOptions *options);
+
+/* What makes the consumer for this format. NULL, with MH_ERROR_USAGE, if there is none. */
+MhExportFunc mh_export_find(MhFormat format, GError **error);

@@ -1,8 +1,7 @@
 /* mydumper's layout and stream, as docs/mydumper.md describes them. */
 #pragma once
 
-#include "myhaul/io/store.h"
-#include "myhaul/layout/archive.h"
+#include "myhaul/layout/layout.h"
 
 #define MH_METADATA_FILE "metadata"
 /* Holds what a native dump has besides its chunks. */
@@ -19,18 +18,27 @@ typedef enum {
     MH_SOURCE_IS_GIVEN = 1 << 6,
 } MhSourceFlag;
 
-/* What becomes of an earlier dump in the same place. */
-typedef enum {
-    MH_LEFTOVERS_REFUSE,
-    MH_LEFTOVERS_CLEAR,
-    MH_LEFTOVERS_OVERWRITE, /* only those files that this dump has its own version of */
-} MhLeftovers;
+/* The choices that the layout leaves to its writer, which are the catalog's `layout_data`. NULL and 0 are defaults. */
+typedef struct {
+    guint64 statement_size;
+    gboolean hex_blobs;
+    char *field_end; /* these four are for TSV and CSV */
+    char *quote;
+    char *line_end;
+    gboolean has_header;
+
+    char *stand_in_engine;
+    gboolean keeps_empty_files;
+    gboolean is_streamed;
+    guint source_flags; /* MhSourceFlag bits; 0 leaves the position in comments */
+    guint replica_flags;
+} MhMydumperOptions;
+
+/* Fails with MH_ERROR_USAGE, as on separators that could not be told from values. */
+gboolean mh_mydumper_options_check(const MhMydumperOptions *options, GError **error);
 
 /* A storage in `store`, which may hold other files, and an earlier dump unless that is refused. */
 MhStorage *mh_mydumper_storage_new(MhStore *store, MhLeftovers leftovers, GError **error);
-/* Completes a dump whose catalog has this layout. It removes leftovers from `store`, which may be NULL, once the
- * snapshot has been taken. Borrows its arguments. */
-MhConsumer *mh_mydumper_writer_new(MhStore *store, MhLeftovers leftovers, MhLog *log);
 /* Takes over `out` and `kept`, which may be NULL, and otherwise gets the files too. */
 MhStorage *mh_mydumper_stream_new(MhSink *out, MhStorage *kept, gboolean names_only);
 
@@ -39,21 +47,6 @@ gboolean mh_is_mydumper_stream(const char *start, gsize length);
 /* Writes the stream's files to `spool`, all but `metadata`, which it returns. With NULL for `spool`, the stream has
  * only their names. */
 GString *mh_mydumper_unpack(MhSource *in, MhStorage *spool, GError **error);
-
-/* Gives the storage its `folder` if there is a sidecar. */
-gboolean mh_mydumper_detect(MhStorage *storage, gboolean *is_mydumper, GError **error);
-
-typedef struct {
-    const MhRun *run;
-    gboolean allows_edits; /* files but those with rows may differ from the sidecar, and then count */
-    /* For rows that come without a definition: returns the table's. Without it, such rows are only counted. */
-    GString *(*describe)(gpointer data, const MhObject *table, GError **error);
-    gpointer data;
-} MhImportOptions;
-
-/* For a storage in which the layout was detected. Without a sidecar, rows are read and checked as they are selected,
- * and the manifest has the version 0. Borrows its arguments. */
-MhArchive *mh_mydumper_open(MhStorage *storage, const MhImportOptions *options, GError **error);
 
 /* The section of `metadata` that orders replication to be set up, or else [source]. */
 typedef struct {

@@ -49,6 +49,7 @@ typedef enum {
 typedef enum {
     MH_LAYOUT_NATIVE,
     MH_LAYOUT_MYDUMPER,
+    MH_LAYOUTS,
 } MhLayout;
 
 /* What rows that are added to a table do about those with the same key. */
@@ -63,25 +64,8 @@ extern const char *const mh_object_kind_names[];
 extern const char *const mh_encoding_names[];
 extern const char *const mh_format_names[];
 extern const char *const mh_compression_names[];
-extern const char *const mh_layout_names[];
+extern const char *const mh_layout_names[]; /* of those that can be written, which come first */
 extern const char *const mh_duplicate_policy_names[];
-
-/* The choices that mydumper's layout leaves to its writer. NULL and 0 are its defaults. */
-typedef struct {
-    MhDuplicatePolicy duplicates;
-    guint64 statement_size;
-    gboolean hex_blobs;
-    char *field_end; /* these four are for TSV and CSV */
-    char *quote;
-    char *line_end;
-    gboolean has_header;
-
-    char *stand_in_engine;
-    gboolean keeps_empty_files;
-    gboolean is_streamed;
-    guint source_flags; /* of mydumper's --source-data; 0 leaves the position in comments */
-    guint replica_flags;
-} MhTextDialect;
 
 /* One value of a row. SQL's NULL has no `data`. */
 typedef struct {
@@ -155,11 +139,11 @@ typedef struct MhObject MhObject;
 struct MhObject {
     MhObjectKind kind;
     char *database;
-    char *name;          /* of a database, the same as `database` */
-    char *label;         /* for messages: "table shop.orders" */
-    char *path;          /* its place in a dump, made from the names but never read back as them: "shop/orders" */
-    char *stem;          /* likewise, in mydumper's layout, for those that have files of their own: "shop.orders" */
-    GString *definition; /* one CREATE statement, in `charset`; NULL in a dump without schemas */
+    char *name;               /* of a database, the same as `database` */
+    char *label;              /* for messages: "table shop.orders" */
+    char *path;               /* its place in a dump, made from the names but never read back as them: "shop/orders" */
+    char *layout_data;        /* what the layout that is being written has noted about it, or NULL */
+    GString *definition;      /* one CREATE statement, in `charset`; NULL in a dump without schemas */
     GStrv loadable_functions; /* that it calls; may be NULL */
     GStrv srids;              /* the numbers of the spatial reference systems that it uses; may be NULL */
 
@@ -234,7 +218,6 @@ typedef struct {
     char *time;        /* ISO 8601, UTC */
     char *lock_method; /* a value of --lock */
     gboolean consistent;
-    gboolean is_foreign;    /* another program has dumped it, and has left much of this unsaid */
     gboolean ignores_case;  /* in the names of databases and tables */
     gboolean in_local_time; /* a TIMESTAMP is in the server's own time zone, not in UTC */
     /* What a character set that is named alone means there: "utf8=utf8mb3,utf8mb4=utf8mb4_0900_ai_ci". NULL if the
@@ -269,14 +252,15 @@ typedef struct {
 
 typedef struct {
     MhOrigin origin;
+    gboolean knows_origin; /* FALSE if another program has dumped it, and has left much of that unsaid */
     MhFormat format;
     MhCompression compression;
     MhLayout layout;
     MhDuplicatePolicy duplicates;
-    const MhTextDialect *spelling; /* borrowed, while mydumper's layout is being written */
-    GPtrArray *objects;            /* MhObject; a table's triggers are in firing order */
-    GPtrArray *accounts;           /* MhAccount; NULL unless they were asked for */
-    GPtrArray *reference_systems;  /* MhReferenceSystem; catalogs share it, so it is replaced and never changed */
+    gconstpointer layout_data;    /* borrowed: the options of the layout that is being written, or NULL */
+    GPtrArray *objects;           /* MhObject; a table's triggers are in firing order */
+    GPtrArray *accounts;          /* MhAccount; NULL unless they were asked for */
+    GPtrArray *reference_systems; /* MhReferenceSystem; catalogs share it, so it is replaced and never changed */
 } MhCatalog;
 
 MhColumn *mh_column_new(const char *name, const char *type, MhEncoding encoding, const char *charset);

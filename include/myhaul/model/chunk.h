@@ -34,12 +34,13 @@ typedef struct {
     GStrv upper;
     char *order; /* while dumping: sorts a table's chunks by key */
 
-    /* In mydumper's layout. */
-    char *statement;      /* the LOAD DATA that describes the file; NULL for one of INSERTs */
-    GStrv fields;         /* the columns that an INSERT means when it names none; NULL for the table's */
-    char *charset;        /* of its text, if not the one that it names; "binary" for the stored bytes */
+    /* A large file of another program's is loaded as several chunks. */
     guint64 offset;       /* in the text, if an earlier chunk has the rows before */
     gboolean is_followed; /* a later chunk has the rows after */
+
+    /* What its layout needs to read the file, or NULL: an atomic GRcBox, which copies of the chunk share. */
+    gpointer layout_data;
+    GDestroyNotify clear_layout_data;
 } MhChunk;
 
 MhChunk *mh_chunk_new(MhObject *table);
@@ -48,6 +49,8 @@ MhChunk *mh_chunk_new_from(const MhChunk *original, MhObject *table);
 MhChunk *mh_chunk_ref(MhChunk *self);
 void mh_chunk_unref(MhChunk *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhChunk, mh_chunk_unref)
+/* Its table as it was dumped, which is how its file is read. */
+const MhObject *mh_chunk_dumped_table(const MhChunk *self);
 
 /* A key value as it stands in a bound: hex for text and binary encodings, otherwise as it is. */
 char *mh_bound_part_new(const MhColumn *column, MhValue value);

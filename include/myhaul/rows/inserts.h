@@ -2,7 +2,7 @@
  * INSERT of values can make. They are for a utf8mb4 session with MH_SQL_MODE in the table's database. */
 #pragma once
 
-#include "myhaul/rows/rows.h"
+#include "myhaul/model/chunk.h"
 
 /* What the target has for a column. */
 typedef struct {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "myhaul/rows/rows.h"
+#include "myhaul/rows/checksum.h"
 #include "myhaul/server/row_stream.h"
 
 /* Adds up the rows that a server holds in a range. Inline, since it joins two layers that do not know each other. */

@@ -19,13 +19,13 @@ check_replacement(MhReplay *replay, GError **error)
 gboolean
 mh_command_cat(const MhConfig *config, const MhRun *run, GError **error)
 {
-    if (config->dump.format == MH_FORMAT_TSV)
-        return mh_fail(error, MH_ERROR_USAGE, "cat writes --format sql or csv");
+    MhExportFunc new_writer = mh_export_find(config->dump.format, error);
+    if (new_writer == NULL)
+        return FALSE;
     g_autoptr(MhSink) out = mh_output_sink_new();
     /* First, so that a client in a pipe fails too if the dump cannot be opened. */
-    g_autoptr(MhConsumer) writer = config->dump.format == MH_FORMAT_SQL
-                                       ? mh_script_writer_new(out, config->drop_table, run->log, run->cancellable)
-                                       : mh_csv_writer_new(out, run->log, run->cancellable);
+    g_autoptr(MhConsumer) writer = new_writer(&(MhExportOptions){
+        .out = out, .replaces = config->drop_table, .log = run->log, .cancellable = run->cancellable });
     g_autoptr(MhInput) input = !mh_location_is_stream(config) ? mh_input_open(config, NULL, run, error) : NULL;
     if (mh_location_is_stream(config) || (input != NULL && input->kind == MH_INPUT_TAR_STREAM))
         return mh_fail(error, MH_ERROR_USAGE,

@@ -4,8 +4,8 @@
 #include "location.h"
 
 #include "myhaul/layout/mydumper.h"
+#include "myhaul/layout/native.h"
 #include "myhaul/model/flaws.h"
-#include "myhaul/rows/mydumper.h"
 
 #include <unistd.h>
 
@@ -36,7 +36,7 @@ check_layout(const MhConfig *config, GError **error)
                        "myloader cannot decrypt, so --encrypt-to does not go with --layout mydumper");
     if (config->selection.users && strcmp(config->location, "-") == 0)
         return mh_fail(error, MH_ERROR_USAGE, "mydumper's stream has no place for the accounts. Leave out --users");
-    return mh_text_dialect_check(&config->dump.spelling, error);
+    return mh_mydumper_options_check(&config->mydumper, error);
 }
 
 static gboolean
@@ -81,11 +81,13 @@ mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
         return FALSE;
     output.storage->keys = g_steal_pointer(&keys);
     MhDumpOptions options = config->dump;
-    options.spreads_tables = options.spelling.is_streamed = is_stream;
-    g_autoptr(MhConsumer) writer = options.layout == MH_LAYOUT_MYDUMPER
-                                       ? mh_mydumper_writer_new(output.store, config->leftovers, run->log)
-                                   : is_stream ? mh_stream_writer_new()
-                                               : mh_archive_writer_new(NULL, NULL);
+    MhMydumperOptions mydumper = config->mydumper;
+    options.spreads_tables = mydumper.is_streamed = is_stream;
+    options.layout_data = &mydumper;
+    g_autoptr(MhConsumer) writer =
+        mh_layout(options.layout)
+            ->new_writer(&(MhOutput){
+                .store = output.store, .is_stream = is_stream, .leftovers = config->leftovers, .log = run->log });
     if (config->adapt.skip_definer || config->adapt.definer != NULL)
         writer = mh_adapter_wrap(adapter, NULL, writer);
     g_autoptr(MhCatalog) catalog =

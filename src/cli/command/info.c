@@ -58,7 +58,7 @@ read_through(MhArchive *archive, MhLog *log, GError **error)
     if (mh_archive_is_arriving(archive))
         return mh_archive_receive(archive, NULL, error);
     g_autoptr(MhSelection) all = mh_selection_new(&(MhSelectionOptions){ 0 }, NULL);
-    return !mh_archive_is_foreign(archive) || mh_archive_select(archive, all, log, error) != NULL;
+    return mh_archive_has_digests(archive) || mh_archive_select(archive, all, log, error) != NULL;
 }
 
 static gboolean

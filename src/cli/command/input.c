@@ -3,7 +3,8 @@
 #include "commands.h"
 #include "location.h"
 
-#include "myhaul/io/tar.h"
+#include "myhaul/layout/detect.h"
+#include "myhaul/layout/native.h"
 #include "myhaul/model/renames.h"
 #include "myhaul/server/definitions.h"
 #include "myhaul/server/errors.h"
@@ -12,10 +13,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
-/* After a first byte of 0x5?. pzstd begins with such a frame. */
-#define ZSTD_SKIPPABLE "\x2a\x4d\x18"
-#define GZIP_MAGIC "\x1f\x8b"
 #define SPOOL_PARENT "/var/tmp"
 
 static MhSource *
@@ -34,21 +31,13 @@ open_descriptor(const MhInput *self, GError **error)
     return fd >= 0 ? mh_pipe_source_new(fd, self->run->cancellable) : NULL;
 }
 
-/* `start` gets its first bytes. */
 static MhSource *
-open_stream(const MhInput *self, GString *start, gboolean *is_compressed, GError **error)
+open_stream(const MhInput *self, MhStreamKind *kind, gboolean *is_compressed, GError **error)
 {
     MhSource *stream = open_descriptor(self, error);
     if (stream == NULL)
         return NULL;
-    stream = mh_source_peek(stream, start, MH_TAR_BLOCK, error);
-    gboolean is_zstd =
-        stream != NULL && (g_str_has_prefix(start->str, ZSTD_MAGIC) ||
-                           ((*start->str & 0xf0) == 0x50 && g_str_has_prefix(start->str + 1, ZSTD_SKIPPABLE)));
-    *is_compressed = is_zstd || (stream != NULL && g_str_has_prefix(start->str, GZIP_MAGIC));
-    if (*is_compressed)
-        stream = mh_source_peek(mh_decompress_source_new(stream, is_zstd ? MH_COMPRESSION_ZSTD : MH_COMPRESSION_GZIP),
-                                start, MH_TAR_BLOCK, error);
+    stream = mh_detect_stream(stream, kind, is_compressed, error);
     if (stream == NULL)
         mh_fail_while(error, "%s", self->label);
     return stream;
@@ -57,12 +46,13 @@ open_stream(const MhInput *self, GString *start, gboolean *is_compressed, GError
 static gboolean
 detect_layout(MhInput *self, GError **error)
 {
-    gboolean is_mydumper = FALSE;
-    if (self->storage == NULL ||
-        !mh_location_find_program(self->config, self->run, &self->program, self->storage, error) ||
-        !mh_mydumper_detect(self->storage, &is_mydumper, error))
+    if (self->storage == NULL)
         return FALSE;
-    self->kind = is_mydumper ? MH_INPUT_MYDUMPER : MH_INPUT_NATIVE;
+    if (!mh_location_find_program(self->config, self->run, &self->program, self->storage, error))
+        return FALSE;
+    if (!mh_detect_layout(self->storage, &self->layout, error))
+        return FALSE;
+    self->kind = self->layout == MH_LAYOUT_NATIVE ? MH_INPUT_NATIVE : MH_INPUT_FOREIGN;
     return TRUE;
 }
 
@@ -105,24 +95,24 @@ unpack(MhInput *self, GError **error)
 static gboolean
 open_flowing(MhInput *self, GError **error)
 {
-    g_autoptr(GString) start = g_string_new(NULL);
+    MhStreamKind kind = MH_STREAM_SCRIPT;
     gboolean is_compressed = FALSE;
     if (self->config->before != NULL && !self->is_file)
         return mh_fail(error, MH_ERROR_USAGE,
                        "--before chooses among the backups of a repository, and a stream is none");
-    self->stream = open_stream(self, start, &is_compressed, error);
+    self->stream = open_stream(self, &kind, &is_compressed, error);
     if (self->stream == NULL)
         return FALSE;
-    if (mh_is_mydumper_stream(start->str, start->len) || self->config->streaming.names_only)
+    if (kind == MH_STREAM_MYDUMPER || self->config->streaming.names_only)
         return unpack(self, error);
-    if (g_str_has_prefix(start->str, "\xff\xfe") || g_str_has_prefix(start->str, "\xfe\xff"))
+    if (kind == MH_STREAM_UTF16)
         return mh_fail(error, MH_ERROR_USAGE,
                        "%s is UTF-16, as PowerShell's > writes it. Convert it with iconv -f UTF-16 -t UTF-8",
                        self->label);
-    if (self->is_file && g_str_has_prefix(start->str, "{"))
+    if (self->is_file && kind == MH_STREAM_JSON)
         return mh_fail(error, MH_ERROR_USAGE, "%s is JSON, and no dump. If it is part of one, name that one's folder",
                        self->label);
-    if (!mh_tar_may_begin(start->str, start->len)) {
+    if (kind != MH_STREAM_TAR) {
         self->kind = MH_INPUT_SCRIPT;
         return TRUE;
     }
@@ -189,9 +179,8 @@ mh_input_open_archive(MhInput *self, GError **error)
 {
     switch (self->kind) {
     case MH_INPUT_NATIVE:
-        return mh_archive_open(self->storage, self->run->cancellable, error);
-    case MH_INPUT_MYDUMPER:
-        return mh_mydumper_open(self->storage, &self->import, error);
+    case MH_INPUT_FOREIGN:
+        return mh_layout(self->layout)->open(self->storage, &self->import, error);
     case MH_INPUT_TAR_STREAM:
         return mh_archive_open_stream(self->storage, g_steal_pointer(&self->stream), self->run->cancellable, error);
     default:
@@ -204,9 +193,9 @@ mh_input_open_archive(MhInput *self, GError **error)
 MhSource *
 mh_input_open_script(MhInput *self, GError **error)
 {
-    g_autoptr(GString) start = g_string_new(NULL);
+    MhStreamKind kind = MH_STREAM_SCRIPT;
     gboolean is_compressed = FALSE;
-    return self->stream != NULL ? g_steal_pointer(&self->stream) : open_stream(self, start, &is_compressed, error);
+    return self->stream != NULL ? g_steal_pointer(&self->stream) : open_stream(self, &kind, &is_compressed, error);
 }
 
 void

@@ -7,7 +7,7 @@
 
 typedef enum {
     MH_INPUT_NATIVE,
-    MH_INPUT_MYDUMPER, /* a stream of that layout is unpacked first */
+    MH_INPUT_FOREIGN, /* stored in any other layout; mydumper's stream is unpacked first */
     MH_INPUT_TAR_STREAM,
     MH_INPUT_SCRIPT,
 } MhInputKind;
@@ -17,12 +17,13 @@ typedef struct {
     MhStore *store;
     const MhRun *run;
     MhInputKind kind;
+    MhLayout layout;
     const char *label;  /* for messages */
     MhStorage *storage; /* NULL for a script */
     MhSource *stream;   /* of the last two kinds, decompressed, until it is taken */
     gboolean is_file;   /* which can be read again */
     MhProgram program;
-    MhImportOptions import;
+    MhOpenOptions import;
     MhServer *target; /* connected only to look up definitions that the dump lacks */
     MhStorage *spool;
 } MhInput;

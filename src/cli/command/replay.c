@@ -50,7 +50,7 @@ mh_replay_into(MhReplay *self, MhServer *target, MhConsumer *consumer, GError **
 gboolean
 mh_replay_verify_files(MhReplay *self, const MhRun *run, GError **error)
 {
-    if (mh_archive_is_foreign(self->archive))
+    if (!mh_archive_has_digests(self->archive))
         return TRUE;
     g_autoptr(MhProgress) progress = mh_progress_new(run->log, "verifying");
     const MhRun pass = { run->threads, run->log, progress, run->cancellable };

@@ -38,7 +38,7 @@ mh_command_verify(const MhConfig *config, const MhRun *run, GError **error)
         return FALSE;
     mh_replay_summarize(replay, "verified", NULL,
                         config->compare_server ? "the server matches the dump"
-                        : mh_archive_is_foreign(replay->archive)
+                        : !mh_archive_has_digests(replay->archive)
                             ? "files only, and mydumper has left no hashes to check them by"
                             : "files only, no server was compared");
     return mh_check_flaws(replay->selected->objects, "the dump is as it was written", run->log, error);

@@ -50,9 +50,9 @@ mh_compat_clear_config(MhConfig *config)
 {
     for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++)
         mh_option_clear_field(&option->own, config);
-    g_free(config->dump.spelling.field_end);
-    g_free(config->dump.spelling.quote);
-    g_free(config->dump.spelling.line_end);
+    g_free(config->mydumper.field_end);
+    g_free(config->mydumper.quote);
+    g_free(config->mydumper.line_end);
     g_free(config->streaming.directory);
     g_clear_pointer(&config->server.session_settings, g_ptr_array_unref);
     g_ptr_array_unref(config->globals);
@@ -179,10 +179,10 @@ load(const MhConfig *general, const char *product, const MhRun *run, GError **er
     if (input == NULL || general->streaming.only_unpacks)
         return input != NULL;
     g_auto(MhReplicationDirectives) orders = { 0 };
-    gboolean has_orders = input->kind == MH_INPUT_MYDUMPER;
+    gboolean has_orders = input->layout == MH_LAYOUT_MYDUMPER;
     if (has_orders && !mh_replication_directives_read(&orders, input->storage, error))
         return FALSE;
-    if ((general->sets_gtids && orders.gtid_set == NULL) || (!has_orders && general->dump.spelling.source_flags != 0))
+    if ((general->sets_gtids && orders.gtid_set == NULL) || (!has_orders && general->mydumper.source_flags != 0))
         return mh_fail(error, MH_ERROR_USAGE, "--%s needs a " MH_METADATA_FILE " that has the position",
                        general->sets_gtids ? "set-gtid-purged" : "source-data");
     g_autoptr(MhConfig) config =

@@ -49,7 +49,7 @@ mh_translate_replication_directives(MhTranslator *self, const MhReplicationDirec
                                            { "user", "user" },      { "password", "password" },
                                            { "ssl_ca", "ssl-ca" },  { "ssl_cert", "ssl-cert" },
                                            { "ssl_key", "ssl-key" } };
-    guint given = self->config->dump.spelling.source_flags & ~(guint)MH_SOURCE_IS_GIVEN;
+    guint given = self->config->mydumper.source_flags & ~(guint)MH_SOURCE_IS_GIVEN;
     guint flags = given != 0 ? given : flags_of(orders);
     if (!(flags & MH_SOURCE_CHANGE))
         return !(flags & (MH_SOURCE_RESET | MH_SOURCE_START)) ||

@@ -164,7 +164,7 @@ static gboolean
 complete_dump(MhTranslator *self, GError **error)
 {
     MhConfig *config = self->config;
-    const MhTextDialect *spelling = &config->dump.spelling;
+    const MhMydumperOptions *mydumper = &config->mydumper;
     g_autofree char *zstd = self->compresses && !self->is_old ? g_find_program_in_path("zstd") : NULL;
     if (self->compresses)
         mh_translator_set(self, "compress", zstd != NULL ? "zstd" : "gzip");
@@ -179,7 +179,7 @@ complete_dump(MhTranslator *self, GError **error)
     if (mh_settings_rank(self->settings, "lock-timeout") == 0)
         mh_translator_set(self, "lock-timeout", seconds);
     return strcmp(value_of(self, "format"), "sql") != 0 ||
-           (spelling->field_end == NULL && spelling->quote == NULL && spelling->line_end == NULL) ||
+           (mydumper->field_end == NULL && mydumper->quote == NULL && mydumper->line_end == NULL) ||
            mh_fail(error, MH_ERROR_USAGE, "the separators of fields and lines need --format LOAD_DATA or CSV");
 }
 

@@ -110,12 +110,12 @@ take_flags(const MhTranslator *self, const char *value, guint *flags, GError **e
 
 MH_TRANSLATION(source_data)
 {
-    return take_flags(self, value, &self->config->dump.spelling.source_flags, error);
+    return take_flags(self, value, &self->config->mydumper.source_flags, error);
 }
 
 MH_TRANSLATION(replica_data)
 {
-    return take_flags(self, value, &self->config->dump.spelling.replica_flags, error);
+    return take_flags(self, value, &self->config->mydumper.replica_flags, error);
 }
 
 MH_TRANSLATION(stream)
@@ -200,7 +200,7 @@ gboolean
 mh_translate_duplicates(MhTranslator *self, G_GNUC_UNUSED const char *value, GError **error)
 {
     MhDuplicatePolicy wanted = is_named(self, "replace") ? MH_DUPLICATES_REPLACE : MH_DUPLICATES_IGNORE;
-    MhDuplicatePolicy *policy = &self->config->dump.spelling.duplicates;
+    MhDuplicatePolicy *policy = &self->config->dump.duplicates;
     if (*policy != MH_DUPLICATES_FAIL && *policy != wanted)
         return mh_fail(error, MH_ERROR_USAGE, "--insert-ignore and --replace contradict each other. Give only one");
     *policy = wanted;
@@ -209,10 +209,10 @@ mh_translate_duplicates(MhTranslator *self, G_GNUC_UNUSED const char *value, GEr
 
 INFALLIBLE(separator)
 {
-    MhTextDialect *spelling = &self->config->dump.spelling;
-    char **field = is_named(self, "fields-terminated-by") ? &spelling->field_end
-                   : is_named(self, "fields-enclosed-by") ? &spelling->quote
-                                                          : &spelling->line_end;
+    MhMydumperOptions *mydumper = &self->config->mydumper;
+    char **field = is_named(self, "fields-terminated-by") ? &mydumper->field_end
+                   : is_named(self, "fields-enclosed-by") ? &mydumper->quote
+                                                          : &mydumper->line_end;
     g_free(*field);
     *field = g_str_has_suffix(value, "\\") ? g_strdup(value) : g_strcompress(value);
     return TRUE;

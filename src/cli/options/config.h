@@ -41,6 +41,7 @@ struct MhConfig {
     MhServerOptions server;
     MhSelectionOptions selection;
     MhDumpOptions dump;
+    MhMydumperOptions mydumper;
     MhLoadOptions load;
     MhAdaptOptions adapt;
     MhConfig *target;      /* of a copy: only its `server` counts */

@@ -4,6 +4,7 @@
 #include "text.h"
 
 #include "myhaul/base/text.h"
+#include "myhaul/layout/layout.h"
 #include "myhaul/model/flaws.h"
 
 #define COLUMNS 5
@@ -128,13 +129,14 @@ append_facts(GString *report, const MhArchive *archive)
         mh_report_fact(report, "GTID set", "%s", origin->gtid_set);
     for (guint i = 0; origin->upstreams != NULL && i < origin->upstreams->len; i++)
         append_upstream(report, origin->upstreams->pdata[i]);
-    if (!origin->is_foreign)
+    if (catalog->knows_origin)
         mh_report_fact(report, "Consistent", "%s (--lock %s)", origin->consistent ? "yes" : "no",
                        or_unknown(origin->lock_method));
-    g_autofree char *version = origin->is_foreign ? g_strdup("") : g_strdup_printf(" version %u,", manifest->version);
+    g_autofree char *version =
+        catalog->knows_origin ? g_strdup_printf(" version %u,", manifest->version) : g_strdup("");
     mh_report_fact(report, "Format", "%s%s, compression %s,%s written by %s", mh_format_names[catalog->format],
-                   catalog->layout == MH_LAYOUT_MYDUMPER ? " in mydumper's layout" : "",
-                   mh_compression_names[catalog->compression], version, or_unknown(manifest->tool));
+                   mh_layout(catalog->layout)->remark, mh_compression_names[catalog->compression], version,
+                   or_unknown(manifest->tool));
     if (manifest->encryption != NULL)
         mh_report_fact(report, "Encrypted", "yes");
     g_autofree char *objects = mh_report_object_counts(catalog->objects);
@@ -230,14 +232,15 @@ upstreams_as_json(const GPtrArray *upstreams)
 }
 
 static void
-set_origin(json_t *root, const MhOrigin *origin)
+set_origin(json_t *root, const MhCatalog *catalog)
 {
+    const MhOrigin *origin = &catalog->origin;
     json_t *source = mh_json_set_object(root, "source");
     mh_json_set_text(source, "address", origin->address);
     mh_json_set_text(source, "flavor", origin->flavor);
     mh_json_set_text(source, "version", origin->version);
     mh_json_set_text(root, "time", origin->time);
-    json_object_set_new(root, "consistent", origin->is_foreign ? json_null() : json_boolean(origin->consistent));
+    json_object_set_new(root, "consistent", catalog->knows_origin ? json_boolean(origin->consistent) : json_null());
     mh_json_set_text(root, "lock_method", origin->lock_method);
 
     json_t *position = mh_json_set_object(root, "position");
@@ -300,8 +303,8 @@ mh_info_report_json(const MhManifest *manifest, const MhArchive *archive)
         return mh_json_report(root);
 
     const MhCatalog *catalog = mh_archive_catalog(archive);
-    set_origin(root, &catalog->origin);
-    mh_json_set_text(root, "layout", mh_layout_names[catalog->layout]);
+    set_origin(root, catalog);
+    mh_json_set_text(root, "layout", mh_layout(catalog->layout)->name);
     mh_json_set_text(root, "format", mh_format_names[catalog->format]);
     mh_json_set_text(root, "compression", mh_compression_names[catalog->compression]);
     json_t *counts = mh_json_set_object(root, "objects");

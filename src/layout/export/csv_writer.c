@@ -1,8 +1,9 @@
 /* Writes a table as the CSV that other tools read: UTF-8, with nothing in it that only a MySQL server understands. */
+#include "exports.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/layout/chunk_file.h"
-#include "myhaul/layout/export.h"
 #include "myhaul/model/history.h"
+#include "myhaul/rows/float_text.h"
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/json_text.h"
 #include "myhaul/sql/table_def.h"
@@ -192,14 +193,14 @@ writer_free(MhConsumer *consumer)
 }
 
 MhConsumer *
-mh_csv_writer_new(MhSink *out, MhLog *log, GCancellable *cancellable)
+mh_csv_writer_new(const MhExportOptions *options)
 {
     Writer *self = g_new(Writer, 1);
     *self = (Writer){ .consumer = { writer_begin, writer_chunk, mh_consumer_ignore_table_end, writer_end, writer_free },
-                      .out = out,
+                      .out = options->out,
                       .row_end = -1,
-                      .log = log,
-                      .cancellable = cancellable,
+                      .log = options->log,
+                      .cancellable = options->cancellable,
                       .members = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
                       .text = g_string_new(NULL),
                       .scratch = g_string_new(NULL) };

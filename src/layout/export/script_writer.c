@@ -1,6 +1,6 @@
 /* Writes a dump as SQL, in the order of a load: tables and rows, then programs. */
+#include "exports.h"
 #include "myhaul/layout/chunk_file.h"
-#include "myhaul/layout/export.h"
 #include "myhaul/model/flaws.h"
 #include "myhaul/sql/creation.h"
 #include "myhaul/sql/definition.h"
@@ -349,15 +349,15 @@ writer_free(MhConsumer *consumer)
 }
 
 MhConsumer *
-mh_script_writer_new(MhSink *out, gboolean replace, MhLog *log, GCancellable *cancellable)
+mh_script_writer_new(const MhExportOptions *options)
 {
     Writer *self = g_new(Writer, 1);
     *self = (Writer){ .consumer = { writer_begin, writer_chunk, mh_consumer_ignore_table_end, writer_end, writer_free },
-                      .out = out,
+                      .out = options->out,
                       .is_open = TRUE,
-                      .replace = replace,
-                      .log = log,
-                      .cancellable = cancellable,
+                      .replace = options->replaces,
+                      .log = options->log,
+                      .cancellable = options->cancellable,
                       .text = g_string_new(NULL),
                       .objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
     return &self->consumer;

@@ -16,9 +16,10 @@ imported_free(gpointer data)
     g_free(self);
 }
 
-void
-mh_import_free(MhImport *self)
+static void
+import_clear(MhArchive *archive)
 {
+    MhImport *self = (MhImport *)archive;
     g_hash_table_unref(self->by_object);
     g_hash_table_unref(self->by_stem);
     g_hash_table_unref(self->databases);
@@ -26,7 +27,6 @@ mh_import_free(MhImport *self)
     g_clear_pointer(&self->files, g_ptr_array_unref);
     g_clear_pointer(&self->sums, g_hash_table_unref);
     g_clear_pointer(&self->metadata, mh_metadata_free);
-    g_free(self);
 }
 
 static gboolean
@@ -40,7 +40,7 @@ static gboolean
 fail_missing(const MhImport *self, const char *stem, const char *ending, GError **error)
 {
     g_autofree char *name = g_strconcat(stem, ending, NULL);
-    return mh_fail(error, MH_ERROR_DAMAGED, "it is missing") || mh_storage_fail_in(self->storage, name, error);
+    return mh_fail(error, MH_ERROR_DAMAGED, "it is missing") || mh_storage_fail_in(self->archive.storage, name, error);
 }
 
 /* The one object that the file is to create. */
@@ -53,7 +53,7 @@ read_one(const MhImport *self, const MhListedFile *file, const char *database, M
     if (objects->len == 1 && ((const MhObject *)objects->pdata[0])->kind == kind)
         return mh_object_ref(objects->pdata[0]);
     mh_fail(error, MH_ERROR_DAMAGED, "it is cut short, or does not create one %s", mh_object_kind_names[kind]);
-    mh_storage_fail_in(self->storage, file->name, error);
+    mh_storage_fail_in(self->archive.storage, file->name, error);
     return NULL;
 }
 
@@ -69,7 +69,7 @@ find_database(MhImport *self, const char *stem, GError **error)
         return NULL;
     }
     database = mh_object_new(MH_OBJECT_DATABASE, stem, stem);
-    g_ptr_array_add(self->catalog->objects, database);
+    g_ptr_array_add(self->archive.catalog->objects, database);
     g_hash_table_insert(self->databases, g_strdup(stem), database);
     return database;
 }
@@ -149,7 +149,7 @@ take_like_table(MhImport *self, const MhListedFile *file, MhObjectKind kind, GEr
         if (kind == MH_OBJECT_TABLE && mh_is_stand_in(read))
             fail_missing(self, stem, "-schema-view.sql", &fault);
         else if (!mh_definition_check(imported->object, &fault))
-            mh_storage_fail_in(self->storage, file->name, &fault);
+            mh_storage_fail_in(self->archive.storage, file->name, &fault);
     }
     imported->fault = g_steal_pointer(&fault);
     return TRUE;
@@ -185,7 +185,7 @@ take_programs(MhImport *self, const MhListedFile *file, GError **error)
     gboolean is_whole = file->parts.role == MH_FILE_PROGRAMS || g_hash_table_contains(self->databases, stem);
     g_autofree char *database_stem = is_whole ? g_strdup(stem) : database_stem_of(self, stem, NULL);
     const MhObject *owner = table != NULL ? table->object : find_database(self, database_stem, error);
-    GPtrArray *objects = self->catalog->objects;
+    GPtrArray *objects = self->archive.catalog->objects;
     guint before = objects->len;
     if (owner == NULL || !mh_import_definitions(self, file->name, owner->database, objects, error))
         return FALSE;
@@ -193,7 +193,7 @@ take_programs(MhImport *self, const MhListedFile *file, GError **error)
     for (guint i = before; i < objects->len; i++)
         fits &= ((const MhObject *)objects->pdata[i])->kind > MH_OBJECT_TABLE;
     return fits || mh_fail(error, MH_ERROR_DAMAGED, "it is cut short, or creates what it should not") ||
-           mh_storage_fail_in(self->storage, file->name, error);
+           mh_storage_fail_in(self->archive.storage, file->name, error);
 }
 
 static gboolean
@@ -203,7 +203,7 @@ take_file(MhImport *self, MhListedFile *file, GError **error)
     case MH_FILE_DATABASE: {
         MhObject *database = read_one(self, file, NULL, MH_OBJECT_DATABASE, error);
         if (database != NULL) {
-            g_ptr_array_add(self->catalog->objects, database);
+            g_ptr_array_add(self->archive.catalog->objects, database);
             g_hash_table_insert(self->databases, g_strdup(file->parts.stem), database);
         }
         return database != NULL;
@@ -247,8 +247,8 @@ check_database_section(const MhImport *self, const MhMetadataSection *section, G
 {
     const char *stem = stem_of_database(self, section->database);
     gboolean has[MH_OBJECT_KINDS] = { 0 };
-    for (guint i = 0; i < self->catalog->objects->len; i++) {
-        const MhObject *object = self->catalog->objects->pdata[i];
+    for (guint i = 0; i < self->archive.catalog->objects->len; i++) {
+        const MhObject *object = self->archive.catalog->objects->pdata[i];
         has[object->kind] |= strcmp(object->database, section->database) == 0;
     }
     gboolean has_post =
@@ -259,7 +259,7 @@ check_database_section(const MhImport *self, const MhMetadataSection *section, G
         return TRUE;
     return mh_fail(error, MH_ERROR_DAMAGED,
                    "%s/%s-schema-%s.sql is missing, or has lost objects that " MH_METADATA_FILE " has a checksum of",
-                   self->storage->location, stem, lacks_post ? "post" : "triggers");
+                   self->archive.storage->location, stem, lacks_post ? "post" : "triggers");
 }
 
 /* A table that only `metadata` knows of has lost all its files, or had no rows and no definition to dump. */
@@ -333,7 +333,7 @@ settle_objects(MhImport *self, gboolean has_definitions, gboolean has_rows)
     while (g_hash_table_iter_next(&iterator, &stem, &value)) {
         MhImported *imported = value;
         settle_table(self, stem, imported, has_definitions, has_rows);
-        g_ptr_array_add(self->catalog->objects, mh_object_ref(imported->object));
+        g_ptr_array_add(self->archive.catalog->objects, mh_object_ref(imported->object));
         g_hash_table_insert(self->by_object, imported->object, imported);
     }
     g_hash_table_iter_init(&iterator, self->databases);
@@ -346,7 +346,7 @@ settle_objects(MhImport *self, gboolean has_definitions, gboolean has_rows)
             database->definition_flaw = g_strdup("the dump has no definition of it, so it gets the server's defaults");
         }
     }
-    g_ptr_array_sort(self->catalog->objects, compare_objects);
+    g_ptr_array_sort(self->archive.catalog->objects, compare_objects);
 }
 
 static gboolean
@@ -354,12 +354,9 @@ index_objects(MhArchive *archive, GError **error)
 {
     for (guint i = 0; i < archive->catalog->objects->len; i++) {
         MhObject *object = archive->catalog->objects->pdata[i];
-        if (!g_hash_table_insert(archive->objects, mh_object_key(object->kind, object->database, object->name), object))
+        if (!mh_archive_index_object(archive, object))
             return mh_fail(error, MH_ERROR_DAMAGED, "%s has %s twice. Are two dumps mixed there?",
                            archive->storage->location, object->label);
-        if (object->kind == MH_OBJECT_TABLE)
-            g_hash_table_insert(archive->chunks, object,
-                                g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref));
     }
     return TRUE;
 }
@@ -370,11 +367,11 @@ attach_triggers(const MhArchive *archive)
 {
     for (guint i = 0; i < archive->catalog->objects->len; i++) {
         MhObject *trigger = archive->catalog->objects->pdata[i];
-        g_autofree char *lower = trigger->table != NULL ? g_utf8_strdown(trigger->table, -1) : NULL;
-        g_autofree char *key = lower != NULL ? mh_object_key(MH_OBJECT_TABLE, trigger->database, trigger->table) : NULL;
-        g_autofree char *lower_key = lower != NULL ? mh_object_key(MH_OBJECT_TABLE, trigger->database, lower) : NULL;
-        if (key != NULL && !g_hash_table_contains(archive->objects, key) &&
-            g_hash_table_contains(archive->objects, lower_key)) {
+        if (trigger->table == NULL ||
+            mh_archive_find(archive, MH_OBJECT_TABLE, trigger->database, trigger->table) != NULL)
+            continue;
+        g_autofree char *lower = g_utf8_strdown(trigger->table, -1);
+        if (mh_archive_find(archive, MH_OBJECT_TABLE, trigger->database, lower) != NULL) {
             g_free(trigger->table);
             trigger->table = g_steal_pointer(&lower);
         }
@@ -397,47 +394,19 @@ read_catalog(MhImport *self, GError **error)
             has_rows |= role == MH_FILE_ROWS || role == MH_FILE_DELIMITED;
         }
     }
-    has_definitions |= self->catalog->objects->len > g_hash_table_size(self->databases) && !has_rows;
+    has_definitions |= self->archive.catalog->objects->len > g_hash_table_size(self->databases) && !has_rows;
     if (!check_sections(self, has_definitions, error))
         return FALSE;
     settle_objects(self, has_definitions, has_rows);
-    mh_metadata_describe(self->metadata, &self->catalog->origin);
-    mh_guess_origin(self->catalog, self->metadata);
+    mh_metadata_describe(self->metadata, &self->archive.catalog->origin);
+    mh_guess_origin(self->archive.catalog, self->metadata);
     return TRUE;
 }
 
-MhArchive *
-mh_import_open(MhStorage *storage, const MhImportOptions *options, GHashTable *sums, GError **error)
+static gboolean
+complete_selected(MhArchive *archive, const MhSelection *selection, GError **error)
 {
-    g_autoptr(MhArchive) archive = mh_archive_new(storage, options->run->cancellable);
-    MhImport *self = archive->import = g_new(MhImport, 1);
-    *self = (MhImport){ options,
-                        storage,
-                        mh_metadata_read(storage, error),
-                        sums,
-                        .databases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                        .by_stem = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, imported_free),
-                        .by_object = g_hash_table_new(NULL, NULL),
-                        .catalog = archive->catalog = mh_catalog_new() };
-    self->catalog->layout = MH_LAYOUT_MYDUMPER;
-    self->catalog->format = MH_FORMAT_SQL;
-    self->catalog->compression = MH_COMPRESSION_NONE;
-    if (self->metadata == NULL || !mh_import_list(self, error) || !read_catalog(self, error) ||
-        !index_objects(archive, error))
-        return NULL;
-    attach_triggers(archive);
-    archive->manifest = (MhManifest){ .tool = g_strdup("mydumper"),
-                                      .started = g_strdup(self->catalog->origin.time),
-                                      .time = g_strdup(self->catalog->origin.time),
-                                      .finished = g_strdup(self->metadata->finished),
-                                      .objects = self->catalog->objects->len };
-    return g_steal_pointer(&archive);
-}
-
-gboolean
-mh_import_select(MhArchive *archive, const MhSelection *selection, GError **error)
-{
-    const MhImport *self = archive->import;
+    MhImport *self = (MhImport *)archive;
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     gboolean has_programs = FALSE;
     for (guint i = 0; i < archive->selected->objects->len; i++) {
@@ -452,7 +421,7 @@ mh_import_select(MhArchive *archive, const MhSelection *selection, GError **erro
             g_ptr_array_add(tables, imported);
         }
     }
-    if (!mh_import_scan(archive, tables, error))
+    if (!mh_import_scan(self, tables, error))
         return FALSE;
     if (has_programs && mh_selection_is_for_load(selection) && g_hash_table_size(self->metadata->own) == 0)
         mh_log(self->options->run->log, MH_LOG_WARNING,
@@ -461,4 +430,41 @@ mh_import_select(MhArchive *archive, const MhSelection *selection, GError **erro
     for (guint i = 0; i < archive->selected->objects->len && !mh_selection_wants_schemas(selection); i++)
         g_clear_pointer(&((MhObject *)archive->selected->objects->pdata[i])->definition, mh_string_free);
     return TRUE;
+}
+
+MhArchive *
+mh_import_open(MhStorage *storage, const MhOpenOptions *options, GHashTable *sums, GError **error)
+{
+    MhCatalog *catalog = mh_catalog_new();
+    catalog->layout = MH_LAYOUT_MYDUMPER;
+    catalog->format = MH_FORMAT_SQL;
+    catalog->compression = MH_COMPRESSION_NONE;
+    MhImport *self = g_new(MhImport, 1);
+    *self = (MhImport){ .archive = { .complete = complete_selected,
+                                     .clear = import_clear,
+                                     .has_system_databases = TRUE,
+                                     .catalog = catalog },
+                        .options = options,
+                        .sums = sums,
+                        .databases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                        .by_stem = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, imported_free),
+                        .by_object = g_hash_table_new(NULL, NULL) };
+    g_autoptr(MhArchive) archive = &self->archive;
+    mh_archive_init(archive, storage, options->run->cancellable);
+    self->metadata = mh_metadata_read(storage, error);
+    if (self->metadata == NULL)
+        return NULL;
+    if (!mh_import_list(self, error))
+        return NULL;
+    if (!read_catalog(self, error))
+        return NULL;
+    if (!index_objects(archive, error))
+        return NULL;
+    attach_triggers(archive);
+    archive->manifest = (MhManifest){ .tool = g_strdup("mydumper"),
+                                      .started = g_strdup(catalog->origin.time),
+                                      .time = g_strdup(catalog->origin.time),
+                                      .finished = g_strdup(self->metadata->finished),
+                                      .objects = catalog->objects->len };
+    return g_steal_pointer(&archive);
 }

@@ -1,7 +1,7 @@
 /* What the parts of the reader share, for a dump that has no sidecar to describe it. */
 #pragma once
 
-#include "layout/reader.h"
+#include "layout/archive.h"
 #include "metadata.h"
 #include "names.h"
 
@@ -19,22 +19,23 @@ typedef struct {
     GError *fault;                    /* counts only if it is selected */
 } MhImported;
 
-struct MhImport {
-    const MhImportOptions *options;
-    MhStorage *storage;
+typedef struct {
+    MhArchive archive;
+    const MhOpenOptions *options;
     MhMetadata *metadata;
-    GHashTable *sums;      /* of a sidecar that no longer fits the definitions, or NULL */
-    GPtrArray *files;      /* MhListedFile, by name */
-    GHashTable *by_plain;  /* a plain name to its MhListedFile */
-    GHashTable *databases; /* a stem to its MhObject */
-    GHashTable *by_stem;   /* a stem to its MhImported */
-    GHashTable *by_object; /* likewise */
-    MhCatalog *catalog;
+    GHashTable *sums;           /* of a sidecar that no longer fits the definitions, or NULL */
+    GPtrArray *files;           /* MhListedFile, by name */
+    GHashTable *by_plain;       /* a plain name to its MhListedFile */
+    GHashTable *databases;      /* a stem to its MhObject */
+    GHashTable *by_stem;        /* a stem to its MhImported */
+    GHashTable *by_object;      /* likewise */
     gboolean keeps_empty_files; /* as far as can be told */
-};
+} MhImport;
 
+/* Without a sidecar, rows are read and checked as they are selected, and the manifest has the version 0. */
+MhArchive *mh_mydumper_open(MhStorage *storage, const MhOpenOptions *options, GError **error);
 /* Takes over `sums`. */
-MhArchive *mh_import_open(MhStorage *storage, const MhImportOptions *options, GHashTable *sums, GError **error);
+MhArchive *mh_import_open(MhStorage *storage, const MhOpenOptions *options, GHashTable *sums, GError **error);
 gboolean mh_import_list(MhImport *self, GError **error);
 /* A file's text. Adds its stored bytes to `*size`, unless that is NULL. */
 MhSource *mh_import_open_file(const MhImport *self, const char *name, guint64 *size, GError **error);
@@ -55,4 +56,4 @@ MhObject *mh_import_sequence(const MhImport *self, const MhImported *table, GErr
 /* The name in the first of its statements, or NULL. */
 char *mh_import_peek_name(const MhImport *self, const MhListedFile *file);
 /* Reads all rows of these MhImported, and gives their tables columns, totals and chunks. */
-gboolean mh_import_scan(MhArchive *archive, const GPtrArray *tables, GError **error);
+gboolean mh_import_scan(MhImport *self, const GPtrArray *tables, GError **error);

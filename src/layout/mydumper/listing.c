@@ -18,7 +18,7 @@ static gboolean
 add_file(MhImport *self, const char *name, GError **error)
 {
     MhLog *log = self->options->run->log;
-    g_auto(MhFileName) parts = mh_file_name_parse(self->storage, name);
+    g_auto(MhFileName) parts = mh_file_name_parse(self->archive.storage, name);
     const MhListedFile *twin = g_hash_table_lookup(self->by_plain, parts.plain);
     if (strcmp(name, RESUME_FILE) == 0)
         mh_log(log, MH_LOG_WARNING, "the file " RESUME_FILE " is of the original myloader, and is not heeded");
@@ -31,7 +31,7 @@ add_file(MhImport *self, const char *name, GError **error)
     if (parts.role == MH_FILE_OTHER || (twin != NULL && parts.is_encoded && !twin->parts.is_encoded))
         return TRUE;
     if (twin != NULL && !twin->parts.is_encoded)
-        return mh_fail(error, MH_ERROR_DAMAGED, "%s has both %s and %s. Move one away", self->storage->location,
+        return mh_fail(error, MH_ERROR_DAMAGED, "%s has both %s and %s. Move one away", self->archive.storage->location,
                        twin->name, name);
     MhListedFile *file = g_new(MhListedFile, 1);
     *file = (MhListedFile){ g_strdup(name), parts };
@@ -48,7 +48,7 @@ mh_import_list(MhImport *self, GError **error)
 {
     self->files = g_ptr_array_new_with_free_func(listed_file_free);
     self->by_plain = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) names = self->storage->list(self->storage, error);
+    g_autoptr(GPtrArray) names = self->archive.storage->list(self->archive.storage, error);
     if (names == NULL)
         return FALSE;
     g_ptr_array_sort(names, mh_compare_strings);
@@ -57,17 +57,18 @@ mh_import_list(MhImport *self, GError **error)
             return FALSE;
     return self->files->len > 0 ||
            mh_fail(error, MH_ERROR_DAMAGED, "%s has " MH_METADATA_FILE ", but none of a dump's other files",
-                   self->storage->location);
+                   self->archive.storage->location);
 }
 
 MhSource *
 mh_import_open_file(const MhImport *self, const char *name, guint64 *size, GError **error)
 {
-    MhSource *file = self->storage->open(self->storage, name, error);
+    MhSource *file = self->archive.storage->open(self->archive.storage, name, error);
     const char *sha256 = self->sums != NULL ? g_hash_table_lookup(self->sums, name) : NULL;
     if (file != NULL && sha256 != NULL)
         file = mh_hash_source_new(file, sha256);
-    return file != NULL ? mh_mydumper_decode(self->storage, name, mh_counting_source_new(file, size), error) : NULL;
+    return file != NULL ? mh_mydumper_decode(self->archive.storage, name, mh_counting_source_new(file, size), error)
+                        : NULL;
 }
 
 GString *

@@ -1,5 +1,7 @@
 #include "names.h"
 
+#include "layout/native/records.h"
+
 #define LONGEST_PART 100
 #define NUMBER_DIGITS 5
 
@@ -88,7 +90,7 @@ static gboolean
 needs_alias(const MhCatalog *catalog, const char *name)
 {
     for (const char *c = name; *c != '\0'; c = g_utf8_next_char(c))
-        if (g_unichar_iscntrl(g_utf8_get_char(c)) || (*c == ' ' && catalog->spelling->is_streamed))
+        if (g_unichar_iscntrl(g_utf8_get_char(c)) || (*c == ' ' && mh_mydumper_options(catalog)->is_streamed))
             return TRUE;
     return strpbrk(name, "./\\'\"`[]") != NULL || strstr(name, "-schema") != NULL || strlen(name) > LONGEST_PART ||
            g_str_has_prefix(name, MH_ALIAS_PREFIX);
@@ -109,18 +111,19 @@ claim_stem(const MhCatalog *catalog, GHashTable *taken, const char *parent, cons
 }
 
 void
-mh_mydumper_assign_paths(MhCatalog *catalog)
+mh_mydumper_name_objects(MhCatalog *catalog)
 {
+    mh_native_name_objects(catalog);
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) databases = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];
         if (object->kind == MH_OBJECT_DATABASE) {
-            object->stem = claim_stem(catalog, taken, "", object->name);
-            g_hash_table_insert(databases, object->name, object->stem);
+            object->layout_data = claim_stem(catalog, taken, "", object->name);
+            g_hash_table_insert(databases, object->name, object->layout_data);
         } else if (mh_object_is_like_table(object)) {
             g_autofree char *parent = g_strconcat(g_hash_table_lookup(databases, object->database), ".", NULL);
-            object->stem = claim_stem(catalog, taken, parent, object->name);
+            object->layout_data = claim_stem(catalog, taken, parent, object->name);
         }
     }
 }

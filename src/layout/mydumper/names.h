@@ -35,8 +35,17 @@ MhCompression mh_compression_of(const char *name);
 /* Cuts a chunk's number from the end of a stem, if there is one. */
 gboolean mh_stem_cut_number(char *stem);
 
-void mh_mydumper_assign_paths(MhCatalog *catalog);
-/* `stem` is an object's path, with a number for rows. */
+/* Of a dump that is being written. */
+static inline const MhMydumperOptions *
+mh_mydumper_options(const MhCatalog *catalog)
+{
+    return catalog->layout_data;
+}
+
+/* Gives each object its path in the sidecar. One that has files of its own gets their stem, such as "shop.orders", as
+ * its `layout_data`. */
+void mh_mydumper_name_objects(MhCatalog *catalog);
+/* `stem` is an object's, with a number for rows. */
 char *mh_mydumper_file(const MhStorage *storage, const MhCatalog *catalog, const char *stem, MhFileRole role);
 
 /* Each takes over the stream. */

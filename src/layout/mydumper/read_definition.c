@@ -196,7 +196,7 @@ mh_import_definitions(const MhImport *self, const char *name, const char *databa
     if (is_read && (reader.is_within || is_unplaced ||
                     mh_lexer_start(start, text->len - (gsize)(start - text->str), NULL).token.kind != MH_TOKEN_END))
         is_read = mh_fail(error, MH_ERROR_DAMAGED, "it is cut short");
-    return is_read || mh_storage_fail_in(self->storage, name, error);
+    return is_read || mh_storage_fail_in(self->archive.storage, name, error);
 }
 
 gboolean
@@ -245,7 +245,7 @@ mh_guess_origin(MhCatalog *catalog, const MhMetadata *metadata)
     gboolean is_old =
         mentions(catalog, "^\\) .*DEFAULT CHARSET=utf8mb4\\b(?! COLLATE)|^  `.* CHARACTER SET utf8mb4 (?!COLLATE)");
     origin->version = g_strdup(is_old && strcmp(origin->flavor, "mariadb") != 0 ? "5.x" : MH_UNKNOWN);
-    origin->is_foreign = TRUE;
+    catalog->knows_origin = FALSE;
     origin->address = g_strdup(MH_UNKNOWN);
     origin->lock_method = g_strdup(MH_UNKNOWN);
 }

@@ -1,20 +1,13 @@
-/* Reads all rows once before a load, so that damage shows before anything is changed, and each chunk has a digest. */
+/* Finds the files with each table's rows, passes them to the counting pass, and checks that none is missing. */
 #include "import.h"
+#include "layout/count.h"
 #include "myhaul/base/backlog.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/history.h"
-#include "myhaul/rows/mydumper.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/table_def.h"
-
-#define PIECE_SIZE ((guint64)32 * 1024 * 1024)
-/* Each has to decompress all that comes before it. */
-#define MOST_PIECES 8
-#define ROWS_PER_CHECK 4096
 
 typedef struct {
-    MhArchive *archive;
-    const MhImport *import;
+    MhImport *import;
     MhProgress *progress;
 } Scan;
 
@@ -23,9 +16,9 @@ typedef struct {
     MhImported *table;
     const MhListedFile *file;
     const MhListedFile *delimited;
-    GStrv fields; /* the table's */
-    MhChunk *model;
-    GPtrArray *pieces; /* MhChunk */
+    GStrv fields;      /* the table's */
+    MhChunk *whole;    /* all rows of the file, from which `chunks` are copied */
+    GPtrArray *chunks; /* MhChunk */
     gboolean has_utc;
     MhDuplicatePolicy duplicates;
 } Part;
@@ -34,8 +27,8 @@ static void
 part_free(gpointer data)
 {
     Part *self = data;
-    g_clear_pointer(&self->model, mh_chunk_unref);
-    g_ptr_array_unref(self->pieces);
+    g_clear_pointer(&self->whole, mh_chunk_unref);
+    g_ptr_array_unref(self->chunks);
     g_strfreev(self->fields);
     g_free(self);
 }
@@ -45,48 +38,50 @@ static Part *
 part_new(MhImported *table, const MhListedFile *file)
 {
     Part *self = g_new(Part, 1);
-    *self = (Part){ table, file, .pieces = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref) };
+    *self = (Part){ .table = table,
+                    .file = file,
+                    .chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref) };
     return self;
 }
 
-static MhForeignRows *
-open_model(const MhImport *import, MhChunk *model, GError **error)
+static MhTextReader *
+open_whole(const MhImport *import, MhChunk *whole, GError **error)
 {
-    model->file_size = 0;
-    MhSource *text = mh_import_open_file(import, model->file, &model->file_size, error);
-    return text != NULL ? mh_foreign_rows_new(text, model, error) : NULL;
+    whole->file_size = 0;
+    MhSource *text = mh_import_open_file(import, whole->file, &whole->file_size, error);
+    return text != NULL ? mh_text_reader_new(text, whole->layout_data, error) : NULL;
 }
 
 /* The statement may name the file as it was before someone decompressed it. */
 static gboolean
-follow_statement(const MhImport *import, Part *part, const MhRowsPreface *preface, GError **error)
+follow_statement(const MhImport *import, Part *part, const MhTextHeader *header, GError **error)
 {
-    MhChunk *model = part->model;
+    MhTextFile *text = part->whole->layout_data;
     g_autofree char *plain = g_strconcat(part->file->parts.stem, ".dat", NULL);
     part->delimited = g_hash_table_lookup(import->by_plain, plain);
-    g_free(model->file);
-    model->file = g_strdup(part->delimited != NULL ? part->delimited->name : plain);
-    model->statement = g_strdup(preface->load_statement);
-    if (strstr(model->statement, " CHARACTER SET ") == NULL)
-        model->charset = g_strdup(preface->charset);
+    g_free(part->whole->file);
+    part->whole->file = g_strdup(part->delimited != NULL ? part->delimited->name : plain);
+    text->statement = g_strdup(header->load_statement);
+    if (strstr(text->statement, " CHARACTER SET ") == NULL)
+        text->charset = g_strdup(header->charset);
     return part->delimited != NULL || mh_fail(error, MH_ERROR_DAMAGED, "it is missing");
 }
 
-static MhForeignRows *
+static MhTextReader *
 open_part(const MhImport *import, Part *part, MhObject *table, GError **error)
 {
-    g_clear_pointer(&part->model, mh_chunk_unref);
-    part->model = mh_chunk_new(table);
-    part->model->file = g_strdup(part->file->name);
-    part->model->fields = g_strdupv(part->fields);
-    g_autoptr(MhForeignRows) rows = open_model(import, part->model, error);
+    g_clear_pointer(&part->whole, mh_chunk_unref);
+    part->whole = mh_chunk_new(table);
+    part->whole->file = g_strdup(part->file->name);
+    mh_chunk_attach_text_file(part->whole)->fields = g_strdupv(part->fields);
+    g_autoptr(MhTextReader) rows = open_whole(import, part->whole, error);
     if (rows == NULL)
         return NULL;
-    const MhRowsPreface *preface = mh_foreign_rows_preface(rows);
-    part->has_utc = preface->has_utc;
-    if (preface->load_statement == NULL)
+    const MhTextHeader *header = mh_text_reader_header(rows);
+    part->has_utc = header->has_utc;
+    if (header->load_statement == NULL)
         return g_steal_pointer(&rows);
-    return follow_statement(import, part, preface, error) ? open_model(import, part->model, error) : NULL;
+    return follow_statement(import, part, header, error) ? open_whole(import, part->whole, error) : NULL;
 }
 
 static gboolean
@@ -94,7 +89,7 @@ fail_in_part(const MhImport *import, const Part *part, GError **error)
 {
     if ((*error)->domain == MH_RAW_TEXT_ERROR)
         (*error)->domain = MH_ERROR;
-    return mh_storage_fail_in(import->storage, part->model->file, error);
+    return mh_storage_fail_in(import->archive.storage, part->whole->file, error);
 }
 
 char *
@@ -102,60 +97,8 @@ mh_import_peek_name(const MhImport *self, const MhListedFile *file)
 {
     g_autoptr(MhObject) unknown = mh_object_new(MH_OBJECT_TABLE, "", "");
     g_autoptr(Part) part = part_new(NULL, file);
-    g_autoptr(MhForeignRows) rows = file->parts.role == MH_FILE_ROWS ? open_part(self, part, unknown, NULL) : NULL;
-    return rows != NULL ? g_strdup(mh_foreign_rows_preface(rows)->table) : NULL;
-}
-
-static gboolean
-is_among(char *const *names, guint count, const char *name)
-{
-    for (guint i = 0; i < count; i++)
-        if (names[i] != NULL && g_ascii_strcasecmp(names[i], name) == 0)
-            return TRUE;
-    return FALSE;
-}
-
-/* Those of SELECT *. */
-static GStrv
-list_visible(const MhTableDef *definition)
-{
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (guint i = 0; i < definition->columns->len; i++) {
-        const MhColumnDef *column = definition->columns->pdata[i];
-        if (!column->invisible)
-            g_strv_builder_add(names, column->name);
-    }
-    return g_strv_builder_end(names);
-}
-
-static void
-note_missing_column(MhObject *table, const char *column)
-{
-    if (table->rows_flaw == NULL)
-        table->rows_flaw = g_strdup_printf("the dump has no values for column %s, which gets its default", column);
-}
-
-static gboolean
-keep_dumped_columns(MhObject *table, const MhTableDef *definition, char *const *names, guint count, GError **error)
-{
-    for (guint i = 0; i < count; i++)
-        if (names[i] != NULL && mh_table_def_column(definition, names[i]) == NULL &&
-            mh_columns_find(table->columns, names[i]) < 0)
-            return mh_fail(error, MH_ERROR_DAMAGED, "it has a column %s, which %s lacks", names[i], table->label);
-    gboolean has_history = table->row_start != NULL && is_among(names, count, table->row_start);
-    for (guint i = table->columns->len; i > 0; i--) {
-        const char *name = ((const MhColumn *)table->columns->pdata[i - 1])->name;
-        if (is_among(names, count, name))
-            continue;
-        if (g_strcmp0(name, table->row_start) != 0 && g_strcmp0(name, table->row_end) != 0 && table->definition != NULL)
-            note_missing_column(table, name);
-        g_ptr_array_remove_index(table->columns, i - 1);
-    }
-    if (!has_history) {
-        g_clear_pointer(&table->row_start, g_free);
-        g_clear_pointer(&table->row_end, g_free);
-    }
-    return TRUE;
+    g_autoptr(MhTextReader) rows = file->parts.role == MH_FILE_ROWS ? open_part(self, part, unknown, NULL) : NULL;
+    return rows != NULL ? g_strdup(mh_text_reader_header(rows)->table) : NULL;
 }
 
 static GHashTable *
@@ -174,35 +117,28 @@ find_ordinals(const MhImported *table, const MhTableDef *definition, const GPtrA
 
 /* The table's columns become those that its rows have. It has no bounds, and no digest of generated columns. */
 static gboolean
-describe_columns(Part *first, const GString *text, const MhRowsPreface *preface, GError **error)
+describe_columns(Part *first, const GString *text, const MhTextHeader *header, GError **error)
 {
     MhObject *table = first->table->object;
     g_autoptr(MhTableDef) definition = mh_table_def_parse(text, error);
     if (definition == NULL)
         return FALSE;
-    /* Some modes print a table without its options. */
-    for (guint i = 0; i < definition->columns->len; i++) {
-        MhColumnDef *column = definition->columns->pdata[i];
-        column->charset = column->charset != NULL ? column->charset : g_strdup("binary");
-    }
-    const GPtrArray *named = preface != NULL ? preface->columns : NULL;
+    const GPtrArray *named = header != NULL ? header->columns : NULL;
     g_autoptr(GHashTable) ordinals = find_ordinals(first->table, definition, named);
-    if (!mh_table_describe(table, definition, ordinals, error))
+    if (!mh_count_describe_table(table, definition, ordinals, error))
         return FALSE;
-    g_ptr_array_set_size(table->key, 0);
-    g_ptr_array_set_size(table->generated, 0);
-    g_clear_pointer(&table->key_name, g_free);
-    first->fields = list_visible(definition);
-    return preface == NULL ||
-           keep_dumped_columns(table, definition, named != NULL ? (char **)named->pdata : first->fields,
-                               named != NULL ? named->len : g_strv_length(first->fields), error);
+    first->fields = mh_count_visible_columns(definition);
+    if (header == NULL)
+        return TRUE;
+    return mh_count_keep_columns(table, definition, named != NULL ? (char **)named->pdata : first->fields,
+                                 named != NULL ? named->len : g_strv_length(first->fields), error);
 }
 
 /* By the first of its files that has rows. `parts` are the table's. */
 static gboolean
 describe_table(const Scan *self, MhImported *table, Part **parts, guint count, GError **error)
 {
-    const MhImportOptions *options = self->import->options;
+    const MhOpenOptions *options = self->import->options;
     MhObject *object = table->object;
     g_autoptr(GString) found = NULL;
     if (object->definition == NULL && (options->describe == NULL || !object->has_rows))
@@ -211,12 +147,12 @@ describe_table(const Scan *self, MhImported *table, Part **parts, guint count, G
         return FALSE;
     const GString *text = found != NULL ? found : object->definition;
     for (guint i = 0; i < count; i++) {
-        g_autoptr(MhForeignRows) rows = open_part(self->import, parts[i], object, error);
-        if (rows != NULL && mh_foreign_rows_preface(rows)->is_empty)
+        g_autoptr(MhTextReader) rows = open_part(self->import, parts[i], object, error);
+        if (rows != NULL && mh_text_reader_header(rows)->is_empty)
             continue;
-        if (rows == NULL || !describe_columns(parts[i], text, mh_foreign_rows_preface(rows), error))
+        if (rows == NULL || !describe_columns(parts[i], text, mh_text_reader_header(rows), error))
             return fail_in_part(self->import, parts[i], error);
-        mh_table_assume_end_year(object, &self->archive->selected->origin);
+        mh_table_assume_end_year(object, &self->import->archive.selected->origin);
         for (guint k = i + 1; k < count; k++)
             parts[k]->fields = g_strdupv(parts[i]->fields);
         return TRUE;
@@ -225,85 +161,30 @@ describe_table(const Scan *self, MhImported *table, Part **parts, guint count, G
     return describe_columns(none, text, NULL, error) || mh_fail_while(error, "%s", object->label);
 }
 
-static guint64
-count_enum_errors(const MhObject *table, const MhValue *row)
-{
-    guint64 count = 0;
-    for (guint i = 0; i < table->columns->len; i++)
-        count += row[i].length <= 1 && mh_value_is_enum_error(table->columns->pdata[i], row[i]);
-    return count;
-}
-
-static gboolean
-cut_pieces(const Scan *self, Part *part, MhForeignRows *rows, GError **error)
-{
-    MhObject *table = part->table->object;
-    g_autoptr(GString) scratch = g_string_new(NULL);
-    g_autoptr(MhSpecialColumns) special_columns = mh_special_columns_new(table);
-    MhChunk *piece = NULL;
-    guint64 offset = 0;
-    for (const MhValue *row = NULL; mh_foreign_rows_next(rows, &row, error); offset = mh_foreign_rows_offset(rows)) {
-        if (row == NULL)
-            return TRUE;
-        if (piece == NULL || piece->bytes >= PIECE_SIZE) {
-            g_ptr_array_add(part->pieces, piece = mh_chunk_new_from(part->model, table));
-            piece->offset = offset;
-        }
-        mh_checksum_add(&piece->checksum, row, table->columns->len, scratch);
-        piece->enum_errors += count_enum_errors(table, row);
-        mh_special_columns_examine(special_columns, row, &piece->special);
-        piece->bytes = mh_foreign_rows_offset(rows) - piece->offset;
-        if (piece->checksum.rows % ROWS_PER_CHECK == 0 &&
-            g_cancellable_set_error_if_cancelled(self->import->options->run->cancellable, error))
-            break;
-    }
-    return FALSE;
-}
-
-static void
-join_pieces(const Part *part)
-{
-    GPtrArray *pieces = part->pieces;
-    guint run = (pieces->len + MOST_PIECES - 1) / MOST_PIECES;
-    for (guint i = 0; i < pieces->len; i++) {
-        MhChunk *piece = pieces->pdata[i];
-        guint others = MIN(run, pieces->len - i) - 1;
-        for (guint k = 1; k <= others; k++) {
-            const MhChunk *other = pieces->pdata[i + k];
-            mh_checksum_merge(&piece->checksum, &other->checksum);
-            piece->bytes += other->bytes;
-            piece->enum_errors += other->enum_errors;
-            mh_special_rows_merge(&piece->special, &other->special);
-        }
-        g_ptr_array_remove_range(pieces, i + 1, others);
-        piece->is_followed = i + 1 < pieces->len;
-        piece->file_size = part->model->file_size;
-    }
-}
-
 static gboolean
 read_rows(const Scan *self, Part *part, gboolean is_raw, GError **error)
 {
     MhObject *table = part->table->object;
-    g_ptr_array_set_size(part->pieces, 0);
-    g_autoptr(MhForeignRows) rows = open_part(self->import, part, table, error);
+    g_ptr_array_set_size(part->chunks, 0);
+    g_autoptr(MhTextReader) rows = open_part(self->import, part, table, error);
     if (rows == NULL)
         return FALSE;
-    const MhRowsPreface *preface = mh_foreign_rows_preface(rows);
-    part->duplicates = preface->duplicates;
-    if (preface->table != NULL && strcmp(preface->table, table->name) != 0)
-        return mh_fail(error, MH_ERROR_DAMAGED, "it has rows of %s, not of %s", preface->table, table->label);
+    const MhTextHeader *header = mh_text_reader_header(rows);
+    part->duplicates = header->duplicates;
+    if (header->table != NULL && strcmp(header->table, table->name) != 0)
+        return mh_fail(error, MH_ERROR_DAMAGED, "it has rows of %s, not of %s", header->table, table->label);
     if (is_raw) {
-        g_free(part->model->charset);
-        part->model->charset = g_strdup("binary");
+        MhTextFile *text = part->whole->layout_data;
+        g_free(text->charset);
+        text->charset = g_strdup("binary");
     }
     if (table->definition != NULL || self->import->options->describe != NULL)
-        return mh_foreign_rows_bind(rows, table, error) && cut_pieces(self, part, rows, error);
-    if (!mh_foreign_rows_count(rows, &part->model->checksum.rows, error))
+        return mh_count_rows(rows, part->whole, part->chunks, self->import->archive.cancellable, error);
+    if (!mh_text_reader_count(rows, &part->whole->checksum.rows, error))
         return FALSE;
-    part->model->bytes = mh_foreign_rows_offset(rows);
-    if (part->model->checksum.rows > 0)
-        g_ptr_array_add(part->pieces, mh_chunk_ref(part->model));
+    part->whole->bytes = mh_text_reader_offset(rows);
+    if (part->whole->checksum.rows > 0)
+        g_ptr_array_add(part->chunks, mh_chunk_ref(part->whole));
     return TRUE;
 }
 
@@ -318,7 +199,6 @@ scan_part(gpointer item, gpointer data, GError **error)
         g_clear_error(&failure);
         read_rows(self, part, TRUE, &failure);
     }
-    join_pieces(part);
     mh_progress_advance(self->progress, 1, 0, 0);
     return failure == NULL || fail_in_part(self->import, part, &failure) || mh_propagate(&failure, error);
 }
@@ -330,7 +210,7 @@ check_row_count(const Scan *self, const MhImported *table, gboolean *is_counted,
     g_autoptr(GString) own =
         table->row_count != NULL ? mh_import_read_file(import, table->row_count->name, error) : NULL;
     if (table->row_count != NULL && own == NULL)
-        return mh_storage_fail_in(import->storage, table->row_count->name, error);
+        return mh_storage_fail_in(import->archive.storage, table->row_count->name, error);
     const char *text = own != NULL ? own->str : mh_section_get(table->section, "rows");
     guint64 stated = text != NULL ? g_ascii_strtoull(text, NULL, 10) : 0;
     guint64 found = table->object->rows;
@@ -349,9 +229,9 @@ check_numbers(const Scan *self, Part *const *parts, guint count, GError **error)
 {
     for (guint i = 0; i < count; i++) {
         const char *stem = parts[i]->file->parts.stem;
-        if (parts[i]->pieces->len == 0 && !self->import->keeps_empty_files)
+        if (parts[i]->chunks->len == 0 && !self->import->keeps_empty_files)
             return mh_fail(error, MH_ERROR_DAMAGED, "it is cut short: it has no rows") ||
-                   mh_storage_fail_in(self->import->storage, parts[i]->file->name, error);
+                   mh_storage_fail_in(self->import->archive.storage, parts[i]->file->name, error);
         g_autofree char *start = g_strdup(stem);
         guint64 number = mh_stem_cut_number(start) ? g_ascii_strtoull(strrchr(stem, '.') + 1, NULL, 10) : 0;
         g_autofree char *before = g_strdup_printf("%s.%05" G_GUINT64_FORMAT ".sql", start, number - 1);
@@ -368,24 +248,14 @@ check_numbers(const Scan *self, Part *const *parts, guint count, GError **error)
 static gboolean
 collect_table(const Scan *self, const MhImported *table, Part *const *parts, guint count, GError **error)
 {
-    MhObject *object = table->object;
-    MhManifest *totals = &self->archive->manifest;
+    MhManifest *totals = &self->import->archive.manifest;
     g_autoptr(GHashTable) described = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < count; i++) {
         g_hash_table_add(described, (gpointer)parts[i]->delimited);
-        totals->file_bytes += parts[i]->model->file_size;
-        for (guint k = 0; k < parts[i]->pieces->len; k++) {
-            MhChunk *piece = parts[i]->pieces->pdata[k];
-            object->rows += piece->checksum.rows;
-            object->bytes += piece->bytes;
-            object->largest_row = MAX(object->largest_row, piece->checksum.largest_row);
-            mh_special_rows_merge(&object->special, &piece->special);
-            totals->chunks++;
-            g_ptr_array_add(g_hash_table_lookup(self->archive->chunks, object), mh_chunk_ref(piece));
-        }
+        totals->file_bytes += parts[i]->whole->file_size;
+        for (guint k = 0; k < parts[i]->chunks->len; k++)
+            mh_archive_add_chunk(&self->import->archive, parts[i]->chunks->pdata[k], totals);
     }
-    totals->rows += object->rows;
-    totals->bytes += object->bytes;
     for (guint i = 0; i < table->rows->len; i++) {
         const MhListedFile *file = table->rows->pdata[i];
         if (file->parts.role != MH_FILE_DELIMITED || g_hash_table_contains(described, file))
@@ -393,7 +263,7 @@ collect_table(const Scan *self, const MhImported *table, Part *const *parts, gui
         g_autoptr(MhSource) text = mh_import_open_file(self->import, file->name, NULL, NULL);
         if (text == NULL || !mh_source_drain(text, NULL, 0, NULL, NULL))
             return mh_fail(error, MH_ERROR_DAMAGED, "the .sql file that describes it is missing or empty") ||
-                   mh_storage_fail_in(self->import->storage, file->name, error);
+                   mh_storage_fail_in(self->import->archive.storage, file->name, error);
     }
     gboolean is_counted = FALSE;
     return check_row_count(self, table, &is_counted, error) && (is_counted || check_numbers(self, parts, count, error));
@@ -403,15 +273,15 @@ collect_table(const Scan *self, const MhImported *table, Part *const *parts, gui
 static gboolean
 sum_up(const Scan *self, const GPtrArray *parts, GError **error)
 {
-    MhCatalog *catalog = self->archive->selected;
+    MhCatalog *catalog = self->import->archive.selected;
     g_autoptr(GString) identity = g_string_new(self->import->metadata->sha256);
     const Part *first = NULL;
     for (guint i = 0; i < parts->len; i++) {
         const Part *part = parts->pdata[i];
-        for (guint k = 0; k < part->pieces->len; k++)
-            g_string_append_len(identity, (const char *)&((const MhChunk *)part->pieces->pdata[k])->checksum,
+        for (guint k = 0; k < part->chunks->len; k++)
+            g_string_append_len(identity, (const char *)&((const MhChunk *)part->chunks->pdata[k])->checksum,
                                 sizeof(MhChecksum));
-        if (part->pieces->len == 0)
+        if (part->chunks->len == 0)
             continue;
         first = first != NULL ? first : part;
         if (part->has_utc != first->has_utc || part->duplicates != first->duplicates)
@@ -422,18 +292,18 @@ sum_up(const Scan *self, const GPtrArray *parts, GError **error)
         catalog->format = part->delimited != NULL ? MH_FORMAT_TSV : MH_FORMAT_SQL;
         catalog->compression = mh_compression_of(part->file->name);
     }
-    self->archive->catalog->format = catalog->format;
-    self->archive->catalog->compression = catalog->compression;
-    self->archive->manifest.sums_sha256 = mh_sha256(identity->str, identity->len);
+    self->import->archive.catalog->format = catalog->format;
+    self->import->archive.catalog->compression = catalog->compression;
+    self->import->archive.manifest.sums_sha256 = mh_sha256(identity->str, identity->len);
     return TRUE;
 }
 
 gboolean
-mh_import_scan(MhArchive *archive, const GPtrArray *tables, GError **error)
+mh_import_scan(MhImport *import, const GPtrArray *tables, GError **error)
 {
-    const MhRun *run = archive->import->options->run;
+    const MhRun *run = import->options->run;
     g_autoptr(MhProgress) progress = mh_progress_new(run->log, "checking");
-    Scan self = { archive, archive->import, progress };
+    Scan self = { .import = import, .progress = progress };
     g_autoptr(GPtrArray) parts = g_ptr_array_new_full(1, part_free);
     g_autofree guint *starts = g_new0(guint, tables->len + 1);
     for (guint i = 0; i < tables->len; i++) {
@@ -455,6 +325,16 @@ mh_import_scan(MhArchive *archive, const GPtrArray *tables, GError **error)
             return FALSE;
     }
     return sum_up(&self, parts, error);
+}
+
+static const MhValue *
+read_first_row(MhTextReader *text, const MhObject *table, GError **error)
+{
+    MhRowReader *rows = mh_text_reader_bind(text, table, error);
+    const MhValue *row = NULL;
+    if (rows != NULL && mh_row_reader_next(rows, &row, error) && row == NULL)
+        mh_fail(error, MH_ERROR_DAMAGED, "it is cut short: it has no row");
+    return row;
 }
 
 MhObject *
@@ -488,10 +368,9 @@ mh_import_sequence(const MhImport *self, const MhImported *table, GError **error
         column->name = g_strdup(((const MhColumnDef *)definition->columns->pdata[i])->name);
     }
     g_autoptr(Part) part = part_new(NULL, table->rows->pdata[0]);
-    g_autoptr(MhForeignRows) rows = open_part(self, part, sequence, error);
-    const MhValue *row = NULL;
-    if (rows == NULL || !mh_foreign_rows_bind(rows, sequence, error) || !mh_foreign_rows_next(rows, &row, error) ||
-        (row == NULL && !mh_fail(error, MH_ERROR_DAMAGED, "it is cut short: it has no row"))) {
+    g_autoptr(MhTextReader) rows = open_part(self, part, sequence, error);
+    const MhValue *row = rows != NULL ? read_first_row(rows, sequence, error) : NULL;
+    if (row == NULL) {
         fail_in_part(self, part, error);
         return NULL;
     }
@@ -504,7 +383,7 @@ mh_import_sequence(const MhImport *self, const MhImported *table, GError **error
                   shown->engine != NULL ? shown->engine : "InnoDB");
     sequence->next_value = g_strdup(values[NEXT]);
     sequence->cycles = g_strdup(values[CYCLES]);
-    g_clear_pointer(&rows, mh_foreign_rows_free);
+    g_clear_pointer(&rows, mh_text_reader_free);
     g_ptr_array_set_size(sequence->columns, 0);
     return g_steal_pointer(&sequence);
 }

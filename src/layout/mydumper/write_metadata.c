@@ -2,6 +2,7 @@
 #include "metadata.h"
 #include "myhaul/base/text.h"
 #include "myhaul/sql/quote.h"
+#include "rows.h"
 #include "writer.h"
 
 static void
@@ -24,7 +25,8 @@ mh_append_metadata_head(GString *out, const MhCatalog *catalog)
     mh_sql_append(out,
                   "[config]\nquote-character = BACKTICK\nnum-sequences = "
                   "%U\n%s\n[myloader_session_variables]\nSQL_MODE=%S /*!40101\n",
-                  sequences, catalog->format != MH_FORMAT_SQL ? "local-infile = 1\n" : "", MH_SQL_MODE);
+                  sequences, mh_mydumper_chunk_role(catalog) == MH_FILE_DELIMITED ? "local-infile = 1\n" : "",
+                  MH_SQL_MODE);
 }
 
 static char *
@@ -44,7 +46,7 @@ append_coordinates(GString *out, const char *lead, const char *gtid_key, const M
 
 /* For the operator to complete. */
 static void
-append_orders(GString *out, guint flags, const char *gtid_key, const MhUpstream *position)
+append_directives(GString *out, guint flags, const char *gtid_key, const MhUpstream *position)
 {
     g_string_append_printf(out, "%sSOURCE_HOST = \"%s\"\n", position->host != NULL ? "" : "#",
                            position->host != NULL ? position->host : "");
@@ -88,7 +90,7 @@ void
 mh_append_metadata_position(GString *out, const MhCatalog *catalog)
 {
     const MhOrigin *origin = &catalog->origin;
-    const MhTextDialect *spelling = catalog->spelling;
+    const MhMydumperOptions *options = catalog->layout_data;
     const MhUpstream own = { .binlog_file = origin->binlog_file,
                              .binlog_position = origin->binlog_position,
                              .gtid_set = origin->gtid_set };
@@ -96,8 +98,8 @@ mh_append_metadata_position(GString *out, const MhCatalog *catalog)
     if (can_be_written(&own)) {
         g_string_append(out, "\n[source]\n");
         append_coordinates(out, "# ", "executed_gtid_set", &own);
-        if (spelling->source_flags != 0)
-            append_orders(out, spelling->source_flags, "executed_gtid_set", &own);
+        if (options->source_flags != 0)
+            append_directives(out, options->source_flags, "executed_gtid_set", &own);
         append_old_block(old, "MASTER", &own);
     }
     for (guint i = 0; origin->upstreams != NULL && i < origin->upstreams->len; i++) {
@@ -107,8 +109,8 @@ mh_append_metadata_position(GString *out, const MhCatalog *catalog)
             continue;
         g_string_append_printf(out, "\n[replication%s%s]\n", *upstream->channel != '\0' ? "." : "", upstream->channel);
         append_coordinates(out, "# ", gtid_key, upstream);
-        if (spelling->replica_flags != 0)
-            append_orders(out, spelling->replica_flags, gtid_key, upstream);
+        if (options->replica_flags != 0)
+            append_directives(out, options->replica_flags, gtid_key, upstream);
         append_old_block(old, "SLAVE", upstream);
     }
 
@@ -123,7 +125,7 @@ mh_append_metadata_position(GString *out, const MhCatalog *catalog)
 static void
 append_table(GString *out, const MhObject *table, GHashTable *rows)
 {
-    g_auto(GStrv) parts = g_strsplit(table->stem, ".", 2);
+    g_auto(GStrv) parts = g_strsplit(table->layout_data, ".", 2);
     g_autoptr(GString) name = g_string_new(table->name);
     g_string_replace(name, "\n", MH_LINE_END_STAND_IN, 0);
     g_string_append_printf(out, "\n[`%s`.`%s`]\nreal_table_name=%s\n", parts[0], parts[1], name->str);

@@ -5,7 +5,8 @@
 #include "layout/native/records.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/mutex.h"
-#include "myhaul/rows/mydumper.h"
+#include "myhaul/rows/text_reader.h"
+#include "rows.h"
 
 /* Of a catalog: enough to hold its layout. */
 #define HEADER_START 512
@@ -121,8 +122,9 @@ compose_definitions(const Writer *self, Files *files, GError **error)
     g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < self->catalog->objects->len; i++) {
         const MhObject *object = self->catalog->objects->pdata[i];
-        if (object->stem != NULL)
-            g_hash_table_insert(stems, mh_object_key(object->kind, object->database, object->name), object->stem);
+        if (object->layout_data != NULL)
+            g_hash_table_insert(stems, mh_object_key(object->kind, object->database, object->name),
+                                object->layout_data);
         if (object->definition == NULL)
             continue;
         gboolean is_trigger = object->kind == MH_OBJECT_TRIGGER;
@@ -132,10 +134,10 @@ compose_definitions(const Writer *self, Files *files, GError **error)
                           : object->kind == MH_OBJECT_VIEW   ? MH_FILE_VIEW
                           : is_trigger                       ? MH_FILE_TRIGGERS
                                                              : MH_FILE_PROGRAMS;
-        const char *stem = object->stem != NULL ? object->stem : g_hash_table_lookup(stems, owner);
+        const char *stem = object->layout_data != NULL ? object->layout_data : g_hash_table_lookup(stems, owner);
         if (role == MH_FILE_VIEW)
             mh_append_stand_in(text_of(self, files, stem, MH_FILE_TABLE), object,
-                               self->catalog->spelling->stand_in_engine);
+                               mh_mydumper_options(self->catalog)->stand_in_engine);
         if (!mh_append_mydumper_definition(text_of(self, files, stem, role), object, self->log, error))
             return FALSE;
     }
@@ -157,7 +159,7 @@ list_own(const Writer *self, const Files *files)
     for (guint i = 0; i < self->catalog->objects->len; i++) {
         const MhObject *table = self->catalog->objects->pdata[i];
         if (table->has_rows)
-            g_hash_table_add(own, g_strconcat(table->stem, "/", NULL));
+            g_hash_table_add(own, g_strconcat(table->layout_data, "/", NULL));
     }
     return own;
 }
@@ -223,7 +225,7 @@ announce(const Writer *self, GError **error)
     mh_append_metadata_head(head, self->catalog);
     g_autoptr(GString) tables = g_string_new(NULL);
     mh_append_metadata_tables(tables, self->catalog, NULL);
-    return !self->catalog->spelling->is_streamed ||
+    return !mh_mydumper_options(self->catalog)->is_streamed ||
            (mh_storage_write(self->storage, MH_METADATA_HEADER_FILE, head, error) &&
             mh_storage_write(self->storage, MH_METADATA_PARTIAL_FILE ".0", tables, error));
 }
@@ -260,12 +262,13 @@ writer_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
 {
     Writer *self = (Writer *)consumer;
     count_rows(self, chunk);
-    if (chunk->statement != NULL) {
+    const MhTextFile *file = chunk->layout_data;
+    if (file != NULL) {
         g_auto(MhFileName) rows = mh_file_name_parse(self->storage, chunk->file);
         g_autofree char *name = mh_mydumper_file(self->storage, self->catalog, rows.stem, MH_FILE_ROWS);
         g_autoptr(GString) text = g_string_new(NULL);
         mh_append_mydumper_rows_header(text, self->catalog, chunk->table);
-        g_string_append_printf(text, "%s;\n", chunk->statement);
+        g_string_append_printf(text, "%s;\n", file->statement);
         if (!write_file(self, name, text, error))
             return FALSE;
     }
@@ -276,11 +279,11 @@ static gboolean
 write_empty_files(const Writer *self, GError **error)
 {
     g_autoptr(GString) nothing = g_string_new(NULL);
-    for (guint i = 0; self->catalog->spelling->keeps_empty_files && i < self->catalog->objects->len; i++) {
+    for (guint i = 0; mh_mydumper_options(self->catalog)->keeps_empty_files && i < self->catalog->objects->len; i++) {
         const MhObject *table = self->catalog->objects->pdata[i];
         if (!table->has_rows || g_hash_table_contains(self->rows, table))
             continue;
-        g_autofree char *stem = g_strconcat(table->stem, ".00000", NULL);
+        g_autofree char *stem = g_strconcat(table->layout_data, ".00000", NULL);
         g_autofree char *name = mh_mydumper_file(self->storage, self->catalog, stem, MH_FILE_ROWS);
         if (!write_file(self, name, nothing, error))
             return FALSE;
@@ -315,14 +318,18 @@ writer_free(MhConsumer *consumer)
 }
 
 MhConsumer *
-mh_mydumper_writer_new(MhStore *store, MhLeftovers leftovers, MhLog *log)
+mh_mydumper_writer_new(const MhOutput *output)
 {
     Writer *self = g_new(Writer, 1);
-    *self = (Writer){ { writer_begin, writer_chunk, mh_consumer_ignore_table_end, writer_end, writer_free },
-                      store,
-                      leftovers,
-                      log,
-                      mh_archive_writer_new(NULL, NULL),
+    *self = (Writer){ .consumer = { .begin = writer_begin,
+                                    .chunk = writer_chunk,
+                                    .table_end = mh_consumer_ignore_table_end,
+                                    .end = writer_end,
+                                    .free = writer_free },
+                      .store = output->store,
+                      .leftovers = output->leftovers,
+                      .log = output->log,
+                      .sidecar = mh_archive_writer_new(NULL, NULL),
                       .rows = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
     pthread_mutex_init(&self->lock, NULL);
     return &self->consumer;

@@ -1,7 +1,10 @@
-/* The texts of the files that hold no rows. */
+/* Writes the files that hold no rows. */
 #pragma once
 
 #include "names.h"
+
+/* It removes leftovers from the output's store once the snapshot has been taken. */
+MhConsumer *mh_mydumper_writer_new(const MhOutput *output);
 
 /* Appends what creates the object to the file of its kind. */
 gboolean mh_append_mydumper_definition(GString *out, const MhObject *object, MhLog *log, GError **error);

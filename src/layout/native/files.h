@@ -20,6 +20,9 @@ gboolean mh_file_for_each_line(MhStorage *storage, const char *path, const char 
 /* Has a writer of mh_archive_writer_new() put a file of another's into SHA256SUMS. Any thread may call. */
 void mh_archive_writer_list(MhConsumer *writer, const char *path, const char *sha256);
 
+/* The writer for the storage of mh_stream_storage_new(). */
+MhConsumer *mh_stream_writer_new(void);
+
 /* Path to hash, from SHA256SUMS. */
 GHashTable *mh_sums_read(MhStorage *storage, const MhManifest *manifest, GCancellable *cancellable, GError **error);
 /* A stray file among the rows may be a chunk that someone expects to be loaded. Elsewhere it does no harm. */

@@ -1,6 +1,4 @@
 /* File names. They are for people: a reader takes the real names from the catalog. */
-#include "layout/mydumper/names.h"
-#include "myhaul/layout/chunk_file.h"
 #include "records.h"
 
 #define LONGEST_PART 100
@@ -32,7 +30,7 @@ claim_path(GHashTable *uses, int family, const char *parent, const char *name)
 }
 
 void
-mh_catalog_assign_paths(MhCatalog *catalog)
+mh_native_name_objects(MhCatalog *catalog)
 {
     g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
@@ -47,24 +45,15 @@ mh_catalog_assign_paths(MhCatalog *catalog)
         object->path = object->kind == MH_OBJECT_DATABASE ? g_strdup(folder)
                                                           : claim_path(uses, (int)object->kind, folder, object->name);
     }
-    if (catalog->layout == MH_LAYOUT_MYDUMPER)
-        mh_mydumper_assign_paths(catalog);
 }
 
 char *
-mh_layout_definition_file(const MhObject *object, const char *suffix)
+mh_native_definition_file(const MhObject *object, const char *suffix)
 {
     if (object->kind == MH_OBJECT_DATABASE)
         return g_strdup_printf("schema/%s/database.sql%s", object->path, suffix);
     return g_strdelimit(g_strdup_printf("schema/%s.%s.sql%s", object->path, mh_object_kind_names[object->kind], suffix),
                         " ", '-');
-}
-
-char *
-mh_layout_chunk_file(const MhCatalog *catalog, const MhObject *table, guint number, const char *suffix)
-{
-    return g_strdup_printf("data/%s/%06u.%s%s%s", table->path, number, mh_format_names[catalog->format],
-                           mh_compression_suffix(catalog->compression), suffix);
 }
 
 static gboolean

@@ -6,10 +6,10 @@ static char *
 encrypt_facts(const json_t *facts, const MhKeys *keys, GError **error)
 {
     g_autofree char *plain = json_dumps(facts, JSON_COMPACT);
-    g_autoptr(GString) sealed = g_string_new(NULL);
-    g_autoptr(MhSink) sink = mh_encrypt_sink_new(mh_memory_sink_new(sealed), keys);
+    g_autoptr(GString) encrypted = g_string_new(NULL);
+    g_autoptr(MhSink) sink = mh_encrypt_sink_new(mh_memory_sink_new(encrypted), keys);
     return sink->write(sink, plain, strlen(plain), error) && sink->finish(sink, error)
-               ? g_base64_encode((const guint8 *)sealed->str, sealed->len)
+               ? g_base64_encode((const guint8 *)encrypted->str, encrypted->len)
                : NULL;
 }
 
@@ -17,44 +17,44 @@ char *
 mh_pax_header_write(const char *sha256, json_t *facts, const MhKeys *keys, GError **error)
 {
     g_autoptr(json_t) told = facts;
-    g_autofree char *sealed = NULL;
-    if (keys != NULL && json_object_size(told) > 0 && (sealed = encrypt_facts(told, keys, error)) == NULL)
+    g_autofree char *encrypted = NULL;
+    if (keys != NULL && json_object_size(told) > 0 && (encrypted = encrypt_facts(told, keys, error)) == NULL)
         return NULL;
-    g_autoptr(json_t) note = json_pack("{siss ss*}", "myhaul", MH_FORMAT_VERSION, "sha256", sha256, "age", sealed);
-    if (sealed == NULL && json_object_size(told) > 0)
-        json_object_set(note, "facts", told);
-    return json_dumps(note, JSON_COMPACT | JSON_ENSURE_ASCII);
+    g_autoptr(json_t) header = json_pack("{siss ss*}", "myhaul", MH_FORMAT_VERSION, "sha256", sha256, "age", encrypted);
+    if (encrypted == NULL && json_object_size(told) > 0)
+        json_object_set(header, "facts", told);
+    return json_dumps(header, JSON_COMPACT | JSON_ENSURE_ASCII);
 }
 
 json_t *
 mh_pax_header_read(const char *comment, const GString *content, GError **error)
 {
-    g_autoptr(json_t) note = comment != NULL ? mh_json_parse(comment, strlen(comment), NULL) : NULL;
+    g_autoptr(json_t) header = comment != NULL ? mh_json_parse(comment, strlen(comment), NULL) : NULL;
     g_autofree char *sha256 = mh_sha256(content->str, content->len);
-    json_int_t version = json_integer_value(json_object_get(note, "myhaul"));
+    json_int_t version = json_integer_value(json_object_get(header, "myhaul"));
     if (version < 1)
         mh_fail(error, MH_ERROR_DAMAGED,
                 "it lacks the header that 'myhaul dump -o -' gives it. Save any other tar archive uncompressed, "
                 "and name the file");
     else if (version > MH_FORMAT_VERSION)
         mh_fail_for_version(error, version);
-    else if (g_strcmp0(json_string_value(json_object_get(note, "sha256")), sha256) != 0)
+    else if (g_strcmp0(json_string_value(json_object_get(header, "sha256")), sha256) != 0)
         mh_fail(error, MH_ERROR_DAMAGED, "its SHA-256 is not the one recorded, so it was altered on its way");
     else
-        return g_steal_pointer(&note);
+        return g_steal_pointer(&header);
     return NULL;
 }
 
 json_t *
-mh_note_facts(json_t *note, const MhKeys *keys, GError **error)
+mh_pax_header_facts(json_t *header, const MhKeys *keys, GError **error)
 {
-    const char *encoded = json_string_value(json_object_get(note, "age"));
+    const char *encoded = json_string_value(json_object_get(header, "age"));
     if (encoded == NULL || keys == NULL)
-        return json_is_object(json_object_get(note, "facts")) ? json_incref(json_object_get(note, "facts"))
-                                                              : json_object();
+        return json_is_object(json_object_get(header, "facts")) ? json_incref(json_object_get(header, "facts"))
+                                                                : json_object();
     gsize size = 0;
-    g_autofree guint8 *sealed = g_base64_decode(encoded, &size);
-    g_autoptr(MhSource) source = mh_decrypt_source_new(mh_memory_source_new(sealed, size), keys);
+    g_autofree guint8 *encrypted = g_base64_decode(encoded, &size);
+    g_autoptr(MhSource) source = mh_decrypt_source_new(mh_memory_source_new(encrypted, size), keys);
     g_autoptr(GString) plain = g_string_new(NULL);
     g_autoptr(GError) failure = NULL;
     if (mh_source_drain(source, plain, LONGEST_FACTS, NULL, &failure))

@@ -1,7 +1,8 @@
 /* The JSON records of the native layout. */
 #include "fields.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/rows/rows.h"
+#include "myhaul/rows/text_reader.h"
+#include "myhaul/rows/values.h"
 #include "myhaul/sql/account_sql.h"
 
 #define FORMAT_NAME "myhaul"
@@ -189,7 +190,16 @@ static const MhField chunk_fields[] = {
     OPTIONAL(MhChunk, "empty_geometry", FLAG, special.empty_geometry),
     OPTIONAL(MhChunk, "zero_length", FLAG, special.zero_length),
     OPTIONAL(MhChunk, "negative_zero", FLAG, special.negative_zero),
-    OPTIONAL(MhChunk, "statement", TEXT, statement),
+    { 0 },
+};
+
+/* Only a sidecar has chunks with `layout_data`. */
+static const MhField text_file_fields[] = {
+    OPTIONAL(MhTextFile, "statement", TEXT, statement),
+    { 0 },
+};
+
+static const MhField bound_fields[] = {
     OPTIONAL(MhChunk, "lower", STRINGS, lower),
     OPTIONAL(MhChunk, "upper", STRINGS, upper),
     { 0 },
@@ -235,7 +245,7 @@ mh_object_to_json(const MhObject *object, const char *suffix)
 {
     json_t *json = with_fields(json_object(), identity_fields, object);
     if (object->definition != NULL) {
-        g_autofree char *file = mh_layout_definition_file(object, suffix);
+        g_autofree char *file = mh_native_definition_file(object, suffix);
         json_object_set_new(json, "definition", json_string(file));
     }
     mh_fields_write(json, object_fields, object);
@@ -259,8 +269,11 @@ mh_account_to_json(const MhAccount *account)
 json_t *
 mh_chunk_to_json(const MhChunk *chunk)
 {
-    return with_fields(json_pack("{ssss}", "database", chunk->table->database, "table", chunk->table->name),
-                       chunk_fields, chunk);
+    json_t *json = json_pack("{ssss}", "database", chunk->table->database, "table", chunk->table->name);
+    mh_fields_write(json, chunk_fields, chunk);
+    if (chunk->layout_data != NULL)
+        mh_fields_write(json, text_file_fields, chunk->layout_data);
+    return with_fields(json, bound_fields, chunk);
 }
 
 json_t *
@@ -463,6 +476,11 @@ mh_chunk_from_json(json_t *json, GHashTable *tables, GError **error)
     }
     g_autoptr(MhChunk) chunk = mh_chunk_new(table);
     if (!mh_fields_read(json, chunk_fields, chunk, error))
+        return NULL;
+    gboolean has_statement = json_object_get(json, "statement") != NULL;
+    if (has_statement && !mh_fields_read(json, text_file_fields, mh_chunk_attach_text_file(chunk), error))
+        return NULL;
+    if (!mh_fields_read(json, bound_fields, chunk, error))
         return NULL;
     chunk->generated.rows = chunk->checksum.rows;
     if ((chunk->lower != NULL && !mh_bound_is_valid(table->key, chunk->lower)) ||

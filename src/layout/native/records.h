@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "myhaul/layout/archive.h"
+#include "myhaul/layout/native.h"
 
 #define MH_CATALOG_FILE "catalog.jsonl"
 #define MH_CHUNKS_FILE "chunks.jsonl"
@@ -21,8 +21,9 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-char *mh_layout_definition_file(const MhObject *object, const char *suffix);
-char *mh_layout_chunk_file(const MhCatalog *catalog, const MhObject *table, guint number, const char *suffix);
+/* Gives each object a `path` that is readable, safe, and distinct even where case is ignored. */
+void mh_native_name_objects(MhCatalog *catalog);
+char *mh_native_definition_file(const MhObject *object, const char *suffix);
 
 json_t *mh_manifest_to_json(const MhManifest *manifest);
 json_t *mh_header_to_json(const MhCatalog *catalog);

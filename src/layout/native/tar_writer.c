@@ -1,4 +1,5 @@
 /* Writes a dump as a tar stream. A file waits in memory until it is whole, and a chunk until it is described. */
+#include "files.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/mutex.h"
 #include "myhaul/io/tar.h"

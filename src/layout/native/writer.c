@@ -7,8 +7,8 @@
 
 typedef struct {
     MhConsumer consumer;
-    MhSealFunc seal;
-    gpointer seal_data;
+    MhApproveFunc approve;
+    gpointer approve_data;
     MhStorage *storage;
     MhManifest manifest;
     GString *sums;
@@ -119,7 +119,7 @@ write_definition(Writer *self, const MhObject *object, GError **error)
 {
     if (object->definition->len >= MH_LONGEST_DEFINITION)
         return mh_fail(error, MH_ERROR_FAILED, "the definition of %s is longer than the format allows", object->label);
-    g_autofree char *path = mh_layout_definition_file(object, "");
+    g_autofree char *path = mh_native_definition_file(object, "");
     g_auto(File) file = { 0 };
     return begin_file(self, &file, path, error) &&
            file.sink->write(file.sink, object->definition->str, object->definition->len, error) &&
@@ -210,13 +210,14 @@ check_stored(const Writer *self, const GPtrArray *files, GError **error)
 }
 
 static gboolean
-approve(Writer *self, GError **error)
+check_before_commit(Writer *self, GError **error)
 {
     if (self->storage->list == NULL)
         return TRUE;
     g_autoptr(GPtrArray) files = self->storage->list(self->storage, error);
-    /* The seal first, as it knows of likelier causes. */
-    return files != NULL && (self->seal == NULL || self->seal(self->seal_data, &self->manifest, files, error)) &&
+    /* The caller checks first, since it knows of likelier causes. */
+    return files != NULL &&
+           (self->approve == NULL || self->approve(self->approve_data, &self->manifest, files, error)) &&
            check_stored(self, files, error);
 }
 
@@ -231,7 +232,7 @@ writer_end(MhConsumer *consumer, GError **error)
         if (mh_object_flaw(self->objects->pdata[i]) != NULL)
             self->manifest.flawed_objects++;
     if (!write_chunk_list(self, error) || !mh_storage_write(self->storage, sums, self->sums, error) ||
-        !approve(self, error))
+        !check_before_commit(self, error))
         return FALSE;
     self->manifest.sums_sha256 = mh_sha256(self->sums->str, self->sums->len);
     self->manifest.finished = mh_text_time_now();
@@ -252,15 +253,15 @@ writer_free(MhConsumer *consumer)
 }
 
 MhConsumer *
-mh_archive_writer_new(MhSealFunc seal, gpointer data)
+mh_archive_writer_new(MhApproveFunc approve, gpointer data)
 {
     Writer *self = g_new0(Writer, 1);
     self->consumer = (MhConsumer){ writer_begin, writer_chunk, mh_consumer_ignore_table_end, writer_end, writer_free };
     self->manifest = (MhManifest){ .version = MH_FORMAT_VERSION,
                                    .tool = g_strdup("myhaul " MYHAUL_VERSION),
                                    .started = mh_text_time_now() };
-    self->seal = seal;
-    self->seal_data = data;
+    self->approve = approve;
+    self->approve_data = data;
     self->sums = g_string_new(NULL);
     self->chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref);
     pthread_mutex_init(&self->lock, NULL);

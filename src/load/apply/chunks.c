@@ -17,7 +17,7 @@ typedef struct {
     MhStorage *storage;
     guint64 first;
     guint64 rows;
-    MhRowDecoder *decoder; /* stands at `first`, or is NULL */
+    MhRowReader *decoder; /* stands at `first`, or is NULL */
 } Part;
 
 static guint64
@@ -49,7 +49,7 @@ rows_per_transaction(const MhTableLoad *table, const MhChunk *chunk)
     guint64 rows =
         mh_transaction_limit(table->loader, is_transactional) / 2 /
         (LOG_BYTES_PER_BYTE * row_size + (guint64)LOG_BYTES_PER_VALUE * (table->definition->columns->len + 1));
-    if (table->loader->catalog->origin.is_foreign && chunk->bytes > 2 * FOREIGN_TRANSACTION_SIZE)
+    if (!table->loader->catalog->knows_origin && chunk->bytes > 2 * FOREIGN_TRANSACTION_SIZE)
         rows = MIN(rows, chunk->checksum.rows / (chunk->bytes / FOREIGN_TRANSACTION_SIZE));
     if (mh_server_variable_is_on(server, "wsrep_on"))
         rows = lower_limit(server, rows + 1, "wsrep_max_ws_rows") - 1;
@@ -123,33 +123,30 @@ seek_rows(Part *part, GError **error)
         part->decoder = mh_chunk_open_rows(part->storage, loader->catalog, part->chunk, error);
         const MhValue *row = NULL;
         for (guint64 i = 0; part->decoder != NULL && i < part->first && (i == 0 || row != NULL); i++)
-            if (!mh_row_decoder_next(part->decoder, &row, error))
+            if (!mh_row_reader_next(part->decoder, &row, error))
                 return FALSE;
     }
     /* The last part reads on to the end of the file, where a row too many would show. */
     if (part->decoder != NULL)
-        mh_row_decoder_limit(part->decoder,
-                             part->first + part->rows < part->chunk->checksum.rows ? part->rows : G_MAXUINT64);
+        part->decoder->limit = part->first + part->rows < part->chunk->checksum.rows ? part->rows : G_MAXUINT64;
     return part->decoder != NULL;
 }
 
-/* A file of INSERTs is never run as it is: it could hold any statement, and as TSV its rows load faster. */
 static gboolean
 send_rows(Part *part, MhConn *conn, MhReceipt *receipt, GError **error)
 {
     const MhTableLoad *table = part->table;
     const MhCatalog *catalog = table->loader->catalog;
     gboolean by_insert = mh_needs_inserts(table, part->chunk);
-    gboolean as_stored =
-        is_whole(part) && !by_insert && catalog->format != MH_FORMAT_SQL && catalog->layout == MH_LAYOUT_NATIVE;
+    const char *clauses = mh_chunk_load_data_clauses(catalog);
+    gboolean as_stored = is_whole(part) && !by_insert && clauses != NULL;
     if (!as_stored && !seek_rows(part, error))
         return FALSE;
     if (by_insert)
         return mh_send_by_insert(table, part->chunk, conn, part->decoder, receipt, error);
     g_autoptr(MhSource) text = as_stored ? mh_chunk_open_text(part->storage, catalog, part->chunk, error)
                                          : mh_tsv_source_new(table->table, part->decoder);
-    return text != NULL &&
-           mh_send_by_load_data(table, conn, text, as_stored && catalog->format == MH_FORMAT_CSV, receipt, error);
+    return text != NULL && mh_send_by_load_data(table, conn, text, as_stored ? clauses : "", receipt, error);
 }
 
 static gboolean
@@ -173,7 +170,7 @@ attempt_part(MhConn *conn, gpointer data, GError **error)
     }
     if (!is_sent || !mh_journal_add(journal, conn, &entry, error) || !mh_conn_run(conn, error, "COMMIT")) {
         mh_conn_run(conn, NULL, "ROLLBACK");
-        g_clear_pointer(&part->decoder, mh_row_decoder_free);
+        g_clear_pointer(&part->decoder, mh_row_reader_free);
         return FALSE;
     }
     atomic_fetch_add(&table->loader->steps, journal != NULL);
@@ -235,7 +232,7 @@ mh_table_load_chunk(MhTableLoad *self, MhConn *conn, const MhChunk *chunk, GErro
         is_due ? mh_chunk_fetch(loader->storage, chunk, loader->run->cancellable, error) : NULL;
     part.storage = checked;
     gboolean loaded = !is_due || (checked != NULL && load_rest(&part, conn, error));
-    g_clear_pointer(&part.decoder, mh_row_decoder_free);
+    g_clear_pointer(&part.decoder, mh_row_reader_free);
     if (!loaded)
         return mh_fail_while(error, "cannot load %s from %s", self->table->label, chunk->file);
     mh_progress_advance(loader->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,

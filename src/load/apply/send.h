@@ -11,7 +11,7 @@ typedef struct {
     gboolean is_approximate; /* in the types within JSON */
 } MhReceipt;
 
-gboolean mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, MhSource *text, gboolean is_csv,
+gboolean mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, MhSource *text, const char *format_clauses,
                               MhReceipt *receipt, GError **error);
 
 /* Whether LOAD DATA would not restore the chunk's rows, or is not the table's way. */
@@ -19,5 +19,5 @@ gboolean mh_needs_inserts(const MhTableLoad *table, const MhChunk *chunk);
 /* Before and after a chunk's transactions, since a server with GTIDs makes no temporary table within one. */
 gboolean mh_prepare_for_inserts(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, GError **error);
 gboolean mh_clean_up_after_inserts(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, GError **error);
-gboolean mh_send_by_insert(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, MhRowDecoder *rows,
+gboolean mh_send_by_insert(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, MhRowReader *rows,
                            MhReceipt *receipt, GError **error);

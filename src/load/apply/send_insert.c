@@ -144,7 +144,7 @@ check_stays_history(const MhTableLoad *table, const MhValue *row, GError **error
 }
 
 gboolean
-mh_send_by_insert(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, MhRowDecoder *rows, MhReceipt *receipt,
+mh_send_by_insert(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, MhRowReader *rows, MhReceipt *receipt,
                   GError **error)
 {
     g_auto(Sender) sender = { .receipt = receipt };
@@ -154,7 +154,7 @@ mh_send_by_insert(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, 
     g_autoptr(MhInserter) inserter = mh_inserter_new(&sender.options, chunk);
     for (;;) {
         const MhValue *row = NULL;
-        if (!mh_row_decoder_next(rows, &row, error))
+        if (!mh_row_reader_next(rows, &row, error))
             return FALSE;
         if (row == NULL)
             break;

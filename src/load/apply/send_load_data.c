@@ -25,13 +25,12 @@ needs_variable(const MhTableLoad *table, guint position)
 
 /* As binary, every column's bytes are stored as they are, and no byte is taken for part of a character. */
 static GString *
-build_clauses(const MhTableLoad *table, gboolean is_csv)
+build_clauses(const MhTableLoad *table, const char *format_clauses)
 {
     const GPtrArray *columns = table->table->columns;
     GString *clauses = g_string_new(NULL);
     g_autoptr(GString) assignments = g_string_new(NULL);
-    mh_sql_append(clauses, "INTO TABLE %O CHARACTER SET binary %s (%s", table->table,
-                  is_csv ? "FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"' ESCAPED BY ''" : "",
+    mh_sql_append(clauses, "INTO TABLE %O CHARACTER SET binary %s (%s", table->table, format_clauses,
                   columns->len == 0 ? "@nothing" : "");
     for (guint i = 0; i < columns->len; i++) {
         const MhColumn *column = columns->pdata[i];
@@ -48,10 +47,10 @@ build_clauses(const MhTableLoad *table, gboolean is_csv)
 }
 
 gboolean
-mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, MhSource *text, gboolean is_csv, MhReceipt *receipt,
-                     GError **error)
+mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, MhSource *text, const char *format_clauses,
+                     MhReceipt *receipt, GError **error)
 {
-    g_autoptr(GString) clauses = build_clauses(table, is_csv);
+    g_autoptr(GString) clauses = build_clauses(table, format_clauses);
     if (!mh_conn_load_data(conn, clauses->str, text, error))
         return FALSE;
     receipt->rows += mh_conn_affected_rows(conn);

@@ -130,7 +130,7 @@ add_chunk(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError 
     /* There the marks of the types would become a part of the text. */
     if (chunk->special.typed_json && mh_server_is_mariadb(loader->server))
         return mh_fail(error, MH_ERROR_FAILED, "it has typed JSON from MySQL");
-    g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(loader->storage, loader->catalog, chunk, error);
+    g_autoptr(MhRowReader) rows = mh_chunk_open_rows(loader->storage, loader->catalog, chunk, error);
     if (rows == NULL || !mh_builder_add_piece(self->builder, number, g_array_index(self->first_rows, guint64, number),
                                               chunk->checksum.rows, rows, error))
         return FALSE;

@@ -7,8 +7,8 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/error.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/rows/values.h"
 #include "myhaul/sql/charset.h"
-#include "rows/values.h"
 #include "template.h"
 
 #define MOST_TRIES 10000

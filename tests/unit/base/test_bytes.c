@@ -1,5 +1,5 @@
 #include "myhaul/base/bytes.h"
-#include "rows/escape.h"
+#include "myhaul/rows/text_writer.h"
 #include "support.h"
 
 #define ALIGNMENTS 16
@@ -39,7 +39,7 @@ test_escapes_are_the_documented_ones(void)
     };
     for (int format = 0; format < MH_FORMATS; format++) {
         char out[2 * sizeof text];
-        const char *end = mh_escape_portable(out, text, sizeof text - 1, &mh_escapes[format]);
+        const char *end = mh_escape_portable(out, text, sizeof text - 1, &mh_row_format(format)->dialect->escapes);
         g_assert_cmpmem(out, end - out, expected[format].data, expected[format].length);
     }
 }
@@ -53,7 +53,7 @@ test_every_byte_in_every_lane(void)
             for (gsize at = 0; at < sizeof text; at++) {
                 fill_plain(text, sizeof text);
                 text[at] = (char)byte;
-                check_escaping(text, sizeof text, 1, &mh_escapes[format]);
+                check_escaping(text, sizeof text, 1, &mh_row_format(format)->dialect->escapes);
             }
         }
     }
@@ -64,7 +64,7 @@ test_every_length_and_alignment(void)
 {
     char text[80];
     for (int format = 0; format < MH_FORMATS; format++) {
-        const MhEscapes *escapes = &mh_escapes[format];
+        const MhEscapes *escapes = &mh_row_format(format)->dialect->escapes;
         for (gsize length = 0; length < sizeof text; length++) {
             for (gsize offset = 1; offset <= ALIGNMENTS; offset++) {
                 /* The last round has no special byte. */
@@ -86,7 +86,7 @@ test_every_pattern_in_a_block(void)
 {
     char text[17];
     for (guint pattern = 0; pattern < 1U << sizeof text; pattern++) {
-        const MhEscapes *escapes = &mh_escapes[pattern % MH_FORMATS];
+        const MhEscapes *escapes = &mh_row_format(pattern % MH_FORMATS)->dialect->escapes;
         fill_plain(text, sizeof text);
         for (guint i = 0; i < sizeof text; i++)
             if (pattern >> i & 1)
@@ -101,7 +101,7 @@ test_long_mixtures(void)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     char text[256];
     for (guint round = 0; round < 5000; round++) {
-        const MhEscapes *escapes = &mh_escapes[round % MH_FORMATS];
+        const MhEscapes *escapes = &mh_row_format(round % MH_FORMATS)->dialect->escapes;
         fill_plain(text, sizeof text);
         for (guint i = 0; i < round % 100; i++)
             text[g_rand_int(random) % sizeof text] = escapes->specials[i % MH_MOST_SPECIALS];

@@ -2,6 +2,9 @@
 
 #include "layout/native/records.h"
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/layout/layout.h"
+#include "myhaul/layout/native.h"
+#include "myhaul/rows/checksum.h"
 #include "myhaul/sql/quote.h"
 #include "myhaul/sql/table_def.h"
 #include "support.h"
@@ -30,7 +33,7 @@ test_paths(void)
     g_autoptr(MhCatalog) catalog = mh_catalog_new();
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
         add_object(catalog, mh_object_new(MH_OBJECT_TABLE, cases[i][0], cases[i][1]));
-    mh_catalog_assign_paths(catalog);
+    mh_layout(catalog->layout)->name_objects(catalog);
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
         g_assert_cmpstr(((const MhObject *)catalog->objects->pdata[i])->path, ==, cases[i][2]);
 }
@@ -41,10 +44,10 @@ test_kinds_do_not_clash(void)
     g_autoptr(MhCatalog) catalog = mh_catalog_new();
     for (MhObjectKind kind = 0; kind < MH_OBJECT_KINDS; kind++)
         add_object(catalog, mh_object_new(kind, "database", "database"));
-    mh_catalog_assign_paths(catalog);
+    mh_layout(catalog->layout)->name_objects(catalog);
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < catalog->objects->len; i++)
-        g_hash_table_add(files, mh_layout_definition_file(catalog->objects->pdata[i], ""));
+        g_hash_table_add(files, mh_native_definition_file(catalog->objects->pdata[i], ""));
     g_assert_cmpuint(g_hash_table_size(files), ==, MH_OBJECT_KINDS);
 }
 
@@ -83,7 +86,7 @@ catalog_new(MhFormat format, MhCompression compression)
     MhObject *view = add_object(catalog, defined_object_new(MH_OBJECT_VIEW, "v", "CREATE VIEW `v` AS select '\xe9'\n"));
     view->charset = g_strdup("latin1");
     view->collation = g_strdup("latin1_bin");
-    mh_catalog_assign_paths(catalog);
+    mh_layout(catalog->layout)->name_objects(catalog);
     return catalog;
 }
 
@@ -134,7 +137,7 @@ static gboolean
 record_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
 {
     Recorder *self = (Recorder *)consumer;
-    g_autoptr(MhRowDecoder) rows = mh_chunk_open_rows(self->storage, self->catalog, chunk, error);
+    g_autoptr(MhRowReader) rows = mh_chunk_open_rows(self->storage, self->catalog, chunk, error);
     g_autoptr(MhSource) text = rows != NULL ? mh_tsv_source_new(chunk->table, rows) : NULL;
     g_string_append_printf(self->events, "from %s: ", chunk->lower != NULL ? chunk->lower[0] : "start");
     return text != NULL && mh_source_drain(text, self->events, G_MAXUINT64, NULL, error);

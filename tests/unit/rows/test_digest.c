@@ -1,5 +1,6 @@
 #include <xxhash.h>
 
+#include "myhaul/rows/checksum.h"
 #include "support.h"
 
 static MhChecksum

@@ -1,7 +1,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "rows/values.h"
+#include "myhaul/rows/float_text.h"
+#include "myhaul/rows/values.h"
 #include "support.h"
 
 static guint64

@@ -1,5 +1,6 @@
 #include <float.h>
 
+#include "myhaul/rows/checksum.h"
 #include "support.h"
 
 #define HEAD "INSERT INTO `t` (`a`) VALUES\n"
@@ -10,24 +11,24 @@ static GString *
 encode(const MhObject *table, MhFormat format, const MhValue *values, guint rows)
 {
     GString *text = g_string_new(NULL);
-    g_autoptr(MhRowEncoder) encoder = mh_row_encoder_new(table, format);
+    g_autoptr(MhRowWriter) writer = row_writer_new(table, format, text);
     for (gsize i = 0; i < rows; i++)
-        mh_row_encoder_add(encoder, values + i * table->columns->len, text);
-    mh_row_encoder_finish(encoder, text);
+        g_assert_true(writer->add(writer, values + i * table->columns->len, NULL));
+    g_assert_true(writer->finish(writer, NULL));
     return text;
 }
 
 static void
-check_decoding(const MhObject *table, MhRowDecoder *decoder, const MhValue *values, guint rows)
+check_decoding(const MhObject *table, MhRowReader *reader, const MhValue *values, guint rows)
 {
     g_autoptr(GError) error = NULL;
     const MhValue *row = NULL;
     for (gsize i = 0; i < rows; i++) {
-        mh_row_decoder_next(decoder, &row, &error);
+        mh_row_reader_next(reader, &row, &error);
         g_assert_no_error(error);
         assert_same_row(row, values + i * table->columns->len, table->columns->len);
     }
-    g_assert_true(mh_row_decoder_next(decoder, &row, NULL));
+    g_assert_true(mh_row_reader_next(reader, &row, NULL));
     g_assert_null(row);
 }
 
@@ -43,12 +44,12 @@ check_round_trip(const MhObject *table, const MhValue *values, guint rows, gsize
 
     for (MhFormat format = 0; format < MH_FORMATS; format++) {
         g_autoptr(GString) text = encode(table, format, values, rows);
-        g_autoptr(MhRowDecoder) decoder =
-            mh_row_decoder_new(table, format, trickle_source_new(text->str, text->len, step), checksum.largest_row);
-        check_decoding(table, decoder, values, rows);
+        g_autoptr(MhRowReader) reader = mh_row_format(format)->new_reader(
+            table, trickle_source_new(text->str, text->len, step), checksum.largest_row);
+        check_decoding(table, reader, values, rows);
 
-        g_autoptr(MhRowDecoder) again =
-            mh_row_decoder_new(table, format, mh_memory_source_new(text->str, text->len), checksum.largest_row);
+        g_autoptr(MhRowReader) again =
+            mh_row_format(format)->new_reader(table, mh_memory_source_new(text->str, text->len), checksum.largest_row);
         g_autoptr(MhSource) converter = mh_tsv_source_new(table, again);
         g_autoptr(GString) converted = g_string_new(NULL);
         g_assert_true(mh_source_drain(converter, converted, G_MAXUINT64, NULL, NULL));
@@ -169,11 +170,11 @@ static void
 assert_damaged(MhFormat format, const char *kinds, MhValue text, const char *pattern)
 {
     g_autoptr(MhObject) table = table_new(kinds);
-    g_autoptr(MhRowDecoder) decoder =
-        mh_row_decoder_new(table, format, mh_memory_source_new(text.data, text.length), 9);
+    g_autoptr(MhRowReader) reader =
+        mh_row_format(format)->new_reader(table, mh_memory_source_new(text.data, text.length), 9);
     g_autoptr(GError) error = NULL;
     const MhValue *row = NULL;
-    while (mh_row_decoder_next(decoder, &row, &error))
+    while (mh_row_reader_next(reader, &row, &error))
         if (row == NULL)
             g_error("this was taken for %s: %s", mh_format_names[format], text.data);
     assert_failure(&error, MH_ERROR_DAMAGED, pattern);

@@ -1,7 +1,7 @@
 /* Escaping, the hot loop of a dump. */
 #pragma once
 
-#include "myhaul/model/catalog.h"
+#include <glib.h>
 
 #define MH_MOST_SPECIALS 6
 
@@ -10,8 +10,6 @@ typedef struct {
     char specials[MH_MOST_SPECIALS]; /* repeated to fill the array */
     char letters[256];               /* what follows the prefix in place of a byte; NUL for a plain byte */
 } MhEscapes;
-
-extern const MhEscapes mh_escapes[MH_FORMATS];
 
 /* Returns the end of what it wrote. `out` needs room for 2 * `length` bytes. */
 char *mh_escape(char *out, const char *in, gsize length, const MhEscapes *escapes);

@@ -1,16 +1,16 @@
 /* Takes a file of INSERTs apart. None of its statements is ever run. A row does not span lines. */
+#include "commented.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/insert_head.h"
 #include "myhaul/sql/literal.h"
 #include "myhaul/sql/variables.h"
-#include "reader.h"
-#include "rows/commented.h"
+#include "text_fields.h"
 
 #define LONGEST_HEAD ((gsize)1024 * 1024)
 
 /* Leaves `next` at NULL at the end. */
 static gboolean
-read_line(MhForeignRows *self, GError **error)
+read_line(MhTextReader *self, GError **error)
 {
     gsize length = 0;
     if (!mh_window_next_line(&self->window, &self->next, &length, error))
@@ -21,7 +21,7 @@ read_line(MhForeignRows *self, GError **error)
 }
 
 static gboolean
-skip_blanks(MhForeignRows *self, GError **error)
+skip_blanks(MhTextReader *self, GError **error)
 {
     for (;;) {
         while (self->next != self->line_end && g_ascii_isspace(*self->next))
@@ -35,42 +35,63 @@ skip_blanks(MhForeignRows *self, GError **error)
     }
 }
 
+/* Our own files have no blanks, and a line end only after VALUES and after the separator that follows a row. */
+static gboolean
+skip_line_end(MhTextReader *self, GError **error)
+{
+    if (self->expected == MH_EXPECT_SEPARATOR)
+        return TRUE;
+    if (self->next != self->line_end)
+        return mh_text_reader_fail(self, NULL, error);
+    gboolean is_at_start = self->consumed == 0;
+    do {
+        if (!read_line(self, error))
+            return FALSE;
+    } while (is_at_start && self->next != NULL && g_str_has_prefix(self->next, "SET "));
+    return TRUE;
+}
+
 static MhLexer
-lex_line(const MhForeignRows *self)
+lex_line(const MhTextReader *self)
 {
     return mh_lexer_start(self->next, (gsize)(self->line_end - self->next), NULL);
 }
 
 static gboolean
-fail_statement(const char *text, GError **error)
+fail_statement(const MhTextReader *self, const char *text, GError **error)
 {
+    if (self->strict_format != NULL)
+        return mh_text_reader_fail(self, NULL, error);
     return mh_fail(error, MH_ERROR_DAMAGED, "it holds a statement that is not understood: %.60s", text);
 }
 
 /* Names may hold line ends. */
 static gboolean
-append_line(MhForeignRows *self, GString *text, GError **error)
+append_line(MhTextReader *self, GString *text, GError **error)
 {
     if (!read_line(self, error))
         return FALSE;
     if (self->next == NULL || text->len > LONGEST_HEAD)
-        return fail_statement(text->str, error);
+        return fail_statement(self, text->str, error);
     g_string_append_len(g_string_append_c(text, '\n'), self->next, self->line_end - self->next);
     return TRUE;
 }
 
 static gboolean
-read_first_head(MhForeignRows *self, GError **error)
+read_first_head(MhTextReader *self, GError **error)
 {
     g_string_append_len(self->head, self->next, self->line_end - self->next);
     for (;;) {
         g_auto(MhInsertHead) head = { 0 };
-        if (mh_insert_head_parse(&head, mh_lexer_start(self->head->str, self->head->len, NULL)) ||
-            (mh_insert_head_clear(&head),
-             mh_insert_head_parse(&head, mh_lexer_start(self->head->str, self->head->len, "ANSI_QUOTES")))) {
-            self->preface.table = g_string_free(mh_token_value(&head.table), FALSE);
-            self->preface.columns = g_steal_pointer(&head.columns);
-            self->preface.duplicates = head.duplicates;
+        gboolean is_whole = mh_insert_head_parse(&head, mh_lexer_start(self->head->str, self->head->len, NULL));
+        if (!is_whole) {
+            mh_insert_head_clear(&head);
+            is_whole = mh_insert_head_parse(&head, mh_lexer_start(self->head->str, self->head->len, "ANSI_QUOTES"));
+        }
+        if (is_whole) {
+            self->header.table = g_string_free(mh_token_value(&head.table), FALSE);
+            self->header.columns = g_steal_pointer(&head.columns);
+            self->header.duplicates = head.duplicates;
             self->next = self->line_end - (self->head->str + self->head->len - head.rows);
             g_string_truncate(self->head, (gsize)(head.rows - self->head->str));
             self->expected = MH_EXPECT_ROW;
@@ -82,19 +103,21 @@ read_first_head(MhForeignRows *self, GError **error)
 }
 
 static gboolean
-read_load_statement(MhForeignRows *self, GError **error)
+read_load_statement(MhTextReader *self, GError **error)
 {
     g_autoptr(GString) text = g_string_new_len(self->next, self->line_end - self->next);
     while (!g_str_has_suffix(g_strchomp(text->str), ";"))
         if (!append_line(self, g_string_truncate(text, strlen(text->str)), error))
             return FALSE;
-    self->preface.load_statement = g_strndup(text->str, strlen(text->str) - 1);
+    self->header.load_statement = g_strndup(text->str, strlen(text->str) - 1);
     self->next = self->line_end;
-    return skip_blanks(self, error) && (self->next == NULL || fail_statement(self->next, error));
+    if (!skip_blanks(self, error))
+        return FALSE;
+    return self->next == NULL || fail_statement(self, self->next, error);
 }
 
 gboolean
-mh_inserts_begin(MhForeignRows *self, GError **error)
+mh_inserts_begin(MhTextReader *self, GError **error)
 {
     g_autoptr(MhVariables) variables = mh_variables_new();
     for (;; self->next = self->line_end) {
@@ -104,26 +127,26 @@ mh_inserts_begin(MhForeignRows *self, GError **error)
         if (self->next == NULL || (lexer.token.kind != MH_TOKEN_END && !mh_lexer_accept(&lexer, "SET")))
             break;
         if (lexer.token.kind != MH_TOKEN_END && !mh_variables_set(variables, lexer, NULL))
-            return fail_statement(self->next, error);
+            return fail_statement(self, self->next, error);
     }
     const char *zone = mh_variables_get(variables, "time_zone");
     const char *mode = mh_variables_get(variables, "sql_mode");
     if ((zone != NULL && strcmp(zone, "+00:00") != 0) || (mode != NULL && strstr(mode, "NO_BACKSLASH_ESCAPES") != NULL))
         return mh_fail(error, MH_ERROR_DAMAGED, "its header sets a time zone or an sql_mode that mydumper does not");
-    self->preface.has_utc = zone != NULL;
-    self->preface.charset = g_strdup(mh_variables_get(variables, "character_set_client"));
-    self->preface.is_empty = self->next == NULL;
+    self->header.has_utc = zone != NULL;
+    self->header.charset = g_strdup(mh_variables_get(variables, "character_set_client"));
+    self->header.is_empty = self->next == NULL;
     if (self->next == NULL)
         return TRUE;
     MhLexer lexer = lex_line(self);
     if (mh_lexer_sees(&lexer, "LOAD DATA"))
         return read_load_statement(self, error);
     return mh_lexer_sees_any(&lexer, "INSERT REPLACE") ? read_first_head(self, error)
-                                                       : fail_statement(self->next, error);
+                                                       : fail_statement(self, self->next, error);
 }
 
 gboolean
-mh_inserts_seek(MhForeignRows *self, guint64 offset, GError **error)
+mh_inserts_seek(MhTextReader *self, guint64 offset, GError **error)
 {
     while (self->next != NULL && self->consumed <= offset)
         if (!read_line(self, error))
@@ -137,16 +160,18 @@ mh_inserts_seek(MhForeignRows *self, guint64 offset, GError **error)
 
 /* Each must be as the first, so that all rows have the same columns. */
 static gboolean
-pass_head(MhForeignRows *self, GError **error)
+pass_head(MhTextReader *self, GError **error)
 {
     for (const char *head = self->head->str;; head++) {
         gsize length = strcspn(head, "\n");
         if (self->next == NULL || strncmp(self->next, head, length) != 0)
-            return fail_statement(self->next != NULL ? self->next : "", error);
+            return fail_statement(self, self->next != NULL ? self->next : "", error);
         self->next += length;
         head += length;
         if (*head == '\0')
             return TRUE;
+        if (self->next != self->line_end)
+            return fail_statement(self, self->next, error);
         if (!read_line(self, error))
             return FALSE;
     }
@@ -164,8 +189,60 @@ scan_value(MhLiteral *field, const char *at, const char *end)
     return at != NULL ? mh_skip_commented_expression(at, end) : NULL;
 }
 
+/* Whether it is a string in single quotes, with no doubled quote and no escapes other than these letters. */
 static gboolean
-read_row(MhForeignRows *self, GError **error)
+is_plain_string(const MhLiteral *field, const char *letters)
+{
+    for (gsize i = 0; field->has_escapes && i < field->length; i++) {
+        if (field->text[i] == '\'')
+            return FALSE;
+        if (field->text[i] != '\\')
+            continue;
+        i++;
+        if (field->text[i] == '\0' || strchr(letters, field->text[i]) == NULL)
+            return FALSE;
+    }
+    return field->quote == '\'';
+}
+
+static gboolean
+is_numeric(const MhColumn *column)
+{
+    return column->encoding == MH_ENCODING_NUMBER || column->encoding == MH_ENCODING_ORDINAL ||
+           column->encoding == MH_ENCODING_FLOAT || column->encoding == MH_ENCODING_DOUBLE;
+}
+
+/* Takes only a literal of the column's kind, since the mysql client would give any other a different value. */
+static const char *
+scan_strict_value(MhLiteral *field, const MhColumn *column, const char *at, const char *end)
+{
+    if (*at == 'N' && g_str_has_prefix(at, "NULL")) {
+        *field = (MhLiteral){ .kind = MH_LITERAL_NULL };
+        return at + strlen("NULL");
+    }
+    if (mh_column_may_need_expression(column) && g_str_has_prefix(at, MH_COMMENTED_VALUE_START)) {
+        if (mh_literal_scan(field, at + strlen("/*"), end) == NULL || !is_plain_string(field, "\\'nr0Z/"))
+            return NULL;
+        return mh_skip_commented_expression(field->text + field->length + 1, end);
+    }
+    if (is_numeric(column)) {
+        *field = (MhLiteral){ .kind = MH_LITERAL_NUMBER, .text = at, .length = strcspn(at, ",)") };
+        return at + field->length;
+    }
+    if (*at == '_' && column->encoding == MH_ENCODING_TEXT && g_str_has_prefix(at + 1, column->charset)) {
+        at += 1 + strlen(column->charset);
+        if (!g_str_has_prefix(at, " X'"))
+            return NULL;
+        at++;
+    }
+    if (mh_literal_scan(field, at, end) == NULL)
+        return NULL;
+    gboolean is_as_written = *at == '\'' ? is_plain_string(field, "\\'nr0Z") : g_str_has_prefix(at, "X'");
+    return is_as_written ? field->text + field->length + 1 : NULL;
+}
+
+static gboolean
+read_row(MhTextReader *self, GError **error)
 {
     const char *at = self->next + 1;
     guint count = 0;
@@ -173,9 +250,14 @@ read_row(MhForeignRows *self, GError **error)
         if (count == self->fields->len)
             g_array_set_size(self->fields, count + 1);
         MhLiteral *field = &g_array_index(self->fields, MhLiteral, count);
-        at = scan_value(field, at, self->line_end);
+        if (self->strict_format == NULL)
+            at = scan_value(field, at, self->line_end);
+        else
+            at = count < self->field_count
+                     ? scan_strict_value(field, self->table->columns->pdata[count], at, self->line_end)
+                     : NULL;
         if (at == NULL || (*at != ',' && *at != ')'))
-            return mh_foreign_rows_fail(self, "is cut short, or has a value that is no plain literal", error);
+            return mh_text_reader_fail(self, "is cut short, or has a value that is no plain literal", error);
         if (field->has_escapes)
             field->length = mh_unescape((char *)field->text, field->text, field->length, field->quote, '\\');
         has_more = *at == ',';
@@ -187,24 +269,28 @@ read_row(MhForeignRows *self, GError **error)
 }
 
 gboolean
-mh_inserts_next(MhForeignRows *self, gboolean *found, GError **error)
+mh_inserts_next(MhTextReader *self, gboolean *found, GError **error)
 {
     *found = FALSE;
-    while (skip_blanks(self, error)) {
+    while ((self->strict_format != NULL ? skip_line_end : skip_blanks)(self, error)) {
+        if (self->next == NULL && self->expected == MH_EXPECT_STATEMENT)
+            return TRUE;
         if (self->next == NULL)
-            return self->expected == MH_EXPECT_STATEMENT ||
-                   mh_fail(error, MH_ERROR_DAMAGED, "it is cut short: its last statement has no end");
+            return self->strict_format != NULL
+                       ? mh_text_reader_fail(self, NULL, error)
+                       : mh_fail(error, MH_ERROR_DAMAGED, "it is cut short: its last statement has no end");
         if (self->expected == MH_EXPECT_STATEMENT) {
             if (!pass_head(self, error))
                 return FALSE;
             self->expected = MH_EXPECT_ROW;
         } else if (self->expected == MH_EXPECT_ROW && *self->next == '(') {
             self->expected = MH_EXPECT_SEPARATOR;
-            return *found = read_row(self, error);
+            *found = TRUE;
+            return read_row(self, error);
         } else if (self->expected == MH_EXPECT_SEPARATOR && (*self->next == ',' || *self->next == ';')) {
             self->expected = *self->next++ == ',' ? MH_EXPECT_ROW : MH_EXPECT_STATEMENT;
         } else {
-            return mh_foreign_rows_fail(self, "is not well-formed", error);
+            return mh_text_reader_fail(self, "is not well-formed", error);
         }
     }
     return FALSE;

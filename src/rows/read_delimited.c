@@ -1,6 +1,6 @@
-/* Splits a .dat file as LOAD DATA would. */
+/* Splits delimited text into fields, as LOAD DATA would. */
 #include "myhaul/sql/literal.h"
-#include "reader.h"
+#include "text_fields.h"
 
 typedef enum {
     WHOLE,
@@ -33,9 +33,17 @@ find_field_end(const MhLoadData *syntax, MhLiteral *field, const char *end)
     return end;
 }
 
+/* Whether a field without quotes is one that our own writer would have quoted. */
+static gboolean
+lacks_quotes(const MhLoadData *syntax, const MhLiteral *field)
+{
+    return memchr(field->text, syntax->quote, field->length) != NULL ||
+           (field->length > 4 && memcmp(field->text, "NULL", 4) == 0);
+}
+
 /* Changes no byte, so that it can be tried again when more have been read. */
 static Outcome
-split_record(const MhForeignRows *self, const char **cursor, const char *end)
+split_record(const MhTextReader *self, const char **cursor, const char *end)
 {
     const MhLoadData *syntax = self->syntax;
     gsize longest = MAX(syntax->field_end->len, syntax->line_end->len);
@@ -46,18 +54,24 @@ split_record(const MhForeignRows *self, const char **cursor, const char *end)
     g_array_set_size(self->fields, 0);
     for (const char *at = *cursor + syntax->line_start->len; at < end; at += syntax->field_end->len) {
         gboolean is_quoted = syntax->quote != '\0' && *at == syntax->quote;
-        MhLiteral field = { MH_LITERAL_STRING, at + is_quoted, .quote = (char)(is_quoted ? syntax->quote : '\0') };
+        MhLiteral field = { .kind = MH_LITERAL_STRING,
+                            .text = at + is_quoted,
+                            .quote = (char)(is_quoted ? syntax->quote : '\0') };
         at = find_field_end(syntax, &field, end);
         field.length = (gsize)(at - field.text);
         at += is_quoted && at < end;
         if (at == end || (!self->has_ended && (gsize)(end - at) < longest))
             return UNFINISHED;
-        g_array_append_val(self->fields, field);
+        if (self->strict_format != NULL && !is_quoted && lacks_quotes(syntax, &field))
+            return MALFORMED;
+        /* A row of no columns is an empty line. */
+        if (self->strict_format == NULL || self->field_count > 0 || field.length > 0 || is_quoted)
+            g_array_append_val(self->fields, field);
         if (stands_at(syntax->line_end, at, end)) {
             *cursor = at + syntax->line_end->len;
             return WHOLE;
         }
-        if (!stands_at(syntax->field_end, at, end))
+        if (!stands_at(syntax->field_end, at, end) || (self->strict_format != NULL && self->field_count == 0))
             return MALFORMED;
     }
     return UNFINISHED;
@@ -72,7 +86,7 @@ is_null(const MhLoadData *syntax, const MhLiteral *field)
 }
 
 static void
-resolve_fields(const MhForeignRows *self)
+resolve_fields(const MhTextReader *self)
 {
     static const char utf8[] = "utf8mb4";
     const MhLoadData *syntax = self->syntax;
@@ -92,12 +106,14 @@ resolve_fields(const MhForeignRows *self)
     }
 }
 
-/* Twice as much, so that a long record is not split over and over. */
+/* Reads twice as much, within the limit, so that a long record is not split over and over. */
 static gboolean
-read_more(MhForeignRows *self, GError **error)
+read_more(MhTextReader *self, GError **error)
 {
     MhWindow *window = &self->window;
-    for (gsize wanted = 2 * (window->end - window->start); !self->has_ended && window->end - window->start <= wanted;) {
+    gsize held = window->end - window->start;
+    gsize wanted = MAX(held, MIN(2 * held, window->limit));
+    while (!self->has_ended && window->end - window->start <= wanted) {
         gssize added = mh_window_fill(window, error);
         if (added < 0)
             return FALSE;
@@ -107,14 +123,14 @@ read_more(MhForeignRows *self, GError **error)
 }
 
 static void
-consume(MhForeignRows *self, gsize length)
+consume(MhTextReader *self, gsize length)
 {
     self->window.start += length;
     self->consumed += length;
 }
 
 gboolean
-mh_delimited_next(MhForeignRows *self, gboolean *found, GError **error)
+mh_delimited_next(MhTextReader *self, gboolean *found, GError **error)
 {
     const MhWindow *window = &self->window;
     for (*found = FALSE; !self->has_ended || window->start < window->end;) {
@@ -124,10 +140,11 @@ mh_delimited_next(MhForeignRows *self, gboolean *found, GError **error)
         if (outcome == WHOLE) {
             consume(self, (gsize)(cursor - start));
             resolve_fields(self);
-            return *found = TRUE;
+            *found = TRUE;
+            return TRUE;
         }
         if (outcome == MALFORMED || self->has_ended)
-            return mh_foreign_rows_fail(self, outcome == MALFORMED ? "is not well-formed" : "is cut short", error);
+            return mh_text_reader_fail(self, outcome == MALFORMED ? "is not well-formed" : "is cut short", error);
         if (!read_more(self, error))
             return FALSE;
     }
@@ -135,7 +152,7 @@ mh_delimited_next(MhForeignRows *self, gboolean *found, GError **error)
 }
 
 gboolean
-mh_delimited_begin(MhForeignRows *self, GError **error)
+mh_delimited_begin(MhTextReader *self, GError **error)
 {
     gboolean found = TRUE;
     for (guint64 i = 0; i < self->syntax->skipped_lines && found; i++)
@@ -143,12 +160,12 @@ mh_delimited_begin(MhForeignRows *self, GError **error)
             return FALSE;
     if (self->window.start == self->window.end && !read_more(self, error))
         return FALSE;
-    self->preface.is_empty = self->window.start == self->window.end;
+    self->header.is_empty = self->window.start == self->window.end;
     return TRUE;
 }
 
 gboolean
-mh_delimited_seek(MhForeignRows *self, guint64 offset, GError **error)
+mh_delimited_seek(MhTextReader *self, guint64 offset, GError **error)
 {
     while (self->consumed < offset) {
         if (self->window.start == self->window.end && !read_more(self, error))

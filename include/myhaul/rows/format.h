@@ -1,0 +1,47 @@
+/* A row format: how the rows of a chunk become bytes, and come back. A row is an array of one MhValue for each of its
+ * table's columns. Use a writer or a reader from one thread at a time. */
+#pragma once
+
+#include "myhaul/io/stream.h"
+
+typedef struct MhRowWriter MhRowWriter;
+struct MhRowWriter {
+    gboolean (*add)(MhRowWriter *self, const MhValue *row, GError **error);
+    /* Writes what it has buffered, and finishes its sink. */
+    gboolean (*finish)(MhRowWriter *self, GError **error);
+    void (*free)(MhRowWriter *self);
+    guint64 bytes; /* that its sink has got, or will get for the rows so far */
+};
+
+void mh_row_writer_free(MhRowWriter *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhRowWriter, mh_row_writer_free)
+
+typedef struct MhRowReader MhRowReader;
+struct MhRowReader {
+    /* Call it through mh_row_reader_next(). It leaves `*row` alone at the end. */
+    gboolean (*next)(MhRowReader *self, const MhValue **row, GError **error);
+    void (*free)(MhRowReader *self);
+    guint64 limit; /* the rows seem to end after this many more, until it is raised; G_MAXUINT64 at first */
+};
+
+/* `*row` is NULL at the end, and otherwise lasts until the next call. A malformed row is MH_ERROR_DAMAGED. */
+gboolean mh_row_reader_next(MhRowReader *self, const MhValue **row, GError **error);
+void mh_row_reader_free(MhRowReader *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhRowReader, mh_row_reader_free)
+
+typedef struct MhTextDialect MhTextDialect;
+
+/* Writers and readers borrow the table, and take over the sink or the source. */
+typedef struct {
+    const MhTextDialect *dialect;  /* for `new_writer`; NULL for a format that is not text */
+    const char *load_data_clauses; /* with which LOAD DATA reads a file; NULL if its rows must be sent as TSV */
+    gboolean compresses_itself;    /* so its files get no compression around them */
+    MhRowWriter *(*new_writer)(const MhObject *table, const MhTextDialect *dialect, MhSink *sink);
+    /* No row has more than `largest_row` bytes of values. */
+    MhRowReader *(*new_reader)(const MhObject *table, MhSource *source, guint64 largest_row);
+} MhRowFormat;
+
+const MhRowFormat *mh_row_format(MhFormat format);
+
+/* The reader's rows as TSV, which LOAD DATA reads with no clauses. Borrows its arguments. */
+MhSource *mh_tsv_source_new(const MhObject *table, MhRowReader *reader);

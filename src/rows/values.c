@@ -1,0 +1,108 @@
+#include "myhaul/rows/values.h"
+
+#include <float.h>
+#include <math.h>
+
+/* More than the text of a value can exceed twice its length, column name included. */
+#define VALUE_OVERHEAD 512
+/* As a server prints a DOUBLE(255,30). */
+#define LONGEST_FLOAT 320
+
+enum {
+    IN_NUMBER = 1,
+    IN_FLOAT = 2,
+    IN_TIME = 4,
+    IN_ALL = 7,
+};
+
+/* Numbers and times go into SQL and TSV unescaped, so they may hold nothing else. */
+static inline gboolean
+consists_of(MhValue value, guint kind)
+{
+    /* clang-format off */
+    static const guint8 kinds[256] = {
+        ['0'] = IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, ['.'] = IN_ALL,
+        ['-'] = IN_FLOAT | IN_TIME, ['+'] = IN_FLOAT, ['e'] = IN_FLOAT, [':'] = IN_TIME, [' '] = IN_TIME,
+    };
+    /* clang-format on */
+    for (gsize i = 0; i < value.length; i++)
+        kind &= kinds[(guint8)value.data[i]];
+    return kind != 0 && value.length > 0;
+}
+
+/* Up to 15 digits and their power of ten are exact as doubles, so that one division rounds as strtod() does. */
+static gboolean
+parse_short_float(MhValue value, double *number)
+{
+    gsize sign = *value.data == '-';
+    guint64 digits = 0;
+    guint64 unit = 0;
+    if (FLT_EVAL_METHOD != 0 || value.length - sign > DBL_DIG || !g_ascii_isdigit(value.data[value.length - 1]))
+        return FALSE;
+    for (gsize i = sign; i < value.length; i++) {
+        gboolean is_point = value.data[i] == '.' && unit == 0;
+        if (!is_point && !g_ascii_isdigit(value.data[i]))
+            return FALSE;
+        digits = is_point ? digits : digits * 10 + (guint64)(value.data[i] - '0');
+        unit = is_point ? 1 : unit * 10;
+    }
+    *number = (sign > 0 ? -(double)digits : (double)digits) / (double)MAX(unit, 1);
+    return TRUE;
+}
+
+static gboolean
+parse_any_float(MhValue value, double *number)
+{
+    char text[LONGEST_FLOAT];
+    if (value.length >= sizeof text)
+        return FALSE;
+    *(char *)mempcpy(text, value.data, value.length) = '\0';
+    char *end = NULL;
+    *number = g_ascii_strtod(text, &end);
+    return *end == '\0';
+}
+
+static gboolean
+parse_float(MhValue *value, MhEncoding encoding, guint64 *storage)
+{
+    double number = 0;
+    if (!consists_of(*value, IN_FLOAT) || !(parse_short_float(*value, &number) || parse_any_float(*value, &number)) ||
+        fabs(number) > (encoding == MH_ENCODING_FLOAT ? G_MAXFLOAT : G_MAXDOUBLE))
+        return FALSE;
+    *value = mh_value_of_double(encoding == MH_ENCODING_FLOAT ? (float)number : number, storage);
+    return TRUE;
+}
+
+gboolean
+mh_value_parse(MhValue *value, MhEncoding encoding, guint64 *storage)
+{
+    switch (encoding) {
+    case MH_ENCODING_FLOAT:
+    case MH_ENCODING_DOUBLE:
+        return parse_float(value, encoding, storage);
+    case MH_ENCODING_NUMBER:
+    case MH_ENCODING_ORDINAL: {
+        gsize sign = value->length > 0 && value->data[0] == '-';
+        return consists_of((MhValue){ value->data + sign, value->length - sign }, IN_NUMBER);
+    }
+    case MH_ENCODING_TEMPORAL:
+        return consists_of(*value, IN_TIME);
+    default:
+        return TRUE;
+    }
+}
+
+gboolean
+mh_values_equal(MhValue one, MhValue other)
+{
+    if (one.data == NULL || other.data == NULL)
+        return one.data == other.data;
+    return one.length == other.length && memcmp(one.data, other.data, one.length) == 0;
+}
+
+gsize
+mh_row_text_limit(const MhObject *table, guint64 size, guint growth)
+{
+    guint64 values = MIN(growth * MIN(size, MH_LARGEST_ROW), 3 * MH_LARGEST_ROW);
+    return values + (gsize)(table->columns->len + 1) * VALUE_OVERHEAD;
+}
