@@ -35,6 +35,7 @@ gboolean
 mh_analyze_table(MhConn *conn, const MhObject *table, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    mh_conn_run(conn, &failure, "ANALYZE TABLE %O", table);
+    if (mh_conn_run(conn, &failure, "ANALYZE TABLE %O", table))
+        return TRUE;
     return mh_error_is_denial(failure) || mh_propagate(&failure, error);
 }
