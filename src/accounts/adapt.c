@@ -2,69 +2,8 @@
 #include "adaptation.h"
 #include "myhaul/sql/quote.h"
 
-static void
-add_obstacle(MhAccount *account, const char *sentence)
-{
-    g_autoptr(GStrvBuilder) all = g_strv_builder_new();
-    for (char **earlier = account->obstacles; earlier != NULL && *earlier != NULL; earlier++)
-        g_strv_builder_add(all, *earlier);
-    g_strv_builder_add(all, sentence);
-    g_strfreev(account->obstacles);
-    account->obstacles = g_strv_builder_end(all);
-}
-
-void
-mh_adapted_account_obstruct(const MhAdaptedAccount *draft, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *reason = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *sentence = g_strdup_printf("%s: %s", draft->label, reason);
-    add_obstacle(draft->account, sentence);
-}
-
-void
-mh_adapted_account_note(const MhAdaptation *self, const MhAdaptedAccount *draft, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *change = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    if (self->translates)
-        mh_log(self->log, MH_LOG_INFO, "%s: %s", draft->label, change);
-    else if (!mh_adaptation_crosses(self))
-        mh_adapted_account_obstruct(draft, "it needs --translate, with which %s", change);
-}
-
-static MhAdaptedAccount *
-draft_new(const MhAdaptation *self, MhAccount *account)
-{
-    g_autoptr(GError) failure = NULL;
-    MhAdaptedAccount *draft = g_new(MhAdaptedAccount, 1);
-    *draft = (MhAdaptedAccount){ account, mh_account_label(account->user, account->host), mh_login_parse(account),
-                                 mh_adaptation_crosses(self), mh_rights_parse(account->grants, &failure) };
-    if (draft->rights == NULL) {
-        mh_adapted_account_obstruct(draft, "%s", failure->message);
-        draft->rights = mh_rights_new();
-    }
-    if (mh_adaptation_crosses(self) && !self->translates)
-        add_obstacle(account, "MySQL and MariaDB take each other's accounts only with --translate");
-    return draft;
-}
-
-static void
-draft_free(gpointer data)
-{
-    MhAdaptedAccount *draft = data;
-    g_free(draft->label);
-    mh_login_free(draft->login);
-    mh_rights_free(draft->rights);
-    g_free(draft);
-}
-
 static gboolean
-write_grants(const MhAdaptation *self, const MhAdaptedAccount *draft, const MhRights *rights, GStrv *grants,
+write_grants(const MhAdaptation *self, const MhAccountDraft *draft, const MhRights *rights, GStrv *grants,
              GError **error)
 {
     g_autoptr(MhRights) adapted = mh_adapt_privileges(self, draft, rights, error);
@@ -75,20 +14,20 @@ write_grants(const MhAdaptation *self, const MhAdaptedAccount *draft, const MhRi
     return TRUE;
 }
 
-/* Those on the names before a rename have the same privileges as the others, of which all has been said. */
+/* The grants under the names before a rename have the same privileges as the others, so they are adapted silently. */
 static gboolean
-write_former_grants(const MhAdaptation *self, const MhAdaptedAccount *draft, GError **error)
+write_former_grants(const MhAdaptation *self, const MhAccountDraft *draft, GError **error)
 {
     g_autoptr(MhRights) rights = mh_rights_parse(draft->account->former_grants, NULL);
     g_autoptr(MhAccount) stand_in = mh_account_copy(draft->account);
     MhAdaptation silent = *self;
     silent.translates = FALSE;
-    return rights == NULL || write_grants(&silent, &(MhAdaptedAccount){ stand_in, .label = draft->label }, rights,
-                                          &draft->account->former_grants, error);
+    const MhAccountDraft scratch = { .account = stand_in, .label = draft->label };
+    return rights == NULL || write_grants(&silent, &scratch, rights, &draft->account->former_grants, error);
 }
 
 static void
-write_login(const MhAdaptedAccount *draft)
+write_login(const MhAccountDraft *draft)
 {
     MhAccount *account = draft->account;
     g_clear_pointer(&account->definition, g_free);
@@ -102,14 +41,15 @@ write_login(const MhAdaptedAccount *draft)
 }
 
 static gboolean
-adapt_account(const MhAdaptation *self, MhAdaptedAccount *draft, GError **error)
+adapt_account(const MhAdaptation *self, MhAccountDraft *draft, GError **error)
 {
     if (draft->account->host != NULL && !mh_adapt_login(self, draft, error))
         return FALSE;
     if (draft->has_new_login)
         write_login(draft);
-    return write_grants(self, draft, draft->rights, &draft->account->grants, error) &&
-           write_former_grants(self, draft, error);
+    if (!write_grants(self, draft, draft->rights, &draft->account->grants, error))
+        return FALSE;
+    return write_former_grants(self, draft, error);
 }
 
 gboolean
@@ -121,19 +61,20 @@ mh_accounts_adapt(MhCatalog *catalog, MhConn *conn, gboolean translates, MhLog *
     if (privileges == NULL)
         return FALSE;
     g_autoptr(MhFeatures) features = mh_features_new(conn);
-    g_autoptr(GPtrArray) drafts = g_ptr_array_new_with_free_func(draft_free);
-    const MhAdaptation self = { .catalog = catalog,
-                                .conn = conn,
-                                .target = mh_conn_server(conn),
-                                .features = features,
-                                .privileges = privileges,
-                                .log = log,
-                                .translates = translates,
-                                .from_mariadb = strcmp(catalog->origin.flavor, "mariadb") == 0,
-                                .to_mariadb = mh_server_is_mariadb(mh_conn_server(conn)),
-                                .drafts = drafts };
+    g_autoptr(GPtrArray) drafts = g_ptr_array_new_with_free_func(mh_draft_free);
+    MhAdaptation self = { .catalog = catalog,
+                          .conn = conn,
+                          .target = mh_conn_server(conn),
+                          .features = features,
+                          .privileges = privileges,
+                          .log = log,
+                          .translates = translates,
+                          .from_mariadb = strcmp(catalog->origin.flavor, "mariadb") == 0,
+                          .to_mariadb = mh_server_is_mariadb(mh_conn_server(conn)),
+                          .drafts = drafts };
+    self.changes_flavor = self.from_mariadb != self.to_mariadb;
     for (guint i = 0; i < catalog->accounts->len; i++)
-        g_ptr_array_add(drafts, draft_new(&self, catalog->accounts->pdata[i]));
+        g_ptr_array_add(drafts, mh_draft_new(&self, catalog->accounts->pdata[i]));
     mh_adapt_roles(&self);
     for (guint i = 0; i < drafts->len; i++)
         if (!adapt_account(&self, drafts->pdata[i], error))

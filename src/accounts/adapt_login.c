@@ -1,10 +1,10 @@
-/* Passwords, TLS requirements, limits, locks and expiry. */
+/* Adapts how an account logs in: passwords, TLS requirements, limits, locks and expiry. */
 #include "adaptation.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 
 #define NATIVE_HASH_LENGTH 41
-#define WAY_OUT "the account there first, with a password and no privileges: the load then gives it its grants"
+#define REMEDY "the account there first, with a password and no privileges: the load then gives it its grants"
 #define NO_CONNECTIONS "MAX_USER_CONNECTIONS -"
 
 /* The plugin of the other family that takes the same hash, or NULL. */
@@ -23,11 +23,10 @@ counterpart_of(const MhLogin *login)
 }
 
 static void
-adapt_password(const MhAdaptation *self, MhAdaptedAccount *draft)
+adapt_password(const MhAdaptation *self, MhAccountDraft *draft)
 {
     MhAccount *account = draft->account;
     MhLogin *login = draft->login;
-    gboolean crosses = mh_adaptation_crosses(self);
     /* Having no password means the same under any plugin. */
     if (login->plugin == NULL) {
         draft->has_new_login |=
@@ -36,14 +35,14 @@ adapt_password(const MhAdaptation *self, MhAdaptedAccount *draft)
             g_clear_pointer(&login->identified, g_free);
         return;
     }
-    const char *plugin = crosses ? counterpart_of(login) : login->plugin;
+    const char *plugin = self->changes_flavor ? counterpart_of(login) : login->plugin;
     if (plugin == NULL) {
-        account->password_obstacle = g_strdup_printf("the target has no way to log in like its %s%s. Create " WAY_OUT,
+        account->password_obstacle = g_strdup_printf("the target has no way to log in like its %s%s. Create " REMEDY,
                                                      login->plugin, login->has_others ? " with other plugins" : "");
     } else if (!mh_features_has(self->features, MH_FEATURE_PLUGIN, plugin)) {
         account->password_obstacle =
-            g_strdup_printf("the target does not have the plugin %s on. Turn it on, or create " WAY_OUT, plugin);
-    } else if (crosses) {
+            g_strdup_printf("the target does not have the plugin %s on. Turn it on, or create " REMEDY, plugin);
+    } else if (self->changes_flavor) {
         g_free(login->identified);
         login->identified =
             mh_sql(login->hash != NULL ? "IDENTIFIED WITH %S AS %S" : "IDENTIFIED WITH %S", plugin, login->hash);
@@ -64,7 +63,7 @@ has_setting(const MhAdaptation *self, const MhAccount *account, const char *sett
 }
 
 static gboolean
-adapt_settings(const MhAdaptation *self, MhAdaptedAccount *draft, GError **error)
+adapt_settings(const MhAdaptation *self, MhAccountDraft *draft, GError **error)
 {
     GPtrArray *settings = draft->login->settings;
     for (guint i = settings->len; i > 0; i--) {
@@ -74,13 +73,12 @@ adapt_settings(const MhAdaptation *self, MhAdaptedAccount *draft, GError **error
             return FALSE;
         if (is_known)
             continue;
-        /* Without either, an account that could not log in would be able to. */
+        /* If one of these two were left out, an account that could not log in would be able to. */
         gboolean bars_logins = g_str_has_prefix(setting, NO_CONNECTIONS) || strcmp(setting, MH_SETTING_LOCKED) == 0;
         if (bars_logins && self->to_mariadb)
-            mh_adapted_account_obstruct(draft, "it is locked, and the target cannot lock an account");
+            mh_draft_add_obstacle(draft, "it is locked, and the target cannot lock an account");
         else
-            mh_adapted_account_note(self, draft, "%s %s", setting,
-                                    bars_logins ? "becomes " MH_SETTING_LOCKED : "is left out");
+            mh_draft_note(self, draft, "%s %s", setting, bars_logins ? "becomes " MH_SETTING_LOCKED : "is left out");
         g_ptr_array_remove_index(settings, i - 1);
         if (bars_logins && !mh_login_has(draft->login, MH_SETTING_LOCKED))
             g_ptr_array_add(settings, g_strdup(MH_SETTING_LOCKED));
@@ -90,10 +88,10 @@ adapt_settings(const MhAdaptation *self, MhAdaptedAccount *draft, GError **error
 }
 
 gboolean
-mh_adapt_login(const MhAdaptation *self, MhAdaptedAccount *draft, GError **error)
+mh_adapt_login(const MhAdaptation *self, MhAccountDraft *draft, GError **error)
 {
     if (draft->login->older_hash != NULL && mh_server_variable(self->target, "password_require_current") == NULL) {
-        mh_adapted_account_note(self, draft, "the older of its two passwords is left out");
+        mh_draft_note(self, draft, "the older of its two passwords is left out");
         g_clear_pointer(&draft->login->older_hash, g_free);
         draft->has_new_login = TRUE;
     }

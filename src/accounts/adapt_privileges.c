@@ -34,7 +34,7 @@ static const Mapping mappings[] = {
 
 typedef struct {
     const MhAdaptation *adaptation;
-    const MhAdaptedAccount *draft;
+    const MhAccountDraft *draft;
     const MhRights *dumped;
     gboolean has_global_option;
     MhRights *adapted;
@@ -68,8 +68,8 @@ add_counterparts(const Walk *self, const MhRight *right)
         return FALSE;
     gboolean is_grantable = mh_privilege_is_dynamic(right->privilege) ? right->is_grantable : self->has_global_option;
     g_autofree char *names = add_global(self, mapping->counterparts, is_grantable);
-    if (*names != '\0' && (!mapping->is_renamed || mh_adaptation_crosses(self->adaptation)))
-        mh_adapted_account_note(self->adaptation, self->draft, "%s becomes %s", right->privilege, names);
+    if (*names != '\0' && (!mapping->is_renamed || self->adaptation->changes_flavor))
+        mh_draft_note(self->adaptation, self->draft, "%s becomes %s", right->privilege, names);
     return *names != '\0';
 }
 
@@ -104,8 +104,7 @@ adapt_super(const Walk *self)
             g_free(add_global(self, splits[i].parts, FALSE));
         if (from >= splits[i].version && to < splits[i].version && !holds_all(self->dumped, splits[i].parts)) {
             g_autofree char *names = g_strjoinv(", ", (char **)splits[i].parts);
-            mh_adapted_account_note(adaptation, self->draft,
-                                    "SUPER gains the powers that it includes on the target: %s", names);
+            mh_draft_note(adaptation, self->draft, "SUPER gains the powers that it includes on the target: %s", names);
         }
     }
 }
@@ -118,21 +117,15 @@ has_kind_of_program(const MhAdaptation *self, const char *program)
     return program == NULL || self->to_mariadb || !g_str_has_prefix(program, "PACKAGE");
 }
 
-static void
-leave_out(const Walk *self, const MhRight *right)
-{
-    g_autofree char *description = right->database != NULL ? mh_right_describe(right) : g_strdup(right->privilege);
-    g_string_append_printf(self->lacking, "%s%s", self->lacking->len > 0 ? ", " : "", description);
-}
-
 static gboolean
 adapt_privilege(const Walk *self, const MhRight *right, GError **error)
 {
     const MhAdaptation *adaptation = self->adaptation;
     if (!mh_privileges_has(adaptation->privileges, right->privilege) ||
         !has_kind_of_program(adaptation, right->program)) {
+        g_autofree char *lacking = right->database != NULL ? mh_right_describe(right) : g_strdup(right->privilege);
         if (!add_counterparts(self, right))
-            leave_out(self, right);
+            g_string_append_printf(self->lacking, "%s%s", self->lacking->len > 0 ? ", " : "", lacking);
         return TRUE;
     }
     gboolean is_missing = FALSE;
@@ -143,10 +136,9 @@ adapt_privilege(const Walk *self, const MhRight *right, GError **error)
     if (!is_missing)
         mh_rights_add(self->adapted, right);
     else if (adaptation->translates)
-        mh_adapted_account_note(adaptation, self->draft, "%s is left out, since the target has no such object",
-                                description);
+        mh_draft_note(adaptation, self->draft, "%s is left out, since the target has no such object", description);
     else
-        mh_adapted_account_obstruct(
+        mh_draft_add_obstacle(
             self->draft,
             "the target has no object for %s. Create that first, or use --translate, which leaves the grant out",
             description);
@@ -156,14 +148,14 @@ adapt_privilege(const Walk *self, const MhRight *right, GError **error)
 }
 
 static void
-check_restriction(const MhAdaptation *self, const MhAdaptedAccount *draft)
+check_restriction(const MhAdaptation *self, const MhAccountDraft *draft)
 {
     if (mh_server_variable(self->target, "partial_revokes") == NULL)
-        mh_adapted_account_obstruct(
-            draft, "it would get more than it had, since the target has no partial revokes. Create the "
-                   "account there first, with the grants that it is to have");
+        mh_draft_add_obstacle(draft,
+                              "it would get more than it had, since the target has no partial revokes. Create the "
+                              "account there first, with the grants that it is to have");
     else if (!mh_server_variable_is_on(self->target, "partial_revokes"))
-        mh_adapted_account_obstruct(draft, "it would get more than it had, unless you SET GLOBAL partial_revokes = ON");
+        mh_draft_add_obstacle(draft, "it would get more than it had, unless you SET GLOBAL partial_revokes = ON");
 }
 
 /* Under partial_revokes, which the source cannot have had, a pattern is taken for a plain name. */
@@ -177,18 +169,22 @@ loses_pattern(const MhAdaptation *self, const MhRight *right)
 }
 
 MhRights *
-mh_adapt_privileges(const MhAdaptation *self, const MhAdaptedAccount *draft, const MhRights *rights, GError **error)
+mh_adapt_privileges(const MhAdaptation *self, const MhAccountDraft *draft, const MhRights *rights, GError **error)
 {
     g_autoptr(MhRights) adapted = mh_rights_new();
     g_autoptr(GString) lacking = g_string_new(NULL);
-    const Walk walk = { self,    draft,  rights, mh_rights_contain(rights, &(MhRight){ .privilege = MH_GRANT_OPTION }),
-                        adapted, lacking };
+    const Walk walk = { .adaptation = self,
+                        .draft = draft,
+                        .dumped = rights,
+                        .has_global_option = mh_rights_contain(rights, &(MhRight){ .privilege = MH_GRANT_OPTION }),
+                        .adapted = adapted,
+                        .lacking = lacking };
     gboolean is_restricted = FALSE;
     for (guint i = 0; i < mh_rights_count(rights); i++) {
         const MhRight *right = mh_rights_at(rights, i);
         is_restricted |= right->kind == MH_RIGHT_RESTRICTION;
         if (loses_pattern(self, right))
-            mh_adapted_account_obstruct(
+            mh_draft_add_obstacle(
                 draft, "its grant on the pattern %s would give nothing, unless you SET GLOBAL partial_revokes = OFF",
                 right->database);
         if (right->kind != MH_RIGHT_PRIVILEGE)
@@ -199,6 +195,6 @@ mh_adapt_privileges(const MhAdaptation *self, const MhAdaptedAccount *draft, con
     if (is_restricted)
         check_restriction(self, draft);
     if (lacking->len > 0)
-        mh_adapted_account_note(self, draft, "privileges that the target lacks are left out: %s", lacking->str);
+        mh_draft_note(self, draft, "privileges that the target lacks are left out: %s", lacking->str);
     return g_steal_pointer(&adapted);
 }

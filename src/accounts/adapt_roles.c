@@ -1,5 +1,5 @@
-/* A role of MySQL is an account, several can be active, and those of a definer count. A role of MariaDB is a bare name,
- * one is active, and PUBLIC is everyone's. */
+/* Adapts roles. A role of MySQL is an account, several can be active, and those of a definer count. A role of MariaDB
+ * is a bare name, one is active, and PUBLIC is everyone's. */
 #include "adaptation.h"
 #include "myhaul/sql/head.h"
 
@@ -7,59 +7,58 @@
 #define FIRST_MYSQL_WITH_ROLES 80000
 #define FIRST_MARIADB_WITH_PUBLIC 101100
 
-static const MhAdaptedAccount *
+static const MhAccountDraft *
 find_draft(const MhAdaptation *self, const char *user, const char *host)
 {
     g_autofree char *label = mh_account_label(user, host);
     for (guint i = 0; i < self->drafts->len; i++)
-        if (strcmp(((const MhAdaptedAccount *)self->drafts->pdata[i])->label, label) == 0)
+        if (strcmp(((const MhAccountDraft *)self->drafts->pdata[i])->label, label) == 0)
             return self->drafts->pdata[i];
     return NULL;
 }
 
 /* Adds the privileges of a role, and of its own roles. */
 static void
-inherit(const MhAdaptation *self, MhRights *heir, const MhAdaptedAccount *role)
+inherit(const MhAdaptation *self, MhRights *own, const MhAccountDraft *role)
 {
     g_autoptr(GPtrArray) roles = g_ptr_array_new();
     if (role != NULL)
         g_ptr_array_add(roles, (gpointer)role);
     for (guint i = 0; i < roles->len; i++) {
-        const MhRights *rights = ((const MhAdaptedAccount *)roles->pdata[i])->rights;
+        const MhRights *rights = ((const MhAccountDraft *)roles->pdata[i])->rights;
         for (guint k = 0; k < mh_rights_count(rights); k++) {
             const MhRight *right = mh_rights_at(rights, k);
-            const MhAdaptedAccount *inner =
+            const MhAccountDraft *inner =
                 right->kind == MH_RIGHT_ROLE ? find_draft(self, right->user, right->host) : NULL;
             if (inner != NULL && !g_ptr_array_find(roles, inner, NULL))
                 g_ptr_array_add(roles, (gpointer)inner);
             if (right->kind < MH_RIGHT_ROLE)
-                mh_rights_add(heir, right);
+                mh_rights_add(own, right);
         }
     }
 }
 
 static void
-take_over(const MhAdaptation *self, const MhAdaptedAccount *draft, MhRights *heir, const MhAdaptedAccount *role,
-          const char *reason)
+grant_directly(const MhAdaptation *self, const MhAccountDraft *draft, MhRights *own, const MhAccountDraft *role,
+               const char *reason)
 {
-    guint before = mh_rights_count(heir);
-    inherit(self, heir, role);
-    if (role != NULL && mh_rights_count(heir) > before)
-        mh_adapted_account_note(self, draft, "it gets the privileges of %s as its own, since %s", role->account->user,
-                                reason);
+    guint before = mh_rights_count(own);
+    inherit(self, own, role);
+    if (role != NULL && mh_rights_count(own) > before)
+        mh_draft_note(self, draft, "it gets the privileges of %s as its own, since %s", role->account->user, reason);
 }
 
 static void
-dissolve_public(const MhAdaptation *self)
+replace_public_role(const MhAdaptation *self)
 {
-    const MhAdaptedAccount *public = find_draft(self, "PUBLIC", NULL);
+    const MhAccountDraft *public = find_draft(self, "PUBLIC", NULL);
     guint place = 0;
     if (public == NULL || !g_ptr_array_find(self->drafts, public, &place))
         return;
     for (guint i = 0; i < self->drafts->len; i++) {
-        const MhAdaptedAccount *draft = self->drafts->pdata[i];
+        const MhAccountDraft *draft = self->drafts->pdata[i];
         if (draft->account->host != NULL)
-            take_over(self, draft, draft->rights, public, "the target has no such role");
+            grant_directly(self, draft, draft->rights, public, "the target has no such role");
     }
     g_ptr_array_remove_index(self->drafts, place);
     g_ptr_array_remove_index(self->catalog->accounts, place);
@@ -83,7 +82,7 @@ list_definers(const MhCatalog *catalog)
 }
 
 static void
-keep_one_default_role(const MhAdaptation *self, MhAdaptedAccount *draft, gboolean is_definer)
+keep_one_default_role(const MhAdaptation *self, MhAccountDraft *draft, gboolean is_definer)
 {
     MhRights *rights = mh_rights_new();
     guint defaults = 0;
@@ -94,8 +93,9 @@ keep_one_default_role(const MhAdaptation *self, MhAdaptedAccount *draft, gboolea
         if (!is_default || defaults == 1)
             mh_rights_add(rights, right);
         if (is_default && (defaults > 1 || is_definer))
-            take_over(self, draft, rights, find_draft(self, right->user, right->host),
-                      defaults > 1 ? "MariaDB has only one default role" : "on MariaDB a definer's roles do not count");
+            grant_directly(self, draft, rights, find_draft(self, right->user, right->host),
+                           defaults > 1 ? "MariaDB has only one default role"
+                                        : "on MariaDB a definer's roles do not count");
     }
     mh_rights_free(draft->rights);
     draft->rights = rights;
@@ -114,14 +114,14 @@ is_stale_default(const MhAdaptation *self, const MhRights *rights, MhRight right
 }
 
 static void
-name_granted_roles(const MhAdaptation *self, MhAdaptedAccount *draft)
+name_granted_roles(const MhAdaptation *self, MhAccountDraft *draft)
 {
     MhRights *rights = mh_rights_new();
     for (guint i = 0; i < mh_rights_count(draft->rights); i++) {
         MhRight right = *mh_rights_at(draft->rights, i);
         if (is_stale_default(self, draft->rights, right))
             continue;
-        if (right.kind >= MH_RIGHT_ROLE && mh_adaptation_crosses(self))
+        if (right.kind >= MH_RIGHT_ROLE && self->changes_flavor)
             right.host = self->to_mariadb ? NULL : ANY_HOST;
         mh_rights_add(rights, &right);
     }
@@ -131,7 +131,7 @@ name_granted_roles(const MhAdaptation *self, MhAdaptedAccount *draft)
 
 /* What CREATE ROLE makes is an account that is locked, and has an expired password that is empty. */
 static void
-turn_into_mysqls(const MhAdaptedAccount *draft)
+convert_role_to_mysql(const MhAccountDraft *draft)
 {
     if (draft->account->host != NULL)
         return;
@@ -141,20 +141,19 @@ turn_into_mysqls(const MhAdaptedAccount *draft)
 }
 
 static void
-turn_into_mariadbs(const MhAdaptedAccount *draft)
+convert_role_to_mariadb(const MhAccountDraft *draft)
 {
     MhAccount *account = draft->account;
     gboolean is_locked = mh_login_has(draft->login, MH_SETTING_LOCKED);
     account->is_role |= is_locked && draft->login->plugin == NULL && mh_login_has(draft->login, MH_SETTING_EXPIRED);
     if (account->is_role && !is_locked)
-        mh_adapted_account_obstruct(
+        mh_draft_add_obstacle(
             draft, "it is a role and can log in too, which MariaDB does not allow. Part the two on the source");
     gboolean is_reserved =
         g_ascii_strcasecmp(account->user, "PUBLIC") == 0 || g_ascii_strcasecmp(account->user, "NONE") == 0;
     if (account->is_role && is_reserved)
-        mh_adapted_account_obstruct(draft,
-                                    "on MariaDB, PUBLIC stands for every account and NONE for no role. Give the role "
-                                    "another name on the source");
+        mh_draft_add_obstacle(draft, "on MariaDB, PUBLIC stands for every account and NONE for no role. Give the role "
+                                     "another name on the source");
     if (account->is_role)
         g_clear_pointer(&account->host, g_free);
 }
@@ -164,12 +163,12 @@ check_names_differ(const MhAdaptation *self)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < self->drafts->len; i++) {
-        const MhAdaptedAccount *draft = self->drafts->pdata[i];
+        const MhAccountDraft *draft = self->drafts->pdata[i];
         char *label = mh_account_label(draft->account->user, draft->account->host);
-        const MhAdaptedAccount *rival = g_hash_table_lookup(taken, label);
-        if (rival != NULL)
-            mh_adapted_account_obstruct(draft, "on the target it would have the name of %s. Rename one on the source",
-                                        rival->label);
+        const MhAccountDraft *other = g_hash_table_lookup(taken, label);
+        if (other != NULL)
+            mh_draft_add_obstacle(draft, "on the target it would have the name of %s. Rename one on the source",
+                                  other->label);
         g_hash_table_insert(taken, label, (gpointer)draft);
     }
 }
@@ -178,21 +177,23 @@ void
 mh_adapt_roles(const MhAdaptation *self)
 {
     guint version = mh_server_version_number(self->target);
-    gboolean leaves_mysql = mh_adaptation_crosses(self) && self->to_mariadb;
+    gboolean leaves_mysql = self->changes_flavor && self->to_mariadb;
     if (self->from_mariadb && (!self->to_mariadb || version < FIRST_MARIADB_WITH_PUBLIC))
-        dissolve_public(self);
+        replace_public_role(self);
     g_autoptr(GHashTable) definers = leaves_mysql ? list_definers(self->catalog) : NULL;
     for (guint i = 0; leaves_mysql && i < self->drafts->len; i++) {
-        MhAdaptedAccount *draft = self->drafts->pdata[i];
+        MhAccountDraft *draft = self->drafts->pdata[i];
         keep_one_default_role(self, draft, g_hash_table_contains(definers, draft->label));
     }
     for (guint i = 0; i < self->drafts->len; i++) {
-        MhAdaptedAccount *draft = self->drafts->pdata[i];
+        MhAccountDraft *draft = self->drafts->pdata[i];
         name_granted_roles(self, draft);
-        if (mh_adaptation_crosses(self))
-            (leaves_mysql ? turn_into_mariadbs : turn_into_mysqls)(draft);
+        if (leaves_mysql)
+            convert_role_to_mariadb(draft);
+        else if (self->changes_flavor)
+            convert_role_to_mysql(draft);
         if (draft->account->is_role && !self->to_mariadb && version < FIRST_MYSQL_WITH_ROLES)
-            mh_adapted_account_obstruct(draft, "it is a role, and the target has no roles. Leave out --users");
+            mh_draft_add_obstacle(draft, "it is a role, and the target has no roles. Leave out --users");
     }
     check_names_differ(self);
 }

@@ -14,31 +14,27 @@ typedef struct {
     gboolean translates;
     gboolean from_mariadb;
     gboolean to_mariadb;
-    GPtrArray *drafts; /* MhAdaptedAccount, one for each account */
+    gboolean changes_flavor; /* between MySQL and MariaDB */
+    GPtrArray *drafts;       /* MhAccountDraft, one for each account */
 } MhAdaptation;
 
-/* An account, taken apart. */
+/* An account whose statements are parsed, so that its parts can be changed. */
 typedef struct {
     MhAccount *account;
     char *label; /* as on the source */
     MhLogin *login;
     gboolean has_new_login; /* its statements have to be written anew */
     MhRights *rights;
-} MhAdaptedAccount;
+} MhAccountDraft;
 
-static inline gboolean
-mh_adaptation_crosses(const MhAdaptation *self)
-{
-    return self->from_mariadb != self->to_mariadb;
-}
-
-/* Of a change that only --translate allows. */
-void mh_adapted_account_note(const MhAdaptation *self, const MhAdaptedAccount *draft, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
-void mh_adapted_account_obstruct(const MhAdaptedAccount *draft, const char *format, ...) G_GNUC_PRINTF(2, 3);
+MhAccountDraft *mh_draft_new(const MhAdaptation *self, MhAccount *account);
+void mh_draft_free(gpointer data);
+/* Logs a change that only --translate allows or, without that option, makes it an obstacle. */
+void mh_draft_note(const MhAdaptation *self, const MhAccountDraft *draft, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void mh_draft_add_obstacle(const MhAccountDraft *draft, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The steps. The first is for all accounts at once, since roles tie them together. */
 void mh_adapt_roles(const MhAdaptation *self);
-gboolean mh_adapt_login(const MhAdaptation *self, MhAdaptedAccount *draft, GError **error);
-MhRights *mh_adapt_privileges(const MhAdaptation *self, const MhAdaptedAccount *draft, const MhRights *rights,
+gboolean mh_adapt_login(const MhAdaptation *self, MhAccountDraft *draft, GError **error);
+MhRights *mh_adapt_privileges(const MhAdaptation *self, const MhAccountDraft *draft, const MhRights *rights,
                               GError **error);

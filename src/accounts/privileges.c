@@ -15,7 +15,7 @@ mh_privileges_read(MhConn *conn, GError **error)
     if (rows == NULL)
         return NULL;
     MhPrivileges *self = g_new(MhPrivileges, 1);
-    *self = (MhPrivileges){ g_ptr_array_new_with_free_func(g_free), mh_conn_server(conn) };
+    *self = (MhPrivileges){ .names = g_ptr_array_new_with_free_func(g_free), .server = mh_conn_server(conn) };
     while (mh_result_next(rows))
         g_ptr_array_add(self->names, g_ascii_strup(mh_result_text(rows, 0), -1));
     return self;

@@ -1,9 +1,8 @@
 #include "myhaul/adapt/adapter.h"
 
+#include "myhaul/adapt/head_edits.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/renames.h"
-#include "myhaul/sql/charset.h"
-#include "myhaul/sql/head.h"
 #include "myhaul/sql/quote.h"
 #include "rename.h"
 #include "translate.h"
@@ -13,47 +12,21 @@
 struct MhAdapter {
     const MhAdaptOptions *options;
     MhLog *log;
-    char *definer; /* as SQL */
+    char *definer; /* see mh_definer_clause() */
     MhCatalog *adapted;
     GHashTable *copies; /* from a table to its copy */
 };
 
-static char *
-unquote(const char *start, const char *end)
-{
-    gboolean is_quoted = end - start >= 2 && strchr("'\"`", *start) != NULL && end[-1] == *start;
-    return g_strndup(start + is_quoted, (gsize)(end - start) - 2 * (gsize)is_quoted);
-}
-
-char *
-mh_definer_parse(const char *text, GError **error)
-{
-    const char *at = g_utf8_validate(text, -1, NULL) ? strrchr(text, '@') : NULL;
-    g_autofree char *user = at != NULL ? unquote(text, at) : NULL;
-    g_autofree char *host = at != NULL ? unquote(at + 1, at + strlen(at)) : NULL;
-    if (at != NULL && *user != '\0' && *host != '\0' && strpbrk(host, "'\"` ") == NULL)
-        return mh_sql("%N@%N", user, host);
-    mh_fail(error, MH_ERROR_USAGE, "--replace-definer takes an account as user@host, such as app@localhost or app@%%");
-    return NULL;
-}
-
 MhAdapter *
 mh_adapter_new(const MhAdaptOptions *options, MhLog *log, GError **error)
 {
-    g_autoptr(MhAdapter) self = g_new0(MhAdapter, 1);
-    self->options = options;
-    self->log = log;
-    self->copies = g_hash_table_new(NULL, NULL);
-    if (options->skip_definer && options->definer != NULL) {
-        mh_fail(error, MH_ERROR_USAGE, "--skip-definer and --replace-definer contradict each other. Give only one");
+    g_autoptr(MhAdapter) self = g_new(MhAdapter, 1);
+    *self = (MhAdapter){ .options = options, .log = log, .copies = g_hash_table_new(NULL, NULL) };
+    if (!mh_definer_clause(options->skip_definer, options->definer, &self->definer, error))
         return NULL;
-    }
-    /* Only to tell of a slip before a long check of the dump. */
+    /* The rules are parsed here only so that a mistyped one is reported before the long check of the dump. */
     g_autoptr(MhRenames) renames = mh_renames_new(options->renames, FALSE, error);
-    if (renames == NULL ||
-        (options->definer != NULL && (self->definer = mh_definer_parse(options->definer, error)) == NULL))
-        return NULL;
-    return g_steal_pointer(&self);
+    return renames != NULL ? g_steal_pointer(&self) : NULL;
 }
 
 void
@@ -65,40 +38,33 @@ mh_adapter_free(MhAdapter *self)
     g_free(self);
 }
 
-static gboolean
-change_definer(const MhAdapter *self, MhObject *object, GError **error)
+static const char *
+disabled_status(MhEventPolicy policy, const MhServer *target)
 {
-    if (object->kind <= MH_OBJECT_TABLE || (!self->options->skip_definer && self->definer == NULL))
+    if (policy == MH_EVENTS_DISABLED)
+        return "DISABLE";
+    gboolean says_replica = !mh_server_is_mariadb(target) && mh_server_version_number(target) >= FIRST_WITH_ON_REPLICA;
+    return says_replica ? "DISABLE ON REPLICA" : "DISABLE ON SLAVE";
+}
+
+static gboolean
+edit_head(const MhAdapter *self, MhObject *object, const MhServer *target, GError **error)
+{
+    gboolean disables = object->kind == MH_OBJECT_EVENT && self->options->events != MH_EVENTS_AS_DUMPED;
+    if (object->kind <= MH_OBJECT_TABLE || (self->definer == NULL && !disables))
         return TRUE;
-    g_autoptr(GString) spelled = g_string_new(NULL);
-    if (self->definer != NULL && !mh_charset_encode(object->charset, self->definer, spelled))
+    g_autoptr(MhEdits) edits = mh_edits_new();
+    MhHead head = mh_head_parse(object);
+    if (disables)
+        mh_disable_event(edits, &head, disabled_status(self->options->events, target), object, self->log);
+    if (self->definer != NULL && !mh_edits_replace_in(edits, head.definer, object->charset, self->definer))
         return mh_fail(error, MH_ERROR_USAGE, "%s is written in %s, which cannot spell the new definer", object->label,
                        object->charset);
-    g_autoptr(MhEdits) edits = mh_edits_new();
-    mh_edits_replace(edits, mh_head_parse(object).definer, self->definer != NULL ? "DEFINER=%s " : "", spelled->str);
     mh_edits_commit(edits, object);
     return TRUE;
 }
 
-static void
-disable_event(const MhAdapter *self, MhObject *object, const MhServer *target)
-{
-    if (object->kind != MH_OBJECT_EVENT || self->options->events == MH_EVENTS_AS_DUMPED)
-        return;
-    MhToken enable = mh_head_parse(object).enable;
-    if (enable.text == NULL)
-        return;
-    gboolean says_replica = !mh_server_is_mariadb(target) && mh_server_version_number(target) >= FIRST_WITH_ON_REPLICA;
-    g_autoptr(MhEdits) edits = mh_edits_new();
-    mh_edits_replace(edits, mh_token_span(&enable), "DISABLE%s",
-                     self->options->events == MH_EVENTS_DISABLED ? ""
-                     : says_replica                              ? " ON REPLICA"
-                                                                 : " ON SLAVE");
-    mh_edits_commit(edits, object);
-    mh_log(self->log, MH_LOG_INFO, "%s is restored disabled; ALTER EVENT ... ENABLE starts it", object->label);
-}
-
-/* NULL for none. */
+/* The rules of --rename, and one for each database that moves `into` another. NULL if there are none. */
 static GPtrArray *
 list_renames(const MhAdaptOptions *options, const MhCatalog *catalog)
 {
@@ -113,7 +79,7 @@ list_renames(const MhAdaptOptions *options, const MhCatalog *catalog)
     return rules->len > 0 ? g_steal_pointer(&rules) : NULL;
 }
 
-/* Less the modes under which the same text would be another program. */
+/* The target's sql_mode, without the modes that would make the same text another program. */
 static char *
 usual_mode_of(const MhServer *target)
 {
@@ -155,11 +121,9 @@ mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *target, GError *
         return NULL;
     if (target != NULL && !catalog->knows_origin)
         assume_target(adapted, target);
-    for (guint i = 0; i < adapted->objects->len; i++) {
-        disable_event(self, adapted->objects->pdata[i], target);
-        if (!change_definer(self, adapted->objects->pdata[i], error))
+    for (guint i = 0; i < adapted->objects->len; i++)
+        if (!edit_head(self, adapted->objects->pdata[i], target, error))
             return NULL;
-    }
     if (target != NULL && !mh_translate(adapted, target, self->options->translate, self->log, error))
         return NULL;
     for (guint i = 0; i < adapted->objects->len; i++) {
@@ -220,7 +184,13 @@ MhConsumer *
 mh_adapter_wrap(MhAdapter *self, MhServer *target, MhConsumer *next)
 {
     Wrapper *wrapper = g_new(Wrapper, 1);
-    *wrapper =
-        (Wrapper){ { wrapper_begin, wrapper_chunk, wrapper_table_end, wrapper_end, wrapper_free }, self, target, next };
+    *wrapper = (Wrapper){ .consumer = { .begin = wrapper_begin,
+                                        .chunk = wrapper_chunk,
+                                        .table_end = wrapper_table_end,
+                                        .end = wrapper_end,
+                                        .free = wrapper_free },
+                          .adapter = self,
+                          .target = target,
+                          .next = next };
     return &wrapper->consumer;
 }

@@ -6,13 +6,7 @@
 #include "myhaul/sql/head.h"
 #include "myhaul/sql/references.h"
 #include "myhaul/sql/table_def.h"
-#include "translate.h"
-
-static gboolean
-is_utf8(const char *charset)
-{
-    return g_ascii_strcasecmp(charset, "utf8") == 0;
-}
+#include "translation.h"
 
 static gboolean
 is_utf8_wide(const char *defaults)
@@ -23,25 +17,23 @@ is_utf8_wide(const char *defaults)
 
 /* MariaDB's old_mode decides which of two character sets utf8 is. */
 static void
-spell_utf8(const MhTranslation *self)
+resolve_utf8(const MhTranslation *self)
 {
     MhObject *object = self->object;
     g_autofree char *meant = mh_default_charset(self->source_defaults, "utf8");
-    g_autoptr(MhEdits) edits = mh_edits_new();
     g_autoptr(GArray) sites = mh_collation_sites_find(object);
     for (guint i = 0; i < sites->len; i++) {
         const MhCollationSite *site = &g_array_index(sites, MhCollationSite, i);
-        if (is_utf8(site->charset))
-            mh_edits_replace(edits, site->name, site->form == MH_SITE_LITERAL ? "_%s" : "%s", meant);
+        if (g_ascii_strcasecmp(site->charset, "utf8") == 0)
+            mh_edits_replace(self->edits, site->name, site->form == MH_SITE_LITERAL ? "_%s" : "%s", meant);
     }
-    for (MhLexer lexer = mh_head_parse(object).rest; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer)) {
-        if (!mh_lexer_accept(&lexer, "COLLATE =") && !mh_lexer_accept(&lexer, "COLLATE"))
-            continue;
+    MhLexer lexer = mh_head_parse(object).rest;
+    while (mh_lexer_seek_past(&lexer, "COLLATE = | COLLATE")) {
         g_autoptr(GString) name = mh_token_value(&lexer.token);
         if (g_ascii_strncasecmp(name->str, "utf8_", strlen("utf8_")) == 0 && mh_is_word(name->str, "_"))
-            mh_edits_replace(edits, mh_token_span(&lexer.token), "%s%s", meant, name->str + strlen("utf8"));
+            mh_edits_replace(self->edits, mh_token_span(&lexer.token), "%s%s", meant, name->str + strlen("utf8"));
     }
-    mh_edits_commit(edits, object);
+    mh_edits_commit(self->edits, object);
 }
 
 /* 1 if the table has such a column in this collation, -1 if it has one in another, and 0 if it has none. */
@@ -57,15 +49,6 @@ compare_column(const MhTranslation *self, const MhObject *table, const char *nam
     return mh_collation_equal(column->collation != NULL ? column->collation : implied, collation) ? 1 : -1;
 }
 
-static gboolean
-has_subquery(const MhObject *view)
-{
-    MhLexer lexer = mh_head_parse(view).rest;
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "( SELECT") && !mh_lexer_sees(&lexer, "JSON_TABLE"))
-        mh_lexer_advance(&lexer);
-    return !mh_lexer_at_end(&lexer);
-}
-
 /* Whether the column that a site is compared with surely has this collation too, so that neither has to win. */
 static gboolean
 column_agrees(const MhTranslation *self, const MhCollationSite *site, const char *collation)
@@ -74,8 +57,10 @@ column_agrees(const MhTranslation *self, const MhCollationSite *site, const char
     g_autofree char *column = mh_token_name(&site->column, object);
     if (object->kind == MH_OBJECT_TABLE)
         return compare_column(self, object, column, collation) > 0;
-    g_autoptr(GArray) references =
-        object->kind == MH_OBJECT_VIEW && !has_subquery(object) ? mh_references_find(object, FALSE) : NULL;
+    MhLexer query = mh_head_parse(object).rest;
+    if (object->kind != MH_OBJECT_VIEW || mh_lexer_seek(&query, "( SELECT | JSON_TABLE"))
+        return FALSE;
+    g_autoptr(GArray) references = mh_references_find(object, FALSE);
     gboolean is_found = FALSE;
     for (guint i = 0; references != NULL && i < references->len; i++) {
         const MhReference *reference = &g_array_index(references, MhReference, i);
@@ -131,7 +116,7 @@ can_go_bare(const MhObject *object, const MhCollationSite *site, const char *col
 }
 
 static void
-settle_for_nearest(const MhTranslation *self, const MhCollationSite *site, const char *wanted, const char *given)
+collate_if_allowed(const MhTranslation *self, const MhCollationSite *site, const char *wanted, const char *given)
 {
     if (self->allowed) {
         collate_expression(self, site, wanted);
@@ -149,7 +134,7 @@ settle_for_nearest(const MhTranslation *self, const MhCollationSite *site, const
 }
 
 static void
-spell_site(const MhTranslation *self, const MhCollationSite *site)
+collate_site(const MhTranslation *self, const MhCollationSite *site)
 {
     const MhObject *object = self->object;
     if (site->use == MH_USE_NONE)
@@ -171,19 +156,18 @@ spell_site(const MhTranslation *self, const MhCollationSite *site)
     else if (site->use == MH_USE_ALONE || (site->use == MH_USE_COLUMN && column_agrees(self, site, wanted)))
         collate_expression(self, site, wanted);
     else
-        settle_for_nearest(self, site, wanted, given);
+        collate_if_allowed(self, site, wanted, given);
 }
 
 void
-mh_spell_collations(MhTranslation self)
+mh_make_collations_explicit(const MhTranslation *self)
 {
-    if (is_utf8_wide(self.source_defaults) || is_utf8_wide(self.target_defaults))
-        spell_utf8(&self);
-    g_autoptr(MhEdits) edits = self.edits = mh_edits_new();
-    g_autoptr(GArray) sites = mh_collation_sites_find(self.object);
+    if (is_utf8_wide(self->source_defaults) || is_utf8_wide(self->target_defaults))
+        resolve_utf8(self);
+    g_autoptr(GArray) sites = mh_collation_sites_find(self->object);
     for (guint i = 0; i < sites->len; i++)
-        spell_site(&self, &g_array_index(sites, MhCollationSite, i));
-    if (mh_edits_count(edits) > 0 && self.object->kind > MH_OBJECT_TABLE)
-        mh_log(self.log, MH_LOG_INFO, "%s: the source's default collations are spelled out", self.object->label);
-    mh_edits_commit(edits, self.object);
+        collate_site(self, &g_array_index(sites, MhCollationSite, i));
+    if (mh_edits_count(self->edits) > 0 && self->object->kind > MH_OBJECT_TABLE)
+        mh_log(self->log, MH_LOG_INFO, "%s: the source's default collations are spelled out", self->object->label);
+    mh_edits_commit(self->edits, self->object);
 }

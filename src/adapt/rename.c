@@ -1,13 +1,9 @@
-/* Gives objects their new names, and makes all that refers to them follow. */
 #include "rename.h"
 
-#include "myhaul/base/bytes.h"
+#include "myhaul/adapt/head_edits.h"
 #include "myhaul/model/renames.h"
 #include "myhaul/server/listing.h"
 #include "myhaul/sql/account_sql.h"
-#include "myhaul/sql/charset.h"
-#include "myhaul/sql/edits.h"
-#include "myhaul/sql/head.h"
 #include "myhaul/sql/quote.h"
 #include "myhaul/sql/references.h"
 
@@ -17,7 +13,7 @@ typedef struct {
     MhLog *log;
 } Renamer;
 
-/* One definition on its way. */
+/* The state of rewriting one definition. */
 typedef struct {
     const Renamer *renamer;
     MhObject *object;
@@ -53,10 +49,7 @@ write_name(Rewrite *self, const MhToken *token, const char *database, const char
     if (present == NULL || (database == NULL && strcmp(present, name) == 0))
         return;
     g_autofree char *quoted = database != NULL ? mh_sql("%N.%N", database, name) : mh_sql("%N", name);
-    g_autoptr(GString) spelled = g_string_new(NULL);
-    self->cannot_spell |=
-        !mh_charset_encode(self->object->charset != NULL ? self->object->charset : "utf8mb4", quoted, spelled);
-    mh_edits_replace(self->edits, mh_token_span(token), "%s", spelled->str);
+    self->cannot_spell |= !mh_edits_replace_in(self->edits, mh_token_span(token), self->object->charset, quoted);
 }
 
 static void
@@ -68,8 +61,8 @@ follow_reference(Rewrite *self, const MhReference *reference)
     const char *database = written_database != NULL ? written_database : object->original->database;
     const char *name = written_name;
     gboolean is_table = reference->kind == MH_REFERENCE_TABLE || reference->kind == MH_REFERENCE_QUALIFIER;
-    if (!mh_renames_apply(self->renamer->rules, &database, is_table ? &name : NULL) && reference->may_write &&
-        self->written_original == NULL)
+    gboolean is_renamed = mh_renames_apply(self->renamer->rules, &database, is_table ? &name : NULL);
+    if (!is_renamed && reference->may_write && self->written_original == NULL)
         self->written_original = g_strjoin(".", database, name, NULL);
 
     if (reference->is_qualified || reference->kind == MH_REFERENCE_DATABASE)
@@ -83,13 +76,10 @@ static void
 rename_constraints(Rewrite *self, MhLexer lexer)
 {
     const MhObject *table = self->object;
-    while (!mh_lexer_at_end(&lexer)) {
-        if (mh_lexer_accept(&lexer, "CONSTRAINT")) {
-            g_autofree char *name = mh_token_name(&lexer.token, table);
-            g_autofree char *derived = mh_name_for_table(name, table->original->name, table->name);
-            write_name(self, &lexer.token, NULL, derived);
-        }
-        mh_lexer_advance(&lexer);
+    while (mh_lexer_seek_past(&lexer, "CONSTRAINT")) {
+        g_autofree char *name = mh_token_name(&lexer.token, table);
+        g_autofree char *derived = mh_name_for_table(name, table->original->name, table->name);
+        write_name(self, &lexer.token, NULL, derived);
     }
 }
 
@@ -97,20 +87,20 @@ rename_constraints(Rewrite *self, MhLexer lexer)
 static gboolean
 check_dynamic_sql(const Rewrite *self, MhLexer lexer, GError **error)
 {
-    gboolean is_dynamic = FALSE;
-    const char *mention = NULL;
+    MhLexer ahead = lexer;
+    if (!mh_lexer_seek(&ahead, "PREPARE | EXECUTE IMMEDIATE"))
+        return TRUE;
     for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer)) {
-        is_dynamic |= mh_lexer_sees(&lexer, "PREPARE") || mh_lexer_sees(&lexer, "EXECUTE IMMEDIATE");
-        if (lexer.token.kind == MH_TOKEN_STRING && mention == NULL) {
-            g_autofree char *text = mh_token_name(&lexer.token, self->object);
-            mention = mh_renames_find_mention(self->renamer->rules, text);
-        }
+        g_autofree char *text = lexer.token.kind == MH_TOKEN_STRING ? mh_token_name(&lexer.token, self->object) : NULL;
+        const char *mention = text != NULL ? mh_renames_find_mention(self->renamer->rules, text) : NULL;
+        if (mention != NULL)
+            return mh_fail(
+                error, MH_ERROR_USAGE,
+                "%s builds SQL from strings, and one of them says %s, which --rename cannot change there. Leave it "
+                "out with -O",
+                self->object->original->label, mention);
     }
-    return !is_dynamic || mention == NULL ||
-           mh_fail(error, MH_ERROR_USAGE,
-                   "%s builds SQL from strings, and one of them says %s, which --rename cannot change there. Leave it "
-                   "out with -O",
-                   self->object->original->label, mention);
+    return TRUE;
 }
 
 static gboolean
@@ -135,15 +125,13 @@ rewrite_definition(Rewrite *self, GError **error)
     if (!check_dynamic_sql(self, head.rest, error))
         return FALSE;
     gboolean is_affected = mh_edits_count(self->edits) > 0 || strcmp(object->database, object->original->database) != 0;
-    if (head.enable.text != NULL && is_affected) {
-        mh_edits_replace(self->edits, mh_token_span(&head.enable), "DISABLE");
-        mh_log(self->renamer->log, MH_LOG_INFO, "%s is restored disabled; ALTER EVENT ... ENABLE starts it",
-               object->label);
-    }
+    if (is_affected)
+        mh_disable_event(self->edits, &head, "DISABLE", object, self->renamer->log);
     mh_edits_commit(self->edits, object);
     return TRUE;
 }
 
+/* Whether it is a trigger whose table is copied alone, while the rest of its database keeps its name. */
 static gboolean
 is_on_single_copy(const Renamer *self, const MhObject *object)
 {
@@ -157,7 +145,7 @@ add_object(const Renamer *self, MhObject *original, GPtrArray *objects, GError *
 {
     g_autoptr(MhObject) object = copy_object(self, original);
     g_autoptr(MhEdits) edits = mh_edits_new();
-    Rewrite rewrite = { self, object, edits, FALSE, NULL };
+    Rewrite rewrite = { .renamer = self, .object = object, .edits = edits };
     gboolean rewritten = object->definition == NULL || rewrite_definition(&rewrite, error);
     g_autofree char *written = rewrite.written_original;
     if (rewritten && written != NULL && is_on_single_copy(self, object))
@@ -186,7 +174,7 @@ database_like(MhObject *model, const char *name)
 }
 
 static int
-compare_kinds(gconstpointer a, gconstpointer b)
+compare_databases_first(gconstpointer a, gconstpointer b)
 {
     return ((*(MhObject *const *)b)->kind == MH_OBJECT_DATABASE) -
            ((*(MhObject *const *)a)->kind == MH_OBJECT_DATABASE);
@@ -194,32 +182,30 @@ compare_kinds(gconstpointer a, gconstpointer b)
 
 /* Leaves out a database that all its tables have left, and adds one that they have moved to. */
 static void
-settle_databases(GPtrArray *objects)
+update_databases(MhCatalog *catalog)
 {
+    g_autoptr(GPtrArray) all = catalog->objects;
+    GPtrArray *objects = catalog->objects = mh_object_list_new();
     g_autoptr(GHashTable) models = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) had_content = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) has_content = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *object = objects->pdata[i];
+    for (guint i = 0; i < all->len; i++) {
+        MhObject *object = all->pdata[i];
         gboolean is_database = object->kind == MH_OBJECT_DATABASE;
         g_hash_table_insert(is_database ? models : had_content, object->original->database, object->original);
         if (!is_database)
             g_hash_table_add(has_content, object->database);
     }
-    g_autoptr(GPtrArray) all = mh_object_list_new();
-    for (guint i = 0; i < objects->len; i++)
-        g_ptr_array_add(all, mh_object_ref(objects->pdata[i]));
-    g_ptr_array_set_size(objects, 0);
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
-    g_ptr_array_sort(all, compare_kinds); /* stable */
+    g_ptr_array_sort(all, compare_databases_first); /* stable */
     for (guint i = 0; i < all->len; i++) {
         MhObject *object = all->pdata[i];
         const char *old = object->original->database;
         if (object->kind != MH_OBJECT_DATABASE && g_hash_table_add(listed, object->database))
             g_ptr_array_add(objects, database_like(g_hash_table_lookup(models, old), object->database));
-        gboolean is_deserted =
+        gboolean is_emptied =
             g_hash_table_contains(had_content, old) && !g_hash_table_contains(has_content, object->database);
-        if (object->kind != MH_OBJECT_DATABASE || (!is_deserted && g_hash_table_add(listed, object->database)))
+        if (object->kind != MH_OBJECT_DATABASE || (!is_emptied && g_hash_table_add(listed, object->database)))
             g_ptr_array_add(objects, mh_object_ref(object));
     }
 }
@@ -239,9 +225,9 @@ check_distinct(const GPtrArray *objects, const MhServer *target, GError **error)
         MhObject *object = objects->pdata[i];
         g_autofree char *key = key_on(target, object);
         g_autofree char *old_key = key_on(target, object->original);
-        const MhObject *rival = g_hash_table_lookup(taken, key);
-        if (rival != NULL)
-            return mh_fail(error, MH_ERROR_USAGE, "%s and %s would both become %s", rival->original->label,
+        const MhObject *other = g_hash_table_lookup(taken, key);
+        if (other != NULL)
+            return mh_fail(error, MH_ERROR_USAGE, "%s and %s would both become %s", other->original->label,
                            object->original->label, object->label);
         if (strcmp(key, old_key) == 0 && strcmp(object->label, object->original->label) != 0)
             return mh_fail(error, MH_ERROR_USAGE, "the target ignores case, so %s is the same as %s", object->label,
@@ -304,7 +290,7 @@ mh_copy_renamed(const MhCatalog *from, MhCatalog *to, const GPtrArray *rules, co
     g_autoptr(MhRenames) renames = mh_renames_new(rules, from->origin.ignores_case, error);
     if (renames == NULL)
         return FALSE;
-    const Renamer self = { renames, from->origin.ignores_case, log };
+    const Renamer self = { .rules = renames, .ignore_case = from->origin.ignores_case, .log = log };
     for (guint i = 0; i < from->objects->len; i++) {
         MhObject *original = from->objects->pdata[i];
         if (rules == NULL)
@@ -316,6 +302,8 @@ mh_copy_renamed(const MhCatalog *from, MhCatalog *to, const GPtrArray *rules, co
         to->accounts = copy_accounts(&self, from->accounts);
     if (rules == NULL)
         return TRUE;
-    settle_databases(to->objects);
-    return mh_renames_check_used(renames, error) && check_distinct(to->objects, target, error);
+    update_databases(to);
+    if (!mh_renames_check_used(renames, error))
+        return FALSE;
+    return check_distinct(to->objects, target, error);
 }

@@ -1,3 +1,4 @@
+/* Gives objects their new names, and makes all that refers to them follow. */
 #pragma once
 
 #include "myhaul/base/log.h"

@@ -5,20 +5,7 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/collations.h"
 #include "myhaul/sql/head.h"
-
-void
-mh_translation_note(const MhTranslation *self, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *change = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    if (!self->allowed)
-        mh_object_add_obstacle(self->object, "it needs --translate, with which %s", change);
-    else if (!g_hash_table_contains(self->said, change))
-        mh_log(self->log, MH_LOG_INFO, "%s: %s", self->object->label, change);
-    g_hash_table_add(self->said, change);
-}
+#include "translation.h"
 
 static gboolean
 pads(const char *collation)
@@ -51,9 +38,10 @@ translate_setting(const MhTranslation *self, char **collation)
     }
 }
 
-/* These only name other modes, shape what SHOW prints, or ask for what the servers that lack them do anyway. */
+/* These can be left out: they only name other modes, shape what SHOW prints, or ask for what the servers that lack them
+ * do anyway. */
 static gboolean
-is_idle_mode(const MhTranslation *self, const char *mode)
+is_harmless_to_drop(const MhTranslation *self, const char *mode)
 {
     static const char *const modes[] = { "NO_AUTO_CREATE_USER",
                                          "NO_FIELD_OPTIONS",
@@ -81,9 +69,9 @@ translate_modes(const MhTranslation *self)
     for (char **mode = modes; *mode != NULL; mode++) {
         /* In MariaDB, ORACLE is another language. */
         if (mh_features_has(self->features, MH_FEATURE_SQL_MODE, *mode) &&
-            !(self->crosses && strcmp(*mode, "ORACLE") == 0))
+            !(self->changes_flavor && strcmp(*mode, "ORACLE") == 0))
             g_string_append_printf(kept, "%s%s", kept->len > 0 ? "," : "", *mode);
-        else if (is_idle_mode(self, *mode))
+        else if (is_harmless_to_drop(self, *mode))
             mh_log(self->log, self->allowed ? MH_LOG_INFO : MH_LOG_DETAIL, "%s: the mode %s is left out", object->label,
                    *mode);
         else
@@ -100,22 +88,22 @@ is_function_call(const MhLexer *previous, const MhLexer *lexer)
     MhLexer ahead = *lexer;
     mh_lexer_advance(&ahead);
     return lexer->token.kind == MH_TOKEN_WORD && g_ascii_islower(*lexer->token.text) && *lexer->next == '(' &&
-           previous->token.kind != MH_TOKEN_NAME && !mh_lexer_sees(previous, "AS") && !mh_lexer_sees(previous, ".") &&
-           !mh_lexer_sees(previous, "RETURNING") && !mh_lexer_sees(&ahead, "( SELECT");
+           previous->token.kind != MH_TOKEN_NAME && !mh_lexer_sees(previous, "AS | . | RETURNING") &&
+           !mh_lexer_sees(&ahead, "( SELECT");
 }
 
 static void
-translate_words(const MhTranslation *self, gboolean is_other_version)
+translate_words(const MhTranslation *self)
 {
     MhObject *object = self->object;
     gboolean is_printed = object->kind == MH_OBJECT_TABLE || (object->kind == MH_OBJECT_VIEW && !object->broken);
     MhLexer lexer = mh_head_parse(object).rest;
     for (MhLexer previous = lexer; !mh_lexer_at_end(&lexer); previous = lexer, mh_lexer_advance(&lexer)) {
         /* Elsewhere, CHARSET may be the name of a column. */
-        gboolean has_charset = object->kind <= MH_OBJECT_TABLE &&
-                               (mh_lexer_accept(&lexer, "CHARACTER SET") || mh_lexer_accept(&lexer, "CHARSET ="));
-        gboolean has_collation = mh_lexer_accept(&lexer, "COLLATE =") || mh_lexer_accept(&lexer, "COLLATE");
-        if (!has_charset && !has_collation && !(is_printed && is_other_version && is_function_call(&previous, &lexer)))
+        gboolean has_charset = object->kind <= MH_OBJECT_TABLE && mh_lexer_accept(&lexer, "CHARACTER SET | CHARSET =");
+        gboolean has_collation = mh_lexer_accept(&lexer, "COLLATE = | COLLATE");
+        if (!has_charset && !has_collation &&
+            !(is_printed && self->is_other_version && is_function_call(&previous, &lexer)))
             continue;
         g_autofree char *name = mh_token_name(&lexer.token, object);
         g_autofree char *equivalent = has_collation ? translate_collation(self, name) : NULL;
@@ -137,39 +125,35 @@ needs_trial(const MhTranslation *self)
     const char *format = mh_server_variable(self->target, "innodb_default_row_format");
     gboolean has_small_limits = (format != NULL && strcmp(format, "dynamic") != 0) ||
                                 mh_server_variable_number(self->target, "innodb_page_size") < usual_page_size;
-    return self->crosses || has_small_limits || (self->is_strict && self->object->columns->len >= many_columns);
+    return self->changes_flavor || has_small_limits || (self->is_strict && self->object->columns->len >= many_columns);
 }
 
 static void
-translate_object(MhTranslation self, MhObject *object, gboolean is_other_version)
+translate_object(MhTranslation *self, MhObject *object)
 {
-    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    self.object = object;
-    self.said = said;
-    mh_spell_collations(self);
-    if (object->kind == MH_OBJECT_TABLE && is_other_version) {
-        g_autoptr(MhEdits) edits = self.edits = mh_edits_new();
-        mh_translate_table(&self);
-        mh_edits_commit(edits, object);
-    }
-    g_autoptr(MhEdits) edits = self.edits = mh_edits_new();
-    translate_words(&self, is_other_version);
-    mh_edits_commit(edits, object);
-    translate_setting(&self, &object->collation);
-    translate_setting(&self, &object->database_collation);
-    if (object->sql_mode != NULL && is_other_version)
-        translate_modes(&self);
-    object->translated = self.crosses || g_hash_table_size(said) > 0;
+    self->object = object;
+    g_hash_table_remove_all(self->noted);
+    mh_make_collations_explicit(self);
+    if (object->kind == MH_OBJECT_TABLE && self->is_other_version)
+        mh_translate_table(self);
+    mh_edits_commit(self->edits, object);
+    translate_words(self);
+    mh_edits_commit(self->edits, object);
+    translate_setting(self, &object->collation);
+    translate_setting(self, &object->database_collation);
+    if (object->sql_mode != NULL && self->is_other_version)
+        translate_modes(self);
+    object->translated = self->changes_flavor || g_hash_table_size(self->noted) > 0;
 
     gboolean is_mariadbs_own = object->kind == MH_OBJECT_SEQUENCE || object->kind == MH_OBJECT_PACKAGE ||
                                object->kind == MH_OBJECT_PACKAGE_BODY;
-    if (is_mariadbs_own && self.crosses)
+    if (is_mariadbs_own && self->changes_flavor)
         mh_object_add_obstacle(object, "MySQL has no such kind of object");
-    g_autofree char *objection = is_other_version && object->obstacles == NULL && !object->broken
-                                     ? mh_features_object_to(self.features, object)
-                                     : NULL;
-    if (objection == NULL && object->obstacles == NULL && object->kind == MH_OBJECT_TABLE && needs_trial(&self))
-        objection = mh_features_try_table(self.features, object);
+    g_autofree char *objection = NULL;
+    if (self->is_other_version && object->obstacles == NULL && !object->broken)
+        objection = mh_features_object_to(self->features, object);
+    if (objection == NULL && object->obstacles == NULL && object->kind == MH_OBJECT_TABLE && needs_trial(self))
+        objection = mh_features_try_table(self->features, object);
     if (objection != NULL)
         mh_object_add_obstacle(object, "%s", objection);
 }
@@ -186,8 +170,7 @@ index_tables(const MhCatalog *catalog)
     return tables;
 }
 
-/* A dump that does not record them is taken to come from a server like the target, unless its version says otherwise.
- */
+/* A dump that does not record its default collations is taken to have the target's, unless its version differs. */
 static const char *
 source_defaults_of(const MhOrigin *origin, const MhServer *target, const char *target_defaults)
 {
@@ -212,25 +195,28 @@ mh_translate(MhCatalog *catalog, MhServer *target, gboolean allowed, MhLog *log,
     g_autofree char *target_defaults = mh_server_default_collations(target);
     const char *source_defaults = source_defaults_of(&catalog->origin, target, target_defaults);
     gboolean is_unknown = strcmp(catalog->origin.version, MH_UNKNOWN) == 0;
-    gboolean is_strict = FALSE;
-    if (!mh_conn_setting_is_on(conn, "innodb_strict_mode", &is_strict, error))
+    g_autoptr(MhEdits) edits = mh_edits_new();
+    g_autoptr(GHashTable) noted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    MhTranslation self = { .target = target,
+                           .features = features,
+                           .log = log,
+                           .allowed = allowed,
+                           .from_mariadb = from_mariadb,
+                           .changes_flavor = from_mariadb != mh_server_is_mariadb(target),
+                           .check_names = check_names,
+                           .tables = tables,
+                           .source_defaults = source_defaults,
+                           .target_defaults = target_defaults,
+                           .edits = edits,
+                           .noted = noted };
+    self.is_other_version = self.changes_flavor || strcmp(catalog->origin.version, mh_server_version(target)) != 0;
+    self.printed_defaults = is_unknown ? source_defaults : mh_origin_printed_collations(&catalog->origin);
+    if (!mh_conn_setting_is_on(conn, "innodb_strict_mode", &self.is_strict, error))
         return FALSE;
-    const MhTranslation model = { .target = target,
-                                  .features = features,
-                                  .log = log,
-                                  .allowed = allowed,
-                                  .from_mariadb = from_mariadb,
-                                  .crosses = from_mariadb != mh_server_is_mariadb(target),
-                                  .is_strict = is_strict,
-                                  .check_names = check_names,
-                                  .tables = tables,
-                                  .source_defaults = source_defaults,
-                                  .printed_defaults =
-                                      is_unknown ? source_defaults : mh_origin_printed_collations(&catalog->origin),
-                                  .target_defaults = target_defaults };
-    gboolean is_other_version = model.crosses || strcmp(catalog->origin.version, mh_server_version(target)) != 0;
     for (guint i = 0; i < catalog->objects->len; i++)
         if (((MhObject *)catalog->objects->pdata[i])->definition != NULL)
-            translate_object(model, catalog->objects->pdata[i], is_other_version);
-    return mh_features_check(features, error) && mh_accounts_adapt(catalog, conn, allowed, log, error);
+            translate_object(&self, catalog->objects->pdata[i]);
+    if (!mh_features_check(features, error))
+        return FALSE;
+    return mh_accounts_adapt(catalog, conn, allowed, log, error);
 }

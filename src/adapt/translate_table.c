@@ -3,38 +3,31 @@
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/quote.h"
 #include "myhaul/sql/table_def.h"
-#include "translate.h"
+#include "translation.h"
 
 /* MariaDB skips a versioned comment with a number in this range. */
 #define FIRST_OF_MYSQL_ALONE 50700
 #define FIRST_OF_MARIADB 100000
 
-static MhLexer
-lexer_on(MhSpan span)
-{
-    return mh_lexer_start(span.start, (gsize)(span.end - span.start), NULL);
-}
-
-/* Stands on these words, outside all brackets, or at the end. */
+/* Returns a lexer that stands on these words, outside all brackets, or at the end. */
 static MhLexer
 seek(MhSpan span, const char *words)
 {
-    MhLexer lexer = lexer_on(span);
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, words))
-        mh_lexer_skip(&lexer);
+    MhLexer lexer = mh_lexer_start_span(span);
+    mh_lexer_skip_to(&lexer, words);
     return lexer;
 }
 
 static MhToken
-type_token(MhSpan column)
+second_token(MhSpan column)
 {
-    MhLexer lexer = lexer_on(column);
+    MhLexer lexer = mh_lexer_start_span(column);
     mh_lexer_advance(&lexer);
     return lexer.token;
 }
 
 static void
-carry_as(const MhTranslation *self, const char *name, const char *type, const char *charset)
+set_column_type(const MhTranslation *self, const char *name, const char *type, const char *charset)
 {
     GPtrArray *lists[] = { self->object->columns, self->object->generated };
     for (gsize k = 0; k < G_N_ELEMENTS(lists); k++) {
@@ -70,15 +63,14 @@ text_to_json(const MhTranslation *self, const MhTableDef *table, const MhColumnD
     if (!self->allowed || strcmp(column->type, "longtext") != 0 || !g_str_has_prefix(check.token.text, expected) ||
         !mh_charset_is_utf8(column->charset) || is_indexed(table, column->name))
         return;
-    MhLexer rest = lexer_on(span);
-    mh_lexer_advance(&rest);
-    const char *start = rest.token.text;
+    const char *start = second_token(span).text;
+    MhLexer rest = mh_lexer_start_span((MhSpan){ start, span.end });
     do
         mh_lexer_advance(&rest);
-    while (mh_lexer_accept(&rest, "CHARACTER SET") || mh_lexer_accept(&rest, "COLLATE"));
+    while (mh_lexer_accept(&rest, "CHARACTER SET | COLLATE"));
     mh_edits_replace(self->edits, (MhSpan){ start, rest.token.text }, "json ");
     mh_edits_replace(self->edits, (MhSpan){ check.token.text, check.token.text + strlen(expected) }, "");
-    carry_as(self, column->name, "json", NULL);
+    set_column_type(self, column->name, "json", NULL);
     mh_log(self->log, MH_LOG_WARNING,
            "%s: column %s becomes MySQL's JSON, which sorts keys, keeps one of equal keys, and rounds numbers to 17 "
            "digits",
@@ -91,12 +83,12 @@ address_to_text(const MhTranslation *self, const MhColumnDef *column, MhSpan spa
     static const char *const types[][3] = { { "uuid", "char", "36" },
                                             { "inet4", "varchar", "15" },
                                             { "inet6", "varchar", "45" } };
-    MhToken type = type_token(span);
+    MhToken type = second_token(span);
     for (gsize i = 0; i < G_N_ELEMENTS(types); i++) {
         if (strcmp(column->type, types[i][0]) != 0)
             continue;
         mh_edits_replace(self->edits, mh_token_span(&type), "%s(%s) CHARACTER SET ascii", types[i][1], types[i][2]);
-        carry_as(self, column->name, types[i][1], "ascii");
+        set_column_type(self, column->name, types[i][1], "ascii");
         mh_translation_note(self, "the %s column %s becomes %s(%s)", column->type, column->name, types[i][1],
                             types[i][2]);
     }
@@ -111,7 +103,7 @@ bracket_default(const MhTranslation *self, const MhColumnDef *column, MhSpan spa
                                          "double", "uuid",    "inet4",    "inet6",     NULL };
     MhLexer lexer = seek(span, "DEFAULT");
     gboolean is_clock = strcmp(column->type, "datetime") == 0 || strcmp(column->type, "timestamp") == 0;
-    if (!mh_lexer_accept(&lexer, "DEFAULT") || mh_lexer_sees(&lexer, "NULL") || mh_lexer_sees(&lexer, "(") ||
+    if (!mh_lexer_accept(&lexer, "DEFAULT") || mh_lexer_sees(&lexer, "NULL | (") ||
         (is_clock && mh_lexer_sees(&lexer, "current_timestamp")))
         return;
     MhSpan value = column->default_literal;
@@ -131,24 +123,18 @@ bracket_default(const MhTranslation *self, const MhColumnDef *column, MhSpan spa
 }
 
 static void
-json_to_text(const MhTranslation *self, const MhColumnDef *column)
-{
-    /* MariaDB reads the word JSON in just this way and keeps the text as it is, so this needs no permission. */
-    carry_as(self, column->name, "longtext", "utf8mb4");
-    mh_log(self->log, MH_LOG_INFO, "%s: the json column %s becomes longtext with a CHECK", self->object->label,
-           column->name);
-}
-
-static void
 translate_column(const MhTranslation *self, const MhTableDef *table, const MhColumnDef *column, MhSpan span)
 {
     const guint first_without_float_counters = 80400;
-    if (self->crosses && self->from_mariadb) {
+    if (self->changes_flavor && self->from_mariadb) {
         address_to_text(self, column, span);
         text_to_json(self, table, column, span);
         bracket_default(self, column, span);
-    } else if (self->crosses && strcmp(column->type, "json") == 0) {
-        json_to_text(self, column);
+    } else if (self->changes_flavor && strcmp(column->type, "json") == 0) {
+        /* MariaDB reads the word JSON in just this way and keeps the text as it is, so this needs no permission. */
+        set_column_type(self, column->name, "longtext", "utf8mb4");
+        mh_log(self->log, MH_LOG_INFO, "%s: the json column %s becomes longtext with a CHECK", self->object->label,
+               column->name);
     }
     if (column->auto_increment && (strcmp(column->type, "float") == 0 || strcmp(column->type, "double") == 0) &&
         !mh_server_is_mariadb(self->target) && mh_server_version_number(self->target) >= first_without_float_counters)
@@ -167,7 +153,7 @@ separate_check(const MhTranslation *self, const MhElement *check)
     if (is_new && !g_str_has_prefix(check->name, "CONSTRAINT_"))
         return;
     g_autofree char *name = mh_name_for_table(check->name, NULL, table->name);
-    MhToken token = type_token(check->span);
+    MhToken token = second_token(check->span);
     mh_edits_replace(self->edits, mh_token_span(&token), "%N", name);
     mh_translation_note(self, "the CHECK %s becomes %s", check->name, name);
 }
@@ -202,12 +188,12 @@ translate_key_to_mysql(const MhTranslation *self, const MhTableDef *table, const
 static void
 translate_comment(const MhTranslation *self, MhSpan comment, MhLexer content, const MhElement *element)
 {
-    if (self->crosses && mh_lexer_sees(&content, "INVISIBLE")) {
+    if (self->changes_flavor && mh_lexer_sees(&content, "INVISIBLE")) {
         gboolean is_column = element->kind == MH_ELEMENT_COLUMN;
         const char *word = is_column ? "INVISIBLE" : "IGNORED";
         mh_edits_replace(self->edits, comment, "%s", word);
         mh_translation_note(self, "an invisible %s becomes MariaDB's %s", is_column ? "column" : "index", word);
-    } else if (self->crosses && mh_lexer_accept(&content, "SRID")) {
+    } else if (self->changes_flavor && mh_lexer_accept(&content, "SRID")) {
         /* MariaDB would take such a column, but not hold its values to the system. */
         mh_edits_replace(self->edits, comment, "");
         mh_translation_note(self, "a column is no longer held to SRID %.*s", (int)content.token.length,
@@ -223,14 +209,14 @@ static void
 translate_comments(const MhTranslation *self, MhSpan span, const MhElement *element)
 {
     gboolean to_mariadb = mh_server_is_mariadb(self->target);
-    MhLexer lexer = lexer_on(span);
+    MhLexer lexer = mh_lexer_start_span(span);
     for (const char *gap = span.start; !mh_lexer_at_end(&lexer); gap = lexer.next, mh_lexer_advance(&lexer)) {
         const char *start = memmem(gap, (gsize)(lexer.token.text - gap), "/*!", 3);
-        const char *end = start != NULL ? memmem(start, (gsize)(span.end - start), "*/", 2) : NULL;
+        const char *end = start != NULL ? mh_sql_skip_comment(start, span.end) : NULL;
         guint64 version = end != NULL ? g_ascii_strtoull(start + 3, NULL, 10) : 0;
         if (version > mh_server_version_number(self->target) ||
             (to_mariadb && version >= FIRST_OF_MYSQL_ALONE && version < FIRST_OF_MARIADB))
-            translate_comment(self, (MhSpan){ start, end + 2 }, lexer, element);
+            translate_comment(self, (MhSpan){ start, end }, lexer, element);
     }
 }
 
@@ -244,7 +230,7 @@ mh_translate_table(const MhTranslation *self)
         const MhElement *element = table->elements->pdata[i];
         if (element->kind == MH_ELEMENT_COLUMN)
             translate_column(self, table, table->columns->pdata[column++], element->span);
-        else if (self->crosses && self->from_mariadb)
+        else if (self->changes_flavor && self->from_mariadb)
             translate_key_to_mysql(self, table, element);
         translate_comments(self, element->span, element);
     }

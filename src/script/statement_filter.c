@@ -1,6 +1,7 @@
 #include "statement_filter.h"
 #include "unset_variables.h"
 
+#include "myhaul/adapt/head_edits.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/renames.h"
 #include "myhaul/sql/charset.h"
@@ -45,8 +46,9 @@ mh_statement_filter_new(MhSource *text, const char *sql_mode, const MhScriptOpti
                                  .catalog = mh_catalog_new(),
                                  .unset = mh_unset_new(),
                                  .listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
-    if (self->renames == NULL ||
-        (options->adapt->definer != NULL && (self->definer = mh_definer_parse(options->adapt->definer, error)) == NULL))
+    if (self->renames == NULL)
+        return NULL;
+    if (!mh_definer_clause(options->adapt->skip_definer, options->adapt->definer, &self->definer, error))
         return NULL;
     return g_steal_pointer(&self);
 }
@@ -412,16 +414,12 @@ edit_head(MhStatementFilter *self, MhScriptStatement *statement, gboolean is_mov
     const MhHead *head = &statement->head;
     g_autoptr(MhEdits) edits = mh_edits_new();
     g_autofree char *name = mh_sql("%N", object->name);
-    g_autofree char *spelled_name = spell(statement, name);
-    g_autofree char *definer = self->definer != NULL ? spell(statement, self->definer) : NULL;
     if (is_moved && object->kind == MH_OBJECT_DATABASE)
-        mh_edits_replace(edits, mh_token_span(&head->name), "%s", spelled_name);
-    if (is_moved && head->enable.text != NULL && statement->verb == MH_VERB_CREATE)
-        mh_edits_replace(edits, mh_token_span(&head->enable), "DISABLE");
-    /* Not up to the next word, since a versioned comment may end between them. */
-    if (head->host.text != NULL && (definer != NULL || self->options->adapt->skip_definer))
-        mh_edits_replace(edits, (MhSpan){ head->definer.start, head->host.text + head->host.length },
-                         definer != NULL ? "DEFINER=%s" : "", definer);
+        mh_edits_replace_in(edits, mh_token_span(&head->name), statement->charset, name);
+    if (is_moved && statement->verb == MH_VERB_CREATE)
+        mh_disable_event(edits, head, "DISABLE", object, NULL);
+    if (self->definer != NULL)
+        mh_edits_replace_in(edits, head->definer, statement->charset, self->definer);
     if (mh_edits_count(edits) > 0)
         replace_text(self, statement,
                      mh_edits_apply(edits, &(GString){ (char *)statement->text, statement->length, 0 }));

@@ -1,4 +1,3 @@
-/* Between the servers' character sets and UTF-8, for the few places where no server can do it. */
 #include "myhaul/sql/charset.h"
 #include "myhaul/base/bytes.h"
 
@@ -9,7 +8,7 @@ mh_charset_is_utf8(const char *charset)
     return mh_name_index(names, charset) >= 0;
 }
 
-/* The others go by the same name in iconv, or by none. */
+/* A character set that is not listed has the same name in iconv, or is unknown to it. */
 static const char *
 iconv_name(const char *charset)
 {
@@ -45,11 +44,12 @@ iconv_name(const char *charset)
 }
 
 static gboolean
-convert(const char *from, const char *to, const char *data, gsize length, GString *out, gsize *taken)
+convert(const char *from, const char *to, const char *data, gsize length, GString *out)
 {
+    gsize taken = 0;
     gsize written = 0;
-    g_autofree char *converted = g_convert(data, (gssize)length, to, from, taken, &written, NULL);
-    if (converted == NULL || *taken != length)
+    g_autofree char *converted = g_convert(data, (gssize)length, to, from, &taken, &written, NULL);
+    if (converted == NULL || taken != length)
         return FALSE;
     g_string_append_len(out, converted, (gssize)written);
     return TRUE;
@@ -59,7 +59,7 @@ static gboolean
 needs_no_conversion(const char *charset, const char *data, gsize length)
 {
     static const char *const unlike_ascii[] = { "ucs2", "utf16", "utf16le", "utf32", "swe7", NULL };
-    return mh_charset_is_utf8(charset) || strcmp(charset, "binary") == 0 ||
+    return charset == NULL || mh_charset_is_utf8(charset) || strcmp(charset, "binary") == 0 ||
            (mh_name_index(unlike_ascii, charset) < 0 && mh_is_ascii(data, length));
 }
 
@@ -70,29 +70,27 @@ mh_charset_decode(const char *charset, const char *data, gsize length, GString *
         g_string_append_len(out, data, (gssize)length);
         return mh_is_utf8(data, length);
     }
-    gsize taken = 0;
-    if (convert(iconv_name(charset), "UTF-8", data, length, out, &taken))
+    if (convert(iconv_name(charset), "UTF-8", data, length, out))
         return TRUE;
     if (strcmp(charset, "latin1") != 0)
         return FALSE;
     /* The five bytes that CP1252 leaves out stand for the control characters of their own numbers. */
     for (gsize i = 0; i < length; i++)
-        if (!convert("CP1252", "UTF-8", data + i, 1, out, &taken))
+        if (!convert("CP1252", "UTF-8", data + i, 1, out))
             g_string_append_unichar(out, (guchar)data[i]);
     return TRUE;
 }
 
-/* Character by character, for the sake of those five, and of speed. */
+/* Goes character by character, since iconv lacks five characters of the servers' latin1, and is slow to open. */
 static gboolean
 encode_latin1(const char *utf8, gsize length, GString *out)
 {
-    gsize taken = 0;
     for (const char *c = utf8; c < utf8 + length; c = g_utf8_next_char(c)) {
         gunichar letter = g_utf8_get_char(c);
         if (letter < 0x80 ||
             (letter <= 0xff && (letter >= 0xa0 || strchr("\x81\x8d\x8f\x90\x9d", (int)letter) != NULL)))
             g_string_append_c(out, (char)letter);
-        else if (!convert("UTF-8", "CP1252", c, (gsize)(g_utf8_next_char(c) - c), out, &taken))
+        else if (!convert("UTF-8", "CP1252", c, (gsize)(g_utf8_next_char(c) - c), out))
             return FALSE;
     }
     return TRUE;
@@ -101,13 +99,12 @@ encode_latin1(const char *utf8, gsize length, GString *out)
 static gboolean
 encode(const char *charset, const char *utf8, gsize length, GString *out)
 {
-    gsize taken = 0;
     if (needs_no_conversion(charset, utf8, length)) {
         g_string_append_len(out, utf8, (gssize)length);
         return TRUE;
     }
     return strcmp(charset, "latin1") == 0 ? mh_is_utf8(utf8, length) && encode_latin1(utf8, length, out)
-                                          : convert("UTF-8", iconv_name(charset), utf8, length, out, &taken);
+                                          : convert("UTF-8", iconv_name(charset), utf8, length, out);
 }
 
 gboolean

@@ -1,4 +1,5 @@
 #include "myhaul/sql/edits.h"
+#include "myhaul/sql/charset.h"
 #include "myhaul/sql/quote.h"
 
 typedef struct {
@@ -38,6 +39,15 @@ mh_edits_replace(MhEdits *self, MhSpan span, const char *format, ...)
     g_array_append_val(self->list, edit);
 }
 
+gboolean
+mh_edits_replace_in(MhEdits *self, MhSpan span, const char *charset, const char *utf8)
+{
+    g_autoptr(GString) encoded = g_string_new(NULL);
+    gboolean is_encoded = mh_charset_encode(charset, utf8, encoded);
+    mh_edits_replace(self, span, "%s", is_encoded ? encoded->str : utf8);
+    return is_encoded;
+}
+
 guint
 mh_edits_count(const MhEdits *self)
 {
@@ -74,6 +84,7 @@ mh_edits_commit(MhEdits *self, MhObject *object)
 {
     g_autoptr(GString) before = object->definition;
     object->definition = mh_edits_apply(self, before);
+    g_array_set_size(self->list, 0);
 }
 
 void

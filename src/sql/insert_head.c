@@ -1,23 +1,16 @@
 #include "myhaul/sql/insert_head.h"
 
 static gboolean
-take_name(MhLexer *lexer, MhToken *token)
+take_columns(MhInsertHead *self, MhLexer *lexer)
 {
-    *token = lexer->token;
-    mh_lexer_advance(lexer);
-    return token->kind == MH_TOKEN_WORD || token->kind == MH_TOKEN_NAME;
-}
-
-static gboolean
-take_columns(MhLexer *lexer, GPtrArray *columns)
-{
+    self->columns = g_ptr_array_new_with_free_func(g_free);
     if (mh_lexer_accept(lexer, ")"))
         return TRUE;
     do {
         char *name = mh_lexer_take_name(lexer);
         if (name == NULL)
             return FALSE;
-        g_ptr_array_add(columns, name);
+        g_ptr_array_add(self->columns, name);
     } while (mh_lexer_accept(lexer, ","));
     return mh_lexer_accept(lexer, ")");
 }
@@ -25,24 +18,18 @@ take_columns(MhLexer *lexer, GPtrArray *columns)
 gboolean
 mh_insert_head_parse(MhInsertHead *self, MhLexer lexer)
 {
-    *self = (MhInsertHead){ MH_DUPLICATES_FAIL, .columns = NULL };
+    *self = (MhInsertHead){ .duplicates = MH_DUPLICATES_FAIL };
     if (mh_lexer_accept(&lexer, "REPLACE"))
         self->duplicates = MH_DUPLICATES_REPLACE;
     else if (!mh_lexer_accept(&lexer, "INSERT"))
         return FALSE;
-    if (mh_lexer_sees_any(&lexer, "DELAYED LOW_PRIORITY HIGH_PRIORITY"))
-        mh_lexer_advance(&lexer);
+    mh_lexer_accept(&lexer, "DELAYED | LOW_PRIORITY | HIGH_PRIORITY");
     if (mh_lexer_accept(&lexer, "IGNORE"))
         self->duplicates = MH_DUPLICATES_IGNORE;
     mh_lexer_accept(&lexer, "INTO");
-    if (!take_name(&lexer, &self->table))
+    if (!mh_lexer_take_qualified(&lexer, &self->database, &self->table))
         return FALSE;
-    if (mh_lexer_accept(&lexer, ".")) {
-        self->database = self->table;
-        if (!take_name(&lexer, &self->table))
-            return FALSE;
-    }
-    if (mh_lexer_accept(&lexer, "(") && !take_columns(&lexer, self->columns = g_ptr_array_new_with_free_func(g_free)))
+    if (mh_lexer_accept(&lexer, "(") && !take_columns(self, &lexer))
         return FALSE;
     self->rows = lexer.next;
     return mh_lexer_sees_any(&lexer, "VALUES VALUE") && !lexer.in_versioned_comment;

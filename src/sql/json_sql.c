@@ -124,7 +124,7 @@ append_time(const Builder *self, const char *time)
                   "%", time, sign, hour + 8 * days, rest);
 }
 
-/* It holds the wall clock of the session that made it, which at the ends of the range may be no TIMESTAMP in UTC. */
+/* A TIMESTAMP in JSON has the local time of the session that made it, which may be out of range in UTC. */
 static void
 append_timestamp(const Builder *self, const char *time)
 {

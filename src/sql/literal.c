@@ -1,4 +1,3 @@
-/* The values in other programs' INSERT statements. */
 #include "myhaul/sql/literal.h"
 
 static inline const char *
@@ -102,7 +101,7 @@ scan_charset(MhLiteral *self, const char *at, const char *end)
 const char *
 mh_literal_scan_in(MhLiteral *self, const MhSqlDialect *dialect, const char *at, const char *end)
 {
-    *self = (MhLiteral){ MH_LITERAL_NULL, .text = NULL };
+    *self = (MhLiteral){ .kind = MH_LITERAL_NULL };
     at = skip_blanks(at, end);
     gboolean is_converted = at < end && *at == 'C';
     if (is_converted)

@@ -1,4 +1,3 @@
-/* Reads the LOAD DATA statements that describe mydumper's .dat files. */
 #include "myhaul/sql/load_data.h"
 #include "myhaul/sql/lexer.h"
 
@@ -16,17 +15,18 @@ mh_load_data_free(MhLoadData *self)
     g_free(self);
 }
 
-/* Leaves `value` as it is unless the clause comes next. */
-static gboolean
+/* Leaves `value` as it is unless the clause comes next. A clause without a string stays unread, and so fails the parse.
+ */
+static void
 take_clause(MhLexer *lexer, const char *words, GString *value)
 {
-    if (!mh_lexer_accept(lexer, words))
-        return TRUE;
-    gboolean is_string = lexer->token.kind == MH_TOKEN_STRING;
-    g_autoptr(GString) text = mh_token_value(&lexer->token);
+    MhLexer ahead = *lexer;
+    if (!mh_lexer_accept(&ahead, words) || ahead.token.kind != MH_TOKEN_STRING)
+        return;
+    g_autoptr(GString) text = mh_token_value(&ahead.token);
     g_string_append_len(g_string_truncate(value, 0), text->str, (gssize)text->len);
-    mh_lexer_advance(lexer);
-    return is_string;
+    mh_lexer_advance(&ahead);
+    *lexer = ahead;
 }
 
 static gboolean
@@ -34,13 +34,16 @@ take_syntax(MhLoadData *self, MhLexer *lexer)
 {
     g_autoptr(GString) quote = g_string_new(NULL);
     g_autoptr(GString) escape = g_string_new("\\");
-    if (mh_lexer_accept(lexer, "FIELDS") &&
-        !(take_clause(lexer, "TERMINATED BY", self->field_end) && take_clause(lexer, "ENCLOSED BY", quote) &&
-          take_clause(lexer, "OPTIONALLY ENCLOSED BY", quote) && take_clause(lexer, "ESCAPED BY", escape)))
-        return FALSE;
-    if (mh_lexer_accept(lexer, "LINES") &&
-        !(take_clause(lexer, "STARTING BY", self->line_start) && take_clause(lexer, "TERMINATED BY", self->line_end)))
-        return FALSE;
+    if (mh_lexer_accept(lexer, "FIELDS")) {
+        take_clause(lexer, "TERMINATED BY", self->field_end);
+        take_clause(lexer, "ENCLOSED BY", quote);
+        take_clause(lexer, "OPTIONALLY ENCLOSED BY", quote);
+        take_clause(lexer, "ESCAPED BY", escape);
+    }
+    if (mh_lexer_accept(lexer, "LINES")) {
+        take_clause(lexer, "STARTING BY", self->line_start);
+        take_clause(lexer, "TERMINATED BY", self->line_end);
+    }
     if (mh_lexer_accept(lexer, "IGNORE")) {
         g_autofree char *count = mh_lexer_take_name(lexer);
         if (count == NULL || !g_ascii_string_to_unsigned(count, 10, 0, G_MAXUINT, &self->skipped_lines, NULL) ||
@@ -118,13 +121,18 @@ mh_load_data_parse(const char *text, gsize length, const char *sql_mode)
                           .uses = g_array_new(FALSE, TRUE, sizeof(MhFieldUse)) };
     MhLexer lexer = mh_lexer_start(text, length, sql_mode);
     g_autoptr(GString) file = g_string_new(NULL);
-    if (!take_clause(&lexer, "LOAD DATA LOCAL INFILE", file) || file->len == 0)
-        return NULL;
+    take_clause(&lexer, "LOAD DATA LOCAL INFILE", file);
     self->file = g_strdup(file->str);
     self->replaces = mh_lexer_accept(&lexer, "REPLACE");
-    if (!mh_lexer_accept(&lexer, "INTO TABLE") || (self->table = mh_lexer_take_name(&lexer)) == NULL ||
-        (mh_lexer_accept(&lexer, "CHARACTER SET") && (self->charset = mh_lexer_take_name(&lexer)) == NULL) ||
-        !take_syntax(self, &lexer) || (mh_lexer_accept(&lexer, "(") && !take_columns(self, &lexer)))
+    if (file->len == 0 || !mh_lexer_accept(&lexer, "INTO TABLE"))
+        return NULL;
+    self->table = mh_lexer_take_name(&lexer);
+    gboolean names_charset = mh_lexer_accept(&lexer, "CHARACTER SET");
+    if (names_charset)
+        self->charset = mh_lexer_take_name(&lexer);
+    if (self->table == NULL || (names_charset && self->charset == NULL) || !take_syntax(self, &lexer))
+        return NULL;
+    if (mh_lexer_accept(&lexer, "(") && !take_columns(self, &lexer))
         return NULL;
     return lexer.token.kind == MH_TOKEN_END ? g_steal_pointer(&self) : NULL;
 }

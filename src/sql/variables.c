@@ -39,9 +39,8 @@ take_text(MhLexer *lexer)
 {
     if (lexer->token.kind == MH_TOKEN_SYMBOL || mh_lexer_at_end(lexer))
         return NULL;
-    char *text = g_string_free(mh_token_value(&lexer->token), FALSE);
-    mh_lexer_advance(lexer);
-    return text;
+    MhToken token = mh_lexer_advance(lexer);
+    return mh_token_text(&token);
 }
 
 static char *
@@ -60,7 +59,7 @@ take_variable(MhLexer *lexer)
         return take_folded(lexer, "@");
     if (mh_lexer_sees_any(lexer, "GLOBAL PERSIST PERSIST_ONLY PASSWORD STATEMENT"))
         return NULL;
-    if (mh_lexer_accept(lexer, "SESSION") || mh_lexer_accept(lexer, "LOCAL"))
+    if (mh_lexer_accept(lexer, "SESSION | LOCAL"))
         mh_lexer_accept(lexer, ".");
     return take_folded(lexer, "");
 }
@@ -68,7 +67,7 @@ take_variable(MhLexer *lexer)
 static gboolean
 at_value_end(const MhLexer *lexer)
 {
-    return mh_lexer_at_end(lexer) || mh_lexer_sees(lexer, ",") || mh_lexer_sees(lexer, ";");
+    return mh_lexer_at_end(lexer) || mh_lexer_sees(lexer, ", | ;");
 }
 
 /* FALSE for an expression. */
@@ -86,15 +85,14 @@ take_value(const MhVariables *self, MhLexer *lexer, char **value)
     if (is_known && at_value_end(lexer))
         return TRUE;
     g_clear_pointer(value, g_free);
-    while (!at_value_end(lexer))
-        mh_lexer_skip(lexer);
+    mh_lexer_skip_to(lexer, ", | ;");
     return FALSE;
 }
 
 static gboolean
 take_assignment(MhVariables *self, MhLexer *lexer, GPtrArray *names)
 {
-    if (mh_lexer_accept(lexer, "NAMES") || mh_lexer_accept(lexer, "CHARACTER SET")) {
+    if (mh_lexer_accept(lexer, "NAMES | CHARACTER SET")) {
         g_autofree char *charset = take_folded(lexer, "");
         g_autofree char *collation = mh_lexer_accept(lexer, "COLLATE") ? take_folded(lexer, "") : NULL;
         assign(self, "character_set_client", g_strcmp0(charset, "default") != 0 ? charset : NULL, names);
@@ -103,7 +101,7 @@ take_assignment(MhVariables *self, MhLexer *lexer, GPtrArray *names)
     }
     g_autofree char *name = take_variable(lexer);
     g_autofree char *value = NULL;
-    gboolean is_assigned = name != NULL && (mh_lexer_accept(lexer, "=") || mh_lexer_accept(lexer, ": ="));
+    gboolean is_assigned = name != NULL && mh_lexer_accept(lexer, "= | : =");
     gboolean is_plain = take_value(self, lexer, &value);
     g_autofree char *mode = value != NULL && g_strcmp0(name, "sql_mode") == 0 ? g_ascii_strup(value, -1) : NULL;
     if (is_assigned)

@@ -20,11 +20,10 @@ gboolean mh_privileges_has(const MhPrivileges *self, const char *privilege);
 /* What grants come to on this server, in a form in which they can be compared: with ALL PRIVILEGES spelled out, and
  * with names in lower case wherever it ignores their case. */
 MhRights *mh_privileges_resolve(const MhPrivileges *self, char *const *grants, GError **error);
-/* Likewise, for the grants that the server's account of this name has now. */
+/* As mh_privileges_resolve(), for the grants that the server's account of this name has now. */
 MhRights *mh_privileges_held(const MhPrivileges *self, MhConn *conn, const MhAccount *account, GError **error);
 
 /* Sets `*is_missing` if it is on a column or a stored program that the server lacks, and so cannot be given there. */
 gboolean mh_right_misses_object(MhConn *conn, const MhRight *right, gboolean *is_missing, GError **error);
-/* Whether such an object is missing only if filters have left it out of this catalog, or if the source lacked it too.
- */
+/* Whether the object of a right can be missing only because filters left it out, or because the source lacked it. */
 gboolean mh_right_follows_filters(const MhRight *right, const MhCatalog *catalog);

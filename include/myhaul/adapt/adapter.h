@@ -31,6 +31,3 @@ MhCatalog *mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *targe
 MhConsumer *mh_adapter_wrap(MhAdapter *self, MhServer *target, MhConsumer *next);
 void mh_adapter_free(MhAdapter *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhAdapter, mh_adapter_free)
-
-/* Turns user@host, as a person types it, into SQL. Fails with MH_ERROR_USAGE. */
-char *mh_definer_parse(const char *text, GError **error);

@@ -1,3 +1,4 @@
+/* Which names of constraints collide. */
 #pragma once
 
 #include "myhaul/sql/table_def.h"

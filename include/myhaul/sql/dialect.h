@@ -12,7 +12,7 @@ typedef enum {
     MH_PAIRS_BIG5,
 } MhBytePairs;
 
-/* Zero is the usual one. */
+/* All zero is the default dialect. */
 typedef struct {
     gboolean ansi_quotes;
     gboolean no_backslash_escapes;

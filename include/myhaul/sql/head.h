@@ -22,7 +22,9 @@ MhHead mh_head_parse(const MhObject *object);
 /* Passes what may stand between CREATE and the kind of object. */
 void mh_head_take_attributes(MhLexer *lexer, MhHead *head);
 
-/* What a name token of the object's definition stands for, in UTF-8. NULL for a token that is zero. */
+/* What a name token stands for, in UTF-8, or NULL for a token that is zero. The second is for an object's definition.
+ */
+char *mh_token_name_in(const MhToken *token, const char *charset);
 char *mh_token_name(const MhToken *token, const MhObject *object);
 
 /* What a statement is about. The tokens point into it, and what it lacks is zero. */

@@ -4,7 +4,7 @@
 #include "myhaul/model/catalog.h"
 #include "myhaul/sql/dialect.h"
 
-/* A stretch of a statement. */
+/* A part of a statement. */
 typedef struct {
     const char *start;
     const char *end;
@@ -41,24 +41,61 @@ typedef struct {
 MhLexer mh_lexer_start_in(const char *text, gsize length, MhSqlDialect dialect);
 /* For text in UTF-8. `sql_mode` may be NULL. */
 MhLexer mh_lexer_start(const char *text, gsize length, const char *sql_mode);
+/* These two are for the default dialect. */
+MhLexer mh_lexer_start_string(const char *text);
+MhLexer mh_lexer_start_span(MhSpan span);
 /* For an object's definition, in its own sql_mode and character set. */
 MhLexer mh_lexer_start_definition(const MhObject *object);
-void mh_lexer_advance(MhLexer *self);
-gboolean mh_lexer_at_end(const MhLexer *self);
-/* Whether these space-separated words and symbols come next, in any case. */
-gboolean mh_lexer_sees(const MhLexer *self, const char *words);
-/* Likewise, and passes them if so. */
-gboolean mh_lexer_accept(MhLexer *self, const char *words);
-/* Whether the token is one of these space-separated words, in any case. */
-gboolean mh_lexer_sees_any(const MhLexer *self, const char *words);
-/* Whether it, or any token after it, is. */
-gboolean mh_lexer_has_any(MhLexer lexer, const char *words);
-/* Passes a name, quoted or not, and returns it. NULL if something else is there. */
-char *mh_lexer_take_name(MhLexer *self);
+/* Where the dollar-quoted code of a library, or of a routine that is not in SQL, begins. NULL for other objects. */
+const char *mh_foreign_code(const MhObject *object);
+
+/* Passes the current token, and returns it. */
+MhToken mh_lexer_advance(MhLexer *self);
 /* Passes one token or, standing on '(', all up to its ')'. */
 void mh_lexer_skip(MhLexer *self);
-/* What a name or string stands for. */
+gboolean mh_lexer_at_end(const MhLexer *self);
+
+/* `words` are keywords and symbols with a space between them, and match in any case. A bar separates alternatives, of
+ * which the first that matches counts: "COLLATE = | COLLATE". */
+
+gboolean mh_lexer_sees(const MhLexer *self, const char *words);
+/* Passes the words if they come next. */
+gboolean mh_lexer_accept(MhLexer *self, const char *words);
+/* These three move on until the words come next, or return FALSE at the end. The second passes the words too, and the
+ * third does not look inside brackets. */
+gboolean mh_lexer_seek(MhLexer *self, const char *words);
+gboolean mh_lexer_seek_past(MhLexer *self, const char *words);
+gboolean mh_lexer_skip_to(MhLexer *self, const char *words);
+
+/* `choices` are single keywords or symbols with a space between them. The last function also looks at later tokens. */
+gboolean mh_token_is_any(const MhToken *token, const char *choices);
+gboolean mh_lexer_sees_any(const MhLexer *self, const char *choices);
+gboolean mh_lexer_has_any(MhLexer lexer, const char *choices);
+
+/* Passes a name, quoted or not, and returns it. NULL if something else is there. */
+char *mh_lexer_take_name(MhLexer *self);
+/* Passes `name` or `database`.`name`, and leaves `database` alone if there is none. FALSE if either is no name. */
+gboolean mh_lexer_take_qualified(MhLexer *self, MhToken *database, MhToken *name);
+
+/* Names joined by dots, as in `database`.`table`.`column`. */
+#define MH_MOST_NAME_PARTS 3
+typedef struct {
+    MhToken parts[MH_MOST_NAME_PARTS];
+    guint count;
+} MhDottedName;
+
+MhDottedName mh_lexer_take_dotted(MhLexer *self);
+
+/* What a name or string stands for. The second is for text without NUL. */
 GString *mh_token_value(const MhToken *token);
+char *mh_token_text(const MhToken *token);
+
+/* Whether it is a name, quoted or not. */
+static inline gboolean
+mh_token_is_name(const MhToken *token)
+{
+    return token->kind == MH_TOKEN_WORD || token->kind == MH_TOKEN_NAME;
+}
 
 static inline MhSpan
 mh_token_span(const MhToken *token)

@@ -17,7 +17,7 @@ typedef struct {
     const char *text; /* without quotes and prefixes */
     gsize length;
     char quote;           /* of a string */
-    gboolean has_escapes; /* likewise: backslashes, or doubled quotes */
+    gboolean has_escapes; /* the string has backslashes or doubled quotes */
     const char *charset;  /* of an introducer or a CONVERT around it, or NULL */
     gsize charset_length;
 } MhLiteral;
@@ -30,5 +30,5 @@ const char *mh_literal_scan(MhLiteral *self, const char *at, const char *end);
 /* Resolves backslashes and doubled quotes, and returns the new length. `out` may be `text`. `quote` and `escape` may
  * be NUL, for none. */
 gsize mh_unescape(char *out, const char *text, gsize length, char quote, char escape);
-/* Likewise, and leaves pairs of bytes whole. */
+/* As mh_unescape(), but it leaves double-byte characters whole. */
 gsize mh_unescape_in(MhBytePairs pairs, char *out, const char *text, gsize length, char quote, char escape);

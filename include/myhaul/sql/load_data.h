@@ -23,7 +23,7 @@ typedef struct {
     char escape;
     guint64 skipped_lines;
     GPtrArray *columns; /* their names, for each field; NULL if it names none */
-    GArray *uses;       /* MhFieldUse, likewise */
+    GArray *uses;       /* MhFieldUse, for each field */
 } MhLoadData;
 
 /* NULL for a statement that is no LOAD DATA, or has an expression other than those. */

@@ -22,7 +22,7 @@ void mh_login_free(MhLogin *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLogin, mh_login_free)
 
 gboolean mh_login_has(const MhLogin *self, const char *setting);
-/* Leaves the settings alone, without the password and without its having expired. */
+/* Removes the password, and the setting that says it has expired. The other settings stay. */
 void mh_login_forget_password(MhLogin *self);
 /* `verb` is CREATE or ALTER. The caller owns the result. */
 char *mh_login_statement(const MhLogin *self, const char *verb, const MhAccount *account);

@@ -13,7 +13,7 @@ typedef struct {
     gboolean zero_length_versions; /* of a history, the versions that lasted no time, in place of all others */
 } MhRange;
 
-/* " FROM … WHERE …", in a form that the server reads as one stretch of the key's index. */
+/* " FROM … WHERE …", in a form that the server reads as one range of the key's index. */
 void mh_sql_append_range(GString *out, const MhRange *range);
 /* " ORDER BY …", or nothing for a table without a key. */
 void mh_sql_append_key_order(GString *out, const MhObject *table, gboolean reversed);

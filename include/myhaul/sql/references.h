@@ -12,8 +12,8 @@ typedef enum {
 
 typedef struct {
     MhReferenceKind kind;
-    MhToken
-        database; /* as written here or, for a bare qualifier, where its table is named; zero for the object's own */
+    /* As written here or, for a bare qualifier, where its table is named. Zero for the object's own. */
+    MhToken database;
     MhToken name;
     gboolean is_qualified; /* `database` stands right here */
     gboolean may_write;

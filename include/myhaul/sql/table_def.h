@@ -1,4 +1,4 @@
-/* A CREATE TABLE statement, parsed. */
+/* A CREATE TABLE statement as servers print it, parsed. */
 #pragma once
 
 #include "myhaul/sql/lexer.h"
@@ -7,7 +7,7 @@ typedef struct {
     char *name;
     char *type;       /* lower case */
     char *charset;    /* its own or the table's; NULL if neither names one */
-    char *collation;  /* likewise */
+    char *collation;  /* its own or the table's, or NULL */
     GArray *members;  /* MhSpan: the literals of an ENUM or SET */
     MhSpan arguments; /* of the type, without their brackets */
     MhSpan default_literal;

@@ -13,7 +13,7 @@ typedef struct {
 /* `referenced` holds the MhElements of all foreign keys that point at this table, and may be NULL. Returns NULL if
  * the table is to be created whole. */
 MhTableSteps *mh_table_steps_new(const MhTableDef *definition, const GPtrArray *referenced);
-/* Likewise, but only the indexes from this element on wait for the rows. NULL if the table cannot do without them. */
+/* Defers only the indexes from the element at `position` on. NULL if the table cannot do without those. */
 MhTableSteps *mh_table_steps_from(const MhTableDef *definition, const GPtrArray *referenced, guint position);
 /* Whether ALTER TABLE leaves the rest of its definition as it is. */
 gboolean mh_table_survives_alter(const MhTableDef *definition);

@@ -11,10 +11,6 @@ GPtrArray *mh_object_uses(const MhObject *object, gboolean ignore_case);
 /* The `broken` MhObjects among these, each before those that it uses. The list borrows them. */
 GPtrArray *mh_list_broken(const GPtrArray *objects, gboolean ignore_case);
 
-/* Where the dollar-quoted code of a library, or of a routine that is not in SQL, begins. NULL for other objects. */
-const char *mh_foreign_code(const MhObject *object);
-/* The MhReferences in the USING clause of such a routine. */
-GArray *mh_library_references(const MhObject *routine);
 /* The names that follow these words in its definition, such as "MASKING POLICY". */
 GStrv mh_names_after(const MhObject *object, const char *words);
 

@@ -1,5 +1,6 @@
 #include "myhaul/sql/login.h"
 
+#include "myhaul/base/bytes.h"
 #include "myhaul/sql/lexer.h"
 #include "myhaul/sql/quote.h"
 
@@ -24,16 +25,10 @@ text_up_to(const char *start, const MhLexer *lexer)
 static char *
 take_value(MhLexer *lexer)
 {
-    MhToken token = lexer->token;
-    mh_lexer_advance(lexer);
-    g_autoptr(GString) value = mh_token_value(&token);
-    if (token.kind != MH_TOKEN_WORD || !g_str_has_prefix(value->str, "0x"))
-        return g_strdup(value->str);
-    GString *bytes = g_string_new(NULL);
-    for (gsize i = 2; i + 1 < value->len; i += 2)
-        g_string_append_c(bytes,
-                          (char)(g_ascii_xdigit_value(value->str[i]) * 16 + g_ascii_xdigit_value(value->str[i + 1])));
-    return g_string_free(bytes, FALSE);
+    MhToken token = mh_lexer_advance(lexer);
+    g_autofree char *text = mh_token_text(&token);
+    GString *bytes = token.kind == MH_TOKEN_WORD && g_str_has_prefix(text, "0x") ? mh_hex_decode(text + 2) : NULL;
+    return bytes != NULL ? g_string_free(bytes, FALSE) : g_steal_pointer(&text);
 }
 
 static void
@@ -42,10 +37,10 @@ take_identified(MhLogin *self, MhLexer *lexer)
     static const char *const of_passwords[] = { MH_NATIVE_PLUGIN, "caching_sha2_password", "sha256_password", NULL };
     const char *start = lexer->token.text;
     gboolean is_native = mh_lexer_accept(lexer, "IDENTIFIED BY PASSWORD");
-    if (!is_native && !mh_lexer_accept(lexer, "IDENTIFIED WITH") && !mh_lexer_accept(lexer, "IDENTIFIED VIA"))
+    if (!is_native && !mh_lexer_accept(lexer, "IDENTIFIED WITH | IDENTIFIED VIA"))
         return;
     self->plugin = is_native ? g_strdup(MH_NATIVE_PLUGIN) : take_value(lexer);
-    if (is_native || mh_lexer_accept(lexer, "AS") || mh_lexer_accept(lexer, "USING"))
+    if (is_native || mh_lexer_accept(lexer, "AS | USING"))
         self->hash = take_value(lexer);
     self->has_others = !starts_setting(lexer);
     while (mh_lexer_accept(lexer, "IDENTIFIED WITH") || !starts_setting(lexer))
@@ -59,7 +54,7 @@ static void
 take_settings(MhLogin *self, MhLexer *lexer)
 {
     while (!mh_lexer_at_end(lexer)) {
-        if (mh_lexer_accept(lexer, "WITH") || mh_lexer_accept(lexer, "REQUIRE"))
+        if (mh_lexer_accept(lexer, "WITH | REQUIRE"))
             continue;
         gboolean is_tls = mh_lexer_sees_any(lexer, "NONE SSL X509 " CERTIFICATE_PARTS);
         const char *start = lexer->token.text;
@@ -78,8 +73,8 @@ parse_statement(const char *statement)
 {
     MhLogin *self = g_new0(MhLogin, 1);
     self->settings = g_ptr_array_new_with_free_func(g_free);
-    MhLexer lexer = mh_lexer_start(statement, strlen(statement), NULL);
-    if (!mh_lexer_accept(&lexer, "CREATE USER") && !mh_lexer_accept(&lexer, "ALTER USER"))
+    MhLexer lexer = mh_lexer_start_string(statement);
+    if (!mh_lexer_accept(&lexer, "CREATE USER | ALTER USER"))
         return self;
     do
         mh_lexer_advance(&lexer);

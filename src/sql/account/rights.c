@@ -63,8 +63,9 @@ MhRights *
 mh_rights_new(void)
 {
     MhRights *self = g_new(MhRights, 1);
-    *self = (MhRights){ g_ptr_array_new_with_free_func(g_free),
-                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), g_string_chunk_new(256) };
+    *self = (MhRights){ .list = g_ptr_array_new_with_free_func(g_free),
+                        .descriptions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                        .strings = g_string_chunk_new(256) };
     return self;
 }
 
@@ -135,7 +136,7 @@ mh_rights_describe(const MhRights *self)
 
 /* Dynamic privileges come after the others, whose grant option would spread to them. The sort is stable. */
 static int
-compare_turns(gconstpointer a, gconstpointer b)
+compare_grant_order(gconstpointer a, gconstpointer b)
 {
     const MhRight *left = *(MhRight *const *)a;
     const MhRight *right = *(MhRight *const *)b;
@@ -149,7 +150,7 @@ compare_turns(gconstpointer a, gconstpointer b)
 static gboolean
 shares_statement(const MhRight *first, const MhRight *next)
 {
-    if (compare_turns(&first, &next) != 0 || first->column != NULL)
+    if (compare_grant_order(&first, &next) != 0 || first->column != NULL)
         return FALSE;
     if (first->kind >= MH_RIGHT_PROXY)
         return first->kind == MH_RIGHT_DEFAULT_ROLE;
@@ -201,7 +202,7 @@ mh_rights_grant(const MhRights *self, const MhAccount *account, gboolean is_mari
 {
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     g_ptr_array_extend(sorted, self->list, NULL, NULL);
-    g_ptr_array_sort(sorted, compare_turns);
+    g_ptr_array_sort(sorted, compare_grant_order);
     MhRight *const *rights = (MhRight *const *)sorted->pdata;
     g_autoptr(GStrvBuilder) statements = g_strv_builder_new();
     for (guint first = 0, end = 0; first < sorted->len; first = end) {

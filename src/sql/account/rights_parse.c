@@ -24,7 +24,7 @@ take_name(Parser *self)
     if (token.kind != MH_TOKEN_NAME && token.kind != MH_TOKEN_STRING && token.kind != MH_TOKEN_WORD)
         return NULL;
     mh_lexer_advance(&self->lexer);
-    return keep(self, g_string_free(mh_token_value(&token), FALSE));
+    return keep(self, mh_token_text(&token));
 }
 
 /* MySQL 5.7 prints a column's name bare, whatever it holds. */
@@ -35,8 +35,7 @@ take_column(Parser *self)
     if (lexer->token.kind == MH_TOKEN_NAME)
         return take_name(self);
     const char *start = lexer->token.text;
-    while (!mh_lexer_at_end(lexer) && !mh_lexer_sees(lexer, ",") && !mh_lexer_sees(lexer, ")"))
-        mh_lexer_advance(lexer);
+    mh_lexer_seek(lexer, ", | )");
     return keep(self, g_strndup(start, (gsize)(lexer->token.text - start)));
 }
 
@@ -44,7 +43,7 @@ static gboolean
 take_accounts(Parser *self, MhRightKind kind)
 {
     do {
-        MhRight right = { kind, .user = take_name(self) };
+        MhRight right = { .kind = kind, .user = take_name(self) };
         if (mh_lexer_accept(&self->lexer, "@"))
             right.host = take_name(self);
         if (right.user == NULL)
@@ -62,8 +61,8 @@ take_privilege(Parser *self, MhRightKind kind)
     for (; lexer->token.kind == MH_TOKEN_WORD && !mh_lexer_sees(lexer, "ON"); mh_lexer_advance(lexer))
         g_string_append_printf(words, "%s%.*s", words->len > 0 ? " " : "", (int)lexer->token.length, lexer->token.text);
     g_string_ascii_up(words);
-    MhRight right = { kind, .privilege =
-                                keep(self, g_strdup(strcmp(words->str, "ALL") == 0 ? MH_ALL_PRIVILEGES : words->str)) };
+    const char *privilege = strcmp(words->str, "ALL") == 0 ? MH_ALL_PRIVILEGES : words->str;
+    MhRight right = { .kind = kind, .privilege = keep(self, g_strdup(privilege)) };
     if (!mh_lexer_accept(lexer, "(")) {
         g_array_append_val(self->found, right);
         return words->len > 0;
@@ -99,8 +98,9 @@ take_privileges(Parser *self, MhRightKind kind)
     for (gsize i = 0; i < G_N_ELEMENTS(programs) && scope.program == NULL; i++)
         if (mh_lexer_accept(lexer, programs[i]))
             scope.program = programs[i];
-    if (!take_name_or_all(self, &scope.database) || !mh_lexer_accept(lexer, ".") ||
-        !take_name_or_all(self, &scope.name))
+    if (!take_name_or_all(self, &scope.database))
+        return FALSE;
+    if (!mh_lexer_accept(lexer, ".") || !take_name_or_all(self, &scope.name))
         return FALSE;
     for (guint i = 0; i < self->found->len; i++) {
         MhRight *right = &g_array_index(self->found, MhRight, i);
@@ -115,14 +115,6 @@ take_privileges(Parser *self, MhRightKind kind)
 }
 
 static gboolean
-is_grant_of_roles(MhLexer lexer)
-{
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees_any(&lexer, "ON TO"))
-        mh_lexer_skip(&lexer);
-    return mh_lexer_sees(&lexer, "TO");
-}
-
-static gboolean
 take_rights(Parser *self)
 {
     MhLexer *lexer = &self->lexer;
@@ -134,16 +126,9 @@ take_rights(Parser *self)
         return take_accounts(self, MH_RIGHT_PROXY);
     if (!mh_lexer_accept(lexer, "GRANT"))
         return FALSE;
-    return is_grant_of_roles(*lexer) ? take_accounts(self, MH_RIGHT_ROLE) : take_privileges(self, MH_RIGHT_PRIVILEGE);
-}
-
-static gboolean
-has_option(MhLexer lexer)
-{
-    for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
-        if (mh_lexer_sees(&lexer, "GRANT OPTION") || mh_lexer_sees(&lexer, "ADMIN OPTION"))
-            return TRUE;
-    return FALSE;
+    MhLexer ahead = *lexer;
+    mh_lexer_skip_to(&ahead, "ON | TO");
+    return mh_lexer_sees(&ahead, "TO") ? take_accounts(self, MH_RIGHT_ROLE) : take_privileges(self, MH_RIGHT_PRIVILEGE);
 }
 
 static gboolean
@@ -151,17 +136,19 @@ parse_statement(const char *statement, MhRights *rights)
 {
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(MhRight));
     g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
-    Parser self = { mh_lexer_start(statement, strlen(statement), NULL), found, strings };
+    Parser self = { .lexer = mh_lexer_start_string(statement), .found = found, .strings = strings };
     if (!take_rights(&self) || !mh_lexer_sees_any(&self.lexer, "TO FROM FOR"))
         return FALSE;
-    gboolean is_grantable = has_option(self.lexer);
+    gboolean is_grantable = mh_lexer_seek(&self.lexer, "GRANT OPTION | ADMIN OPTION");
     MhRight option = { 0 };
     for (guint i = 0; i < found->len; i++) {
         MhRight right = g_array_index(found, MhRight, i);
         if (right.kind != MH_RIGHT_PRIVILEGE || mh_privilege_is_dynamic(right.privilege))
             right.is_grantable = is_grantable;
         else if (is_grantable)
-            option = (MhRight){ right.kind, MH_GRANT_OPTION, right.program, right.database, .name = right.name };
+            option = (MhRight){
+                .privilege = MH_GRANT_OPTION, .program = right.program, .database = right.database, .name = right.name
+            };
         if (g_strcmp0(right.privilege, "USAGE") != 0)
             mh_rights_add(rights, &right);
     }

@@ -56,7 +56,7 @@ static void
 add_expression(const Finder *self, MhCollationSite site, int first, int last)
 {
     site.expression = span_of(self, first, last);
-    mh_collation_site_judge(&site, self->tokens, first, last, self->object->kind);
+    mh_collation_site_find_use(&site, self->tokens, first, last, self->object->kind);
     g_array_append_val(self->sites, site);
 }
 
@@ -84,7 +84,7 @@ static MhCollationSite
 site_named(const Finder *self, MhSiteForm form, int name)
 {
     return (MhCollationSite){ .form = form,
-                              .charset = g_string_free(mh_token_value(mh_token_at(self->tokens, name)), FALSE),
+                              .charset = mh_token_text(mh_token_at(self->tokens, name)),
                               .name = span_of(self, name, name),
                               .use = MH_USE_OPEN };
 }
@@ -211,7 +211,9 @@ mh_collation_sites_find(const MhObject *object)
     g_autoptr(MhTokenList) tokens = mh_token_list_new(mh_head_parse(object).rest);
     GArray *sites = g_array_new(FALSE, FALSE, sizeof(MhCollationSite));
     g_array_set_clear_func(sites, site_clear);
-    Finder finder = { object, tokens, sites, .in_ddl = object->kind <= MH_OBJECT_TABLE, .returns = -1 };
+    Finder finder = {
+        .object = object, .tokens = tokens, .sites = sites, .in_ddl = object->kind <= MH_OBJECT_TABLE, .returns = -1
+    };
     for (int at = 0; at < mh_token_count(tokens); at++) {
         if (mh_token_at(tokens, at)->kind != MH_TOKEN_WORD && !mh_token_is(tokens, at, ";"))
             continue;

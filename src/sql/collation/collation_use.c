@@ -1,9 +1,7 @@
-/* Follows a string outwards through the calls around it, to find what depends on its collation. What is not understood
- * is taken to depend on it. */
 #include "collation_use.h"
 
 /* These neither look at the collation of an argument, nor hand it on. */
-#define BLIND_FUNCTIONS                                                                                                \
+#define COLLATION_FREE_FUNCTIONS                                                                                       \
     "ASCII BIT_LENGTH CAST CHARACTER_LENGTH CHAR_LENGTH CONVERT CRC32 FROM_BASE64 HEX INET_ATON INET6_ATON ISNULL "    \
     "JSON_LENGTH JSON_UNQUOTE JSON_VALID LENGTH MD5 OCTET_LENGTH ORD SHA SHA1 SHA2 STR_TO_DATE TO_BASE64 UNHEX "       \
     "UUID_TO_BIN VALUES"
@@ -20,8 +18,8 @@ typedef struct {
     const MhTokenList *tokens;
     int first;
     int last;
-    gboolean has_mattered; /* to a call on the way */
-    gboolean has_met;      /* another argument that is not a constant */
+    gboolean is_case_changed;   /* by a call around it, for which the collation matters */
+    gboolean has_other_operand; /* such a call has another argument that is not a constant */
 } Expression;
 
 gboolean
@@ -75,8 +73,8 @@ widen(Expression *self)
     gboolean changes_case = mh_token_is(tokens, opener - 1, CASE_FUNCTIONS);
     if (!is_bracket && !changes_case && !mh_token_is(tokens, opener - 1, PASSING_FUNCTIONS))
         return FALSE;
-    self->has_mattered |= changes_case;
-    self->has_met |=
+    self->is_case_changed |= changes_case;
+    self->has_other_operand |=
         !are_constants(tokens, opener + 1, self->first - 1) || !are_constants(tokens, self->last + 1, closer - 1);
     self->first = is_bracket ? opener : opener - 1;
     self->last = closer;
@@ -103,7 +101,7 @@ static gboolean
 is_only_a_value(const Expression *self, MhObjectKind kind)
 {
     const MhTokenList *tokens = self->tokens;
-    if (is_argument(self) && mh_token_is(tokens, mh_token_opener(tokens, self->first) - 1, BLIND_FUNCTIONS))
+    if (is_argument(self) && mh_token_is(tokens, mh_token_opener(tokens, self->first) - 1, COLLATION_FREE_FUNCTIONS))
         return TRUE;
     return mh_token_is(tokens, self->last + 1, "COLLATE") || is_stored(self, kind);
 }
@@ -123,7 +121,7 @@ is_part_of_column(const MhTokenList *tokens, int at)
 
 /* Looks for a comparison on one side: `step` is 1 or -1. */
 static MhCollationUse
-judge_comparison(const Expression *self, int step, MhToken *column)
+find_comparison(const Expression *self, int step, MhToken *column)
 {
     const MhTokenList *tokens = self->tokens;
     int next = step > 0 ? self->last + 1 : self->first - 1;
@@ -151,21 +149,21 @@ judge_comparison(const Expression *self, int step, MhToken *column)
 }
 
 void
-mh_collation_site_judge(MhCollationSite *site, const MhTokenList *tokens, int first, int last, MhObjectKind kind)
+mh_collation_site_find_use(MhCollationSite *site, const MhTokenList *tokens, int first, int last, MhObjectKind kind)
 {
-    Expression expression = { tokens, first, last, FALSE, FALSE };
+    Expression expression = { .tokens = tokens, .first = first, .last = last };
     gboolean is_value = is_only_a_value(&expression, kind);
     while (!is_value && widen(&expression))
         is_value = is_only_a_value(&expression, kind);
 
-    if (is_value && !expression.has_mattered)
+    if (is_value && !expression.is_case_changed)
         site->use = MH_USE_NONE;
-    else if (expression.has_met)
+    else if (expression.has_other_operand)
         site->use = MH_USE_OPEN;
     else if (is_value)
         site->use = MH_USE_ALONE;
     else
-        site->use = judge_comparison(&expression, 1, &site->column);
-    if (site->use == MH_USE_OPEN && !expression.has_met)
-        site->use = judge_comparison(&expression, -1, &site->column);
+        site->use = find_comparison(&expression, 1, &site->column);
+    if (site->use == MH_USE_OPEN && !expression.has_other_operand)
+        site->use = find_comparison(&expression, -1, &site->column);
 }

@@ -1,3 +1,4 @@
+/* The collation that a character set takes when none is named, by server and version. */
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/collations.h"
 

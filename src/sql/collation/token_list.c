@@ -22,10 +22,10 @@ mh_token_list_new(MhLexer lexer)
 {
     MhTokenList *self = g_new(MhTokenList, 1);
     self->entries = g_array_new(FALSE, FALSE, sizeof(Entry));
-    self->end = (Entry){ { .kind = MH_TOKEN_END, .text = lexer.end }, -1, 0 };
+    self->end = (Entry){ .token = { .kind = MH_TOKEN_END, .text = lexer.end }, .opener = -1 };
     for (int opener = -1; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer)) {
         int at = mh_token_count(self);
-        Entry entry = { lexer.token, opener, 0 };
+        Entry entry = { .token = lexer.token, .opener = opener };
         g_array_append_val(self->entries, entry);
         if (mh_token_is(self, at, "(")) {
             opener = at;
@@ -59,16 +59,7 @@ mh_token_at(const MhTokenList *self, int at)
 gboolean
 mh_token_is(const MhTokenList *self, int at, const char *choices)
 {
-    const MhToken *token = mh_token_at(self, at);
-    if (token->kind != MH_TOKEN_WORD && token->kind != MH_TOKEN_SYMBOL)
-        return FALSE;
-    while (*choices != '\0') {
-        gsize length = strcspn(choices, " ");
-        if (length == token->length && g_ascii_strncasecmp(choices, token->text, length) == 0)
-            return TRUE;
-        choices += length + (choices[length] == ' ');
-    }
-    return FALSE;
+    return mh_token_is_any(mh_token_at(self, at), choices);
 }
 
 int

@@ -1,4 +1,3 @@
-/* What it takes to create an object, besides its definition. */
 #include "myhaul/sql/creation.h"
 #include "myhaul/sql/quote.h"
 
@@ -9,9 +8,8 @@ mh_table_creation(const MhObject *table, const MhTableDef *definition)
         return g_string_new_len(table->definition->str, (gssize)table->definition->len);
     /* ARCHIVE takes no id below its counter. As it deletes nothing, the rows bring the counter back. */
     MhSpan tail = definition->tail;
-    MhLexer lexer = mh_lexer_start(tail.start, (gsize)(tail.end - tail.start), NULL);
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "AUTO_INCREMENT ="))
-        mh_lexer_advance(&lexer);
+    MhLexer lexer = mh_lexer_start_span(tail);
+    mh_lexer_seek(&lexer, "AUTO_INCREMENT =");
     GString *statement = g_string_new_len(definition->head.start, lexer.token.text - definition->head.start);
     mh_lexer_accept(&lexer, "AUTO_INCREMENT =");
     return g_string_append_len(statement, lexer.next, tail.end - lexer.next);

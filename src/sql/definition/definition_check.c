@@ -44,14 +44,6 @@ accept_name(MhLexer *lexer, const MhObject *object, const char *name)
     return is_same_name(object, first, object->database) && is_same_name(object, second, name);
 }
 
-static gboolean
-accept_trigger_table(MhLexer *lexer, const MhObject *trigger)
-{
-    while (!mh_lexer_at_end(lexer) && !mh_lexer_accept(lexer, "ON"))
-        mh_lexer_advance(lexer);
-    return accept_name(lexer, trigger, trigger->table);
-}
-
 /* Whether the server reads the name, which ends before `rest`, as we did, and as that of the same kind of thing. */
 static gboolean
 ends_plainly(MhLexer *rest, const MhObject *object)
@@ -62,8 +54,12 @@ ends_plainly(MhLexer *rest, const MhObject *object)
     /* This would be a function from a shared library, which belongs to no database. */
     if (object->kind == MH_OBJECT_FUNCTION && mh_lexer_sees(rest, "RETURNS"))
         return FALSE;
-    return (object->kind != MH_OBJECT_TRIGGER || accept_trigger_table(rest, object)) &&
-           !has_versioned_comment(object->definition->str, rest->token.text, rest->dialect);
+    if (object->kind == MH_OBJECT_TRIGGER) {
+        mh_lexer_seek_past(rest, "ON");
+        if (!accept_name(rest, object, object->table))
+            return FALSE;
+    }
+    return !has_versioned_comment(object->definition->str, rest->token.text, rest->dialect);
 }
 
 static gboolean
@@ -81,18 +77,11 @@ creates_object(const MhObject *object)
         return FALSE;
     if (object->kind != MH_OBJECT_TABLE)
         mh_lexer_accept(&lexer, "IF NOT EXISTS");
-    return !has_versioned_comment(object->definition->str, lexer.token.text, lexer.dialect) &&
-           accept_name(&lexer, object, object->name) && ends_plainly(&lexer, object);
-}
-
-static gboolean
-copies_rows(const MhTableDef *table)
-{
-    MhLexer lexer = mh_lexer_start(table->tail.start, (gsize)(table->tail.end - table->tail.start), NULL);
-    for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
-        if (mh_lexer_sees(&lexer, "SELECT") || mh_lexer_sees(&lexer, "TABLE"))
-            return TRUE;
-    return FALSE;
+    if (has_versioned_comment(object->definition->str, lexer.token.text, lexer.dialect))
+        return FALSE;
+    if (!accept_name(&lexer, object, object->name))
+        return FALSE;
+    return ends_plainly(&lexer, object);
 }
 
 gboolean
@@ -106,7 +95,9 @@ mh_definition_check(const MhObject *object, GError **error)
     g_autoptr(MhTableDef) table = mh_table_def_parse(object->definition, &cause);
     if (table == NULL)
         return mh_fail(error, MH_ERROR_DAMAGED, "%s: %s", object->label, cause->message);
-    return !copies_rows(table) || mh_fail(error, MH_ERROR_DAMAGED, "the definition of %s holds a query", object->label);
+    if (mh_lexer_has_any(mh_lexer_start_span(table->tail), "SELECT TABLE"))
+        return mh_fail(error, MH_ERROR_DAMAGED, "the definition of %s holds a query", object->label);
+    return TRUE;
 }
 
 gboolean

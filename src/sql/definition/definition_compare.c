@@ -41,12 +41,9 @@ is_implied(const char *collation)
 static gboolean
 skip_noise(MhLexer *lexer, gboolean in_type)
 {
-    static const char *const noise[] = { "DEFAULT NULL",       "( )",
-                                         "ON DELETE RESTRICT", "ON DELETE NO ACTION",
-                                         "ON UPDATE RESTRICT", "ON UPDATE NO ACTION" };
-    for (gsize i = 0; i < G_N_ELEMENTS(noise); i++)
-        if (mh_lexer_accept(lexer, noise[i]))
-            return TRUE;
+    if (mh_lexer_accept(lexer, "DEFAULT NULL | ( ) | ON DELETE RESTRICT | ON DELETE NO ACTION | ON UPDATE RESTRICT | "
+                               "ON UPDATE NO ACTION"))
+        return TRUE;
 
     MhLexer ahead = *lexer;
     gboolean is_collation = in_type && mh_lexer_accept(&ahead, "COLLATE");
@@ -89,9 +86,8 @@ skip_display_width(MhLexer *lexer, const char *type)
 static void
 add_token(GPtrArray *words, MhLexer *lexer)
 {
-    MhToken token = lexer->token;
+    MhToken token = mh_lexer_advance(lexer);
     g_autoptr(GString) value = mh_token_value(&token);
-    mh_lexer_advance(lexer);
     if (token.kind == MH_TOKEN_STRING) {
         add_bytes(words, value);
     } else if (token.kind == MH_TOKEN_NAME) {
@@ -105,18 +101,12 @@ add_token(GPtrArray *words, MhLexer *lexer)
     }
 }
 
-static MhLexer
-lexer_on(MhSpan span)
-{
-    return mh_lexer_start(span.start, (gsize)(span.end - span.start), NULL);
-}
-
 /* Where the COLLATE of a function's result stands, if it has one. */
 static const char *
 find_result_collation(MhLexer lexer)
 {
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_accept(&lexer, "RETURNS"))
-        mh_lexer_skip(&lexer);
+    mh_lexer_skip_to(&lexer, "RETURNS");
+    mh_lexer_accept(&lexer, "RETURNS");
     mh_lexer_advance(&lexer);
     if (mh_lexer_sees(&lexer, "("))
         mh_lexer_skip(&lexer);
@@ -130,7 +120,7 @@ static void
 add_span(GPtrArray *words, MhLexer lexer, MhSpan type)
 {
     while (!mh_lexer_at_end(&lexer))
-        if (mh_lexer_accept(&lexer, "DISABLE ON SLAVE") || mh_lexer_accept(&lexer, "DISABLE ON REPLICA"))
+        if (mh_lexer_accept(&lexer, "DISABLE ON SLAVE | DISABLE ON REPLICA"))
             g_ptr_array_add(words, g_strdup("disable on replica"));
         else if (!skip_noise(&lexer, lexer.token.text >= type.start && lexer.token.text < type.end))
             add_token(words, &lexer);
@@ -141,7 +131,7 @@ static void
 add_column(GPtrArray *words, const MhColumnDef *column, MhSpan span)
 {
     const char *bracket_end = span.start;
-    for (MhLexer lexer = lexer_on(span); !mh_lexer_at_end(&lexer);) {
+    for (MhLexer lexer = mh_lexer_start_span(span); !mh_lexer_at_end(&lexer);) {
         gboolean in_type = lexer.token.text >= bracket_end;
         if (in_type && mh_lexer_sees(&lexer, "(")) {
             MhLexer ahead = lexer;
@@ -154,8 +144,8 @@ add_column(GPtrArray *words, const MhColumnDef *column, MhSpan span)
             if (value == NULL)
                 value = g_string_new_len(literal.start, literal.end - literal.start);
             add_bytes(words, value);
-            lexer = lexer_on((MhSpan){ literal.end, span.end });
-        } else if (in_type && (mh_lexer_accept(&lexer, "CHARACTER SET") || mh_lexer_accept(&lexer, "COLLATE"))) {
+            lexer = mh_lexer_start_span((MhSpan){ literal.end, span.end });
+        } else if (in_type && mh_lexer_accept(&lexer, "CHARACTER SET | COLLATE")) {
             mh_lexer_advance(&lexer);
         } else if (mh_lexer_accept(&lexer, "geomcollection")) {
             g_ptr_array_add(words, g_strdup("geometrycollection"));
@@ -199,10 +189,10 @@ add_table(GPtrArray *words, const MhTableDef *table, guint64 *counter)
         if (element->kind == MH_ELEMENT_COLUMN)
             add_column(words, table->columns->pdata[column++], element->span);
         else
-            add_span(words, lexer_on(element->span), (MhSpan){ element->span.start, element->span.start });
+            add_span(words, mh_lexer_start_span(element->span), (MhSpan){ element->span.start, element->span.start });
         g_ptr_array_add(words, g_strdup(","));
     }
-    for (MhLexer lexer = lexer_on(table->tail); !mh_lexer_at_end(&lexer);) {
+    for (MhLexer lexer = mh_lexer_start_span(table->tail); !mh_lexer_at_end(&lexer);) {
         if (mh_lexer_accept(&lexer, "AUTO_INCREMENT =")) {
             *counter = g_ascii_strtoull(lexer.token.text, NULL, 10);
             mh_lexer_advance(&lexer);

@@ -1,13 +1,21 @@
-/* The words of a CREATE statement that say what it creates, and for whom. */
 #include "myhaul/sql/head.h"
 #include "myhaul/sql/charset.h"
 
-static MhToken
-take_token(MhLexer *lexer)
+/* The span does not reach to the next token, since a versioned comment may end before that. */
+static void
+take_definer(MhLexer *lexer, MhHead *head, const char *start)
 {
-    MhToken token = lexer->token;
-    mh_lexer_advance(lexer);
-    return token;
+    head->user = mh_lexer_advance(lexer);
+    MhToken last = head->user;
+    if (mh_lexer_accept(lexer, "@")) {
+        last = head->host = mh_lexer_advance(lexer);
+    } else if (mh_lexer_sees(lexer, "( )")) { /* of CURRENT_USER() */
+        mh_lexer_advance(lexer);
+        last = mh_lexer_advance(lexer);
+    }
+    head->definer = (MhSpan){ start, mh_token_span(&last).end };
+    while (head->definer.end < lexer->token.text && g_ascii_isspace(*head->definer.end))
+        head->definer.end++;
 }
 
 void
@@ -15,30 +23,15 @@ mh_head_take_attributes(MhLexer *lexer, MhHead *head)
 {
     for (;;) {
         const char *start = lexer->token.text;
-        if (mh_lexer_accept(lexer, "ALGORITHM =") || mh_lexer_accept(lexer, "SQL SECURITY")) {
+        if (mh_lexer_accept(lexer, "ALGORITHM = | SQL SECURITY")) {
             mh_lexer_advance(lexer);
         } else if (mh_lexer_accept(lexer, "DEFINER =")) {
-            head->user = take_token(lexer);
-            if (mh_lexer_accept(lexer, "@"))
-                head->host = take_token(lexer);
-            else
-                mh_lexer_accept(lexer, "( )"); /* of CURRENT_USER */
-            head->definer = (MhSpan){ start, lexer->token.text };
-        } else if (mh_lexer_accept(lexer, "JSON RELATIONAL DUALITY") || mh_lexer_accept(lexer, "JSON DUALITY")) {
+            take_definer(lexer, head, start);
+        } else if (mh_lexer_accept(lexer, "JSON RELATIONAL DUALITY | JSON DUALITY")) {
             head->is_duality_view = TRUE;
         } else if (!mh_lexer_accept(lexer, "AGGREGATE")) {
             return;
         }
-    }
-}
-
-static void
-take_name(MhLexer *lexer, MhToken *database, MhToken *name)
-{
-    *name = take_token(lexer);
-    if (mh_lexer_accept(lexer, ".")) {
-        *database = *name;
-        *name = take_token(lexer);
     }
 }
 
@@ -47,14 +40,12 @@ static void
 take_names(MhHead *head, MhObjectKind kind)
 {
     MhLexer *lexer = &head->rest;
-    if (!mh_lexer_accept(lexer, "IF NOT EXISTS"))
-        mh_lexer_accept(lexer, "IF EXISTS");
-    take_name(lexer, &head->database, &head->name);
+    mh_lexer_accept(lexer, "IF NOT EXISTS | IF EXISTS");
+    mh_lexer_take_qualified(lexer, &head->database, &head->name);
 
     if (kind == MH_OBJECT_TRIGGER && !mh_lexer_at_end(lexer)) {
-        while (!mh_lexer_at_end(lexer) && !mh_lexer_accept(lexer, "ON"))
-            mh_lexer_advance(lexer);
-        take_name(lexer, &head->table_database, &head->table);
+        mh_lexer_seek_past(lexer, "ON");
+        mh_lexer_take_qualified(lexer, &head->table_database, &head->table);
     }
     for (; kind == MH_OBJECT_EVENT && !mh_lexer_at_end(lexer) && !mh_lexer_accept(lexer, "DO"); mh_lexer_advance(lexer))
         if (mh_lexer_sees(lexer, "ENABLE"))
@@ -89,17 +80,22 @@ mh_subject_parse(MhSubject *self, MhLexer lexer)
     self->head.rest = lexer;
     self->is_conditional = mh_lexer_sees(&lexer, "IF NOT EXISTS");
     take_names(&self->head, self->kind);
-    return self->head.name.kind == MH_TOKEN_WORD || self->head.name.kind == MH_TOKEN_NAME;
+    return mh_token_is_name(&self->head.name);
 }
 
 char *
-mh_token_name(const MhToken *token, const MhObject *object)
+mh_token_name_in(const MhToken *token, const char *charset)
 {
     if (token->text == NULL)
         return NULL;
     g_autoptr(GString) value = mh_token_value(token);
     g_autoptr(GString) name = g_string_new(NULL);
-    return mh_charset_decode(object->charset != NULL ? object->charset : "utf8mb4", value->str, value->len, name)
-               ? g_strdup(name->str)
-               : g_utf8_make_valid(value->str, -1);
+    gboolean is_decoded = mh_charset_decode(charset, value->str, value->len, name);
+    return is_decoded ? g_strdup(name->str) : g_utf8_make_valid(value->str, -1);
+}
+
+char *
+mh_token_name(const MhToken *token, const MhObject *object)
+{
+    return mh_token_name_in(token, object->charset);
 }

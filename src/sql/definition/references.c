@@ -2,10 +2,8 @@
  * of that name, and otherwise a database, so this follows as much of the grammar as shows which it has. */
 #include "myhaul/sql/references.h"
 #include "myhaul/sql/head.h"
-#include "myhaul/sql/uses.h"
 
 #define DEEPEST_NESTING 1000
-#define LONGEST_CHAIN 3
 
 typedef enum {
     EXPECT_NOTHING,
@@ -31,17 +29,11 @@ typedef struct {
     MhToken common_table; /* the name that WITH is defining */
 } Frame;
 
-/* Names joined by dots. */
+/* A name that can be resolved only when all the tables of its statement are known. */
 typedef struct {
-    MhToken parts[LONGEST_CHAIN];
-    guint count;
-} Chain;
-
-/* A chain that can be judged only when all the tables of its statement are known. */
-typedef struct {
-    Chain chain;
+    MhDottedName dotted;
     guint scope;
-} Doubt;
+} PendingName;
 
 typedef struct {
     gboolean is_alias;
@@ -55,7 +47,7 @@ typedef struct {
     GArray *frames;
     GArray *parents;      /* of each scope; scope 0 has none */
     GHashTable *bindings; /* from key_of() */
-    GArray *doubts;
+    GArray *pending;
     GArray *found;
 } Scanner;
 
@@ -99,12 +91,12 @@ look_up(const Scanner *self, guint scope, char family, const MhToken *name)
 }
 
 static void
-add(Scanner *self, MhReferenceKind kind, const Chain *chain, gboolean may_write)
+add(Scanner *self, MhReferenceKind kind, const MhDottedName *dotted, gboolean may_write)
 {
-    MhReference reference = { kind, .name = chain->parts[chain->count > 1], .may_write = may_write };
-    reference.is_qualified = chain->count > 1;
+    MhReference reference = { .kind = kind, .name = dotted->parts[dotted->count > 1], .may_write = may_write };
+    reference.is_qualified = dotted->count > 1;
     if (reference.is_qualified)
-        reference.database = chain->parts[0];
+        reference.database = dotted->parts[0];
     g_array_append_val(self->found, reference);
 }
 
@@ -114,18 +106,6 @@ at_name(const MhLexer *lexer)
     const MhToken *token = &lexer->token;
     return token->kind == MH_TOKEN_NAME ||
            (token->kind == MH_TOKEN_WORD && strspn(token->text, G_CSET_DIGITS) < token->length);
-}
-
-static Chain
-take_chain(MhLexer *lexer)
-{
-    Chain chain = { .count = 0 };
-    do {
-        chain.parts[MIN(chain.count, LONGEST_CHAIN - 1)] = lexer->token;
-        chain.count = MIN(chain.count + 1, LONGEST_CHAIN);
-        mh_lexer_advance(lexer);
-    } while (mh_lexer_accept(lexer, "."));
-    return chain;
 }
 
 static gboolean
@@ -146,15 +126,15 @@ take_alias(Scanner *self)
 }
 
 static void
-take_table(Scanner *self, const Chain *chain, gboolean takes_alias)
+take_table(Scanner *self, const MhDottedName *dotted, gboolean takes_alias)
 {
     const Frame *frame = top(self);
-    const MhToken *name = &chain->parts[chain->count > 1];
-    Binding binding = { .is_alias = chain->count == 1 && look_up(self, frame->scope, 'w', name) != NULL };
-    if (chain->count > 1)
-        binding.database = chain->parts[0];
+    const MhToken *name = &dotted->parts[dotted->count > 1];
+    Binding binding = { .is_alias = dotted->count == 1 && look_up(self, frame->scope, 'w', name) != NULL };
+    if (dotted->count > 1)
+        binding.database = dotted->parts[0];
     if (!binding.is_alias)
-        add(self, MH_REFERENCE_TABLE, chain, frame->writes);
+        add(self, MH_REFERENCE_TABLE, dotted, frame->writes);
     if (!takes_alias || !take_alias(self))
         declare(self, frame->scope, 'q', name, binding);
 }
@@ -170,17 +150,17 @@ take_expected(Scanner *self)
     }
     Expectation expected = frame->next;
     gboolean is_dual = mh_lexer_sees(&self->lexer, "DUAL");
-    Chain chain = take_chain(&self->lexer);
+    MhDottedName dotted = mh_lexer_take_dotted(&self->lexer);
     if (expected == EXPECT_ALIASED_TABLE && mh_lexer_sees(&self->lexer, "("))
         return; /* JSON_TABLE, whose brackets are followed by an alias */
     frame->next = EXPECT_NOTHING;
     if (expected == EXPECT_PROCEDURE) {
-        add(self, MH_REFERENCE_PROGRAM, &chain, TRUE);
+        add(self, MH_REFERENCE_PROGRAM, &dotted, TRUE);
     } else if (expected == EXPECT_DATABASE) {
-        MhReference reference = { MH_REFERENCE_DATABASE, .database = chain.parts[0], .may_write = TRUE };
+        MhReference reference = { .kind = MH_REFERENCE_DATABASE, .database = dotted.parts[0], .may_write = TRUE };
         g_array_append_val(self->found, reference);
     } else if (!is_dual) {
-        take_table(self, &chain, expected == EXPECT_ALIASED_TABLE);
+        take_table(self, &dotted, expected == EXPECT_ALIASED_TABLE);
         if (expected == EXPECT_TABLE && mh_lexer_accept(&self->lexer, "LIKE"))
             frame->next = EXPECT_TABLE;
     }
@@ -203,7 +183,9 @@ note_query_word(Scanner *self, const MhLexer *word)
     if (mh_lexer_sees_any(&self->previous, "FOR SYSTEM_TIME") && mh_lexer_sees_any(word, "JOIN ORDER GROUP FROM"))
         return;
     if (mh_lexer_sees_any(word, "SELECT")) {
-        *frame = (Frame){ frame->outer_scope, new_scope(self, frame->outer_scope), .has_from = TRUE,
+        *frame = (Frame){ .outer_scope = frame->outer_scope,
+                          .scope = new_scope(self, frame->outer_scope),
+                          .has_from = TRUE,
                           .is_derived = frame->is_derived };
     } else if (mh_lexer_sees_any(word, "FROM") && frame->has_from && !in_list) {
         expect(frame, EXPECT_ALIASED_TABLE, TRUE, frame->before_from);
@@ -251,8 +233,7 @@ note_statement_word(Scanner *self, const MhLexer *word)
                           : mh_lexer_sees_any(&self->previous, "ALTER") ? "RENAME"
                                                                         : NULL;
     } else if (mh_lexer_sees_any(word, "RENAME") && g_strcmp0(frame->leads_on, "RENAME") == 0) {
-        if (mh_lexer_sees_any(&self->lexer, "TO AS"))
-            mh_lexer_advance(&self->lexer);
+        mh_lexer_accept(&self->lexer, "TO | AS");
         frame->next = mh_lexer_sees_any(&self->lexer, "COLUMN INDEX KEY") ? EXPECT_NOTHING : EXPECT_TABLE;
     } else if (mh_lexer_sees_any(word, "INDEX") && mh_lexer_sees_any(&self->previous, "CREATE DROP UNIQUE") &&
                frame->leads_on == NULL) {
@@ -285,44 +266,38 @@ open_bracket(Scanner *self)
     g_array_append_val(self->frames, frame);
 }
 
-/* The places outside lists of tables where one is named. */
+/* A sequence counts as a table, but is named in an expression. */
 static void
-note_stray_table(Scanner *self, const MhLexer *word)
+note_sequence_word(Scanner *self, const MhLexer *word)
 {
     if (mh_lexer_sees_any(word, "NEXTVAL LASTVAL SETVAL") && mh_lexer_sees(&self->lexer, "(")) {
         mh_lexer_advance(&self->lexer);
         open_bracket(self);
         expect(top(self), EXPECT_TABLE, FALSE, !mh_lexer_sees_any(word, "LASTVAL"));
     } else if (mh_lexer_sees_any(word, "FOR") && mh_lexer_sees_any(&self->previous, "VALUE")) {
-        Chain chain = take_chain(&self->lexer);
-        add(self, MH_REFERENCE_TABLE, &chain, TRUE);
+        MhDottedName dotted = mh_lexer_take_dotted(&self->lexer);
+        add(self, MH_REFERENCE_TABLE, &dotted, TRUE);
     }
-}
-
-static gboolean
-is_star(const MhToken *token)
-{
-    return token->kind == MH_TOKEN_SYMBOL;
 }
 
 static void
 take_name(Scanner *self)
 {
     MhLexer word = self->lexer;
-    Chain chain = take_chain(&self->lexer);
-    if (chain.count > 1 && mh_lexer_sees(&self->lexer, "(")) {
-        add(self, MH_REFERENCE_PROGRAM, &chain, FALSE);
-    } else if (chain.count == LONGEST_CHAIN) {
-        add(self, MH_REFERENCE_QUALIFIER, &chain, FALSE);
-    } else if (chain.count > 1 && top(self)->before_from && !is_star(&chain.parts[1])) {
-        add(self, MH_REFERENCE_TABLE, &chain, TRUE);
-    } else if (chain.count > 1 || (top(self)->before_from && !mh_lexer_sees_any(&word, "FROM"))) {
-        Doubt doubt = { chain, top(self)->scope };
-        g_array_append_val(self->doubts, doubt);
+    MhDottedName dotted = mh_lexer_take_dotted(&self->lexer);
+    if (dotted.count > 1 && mh_lexer_sees(&self->lexer, "(")) {
+        add(self, MH_REFERENCE_PROGRAM, &dotted, FALSE);
+    } else if (dotted.count == MH_MOST_NAME_PARTS) {
+        add(self, MH_REFERENCE_QUALIFIER, &dotted, FALSE);
+    } else if (dotted.count > 1 && top(self)->before_from && dotted.parts[1].kind != MH_TOKEN_SYMBOL) {
+        add(self, MH_REFERENCE_TABLE, &dotted, TRUE);
+    } else if (dotted.count > 1 || (top(self)->before_from && !mh_lexer_sees_any(&word, "FROM"))) {
+        PendingName pending = { .dotted = dotted, .scope = top(self)->scope };
+        g_array_append_val(self->pending, pending);
     } else {
         note_query_word(self, &word);
         note_statement_word(self, &word);
-        note_stray_table(self, &word);
+        note_sequence_word(self, &word);
     }
 }
 
@@ -360,7 +335,7 @@ take_symbol(Scanner *self)
     } else if (symbol == ',' && top(self)->in_with) {
         top(self)->common_table = self->lexer.token;
     } else if (symbol == '@' && at_name(&self->lexer)) { /* a variable's name may hold dots */
-        take_chain(&self->lexer);
+        mh_lexer_take_dotted(&self->lexer);
     } else {
         top(self)->next = symbol == ',' ? top(self)->after_comma : EXPECT_NOTHING;
     }
@@ -374,38 +349,55 @@ is_trigger_row(const MhToken *token)
 }
 
 static void
-settle(Scanner *self, const Doubt *doubt, gboolean in_trigger)
+resolve_pending(Scanner *self, const PendingName *pending, gboolean in_trigger)
 {
-    const MhToken *first = &doubt->chain.parts[0];
-    const Binding *binding = look_up(self, doubt->scope, 'q', first);
+    const MhToken *first = &pending->dotted.parts[0];
+    const Binding *binding = look_up(self, pending->scope, 'q', first);
     if (binding != NULL && !binding->is_alias) {
-        MhReference reference = { MH_REFERENCE_QUALIFIER, .database = binding->database, .name = *first };
+        MhReference reference = { .kind = MH_REFERENCE_QUALIFIER, .database = binding->database, .name = *first };
         g_array_append_val(self->found, reference);
-    } else if (binding == NULL && doubt->chain.count > 1 && !(in_trigger && is_trigger_row(first))) {
-        add(self, MH_REFERENCE_TABLE, &doubt->chain, FALSE);
+    } else if (binding == NULL && pending->dotted.count > 1 && !(in_trigger && is_trigger_row(first))) {
+        add(self, MH_REFERENCE_TABLE, &pending->dotted, FALSE);
     }
 }
 
-/* As in WITH (INSERT, UPDATE), by which a duality view says what may be done to a table. */
-static void
-skip_annotation(Scanner *self)
+/* A routine that is not in SQL refers only to the libraries of its USING clause. */
+static GArray *
+find_libraries(const MhObject *routine)
 {
-    mh_lexer_advance(&self->lexer);
-    mh_lexer_skip(&self->lexer);
+    GArray *references = g_array_new(FALSE, FALSE, sizeof(MhReference));
+    MhLexer lexer = mh_head_parse(routine).rest;
+    mh_lexer_skip_to(&lexer, "USING (");
+    while (mh_lexer_accept(&lexer, "USING ( | ,")) {
+        MhReference reference = { .kind = MH_REFERENCE_PROGRAM };
+        mh_lexer_take_qualified(&lexer, &reference.database, &reference.name);
+        reference.is_qualified = reference.database.text != NULL;
+        g_array_append_val(references, reference);
+        if (mh_lexer_accept(&lexer, "AS"))
+            mh_lexer_advance(&lexer);
+    }
+    return references;
 }
 
 GArray *
 mh_references_find(const MhObject *object, gboolean ignore_case)
 {
     if (mh_foreign_code(object) != NULL)
-        return mh_library_references(object);
+        return find_libraries(object);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(Frame));
     g_autoptr(GArray) parents = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(guint)), 1);
     g_autoptr(GHashTable) bindings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GArray) doubts = g_array_new(FALSE, FALSE, sizeof(Doubt));
+    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(PendingName));
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(MhReference));
     MhLexer start = mh_head_parse(object).rest;
-    Scanner self = { start, start, ignore_case, frames, parents, bindings, doubts, found };
+    Scanner self = { .lexer = start,
+                     .previous = start,
+                     .ignore_case = ignore_case,
+                     .frames = frames,
+                     .parents = parents,
+                     .bindings = bindings,
+                     .pending = pending,
+                     .found = found };
     start_statement(&self);
 
     while (!mh_lexer_at_end(&self.lexer)) {
@@ -414,8 +406,8 @@ mh_references_find(const MhObject *object, gboolean ignore_case)
             return NULL;
         if (mh_lexer_accept(&self.lexer, "UNION ="))
             top(&self)->next = EXPECT_NOTHING;
-        else if (mh_lexer_sees(&here, "WITH ("))
-            skip_annotation(&self);
+        else if (mh_lexer_sees(&here, "WITH (")) /* as in a duality view's WITH (INSERT, UPDATE) */
+            mh_lexer_seek_past(&self.lexer, ")");
         else if (!at_name(&here))
             take_symbol(&self);
         else if (top(&self)->next != EXPECT_NOTHING)
@@ -424,7 +416,7 @@ mh_references_find(const MhObject *object, gboolean ignore_case)
             take_name(&self);
         self.previous = here;
     }
-    for (guint i = 0; i < doubts->len; i++)
-        settle(&self, &g_array_index(doubts, Doubt, i), object->kind == MH_OBJECT_TRIGGER);
+    for (guint i = 0; i < pending->len; i++)
+        resolve_pending(&self, &g_array_index(pending, PendingName, i), object->kind == MH_OBJECT_TRIGGER);
     return g_steal_pointer(&found);
 }

@@ -30,12 +30,12 @@ mh_catalog_narrow_reference_systems(MhCatalog *catalog)
         const MhReferenceSystem *system = all->pdata[i];
         if (mh_reference_system_find_user(system, catalog->objects) == NULL)
             continue;
-        MhReferenceSystem copy = { system->id,
-                                   g_strdup(system->name),
-                                   g_strdup(system->definition),
-                                   g_strdup(system->organization),
-                                   g_strdup(system->organization_id),
-                                   g_strdup(system->description) };
+        MhReferenceSystem copy = { .id = system->id,
+                                   .name = g_strdup(system->name),
+                                   .definition = g_strdup(system->definition),
+                                   .organization = g_strdup(system->organization),
+                                   .organization_id = g_strdup(system->organization_id),
+                                   .description = g_strdup(system->description) };
         g_ptr_array_add(catalog->reference_systems, g_memdup2(&copy, sizeof copy));
     }
 }

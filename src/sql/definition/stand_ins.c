@@ -1,4 +1,4 @@
-/* A server keeps a view whose tables are gone, but does not create one. */
+/* Stand-ins for what a broken view uses. A server keeps a view whose tables are gone, but does not create one. */
 #include "myhaul/sql/head.h"
 #include "myhaul/sql/quote.h"
 #include "myhaul/sql/uses.h"
@@ -77,7 +77,7 @@ GPtrArray *
 mh_list_broken(const GPtrArray *objects, gboolean ignore_case)
 {
     g_autoptr(GHashTable) waiting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const Order self = { waiting, g_ptr_array_new(), ignore_case };
+    const Order self = { .waiting = waiting, .listed = g_ptr_array_new(), .ignore_case = ignore_case };
     for (guint i = 0; i < objects->len; i++) {
         MhObject *object = objects->pdata[i];
         if (object->broken && object->definition != NULL)

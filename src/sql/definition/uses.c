@@ -5,31 +5,12 @@
 #include "myhaul/sql/head.h"
 #include "myhaul/sql/references.h"
 
-#define LONGEST_CHAIN 3
-
 typedef struct {
     const MhObject *object;
     GPtrArray *used;
     GHashTable *places;     /* from where a table's name stands in the text to its MhObject */
     GHashTable *qualifiers; /* from an alias or a table's name to a list of MhObjects, with NULL for a derived table */
 } Scan;
-
-/* Names joined by dots. */
-typedef struct {
-    MhToken parts[LONGEST_CHAIN];
-    guint count;
-} Chain;
-
-static Chain
-take_chain(MhLexer *lexer)
-{
-    Chain chain = { .count = 0 };
-    do {
-        chain.parts[chain.count++] = lexer->token;
-        mh_lexer_advance(lexer);
-    } while (chain.count < LONGEST_CHAIN && mh_lexer_accept(lexer, "."));
-    return chain;
-}
 
 static MhObject *
 add_use(const Scan *self, MhObjectKind kind, const MhToken *database_token, const MhToken *name_token)
@@ -173,15 +154,15 @@ find_aliases_and_calls(const Scan *self)
             mh_lexer_advance(&lexer);
             continue;
         }
-        Chain chain = take_chain(&lexer);
-        const MhToken *name = &chain.parts[chain.count - 1];
+        MhDottedName dotted = mh_lexer_take_dotted(&lexer);
+        const MhToken *name = &dotted.parts[dotted.count - 1];
         MhObject *table = g_hash_table_lookup(self->places, name->text);
         if (table != NULL) {
             take_table(self, &lexer, name, table);
         } else if (follows_bracket) {
             bind_qualifier(self, name, NULL);
-        } else if (is_call(lexer) && chain.count < LONGEST_CHAIN) { /* three parts name a package's function */
-            take_arguments(lexer, add_use(self, MH_OBJECT_FUNCTION, chain.count > 1 ? &chain.parts[0] : NULL, name));
+        } else if (is_call(lexer) && dotted.count < MH_MOST_NAME_PARTS) { /* three parts name a package's function */
+            take_arguments(lexer, add_use(self, MH_OBJECT_FUNCTION, dotted.count > 1 ? &dotted.parts[0] : NULL, name));
         } else if (lexer.token.kind == MH_TOKEN_NAME) { /* the alias of a common table expression */
             bind_qualifier(self, &lexer.token, NULL);
         }
@@ -190,10 +171,10 @@ find_aliases_and_calls(const Scan *self)
 }
 
 static void
-add_column(const Scan *self, const Chain *chain)
+add_column(const Scan *self, const MhDottedName *dotted)
 {
-    g_autofree char *qualifier = mh_token_name(&chain->parts[chain->count - 2], self->object);
-    g_autofree char *name = mh_token_name(&chain->parts[chain->count - 1], self->object);
+    g_autofree char *qualifier = mh_token_name(&dotted->parts[dotted->count - 2], self->object);
+    g_autofree char *name = mh_token_name(&dotted->parts[dotted->count - 1], self->object);
     const GPtrArray *tables = g_hash_table_lookup(self->qualifiers, qualifier);
     for (guint i = 0; tables != NULL && i < tables->len; i++) {
         MhObject *table = tables->pdata[i];
@@ -213,17 +194,17 @@ find_columns(const Scan *self)
             mh_lexer_advance(&lexer);
             continue;
         }
-        Chain chain = take_chain(&lexer);
-        gboolean is_table = g_hash_table_contains(self->places, chain.parts[chain.count - 1].text);
-        if (chain.count > 1 && !is_table && !mh_lexer_sees(&lexer, "("))
-            add_column(self, &chain);
+        MhDottedName dotted = mh_lexer_take_dotted(&lexer);
+        gboolean is_table = g_hash_table_contains(self->places, dotted.parts[dotted.count - 1].text);
+        if (dotted.count > 1 && !is_table && !mh_lexer_sees(&lexer, "("))
+            add_column(self, &dotted);
     }
 }
 
 static void
 find_libraries(const Scan *self)
 {
-    g_autoptr(GArray) references = mh_library_references(self->object);
+    g_autoptr(GArray) references = mh_references_find(self->object, FALSE);
     for (guint i = 0; i < references->len; i++) {
         const MhReference *reference = &g_array_index(references, MhReference, i);
         add_use(self, MH_OBJECT_LIBRARY, &reference->database, &reference->name);
@@ -236,7 +217,7 @@ mh_object_uses(const MhObject *object, gboolean ignore_case)
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) qualifiers =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    const Scan self = { object, mh_object_list_new(), places, qualifiers };
+    const Scan self = { .object = object, .used = mh_object_list_new(), .places = places, .qualifiers = qualifiers };
     if (object->kind == MH_OBJECT_VIEW) {
         find_tables(&self, ignore_case);
         find_aliases_and_calls(&self);
@@ -251,9 +232,8 @@ GStrv
 mh_names_after(const MhObject *object, const char *words)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (MhLexer lexer = mh_lexer_start_definition(object); !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer)) {
-        if (lexer.token.kind != MH_TOKEN_WORD || !mh_lexer_accept(&lexer, words))
-            continue;
+    MhLexer lexer = mh_lexer_start_definition(object);
+    while (mh_lexer_seek_past(&lexer, words)) {
         g_autofree char *name = mh_token_name(&lexer.token, object);
         g_strv_builder_add(names, name);
     }

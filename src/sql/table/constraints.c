@@ -2,7 +2,7 @@
 
 #include "myhaul/sql/quote.h"
 
-/* Before, and in MySQL, the name of a foreign key is unique in its database. */
+/* In earlier versions, and in MySQL, the name of a foreign key is unique in its database. */
 #define FIRST_MARIADB_WITH_LOCAL_KEYS 120100
 
 char *

@@ -1,4 +1,3 @@
-/* SQL for reading a stretch of a table's key. */
 #include "myhaul/sql/range.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/quote.h"
@@ -25,8 +24,8 @@ append_enum_comparison(GString *out, const MhColumn *column, const char *compari
     for (guint64 i = 0; i <= column->members; i++)
         if (strchr(comparison, i < position ? '<' : i > position ? '>' : '=') != NULL)
             mh_sql_append(list, "%U,", i);
-    /* Taking a single position for a constant, a server sorts the rows. A repeat keeps MySQL from that, and a
-     * position that does not exist keeps MariaDB. */
+    /* A server takes a single position for a constant, and then sorts the rows. Repeating the position prevents that in
+     * MySQL, and adding one that does not exist prevents it in MariaDB. */
     if (list->len > 0)
         mh_sql_append(out, "%N IN (%s%U /*M! ,65535 */)", column->name, list->str,
                       g_ascii_strtoull(list->str, NULL, 10));

@@ -1,4 +1,3 @@
-/* Parses CREATE TABLE, as servers print it. */
 #include "myhaul/sql/table_def.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/error.h"
@@ -54,8 +53,7 @@ mh_table_def_free(MhTableDef *self)
 static gboolean
 at_item_end(const MhLexer *lexer)
 {
-    return mh_lexer_at_end(lexer) ||
-           (lexer->token.kind == MH_TOKEN_SYMBOL && (*lexer->token.text == ',' || *lexer->token.text == ')'));
+    return mh_lexer_at_end(lexer) || mh_lexer_sees_any(lexer, ", )");
 }
 
 static void
@@ -72,8 +70,7 @@ take_literal(MhLexer *lexer)
 {
     MhLexer ahead = *lexer;
     MhSpan span = { lexer->token.text, NULL };
-    if (!mh_lexer_accept(&ahead, "x"))
-        mh_lexer_accept(&ahead, "-");
+    mh_lexer_accept(&ahead, "x | -");
 
     if (ahead.token.kind == MH_TOKEN_STRING) {
         span.end = ahead.next;
@@ -88,20 +85,6 @@ take_literal(MhLexer *lexer)
     mh_lexer_advance(&ahead);
     *lexer = ahead;
     return span;
-}
-
-static void
-take_default(MhLexer *lexer, MhColumnDef *column)
-{
-    column->has_default = TRUE;
-    column->default_literal = take_literal(lexer);
-}
-
-static void
-take_srid(const MhLexer *lexer, MhColumnDef *column)
-{
-    column->has_srid = TRUE;
-    column->srid = (guint32)g_ascii_strtoull(lexer->token.text, NULL, 10);
 }
 
 static void
@@ -153,7 +136,7 @@ parse_column(MhLexer *lexer, MhTableDef *table)
             column->row_end = column->not_null = TRUE;
         else if (mh_lexer_accept(lexer, "AS"))
             column->generated = TRUE;
-        else if (mh_lexer_accept(lexer, "STORED") || mh_lexer_accept(lexer, "PERSISTENT"))
+        else if (mh_lexer_accept(lexer, "STORED | PERSISTENT"))
             column->stored = TRUE;
         else if (mh_lexer_accept(lexer, "AUTO_INCREMENT"))
             column->auto_increment = TRUE;
@@ -161,13 +144,15 @@ parse_column(MhLexer *lexer, MhTableDef *table)
             column->invisible = TRUE;
         else if (mh_lexer_accept(lexer, "UNSIGNED"))
             column->is_unsigned = TRUE;
-        else if (mh_lexer_accept(lexer, "DEFAULT"))
-            take_default(lexer, column);
         else if (mh_lexer_accept(lexer, "COMPRESSED"))
             column->compressed = TRUE;
-        else if (mh_lexer_accept(lexer, "SRID"))
-            take_srid(lexer, column);
-        else
+        else if (mh_lexer_accept(lexer, "DEFAULT")) {
+            column->has_default = TRUE;
+            column->default_literal = take_literal(lexer);
+        } else if (mh_lexer_accept(lexer, "SRID")) {
+            column->has_srid = TRUE;
+            column->srid = (guint32)g_ascii_strtoull(lexer->token.text, NULL, 10);
+        } else
             mh_lexer_skip(lexer);
     }
     return TRUE;
@@ -196,7 +181,7 @@ parse_index(MhLexer *lexer, MhElement *index)
         return FALSE;
     for (; !at_item_end(lexer); mh_lexer_skip(lexer)) {
         index->is_hash |= mh_lexer_sees(lexer, "USING HASH");
-        index->is_hidden |= mh_lexer_sees(lexer, "INVISIBLE") || mh_lexer_sees(lexer, "IGNORED");
+        index->is_hidden |= mh_lexer_sees(lexer, "INVISIBLE | IGNORED");
     }
     return TRUE;
 }
@@ -204,7 +189,9 @@ parse_index(MhLexer *lexer, MhElement *index)
 static gboolean
 parse_foreign_key(MhLexer *lexer, MhElement *key)
 {
-    if (!parse_parts(lexer, key->parts) || !mh_lexer_accept(lexer, "REFERENCES"))
+    if (!parse_parts(lexer, key->parts))
+        return FALSE;
+    if (!mh_lexer_accept(lexer, "REFERENCES"))
         return FALSE;
     key->parent_table = mh_lexer_take_name(lexer);
     if (mh_lexer_accept(lexer, ".")) {
@@ -242,8 +229,7 @@ parse_element(MhLexer *lexer, MhTableDef *table, MhElement *element)
     }
     element->kind = mh_lexer_sees(lexer, "CHECK") ? MH_ELEMENT_CHECK : MH_ELEMENT_OTHER;
     /* Anything else could be a column with a bare name, and to pass over that would lose its values. */
-    return element->kind == MH_ELEMENT_CHECK || mh_lexer_sees(lexer, "PERIOD FOR") ||
-           mh_lexer_sees(lexer, "VECTOR KEY") || mh_lexer_sees(lexer, "CLUSTERING KEY");
+    return element->kind == MH_ELEMENT_CHECK || mh_lexer_sees(lexer, "PERIOD FOR | VECTOR KEY | CLUSTERING KEY");
 }
 
 static void
@@ -265,7 +251,7 @@ parse_options(MhLexer *lexer, MhTableDef *table)
     g_autofree char *charset = NULL;
     g_autofree char *collation = NULL;
     while (!mh_lexer_at_end(lexer)) {
-        if (mh_lexer_sees(lexer, "SELECT") || mh_lexer_sees(lexer, "( SELECT") || mh_lexer_sees(lexer, ";"))
+        if (mh_lexer_sees(lexer, "SELECT | ( SELECT | ;"))
             return FALSE;
         table->partitioned |= mh_lexer_sees(lexer, "PARTITION BY");
         table->versioned |= mh_lexer_sees(lexer, "WITH SYSTEM VERSIONING");
@@ -307,8 +293,7 @@ parse_table(MhLexer *lexer, MhTableDef *table)
         mh_lexer_advance(lexer);
         if (table->elements->len > MOST_ELEMENTS || !parse_element(lexer, table, element))
             return FALSE;
-        while (!at_item_end(lexer))
-            mh_lexer_skip(lexer);
+        mh_lexer_skip_to(lexer, ", | )");
         element->span.end = lexer->token.text;
     } while (mh_lexer_sees(lexer, ","));
 
@@ -375,7 +360,7 @@ mh_span_literal_value(MhSpan span)
 {
     if (span.start == NULL)
         return NULL;
-    MhLexer lexer = mh_lexer_start(span.start, (gsize)(span.end - span.start), NULL);
+    MhLexer lexer = mh_lexer_start_span(span);
     gboolean quoted_hex = mh_lexer_accept(&lexer, "x");
     g_autoptr(GString) value = mh_token_value(&lexer.token);
     if (quoted_hex)

@@ -103,7 +103,7 @@ choose_key(MhObject *table, const MhTableDef *definition)
 }
 
 static void
-add_unseen_column(GPtrArray *columns, const char *name)
+add_hidden_column(GPtrArray *columns, const char *name)
 {
     g_ptr_array_add(columns, mh_column_new(name, "timestamp", MH_ENCODING_TEMPORAL, NULL));
 }
@@ -140,13 +140,13 @@ describe_history(MhObject *table, const MhTableDef *definition, GError **error)
     if (table->row_start != NULL || table->row_end != NULL)
         return (table->row_start != NULL && table->row_end != NULL) ||
                mh_fail(error, MH_ERROR_FAILED, "its period has only one end");
-    /* The period has no names of its own, and the server adds its end to every unique key unseen. */
+    /* The period has no names of its own, and the server adds its end to every unique key as a hidden column. */
     table->row_start = g_strdup("row_start");
     table->row_end = g_strdup("row_end");
-    add_unseen_column(table->columns, table->row_start);
-    add_unseen_column(table->columns, table->row_end);
+    add_hidden_column(table->columns, table->row_start);
+    add_hidden_column(table->columns, table->row_end);
     if (table->key->len > 0)
-        add_unseen_column(table->key, table->row_end);
+        add_hidden_column(table->key, table->row_end);
     return TRUE;
 }
 

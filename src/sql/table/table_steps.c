@@ -1,4 +1,3 @@
-/* Splits a table's creation, so that its indexes are built after its rows are in. */
 #include "myhaul/sql/table_steps.h"
 
 #include "myhaul/base/bytes.h"
@@ -105,19 +104,13 @@ add_clause(GString *clauses, const MhElement *element)
     append_span(clauses, clauses->len > 0 ? ", ADD " : "ADD ", element->span);
 }
 
-static void
-string_free(gpointer string)
-{
-    g_string_free(string, TRUE);
-}
-
 /* `later` holds the elements that are added by ALTER TABLE. */
 static MhTableSteps *
 split(const MhTableDef *definition, GHashTable *later)
 {
     g_autoptr(MhTableSteps) self = g_new0(MhTableSteps, 1);
     self->create = g_string_new(NULL);
-    self->index_clauses = g_ptr_array_new_with_free_func(string_free);
+    self->index_clauses = g_ptr_array_new_with_free_func(mh_string_free);
     self->foreign_keys = g_string_new(NULL);
     g_autoptr(GString) ordinary = g_string_new(NULL);
 
