@@ -1,10 +1,11 @@
 /* The process: its limits and signals, the final error, and the exit status. */
-#include "child.h"
 #include "cli/command/commands.h"
 #include "cli/compat/compat.h"
 #include "cli/manual/manual.h"
 #include "cli/options/password.h"
 #include "cli/report/output.h"
+
+#include "myhaul/base/child.h"
 
 #include <errno.h>
 #include <fcntl.h>

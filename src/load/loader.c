@@ -137,7 +137,7 @@ static gboolean
 enter_phase(const MhLoader *self, MhLoadPhase phase, GError **error)
 {
     const MhLoadInput *input = &self->restore->input;
-    return input->enter_phase == NULL || input->enter_phase(input->data, phase, error);
+    return input->enter_phase == NULL || input->enter_phase(input->data, phase, self->catalog, error);
 }
 
 static gboolean
@@ -147,6 +147,8 @@ loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     MhLoadState *restore = self->restore;
     self->catalog = mh_catalog_ref(catalog);
     self->storage = storage;
+    if (!enter_phase(self, MH_LOAD_PHASE_BEGIN, error))
+        return FALSE;
     restore->result.attempts++;
     self->jobs = mh_jobs_new(self->run->threads, self->run->cancellable, error);
     if (self->jobs == NULL || !mh_preflight(self, error))

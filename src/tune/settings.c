@@ -62,28 +62,28 @@ wanted_redo(guint64 row_bytes)
 }
 
 static void
-wish_at_least(GArray *wishes, const MhServer *server, const char *name, guint64 value)
+raise_to(GArray *settings, const MhServer *server, const char *name, guint64 value)
 {
     if (value > mh_server_variable_number(server, name))
-        g_array_append_vals(wishes, &(MhWish){ name, value }, 1);
+        g_array_append_vals(settings, &(MhGlobalSetting){ .name = name, .value = value }, 1);
 }
 
 GArray *
-mh_settings_wish(const MhServer *server, guint64 row_bytes, guint64 spare_memory)
+mh_settings_choose(const MhServer *server, guint64 row_bytes, guint64 spare_memory)
 {
-    GArray *wishes = g_array_new(FALSE, FALSE, sizeof(MhWish));
+    GArray *settings = g_array_new(FALSE, FALSE, sizeof(MhGlobalSetting));
     /* Newer MariaDBs set a ceiling at their start. */
     guint64 ceiling = mh_server_variable_number(server, BUFFER_POOL "_max");
     guint64 room = mh_server_variable_number(server, BUFFER_POOL) + spare_memory / 2;
     room = ceiling > 0 ? MIN(room, ceiling) : room;
-    wish_at_least(wishes, server, BUFFER_POOL, in_steps(MIN(row_bytes * PAGES_PER_BYTE + SIZE_STEP / 2, room)));
+    raise_to(settings, server, BUFFER_POOL, in_steps(MIN(row_bytes * PAGES_PER_BYTE + SIZE_STEP / 2, room)));
     if (resizes_redo(server) && (!mh_server_is_mariadb(server) || row_bytes >= LEAST_BYTES_FOR_MARIADB_REDO))
-        wish_at_least(wishes, server, redo_variable(server), wanted_redo(row_bytes));
+        raise_to(settings, server, redo_variable(server), wanted_redo(row_bytes));
     if (mh_server_variable_number(server, FLUSHING) == 1)
-        g_array_append_vals(wishes, &(MhWish){ FLUSHING, 2 }, 1);
+        g_array_append_vals(settings, &(MhGlobalSetting){ .name = FLUSHING, .value = 2 }, 1);
     if (!mh_server_variable_is_on(server, LOCAL_INFILE))
-        g_array_append_vals(wishes, &(MhWish){ LOCAL_INFILE, 1 }, 1);
-    return wishes;
+        g_array_append_vals(settings, &(MhGlobalSetting){ .name = LOCAL_INFILE, .value = 1 }, 1);
+    return settings;
 }
 
 static void

@@ -7,11 +7,11 @@
 typedef struct {
     const char *name;
     guint64 value;
-} MhWish;
+} MhGlobalSetting;
 
-/* The MhWishes that this server does not meet. `spare_memory` is its host's, or 0 if that is unknown. */
-GArray *mh_settings_wish(const MhServer *server, guint64 row_bytes, guint64 spare_memory);
-/* Whether a wish may have this name. */
+/* The MhGlobalSettings to change on this server. `spare_memory` is its host's, or 0 if that is unknown. */
+GArray *mh_settings_choose(const MhServer *server, guint64 row_bytes, guint64 spare_memory);
+/* Whether it may choose a setting of this name. */
 gboolean mh_settings_has(const char *name);
 /* Brings the connection's MhServer up to date with all of those. */
 gboolean mh_settings_reread(MhConn *conn, GError **error);

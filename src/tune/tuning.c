@@ -1,9 +1,12 @@
 #include "myhaul/tune/tuning.h"
 
+#include "myhaul/model/summary.h"
 #include "myhaul/server/activity.h"
 #include "myhaul/server/errors.h"
 #include "record.h"
 #include "settings.h"
+
+#define FIRST_WITH_OPTIONAL_REDO 80021
 
 struct MhTuning {
     MhLog *log;
@@ -22,51 +25,56 @@ tuning_free(MhTuning *self)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTuning, tuning_free)
 
-static guint64
-count_row_bytes(const MhCatalog *catalog)
+/* The keys of the tables of which nothing stays that was there before the load. */
+static GHashTable *
+list_replaced(const MhCatalog *catalog, const MhTuningOptions *options)
 {
-    guint64 bytes = 0;
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *table = catalog->objects->pdata[i];
-        bytes += table->has_rows ? table->bytes : 0;
+    GHashTable *keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; !options->keeps_rows && i < catalog->objects->len; i++) {
+        const MhObject *object = catalog->objects->pdata[i];
+        if (object->has_rows || (options->drops_tables && object->definition != NULL))
+            g_hash_table_add(keys, mh_object_key(object->kind, object->database, object->name));
     }
-    return bytes;
+    return keys;
 }
 
 /* Without its redo log, a server does not survive a crash, and all on it is lost. */
 gboolean
-mh_tuning_check(MhConn *conn, const MhCatalog *catalog, const MhTuningOptions *options, GError **error)
+mh_tuning_check(MhServer *server, const MhCatalog *catalog, const MhTuningOptions *options, GPtrArray *obstacles,
+                GError **error)
 {
     if (!options->disables_redo_log)
         return TRUE;
-    MhServer *server = mh_conn_server(conn);
-    if (mh_server_is_mariadb(server) || mh_server_version_number(server) < 80021)
-        return mh_fail(error, MH_ERROR_USAGE, "--disable-redo-log needs MySQL 8.0.21 or later");
-    /* It takes the right to see all tables to read this one. */
+    if (mh_server_is_mariadb(server) || mh_server_version_number(server) < FIRST_WITH_OPTIONAL_REDO) {
+        g_ptr_array_add(obstacles, g_strdup("--disable-redo-log needs MySQL 8.0.21 or later"));
+        return TRUE;
+    }
+    g_autoptr(MhConn) conn = mh_conn_open(server, MH_SESSION_READ, error);
+    if (conn == NULL)
+        return FALSE;
+    /* An account that cannot see all tables cannot read innodb_table_stats either, so none is missed in silence. */
     g_autoptr(MhResult) tables =
         mh_conn_query(conn, error,
                       "SELECT DISTINCT database_name, table_name FROM mysql.innodb_table_stats UNION "
                       "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_TYPE = 'BASE TABLE'");
-    g_autoptr(GHashTable) incoming = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; !options->keeps_rows && i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
-        if (object->has_rows || (options->drops_tables && object->definition != NULL))
-            g_hash_table_add(incoming, mh_object_key(object->kind, object->database, object->name));
-    }
-    while (tables != NULL && mh_result_next(tables)) {
+    if (tables == NULL)
+        return mh_fail_while(error, "--disable-redo-log cannot tell what the server holds");
+    g_autoptr(GHashTable) replaced = list_replaced(catalog, options);
+    while (mh_result_next(tables)) {
         const char *database = mh_result_text(tables, 0);
         const char *name = mh_result_text(tables, 1);
-        g_autofree char *whole =
-            g_strndup(name, strstr(name, "#p#") != NULL ? (gsize)(strstr(name, "#p#") - name) : strlen(name));
-        g_autofree char *key = mh_object_key(MH_OBJECT_TABLE, database, whole);
-        if (!mh_database_is_system(database) && !g_str_has_prefix(name, MH_JOURNAL_PREFIX) &&
-            !g_hash_table_contains(incoming, key))
-            return mh_fail(error, MH_ERROR_USAGE,
-                           "--disable-redo-log is refused, since a crash would then destroy the server, and it holds "
-                           "other data, such as %s.%s",
-                           database, whole);
+        const char *partition = strstr(name, "#p#");
+        g_autofree char *table = partition != NULL ? g_strndup(name, (gsize)(partition - name)) : g_strdup(name);
+        g_autofree char *key = mh_object_key(MH_OBJECT_TABLE, database, table);
+        if (mh_database_is_system(database) || g_str_has_prefix(name, MH_JOURNAL_PREFIX) ||
+            g_hash_table_contains(replaced, key))
+            continue;
+        g_ptr_array_add(obstacles, g_strdup_printf("--disable-redo-log is refused, since a crash would then destroy "
+                                                   "the server, and it holds other data, such as %s.%s",
+                                                   database, table));
+        break;
     }
-    return tables != NULL || mh_fail_while(error, "--disable-redo-log cannot tell what the server holds");
+    return TRUE;
 }
 
 static gboolean
@@ -83,14 +91,15 @@ change(const MhTuning *self, const char *name, guint64 value, GString *changes, 
 }
 
 static gboolean
-tune(const MhTuning *self, const MhCatalog *catalog, GError **error)
+tune(const MhTuning *self, guint64 row_bytes, GError **error)
 {
     g_autoptr(GString) changes = g_string_new(NULL);
-    g_autoptr(GArray) wishes = mh_settings_wish(self->server, count_row_bytes(catalog), mh_spare_memory(self->conn));
-    for (guint i = 0; i < wishes->len; i++)
-        if (!change(self, g_array_index(wishes, MhWish, i).name, g_array_index(wishes, MhWish, i).value, changes,
-                    error))
+    g_autoptr(GArray) settings = mh_settings_choose(self->server, row_bytes, mh_spare_memory(self->conn));
+    for (guint i = 0; i < settings->len; i++) {
+        const MhGlobalSetting *setting = &g_array_index(settings, MhGlobalSetting, i);
+        if (!change(self, setting->name, setting->value, changes, error))
             return FALSE;
+    }
     if (changes->len > 0)
         mh_log(self->log, MH_LOG_INFO, "until the load ends, the target has %s", changes->str);
     return TRUE;
@@ -124,31 +133,43 @@ claim(MhTuning *self, const MhServerOptions *login, gboolean is_wanted, const Mh
     return self->conn == NULL || mh_settings_reread(self->conn, error);
 }
 
+/* `target` is the load's own connection, whose MhServer learns of the new values. */
+static gboolean
+take_over(MhTuning *self, const MhServerOptions *login, MhConn *target, guint64 row_bytes, const MhRun *run,
+          GError **error)
+{
+    gboolean is_wanted = self->options.tunes || self->options.disables_redo_log;
+    if (!is_wanted && !mh_record_exists(target))
+        return TRUE;
+    if (!claim(self, login, is_wanted, run, error))
+        return FALSE;
+    if (self->is_owner && self->options.tunes && !tune(self, row_bytes, error))
+        return FALSE;
+    return mh_settings_reread(target, error);
+}
+
 MhTuning *
 mh_tuning_begin(const MhServerOptions *login, MhServer *target, const MhCatalog *catalog,
                 const MhTuningOptions *options, const MhRun *run, GError **error)
 {
-    g_autoptr(MhTuning) self = g_new0(MhTuning, 1);
-    self->log = run->log;
-    self->options = *options;
-    gboolean is_wanted = options->tunes || options->disables_redo_log;
     g_autoptr(MhConn) conn = mh_conn_open(target, MH_SESSION_READ, error);
-    if (conn == NULL || !mh_tuning_check(conn, catalog, options, error))
+    if (conn == NULL)
         return NULL;
-    if ((is_wanted || mh_record_exists(conn)) &&
-        !(claim(self, login, is_wanted, run, error) &&
-          (self->conn == NULL || !options->tunes || tune(self, catalog, error)) && mh_settings_reread(conn, error))) {
-        mh_tuning_end(g_steal_pointer(&self), NULL);
+    MhTuning *self = g_new(MhTuning, 1);
+    *self = (MhTuning){ .log = run->log, .options = *options };
+    guint64 row_bytes = mh_objects_totals(catalog->objects).bytes;
+    if (!take_over(self, login, conn, row_bytes, run, error)) {
+        mh_tuning_end(self, NULL);
         return NULL;
     }
-    mh_settings_advise(target, count_row_bytes(catalog), options->tunes, run->log);
-    return g_steal_pointer(&self);
+    mh_settings_advise(target, row_bytes, options->tunes, run->log);
+    return self;
 }
 
 /* The connection lies idle, so a NAT or a proxy may have cut it, while its session lives on and holds the lock. Leaves
  * `conn` NULL if another load has taken the lock, which has then put the settings back. */
 static gboolean
-revive(MhTuning *self, GError **error)
+reconnect(MhTuning *self, GError **error)
 {
     if (!self->is_owner || (self->conn != NULL && mh_conn_run(self->conn, NULL, "DO 0")))
         return TRUE;
@@ -171,7 +192,7 @@ mh_tuning_disable_redo_log(MhTuning *self, GError **error)
 {
     if (!self->options.disables_redo_log || !self->is_owner)
         return TRUE;
-    if (!revive(self, error))
+    if (!reconnect(self, error))
         return FALSE;
     if (!self->is_owner) {
         mh_log(self->log, MH_LOG_WARNING, "the redo log stays on: another load has begun to tune the target");
@@ -191,8 +212,9 @@ gboolean
 mh_tuning_end(MhTuning *self, GError **error)
 {
     g_autoptr(MhTuning) owned = self;
-    if (!revive(owned, error))
+    if (!reconnect(owned, error))
         return mh_fail_while(error, "the target may still be tuned, until its restart or the next load");
-    return !owned->is_owner || mh_record_undo(owned->conn, owned->log, MH_LOG_DETAIL, error) ||
-           mh_fail_while(error, "the target is still tuned, until its restart or the next load");
+    if (owned->is_owner && !mh_record_undo(owned->conn, owned->log, MH_LOG_DETAIL, error))
+        return mh_fail_while(error, "the target is still tuned, until its restart or the next load");
+    return TRUE;
 }

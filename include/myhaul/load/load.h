@@ -43,8 +43,9 @@ typedef struct {
     gboolean checks_imports;     /* with CHECK TABLE */
 } MhLoadOptions;
 
-/* The moments at which a load lets its caller act, in order. All come after the load's own checks have passed. */
+/* The moments at which a load lets its caller act, in order. All but the first come after the load's checks. */
 typedef enum {
+    MH_LOAD_PHASE_BEGIN,   /* before the attempt is counted, and before its options are read; in each attempt */
     MH_LOAD_PHASE_DESTROY, /* before anything is dropped or emptied; in each attempt that has that still to do */
     MH_LOAD_PHASE_CHANGE,  /* before the first change of any kind; in each attempt until one has begun */
     MH_LOAD_PHASE_FILL,    /* once what was in the way is gone, before any table is created; in each attempt */
@@ -58,7 +59,7 @@ typedef struct {
     gboolean is_live;       /* the rows come once, as they are dumped, so there is no resuming */
     gboolean is_own_source; /* the target is the server that they are dumped from; a live catalog may tell too */
     /* Called on the thread that calls begin(); a failure ends the attempt. May be NULL. */
-    gboolean (*enter_phase)(gpointer data, MhLoadPhase phase, GError **error);
+    gboolean (*enter_phase)(gpointer data, MhLoadPhase phase, MhCatalog *catalog, GError **error);
     gpointer data;
 } MhLoadInput;
 

@@ -15,8 +15,9 @@ typedef struct {
 
 typedef struct MhTuning MhTuning;
 
-/* Fails with MH_ERROR_USAGE if the options may not be used on this target. Beginning does that too. */
-gboolean mh_tuning_check(MhConn *conn, const MhCatalog *catalog, const MhTuningOptions *options, GError **error);
+/* Adds a sentence to `obstacles` if the options may not be used on this target. Call it before beginning. */
+gboolean mh_tuning_check(MhServer *server, const MhCatalog *catalog, const MhTuningOptions *options,
+                         GPtrArray *obstacles, GError **error);
 /* Puts back what a killed load has left, and then tunes for this catalog, or only says what would pay. `target` learns
  * of the new values. A setting that the server refuses is a warning. Borrows its arguments. */
 MhTuning *mh_tuning_begin(const MhServerOptions *login, MhServer *target, const MhCatalog *catalog,

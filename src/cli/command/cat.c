@@ -1,19 +1,21 @@
+/* myhaul cat */
 #include "cli/report/output.h"
 #include "commands.h"
 #include "location.h"
-#include "replay.h"
+#include "selected_dump.h"
 
 #include "myhaul/layout/export.h"
 #include "myhaul/model/flaws.h"
+#include "myhaul/verify/passes.h"
 
 /* The script drops all its tables before the first row. */
 static gboolean
-check_replacement(MhReplay *replay, GError **error)
+check_replacement(const MhSelectedDump *dump, const MhRun *run, GError **error)
 {
-    if (!mh_selection_wants_schemas(replay->selection) ||
-        ((const MhObject *)replay->selected->objects->pdata[0])->definition == NULL)
+    if (!mh_selection_wants_schemas(dump->selection) ||
+        ((const MhObject *)dump->catalog->objects->pdata[0])->definition == NULL)
         return mh_fail(error, MH_ERROR_USAGE, "--drop-table needs the definitions, and this script has only rows");
-    return mh_replay_verify_files(replay, replay->run, error);
+    return mh_verify_files(dump->producer, run, error);
 }
 
 gboolean
@@ -30,8 +32,15 @@ mh_command_cat(const MhConfig *config, const MhRun *run, GError **error)
     if (mh_location_is_stream(config) || (input != NULL && input->kind == MH_INPUT_TAR_STREAM))
         return mh_fail(error, MH_ERROR_USAGE,
                        "cat writes table by table, and a stream mixes them. Save it uncompressed, and name the file");
-    g_autoptr(MhReplay) replay = input != NULL ? mh_replay_new(config, input, error) : NULL;
-    return replay != NULL && (!config->drop_table || check_replacement(replay, error)) &&
-           mh_replay_into(replay, NULL, g_steal_pointer(&writer), error) && out->finish(out, error) &&
-           mh_check_flaws(replay->selected->objects, "the dump is written out", run->log, error);
+    g_auto(MhSelectedDump) dump = { 0 };
+    if (input == NULL || !mh_selected_dump_open(&dump, config, input, error))
+        return FALSE;
+    if (config->drop_table && !check_replacement(&dump, run, error))
+        return FALSE;
+    MhConsumer *adapted = mh_adapter_wrap(dump.adapter, NULL, g_steal_pointer(&writer));
+    if (!dump.producer->send(dump.producer, adapted, run, error))
+        return FALSE;
+    if (!out->finish(out, error))
+        return FALSE;
+    return mh_check_flaws(dump.catalog->objects, "the dump is written out", run->log, error);
 }

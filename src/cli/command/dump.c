@@ -1,8 +1,8 @@
 #include "cli/report/dump_dry_run.h"
 #include "commands.h"
-#include "dumping.h"
 #include "location.h"
 
+#include "myhaul/dump/logged_dump.h"
 #include "myhaul/layout/mydumper.h"
 #include "myhaul/layout/native.h"
 #include "myhaul/model/flaws.h"
@@ -68,7 +68,7 @@ mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
     if (!check_layout(config, error) || !mh_location_read_recipients(config, &keys, error))
         return FALSE;
     if (config->dry_run)
-        return mh_dry_run(config, NULL, run, error);
+        return mh_dump_dry_run(config, NULL, run, error);
 
     g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
     g_autoptr(MhAdapter) adapter = selection != NULL ? mh_adapter_new(&config->adapt, run->log, error) : NULL;
@@ -90,7 +90,6 @@ mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
                 .store = output.store, .is_stream = is_stream, .leftovers = config->leftovers, .log = run->log });
     if (config->adapt.skip_definer || config->adapt.definer != NULL)
         writer = mh_adapter_wrap(adapter, NULL, writer);
-    g_autoptr(MhCatalog) catalog =
-        mh_dumping_run(&(MhDumping){ server, selection, &options, output.storage, writer }, run, error);
+    g_autoptr(MhCatalog) catalog = mh_dump_logged(server, selection, &options, output.storage, writer, run, error);
     return catalog != NULL && mh_check_flaws(catalog->objects, "the dump is kept", run->log, error);
 }

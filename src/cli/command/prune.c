@@ -3,6 +3,8 @@
 #include "commands.h"
 #include "location.h"
 
+#include "myhaul/model/summary.h"
+
 gboolean
 mh_command_prune(const MhConfig *config, const MhRun *run, GError **error)
 {
@@ -26,7 +28,7 @@ mh_command_prune(const MhConfig *config, const MhRun *run, GError **error)
     if (!mh_repository_clear(repository, error) || !mh_repository_prune(repository, reasons, error))
         return FALSE;
     guint count = mh_repository_backups(repository)->len;
-    g_autofree char *kept = mh_output_quantity(count, "backup");
+    g_autofree char *kept = mh_quantity(count, "backup");
     mh_log(run->log, MH_LOG_INFO, "kept %s, and removed %u", kept, reasons->len - count);
     return TRUE;
 }

@@ -1,9 +1,12 @@
+/* myhaul verify */
 #include "commands.h"
-#include "replay.h"
-#include "scripting.h"
+#include "script.h"
+#include "selected_dump.h"
 
 #include "myhaul/base/text.h"
 #include "myhaul/model/flaws.h"
+#include "myhaul/model/summary.h"
+#include "myhaul/verify/passes.h"
 
 /* Without the key, the filters cannot tell which files they would choose. */
 static gboolean
@@ -27,19 +30,22 @@ mh_command_verify(const MhConfig *config, const MhRun *run, GError **error)
     if (input == NULL || (input->kind == MH_INPUT_NATIVE && !mh_manifest_read(&manifest, input->storage, error)))
         return FALSE;
     if (input->kind == MH_INPUT_SCRIPT)
-        return mh_script_command_verify(config, input, error);
+        return mh_script_command(config, input, error);
     if (manifest.encryption != NULL && input->storage->keys == NULL && !config->compare_server)
         return verify_hashes(input->storage, &manifest, run, error);
 
-    g_autoptr(MhReplay) replay = mh_replay_new(config, input, error);
-    if (replay == NULL || !mh_replay_verify_files(replay, run, error))
+    g_auto(MhSelectedDump) dump = { 0 };
+    if (!mh_selected_dump_open(&dump, config, input, error))
         return FALSE;
-    if (config->compare_server && !mh_replay_verify_server(replay, error))
+    if (!mh_verify_files(dump.producer, run, error))
         return FALSE;
-    mh_replay_summarize(replay, "verified", NULL,
-                        config->compare_server ? "the server matches the dump"
-                        : !mh_archive_has_digests(replay->archive)
-                            ? "files only, and mydumper has left no hashes to check them by"
-                            : "files only, no server was compared");
-    return mh_check_flaws(replay->selected->objects, "the dump is as it was written", run->log, error);
+    if (config->compare_server && !mh_verify_server(dump.producer, dump.adapter, &config->server, run, error))
+        return FALSE;
+    MhProgressTotals totals = mh_objects_totals(dump.catalog->objects);
+    totals.seconds = g_timer_elapsed(dump.timer, NULL);
+    mh_log_summary(run->log, "verified", dump.catalog, totals,
+                   config->compare_server       ? "the server matches the dump"
+                   : dump.producer->has_digests ? "files only, no server was compared"
+                                                : "files only, and mydumper has left no hashes to check them by");
+    return mh_check_flaws(dump.catalog->objects, "the dump is as it was written", run->log, error);
 }

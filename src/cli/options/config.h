@@ -1,8 +1,8 @@
 /* Everything that the user has chosen, from the defaults, the environment, option files and the command line. */
 #pragma once
 
-#include "cli/process_state.h"
 #include "cli/report/metrics.h"
+#include "myhaul/base/process_state.h"
 
 #include "myhaul/adapt/adapter.h"
 #include "myhaul/dump/dump.h"

@@ -7,14 +7,10 @@
 
 #include "myhaul/base/text.h"
 #include "myhaul/model/flaws.h"
+#include "myhaul/model/summary.h"
 
 #define COLUMNS 4
 #define ASSUMED_COMPRESSION_RATIO 3
-
-typedef struct {
-    guint64 rows;
-    guint64 bytes;
-} Estimate;
 
 static void
 add_row(GPtrArray *cells, const MhObject *table)
@@ -65,34 +61,15 @@ append_databases(GString *report, const GPtrArray *objects)
         append_database(report, names->pdata[i], g_hash_table_lookup(contents_of, names->pdata[i]));
 }
 
-static Estimate
-add_up(const GPtrArray *objects)
-{
-    Estimate total = { 0 };
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *object = objects->pdata[i];
-        total.rows += object->has_rows ? object->rows : 0;
-        total.bytes += object->has_rows ? object->bytes : 0;
-    }
-    return total;
-}
-
 static void
-append_totals(GString *report, const GPtrArray *objects, Estimate total, const MhDumpOptions *options)
+append_totals(GString *report, const GPtrArray *objects, MhProgressTotals total, const MhDumpOptions *options)
 {
     g_autofree char *counts = mh_report_object_counts(objects);
-    g_autofree char *rows = mh_output_quantity(total.rows, "row");
+    g_autofree char *rows = mh_quantity(total.rows, "row");
     g_autofree char *size = mh_text_size(total.bytes);
     g_string_append_c(report, '\n');
     mh_report_fact(report, "Total", "%s; about %s, %s%s", objects->len > 0 ? counts : "no objects", rows, size,
                    options->where != NULL ? ", before --where" : "");
-}
-
-static void
-append_each(GString *report, const char *title, const GPtrArray *texts)
-{
-    for (guint i = 0; i < texts->len; i++)
-        mh_report_fact(report, title, "%s", (const char *)texts->pdata[i]);
 }
 
 /* Fails if it is unusable. Too little space is only a warning, since the estimate is rough. */
@@ -129,11 +106,11 @@ print_plan(const MhDumpPlan *plan, const MhServer *server, const MhConfig *confi
                    mh_server_is_mariadb(server) ? "mariadb" : "mysql", mh_server_version(server));
     mh_report_fact(report, "Lock", "%s", mh_lock_method_names[plan->lock]);
     append_databases(report, plan->objects);
-    Estimate total = add_up(plan->objects);
+    MhProgressTotals total = mh_objects_totals(plan->objects);
     append_totals(report, plan->objects, total, &config->dump);
-    append_each(report, "Left out", plan->left_out);
-    append_each(report, "Advice", plan->advice);
-    append_each(report, "Obstacle", plan->obstacles);
+    mh_report_facts(report, "Left out", plan->left_out);
+    mh_report_facts(report, "Advice", plan->advice);
+    mh_report_facts(report, "Obstacle", plan->obstacles);
     g_autoptr(GError) unusable = NULL;
     if (!append_destination(report, config, folder, total.bytes, run, &unusable))
         mh_report_fact(report, "Obstacle", "%s", unusable->message);
@@ -148,7 +125,7 @@ print_plan(const MhDumpPlan *plan, const MhServer *server, const MhConfig *confi
 }
 
 gboolean
-mh_dry_run(const MhConfig *config, const char *folder, const MhRun *run, GError **error)
+mh_dump_dry_run(const MhConfig *config, const char *folder, const MhRun *run, GError **error)
 {
     g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
     if (selection == NULL)

@@ -5,4 +5,4 @@
 
 /* Prints what the dump would do, and only then fails if it would not start. Creates nothing. */
 /* `folder` is where in the place the dump would go, or NULL for the place itself. */
-gboolean mh_dry_run(const MhConfig *config, const char *folder, const MhRun *run, GError **error);
+gboolean mh_dump_dry_run(const MhConfig *config, const char *folder, const MhRun *run, GError **error);

@@ -12,17 +12,6 @@
 #define BACKUPS "myhaul_repository_backups"
 
 void
-mh_metrics_note_backup(MhMetrics *self, const MhBackup *backup)
-{
-    self->rows = backup->manifest.rows;
-    self->bytes = backup->manifest.bytes;
-    self->file_bytes = backup->manifest.file_bytes;
-    self->shared_bytes = backup->manifest.shared_bytes;
-    self->flawed_objects = backup->manifest.flawed_objects;
-    self->is_lesser = backup->manifest.lesser != NULL;
-}
-
-void
 mh_metrics_note_repository(MhMetrics *self, const MhRepository *repository)
 {
     self->has_seen_repository = TRUE;
@@ -73,15 +62,15 @@ render(const MhMetrics *self, const char *label, const char *former)
         { "myhaul_backup_exit_status", self->status, "Its exit status." },
         { "myhaul_backup_warnings", self->warnings, "How many warnings it gave." },
         { "myhaul_backup_duration_seconds", self->seconds, "How long it took, with pruning." },
-        { "myhaul_backup_lock_seconds", self->lock_seconds,
+        { "myhaul_backup_lock_seconds", self->backup.lock_seconds,
           "How long it awaited and held the locks for its snapshot." },
-        { "myhaul_backup_rows", (double)self->rows, "The rows in its backup." },
-        { "myhaul_backup_bytes", (double)self->bytes, "Their size before compression." },
-        { "myhaul_backup_file_bytes", (double)self->file_bytes, "The size of their files." },
-        { "myhaul_backup_new_bytes", (double)(self->file_bytes - self->shared_bytes),
+        { "myhaul_backup_rows", (double)self->backup.rows, "The rows in its backup." },
+        { "myhaul_backup_bytes", (double)self->backup.bytes, "Their size before compression." },
+        { "myhaul_backup_file_bytes", (double)self->backup.file_bytes, "The size of their files." },
+        { "myhaul_backup_new_bytes", (double)(self->backup.file_bytes - self->backup.shared_bytes),
           "The size of those files that are not shared with the backup before." },
-        { "myhaul_backup_lesser", self->is_lesser, "Whether that backup shrank by half or lost its accounts." },
-        { "myhaul_backup_flawed_objects", (double)self->flawed_objects,
+        { "myhaul_backup_lesser", self->backup.is_lesser, "Whether that backup shrank by half or lost its accounts." },
+        { "myhaul_backup_flawed_objects", (double)self->backup.flawed_objects,
           "The objects that it lacks, or does not hold exactly." },
         { BACKUPS, self->has_seen_repository ? self->backups : former_value(former, BACKUPS, label),
           "The whole backups in the repository." },

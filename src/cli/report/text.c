@@ -1,8 +1,7 @@
 #include "text.h"
 
-#include "output.h"
-
 #include "myhaul/base/text.h"
+#include "myhaul/model/summary.h"
 
 void
 mh_report_fact(GString *report, const char *title, const char *format, ...)
@@ -13,6 +12,13 @@ mh_report_fact(GString *report, const char *title, const char *format, ...)
     va_end(arguments);
     g_autofree char *printable = mh_text_printable(fact);
     g_string_append_printf(report, "%-13s%s\n", title, printable);
+}
+
+void
+mh_report_facts(GString *report, const char *title, const GPtrArray *texts)
+{
+    for (guint i = 0; i < texts->len; i++)
+        mh_report_fact(report, title, "%s", (const char *)texts->pdata[i]);
 }
 
 static gsize
@@ -57,7 +63,7 @@ mh_report_object_counts(const GPtrArray *objects)
         const char *name = mh_object_kind_names[kind];
         g_autofree char *quantity = g_str_has_suffix(name, "y") && counts[kind] > 1
                                         ? g_strdup_printf("%u %.*sies", counts[kind], (int)strlen(name) - 1, name)
-                                        : mh_output_quantity(counts[kind], name);
+                                        : mh_quantity(counts[kind], name);
         g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "", quantity);
     }
     return g_string_free(text, FALSE);

@@ -1,7 +1,7 @@
 /* A program that myhaul runs for the user. */
 #pragma once
 
-#include "process_state.h"
+#include "myhaul/base/process_state.h"
 
 #include "myhaul/base/error.h"
 

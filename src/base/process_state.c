@@ -1,4 +1,4 @@
-#include "process_state.h"
+#include "myhaul/base/process_state.h"
 
 #include <pthread.h>
 #include <sys/stat.h>

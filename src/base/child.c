@@ -1,4 +1,4 @@
-#include "child.h"
+#include "myhaul/base/child.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -52,9 +52,9 @@ mh_child_start(MhChild *self, char **environment, MhProcessState process_state, 
         g_ptr_array_add(words, *word);
     g_ptr_array_add(words, NULL);
     const GSpawnFlags flags = G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_DO_NOT_REAP_CHILD;
-    return g_spawn_async(NULL, (char **)words->pdata, environment, flags, before_exec, &process_state, &self->pid,
-                         error) ||
-           mh_fail_while(error, "cannot run '%s'", self->argv[0]);
+    if (!g_spawn_async(NULL, (char **)words->pdata, environment, flags, before_exec, &process_state, &self->pid, error))
+        return mh_fail_while(error, "cannot run '%s'", self->argv[0]);
+    return TRUE;
 }
 
 static gboolean

@@ -1,0 +1,8 @@
+/* A dump that a person follows: with a progress display and a closing line. */
+#pragma once
+
+#include "myhaul/dump/dump.h"
+
+/* As mh_dump(). */
+MhCatalog *mh_dump_logged(MhServer *server, const MhSelection *selection, const MhDumpOptions *options,
+                          MhStorage *storage, MhConsumer *consumer, const MhRun *run, GError **error);

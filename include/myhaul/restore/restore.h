@@ -1,0 +1,80 @@
+/* The restore driver: loads what a producer sends, and takes a list of steps through named phases around that. */
+#pragma once
+
+#include "myhaul/adapt/adapter.h"
+#include "myhaul/load/load.h"
+#include "myhaul/model/producer.h"
+
+/* In the order in which they come. Those up to FILL come within an attempt, and all but PREPARE may come again in the
+ * attempt that follows a lost connection. A failure in any phase ends the restore. */
+typedef enum {
+    MH_RESTORE_PREPARE, /* the steps' checks have passed, and the loader's own come next */
+    MH_RESTORE_DESTROY, /* all checks have passed; comes only if something is about to be dropped or emptied */
+    MH_RESTORE_CHANGE,  /* the target's data is about to be changed for the first time */
+    MH_RESTORE_FILL,    /* what was in the way is gone, and the tables are about to be created and filled */
+    MH_RESTORE_LOADED,  /* all objects and rows are there */
+    MH_RESTORE_VERIFY,  /* the target is as it is to stay, and may be compared with the dump */
+    MH_RESTORE_REPORT,  /* the outcome of the load is known */
+    MH_RESTORE_PUBLISH, /* the target may be put to use */
+} MhRestorePhase;
+
+typedef struct {
+    const MhServerOptions *target;
+    MhAdapter *adapter;
+    MhLoadOptions load;
+    gboolean only_tables;    /* the user named tables, so databases stay as they are */
+    guint reconnect_timeout; /* seconds; with 0, a lost connection ends the restore */
+} MhRestoreOptions;
+
+/* A line that a step adds to the report of a dry run. */
+typedef struct {
+    const char *title;
+    char *text;
+} MhRestoreFact;
+
+/* One restore, as its steps see it. They only read it, unless a field says otherwise. */
+typedef struct {
+    MhProducer *source;
+    MhRestoreOptions options; /* a check may change `load` */
+    const GPtrArray *steps;
+    const MhRun *run; /* of the whole restore, which a failed attempt does not cancel */
+    gboolean is_dry;
+
+    /* These two are NULL outside an attempt. */
+    MhServer *target;
+    const MhRun *attempt;
+
+    MhCatalog *catalog;   /* adapted to the target */
+    GPtrArray *obstacles; /* sentences, to which a check adds: why the restore must not start */
+    GArray *facts;        /* MhRestoreFact, to which a check may add */
+    MhLoadPlan *plan;     /* of a dry run */
+    MhLoadState load;
+    MhProgressTotals totals; /* of the last attempt */
+    gboolean was_complete;   /* --resume found nothing left to do, and the target has been compared with the dump */
+} MhRestore;
+
+/* Something that a restore does besides loading. Any of its functions may be NULL. Each is called on the thread of
+ * mh_restore(), for one step after another in the order of the list, and `undo` in the reverse order. */
+typedef struct MhRestoreStep MhRestoreStep;
+struct MhRestoreStep {
+    /* Once, before PREPARE, and also in a dry run. Leaves the target as it was. Fails only if it cannot tell. */
+    gboolean (*check)(MhRestoreStep *self, MhRestore *restore, GError **error);
+    gboolean (*enter)(MhRestoreStep *self, MhRestorePhase phase, const MhRestore *restore, GError **error);
+    /* After a failure or a signal, however far the restore had come. */
+    gboolean (*undo)(MhRestoreStep *self, GError **error);
+    /* Frees what the step holds. The list then frees the step itself, with g_free(). */
+    void (*clear)(MhRestoreStep *self);
+};
+
+/* An empty list, which owns the steps that are added to it. */
+GPtrArray *mh_restore_steps_new(void);
+
+/* After a lost connection it makes a new attempt, if `source` can repeat itself. */
+gboolean mh_restore(MhProducer *source, const MhRestoreOptions *options, const GPtrArray *steps, const MhRun *run,
+                    GError **error);
+/* Makes the checks of the steps and of the loader, and enters no phase. Borrows its arguments. The result has its
+ * `target`, `catalog`, `plan`, `facts`, and all `obstacles`. */
+MhRestore *mh_restore_dry_run(MhProducer *source, const MhRestoreOptions *options, const GPtrArray *steps,
+                              const MhRun *run, GError **error);
+void mh_restore_free(MhRestore *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhRestore, mh_restore_free)

@@ -1,0 +1,89 @@
+#include "script.h"
+
+#include "cli/report/output.h"
+#include "cli/report/text.h"
+#include "commands.h"
+#include "dump_rules.h"
+
+#include "myhaul/base/text.h"
+#include "myhaul/model/summary.h"
+#include "myhaul/restore/script.h"
+
+/* A script has no digests, no record of its chunks, and no catalog. */
+static gboolean
+check_options(const MhConfig *config, const MhInput *input, GError **error)
+{
+    MhExistingPolicy policy = config->load.existing;
+    const struct {
+        gboolean is_given;
+        const char *option;
+    } unfit[] = {
+        { config->load.resume, "--resume" },
+        { config->verify_after_load, "--verify" },
+        { config->compare_server, "--server" },
+        { config->replicates, "--replicate" },
+        { config->load.direct, "--direct" },
+        { config->tuning.tunes, "--tune" },
+        { config->tuning.disables_redo_log, "--disable-redo-log" },
+        { config->adapt.translate, "--translate" },
+        { config->selection.users, "--users" },
+        { config->before != NULL, "--before" },
+        { config->load.empties_databases, "--drop-database" },
+        { policy == MH_EXISTING_TRUNCATE, "--if-exists truncate" },
+        { policy == MH_EXISTING_SKIP, "--if-exists skip" },
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(unfit); i++)
+        if (unfit[i].is_given)
+            return mh_fail(error, MH_ERROR_USAGE, "%s is an SQL script, and %s needs a dump", input->label,
+                           unfit[i].option);
+    if (config->script_refusal != NULL)
+        return mh_fail(error, MH_ERROR_USAGE, "%s", config->script_refusal);
+    return mh_dump_rules_refuse(config, "an SQL script", error);
+}
+
+static MhSource *
+open_text(gpointer input, GError **error)
+{
+    return mh_input_open_script(input, error);
+}
+
+static gboolean
+print_verdict(const char *label, const MhCatalog *catalog, gboolean has_server, GError **error)
+{
+    g_autofree char *objects = mh_report_object_counts(catalog->objects);
+    g_autofree char *printable = mh_text_printable(label);
+    g_autofree char *report =
+        g_strdup_printf("%s is a script with %s. It shows no sign of being cut short%s.\n", printable, objects,
+                        has_server ? ", and nothing that exists is in its way" : "");
+    return mh_output_print(report, error);
+}
+
+gboolean
+mh_script_command(const MhConfig *config, MhInput *input, GError **error)
+{
+    if (!check_options(config, input, error))
+        return FALSE;
+    gboolean is_load = config->command->id == MH_COMMAND_LOAD;
+    g_autoptr(MhServer) server = is_load ? mh_server_new(&config->server, input->run->cancellable, error) : NULL;
+    if (is_load && server == NULL)
+        return FALSE;
+    g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
+    if (selection == NULL)
+        return FALSE;
+    const MhScriptOptions options = { .load = &config->load,
+                                      .adapt = &config->adapt,
+                                      .selection = selection,
+                                      .label = input->label,
+                                      .charset = g_strcmp0(config->script_charset, "auto") != 0 ? config->script_charset
+                                                                                                : NULL,
+                                      .any_database = is_load ? NULL : "(unnamed)",
+                                      .only_checks = !is_load || config->dry_run };
+    const MhScriptText text = { .open = open_text, .data = input, .can_repeat = input->is_file };
+    g_autoptr(MhScriptLoad) load = mh_restore_script(&text, server, &options, input->run, error);
+    if (load == NULL)
+        return FALSE;
+    if (options.only_checks)
+        return print_verdict(input->label, mh_script_load_catalog(load), is_load, error);
+    mh_log_summary(input->run->log, "loaded", mh_script_load_catalog(load), mh_script_load_totals(load), NULL);
+    return TRUE;
+}

@@ -1,0 +1,133 @@
+#include "restore.h"
+
+#include "output.h"
+#include "text.h"
+
+#include "myhaul/base/text.h"
+#include "myhaul/model/flaws.h"
+#include "myhaul/model/summary.h"
+
+#define COLUMNS 4
+
+static void
+add_row(GPtrArray *cells, const MhLoadPlan *plan, gconstpointer subject, const char *label, const MhObject *table)
+{
+    MhLoadAction action = (MhLoadAction)GPOINTER_TO_UINT(g_hash_table_lookup(plan->actions, subject));
+    gboolean moves_rows = table != NULL && table->has_rows && action != MH_LOAD_KEEP;
+    g_ptr_array_add(cells, mh_text_printable(label));
+    g_ptr_array_add(cells, g_strdup(mh_load_action_names[action]));
+    g_ptr_array_add(cells, moves_rows ? mh_text_count(table->rows) : g_strdup("-"));
+    g_ptr_array_add(cells, moves_rows ? mh_text_size(table->bytes) : g_strdup("-"));
+}
+
+static void
+append_actions(GString *report, const MhCatalog *catalog, const MhLoadPlan *plan)
+{
+    static const char *const titles[COLUMNS] = { "Object", "Action", "Rows", "Size" };
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    for (gsize i = 0; i < COLUMNS; i++)
+        g_ptr_array_add(cells, g_strdup(titles[i]));
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const MhObject *object = catalog->objects->pdata[i];
+        g_autofree char *label = strcmp(object->label, object->original->label) != 0
+                                     ? g_strdup_printf("%s (from %s)", object->label, object->original->label)
+                                     : g_strdup(object->label);
+        add_row(cells, plan, object, label, object);
+    }
+    for (guint i = 0; catalog->accounts != NULL && i < catalog->accounts->len; i++) {
+        const MhAccount *account = catalog->accounts->pdata[i];
+        g_autofree char *label = mh_account_label(account->user, account->host);
+        add_row(cells, plan, account, label, NULL);
+    }
+    mh_report_table(g_string_append_c(report, '\n'), cells, COLUMNS);
+    g_string_append_c(report, '\n');
+}
+
+gboolean
+mh_print_restore_plan(const MhRestore *restore, const char *location, GError **error)
+{
+    const MhServer *server = restore->target;
+    const MhLoadPlan *plan = restore->plan;
+    const MhOrigin *origin = &restore->catalog->origin;
+    g_autoptr(GString) report = g_string_new(NULL);
+    mh_report_fact(report, "Dump", "%s, of %s (%s %s) at %s", location, origin->address, origin->flavor,
+                   origin->version, origin->time);
+    mh_report_fact(report, "Target", "%s (%s %s on %s)", mh_server_address(server),
+                   mh_server_is_mariadb(server) ? "mariadb" : "mysql", mh_server_version(server),
+                   mh_server_variable(server, "hostname"));
+    mh_report_fact(report, "Binlog", "%s",
+                   !mh_server_variable_is_on(server, "log_bin") ? "the target keeps none"
+                   : restore->options.load.skip_binlog          ? "skipped"
+                                                                : "written");
+    for (guint i = 0; i < restore->facts->len; i++) {
+        const MhRestoreFact *fact = &g_array_index(restore->facts, MhRestoreFact, i);
+        mh_report_fact(report, fact->title, "%s", fact->text);
+    }
+    if (plan->resumes)
+        mh_report_fact(report, "Resumes", "an unfinished load; the plan below is that of its start");
+    append_actions(report, restore->catalog, plan);
+    mh_report_facts(report, "Way", plan->ways);
+    mh_report_facts(report, "Obstacle", restore->obstacles);
+    if (restore->obstacles->len == 0)
+        g_string_append(report, "Nothing is in the way.\n");
+    if (!mh_output_print(report->str, error))
+        return FALSE;
+    g_autofree char *count = mh_quantity(restore->obstacles->len, "obstacle");
+    if (restore->obstacles->len > 0)
+        return mh_fail(error, MH_ERROR_USAGE, "the load would not start: %s", count);
+    return mh_check_flaw_count(restore->load.result.flawed_objects, "the dump would be loaded", error);
+}
+
+typedef struct {
+    MhRestoreStep step;
+    const char *verb;
+    gboolean verifies;
+    GTimer *timer;
+} SummaryStep;
+
+static char *
+compose_remark(const MhRestore *restore, gboolean verifies)
+{
+    if (restore->was_complete)
+        return g_strdup("the load had finished, and the server matches the dump");
+    const MhLoadResult *result = &restore->load.result;
+    GString *remark = g_string_new(NULL);
+    if (result->kept_objects > 0)
+        g_string_printf(remark, "%u of those objects skipped", result->kept_objects);
+    if (restore->options.load.direct)
+        g_string_append_printf(remark, "%s%u direct, %u through SQL", remark->len > 0 ? "; " : "",
+                               result->direct_tables, result->sql_tables);
+    if (verifies)
+        g_string_append_printf(remark, "%sthe server matches the dump", remark->len > 0 ? "; " : "");
+    return g_string_free(remark, remark->len == 0);
+}
+
+static gboolean
+log_summary(MhRestoreStep *step, MhRestorePhase phase, const MhRestore *restore, GError **error)
+{
+    const SummaryStep *self = (SummaryStep *)step;
+    if (phase != MH_RESTORE_REPORT)
+        return TRUE;
+    const MhCatalog *catalog = restore->source->catalog(restore->source, error);
+    if (catalog == NULL)
+        return FALSE;
+    /* The last attempt may have loaded only a part of a stored dump. */
+    MhProgressTotals totals = restore->totals;
+    if (restore->source->can_repeat) {
+        totals = mh_objects_totals(catalog->objects);
+        totals.rows -= restore->was_complete ? 0 : restore->load.result.kept_rows;
+        totals.bytes -= restore->was_complete ? 0 : restore->load.result.kept_bytes;
+        totals.seconds = g_timer_elapsed(self->timer, NULL);
+    }
+    g_autofree char *remark = compose_remark(restore, self->verifies);
+    mh_log_summary(restore->run->log, restore->was_complete ? "compared" : self->verb, catalog, totals, remark);
+    return TRUE;
+}
+
+MhRestoreStep *
+mh_summary_step_new(const char *verb, gboolean verifies, GTimer *timer)
+{
+    SummaryStep *self = g_new(SummaryStep, 1);
+    *self = (SummaryStep){ .step = { .enter = log_summary }, .verb = verb, .verifies = verifies, .timer = timer };
+    return &self->step;
+}

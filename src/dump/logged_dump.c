@@ -1,0 +1,24 @@
+#include "myhaul/dump/logged_dump.h"
+
+#include "myhaul/model/summary.h"
+
+MhCatalog *
+mh_dump_logged(MhServer *server, const MhSelection *selection, const MhDumpOptions *options, MhStorage *storage,
+               MhConsumer *consumer, const MhRun *run, GError **error)
+{
+    MhRun pass = *run;
+    pass.progress = mh_progress_new(run->log, "dumping");
+    MhCatalog *catalog = mh_dump(server, selection, options, storage, consumer, &pass, error);
+    MhProgressTotals totals = mh_progress_totals(pass.progress);
+    mh_progress_free(pass.progress);
+    if (catalog == NULL)
+        return NULL;
+    const MhOrigin *origin = &catalog->origin;
+    g_autofree char *position =
+        origin->binlog_file == NULL
+            ? g_strdup("no binlog position")
+            : g_strdup_printf("binlog position %s:%s%s", origin->binlog_file, origin->binlog_position,
+                              origin->position_exact ? "" : " (not exact)");
+    mh_log_summary(run->log, "dumped", catalog, totals, position);
+    return catalog;
+}

@@ -1,0 +1,7 @@
+#include "myhaul/model/producer.h"
+
+void
+mh_producer_free(MhProducer *self)
+{
+    self->free(self);
+}

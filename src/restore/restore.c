@@ -1,0 +1,199 @@
+/* The restore driver.
+ *
+ *     attempt:    connect, check, PREPARE, the loader's preflight, DESTROY, CHANGE, FILL, rows and indexes
+ *     afterwards: LOADED, VERIFY, REPORT, PUBLISH
+ *
+ * The target's data is not changed before every check has passed. An attempt has its own connections and its own
+ * cancellable, so its failure leaves the restore free to try again; a signal cancels both. Any failure that ends the
+ * restore is followed by the undo of every step. */
+#include "myhaul/model/flaws.h"
+#include "myhaul/verify/passes.h"
+#include "phases.h"
+#include "reconnect.h"
+
+static gboolean
+prepare(MhRestore *self, GError **error)
+{
+    if (!mh_steps_check(self, error))
+        return FALSE;
+    const GPtrArray *obstacles = self->obstacles;
+    if (obstacles->len == 0)
+        return mh_steps_enter(self, MH_RESTORE_PREPARE, error);
+    for (guint i = 0; i + 1 < obstacles->len; i++)
+        mh_log(self->run->log, MH_LOG_ERROR, "%s", (const char *)obstacles->pdata[i]);
+    return mh_fail(error, MH_ERROR_USAGE, "%s. Nothing was changed",
+                   (const char *)obstacles->pdata[obstacles->len - 1]);
+}
+
+static gboolean
+follow_loader(gpointer data, MhLoadPhase phase, MhCatalog *catalog, GError **error)
+{
+    MhRestore *self = data;
+    self->catalog = catalog;
+    switch (phase) {
+    case MH_LOAD_PHASE_BEGIN:
+        return self->load.result.attempts > 0 || prepare(self, error);
+    case MH_LOAD_PHASE_DESTROY:
+        return mh_steps_enter(self, MH_RESTORE_DESTROY, error);
+    case MH_LOAD_PHASE_CHANGE:
+        return mh_steps_enter(self, MH_RESTORE_CHANGE, error);
+    case MH_LOAD_PHASE_FILL:
+        return mh_steps_enter(self, MH_RESTORE_FILL, error);
+    }
+    return TRUE;
+}
+
+static gboolean
+attempt_load(MhRestore *self, GError **error)
+{
+    g_autoptr(MhScope) scope = mh_scope_new(self->run->cancellable);
+    g_autoptr(MhProgress) progress = mh_progress_new(self->run->log, "loading");
+    MhRun attempt = *self->run;
+    attempt.progress = progress;
+    attempt.cancellable = scope->cancellable;
+    self->target = mh_server_new(self->options.target, attempt.cancellable, error);
+    if (self->target == NULL)
+        return FALSE;
+
+    self->attempt = &attempt;
+    MhConsumer *loader = mh_loader_new(self->target, &self->options.load, &self->load, &attempt);
+    MhConsumer *adapted = mh_adapter_wrap(self->options.adapter, self->target, loader);
+    gboolean is_loaded = self->source->send(self->source, adapted, &attempt, error);
+    self->totals = mh_progress_totals(progress);
+    self->attempt = NULL;
+    g_clear_pointer(&self->target, mh_server_free);
+    return is_loaded;
+}
+
+/* A load that was killed after it had removed its journal has left nothing to resume. */
+static gboolean
+confirm_complete(MhRestore *self, GError **error)
+{
+    mh_log(self->run->log, MH_LOG_INFO, "no load is unfinished, and its objects exist; comparing them with the dump");
+    g_autoptr(GError) failure = NULL;
+    self->was_complete =
+        mh_verify_server(self->source, self->options.adapter, self->options.target, self->run, &failure);
+    if (!g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED))
+        return mh_propagate(&failure, error);
+    return mh_fail(
+        error, MH_ERROR_USAGE,
+        "there is no unfinished load to resume, and %s. Use --drop-table to replace what is there. Nothing was changed",
+        failure->message);
+}
+
+/* Tells the user how to go on after a load that has failed half way. */
+static void
+add_remedy(const MhRestore *self, GError **error)
+{
+    const MhLoadResult *result = &self->load.result;
+    if (!result->has_begun || (result->is_complete && result->differing_tables > 0))
+        return;
+    const char *remedy = result->is_resumable ? "repeat the command with --resume"
+                                              : "load again, with --drop-table or --if-exists truncate";
+    if (result->triggers_aside > 0)
+        mh_log(self->run->log, MH_LOG_WARNING,
+               "the triggers that were dropped for the load (%u) are missing until the load is finished",
+               result->triggers_aside);
+    /* After a signal the error itself is not shown. */
+    if (g_cancellable_is_cancelled(self->run->cancellable))
+        mh_log(self->run->log, MH_LOG_WARNING, "the restore is incomplete: %s", remedy);
+    mh_fail_hint(error, "The restore is incomplete: when the cause is removed, %s", remedy);
+}
+
+static gboolean
+load(MhRestore *self, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (mh_attempt_until_loaded(self, attempt_load, &failure))
+        return TRUE;
+    if (self->load.result.may_be_complete && self->source->can_repeat)
+        return confirm_complete(self, error);
+    add_remedy(self, &failure);
+    return mh_propagate(&failure, error);
+}
+
+static gboolean
+run_phases(MhRestore *self, GError **error)
+{
+    if (!load(self, error))
+        return FALSE;
+    for (MhRestorePhase phase = MH_RESTORE_LOADED; phase <= MH_RESTORE_PUBLISH; phase++)
+        if (!mh_steps_enter(self, phase, error))
+            return FALSE;
+    return mh_check_flaw_count(self->load.result.flawed_objects, "the dump is loaded", error);
+}
+
+static void
+fact_clear(gpointer fact)
+{
+    g_free(((MhRestoreFact *)fact)->text);
+}
+
+static MhRestore *
+restore_new(MhProducer *source, const MhRestoreOptions *options, const GPtrArray *steps, const MhRun *run)
+{
+    g_autofree char *random = g_uuid_string_random();
+    MhRestore *self = g_new(MhRestore, 1);
+    *self = (MhRestore){ .source = source,
+                         .options = *options,
+                         .steps = steps,
+                         .run = run,
+                         .obstacles = g_ptr_array_new_with_free_func(g_free),
+                         .facts = g_array_new(FALSE, FALSE, sizeof(MhRestoreFact)),
+                         .load.input = { .dump_id = source->id,
+                                         .token = g_strconcat("myhaul-run-", random, NULL),
+                                         .only_tables = options->only_tables,
+                                         .is_live = !source->can_repeat,
+                                         .is_own_source = source->is_target,
+                                         .enter_phase = follow_loader,
+                                         .data = self } };
+    g_array_set_clear_func(self->facts, fact_clear);
+    return self;
+}
+
+gboolean
+mh_restore(MhProducer *source, const MhRestoreOptions *options, const GPtrArray *steps, const MhRun *run,
+           GError **error)
+{
+    g_autoptr(MhRestore) self = restore_new(source, options, steps, run);
+    if (run_phases(self, error))
+        return TRUE;
+    mh_steps_undo(self);
+    return FALSE;
+}
+
+MhRestore *
+mh_restore_dry_run(MhProducer *source, const MhRestoreOptions *options, const GPtrArray *steps, const MhRun *run,
+                   GError **error)
+{
+    MhCatalog *catalog = source->catalog(source, error);
+    if (catalog == NULL)
+        return NULL;
+    g_autoptr(MhRestore) self = restore_new(source, options, steps, run);
+    self->is_dry = TRUE;
+    self->target = mh_server_new(options->target, run->cancellable, error);
+    if (self->target == NULL)
+        return NULL;
+    self->catalog = mh_adapter_apply(options->adapter, catalog, self->target, error);
+    if (self->catalog == NULL)
+        return NULL;
+    if (!mh_steps_check(self, error))
+        return NULL;
+    self->plan = mh_load_plan_new(self->target, self->catalog, &self->options.load, &self->load, run, error);
+    if (self->plan == NULL)
+        return NULL;
+    for (guint i = 0; i < self->plan->obstacles->len; i++)
+        g_ptr_array_insert(self->obstacles, (int)i, g_strdup(self->plan->obstacles->pdata[i]));
+    return g_steal_pointer(&self);
+}
+
+void
+mh_restore_free(MhRestore *self)
+{
+    g_clear_pointer(&self->plan, mh_load_plan_free);
+    g_clear_pointer(&self->target, mh_server_free);
+    g_ptr_array_unref(self->obstacles);
+    g_array_unref(self->facts);
+    g_free((char *)self->load.input.token);
+    g_free(self);
+}

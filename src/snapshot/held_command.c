@@ -1,0 +1,111 @@
+#include "myhaul/snapshot/held_command.h"
+
+#include "myhaul/base/child.h"
+#include "myhaul/base/text.h"
+
+#define CHECK_SPAN G_TIME_SPAN_SECOND
+#define PREFIX "MYHAUL_"
+#define SOURCE_PREFIX PREFIX "SOURCE_"
+
+static void
+set_variable(GStrv *environment, const char *prefix, const char *name, const char *value)
+{
+    g_autofree char *variable = g_strconcat(prefix, name, NULL);
+    *environment = g_environ_setenv(*environment, variable, value != NULL ? value : "", TRUE);
+}
+
+static void
+set_number(GStrv *environment, const char *prefix, const char *name, guint number)
+{
+    g_autofree char *value = g_strdup_printf("%u", number);
+    set_variable(environment, prefix, name, value);
+}
+
+static void
+set_upstreams(GStrv *environment, const GPtrArray *upstreams)
+{
+    set_number(environment, SOURCE_PREFIX, "COUNT", upstreams->len);
+    for (guint i = 0; i < upstreams->len; i++) {
+        const MhUpstream *upstream = upstreams->pdata[i];
+        g_autofree char *prefix = g_strdup_printf(SOURCE_PREFIX "%u_", i + 1);
+        set_variable(environment, prefix, "CHANNEL", upstream->channel);
+        set_variable(environment, prefix, "HOST", upstream->host);
+        set_number(environment, prefix, "PORT", upstream->port);
+        set_variable(environment, prefix, "BINLOG_FILE", upstream->binlog_file);
+        set_variable(environment, prefix, "BINLOG_POSITION", upstream->binlog_position);
+        set_variable(environment, prefix, "GTID_SET", upstream->gtid_set);
+        set_variable(environment, prefix, "POSITION_EXACT", upstream->position_exact ? "1" : "0");
+    }
+}
+
+static GStrv
+make_environment(const MhOrigin *origin)
+{
+    GStrv environment = g_get_environ();
+    /* Those of an enclosing `myhaul lock` describe another server. */
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name != NULL; name++)
+        if (g_str_has_prefix(*name, SOURCE_PREFIX))
+            environment = g_environ_unsetenv(environment, *name);
+
+    set_variable(&environment, PREFIX, "BINLOG_FILE", origin->binlog_file);
+    set_variable(&environment, PREFIX, "BINLOG_POSITION", origin->binlog_position);
+    set_variable(&environment, PREFIX, "GTID_SET", origin->gtid_set);
+    set_variable(&environment, PREFIX, "POSITION_EXACT", origin->position_exact ? "1" : "0");
+    if (origin->upstreams != NULL)
+        set_upstreams(&environment, origin->upstreams);
+    return environment;
+}
+
+/* Succeeds if the child has run to its end, whatever its status, with the lock held throughout. */
+static gboolean
+run_child(MhChild *child, MhHold *hold, const MhHeldCommand *command, const MhRun *run, GError **error)
+{
+    g_auto(GStrv) environment = make_environment(mh_hold_origin(hold));
+    if (g_cancellable_set_error_if_cancelled(run->cancellable, error))
+        return FALSE;
+    if (!mh_child_start(child, environment, command->process_state, error))
+        return FALSE;
+
+    g_autoptr(GError) loss = NULL;
+    while (!mh_child_wait(child, CHECK_SPAN, run->cancellable) && !g_cancellable_is_cancelled(run->cancellable)) {
+        /* Ending the command half way could do more harm than letting it make something useless. */
+        if (loss == NULL && !mh_hold_check(hold, &loss) && !g_cancellable_is_cancelled(run->cancellable))
+            mh_log(run->log, MH_LOG_WARNING, "%s is left to finish, although %s", command->argv[0], loss->message);
+    }
+    if (g_cancellable_set_error_if_cancelled(run->cancellable, error))
+        return FALSE;
+    if (loss == NULL)
+        mh_hold_check(hold, &loss);
+    return mh_propagate(&loss, error) || mh_fail_while(error, "do not trust what %s made", command->argv[0]);
+}
+
+gboolean
+mh_run_held_command(const MhHeldCommand *command, const MhRun *run, GError **error)
+{
+    /* First, so that a misspelt command holds up no writer. It is freed last, so that a slow stop holds up none. */
+    g_autoptr(MhChild) child = mh_child_new(command->argv, error);
+    if (child == NULL)
+        return FALSE;
+    g_autoptr(MhServer) server = mh_server_new(command->server, run->cancellable, error);
+    if (server == NULL)
+        return FALSE;
+    g_autoptr(MhHold) hold = mh_hold_new(server, command->locking, run, error);
+    if (hold == NULL)
+        return FALSE;
+
+    g_autoptr(GTimer) timer = g_timer_new();
+    if (!run_child(child, hold, command, run, error)) {
+        /* Before the release, so that the command does not go on as if the server were still held. */
+        mh_child_terminate(child);
+        g_autoptr(GError) failure = NULL;
+        if (!mh_hold_release(hold, &failure))
+            mh_log(run->log, MH_LOG_WARNING, "%s", failure->message);
+        return FALSE;
+    }
+    if (!mh_hold_release(hold, error))
+        return FALSE;
+    g_autofree char *time = mh_text_duration(g_timer_elapsed(timer, NULL));
+    mh_log(run->log, MH_LOG_INFO, "held %s still for %s", mh_server_address(server), time);
+    return mh_child_check(child, error);
+}
