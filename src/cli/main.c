@@ -2,6 +2,7 @@
 #include "cli/command/commands.h"
 #include "cli/compat/compat.h"
 #include "cli/manual/manual.h"
+#include "cli/options/parse.h"
 #include "cli/options/password.h"
 #include "cli/report/output.h"
 
@@ -167,7 +168,9 @@ run_command(MhConfig *config, MhLog *log, int *stop_signal, GError **error)
     if (!start_watch(&watch, error))
         return FALSE;
     const MhRun run = { .threads = config->threads, .log = log, .cancellable = cancellable };
-    gboolean done = ask_password(config, cancellable, error) && config->command->run(config, &run, error);
+    gboolean done = ask_password(config, cancellable, error);
+    if (done)
+        done = config->command->run(config, &run, error);
     stop_watch(&watch);
     *stop_signal = watch.received;
     return done;
@@ -237,9 +240,13 @@ main(int argc, char **argv)
     g_autoptr(MhLog) log =
         mh_log_new(STDERR_FILENO, log_level(config), config != NULL ? config->log_format : MH_LOG_TEXT);
     int stop_signal = 0;
-    gboolean done = config != NULL && (config->action == MH_ACTION_RUN ? run_command(config, log, &stop_signal, &error)
-                                                                       : print_text(config, &error));
+    gboolean done = FALSE;
+    if (config != NULL && config->action == MH_ACTION_RUN)
+        done = run_command(config, log, &stop_signal, &error);
+    else if (config != NULL)
+        done = print_text(config, &error);
     /* Wrong usage leaves no configuration to name the command. */
     const MhCommand *command = argc > 1 ? mh_command_find(argv[1]) : NULL;
-    return write_metrics(config, log, done ? 0 : report_failure(log, command, error, stop_signal), start);
+    int status = done ? 0 : report_failure(log, command, error, stop_signal);
+    return write_metrics(config, log, status, start);
 }

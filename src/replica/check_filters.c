@@ -1,6 +1,6 @@
 /* Whether the target has the filters that the copy needs, in a way that outlasts a restart. */
 #include "myhaul/base/bytes.h"
-#include "replicator.h"
+#include "state.h"
 
 static char *
 rule_of(const MhFilter *filter, gboolean is_escaped)
@@ -56,24 +56,26 @@ find_rule(const GPtrArray *rules, const char *kind, const char *subject)
     return NULL;
 }
 
-/* In the order in which a server tries them. */
+/* The rule that keeps changes from the table. It tries them in the order in which a server does. */
 static const char *
 find_excluding(const GPtrArray *rules, const MhObject *table)
 {
-    const char *rule = find_rule(rules, "replicate_do_db=", NULL);
-    if (rule != NULL ? find_rule(rules, "replicate_do_db=", table->database) == NULL
-                     : (rule = find_rule(rules, "replicate_ignore_db=", table->database)) != NULL)
-        return rule;
+    const char *do_db = find_rule(rules, "replicate_do_db=", NULL);
+    if (do_db != NULL && find_rule(rules, "replicate_do_db=", table->database) == NULL)
+        return do_db;
+    const char *ignore_db = find_rule(rules, "replicate_ignore_db=", table->database);
+    if (do_db == NULL && ignore_db != NULL)
+        return ignore_db;
     g_autofree char *name = g_strconcat(table->database, ".", table->name, NULL);
     if (find_rule(rules, "replicate_do_table=", name) != NULL)
         return NULL;
-    if ((rule = find_rule(rules, "replicate_ignore_table=", name)) != NULL ||
-        find_rule(rules, "replicate_wild_do_table=", name) != NULL)
+    const char *rule = find_rule(rules, "replicate_ignore_table=", name);
+    if (rule != NULL || find_rule(rules, "replicate_wild_do_table=", name) != NULL)
         return rule;
-    if ((rule = find_rule(rules, "replicate_wild_ignore_table=", name)) != NULL ||
-        (rule = find_rule(rules, "replicate_do_table=", NULL)) != NULL)
-        return rule;
-    return find_rule(rules, "replicate_wild_do_table=", NULL);
+    rule = find_rule(rules, "replicate_wild_ignore_table=", name);
+    if (rule == NULL)
+        rule = find_rule(rules, "replicate_do_table=", NULL);
+    return rule != NULL ? rule : find_rule(rules, "replicate_wild_do_table=", NULL);
 }
 
 static const char *
@@ -95,9 +97,11 @@ mh_check_other_filters(MhReplicator *self, GHashTable *present, const char *reme
     for (guint i = 0; rules->len > own && i < self->catalog->objects->len; i++) {
         const MhObject *table = self->catalog->objects->pdata[i];
         const char *rule = table->has_rows ? find_diverting(rules, table) : NULL;
-        if (rule != NULL || (table->has_rows && (rule = find_excluding(rules, table)) != NULL)) {
-            mh_obstruct(&self->verdict, "the target's filter %s would keep changes from %s. %s", rule, table->label,
-                        remedy);
+        if (rule == NULL && table->has_rows)
+            rule = find_excluding(rules, table);
+        if (rule != NULL) {
+            mh_verdict_add(&self->verdict, "the target's filter %s would keep changes from %s. %s", rule, table->label,
+                           remedy);
             return;
         }
     }
@@ -141,27 +145,29 @@ mh_check_filters(MhReplicator *self, MhConn *conn, GError **error)
     gboolean is_for_channel = self->has_other_channels && *self->route.channel != '\0';
     g_autofree char *prefix =
         is_for_channel ? g_strconcat(self->route.channel, self->dialect.is_mariadb ? "." : ":", NULL) : g_strdup("");
-    self->option_lines = mh_filters_option_lines(self->filters, prefix);
+    self->check.option_lines = mh_filters_option_lines(self->filters, prefix);
     const char *displaced = find_displaced(self, rules);
     const char *need = "this copy needs replication filters that the target does not have";
     if (self->dialect.procedures != NULL)
-        mh_obstruct(&self->verdict, "%s. Put those that are printed into its parameter group", need);
+        mh_verdict_add(&self->verdict, "%s. Put those that are printed into its parameter group", need);
     else if (self->options->accept_runtime_filters && displaced != NULL)
-        mh_obstruct(&self->verdict,
-                    "%s, and setting them would replace its %s. Add the lines that are printed to its option file, and "
-                    "restart it",
-                    need, displaced);
+        mh_verdict_add(
+            &self->verdict,
+            "%s, and setting them would replace its %s. Add the lines that are printed to its option file, and "
+            "restart it",
+            need, displaced);
     else if (self->options->accept_runtime_filters)
         mh_log(self->run->log, MH_LOG_WARNING,
                "the replication filters last until the target restarts, and replication then goes on without them. Add "
                "the lines that are printed to its option file");
     else if (self->has_other_channels)
-        mh_obstruct(&self->verdict,
-                    "%s. Beside its other channels, that takes --accept-runtime-filters, and afterwards the lines that "
-                    "are printed",
-                    need);
+        mh_verdict_add(
+            &self->verdict,
+            "%s. Beside its other channels, that takes --accept-runtime-filters, and afterwards the lines that "
+            "are printed",
+            need);
     else
-        mh_obstruct(
+        mh_verdict_add(
             &self->verdict,
             "%s. Add the lines that are printed to its option file, and restart it; or --accept-runtime-filters "
             "sets them until its next restart",

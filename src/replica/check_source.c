@@ -1,34 +1,14 @@
 /* What about the source would keep a replica from following it, as far as it can be seen from here. */
 #include "myhaul/base/text.h"
+#include "myhaul/model/summary.h"
+#include "myhaul/server/errors.h"
 #include "myhaul/server/grants.h"
-#include "replicator.h"
+#include "state.h"
 
-#define PATIENCE 5
-#define FIRST_CLIENT_ERROR 2000
 /* A load that is this fast, and this soon under way, is the best case. */
 #define LOAD_BYTES_PER_SECOND ((guint64)50 * 1000 * 1000)
 #define SLACK_SECONDS 600
 #define SAFE_MULTIPLE 5
-
-/* The source may be out of this host's reach, and yet within the replica's. */
-static gboolean
-contact_as_replica(const MhReplicator *self, MhContact *contact, GError **error)
-{
-    MhServerOptions options = self->route.source;
-    options.connect_timeout = PATIENCE;
-    options.get_server_public_key = TRUE;
-    /* Otherwise the client library would look in the environment. */
-    options.password = options.password != NULL ? options.password : (char *)"";
-    return mh_contact_open(contact, &options, self->run->cancellable, error);
-}
-
-gboolean
-mh_contact_source(const MhReplicator *self, MhContact *contact, GError **error)
-{
-    gboolean is_dumped = self->dumped != NULL && self->route.is_to_dumped && self->options->source.host == NULL;
-    return is_dumped ? mh_contact_open(contact, self->dumped, self->run->cancellable, error)
-                     : contact_as_replica(self, contact, error);
-}
 
 void
 mh_check_source_identity(MhReplicator *self, guint64 server_id, const char *server_uuid)
@@ -41,9 +21,9 @@ mh_check_source_identity(MhReplicator *self, guint64 server_id, const char *serv
     gboolean is_dumped =
         server_id == origin->server_id && (server_uuid == NULL || g_strcmp0(server_uuid, origin->server_uuid) == 0);
     if (is_dumped != route->is_to_dumped)
-        mh_obstruct(&self->verdict,
-                    "%s:%u is not the server whose binlog the dump's position is in. Give --replicate-position",
-                    route->source.host, route->source.port);
+        mh_verdict_add(&self->verdict,
+                       "%s:%u is not the server whose binlog the dump's position is in. Give --replicate-position",
+                       route->source.host, route->source.port);
 }
 
 static void
@@ -51,23 +31,19 @@ check_retention(MhReplicator *self, gint64 retention, gboolean is_managed)
 {
     gint64 taken = mh_time_now();
     mh_text_parse_time(self->catalog->origin.time, &taken);
-    guint64 bytes = 0;
-    for (guint i = 0; i < self->catalog->objects->len; i++)
-        bytes += ((const MhObject *)self->catalog->objects->pdata[i])->bytes;
+    guint64 bytes = mh_objects_totals(self->catalog->objects).bytes;
     gint64 age = MAX(mh_time_now() - taken, 0);
     gint64 load = (gint64)(bytes / LOAD_BYTES_PER_SECOND) + SLACK_SECONDS;
     g_autofree char *kept = mh_text_duration((double)retention);
     g_autofree char *needed = mh_text_duration((double)(age + SAFE_MULTIPLE * load));
     const char *remedy = is_managed ? "CALL mysql.rds_set_configuration('binlog retention hours', 72)"
                                     : "raise binlog_expire_logs_seconds";
+    g_autofree char *message = g_strdup_printf(
+        "the source keeps its binlogs for %s, and the replica may need them for %s. There, %s", kept, needed, remedy);
     if (retention < age + load)
-        mh_obstruct(&self->verdict,
-                    "the source keeps its binlogs for %s, and the replica may need them for %s. There, %s", kept,
-                    needed, remedy);
+        mh_verdict_add(&self->verdict, "%s", message);
     else if (retention < age + SAFE_MULTIPLE * load)
-        mh_log(self->run->log, MH_LOG_WARNING,
-               "the source keeps its binlogs for %s, and the replica may need them for %s. There, %s", kept, needed,
-               remedy);
+        mh_log(self->run->log, MH_LOG_WARNING, "%s", message);
 }
 
 static void
@@ -83,8 +59,8 @@ check_binlog_filters(MhReplicator *self, MhConn *conn)
         if (dumped->kind == MH_OBJECT_DATABASE &&
             (logged[0] != NULL ? !g_strv_contains((const char *const *)logged, dumped->name)
                                : g_strv_contains((const char *const *)ignored, dumped->name)))
-            mh_obstruct(&self->verdict, "the source's %s keeps %s out of its binlog. Leave that out of the copy",
-                        logged[0] != NULL ? "binlog_do_db" : "binlog_ignore_db", dumped->label);
+            mh_verdict_add(&self->verdict, "the source's %s keeps %s out of its binlog. Leave that out of the copy",
+                           logged[0] != NULL ? "binlog_do_db" : "binlog_ignore_db", dumped->label);
     }
 }
 
@@ -112,17 +88,18 @@ check_rewrites(MhReplicator *self, MhConn *conn, GError **error)
         if (namesake == NULL)
             return FALSE;
         if (*namesake != '\0' && !is_rewritten(self, namesake))
-            mh_obstruct(&self->verdict,
-                        "the source has a database %s too, whose changes would reach the copy of %s. Take another name",
-                        namesake, rule->first);
+            mh_verdict_add(
+                &self->verdict,
+                "the source has a database %s too, whose changes would reach the copy of %s. Take another name",
+                namesake, rule->first);
         if (format != NULL && strcmp(format, "ROW") != 0)
-            mh_obstruct(&self->verdict, "the rule %s needs binlog_format = ROW on %s, which has %s", rule->text,
-                        self->route.source.host, format);
+            mh_verdict_add(&self->verdict, "the rule %s needs binlog_format = ROW on %s, which has %s", rule->text,
+                           self->route.source.host, format);
     }
     return TRUE;
 }
 
-/* Of the dumped server, where the account may list them. */
+/* Whether the recorded binlog file has been purged. Only the dumped server can tell, if the account may ask it. */
 static gboolean
 has_lost_file(const MhReplicator *self, MhConn *conn)
 {
@@ -150,18 +127,20 @@ check_history(MhReplicator *self, MhConn *conn, GError **error)
     if (route->by_gtid && !mh_gtids_are_of_source(self, conn, &is_related, error))
         return FALSE;
     if (!is_related)
-        mh_obstruct(&self->verdict, "%s:%u lacks the snapshot's GTIDs, so it is another server, or one that is behind",
-                    route->source.host, route->source.port);
+        mh_verdict_add(&self->verdict,
+                       "%s:%u lacks the snapshot's GTIDs, so it is another server, or one that is behind",
+                       route->source.host, route->source.port);
     g_autofree char *is_whole =
         route->by_gtid && !self->dialect.is_mariadb
             ? mh_conn_query_text(conn, error, "SELECT GTID_SUBSET(@@global.gtid_purged, %S)", route->gtid_set)
             : g_strdup(has_lost_file(self, conn) ? "0" : "1");
     if (g_strcmp0(is_whole, "0") == 0)
-        mh_obstruct(&self->verdict, "the source has purged binlogs with changes since the snapshot. Take a new dump");
+        mh_verdict_add(&self->verdict,
+                       "the source has purged binlogs with changes since the snapshot. Take a new dump");
     return is_whole != NULL;
 }
 
-/* The source of a managed server may be any. */
+/* Where the dumped server is managed, its own source need not be. */
 static gboolean
 expects_managed(const MhReplicator *self)
 {
@@ -174,42 +153,46 @@ check_binlogs(MhReplicator *self, MhConn *conn, GError **error)
     const MhRoute *route = &self->route;
     const MhServer *source = mh_conn_server(conn);
     if (!mh_server_variable_is_on(source, "log_bin")) {
-        mh_obstruct(&self->verdict, "%s:%u keeps no binlog. Turn log_bin on there", route->source.host,
-                    route->source.port);
+        mh_verdict_add(&self->verdict, "%s:%u keeps no binlog. Turn log_bin on there", route->source.host,
+                       route->source.port);
         return TRUE;
     }
     gboolean is_managed = expects_managed(self);
     gint64 retention = mh_source_binlog_retention(conn, &is_managed);
     if (retention < 0)
-        mh_obstruct(&self->verdict,
-                    "RDS keeps no binlogs unless it is told to, and the account cannot read that setting on %s:%u. "
-                    "There, GRANT SELECT ON mysql.rds_configuration to it",
-                    route->source.host, route->source.port);
+        mh_verdict_add(&self->verdict,
+                       "RDS keeps no binlogs unless it is told to, and the account cannot read that setting on %s:%u. "
+                       "There, GRANT SELECT ON mysql.rds_configuration to it",
+                       route->source.host, route->source.port);
     else if (retention != G_MAXINT64)
         check_retention(self, retention, is_managed);
     const char *engine = mh_server_variable(source, "binlog_storage_engine");
     self->source_needs_gtids = engine != NULL && *engine != '\0';
     if (self->source_needs_gtids && !route->by_gtid)
-        mh_obstruct(&self->verdict,
-                    "%s:%u keeps its binlog in %s, and serves only replicas that come by GTID. Use --replicate-by gtid",
-                    route->source.host, route->source.port, engine);
+        mh_verdict_add(
+            &self->verdict,
+            "%s:%u keeps its binlog in %s, and serves only replicas that come by GTID. Use --replicate-by gtid",
+            route->source.host, route->source.port, engine);
     check_binlog_filters(self, conn);
-    return check_rewrites(self, conn, error) && check_history(self, conn, error);
+    if (!check_rewrites(self, conn, error))
+        return FALSE;
+    return check_history(self, conn, error);
 }
 
 static gboolean
 check_account(MhReplicator *self, GError **error)
 {
     const MhServerOptions *source = &self->route.source;
-    g_auto(MhContact) contact = { 0 };
+    g_auto(MhPeer) peer = { 0 };
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhGrants) grants =
-        contact_as_replica(self, &contact, &failure) ? mh_grants_read(contact.conn, NULL, NULL, &failure) : NULL;
+        mh_peer_open_as_replica(self, &peer, &failure) ? mh_grants_read(peer.conn, NULL, NULL, &failure) : NULL;
     if (grants != NULL && !mh_grants_allow(grants, "REPLICATION SLAVE", NULL, NULL))
-        mh_obstruct(&self->verdict, "the account %s needs GRANT REPLICATION SLAVE ON *.* on the source", source->user);
+        mh_verdict_add(&self->verdict, "the account %s needs GRANT REPLICATION SLAVE ON *.* on the source",
+                       source->user);
     else if (grants == NULL && self->dialect.procedures != NULL && failure->domain == MH_SERVER_ERROR &&
-             failure->code < FIRST_CLIENT_ERROR)
-        mh_obstruct(
+             failure->code < MH_CR_FIRST)
+        mh_verdict_add(
             &self->verdict,
             "the replication account cannot log in from here, which for a managed target is the only way to try it: %s",
             failure->message);
@@ -222,17 +205,18 @@ check_account(MhReplicator *self, GError **error)
 gboolean
 mh_check_source(MhReplicator *self, const MhServer *replica, gboolean tries_account, GError **error)
 {
-    g_auto(MhContact) source = { 0 };
+    g_auto(MhPeer) source = { 0 };
     g_autoptr(GError) failure = NULL;
     if (tries_account && !check_account(self, error))
         return FALSE;
-    if (!mh_contact_source(self, &source, &failure)) {
+    if (!mh_peer_open_source(self, &source, &failure)) {
         if (expects_managed(self))
-            mh_obstruct(&self->verdict,
-                        "RDS keeps no binlogs unless it is told to, and that setting cannot be read from here: %s. Let "
-                        "this host log in there, or load with --skip-binlog and run what 'myhaul info "
-                        "--replication-sql' prints",
-                        failure->message);
+            mh_verdict_add(
+                &self->verdict,
+                "RDS keeps no binlogs unless it is told to, and that setting cannot be read from here: %s. Let "
+                "this host log in there, or load with --skip-binlog and run what 'myhaul info "
+                "--replication-sql' prints",
+                failure->message);
         else
             mh_log(self->run->log, MH_LOG_WARNING,
                    "the source's binlogs, and how long it keeps them, are not checked: %s", failure->message);
@@ -240,10 +224,10 @@ mh_check_source(MhReplicator *self, const MhServer *replica, gboolean tries_acco
     }
     guint64 id = mh_server_variable_number(source.server, "server_id");
     if (id == mh_server_variable_number(replica, "server_id"))
-        mh_obstruct(&self->verdict,
-                    "the target's server_id is %" G_GUINT64_FORMAT
-                    ", like that of its source. Give it one that no other server has",
-                    id);
+        mh_verdict_add(&self->verdict,
+                       "the target's server_id is %" G_GUINT64_FORMAT
+                       ", like that of its source. Give it one that no other server has",
+                       id);
     mh_check_source_identity(self, id, mh_server_variable(source.server, "server_uuid"));
     return check_binlogs(self, source.conn, error);
 }

@@ -25,15 +25,17 @@ add_filter(GPtrArray *filters, MhFilterKind kind, const char *first, const char 
         g_string_replace(pattern, "%", "\\%", 0);
     }
     MhFilter *self = g_new(MhFilter, 1);
-    *self = (MhFilter){ kind, g_strdup(first), g_strdup(second),
-                        g_strconcat(pattern->str, kind == MH_FILTER_REWRITE_DB ? "->" : ".",
-                                    second != NULL ? second : "%", NULL) };
+    *self = (MhFilter){ .kind = kind,
+                        .first = g_strdup(first),
+                        .second = g_strdup(second),
+                        .text = g_strconcat(pattern->str, kind == MH_FILTER_REWRITE_DB ? "->" : ".",
+                                            second != NULL ? second : "%", NULL) };
     g_ptr_array_add(filters, self);
     /* A server splits its rules at these, and has no way to quote them. */
     g_autofree char *both = g_strconcat(first, second, NULL);
     if (strpbrk(both, ",:>()\\\"\n\r") != NULL || strchr(first, '.') != NULL || g_ascii_isspace(*first))
-        mh_obstruct(verdict, "the copy needs the rule %s = %s, but a filter cannot spell that name",
-                    mh_filter_names[kind], self->text);
+        mh_verdict_add(verdict, "the copy needs the rule %s = %s, but a filter cannot spell that name",
+                       mh_filter_names[kind], self->text);
 }
 
 static const MhObject *
@@ -55,8 +57,8 @@ plan_rewrites(GPtrArray *filters, const MhCatalog *catalog, MhVerdict *verdict)
         if ((object->kind != MH_OBJECT_DATABASE && strcmp(object->name, dumped->name) != 0) ||
             (new_name != NULL && strcmp(new_name, object->database) != 0) ||
             (old_name != NULL && strcmp(old_name, dumped->database) != 0)) {
-            mh_obstruct(verdict, "replication can rename only whole databases, one to one, and %s becomes %s",
-                        dumped->label, object->label);
+            mh_verdict_add(verdict, "replication can rename only whole databases, one to one, and %s becomes %s",
+                           dumped->label, object->label);
             return;
         }
         g_hash_table_insert(old_names, object->database, dumped->database);
@@ -66,7 +68,8 @@ plan_rewrites(GPtrArray *filters, const MhCatalog *catalog, MhVerdict *verdict)
     }
 }
 
-/* These see the new names. Where only a few tables are left out, they are named, so that new ones replicate too. */
+/* Table filters see the names after the rewrite. Where only a few tables are left out, they are named, so that new ones
+ * replicate too. */
 static void
 plan_tables(GPtrArray *filters, const MhCatalog *catalog, MhVerdict *verdict)
 {
@@ -112,12 +115,12 @@ check_format(const GPtrArray *filters, const MhOrigin *origin, MhVerdict *verdic
     gboolean rewrites = filters->len > 0 && ((const MhFilter *)filters->pdata[0])->kind == MH_FILTER_REWRITE_DB;
     gboolean logs_statements = origin->binlog_format != NULL && strcmp(origin->binlog_format, "ROW") != 0;
     if (origin->lacks_triggers && logs_statements)
-        mh_obstruct(
+        mh_verdict_add(
             verdict,
             "the source's binlog_format is %s, so the replica has to run the triggers. Leave out --skip-triggers",
             origin->binlog_format);
     if (rewrites && logs_statements)
-        mh_obstruct(
+        mh_verdict_add(
             verdict,
             "a rewrite rule misses each statement that names its database, and the source's binlog_format is %s. "
             "Set it to ROW, and dump again once its sessions have reconnected",
@@ -159,8 +162,9 @@ check_cascades(const MhCatalog *catalog, MhVerdict *verdict)
             const char *database = key->parent_database != NULL ? key->parent_database : table->database;
             g_autofree char *parent = mh_object_key(MH_OBJECT_TABLE, database, key->parent_table);
             if (!g_hash_table_contains(copied, parent))
-                mh_obstruct(verdict, "changes to %s.%s cascade to %s, which a replica can follow only if it has both",
-                            database, key->parent_table, table->label);
+                mh_verdict_add(verdict,
+                               "changes to %s.%s cascade to %s, which a replica can follow only if it has both",
+                               database, key->parent_table, table->label);
         }
     }
 }

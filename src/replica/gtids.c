@@ -1,6 +1,6 @@
 /* The replica's GTID history, beside that of the snapshot. */
 #include "myhaul/sql/quote.h"
-#include "replicator.h"
+#include "state.h"
 
 static GStrv
 read_gtids(MhConn *conn, const char *expression, GError **error)
@@ -9,7 +9,7 @@ read_gtids(MhConn *conn, const char *expression, GError **error)
     return text != NULL ? g_strsplit(text, ",", -1) : NULL;
 }
 
-/* Of MySQL its server's UUID, and of MariaDB its domain. */
+/* A GTID's origin is its server's UUID in MySQL, and its domain in MariaDB. */
 static gboolean
 shares_origin(const MhReplicator *self, const char *gtid, GStrv others)
 {

@@ -1,33 +1,28 @@
-#include "replicator.h"
-
+/* Sets a replica up, in three steps.
+ *
+ *     check:  plans the route and the filters, and tries the route on a channel that it removes again
+ *     clear:  removes the old channel and GTID history where that was allowed, and notes the binlog's position
+ *     start:  sets the GTIDs, the source and the filters, and starts the channel
+ *
+ * No trial leaves its channel behind, and no channel is started if another session has written to the target since. */
 #include "myhaul/server/errors.h"
+#include "state.h"
 
+#define NOT_STARTED "the data is loaded, but replication did not start"
+/* A server quotes at least this many characters of a value that it refuses. */
 #define QUOTED_PASSWORD 16
-#define FATAL_ERROR_READING_BINLOG "1236"
-
-gboolean
-mh_contact_open(MhContact *self, const MhServerOptions *options, GCancellable *cancellable, GError **error)
-{
-    self->options = *options;
-    self->server = mh_server_new(&self->options, cancellable, error);
-    self->conn = self->server != NULL ? mh_conn_open(self->server, MH_SESSION_READ, error) : NULL;
-    return self->conn != NULL;
-}
-
-void
-mh_contact_clear(MhContact *self)
-{
-    g_clear_pointer(&self->conn, mh_conn_free);
-    g_clear_pointer(&self->server, mh_server_free);
-}
 
 MhReplicator *
 mh_replicator_new(const MhReplicateOptions *options, const MhServerOptions *target, const MhServerOptions *dumped,
                   const MhRun *run)
 {
     MhReplicator *self = g_new0(MhReplicator, 1);
-    *self =
-        (MhReplicator){ options, target, dumped, run, .verdict = { run->log, g_ptr_array_new_with_free_func(g_free) } };
+    *self = (MhReplicator){ .options = options,
+                            .target = target,
+                            .dumped = dumped,
+                            .run = run,
+                            .verdict = { .log = run->log, .obstacles = g_ptr_array_new_with_free_func(g_free) } };
+    self->check.obstacles = self->verdict.obstacles;
     return self;
 }
 
@@ -40,20 +35,8 @@ mh_replicator_free(MhReplicator *self)
     g_clear_pointer(&self->catalog, mh_catalog_unref);
     g_ptr_array_unref(self->verdict.obstacles);
     g_clear_pointer(&self->mark, mh_binlog_mark_free);
-    g_free(self->option_lines);
+    g_free(self->check.option_lines);
     g_free(self);
-}
-
-const char *
-mh_replicator_option_lines(const MhReplicator *self)
-{
-    return self->option_lines;
-}
-
-gboolean
-mh_replicator_skips_binlog(const MhReplicator *self)
-{
-    return self->skips_binlog;
 }
 
 char *
@@ -90,21 +73,22 @@ run_all(const MhReplicator *self, MhConn *conn, GPtrArray *statements, GString *
     return mh_propagate(&failure, error);
 }
 
-/* It works after a signal too: a channel that stayed would start with the server. */
+/* It works after a signal too, since a channel that was left behind would start with the server. */
 static gboolean
 end_trial(const MhReplicator *self, MhServer *server, GError **error)
 {
     g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
     mh_append_removal(statements, &self->dialect, &self->route);
     g_autoptr(MhConn) conn = mh_conn_open(server, MH_SESSION_CLEANUP, error);
-    return (conn != NULL && run_all(self, conn, statements, NULL, error)) ||
-           mh_fail_while(error,
+    if (conn != NULL && run_all(self, conn, statements, NULL, error))
+        return TRUE;
+    return mh_fail_while(error,
                          "cannot remove the channel with which replication was tried (--reset-replication will)");
 }
 
 /* Sets `*refusal` to why the replica cannot receive. */
 static gboolean
-try_once(MhReplicator *self, const MhContact *target, GError **refusal, GError **error)
+try_once(MhReplicator *self, const MhPeer *target, GError **refusal, GError **error)
 {
     MhRoute route = self->route;
     /* Another host may be another member of the cluster, whose files differ. */
@@ -115,9 +99,8 @@ try_once(MhReplicator *self, const MhContact *target, GError **refusal, GError *
     gboolean is_set = run_all(self, target->conn, statements, NULL, refusal);
     gboolean is_refused = !is_set && mh_error_is_refusal(*refusal);
     mh_append_start(statements, &self->dialect, &route, TRUE);
-    g_autoptr(MhChannelState) state = is_set && run_all(self, target->conn, statements, NULL, refusal)
-                                          ? mh_await_running(self, target->conn, FALSE, refusal)
-                                          : NULL;
+    gboolean is_started = is_set && run_all(self, target->conn, statements, NULL, refusal);
+    g_autoptr(MhChannelState) state = is_started ? mh_await_running(self, target->conn, FALSE, refusal) : NULL;
     if (state != NULL && self->verdict.obstacles->len == 0)
         mh_check_source_identity(self, state->source_id, state->source_uuid);
     if (state != NULL)
@@ -125,20 +108,23 @@ try_once(MhReplicator *self, const MhContact *target, GError **refusal, GError *
                                "It is this channel's own, and MariaDB keeps that of a removed one until it restarts. "
                                "Remove it, or take another --channel");
     /* Even a statement that is refused may leave a channel behind. */
-    return (end_trial(self, target->server, is_refused ? NULL : error) || is_refused) &&
-           !g_cancellable_set_error_if_cancelled(self->run->cancellable, error);
+    gboolean is_removed = end_trial(self, target->server, is_refused ? NULL : error);
+    if (!is_removed && !is_refused)
+        return FALSE;
+    return !g_cancellable_set_error_if_cancelled(self->run->cancellable, error);
 }
 
 static gboolean
 asks_for_gtids(const MhReplicator *self, const GError *refusal)
 {
+    g_autofree char *number = g_strdup_printf("%d", MH_ER_FATAL_READING_BINLOG);
     return strstr(refusal->message, "binlog-storage-engine") != NULL ||
-           (self->source_needs_gtids && strstr(refusal->message, FATAL_ERROR_READING_BINLOG) != NULL);
+           (self->source_needs_gtids && strstr(refusal->message, number) != NULL);
 }
 
 /* Only the replica itself can show that its network, account and password work. */
 static gboolean
-try_route(MhReplicator *self, const MhContact *target, GError **error)
+try_route(MhReplicator *self, const MhPeer *target, GError **error)
 {
     MhRoute *route = &self->route;
     g_autoptr(GError) refusal = NULL;
@@ -156,15 +142,15 @@ try_route(MhReplicator *self, const MhContact *target, GError **error)
     if (refusal != NULL && route->by_gtid && asks_for_gtids(self, refusal))
         return TRUE;
     if (refusal != NULL)
-        mh_obstruct(&self->verdict,
-                    "the target cannot replicate from %s:%u as %s: %s. --replicate-from and the option group "
-                    "[myhaul-replication] give the address, the account and TLS",
-                    route->source.host, route->source.port, route->source.user, refusal->message);
+        mh_verdict_add(&self->verdict,
+                       "the target cannot replicate from %s:%u as %s: %s. --replicate-from and the option group "
+                       "[myhaul-replication] give the address, the account and TLS",
+                       route->source.host, route->source.port, route->source.user, refusal->message);
     return TRUE;
 }
 
 static gboolean
-check_all(MhReplicator *self, const MhContact *target, gboolean is_dry, GError **error)
+check_all(MhReplicator *self, const MhPeer *target, gboolean is_dry, GError **error)
 {
     const GPtrArray *obstacles = self->verdict.obstacles;
     mh_route_plan(&self->route, self->options, self->catalog, mh_server_variable(target->server, "hostname"),
@@ -172,7 +158,9 @@ check_all(MhReplicator *self, const MhContact *target, gboolean is_dry, GError *
     self->filters = mh_filters_plan(self->catalog, self->dialect.procedures != NULL, &self->verdict);
     if (obstacles->len > 0)
         return TRUE;
-    if (!mh_check_replica(self, target->conn, error) || !mh_check_filters(self, target->conn, error))
+    if (!mh_check_replica(self, target->conn, error))
+        return FALSE;
+    if (!mh_check_filters(self, target->conn, error))
         return FALSE;
     gboolean has_trial = !is_dry && self->dialect.procedures == NULL;
     self->awaits_trial = has_trial && self->has_channel;
@@ -181,28 +169,29 @@ check_all(MhReplicator *self, const MhContact *target, gboolean is_dry, GError *
     return obstacles->len > 0 || !has_trial || self->awaits_trial || try_route(self, target, error);
 }
 
-const GPtrArray *
+const MhReplicationCheck *
 mh_replicator_check(MhReplicator *self, const MhCatalog *catalog, gboolean is_dry, GError **error)
 {
-    g_auto(MhContact) target = { 0 };
+    g_auto(MhPeer) target = { 0 };
     self->catalog = mh_catalog_ref((MhCatalog *)catalog);
-    self->skips_binlog = TRUE;
-    if (!mh_contact_open(&target, self->target, self->run->cancellable, error) ||
-        !mh_replica_managed_procedures(target.conn, &self->dialect.procedures, error))
+    self->check.skips_binlog = TRUE;
+    if (!mh_peer_open(&target, self->target, self->run->cancellable, error))
+        return NULL;
+    if (!mh_replica_managed_procedures(target.conn, &self->dialect.procedures, error))
         return NULL;
     self->dialect.is_mariadb = mh_server_is_mariadb(target.server);
     self->dialect.version = mh_server_version_number(target.server);
-    return check_all(self, &target, is_dry, error) ? self->verdict.obstacles : NULL;
+    return check_all(self, &target, is_dry, error) ? &self->check : NULL;
 }
 
 static gboolean
 remove_old_replication(MhReplicator *self, GError **error)
 {
     g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
-    g_auto(MhContact) target = { 0 };
+    g_auto(MhPeer) target = { 0 };
     if (!self->has_channel && !self->resets_history)
         return TRUE;
-    if (!mh_contact_open(&target, self->target, self->run->cancellable, error))
+    if (!mh_peer_open(&target, self->target, self->run->cancellable, error))
         return FALSE;
     if (self->has_channel)
         mh_append_removal(statements, &self->dialect, &self->route);
@@ -212,7 +201,7 @@ remove_old_replication(MhReplicator *self, GError **error)
         mh_log(self->run->log, MH_LOG_INFO, "removed the target's channel");
     self->has_channel = FALSE;
 
-    /* With its history, the old replica can still be set up again. */
+    /* The trial comes before the reset: while the old replica has its history, it can still be set up again. */
     const GPtrArray *obstacles = self->verdict.obstacles;
     if (self->awaits_trial && !try_route(self, &target, error))
         return FALSE;
@@ -237,8 +226,8 @@ mh_replicator_clear(MhReplicator *self, GError **error)
         return FALSE;
     if (self->mark != NULL || !self->watches_binlog)
         return TRUE;
-    g_auto(MhContact) target = { 0 };
-    if (mh_contact_open(&target, self->target, self->run->cancellable, error))
+    g_auto(MhPeer) target = { 0 };
+    if (mh_peer_open(&target, self->target, self->run->cancellable, error))
         self->mark = mh_binlog_mark_new(target.conn, error);
     return self->mark != NULL;
 }
@@ -257,8 +246,9 @@ set_up(const MhReplicator *self, MhConn *conn, GString *said, GError **error)
     if (self->sets_filters)
         mh_append_filters(statements, &self->dialect, &self->route, self->filters);
     gboolean has_logged = FALSE;
-    if ((self->mark != NULL && !mh_binlog_mark_check(self->mark, conn, &has_logged, error)) ||
-        !run_all(self, conn, statements, said, error))
+    if (self->mark != NULL && !mh_binlog_mark_check(self->mark, conn, &has_logged, error))
+        return FALSE;
+    if (!run_all(self, conn, statements, said, error))
         return FALSE;
 
     g_autofree char *conflict = NULL;
@@ -278,17 +268,18 @@ set_up(const MhReplicator *self, MhConn *conn, GString *said, GError **error)
 gboolean
 mh_replicator_start(MhReplicator *self, GError **error)
 {
-    g_auto(MhContact) target = { 0 };
+    g_auto(MhPeer) target = { 0 };
     g_autoptr(GString) said = g_string_new(NULL);
-    gboolean is_set =
-        mh_contact_open(&target, self->target, self->run->cancellable, error) && set_up(self, target.conn, said, error);
+    if (!mh_peer_open(&target, self->target, self->run->cancellable, error))
+        return mh_fail_while(error, NOT_STARTED);
+    gboolean is_set = set_up(self, target.conn, said, error);
     if (is_set && self->options->stays_stopped)
         return TRUE;
     g_autoptr(MhChannelState) state = is_set ? mh_await_running(self, target.conn, TRUE, error) : NULL;
     if (state == NULL && said->len > 0)
         mh_fail_hint(error, "Its procedures said: %s", said->str);
     if (state == NULL)
-        return mh_fail_while(error, "the data is loaded, but replication did not start");
+        return mh_fail_while(error, NOT_STARTED);
 
     g_autofree char *route = mh_replicator_describe(self);
     mh_log(self->run->log, MH_LOG_INFO, "replication is running: %s", route);

@@ -8,7 +8,7 @@ const char *const mh_follow_names[] = { "dumped", "upstream", NULL };
 const char *const mh_positioning_names[] = { "auto", "gtid", "position", NULL };
 
 void
-mh_obstruct(MhVerdict *self, const char *format, ...)
+mh_verdict_add(MhVerdict *self, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -48,7 +48,7 @@ find_upstream(const MhOrigin *origin, const char *channel, MhVerdict *verdict)
 {
     const GPtrArray *upstreams = origin->upstreams;
     if (upstreams == NULL) {
-        mh_obstruct(verdict, "--follow upstream needs the dump of a replica, and %s was none", origin->address);
+        mh_verdict_add(verdict, "--follow upstream needs the dump of a replica, and %s was none", origin->address);
         return NULL;
     }
     for (guint i = 0; i < upstreams->len; i++) {
@@ -62,17 +62,18 @@ find_upstream(const MhOrigin *origin, const char *channel, MhVerdict *verdict)
                    upstreams->len, upstream->host);
         return upstream;
     }
-    mh_obstruct(verdict, "the dumped replica had %u sources. Choose one by its channel, with --channel",
-                upstreams->len);
+    mh_verdict_add(verdict, "the dumped replica had %u sources. Choose one by its channel, with --channel",
+                   upstreams->len);
     return NULL;
 }
 
 static void
 take_given_position(MhRoute *self, const MhReplicateOptions *options, MhVerdict *verdict)
 {
-    if (options->position != NULL && (self->file = split_number(options->position, G_MAXINT64, &self->offset)) == NULL)
-        mh_obstruct(verdict, "--replicate-position takes FILE:POSITION, as in binlog.000042:157, not '%s'",
-                    options->position);
+    self->file = options->position != NULL ? split_number(options->position, G_MAXINT64, &self->offset) : NULL;
+    if (options->position != NULL && self->file == NULL)
+        mh_verdict_add(verdict, "--replicate-position takes FILE:POSITION, as in binlog.000042:157, not '%s'",
+                       options->position);
     if (options->gtid_set == NULL)
         return;
     g_auto(GStrv) parts = g_strsplit_set(options->gtid_set, " \t\r\n", -1);
@@ -88,12 +89,13 @@ take_recorded_position(MhRoute *self, const MhUpstream *recorded, MhVerdict *ver
         g_ascii_string_to_unsigned(recorded->binlog_position, 10, 1, G_MAXINT64, &self->offset, NULL))
         self->file = g_strdup(recorded->binlog_file);
     if (self->file == NULL && self->is_to_dumped)
-        mh_obstruct(verdict,
-                    "the snapshot has no binlog position: the source needs log_bin, and the account that reads "
-                    "it REPLICATION CLIENT. For the dump of a clone, give --replicate-position");
+        mh_verdict_add(verdict,
+                       "the snapshot has no binlog position: the source needs log_bin, and the account that reads "
+                       "it REPLICATION CLIENT. For the dump of a clone, give --replicate-position");
     else if (!recorded->position_exact)
-        mh_obstruct(verdict, "the snapshot's position is not exact, so replication would lose or repeat changes. The "
-                             "dump's warnings say why");
+        mh_verdict_add(verdict,
+                       "the snapshot's position is not exact, so replication would lose or repeat changes. The "
+                       "dump's warnings say why");
 }
 
 static void
@@ -105,12 +107,12 @@ choose_positioning(MhRoute *self, const MhReplicateOptions *options, const MhOri
     if (self->gtid_set == NULL && self->is_recorded && g_strcmp0(origin->gtid_mode, "ON") == 0)
         self->gtid_set = g_strdup("");
     if (self->gtid_set != NULL && *self->gtid_set != '\0' && !mh_is_word(self->gtid_set, is_mariadb ? "-," : "-:,_"))
-        mh_obstruct(verdict, "'%.100s' is no set of GTIDs", self->gtid_set);
+        mh_verdict_add(verdict, "'%.100s' is no set of GTIDs", self->gtid_set);
     self->by_gtid = options->by != MH_POSITIONING_FILE && has_gtids && self->gtid_set != NULL;
     if (options->by == MH_POSITIONING_GTID && !self->by_gtid)
-        mh_obstruct(verdict, "--replicate-by gtid needs a GTID set, of a source with gtid_mode = ON");
+        mh_verdict_add(verdict, "--replicate-by gtid needs a GTID set, of a source with gtid_mode = ON");
     else if (!self->by_gtid && self->file == NULL && verdict->obstacles->len == 0)
-        mh_obstruct(verdict, "no file and position are known. Give --replicate-position");
+        mh_verdict_add(verdict, "no file and position are known. Give --replicate-position");
 }
 
 /* Replication changes rows that it takes to be there. */
@@ -127,14 +129,14 @@ check_rows(const MhCatalog *catalog, MhVerdict *verdict)
         has_rows |= object->has_rows;
         where = object->where != NULL ? object->where : where;
         if (object->is_masked)
-            mh_obstruct(verdict, "a replica needs the real rows, and %s is masked or cut short", object->label);
+            mh_verdict_add(verdict, "a replica needs the real rows, and %s is masked or cut short", object->label);
         has_bare_table |= object->kind == MH_OBJECT_TABLE && !object->has_rows && mh_object_is_transactional(object);
     }
     if (where != NULL || has_bare_table || (has_tables && !has_rows))
-        mh_obstruct(verdict, "a replica needs all rows, and %s leaves some out",
-                    where != NULL ? "--where"
-                    : has_rows    ? "a per-table section"
-                                  : "--no-data");
+        mh_verdict_add(verdict, "a replica needs all rows, and %s leaves some out",
+                       where != NULL ? "--where"
+                       : has_rows    ? "a per-table section"
+                                     : "--no-data");
 }
 
 void
@@ -142,7 +144,8 @@ mh_route_plan(MhRoute *self, const MhReplicateOptions *options, const MhCatalog 
               MhVerdict *verdict)
 {
     const MhOrigin *origin = &catalog->origin;
-    *self = (MhRoute){ options->source, options->channel != NULL ? options->channel : "",
+    *self = (MhRoute){ .source = options->source,
+                       .channel = options->channel != NULL ? options->channel : "",
                        .is_to_dumped = options->follow == MH_FOLLOW_DUMPED };
     MhUpstream dumped = { .binlog_file = origin->binlog_file,
                           .binlog_position = origin->binlog_position,
@@ -162,9 +165,9 @@ mh_route_plan(MhRoute *self, const MhReplicateOptions *options, const MhCatalog 
     if (recorded == NULL)
         return;
     if (source->host == NULL || source->user == NULL)
-        mh_obstruct(verdict, "%s. Name it in --replicate-from mysql://USER@HOST:PORT",
-                    source->host == NULL ? "the source's TCP address is not known"
-                                         : "the replication account is not known");
+        mh_verdict_add(verdict, "%s. Name it in --replicate-from mysql://USER@HOST:PORT",
+                       source->host == NULL ? "the source's TCP address is not known"
+                                            : "the replication account is not known");
 
     if (options->position != NULL || options->gtid_set != NULL)
         take_given_position(self, options, verdict);
@@ -181,9 +184,10 @@ mh_route_plan(MhRoute *self, const MhReplicateOptions *options, const MhCatalog 
                "with --lock none, the position is right only if nobody wrote during the dump");
     if (self->is_recorded && self->is_to_dumped && origin->upstreams != NULL && origin->server_id != 0 &&
         !origin->logs_replicated)
-        mh_obstruct(verdict,
-                    "%s is a replica that does not log what it replicates (log_replica_updates). Use --follow upstream",
-                    origin->address);
+        mh_verdict_add(
+            verdict,
+            "%s is a replica that does not log what it replicates (log_replica_updates). Use --follow upstream",
+            origin->address);
 }
 
 void

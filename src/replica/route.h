@@ -8,7 +8,7 @@ typedef struct {
     GPtrArray *obstacles; /* sentences */
 } MhVerdict;
 
-void mh_obstruct(MhVerdict *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void mh_verdict_add(MhVerdict *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 typedef struct {
     MhServerOptions source; /* borrowed, but for its host */

@@ -7,7 +7,7 @@ mh_replication_script(const MhReplicateOptions *options, const MhCatalog *catalo
 {
     const MhOrigin *origin = &catalog->origin;
     g_autoptr(GPtrArray) obstacles = g_ptr_array_new_with_free_func(g_free);
-    MhVerdict verdict = { log, obstacles };
+    MhVerdict verdict = { .log = log, .obstacles = obstacles };
     g_auto(MhRoute) route = { 0 };
     mh_route_plan(&route, options, catalog, NULL, &verdict);
     g_autoptr(GPtrArray) filters = mh_filters_plan(catalog, FALSE, &verdict);
@@ -18,7 +18,8 @@ mh_replication_script(const MhReplicateOptions *options, const MhCatalog *catalo
     char placeholder[] = "<password>";
     route.source.password = placeholder;
 
-    const MhDialect dialect = { strcmp(origin->flavor, "mariadb") == 0, mh_version_number(origin->version), NULL };
+    const MhReplicaDialect dialect = { .is_mariadb = strcmp(origin->flavor, "mariadb") == 0,
+                                       .version = mh_version_number(origin->version) };
     g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
     if (route.by_gtid || (route.gtid_set != NULL && g_strcmp0(origin->gtid_mode, "ON") == 0))
         mh_append_gtids(statements, &dialect, route.gtid_set);

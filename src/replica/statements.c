@@ -8,19 +8,20 @@
 #define TRIAL_DELAY "2000000000"
 
 static gboolean
-says_source(const MhDialect *dialect)
+says_source(const MhReplicaDialect *dialect)
 {
     return !dialect->is_mariadb && dialect->version >= FIRST_WITH_SOURCE;
 }
 
 static gboolean
-is_modern_mysql(const MhDialect *dialect)
+is_modern_mysql(const MhReplicaDialect *dialect)
 {
     return !dialect->is_mariadb && dialect->version >= FIRST_WITH_DICTIONARY;
 }
 
 static void
-append_control(GPtrArray *out, const MhDialect *dialect, const MhRoute *route, const char *verb, const char *rest)
+append_control(GPtrArray *out, const MhReplicaDialect *dialect, const MhRoute *route, const char *verb,
+               const char *rest)
 {
     g_ptr_array_add(out, dialect->is_mariadb
                              ? mh_sql("%s SLAVE %S%s", verb, route->channel, rest)
@@ -30,7 +31,7 @@ append_control(GPtrArray *out, const MhDialect *dialect, const MhRoute *route, c
 
 /* The first that the server has; each was renamed with MySQL 8.4. */
 static const char *
-find_procedure(const MhDialect *dialect, const char *newer, const char *older)
+find_procedure(const MhReplicaDialect *dialect, const char *newer, const char *older)
 {
     return g_hash_table_contains(dialect->procedures, newer)                    ? newer
            : older != NULL && g_hash_table_contains(dialect->procedures, older) ? older
@@ -46,7 +47,7 @@ append_call(GPtrArray *out, const MhRoute *route, const char *procedure, const c
 }
 
 const char *
-mh_managed_setter(const MhDialect *dialect, const MhRoute *route)
+mh_managed_setter(const MhReplicaDialect *dialect, const MhRoute *route)
 {
     gboolean has_channel = *route->channel != '\0';
     if (!route->by_gtid)
@@ -81,7 +82,7 @@ append_managed_gtids(GPtrArray *out, const char *gtid_set)
 }
 
 void
-mh_append_gtids(GPtrArray *out, const MhDialect *dialect, const char *gtid_set)
+mh_append_gtids(GPtrArray *out, const MhReplicaDialect *dialect, const char *gtid_set)
 {
     g_autofree char *added = g_strconcat(is_modern_mysql(dialect) ? "+" : "", gtid_set, NULL);
     if (dialect->procedures != NULL && !dialect->is_mariadb)
@@ -98,7 +99,7 @@ password_of(const MhRoute *route)
 }
 
 static char *
-managed_source(const MhDialect *dialect, const MhRoute *route)
+managed_source(const MhReplicaDialect *dialect, const MhRoute *route)
 {
     const MhServerOptions *source = &route->source;
     GString *call = g_string_new(NULL);
@@ -116,7 +117,7 @@ managed_source(const MhDialect *dialect, const MhRoute *route)
 }
 
 static void
-append_security(GString *out, const MhDialect *dialect, const MhRoute *route, const char *word)
+append_security(GString *out, const MhReplicaDialect *dialect, const MhRoute *route, const char *word)
 {
     const MhServerOptions *source = &route->source;
     gboolean verifies = source->ssl_mode >= MH_TLS_VERIFY_CA;
@@ -146,7 +147,7 @@ append_security(GString *out, const MhDialect *dialect, const MhRoute *route, co
 }
 
 void
-mh_append_source(GPtrArray *out, const MhDialect *dialect, const MhRoute *route, gboolean is_trial)
+mh_append_source(GPtrArray *out, const MhReplicaDialect *dialect, const MhRoute *route, gboolean is_trial)
 {
     if (dialect->procedures != NULL) {
         g_ptr_array_add(out, managed_source(dialect, route));
@@ -172,7 +173,7 @@ mh_append_source(GPtrArray *out, const MhDialect *dialect, const MhRoute *route,
 }
 
 static char *
-list_filters(const MhDialect *dialect, const GPtrArray *filters, MhFilterKind kind)
+list_filters(const MhReplicaDialect *dialect, const GPtrArray *filters, MhFilterKind kind)
 {
     static const char *const formats[] = {
         [MH_FILTER_REWRITE_DB] = "(%N, %N)", [MH_FILTER_DO_TABLE] = "%N.%N", [MH_FILTER_IGNORE_TABLE] = "%N.%N"
@@ -192,7 +193,7 @@ list_filters(const MhDialect *dialect, const GPtrArray *filters, MhFilterKind ki
 }
 
 void
-mh_append_filters(GPtrArray *out, const MhDialect *dialect, const MhRoute *route, const GPtrArray *filters)
+mh_append_filters(GPtrArray *out, const MhReplicaDialect *dialect, const MhRoute *route, const GPtrArray *filters)
 {
     if (dialect->is_mariadb && filters->len > 0)
         g_ptr_array_add(out, mh_sql("SET default_master_connection = %S", route->channel));
@@ -207,7 +208,7 @@ mh_append_filters(GPtrArray *out, const MhDialect *dialect, const MhRoute *route
 }
 
 void
-mh_append_start(GPtrArray *out, const MhDialect *dialect, const MhRoute *route, gboolean is_trial)
+mh_append_start(GPtrArray *out, const MhReplicaDialect *dialect, const MhRoute *route, gboolean is_trial)
 {
     if (dialect->procedures != NULL)
         append_call(out, route, "rds_start_replication", "rds_start_replication");
@@ -216,7 +217,7 @@ mh_append_start(GPtrArray *out, const MhDialect *dialect, const MhRoute *route, 
 }
 
 void
-mh_append_removal(GPtrArray *out, const MhDialect *dialect, const MhRoute *route)
+mh_append_removal(GPtrArray *out, const MhReplicaDialect *dialect, const MhRoute *route)
 {
     if (dialect->procedures == NULL) {
         append_control(out, dialect, route, "STOP", "");
@@ -229,7 +230,7 @@ mh_append_removal(GPtrArray *out, const MhDialect *dialect, const MhRoute *route
 }
 
 void
-mh_append_history_reset(GPtrArray *out, const MhDialect *dialect)
+mh_append_history_reset(GPtrArray *out, const MhReplicaDialect *dialect)
 {
     gboolean is_newest = !dialect->is_mariadb && dialect->version >= FIRST_WITHOUT_RESET_MASTER;
     g_ptr_array_add(out, g_strdup(is_newest ? "RESET BINARY LOGS AND GTIDS" : "RESET MASTER"));

@@ -1,7 +1,7 @@
 /* Watches a channel until it runs, and until it has caught up. */
 #include "myhaul/base/text.h"
 #include "myhaul/server/position.h"
-#include "replicator.h"
+#include "state.h"
 
 #define POLL_MS 25
 /* A source refuses a position only after it has let the replica in. */
@@ -64,8 +64,8 @@ has_reached(const MhChannelState *state, const MhOrigin *goal)
 static void
 read_goal(const MhReplicator *self, MhOrigin *goal)
 {
-    g_auto(MhContact) source = { 0 };
-    if (mh_contact_source(self, &source, NULL))
+    g_auto(MhPeer) source = { 0 };
+    if (mh_peer_open_source(self, &source, NULL))
         mh_conn_read_position(source.conn, goal, NULL);
 }
 
@@ -88,7 +88,9 @@ follow_lag(const MhReplicator *self, MhConn *conn, const MhOrigin *goal, GError 
     do {
         g_autoptr(MhChannelState) state = read_state(self, conn, error);
         gint64 now = g_get_monotonic_time();
-        if (state == NULL || !check_alive(self, state, last_contact = state->is_connected ? now : last_contact, error))
+        if (state != NULL && state->is_connected)
+            last_contact = now;
+        if (state == NULL || !check_alive(self, state, last_contact, error))
             return FALSE;
         /* The lag also reads 0 while the applier waits for a receiver that is far behind. */
         gboolean is_close = state->is_connected && state->lag >= 0 && state->lag <= SMALL_LAG;

@@ -1,6 +1,6 @@
 /* Input: the file my.cnf, alone in the working directory. It is only parsed: nothing that it names is opened or
  * connected to, but for the files that it includes. */
-#include "cli/options/config.h"
+#include "cli/options/parse.h"
 #include "fuzz.h"
 
 static gboolean

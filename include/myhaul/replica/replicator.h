@@ -36,21 +36,24 @@ typedef struct {
     gboolean wait;
 } MhReplicateOptions;
 
+typedef struct {
+    const GPtrArray *obstacles; /* sentences: why replication would not work */
+    char *option_lines;         /* what the target's option file lacks, or NULL */
+    gboolean skips_binlog;      /* FALSE only for a managed target that does not let the load do so */
+} MhReplicationCheck;
+
 /* Call its steps in order. It connects anew for each, since a load lies between them. */
 typedef struct MhReplicator MhReplicator;
 
 /* `dumped` is the way to the dumped server from here, or NULL. Borrows its arguments. */
 MhReplicator *mh_replicator_new(const MhReplicateOptions *options, const MhServerOptions *target,
                                 const MhServerOptions *dumped, const MhRun *run);
-/* `catalog` is adapted to the target. Returns sentences, which it owns: why replication would not work. Unless
+/* `catalog` is adapted to the target. The replicator owns the result. Unless
  * `is_dry`, it has the target connect to the source, and takes that back. */
-const GPtrArray *mh_replicator_check(MhReplicator *self, const MhCatalog *catalog, gboolean is_dry, GError **error);
-/* What the target's option file lacks, or NULL. */
-const char *mh_replicator_option_lines(const MhReplicator *self);
+const MhReplicationCheck *mh_replicator_check(MhReplicator *self, const MhCatalog *catalog, gboolean is_dry,
+                                              GError **error);
 /* "db1:3306 as repl, by GTID from …". The caller owns the result. */
 char *mh_replicator_describe(const MhReplicator *self);
-/* FALSE only for a managed target that does not allow it. */
-gboolean mh_replicator_skips_binlog(const MhReplicator *self);
 /* Removes the channel and the GTID history that were in the way, if `reset` allowed that. */
 gboolean mh_replicator_clear(MhReplicator *self, GError **error);
 /* Returns once replication is running or, with `wait`, has caught up. */

@@ -2,7 +2,7 @@
 
 /* clang-format off */
 const MhCommand mh_commands[] = {
-    { .name = "dump", .id = MH_COMMAND_DUMP, .run = mh_command_dump,
+    { .name = "dump", .id = MH_COMMAND_DUMP, .run = mh_command_dump, .connects = TRUE,
       .synopsis = "-o DEST [OPTION...]",
       .summary = "Take a consistent dump of a server",
       .description = "Without a filter, it dumps all databases except the system databases, with their views, "
@@ -15,7 +15,7 @@ const MhCommand mh_commands[] = {
           { "Everything except tables named tmp_...", "-x '^(?!.*\\.tmp_)' -o /backups/lean" },
           { "To another host, through a pipe", "-B shop -o - | ssh db2 myhaul load -d -" },
       } },
-    { .name = "load", .id = MH_COMMAND_LOAD, .run = mh_command_load,
+    { .name = "load", .id = MH_COMMAND_LOAD, .run = mh_command_load, .connects = TRUE,
       .synopsis = "-d DUMP [OPTION...]",
       .summary = "Restore a dump to a server",
       .description = "It first runs pre-load checks, and lists every problem, such as a table that already exists, "
@@ -57,7 +57,7 @@ const MhCommand mh_commands[] = {
           { "One database, through the mysql client", "-d /backups/monday -B shop | mysql --binary-mode --comments" },
           { "A table for another tool", "-d /backups/monday -T shop.orders --format csv > orders.csv" },
       } },
-    { .name = "copy", .id = MH_COMMAND_COPY, .run = mh_command_copy,
+    { .name = "copy", .id = MH_COMMAND_COPY, .run = mh_command_copy, .connects = TRUE,
       .synopsis = "--to URL [--replicate] [OPTION...]",
       .summary = "Copy one server to another, optionally as a replica",
       .description = "It dumps and loads at the same time, without writing to disk. Events are created disabled. "
@@ -68,7 +68,7 @@ const MhCommand mh_commands[] = {
           { "Copy one database, and check the result", "-h db1 -B shop --to mysql://root@db2:3307 --verify" },
           { "A second copy on the same server", "-B shop --rename shop=shop_test --to mysql://root@localhost" },
       } },
-    { .name = "backup", .id = MH_COMMAND_BACKUP, .run = mh_command_backup, .is_for_cron = TRUE,
+    { .name = "backup", .id = MH_COMMAND_BACKUP, .run = mh_command_backup, .connects = TRUE, .is_for_cron = TRUE,
       .synopsis = "-o REPO [--keep-daily N ...] [OPTION...]",
       .summary = "Add a dated dump to a repository, and delete expired ones",
       .description = "A repository is a directory or S3 prefix of backups. Each backup is a complete dump, includes "
@@ -90,7 +90,7 @@ const MhCommand mh_commands[] = {
           { "Show what would be deleted", "-d /backups --keep-daily 7 --keep-monthly 12 --dry-run" },
           { "Keep only the newest three", "-d /backups --keep-last 3" },
       } },
-    { .name = "lock", .id = MH_COMMAND_LOCK, .run = mh_command_lock, .runs_program = TRUE,
+    { .name = "lock", .id = MH_COMMAND_LOCK, .run = mh_command_lock, .connects = TRUE, .runs_program = TRUE,
       .synopsis = "[OPTION...] -- CMD [ARGUMENT...]",
       .summary = "Run a command under the global read lock",
       .description = "Commits and DDL are blocked until CMD ends. CMD is run without a shell, and gets the binlog "
@@ -133,12 +133,4 @@ mh_command_names(guint ids)
     if (pending != NULL)
         g_string_append_printf(names, "%s%s", names->len > 0 ? " and " : "", pending);
     return g_string_free(names, FALSE);
-}
-
-gboolean
-mh_command_needs_server(const MhConfig *config)
-{
-    return (config->command->id &
-            (MH_COMMAND_DUMP | MH_COMMAND_BACKUP | MH_COMMAND_COPY | MH_COMMAND_LOAD | MH_COMMAND_LOCK)) != 0 ||
-           config->compare_server;
 }

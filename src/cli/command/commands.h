@@ -1,4 +1,4 @@
-/* The table of commands. Each has a file of its own. */
+/* The table of commands. Each has a file of its own and a row in commands.c. Its bit is for the table of options. */
 #pragma once
 
 #include "cli/options/config.h"
@@ -28,6 +28,7 @@ typedef struct {
 struct MhCommand {
     const char *name;
     MhCommandId id;
+    gboolean connects;     /* always needs a server */
     gboolean runs_program; /* named after "--"; its exit status becomes ours */
     gboolean is_for_cron;  /* without a terminal or -v, it says nothing on success */
     MhCommandFunc run;
@@ -43,7 +44,12 @@ extern const MhCommand mh_commands[];
 const MhCommand *mh_command_find(const char *name);
 /* "load, verify and info", for these MhCommandId bits. The caller owns the result. */
 char *mh_command_names(guint ids);
-gboolean mh_command_needs_server(const MhConfig *config);
+
+static inline gboolean
+mh_command_needs_server(const MhConfig *config)
+{
+    return config->command->connects || config->compare_server;
+}
 
 gboolean mh_command_dump(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_load(const MhConfig *config, const MhRun *run, GError **error);

@@ -1,3 +1,4 @@
+/* myhaul dump */
 #include "cli/report/dump_dry_run.h"
 #include "commands.h"
 #include "location.h"
@@ -65,7 +66,9 @@ gboolean
 mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
 {
     g_autoptr(MhKeys) keys = NULL;
-    if (!check_layout(config, error) || !mh_location_read_recipients(config, &keys, error))
+    if (!check_layout(config, error))
+        return FALSE;
+    if (!mh_location_read_recipients(config, &keys, error))
         return FALSE;
     if (config->dry_run)
         return mh_dump_dry_run(config, NULL, run, error);
@@ -74,7 +77,7 @@ mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
     g_autoptr(MhAdapter) adapter = selection != NULL ? mh_adapter_new(&config->adapt, run->log, error) : NULL;
     gboolean is_stream = strcmp(config->location, "-") == 0;
     g_auto(Output) output = { 0 };
-    if (adapter == NULL || !open_output(&output, config, is_stream, run, error) || output.storage == NULL)
+    if (adapter == NULL || !open_output(&output, config, is_stream, run, error))
         return FALSE;
     g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
     if (server == NULL)

@@ -2,7 +2,7 @@
 
 #include "commands.h"
 
-#define WAY_OUT "Only dump, backup and copy apply them. To go without them, leave that file out, or use --no-defaults"
+#define REMEDY "Only dump, backup and copy apply them. To go without them, leave that file out, or use --no-defaults"
 
 static gboolean
 was_dumped_under(const MhObject *table, const GPtrArray *rules)
@@ -72,13 +72,13 @@ mh_dump_rules_check(const MhConfig *config, const MhCatalog *whole, const MhCata
         if (rule != NULL)
             return mh_fail(error, MH_ERROR_USAGE,
                            "%s: %s cannot apply per-table rules, and the dump does not show that %s was taken under "
-                           "these. " WAY_OUT,
+                           "these. " REMEDY,
                            rule->place, config->command->name, object->label);
     }
     const MhRule *stray = find_stray(config, whole);
     return stray == NULL ||
            mh_fail(error, MH_ERROR_USAGE,
-                   "%s: %s cannot apply per-table rules, and this one names no table of the dump. " WAY_OUT,
+                   "%s: %s cannot apply per-table rules, and this one names no table of the dump. " REMEDY,
                    stray->place, config->command->name);
 }
 
@@ -86,6 +86,6 @@ gboolean
 mh_dump_rules_refuse(const MhConfig *config, const char *subject, GError **error)
 {
     return config->dump_rules == NULL ||
-           mh_fail(error, MH_ERROR_USAGE, "%s: per-table rules cannot be applied to %s. " WAY_OUT,
+           mh_fail(error, MH_ERROR_USAGE, "%s: per-table rules cannot be applied to %s. " REMEDY,
                    ((const MhRule *)config->dump_rules->pdata[0])->place, subject);
 }

@@ -1,3 +1,4 @@
+/* myhaul info */
 #include "cli/report/info.h"
 #include "cli/report/output.h"
 #include "cli/report/repository.h"
@@ -47,11 +48,12 @@ show(const MhConfig *config, const char *location, const MhManifest *manifest, c
                                   ? mh_replication_script(&config->replicate, mh_archive_catalog(archive), log, error)
                               : config->json ? mh_info_report_json(manifest, archive)
                                              : mh_info_report_text(manifest, archive);
-    return report != NULL && mh_output_print(report, error) &&
-           check_age(config, location, manifest->time != NULL ? manifest->time : manifest->started, error);
+    if (report == NULL || !mh_output_print(report, error))
+        return FALSE;
+    return check_age(config, location, manifest->time != NULL ? manifest->time : manifest->started, error);
 }
 
-/* Only reading all of these tells what they hold. */
+/* What a stream or another program's dump holds is known only once all of it has been read. */
 static gboolean
 read_through(MhArchive *archive, MhLog *log, GError **error)
 {
@@ -71,8 +73,9 @@ show_dump(const MhConfig *config, MhStore *store, const MhRun *run, GError **err
     if (manifest.encryption != NULL && input->storage->keys == NULL && !config->replication_sql)
         return show(config, input->storage->location, &manifest, NULL, run->log, error);
     g_autoptr(MhArchive) archive = mh_input_open_archive(input, error);
-    return archive != NULL && read_through(archive, run->log, error) &&
-           show(config, input->storage->location, mh_archive_manifest(archive), archive, run->log, error);
+    if (archive == NULL || !read_through(archive, run->log, error))
+        return FALSE;
+    return show(config, input->storage->location, mh_archive_manifest(archive), archive, run->log, error);
 }
 
 gboolean

@@ -74,26 +74,32 @@ name_spool(const MhConfig *config)
     return g_build_filename(g_getenv("TMPDIR") != NULL ? g_get_tmp_dir() : SPOOL_PARENT, name, NULL);
 }
 
-/* All of it, before anything is loaded: only its end tells that it is whole. The spool removes it afterwards. */
+/* mydumper's stream is unpacked before anything is loaded, since only its end tells that it is whole. Freeing the spool
+ * removes the files, unless it was committed. */
 static gboolean
 unpack(MhInput *self, GError **error)
 {
     const MhStreaming *streaming = &self->config->streaming;
     g_autofree char *directory = name_spool(self->config);
     g_autoptr(MhStore) store = mh_location_open_at(self->config, directory, self->run, error);
-    if (store == NULL || (!streaming->names_only && (self->spool = store->create(store, NULL, error)) == NULL))
+    if (store == NULL)
+        return FALSE;
+    self->spool = streaming->names_only ? NULL : store->create(store, NULL, error);
+    if (self->spool == NULL && !streaming->names_only)
         return FALSE;
     mh_log(self->run->log, MH_LOG_INFO, "unpacking the stream into %s", directory);
     g_autoptr(GString) metadata = mh_mydumper_unpack(self->stream, self->spool, error);
-    if (metadata == NULL || (self->spool != NULL && !(streaming->keeps_files ? self->spool->commit : mh_storage_write)(
-                                                        self->spool, MH_METADATA_FILE, metadata, error)))
+    if (metadata == NULL)
+        return FALSE;
+    if (self->spool != NULL && !(streaming->keeps_files ? self->spool->commit : mh_storage_write)(
+                                   self->spool, MH_METADATA_FILE, metadata, error))
         return FALSE;
     self->storage = store->open(store, NULL, error);
     return detect_layout(self, error);
 }
 
 static gboolean
-open_flowing(MhInput *self, GError **error)
+open_file_or_pipe(MhInput *self, GError **error)
 {
     MhStreamKind kind = MH_STREAM_SCRIPT;
     gboolean is_compressed = FALSE;
@@ -123,7 +129,7 @@ open_flowing(MhInput *self, GError **error)
     return mh_location_read_identities(self->config, self->storage, error);
 }
 
-/* Under its new name, if it is renamed. */
+/* For a dump that has only rows: reads the definition of the target's table, under its new name if it is renamed. */
 static GString *
 describe_by_target(gpointer data, const MhObject *table, GError **error)
 {
@@ -137,8 +143,11 @@ describe_by_target(gpointer data, const MhObject *table, GError **error)
     const char *database = config->adapt.into != NULL ? config->adapt.into : table->database;
     const char *name = table->name;
     g_autoptr(MhRenames) renames = mh_renames_new(config->adapt.renames, FALSE, error);
-    if (renames == NULL || (self->target == NULL &&
-                            (self->target = mh_server_new(&config->server, self->run->cancellable, error)) == NULL))
+    if (renames == NULL)
+        return NULL;
+    if (self->target == NULL)
+        self->target = mh_server_new(&config->server, self->run->cancellable, error);
+    if (self->target == NULL)
         return NULL;
     mh_renames_apply(renames, &database, &name);
     g_autoptr(MhObject) found = mh_object_new(MH_OBJECT_TABLE, database, name);
@@ -163,15 +172,15 @@ mh_input_open(const MhConfig *config, MhStore *store, const MhRun *run, GError *
     gboolean counts_rows =
         config->command->id == MH_COMMAND_INFO || (config->command->id == MH_COMMAND_VERIFY && !config->compare_server);
     *self =
-        (MhInput){ config,
-                   store,
-                   run,
+        (MhInput){ .config = config,
+                   .store = store,
+                   .run = run,
                    .label = strcmp(config->location, "-") == 0 ? "the stream" : config->location,
                    .is_file = !mh_location_is_stream(config) && g_file_test(config->location, G_FILE_TEST_IS_REGULAR),
                    .import = { run, config->compat != NULL, counts_rows ? NULL : describe_by_target, self } };
-    return (self->is_file || mh_location_is_stream(config) ? open_flowing : open_stored)(self, error)
-               ? g_steal_pointer(&self)
-               : NULL;
+    gboolean is_sequential = self->is_file || mh_location_is_stream(config);
+    gboolean is_open = is_sequential ? open_file_or_pipe(self, error) : open_stored(self, error);
+    return is_open ? g_steal_pointer(&self) : NULL;
 }
 
 MhArchive *

@@ -82,9 +82,10 @@ choose_storage(const MhConfig *config, MhStore *store, const MhRun *run, GError 
 gboolean
 mh_location_read_identities(const MhConfig *config, MhStorage *storage, GError **error)
 {
-    return config->identities == NULL ||
-           (storage->keys = mh_keys_new_for_identities(config->identities, error)) != NULL ||
-           mh_fail_while(error, "--identity");
+    if (config->identities == NULL)
+        return TRUE;
+    storage->keys = mh_keys_new_for_identities(config->identities, error);
+    return storage->keys != NULL || mh_fail_while(error, "--identity");
 }
 
 MhStorage *
@@ -118,7 +119,7 @@ mh_location_find_program(const MhConfig *config, const MhRun *run, MhProgram *pr
     if (config->filter_command == NULL || suffix == NULL || *suffix != '.' || !mh_is_word(suffix + 1, "._-"))
         return mh_fail(error, MH_ERROR_USAGE,
                        "--exec-per-thread and --exec-per-thread-extension go together, and the extension is like .lz4");
-    *program = (MhProgram){ NULL, suffix, run->cancellable };
+    *program = (MhProgram){ .suffix = suffix, .cancellable = run->cancellable };
     g_autofree char *path = g_shell_parse_argv(config->filter_command, NULL, &program->words, NULL)
                                 ? g_find_program_in_path(program->words[0])
                                 : NULL;
@@ -137,6 +138,8 @@ mh_location_open_dump(const MhConfig *config, const MhRun *run, GError **error)
 gboolean
 mh_location_read_recipients(const MhConfig *config, MhKeys **keys, GError **error)
 {
-    return config->recipients == NULL || (*keys = mh_keys_new_for_recipients(config->recipients, error)) != NULL ||
-           mh_fail_while(error, "--encrypt-to");
+    if (config->recipients == NULL)
+        return TRUE;
+    *keys = mh_keys_new_for_recipients(config->recipients, error);
+    return *keys != NULL || mh_fail_while(error, "--encrypt-to");
 }

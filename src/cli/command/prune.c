@@ -1,3 +1,4 @@
+/* myhaul prune */
 #include "cli/report/output.h"
 #include "cli/report/repository.h"
 #include "commands.h"
@@ -23,9 +24,13 @@ mh_command_prune(const MhConfig *config, const MhRun *run, GError **error)
     g_autoptr(GPtrArray) reasons = mh_repository_judge(repository, &config->retention, config->accept_change);
     if (config->dry_run) {
         g_autofree char *plan = mh_repository_report_plan(repository, reasons);
-        return mh_output_print(plan, error) && mh_repository_check_survivor(repository, reasons, error);
+        if (!mh_output_print(plan, error))
+            return FALSE;
+        return mh_repository_check_survivor(repository, reasons, error);
     }
-    if (!mh_repository_clear(repository, error) || !mh_repository_prune(repository, reasons, error))
+    if (!mh_repository_clear(repository, error))
+        return FALSE;
+    if (!mh_repository_prune(repository, reasons, error))
         return FALSE;
     guint count = mh_repository_backups(repository)->len;
     g_autofree char *kept = mh_quantity(count, "backup");

@@ -24,6 +24,38 @@ mh_uses_new(void)
     return g_ptr_array_new_with_free_func(use_free);
 }
 
+static void
+compat_clear(gpointer data)
+{
+    MhCompat *self = data;
+    g_ptr_array_unref(self->arguments);
+    g_ptr_array_unref(self->settings);
+    g_ptr_array_unref(self->lines);
+    g_ptr_array_unref(self->rules);
+    g_ptr_array_unref(self->warnings);
+    g_ptr_array_unref(self->details);
+}
+
+MhCompat *
+mh_compat_new(const MhCommand *command)
+{
+    MhCompat *self = g_rc_box_new(MhCompat);
+    *self = (MhCompat){ .command = command,
+                        .arguments = mh_uses_new(),
+                        .settings = mh_settings_new(),
+                        .lines = g_ptr_array_new_with_free_func((GDestroyNotify)mh_option_line_free),
+                        .rules = mh_rules_new(),
+                        .warnings = g_ptr_array_new_with_free_func(g_free),
+                        .details = g_ptr_array_new_with_free_func(g_free) };
+    return self;
+}
+
+void
+mh_compat_unref(MhCompat *self)
+{
+    g_rc_box_release_full(self, compat_clear);
+}
+
 gboolean
 mh_use_find(MhUse *self, const MhCommand *command, const char *name)
 {
@@ -102,7 +134,7 @@ read_letters(Parser *self, GError **error)
             option++;
         if (option->own.name == NULL)
             return mh_fail(error, MH_ERROR_USAGE, "unknown option -%c. See '%s --help'", *letter, command->name);
-        MhUse use = { option, .native = NULL };
+        MhUse use = { .option = option };
         if (letter[1] == '\0' || option->argument == MH_ARGUMENT_REQUIRED)
             return take_option(self, use, letter[1] != '\0' ? letter + 1 : NULL, error);
         g_ptr_array_add(self->compat->arguments, g_memdup2(&use, sizeof use));
@@ -113,8 +145,9 @@ read_letters(Parser *self, GError **error)
 static void
 add_use(MhCompat *self, const char *name, char *value)
 {
-    g_ptr_array_add(self->arguments,
-                    g_memdup2(&(MhUse){ mh_compat_find(self->command, name), .value = value }, sizeof(MhUse)));
+    g_ptr_array_add(
+        self->arguments,
+        g_memdup2(&(MhUse){ .option = mh_compat_find(self->command, name), .value = value }, sizeof(MhUse)));
 }
 
 /* They are not shown, since one may be a password. "mydumper DB [TABLE...]" is a stream, and takes no directory. */
@@ -142,7 +175,7 @@ gboolean
 mh_compat_read_arguments(MhCompat *self, char **words, GError **error)
 {
     g_autoptr(GPtrArray) bare = g_ptr_array_new();
-    for (Parser parser = { self, words }; *parser.word != NULL; parser.word++) {
+    for (Parser parser = { .compat = self, .word = words }; *parser.word != NULL; parser.word++) {
         char *word = *parser.word;
         if (strcmp(word, "--") == 0 || *word == '\0')
             continue;

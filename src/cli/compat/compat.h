@@ -8,7 +8,6 @@ const MhCommand *mh_compat_command(const char *name);
 /* As mh_config_new(). `words` follow the program's name. */
 MhConfig *mh_compat_config_new(const MhCommand *command, char **words, char **environment, const char *system_directory,
                                GError **error);
-void mh_compat_clear_config(MhConfig *config);
 
 /* The caller owns these. */
 char *mh_compat_help(const MhCommand *command);

@@ -11,9 +11,17 @@
 static gboolean run_program(const MhConfig *config, const MhRun *run, GError **error);
 
 static const MhCommand commands[] = {
-    { "mydumper", MH_COMMAND_DUMP, .run = run_program, .synopsis = "[OPTION...]",
+    { .name = "mydumper",
+      .id = MH_COMMAND_DUMP,
+      .connects = TRUE,
+      .run = run_program,
+      .synopsis = "[OPTION...]",
       .summary = "Dump a server in mydumper's layout, with its options and defaults" },
-    { "myloader", MH_COMMAND_LOAD, .run = run_program, .synopsis = "-d DIRECTORY [OPTION...]",
+    { .name = "myloader",
+      .id = MH_COMMAND_LOAD,
+      .connects = TRUE,
+      .run = run_program,
+      .synopsis = "-d DIRECTORY [OPTION...]",
       .summary = "Restore a dump, with myloader's options and defaults" },
 };
 
@@ -24,39 +32,6 @@ mh_compat_command(const char *name)
         if (strcmp(commands[i].name, name) == 0)
             return &commands[i];
     return NULL;
-}
-
-static void
-compat_clear(gpointer data)
-{
-    MhCompat *self = data;
-    g_ptr_array_unref(self->arguments);
-    g_ptr_array_unref(self->settings);
-    g_ptr_array_unref(self->lines);
-    g_ptr_array_unref(self->rules);
-    g_ptr_array_unref(self->warnings);
-    g_ptr_array_unref(self->details);
-}
-
-static void
-compat_unref(MhCompat *self)
-{
-    g_rc_box_release_full(self, compat_clear);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhCompat, compat_unref)
-
-void
-mh_compat_clear_config(MhConfig *config)
-{
-    for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++)
-        mh_option_clear_field(&option->own, config);
-    g_free(config->mydumper.field_end);
-    g_free(config->mydumper.quote);
-    g_free(config->mydumper.line_end);
-    g_free(config->streaming.directory);
-    g_clear_pointer(&config->server.session_settings, g_ptr_array_unref);
-    g_ptr_array_unref(config->globals);
-    compat_unref(config->compat);
 }
 
 static gboolean
@@ -89,44 +64,45 @@ read_named(const MhCompat *self, MhOptionFiles *files, const char *native, GErro
     return TRUE;
 }
 
-/* The stock client's files count only for the connection. */
+/* The mysql client's files count only for the connection. */
 static gboolean
 read_files(MhCompat *self, char **environment, const char *system_directory, GError **error)
 {
     const MhUse *given = find_argument(self, "defaults-group-suffix");
     g_autofree char *suffix = mh_group_suffix(given != NULL ? given->value : NULL, environment);
-    MhOptionFiles files = { self->command,        self->settings,    self->warnings,        self->details,
-                            .rules = self->rules, .is_theirs = TRUE, .group_suffix = suffix };
+    MhOptionFiles files = { .command = self->command,
+                            .settings = self->settings,
+                            .warnings = self->warnings,
+                            .details = self->details,
+                            .rules = self->rules,
+                            .is_compat = TRUE,
+                            .group_suffix = suffix };
     g_autofree char *packaged = g_build_filename(system_directory, PACKAGED_FILE, NULL);
     gboolean takes_standard =
         find_argument(self, "defaults-file") == NULL && find_argument(self, "no-defaults") == NULL;
     if (takes_standard && !mh_option_files_read_standard(&files, NULL, environment, system_directory, error))
         return FALSE;
     files.lines = self->lines;
-    return (!takes_standard || mh_option_file_read(&files, packaged, FALSE, error)) &&
-           read_named(self, &files, "defaults-file", error) && read_named(self, &files, "defaults-extra-file", error);
+    if (takes_standard && !mh_option_file_read(&files, packaged, FALSE, error))
+        return FALSE;
+    if (!read_named(self, &files, "defaults-file", error))
+        return FALSE;
+    return read_named(self, &files, "defaults-extra-file", error);
 }
 
 MhConfig *
 mh_compat_config_new(const MhCommand *command, char **words, char **environment, const char *system_directory,
                      GError **error)
 {
-    g_autoptr(MhCompat) self = g_rc_box_new(MhCompat);
-    *self = (MhCompat){ command,
-                        mh_uses_new(),
-                        mh_settings_new(),
-                        g_ptr_array_new_with_free_func((GDestroyNotify)mh_option_line_free),
-                        mh_rules_new(),
-                        g_ptr_array_new_with_free_func(g_free),
-                        g_ptr_array_new_with_free_func(g_free) };
+    g_autoptr(MhCompat) self = mh_compat_new(command);
     if (!mh_compat_read_arguments(self, words, error))
         return NULL;
     gboolean only_prints = find_argument(self, "help") != NULL || find_argument(self, "version") != NULL;
     if (!mh_variables_read(self->settings, only_prints ? NULL : environment, self->warnings, error))
         return NULL;
-    return only_prints || read_files(self, environment, system_directory, error)
-               ? mh_compat_translate(self, (MhCircumstances){ NULL, NULL }, error)
-               : NULL;
+    if (!only_prints && !read_files(self, environment, system_directory, error))
+        return NULL;
+    return mh_compat_translate(self, (MhLateInput){ 0 }, error);
 }
 
 static gboolean
@@ -149,9 +125,9 @@ name_product(const MhServer *server)
 
 /* With the password that was asked for, and the warnings that `before` did not have. */
 static MhConfig *
-refine(const MhConfig *before, MhCircumstances circumstances, MhLog *log, GError **error)
+refine(const MhConfig *before, MhLateInput late, MhLog *log, GError **error)
 {
-    MhConfig *config = mh_compat_translate(before->compat, circumstances, error);
+    MhConfig *config = mh_compat_translate(before->compat, late, error);
     if (config != NULL && config->server.password == NULL)
         config->server.password = g_strdup(before->server.password);
     for (guint i = 0; config != NULL && i < config->warnings->len; i++)
@@ -165,32 +141,35 @@ set_gtids(const MhConfig *config, const char *gtid_set, const MhRun *run, GError
 {
     g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
     g_autoptr(MhConn) conn = server != NULL ? mh_conn_open(server, MH_SESSION_WRITE, error) : NULL;
-    return (conn != NULL && mh_conn_run(conn, error, "SET GLOBAL %s = %S",
-                                        mh_server_is_mariadb(server) ? "gtid_slave_pos" : "gtid_purged", gtid_set)) ||
-           mh_fail_while(error, "the data is loaded, but --set-gtid-purged failed");
+    const char *variable = conn != NULL && mh_server_is_mariadb(server) ? "gtid_slave_pos" : "gtid_purged";
+    if (conn == NULL || !mh_conn_run(conn, error, "SET GLOBAL %s = %S", variable, gtid_set))
+        return mh_fail_while(error, "the data is loaded, but --set-gtid-purged failed");
+    return TRUE;
 }
 
 static gboolean
 load(const MhConfig *general, const char *product, const MhRun *run, GError **error)
 {
     g_autoptr(MhScope) scope = mh_scope_new(run->cancellable);
-    const MhRun reading = { run->threads, run->log, NULL, scope->cancellable };
+    const MhRun reading = { .threads = run->threads, .log = run->log, .cancellable = scope->cancellable };
     g_autoptr(MhInput) input = mh_input_open(general, NULL, &reading, error);
     if (input == NULL || general->streaming.only_unpacks)
         return input != NULL;
-    g_auto(MhReplicationDirectives) orders = { 0 };
-    gboolean has_orders = input->layout == MH_LAYOUT_MYDUMPER;
-    if (has_orders && !mh_replication_directives_read(&orders, input->storage, error))
+    g_auto(MhReplicationDirectives) directives = { 0 };
+    gboolean has_directives = input->layout == MH_LAYOUT_MYDUMPER;
+    if (has_directives && !mh_replication_directives_read(&directives, input->storage, error))
         return FALSE;
-    if ((general->sets_gtids && orders.gtid_set == NULL) || (!has_orders && general->mydumper.source_flags != 0))
+    if ((general->sets_gtids && directives.gtid_set == NULL) ||
+        (!has_directives && general->mydumper.source_flags != 0))
         return mh_fail(error, MH_ERROR_USAGE, "--%s needs a " MH_METADATA_FILE " that has the position",
                        general->sets_gtids ? "set-gtid-purged" : "source-data");
     g_autoptr(MhConfig) config =
-        refine(general, (MhCircumstances){ product, has_orders ? &orders : NULL }, run->log, error);
-    return config != NULL && mh_load_input(config, input, run, error) &&
-           (!config->sets_gtids || config->dry_run ||
-            (config->replicates && config->replicate.by != MH_POSITIONING_FILE) ||
-            set_gtids(config, orders.gtid_set, run, error));
+        refine(general, (MhLateInput){ .product = product, .directives = has_directives ? &directives : NULL },
+               run->log, error);
+    if (config == NULL || !mh_load_input(config, input, run, error))
+        return FALSE;
+    gboolean has_gtids = config->replicates && config->replicate.by != MH_POSITIONING_FILE;
+    return !config->sets_gtids || config->dry_run || has_gtids || set_gtids(config, directives.gtid_set, run, error);
 }
 
 static gboolean
@@ -202,21 +181,25 @@ run_program(const MhConfig *config, const MhRun *run, GError **error)
     MhServerOptions plain = config->server;
     plain.session_settings = NULL;
     g_autoptr(MhServer) server = needs_server ? mh_server_new(&plain, run->cancellable, error) : NULL;
+    if (needs_server && server == NULL)
+        return FALSE;
     g_autofree char *product = server != NULL ? name_product(server) : NULL;
-    g_autoptr(MhConfig) refined =
-        server != NULL || !needs_server ? refine(config, (MhCircumstances){ product, NULL }, run->log, error) : NULL;
+    g_autoptr(MhConfig) refined = refine(config, (MhLateInput){ .product = product }, run->log, error);
     if (refined == NULL)
         return FALSE;
-    const MhRun own = { refined->threads, run->log, NULL, run->cancellable };
+    const MhRun own = { .threads = refined->threads, .log = run->log, .cancellable = run->cancellable };
     g_autoptr(MhGlobals) globals = mh_globals_new(server);
     gboolean is_done = TRUE;
     for (guint i = 0; is_done && server != NULL && !config->dry_run && i < refined->globals->len; i += 2)
         is_done = mh_globals_change(globals, refined->globals->pdata[i], refined->globals->pdata[i + 1], error);
-    is_done = is_done && (config->command->id == MH_COMMAND_DUMP ? mh_command_dump(refined, &own, error)
-                                                                 : load(refined, product, &own, error));
+    if (is_done && config->command->id == MH_COMMAND_DUMP)
+        is_done = mh_command_dump(refined, &own, error);
+    else if (is_done)
+        is_done = load(refined, product, &own, error);
     g_autoptr(GError) failure = NULL;
-    if (mh_globals_restore(globals, &failure) || is_done)
-        return is_done && mh_propagate(&failure, error);
-    mh_log(run->log, MH_LOG_ERROR, "%s", failure->message);
-    return FALSE;
+    if (!mh_globals_restore(globals, is_done ? error : &failure))
+        is_done = FALSE;
+    if (failure != NULL)
+        mh_log(run->log, MH_LOG_ERROR, "%s", failure->message);
+    return is_done;
 }

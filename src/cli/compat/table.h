@@ -57,8 +57,8 @@ struct MhCompat {
 /* What is known only once the run has begun. Any of it may be NULL. */
 typedef struct {
     const char *product; /* "mysql_8_4_2" */
-    const MhReplicationDirectives *orders;
-} MhCircumstances;
+    const MhReplicationDirectives *directives;
+} MhLateInput;
 
 struct MhTranslator {
     const MhCompat *compat;
@@ -80,17 +80,21 @@ struct MhTranslator {
     guint64 retry_interval;
 };
 
+MhCompat *mh_compat_new(const MhCommand *command);
+void mh_compat_unref(MhCompat *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhCompat, mh_compat_unref)
+
 const MhCompatOption *mh_compat_find(const MhCommand *command, const char *name);
 GPtrArray *mh_uses_new(void);
 /* By name, as in a file. Returns FALSE for one that is unknown. */
 gboolean mh_use_find(MhUse *self, const MhCommand *command, const char *name);
 /* Wipes any password from `words`. */
 gboolean mh_compat_read_arguments(MhCompat *self, char **words, GError **error);
-MhConfig *mh_compat_translate(const MhCompat *compat, MhCircumstances circumstances, GError **error);
+MhConfig *mh_compat_translate(const MhCompat *compat, MhLateInput late, GError **error);
 /* Adds the MhUses of the program's groups that apply, and takes in its groups of variables. */
 gboolean mh_translate_groups(MhTranslator *self, const char *product, GPtrArray *uses, GError **error);
 gboolean mh_compat_depends_on_product(const MhCompat *self);
-gboolean mh_translate_replication_directives(MhTranslator *self, const MhReplicationDirectives *orders,
+gboolean mh_translate_replication_directives(MhTranslator *self, const MhReplicationDirectives *directives,
                                              GPtrArray *replication, GError **error);
 
 /* For the functions of the table. */

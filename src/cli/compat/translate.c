@@ -1,37 +1,11 @@
 /* From their options to a configuration of dump or load. */
-#include "cli/options/endpoints.h"
+#include "cli/options/validate.h"
 #include "table.h"
 
 #include "myhaul/sql/quote.h"
 
 #define USUAL_GUARD 60
 #define LONGEST_LOCK_WAIT ((guint64)24 * 60 * 60)
-
-/* They let a file win over the command line. We do not for a connection, which could lead to another server. */
-void
-mh_translator_set(MhTranslator *self, const char *native, const char *value)
-{
-    const MhOption *option = mh_option_find(native);
-    const char *place = self->use != NULL ? self->use->place : NULL;
-    gboolean yields = place != NULL && option->section == MH_SECTION_CONNECTION;
-    mh_settings_add(self->settings, option, value, yields ? MH_LAYER_COMMAND_GROUP : MH_LAYER_COMMAND_LINE, place);
-}
-
-void
-mh_translator_add_session(MhTranslator *self, char *statement)
-{
-    GPtrArray **settings = &self->config->server.session_settings;
-    if (*settings == NULL)
-        *settings = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(*settings, statement);
-}
-
-gboolean
-mh_translator_fail(const MhTranslator *self, const char *expected, GError **error)
-{
-    return mh_fail(error, MH_ERROR_USAGE, "--%s takes %s, not '%s'", self->use->option->own.name, expected,
-                   self->use->value);
-}
 
 static void
 warn_of_override(const MhTranslator *self, const MhUse *use)
@@ -81,8 +55,9 @@ apply_option(MhTranslator *self, const MhUse *use, GError **error)
     if (option->translate != NULL)
         return option->translate(self, value, error);
     if (option->native == NULL)
-        return mh_setting_store(&(MhSetting){ &option->own, (char *)value, MH_LAYER_COMMAND_LINE, NULL }, self->config,
-                                error);
+        return mh_setting_store(
+            &(MhSetting){ .option = &option->own, .value = (char *)value, .layer = MH_LAYER_COMMAND_LINE },
+            self->config, error);
     mh_translator_set(self, option->native, option->fixed != NULL ? option->fixed : value);
     return TRUE;
 }
@@ -91,7 +66,8 @@ static gboolean
 apply_uses(MhTranslator *self, const GPtrArray *uses, GError **error)
 {
     for (guint i = 0; i < uses->len; i++) {
-        const MhUse *use = self->use = uses->pdata[i];
+        const MhUse *use = uses->pdata[i];
+        self->use = use;
         warn_of_override(self, use);
         if (use->option == NULL)
             mh_translator_set(self, use->native->name, use->value);
@@ -142,7 +118,7 @@ complete_selection(MhTranslator *self)
 }
 
 static void
-complete_place(MhTranslator *self)
+complete_location(MhTranslator *self)
 {
     gboolean is_dump = self->config->command->id == MH_COMMAND_DUMP;
     const char *option = is_dump ? "outputdir" : "directory";
@@ -173,9 +149,9 @@ complete_dump(MhTranslator *self, GError **error)
     config->selection.takes_mysql = TRUE;
     config->dump.lock.long_query_seconds = (guint)MIN(self->guard, G_MAXUINT);
     guint64 intervals = MIN(self->retries, LONGEST_LOCK_WAIT) * MIN(self->retry_interval, LONGEST_LOCK_WAIT);
-    guint64 patience =
+    guint64 timeout =
         self->guard + intervals + (mh_settings_last(self->settings, "kill-long-queries") != NULL ? USUAL_GUARD : 0);
-    g_autofree char *seconds = mh_sql("%U", CLAMP(patience, 1, LONGEST_LOCK_WAIT));
+    g_autofree char *seconds = mh_sql("%U", CLAMP(timeout, 1, LONGEST_LOCK_WAIT));
     if (mh_settings_rank(self->settings, "lock-timeout") == 0)
         mh_translator_set(self, "lock-timeout", seconds);
     return strcmp(value_of(self, "format"), "sql") != 0 ||
@@ -198,7 +174,7 @@ complete_load(MhTranslator *self)
 }
 
 static gboolean
-translate(MhTranslator *self, MhCircumstances circumstances, GError **error)
+translate(MhTranslator *self, MhLateInput late, GError **error)
 {
     const MhCompat *compat = self->compat;
     MhConfig *config = self->config;
@@ -210,21 +186,28 @@ translate(MhTranslator *self, MhCircumstances circumstances, GError **error)
         mh_settings_add(self->settings, setting->option, setting->value, setting->layer, setting->place);
     }
     set_defaults(self);
-    if (!apply_uses(self, compat->arguments, error) ||
-        !mh_translate_groups(self, circumstances.product, from_files, error) || !apply_uses(self, from_files, error) ||
-        (circumstances.orders != NULL &&
-         !mh_translate_replication_directives(self, circumstances.orders, replication, error)))
+    if (!apply_uses(self, compat->arguments, error))
+        return FALSE;
+    if (!mh_translate_groups(self, late.product, from_files, error))
+        return FALSE;
+    if (!apply_uses(self, from_files, error))
+        return FALSE;
+    if (late.directives != NULL && !mh_translate_replication_directives(self, late.directives, replication, error))
         return FALSE;
     complete_selection(self);
-    complete_place(self);
+    complete_location(self);
     if (config->command->id == MH_COMMAND_LOAD)
         complete_load(self);
     else if (!complete_dump(self, error))
         return FALSE;
 
     gboolean asks_password = config->ask_password;
-    const MhOptionFiles files = { config->command, self->settings, .sides = { source, NULL, replication },
-                                  .rules = compat->rules };
+    const MhOptionFiles files = {
+        .command = config->command,
+        .settings = self->settings,
+        .endpoints = { [MH_ENDPOINT_SOURCE] = source, [MH_ENDPOINT_REPLICATION] = replication },
+        .rules = compat->rules
+    };
     if (!mh_settings_store(config, self->settings, error))
         return FALSE;
     if (config->help || config->version) {
@@ -239,19 +222,34 @@ translate(MhTranslator *self, MhCircumstances circumstances, GError **error)
     return TRUE;
 }
 
+static void
+clear_config(MhConfig *config)
+{
+    for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++)
+        mh_option_clear_field(&option->own, config);
+    g_free(config->mydumper.field_end);
+    g_free(config->mydumper.quote);
+    g_free(config->mydumper.line_end);
+    g_free(config->streaming.directory);
+    g_clear_pointer(&config->server.session_settings, g_ptr_array_unref);
+    g_ptr_array_unref(config->globals);
+    mh_compat_unref(config->compat);
+}
+
 MhConfig *
-mh_compat_translate(const MhCompat *compat, MhCircumstances circumstances, GError **error)
+mh_compat_translate(const MhCompat *compat, MhLateInput late, GError **error)
 {
     g_autoptr(MhConfig) config = mh_config_new_empty();
     g_autoptr(GPtrArray) settings = mh_settings_new();
     g_autoptr(GString) patterns = g_string_new(NULL);
     config->command = compat->command;
     config->compat = g_rc_box_acquire((MhCompat *)compat);
+    config->clear_compat = clear_config;
     config->globals = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < compat->warnings->len; i++)
         g_ptr_array_add(config->warnings, g_strdup(compat->warnings->pdata[i]));
     for (guint i = 0; i < compat->details->len; i++)
         g_ptr_array_add(config->details, g_strdup(compat->details->pdata[i]));
-    MhTranslator translator = { compat, config, settings, .patterns = patterns };
-    return translate(&translator, circumstances, error) ? g_steal_pointer(&config) : NULL;
+    MhTranslator translator = { .compat = compat, .config = config, .settings = settings, .patterns = patterns };
+    return translate(&translator, late, error) ? g_steal_pointer(&config) : NULL;
 }

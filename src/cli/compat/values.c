@@ -335,5 +335,5 @@ MH_TRANSLATION(ignore_set)
 MH_TRANSLATION(charset)
 {
     return mh_charset_is_utf8(value) || mh_name_index(WORDS("binary", "auto"), value) >= 0 ||
-           mh_translator_fail(self, "only binary or UTF-8, since text is carried as the bytes that are stored", error);
+           mh_translator_fail(self, "only binary or UTF-8, since text is copied as its stored bytes", error);
 }

@@ -163,7 +163,9 @@ read_rest(const Parser *self, int index, GStrv *program, GError **error)
 gboolean
 mh_arguments_read(char **argv, const MhCommand *command, GPtrArray *settings, GStrv *program, GError **error)
 {
-    g_auto(Parser) parser = { command, settings, argv, g_strdupv(argv), list_letters() };
+    g_auto(Parser) parser = {
+        .command = command, .settings = settings, .argv = argv, .words = g_strdupv(argv), .letters = list_letters()
+    };
     optind = 0; /* makes getopt start afresh */
     for (int index = 1; parser.words[index] != NULL; index = optind) {
         const char *word = parser.words[index];

@@ -13,7 +13,6 @@
 
 typedef struct MhCommand MhCommand;
 typedef struct MhCompat MhCompat;
-typedef struct MhOptionFiles MhOptionFiles;
 
 typedef enum {
     MH_ACTION_RUN,
@@ -57,7 +56,7 @@ struct MhConfig {
     MhTuningOptions tuning;
     char *script_charset;
     gboolean insists_on_charset; /* it was given on the command line, so the input has to be a script */
-    char *script_refusal;        /* why no script can be run under the stock client's settings, or NULL */
+    char *script_refusal;        /* why no script can be run under the mysql client's settings, or NULL */
     GPtrArray *dump_rules;       /* MhRule, for a command that reads a dump and cannot apply them; or NULL */
     char *filter_command;
     char *filter_suffix;
@@ -85,6 +84,7 @@ struct MhConfig {
 
     /* Only when run as mydumper or myloader. */
     MhCompat *compat;
+    void (*clear_compat)(MhConfig *self); /* frees what only those programs set */
     MhLogLevel log_level;
     MhLeftovers leftovers;
     MhStreaming streaming;
@@ -109,12 +109,7 @@ struct MhConfig {
     GPtrArray *details;
 };
 
-/* Wipes any password from `argv`. `system_directory` is where the machine's option files are: "/etc". Fails with
- * MH_ERROR_USAGE. Call it while there is only one thread. */
-MhConfig *mh_config_new(char **argv, char **environment, const char *system_directory, GError **error);
 /* With no option set, not even to its default. */
 MhConfig *mh_config_new_empty(void);
-/* Checks the stored settings against each other, and derives the rest. */
-gboolean mh_config_validate(MhConfig *self, const MhOptionFiles *files, GError **error);
 void mh_config_free(MhConfig *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhConfig, mh_config_free)

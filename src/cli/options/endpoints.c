@@ -3,10 +3,6 @@
 #include "cli/command/commands.h"
 #include "url.h"
 
-/* They are held in memory, uncompressed. */
-#define COPY_CHUNK_SIZE ((guint64)4 * 1024 * 1024)
-#define SMALL_TABLE ((guint64)1024 * 1024)
-
 static guint
 highest_rank(GPtrArray *settings, const char *const *names)
 {
@@ -18,7 +14,7 @@ highest_rank(GPtrArray *settings, const char *const *names)
 
 /* Folds MariaDB's spellings into the mode. Where two disagree, the later one wins. */
 static void
-settle_tls_mode(MhConfig *self, GPtrArray *settings)
+choose_tls_mode(MhConfig *self, GPtrArray *settings)
 {
     MhServerOptions *server = &self->server;
     guint mode = mh_settings_rank(settings, "ssl-mode");
@@ -55,7 +51,7 @@ layer_of(const GPtrArray *settings, const char *name)
 /* A port or a socket on the command line, or in our own variables, must not lose to another server that an option file
  * names. */
 static void
-settle_protocol(MhConfig *self, const GPtrArray *settings)
+choose_protocol(MhConfig *self, const GPtrArray *settings)
 {
     static const char *const names[] = { "host", "port", "socket" };
     MhLayer top = MH_LAYER_OWN_VARIABLE;
@@ -76,48 +72,48 @@ settle_protocol(MhConfig *self, const GPtrArray *settings)
 void
 mh_connection_reconcile(MhConfig *self, GPtrArray *settings)
 {
-    settle_tls_mode(self, settings);
-    settle_protocol(self, settings);
+    choose_tls_mode(self, settings);
+    choose_protocol(self, settings);
 }
 
-/* Copies the settings of these options, to be overridden by any that `side` has. */
+/* Copies the settings of these options, to be overridden by any that `endpoint` has. */
 static void
-inherit(GPtrArray *side, const GPtrArray *settings, const char *const *names)
+inherit(GPtrArray *endpoint, const GPtrArray *settings, const char *const *names)
 {
     for (; *names != NULL; names++) {
         const MhSetting *setting = mh_settings_last(settings, *names);
         if (setting != NULL)
-            mh_settings_add(side, setting->option, setting->value, MH_LAYER_DEFAULT, setting->place);
+            mh_settings_add(endpoint, setting->option, setting->value, MH_LAYER_DEFAULT, setting->place);
     }
 }
 
 /* Of the other settings it takes only the timeouts, so that no password goes to a server for which it was not meant. */
 static MhConfig *
-settle_side(GPtrArray *side, const GPtrArray *settings, GError **error)
+configure_endpoint(GPtrArray *endpoint, const GPtrArray *settings, GError **error)
 {
     g_autoptr(MhConfig) self = mh_config_new_empty();
     self->server.ssl_mode = MH_TLS_PREFERRED;
-    inherit(side, settings, (const char *const[]){ "timeout", "connect-timeout", "plugin-dir", NULL });
-    if (!mh_settings_store(self, side, error))
+    inherit(endpoint, settings, (const char *const[]){ "timeout", "connect-timeout", "plugin-dir", NULL });
+    if (!mh_settings_store(self, endpoint, error))
         return NULL;
-    const MhSetting *password = mh_settings_last(side, "password");
+    const MhSetting *password = mh_settings_last(endpoint, "password");
     if (password != NULL && password->value == NULL) {
         mh_fail(error, MH_ERROR_USAGE, "%s: this password cannot be asked for. Give its value", password->place);
         return NULL;
     }
-    mh_connection_reconcile(self, side);
+    mh_connection_reconcile(self, endpoint);
     return g_steal_pointer(&self);
 }
 
 static gboolean
-settle_target(MhConfig *self, GPtrArray *side, const GPtrArray *settings, GError **error)
+configure_target(MhConfig *self, GPtrArray *endpoint, const GPtrArray *settings, GError **error)
 {
-    if (self->target_url != NULL && !mh_url_read(self->target_url, "--to", side, error))
+    if (self->target_url != NULL && !mh_url_read(self->target_url, "--to", endpoint, error))
         return FALSE;
-    if (mh_settings_last(side, "host") == NULL && mh_settings_last(side, "socket") == NULL)
+    if (mh_settings_last(endpoint, "host") == NULL && mh_settings_last(endpoint, "socket") == NULL)
         return mh_fail(error, MH_ERROR_USAGE,
                        "copy needs a target: --to mysql://USER@HOST:PORT, or mysql://USER@/?socket=PATH");
-    self->target = settle_side(side, settings, error);
+    self->target = configure_endpoint(endpoint, settings, error);
     if (self->target == NULL)
         return FALSE;
     /* The client library would take these from the environment, where they are the source's. */
@@ -139,31 +135,31 @@ has_any(const GPtrArray *settings, const char *prefix)
 
 /* The source's account and its TLS settings are each taken whole, or not at all. */
 static gboolean
-settle_replication(MhConfig *self, GPtrArray *side, const GPtrArray *source, const GPtrArray *settings, GError **error)
+configure_replication(MhConfig *self, GPtrArray *endpoint, const GPtrArray *source, const GPtrArray *settings,
+                      GError **error)
 {
-    if (self->replication_url != NULL && !mh_url_read(self->replication_url, "--replicate-from", side, error))
+    if (self->replication_url != NULL && !mh_url_read(self->replication_url, "--replicate-from", endpoint, error))
         return FALSE;
-    if (mh_settings_last(side, "socket") != NULL)
+    if (mh_settings_last(endpoint, "socket") != NULL)
         return mh_fail(error, MH_ERROR_USAGE, "a replica reaches its source by host and port, not by a socket");
-    const MhSetting *user = mh_settings_last(side, "user");
+    const MhSetting *user = mh_settings_last(endpoint, "user");
     const MhSetting *source_user = mh_settings_last(source, "user");
     gboolean takes_login = user == NULL || (source_user != NULL && g_strcmp0(user->value, source_user->value) == 0);
-    gboolean takes_tls = !has_any(side, "ssl");
+    gboolean takes_tls = !has_any(endpoint, "ssl");
     for (guint i = 0; i < source->len; i++) {
         const MhSetting *setting = source->pdata[i];
         const char *name = setting->option->name;
         gboolean is_login = g_str_equal(name, "user") || (g_str_equal(name, "password") && setting->value != NULL);
         if (is_login ? takes_login : takes_tls && setting->layer != MH_LAYER_DEFAULT && g_str_has_prefix(name, "ssl"))
-            mh_settings_add(side, setting->option, setting->value, MH_LAYER_ENVIRONMENT, setting->place);
+            mh_settings_add(endpoint, setting->option, setting->value, MH_LAYER_ENVIRONMENT, setting->place);
     }
     self->lends_password = takes_login && self->command->id == MH_COMMAND_COPY;
-    self->replication = settle_side(side, settings, error);
-    if (self->replication != NULL)
-        self->replicate.source = self->replication->server;
-    self->replicate.source.hint =
-        "Check --replicate-from, the variables MYHAUL_REPLICATION_..., or the option group [myhaul-replication]";
+    self->replication = configure_endpoint(endpoint, settings, error);
     if (self->replication == NULL)
         return FALSE;
+    self->replicate.source = self->replication->server;
+    self->replicate.source.hint =
+        "Check --replicate-from, the variables MYHAUL_REPLICATION_..., or the option group [myhaul-replication]";
     const MhServerOptions *server = &self->replication->server;
     return (server->ssl_fp == NULL && server->ssl_fplist == NULL) || server->ssl_mode == MH_TLS_DISABLED ||
            mh_fail(
@@ -196,18 +192,12 @@ gboolean
 mh_endpoints_validate(MhConfig *self, const MhOptionFiles *files, GError **error)
 {
     gboolean is_copy = self->command->id == MH_COMMAND_COPY;
-    if (is_copy && mh_settings_rank(files->settings, "chunk-size") == 0)
-        self->dump.chunk_size = COPY_CHUNK_SIZE;
-    self->load.weighs_indexes = mh_settings_rank(files->settings, "defer-indexes-above") == 0;
-    if (self->load.weighs_indexes)
-        self->load.defer_indexes_above = SMALL_TABLE;
-    self->load.approximates = self->adapt.translate;
-    self->load.checks_imports = self->verify_after_load;
-    self->load.replaces_events = self->replicates;
-    self->adapt.events = self->replicates ? MH_EVENTS_OF_REPLICA : is_copy ? MH_EVENTS_DISABLED : MH_EVENTS_AS_DUMPED;
-    return check_replication_options(self, files->settings, error) &&
-           (!is_copy || settle_target(self, files->sides[MH_SIDE_TARGET], files->settings, error)) &&
-           ((!self->replicates && !self->replication_sql) ||
-            settle_replication(self, files->sides[MH_SIDE_REPLICATION], files->sides[MH_SIDE_SOURCE], files->settings,
-                               error));
+    if (!check_replication_options(self, files->settings, error))
+        return FALSE;
+    if (is_copy && !configure_target(self, files->endpoints[MH_ENDPOINT_TARGET], files->settings, error))
+        return FALSE;
+    if (!self->replicates && !self->replication_sql)
+        return TRUE;
+    return configure_replication(self, files->endpoints[MH_ENDPOINT_REPLICATION], files->endpoints[MH_ENDPOINT_SOURCE],
+                                 files->settings, error);
 }

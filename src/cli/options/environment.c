@@ -9,8 +9,8 @@
 #define CLEARTEXT_VARIABLE "LIBMYSQL_ENABLE_CLEARTEXT_PLUGIN"
 
 /* MYHAUL_SOURCE_… is what lock gives its command. */
-static const char *const side_prefixes[MH_ENDPOINTS] = {
-    [MH_SIDE_TARGET] = PREFIX "TARGET_", [MH_SIDE_REPLICATION] = PREFIX "REPLICATION_"
+static const char *const endpoint_prefixes[MH_ENDPOINTS] = {
+    [MH_ENDPOINT_TARGET] = PREFIX "TARGET_", [MH_ENDPOINT_REPLICATION] = PREFIX "REPLICATION_"
 };
 
 static char *
@@ -20,14 +20,14 @@ name_variable(const char *prefix, const char *option)
     return g_strconcat(prefix, upper, NULL);
 }
 
-/* A slip could otherwise turn TLS off unnoticed. Names that are like no option's may be the user's own. */
+/* A typo could otherwise turn TLS off unnoticed. Names that are like no option's may be the user's own. */
 static void
-warn_of_slip(const char *variable, GPtrArray *warnings)
+warn_of_typo(const char *variable, GPtrArray *warnings)
 {
     const char *prefix = PREFIX;
-    for (MhSide side = 0; side < MH_ENDPOINTS; side++)
-        if (side_prefixes[side] != NULL && g_str_has_prefix(variable, side_prefixes[side]))
-            prefix = side_prefixes[side];
+    for (MhEndpoint endpoint = 0; endpoint < MH_ENDPOINTS; endpoint++)
+        if (endpoint_prefixes[endpoint] != NULL && g_str_has_prefix(variable, endpoint_prefixes[endpoint]))
+            prefix = endpoint_prefixes[endpoint];
     g_autofree char *name = g_strdelimit(g_ascii_strdown(variable + strlen(prefix), -1), "_", '-');
     if (mh_option_find(name) == NULL && g_str_has_suffix(name, "-file"))
         name[strlen(name) - strlen("-file")] = '\0';
@@ -74,7 +74,7 @@ mh_variables_read(GPtrArray *settings, char **environment, GPtrArray *warnings, 
     for (char **entry = environment; entry != NULL && *entry != NULL; entry++) {
         g_autofree char *variable = g_strndup(*entry, strcspn(*entry, "="));
         if (g_str_has_prefix(variable, PREFIX))
-            warn_of_slip(variable, warnings);
+            warn_of_typo(variable, warnings);
     }
     for (const MhOption *option = mh_options; option->name != NULL; option++) {
         if (option->fallback != NULL)
@@ -91,11 +91,11 @@ mh_variables_read(GPtrArray *settings, char **environment, GPtrArray *warnings, 
 }
 
 gboolean
-mh_variables_read_endpoints(GPtrArray *const sides[MH_ENDPOINTS], char **environment, GError **error)
+mh_variables_read_endpoints(GPtrArray *const endpoints[MH_ENDPOINTS], char **environment, GError **error)
 {
-    for (MhSide side = 0; side < MH_ENDPOINTS; side++)
-        if (sides[side] != NULL && side_prefixes[side] != NULL &&
-            !add_own(sides[side], side_prefixes[side], environment, error))
+    for (MhEndpoint endpoint = 0; endpoint < MH_ENDPOINTS; endpoint++)
+        if (endpoints[endpoint] != NULL && endpoint_prefixes[endpoint] != NULL &&
+            !add_own(endpoints[endpoint], endpoint_prefixes[endpoint], environment, error))
             return FALSE;
     return TRUE;
 }

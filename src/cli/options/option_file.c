@@ -44,7 +44,7 @@ typedef struct {
     const char *place; /* the file and line being read */
     const char *group; /* what follows its [, or NULL before any */
     gboolean group_applies;
-    gboolean group_is_theirs;
+    gboolean is_compat_group;
     MhLayer layer;
     GPtrArray *settings; /* where the group's go */
 } Reader;
@@ -61,16 +61,6 @@ fail_here(const Reader *self, GError **error, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     return mh_fail(error, MH_ERROR_USAGE, "%s: %s", self->place, text);
-}
-
-/* Only the options of a connection are settings there. */
-static gboolean
-enter_their_group(Reader *self, gboolean is_main)
-{
-    self->settings = self->files->settings;
-    self->layer = MH_LAYER_COMMAND_GROUP;
-    self->group_applies = is_main;
-    return TRUE;
 }
 
 char *
@@ -99,8 +89,8 @@ static gboolean
 read_group(Reader *self, char *line, GError **error)
 {
     static const char *const client_groups[] = { "client", "client-server", "client-mariadb", NULL };
-    static const char *const side_groups[] = { PROGRAM_GROUP "-source", PROGRAM_GROUP "-target",
-                                               PROGRAM_GROUP "-replication", NULL };
+    static const char *const endpoint_groups[] = { PROGRAM_GROUP "-source", PROGRAM_GROUP "-target",
+                                                   PROGRAM_GROUP "-replication", NULL };
     const char *end = strchr(line, ']');
     if (end == NULL)
         return fail_here(self, error, "the group's name lacks its closing ]");
@@ -111,26 +101,29 @@ read_group(Reader *self, char *line, GError **error)
     cut_suffix(self->files, name);
     const MhCommand *command =
         g_str_has_prefix(name, PROGRAM_GROUP "-") ? mh_command_find(name + strlen(PROGRAM_GROUP "-")) : NULL;
-    int side = mh_name_index(side_groups, name);
-    self->settings = side >= 0 ? self->files->sides[side] : self->files->settings;
+    int endpoint = mh_name_index(endpoint_groups, name);
+    self->settings = endpoint >= 0 ? self->files->endpoints[endpoint] : self->files->settings;
     self->group_applies = TRUE;
     const char *program = self->files->command->name;
-    self->group_is_theirs = self->files->is_theirs && g_str_has_prefix(name, program) &&
+    self->is_compat_group = self->files->is_compat && g_str_has_prefix(name, program) &&
                             (name[strlen(program)] == '\0' || name[strlen(program)] == '_');
     if (g_strv_contains(client_groups, name))
         self->layer = MH_LAYER_CLIENT_GROUP;
-    else if (self->files->is_theirs)
-        return enter_their_group(self, g_str_equal(name, program));
+    else if (self->files->is_compat)
+        self->layer = MH_LAYER_COMMAND_GROUP;
     else if (g_str_equal(name, PROGRAM_GROUP))
         self->layer = MH_LAYER_PROGRAM_GROUP;
     else if (command == self->files->command)
         self->layer = MH_LAYER_COMMAND_GROUP;
-    else if (side >= 0 && self->settings != NULL)
-        self->layer = MH_LAYER_SIDE_GROUP;
+    else if (endpoint >= 0 && self->settings != NULL)
+        self->layer = MH_LAYER_ENDPOINT_GROUP;
     else
         self->group_applies = FALSE;
 
-    if (!self->group_applies && command == NULL && side < 0 && g_str_has_prefix(name, PROGRAM_GROUP))
+    /* Of the groups of mydumper and myloader, only the main one has settings, and only those of a connection. */
+    if (self->files->is_compat && self->layer == MH_LAYER_COMMAND_GROUP)
+        self->group_applies = g_str_equal(name, program);
+    else if (!self->group_applies && command == NULL && endpoint < 0 && g_str_has_prefix(name, PROGRAM_GROUP))
         g_ptr_array_add(self->files->warnings,
                         g_strdup_printf("%s: the group [%s] is ignored, since it names no command", self->place, name));
     return TRUE;
@@ -205,7 +198,7 @@ take_key(Reader *self, const char *key, const char *text, GError **error)
         return fail_here(self, error, "%s is unknown, and may be meant to secure the connection", key);
     if (is_stock)
         return option == NULL || add_setting(self, option, key, text, implied, error);
-    if (self->group_is_theirs && (option == NULL || option->section != MH_SECTION_CONNECTION))
+    if (self->is_compat_group && (option == NULL || option->section != MH_SECTION_CONNECTION))
         return TRUE;
     if (option == NULL && loose)
         return TRUE;
@@ -216,7 +209,7 @@ take_key(Reader *self, const char *key, const char *text, GError **error)
         mh_option_fail_unknown(key, "", command, error);
     if (option == NULL || !mh_option_check_command(option, command, error))
         return mh_fail_while(error, "%s", self->place);
-    if (self->layer == MH_LAYER_SIDE_GROUP && option->section != MH_SECTION_CONNECTION)
+    if (self->layer == MH_LAYER_ENDPOINT_GROUP && option->section != MH_SECTION_CONNECTION)
         return fail_here(self, error, "this group takes only the options of a connection, and --%s is none",
                          option->name);
     if (option->command_line_only)
@@ -257,7 +250,7 @@ read_key(Reader *self, char *line, GError **error)
     g_autoptr(MhOptionLine) written = mh_option_line_new(self->group, line, self->place);
     if (self->files->rules != NULL && mh_option_line_is_rule(written))
         return take_rule(self, written, error);
-    if (self->group_is_theirs && !(self->group_applies && is_of_connection(written->key))) {
+    if (self->is_compat_group && !(self->group_applies && is_of_connection(written->key))) {
         if (self->files->lines != NULL)
             g_ptr_array_add(self->files->lines, g_steal_pointer(&written));
         return TRUE;
@@ -330,7 +323,8 @@ read_directive(const Reader *self, char *line, GError **error)
 static gboolean
 read_lines(const MhOptionFiles *files, const char *path, const char *text, Inclusion how, GError **error)
 {
-    Reader reader = { .files = files, .includes = { how.origin, ABSENCE_IS_ODD, how.depth + 1 } };
+    Reader reader = { .files = files,
+                      .includes = { .origin = how.origin, .absence = ABSENCE_IS_ODD, .depth = how.depth + 1 } };
     /* What it includes may hold masks, which must not get lost. */
     if (files->rules != NULL)
         reader.includes.absence = how.origin == OF_MACHINE ? ABSENCE_IS_ERROR_UNLESS_DENIED : ABSENCE_IS_ERROR;
@@ -351,9 +345,10 @@ read_lines(const MhOptionFiles *files, const char *path, const char *text, Inclu
             g_free(group);
             reader.group = group = g_strdup(line + 1);
         }
-        gboolean understood = *line == '!' || *line == '?' ? read_directive(&reader, line, error)
-                              : *line == '['               ? read_group(&reader, line, error)
-                                                           : read_key(&reader, line, error);
+        gboolean is_directive = *line == '!' || *line == '?';
+        gboolean understood = is_directive   ? read_directive(&reader, line, error)
+                              : *line == '[' ? read_group(&reader, line, error)
+                                             : read_key(&reader, line, error);
         if (!understood)
             return FALSE;
     }
@@ -373,10 +368,10 @@ report_unreadable(const MhOptionFiles *files, const char *path, int number, Abse
     return TRUE;
 }
 
-/* As the stock client does with a file that anyone may write to, unless the run would then go to another server, or do
+/* As the mysql client does with a file that anyone may write to, unless the run would then go to another server, or do
  * something else there. */
 static gboolean
-pass_over(const MhOptionFiles *files, const char *path, const char *text, Inclusion how, GError **error)
+skip_world_writable(const MhOptionFiles *files, const char *path, const char *text, Inclusion how, GError **error)
 {
     if (files->rules != NULL && g_regex_match_simple("`|[!?] *include", text, G_REGEX_RAW, 0))
         return mh_fail(error, MH_ERROR_USAGE,
@@ -410,7 +405,7 @@ read_file(const MhOptionFiles *files, const char *path, Inclusion how, GError **
         return mh_fail(error, MH_ERROR_USAGE, "the option file %s is UTF-16, or not text. Save it as UTF-8", path);
 
     if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH))
-        return pass_over(files, path, text, how, error);
+        return skip_world_writable(files, path, text, how, error);
 
     g_ptr_array_add(files->details, g_strdup_printf("read options from %s", path));
     return read_lines(files, path, text, how, error);
@@ -420,17 +415,17 @@ read_file(const MhOptionFiles *files, const char *path, Inclusion how, GError **
 gboolean
 mh_option_file_read(const MhOptionFiles *files, const char *path, gboolean required, GError **error)
 {
-    if (required)
-        return read_file(files, path, (Inclusion){ NAMED, ABSENCE_IS_ERROR, 0 }, error);
-    gboolean is_there = g_file_test(path, G_FILE_TEST_EXISTS);
-    return !is_there || read_file(files, path, (Inclusion){ OF_USER, ABSENCE_IS_ERROR, 0 }, error);
+    if (!required && !g_file_test(path, G_FILE_TEST_EXISTS))
+        return TRUE;
+    return read_file(files, path, (Inclusion){ .origin = required ? NAMED : OF_USER, .absence = ABSENCE_IS_ERROR },
+                     error);
 }
 
 static gboolean
 read_standard_file(const MhOptionFiles *files, const char *directory, const char *name, Origin origin, GError **error)
 {
     g_autofree char *path = directory != NULL ? g_build_filename(directory, name, NULL) : NULL;
-    return path == NULL || read_file(files, path, (Inclusion){ origin, ABSENCE_IS_NORMAL, 0 }, error);
+    return path == NULL || read_file(files, path, (Inclusion){ .origin = origin, .absence = ABSENCE_IS_NORMAL }, error);
 }
 
 gboolean
@@ -440,9 +435,13 @@ mh_option_files_read_standard(const MhOptionFiles *files, const char *extra, cha
     const char *server_home = mh_environment_find(environment, "MARIADB_HOME");
     if (server_home == NULL)
         server_home = mh_environment_find(environment, "MYSQL_HOME");
-    return read_standard_file(files, system_directory, "my.cnf", OF_MACHINE, error) &&
-           read_standard_file(files, system_directory, "mysql/my.cnf", OF_MACHINE, error) &&
-           read_standard_file(files, server_home, "my.cnf", OF_MACHINE, error) &&
-           (extra == NULL || mh_option_file_read(files, extra, TRUE, error)) &&
-           read_standard_file(files, mh_environment_find(environment, "HOME"), ".my.cnf", OF_USER, error);
+    if (!read_standard_file(files, system_directory, "my.cnf", OF_MACHINE, error))
+        return FALSE;
+    if (!read_standard_file(files, system_directory, "mysql/my.cnf", OF_MACHINE, error))
+        return FALSE;
+    if (!read_standard_file(files, server_home, "my.cnf", OF_MACHINE, error))
+        return FALSE;
+    if (extra != NULL && !mh_option_file_read(files, extra, TRUE, error))
+        return FALSE;
+    return read_standard_file(files, mh_environment_find(environment, "HOME"), ".my.cnf", OF_USER, error);
 }

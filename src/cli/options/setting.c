@@ -1,5 +1,7 @@
 #include "setting.h"
 
+#include "myhaul/base/bytes.h"
+
 #define MINUTE 60
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
@@ -25,7 +27,7 @@ void
 mh_settings_add(GPtrArray *settings, const MhOption *option, const char *value, MhLayer layer, const char *place)
 {
     MhSetting *setting = g_new(MhSetting, 1);
-    *setting = (MhSetting){ option, g_strdup(value), layer, g_strdup(place) };
+    *setting = (MhSetting){ .option = option, .value = g_strdup(value), .layer = layer, .place = g_strdup(place) };
     g_ptr_array_add(settings, setting);
 }
 
@@ -73,13 +75,10 @@ mh_option_describe_values(const MhOption *option)
 static gboolean
 parse_choice(const char *text, const char *const *choices, guint *index)
 {
-    for (guint i = 0; choices[i] != NULL; i++) {
-        if (g_ascii_strcasecmp(text, choices[i]) == 0) {
-            *index = i;
-            return TRUE;
-        }
-    }
-    return FALSE;
+    int found = mh_name_index(choices, text);
+    if (found >= 0)
+        *index = (guint)found;
+    return found >= 0;
 }
 
 gboolean

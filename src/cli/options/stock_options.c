@@ -4,34 +4,28 @@
 
 #include "myhaul/base/bytes.h"
 
-#define OF_CONNECTION(key, what)                                                                                       \
-    {                                                                                                                  \
-        .name = (key), .summary = (what), .section = MH_SECTION_CONNECTION                                             \
-    }
-#define OF_SCRIPT(key, what)                                                                                           \
-    {                                                                                                                  \
-        .name = (key), .summary = (what), .section = MH_SECTION_COMMAND                                                \
-    }
+#define OF_CONNECTION(key, what) .name = (key), .summary = (what), .section = MH_SECTION_CONNECTION
+#define OF_SCRIPT(key, what) .name = (key), .summary = (what), .section = MH_SECTION_COMMAND
 
 /* To pass over one of these would change the result or the security. Each summary says what it would do. */
 static const MhOption unsupported[] = {
-    OF_CONNECTION("init-command", "change each session"),
-    OF_CONNECTION("init-command-add", "change each session"),
-    OF_CONNECTION("dns-srv-name", "choose the server"),
-    OF_CONNECTION("network-namespace", "choose the network"),
-    OF_CONNECTION("tls-sni-servername", "choose the server"),
-    OF_CONNECTION("tls-ciphersuites", "limit the ciphers"),
-    OF_CONNECTION("ssl-fips-mode", "limit the ciphers"),
-    OF_CONNECTION("password2", "be part of the login"),
-    OF_CONNECTION("password3", "be part of the login"),
-    OF_CONNECTION("oci-config-file", "be part of the login"),
-    OF_CONNECTION("authentication-oci-client-config-profile", "be part of the login"),
-    OF_CONNECTION("authentication-openid-connect-client-id-token-file", "be part of the login"),
-    OF_SCRIPT("safe-updates", "stop some of a script's statements"),
-    OF_SCRIPT("i-am-a-dummy", "stop some of a script's statements"),
-    OF_SCRIPT("one-database", "leave out some of a script's statements"),
-    OF_SCRIPT("delimiter", "end a script's statements"),
-    OF_SCRIPT("ignore-spaces", "change a script's sql_mode"),
+    { OF_CONNECTION("init-command", "change each session") },
+    { OF_CONNECTION("init-command-add", "change each session") },
+    { OF_CONNECTION("dns-srv-name", "choose the server") },
+    { OF_CONNECTION("network-namespace", "choose the network") },
+    { OF_CONNECTION("tls-sni-servername", "choose the server") },
+    { OF_CONNECTION("tls-ciphersuites", "limit the ciphers") },
+    { OF_CONNECTION("ssl-fips-mode", "limit the ciphers") },
+    { OF_CONNECTION("password2", "be part of the login") },
+    { OF_CONNECTION("password3", "be part of the login") },
+    { OF_CONNECTION("oci-config-file", "be part of the login") },
+    { OF_CONNECTION("authentication-oci-client-config-profile", "be part of the login") },
+    { OF_CONNECTION("authentication-openid-connect-client-id-token-file", "be part of the login") },
+    { OF_SCRIPT("safe-updates", "stop some of a script's statements") },
+    { OF_SCRIPT("i-am-a-dummy", "stop some of a script's statements") },
+    { OF_SCRIPT("one-database", "leave out some of a script's statements") },
+    { OF_SCRIPT("delimiter", "end a script's statements") },
+    { OF_SCRIPT("ignore-spaces", "change a script's sql_mode") },
 };
 
 static gboolean

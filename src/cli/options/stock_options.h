@@ -1,4 +1,4 @@
-/* The keys of the stock clients' groups that are no options of ours, or are spelled otherwise. */
+/* The keys of the mysql clients' groups that are no options of ours, or are spelled otherwise. */
 #pragma once
 
 #include "setting.h"

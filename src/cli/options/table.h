@@ -17,7 +17,7 @@ typedef enum {
 typedef enum {
     MH_SECTION_COMMAND,
     MH_SECTION_SELECTION,
-    MH_SECTION_CONNECTION, /* the only ones taken from the stock client's groups in option files */
+    MH_SECTION_CONNECTION, /* the only ones taken from the mysql client's groups in option files */
     MH_SECTION_GENERAL,
     MH_SECTIONS,
 } MhSection;

@@ -34,11 +34,8 @@ read_query(const char *query, const char *place, GPtrArray *settings, GError **e
                            "%s: after its ?, it takes the options of a connection but the password, as in "
                            "?socket=PATH&ssl-mode=REQUIRED. In a password, write ? as %%3F",
                            place);
-        if (!add_part(settings, option,
-                      implied != NULL  ? implied
-                      : equals != NULL ? equals + 1
-                                       : NULL,
-                      NULL, place, error))
+        const char *value = equals != NULL ? equals + 1 : NULL;
+        if (!add_part(settings, option, implied != NULL ? implied : value, NULL, place, error))
             return FALSE;
     }
     return TRUE;
@@ -52,8 +49,9 @@ read_address(const char *start, const char *end, const char *place, GPtrArray *s
     const char *rest = host_end == NULL ? end : host_end + is_bracketed;
     if ((is_bracketed && host_end == NULL) || (rest != end && *rest != ':'))
         return mh_fail(error, MH_ERROR_USAGE, "%s: its host is not valid", place);
-    return add_unless_empty(settings, "host", start + is_bracketed, host_end != NULL ? host_end : end, place, error) &&
-           add_unless_empty(settings, "port", rest + (rest != end), end, place, error);
+    if (!add_unless_empty(settings, "host", start + is_bracketed, host_end != NULL ? host_end : end, place, error))
+        return FALSE;
+    return add_unless_empty(settings, "port", rest + (rest != end), end, place, error);
 }
 
 gboolean
@@ -71,10 +69,13 @@ mh_url_read(const char *url, const char *option, GPtrArray *settings, GError **e
 
     const char *at = memrchr(start, '@', (gsize)(end - start));
     const char *colon = at != NULL ? memchr(start, ':', (gsize)(at - start)) : NULL;
-    return (at == NULL || add_unless_empty(settings, "user", start, colon != NULL ? colon : at, option, error)) &&
-           (colon == NULL || add_part(settings, mh_option_find("password"), colon + 1, at, option, error)) &&
-           read_address(at != NULL ? at + 1 : start, end, option, settings, error) &&
-           (*tail == '\0' || read_query(tail + 1, option, settings, error));
+    if (at != NULL && !add_unless_empty(settings, "user", start, colon != NULL ? colon : at, option, error))
+        return FALSE;
+    if (colon != NULL && !add_part(settings, mh_option_find("password"), colon + 1, at, option, error))
+        return FALSE;
+    if (!read_address(at != NULL ? at + 1 : start, end, option, settings, error))
+        return FALSE;
+    return *tail == '\0' || read_query(tail + 1, option, settings, error);
 }
 
 void

@@ -30,9 +30,7 @@ append_database(GString *report, const char *name, const GPtrArray *contents)
     g_string_append_c(report, '\n');
     mh_report_fact(report, "Database", "%s: %s", name, contents->len > 0 ? counts : "no objects");
 
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    for (gsize i = 0; i < COLUMNS; i++)
-        g_ptr_array_add(cells, g_strdup(titles[i]));
+    g_autoptr(GPtrArray) cells = mh_report_cells_new(titles, COLUMNS);
     for (guint i = 0; i < contents->len; i++)
         if (((const MhObject *)contents->pdata[i])->kind == MH_OBJECT_TABLE)
             add_row(cells, contents->pdata[i]);

@@ -41,17 +41,18 @@ list_warnings(const MhArchive *archive)
         const MhObject *object = objects->pdata[i];
         const char *flaw = mh_object_recorded_flaw(object);
         if (flaw != NULL)
-            g_array_append_vals(warnings, &(Warning){ object, flaw }, 1);
+            g_array_append_vals(warnings, &(Warning){ .object = object, .text = flaw }, 1);
         if (object->broken)
-            g_array_append_vals(warnings,
-                                &(Warning){ object, "it does not work, for lack of a table, column or function" }, 1);
+            g_array_append_vals(
+                warnings,
+                &(Warning){ .object = object, .text = "it does not work, for lack of a table, column or function" }, 1);
         if (flaw != NULL)
             g_hash_table_add(seen, (gpointer)flaw);
         const GPtrArray *chunks = chunks_of(archive, object);
         for (guint j = 0; chunks != NULL && j < chunks->len; j++) {
             const MhChunk *chunk = chunks->pdata[j];
             if (chunk->warning != NULL && g_hash_table_add(seen, chunk->warning))
-                g_array_append_vals(warnings, &(Warning){ object, chunk->warning }, 1);
+                g_array_append_vals(warnings, &(Warning){ .object = object, .text = chunk->warning }, 1);
         }
         g_hash_table_remove_all(seen);
     }
@@ -165,9 +166,7 @@ static void
 append_tables(GString *report, const MhArchive *archive)
 {
     static const char *const titles[COLUMNS] = { "Table", "Rows", "Chunks", "Size", "Stored" };
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    for (gsize i = 0; i < COLUMNS; i++)
-        g_ptr_array_add(cells, g_strdup(titles[i]));
+    g_autoptr(GPtrArray) cells = mh_report_cells_new(titles, COLUMNS);
 
     const GPtrArray *objects = mh_archive_catalog(archive)->objects;
     for (guint i = 0; i < objects->len; i++) {

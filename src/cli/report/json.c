@@ -24,7 +24,9 @@ mh_json_set_object(json_t *parent, const char *key)
 MhAmounts
 mh_amounts_of_manifest(const MhManifest *manifest)
 {
-    return (MhAmounts){ manifest->rows, manifest->chunks, manifest->bytes, manifest->file_bytes };
+    return (MhAmounts){
+        .rows = manifest->rows, .chunks = manifest->chunks, .bytes = manifest->bytes, .file_bytes = manifest->file_bytes
+    };
 }
 
 void

@@ -85,19 +85,32 @@ render(const MhMetrics *self, const char *label, const char *former)
     return text;
 }
 
+static gboolean
+write_readable(int fd, const GString *text)
+{
+    if (fchmod(fd, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH) != 0)
+        return FALSE;
+    if (dprintf(fd, "%s", text->str) != (int)text->len)
+        return FALSE;
+    return fsync(fd) == 0;
+}
+
 /* The collector is another user, and reads only names that end with .prom. */
 static gboolean
 replace_file(const char *path, const GString *text, GError **error)
 {
     g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
     int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    gboolean is_done = (fd >= 0 && fchmod(fd, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH) == 0 &&
-                        dprintf(fd, "%s", text->str) == (int)text->len && fsync(fd) == 0 && rename(draft, path) == 0) ||
-                       mh_fail_errno(error, errno, "cannot write the metrics file %s", path);
-    if (fd >= 0)
-        close(fd);
-    if (fd >= 0 && !is_done)
+    if (fd < 0)
+        return mh_fail_errno(error, errno, "cannot write the metrics file %s", path);
+    gboolean is_done = write_readable(fd, text);
+    if (is_done)
+        is_done = rename(draft, path) == 0;
+    if (!is_done) {
+        mh_fail_errno(error, errno, "cannot write the metrics file %s", path);
         unlink(draft);
+    }
+    close(fd);
     return is_done;
 }
 

@@ -11,9 +11,7 @@ static void
 append_table(GString *report, const GPtrArray *backups)
 {
     static const char *const titles[COLUMNS] = { "Backup", "Rows", "Size", "Stored", "Of that new", "Encrypted" };
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    for (gsize i = 0; i < COLUMNS; i++)
-        g_ptr_array_add(cells, g_strdup(titles[i]));
+    g_autoptr(GPtrArray) cells = mh_report_cells_new(titles, COLUMNS);
     for (guint i = 0; i < backups->len; i++) {
         const MhBackup *backup = backups->pdata[i];
         const MhManifest *manifest = &backup->manifest;

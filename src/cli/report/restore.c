@@ -24,9 +24,7 @@ static void
 append_actions(GString *report, const MhCatalog *catalog, const MhLoadPlan *plan)
 {
     static const char *const titles[COLUMNS] = { "Object", "Action", "Rows", "Size" };
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    for (gsize i = 0; i < COLUMNS; i++)
-        g_ptr_array_add(cells, g_strdup(titles[i]));
+    g_autoptr(GPtrArray) cells = mh_report_cells_new(titles, COLUMNS);
     for (guint i = 0; i < catalog->objects->len; i++) {
         const MhObject *object = catalog->objects->pdata[i];
         g_autofree char *label = strcmp(object->label, object->original->label) != 0

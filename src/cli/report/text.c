@@ -32,6 +32,15 @@ display_width(const char *text)
     return width;
 }
 
+GPtrArray *
+mh_report_cells_new(const char *const *titles, guint columns)
+{
+    GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < columns; i++)
+        g_ptr_array_add(cells, g_strdup(titles[i]));
+    return cells;
+}
+
 void
 mh_report_table(GString *report, const GPtrArray *cells, guint columns)
 {

@@ -15,18 +15,17 @@ check(MhRestoreStep *step, MhRestore *restore, GError **error)
 {
     ReplicationStep *self = (ReplicationStep *)step;
     self->replicator = mh_replicator_new(self->options, restore->options.target, self->dumped, restore->run);
-    const GPtrArray *obstacles = mh_replicator_check(self->replicator, restore->catalog, restore->is_dry, error);
-    if (obstacles == NULL)
+    const MhReplicationCheck *found = mh_replicator_check(self->replicator, restore->catalog, restore->is_dry, error);
+    if (found == NULL)
         return FALSE;
-    for (guint i = 0; i < obstacles->len; i++)
-        g_ptr_array_add(restore->obstacles, g_strdup(obstacles->pdata[i]));
-    if (obstacles->len == 0) {
+    for (guint i = 0; i < found->obstacles->len; i++)
+        g_ptr_array_add(restore->obstacles, g_strdup(found->obstacles->pdata[i]));
+    if (found->obstacles->len == 0) {
         MhRestoreFact route = { .title = "Follows", .text = mh_replicator_describe(self->replicator) };
         g_array_append_val(restore->facts, route);
     }
-    restore->options.load.skip_binlog = mh_replicator_skips_binlog(self->replicator);
-    const char *lines = mh_replicator_option_lines(self->replicator);
-    return lines == NULL || self->print(lines, error);
+    restore->options.load.skip_binlog = found->skips_binlog;
+    return found->option_lines == NULL || self->print(found->option_lines, error);
 }
 
 static gboolean

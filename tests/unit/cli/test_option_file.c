@@ -1,4 +1,4 @@
-#include "cli/options/config.h"
+#include "cli/options/parse.h"
 
 #include <ftw.h>
 #include <glib/gstdio.h>

@@ -1,5 +1,6 @@
 #include "cli/command/commands.h"
 #include "cli/manual/manual.h"
+#include "cli/options/parse.h"
 #include "cli/options/table.h"
 
 /* Parses a command line, with no variables set and no option files to find. */

@@ -1,4 +1,4 @@
-/* What the files of the replicator share. */
+/* The state of the replicator, and the functions that its files share. */
 #pragma once
 
 #include "myhaul/server/errant.h"
@@ -10,11 +10,11 @@ typedef struct {
     MhServerOptions options;
     MhServer *server;
     MhConn *conn;
-} MhContact;
+} MhPeer;
 
-gboolean mh_contact_open(MhContact *self, const MhServerOptions *options, GCancellable *cancellable, GError **error);
-void mh_contact_clear(MhContact *self);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhContact, mh_contact_clear)
+gboolean mh_peer_open(MhPeer *self, const MhServerOptions *options, GCancellable *cancellable, GError **error);
+void mh_peer_clear(MhPeer *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhPeer, mh_peer_clear)
 
 struct MhReplicator {
     const MhReplicateOptions *options;
@@ -24,16 +24,15 @@ struct MhReplicator {
     MhCatalog *catalog;
     MhVerdict verdict;
     MhRoute route;
-    MhDialect dialect;
+    MhReplicaDialect dialect;
     GPtrArray *filters;
-    char *option_lines;
+    MhReplicationCheck check;
 
     gboolean has_channel; /* which is to be removed */
     gboolean has_other_channels;
     gboolean sets_filters; /* since the target does not start with them */
     gboolean sets_gtids;
     gboolean resets_history;
-    gboolean skips_binlog;
     gboolean awaits_trial; /* which had to wait until the channel was removed */
     gboolean source_needs_gtids;
     gboolean watches_binlog; /* nothing has reason to write to the target's during the load */
@@ -51,7 +50,9 @@ gboolean mh_check_source(MhReplicator *self, const MhServer *replica, gboolean t
 void mh_check_source_identity(MhReplicator *self, guint64 server_id, const char *server_uuid);
 
 /* Connects from here to the server that the route leads to. */
-gboolean mh_contact_source(const MhReplicator *self, MhContact *contact, GError **error);
+gboolean mh_peer_open_source(const MhReplicator *self, MhPeer *peer, GError **error);
+/* Does so with the account and the TLS settings of the replica. */
+gboolean mh_peer_open_as_replica(const MhReplicator *self, MhPeer *peer, GError **error);
 
 /* Sets `*conflict` to the replica's GTIDs that do not go with the route's, or leaves it NULL. */
 gboolean mh_gtids_find_conflict(const MhReplicator *self, MhConn *conn, char **conflict, GError **error);

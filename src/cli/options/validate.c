@@ -1,0 +1,105 @@
+#include "validate.h"
+
+#include "cli/command/commands.h"
+#include "endpoints.h"
+#include "stock_options.h"
+
+#include "myhaul/base/resources.h"
+
+#define FEWEST_DEFAULT_THREADS 2
+#define MOST_DEFAULT_THREADS 16
+#define APPLYING_RULES (MH_COMMAND_DUMP | MH_COMMAND_BACKUP | MH_COMMAND_COPY)
+/* The chunks of a copy are held in memory, uncompressed. */
+#define COPY_CHUNK_SIZE ((guint64)4 * 1024 * 1024)
+#define SMALL_TABLE ((guint64)1024 * 1024)
+
+/* The defaults that depend on the command, and the fields that follow from other options. */
+static void
+derive(MhConfig *self, GPtrArray *settings)
+{
+    if (self->drop_table && mh_settings_rank(settings, "drop-table") > mh_settings_rank(settings, "if-exists"))
+        self->load.existing = MH_EXISTING_DROP;
+    if (self->command->id == MH_COMMAND_CAT && !mh_settings_on_command_line(settings, "format"))
+        self->dump.format = MH_FORMAT_SQL;
+
+    if (self->dump.layout == MH_LAYOUT_MYDUMPER && mh_settings_rank(settings, "format") == 0)
+        self->dump.format = MH_FORMAT_SQL;
+    if (self->command->id == MH_COMMAND_LOAD) {
+        self->selection.is_for_load = TRUE;
+        self->selection.takes_mysql = self->load.existing == MH_EXISTING_DROP && self->adapt.into == NULL;
+    }
+    self->selection.is_for_load |= self->compare_server;
+
+    self->dump.tries_accounts = self->command->id == MH_COMMAND_BACKUP && mh_settings_rank(settings, "users") == 0;
+
+    self->insists_on_charset = mh_settings_on_command_line(settings, "default-character-set");
+
+    gboolean is_copy = self->command->id == MH_COMMAND_COPY;
+    if (is_copy && mh_settings_rank(settings, "chunk-size") == 0)
+        self->dump.chunk_size = COPY_CHUNK_SIZE;
+    self->load.weighs_indexes = mh_settings_rank(settings, "defer-indexes-above") == 0;
+    if (self->load.weighs_indexes)
+        self->load.defer_indexes_above = SMALL_TABLE;
+    self->load.approximates = self->adapt.translate;
+    self->load.checks_imports = self->verify_after_load;
+    self->load.replaces_events = self->replicates;
+    self->adapt.events = self->replicates ? MH_EVENTS_OF_REPLICA : is_copy ? MH_EVENTS_DISABLED : MH_EVENTS_AS_DUMPED;
+}
+
+static gboolean
+assign_rules(MhConfig *self, const MhOptionFiles *files, GError **error)
+{
+    GPtrArray *rules = files->rules != NULL && files->rules->len > 0 ? files->rules : NULL;
+    MhCommandId id = self->command->id;
+    if (rules == NULL)
+        return TRUE;
+    if (id & APPLYING_RULES)
+        self->dump.rules = self->selection.rules = g_ptr_array_ref(rules);
+    else if (id != MH_COMMAND_VERIFY || self->compare_server)
+        self->dump_rules = g_ptr_array_ref(rules);
+    for (guint i = 0; id == MH_COMMAND_LOCK && i < rules->len; i++) {
+        const MhRule *rule = rules->pdata[i];
+        if (rule->is_named)
+            return mh_fail(error, MH_ERROR_USAGE,
+                           "%s: lock cannot apply per-table rules to what its command copies. Name a file without them",
+                           rule->place);
+    }
+    return TRUE;
+}
+
+gboolean
+mh_config_validate(MhConfig *self, const MhOptionFiles *files, GError **error)
+{
+    GPtrArray *settings = files->settings;
+    for (const MhOption *option = mh_options; option->name != NULL; option++)
+        if (option->required && (option->commands & self->command->id) && mh_settings_rank(settings, option->name) == 0)
+            return mh_fail(error, MH_ERROR_USAGE, "%s needs -%c %s (--%s). See 'myhaul %s --help'", self->command->name,
+                           option->letter, option->placeholder, option->name, self->command->name);
+    if (self->command->runs_program && self->program == NULL)
+        return mh_fail(error, MH_ERROR_USAGE, "%s needs a command to run: myhaul %s %s", self->command->name,
+                       self->command->name, self->command->synopsis);
+
+    if (self->drop_table && mh_settings_on_command_line(settings, "drop-table") &&
+        mh_settings_on_command_line(settings, "if-exists") && self->load.existing != MH_EXISTING_DROP)
+        return mh_fail(error, MH_ERROR_USAGE, "--drop-table is --if-exists drop, and contradicts --if-exists %s",
+                       mh_existing_policy_names[self->load.existing]);
+    derive(self, settings);
+    if (!assign_rules(self, files, error))
+        return FALSE;
+    if (!mh_stock_options_check(self, settings, error))
+        return FALSE;
+
+    mh_connection_reconcile(self, settings);
+    const MhSetting *password = mh_settings_last(settings, "password");
+    self->ask_password = password != NULL && password->value == NULL;
+    if (self->quiet && self->verbose) {
+        self->quiet = mh_settings_rank(settings, "quiet") > mh_settings_rank(settings, "verbose");
+        self->verbose = !self->quiet;
+    }
+    if (self->threads == 0) {
+        guint cpus = mh_count_usable_cpus();
+        self->threads = CLAMP(cpus, FEWEST_DEFAULT_THREADS, MOST_DEFAULT_THREADS);
+        g_ptr_array_add(self->details, g_strdup_printf("usable CPUs: %u, so threads: %u", cpus, self->threads));
+    }
+    return mh_endpoints_validate(self, files, error);
+}
