@@ -39,6 +39,13 @@ mh_archive_find(const MhArchive *self, MhObjectKind kind, const char *database, 
     return g_hash_table_lookup(self->objects, key);
 }
 
+gboolean
+mh_archive_fail_in(const MhArchive *self, const char *path, const char *fault, GError **error)
+{
+    mh_fail(error, MH_ERROR_DAMAGED, "%s", fault);
+    return mh_storage_fail_in(self->storage, path, error);
+}
+
 void
 mh_archive_add_chunk(MhArchive *self, MhChunk *chunk, MhManifest *totals)
 {

@@ -29,5 +29,7 @@ void mh_archive_init(MhArchive *self, MhStorage *storage, GCancellable *cancella
 gboolean mh_archive_index_object(MhArchive *self, MhObject *object);
 /* NULL if it has no such object. */
 MhObject *mh_archive_find(const MhArchive *self, MhObjectKind kind, const char *database, const char *name);
+/* Fails with MH_ERROR_DAMAGED, naming the file. */
+gboolean mh_archive_fail_in(const MhArchive *self, const char *path, const char *fault, GError **error);
 /* Makes it its table's next chunk, and counts it for the table and in `totals`, but for the size of its file. */
 void mh_archive_add_chunk(MhArchive *self, MhChunk *chunk, MhManifest *totals);

@@ -1,4 +1,4 @@
-#include "myhaul/model/catalog.h"
+#include "myhaul/model/account.h"
 
 void
 mh_account_free(MhAccount *self)

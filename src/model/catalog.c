@@ -202,8 +202,7 @@ object_clear(gpointer data)
     char **strings[] = OBJECT_STRINGS(self);
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(*strings[i]);
-    if (self->definition != NULL)
-        g_string_free(self->definition, TRUE);
+    g_clear_pointer(&self->definition, mh_string_free);
     g_ptr_array_unref(self->columns);
     g_ptr_array_unref(self->key);
     g_ptr_array_unref(self->generated);
@@ -232,11 +231,8 @@ mh_object_is_like_table(const MhObject *self)
 gboolean
 mh_object_is_transactional(const MhObject *self)
 {
-    static const char *const engines[] = { "InnoDB", "RocksDB", "TokuDB" };
-    for (gsize i = 0; self->engine != NULL && i < G_N_ELEMENTS(engines); i++)
-        if (g_ascii_strcasecmp(self->engine, engines[i]) == 0)
-            return TRUE;
-    return FALSE;
+    static const char *const engines[] = { "InnoDB", "RocksDB", "TokuDB", NULL };
+    return mh_name_index(engines, self->engine) >= 0;
 }
 
 gboolean

@@ -78,7 +78,7 @@ add(MhNameList *self, const char *database, const char *name, guint line)
     if (mh_name_list_find(self, database, name) != NULL)
         return;
     MhName *entry = g_new(MhName, 1);
-    *entry = (MhName){ g_strdup(database), g_strdup(name), line };
+    *entry = (MhName){ .database = g_strdup(database), .name = g_strdup(name), .line = line };
     g_ptr_array_add(self->names, entry);
     g_hash_table_add(self->index, entry);
 }
@@ -106,21 +106,18 @@ copy_trimmed(const char *start, const char *end)
     return g_strndup(start, (gsize)(end - start));
 }
 
-/* As in SQL, a doubled quote stands for itself. */
-static char *
-scan_quoted(const char **cursor, GError **error)
+char *
+mh_name_take_quoted(const char **cursor)
 {
-    const char *at = *cursor;
-    char quote = *at++;
+    char quote = **cursor;
     g_autoptr(GString) name = g_string_new(NULL);
-    for (; *at != '\0'; at++) {
-        if (*at == quote && *++at != quote) {
-            *cursor = skip_padding(at);
+    for (const char *at = *cursor + 1; *at != '\0'; at += *at == quote ? 2 : 1) {
+        if (*at == quote && at[1] != quote) {
+            *cursor = at + 1;
             return g_strdup(name->str);
         }
         g_string_append_c(name, *at);
     }
-    mh_fail(error, MH_ERROR_USAGE, "a %c is not closed", quote);
     return NULL;
 }
 
@@ -131,15 +128,16 @@ scan_part(const char **cursor, const Syntax *syntax, GError **error)
     g_autofree char *part = NULL;
     if (*start != '\0' && strchr(syntax->quotes, *start) != NULL) {
         *cursor = start;
-        part = scan_quoted(cursor, error);
-        if (part == NULL)
-            return NULL;
+        part = mh_name_take_quoted(cursor);
+        *cursor = skip_padding(*cursor);
     } else {
         *cursor = start + strcspn(start, syntax->terminators);
         part = copy_trimmed(start, *cursor);
     }
 
-    if (*part == '\0')
+    if (part == NULL)
+        mh_fail(error, MH_ERROR_USAGE, "a %c is not closed", *start);
+    else if (*part == '\0')
         mh_fail(error, MH_ERROR_USAGE, "a name is empty");
     else if (**cursor != '\0' && strchr(syntax->terminators, **cursor) == NULL)
         mh_fail(error, MH_ERROR_USAGE, "there is more text after the quoted name %s", part);
@@ -249,7 +247,7 @@ add_line(MhNameList *self, const char *line, guint number, GError **error)
 
     /* Quotes other than backticks may enclose the whole line, dot and all, as in CSV. */
     const char *cursor = content;
-    g_autofree char *enclosed = *content == '"' || *content == '\'' ? scan_quoted(&cursor, NULL) : NULL;
+    g_autofree char *enclosed = *content == '"' || *content == '\'' ? mh_name_take_quoted(&cursor) : NULL;
     cursor = enclosed != NULL && *cursor == '\0' ? enclosed : content;
     if (*cursor == '\0')
         return TRUE;

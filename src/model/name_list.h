@@ -28,6 +28,10 @@ gboolean mh_name_list_add_file(MhNameList *self, const char *path, GError **erro
 /* Reads "db=db" or "db.table=db.table". The caller frees the parts, after a failure too. */
 gboolean mh_name_pair_parse(const char *text, MhName *from, MhName *to, GError **error);
 
+/* Passes the name in quotes that stands at `*cursor`, in which a doubled quote stands for itself. NULL if it has no
+ * end. */
+char *mh_name_take_quoted(const char **cursor);
+
 /* The entry with just these parts, or NULL. */
 const MhName *mh_name_list_find(const MhNameList *self, const char *database, const char *name);
 /* For messages. The caller owns the result. */

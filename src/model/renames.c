@@ -65,8 +65,9 @@ MhRenames *
 mh_renames_new(const GPtrArray *texts, gboolean ignore_case, GError **error)
 {
     g_autoptr(MhRenames) self = g_new(MhRenames, 1);
-    *self = (MhRenames){ ignore_case, g_ptr_array_new_with_free_func(rule_free),
-                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+    *self = (MhRenames){ .ignore_case = ignore_case,
+                         .rules = g_ptr_array_new_with_free_func(rule_free),
+                         .by_old_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
     for (guint i = 0; texts != NULL && i < texts->len; i++) {
         if (!add_rule(self, texts->pdata[i], error)) {
             mh_fail_while(error, "--rename %s", (const char *)texts->pdata[i]);

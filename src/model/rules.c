@@ -2,6 +2,7 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/error.h"
+#include "name_list.h"
 
 #define MASK_LIKE "^['\"]?(keyed|random[a-z_]+|regex|apply|constant)(['\" \t]|$)"
 #define NULL_LIKE "^['\"]?null['\"]?$"
@@ -40,8 +41,10 @@ mh_option_line_new(const char *group, const char *text, const char *place)
 {
     const char *end = find_unquoted(text, "=#");
     MhOptionLine *self = g_new(MhOptionLine, 1);
-    *self = (MhOptionLine){ copy_stripped(group, find_unquoted(group, "]")), copy_stripped(text, end),
-                            *end == '=' ? copy_stripped(end + 1, find_unquoted(end + 1, "#")) : NULL, g_strdup(place) };
+    *self = (MhOptionLine){ .group = copy_stripped(group, find_unquoted(group, "]")),
+                            .key = copy_stripped(text, end),
+                            .value = *end == '=' ? copy_stripped(end + 1, find_unquoted(end + 1, "#")) : NULL,
+                            .place = g_strdup(place) };
     return self;
 }
 
@@ -78,15 +81,7 @@ rule_free(gpointer data)
 static char *
 take_name(const char **at)
 {
-    g_autoptr(GString) name = g_string_new(NULL);
-    for (const char *c = *at + 1; **at == '`' && *c != '\0'; c++) {
-        if (*c == '`' && *++c != '`') {
-            *at = c;
-            return g_strdup(name->str);
-        }
-        g_string_append_c(name, *c);
-    }
-    return NULL;
+    return **at == '`' ? mh_name_take_quoted(at) : NULL;
 }
 
 static gboolean
@@ -214,7 +209,7 @@ mh_rules_new(void)
 gboolean
 mh_rules_add(GPtrArray *rules, const MhOptionLine *line, GError **error)
 {
-    return add_rule(rules, line, error) || mh_fail_while(error, "%s", line->place);
+    return add_rule(rules, line, error) ? TRUE : mh_fail_while(error, "%s", line->place);
 }
 
 gboolean

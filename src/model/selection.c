@@ -1,6 +1,6 @@
 #include "myhaul/model/selection.h"
 
-#include "losses.h"
+#include "left_out.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/error.h"
 #include "name_list.h"
@@ -11,6 +11,7 @@
 #define MOST_LINE_WARNINGS 20
 
 struct MhSelection {
+    MhSelectionOptions flags; /* its pointers are the caller's, and are not to be used */
     MhNameList *databases;
     MhNameList *tables;
     GHashTable *databases_of_tables; /* the names before the dots in `tables` */
@@ -20,17 +21,7 @@ struct MhSelection {
     char *pattern;
     pcre2_code *regex;
     pcre2_match_data *match;
-    gboolean no_data;
-    gboolean no_schemas;
-    gboolean skip_triggers;
-    gboolean skip_routines;
-    gboolean skip_events;
-    gboolean users;
     GPtrArray *rules;
-    gboolean is_for_load;
-    gboolean as_mydumper;
-    gboolean takes_mysql;
-    gboolean skip_views;
     GStrv skipped_engines;
 };
 
@@ -80,7 +71,7 @@ compile_regex(MhSelection *self, const char *pattern, GError **error)
     int code = 0;
     PCRE2_SIZE offset = 0;
     self->pattern = g_strdup(pattern);
-    guint32 flags = PCRE2_UTF | PCRE2_UCP | PCRE2_DOTALL | (self->as_mydumper ? PCRE2_CASELESS : 0);
+    guint32 flags = PCRE2_UTF | PCRE2_UCP | PCRE2_DOTALL | (self->flags.as_mydumper ? PCRE2_CASELESS : 0);
     self->regex = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, flags, &code, &offset, NULL);
     if (self->regex == NULL) {
         g_autofree char *reason = regex_error_text(code);
@@ -94,14 +85,14 @@ compile_regex(MhSelection *self, const char *pattern, GError **error)
 static gboolean
 takes_programs_apart(const MhSelection *self)
 {
-    return self->as_mydumper && !self->is_for_load &&
-           !(self->skip_triggers && self->skip_routines && self->skip_events);
+    return self->flags.as_mydumper && !self->flags.is_for_load &&
+           !(self->flags.skip_triggers && self->flags.skip_routines && self->flags.skip_events);
 }
 
 static gboolean
 takes_accounts_alone(const MhSelection *self)
 {
-    return self->users && self->no_data && self->no_schemas && !takes_programs_apart(self);
+    return self->flags.users && self->flags.no_data && self->flags.no_schemas && !takes_programs_apart(self);
 }
 
 static gboolean
@@ -135,21 +126,12 @@ MhSelection *
 mh_selection_new(const MhSelectionOptions *options, GError **error)
 {
     MhSelection *self = g_new0(MhSelection, 1);
+    self->flags = *options;
     self->databases = mh_name_list_new();
     self->tables = mh_name_list_new();
     self->databases_of_tables = g_hash_table_new(g_str_hash, g_str_equal);
     self->omitted = mh_name_list_new();
     self->omit_file = g_strdup(options->omit_file);
-    self->no_data = options->no_data;
-    self->no_schemas = options->no_schemas;
-    self->skip_triggers = options->skip_triggers;
-    self->skip_routines = options->skip_routines;
-    self->skip_events = options->skip_events;
-    self->users = options->users;
-    self->is_for_load = options->is_for_load;
-    self->as_mydumper = options->as_mydumper;
-    self->takes_mysql = options->takes_mysql;
-    self->skip_views = options->skip_views;
     self->skipped_engines = g_strsplit_set(options->skipped_engines != NULL ? options->skipped_engines : "", ", ", -1);
     self->rules = options->rules != NULL ? g_ptr_array_ref(options->rules) : NULL;
     if (!read_filters(self, options, error))
@@ -176,25 +158,25 @@ mh_selection_free(MhSelection *self)
 gboolean
 mh_selection_wants_data(const MhSelection *self)
 {
-    return !self->no_data;
+    return !self->flags.no_data;
 }
 
 gboolean
 mh_selection_wants_schemas(const MhSelection *self)
 {
-    return !self->no_schemas;
+    return !self->flags.no_schemas;
 }
 
 gboolean
 mh_selection_wants_users(const MhSelection *self)
 {
-    return self->users;
+    return self->flags.users;
 }
 
 gboolean
 mh_selection_skips_triggers(const MhSelection *self)
 {
-    return self->skip_triggers;
+    return self->flags.skip_triggers;
 }
 
 gboolean
@@ -213,25 +195,26 @@ mh_selection_takes_all_databases(const MhSelection *self)
 gboolean
 mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind)
 {
-    gboolean may_take_programs = takes_programs_apart(self) || (!self->no_schemas && !mh_selection_lists_tables(self));
+    gboolean may_take_programs =
+        takes_programs_apart(self) || (!self->flags.no_schemas && !mh_selection_lists_tables(self));
     switch (kind) {
     case MH_OBJECT_DATABASE:
     case MH_OBJECT_TABLE:
         return TRUE;
     case MH_OBJECT_SEQUENCE:
-        return !self->no_schemas;
+        return !self->flags.no_schemas;
     case MH_OBJECT_VIEW:
-        return !self->no_schemas && !self->skip_views;
+        return !self->flags.no_schemas && !self->flags.skip_views;
     case MH_OBJECT_TRIGGER:
-        return (!self->no_schemas || takes_programs_apart(self)) && !self->skip_triggers;
+        return (!self->flags.no_schemas || takes_programs_apart(self)) && !self->flags.skip_triggers;
     case MH_OBJECT_LIBRARY:
     case MH_OBJECT_PACKAGE:
     case MH_OBJECT_PACKAGE_BODY:
     case MH_OBJECT_FUNCTION:
     case MH_OBJECT_PROCEDURE:
-        return may_take_programs && !self->skip_routines;
+        return may_take_programs && !self->flags.skip_routines;
     case MH_OBJECT_EVENT:
-        return may_take_programs && !self->skip_events;
+        return may_take_programs && !self->flags.skip_events;
     case MH_OBJECT_KINDS:
         break;
     }
@@ -242,14 +225,14 @@ mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind)
 static gboolean
 matches_wildcards(const MhSelection *self, const MhName *entry, const char *database, const char *name)
 {
-    return self->as_mydumper && (entry->database == NULL || mh_like_matches(entry->database, database)) &&
+    return self->flags.as_mydumper && (entry->database == NULL || mh_like_matches(entry->database, database)) &&
            (name == NULL || mh_like_matches(entry->name, name));
 }
 
 static gboolean
 may_list_tables_of(const MhSelection *self, const char *database)
 {
-    for (guint i = 0; self->as_mydumper && i < self->tables->names->len; i++)
+    for (guint i = 0; self->flags.as_mydumper && i < self->tables->names->len; i++)
         if (matches_wildcards(self, self->tables->names->pdata[i], database, NULL))
             return TRUE;
     return self->has_bare_table || g_hash_table_contains(self->databases_of_tables, database);
@@ -284,7 +267,7 @@ mh_selection_spares(const MhSelection *self, const MhObject *object)
 {
     if (!mh_database_is_system(object->database) || mh_selection_names_database(self, object->database))
         return FALSE;
-    return !self->takes_mysql || strcmp(object->database, "mysql") != 0 || mh_table_is_server_state(object);
+    return !self->flags.takes_mysql || strcmp(object->database, "mysql") != 0 || mh_table_is_server_state(object);
 }
 
 void
@@ -299,13 +282,13 @@ mh_selection_tell_spared(const MhSelection *self, const char *database, MhLog *l
 gboolean
 mh_selection_is_for_load(const MhSelection *self)
 {
-    return self->is_for_load;
+    return self->flags.is_for_load;
 }
 
 gboolean
 mh_selection_is_as_mydumper(const MhSelection *self)
 {
-    return self->as_mydumper;
+    return self->flags.as_mydumper;
 }
 
 guint
@@ -334,11 +317,11 @@ mh_selection_describe(const MhSelection *self, GStrvBuilder *words)
     g_autofree char *rules = self->rules != NULL ? mh_rules_describe(self->rules) : NULL;
     const char *others[] = { regex,
                              rules,
-                             self->no_data ? "--no-data" : NULL,
-                             self->no_schemas ? "--no-schemas" : NULL,
-                             self->skip_triggers ? "--skip-triggers" : NULL,
-                             self->skip_routines ? "--skip-routines" : NULL,
-                             self->skip_events ? "--skip-events" : NULL };
+                             self->flags.no_data ? "--no-data" : NULL,
+                             self->flags.no_schemas ? "--no-schemas" : NULL,
+                             self->flags.skip_triggers ? "--skip-triggers" : NULL,
+                             self->flags.skip_routines ? "--skip-routines" : NULL,
+                             self->flags.skip_events ? "--skip-events" : NULL };
     for (gsize i = 0; i < G_N_ELEMENTS(others); i++)
         if (others[i] != NULL)
             g_strv_builder_add(words, others[i]);
@@ -370,7 +353,7 @@ try_regex(const MhSelection *self, const char *database, const char *name, gbool
 }
 
 static gboolean
-judge_database(const MhSelection *self, MhObject *object, Findings *findings, GError **error)
+match_database(const MhSelection *self, MhObject *object, Findings *findings, GError **error)
 {
     g_hash_table_add(findings->databases, object->database);
     note_if_listed(self->databases, object->database, NULL, findings);
@@ -399,7 +382,7 @@ is_exported(const MhSelection *self, const MhObject *object, const char *name)
 }
 
 static gboolean
-judge_content(const MhSelection *self, MhObject *object, Findings *findings, GError **error)
+match_content(const MhSelection *self, MhObject *object, Findings *findings, GError **error)
 {
     const char *database = object->database;
     const char *name = object->kind == MH_OBJECT_TRIGGER && object->table != NULL ? object->table : object->name;
@@ -411,7 +394,7 @@ judge_content(const MhSelection *self, MhObject *object, Findings *findings, GEr
         !mh_selection_lists_tables(self) || (!mh_object_is_like_table(object) && object->kind != MH_OBJECT_TRIGGER);
     listed |= note_if_listed(self->tables, database, name, findings);
     listed |= note_if_listed(self->tables, NULL, name, findings);
-    for (guint i = 0; self->as_mydumper && i < self->tables->names->len; i++) {
+    for (guint i = 0; self->flags.as_mydumper && i < self->tables->names->len; i++) {
         if (matches_wildcards(self, self->tables->names->pdata[i], database, name)) {
             g_hash_table_add(findings->matched, self->tables->names->pdata[i]);
             listed = TRUE;
@@ -437,9 +420,9 @@ judge_content(const MhSelection *self, MhObject *object, Findings *findings, GEr
 }
 
 static gboolean
-judge(const MhSelection *self, MhObject *object, Findings *findings, GError **error)
+match_object(const MhSelection *self, MhObject *object, Findings *findings, GError **error)
 {
-    return (object->kind == MH_OBJECT_DATABASE ? judge_database : judge_content)(self, object, findings, error);
+    return (object->kind == MH_OBJECT_DATABASE ? match_database : match_content)(self, object, findings, error);
 }
 
 /* If a pattern cannot be tried, mh_selection_apply() says so. */
@@ -447,7 +430,7 @@ gboolean
 mh_selection_takes(const MhSelection *self, MhObject *object)
 {
     g_auto(Findings) findings = findings_new();
-    return judge(self, object, &findings, NULL) && g_hash_table_contains(findings.kept, object);
+    return match_object(self, object, &findings, NULL) && g_hash_table_contains(findings.kept, object);
 }
 
 gboolean
@@ -456,7 +439,7 @@ mh_selection_takes_whole(const MhSelection *self, const char *database)
     for (guint i = 0; i < self->omitted->names->len; i++)
         if (database == NULL || strcmp(((const MhName *)self->omitted->names->pdata[i])->database, database) == 0)
             return FALSE;
-    return !self->no_data && !self->no_schemas && self->regex == NULL && !mh_selection_lists_tables(self) &&
+    return !self->flags.no_data && !self->flags.no_schemas && self->regex == NULL && !mh_selection_lists_tables(self) &&
            (database != NULL ? mh_selection_wants_database(self, database) : self->databases->names->len == 0);
 }
 
@@ -495,7 +478,7 @@ check_lists(const MhSelection *self, const Findings *findings, MhLog *log, GErro
     if (table == NULL)
         return TRUE;
     g_autofree char *text = mh_name_text(table);
-    if (self->as_mydumper) {
+    if (self->flags.as_mydumper) {
         mh_log(log, MH_LOG_WARNING, "--tables-list %s matches nothing", text);
         return TRUE;
     }
@@ -504,27 +487,27 @@ check_lists(const MhSelection *self, const Findings *findings, MhLog *log, GErro
         return mh_fail(error, MH_ERROR_USAGE, "--tables-list %s matches nothing, because %s leaves out database %s",
                        text, option, table->database);
     return mh_fail(error, MH_ERROR_USAGE, "--tables-list %s matches no %s. Names must be exact, in case too", text,
-                   self->no_schemas ? "table" : "table, view or sequence");
+                   self->flags.no_schemas ? "table" : "table, view or sequence");
 }
 
 static gboolean
 check_omissions(const MhSelection *self, const Findings *findings, MhLog *log, GError **error)
 {
     const GPtrArray *lines = self->omitted->names;
-    g_autoptr(GPtrArray) idle = g_ptr_array_new();
+    g_autoptr(GPtrArray) unmatched = g_ptr_array_new();
     gboolean any_matched = lines->len == 0;
     for (guint i = 0; i < lines->len; i++) {
         MhName *line = lines->pdata[i];
         const char *option = option_excluding(self, line->database);
         gboolean exists = g_hash_table_contains(findings->databases, line->database);
-        /* What an excluded database holds is not listed, so its lines get the benefit of the doubt. */
+        /* What an excluded database holds is not listed, so its lines count as matched. */
         if (g_hash_table_contains(findings->matched, line) || (option != NULL && exists))
             any_matched = TRUE;
         else if (option == NULL || g_str_equal(option, "--omit-from-file"))
-            g_ptr_array_add(idle, line);
+            g_ptr_array_add(unmatched, line);
     }
 
-    if (!any_matched && !self->as_mydumper) {
+    if (!any_matched && !self->flags.as_mydumper) {
         const MhName *line = lines->pdata[0];
         g_autofree char *text = mh_name_text(line);
         return mh_fail(error, MH_ERROR_USAGE,
@@ -532,14 +515,15 @@ check_omissions(const MhSelection *self, const Findings *findings, MhLog *log, G
                        "and line %u has %s",
                        self->omit_file, line->line, text);
     }
-    for (guint i = 0; i < MIN(idle->len, MOST_LINE_WARNINGS); i++) {
-        const MhName *line = idle->pdata[i];
+    for (guint i = 0; i < MIN(unmatched->len, MOST_LINE_WARNINGS); i++) {
+        const MhName *line = unmatched->pdata[i];
         g_autofree char *text = mh_name_text(line);
         mh_log(log, MH_LOG_WARNING, "%s, line %u: %s matches %s", self->omit_file, line->line, text,
                line->name != NULL ? "nothing" : "no database");
     }
-    if (idle->len > MOST_LINE_WARNINGS)
-        mh_log(log, MH_LOG_WARNING, "%s: %u more lines match nothing", self->omit_file, idle->len - MOST_LINE_WARNINGS);
+    if (unmatched->len > MOST_LINE_WARNINGS)
+        mh_log(log, MH_LOG_WARNING, "%s: %u more lines match nothing", self->omit_file,
+               unmatched->len - MOST_LINE_WARNINGS);
     return TRUE;
 }
 
@@ -564,7 +548,7 @@ check_findings(const MhSelection *self, const Findings *findings, MhLog *log, GE
     return TRUE;
 }
 
-/* A slip in the name of a section would leave the table that was meant as it is. */
+/* A typo in the name of a section would leave the table that was meant as it is. */
 static gboolean
 check_rules(const MhSelection *self, const GPtrArray *objects, const Findings *findings, GError **error)
 {
@@ -586,9 +570,11 @@ mh_selection_apply(const MhSelection *self, const GPtrArray *objects, gboolean *
         return mh_object_list_new();
     g_auto(Findings) findings = findings_new();
     for (guint i = 0; i < objects->len; i++)
-        if (!judge(self, objects->pdata[i], &findings, error))
+        if (!match_object(self, objects->pdata[i], &findings, error))
             return NULL;
-    if (!check_findings(self, &findings, log, error) || !check_rules(self, objects, &findings, error))
+    if (!check_findings(self, &findings, log, error))
+        return NULL;
+    if (!check_rules(self, objects, &findings, error))
         return NULL;
 
     GPtrArray *selected = mh_object_list_new();
@@ -598,7 +584,7 @@ mh_selection_apply(const MhSelection *self, const GPtrArray *objects, gboolean *
             (object->kind == MH_OBJECT_DATABASE && g_hash_table_contains(findings.occupied, object->database)))
             g_ptr_array_add(selected, mh_object_ref(object));
     }
-    if (mh_note_losses(objects, selected, !self->no_schemas) && is_partial != NULL)
+    if (mh_note_left_out(objects, selected, !self->flags.no_schemas) && is_partial != NULL)
         *is_partial = TRUE;
     return selected;
 }

@@ -136,15 +136,15 @@ flush(MhInserter *self, GError **error)
     return TRUE;
 }
 
-/* Puts a value together on the server, from pieces that each fit a packet. */
+/* Puts a value together on the server, from parts that each fit a packet. */
 static gboolean
 send_to_variable(const MhInserter *self, guint64 position, MhValue value, GError **error)
 {
-    gsize piece_size = self->options->packet / 4;
-    for (gsize sent = 0; sent < value.length; sent += piece_size) {
+    gsize part_size = self->options->packet / 4;
+    for (gsize sent = 0; sent < value.length; sent += part_size) {
         g_autoptr(GString) statement = g_string_new(NULL);
         mh_sql_append(statement, sent == 0 ? "SET @v%U = CONCAT(" : "SET @v%U = CONCAT(@v%U, ", position, position);
-        mh_sql_append_hex(statement, NULL, value.data + sent, MIN(piece_size, value.length - sent));
+        mh_sql_append_hex(statement, NULL, value.data + sent, MIN(part_size, value.length - sent));
         if (!run(self, g_string_append_c(statement, ')'), 0, error))
             return FALSE;
     }
@@ -197,7 +197,7 @@ is_left_to_target(const MhInserter *self, guint position, MhValue value)
 
 /* Fills `values`. */
 static gboolean
-spell_row(MhInserter *self, const MhValue *row, gboolean is_oversized, GError **error)
+write_values(MhInserter *self, const MhValue *row, gboolean is_oversized, GError **error)
 {
     g_string_truncate(self->values, 0);
     g_string_truncate(self->json.assignments, 0);
@@ -222,7 +222,9 @@ insert_through_staging(MhInserter *self, GError **error)
     g_autoptr(GString) statement = g_string_new(NULL);
     mh_sql_append(statement, "UPDATE " MH_STAGING_TABLE " SET staged=JSON_ARRAY()%s WHERE n=1",
                   self->json.assignments->str);
-    if (!flush(self, error) || (self->json.staged > 0 && !run(self, statement, 0, error)))
+    if (!flush(self, error))
+        return FALSE;
+    if (self->json.staged > 0 && !run(self, statement, 0, error))
         return FALSE;
     g_string_printf(statement, "%s SELECT ", self->head->str);
     g_string_append_len(statement, self->values->str, (gssize)self->values->len);
@@ -237,7 +239,7 @@ insert_row(MhInserter *self, const MhValue *row, GError **error)
     for (guint i = 0; i < self->count; i++)
         size += 2 * row[i].length + VALUE_OVERHEAD;
     gboolean is_oversized = size >= options->packet;
-    if (!spell_row(self, row, is_oversized, error))
+    if (!write_values(self, row, is_oversized, error))
         return FALSE;
     if (self->needs_staging)
         return insert_through_staging(self, error);
@@ -279,7 +281,11 @@ insert_zero_length_version(MhInserter *self, const MhValue *row, GError **error)
     }
     g_autoptr(GString) statement = g_string_new("SET timestamp = UNIX_TIMESTAMP(");
     mh_append_value(statement, mh_sql_format.dialect, &self->columns[start], row[start]);
-    if (!run(self, g_string_append_c(statement, ')'), 0, error) || !insert_row(self, row, error) || !flush(self, error))
+    if (!run(self, g_string_append_c(statement, ')'), 0, error))
+        return FALSE;
+    if (!insert_row(self, row, error))
+        return FALSE;
+    if (!flush(self, error))
         return FALSE;
 
     mh_sql_append(g_string_truncate(statement, 0), "DELETE FROM %N WHERE TRUE", table->name);

@@ -40,5 +40,5 @@ GPtrArray *mh_manifest_list_files(MhStorage *storage, const MhManifest *manifest
                                   GError **error);
 /* Reads each of those files, logs every one whose hash is wrong, and then ends with MH_ERROR_DAMAGED. */
 gboolean mh_manifest_check_files(MhStorage *storage, const MhManifest *manifest, const MhRun *run, GError **error);
-/* Whether a writer of dumps gives its files such paths: for a dump that has no seal yet, or no longer. */
+/* Whether a writer of dumps gives its files such paths: for a dump that has no manifest yet, or no longer. */
 gboolean mh_path_is_of_dump(const char *path);

@@ -23,7 +23,7 @@ typedef enum {
 typedef enum {
     MH_ENCODING_NUMBER,   /* decimal digits */
     MH_ENCODING_FLOAT,    /* in memory, the 8 little-endian bytes of the value as a double; in files, digits */
-    MH_ENCODING_DOUBLE,   /* likewise */
+    MH_ENCODING_DOUBLE,   /* as a FLOAT */
     MH_ENCODING_ORDINAL,  /* a BIT, or an ENUM or SET whose text is ambiguous, as an unsigned number */
     MH_ENCODING_TEMPORAL, /* as the server prints it, in UTC */
     MH_ENCODING_TEXT,     /* the stored bytes, in the column's own character set */
@@ -182,7 +182,7 @@ struct MhObject {
     guint64 rows; /* exact in a stored dump, otherwise estimates */
     guint64 bytes;
     guint64 largest_row;   /* 0 when not known */
-    MhSpecialRows special; /* likewise, none */
+    MhSpecialRows special; /* none when not known */
     gboolean is_masked;    /* rules have changed its values, or left out columns, or rows past a limit */
     char *rules_sha256;    /* of the per-table rules that it was dumped under, or NULL */
 
@@ -242,7 +242,7 @@ typedef struct {
     gboolean lacks_tls;
     gboolean is_managed;     /* by RDS, which logs changes to tables of its own */
     gboolean is_partial;     /* filters have left out some of its databases */
-    gboolean lacks_triggers; /* likewise */
+    gboolean lacks_triggers; /* filters have left out triggers */
 
     /* Of a dump that is running; no file holds these. */
     double lock_seconds; /* for which taking the snapshot may have held up writers */

@@ -4,6 +4,7 @@
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/model/history.h"
 #include "myhaul/rows/float_text.h"
+#include "myhaul/rows/text_writer.h"
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/json_text.h"
 #include "myhaul/sql/table_def.h"
@@ -12,9 +13,7 @@
 
 typedef struct {
     MhConsumer consumer;
-    MhSink *out;
-    MhLog *log;
-    GCancellable *cancellable;
+    MhExportOptions options;
     MhCatalog *catalog;
     MhStorage *storage;
     const MhObject *table;
@@ -28,27 +27,14 @@ typedef struct {
 static void
 append_quoted(GString *out, const char *data, gsize length)
 {
-    char *end = mh_string_reserve(out, 2 * length + 2);
-    *end++ = '"';
-    for (gsize i = 0; i < length; i++) {
-        if (data[i] == '"')
-            *end++ = '"';
-        *end++ = data[i];
-    }
-    *end++ = '"';
-    mh_string_advance(out, end);
-}
-
-static void
-string_free(gpointer string)
-{
-    g_string_free(string, TRUE);
+    static const MhColumn text = { .encoding = MH_ENCODING_TEXT };
+    mh_append_value(out, mh_row_format(MH_FORMAT_CSV)->dialect, &text, (MhValue){ data, length });
 }
 
 static GPtrArray *
 list_members(const MhColumn *column)
 {
-    GPtrArray *members = g_ptr_array_new_with_free_func(string_free);
+    GPtrArray *members = g_ptr_array_new_with_free_func(mh_string_free);
     const char *text = column->encoding == MH_ENCODING_ORDINAL && column->arguments != NULL ? column->arguments : "";
     for (MhLexer lexer = mh_lexer_start(text, strlen(text), NULL); !mh_lexer_at_end(&lexer);) {
         const char *start = lexer.token.text;
@@ -63,7 +49,7 @@ list_members(const MhColumn *column)
 }
 
 static gboolean
-spell_members(const MhColumn *column, const GPtrArray *members, MhValue value, GString *out)
+name_members(const MhColumn *column, const GPtrArray *members, MhValue value, GString *out)
 {
     g_autofree char *digits = g_strndup(value.data, value.length);
     guint64 number = g_ascii_strtoull(digits, NULL, 10);
@@ -84,13 +70,13 @@ static void
 append_float(GString *out, const MhColumn *column, MhValue value)
 {
     double number = mh_value_as_double(value);
-    /* A dump spells a FLOAT's negative zero in a way that only a server would round. */
+    /* A dump writes a FLOAT's negative zero in a way that only a server would round. */
     mh_string_advance(out, mh_float_write(mh_string_reserve(out, MH_FLOAT_TEXT_SIZE), number,
                                           number == 0 ? MH_ENCODING_DOUBLE : column->encoding));
 }
 
 static gboolean
-append_value(Writer *self, guint position, MhValue value)
+append_field(Writer *self, guint position, MhValue value)
 {
     const MhColumn *column = self->table->columns->pdata[position];
     const GPtrArray *members = self->members->pdata[position];
@@ -103,7 +89,7 @@ append_value(Writer *self, guint position, MhValue value)
     if (column->encoding == MH_ENCODING_BINARY) {
         mh_hex_append(text, value.data, value.length);
     } else if (members->len > 0) {
-        is_text = spell_members(column, members, value, text);
+        is_text = name_members(column, members, value, text);
     } else if (mh_value_is_typed_json(column, value)) {
         mh_json_append_plain(text, value);
     } else if (column->encoding >= MH_ENCODING_TEXT) {
@@ -120,7 +106,7 @@ append_value(Writer *self, guint position, MhValue value)
 static gboolean
 flush(Writer *self, GError **error)
 {
-    return mh_sink_drain(self->out, self->text, self->cancellable, error);
+    return mh_sink_drain(self->options.out, self->text, self->options.cancellable, error);
 }
 
 static gboolean
@@ -131,7 +117,7 @@ add_row(gpointer data, const MhValue *row, GError **error)
         return TRUE;
     for (guint i = 0; i < self->table->columns->len; i++) {
         g_string_append(self->text, i > 0 ? "," : "");
-        if (row[i].data != NULL && !append_value(self, i, row[i]))
+        if (row[i].data != NULL && !append_field(self, i, row[i]))
             return mh_fail(error, MH_ERROR_FAILED, "column %s holds text that has no form in UTF-8",
                            ((const MhColumn *)self->table->columns->pdata[i])->name);
     }
@@ -155,7 +141,7 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
         return mh_fail(error, MH_ERROR_USAGE,
                        "CSV holds the rows of one table, and %u are selected. Name one with -T db.table", count);
     if (self->table->generated->len > 0)
-        mh_log(self->log, MH_LOG_WARNING, "%s: a dump holds no values of generated columns, such as %s",
+        mh_log(self->options.log, MH_LOG_WARNING, "%s: a dump holds no values of generated columns, such as %s",
                self->table->label, ((const MhColumn *)self->table->generated->pdata[0])->name);
     for (guint i = 0; i < self->table->columns->len; i++) {
         const MhColumn *column = self->table->columns->pdata[i];
@@ -172,7 +158,7 @@ static gboolean
 writer_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
 {
     Writer *self = (Writer *)consumer;
-    return mh_chunk_for_each_row(self->storage, self->catalog, chunk, self->cancellable, add_row, self, error);
+    return mh_chunk_for_each_row(self->storage, self->catalog, chunk, self->options.cancellable, add_row, self, error);
 }
 
 static gboolean
@@ -196,11 +182,13 @@ MhConsumer *
 mh_csv_writer_new(const MhExportOptions *options)
 {
     Writer *self = g_new(Writer, 1);
-    *self = (Writer){ .consumer = { writer_begin, writer_chunk, mh_consumer_ignore_table_end, writer_end, writer_free },
-                      .out = options->out,
+    *self = (Writer){ .consumer = { .begin = writer_begin,
+                                    .chunk = writer_chunk,
+                                    .table_end = mh_consumer_ignore_table_end,
+                                    .end = writer_end,
+                                    .free = writer_free },
+                      .options = *options,
                       .row_end = -1,
-                      .log = options->log,
-                      .cancellable = options->cancellable,
                       .members = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
                       .text = g_string_new(NULL),
                       .scratch = g_string_new(NULL) };

@@ -1,8 +1,7 @@
-/* A script does not know its server, so it cannot spell collations out only where that is needed, as a load does. */
-#include "script_collations.h"
-
+/* A script does not know its server, so it cannot name collations only where that is needed, as a load does. */
 #include "myhaul/sql/collations.h"
 #include "myhaul/sql/quote.h"
+#include "script_objects.h"
 
 /* No server has a statement that only raises an error, but each quotes a wrong mode up to its first comma. */
 static void

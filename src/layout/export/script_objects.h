@@ -3,6 +3,9 @@
 
 #include "myhaul/sql/uses.h"
 
+/* Appends the statements that give a script's session the default collations of the dumped server, and those that stop
+ * the script on a server where an object would answer differently. They come before any change. */
+void mh_script_append_collations(GString *out, const MhCatalog *catalog);
 /* Creates those that the server lacks, and stops on one that differs there. */
 void mh_script_append_reference_systems(GString *out, const MhCatalog *catalog);
 void mh_script_append_histograms(GString *out, const MhObject *table);

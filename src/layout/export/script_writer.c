@@ -2,18 +2,18 @@
 #include "exports.h"
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/model/flaws.h"
+#include "myhaul/rows/inserts.h"
 #include "myhaul/sql/creation.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/edits.h"
 #include "myhaul/sql/head.h"
 #include "myhaul/sql/quote.h"
 #include "myhaul/sql/references.h"
-#include "script_collations.h"
 #include "script_objects.h"
-#include "script_rows.h"
 
 #define BLOCK_SIZE ((gsize)128 * 1024)
-/* What the stock clients send at most, unless they are told otherwise. */
+#define STATEMENT_SIZE ((gsize)1000 * 1000)
+/* What the mysql client sends at most, unless it is told otherwise. */
 #define CLIENT_PACKET ((guint64)16 * 1024 * 1024)
 
 #define PREAMBLE                                                                                                       \
@@ -27,10 +27,7 @@
 
 typedef struct {
     MhConsumer consumer;
-    MhSink *out;
-    gboolean replace;
-    MhLog *log;
-    GCancellable *cancellable;
+    MhExportOptions options;
     MhCatalog *catalog;
     MhStorage *storage;
     GString *text;
@@ -44,7 +41,7 @@ typedef struct {
 static gboolean
 flush(Writer *self, GError **error)
 {
-    return mh_sink_drain(self->out, self->text, self->cancellable, error);
+    return mh_sink_drain(self->options.out, self->text, self->options.cancellable, error);
 }
 
 static const MhObject *
@@ -74,7 +71,7 @@ add_drop(Writer *self, const MhObject *object)
 {
     gboolean is_package = object->kind == MH_OBJECT_PACKAGE || object->kind == MH_OBJECT_PACKAGE_BODY;
     g_autofree char *kind = g_ascii_strup(mh_object_kind_names[object->kind], -1);
-    if (self->replace && object->kind != MH_OBJECT_TRIGGER)
+    if (self->options.replaces && object->kind != MH_OBJECT_TRIGGER)
         mh_sql_append(self->text, "%sDROP %s IF EXISTS %O;\n", is_package ? "SET sql_mode = ORACLE;\n" : "", kind,
                       object);
 }
@@ -92,7 +89,7 @@ add_database(Writer *self, const MhObject *database)
 }
 
 static gboolean
-add_container(Writer *self, const MhObject *object, GError **error)
+add_database_or_table(Writer *self, const MhObject *object, GError **error)
 {
     if (object->kind == MH_OBJECT_DATABASE) {
         add_database(self, object);
@@ -167,7 +164,7 @@ can_create_broken(const Writer *self, const MhObject *object, const GPtrArray *u
         const MhObject *other = used->pdata[i];
         if (find_created(self, other) != NULL || mh_script_can_stand_in(other, &self->catalog->origin))
             continue;
-        mh_log(self->log, MH_LOG_ERROR,
+        mh_log(self->options.log, MH_LOG_ERROR,
                "%s is left out, since a script cannot make a stand-in for %s. 'myhaul load' can", object->label,
                other->label);
         return FALSE;
@@ -227,12 +224,13 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];
         g_hash_table_insert(self->objects, mh_object_key(object->kind, object->database, object->name), object);
-        g_autofree char *loss = self->replace ? mh_table_describe_loss(object) : NULL;
+        g_autofree char *loss = self->options.replaces ? mh_table_describe_loss(object) : NULL;
         if (loss != NULL)
-            mh_log(self->log, MH_LOG_WARNING, "%s", loss);
+            mh_log(self->options.log, MH_LOG_WARNING, "%s", loss);
         if (2 * object->largest_row > CLIENT_PACKET)
-            mh_log(self->log, MH_LOG_INFO, "%s has a row that may need a max_allowed_packet of %" G_GUINT64_FORMAT,
-                   object->label, 2 * object->largest_row + BLOCK_SIZE);
+            mh_log(self->options.log, MH_LOG_INFO,
+                   "%s has a row that may need a max_allowed_packet of %" G_GUINT64_FORMAT, object->label,
+                   2 * object->largest_row + BLOCK_SIZE);
     }
     /* A default may use a sequence of any database. */
     for (MhObjectKind kind = 0; kind <= MH_OBJECT_TABLE; kind++) {
@@ -240,7 +238,7 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
             add_all_broken(self);
         for (guint i = 0; i < catalog->objects->len; i++) {
             const MhObject *object = catalog->objects->pdata[i];
-            if (object->kind == kind && object->definition != NULL && !add_container(self, object, error))
+            if (object->kind == kind && object->definition != NULL && !add_database_or_table(self, object, error))
                 return FALSE;
         }
     }
@@ -248,17 +246,58 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
 }
 
 static gboolean
+add_insert(gpointer data, const GString *statement, G_GNUC_UNUSED guint64 rows, GError **error)
+{
+    Writer *self = data;
+    add_statement(self, statement);
+    return self->text->len < BLOCK_SIZE || flush(self, error);
+}
+
+static gboolean
+add_row(gpointer inserter, const MhValue *row, GError **error)
+{
+    return mh_inserter_add(inserter, row, error);
+}
+
+static gboolean
 writer_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
 {
     Writer *self = (Writer *)consumer;
-    enter(self, chunk->table->database);
-    const MhScriptRows rows = { .storage = self->storage,
-                                .catalog = self->catalog,
-                                .out = self->out,
-                                .text = self->text,
-                                .log = self->log,
-                                .cancellable = self->cancellable };
-    return mh_script_rows_write(&rows, chunk, &self->has_inexact_rows, error) && flush(self, error);
+    const MhObject *table = chunk->table;
+    enter(self, table->database);
+    /* The script is for a server of the source's version, or of a later one. */
+    gboolean is_5_7 = g_str_has_prefix(self->catalog->origin.version, "5.");
+    const MhInsertOptions options = { .table = table,
+                                      .is_versioned = table->row_start != NULL,
+                                      .lacks_json_table = is_5_7,
+                                      .packet = G_MAXSIZE,
+                                      .full = STATEMENT_SIZE,
+                                      .most_rows = G_MAXUINT64,
+                                      .run = add_insert,
+                                      .data = self };
+    if (options.is_versioned)
+        g_string_append(self->text, "SET system_versioning_insert_history = 1;\n");
+    g_auto(GStrv) staging = mh_staging_creation(&options, chunk);
+    if (*staging != NULL && options.lacks_json_table)
+        g_string_append(self->text, "SET innodb_strict_mode = 0;\n");
+    for (char **statement = staging; *statement != NULL; statement++)
+        g_string_append_printf(self->text, "%s;\n", *statement);
+
+    g_autoptr(MhInserter) inserter = mh_inserter_new(&options, chunk);
+    if (!mh_chunk_for_each_row(self->storage, self->catalog, chunk, self->options.cancellable, add_row, inserter,
+                               error))
+        return FALSE;
+    if (!mh_inserter_finish(inserter, error))
+        return FALSE;
+    if (*staging != NULL)
+        g_string_append(self->text, MH_STAGING_DROP ";\n");
+
+    const char *flaw = mh_inserter_has_approximated(inserter) ? MH_APPROXIMATED_JSON : chunk->warning;
+    if (flaw != NULL) {
+        mh_log(self->options.log, MH_LOG_ERROR, "%s, in %s: %s", table->label, chunk->file, flaw);
+        self->has_inexact_rows = TRUE;
+    }
+    return flush(self, error);
 }
 
 static gboolean
@@ -301,7 +340,7 @@ add_views(Writer *self)
 }
 
 static void
-add_closing_touches(Writer *self)
+add_histograms_and_read_only(Writer *self)
 {
     const GPtrArray *objects = self->catalog->objects;
     for (guint i = 0; i < objects->len; i++)
@@ -326,7 +365,7 @@ writer_end(MhConsumer *consumer, GError **error)
                 add_program(self, program);
         }
     }
-    add_closing_touches(self);
+    add_histograms_and_read_only(self);
     g_string_append(self->text, "-- End of the script.\n");
     self->is_open = !flush(self, error);
     if (self->is_open || !mh_check_flaw_count(self->left_out, "the script is written", error))
@@ -341,7 +380,7 @@ writer_free(MhConsumer *consumer)
     Writer *self = (Writer *)consumer;
     /* In a pipe, the client's status is the one that a shell reports. */
     if (self->is_open)
-        self->out->write(self->out, CUT_SHORT, strlen(CUT_SHORT), NULL);
+        self->options.out->write(self->options.out, CUT_SHORT, strlen(CUT_SHORT), NULL);
     g_clear_pointer(&self->catalog, mh_catalog_unref);
     g_hash_table_unref(self->objects);
     g_string_free(self->text, TRUE);
@@ -352,12 +391,13 @@ MhConsumer *
 mh_script_writer_new(const MhExportOptions *options)
 {
     Writer *self = g_new(Writer, 1);
-    *self = (Writer){ .consumer = { writer_begin, writer_chunk, mh_consumer_ignore_table_end, writer_end, writer_free },
-                      .out = options->out,
+    *self = (Writer){ .consumer = { .begin = writer_begin,
+                                    .chunk = writer_chunk,
+                                    .table_end = mh_consumer_ignore_table_end,
+                                    .end = writer_end,
+                                    .free = writer_free },
+                      .options = *options,
                       .is_open = TRUE,
-                      .replace = options->replaces,
-                      .log = options->log,
-                      .cancellable = options->cancellable,
                       .text = g_string_new(NULL),
                       .objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
     return &self->consumer;

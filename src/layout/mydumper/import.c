@@ -40,7 +40,7 @@ static gboolean
 fail_missing(const MhImport *self, const char *stem, const char *ending, GError **error)
 {
     g_autofree char *name = g_strconcat(stem, ending, NULL);
-    return mh_fail(error, MH_ERROR_DAMAGED, "it is missing") || mh_storage_fail_in(self->archive.storage, name, error);
+    return mh_archive_fail_in(&self->archive, name, "it is missing", error);
 }
 
 /* The one object that the file is to create. */
@@ -114,7 +114,7 @@ add_imported(MhImport *self, const char *stem, MhObjectKind kind, const char *na
     g_autofree char *listed = section != NULL ? mh_section_table_name(section) : g_strdup(table_stem);
     g_autofree char *valid = g_utf8_make_valid(name != NULL ? name : listed, -1);
     MhImported *imported = g_new(MhImported, 1);
-    *imported = (MhImported){ mh_object_new(kind, database->name, valid), .rows = g_ptr_array_new() };
+    *imported = (MhImported){ .object = mh_object_new(kind, database->name, valid), .rows = g_ptr_array_new() };
     imported->section = claim_section(self, database_stem, table_stem, imported->object);
     g_hash_table_insert(self->by_stem, g_strdup(stem), imported);
     return imported;
@@ -159,9 +159,9 @@ static gboolean
 take_rows(MhImport *self, MhListedFile *file, GError **error)
 {
     g_autofree char *stem = g_strdup(file->parts.stem);
-    MhImported *table = NULL;
-    while ((table = g_hash_table_lookup(self->by_stem, stem)) == NULL && mh_stem_cut_number(stem))
-        continue;
+    MhImported *table = g_hash_table_lookup(self->by_stem, stem);
+    while (table == NULL && mh_stem_cut_number(stem))
+        table = g_hash_table_lookup(self->by_stem, stem);
     if (table == NULL && file->parts.role == MH_FILE_ROW_COUNT && strchr(stem, '.') == NULL)
         return TRUE;
     if (table == NULL) {
@@ -192,8 +192,8 @@ take_programs(MhImport *self, const MhListedFile *file, GError **error)
     gboolean fits = table == NULL || objects->len > before;
     for (guint i = before; i < objects->len; i++)
         fits &= ((const MhObject *)objects->pdata[i])->kind > MH_OBJECT_TABLE;
-    return fits || mh_fail(error, MH_ERROR_DAMAGED, "it is cut short, or creates what it should not") ||
-           mh_storage_fail_in(self->archive.storage, file->name, error);
+    return fits ||
+           mh_archive_fail_in(&self->archive, file->name, "it is cut short, or creates what it should not", error);
 }
 
 static gboolean
@@ -223,7 +223,7 @@ take_file(MhImport *self, MhListedFile *file, GError **error)
 }
 
 static gboolean
-says_some(const MhMetadataSection *section, const char *key)
+is_nonzero(const MhMetadataSection *section, const char *key)
 {
     const char *value = mh_section_get(section, key);
     return value != NULL && strcmp(value, "0") != 0;
@@ -253,9 +253,9 @@ check_database_section(const MhImport *self, const MhMetadataSection *section, G
     }
     gboolean has_post =
         has[MH_OBJECT_FUNCTION] || has[MH_OBJECT_PROCEDURE] || has[MH_OBJECT_PACKAGE] || has[MH_OBJECT_EVENT];
-    gboolean lacks_post = (says_some(section, "post_checksum") && !has_post) ||
-                          (says_some(section, "events_checksum") && !has[MH_OBJECT_EVENT]);
-    if (!lacks_post && (!says_some(section, "triggers_checksum") || has[MH_OBJECT_TRIGGER]))
+    gboolean lacks_post = (is_nonzero(section, "post_checksum") && !has_post) ||
+                          (is_nonzero(section, "events_checksum") && !has[MH_OBJECT_EVENT]);
+    if (!lacks_post && (!is_nonzero(section, "triggers_checksum") || has[MH_OBJECT_TRIGGER]))
         return TRUE;
     return mh_fail(error, MH_ERROR_DAMAGED,
                    "%s/%s-schema-%s.sql is missing, or has lost objects that " MH_METADATA_FILE " has a checksum of",
@@ -271,7 +271,7 @@ check_sections(MhImport *self, gboolean has_definitions, GError **error)
         if (section->table == NULL && has_definitions && !check_database_section(self, section, error))
             return FALSE;
         if (section->table == NULL || section->is_claimed ||
-            (!says_some(section, "rows") && !says_some(section, MH_DEFINED_KEY) &&
+            (!is_nonzero(section, "rows") && !is_nonzero(section, MH_DEFINED_KEY) &&
              (!has_definitions || mh_section_get(section, "schema_checksum") == NULL)))
             continue;
         g_autofree char *stem = g_strconcat(stem_of_database(self, section->database), ".", section->table, NULL);
@@ -283,11 +283,11 @@ check_sections(MhImport *self, gboolean has_definitions, GError **error)
 }
 
 static void
-settle_table(MhImport *self, const char *stem, MhImported *table, gboolean has_definitions, gboolean has_rows)
+complete_table(MhImport *self, const char *stem, MhImported *table, gboolean has_definitions, gboolean has_rows)
 {
     MhObject *object = table->object;
     gboolean was_defined =
-        says_some(table->section, MH_DEFINED_KEY) ||
+        is_nonzero(table->section, MH_DEFINED_KEY) ||
         (has_definitions && (table->rows->len == 0 || mh_section_get(table->section, "schema_checksum") != NULL));
     if (table->fault == NULL && object->definition == NULL && was_defined)
         fail_missing(self, stem, "-schema.sql", &table->fault);
@@ -306,7 +306,7 @@ settle_table(MhImport *self, const char *stem, MhImported *table, gboolean has_d
         }
         return;
     }
-    object->has_rows = (has_rows || says_some(table->section, "rows")) && mh_table_owns_rows(object);
+    object->has_rows = (has_rows || is_nonzero(table->section, "rows")) && mh_table_owns_rows(object);
     self->keeps_empty_files &= !object->has_rows || table->rows->len > 0;
 }
 
@@ -323,7 +323,7 @@ compare_objects(gconstpointer a, gconstpointer b)
 }
 
 static void
-settle_objects(MhImport *self, gboolean has_definitions, gboolean has_rows)
+complete_objects(MhImport *self, gboolean has_definitions, gboolean has_rows)
 {
     GHashTableIter iterator;
     gpointer stem = NULL;
@@ -332,7 +332,7 @@ settle_objects(MhImport *self, gboolean has_definitions, gboolean has_rows)
     g_hash_table_iter_init(&iterator, self->by_stem);
     while (g_hash_table_iter_next(&iterator, &stem, &value)) {
         MhImported *imported = value;
-        settle_table(self, stem, imported, has_definitions, has_rows);
+        complete_table(self, stem, imported, has_definitions, has_rows);
         g_ptr_array_add(self->archive.catalog->objects, mh_object_ref(imported->object));
         g_hash_table_insert(self->by_object, imported->object, imported);
     }
@@ -342,7 +342,8 @@ settle_objects(MhImport *self, gboolean has_definitions, gboolean has_rows)
         if (!has_definitions && has_rows) {
             g_clear_pointer(&database->definition, mh_string_free);
         } else if (database->definition == NULL) {
-            mh_sql_append(database->definition = g_string_new(NULL), "CREATE DATABASE %N", database->name);
+            database->definition = g_string_new(NULL);
+            mh_sql_append(database->definition, "CREATE DATABASE %N", database->name);
             database->definition_flaw = g_strdup("the dump has no definition of it, so it gets the server's defaults");
         }
     }
@@ -397,7 +398,7 @@ read_catalog(MhImport *self, GError **error)
     has_definitions |= self->archive.catalog->objects->len > g_hash_table_size(self->databases) && !has_rows;
     if (!check_sections(self, has_definitions, error))
         return FALSE;
-    settle_objects(self, has_definitions, has_rows);
+    complete_objects(self, has_definitions, has_rows);
     mh_metadata_describe(self->metadata, &self->archive.catalog->origin);
     mh_guess_origin(self->archive.catalog, self->metadata);
     return TRUE;
@@ -413,9 +414,10 @@ complete_selected(MhArchive *archive, const MhSelection *selection, GError **err
         MhObject *object = archive->selected->objects->pdata[i];
         MhImported *imported = g_hash_table_lookup(self->by_object, object);
         has_programs |= imported == NULL && object->kind != MH_OBJECT_DATABASE;
-        if (imported != NULL && imported->fault != NULL)
-            return mh_propagate(&imported->fault, error) ||
-                   mh_fail_hint(error, "-O or -T loads the dump without %s", object->label);
+        if (imported != NULL && imported->fault != NULL) {
+            mh_fail_hint(&imported->fault, "-O or -T loads the dump without %s", object->label);
+            return mh_propagate(&imported->fault, error);
+        }
         if (imported != NULL && object->kind == MH_OBJECT_TABLE) {
             object->has_rows &= mh_selection_wants_data(selection);
             g_ptr_array_add(tables, imported);

@@ -28,7 +28,8 @@ typedef struct {
     GHashTable *by_plain;       /* a plain name to its MhListedFile */
     GHashTable *databases;      /* a stem to its MhObject */
     GHashTable *by_stem;        /* a stem to its MhImported */
-    GHashTable *by_object;      /* likewise */
+    GHashTable *by_object;      /* an MhObject to its MhImported */
+    MhProgress *progress;       /* while rows are counted */
     gboolean keeps_empty_files; /* as far as can be told */
 } MhImport;
 

@@ -19,7 +19,7 @@ add_file(MhImport *self, const char *name, GError **error)
 {
     MhLog *log = self->options->run->log;
     g_auto(MhFileName) parts = mh_file_name_parse(self->archive.storage, name);
-    const MhListedFile *twin = g_hash_table_lookup(self->by_plain, parts.plain);
+    const MhListedFile *namesake = g_hash_table_lookup(self->by_plain, parts.plain);
     if (strcmp(name, RESUME_FILE) == 0)
         mh_log(log, MH_LOG_WARNING, "the file " RESUME_FILE " is of the original myloader, and is not heeded");
     if (parts.role == MH_FILE_TABLESPACES || (parts.role == MH_FILE_ROWS && strchr(parts.stem, '.') == NULL)) {
@@ -28,17 +28,17 @@ add_file(MhImport *self, const char *name, GError **error)
         return TRUE;
     }
     /* The sum or the backup copy of a file that is there. */
-    if (parts.role == MH_FILE_OTHER || (twin != NULL && parts.is_encoded && !twin->parts.is_encoded))
+    if (parts.role == MH_FILE_OTHER || (namesake != NULL && parts.is_encoded && !namesake->parts.is_encoded))
         return TRUE;
-    if (twin != NULL && !twin->parts.is_encoded)
+    if (namesake != NULL && !namesake->parts.is_encoded)
         return mh_fail(error, MH_ERROR_DAMAGED, "%s has both %s and %s. Move one away", self->archive.storage->location,
-                       twin->name, name);
+                       namesake->name, name);
     MhListedFile *file = g_new(MhListedFile, 1);
-    *file = (MhListedFile){ g_strdup(name), parts };
+    *file = (MhListedFile){ .name = g_strdup(name), .parts = parts };
     parts = (MhFileName){ 0 };
     g_hash_table_replace(self->by_plain, file->parts.plain, file);
-    if (twin != NULL)
-        g_ptr_array_remove(self->files, (gpointer)twin);
+    if (namesake != NULL)
+        g_ptr_array_remove(self->files, (gpointer)namesake);
     g_ptr_array_add(self->files, file);
     return TRUE;
 }

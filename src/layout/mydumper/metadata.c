@@ -11,7 +11,7 @@
 typedef struct {
     MhMetadata *metadata;
     GHashTable *keys;         /* of the section that is being read, or NULL */
-    MhMetadataSource *source; /* likewise */
+    MhMetadataSource *source; /* that section, if it is about a source */
 } Reader;
 
 static GHashTable *
@@ -44,7 +44,7 @@ static MhMetadataSource *
 add_source(MhMetadata *self, const char *channel)
 {
     MhMetadataSource *source = g_new(MhMetadataSource, 1);
-    *source = (MhMetadataSource){ g_strdup(channel), keys_new(), keys_new() };
+    *source = (MhMetadataSource){ .channel = g_strdup(channel), .keys = keys_new(), .notes = keys_new() };
     g_ptr_array_add(self->sources, source);
     return source;
 }
@@ -74,7 +74,7 @@ enter_object(MhMetadata *self, const char *title)
     MhMetadataSection *section = mh_metadata_find(self, database, table);
     if (section == NULL) {
         section = g_new(MhMetadataSection, 1);
-        *section = (MhMetadataSection){ g_strdup(database), g_strdup(table), keys_new(), FALSE };
+        *section = (MhMetadataSection){ .database = g_strdup(database), .table = g_strdup(table), .keys = keys_new() };
         g_ptr_array_add(self->sections, section);
         g_hash_table_insert(self->index, key_of(database, table), section);
     }
@@ -157,9 +157,9 @@ parse(MhMetadata *self, const GString *text)
 {
     g_auto(GStrv) lines = g_strsplit(text->str + (g_str_has_prefix(text->str, MH_BYTE_ORDER_MARK) ? 3 : 0), "\n", -1);
     g_autoptr(GString) line = g_string_new(NULL);
-    Reader reader = { self, NULL, NULL };
-    for (char **piece = lines; *piece != NULL; piece++) {
-        g_string_append(line, g_strstrip(*piece));
+    Reader reader = { .metadata = self };
+    for (char **part = lines; *part != NULL; part++) {
+        g_string_append(line, g_strstrip(*part));
         /* MySQL prints a set of GTIDs on several lines. */
         if (reader.source != NULL && g_str_has_suffix(line->str, ",") && strcasestr(line->str, "gtid") != NULL)
             continue;
@@ -177,7 +177,9 @@ read_text(MhStorage *storage, GError **error)
     if (g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED))
         mh_fail_hint(&failure, "A dump gets this file last, so this one is unfinished");
     gboolean has_partial = FALSE;
-    if (!mh_propagate(&failure, error) || !mh_storage_has(storage, MH_METADATA_PARTIAL_FILE, &has_partial, error))
+    if (!mh_propagate(&failure, error))
+        return NULL;
+    if (!mh_storage_has(storage, MH_METADATA_PARTIAL_FILE, &has_partial, error))
         return NULL;
     if (has_partial) {
         mh_fail(error, MH_ERROR_DAMAGED,
@@ -317,9 +319,9 @@ mh_replication_directives_read(MhReplicationDirectives *self, MhStorage *storage
                            MH_METADATA_FILE " orders replication from several sources, and only one can be set up");
         chosen = source;
     }
-    *self = (MhReplicationDirectives){ g_hash_table_ref((chosen != NULL ? chosen : own)->keys),
-                                       chosen != NULL && chosen != own ? g_strdup(chosen->channel) : NULL,
-                                       find_value(own, GTID_KEYS) };
+    *self = (MhReplicationDirectives){ .keys = g_hash_table_ref((chosen != NULL ? chosen : own)->keys),
+                                       .channel = chosen != NULL && chosen != own ? g_strdup(chosen->channel) : NULL,
+                                       .gtid_set = find_value(own, GTID_KEYS) };
     return TRUE;
 }
 

@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     char *channel;
     GHashTable *keys;  /* in lower case */
-    GHashTable *notes; /* likewise, those in comments too */
+    GHashTable *notes; /* the same, and those that stand in comments */
 } MhMetadataSource;
 
 /* Fails with MH_ERROR_DAMAGED if the file is missing or cut short. */

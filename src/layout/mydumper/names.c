@@ -1,6 +1,6 @@
 #include "names.h"
 
-#include "layout/native/records.h"
+#include "layout/native/paths.h"
 
 #define LONGEST_PART 100
 #define NUMBER_DIGITS 5
@@ -52,13 +52,13 @@ mh_file_name_parse(const MhStorage *storage, const char *name)
 {
     const char *suffix =
         is_for_program(storage, name) ? storage->program->suffix : mh_compression_suffix(mh_compression_of(name));
-    MhFileName self = { MH_FILE_OTHER, .plain = g_strndup(name, strlen(name) - strlen(suffix)) };
-    /* macOS puts a hidden twin beside each file that it copies. */
+    MhFileName self = { .role = MH_FILE_OTHER, .plain = g_strndup(name, strlen(name) - strlen(suffix)) };
+    /* macOS puts a hidden file beside each file that it copies. */
     if (strchr(name, '/') != NULL || *name == '.')
         return self;
     find_role(&self);
-    for (char *dot = NULL; self.role == MH_FILE_OTHER && (dot = strrchr(self.plain, '.')) != NULL;) {
-        *dot = '\0';
+    while (self.role == MH_FILE_OTHER && strchr(self.plain, '.') != NULL) {
+        *strrchr(self.plain, '.') = '\0';
         self.is_encoded = TRUE;
         if (g_str_has_suffix(self.plain, endings[MH_FILE_ROWS]) ||
             g_str_has_suffix(self.plain, endings[MH_FILE_DELIMITED]))

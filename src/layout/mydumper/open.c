@@ -59,9 +59,7 @@ static MhArchive *
 open_edited(const MhNativeArchive *sidecar, const GPtrArray *present, const MhOpenOptions *options, GError **error)
 {
     GHashTable *sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < present->len; i++)
-        g_hash_table_add(names, present->pdata[i]);
+    g_autoptr(GHashTable) names = mh_path_set_new(present);
     GHashTableIter listed;
     gpointer path = NULL;
     gpointer sha256 = NULL;

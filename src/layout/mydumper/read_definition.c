@@ -177,26 +177,37 @@ take_statement(Reader *self, GString *text, GError **error)
     return mh_variables_set(self->variables, lexer, NULL) || fail_statement(text, error);
 }
 
+static gboolean
+take_statements(Reader *self, const GString *text, GError **error)
+{
+    const char *start = text->str;
+    const char *end = text->str + text->len;
+    for (;;) {
+        const char *stop = memmem(start, (gsize)(end - start), STATEMENT_END, strlen(STATEMENT_END));
+        if (stop == NULL)
+            break;
+        g_autoptr(GString) statement = g_string_new_len(start, stop - start);
+        if (!take_statement(self, statement, error))
+            return FALSE;
+        start = stop + strlen(STATEMENT_END);
+    }
+    gboolean lacks_position =
+        self->last != NULL && self->last->kind == MH_OBJECT_SEQUENCE && self->last->next_value == NULL;
+    if (self->is_within || lacks_position ||
+        mh_lexer_start(start, (gsize)(end - start), NULL).token.kind != MH_TOKEN_END)
+        return mh_fail(error, MH_ERROR_DAMAGED, "it is cut short");
+    return TRUE;
+}
+
 gboolean
 mh_import_definitions(const MhImport *self, const char *name, const char *database, GPtrArray *objects, GError **error)
 {
     g_autoptr(GString) text = mh_import_read_file(self, name, error);
     g_autoptr(MhVariables) variables = mh_variables_new();
-    Reader reader = { database, objects, variables, NULL, FALSE };
-    gboolean is_read = text != NULL;
-    const char *start = is_read ? text->str : "";
-    for (const char *end = NULL; is_read && (end = memmem(start, text->len - (gsize)(start - text->str), STATEMENT_END,
-                                                          strlen(STATEMENT_END))) != NULL;
-         start = end + strlen(STATEMENT_END)) {
-        g_autoptr(GString) statement = g_string_new_len(start, end - start);
-        is_read = take_statement(&reader, statement, error);
-    }
-    gboolean is_unplaced =
-        reader.last != NULL && reader.last->kind == MH_OBJECT_SEQUENCE && reader.last->next_value == NULL;
-    if (is_read && (reader.is_within || is_unplaced ||
-                    mh_lexer_start(start, text->len - (gsize)(start - text->str), NULL).token.kind != MH_TOKEN_END))
-        is_read = mh_fail(error, MH_ERROR_DAMAGED, "it is cut short");
-    return is_read || mh_storage_fail_in(self->archive.storage, name, error);
+    Reader reader = { .database = database, .objects = objects, .variables = variables };
+    if (text == NULL || !take_statements(&reader, text, error))
+        return mh_storage_fail_in(self->archive.storage, name, error);
+    return TRUE;
 }
 
 gboolean

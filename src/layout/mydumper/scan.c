@@ -6,11 +6,6 @@
 #include "myhaul/model/history.h"
 #include "myhaul/sql/quote.h"
 
-typedef struct {
-    MhImport *import;
-    MhProgress *progress;
-} Scan;
-
 /* A .sql file, and the .dat that it may describe. */
 typedef struct {
     MhImported *table;
@@ -136,37 +131,37 @@ describe_columns(Part *first, const GString *text, const MhTextHeader *header, G
 
 /* By the first of its files that has rows. `parts` are the table's. */
 static gboolean
-describe_table(const Scan *self, MhImported *table, Part **parts, guint count, GError **error)
+describe_table(MhImport *import, MhImported *table, Part **parts, guint count, GError **error)
 {
-    const MhOpenOptions *options = self->import->options;
+    const MhOpenOptions *options = import->options;
     MhObject *object = table->object;
-    g_autoptr(GString) found = NULL;
     if (object->definition == NULL && (options->describe == NULL || !object->has_rows))
         return TRUE;
-    if (object->definition == NULL && (found = options->describe(options->data, object, error)) == NULL)
-        return FALSE;
+    g_autoptr(GString) found = object->definition == NULL ? options->describe(options->data, object, error) : NULL;
     const GString *text = found != NULL ? found : object->definition;
+    if (text == NULL)
+        return FALSE;
     for (guint i = 0; i < count; i++) {
-        g_autoptr(MhTextReader) rows = open_part(self->import, parts[i], object, error);
+        g_autoptr(MhTextReader) rows = open_part(import, parts[i], object, error);
         if (rows != NULL && mh_text_reader_header(rows)->is_empty)
             continue;
         if (rows == NULL || !describe_columns(parts[i], text, mh_text_reader_header(rows), error))
-            return fail_in_part(self->import, parts[i], error);
-        mh_table_assume_end_year(object, &self->import->archive.selected->origin);
+            return fail_in_part(import, parts[i], error);
+        mh_table_assume_end_year(object, &import->archive.selected->origin);
         for (guint k = i + 1; k < count; k++)
             parts[k]->fields = g_strdupv(parts[i]->fields);
         return TRUE;
     }
     g_autoptr(Part) none = part_new(table, NULL);
-    return describe_columns(none, text, NULL, error) || mh_fail_while(error, "%s", object->label);
+    return describe_columns(none, text, NULL, error) ? TRUE : mh_fail_while(error, "%s", object->label);
 }
 
 static gboolean
-read_rows(const Scan *self, Part *part, gboolean is_raw, GError **error)
+read_rows(MhImport *import, Part *part, gboolean is_raw, GError **error)
 {
     MhObject *table = part->table->object;
     g_ptr_array_set_size(part->chunks, 0);
-    g_autoptr(MhTextReader) rows = open_part(self->import, part, table, error);
+    g_autoptr(MhTextReader) rows = open_part(import, part, table, error);
     if (rows == NULL)
         return FALSE;
     const MhTextHeader *header = mh_text_reader_header(rows);
@@ -178,8 +173,8 @@ read_rows(const Scan *self, Part *part, gboolean is_raw, GError **error)
         g_free(text->charset);
         text->charset = g_strdup("binary");
     }
-    if (table->definition != NULL || self->import->options->describe != NULL)
-        return mh_count_rows(rows, part->whole, part->chunks, self->import->archive.cancellable, error);
+    if (table->definition != NULL || import->options->describe != NULL)
+        return mh_count_rows(rows, part->whole, part->chunks, import->archive.cancellable, error);
     if (!mh_text_reader_count(rows, &part->whole->checksum.rows, error))
         return FALSE;
     part->whole->bytes = mh_text_reader_offset(rows);
@@ -193,20 +188,21 @@ static gboolean
 scan_part(gpointer item, gpointer data, GError **error)
 {
     Part *part = item;
-    const Scan *self = data;
+    MhImport *import = data;
     g_autoptr(GError) failure = NULL;
-    if (!read_rows(self, part, FALSE, &failure) && failure->domain == MH_RAW_TEXT_ERROR) {
+    if (!read_rows(import, part, FALSE, &failure) && failure->domain == MH_RAW_TEXT_ERROR) {
         g_clear_error(&failure);
-        read_rows(self, part, TRUE, &failure);
+        read_rows(import, part, TRUE, &failure);
     }
-    mh_progress_advance(self->progress, 1, 0, 0);
-    return failure == NULL || fail_in_part(self->import, part, &failure) || mh_propagate(&failure, error);
+    mh_progress_advance(import->progress, 1, 0, 0);
+    if (failure != NULL)
+        fail_in_part(import, part, &failure);
+    return mh_propagate(&failure, error);
 }
 
 static gboolean
-check_row_count(const Scan *self, const MhImported *table, gboolean *is_counted, GError **error)
+check_row_count(MhImport *import, const MhImported *table, gboolean *is_counted, GError **error)
 {
-    const MhImport *import = self->import;
     g_autoptr(GString) own =
         table->row_count != NULL ? mh_import_read_file(import, table->row_count->name, error) : NULL;
     if (table->row_count != NULL && own == NULL)
@@ -225,18 +221,17 @@ check_row_count(const Scan *self, const MhImported *table, gboolean *is_counted,
 
 /* With --chunk-filesize, the early releases count from 1, and leave no gaps. */
 static gboolean
-check_numbers(const Scan *self, Part *const *parts, guint count, GError **error)
+check_numbers(MhImport *import, Part *const *parts, guint count, GError **error)
 {
     for (guint i = 0; i < count; i++) {
         const char *stem = parts[i]->file->parts.stem;
-        if (parts[i]->chunks->len == 0 && !self->import->keeps_empty_files)
-            return mh_fail(error, MH_ERROR_DAMAGED, "it is cut short: it has no rows") ||
-                   mh_storage_fail_in(self->import->archive.storage, parts[i]->file->name, error);
+        if (parts[i]->chunks->len == 0 && !import->keeps_empty_files)
+            return mh_archive_fail_in(&import->archive, parts[i]->file->name, "it is cut short: it has no rows", error);
         g_autofree char *start = g_strdup(stem);
         guint64 number = mh_stem_cut_number(start) ? g_ascii_strtoull(strrchr(stem, '.') + 1, NULL, 10) : 0;
         g_autofree char *before = g_strdup_printf("%s.%05" G_GUINT64_FORMAT ".sql", start, number - 1);
-        if (number > 1 && !g_hash_table_contains(self->import->by_plain, before)) {
-            mh_log(self->import->options->run->log, MH_LOG_WARNING,
+        if (number > 1 && !g_hash_table_contains(import->by_plain, before)) {
+            mh_log(import->options->run->log, MH_LOG_WARNING,
                    "%s: there is no %s. If it was not for a range without rows, rows are missing",
                    parts[i]->table->object->label, before);
             break;
@@ -246,35 +241,37 @@ check_numbers(const Scan *self, Part *const *parts, guint count, GError **error)
 }
 
 static gboolean
-collect_table(const Scan *self, const MhImported *table, Part *const *parts, guint count, GError **error)
+collect_table(MhImport *import, const MhImported *table, Part *const *parts, guint count, GError **error)
 {
-    MhManifest *totals = &self->import->archive.manifest;
+    MhManifest *totals = &import->archive.manifest;
     g_autoptr(GHashTable) described = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < count; i++) {
         g_hash_table_add(described, (gpointer)parts[i]->delimited);
         totals->file_bytes += parts[i]->whole->file_size;
         for (guint k = 0; k < parts[i]->chunks->len; k++)
-            mh_archive_add_chunk(&self->import->archive, parts[i]->chunks->pdata[k], totals);
+            mh_archive_add_chunk(&import->archive, parts[i]->chunks->pdata[k], totals);
     }
     for (guint i = 0; i < table->rows->len; i++) {
         const MhListedFile *file = table->rows->pdata[i];
         if (file->parts.role != MH_FILE_DELIMITED || g_hash_table_contains(described, file))
             continue;
-        g_autoptr(MhSource) text = mh_import_open_file(self->import, file->name, NULL, NULL);
+        g_autoptr(MhSource) text = mh_import_open_file(import, file->name, NULL, NULL);
         if (text == NULL || !mh_source_drain(text, NULL, 0, NULL, NULL))
-            return mh_fail(error, MH_ERROR_DAMAGED, "the .sql file that describes it is missing or empty") ||
-                   mh_storage_fail_in(self->import->archive.storage, file->name, error);
+            return mh_archive_fail_in(&import->archive, file->name,
+                                      "the .sql file that describes it is missing or empty", error);
     }
     gboolean is_counted = FALSE;
-    return check_row_count(self, table, &is_counted, error) && (is_counted || check_numbers(self, parts, count, error));
+    if (!check_row_count(import, table, &is_counted, error))
+        return FALSE;
+    return is_counted || check_numbers(import, parts, count, error);
 }
 
 /* Also makes a name for just these rows, by which a load knows what it resumes. */
 static gboolean
-sum_up(const Scan *self, const GPtrArray *parts, GError **error)
+sum_up(MhImport *import, const GPtrArray *parts, GError **error)
 {
-    MhCatalog *catalog = self->import->archive.selected;
-    g_autoptr(GString) identity = g_string_new(self->import->metadata->sha256);
+    MhCatalog *catalog = import->archive.selected;
+    g_autoptr(GString) identity = g_string_new(import->metadata->sha256);
     const Part *first = NULL;
     for (guint i = 0; i < parts->len; i++) {
         const Part *part = parts->pdata[i];
@@ -292,9 +289,9 @@ sum_up(const Scan *self, const GPtrArray *parts, GError **error)
         catalog->format = part->delimited != NULL ? MH_FORMAT_TSV : MH_FORMAT_SQL;
         catalog->compression = mh_compression_of(part->file->name);
     }
-    self->import->archive.catalog->format = catalog->format;
-    self->import->archive.catalog->compression = catalog->compression;
-    self->import->archive.manifest.sums_sha256 = mh_sha256(identity->str, identity->len);
+    import->archive.catalog->format = catalog->format;
+    import->archive.catalog->compression = catalog->compression;
+    import->archive.manifest.sums_sha256 = mh_sha256(identity->str, identity->len);
     return TRUE;
 }
 
@@ -303,7 +300,7 @@ mh_import_scan(MhImport *import, const GPtrArray *tables, GError **error)
 {
     const MhRun *run = import->options->run;
     g_autoptr(MhProgress) progress = mh_progress_new(run->log, "checking");
-    Scan self = { .import = import, .progress = progress };
+    import->progress = progress;
     g_autoptr(GPtrArray) parts = g_ptr_array_new_full(1, part_free);
     g_autofree guint *starts = g_new0(guint, tables->len + 1);
     for (guint i = 0; i < tables->len; i++) {
@@ -312,19 +309,19 @@ mh_import_scan(MhImport *import, const GPtrArray *tables, GError **error)
             if (((const MhListedFile *)table->rows->pdata[k])->parts.role == MH_FILE_ROWS)
                 g_ptr_array_add(parts, part_new(table, table->rows->pdata[k]));
         starts[i + 1] = parts->len;
-        if (!describe_table(&self, table, (Part **)parts->pdata + starts[i], parts->len - starts[i], error))
+        if (!describe_table(import, table, (Part **)parts->pdata + starts[i], parts->len - starts[i], error))
             return FALSE;
     }
     mh_progress_expect(progress, parts->len);
-    if (!mh_for_each(parts, run->threads, scan_part, &self, run->cancellable, error))
+    if (!mh_for_each(parts, run->threads, scan_part, import, run->cancellable, error))
         return FALSE;
     for (guint i = 0; i < tables->len; i++) {
         const MhImported *table = tables->pdata[i];
         if (table->object->has_rows &&
-            !collect_table(&self, table, (Part **)parts->pdata + starts[i], starts[i + 1] - starts[i], error))
+            !collect_table(import, table, (Part **)parts->pdata + starts[i], starts[i + 1] - starts[i], error))
             return FALSE;
     }
-    return sum_up(&self, parts, error);
+    return sum_up(import, parts, error);
 }
 
 static const MhValue *
@@ -347,25 +344,24 @@ mh_import_sequence(const MhImport *self, const MhImported *table, GError **error
         START,
         STEP,
         CACHE,
-        CYCLES_AT_ALL,
+        CYCLE_OPTION,
         CYCLES,
         COLUMNS
     };
     const MhObject *shown = table->object;
     g_autoptr(MhObject) sequence = mh_object_new(MH_OBJECT_SEQUENCE, shown->database, shown->name);
-    mh_sql_append(sequence->definition = g_string_new(NULL), "CREATE SEQUENCE %N", shown->name);
+    sequence->definition = g_string_new(NULL);
+    mh_sql_append(sequence->definition, "CREATE SEQUENCE %N", shown->name);
     if (table->rows->len == 0) {
         sequence->definition_flaw =
             g_strdup("the dump has neither its settings nor its position, so it gets the defaults");
         return g_steal_pointer(&sequence);
     }
-    for (guint i = 0; i < COLUMNS; i++)
-        g_ptr_array_add(sequence->columns, mh_column_new("", "bigint", MH_ENCODING_NUMBER, NULL));
     g_autoptr(MhTableDef) definition = mh_table_def_parse(shown->definition, NULL);
-    for (guint i = 0; i < MIN(COLUMNS, definition->columns->len); i++) {
-        MhColumn *column = sequence->columns->pdata[i];
-        g_free(column->name);
-        column->name = g_strdup(((const MhColumnDef *)definition->columns->pdata[i])->name);
+    for (guint i = 0; i < COLUMNS; i++) {
+        const char *name =
+            i < definition->columns->len ? ((const MhColumnDef *)definition->columns->pdata[i])->name : "";
+        g_ptr_array_add(sequence->columns, mh_column_new(name, "bigint", MH_ENCODING_NUMBER, NULL));
     }
     g_autoptr(Part) part = part_new(NULL, table->rows->pdata[0]);
     g_autoptr(MhTextReader) rows = open_part(self, part, sequence, error);
@@ -379,8 +375,7 @@ mh_import_sequence(const MhImport *self, const MhImported *table, GError **error
         values[i] = row[i].data != NULL ? g_strndup(row[i].data, row[i].length) : g_strdup("0");
     mh_sql_append(sequence->definition, " start with %s minvalue %s maxvalue %s increment by %s cache %s %s ENGINE=%N",
                   values[START], values[LOWEST], values[HIGHEST], values[STEP], values[CACHE],
-                  *values[CYCLES_AT_ALL] == '0' ? "nocycle" : "cycle",
-                  shown->engine != NULL ? shown->engine : "InnoDB");
+                  *values[CYCLE_OPTION] == '0' ? "nocycle" : "cycle", shown->engine != NULL ? shown->engine : "InnoDB");
     sequence->next_value = g_strdup(values[NEXT]);
     sequence->cycles = g_strdup(values[CYCLES]);
     g_clear_pointer(&rows, mh_text_reader_free);

@@ -39,7 +39,9 @@ parse_header(Header *self, const char *text, gsize length)
     header_clear(self);
     if (end == NULL)
         return FALSE;
-    *self = (Header){ g_strndup(text + mark, (gsize)(end - text) - mark), UNKNOWN_SIZE, (gsize)(end - text) + 1 };
+    *self = (Header){ .name = g_strndup(text + mark, (gsize)(end - text) - mark),
+                      .size = UNKNOWN_SIZE,
+                      .length = (gsize)(end - text) + 1 };
     char *space = strrchr(self->name, ' ');
     if (space != NULL && g_ascii_string_to_unsigned(space + 1, 10, 0, G_MAXINT64, &self->size, NULL))
         *space = '\0';
@@ -94,8 +96,8 @@ copy_file(MhWindow *window, guint64 size, MhSink *file, GError **error)
         if (!file->write(file, window->buffer + window->start, length, error))
             return FALSE;
         window->start += length;
-        if (size != UNKNOWN_SIZE)
-            is_last = (size -= length) == 0;
+        size -= size != UNKNOWN_SIZE ? length : 0;
+        is_last |= size == 0;
     }
     return file->finish(file, error);
 }

@@ -19,7 +19,7 @@ typedef struct {
     MhSink sink;
     Stream *stream;
     char *path;
-    GString *content; /* NULL if it is not sent */
+    GString *content; /* empty if only its name is sent */
     MhSink *copy;     /* NULL if it is not kept */
 } File;
 
@@ -32,8 +32,10 @@ send_file(Stream *self, const char *path, const GString *content, GError **error
     gsize size = self->names_only ? 0 : content->len;
     g_autofree char *header = g_strdup_printf("\n-- %s %zu\n", path, size);
     MH_LOCK_SCOPE(&self->lock);
-    self->is_between_files = self->out->write(self->out, header, strlen(header), error) &&
-                             self->out->write(self->out, content->str, size, error);
+    self->is_between_files = FALSE;
+    if (!self->out->write(self->out, header, strlen(header), error))
+        return FALSE;
+    self->is_between_files = self->out->write(self->out, content->str, size, error);
     return self->is_between_files;
 }
 
@@ -50,8 +52,9 @@ static gboolean
 file_finish(MhSink *sink, GError **error)
 {
     const File *self = (const File *)sink;
-    return (self->copy == NULL || self->copy->finish(self->copy, error)) &&
-           send_file(self->stream, self->path, self->content, error);
+    if (self->copy != NULL && !self->copy->finish(self->copy, error))
+        return FALSE;
+    return send_file(self->stream, self->path, self->content, error);
 }
 
 static void
@@ -72,7 +75,11 @@ stream_create(MhStorage *storage, const char *path, GError **error)
     if (self->kept != NULL && copy == NULL)
         return NULL;
     File *file = g_new(File, 1);
-    *file = (File){ { file_write, file_finish, file_free }, self, g_strdup(path), g_string_new(NULL), copy };
+    *file = (File){ .sink = { .write = file_write, .finish = file_finish, .free = file_free },
+                    .stream = self,
+                    .path = g_strdup(path),
+                    .content = g_string_new(NULL),
+                    .copy = copy };
     return &file->sink;
 }
 
@@ -80,8 +87,9 @@ static gboolean
 stream_commit(MhStorage *storage, const char *path, const GString *content, GError **error)
 {
     Stream *self = (Stream *)storage;
-    if ((self->kept != NULL && !self->kept->commit(self->kept, path, content, error)) ||
-        !send_file(self, path, content, error))
+    if (self->kept != NULL && !self->kept->commit(self->kept, path, content, error))
+        return FALSE;
+    if (!send_file(self, path, content, error))
         return FALSE;
     self->is_between_files = strcmp(path, MH_METADATA_FILE) != 0;
     return self->is_between_files || self->out->finish(self->out, error);
@@ -105,11 +113,13 @@ mh_mydumper_stream_new(MhSink *out, MhStorage *kept, gboolean names_only)
 {
     Stream *self = g_new(Stream, 1);
     *self = (Stream){
-        { .location = g_strdup("the stream"), .create = stream_create, .commit = stream_commit, .free = stream_free },
-        out,
-        kept,
-        names_only,
-        .is_between_files = FALSE,
+        .storage = { .location = g_strdup("the stream"),
+                     .create = stream_create,
+                     .commit = stream_commit,
+                     .free = stream_free },
+        .out = out,
+        .kept = kept,
+        .names_only = names_only,
     };
     if (names_only)
         kept->is_consumed = TRUE;

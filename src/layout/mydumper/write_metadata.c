@@ -86,8 +86,8 @@ can_be_written(const MhUpstream *position)
     return position->binlog_file != NULL && position->binlog_position != NULL && strpbrk(all, "[]\r\n") == NULL;
 }
 
-void
-mh_append_metadata_position(GString *out, const MhCatalog *catalog)
+static void
+append_position(GString *out, const MhCatalog *catalog)
 {
     const MhOrigin *origin = &catalog->origin;
     const MhMydumperOptions *options = catalog->layout_data;
@@ -158,7 +158,10 @@ mh_append_metadata_tables(GString *out, const MhCatalog *catalog, GHashTable *ro
 }
 
 void
-mh_append_metadata_end(GString *out)
+mh_append_metadata(GString *out, const MhCatalog *catalog, GHashTable *rows)
 {
+    mh_append_metadata_head(out, catalog);
+    append_position(out, catalog);
+    mh_append_metadata_tables(out, catalog, rows);
     append_time(out, MH_FINISHED_WORDS, mh_time_now());
 }

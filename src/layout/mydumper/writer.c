@@ -2,7 +2,6 @@
 #include "writer.h"
 
 #include "layout/native/files.h"
-#include "layout/native/records.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/mutex.h"
 #include "myhaul/rows/text_reader.h"
@@ -184,17 +183,17 @@ remove_leftovers(const Writer *self, const Files *files, GError **error)
     g_autoptr(MhStorage) storage = self->store->open(self->store, NULL, error);
     g_autoptr(GPtrArray) present = storage != NULL ? storage->list(storage, error) : NULL;
     g_autoptr(GHashTable) own = list_own(self, files);
-    g_autoptr(GPtrArray) doomed = g_ptr_array_new();
+    g_autoptr(GPtrArray) obsolete = g_ptr_array_new();
     /* First, so that what is left of the earlier dump cannot pass for a whole one. */
-    g_ptr_array_add(doomed, MH_METADATA_FILE);
-    g_ptr_array_add(doomed, MH_SIDECAR MH_MANIFEST_FILE);
+    g_ptr_array_add(obsolete, MH_METADATA_FILE);
+    g_ptr_array_add(obsolete, MH_SIDECAR MH_MANIFEST_FILE);
     const char *staying = NULL;
     for (guint i = 0; present != NULL && i < present->len; i++) {
         char *path = present->pdata[i];
         if (!is_of_dump(self->storage, path))
             continue;
         if (self->leftovers == MH_LEFTOVERS_CLEAR || is_superseded(self, own, path))
-            g_ptr_array_add(doomed, path);
+            g_ptr_array_add(obsolete, path);
         else
             staying = path;
     }
@@ -202,7 +201,7 @@ remove_leftovers(const Writer *self, const Files *files, GError **error)
         mh_log(self->log, MH_LOG_WARNING,
                "%s keeps files of an earlier dump, such as %s, which myloader will load too. --clear removes them",
                self->store->location, staying);
-    return present != NULL && self->store->remove(self->store, NULL, doomed, error);
+    return present != NULL && self->store->remove(self->store, NULL, obsolete, error);
 }
 
 static gboolean
@@ -211,23 +210,24 @@ write_file(const Writer *self, const char *name, const GString *text, GError **e
     MhFileSum sum;
     MhSink *stored = mh_file_create(self->storage, name, &sum, error);
     g_autoptr(MhSink) file = stored != NULL ? mh_mydumper_encode(self->storage, self->catalog, stored, error) : NULL;
-    if (file == NULL || !file->write(file, text->str, text->len, error) || !file->finish(file, error))
+    if (file == NULL || !file->write(file, text->str, text->len, error))
+        return FALSE;
+    if (!file->finish(file, error))
         return FALSE;
     mh_archive_writer_list(self->sidecar, name, sum.sha256);
     return TRUE;
 }
 
-/* myloader starts nothing before it has the first, and no table before it has the second. */
+/* In a stream, myloader starts nothing before it has the first of these files, and no table before the second. */
 static gboolean
-announce(const Writer *self, GError **error)
+write_early_metadata(const Writer *self, GError **error)
 {
-    g_autoptr(GString) head = g_string_new(NULL);
-    mh_append_metadata_head(head, self->catalog);
-    g_autoptr(GString) tables = g_string_new(NULL);
-    mh_append_metadata_tables(tables, self->catalog, NULL);
-    return !mh_mydumper_options(self->catalog)->is_streamed ||
-           (mh_storage_write(self->storage, MH_METADATA_HEADER_FILE, head, error) &&
-            mh_storage_write(self->storage, MH_METADATA_PARTIAL_FILE ".0", tables, error));
+    g_autoptr(GString) text = g_string_new(NULL);
+    mh_append_metadata_head(text, self->catalog);
+    if (!mh_storage_write(self->storage, MH_METADATA_HEADER_FILE, text, error))
+        return FALSE;
+    mh_append_metadata_tables(g_string_truncate(text, 0), self->catalog, NULL);
+    return mh_storage_write(self->storage, MH_METADATA_PARTIAL_FILE ".0", text, error);
 }
 
 static gboolean
@@ -237,10 +237,15 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     self->catalog = mh_catalog_ref(catalog);
     self->storage = storage;
     storage->folder = MH_SIDECAR;
-    g_auto(Files) files = { g_ptr_array_new_with_free_func(g_free),
-                            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, mh_string_free) };
-    if (!compose_definitions(self, &files, error) || !remove_leftovers(self, &files, error) || !announce(self, error) ||
-        !self->sidecar->begin(self->sidecar, catalog, storage, error))
+    g_auto(Files) files = { .names = g_ptr_array_new_with_free_func(g_free),
+                            .texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, mh_string_free) };
+    if (!compose_definitions(self, &files, error))
+        return FALSE;
+    if (!remove_leftovers(self, &files, error))
+        return FALSE;
+    if (mh_mydumper_options(catalog)->is_streamed && !write_early_metadata(self, error))
+        return FALSE;
+    if (!self->sidecar->begin(self->sidecar, catalog, storage, error))
         return FALSE;
     for (guint i = 0; i < files.names->len; i++)
         if (!write_file(self, files.names->pdata[i], g_hash_table_lookup(files.texts, files.names->pdata[i]), error))
@@ -296,14 +301,14 @@ writer_end(MhConsumer *consumer, GError **error)
 {
     const Writer *self = (const Writer *)consumer;
     g_autoptr(GString) metadata = g_string_new(NULL);
-    mh_append_metadata_head(metadata, self->catalog);
-    mh_append_metadata_position(metadata, self->catalog);
-    mh_append_metadata_tables(metadata, self->catalog, self->rows);
-    mh_append_metadata_end(metadata);
+    mh_append_metadata(metadata, self->catalog, self->rows);
     g_autofree char *sha256 = mh_sha256(metadata->str, metadata->len);
     mh_archive_writer_list(self->sidecar, MH_METADATA_FILE, sha256);
-    return write_empty_files(self, error) && self->sidecar->end(self->sidecar, error) &&
-           self->storage->commit(self->storage, MH_METADATA_FILE, metadata, error);
+    if (!write_empty_files(self, error))
+        return FALSE;
+    if (!self->sidecar->end(self->sidecar, error))
+        return FALSE;
+    return self->storage->commit(self->storage, MH_METADATA_FILE, metadata, error);
 }
 
 static void

@@ -15,5 +15,5 @@ void mh_append_stand_in(GString *out, const MhObject *view, const char *engine);
 void mh_append_metadata_head(GString *out, const MhCatalog *catalog);
 /* `rows` maps a table to its count, as a guint64 *. Without it, all counts are left out. */
 void mh_append_metadata_tables(GString *out, const MhCatalog *catalog, GHashTable *rows);
-void mh_append_metadata_position(GString *out, const MhCatalog *catalog);
-void mh_append_metadata_end(GString *out);
+/* The whole file: those two, and the position. */
+void mh_append_metadata(GString *out, const MhCatalog *catalog, GHashTable *rows);

@@ -1,5 +1,8 @@
 #include "fields.h"
+
 #include "myhaul/base/bytes.h"
+#include "myhaul/io/stream.h"
+#include "myhaul/model/chunk.h"
 
 #define LONGEST_WORD 64
 #define DIGEST_DIGITS 32
@@ -81,9 +84,11 @@ static gboolean
 read_strings(json_t *array, GStrv *strings)
 {
     *strings = g_new0(char *, json_array_size(array) + 1);
-    for (gsize i = 0; i < json_array_size(array); i++)
-        if (((*strings)[i] = g_strdup(json_string_value(json_array_get(array, i)))) == NULL)
+    for (gsize i = 0; i < json_array_size(array); i++) {
+        if (!json_is_string(json_array_get(array, i)))
             return FALSE;
+        (*strings)[i] = g_strdup(json_string_value(json_array_get(array, i)));
+    }
     return json_is_array(array);
 }
 
@@ -93,7 +98,7 @@ read_digest(const char *text, MhDigest *digest)
     guint64 halves[2];
     if (!is_hex(text, DIGEST_DIGITS) || !mh_hex_read((char *)halves, text, DIGEST_DIGITS))
         return FALSE;
-    *digest = (MhDigest){ GUINT64_FROM_BE(halves[0]), GUINT64_FROM_BE(halves[1]) };
+    *digest = (MhDigest){ .high = GUINT64_FROM_BE(halves[0]), .low = GUINT64_FROM_BE(halves[1]) };
     return TRUE;
 }
 

@@ -1,7 +1,8 @@
 /* Maps a struct's members to a JSON object's keys, in both directions, from one table. */
 #pragma once
 
-#include "records.h"
+#include <glib.h>
+#include <jansson.h>
 
 typedef enum {
     MH_FIELD_TEXT,

@@ -1,5 +1,14 @@
 #include "files.h"
 
+GHashTable *
+mh_path_set_new(const GPtrArray *paths)
+{
+    GHashTable *set = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < paths->len; i++)
+        g_hash_table_add(set, paths->pdata[i]);
+    return set;
+}
+
 const char *
 mh_file_suffix(const MhStorage *storage)
 {
@@ -63,6 +72,7 @@ mh_file_for_each_line(MhStorage *storage, const char *path, const char *sha256, 
                       MhLineFunc parse, gpointer data, GError **error)
 {
     g_autoptr(MhSource) source = mh_file_open(storage, path, sha256, error);
-    return (source != NULL && parse_lines(source, cancellable, parse, data, error)) ||
-           mh_storage_fail_in(storage, path, error);
+    if (source == NULL || !parse_lines(source, cancellable, parse, data, error))
+        return mh_storage_fail_in(storage, path, error);
+    return TRUE;
 }

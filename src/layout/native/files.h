@@ -3,6 +3,8 @@
 
 #include "records.h"
 
+/* Borrows the paths. */
+GHashTable *mh_path_set_new(const GPtrArray *paths);
 /* What the storage's files end with, if they are encrypted; otherwise "". */
 const char *mh_file_suffix(const MhStorage *storage);
 /* The path of one of the dump's files that is no chunk. */

@@ -13,8 +13,11 @@ mh_manifest_read(MhManifest *self, MhStorage *storage, GError **error)
     g_autoptr(GString) text = mh_storage_read(storage, path, MH_LONGEST_MANIFEST, &failure);
     if (g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED))
         mh_fail_hint(&failure, "A dump gets this file last, so this is an unfinished dump, or none at all");
-    g_autoptr(json_t) json = mh_propagate(&failure, error) ? mh_json_parse(text->str, text->len, error) : NULL;
-    return (json != NULL && mh_manifest_from_json(self, json, error)) || mh_storage_fail_in(storage, path, error);
+    g_autoptr(json_t) json = text != NULL ? mh_json_parse(text->str, text->len, &failure) : NULL;
+    if (json != NULL && mh_manifest_from_json(self, json, &failure))
+        return TRUE;
+    mh_storage_fail_in(storage, path, &failure);
+    return mh_propagate(&failure, error);
 }
 
 void
@@ -123,7 +126,7 @@ mh_manifest_check_files(MhStorage *storage, const MhManifest *manifest, const Mh
     if (present == NULL || !mh_sums_check_strays(sums, storage, present, error))
         return FALSE;
     g_autoptr(GPtrArray) paths = list_paths(sums);
-    Check check = { storage, sums, run, 0 };
+    Check check = { .storage = storage, .sums = sums, .run = run };
     if (!mh_for_each(paths, MAX(run->threads, storage->transfers), check_file, &check, run->cancellable, error))
         return FALSE;
     guint faults = atomic_load(&check.faults);

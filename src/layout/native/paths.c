@@ -1,5 +1,4 @@
-/* File names. They are for people: a reader takes the real names from the catalog. */
-#include "records.h"
+#include "paths.h"
 
 #define LONGEST_PART 100
 
@@ -89,14 +88,15 @@ gboolean
 mh_path_is_of_dump(const char *path)
 {
     static const char *const lists[] = { MH_CATALOG_FILE, MH_CHUNKS_FILE, MH_ACCOUNTS_FILE, NULL };
-    static const char *const seals[] = { MH_SUMS_FILE, MH_MANIFEST_FILE, (MH_MANIFEST_FILE MH_DRAFT_SUFFIX), NULL };
+    static const char *const unencrypted[] = { MH_SUMS_FILE, MH_MANIFEST_FILE, (MH_MANIFEST_FILE MH_DRAFT_SUFFIX),
+                                               NULL };
     if (!mh_storage_path_is_safe(path))
         return FALSE;
     g_auto(GStrv) parts = g_strsplit(path, "/", -1);
     guint depth = g_strv_length(parts);
     char *name = parts[depth - 1];
     cut_suffix(name, MH_AGE_SUFFIX);
-    return (depth == 1 && (g_strv_contains(seals, path) || g_strv_contains(lists, name))) ||
+    return (depth == 1 && (g_strv_contains(unencrypted, path) || g_strv_contains(lists, name))) ||
            (depth == 3 && strcmp(parts[0], "schema") == 0 && is_definition_name(name)) ||
            (depth == 4 && strcmp(parts[0], "data") == 0 && is_chunk_name(name));
 }

@@ -8,21 +8,22 @@ encrypt_facts(const json_t *facts, const MhKeys *keys, GError **error)
     g_autofree char *plain = json_dumps(facts, JSON_COMPACT);
     g_autoptr(GString) encrypted = g_string_new(NULL);
     g_autoptr(MhSink) sink = mh_encrypt_sink_new(mh_memory_sink_new(encrypted), keys);
-    return sink->write(sink, plain, strlen(plain), error) && sink->finish(sink, error)
-               ? g_base64_encode((const guint8 *)encrypted->str, encrypted->len)
-               : NULL;
+    if (!sink->write(sink, plain, strlen(plain), error))
+        return NULL;
+    return sink->finish(sink, error) ? g_base64_encode((const guint8 *)encrypted->str, encrypted->len) : NULL;
 }
 
 char *
 mh_pax_header_write(const char *sha256, json_t *facts, const MhKeys *keys, GError **error)
 {
-    g_autoptr(json_t) told = facts;
-    g_autofree char *encrypted = NULL;
-    if (keys != NULL && json_object_size(told) > 0 && (encrypted = encrypt_facts(told, keys, error)) == NULL)
+    g_autoptr(json_t) owned = facts;
+    gboolean is_secret = keys != NULL && json_object_size(owned) > 0;
+    g_autofree char *encrypted = is_secret ? encrypt_facts(owned, keys, error) : NULL;
+    if (is_secret && encrypted == NULL)
         return NULL;
     g_autoptr(json_t) header = json_pack("{siss ss*}", "myhaul", MH_FORMAT_VERSION, "sha256", sha256, "age", encrypted);
-    if (encrypted == NULL && json_object_size(told) > 0)
-        json_object_set(header, "facts", told);
+    if (encrypted == NULL && json_object_size(owned) > 0)
+        json_object_set(header, "facts", owned);
     return json_dumps(header, JSON_COMPACT | JSON_ENSURE_ASCII);
 }
 

@@ -186,9 +186,7 @@ check_files_present(MhArchive *archive, GError **error)
     g_autoptr(GPtrArray) files = archive->storage->list(archive->storage, error);
     if (files == NULL)
         return FALSE;
-    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < files->len; i++)
-        g_hash_table_add(present, files->pdata[i]);
+    g_autoptr(GHashTable) present = mh_path_set_new(files);
 
     for (guint i = 0; i < archive->selected->objects->len; i++) {
         const MhObject *table = archive->selected->objects->pdata[i];

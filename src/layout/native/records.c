@@ -1,4 +1,5 @@
-/* The JSON records of the native layout. */
+#include "records.h"
+
 #include "fields.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/rows/text_reader.h"
@@ -13,22 +14,14 @@
 #define MOST_REFERENCE_SYSTEMS 65536
 #define LONGEST_NAME 64
 
-#define REQUIRED(type, key, kind, member)                                                                              \
+#define FIELD(record, name, kind, member, ...)                                                                         \
     {                                                                                                                  \
-        key, MH_FIELD_##kind, TRUE, offsetof(type, member), NULL                                                       \
+        .key = (name), .type = MH_FIELD_##kind, .offset = offsetof(record, member), __VA_ARGS__                        \
     }
-#define OPTIONAL(type, key, kind, member)                                                                              \
-    {                                                                                                                  \
-        key, MH_FIELD_##kind, FALSE, offsetof(type, member), NULL                                                      \
-    }
-#define CHOICE(type, key, member, names)                                                                               \
-    {                                                                                                                  \
-        key, MH_FIELD_CHOICE, TRUE, offsetof(type, member), names                                                      \
-    }
-#define OPTIONAL_CHOICE(type, key, member, names)                                                                      \
-    {                                                                                                                  \
-        key, MH_FIELD_CHOICE, FALSE, offsetof(type, member), names                                                     \
-    }
+#define REQUIRED(record, name, kind, member) FIELD(record, name, kind, member, .required = TRUE)
+#define OPTIONAL(record, name, kind, member) FIELD(record, name, kind, member, .required = FALSE)
+#define CHOICE(record, name, member, names) FIELD(record, name, CHOICE, member, .required = TRUE, .choices = (names))
+#define OPTIONAL_CHOICE(record, name, member, names) FIELD(record, name, CHOICE, member, .choices = (names))
 
 static const MhField manifest_fields[] = {
     REQUIRED(MhManifest, "version", SMALL, version),
@@ -308,29 +301,14 @@ mh_fail_for_version(GError **error, json_int_t version)
 gboolean
 mh_manifest_from_json(MhManifest *manifest, json_t *json, GError **error)
 {
-    if (!check_version(json, error) || !mh_fields_read(json, manifest_fields, manifest, error))
+    if (!check_version(json, error))
+        return FALSE;
+    if (!mh_fields_read(json, manifest_fields, manifest, error))
         return FALSE;
     if (manifest->shared_bytes > manifest->file_bytes)
         return mh_fail(error, MH_ERROR_DAMAGED, "\"shared_bytes\" has a value that is not valid");
     return manifest->encryption == NULL || strcmp(manifest->encryption, MH_ENCRYPTION) == 0 ||
            mh_fail(error, MH_ERROR_DAMAGED, "\"encryption\" has a value that is not valid");
-}
-
-static gboolean
-upstreams_from_json(json_t *array, MhOrigin *origin, GError **error)
-{
-    if (array == NULL || json_is_null(array))
-        return TRUE;
-    if (!json_is_array(array) || json_array_size(array) > MOST_UPSTREAMS)
-        return mh_fail(error, MH_ERROR_DAMAGED, "\"sources\" is not a list of at most %d sources", MOST_UPSTREAMS);
-    origin->upstreams = mh_upstream_list_new();
-    for (gsize i = 0; i < json_array_size(array); i++) {
-        MhUpstream *upstream = g_new0(MhUpstream, 1);
-        g_ptr_array_add(origin->upstreams, upstream);
-        if (!mh_fields_read(json_array_get(array, i), upstream_fields, upstream, error))
-            return mh_fail_while(error, "source %zu", i + 1);
-    }
-    return TRUE;
 }
 
 /* Adds a record of `size` bytes for each element of the list under `key`, if there is one. */
@@ -354,9 +332,17 @@ MhCatalog *
 mh_header_from_json(json_t *json, GError **error)
 {
     g_autoptr(MhCatalog) catalog = mh_catalog_new();
-    if (!check_version(json, error) || !mh_fields_read(json, header_fields, catalog, error) ||
-        !upstreams_from_json(json_object_get(json, "sources"), &catalog->origin, error))
+    if (!check_version(json, error))
         return NULL;
+    if (!mh_fields_read(json, header_fields, catalog, error))
+        return NULL;
+    json_t *sources = json_object_get(json, "sources");
+    if (sources != NULL && !json_is_null(sources)) {
+        catalog->origin.upstreams = mh_upstream_list_new();
+        if (!list_from_json(json, "sources", MOST_UPSTREAMS, upstream_fields, sizeof(MhUpstream),
+                            catalog->origin.upstreams, error))
+            return NULL;
+    }
     if (!list_from_json(json, "reference_systems", MOST_REFERENCE_SYSTEMS, reference_system_fields,
                         sizeof(MhReferenceSystem), catalog->reference_systems, error))
         return NULL;
@@ -380,7 +366,9 @@ columns_from_json(json_t *json, const char *key, gsize limit, GPtrArray *columns
     for (gsize i = 0; i < json_array_size(array); i++) {
         MhColumn *column = g_new0(MhColumn, 1);
         g_ptr_array_add(columns, column);
-        if (!mh_fields_read(json_array_get(array, i), column_fields, column, error) || !check_name(column->name, error))
+        if (!mh_fields_read(json_array_get(array, i), column_fields, column, error))
+            return FALSE;
+        if (!check_name(column->name, error))
             return FALSE;
         if ((column->encoding == MH_ENCODING_TEXT) != (column->charset != NULL) || column->members > MOST_KEY_MEMBERS)
             return mh_fail(error, MH_ERROR_DAMAGED, "the description of column %s contradicts itself", column->name);
@@ -429,14 +417,17 @@ mh_object_from_json(json_t *json, char **definition_file, GError **error)
     gboolean identified = mh_fields_read(json, identity_fields, &identity, error);
     g_autofree char *database = identity.database;
     g_autofree char *name = identity.name;
-    if (!identified || !check_name(database, error) || !check_name(name, error))
+    if (!identified || !check_name(database, error))
+        return NULL;
+    if (!check_name(name, error))
         return NULL;
 
     g_autoptr(MhObject) object = mh_object_new(identity.kind, database, name);
     if (!mh_fields_read(json, object_fields, object, error))
         return NULL;
-    if (object->kind == MH_OBJECT_TABLE && (!columns_from_json(json, "columns", MOST_COLUMNS, object->columns, error) ||
-                                            !columns_from_json(json, "key", MOST_KEY_PARTS, object->key, error)))
+    if (object->kind == MH_OBJECT_TABLE && !columns_from_json(json, "columns", MOST_COLUMNS, object->columns, error))
+        return NULL;
+    if (object->kind == MH_OBJECT_TABLE && !columns_from_json(json, "key", MOST_KEY_PARTS, object->key, error))
         return NULL;
     if (json_object_get(json, "generated") != NULL &&
         !columns_from_json(json, "generated", MOST_COLUMNS, object->generated, error))
@@ -460,7 +451,9 @@ mh_object_from_json(json_t *json, char **definition_file, GError **error)
 gboolean
 mh_account_from_json(MhAccount *account, json_t *json, GError **error)
 {
-    return mh_fields_read(json, account_fields, account, error) && mh_account_check(account, error);
+    if (!mh_fields_read(json, account_fields, account, error))
+        return FALSE;
+    return mh_account_check(account, error);
 }
 
 MhChunk *

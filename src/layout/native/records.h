@@ -1,14 +1,10 @@
-/* The names and the JSON of the native layout. */
+/* The JSON records of the native layout. */
 #pragma once
 
 #include <jansson.h>
 
-#include "myhaul/layout/native.h"
+#include "paths.h"
 
-#define MH_CATALOG_FILE "catalog.jsonl"
-#define MH_CHUNKS_FILE "chunks.jsonl"
-#define MH_ACCOUNTS_FILE "accounts.jsonl"
-#define MH_DATA_FOLDER "data/"
 #define MH_ENCRYPTION "age"
 #define MH_SUM_SEPARATOR "  "
 
@@ -20,10 +16,6 @@
 #define MH_MOST_FILES 10000000
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
-
-/* Gives each object a `path` that is readable, safe, and distinct even where case is ignored. */
-void mh_native_name_objects(MhCatalog *catalog);
-char *mh_native_definition_file(const MhObject *object, const char *suffix);
 
 json_t *mh_manifest_to_json(const MhManifest *manifest);
 json_t *mh_header_to_json(const MhCatalog *catalog);

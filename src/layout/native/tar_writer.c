@@ -6,7 +6,7 @@
 #include "pax_header.h"
 
 /* Keeps a header small after a run of empty tables. The rest go into the next ones. */
-#define MOST_ENDS_PER_NOTE 1000
+#define MOST_ENDS_PER_HEADER 1000
 
 typedef struct {
     MhStorage storage;
@@ -14,7 +14,7 @@ typedef struct {
     pthread_mutex_t lock;
     GHashTable *held; /* the path of a finished chunk to its GString */
     json_t *facts;    /* for the next file, whichever that is */
-    GPtrArray *ended; /* MhObject: likewise */
+    GPtrArray *ended; /* MhObject: the tables whose end the next file is to announce */
     gboolean is_between_files;
 } Stream;
 
@@ -25,7 +25,7 @@ take_facts(Stream *self, const MhChunk *chunk)
     if (chunk != NULL)
         json_object_set_new(facts, "chunk", mh_chunk_to_json(chunk));
     /* The last chunk of each has gone out before. */
-    guint count = MIN(self->ended->len, MOST_ENDS_PER_NOTE);
+    guint count = MIN(self->ended->len, MOST_ENDS_PER_HEADER);
     g_autoptr(json_t) ended = json_array();
     for (guint i = 0; i < count; i++) {
         const MhObject *table = self->ended->pdata[i];
@@ -43,12 +43,17 @@ emit(Stream *self, const char *path, const GString *content, const char *sha256,
     static const char zeros[MH_TAR_BLOCK] = { 0 };
     g_autofree char *own_hash = sha256 == NULL ? mh_sha256(content->str, content->len) : NULL;
     MH_LOCK_SCOPE(&self->lock);
-    g_autofree char *note =
+    g_autofree char *comment =
         mh_pax_header_write(sha256 != NULL ? sha256 : own_hash, take_facts(self, chunk), self->storage.keys, error);
-    g_autoptr(GString) header = note != NULL ? mh_tar_header_new(path, content->len, note) : NULL;
-    self->is_between_files = header != NULL && self->out->write(self->out, header->str, header->len, error) &&
-                             self->out->write(self->out, content->str, content->len, error) &&
-                             self->out->write(self->out, zeros, mh_tar_padding(content->len), error);
+    self->is_between_files = FALSE;
+    if (comment == NULL)
+        return FALSE;
+    g_autoptr(GString) header = mh_tar_header_new(path, content->len, comment);
+    if (!self->out->write(self->out, header->str, header->len, error))
+        return FALSE;
+    if (!self->out->write(self->out, content->str, content->len, error))
+        return FALSE;
+    self->is_between_files = self->out->write(self->out, zeros, mh_tar_padding(content->len), error);
     return self->is_between_files;
 }
 
@@ -90,7 +95,10 @@ static MhSink *
 stream_create(MhStorage *storage, const char *path, G_GNUC_UNUSED GError **error)
 {
     File *file = g_new(File, 1);
-    *file = (File){ { file_write, file_finish, file_free }, (Stream *)storage, g_strdup(path), g_string_new(NULL) };
+    *file = (File){ .sink = { .write = file_write, .finish = file_finish, .free = file_free },
+                    .stream = (Stream *)storage,
+                    .path = g_strdup(path),
+                    .content = g_string_new(NULL) };
     return &file->sink;
 }
 
@@ -102,7 +110,9 @@ stream_commit(MhStorage *storage, const char *path, const GString *content, GErr
     if (!emit(self, path, content, NULL, NULL, error))
         return FALSE;
     self->is_between_files = FALSE;
-    return self->out->write(self->out, trailer, sizeof trailer, error) && self->out->finish(self->out, error);
+    if (!self->out->write(self->out, trailer, sizeof trailer, error))
+        return FALSE;
+    return self->out->finish(self->out, error);
 }
 
 static void
@@ -167,8 +177,9 @@ writer_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
 {
     const Writer *self = (const Writer *)consumer;
     g_autoptr(GString) content = take_held(self->stream, chunk->file);
-    return emit(self->stream, chunk->file, content, chunk->sha256, chunk, error) &&
-           self->archive->chunk(self->archive, chunk, error);
+    if (!emit(self->stream, chunk->file, content, chunk->sha256, chunk, error))
+        return FALSE;
+    return self->archive->chunk(self->archive, chunk, error);
 }
 
 static gboolean
@@ -198,7 +209,11 @@ MhConsumer *
 mh_stream_writer_new(void)
 {
     Writer *self = g_new0(Writer, 1);
-    self->consumer = (MhConsumer){ writer_begin, writer_chunk, writer_table_end, writer_end, writer_free };
+    self->consumer = (MhConsumer){ .begin = writer_begin,
+                                   .chunk = writer_chunk,
+                                   .table_end = writer_table_end,
+                                   .end = writer_end,
+                                   .free = writer_free };
     self->archive = mh_archive_writer_new(NULL, NULL);
     return &self->consumer;
 }

@@ -17,21 +17,13 @@ typedef struct {
     GPtrArray *chunks;
 } Writer;
 
-static int
-append_json(const char *text, size_t length, void *out)
-{
-    g_string_append_len(out, text, (gssize)length);
-    return 0;
-}
-
 /* Takes over `record`. */
 static GString *
 render(json_t *record, size_t flags)
 {
     g_autoptr(json_t) json = record;
-    GString *text = g_string_new(NULL);
-    json_dump_callback(json, append_json, text, flags);
-    return g_string_append_c(text, '\n');
+    g_autofree char *text = json_dumps(json, flags);
+    return g_string_append_c(g_string_new(text), '\n');
 }
 
 static gboolean
@@ -43,17 +35,12 @@ write_record(MhSink *sink, json_t *record, GError **error)
     return sink->write(sink, line->str, line->len, error);
 }
 
-static void
-add_sum(Writer *self, const char *path, const char *sha256)
-{
-    g_string_append_printf(self->sums, "%s" MH_SUM_SEPARATOR "%s\n", sha256, path);
-}
-
 void
 mh_archive_writer_list(MhConsumer *writer, const char *path, const char *sha256)
 {
-    MH_LOCK_SCOPE(&((Writer *)writer)->lock);
-    add_sum((Writer *)writer, path, sha256);
+    Writer *self = (Writer *)writer;
+    MH_LOCK_SCOPE(&self->lock);
+    g_string_append_printf(self->sums, "%s" MH_SUM_SEPARATOR "%s\n", sha256, path);
 }
 
 /* A file that SHA256SUMS will list. */
@@ -85,7 +72,7 @@ finish_file(Writer *self, const File *file, GError **error)
 {
     if (!file->sink->finish(file->sink, error))
         return FALSE;
-    add_sum(self, file->path, file->sum.sha256);
+    mh_archive_writer_list(&self->consumer, file->path, file->sum.sha256);
     return TRUE;
 }
 
@@ -93,7 +80,9 @@ static gboolean
 write_catalog(Writer *self, const MhCatalog *catalog, GError **error)
 {
     g_auto(File) file = { 0 };
-    if (!begin_file(self, &file, MH_CATALOG_FILE, error) || !write_record(file.sink, mh_header_to_json(catalog), error))
+    if (!begin_file(self, &file, MH_CATALOG_FILE, error))
+        return FALSE;
+    if (!write_record(file.sink, mh_header_to_json(catalog), error))
         return FALSE;
     for (guint i = 0; i < catalog->objects->len; i++)
         if (!write_record(file.sink, mh_object_to_json(catalog->objects->pdata[i], mh_file_suffix(self->storage)),
@@ -121,9 +110,13 @@ write_definition(Writer *self, const MhObject *object, GError **error)
         return mh_fail(error, MH_ERROR_FAILED, "the definition of %s is longer than the format allows", object->label);
     g_autofree char *path = mh_native_definition_file(object, "");
     g_auto(File) file = { 0 };
-    return begin_file(self, &file, path, error) &&
-           file.sink->write(file.sink, object->definition->str, object->definition->len, error) &&
-           file.sink->write(file.sink, "\n", 1, error) && finish_file(self, &file, error);
+    if (!begin_file(self, &file, path, error))
+        return FALSE;
+    if (!file.sink->write(file.sink, object->definition->str, object->definition->len, error))
+        return FALSE;
+    if (!file.sink->write(file.sink, "\n", 1, error))
+        return FALSE;
+    return finish_file(self, &file, error);
 }
 
 static gboolean
@@ -138,8 +131,9 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     self->objects = g_ptr_array_ref(catalog->objects);
     if (catalog->objects->len > MH_MOST_OBJECTS)
         return mh_fail(error, MH_ERROR_FAILED, "a dump holds at most %d objects. Split it with -B", MH_MOST_OBJECTS);
-    if (!write_catalog(self, catalog, error) ||
-        (catalog->accounts != NULL && !write_accounts(self, catalog->accounts, error)))
+    if (!write_catalog(self, catalog, error))
+        return FALSE;
+    if (catalog->accounts != NULL && !write_accounts(self, catalog->accounts, error))
         return FALSE;
     for (guint i = 0; i < catalog->objects->len; i++) {
         const MhObject *object = catalog->objects->pdata[i];
@@ -183,7 +177,7 @@ write_chunk_list(Writer *self, GError **error)
         const MhChunk *chunk = self->chunks->pdata[i];
         if (!write_record(file.sink, mh_chunk_to_json(chunk), error))
             return FALSE;
-        add_sum(self, chunk->file, chunk->sha256);
+        mh_archive_writer_list(&self->consumer, chunk->file, chunk->sha256);
     }
     return finish_file(self, &file, error);
 }
@@ -192,9 +186,7 @@ write_chunk_list(Writer *self, GError **error)
 static gboolean
 check_stored(const Writer *self, const GPtrArray *files, GError **error)
 {
-    g_autoptr(GHashTable) stored = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < files->len; i++)
-        g_hash_table_add(stored, files->pdata[i]);
+    g_autoptr(GHashTable) stored = mh_path_set_new(files);
     g_autofree char *sums = mh_file_path(self->storage, MH_SUMS_FILE);
     g_autofree char *missing = !g_hash_table_contains(stored, sums) ? g_strdup(sums) : NULL;
     /* In mydumper's layout, this comes even later than the manifest. */
@@ -205,8 +197,10 @@ check_stored(const Writer *self, const GPtrArray *files, GError **error)
         if (!g_hash_table_contains(stored, path))
             missing = g_steal_pointer(&path);
     }
-    return missing == NULL || mh_fail(error, MH_ERROR_FAILED, "it was written, but is not there") ||
-           mh_storage_fail_in(self->storage, missing, error);
+    if (missing == NULL)
+        return TRUE;
+    mh_fail(error, MH_ERROR_FAILED, "it was written, but is not there");
+    return mh_storage_fail_in(self->storage, missing, error);
 }
 
 static gboolean
@@ -215,10 +209,12 @@ check_before_commit(Writer *self, GError **error)
     if (self->storage->list == NULL)
         return TRUE;
     g_autoptr(GPtrArray) files = self->storage->list(self->storage, error);
+    if (files == NULL)
+        return FALSE;
     /* The caller checks first, since it knows of likelier causes. */
-    return files != NULL &&
-           (self->approve == NULL || self->approve(self->approve_data, &self->manifest, files, error)) &&
-           check_stored(self, files, error);
+    if (self->approve != NULL && !self->approve(self->approve_data, &self->manifest, files, error))
+        return FALSE;
+    return check_stored(self, files, error);
 }
 
 static gboolean
@@ -231,8 +227,11 @@ writer_end(MhConsumer *consumer, GError **error)
     for (guint i = 0; i < self->objects->len; i++)
         if (mh_object_flaw(self->objects->pdata[i]) != NULL)
             self->manifest.flawed_objects++;
-    if (!write_chunk_list(self, error) || !mh_storage_write(self->storage, sums, self->sums, error) ||
-        !check_before_commit(self, error))
+    if (!write_chunk_list(self, error))
+        return FALSE;
+    if (!mh_storage_write(self->storage, sums, self->sums, error))
+        return FALSE;
+    if (!check_before_commit(self, error))
         return FALSE;
     self->manifest.sums_sha256 = mh_sha256(self->sums->str, self->sums->len);
     self->manifest.finished = mh_text_time_now();
@@ -256,7 +255,11 @@ MhConsumer *
 mh_archive_writer_new(MhApproveFunc approve, gpointer data)
 {
     Writer *self = g_new0(Writer, 1);
-    self->consumer = (MhConsumer){ writer_begin, writer_chunk, mh_consumer_ignore_table_end, writer_end, writer_free };
+    self->consumer = (MhConsumer){ .begin = writer_begin,
+                                   .chunk = writer_chunk,
+                                   .table_end = mh_consumer_ignore_table_end,
+                                   .end = writer_end,
+                                   .free = writer_free };
     self->manifest = (MhManifest){ .version = MH_FORMAT_VERSION,
                                    .tool = g_strdup("myhaul " MYHAUL_VERSION),
                                    .started = mh_text_time_now() };

@@ -20,7 +20,7 @@ symbols_new(void)
 static void
 add_symbol(GArray *symbols, guint radix, guint value, gsize place)
 {
-    g_array_append_vals(symbols, &(Symbol){ radix, value, place }, 1);
+    g_array_append_vals(symbols, &(Symbol){ .radix = radix, .value = value, .place = place }, 1);
 }
 
 /* A Feistel network: each round shifts one half by amounts that only the other half and the shape decide. */

@@ -142,7 +142,7 @@ mh_mask_free(MhMask *self)
 
 /* With no more digits or bits than the original, which any type that held that will hold. */
 static void
-roll_number(const MhMask *self, MhPrng *prng, const char *original, gsize length, GString *out)
+random_number(const MhMask *self, MhPrng *prng, const char *original, gsize length, GString *out)
 {
     const char *digits = original + (*original == '-');
     const char *point = digits + strcspn(digits, ".");
@@ -160,7 +160,7 @@ roll_number(const MhMask *self, MhPrng *prng, const char *original, gsize length
 }
 
 static void
-roll_uuid(MhPrng *prng, gsize length, GString *out)
+random_uuid(MhPrng *prng, gsize length, GString *out)
 {
     for (const char *shape = "xxxxxxxx-xxxx-4xxx-vxxx-xxxxxxxxxxxx"; *shape != '\0' && out->len < length; shape++) {
         const char itself[] = { *shape, '\0' };
@@ -211,7 +211,7 @@ mh_mask_was_idle(const MhMask *self)
 }
 
 static gboolean
-roll_value(MhMask *self, GString *text, gsize length, GError **error)
+random_value(MhMask *self, GString *text, gsize length, GError **error)
 {
     guint64 serial = atomic_fetch_add(&self->serial, 1);
     g_autoptr(GBytes) seed =
@@ -225,9 +225,9 @@ roll_value(MhMask *self, GString *text, gsize length, GError **error)
             return fill_template(self, &prng, text, error);
         g_string_truncate(text, 0);
         if (self->column->encoding == MH_ENCODING_NUMBER)
-            roll_number(self, &prng, original, length, text);
+            random_number(self, &prng, original, length, text);
         else if (self->function == RANDOM_UUID)
-            roll_uuid(&prng, length, text);
+            random_uuid(&prng, length, text);
         else
             mh_append_random(text, &prng, self->function == RANDOM_INT ? G_CSET_DIGITS : G_CSET_a_2_z, length);
         if (self->taken == NULL || claim(self, text->str, seed))
@@ -237,18 +237,18 @@ roll_value(MhMask *self, GString *text, gsize length, GError **error)
 }
 
 static gboolean
-change(MhMask *self, GString *text, gboolean is_null, GError **error)
+mask_text(MhMask *self, GString *text, gboolean is_null, GError **error)
 {
     gboolean is_text = self->column->encoding != MH_ENCODING_BINARY;
     if (self->function == KEYED) {
         (self->is_integer ? mh_keyed_integer : is_text ? mh_keyed_text : mh_keyed_bytes)(self->key, text);
         return TRUE;
     }
-    return roll_value(self, text,
-                      is_null   ? self->null_length
-                      : is_text ? (gsize)g_utf8_strlen(text->str, -1)
-                                : text->len,
-                      error);
+    return random_value(self, text,
+                        is_null   ? self->null_length
+                        : is_text ? (gsize)g_utf8_strlen(text->str, -1)
+                                  : text->len,
+                        error);
 }
 
 gboolean
@@ -262,7 +262,7 @@ mh_mask_apply(MhMask *self, MhValue *value, GString *storage, GError **error)
         g_string_append_len(text, value->data != NULL ? value->data : "", (gssize)value->length);
     else if (!mh_charset_decode(charset, value->data, value->length, text))
         return mh_fail(error, MH_ERROR_FAILED, "a value is not valid %s", charset);
-    if (!change(self, text, value->data == NULL, error))
+    if (!mask_text(self, text, value->data == NULL, error))
         return FALSE;
     normalize(self, text, value->length);
 

@@ -17,7 +17,7 @@ mh_prng_start(const GHmac *key, guint32 round, const void *seed, gsize length)
 }
 
 guint32
-mh_prng_next(MhPrng *self, guint32 sides)
+mh_prng_next(MhPrng *self, guint32 bound)
 {
     if (self->left == 0) {
         g_autoptr(GHmac) hmac = g_hmac_copy(self->seeded);
@@ -29,7 +29,7 @@ mh_prng_next(MhPrng *self, guint32 sides)
     guint32 number = 0;
     self->left -= sizeof number;
     memcpy(&number, self->block + self->left, sizeof number);
-    return GUINT32_FROM_LE(number) % sides;
+    return GUINT32_FROM_LE(number) % bound;
 }
 
 void

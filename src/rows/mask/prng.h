@@ -14,7 +14,7 @@ typedef struct {
 
 /* `key` is an HMAC-SHA256 that has been fed nothing. */
 MhPrng mh_prng_start(const GHmac *key, guint32 round, const void *seed, gsize length);
-/* Below `sides`. */
-guint32 mh_prng_next(MhPrng *self, guint32 sides);
+/* Below `bound`. */
+guint32 mh_prng_next(MhPrng *self, guint32 bound);
 void mh_prng_clear(MhPrng *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhPrng, mh_prng_clear)

@@ -3,53 +3,54 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "myhaul/base/bytes.h"
 #include "myhaul/base/error.h"
 #include "myhaul/rows/mask.h"
 
 #define LONGEST_RUN 1000000
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* One piece of text. With a pattern, it stands for the whole value, and takes the place of each match in it. */
+/* A part of the text. With a pattern, it stands for the whole value, and takes the place of each match in it. */
 typedef struct {
     pcre2_code *pattern;
     GPtrArray *choices; /* texts */
     const char *alphabet;
     guint64 length;
-} Piece;
+} Item;
 
 struct MhTemplate {
-    GPtrArray *pieces;
-    gboolean is_chain; /* each piece edits the result of the one before, and may refer to groups */
+    GPtrArray *items;
+    gboolean is_chain; /* each item edits the result of the one before, and may refer to groups */
 };
 
 static void
-piece_free(gpointer data)
+item_free(gpointer data)
 {
-    Piece *piece = data;
-    pcre2_code_free(piece->pattern);
-    g_ptr_array_unref(piece->choices);
-    g_free(piece);
+    Item *item = data;
+    pcre2_code_free(item->pattern);
+    g_ptr_array_unref(item->choices);
+    g_free(item);
 }
 
 static MhTemplate *
 template_new(gboolean is_chain)
 {
-    return g_memdup2(&(MhTemplate){ g_ptr_array_new_with_free_func(piece_free), is_chain }, sizeof(MhTemplate));
+    return g_memdup2(&(MhTemplate){ .items = g_ptr_array_new_with_free_func(item_free), .is_chain = is_chain },
+                     sizeof(MhTemplate));
 }
 
 void
 mh_template_free(MhTemplate *self)
 {
-    g_ptr_array_unref(self->pieces);
+    g_ptr_array_unref(self->items);
     g_free(self);
 }
 
-static Piece *
-add_piece(MhTemplate *self)
+static Item *
+add_item(MhTemplate *self)
 {
-    Piece *piece = g_memdup2(&(Piece){ .choices = g_ptr_array_new_with_free_func(g_free) }, sizeof(Piece));
-    g_ptr_array_add(self->pieces, piece);
-    return piece;
+    Item *item = g_memdup2(&(Item){ .choices = g_ptr_array_new_with_free_func(g_free) }, sizeof(Item));
+    g_ptr_array_add(self->items, item);
+    return item;
 }
 
 char *
@@ -64,73 +65,74 @@ mh_mask_take_quoted(const char **at)
 }
 
 static gboolean
-take_pattern(Piece *piece, const char **at, GError **error)
+take_pattern(Item *item, const char **at, GError **error)
 {
     g_autofree char *pattern = mh_mask_take_quoted(at);
     int code = 0;
     PCRE2_SIZE offset = 0;
     if (pattern == NULL)
         return mh_fail(error, MH_ERROR_USAGE, "a pattern in quotes is missing");
-    piece->pattern = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, PCRE2_UTF | PCRE2_UCP | PCRE2_DOTALL,
-                                   &code, &offset, NULL);
-    return piece->pattern != NULL ||
+    item->pattern = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, PCRE2_UTF | PCRE2_UCP | PCRE2_DOTALL,
+                                  &code, &offset, NULL);
+    return item->pattern != NULL ||
            mh_fail(error, MH_ERROR_USAGE, "the pattern '%s' is not valid at offset %zu", pattern, offset);
 }
 
 static gboolean
-read_choices(Piece *piece, const char *path, GError **error)
+read_choices(Item *item, const char *path, GError **error)
 {
     g_autofree char *content = NULL;
     gsize length = 0;
     g_autoptr(GError) failure = NULL;
     if (!g_file_get_contents(path, &content, &length, &failure))
         return mh_fail(error, MH_ERROR_USAGE, "%s", failure->message);
-    gsize mark = g_str_has_prefix(content, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    gsize mark = g_str_has_prefix(content, MH_BYTE_ORDER_MARK) ? strlen(MH_BYTE_ORDER_MARK) : 0;
     g_auto(GStrv) lines = g_strsplit_set(content + mark, "\r\n", -1);
     for (char **line = lines; *line != NULL; line++)
         if (*g_strstrip(*line) != '\0')
-            g_ptr_array_add(piece->choices, g_strdup(*line));
-    return (piece->choices->len > 0 && g_utf8_validate_len(content, length, NULL)) ||
+            g_ptr_array_add(item->choices, g_strdup(*line));
+    return (item->choices->len > 0 && g_utf8_validate_len(content, length, NULL)) ||
            mh_fail(error, MH_ERROR_USAGE, "%s is empty, or not UTF-8", path);
 }
 
 static gboolean
-take_tag(Piece *piece, const char **at, GError **error)
+take_tag(Item *item, const char **at, GError **error)
 {
     const char *close = strchr(*at, '>');
     g_autofree char *tag = close != NULL ? g_strndup(*at + 1, (gsize)(close - *at - 1)) : g_strdup("");
     const char *argument = g_strstrip(tag + strcspn(tag, " ") + (strchr(tag, ' ') != NULL));
-    piece->alphabet = g_str_has_prefix(tag, "string ")   ? G_CSET_a_2_z
-                      : g_str_has_prefix(tag, "number ") ? G_CSET_DIGITS
-                                                         : NULL;
+    item->alphabet = g_str_has_prefix(tag, "string ")   ? G_CSET_a_2_z
+                     : g_str_has_prefix(tag, "number ") ? G_CSET_DIGITS
+                                                        : NULL;
     gboolean is_run =
-        piece->alphabet != NULL && g_ascii_string_to_unsigned(argument, 10, 1, LONGEST_RUN, &piece->length, NULL);
+        item->alphabet != NULL && g_ascii_string_to_unsigned(argument, 10, 1, LONGEST_RUN, &item->length, NULL);
     if (!is_run && !g_str_has_prefix(tag, "file "))
         return mh_fail(error, MH_ERROR_USAGE,
                        "%.40s is none of <string N>, <number N>, <file PATH> and <regex 'PATTERN'>", *at);
     *at = close + 1;
-    return is_run || read_choices(piece, argument, error);
+    return is_run || read_choices(item, argument, error);
 }
 
 static gboolean
-take_piece(Piece *piece, const char **at, GError **error)
+take_item(Item *item, const char **at, GError **error)
 {
     if (g_str_has_prefix(*at, "<regex ")) {
         *at += strlen("<regex ");
-        if (!take_pattern(piece, at, error))
+        if (!take_pattern(item, at, error))
             return FALSE;
-        if (*(*at)++ != '>' || *(*at += strspn(*at, " ")) == '\0')
+        *at = **at == '>' ? *at + 1 + strspn(*at + 1, " ") : "";
+        if (**at == '\0')
             return mh_fail(error, MH_ERROR_USAGE,
                            "<regex 'PATTERN'> needs an item after it, to put in place of each match");
     }
     if (**at == '<')
-        return take_tag(piece, at, error);
+        return take_tag(item, at, error);
     gboolean is_quoted = **at == '\'';
     const char *start = *at + is_quoted;
     gsize length = strcspn(start, is_quoted ? "'" : "'<");
     if (is_quoted && start[length] == '\0')
         return mh_fail(error, MH_ERROR_USAGE, "a quote is not closed");
-    g_ptr_array_add(piece->choices, g_strndup(start, length));
+    g_ptr_array_add(item->choices, g_strndup(start, length));
     *at = start + length + is_quoted;
     return TRUE;
 }
@@ -140,11 +142,12 @@ mh_template_new_format(const char *arguments, GError **error)
 {
     g_autoptr(MhTemplate) self = template_new(FALSE);
     while (*arguments != '\0')
-        if (!take_piece(add_piece(self), &arguments, error))
+        if (!take_item(add_item(self), &arguments, error))
             return NULL;
-    return self->pieces->len > 0 || mh_fail(error, MH_ERROR_USAGE, "random_format needs a format")
-               ? g_steal_pointer(&self)
-               : NULL;
+    if (self->items->len > 0)
+        return g_steal_pointer(&self);
+    mh_fail(error, MH_ERROR_USAGE, "random_format needs a format");
+    return NULL;
 }
 
 MhTemplate *
@@ -152,11 +155,11 @@ mh_template_new_regex(const char *arguments, GError **error)
 {
     g_autoptr(MhTemplate) self = template_new(TRUE);
     do {
-        Piece *piece = add_piece(self);
-        if (!take_pattern(piece, &arguments, error))
+        Item *item = add_item(self);
+        if (!take_pattern(item, &arguments, error))
             return NULL;
-        g_ptr_array_add(piece->choices, mh_mask_take_quoted(&arguments));
-        if (piece->choices->pdata[0] == NULL) {
+        g_ptr_array_add(item->choices, mh_mask_take_quoted(&arguments));
+        if (item->choices->pdata[0] == NULL) {
             mh_fail(error, MH_ERROR_USAGE, "regex takes pairs of a 'pattern' and a 'replacement'");
             return NULL;
         }
@@ -173,14 +176,14 @@ mh_append_random(GString *out, MhPrng *prng, const char *alphabet, gsize length)
 
 /* Replaces `*filling` with `text`, in which it has taken the place of each match. */
 static gboolean
-substitute(const Piece *piece, guint options, const GString *text, GString *filling, GError **error)
+substitute(const Item *item, guint options, const GString *text, GString *filling, GError **error)
 {
     g_autofree char *result = NULL;
     PCRE2_SIZE length = text->len + filling->len + 1;
     int code = PCRE2_ERROR_NOMEMORY;
     for (guint tries = 0; code == PCRE2_ERROR_NOMEMORY && tries < 2; tries++) {
         result = g_realloc(result, length);
-        code = pcre2_substitute(piece->pattern, (PCRE2_SPTR)text->str, text->len, 0,
+        code = pcre2_substitute(item->pattern, (PCRE2_SPTR)text->str, text->len, 0,
                                 options | PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_OVERFLOW_LENGTH, NULL, NULL,
                                 (PCRE2_SPTR)filling->str, filling->len, (PCRE2_UCHAR *)result, &length);
     }
@@ -197,14 +200,14 @@ mh_template_apply(const MhTemplate *self, MhPrng *prng, GString *text, GError **
     g_autoptr(GString) original = g_string_new_len(text->str, (gssize)text->len);
     g_autoptr(GString) filling = g_string_new(NULL);
     g_string_truncate(text, self->is_chain ? text->len : 0);
-    for (guint i = 0; i < self->pieces->len; i++) {
-        const Piece *piece = self->pieces->pdata[i];
+    for (guint i = 0; i < self->items->len; i++) {
+        const Item *item = self->items->pdata[i];
         g_string_assign(filling,
-                        piece->alphabet == NULL ? piece->choices->pdata[mh_prng_next(prng, piece->choices->len)] : "");
-        if (piece->alphabet != NULL)
-            mh_append_random(filling, prng, piece->alphabet, piece->length);
-        if (piece->pattern != NULL && !substitute(piece, self->is_chain ? 0 : PCRE2_SUBSTITUTE_LITERAL,
-                                                  self->is_chain ? text : original, filling, error))
+                        item->alphabet == NULL ? item->choices->pdata[mh_prng_next(prng, item->choices->len)] : "");
+        if (item->alphabet != NULL)
+            mh_append_random(filling, prng, item->alphabet, item->length);
+        if (item->pattern != NULL && !substitute(item, self->is_chain ? 0 : PCRE2_SUBSTITUTE_LITERAL,
+                                                 self->is_chain ? text : original, filling, error))
             return FALSE;
         g_string_append_len(self->is_chain ? g_string_truncate(text, 0) : text, filling->str, (gssize)filling->len);
     }

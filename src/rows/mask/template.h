@@ -1,4 +1,4 @@
-/* The masks that build a value from pieces: random_format and regex. They work on UTF-8. */
+/* The masks that build a value from items: random_format and regex. They work on UTF-8. */
 #pragma once
 
 #include "prng.h"

@@ -1,4 +1,4 @@
-#include "losses.h"
+#include "left_out.h"
 
 #define MOST_NAMES 1000
 
@@ -33,7 +33,7 @@ note(G_GNUC_UNUSED gpointer name, gpointer value, G_GNUC_UNUSED gpointer data)
 }
 
 gboolean
-mh_note_losses(const GPtrArray *all, const GPtrArray *kept, gboolean with_views)
+mh_note_left_out(const GPtrArray *all, const GPtrArray *kept, gboolean with_views)
 {
     g_autoptr(GHashTable) is_kept = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, count_free);
@@ -42,7 +42,7 @@ mh_note_losses(const GPtrArray *all, const GPtrArray *kept, gboolean with_views)
         g_hash_table_add(is_kept, object);
         if (object->kind == MH_OBJECT_DATABASE)
             g_hash_table_insert(counts, object->name,
-                                g_memdup2(&(Count){ object, 0, g_ptr_array_new() }, sizeof(Count)));
+                                g_memdup2(&(Count){ .database = object, .lost = g_ptr_array_new() }, sizeof(Count)));
     }
 
     gboolean has_lost_database = FALSE;
