@@ -123,3 +123,14 @@ mh_gtids_are_of_source(const MhReplicator *self, MhConn *source, gboolean *are_i
     *are_its = found == g_strv_length(ours) || (found > 0 && !needs_all);
     return state != NULL;
 }
+
+gboolean
+mh_set_gtid_position(const MhServerOptions *target, const char *gtid_set, GCancellable *cancellable, GError **error)
+{
+    g_autoptr(MhServer) server = mh_server_new(target, cancellable, error);
+    g_autoptr(MhConn) conn = server != NULL ? mh_conn_open(server, MH_SESSION_WRITE, error) : NULL;
+    if (conn == NULL)
+        return FALSE;
+    const char *variable = mh_server_is_mariadb(server) ? "gtid_slave_pos" : "gtid_purged";
+    return mh_conn_run(conn, error, "SET GLOBAL %s = %S", variable, gtid_set);
+}

@@ -1,9 +1,8 @@
 /* A program that myhaul runs for the user. */
 #pragma once
 
-#include "myhaul/base/process_state.h"
-
 #include "myhaul/base/error.h"
+#include "myhaul/base/process_state.h"
 
 /* The program ran, and did not succeed. The code is its status from waitpid(). */
 #define MH_CHILD_ERROR (mh_child_error_quark())

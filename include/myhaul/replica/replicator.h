@@ -61,5 +61,8 @@ gboolean mh_replicator_start(MhReplicator *self, GError **error);
 void mh_replicator_free(MhReplicator *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhReplicator, mh_replicator_free)
 
+/* Sets gtid_purged, or MariaDB's gtid_slave_pos, and no channel. */
+gboolean mh_set_gtid_position(const MhServerOptions *target, const char *gtid_set, GCancellable *cancellable,
+                              GError **error);
 /* The statements for a new server like the dumped one, without the password. Fails with MH_ERROR_USAGE. */
 char *mh_replication_script(const MhReplicateOptions *options, const MhCatalog *catalog, MhLog *log, GError **error);

@@ -5,9 +5,8 @@
 
 #include "myhaul/layout/detect.h"
 #include "myhaul/layout/native.h"
-#include "myhaul/model/renames.h"
-#include "myhaul/server/definitions.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/repo/choose.h"
+#include "myhaul/restore/target_definition.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -59,8 +58,12 @@ detect_layout(MhInput *self, GError **error)
 static gboolean
 open_stored(MhInput *self, GError **error)
 {
-    self->storage = self->store != NULL ? mh_location_choose_dump(self->config, self->store, self->run, error)
-                                        : mh_location_open_dump(self->config, self->run, error);
+    g_autoptr(MhStore) own = self->store == NULL ? mh_location_open_to_read(self->config, self->run, error) : NULL;
+    if (self->store == NULL && own == NULL)
+        return FALSE;
+    self->storage = mh_choose_dump(own != NULL ? own : self->store, self->config->before, self->run, error);
+    if (self->storage == NULL || !mh_location_read_identities(self->config, self->storage, error))
+        return FALSE;
     return detect_layout(self, error);
 }
 
@@ -129,7 +132,6 @@ open_file_or_pipe(MhInput *self, GError **error)
     return mh_location_read_identities(self->config, self->storage, error);
 }
 
-/* For a dump that has only rows: reads the definition of the target's table, under its new name if it is renamed. */
 static GString *
 describe_by_target(gpointer data, const MhObject *table, GError **error)
 {
@@ -140,29 +142,9 @@ describe_by_target(gpointer data, const MhObject *table, GError **error)
                 "the dump has only the rows of %s, and they cannot be read without its definition", table->label);
         return NULL;
     }
-    const char *database = config->adapt.into != NULL ? config->adapt.into : table->database;
-    const char *name = table->name;
-    g_autoptr(MhRenames) renames = mh_renames_new(config->adapt.renames, FALSE, error);
-    if (renames == NULL)
-        return NULL;
     if (self->target == NULL)
         self->target = mh_server_new(&config->server, self->run->cancellable, error);
-    if (self->target == NULL)
-        return NULL;
-    mh_renames_apply(renames, &database, &name);
-    g_autoptr(MhObject) found = mh_object_new(MH_OBJECT_TABLE, database, name);
-    g_autoptr(MhInspector) inspector = mh_inspector_new(self->target);
-    g_autoptr(MhConn) conn = mh_conn_open(self->target, MH_SESSION_READ, error);
-    g_autoptr(GError) failure = NULL;
-    if (conn == NULL || mh_inspector_read(inspector, conn, found, &failure))
-        return g_steal_pointer(&found->definition);
-    if (failure->domain == MH_SERVER_ERROR &&
-        (failure->code == MH_ER_NO_SUCH_TABLE || failure->code == MH_ER_BAD_DATABASE))
-        mh_fail(error, MH_ERROR_USAGE, "%s does not exist, and the dump has only its rows. Create the tables first",
-                found->label);
-    else
-        mh_propagate(&failure, error);
-    return NULL;
+    return self->target != NULL ? mh_read_target_definition(self->target, &config->adapt, table, error) : NULL;
 }
 
 MhInput *
@@ -177,7 +159,10 @@ mh_input_open(const MhConfig *config, MhStore *store, const MhRun *run, GError *
                    .run = run,
                    .label = strcmp(config->location, "-") == 0 ? "the stream" : config->location,
                    .is_file = !mh_location_is_stream(config) && g_file_test(config->location, G_FILE_TEST_IS_REGULAR),
-                   .import = { run, config->compat != NULL, counts_rows ? NULL : describe_by_target, self } };
+                   .open_options = { .run = run,
+                                     .allows_edits = config->compat != NULL,
+                                     .describe = counts_rows ? NULL : describe_by_target,
+                                     .data = self } };
     gboolean is_sequential = self->is_file || mh_location_is_stream(config);
     gboolean is_open = is_sequential ? open_file_or_pipe(self, error) : open_stored(self, error);
     return is_open ? g_steal_pointer(&self) : NULL;
@@ -189,7 +174,7 @@ mh_input_open_archive(MhInput *self, GError **error)
     switch (self->kind) {
     case MH_INPUT_NATIVE:
     case MH_INPUT_FOREIGN:
-        return mh_layout(self->layout)->open(self->storage, &self->import, error);
+        return mh_layout(self->layout)->open(self->storage, &self->open_options, error);
     case MH_INPUT_TAR_STREAM:
         return mh_archive_open_stream(self->storage, g_steal_pointer(&self->stream), self->run->cancellable, error);
     default:

@@ -23,12 +23,12 @@ typedef struct {
     MhSource *stream;   /* of the last two kinds, decompressed, until it is taken */
     gboolean is_file;   /* which can be read again */
     MhProgram program;
-    MhOpenOptions import;
+    MhOpenOptions open_options;
     MhServer *target; /* connected only to look up definitions that the dump lacks */
     MhStorage *spool;
 } MhInput;
 
-/* Borrows its arguments. `store` is the place, if the caller has opened it, and otherwise NULL. */
+/* Borrows its arguments. `store` is the location, if the caller has opened it, and otherwise NULL. */
 MhInput *mh_input_open(const MhConfig *config, MhStore *store, const MhRun *run, GError **error);
 /* Reads a stream only up to its first rows. A script is refused. The input must outlive the result. */
 MhArchive *mh_input_open_archive(MhInput *self, GError **error);

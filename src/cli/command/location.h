@@ -7,13 +7,10 @@
 
 MhStore *mh_location_open(const MhConfig *config, const MhRun *run, GError **error);
 MhStore *mh_location_open_at(const MhConfig *config, const char *location, const MhRun *run, GError **error);
-/* The same as the first, or a saved tar file. */
+/* As mh_location_open(), but it may also be a saved tar file. */
 MhStore *mh_location_open_to_read(const MhConfig *config, const MhRun *run, GError **error);
 /* Whether it is standard input, or a pipe with a name. */
 gboolean mh_location_is_stream(const MhConfig *config);
-/* The dump, or the backup that the options choose if it is a repository, with the keys of --identity. */
-MhStorage *mh_location_open_dump(const MhConfig *config, const MhRun *run, GError **error);
-MhStorage *mh_location_choose_dump(const MhConfig *config, MhStore *store, const MhRun *run, GError **error);
 /* `*keys` is NULL without --encrypt-to. */
 gboolean mh_location_read_recipients(const MhConfig *config, MhKeys **keys, GError **error);
 gboolean mh_location_read_identities(const MhConfig *config, MhStorage *storage, GError **error);

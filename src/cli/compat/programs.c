@@ -137,17 +137,6 @@ refine(const MhConfig *before, MhLateInput late, MhLog *log, GError **error)
 }
 
 static gboolean
-set_gtids(const MhConfig *config, const char *gtid_set, const MhRun *run, GError **error)
-{
-    g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
-    g_autoptr(MhConn) conn = server != NULL ? mh_conn_open(server, MH_SESSION_WRITE, error) : NULL;
-    const char *variable = conn != NULL && mh_server_is_mariadb(server) ? "gtid_slave_pos" : "gtid_purged";
-    if (conn == NULL || !mh_conn_run(conn, error, "SET GLOBAL %s = %S", variable, gtid_set))
-        return mh_fail_while(error, "the data is loaded, but --set-gtid-purged failed");
-    return TRUE;
-}
-
-static gboolean
 load(const MhConfig *general, const char *product, const MhRun *run, GError **error)
 {
     g_autoptr(MhScope) scope = mh_scope_new(run->cancellable);
@@ -169,7 +158,11 @@ load(const MhConfig *general, const char *product, const MhRun *run, GError **er
     if (config == NULL || !mh_load_input(config, input, run, error))
         return FALSE;
     gboolean has_gtids = config->replicates && config->replicate.by != MH_POSITIONING_FILE;
-    return !config->sets_gtids || config->dry_run || has_gtids || set_gtids(config, directives.gtid_set, run, error);
+    if (!config->sets_gtids || config->dry_run || has_gtids)
+        return TRUE;
+    if (!mh_set_gtid_position(&config->server, directives.gtid_set, run->cancellable, error))
+        return mh_fail_while(error, "the data is loaded, but --set-gtid-purged failed");
+    return TRUE;
 }
 
 static gboolean

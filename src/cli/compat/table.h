@@ -103,7 +103,6 @@ void mh_translator_add_session(MhTranslator *self, char *statement);
 gboolean mh_translator_fail(const MhTranslator *self, const char *expected, GError **error);
 
 #define MH_TRANSLATION(name) gboolean mh_translate_##name(MhTranslator *self, const char *value, GError **error)
-MH_TRANSLATION(ask_password);
 MH_TRANSLATION(threads);
 MH_TRANSLATION(verbosity);
 MH_TRANSLATION(regex);
@@ -128,7 +127,6 @@ MH_TRANSLATION(long_queries);
 MH_TRANSLATION(sync_wait);
 MH_TRANSLATION(drop_table);
 MH_TRANSLATION(purge_mode);
-MH_TRANSLATION(drop_database);
 MH_TRANSLATION(enable_binlog);
 MH_TRANSLATION(optimize_keys);
 MH_TRANSLATION(skip_post);

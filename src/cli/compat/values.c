@@ -36,12 +36,6 @@ is_named(const MhTranslator *self, const char *name)
     return strcmp(self->use->option->own.name, name) == 0;
 }
 
-INFALLIBLE(ask_password)
-{
-    self->config->ask_password = TRUE;
-    return TRUE;
-}
-
 MH_TRANSLATION(threads)
 {
     guint64 count = 0;
@@ -280,12 +274,6 @@ MH_TRANSLATION(purge_mode)
 {
     self->purge_policy = policy_for(self, value, error);
     return self->purge_policy != NULL;
-}
-
-INFALLIBLE(drop_database)
-{
-    self->config->load.empties_databases = TRUE;
-    return TRUE;
 }
 
 /* Any value is ignored there, but "enable-binlog = 0" in a file can mean only one thing. */
