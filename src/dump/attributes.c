@@ -12,7 +12,7 @@ string_set_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-/* In order, so that two dumps of the same object say the same. NULL for none. */
+/* Sorted, so that two dumps of the same object say the same. NULL for none. */
 static GStrv
 list_strings(GHashTable *set)
 {
@@ -121,7 +121,7 @@ read_reference_systems(MhCatalog *catalog, gboolean takes_all, MhSnapshot *snaps
     if (own == NULL)
         return FALSE;
     for (guint i = 0; i < catalog->objects->len; i++) {
-        Search search = { catalog->objects->pdata[i], own, snapshot };
+        Search search = { .object = catalog->objects->pdata[i], .own_systems = own, .snapshot = snapshot };
         if (search.object->definition != NULL)
             mh_jobs_run(jobs, find_srids, g_memdup2(&search, sizeof search), g_free, 0, NULL);
     }
@@ -141,8 +141,7 @@ read_reference_systems(MhCatalog *catalog, gboolean takes_all, MhSnapshot *snaps
 }
 
 gboolean
-mh_surroundings_read(MhCatalog *catalog, const MhSelection *selection, MhSnapshot *snapshot, MhJobs *jobs,
-                     GError **error)
+mh_attributes_read(MhCatalog *catalog, const MhSelection *selection, MhSnapshot *snapshot, MhJobs *jobs, GError **error)
 {
     MhConn *conn = mh_snapshot_control(snapshot);
     g_autoptr(GHashTable) loadable = mh_inspect_loadable_functions(conn, error);

@@ -7,5 +7,5 @@
 
 /* Adds histograms, spatial reference systems and loadable functions, once the rules have been applied to the tables.
  * It uses the snapshot's workers, through `jobs`. */
-gboolean mh_surroundings_read(MhCatalog *catalog, const MhSelection *selection, MhSnapshot *snapshot, MhJobs *jobs,
-                              GError **error);
+gboolean mh_attributes_read(MhCatalog *catalog, const MhSelection *selection, MhSnapshot *snapshot, MhJobs *jobs,
+                            GError **error);

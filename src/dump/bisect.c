@@ -6,7 +6,6 @@
 
 #include "midpoint.h"
 #include "myhaul/model/chunk.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/server/probes.h"
 #include "myhaul/server/row_stream.h"
 
@@ -18,8 +17,8 @@ gboolean
 mh_read_key(MhConn *conn, const MhRange *range, gboolean from_end, guint64 skipped, GStrv *key, GError **error)
 {
     const GPtrArray *columns = range->table->key;
-    g_autoptr(MhRowStream) rows =
-        mh_conn_read(conn, columns, range, (MhReadOrder){ TRUE, from_end, 1, skipped }, error);
+    MhReadOrder order = { .ordered = TRUE, .reversed = from_end, .limit = 1, .skipped = skipped };
+    g_autoptr(MhRowStream) rows = mh_conn_read(conn, columns, range, order, error);
     const MhValue *row = NULL;
     g_clear_pointer(key, g_strfreev);
     if (rows == NULL || !mh_row_stream_next(rows, &row, error))
@@ -32,7 +31,7 @@ mh_read_key(MhConn *conn, const MhRange *range, gboolean from_end, guint64 skipp
     return mh_row_stream_next(rows, &row, error);
 }
 
-/* The stretch of the range in which the middle is still sought. */
+/* The part of the range in which the middle is still sought. */
 typedef struct {
     GStrv first;
     GStrv last;
@@ -48,32 +47,27 @@ window_clear(Window *window)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Window, window_clear)
 
-static gboolean
-is_same_key(GStrv a, GStrv b)
-{
-    return g_strv_equal((const char *const *)a, (const char *const *)b);
-}
-
 gboolean
-mh_seek(MhConn *conn, const MhRange *range, GStrv start, GStrv *found, GError **error)
+mh_seek_key(MhConn *conn, const MhRange *range, GStrv start, GStrv *found, GError **error)
 {
     g_autoptr(GString) condition = g_string_new(NULL);
     mh_sql_append_key_from(condition, range->table, start);
     MhRange rest = { .table = range->table, .lower = range->lower, .upper = range->upper, .condition = condition->str };
     g_autoptr(GError) failure = NULL;
+    mh_read_key(conn, &rest, FALSE, 0, found, &failure);
     /* A guess may be no valid string or date at all. */
-    return mh_read_key(conn, &rest, FALSE, 0, found, &failure) ||
-           (mh_error_is_refusal(failure) && !mh_error_is_contention(failure)) || mh_propagate(&failure, error);
+    return failure == NULL || (mh_error_is_refusal(failure) && !mh_error_is_contention(failure)) ||
+           mh_propagate(&failure, error);
 }
 
 /* Finds the window's first row at or after `start`, unless that is no progress. */
 static gboolean
 try_guess(MhConn *conn, const MhObject *table, const Window *window, GStrv start, GStrv *found, GError **error)
 {
-    if (!mh_seek(conn, &(MhRange){ .table = table, .lower = window->first, .upper = window->upper }, start, found,
-                 error))
+    MhRange keys = { .table = table, .lower = window->first, .upper = window->upper };
+    if (!mh_seek_key(conn, &keys, start, found, error))
         return FALSE;
-    if (*found != NULL && is_same_key(*found, window->first))
+    if (*found != NULL && g_strv_equal((const char *const *)*found, (const char *const *)window->first))
         g_clear_pointer(found, g_strfreev);
     return TRUE;
 }
@@ -104,8 +98,9 @@ estimate_share(MhConn *conn, const MhRange *range, GStrv bound, double *share, G
     MhRange after = { .table = range->table, .lower = bound, .upper = range->upper };
     guint64 rows_before = 0;
     guint64 rows_after = 0;
-    if (!mh_inspect_estimate(conn, &before, &rows_before, error) ||
-        !mh_inspect_estimate(conn, &after, &rows_after, error))
+    if (!mh_inspect_estimate(conn, &before, &rows_before, error))
+        return FALSE;
+    if (!mh_inspect_estimate(conn, &after, &rows_after, error))
         return FALSE;
     *share = (double)rows_before / (double)(rows_before + rows_after);
     return TRUE;
@@ -126,8 +121,9 @@ mh_bisect(MhConn *conn, const MhRange *range, GStrv *bound, double *lower_share,
 {
     MhRange keys = { .table = range->table, .lower = range->lower, .upper = range->upper };
     g_auto(Window) window = { .upper = g_strdupv(range->upper) };
-    if (!mh_read_key(conn, &keys, FALSE, 0, &window.first, error) ||
-        !mh_read_key(conn, &keys, TRUE, 0, &window.last, error))
+    if (!mh_read_key(conn, &keys, FALSE, 0, &window.first, error))
+        return FALSE;
+    if (!mh_read_key(conn, &keys, TRUE, 0, &window.last, error))
         return FALSE;
 
     g_auto(GStrv) best = NULL;
@@ -135,11 +131,12 @@ mh_bisect(MhConn *conn, const MhRange *range, GStrv *bound, double *lower_share,
     for (guint step = 0; step < MOST_STEPS && window.first != NULL && window.last != NULL; step++) {
         g_auto(GStrv) cut = NULL;
         double share = 0;
-        if (!find_inner_row(conn, range->table, &window, &cut, error) ||
-            (cut != NULL && !estimate_share(conn, &keys, cut, &share, error)))
+        if (!find_inner_row(conn, range->table, &window, &cut, error))
             return FALSE;
         if (cut == NULL)
             break;
+        if (!estimate_share(conn, &keys, cut, &share, error))
+            return FALSE;
         if (fmin(share, 1 - share) > best_balance) {
             best_balance = fmin(share, 1 - share);
             *lower_share = share;

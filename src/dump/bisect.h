@@ -1,3 +1,4 @@
+/* Finds the keys at which a range is cut. */
 #pragma once
 
 #include "myhaul/server/conn.h"
@@ -8,7 +9,7 @@
 gboolean mh_bisect(MhConn *conn, const MhRange *range, GStrv *bound, double *lower_share, GError **error);
 /* Finds the key of the first row of `range` at or after `start`, or NULL. However wrong `start` is, that is a safe
  * place to cut. */
-gboolean mh_seek(MhConn *conn, const MhRange *range, GStrv start, GStrv *found, GError **error);
+gboolean mh_seek_key(MhConn *conn, const MhRange *range, GStrv start, GStrv *found, GError **error);
 /* Replaces `*key` with that of the row after `skipped` others, or with NULL if there is none. */
 gboolean mh_read_key(MhConn *conn, const MhRange *range, gboolean from_end, guint64 skipped, GStrv *key,
                      GError **error);

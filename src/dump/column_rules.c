@@ -5,21 +5,14 @@
 #include "myhaul/sql/json_text.h"
 #include "myhaul/sql/quote.h"
 
-static MhLexer
-lex(const char *text)
-{
-    return mh_lexer_start(text, strlen(text), NULL);
-}
-
-/* At the commas outside brackets and quotes. */
+/* Splits at the commas outside brackets and quotes. */
 static GPtrArray *
 split_list(const char *text)
 {
     GPtrArray *items = g_ptr_array_new_with_free_func(g_free);
-    for (MhLexer lexer = lex(text); !mh_lexer_at_end(&lexer); mh_lexer_accept(&lexer, ",")) {
+    for (MhLexer lexer = mh_lexer_start_string(text); !mh_lexer_at_end(&lexer); mh_lexer_accept(&lexer, ",")) {
         const char *start = lexer.token.text;
-        while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, ","))
-            mh_lexer_skip(&lexer);
+        mh_lexer_skip_to(&lexer, ",");
         const char *end = lexer.token.kind == MH_TOKEN_BROKEN ? lexer.end : lexer.token.text;
         g_ptr_array_add(items, g_strstrip(g_strndup(start, (gsize)(end - start))));
     }
@@ -30,7 +23,7 @@ split_list(const char *text)
 static char *
 as_name(const char *item)
 {
-    MhLexer lexer = lex(item);
+    MhLexer lexer = mh_lexer_start_string(item);
     g_autofree char *name =
         !mh_lexer_sees(&lexer, "NULL") && !g_ascii_isdigit(*item) ? mh_lexer_take_name(&lexer) : NULL;
     return lexer.token.kind == MH_TOKEN_END ? g_steal_pointer(&name) : NULL;
@@ -40,7 +33,7 @@ as_name(const char *item)
 static char *
 cut_alias(char *item)
 {
-    for (MhLexer lexer = lex(item); !mh_lexer_at_end(&lexer); mh_lexer_skip(&lexer)) {
+    for (MhLexer lexer = mh_lexer_start_string(item); !mh_lexer_at_end(&lexer); mh_lexer_skip(&lexer)) {
         char *alias = mh_lexer_sees(&lexer, "AS") ? as_name(lexer.next) : NULL;
         if (alias != NULL) {
             item[lexer.token.text - item] = '\0';
@@ -122,7 +115,7 @@ mh_table_replace_columns(MhObject *table, const char *pairs, GError **error)
 {
     g_autoptr(GPtrArray) items = split_list(pairs);
     for (guint i = 0; i < items->len; i++) {
-        MhLexer lexer = lex(items->pdata[i]);
+        MhLexer lexer = mh_lexer_start_string(items->pdata[i]);
         g_autofree char *name = mh_lexer_take_name(&lexer);
         if (name == NULL || !mh_lexer_accept(&lexer, ":"))
             return mh_fail(error, MH_ERROR_USAGE, "item %u is not written as `column`:expression", i + 1);

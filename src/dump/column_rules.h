@@ -1,4 +1,4 @@
-/* The rules that the server follows for us: lists of columns, and expressions in place of their values. */
+/* The rules that the server applies: lists of columns, and expressions in place of their values. */
 #pragma once
 
 #include "myhaul/model/rules.h"

@@ -1,12 +1,24 @@
+/* The dump engine. A dump passes through these states, in order:
+ *
+ *   1. Listed     The selected objects and the accounts are read, without any lock (schema.c).
+ *   2. Locked     All connections see one instant (snapshot/), and the lists are checked against the server again.
+ *   3. Described  The definitions are read. If DDL has touched anything so far, the dump starts again at 1.
+ *   4. Prepared   Per-table rules are applied (table_rules.c), and histograms and the like added (attributes.c).
+ *   5. Reading    The consumer has the catalog. Jobs cut each table into key ranges (table_dump.c) and write those as
+ *                 chunks (range_read.c), as fast as the throttle allows. DDL that is noticed now fails the dump.
+ *   6. Released   The connections are closed, so that the server does not wait while the consumer finishes.
+ *
+ * The key ranges of a table never overlap and together cover it, since it is cut only at keys that the server found.
+ * The consumer gets `end` only if every row was read at that one instant and the lock against DDL, if any, has lasted.
+ */
 #include "myhaul/dump/dump.h"
 
 #include "attributes.h"
 #include "myhaul/layout/layout.h"
 #include "myhaul/server/accounts.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/server/features.h"
 #include "myhaul/server/fulltext.h"
-#include "myhaul/server/replica.h"
+#include "myhaul/server/source.h"
 #include "myhaul/server/visibility.h"
 #include "myhaul/snapshot/ddl_watch.h"
 #include "schema.h"
@@ -46,7 +58,7 @@ forget_timestamp_key(MhObject *table)
 }
 
 static void
-settle_objects(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
+finish_catalog(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
 {
     mh_schema_drop_unselected(catalog->objects, selection);
     catalog->origin.lacks_triggers = mh_selection_skips_triggers(selection);
@@ -64,7 +76,7 @@ settle_objects(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
     mh_layout(catalog->layout)->name_objects(catalog);
 }
 
-/* Those that hold up writers, then the largest. */
+/* Tables whose lock holds up writers come first, and then the largest. */
 static int
 compare_urgency(gconstpointer a, gconstpointer b, gpointer snapshot)
 {
@@ -75,7 +87,7 @@ compare_urgency(gconstpointer a, gconstpointer b, gpointer snapshot)
 }
 
 static gboolean
-dump_rows(MhDumpContext *context, const MhSelection *selection, GError **error)
+dump_rows(MhDumpContext *context, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)mh_table_dump_free);
     context->holder_gate = mh_jobs_new_gate(context->jobs, mh_snapshot_holder_count(context->snapshot));
@@ -92,19 +104,18 @@ dump_rows(MhDumpContext *context, const MhSelection *selection, GError **error)
     guint64 rows = 0;
     for (guint i = 0; i < tables->len; i++)
         rows += atomic_load(&((MhTableDump *)tables->pdata[i])->rows);
-    return rows > 0 || context->options->where == NULL || mh_selection_is_as_mydumper(selection) ||
+    return rows > 0 || context->options->where == NULL || mh_selection_is_as_mydumper(context->selection) ||
            mh_fail(error, MH_ERROR_USAGE, "--where matches no row of any table. For definitions alone, use --no-data");
 }
 
 static gboolean
-read_accounts(MhConn *conn, const MhSelection *selection, const MhDumpContext *context, MhCatalog *catalog,
-              GError **error)
+read_accounts(const MhDumpContext *context, MhConn *conn, GError **error)
 {
-    gboolean is_asked = mh_selection_wants_users(selection);
+    gboolean is_asked = mh_selection_wants_users(context->selection);
     if (!is_asked && !context->options->tries_accounts)
         return TRUE;
     g_autoptr(GError) failure = NULL;
-    catalog->accounts = mh_accounts_read(conn, &failure);
+    context->catalog->accounts = mh_accounts_read(conn, &failure);
     if (failure == NULL || is_asked || (failure->domain != MH_ERROR && !mh_error_is_refusal(failure)))
         return mh_propagate(&failure, error);
     mh_log(context->run->log, MH_LOG_WARNING, "the accounts are left out: %s. --skip-users ends this warning",
@@ -112,97 +123,136 @@ read_accounts(MhConn *conn, const MhSelection *selection, const MhDumpContext *c
     return TRUE;
 }
 
-/* The objects are listed before any lock is taken, so the list has to be confirmed afterwards. */
 static gboolean
-take_snapshot(MhSnapshot *snapshot, const MhSelection *selection, const MhDumpContext *context, MhCatalog *catalog,
-              GError **error)
+list_objects(const MhDumpContext *context, MhConn *conn, GError **error)
 {
-    const MhRun *run = context->run;
-    MhConn *control = mh_snapshot_control(snapshot);
-    GPtrArray *objects = mh_schema_list(control, selection, &catalog->origin.is_partial, run->log, error);
+    MhCatalog *catalog = context->catalog;
+    MhLog *log = context->run->log;
+    GPtrArray *objects = mh_schema_list(conn, context->selection, &catalog->origin.is_partial, log, error);
     if (objects == NULL)
         return FALSE;
     g_ptr_array_extend_and_steal(catalog->objects, objects);
-    if (!mh_source_describe(control, &catalog->origin, error) ||
-        !mh_inspect_check_visible(control, catalog->objects, selection, run->log, error) ||
-        !read_accounts(control, selection, context, catalog, error) ||
-        !mh_snapshot_open(snapshot, catalog->objects, &catalog->origin, error))
+    if (!mh_source_describe(conn, &catalog->origin, error))
         return FALSE;
-    return strcmp(catalog->origin.lock_method, mh_lock_method_names[MH_LOCK_NONE]) == 0 ||
-           (mh_schema_confirm(control, selection, catalog->objects, error) &&
-            (catalog->accounts == NULL || mh_schema_confirm_accounts(control, catalog->accounts, error)));
+    if (!mh_inspect_check_visible(conn, catalog->objects, context->selection, log, error))
+        return FALSE;
+    return read_accounts(context, conn, error);
 }
 
-/* DDL that ends while the lock is awaited costs a fresh start, not the dump. */
-static MhSnapshot *
-start(MhServer *server, const MhSelection *selection, const MhDumpContext *context, MhCatalog **catalog, GError **error)
+/* States 1 to 3. */
+static gboolean
+take_snapshot(MhDumpContext *context, MhServer *server, GError **error)
 {
     const MhDumpOptions *options = context->options;
     const MhSnapshotOptions snapshot_options = { .lock = options->lock,
                                                  .bytes_per_holder = options->chunk_size,
                                                  .needs_spare = options->max_load != NULL,
                                                  .pins_clock = options->where != NULL || options->rules != NULL };
-    for (guint starts = 1;; starts++) {
-        g_clear_pointer(catalog, mh_catalog_unref);
-        *catalog = describe_source(server, context->options);
-        g_autoptr(GError) failure = NULL;
-        g_autoptr(MhSnapshot) snapshot = mh_snapshot_new(server, snapshot_options, context->run, &failure);
-        if (snapshot != NULL && mh_throttle_check_server(context->throttle, mh_snapshot_control(snapshot), &failure) &&
-            take_snapshot(snapshot, selection, context, *catalog, &failure) &&
-            mh_schema_read(*catalog, snapshot, context->run, &failure))
-            return g_steal_pointer(&snapshot);
-        if (failure->domain != MH_SCHEMA_ERROR || starts == MOST_STARTS) {
-            mh_propagate(&failure, error);
-            return NULL;
-        }
-        mh_log(context->run->log, MH_LOG_INFO, "the schema changed while the snapshot was being taken; starting again");
-    }
+    MhCatalog *catalog = context->catalog = describe_source(server, options);
+    context->snapshot = mh_snapshot_new(server, snapshot_options, context->run, error);
+    if (context->snapshot == NULL)
+        return FALSE;
+    MhConn *control = mh_snapshot_control(context->snapshot);
+    if (!mh_throttle_check_server(context->throttle, control, error))
+        return FALSE;
+    if (!list_objects(context, control, error))
+        return FALSE;
+    if (!mh_snapshot_open(context->snapshot, catalog->objects, &catalog->origin, error))
+        return FALSE;
+    gboolean is_locked = strcmp(catalog->origin.lock_method, mh_lock_method_names[MH_LOCK_NONE]) != 0;
+    if (is_locked && !mh_schema_confirm(control, context->selection, catalog, error))
+        return FALSE;
+    return mh_schema_read(catalog, context->snapshot, context->run, error);
 }
 
-static MhCatalog *
-run_dump(MhServer *server, const MhSelection *selection, MhDumpContext *context, GError **error)
+static void
+release_server(MhDumpContext *context)
 {
-    g_autoptr(MhCatalog) catalog = NULL;
-    g_autoptr(MhSnapshot) snapshot = start(server, selection, context, &catalog, error);
-    g_autoptr(MhTableRules) tailor = snapshot != NULL
-                                         ? mh_table_rules_new(mh_snapshot_worker(snapshot, 0), catalog->objects,
-                                                              context->options, context->run->log, error)
-                                         : NULL;
-    if (tailor == NULL)
-        return NULL;
-    context->tailor = tailor;
-    g_autoptr(MhJobs) jobs = mh_jobs_new(mh_snapshot_worker_count(snapshot), context->run->cancellable, error);
-    if (jobs == NULL || !mh_surroundings_read(catalog, selection, snapshot, jobs, error))
-        return NULL;
-    settle_objects(catalog, selection, context->run->log);
-    context->catalog = catalog;
-    context->snapshot = snapshot;
-    context->jobs = jobs;
+    g_clear_pointer(&context->jobs, mh_jobs_free);
+    g_clear_pointer(&context->rules, mh_table_rules_free);
+    g_clear_pointer(&context->snapshot, mh_snapshot_free);
+}
 
-    gboolean done = context->consumer->begin(context->consumer, catalog, context->storage, error) &&
-                    mh_throttle_start_watching(context->throttle, snapshot, error) &&
-                    dump_rows(context, selection, error);
-    mh_throttle_stop_watching(context->throttle);
+static void
+context_clear(MhDumpContext *context)
+{
+    release_server(context);
+    g_clear_pointer(&context->throttle, mh_throttle_free);
+    g_clear_pointer(&context->catalog, mh_catalog_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhDumpContext, context_clear)
+
+/* States 1 to 4. DDL that ends while the lock is awaited costs a fresh start, not the dump. */
+static gboolean
+prepare(MhDumpContext *context, MhServer *server, GError **error)
+{
+    const MhRun *run = context->run;
+    context->throttle = mh_throttle_new(context->options, run, error);
+    if (context->throttle == NULL)
+        return FALSE;
+    g_autoptr(GError) failure = NULL;
+    for (guint starts = 1; !take_snapshot(context, server, &failure); starts++) {
+        if (failure->domain != MH_SCHEMA_ERROR || starts == MOST_STARTS)
+            return mh_propagate(&failure, error);
+        mh_log(run->log, MH_LOG_INFO, "the schema changed while the snapshot was being taken; starting again");
+        g_clear_error(&failure);
+        release_server(context);
+        g_clear_pointer(&context->catalog, mh_catalog_unref);
+    }
+    context->rules = mh_table_rules_new(mh_snapshot_worker(context->snapshot, 0), context->catalog->objects,
+                                        context->options, run->log, error);
+    if (context->rules == NULL)
+        return FALSE;
+    context->jobs = mh_jobs_new(mh_snapshot_worker_count(context->snapshot), run->cancellable, error);
+    if (context->jobs == NULL)
+        return FALSE;
+    if (!mh_attributes_read(context->catalog, context->selection, context->snapshot, context->jobs, error))
+        return FALSE;
+    finish_catalog(context->catalog, context->selection, run->log);
+    return TRUE;
+}
+
+/* States 1 to 5. */
+static gboolean
+read_server(MhDumpContext *context, MhServer *server, GError **error)
+{
+    if (!prepare(context, server, error))
+        return FALSE;
+    if (!context->consumer->begin(context->consumer, context->catalog, context->storage, error))
+        return FALSE;
+    gboolean done = mh_throttle_start_watching(context->throttle, context->snapshot, error);
     if (done)
-        mh_table_rules_report(tailor, context->run->log);
-    return done && mh_snapshot_confirm(snapshot, error) ? g_steal_pointer(&catalog) : NULL;
+        done = dump_rows(context, error);
+    mh_throttle_stop_watching(context->throttle);
+    if (!done)
+        return FALSE;
+    mh_table_rules_report(context->rules, context->run->log);
+    return mh_snapshot_check_backup_lock(context->snapshot, error);
 }
 
 MhCatalog *
 mh_dump(MhServer *server, const MhSelection *selection, const MhDumpOptions *options, MhStorage *storage,
         MhConsumer *consumer, const MhRun *run, GError **error)
 {
-    g_autoptr(MhThrottle) throttle = mh_throttle_new(options, run, error);
-    if (throttle == NULL)
-        return NULL;
-    MhDumpContext context = {
-        .options = options, .run = run, .throttle = throttle, .storage = storage, .consumer = consumer
+    g_auto(MhDumpContext) context = {
+        .selection = selection, .options = options, .run = run, .storage = storage, .consumer = consumer
     };
-    /* By its end the server is free, and need not wait for our disk. */
-    g_autoptr(MhCatalog) catalog = run_dump(server, selection, &context, error);
-    if (catalog == NULL || g_cancellable_set_error_if_cancelled(run->cancellable, error)) {
+    gboolean done = read_server(&context, server, error);
+    release_server(&context);
+    if (!done || g_cancellable_set_error_if_cancelled(run->cancellable, error)) {
         mh_fail_with_first_error(run->cancellable, error);
         return NULL;
     }
-    return consumer->end(consumer, error) ? g_steal_pointer(&catalog) : NULL;
+    return consumer->end(consumer, error) ? g_steal_pointer(&context.catalog) : NULL;
+}
+
+MhCatalog *
+mh_dump_catalog(MhServer *server, const MhSelection *selection, const MhDumpOptions *options, const MhRun *run,
+                GError **error)
+{
+    g_auto(MhDumpContext) context = { .selection = selection, .options = options, .run = run };
+    if (prepare(&context, server, error))
+        return g_steal_pointer(&context.catalog);
+    mh_fail_with_first_error(run->cancellable, error);
+    return NULL;
 }

@@ -1,3 +1,4 @@
+/* Guesses the middle between two key values, for each type of column. */
 #pragma once
 
 #include "myhaul/model/catalog.h"

@@ -63,7 +63,7 @@ read_object(MhInspector *inspector, MhConn *conn, MhObject *object, GError **err
         return TRUE;
     g_autoptr(GError) failure = NULL;
     if (!mh_inspector_read(inspector, conn, object, &failure)) {
-        if (failure->domain != MH_UNCARRIED_ERROR)
+        if (failure->domain != MH_UNDUMPABLE_ERROR)
             return mh_propagate(&failure, error);
         if (object->has_rows || object->definition == NULL || object->kind != MH_OBJECT_TABLE) {
             g_autofree char *context = g_strdup_printf("cannot read %s: ", object->label);
@@ -74,7 +74,7 @@ read_object(MhInspector *inspector, MhConn *conn, MhObject *object, GError **err
         mh_table_forget_rows(object);
         g_clear_error(&failure);
     }
-    /* Better to hear now than on the day of the restore. */
+    /* The user should hear now, not on the day of the restore, that a load would refuse it. */
     if (!mh_definition_check(object, &failure)) {
         if (object->kind == MH_OBJECT_DATABASE)
             return mh_propagate(&failure, error);
@@ -137,7 +137,7 @@ typedef struct {
     MhInspector *inspector;
     MhSnapshot *snapshot;
     gboolean needs_view_columns;
-    /* Not a job's failure, which would cancel the whole run: the dump can start again. */
+    /* An object that DDL has touched. A failed job would cancel the whole run, but the dump can start again. */
     _Atomic(const MhObject *) changed;
 } Readings;
 
@@ -152,16 +152,17 @@ read_definition(gpointer data, guint worker, GError **error)
     Readings *all = ((const Reading *)data)->all;
     MhObject *object = ((const Reading *)data)->object;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(GError) doubt = NULL;
+    g_autoptr(GError) ddl_failure = NULL;
     MhConn *conn = mh_snapshot_worker(all->snapshot, worker);
     if (read_object(all->inspector, conn, object, &failure) && object->kind == MH_OBJECT_VIEW &&
         all->needs_view_columns)
         mh_inspect_view_columns(conn, object, &failure);
-    if (!mh_snapshot_vouch(all->snapshot, worker, object, FALSE, &doubt) && doubt->domain == MH_SCHEMA_ERROR) {
+    if (!mh_snapshot_check_ddl(all->snapshot, worker, object, FALSE, &ddl_failure) &&
+        ddl_failure->domain == MH_SCHEMA_ERROR) {
         atomic_store(&all->changed, object);
         return TRUE;
     }
-    return mh_propagate(&failure, error) && mh_propagate(&doubt, error);
+    return mh_propagate(failure != NULL ? &failure : &ddl_failure, error);
 }
 
 gboolean
@@ -169,12 +170,13 @@ mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, const MhRun *run,
 {
     const GPtrArray *objects = catalog->objects;
     g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(mh_snapshot_control(snapshot)));
-    Readings all = { inspector, snapshot, mh_layout(catalog->layout)->needs_view_columns, NULL };
+    Readings all = { .inspector = inspector,
+                     .snapshot = snapshot,
+                     .needs_view_columns = mh_layout(catalog->layout)->needs_view_columns };
     g_autoptr(MhJobs) jobs = mh_jobs_new(mh_snapshot_worker_count(snapshot), run->cancellable, error);
     for (guint i = 0; jobs != NULL && i < objects->len; i++) {
-        Reading *reading = g_new(Reading, 1);
-        *reading = (Reading){ &all, objects->pdata[i] };
-        mh_jobs_run(jobs, read_definition, reading, g_free, 0, NULL);
+        Reading reading = { .all = &all, .object = objects->pdata[i] };
+        mh_jobs_run(jobs, read_definition, g_memdup2(&reading, sizeof reading), g_free, 0, NULL);
     }
     if (jobs == NULL || !mh_jobs_wait(jobs, error))
         return FALSE;
@@ -212,25 +214,8 @@ mh_schema_drop_unselected(const GPtrArray *objects, const MhSelection *selection
     }
 }
 
-gboolean
-mh_schema_confirm(MhConn *conn, const MhSelection *selection, const GPtrArray *objects, GError **error)
-{
-    g_autoptr(MhLog) silence = mh_log_new(-1, MH_LOG_ERROR, MH_LOG_TEXT);
-    g_autoptr(GPtrArray) present = list_selected(conn, selection, FALSE, NULL, silence, error);
-    if (present == NULL)
-        return FALSE;
-    for (guint i = 0; i < MAX(objects->len, present->len); i++) {
-        const MhObject *before = objects->pdata[MIN(i, objects->len - 1)];
-        const MhObject *now = present->pdata[MIN(i, present->len - 1)];
-        if (strcmp(before->label, now->label) != 0 ||
-            mh_object_is_transactional(before) != mh_object_is_transactional(now))
-            return mh_fail_for_ddl(error, present->len > objects->len ? now : before);
-    }
-    return TRUE;
-}
-
-gboolean
-mh_schema_confirm_accounts(MhConn *conn, const GPtrArray *accounts, GError **error)
+static gboolean
+confirm_accounts(MhConn *conn, const GPtrArray *accounts, GError **error)
 {
     g_autoptr(GPtrArray) present = mh_accounts_read(conn, error);
     gboolean are_same = present != NULL && present->len == accounts->len;
@@ -244,4 +229,22 @@ mh_schema_confirm_accounts(MhConn *conn, const GPtrArray *accounts, GError **err
         g_set_error(error, MH_SCHEMA_ERROR, 0,
                     "the accounts changed while the snapshot was being taken. Run the dump again");
     return are_same;
+}
+
+gboolean
+mh_schema_confirm(MhConn *conn, const MhSelection *selection, const MhCatalog *catalog, GError **error)
+{
+    const GPtrArray *objects = catalog->objects;
+    g_autoptr(MhLog) silence = mh_log_new(-1, MH_LOG_ERROR, MH_LOG_TEXT);
+    g_autoptr(GPtrArray) present = list_selected(conn, selection, FALSE, NULL, silence, error);
+    if (present == NULL)
+        return FALSE;
+    for (guint i = 0; i < MAX(objects->len, present->len); i++) {
+        const MhObject *before = objects->pdata[MIN(i, objects->len - 1)];
+        const MhObject *now = present->pdata[MIN(i, present->len - 1)];
+        if (strcmp(before->label, now->label) != 0 ||
+            mh_object_is_transactional(before) != mh_object_is_transactional(now))
+            return mh_fail_for_ddl(error, present->len > objects->len ? now : before);
+    }
+    return catalog->accounts == NULL || confirm_accounts(conn, catalog->accounts, error);
 }

@@ -5,7 +5,6 @@
 #include "myhaul/base/error.h"
 #include "myhaul/model/history.h"
 #include "myhaul/rows/mask.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/server/row_stream.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/json_text.h"
@@ -13,30 +12,31 @@
 
 #define SHORTEST_KEY 16
 
+/* A mask that myhaul applies to one column of each row. */
 typedef struct {
     guint position;
     MhMask *mask;
     const MhRule *rule;
-} Step;
+} ColumnMask;
 
 struct MhTableRules {
     const GPtrArray *rules;
     GBytes *key;
-    GHashTable *steps; /* from a table to its GArray of Step */
-    GHashTable *used;  /* the MhRules that have met their column */
+    GHashTable *masks; /* from a table to its GArray of ColumnMask */
+    GHashTable *used;  /* from an MhRule to a table that has its column, or to NULL while none has */
 };
 
 static void
-step_clear(gpointer data)
+column_mask_clear(gpointer data)
 {
-    mh_mask_free(((Step *)data)->mask);
+    mh_mask_free(((ColumnMask *)data)->mask);
 }
 
 void
 mh_table_rules_free(MhTableRules *self)
 {
     g_clear_pointer(&self->key, g_bytes_unref);
-    g_hash_table_unref(self->steps);
+    g_hash_table_unref(self->masks);
     g_hash_table_unref(self->used);
     g_free(self);
 }
@@ -56,7 +56,7 @@ has_keyed_mask(const GPtrArray *rules)
     return FALSE;
 }
 
-/* A line end, or an editor's mark, must not make it another key. */
+/* A final newline, or a byte order mark, must not make it another key. */
 static gboolean
 read_key(MhTableRules *self, const char *path, GError **error)
 {
@@ -68,7 +68,7 @@ read_key(MhTableRules *self, const char *path, GError **error)
     g_autoptr(GError) failure = NULL;
     if (!g_file_get_contents(path, &content, &length, &failure))
         return mh_fail(error, MH_ERROR_USAGE, "--mask-key-file: %s", failure->message);
-    gsize start = g_str_has_prefix(content, "\xef\xbb\xbf") ? 3 : 0;
+    gsize start = g_str_has_prefix(content, MH_BYTE_ORDER_MARK) ? strlen(MH_BYTE_ORDER_MARK) : 0;
     while (length > start && g_ascii_isspace(content[length - 1]))
         length--;
     self->key = g_bytes_new(content + start, length - start);
@@ -96,39 +96,41 @@ translate_function(const char *text, const MhColumn *column, gboolean *needs_val
 }
 
 static gboolean
-is_keyed_already(const GArray *steps, guint position)
+is_keyed_already(const GArray *masks, guint position)
 {
-    for (guint i = steps->len; i > 0; i--)
-        if (g_array_index(steps, Step, i - 1).position == position)
-            return is_keyed(g_array_index(steps, Step, i - 1).rule);
+    for (guint i = masks->len; i > 0; i--)
+        if (g_array_index(masks, ColumnMask, i - 1).position == position)
+            return is_keyed(g_array_index(masks, ColumnMask, i - 1).rule);
     return FALSE;
 }
 
 static gboolean
-add_mask(const MhTableRules *self, const MhObject *table, const MhRule *rule, MhColumn *column, GArray *steps,
+add_mask(const MhTableRules *self, const MhObject *table, const MhRule *rule, MhColumn *column, GArray *masks,
          GError **error)
 {
     guint position = (guint)mh_columns_find(table->columns, column->name);
     gboolean needs_value = FALSE;
     g_autofree char *expression = translate_function(rule->text, column, &needs_value);
     if (expression == NULL) {
-        const Step step = { position, mh_mask_new(rule->text, column, self->key, error), rule };
-        if (step.mask == NULL)
+        const ColumnMask masked = { .position = position,
+                                    .mask = mh_mask_new(rule->text, column, self->key, error),
+                                    .rule = rule };
+        if (masked.mask == NULL)
             return FALSE;
         /* Two sections may ask for it, and masking twice would break the joins with other tables. */
-        if (is_keyed(rule) && is_keyed_already(steps, position))
-            mh_mask_free(step.mask);
+        if (is_keyed(rule) && is_keyed_already(masks, position))
+            mh_mask_free(masked.mask);
         else
-            g_array_append_val(steps, step);
+            g_array_append_val(masks, masked);
         return TRUE;
     }
-    for (guint i = steps->len; i > 0; i--) {
-        if (g_array_index(steps, Step, i - 1).position == position && needs_value)
+    for (guint i = masks->len; i > 0; i--) {
+        if (g_array_index(masks, ColumnMask, i - 1).position == position && needs_value)
             return mh_fail(error, MH_ERROR_USAGE,
                            "apply is run by the source, so it must come before the other masks of column %s",
                            column->name);
-        if (g_array_index(steps, Step, i - 1).position == position)
-            g_array_remove_index(steps, i - 1);
+        if (g_array_index(masks, ColumnMask, i - 1).position == position)
+            g_array_remove_index(masks, i - 1);
     }
     if (!column->nullable && g_ascii_strcasecmp(expression, "NULL") == 0)
         return mh_fail(error, MH_ERROR_USAGE, "column %s of %s is NOT NULL. Use constant", column->name, table->label);
@@ -136,7 +138,7 @@ add_mask(const MhTableRules *self, const MhObject *table, const MhRule *rule, Mh
 }
 
 static gboolean
-follow_rule(MhTableRules *self, MhObject *table, const MhTableDef *definition, const MhRule *rule, GArray *steps,
+follow_rule(MhTableRules *self, MhObject *table, const MhTableDef *definition, const MhRule *rule, GArray *masks,
             GError **error)
 {
     /* A section for many tables holds for those that have the column. A generated one would be computed again. */
@@ -155,12 +157,15 @@ follow_rule(MhTableRules *self, MhObject *table, const MhTableDef *definition, c
     if (rule->column == NULL)
         return mh_table_replace_columns(table, rule->text, error);
     MhColumn *column = mh_table_find_column(table, rule->column, error);
-    return column != NULL && (rule->kind == MH_RULE_MASK ? add_mask(self, table, rule, column, steps, error)
-                                                         : mh_column_set_expression(column, rule->text, error));
+    if (column == NULL)
+        return FALSE;
+    if (rule->kind == MH_RULE_MASK)
+        return add_mask(self, table, rule, column, masks, error);
+    return mh_column_set_expression(column, rule->text, error);
 }
 
 static gboolean
-tailor_columns(MhTableRules *self, MhObject *table, GError **error)
+apply_column_rules(MhTableRules *self, MhObject *table, GError **error)
 {
     g_autoptr(MhTableDef) definition = mh_table_def_parse(table->definition, error);
     if (definition == NULL)
@@ -170,27 +175,27 @@ tailor_columns(MhTableRules *self, MhObject *table, GError **error)
     table->is_masked = select != NULL || insert != NULL;
     if ((select != NULL || insert != NULL) && !mh_table_choose_columns(table, select, insert, error))
         return mh_fail_while(error, "%s", (select != NULL ? select : insert)->place);
-    GArray *steps = g_array_new(FALSE, FALSE, sizeof(Step));
-    g_array_set_clear_func(steps, step_clear);
-    g_hash_table_insert(self->steps, table, steps);
+    GArray *masks = g_array_new(FALSE, FALSE, sizeof(ColumnMask));
+    g_array_set_clear_func(masks, column_mask_clear);
+    g_hash_table_insert(self->masks, table, masks);
     for (MhRuleKind kind = MH_RULE_REPLACEMENTS; kind <= MH_RULE_MASK; kind++) {
         for (guint i = 0; i < self->rules->len; i++) {
             const MhRule *rule = self->rules->pdata[i];
             if (rule->kind == kind && mh_rule_covers(rule, table->database, table->name) &&
-                !follow_rule(self, table, definition, rule, steps, error))
+                !follow_rule(self, table, definition, rule, masks, error))
                 return mh_fail_while(error, "%s", rule->place);
         }
     }
     if (!table->is_masked)
         return TRUE;
     mh_table_cast_expressions(table, definition);
-    /* Their digest is made of the real values. */
+    /* The digest of the generated columns would be made of the real values. */
     g_ptr_array_set_size(table->generated, 0);
     return TRUE;
 }
 
 static gboolean
-tailor_rows(MhObject *table, const GPtrArray *rules, const char *everywhere, GError **error)
+apply_row_rules(MhObject *table, const GPtrArray *rules, const char *everywhere, GError **error)
 {
     const MhRule *where = mh_rules_find(rules, MH_RULE_WHERE, table->database, table->name);
     const MhRule *limit = mh_rules_find(rules, MH_RULE_LIMIT, table->database, table->name);
@@ -219,17 +224,13 @@ check_merge_table(const MhObject *table, const GPtrArray *rules, GError **error)
 }
 
 static gboolean
-is_mistake_in_sql(const GError *error)
+is_mistake_in_sql(int number)
 {
-    static const int codes[] = { MH_ER_BAD_COLUMN, MH_ER_SYNTAX, MH_ER_NO_SUCH_TABLE, MH_ER_NO_SUCH_ROUTINE,
-                                 MH_ER_ARGUMENT_COUNT };
-    for (gsize i = 0; i < G_N_ELEMENTS(codes); i++)
-        if (g_error_matches(error, MH_SERVER_ERROR, codes[i]))
-            return TRUE;
-    return FALSE;
+    return number == MH_ER_BAD_COLUMN || number == MH_ER_SYNTAX || number == MH_ER_NO_SUCH_TABLE ||
+           number == MH_ER_NO_SUCH_ROUTINE || number == MH_ER_ARGUMENT_COUNT;
 }
 
-/* Only prepared, so that it reads no row and keeps no lock. Other refusals are left to the reading. */
+/* The SQL is only prepared, so that it reads no row and keeps no lock. Other refusals are left to the reading. */
 static gboolean
 try_sql(const MhTableRules *self, MhConn *conn, const MhObject *table, GError **error)
 {
@@ -244,12 +245,25 @@ try_sql(const MhTableRules *self, MhConn *conn, const MhObject *table, GError **
     mh_sql_append(sql, " FROM %N.%N WHERE (%s\n)", table->database, table->name,
                   table->where != NULL ? table->where : "TRUE");
     g_autoptr(GError) failure = NULL;
-    if (mh_conn_use(conn, table->database, &failure) && mh_conn_prepare(conn, sql, &failure))
-        return TRUE;
-    if (is_mistake_in_sql(failure))
+    if (mh_conn_use(conn, table->database, &failure))
+        mh_conn_prepare(conn, sql, &failure);
+    if (failure == NULL || !mh_error_is_refusal(failure))
+        return mh_propagate(&failure, error);
+    if (is_mistake_in_sql(failure->code))
         return mh_fail(error, MH_ERROR_USAGE, "the SQL in the rules for %s does not run: %s", table->label,
                        failure->message);
-    return mh_error_is_refusal(failure) || mh_propagate(&failure, error);
+    return TRUE;
+}
+
+static gboolean
+apply_rules(MhTableRules *self, MhConn *conn, MhObject *table, const char *where, GError **error)
+{
+    table->rules_sha256 = mh_rules_digest(self->rules, table->database, table->name);
+    if (self->rules != NULL && !apply_column_rules(self, table, error))
+        return FALSE;
+    if (!apply_row_rules(table, self->rules, where, error))
+        return FALSE;
+    return try_sql(self, conn, table, error);
 }
 
 /* A mask that is not SQL works on the text of a document, and gives back text. */
@@ -260,9 +274,9 @@ choose_json_types(const MhTableRules *self, const MhObject *table)
         MhColumn *column = table->columns->pdata[i];
         column->json_types = mh_column_is_json(column);
     }
-    const GArray *steps = g_hash_table_lookup(self->steps, table);
-    for (guint i = 0; steps != NULL && i < steps->len; i++)
-        ((MhColumn *)table->columns->pdata[g_array_index(steps, Step, i).position])->json_types = FALSE;
+    const GArray *masks = g_hash_table_lookup(self->masks, table);
+    for (guint i = 0; masks != NULL && i < masks->len; i++)
+        ((MhColumn *)table->columns->pdata[g_array_index(masks, ColumnMask, i).position])->json_types = FALSE;
 }
 
 static gboolean
@@ -282,22 +296,19 @@ mh_table_rules_new(MhConn *conn, const GPtrArray *objects, const MhDumpOptions *
 {
     const GPtrArray *rules = options->rules;
     g_autoptr(MhTableRules) self = g_new(MhTableRules, 1);
-    *self = (MhTableRules){ rules, NULL, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                            g_hash_table_new(NULL, NULL) };
+    *self = (MhTableRules){ .rules = rules,
+                            .masks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                            .used = g_hash_table_new(NULL, NULL) };
     if (options->mask_key_file != NULL && !read_key(self, options->mask_key_file, error))
         return NULL;
     for (guint i = 0; i < objects->len; i++) {
         MhObject *table = objects->pdata[i];
         if (rules != NULL && !check_merge_table(table, rules, error))
             return NULL;
-        if (table->has_rows &&
-            ((rules != NULL && !tailor_columns(self, table, error)) ||
-             !tailor_rows(table, rules, options->where, error) || !try_sql(self, conn, table, error)))
+        if (table->has_rows && !apply_rules(self, conn, table, options->where, error))
             return NULL;
         choose_json_types(self, table);
         mh_table_set_end_year(table, mh_server_end_year(mh_conn_server(conn)));
-        if (table->has_rows)
-            table->rules_sha256 = mh_rules_digest(rules, table->database, table->name);
         if (table->is_masked)
             mh_log(log, MH_LOG_INFO, "%s is masked or cut short by per-table rules", table->label);
     }
@@ -323,35 +334,37 @@ void
 mh_table_rules_report(const MhTableRules *self, MhLog *log)
 {
     GHashTableIter tables;
-    g_hash_table_iter_init(&tables, self->steps);
+    g_hash_table_iter_init(&tables, self->masks);
     for (gpointer table = NULL, value = NULL; g_hash_table_iter_next(&tables, &table, &value);) {
-        const GArray *steps = value;
-        for (guint i = 0; i < steps->len; i++) {
-            const Step *step = &g_array_index(steps, Step, i);
-            if (mh_mask_was_idle(step->mask))
+        const GArray *masks = value;
+        for (guint i = 0; i < masks->len; i++) {
+            const ColumnMask *masked = &g_array_index(masks, ColumnMask, i);
+            if (mh_mask_was_idle(masked->mask))
                 mh_log(log, MH_LOG_WARNING, "%s: the mask has changed no value of %s, so column %s holds real ones",
-                       step->rule->place, ((const MhObject *)table)->label, step->rule->column);
+                       masked->rule->place, ((const MhObject *)table)->label, masked->rule->column);
         }
     }
 }
 
 struct MhMasker {
     const MhObject *table;
-    const GArray *steps;
+    const GArray *masks;
     MhValue *row;
-    GPtrArray *storage; /* a GString for each step */
+    GPtrArray *storage; /* a GString for each mask */
 };
 
 MhMasker *
-mh_masker_new(const MhTableRules *tailor, const MhObject *table)
+mh_masker_new(const MhTableRules *rules, const MhObject *table)
 {
-    const GArray *steps = g_hash_table_lookup(tailor->steps, table);
-    if (steps == NULL || steps->len == 0)
+    const GArray *masks = g_hash_table_lookup(rules->masks, table);
+    if (masks == NULL || masks->len == 0)
         return NULL;
     MhMasker *self = g_new(MhMasker, 1);
-    *self =
-        (MhMasker){ table, steps, g_new(MhValue, table->columns->len), g_ptr_array_new_with_free_func(mh_string_free) };
-    for (guint i = 0; i < steps->len; i++)
+    *self = (MhMasker){ .table = table,
+                        .masks = masks,
+                        .row = g_new(MhValue, table->columns->len),
+                        .storage = g_ptr_array_new_with_free_func(mh_string_free) };
+    for (guint i = 0; i < masks->len; i++)
         g_ptr_array_add(self->storage, g_string_new(NULL));
     return self;
 }
@@ -360,11 +373,11 @@ const MhValue *
 mh_masker_apply(MhMasker *self, const MhValue *row, GError **error)
 {
     memcpy(self->row, row, self->table->columns->len * sizeof *row);
-    for (guint i = 0; i < self->steps->len; i++) {
-        const Step *step = &g_array_index(self->steps, Step, i);
-        if (!mh_mask_apply(step->mask, &self->row[step->position], self->storage->pdata[i], error)) {
+    for (guint i = 0; i < self->masks->len; i++) {
+        const ColumnMask *masked = &g_array_index(self->masks, ColumnMask, i);
+        if (!mh_mask_apply(masked->mask, &self->row[masked->position], self->storage->pdata[i], error)) {
             mh_fail_while(error, "the mask of column %s",
-                          ((const MhColumn *)self->table->columns->pdata[step->position])->name);
+                          ((const MhColumn *)self->table->columns->pdata[masked->position])->name);
             return NULL;
         }
     }

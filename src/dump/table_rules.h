@@ -1,4 +1,4 @@
-/* What the per-table sections make of a dump's tables: fewer rows, fewer columns, and other values. */
+/* What the option file's per-table sections make of a dump's tables: fewer rows, fewer columns, and other values. */
 #pragma once
 
 #include "myhaul/dump/dump.h"
@@ -21,7 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTableRules, mh_table_rules_free)
 typedef struct MhMasker MhMasker;
 
 /* NULL for a table without masks. */
-MhMasker *mh_masker_new(const MhTableRules *tailor, const MhObject *table);
+MhMasker *mh_masker_new(const MhTableRules *rules, const MhObject *table);
 /* The result lasts until the next call. */
 const MhValue *mh_masker_apply(MhMasker *self, const MhValue *row, GError **error);
 void mh_masker_free(MhMasker *self);

@@ -29,7 +29,7 @@ struct MhThrottle {
     pthread_mutex_t lock; /* not held while the server is asked */
     pthread_cond_t wake;
     gboolean closing;
-    gint64 rate_clock; /* when the bytes read so far are paid for */
+    gint64 rate_clock; /* the time at which --max-rate allows the bytes that have been read */
 
     pthread_mutex_t watching; /* held while the server is asked */
     MhSnapshot *snapshot;
@@ -120,7 +120,7 @@ look_at_server(MhThrottle *self, guint round, GError **error)
     if (conn == NULL)
         return TRUE;
     if (round % ROUNDS_PER_HEALTH_CHECK == 0) {
-        if (!mh_snapshot_confirm(self->snapshot, error))
+        if (!mh_snapshot_check_backup_lock(self->snapshot, error))
             return FALSE;
         check_history(self, conn);
     }
@@ -128,7 +128,7 @@ look_at_server(MhThrottle *self, guint round, GError **error)
 }
 
 static gpointer
-govern(gpointer data)
+watch(gpointer data)
 {
     MhThrottle *self = data;
     pthread_mutex_lock(&self->lock);
@@ -164,9 +164,12 @@ mh_throttle_new(const MhDumpOptions *options, const MhRun *run, GError **error)
     pthread_cond_init(&self->wake, NULL);
     if (options->max_load != NULL && !parse_load_limits(self->load_limits, options->max_load, error))
         return NULL;
-    int status = pthread_create(&self->thread, NULL, govern, self);
+    int status = pthread_create(&self->thread, NULL, watch, self);
     self->has_thread = status == 0;
-    return self->has_thread || mh_fail_errno(error, status, "cannot start a thread") ? g_steal_pointer(&self) : NULL;
+    if (self->has_thread)
+        return g_steal_pointer(&self);
+    mh_fail_errno(error, status, "cannot start a thread");
+    return NULL;
 }
 
 void
@@ -214,6 +217,7 @@ mh_throttle_stop_watching(MhThrottle *self)
     self->snapshot = NULL;
 }
 
+/* Counts the bytes, and returns the milliseconds to wait for them. */
 static guint
 charge(MhThrottle *self, guint64 bytes)
 {

@@ -3,6 +3,7 @@
 #include "myhaul/model/summary.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/grants.h"
+#include "myhaul/server/source.h"
 #include "state.h"
 
 /* A load that is this fast, and this soon under way, is the best case. */

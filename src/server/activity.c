@@ -1,10 +1,8 @@
 #include "myhaul/server/activity.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 
 #include "server/connection/internal.h"
 
-#define NO_SUCH_THREAD 1094
 #define WAITING_FOR_FLUSH "Waiting for table flush"
 
 static void
@@ -37,12 +35,13 @@ add_statements(MhConn *conn, MhResult *rows, GPtrArray *statements)
                                     .user = g_strdup(mh_result_text(rows, 1)),
                                     .text = g_strdup(mh_result_text(rows, 3)),
                                     .database = g_strdup(mh_result_text(rows, 4)),
-                                    .is_ours = is_ours(conn->server, mh_result_number(rows, 0)),
-                                    .is_system = g_strcmp0(mh_result_text(rows, 1), "system user") == 0 };
+                                    .is_ours = is_ours(conn->server, mh_result_number(rows, 0)) };
+        /* Replication, or the server itself, runs it. */
+        gboolean is_system = g_strcmp0(statement->user, "system user") == 0;
         /* One that waits for a flush is itself held up by what is in the way. */
-        statement->must_live = statement->is_system || g_strcmp0(mh_result_text(rows, 5), WAITING_FOR_FLUSH) == 0;
+        statement->is_unkillable = is_system || g_strcmp0(mh_result_text(rows, 5), WAITING_FOR_FLUSH) == 0;
         /* An applier's time is its lag, and may be negative. */
-        if (!statement->is_system && mh_result_text(rows, 2) != NULL && *mh_result_text(rows, 2) != '-')
+        if (!is_system && mh_result_text(rows, 2) != NULL && *mh_result_text(rows, 2) != '-')
             statement->seconds = mh_result_number(rows, 2);
         g_ptr_array_add(statements, statement);
     }
@@ -64,14 +63,13 @@ mh_activity_statements(MhConn *conn, GError **error)
 }
 
 GPtrArray *
-mh_activity_silent_holders(MhConn *conn, gboolean with_read_locks, GError **error)
+mh_activity_idle_lock_holders(MhConn *conn, gboolean with_read_locks, GError **error)
 {
     /* InnoDB tells the start of a transaction in the system's time zone. */
     static const char *const queries[] = {
         "SELECT ID, USER, 0, 'a replicated transaction', NULL, STATE FROM information_schema.PROCESSLIST"
-        " JOIN information_schema.INNODB_TRX ON trx_mysql_thread_id = ID WHERE USER = 'system user' AND (trx_state = "
-        "'LOCK WAIT'"
-        " OR trx_started < CONVERT_TZ(SYSDATE(), '+00:00', 'SYSTEM') - INTERVAL 2 SECOND)",
+        " JOIN information_schema.INNODB_TRX ON trx_mysql_thread_id = ID WHERE USER = 'system user'"
+        " AND (trx_state = 'LOCK WAIT' OR trx_started < CONVERT_TZ(SYSDATE(), '+00:00', 'SYSTEM') - INTERVAL 2 SECOND)",
         "SELECT PROCESSLIST_ID, PROCESSLIST_USER, PROCESSLIST_TIME,"
         " CONCAT('LOCK TABLES ', OBJECT_SCHEMA, '.', OBJECT_NAME, ' READ'), NULL, NULL"
         " FROM performance_schema.metadata_locks JOIN performance_schema.threads ON THREAD_ID = OWNER_THREAD_ID"
@@ -79,15 +77,13 @@ mh_activity_silent_holders(MhConn *conn, gboolean with_read_locks, GError **erro
     };
     g_autoptr(GPtrArray) holders = g_ptr_array_new_with_free_func(statement_free);
     for (gsize i = 0; i < (with_read_locks ? 2 : 1); i++) {
-        g_autoptr(GError) failure = NULL;
-        g_autoptr(MhResult) rows = mh_conn_query(conn, &failure, "%s", queries[i]);
-        if (rows != NULL)
-            add_statements(conn, rows, holders);
-        else if (!mh_error_is_refusal(failure) && !mh_propagate(&failure, error))
+        g_autoptr(MhResult) rows = mh_conn_query_unless_refused(conn, error, "%s", queries[i]);
+        if (rows == NULL)
             return NULL;
+        add_statements(conn, rows, holders);
     }
     for (guint i = 0; i < holders->len; i++)
-        ((MhStatement *)holders->pdata[i])->must_live = TRUE;
+        ((MhStatement *)holders->pdata[i])->is_unkillable = TRUE;
     return g_steal_pointer(&holders);
 }
 
@@ -95,8 +91,8 @@ gboolean
 mh_activity_kill(MhConn *conn, const MhStatement *statement, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    return mh_conn_run(conn, &failure, "KILL QUERY %U", statement->id) ||
-           g_error_matches(failure, MH_SERVER_ERROR, NO_SUCH_THREAD) || mh_propagate(&failure, error);
+    mh_conn_run(conn, &failure, "KILL QUERY %U", statement->id);
+    return g_error_matches(failure, MH_SERVER_ERROR, MH_ER_NO_SUCH_THREAD) || mh_propagate(&failure, error);
 }
 
 char *

@@ -1,7 +1,6 @@
 #include "myhaul/server/globals.h"
 
 #include "myhaul/server/conn.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 
 struct MhGlobals {
@@ -12,27 +11,26 @@ struct MhGlobals {
 MhGlobals *
 mh_globals_new(MhServer *server)
 {
-    return g_memdup2(&(MhGlobals){ server, g_ptr_array_new_with_free_func(g_free) }, sizeof(MhGlobals));
+    const MhGlobals self = { .server = server, .undoing = g_ptr_array_new_with_free_func(g_free) };
+    return g_memdup2(&self, sizeof self);
 }
 
 gboolean
 mh_globals_change(MhGlobals *self, const char *name, const char *statement, GError **error)
 {
     g_autoptr(MhConn) conn = mh_conn_open(self->server, MH_SESSION_CLEANUP, error);
-    g_autoptr(GError) failure = NULL;
-    /* A number has no character set, and must not be quoted. */
-    g_autoptr(MhResult) row =
-        conn != NULL ? mh_conn_query(conn, &failure,
-                                     "SELECT IF(CHARSET(@@global.%N) = 'binary', @@global.%N, QUOTE(@@global.%N))",
-                                     name, name, name)
-                     : NULL;
-    /* In a versioned comment, it may be meant for other servers. */
-    if (conn == NULL || !mh_conn_run(conn, error, "%s", statement))
+    if (conn == NULL)
         return mh_fail_while(error, "%s", statement);
-    if (row != NULL && mh_result_next(row))
+    /* A number has no character set, and must not be quoted. The server may lack the variable, if the statement is in a
+     * versioned comment for other servers. */
+    g_autoptr(MhResult) row = mh_conn_query_unless_refused(
+        conn, error, "SELECT IF(CHARSET(@@global.%N) = 'binary', @@global.%N, QUOTE(@@global.%N))", name, name, name);
+    if (row == NULL || !mh_conn_run(conn, error, "%s", statement))
+        return mh_fail_while(error, "%s", statement);
+    if (mh_result_next(row))
         g_ptr_array_add(self->undoing, mh_sql("SET GLOBAL %N = %s", name,
                                               mh_result_text(row, 0) != NULL ? mh_result_text(row, 0) : "NULL"));
-    return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
+    return TRUE;
 }
 
 gboolean
@@ -46,8 +44,9 @@ mh_globals_restore(MhGlobals *self, GError **error)
         if (conn == NULL || !mh_conn_run(conn, first == NULL ? &first : NULL, "%s", statement))
             g_string_append_printf(left, " %s;", statement);
     }
-    return mh_propagate(&first, error) ||
-           mh_fail_hint(error, "The server keeps the changed settings until you run:%s", left->str);
+    if (first != NULL)
+        mh_fail_hint(&first, "The server keeps the changed settings until you run:%s", left->str);
+    return mh_propagate(&first, error);
 }
 
 void

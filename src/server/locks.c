@@ -1,6 +1,9 @@
 #include "myhaul/server/locks.h"
 #include "myhaul/sql/quote.h"
 
+/* A lock that merely waits already holds up writers, so each attempt is short. Servers take no less than this. */
+#define ATTEMPT_SECONDS 1
+
 /* The version that the server gives is not used: a fork may report any. These variables came with the locks. */
 gboolean
 mh_server_has_backup_lock(const MhServer *server)
@@ -15,7 +18,7 @@ mh_server_backup_lock_blocks_myisam(const MhServer *server)
     return mh_server_is_mariadb(server);
 }
 
-/* It is how Aurora tells a reader from the writer. */
+/* This is how Aurora tells a reader from the writer. */
 gboolean
 mh_server_may_share_storage(const MhServer *server)
 {
@@ -28,42 +31,55 @@ mh_conn_set_lock_wait(MhConn *conn, guint seconds, GError **error)
     return mh_conn_run(conn, error, "SET lock_wait_timeout = %U", (guint64)seconds);
 }
 
+static void
+unlock_mariadb_backup(MhConn *conn)
+{
+    mh_conn_run(conn, NULL, "BACKUP STAGE END");
+}
+
 gboolean
 mh_conn_lock_backup(MhConn *conn, GError **error)
 {
+    if (!mh_conn_set_lock_wait(conn, ATTEMPT_SECONDS, error))
+        return FALSE;
     if (!mh_server_is_mariadb(mh_conn_server(conn)))
         return mh_conn_run(conn, error, "LOCK INSTANCE FOR BACKUP");
     if (!mh_conn_run(conn, error, "BACKUP STAGE START"))
         return FALSE;
     if (mh_conn_run(conn, error, "BACKUP STAGE BLOCK_DDL"))
         return TRUE;
-    mh_conn_unlock_backup(conn, NULL);
+    unlock_mariadb_backup(conn);
     return FALSE;
 }
 
 gboolean
-mh_conn_unlock_backup(MhConn *conn, GError **error)
+mh_conn_lock_global(MhConn *conn, MhConn *backup, GError **error)
 {
-    return mh_conn_run(conn, error,
-                       mh_server_is_mariadb(mh_conn_server(conn)) ? "BACKUP STAGE END" : "UNLOCK INSTANCE");
+    if (!mh_conn_set_lock_wait(conn, ATTEMPT_SECONDS, error))
+        return FALSE;
+    /* The global lock would otherwise close the open tables while writers wait. */
+    if (!mh_conn_run(conn, error, "FLUSH NO_WRITE_TO_BINLOG TABLES"))
+        return FALSE;
+    /* On MySQL, DDL that waits for the backup lock would hold up the global one. MariaDB allows only this order. */
+    gboolean backup_first = backup != NULL && mh_server_is_mariadb(mh_conn_server(conn));
+    if (backup_first && !mh_conn_lock_backup(backup, error))
+        return FALSE;
+    if (!mh_conn_run(conn, error, "FLUSH NO_WRITE_TO_BINLOG TABLES WITH READ LOCK")) {
+        if (backup_first)
+            unlock_mariadb_backup(backup);
+        return FALSE;
+    }
+    if (backup == NULL || backup_first || mh_conn_lock_backup(backup, error))
+        return TRUE;
+    mh_conn_unlock(conn, NULL);
+    return FALSE;
 }
 
 gboolean
-mh_conn_flush_tables(MhConn *conn, GError **error)
+mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *monitor, GError **error)
 {
-    return mh_conn_run(conn, error, "FLUSH NO_WRITE_TO_BINLOG TABLES");
-}
-
-gboolean
-mh_conn_lock_global(MhConn *conn, GError **error)
-{
-    return mh_conn_run(conn, error, "FLUSH NO_WRITE_TO_BINLOG TABLES WITH READ LOCK");
-}
-
-gboolean
-mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden, guint seconds,
-                    GError **error)
-{
+    if (!mh_conn_set_lock_wait(conn, ATTEMPT_SECONDS, error))
+        return FALSE;
     g_autoptr(GString) statement = g_string_new("LOCK TABLES ");
     for (guint i = 0; i < tables->len; i++) {
         const MhObject *table = tables->pdata[i];
@@ -71,7 +87,7 @@ mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_insert
         mh_sql_append(statement, "%s%O READ%s", i > 0 ? ", " : "", table,
                       allow_inserts && g_strcmp0(table->engine, "MyISAM") == 0 ? " LOCAL" : "");
     }
-    return tables->len == 0 || mh_conn_run_guarded(conn, statement, warden, seconds, error);
+    return tables->len == 0 || mh_conn_run_with_deadline(conn, statement, monitor, ATTEMPT_SECONDS, error);
 }
 
 gboolean
@@ -93,16 +109,4 @@ mh_conn_allow_release(MhConn *conn)
     const MhServer *server = mh_conn_server(conn);
     return !mh_server_is_mariadb(server) || !mh_server_variable_is_on(server, "log_bin") ||
            mh_conn_run(conn, NULL, "SET sql_log_bin = 0");
-}
-
-gboolean
-mh_conn_mark_locks(MhConn *conn, GError **error)
-{
-    return mh_conn_run(conn, error, "SAVEPOINT no_locks");
-}
-
-gboolean
-mh_conn_release_locks(MhConn *conn, GError **error)
-{
-    return mh_conn_run(conn, error, "ROLLBACK TO SAVEPOINT no_locks");
 }

@@ -1,17 +1,16 @@
-/* A snapshot does not cover names: after two tables swap theirs, it yields the other one's rows without a word. */
+/* A snapshot does not cover names: after two tables swap theirs, it yields the other one's rows without an error. */
 #include "myhaul/snapshot/ddl_watch.h"
 
 #include "myhaul/base/mutex.h"
 #include "myhaul/server/activity.h"
 #include "myhaul/server/ddl_fingerprints.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/lexer.h"
 
 /* Every statement that can give a name to other rows counts here, as it begins. */
 #define RENAME_COUNTERS "Com_rename_table,Com_alter_table"
 
 struct MhDdlWatch {
-    GHashTable *stamps; /* MhObject to text */
+    GHashTable *fingerprints; /* MhObject to text */
     guint64 renames;
     GHashTable *ids; /* NULL without the PROCESS privilege */
 
@@ -20,11 +19,9 @@ struct MhDdlWatch {
     guint64 later_renames; /* while the counters stand here, `later_ids` is up to date */
 };
 
-GQuark
-mh_schema_error_quark(void)
-{
-    return g_quark_from_static_string("myhaul-schema-error");
-}
+/* clang-format off */
+G_DEFINE_QUARK(myhaul-schema-error, mh_schema_error)
+/* clang-format on */
 
 gboolean
 mh_fail_for_ddl(GError **error, const MhObject *object)
@@ -35,15 +32,15 @@ mh_fail_for_ddl(GError **error, const MhObject *object)
     return FALSE;
 }
 
-/* An object that cannot be shown has a stamp too. Reading its definition will say what is wrong. */
+/* An object that cannot be shown has a fingerprint too. Reading its definition will say what is wrong. */
 static char *
-read_stamp(MhConn *conn, const MhObject *object, GError **error)
+read_fingerprint(MhConn *conn, const MhObject *object, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    char *stamp = mh_inspect_stamp(conn, object, &failure);
-    if (stamp == NULL && mh_error_is_refusal(failure) && !mh_error_is_contention(failure))
+    char *fingerprint = mh_inspect_fingerprint(conn, object, &failure);
+    if (fingerprint == NULL && mh_error_is_refusal(failure) && !mh_error_is_contention(failure))
         return g_strdup("");
-    return mh_propagate(&failure, error) ? stamp : NULL;
+    return mh_propagate(&failure, error) ? fingerprint : NULL;
 }
 
 /* DDL that was counted before we looked may still wait for its table. This queues behind it. */
@@ -64,27 +61,30 @@ MhDdlWatch *
 mh_ddl_watch_new(MhConn *conn, const GPtrArray *objects, GError **error)
 {
     g_autoptr(MhDdlWatch) self = g_new0(MhDdlWatch, 1);
-    self->stamps = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    self->fingerprints = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pthread_mutex_init(&self->lock, NULL);
     if (!mh_activity_status(conn, RENAME_COUNTERS, &self->renames, error))
         return NULL;
     for (guint i = 0; i < objects->len; i++) {
         MhObject *object = objects->pdata[i];
-        char *stamp = await_pending_ddl(conn, object, error) ? read_stamp(conn, object, error) : NULL;
-        if (stamp == NULL)
+        if (!await_pending_ddl(conn, object, error))
             return NULL;
-        g_hash_table_insert(self->stamps, object, stamp);
+        char *fingerprint = read_fingerprint(conn, object, error);
+        if (fingerprint == NULL)
+            return NULL;
+        g_hash_table_insert(self->fingerprints, object, fingerprint);
     }
     g_autoptr(GError) failure = NULL;
     self->ids = mh_inspect_table_ids(conn, &failure);
-    return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error) ? g_steal_pointer(&self)
-                                                                                            : NULL;
+    if (failure != NULL && mh_error_is_refusal(failure))
+        g_clear_error(&failure);
+    return mh_propagate(&failure, error) ? g_steal_pointer(&self) : NULL;
 }
 
 void
 mh_ddl_watch_free(MhDdlWatch *self)
 {
-    g_hash_table_unref(self->stamps);
+    g_hash_table_unref(self->fingerprints);
     g_clear_pointer(&self->ids, g_hash_table_unref);
     g_clear_pointer(&self->later_ids, g_hash_table_unref);
     pthread_mutex_destroy(&self->lock);
@@ -107,15 +107,15 @@ mh_ddl_watch_check_start(const MhDdlWatch *self, MhConn *conn, GError **error)
 gboolean
 mh_ddl_watch_check_definition(MhDdlWatch *self, MhConn *conn, const MhObject *object, GError **error)
 {
-    g_autofree char *stamp = read_stamp(conn, object, error);
-    return stamp != NULL &&
-           (strcmp(stamp, g_hash_table_lookup(self->stamps, object)) == 0 || mh_fail_for_ddl(error, object));
+    g_autofree char *fingerprint = read_fingerprint(conn, object, error);
+    return fingerprint != NULL && (strcmp(fingerprint, g_hash_table_lookup(self->fingerprints, object)) == 0 ||
+                                   mh_fail_for_ddl(error, object));
 }
 
 static gboolean
 may_rename(const MhStatement *statement)
 {
-    return mh_lexer_has_any(mh_lexer_start(statement->text, strlen(statement->text), NULL), "RENAME ALTER");
+    return mh_lexer_has_any(mh_lexer_start_string(statement->text), "RENAME ALTER");
 }
 
 /* A statement that is still running will change the ids without moving the counters again. */
@@ -138,8 +138,9 @@ gboolean
 mh_ddl_watch_check_table(MhDdlWatch *self, MhConn *conn, const MhObject *table, GError **error)
 {
     guint64 renames = 0;
-    if (!mh_ddl_watch_check_definition(self, conn, table, error) ||
-        !mh_activity_status(conn, RENAME_COUNTERS, &renames, error))
+    if (!mh_ddl_watch_check_definition(self, conn, table, error))
+        return FALSE;
+    if (!mh_activity_status(conn, RENAME_COUNTERS, &renames, error))
         return FALSE;
     if (renames == self->renames)
         return TRUE;

@@ -1,7 +1,7 @@
 #include "myhaul/snapshot/hold.h"
 
+#include "locker.h"
 #include "myhaul/server/locks.h"
-#include "myhaul/snapshot/locker.h"
 
 enum {
     CONTROL,
@@ -25,8 +25,9 @@ mh_hold_new(MhServer *server, const MhLockOptions *options, const MhRun *run, GE
     self->locker = mh_locker_new(self->connections->pdata[CONTROL], options, run);
     self->origin.consistent = TRUE;
     /* The global lock keeps DDL out by itself, and it is held to the end. */
-    if (!mh_locker_acquire_global(self->locker, self->connections->pdata[GLOBAL], FALSE, error) ||
-        !mh_locker_describe_instant(self->locker, FALSE, TRUE, &self->origin, error))
+    if (!mh_locker_acquire_global(self->locker, self->connections->pdata[GLOBAL], FALSE, error))
+        return NULL;
+    if (!mh_locker_record_position(self->locker, FALSE, TRUE, &self->origin, error))
         return NULL;
     return g_steal_pointer(&self);
 }
@@ -40,7 +41,9 @@ mh_hold_origin(const MhHold *self)
 gboolean
 mh_hold_check(MhHold *self, GError **error)
 {
-    return mh_conn_run(self->connections->pdata[GLOBAL], error, "DO 0") || mh_fail_while(error, "the lock was lost");
+    if (!mh_conn_run(self->connections->pdata[GLOBAL], error, "DO 0"))
+        return mh_fail_while(error, "the lock was lost");
+    return TRUE;
 }
 
 gboolean

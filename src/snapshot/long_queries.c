@@ -1,12 +1,12 @@
 /* A lock that waits for a query holds up writers too, and on MySQL a table stays blocked even after the lock has
  * given up. So it matters to see such a query beforehand, even one that has only just begun. */
-#include "myhaul/snapshot/long_queries.h"
+#include "long_queries.h"
 
 #include "myhaul/sql/lexer.h"
 
 #define POLL_MS 10
 #define LONGEST_POLL_MS 160
-#define PATIENCE G_TIME_SPAN_SECOND
+#define LONGEST_WAIT G_TIME_SPAN_SECOND
 /* The server counts whole seconds of the clock, so 1 may be an instant. */
 #define SURELY_LONG 2
 /* While we watch some queries, others begin unseen. After a wait this long, it pays to look again. */
@@ -29,9 +29,8 @@ static gboolean
 names_one_of(const MhStatement *statement, const GPtrArray *tables)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (MhLexer lexer = mh_lexer_start(statement->text, strlen(statement->text), NULL); !mh_lexer_at_end(&lexer);
-         mh_lexer_advance(&lexer))
-        g_hash_table_add(names, g_string_free(mh_token_value(&lexer.token), FALSE));
+    for (MhLexer lexer = mh_lexer_start_string(statement->text); !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
+        g_hash_table_add(names, mh_token_text(&lexer.token));
     for (guint i = 0; i < tables->len; i++) {
         const MhObject *table = tables->pdata[i];
         if (g_hash_table_contains(names, table->name) &&
@@ -42,22 +41,22 @@ names_one_of(const MhStatement *statement, const GPtrArray *tables)
 }
 
 static gboolean
-is_in_the_way(const MhStatement *statement, MhLockReach reach)
+is_in_the_way(const MhStatement *statement, MhLockScope scope)
 {
-    MhLexer lexer = mh_lexer_start(statement->text, strlen(statement->text), NULL);
+    MhLexer lexer = mh_lexer_start_string(statement->text);
     while (mh_lexer_accept(&lexer, "("))
         continue;
     /* The threads of Group Replication show their names in place of a statement. */
     if (statement->is_ours || mh_lexer_sees(&lexer, "SHOW") || mh_lexer_sees(&lexer, "Group replication") ||
-        (reach.tables != NULL && !names_one_of(statement, reach.tables)))
+        (scope.tables != NULL && !names_one_of(statement, scope.tables)))
         return FALSE;
     if (!mh_lexer_sees_any(&lexer, "SELECT WITH DO"))
         return TRUE;
     for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
-        if ((reach.reads && may_read_tables(&lexer)) || mh_lexer_sees_any(&lexer, "UPDATE DELETE"))
+        if ((scope.reads && may_read_tables(&lexer)) || mh_lexer_sees_any(&lexer, "UPDATE DELETE"))
             return TRUE;
     /* The end of a long text is not known. */
-    return reach.reads && strlen(statement->text) >= MH_STATEMENT_TEXT_LIMIT;
+    return scope.reads && strlen(statement->text) >= MH_STATEMENT_TEXT_LIMIT;
 }
 
 static gboolean
@@ -74,12 +73,12 @@ is_among(const MhStatement *statement, const GPtrArray *earlier)
 
 /* With `earlier`, only those that are still running. */
 static GPtrArray *
-look(MhConn *conn, MhLockReach reach, const GPtrArray *earlier, GError **error)
+look(MhConn *conn, MhLockScope scope, const GPtrArray *earlier, GError **error)
 {
     GPtrArray *statements = mh_activity_statements(conn, error);
     for (guint i = statements != NULL ? statements->len : 0; i > 0; i--) {
         const MhStatement *statement = statements->pdata[i - 1];
-        if (!is_in_the_way(statement, reach) || (earlier != NULL && !is_among(statement, earlier)))
+        if (!is_in_the_way(statement, scope) || (earlier != NULL && !is_among(statement, earlier)))
             g_ptr_array_remove_index(statements, i - 1);
     }
     return statements;
@@ -98,30 +97,30 @@ keep_only_surely_long(GPtrArray *statements)
 }
 
 static GPtrArray *
-watch_running(MhConn *conn, MhLockReach reach, GCancellable *cancellable, GError **error)
+watch_running(MhConn *conn, MhLockScope scope, GCancellable *cancellable, GError **error)
 {
-    gint64 deadline = g_get_monotonic_time() + PATIENCE;
-    GPtrArray *running = look(conn, reach, NULL, error);
+    gint64 deadline = g_get_monotonic_time() + LONGEST_WAIT;
+    GPtrArray *running = look(conn, scope, NULL, error);
     for (guint pause = POLL_MS;
          running != NULL && running->len > 0 && !keep_only_surely_long(running) && g_get_monotonic_time() < deadline;
          pause = MIN(2 * pause, LONGEST_POLL_MS)) {
         g_autoptr(GPtrArray) earlier = running;
-        running = mh_pause(pause, cancellable, error) ? look(conn, reach, earlier, error) : NULL;
+        running = mh_pause(pause, cancellable, error) ? look(conn, scope, earlier, error) : NULL;
     }
     return running;
 }
 
 GPtrArray *
-mh_find_long_queries(MhConn *conn, MhLockReach reach, GCancellable *cancellable, GError **error)
+mh_find_long_queries(MhConn *conn, MhLockScope scope, GCancellable *cancellable, GError **error)
 {
     for (guint looks = 1;; looks++) {
         /* Before the statements, which change faster. */
-        GPtrArray *found = mh_activity_silent_holders(conn, reach.reads, error);
+        GPtrArray *found = mh_activity_idle_lock_holders(conn, scope.reads, error);
         if (found == NULL || found->len > 0)
             return found;
         g_ptr_array_unref(found);
         gint64 start = g_get_monotonic_time();
-        found = watch_running(conn, reach, cancellable, error);
+        found = watch_running(conn, scope, cancellable, error);
         if (found == NULL || found->len > 0 || looks == MOST_LOOKS || g_get_monotonic_time() - start < STALE_AFTER)
             return found;
         g_ptr_array_unref(found);

@@ -1,12 +1,12 @@
-/* The ways to give several connections the same snapshot. */
-#include "myhaul/server/errors.h"
+/* The values of --lock: the ways to give several connections the same snapshot. */
+#include "methods.h"
+
 #include "myhaul/server/locks.h"
 #include "myhaul/server/position.h"
 #include "myhaul/sql/quote.h"
-#include "snapshot_private.h"
 
 #define MOST_ROUNDS 400
-#define LONGEST_TRYING (5 * G_TIME_SPAN_SECOND)
+#define LONGEST_PROOF (5 * G_TIME_SPAN_SECOND)
 /* A lone connection is consistent anyway. These are only for an exact position. */
 #define MOST_SINGLE_ROUNDS 50
 
@@ -16,15 +16,15 @@ const char *const mh_lock_method_names[] = {
 
 /* Never `optimistic`, whose proof does not see a session that writes with its binlog off. */
 MhLockMethod
-mh_method_next(MhLockMethod first, const MhPowers *powers, MhConn *conn)
+mh_method_next(MhLockMethod first, const MhDumpPrivileges *privileges, MhConn *conn)
 {
     if (mh_server_may_share_storage(mh_conn_server(conn)))
         return MH_LOCK_SINGLE;
-    if (first <= MH_LOCK_BACKUP && powers->backup_lock && powers->global_lock)
+    if (first <= MH_LOCK_BACKUP && privileges->backup_lock && privileges->global_lock)
         return MH_LOCK_BACKUP;
-    if (first <= MH_LOCK_FTWRL && powers->global_lock)
+    if (first <= MH_LOCK_FTWRL && privileges->global_lock)
         return MH_LOCK_FTWRL;
-    return first <= MH_LOCK_TABLES && powers->table_locks ? MH_LOCK_TABLES : MH_LOCK_SINGLE;
+    return first <= MH_LOCK_TABLES && privileges->table_locks ? MH_LOCK_TABLES : MH_LOCK_SINGLE;
 }
 
 const char *
@@ -56,8 +56,9 @@ workers_of(const MhSnapshot *snapshot)
 static gboolean
 open_snapshots(const MhSnapshot *snapshot, GError **error)
 {
-    return mh_conn_open_snapshots(workers_of(snapshot), snapshot->workers->len, error) ||
-           mh_fail_while(error, "cannot open the snapshot");
+    if (!mh_conn_open_snapshots(workers_of(snapshot), snapshot->workers->len, error))
+        return mh_fail_while(error, "cannot open the snapshot");
+    return TRUE;
 }
 
 static void
@@ -73,7 +74,7 @@ lock_held(const MhSnapshot *snapshot, gboolean allow_inserts, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     for (guint i = 0; i < snapshot->holder_count && failure == NULL; i++)
-        mh_lock_tables_briefly(snapshot->holders->pdata[i], snapshot->held, allow_inserts, snapshot->control, &failure);
+        mh_conn_lock_tables(snapshot->holders->pdata[i], snapshot->held, allow_inserts, snapshot->control, &failure);
     if (failure == NULL)
         return TRUE;
     unlock_held(snapshot);
@@ -82,6 +83,16 @@ lock_held(const MhSnapshot *snapshot, gboolean allow_inserts, GError **error)
     return mh_fail(error, MH_ERROR_FAILED,
                    "%s is not transactional, so the account needs the LOCK TABLES privilege to dump it: %s",
                    ((const MhObject *)snapshot->held->pdata[0])->label, failure->message);
+}
+
+/* Releases the lock that `conn` holds, also if the snapshot has not `opened`. */
+static gboolean
+record_and_unlock(MhLocker *locker, MhConn *conn, gboolean opened, MhOrigin *origin, GError **error)
+{
+    if (opened && mh_locker_record_position(locker, FALSE, TRUE, origin, error))
+        return mh_conn_unlock(conn, error);
+    mh_conn_unlock(conn, NULL);
+    return FALSE;
 }
 
 static gboolean
@@ -95,9 +106,10 @@ open_under_global_lock(MhSnapshot *snapshot, MhLocker *locker, gboolean with_bac
     if (!mh_locker_acquire_global(locker, first, with_backup_lock, error))
         return FALSE;
     snapshot->blocks_ddl = with_backup_lock;
-    gboolean opened = open_snapshots(snapshot, error) && lock_held(snapshot, TRUE, error) &&
-                      mh_locker_describe_instant(locker, FALSE, TRUE, origin, error);
-    return mh_conn_unlock(first, opened ? error : NULL) && opened;
+    gboolean opened = open_snapshots(snapshot, error);
+    if (opened)
+        opened = lock_held(snapshot, TRUE, error);
+    return record_and_unlock(locker, first, opened, origin, error);
 }
 
 /* Without a global lock, an insert that the holder does not see could come before the position. And a second holder
@@ -113,7 +125,8 @@ attempt_held(gpointer data, GError **error)
     return lock_held(snapshot, FALSE, error);
 }
 
-/* Its connection is its own: on the control connection, MySQL's UNLOCK TABLES would end the backup lock too. */
+/* This lock has a connection of its own: on the control connection, MySQL's UNLOCK TABLES would end the backup lock
+ * too. */
 typedef struct {
     MhSnapshot *snapshot;
     MhConn *conn;
@@ -125,7 +138,7 @@ attempt_all_tables(gpointer data, GError **error)
     const TableLock *lock = data;
     if (!attempt_held(lock->snapshot, error))
         return FALSE;
-    if (mh_lock_tables_briefly(lock->conn, lock->snapshot->tables, FALSE, lock->snapshot->control, error))
+    if (mh_conn_lock_tables(lock->conn, lock->snapshot->tables, FALSE, lock->snapshot->control, error))
         return TRUE;
     unlock_held(lock->snapshot);
     return FALSE;
@@ -135,30 +148,33 @@ static gboolean
 open_under_table_locks(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **error)
 {
     g_autoptr(GPtrArray) own = mh_conn_open_many(snapshot->server, MH_SESSION_READ, 1, snapshot->control, error);
-    /* Only so does InnoDB take locks of its own. The server's locks do not wait for a prepared XA transaction whose
-     * session is gone, nor in MySQL 5.7 for a cascade from a table that is not dumped. */
+    /* With these settings InnoDB takes its own locks too. The server's locks do not wait for a prepared XA transaction
+     * whose session is gone, nor in MySQL 5.7 for a cascade from a table that is not dumped. */
     if (own == NULL || !mh_conn_run(own->pdata[0], error, "SET autocommit = 0, innodb_table_locks = 1"))
         return FALSE;
     g_autoptr(GPtrArray) all = g_ptr_array_copy(snapshot->tables, NULL, NULL);
     g_ptr_array_extend(all, snapshot->held, NULL, NULL);
-    TableLock lock = { snapshot, own->pdata[0] };
-    MhLockRequest request = { "lock on the tables", { .tables = all }, attempt_all_tables, &lock };
+    TableLock lock = { .snapshot = snapshot, .conn = own->pdata[0] };
+    MhLockRequest request = {
+        .name = "lock on the tables", .scope.tables = all, .attempt = attempt_all_tables, .data = &lock
+    };
     g_autoptr(GError) failure = NULL;
     if (!mh_locker_acquire(locker, &request, &failure) && mh_error_is_denial(failure))
         mh_fail_hint(&failure, "It needs the LOCK TABLES privilege");
     if (!mh_propagate(&failure, error))
         return FALSE;
-    gboolean opened = open_snapshots(snapshot, error) && mh_locker_describe_instant(locker, FALSE, TRUE, origin, error);
-    return mh_conn_unlock(lock.conn, opened ? error : NULL) && opened;
+    gboolean opened = open_snapshots(snapshot, error);
+    return record_and_unlock(locker, lock.conn, opened, origin, error);
 }
 
 static gboolean
 prepare_without_lock(MhSnapshot *snapshot, MhLocker *locker, GError **error)
 {
-    MhLockRequest request = { snapshot->held->len > 0 ? "lock on the non-transactional tables" : "pause of replication",
-                              { .tables = snapshot->held },
-                              attempt_held,
-                              snapshot };
+    MhLockRequest request = { .name = snapshot->held->len > 0 ? "lock on the non-transactional tables"
+                                                              : "pause of replication",
+                              .scope.tables = snapshot->held,
+                              .attempt = attempt_held,
+                              .data = snapshot };
     if (!mh_locker_acquire(locker, &request, error))
         return FALSE;
     mh_locker_watch_xa(locker);
@@ -168,7 +184,7 @@ prepare_without_lock(MhSnapshot *snapshot, MhLocker *locker, GError **error)
 static gboolean
 seek_proof(const MhSnapshot *snapshot, guint most_rounds, MhOrigin *origin, gboolean *proved, GError **error)
 {
-    gint64 deadline = g_get_monotonic_time() + LONGEST_TRYING;
+    gint64 deadline = g_get_monotonic_time() + LONGEST_PROOF;
     for (guint round = 1; !*proved && round <= most_rounds && g_get_monotonic_time() < deadline; round++) {
         if (!mh_conn_try_equal_snapshots(workers_of(snapshot), snapshot->workers->len, origin, proved, error))
             return mh_fail_while(error, "cannot open the snapshot");
@@ -184,7 +200,7 @@ open_optimistically(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GE
     if (!prepare_without_lock(snapshot, locker, error))
         return FALSE;
     gboolean proved = FALSE;
-    const char *obstacle = mh_conn_proof_obstacle(snapshot->control);
+    const char *obstacle = mh_conn_why_unprovable(snapshot->control);
     if (obstacle != NULL)
         mh_fail(error, MH_ERROR_USAGE, "--lock optimistic cannot prove anything here: %s. Use --lock auto", obstacle);
     else if (seek_proof(snapshot, MOST_ROUNDS, origin, &proved, error) && !proved)
@@ -194,7 +210,7 @@ open_optimistically(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GE
         unlock_held(snapshot);
         return FALSE;
     }
-    if (!mh_locker_describe_instant(locker, TRUE, FALSE, origin, error))
+    if (!mh_locker_record_position(locker, TRUE, FALSE, origin, error))
         return FALSE;
     /* The position stays exact, since it speaks only of what is logged. */
     origin->consistent = snapshot->workers->len == 1;
@@ -225,12 +241,13 @@ open_single(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **e
     gboolean proved = FALSE;
     if (!prepare_without_lock(snapshot, locker, error))
         return FALSE;
-    if (!(mh_conn_proof_obstacle(snapshot->control) == NULL
-              ? seek_proof(snapshot, MOST_SINGLE_ROUNDS, origin, &proved, error)
-              : open_snapshots(snapshot, error)))
+    gboolean is_provable = mh_conn_why_unprovable(snapshot->control) == NULL;
+    gboolean opened = is_provable ? seek_proof(snapshot, MOST_SINGLE_ROUNDS, origin, &proved, error)
+                                  : open_snapshots(snapshot, error);
+    if (!opened)
         return FALSE;
     advise_against_single(snapshot);
-    return mh_locker_describe_instant(locker, proved, FALSE, origin, error);
+    return mh_locker_record_position(locker, proved, FALSE, origin, error);
 }
 
 gboolean
@@ -256,6 +273,8 @@ mh_method_open(MhLockMethod method, MhSnapshot *snapshot, MhLocker *locker, MhOr
         return open_single(snapshot, locker, origin, error);
     default:
         mh_log(snapshot->run->log, MH_LOG_WARNING, "with --lock none, the dump is consistent only if nobody writes");
-        return open_snapshots(snapshot, error) && mh_locker_describe_instant(locker, FALSE, FALSE, origin, error);
+        if (!open_snapshots(snapshot, error))
+            return FALSE;
+        return mh_locker_record_position(locker, FALSE, FALSE, origin, error);
     }
 }

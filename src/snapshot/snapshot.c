@@ -1,8 +1,21 @@
-#include "myhaul/server/errors.h"
+/* The snapshot protocol. A snapshot has a control connection, a worker connection for each thread and, if there are
+ * non-transactional tables, "holders": connections that keep those "held" tables under LOCK TABLES. Its states:
+ *
+ *   1. Connected  Nothing is locked.
+ *   2. Locking    A method (methods.c) stops writes, in short attempts (locker.c). With --lock auto, a method that the
+ *                 server refuses gives way to the next. Without a backup lock, the schema is noted first (ddl_watch.c).
+ *   3. Locked     Each worker starts its transaction, and the binlog position is recorded. Then writes go on.
+ *   4. Open       Only the held tables stay locked, until the last of them is read, and DDL if there is a backup lock.
+ *
+ * The methods optimistic and single stop no writes to transactional tables. They start the transactions again and again
+ * until the binlog proves their position (server/replication/position.c). The method none promises nothing.
+ *
+ * With any other method, all workers and holders see the same instant, and DDL is either kept out or noticed. A failed
+ * attempt leaves nothing locked, and an applier that was paused is started again, even after a cancellation. */
+#include "methods.h"
 #include "myhaul/server/locks.h"
 #include "myhaul/server/position.h"
 #include "myhaul/server/replica.h"
-#include "snapshot_private.h"
 
 /* Each holder keeps every held table open on the server. */
 #define MOST_TABLE_HANDLES 1000
@@ -105,33 +118,35 @@ set_lock_waits(const MhSnapshot *self, GError **error)
 
 /* A managed MySQL may grant the backup lock and deny the global one. Otherwise DDL can only be watched for. */
 static gboolean
-guard_against_ddl(MhSnapshot *self, MhLockMethod method, const MhPowers *powers, const GPtrArray *objects,
+guard_against_ddl(MhSnapshot *self, MhLockMethod method, const MhDumpPrivileges *privileges, const GPtrArray *objects,
                   GError **error)
 {
     if (method == MH_LOCK_BACKUP || method == MH_LOCK_NONE || self->watch != NULL || self->blocks_ddl)
         return TRUE;
-    if (method > MH_LOCK_FTWRL && self->options.lock.method == MH_LOCK_AUTO && powers->backup_lock &&
+    if (method > MH_LOCK_FTWRL && self->options.lock.method == MH_LOCK_AUTO && privileges->backup_lock &&
         !mh_server_is_mariadb(self->server))
-        self->blocks_ddl = mh_lock_briefly(self->control, mh_conn_lock_backup, NULL);
+        self->blocks_ddl = mh_conn_lock_backup(self->control, NULL);
     if (self->blocks_ddl)
         return TRUE;
 
     gboolean can_release = TRUE;
-    for (guint i = 0; i < self->workers->len; i++)
-        can_release = can_release && mh_conn_allow_release(self->workers->pdata[i]);
+    for (guint i = 0; can_release && i < self->workers->len; i++)
+        can_release = mh_conn_allow_release(self->workers->pdata[i]);
     if (!can_release)
         mh_log(self->run->log, MH_LOG_INFO,
                "DDL on a table that has been read will wait until the dump ends; GRANT BINLOG ADMIN would free it");
-    self->watch = set_lock_waits(self, error) ? mh_ddl_watch_new(self->control, objects, error) : NULL;
+    if (!set_lock_waits(self, error))
+        return FALSE;
+    self->watch = mh_ddl_watch_new(self->control, objects, error);
     return self->watch != NULL;
 }
 
 static gboolean
-leaves_another_way(MhLockMethod method, const GError *failure)
+may_fall_back(MhLockMethod method, const GError *failure)
 {
     if (method == MH_LOCK_OPTIMISTIC && failure->domain == MH_ERROR && failure->code != MH_ERROR_FAILED)
         return TRUE;
-    /* A managed service has its own ways to say no. */
+    /* A managed service may refuse a lock with any error, whatever the grants say. */
     return method < MH_LOCK_SINGLE && mh_error_is_refusal(failure) && !mh_error_is_contention(failure);
 }
 
@@ -142,20 +157,19 @@ can_prove_without_lock(const MhSnapshot *self)
         if (!mh_object_is_transactional(self->tables->pdata[i]))
             return FALSE;
     /* A replica would be paused. */
-    g_autoptr(GPtrArray) upstreams = mh_upstream_list_new();
-    G_GNUC_UNUSED g_autoptr(GArray) channels = mh_replica_channels(self->control, upstreams, NULL);
-    return mh_conn_proof_obstacle(self->control) == NULL && upstreams->len == 0;
+    g_autoptr(GPtrArray) channels = mh_replica_states(self->control, NULL);
+    return mh_conn_why_unprovable(self->control) == NULL && (channels == NULL || channels->len == 0);
 }
 
 static gboolean
 open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, GError **error)
 {
-    MhPowers powers;
-    if (!mh_inspect_powers(self->control, objects, &powers, error))
+    MhDumpPrivileges privileges;
+    if (!mh_inspect_dump_privileges(self->control, objects, &privileges, error))
         return FALSE;
-    powers.backup_lock &= !self->options.lock.skips_backup_lock && !mh_server_may_share_storage(self->server);
+    privileges.backup_lock &= !self->options.lock.skips_backup_lock && !mh_server_may_share_storage(self->server);
     g_autoptr(MhLocker) locker = mh_locker_new(self->control, &self->options.lock, self->run);
-    if (!powers.process && self->options.lock.method != MH_LOCK_NONE)
+    if (!privileges.process && self->options.lock.method != MH_LOCK_NONE)
         mh_log(self->run->log, MH_LOG_INFO, "without PROCESS, the long queries of other accounts cannot be seen");
     gboolean is_auto = self->options.lock.method == MH_LOCK_AUTO;
     gboolean is_trial = self->options.lock.tries_optimistic && self->options.lock.method == MH_LOCK_NONE &&
@@ -164,8 +178,8 @@ open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin
          method = is_trial ? MH_LOCK_NONE : method + 1) {
         g_autoptr(GError) failure = NULL;
         if (is_auto)
-            method = mh_method_next(method, &powers, self->control);
-        if (!guard_against_ddl(self, method, &powers, objects, error))
+            method = mh_method_next(method, &privileges, self->control);
+        if (!guard_against_ddl(self, method, &privileges, objects, error))
             return FALSE;
         if (mh_method_open(method, self, locker, origin, &failure)) {
             origin->lock_method = g_strdup(mh_lock_method_names[method]);
@@ -173,8 +187,7 @@ open_by_best_method(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin
             origin->lock_seconds = mh_locker_seconds(locker);
             return has_resumed;
         }
-        if (!(is_auto || is_trial) || !leaves_another_way(method, failure) ||
-            (self->blocks_ddl && method == MH_LOCK_BACKUP))
+        if (!(is_auto || is_trial) || !may_fall_back(method, failure) || (self->blocks_ddl && method == MH_LOCK_BACKUP))
             return mh_propagate(&failure, error);
         mh_log(self->run->log, MH_LOG_DETAIL, "passing over the method %s: %s", mh_lock_method_names[method],
                failure->message);
@@ -202,12 +215,17 @@ announce(const MhSnapshot *self, const MhOrigin *origin)
 gboolean
 mh_snapshot_open(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, GError **error)
 {
-    if (!connect_holders(self, objects, error) || !open_by_best_method(self, objects, origin, error) ||
-        !set_lock_waits(self, error) ||
-        (self->watch != NULL && !mh_ddl_watch_check_start(self->watch, self->control, error)))
+    if (!connect_holders(self, objects, error))
         return FALSE;
+    if (!open_by_best_method(self, objects, origin, error))
+        return FALSE;
+    if (!set_lock_waits(self, error))
+        return FALSE;
+    if (self->watch != NULL && !mh_ddl_watch_check_start(self->watch, self->control, error))
+        return FALSE;
+    /* A rollback to this point releases the metadata locks of the tables that a worker has read. */
     for (guint i = 0; self->watch != NULL && i < self->workers->len; i++)
-        if (!mh_conn_mark_locks(self->workers->pdata[i], error))
+        if (!mh_conn_run(self->workers->pdata[i], error, "SAVEPOINT no_locks"))
             return FALSE;
     for (guint i = 0; self->options.pins_clock && i < self->workers->len + self->holder_count; i++)
         mh_conn_pin_clock(i < self->workers->len ? self->workers->pdata[i]
@@ -248,18 +266,20 @@ mh_snapshot_table_done(MhSnapshot *self, const MhObject *table)
 }
 
 gboolean
-mh_snapshot_vouch(MhSnapshot *self, guint worker, const MhObject *object, gboolean rows, GError **error)
+mh_snapshot_check_ddl(MhSnapshot *self, guint worker, const MhObject *object, gboolean rows, GError **error)
 {
     if (self->watch == NULL || (rows && mh_snapshot_holds(self, object)))
         return TRUE;
     MhConn *conn = self->workers->pdata[worker];
-    return (rows ? mh_ddl_watch_check_table : mh_ddl_watch_check_definition)(self->watch, conn, object, error) &&
-           mh_conn_release_locks(conn, error);
+    if (!(rows ? mh_ddl_watch_check_table : mh_ddl_watch_check_definition)(self->watch, conn, object, error))
+        return FALSE;
+    return mh_conn_run(conn, error, "ROLLBACK TO SAVEPOINT no_locks");
 }
 
 gboolean
-mh_snapshot_confirm(MhSnapshot *self, GError **error)
+mh_snapshot_check_backup_lock(MhSnapshot *self, GError **error)
 {
-    return !self->blocks_ddl || mh_conn_run(self->control, error, "DO 0") ||
-           mh_fail_while(error, "the backup lock did not last to the end of the dump");
+    if (self->blocks_ddl && !mh_conn_run(self->control, error, "DO 0"))
+        return mh_fail_while(error, "the backup lock did not last to the end of the dump");
+    return TRUE;
 }

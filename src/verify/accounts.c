@@ -11,17 +11,17 @@ typedef struct {
     const MhPrivileges *privileges;
     const MhAccount *expected;
     const char *label;
-    const char *excuse; /* why no load would make it the same, so that its differences are only named */
+    const char *why_tolerated; /* why no load would make it the same; its differences then only warn */
 } Comparison;
 
 static void
 report(const Comparison *self, const char *how, const char *what)
 {
-    if (self->excuse == NULL)
+    if (self->why_tolerated == NULL)
         mh_findings_add(self->findings, "%s differs: %s%s", self->label, how, what);
     else
-        mh_log(self->findings->run->log, MH_LOG_WARNING, "%s differs, but %s: %s%s", self->label, self->excuse, how,
-               what);
+        mh_log(self->findings->run->log, MH_LOG_WARNING, "%s differs, but %s: %s%s", self->label, self->why_tolerated,
+               how, what);
 }
 
 static void
@@ -58,8 +58,8 @@ compare_logins(const Comparison *self, const MhAccount *found)
     report_settings(self, present, wanted, "only on the server it has ");
 }
 
-/* Less the grants on columns and programs that the server lacks. Any of those that is in the dump is a finding of its
- * own. */
+/* Leaves out the grants on columns and stored programs that the server lacks. If the dump has such an object, its
+ * absence is reported anyway. */
 static MhRights *
 find_lacking(const Comparison *self, const MhRights *wanted, const MhRights *held, GError **error)
 {
@@ -94,7 +94,7 @@ compare_grants(Comparison self, const MhAccount *found, GError **error)
     if (*lacking_names != '\0')
         report(&self, "on the server it lacks ", lacking_names);
     if (self.expected->definition == NULL)
-        self.excuse = "a load only adds to it";
+        self.why_tolerated = "a load only adds to it";
     if (*extra_names != '\0')
         report(&self, "only on the server it has ", extra_names);
     return TRUE;
@@ -121,11 +121,13 @@ mh_verify_accounts(MhFindings *findings, MhConn *conn, GError **error)
     for (guint i = 0; privileges != NULL && i < findings->catalog->accounts->len; i++) {
         const MhAccount *expected = findings->catalog->accounts->pdata[i];
         g_autofree char *label = mh_account_label(expected->user, expected->host);
-        Comparison comparison = { findings, conn, privileges, expected, label, NULL };
+        Comparison comparison = {
+            .findings = findings, .conn = conn, .privileges = privileges, .expected = expected, .label = label
+        };
         if (strcmp(label, in_use) == 0)
-            comparison.excuse = "it is the one in use, which no load changes";
+            comparison.why_tolerated = "it is the one in use, which no load changes";
         else if (mh_account_is_service_role(expected))
-            comparison.excuse = "it is a service's own";
+            comparison.why_tolerated = "it is a service's own";
         if (expected->definition != NULL && !g_hash_table_contains(existing, label))
             mh_findings_add(findings, "%s is missing on the server", label);
         else if (!compare_account(&comparison, error))

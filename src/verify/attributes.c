@@ -29,13 +29,13 @@ compare_histogram(MhFindings *findings, const MhServer *server, const MhObject *
 }
 
 static gboolean
-compare_histograms(MhFindings *findings, MhConn *conn, const MhCatalog *catalog, GHashTable *existing, GError **error)
+compare_histograms(MhFindings *findings, MhConn *conn, GHashTable *existing, GError **error)
 {
     const MhServer *server = mh_conn_server(conn);
     g_autoptr(GPtrArray) expected = g_ptr_array_new();
     g_autoptr(GPtrArray) found = mh_object_list_new();
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        MhObject *table = catalog->objects->pdata[i];
+    for (guint i = 0; i < findings->catalog->objects->len; i++) {
+        MhObject *table = findings->catalog->objects->pdata[i];
         if (table->definition == NULL || !mh_histograms_fit(table, server) ||
             find_existing(server, existing, table) == NULL)
             continue;
@@ -72,14 +72,14 @@ compare_reference_systems(MhFindings *findings, MhConn *conn, const GPtrArray *s
 }
 
 static gboolean
-compare_read_only(MhFindings *findings, MhConn *conn, const MhCatalog *catalog, GHashTable *existing, GError **error)
+compare_read_only(MhFindings *findings, MhConn *conn, GHashTable *existing, GError **error)
 {
     if (!mh_server_has_read_only_databases(mh_conn_server(conn)))
         return TRUE;
     if (!mh_inspect_read_only(conn, existing, error))
         return FALSE;
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *database = catalog->objects->pdata[i];
+    for (guint i = 0; i < findings->catalog->objects->len; i++) {
+        const MhObject *database = findings->catalog->objects->pdata[i];
         if (database->kind != MH_OBJECT_DATABASE || database->definition == NULL)
             continue;
         const MhObject *found = find_existing(mh_conn_server(conn), existing, database);
@@ -91,10 +91,11 @@ compare_read_only(MhFindings *findings, MhConn *conn, const MhCatalog *catalog, 
 }
 
 gboolean
-mh_compare_surroundings(MhFindings *findings, MhConn *conn, const MhCatalog *catalog, GHashTable *existing,
-                        GError **error)
+mh_verify_attributes(MhFindings *findings, MhConn *conn, GHashTable *existing, GError **error)
 {
-    return compare_histograms(findings, conn, catalog, existing, error) &&
-           compare_reference_systems(findings, conn, catalog->reference_systems, error) &&
-           compare_read_only(findings, conn, catalog, existing, error);
+    if (!compare_histograms(findings, conn, existing, error))
+        return FALSE;
+    if (!compare_reference_systems(findings, conn, findings->catalog->reference_systems, error))
+        return FALSE;
+    return compare_read_only(findings, conn, existing, error);
 }

@@ -5,5 +5,4 @@
 #include "myhaul/server/conn.h"
 
 /* `existing` is from mh_inspect_existing(). */
-gboolean mh_compare_surroundings(MhFindings *findings, MhConn *conn, const MhCatalog *catalog, GHashTable *existing,
-                                 GError **error);
+gboolean mh_verify_attributes(MhFindings *findings, MhConn *conn, GHashTable *existing, GError **error);

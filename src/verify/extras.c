@@ -60,7 +60,7 @@ list_extras(const Extras *self, GHashTable *existing)
 }
 
 static void
-judge_extras(const Extras *self, GHashTable *existing)
+report_extras(const Extras *self, GHashTable *existing)
 {
     MhLog *log = self->findings->run->log;
     g_autoptr(GPtrArray) extras = list_extras(self, existing);
@@ -114,7 +114,7 @@ compare_firing_order(const Extras *self, const MhObject *database, GError **erro
     return rows != NULL;
 }
 
-/* A server hides triggers without a word. */
+/* A server hides the triggers of a table from an account without TRIGGER, and gives no error. */
 static gboolean
 check_triggers_are_visible(const Extras *self, GError **error)
 {
@@ -144,11 +144,13 @@ mh_verify_extras(MhFindings *findings, MhConn *conn, GHashTable *existing, GErro
     }
     guint triggers = mh_catalog_count(catalog, MH_OBJECT_TRIGGER);
     /* mydumper takes triggers only when asked to, and does not say whether it was. */
-    const Extras self = { findings, conn, places,
-                          !catalog->origin.lacks_triggers && (catalog->knows_origin || triggers > 0) };
+    const Extras self = { .findings = findings,
+                          .conn = conn,
+                          .places = places,
+                          .has_triggers = !catalog->origin.lacks_triggers && (catalog->knows_origin || triggers > 0) };
     if (self.has_triggers && !check_triggers_are_visible(&self, error))
         return FALSE;
-    judge_extras(&self, existing);
+    report_extras(&self, existing);
     for (guint i = 0; triggers > 1 && i < catalog->objects->len; i++) {
         const MhObject *database = catalog->objects->pdata[i];
         if (database->kind == MH_OBJECT_DATABASE && !compare_firing_order(&self, database, error))

@@ -1,12 +1,7 @@
-/* Proves a dump whole, with no server. */
+/* The file verifier: checks that every chunk is whole, with no server. */
 #include "findings.h"
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/rows/checksum.h"
-
-typedef struct {
-    MhConsumer consumer;
-    MhFindings findings;
-} Verifier;
 
 typedef struct {
     MhFindings *findings;
@@ -21,8 +16,9 @@ check_rows(const MhFindings *findings, const MhChunk *chunk, GError **error)
     MhChecksum checksum = { 0 };
     for (;;) {
         const MhValue *row = NULL;
-        if (rows == NULL || g_cancellable_set_error_if_cancelled(findings->run->cancellable, error) ||
-            !mh_row_reader_next(rows, &row, error))
+        if (rows == NULL || g_cancellable_set_error_if_cancelled(findings->run->cancellable, error))
+            return FALSE;
+        if (!mh_row_reader_next(rows, &row, error))
             return FALSE;
         if (row == NULL)
             break;
@@ -63,16 +59,10 @@ chunk_job_free(gpointer data)
 }
 
 static gboolean
-verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
-{
-    return mh_findings_begin(&((Verifier *)consumer)->findings, catalog, storage, error);
-}
-
-static gboolean
 verifier_chunk(MhConsumer *consumer, MhChunk *chunk, G_GNUC_UNUSED GError **error)
 {
     ChunkJob *job = g_new(ChunkJob, 1);
-    *job = (ChunkJob){ &((Verifier *)consumer)->findings, mh_chunk_ref(chunk) };
+    *job = (ChunkJob){ .findings = (MhFindings *)consumer, .chunk = mh_chunk_ref(chunk) };
     mh_jobs_run(job->findings->jobs, run_chunk, job, chunk_job_free, (double)chunk->bytes, NULL);
     return TRUE;
 }
@@ -80,22 +70,25 @@ verifier_chunk(MhConsumer *consumer, MhChunk *chunk, G_GNUC_UNUSED GError **erro
 static gboolean
 verifier_end(MhConsumer *consumer, GError **error)
 {
-    return mh_findings_end(&((Verifier *)consumer)->findings, "the dump is damaged", "bad file", error);
+    return mh_findings_end((MhFindings *)consumer, "the dump is damaged", "bad file", error);
 }
 
 static void
 verifier_free(MhConsumer *consumer)
 {
-    mh_findings_clear(&((Verifier *)consumer)->findings);
+    mh_findings_clear((MhFindings *)consumer);
     g_free(consumer);
 }
 
 MhConsumer *
 mh_file_verifier_new(const MhRun *run)
 {
-    Verifier *self = g_new0(Verifier, 1);
-    self->consumer =
-        (MhConsumer){ verifier_begin, verifier_chunk, mh_consumer_ignore_table_end, verifier_end, verifier_free };
-    self->findings.run = run;
+    MhFindings *self = g_new0(MhFindings, 1);
+    self->consumer = (MhConsumer){ .begin = mh_findings_begin,
+                                   .chunk = verifier_chunk,
+                                   .table_end = mh_consumer_ignore_table_end,
+                                   .end = verifier_end,
+                                   .free = verifier_free };
+    self->run = run;
     return &self->consumer;
 }

@@ -1,8 +1,9 @@
 #include "findings.h"
 
 gboolean
-mh_findings_begin(MhFindings *self, MhCatalog *catalog, MhStorage *storage, GError **error)
+mh_findings_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
 {
+    MhFindings *self = (MhFindings *)consumer;
     self->catalog = mh_catalog_ref(catalog);
     self->storage = storage;
     for (guint i = 0; i < catalog->objects->len; i++)

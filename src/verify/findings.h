@@ -7,6 +7,7 @@
 #include "myhaul/verify/verify.h"
 
 typedef struct {
+    MhConsumer consumer; /* first, so that the events can be cast to this */
     const MhRun *run;
     MhCatalog *catalog;
     MhStorage *storage;
@@ -14,7 +15,8 @@ typedef struct {
     atomic_uint faults;
 } MhFindings;
 
-gboolean mh_findings_begin(MhFindings *self, MhCatalog *catalog, MhStorage *storage, GError **error);
+/* The `begin` of the consumer. */
+gboolean mh_findings_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error);
 void mh_findings_add(MhFindings *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void mh_findings_advance(MhFindings *self, guint64 rows, guint64 bytes);
 /* Waits for the workers. With any fault, fails with "<verdict>: N <noun>s". */

@@ -10,7 +10,7 @@ typedef struct {
     gboolean has_changed_numbers; /* in documents that MySQL had printed, so that no translation accounts for it */
 } MhReparsed;
 
-/* On either server. */
+/* Whether it has a JSON column, on the source or on the target. */
 gboolean mh_table_has_json(const MhObject *table);
 /* Adds the chunk's rows. */
 gboolean mh_checksum_reparsed(const MhFindings *findings, MhConn *conn, const MhChunk *chunk, MhReparsed *result,

@@ -1,4 +1,4 @@
-/* Compares a server with a dump: the accounts, the definitions, and then the rows, range by range. */
+/* The server verifier: compares a server's accounts, definitions and rows with a dump's. */
 #include "accounts.h"
 #include "attributes.h"
 #include "extras.h"
@@ -13,7 +13,6 @@
 #include "rows.h"
 
 typedef struct {
-    MhConsumer consumer;
     MhFindings findings;
     MhServer *server;
     GPtrArray *connections;
@@ -33,7 +32,7 @@ typedef struct {
 static MhSpan
 find_disabling(const MhObject *event)
 {
-    MhLexer lexer = mh_lexer_start(event->definition->str, event->definition->len, event->sql_mode);
+    MhLexer lexer = mh_lexer_start_definition(event);
     for (; !mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "DO"); mh_lexer_advance(&lexer)) {
         MhLexer ahead = lexer;
         if (mh_lexer_accept(&ahead, "DISABLE ON") && mh_lexer_sees_any(&ahead, "SLAVE REPLICA"))
@@ -42,7 +41,7 @@ find_disabling(const MhObject *event)
     return (MhSpan){ 0 };
 }
 
-/* That is how both a seeding and replication itself leave an event on a replica, whatever its state on the source. */
+/* On a replica an event is DISABLE ON REPLICA, whatever its state on the source, so that is no difference. */
 static void
 overlook_disabling(const MhObject *expected, MhObject *found)
 {
@@ -95,7 +94,7 @@ run_object(gpointer data, guint worker, GError **error)
     return TRUE;
 }
 
-/* One that may not see its replication passes for none. */
+/* If the account may not see the channels, this is a guess. */
 static gboolean
 is_replica(MhConn *conn)
 {
@@ -104,33 +103,44 @@ is_replica(MhConn *conn)
 }
 
 static gboolean
+connect_workers(Verifier *self, const MhCatalog *catalog, GError **error)
+{
+    self->connections = mh_conn_open_many(self->server, MH_SESSION_READ, self->findings.run->threads, NULL, error);
+    for (guint i = 0; self->connections != NULL && i < self->connections->len && catalog->origin.in_local_time; i++)
+        if (!mh_conn_keep_time_zone(self->connections->pdata[i], error))
+            return FALSE;
+    return self->connections != NULL;
+}
+
+static gboolean
 verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error)
 {
     Verifier *self = (Verifier *)consumer;
-    self->connections = mh_conn_open_many(self->server, MH_SESSION_READ, self->findings.run->threads, NULL, error);
-    if (self->connections == NULL || !mh_findings_begin(&self->findings, catalog, storage, error))
+    if (!connect_workers(self, catalog, error))
         return FALSE;
-    for (guint i = 0; i < self->connections->len && catalog->origin.in_local_time; i++)
-        if (!mh_conn_keep_time_zone(self->connections->pdata[i], error))
-            return FALSE;
-    self->existing = mh_inspect_existing(self->connections->pdata[0], catalog->objects, error);
+    if (!mh_findings_begin(consumer, catalog, storage, error))
+        return FALSE;
     MhConn *conn = self->connections->pdata[0];
-    if (self->existing == NULL || !mh_verify_extras(&self->findings, conn, self->existing, error) ||
-        !mh_compare_surroundings(&self->findings, conn, catalog, self->existing, error) ||
-        (catalog->accounts != NULL && !mh_verify_accounts(&self->findings, conn, error)))
+    self->existing = mh_inspect_existing(conn, catalog->objects, error);
+    if (self->existing == NULL || !mh_verify_extras(&self->findings, conn, self->existing, error))
+        return FALSE;
+    if (!mh_verify_attributes(&self->findings, conn, self->existing, error))
+        return FALSE;
+    if (catalog->accounts != NULL && !mh_verify_accounts(&self->findings, conn, error))
         return FALSE;
     self->is_replica = mh_catalog_count(catalog, MH_OBJECT_EVENT) > 0 && is_replica(conn);
 
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];
         g_hash_table_insert(self->rows, object, mh_table_rows_new(&self->findings, self->connections, object));
-        ObjectJob job = { self, object };
+        ObjectJob job = { .verifier = self, .expected = object };
         if (object->definition != NULL || object->has_rows)
             mh_jobs_run(self->findings.jobs, run_object, g_memdup2(&job, sizeof job), g_free, 0, NULL);
     }
     if (!mh_jobs_wait(self->findings.jobs, error))
         return FALSE;
-    /* The dump's --where is SQL that we did not write. Not earlier: a view that could write cannot be shown then. */
+    /* The dump's --where is SQL that we did not write. This comes only now, since a read-only session cannot show a
+     * view that could write. */
     for (guint i = 0; i < self->connections->len; i++) {
         mh_conn_pin_clock(self->connections->pdata[i], catalog->origin.time);
         if (!mh_conn_run(self->connections->pdata[i], error, "SET SESSION TRANSACTION READ ONLY"))
@@ -178,11 +188,15 @@ MhConsumer *
 mh_server_verifier_new(MhServer *server, const MhRun *run)
 {
     Verifier *self = g_new0(Verifier, 1);
-    self->consumer = (MhConsumer){ verifier_begin, verifier_chunk, verifier_table_end, verifier_end, verifier_free };
+    self->findings.consumer = (MhConsumer){ .begin = verifier_begin,
+                                            .chunk = verifier_chunk,
+                                            .table_end = verifier_table_end,
+                                            .end = verifier_end,
+                                            .free = verifier_free };
     self->findings.run = run;
     self->server = server;
     self->inspector = mh_inspector_new(server);
     self->rows = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)mh_table_rows_free);
     pthread_mutex_init(&self->lock, NULL);
-    return &self->consumer;
+    return &self->findings.consumer;
 }

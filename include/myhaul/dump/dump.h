@@ -23,11 +23,12 @@ typedef struct {
     char *max_load;     /* "Threads_running=50,…", or NULL */
     guint max_duration; /* seconds; 0 for no limit */
     guint warn_history; /* growth of InnoDB's history list that draws a warning */
-    /* For a consumer that loads as it takes: several tables are read at once, rather than several parts of one. */
+    /* For a consumer that loads chunks as they come: several tables are read at once, rather than several parts of one.
+     */
     gboolean spreads_tables;
-    gboolean tries_accounts; /* takes them unasked, or warns that it cannot */
-    /* For a dump whose chunks are to match those before and after it: mh_object_key() of a table to its MhChunks in
-     * the dump before, in key order. It is empty for the first. */
+    gboolean tries_accounts; /* dumps the accounts unasked, or warns that it cannot */
+    /* For a backup, whose chunks should match those of the one before: the mh_object_key() of each table, mapped to its
+     * MhChunks there, in key order. It is empty for the first backup, and NULL for any other dump. */
     GHashTable *previous_chunks;
 } MhDumpOptions;
 
@@ -35,6 +36,10 @@ typedef struct {
  * Returns the catalog of what was dumped. */
 MhCatalog *mh_dump(MhServer *server, const MhSelection *selection, const MhDumpOptions *options, MhStorage *storage,
                    MhConsumer *consumer, const MhRun *run, GError **error);
+
+/* The catalog that mh_dump() would begin with. It reads no rows, but takes whatever lock the options name. */
+MhCatalog *mh_dump_catalog(MhServer *server, const MhSelection *selection, const MhDumpOptions *options,
+                           const MhRun *run, GError **error);
 
 /* What a dump would do. */
 typedef struct {

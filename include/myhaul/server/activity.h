@@ -12,16 +12,15 @@ typedef struct {
     char *text;
     guint64 seconds;
     gboolean is_ours;
-    gboolean is_system; /* run by replication, or by the server itself */
-    gboolean must_live; /* so is it, or killing it would not help */
+    gboolean is_unkillable; /* it is replication's or the server's own, or killing it would not help */
 } MhStatement;
 
 /* The MhStatements that other sessions are running. Without PROCESS, only the account's own. */
 GPtrArray *mh_activity_statements(MhConn *conn, GError **error);
-/* What has been in the way for a while and runs no statement, as MhStatements: an applier's transaction and, if asked,
- * a LOCK TABLES … READ. Only what the account may see. */
-GPtrArray *mh_activity_silent_holders(MhConn *conn, gboolean with_read_locks, GError **error);
-/* One that has ended meanwhile is no error. */
+/* Sessions that hold locks without running a statement, as MhStatements: a replica's long transaction and, if asked, a
+ * LOCK TABLES … READ. It finds only what the account may see. */
+GPtrArray *mh_activity_idle_lock_holders(MhConn *conn, gboolean with_read_locks, GError **error);
+/* It is no error if the statement has ended meanwhile. */
 gboolean mh_activity_kill(MhConn *conn, const MhStatement *statement, GError **error);
 /* A global status variable, or "" if there is none. */
 char *mh_activity_status_text(MhConn *conn, const char *name, GError **error);

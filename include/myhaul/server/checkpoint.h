@@ -1,3 +1,4 @@
+/* Forces a checkpoint of InnoDB's redo log. */
 #pragma once
 
 #include "myhaul/base/run.h"

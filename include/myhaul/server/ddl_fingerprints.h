@@ -4,7 +4,7 @@
 #include "myhaul/server/conn.h"
 
 /* Text that changes when the object's definition does, and not when its rows do. */
-char *mh_inspect_stamp(MhConn *conn, const MhObject *object, GError **error);
+char *mh_inspect_fingerprint(MhConn *conn, const MhObject *object, GError **error);
 
 /* The numbers by which InnoDB knows its tables, which stay with the rows through a RENAME. Needs PROCESS. */
 GHashTable *mh_inspect_table_ids(MhConn *conn, GError **error);

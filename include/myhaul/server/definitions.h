@@ -3,14 +3,11 @@
 
 #include "myhaul/server/conn.h"
 
-/* Reads definitions. Any thread may call, each with a connection of its own. */
+/* Any thread may call, each with a connection of its own. */
 typedef struct MhInspector MhInspector;
 
 MhInspector *mh_inspector_new(MhServer *server);
-/* The domain of a failure to read an object that no dump can hold. */
-#define MH_UNCARRIED_ERROR (mh_uncarried_error_quark())
-GQuark mh_uncarried_error_quark(void);
-/* Fills in the object's definition and context, and a table's columns and key. */
+/* Fills in the object's definition and context, and a table's columns and key. May fail with MH_UNDUMPABLE_ERROR. */
 gboolean mh_inspector_read(MhInspector *self, MhConn *conn, MhObject *object, GError **error);
 void mh_inspector_free(MhInspector *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhInspector, mh_inspector_free)

@@ -3,7 +3,14 @@
 
 #include "myhaul/base/error.h"
 
-/* The server's error numbers that callers act on. */
+/* Errors that the server or the client library reports; the code is its error number. */
+#define MH_SERVER_ERROR (mh_server_error_quark())
+GQuark mh_server_error_quark(void);
+/* The server has an object that no dump can hold. */
+#define MH_UNDUMPABLE_ERROR (mh_undumpable_error_quark())
+GQuark mh_undumpable_error_quark(void);
+
+/* The numbers that myhaul acts on. Above 1900, MySQL and MariaDB give one number different meanings. */
 enum {
     MH_ER_CANNOT_CREATE_TABLE = 1005,
     MH_ER_DATABASE_EXISTS = 1007,
@@ -118,6 +125,7 @@ enum {
 gboolean mh_error_is_refusal(const GError *error);
 /* Whether the connection is gone, or could not be made. */
 gboolean mh_error_is_disconnection(const GError *error);
+/* Whether the account lacks a privilege. */
 gboolean mh_error_is_denial(const GError *error);
 /* A deadlock, or a lock wait that timed out. */
 gboolean mh_error_is_contention(const GError *error);

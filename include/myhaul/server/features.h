@@ -21,8 +21,7 @@ MhFeatures *mh_features_new(MhConn *conn);
 gboolean mh_features_has(MhFeatures *self, MhFeature kind, const char *name);
 /* The server's objection to the syntax of a definition, or NULL. The caller owns the result. */
 char *mh_features_object_to(MhFeatures *self, const MhObject *object);
-/* Its objection to a table's columns, keys and options, from a trial with a temporary table; or NULL. Likewise owned.
- */
+/* Its objection to a table's columns, keys and options, from a trial with a temporary table, in the same way. */
 char *mh_features_try_table(MhFeatures *self, const MhObject *table);
 /* Reports the first failure to ask. */
 gboolean mh_features_check(MhFeatures *self, GError **error);
@@ -32,5 +31,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhFeatures, mh_features_free)
 /* What a character set that is named alone means on this server, as MhOrigin's `default_collations` has it. The caller
  * owns the result. */
 char *mh_server_default_collations(const MhServer *server);
-/* In this very session, which may have failed to change it. A variable that the server lacks is off. */
+/* Whether a variable is on in this session, which may have failed to change it. A variable that the server lacks is
+ * off. */
 gboolean mh_conn_setting_is_on(MhConn *conn, const char *variable, gboolean *is_on, GError **error);

@@ -10,7 +10,7 @@ gboolean mh_server_has_libraries(const MhServer *server);
 /* All databases that the account can see, as objects, by name. */
 GPtrArray *mh_inspect_databases(MhConn *conn, GError **error);
 /* Adds a database's objects, without definitions, but with engines and, if asked, estimated sizes. `selection` may
- * be NULL; it only spares the listing of kinds that are not wanted. */
+ * be NULL; it only saves the queries for kinds that are not wanted. */
 gboolean mh_inspect_objects(MhConn *conn, const char *database, const MhSelection *selection, gboolean with_sizes,
                             GPtrArray *objects, GError **error);
 /* What exists in the databases of `wanted`, as a map from mh_inspect_key() to MhObject. */

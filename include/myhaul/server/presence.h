@@ -9,7 +9,7 @@ typedef enum {
     MH_ABSENT,
 } MhPresence;
 
-/* Of one of mh_object_uses(). */
+/* `used` is one of the objects that mh_object_uses() lists. */
 gboolean mh_inspect_presence(MhConn *conn, const MhObject *used, MhPresence *presence, GError **error);
-/* The set of their names, in lower case. It is empty if the account may not see them. */
+/* The set of the names of loadable functions (UDFs), in lower case. It is empty if the account may not see them. */
 GHashTable *mh_inspect_loadable_functions(MhConn *conn, GError **error);

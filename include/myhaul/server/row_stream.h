@@ -1,21 +1,10 @@
 /* Reads a table's rows from a server. */
 #pragma once
 
-#include "myhaul/server/conn.h"
-#include "myhaul/sql/range.h"
+#include "myhaul/server/row_cursor.h"
 
 /* Rows as they arrive, with each value in its column's encoding. */
 typedef struct MhRowStream MhRowStream;
-
-typedef struct {
-    gboolean ordered;
-    gboolean reversed;
-    guint64 limit;   /* 0 for all */
-    guint64 skipped; /* rows before those; needs a limit */
-} MhReadOrder;
-
-/* The year in which a current row of a system-versioned table ends there. */
-guint mh_server_end_year(const MhServer *server);
 
 /* Borrows its arguments. Columns with `json_types` may take several queries, and are always read in key order. */
 MhRowStream *mh_conn_read(MhConn *conn, const GPtrArray *columns, const MhRange *range, MhReadOrder order,

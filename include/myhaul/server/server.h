@@ -1,59 +1,9 @@
-/* One server, and the way to it. Any thread may call. */
+/* One server: its address, version and variables. Any thread may call. */
 #pragma once
 
-#include "myhaul/base/error.h"
 #include "myhaul/model/catalog.h"
-
-typedef enum {
-    MH_TLS_DISABLED,
-    MH_TLS_PREFERRED,
-    MH_TLS_REQUIRED,
-    MH_TLS_VERIFY_CA,
-    MH_TLS_VERIFY_IDENTITY,
-} MhTlsMode;
-
-typedef enum {
-    MH_PROTOCOL_DEFAULT,
-    MH_PROTOCOL_TCP,
-    MH_PROTOCOL_SOCKET,
-} MhProtocol;
-
-/* NULL and 0 leave the client library's default. */
-typedef struct {
-    char *host;
-    guint port;
-    char *socket;
-    MhProtocol protocol;
-    char *bind_address;
-    char *user;
-    char *password;
-    MhTlsMode ssl_mode;
-    char *ssl_ca;
-    char *ssl_capath;
-    char *ssl_cert;
-    char *ssl_key;
-    char *ssl_cipher;
-    char *ssl_fp;
-    char *ssl_fplist;
-    char *ssl_crl;
-    char *ssl_crlpath;
-    char *tls_version;
-    char *plugin_dir;
-    char *default_auth;
-    char *server_public_key_path;
-    gboolean get_server_public_key;
-    gboolean enable_cleartext_plugin;
-    gboolean compresses;
-    gboolean keeps_time_zone;    /* of the server, in place of UTC */
-    GPtrArray *session_settings; /* SET statements for every session; may be NULL */
-    guint connect_timeout;       /* seconds */
-    guint timeout;    /* seconds for which the server may fail to answer; a query that it works on may last */
-    const char *hint; /* after a failure to connect, if the usual options are not this server's; not owned */
-} MhServerOptions;
-
-/* Errors that the server or the client library reports; the code is its error number. */
-#define MH_SERVER_ERROR (mh_server_error_quark())
-GQuark mh_server_error_quark(void);
+#include "myhaul/server/client.h"
+#include "myhaul/server/errors.h"
 
 typedef struct MhServer MhServer;
 
@@ -78,8 +28,5 @@ gboolean mh_server_is_mariadb(const MhServer *self);
 const char *mh_server_variable(const MhServer *self, const char *name);
 gboolean mh_server_variable_is_on(const MhServer *self, const char *name);
 guint64 mh_server_variable_number(const MhServer *self, const char *name);
-
-/* Fails with MH_ERROR_USAGE if the client library cannot honour one. Connecting checks that too. */
-gboolean mh_server_options_check(const MhServerOptions *options, GError **error);
-/* The client library's name and version. The caller owns the result. */
-char *mh_server_client_library(void);
+/* The year in which the current rows of a system-versioned table end on this server. */
+guint mh_server_end_year(const MhServer *self);

@@ -1,3 +1,4 @@
+/* The checksum of a table's rows on a server. */
 #pragma once
 
 #include "myhaul/rows/checksum.h"

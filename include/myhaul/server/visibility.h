@@ -15,7 +15,8 @@ typedef struct {
     gboolean table_locks; /* in all databases among the objects */
     gboolean process;     /* to see other sessions, and InnoDB's own catalog */
     gboolean position;
-} MhPowers;
+} MhDumpPrivileges;
 
 /* `objects` may be NULL. */
-gboolean mh_inspect_powers(MhConn *conn, const GPtrArray *objects, MhPowers *powers, GError **error);
+gboolean mh_inspect_dump_privileges(MhConn *conn, const GPtrArray *objects, MhDumpPrivileges *privileges,
+                                    GError **error);

@@ -14,9 +14,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhDdlWatch, mh_ddl_watch_free)
 gboolean mh_ddl_watch_check_start(const MhDdlWatch *self, MhConn *conn, GError **error);
 /* Fails with MH_SCHEMA_ERROR unless the object's definition is the one noted. */
 gboolean mh_ddl_watch_check_definition(MhDdlWatch *self, MhConn *conn, const MhObject *object, GError **error);
-/* Likewise, and unless the name still leads to the same rows. Call it while `conn` still has the table open. */
+/* Also fails if the name now leads to other rows. Call it while `conn` still has the table open. */
 gboolean mh_ddl_watch_check_table(MhDdlWatch *self, MhConn *conn, const MhObject *table, GError **error);
 
+/* DDL has touched something that is dumped. */
 #define MH_SCHEMA_ERROR (mh_schema_error_quark())
 GQuark mh_schema_error_quark(void);
 gboolean mh_fail_for_ddl(GError **error, const MhObject *object);

@@ -40,6 +40,6 @@ void mh_snapshot_table_done(MhSnapshot *self, const MhObject *table);
 
 /* After a worker has read an object's definition or, with `rows`, some of its rows: fails with MH_SCHEMA_ERROR if
  * DDL has touched the object, and lets DDL at it again. */
-gboolean mh_snapshot_vouch(MhSnapshot *self, guint worker, const MhObject *object, gboolean rows, GError **error);
+gboolean mh_snapshot_check_ddl(MhSnapshot *self, guint worker, const MhObject *object, gboolean rows, GError **error);
 /* Fails if the lock against DDL was lost on the way. It uses the control connection. */
-gboolean mh_snapshot_confirm(MhSnapshot *self, GError **error);
+gboolean mh_snapshot_check_backup_lock(MhSnapshot *self, GError **error);

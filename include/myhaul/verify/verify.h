@@ -1,4 +1,14 @@
-/* Proofs about a dump. Each logs every fault that it finds, and then ends with MH_ERROR_DAMAGED. */
+/* The verifiers: consumers that check a dump, against itself (files.c) or against a server (server.c). Their states:
+ *
+ *   1. begin      The server verifier compares extra objects, attributes and accounts, and then every definition. Its
+ *                 sessions then become read-only, since the dump's --where is run in them.
+ *   2. chunk      The file verifier decodes the chunk, as a job. The server verifier only collects its descriptor.
+ *   3. table_end  The server verifier checksums the table on the server (rows.c): chunk by chunk if the dump's bounds
+ *                 mean the same there, and otherwise whole. Its ranges leave no gap, so extra rows show too.
+ *   4. end        Waits for the jobs, and fails with MH_ERROR_DAMAGED if there was any finding.
+ *
+ * A difference is logged and counted, and never stops the run. Any other failure does. No table is written to, and no
+ * snapshot is taken, so a server that is being written to may differ. */
 #pragma once
 
 #include "myhaul/base/run.h"

@@ -15,19 +15,6 @@ typedef struct {
     MhRelay *relay; /* what has been sent */
 } ServerProducer;
 
-typedef struct {
-    MhConsumer consumer;
-    MhCatalog *catalog;
-} CatalogTaker;
-
-/* Ends the dump before its first row. */
-static gboolean
-take_catalog(MhConsumer *consumer, MhCatalog *catalog, G_GNUC_UNUSED MhStorage *storage, G_GNUC_UNUSED GError **error)
-{
-    ((CatalogTaker *)consumer)->catalog = mh_catalog_ref(catalog);
-    return FALSE;
-}
-
 /* Before the dump, only a dry run asks. It takes no lock, and has already shown the warnings of the dump's plan. */
 static MhCatalog *
 server_catalog(MhProducer *producer, GError **error)
@@ -39,9 +26,7 @@ server_catalog(MhProducer *producer, GError **error)
     unlocked.lock.method = MH_LOCK_NONE;
     MhRun quiet = self->run;
     quiet.log = self->silence;
-    CatalogTaker taker = { .consumer.begin = take_catalog };
-    mh_dump(self->server, self->selection, &unlocked, NULL, &taker.consumer, &quiet, error);
-    self->catalog = taker.catalog;
+    self->catalog = mh_dump_catalog(self->server, self->selection, &unlocked, &quiet, error);
     if (self->catalog == NULL)
         return NULL;
     /* The positions are judged as they would be under the lock. */

@@ -1,9 +1,8 @@
 #include "myhaul/server/accounts.h"
-#include "myhaul/server/errors.h"
-#include "myhaul/sql/quote.h"
 
 #include "myhaul/sql/account_sql.h"
 #include "myhaul/sql/login.h"
+#include "myhaul/sql/quote.h"
 
 static gboolean
 is_system_account(const MhServer *server, const MhAccount *account)
@@ -145,8 +144,8 @@ add_account(MhConn *conn, const MhResult *row, GPtrArray *accounts, GError **err
         return mh_fail_while(error, "cannot read %s", label);
     if (account->host != NULL && mh_result_number(row, 4) != 0 && !mh_account_has_secret(account))
         return mh_fail(error, MH_ERROR_FAILED, "the server hides the password hash of %s", label);
-    return mh_account_check(account, &failure) ||
-           mh_fail(error, MH_ERROR_FAILED, "a load would refuse this dump: %s", failure->message);
+    mh_account_check(account, &failure);
+    return failure == NULL || mh_fail(error, MH_ERROR_FAILED, "a load would refuse this dump: %s", failure->message);
 }
 
 GPtrArray *
@@ -202,14 +201,13 @@ mh_accounts_in_use(MhConn *conn, GError **error)
         return NULL;
     g_hash_table_add(labels, own);
     /* Older servers have no roles, nor this table. */
-    g_autoptr(GError) failure = NULL;
     g_autoptr(MhResult) roles =
-        mh_conn_query(conn, &failure,
-                      mh_server_is_mariadb(mh_conn_server(conn))
-                          ? "SELECT ROLE_NAME, NULL FROM information_schema.ENABLED_ROLES"
-                          : "SELECT ROLE_NAME, ROLE_HOST FROM information_schema.APPLICABLE_ROLES");
-    if (roles != NULL)
-        add_labels(labels, roles);
-    return roles != NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error) ? g_steal_pointer(&labels)
-                                                                                          : NULL;
+        mh_conn_query_unless_refused(conn, error,
+                                     mh_server_is_mariadb(mh_conn_server(conn))
+                                         ? "SELECT ROLE_NAME, NULL FROM information_schema.ENABLED_ROLES"
+                                         : "SELECT ROLE_NAME, ROLE_HOST FROM information_schema.APPLICABLE_ROLES");
+    if (roles == NULL)
+        return NULL;
+    add_labels(labels, roles);
+    return g_steal_pointer(&labels);
 }

@@ -1,7 +1,5 @@
-/* What an account may do, going by SHOW GRANTS. */
 #include "myhaul/server/grants.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/lexer.h"
 #include "myhaul/sql/quote.h"
 #include "myhaul/sql/rights.h"
@@ -45,13 +43,16 @@ take_privileges(MhLexer *lexer)
 static gboolean
 take_scope(MhLexer *lexer, char **name)
 {
-    return mh_lexer_accept(lexer, "*") || (*name = mh_lexer_take_name(lexer)) != NULL;
+    if (mh_lexer_accept(lexer, "*"))
+        return TRUE;
+    *name = mh_lexer_take_name(lexer);
+    return *name != NULL;
 }
 
 static void
 parse_grant(const char *line, GArray *grants)
 {
-    MhLexer lexer = mh_lexer_start(line, strlen(line), NULL);
+    MhLexer lexer = mh_lexer_start_string(line);
     gboolean revoked = mh_lexer_accept(&lexer, "REVOKE");
     if (!revoked && !mh_lexer_accept(&lexer, "GRANT"))
         return;
@@ -62,13 +63,14 @@ parse_grant(const char *line, GArray *grants)
         !take_scope(&lexer, &table))
         return;
     g_autofree char *grantee = mh_lexer_accept(&lexer, "TO") ? mh_lexer_take_name(&lexer) : NULL;
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "GRANT OPTION"))
-        mh_lexer_advance(&lexer);
-    if (!mh_lexer_at_end(&lexer))
+    if (mh_lexer_seek(&lexer, "GRANT OPTION"))
         g_ptr_array_add(privileges, g_strdup(MH_GRANT_OPTION));
     for (guint i = 0; i < privileges->len; i++) {
-        Grant grant = { g_strdup(privileges->pdata[i]), g_strdup(database), g_strdup(table), g_strdup(grantee),
-                        revoked };
+        Grant grant = { .privilege = g_strdup(privileges->pdata[i]),
+                        .database = g_strdup(database),
+                        .table = g_strdup(table),
+                        .grantee = g_strdup(grantee),
+                        .revoked = revoked };
         g_array_append_val(grants, grant);
     }
 }
@@ -93,7 +95,7 @@ typedef struct {
 static Precision
 measure_pattern(const char *pattern)
 {
-    Precision precision = { G_MAXUINT, 0 };
+    Precision precision = { .prefix = G_MAXUINT };
     for (const char *c = pattern; *c != '\0'; c++) {
         if (*c == '%' || *c == '_') {
             precision.prefix = MIN(precision.prefix, precision.fixed);
@@ -139,9 +141,9 @@ pattern_applies(const MhGrants *account, const Grant *grant, const char *privile
     if (!mh_like_matches(grant->database, database))
         return FALSE;
     for (guint i = 0; i < account->grants->len; i++) {
-        const Grant *rival = &g_array_index(account->grants, Grant, i);
-        if (is_on_database(rival, grant->grantee) && !surely_precedes(grant->database, rival->database) &&
-            mh_like_matches(rival->database, database) && !pattern_gives(account, rival, privilege))
+        const Grant *other = &g_array_index(account->grants, Grant, i);
+        if (is_on_database(other, grant->grantee) && !surely_precedes(grant->database, other->database) &&
+            mh_like_matches(other->database, database) && !pattern_gives(account, other, privilege))
             return FALSE;
     }
     return TRUE;

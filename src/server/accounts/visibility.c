@@ -4,7 +4,8 @@
 #include "myhaul/server/locks.h"
 #include "myhaul/sql/quote.h"
 
-/* With the last three all routines are listed, and one whose text is withheld fails later, by name. */
+/* With any of the last three privileges, all routines are listed, and one whose text is withheld fails later, by name.
+ */
 static gboolean
 sees_routines(const MhGrants *account, gboolean has_proc_table, const char *database)
 {
@@ -59,14 +60,14 @@ check_objects(const MhGrants *account, const MhServer *server, const GPtrArray *
 }
 
 gboolean
-mh_inspect_powers(MhConn *conn, const GPtrArray *objects, MhPowers *powers, GError **error)
+mh_inspect_dump_privileges(MhConn *conn, const GPtrArray *objects, MhDumpPrivileges *privileges, GError **error)
 {
     g_autoptr(MhGrants) account = mh_grants_read(conn, NULL, NULL, error);
     if (account == NULL)
         return FALSE;
     const MhServer *server = mh_conn_server(conn);
     gboolean reload = mh_grants_allow(account, "RELOAD", NULL, NULL);
-    *powers = (MhPowers){
+    *privileges = (MhDumpPrivileges){
         .backup_lock = mh_server_has_backup_lock(server) &&
                        (mh_server_is_mariadb(server) ? reload : mh_grants_allow(account, "BACKUP_ADMIN", NULL, NULL)),
         .global_lock = reload || mh_grants_allow(account, "FLUSH_TABLES", NULL, NULL),
@@ -79,7 +80,7 @@ mh_inspect_powers(MhConn *conn, const GPtrArray *objects, MhPowers *powers, GErr
     for (guint i = 0; objects != NULL && i < objects->len; i++) {
         const MhObject *object = objects->pdata[i];
         if (object->kind == MH_OBJECT_DATABASE && !mh_grants_allow(account, "LOCK TABLES", object->name, NULL))
-            powers->table_locks = FALSE;
+            privileges->table_locks = FALSE;
     }
     return TRUE;
 }

@@ -1,4 +1,4 @@
-/* Setting the client library up, and all that differs between MariaDB Connector/C and libmysqlclient. */
+/* Sets the client library up. Here is all that differs between MariaDB Connector/C and libmysqlclient. */
 #include "internal.h"
 
 #define LARGEST_PACKET (1024UL * 1024 * 1024)
@@ -138,17 +138,17 @@ set_security(MYSQL *mysql, const MhServerOptions *options, MhTlsMode mode)
 }
 
 static void
-set_transport(MYSQL *mysql, const MhServerOptions *options, guint patience)
+set_transport(MYSQL *mysql, const MhServerOptions *options, guint io_timeout)
 {
     unsigned protocol = mh_client_uses_socket(options) ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
-    unsigned connect_timeout = patience > 0 ? patience : MIN(options->connect_timeout, options->timeout);
+    unsigned connect_timeout = io_timeout > 0 ? io_timeout : MIN(options->connect_timeout, options->timeout);
     unsigned long largest_packet = LARGEST_PACKET;
     unsigned local_infile = 1;
     mysql_options(mysql, MYSQL_OPT_PROTOCOL, &protocol);
     mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &connect_timeout);
-    if (patience > 0) {
-        mysql_options(mysql, MYSQL_OPT_READ_TIMEOUT, &patience);
-        mysql_options(mysql, MYSQL_OPT_WRITE_TIMEOUT, &patience);
+    if (io_timeout > 0) {
+        mysql_options(mysql, MYSQL_OPT_READ_TIMEOUT, &io_timeout);
+        mysql_options(mysql, MYSQL_OPT_WRITE_TIMEOUT, &io_timeout);
     }
     set_text(mysql, MYSQL_OPT_BIND, options->bind_address);
     if (options->compresses)
@@ -161,11 +161,11 @@ set_transport(MYSQL *mysql, const MhServerOptions *options, guint patience)
 }
 
 MYSQL *
-mh_client_new(const MhServerOptions *options, MhTlsMode mode, gboolean hashed_only, guint patience)
+mh_client_new(const MhServerOptions *options, MhTlsMode mode, gboolean hashed_only, guint io_timeout)
 {
     MYSQL *mysql = mysql_init(NULL);
     if (mysql != NULL) {
-        set_transport(mysql, options, patience);
+        set_transport(mysql, options, io_timeout);
         set_security(mysql, options, mode);
         set_library_options(mysql, options, mode, hashed_only);
     }

@@ -1,108 +1,58 @@
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
+/* Each session holds a user lock with a random name, its tag. Only the server that has the session knows that lock, so
+ * it tells apart even two clones behind one address, and finds the session again when it has to be killed. */
+#include "myhaul/server/conn.h"
+
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "internal.h"
-#include "myhaul/server/errors.h"
-#include "myhaul/sql/quote.h"
-
-#define SHOWN_WARNINGS 3
-#define SERVER_LOST 2013
-#define GUARD_POLL_MS 50
 
 static gboolean
-ends_connection(guint number)
+fail_for_other_server(const MhConn *conn, GError **error)
 {
-    /* The client library's own errors, then: shutdown, network errors, and a killed or expired session. */
-    return (number >= 2000 && number < 3000) || number == 1053 || (number >= 1152 && number <= 1161) ||
-           number == 1927 || number == 3169 || number == 4031;
+    return mh_fail(error, MH_ERROR_FAILED,
+                   "%s leads to different servers. Connect to one server, not to a load balancer or a reader endpoint",
+                   conn->server->address);
 }
 
-gboolean
-mh_error_is_refusal(const GError *error)
+static gboolean
+tag_session(MhConn *conn, GError **error)
 {
-    const int query_interrupted = 1317;
-    return error->domain == MH_SERVER_ERROR && !ends_connection((guint)error->code) && error->code != query_interrupted;
+    g_autofree char *random = g_uuid_string_random();
+    g_autofree char *tag = g_strconcat("myhaul-", random, NULL);
+    g_autoptr(GError) failure = NULL;
+    if (mh_conn_run(conn, &failure, "DO GET_LOCK(%S, 0)", tag))
+        conn->tag = g_steal_pointer(&tag);
+    /* Some clusters have no user locks. A statement there ends only when it notices that the client has left. */
+    return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }
 
-gboolean
-mh_error_is_disconnection(const GError *error)
+static gboolean
+set_up(MhConn *self, MhSessionKind kind, GError **error)
 {
-    /* These also end the connection, but they would do so again. */
-    const int packet_too_large = 1153;
-    const int client_unknown_error = 2000;
-    const int file_refused = 2068;
-    return error->domain == MH_SERVER_ERROR && ends_connection((guint)error->code) && error->code != packet_too_large &&
-           error->code != client_unknown_error && error->code != file_refused;
-}
-
-gboolean
-mh_error_is_denial(const GError *error)
-{
-    return error->domain == MH_SERVER_ERROR &&
-           (error->code == MH_ER_DB_ACCESS_DENIED || error->code == MH_ER_ACCESS_DENIED ||
-            error->code == MH_ER_TABLE_ACCESS_DENIED || error->code == MH_ER_PRIVILEGE_NEEDED);
-}
-
-gboolean
-mh_error_is_contention(const GError *error)
-{
-    return error->domain == MH_SERVER_ERROR &&
-           (error->code == MH_ER_LOCK_WAIT_TIMEOUT || error->code == MH_ER_DEADLOCK);
-}
-
-void
-mh_conn_interrupt(MhConn *self)
-{
-    atomic_store(&self->broken, TRUE);
-    shutdown(self->socket, SHUT_RDWR);
-}
-
-gboolean
-mh_conn_fail(MhConn *self, guint number, const char *message, GError **error)
-{
-    if (atomic_load(&self->timed_out)) {
-        g_set_error(error, MH_SERVER_ERROR, SERVER_LOST, "%s stopped answering for %u seconds (--timeout)",
-                    self->server->address, self->server->options->timeout);
+    if (!mh_conn_watch(self, error))
         return FALSE;
-    }
-    if (atomic_load(&self->broken) && g_cancellable_set_error_if_cancelled(self->server->cancellable, error))
+    if (!mh_session_prepare(self, kind, error))
         return FALSE;
-
-    if (ends_connection(number)) {
-        mh_conn_interrupt(self);
-        g_set_error(error, MH_SERVER_ERROR, (int)number, "lost the connection to %s: %s (error %u)",
-                    self->server->address, message, number);
-    } else {
-        g_set_error(error, MH_SERVER_ERROR, (int)number, "%s (error %u)", message, number);
-    }
-    return FALSE;
+    if (!tag_session(self, error))
+        return FALSE;
+    g_autofree char *identity = mh_conn_query_text(self, error, "SELECT " MH_IDENTITY_SQL);
+    if (identity == NULL)
+        return FALSE;
+    mh_client_guard_infile(self->mysql, self);
+    return strcmp(identity, self->server->identity) == 0 || fail_for_other_server(self, error);
 }
 
-MhConn *
-mh_conn_adopt(MhServer *server, MYSQL *mysql, MhSessionKind kind, GError **error)
+/* Takes over `mysql`, which may be NULL. */
+static MhConn *
+adopt(MhServer *server, MYSQL *mysql, MhSessionKind kind, GError **error)
 {
-    int socket = fcntl(mh_client_socket(mysql), F_DUPFD_CLOEXEC, 0);
-    if (socket < 0) {
-        mh_fail_errno(error, errno, "cannot connect to %s", server->address);
-        mysql_close(mysql);
+    if (mysql == NULL)
         return NULL;
-    }
-    MhConn *self = g_new0(MhConn, 1);
-    self->server = server;
-    self->mysql = mysql;
-    self->kind = kind;
-    self->socket = socket;
-    self->id = mysql_thread_id(mysql);
-    self->round_trip = G_MAXINT64;
-
-    MH_LOCK_SCOPE(&server->lock);
-    g_ptr_array_add(server->connections, self);
-    if (kind != MH_SESSION_CLEANUP && g_cancellable_is_cancelled(server->cancellable))
-        mh_conn_interrupt(self);
-    return self;
+    g_autoptr(MhConn) self = g_new(MhConn, 1);
+    *self = (MhConn){
+        .server = server, .mysql = mysql, .ignores_cancellation = kind == MH_SESSION_CLEANUP, .round_trip = G_MAXINT64
+    };
+    return set_up(self, kind, error) ? g_steal_pointer(&self) : NULL;
 }
 
 static MYSQL *
@@ -112,27 +62,26 @@ take_spare(MhServer *server)
     return g_steal_pointer(&server->spare);
 }
 
-static MhConn *
-prepare(MhServer *server, MYSQL *mysql, MhSessionKind kind, GError **error)
-{
-    g_autoptr(MhConn) self = mysql != NULL ? mh_conn_adopt(server, mysql, kind, error) : NULL;
-    if (self == NULL || !mh_session_prepare(self, error))
-        return NULL;
-    mh_client_guard_infile(mysql, self);
-    return g_steal_pointer(&self);
-}
-
 MhConn *
 mh_conn_open(MhServer *server, MhSessionKind kind, GError **error)
 {
     GCancellable *cancellable = kind != MH_SESSION_CLEANUP ? server->cancellable : NULL;
     /* The spare may have expired while a dump was being checked. */
-    MhConn *self = prepare(server, take_spare(server), kind, NULL);
-    return self != NULL ? self : prepare(server, mh_client_connect(server, 0, cancellable, error), kind, error);
+    MhConn *self = adopt(server, take_spare(server), kind, NULL);
+    return self != NULL ? self : adopt(server, mh_client_connect(server, 0, cancellable, error), kind, error);
+}
+
+static gboolean
+check_same_server(MhConn *conn, const MhConn *peer, GError **error)
+{
+    gboolean is_same = TRUE;
+    if (peer != NULL && peer->tag != NULL && !mh_conn_sees_tag(conn, peer->tag, &is_same, error))
+        return FALSE;
+    return is_same || fail_for_other_server(conn, error);
 }
 
 GPtrArray *
-mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, const MhConn *witness, GError **error)
+mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, const MhConn *peer, GError **error)
 {
     g_autoptr(GPtrArray) connections = g_ptr_array_new_with_free_func((GDestroyNotify)mh_conn_free);
     for (guint i = 0; i < count; i++) {
@@ -142,28 +91,18 @@ mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, const MhCon
             return NULL;
         }
         g_ptr_array_add(connections, conn);
-        if (witness != NULL && !mh_session_check_beside(conn, witness, error))
+        if (!check_same_server(conn, peer, error))
             return NULL;
-        witness = conn;
+        peer = conn;
     }
     return g_steal_pointer(&connections);
-}
-
-static void
-leave_server(MhConn *self)
-{
-    MH_LOCK_SCOPE(&self->server->lock);
-    g_ptr_array_remove_fast(self->server->connections, self);
-    if (atomic_load(&self->broken) && self->tag != NULL)
-        g_ptr_array_add(self->server->orphans, g_steal_pointer(&self->tag));
 }
 
 void
 mh_conn_free(MhConn *self)
 {
-    leave_server(self);
-    g_clear_pointer(&self->mysql, mysql_close);
-    close(self->socket);
+    mh_conn_unwatch(self);
+    mysql_close(self->mysql);
     g_free(self->tag);
     g_free(self->database);
     g_free(self);
@@ -175,307 +114,38 @@ mh_conn_server(const MhConn *self)
     return self->server;
 }
 
-struct MhResult {
-    MYSQL_RES *rows; /* NULL for a statement that returns none */
-    MYSQL_ROW row;
-    const unsigned long *lengths;
-};
-
-static MhResult *
-execute(MhConn *self, const GString *statement, GError **error)
-{
-    gint64 start = g_get_monotonic_time();
-    mh_conn_tick(self);
-    gboolean sent = mysql_real_query(self->mysql, statement->str, statement->len) == 0;
-    MYSQL_RES *rows = sent ? mysql_store_result(self->mysql) : NULL;
-    mh_conn_tick(self);
-    if (!sent || (rows == NULL && mysql_field_count(self->mysql) > 0)) {
-        mh_conn_fail(self, mysql_errno(self->mysql), mysql_error(self->mysql), error);
-        return NULL;
-    }
-    self->affected_rows = mysql_affected_rows(self->mysql);
-    self->warning_count = mysql_warning_count(self->mysql);
-    gint64 taken = g_get_monotonic_time() - start;
-    self->round_trip = MIN(self->round_trip, taken);
-    MhResult *result = g_new0(MhResult, 1);
-    result->rows = rows;
-    return result;
-}
-
-#define FORMAT_STATEMENT(statement, format)                                                                            \
-    g_autoptr(GString) statement = g_string_new(NULL); /* NOLINT(bugprone-macro-parentheses) */                        \
-    va_list arguments;                                                                                                 \
-    va_start(arguments, format);                                                                                       \
-    mh_sql_append_valist(statement, format, arguments);                                                                \
-    va_end(arguments)
-
-gboolean
-mh_conn_run_text(MhConn *self, const GString *statement, GError **error)
-{
-    g_autoptr(MhResult) result = execute(self, statement, error);
-    return result != NULL;
-}
-
-gboolean
-mh_conn_run(MhConn *self, GError **error, const char *format, ...)
-{
-    FORMAT_STATEMENT(statement, format);
-    return mh_conn_run_text(self, statement, error);
-}
-
-MhResult *
-mh_conn_query(MhConn *self, GError **error, const char *format, ...)
-{
-    FORMAT_STATEMENT(statement, format);
-    return execute(self, statement, error);
-}
-
-char *
-mh_conn_call(MhConn *self, const char *statement, GError **error)
-{
-    g_autofree char *said = mh_conn_query_text(self, error, "%s", statement);
-    while (said != NULL && mysql_more_results(self->mysql)) {
-        mh_conn_tick(self);
-        gboolean has_failed = mysql_next_result(self->mysql) > 0;
-        g_autoptr(MhResult) result = g_new0(MhResult, 1);
-        result->rows = !has_failed ? mysql_store_result(self->mysql) : NULL;
-        mh_conn_tick(self);
-        if (has_failed || mh_result_next(result)) {
-            g_free(said);
-            said = has_failed ? NULL : g_strdup(mh_result_text(result, 0) != NULL ? mh_result_text(result, 0) : "");
-        }
-        if (has_failed)
-            mh_conn_fail(self, mysql_errno(self->mysql), mysql_error(self->mysql), error);
-    }
-    return g_steal_pointer(&said);
-}
-
-gboolean
-mh_conn_run_any(MhConn *self, const char *text, gsize length, GError **error)
-{
-    mh_conn_tick(self);
-    int status = mysql_real_query(self->mysql, text, length) != 0;
-    for (; status == 0; status = mysql_next_result(self->mysql)) {
-        mysql_free_result(mysql_use_result(self->mysql));
-        if (mysql_errno(self->mysql) != 0)
-            break;
-        self->affected_rows = mysql_affected_rows(self->mysql);
-        self->warning_count = mysql_warning_count(self->mysql);
-    }
-    mh_conn_tick(self);
-    return status < 0 || mh_conn_fail(self, mysql_errno(self->mysql), mysql_error(self->mysql), error);
-}
-
-gboolean
-mh_conn_is_in_transaction(const MhConn *self)
-{
-    return (self->mysql->server_status & SERVER_STATUS_IN_TRANS) != 0;
-}
-
-gboolean
-mh_conn_commits_each(const MhConn *self)
-{
-    return (self->mysql->server_status & SERVER_STATUS_AUTOCOMMIT) != 0;
-}
-
-MhResult *
-mh_conn_query_either(MhConn *self, const char *statement, const char *other, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    MhResult *result = mh_conn_query(self, &failure, "%s", statement);
-    if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_SYNTAX))
-        return mh_conn_query(self, error, "%s", other);
-    return mh_propagate(&failure, error) ? result : NULL;
-}
-
-char *
-mh_conn_query_text(MhConn *self, GError **error, const char *format, ...)
-{
-    FORMAT_STATEMENT(statement, format);
-    g_autoptr(MhResult) result = execute(self, statement, error);
-    if (result == NULL)
-        return NULL;
-    return g_strdup(mh_result_next(result) && mh_result_text(result, 0) != NULL ? mh_result_text(result, 0) : "");
-}
-
-/* Returns whether it has ended the statement. */
-static gboolean
-guard(const MhConn *self, MhConn *warden, guint seconds)
-{
-    struct pollfd answer = { .fd = self->socket, .events = POLLIN };
-    for (int wait = (int)seconds * 1000; poll(&answer, 1, wait) == 0; wait = GUARD_POLL_MS) {
-        g_autofree char *waits = mh_conn_query_text(
-            warden, NULL, "SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = %U AND STATE LIKE %S", self->id,
-            "Waiting for%");
-        if (waits == NULL || *waits != '\0')
-            return waits != NULL && mh_conn_run(warden, NULL, "KILL QUERY %U", self->id);
-    }
-    return FALSE;
-}
-
-gboolean
-mh_conn_run_guarded(MhConn *self, const GString *statement, MhConn *warden, guint seconds, GError **error)
-{
-    mh_conn_tick(self);
-    gboolean sent = mysql_send_query(self->mysql, statement->str, statement->len) == 0;
-    gboolean was_ended = sent && guard(self, warden, seconds);
-    gboolean answered = sent && !mysql_read_query_result(self->mysql);
-    mh_conn_tick(self);
-    guint number = mysql_errno(self->mysql);
-    return answered || mh_conn_fail(self, was_ended && !ends_connection(number) ? MH_ER_LOCK_WAIT_TIMEOUT : number,
-                                    mysql_error(self->mysql), error);
-}
-
-gboolean
-mh_conn_prepare(MhConn *self, const GString *statement, GError **error)
-{
-    MYSQL_STMT *handle = mysql_stmt_init(self->mysql);
-    if (handle == NULL)
-        return mh_conn_fail(self, mysql_errno(self->mysql), mysql_error(self->mysql), error);
-    mh_conn_tick(self);
-    gboolean prepared = mysql_stmt_prepare(handle, statement->str, statement->len) == 0;
-    mh_conn_tick(self);
-    if (!prepared)
-        mh_conn_fail(self, mysql_stmt_errno(handle), mysql_stmt_error(handle), error);
-    mysql_stmt_close(handle);
-    return prepared;
-}
-
-gboolean
-mh_conn_run_together(MhConn *const *connections, guint count, const char *statement, GError **error)
-{
-    g_autofree gboolean *sent = g_new(gboolean, count);
-    for (guint i = 0; i < count; i++)
-        sent[i] = mysql_send_query(connections[i]->mysql, statement, strlen(statement)) == 0;
-    gboolean done = TRUE;
-    for (guint i = 0; i < count; i++) {
-        MhConn *conn = connections[i];
-        mh_conn_tick(conn);
-        gboolean answered = sent[i] && !mysql_read_query_result(conn->mysql);
-        mh_conn_tick(conn);
-        if (!answered)
-            done = mh_conn_fail(conn, mysql_errno(conn->mysql), mysql_error(conn->mysql), done ? error : NULL);
-    }
-    return done;
-}
-
-gboolean
-mh_conn_use(MhConn *self, const char *database, GError **error)
-{
-    if (g_strcmp0(self->database, database) == 0)
-        return TRUE;
-    if (!mh_conn_run(self, error, "USE %N", database))
-        return FALSE;
-    g_free(self->database);
-    self->database = g_strdup(database);
-    return TRUE;
-}
-
-char *
-mh_conn_database_collation(MhConn *self, const char *database, GError **error)
-{
-    /* The session learns of another's ALTER DATABASE only by entering again. */
-    g_clear_pointer(&self->database, g_free);
-    return mh_conn_use(self, database, error) ? mh_conn_query_text(self, error, "SELECT @@collation_database") : NULL;
-}
-
-guint64
-mh_conn_affected_rows(const MhConn *self)
-{
-    return self->affected_rows;
-}
-
-guint64
-mh_conn_round_trip(const MhConn *self)
-{
-    return (guint64)self->round_trip;
-}
-
-guint64
-mh_conn_warning_count(const MhConn *self)
-{
-    return self->warning_count;
-}
-
-static gboolean
-concerns_only_syntax(guint64 number)
-{
-    /* Deprecations, and "unsafe for statement-based logging". */
-    return number == 1287 || number == 1681 || number == 3719 || number == 3778 || number == 4079 || number == 1592;
-}
-
-static guint64
-take_warnings(MhConn *self, gboolean ignores_duplicates, GString *text)
-{
-    guint64 count = self->warning_count;
-    g_autoptr(MhResult) warnings = count > 0 ? mh_conn_query(self, NULL, "SHOW WARNINGS") : NULL;
-    guint room = text->len == 0 ? SHOWN_WARNINGS : 0;
-    while (warnings != NULL && count > 0 && mh_result_next(warnings)) {
-        guint64 number = mh_result_number(warnings, 1);
-        if (concerns_only_syntax(number) || (ignores_duplicates && number == MH_ER_DUPLICATE_ENTRY)) {
-            count--;
-        } else if (room > 0) {
-            room--;
-            g_string_append_printf(text, "%s%s (%s)", text->len > 0 ? "; " : "", mh_result_text(warnings, 2),
-                                   mh_result_text(warnings, 1));
-        }
-    }
-    return count;
-}
-
-guint64
-mh_conn_take_warnings(MhConn *self, GString *text)
-{
-    return take_warnings(self, FALSE, text);
-}
-
-guint64
-mh_conn_take_warnings_but_duplicates(MhConn *self, GString *text)
-{
-    return take_warnings(self, TRUE, text);
-}
-
-gboolean
-mh_result_next(MhResult *self)
-{
-    self->row = self->rows != NULL ? mysql_fetch_row(self->rows) : NULL;
-    self->lengths = self->row != NULL ? mysql_fetch_lengths(self->rows) : NULL;
-    return self->row != NULL;
-}
-
-MhValue
-mh_result_value(const MhResult *self, guint column)
-{
-    if (self->row == NULL || column >= mysql_num_fields(self->rows))
-        return (MhValue){ NULL, 0 };
-    return (MhValue){ self->row[column], self->lengths[column] };
-}
-
 const char *
-mh_result_text(const MhResult *self, guint column)
+mh_conn_tag(const MhConn *self)
 {
-    return mh_result_value(self, column).data;
+    return self->tag;
 }
 
-guint64
-mh_result_number(const MhResult *self, guint column)
+gboolean
+mh_conn_sees_tag(MhConn *self, const char *tag, gboolean *sees, GError **error)
 {
-    const char *text = mh_result_text(self, column);
-    return text != NULL ? g_ascii_strtoull(text, NULL, 10) : 0;
+    g_autofree char *holder =
+        self->tag != NULL ? mh_conn_query_text(self, error, "SELECT IS_USED_LOCK(%S)", tag) : g_strdup("");
+    *sees = holder != NULL && *holder != '\0';
+    return holder != NULL;
 }
 
 guint
-mh_result_column(const MhResult *self, const char *name)
+mh_conn_peer_process(const MhConn *self)
 {
-    for (guint i = 0; self->rows != NULL && i < mysql_num_fields(self->rows); i++)
-        if (g_ascii_strcasecmp(mysql_fetch_field_direct(self->rows, i)->name, name) == 0)
-            return i;
-    return G_MAXUINT;
+    struct ucred peer = { 0 };
+    socklen_t size = sizeof peer;
+    return getsockopt(self->socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? (guint)peer.pid : 0;
 }
 
-void
-mh_result_free(MhResult *self)
+gboolean
+mh_servers_are_one(MhServer *one, MhServer *other, gboolean *are_one, GError **error)
 {
-    g_clear_pointer(&self->rows, mysql_free_result);
-    g_free(self);
+    g_autoptr(MhConn) first = mh_conn_open(one, MH_SESSION_READ, error);
+    if (first == NULL)
+        return FALSE;
+    g_autoptr(MhConn) second = mh_conn_open(other, MH_SESSION_READ, error);
+    if (second == NULL)
+        return FALSE;
+    *are_one = strcmp(one->identity, other->identity) == 0;
+    return first->tag == NULL || mh_conn_sees_tag(second, first->tag, are_one, error);
 }

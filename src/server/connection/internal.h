@@ -1,12 +1,17 @@
-/* What the files of this folder share. */
+/* What the files of this folder share. Each calls only those before it in this list: errors.c, infile.c, client.c,
+ * login.c, watchdog.c, query.c, server.c, session.c, conn.c, retry.c. */
 #pragma once
 
 #include <mysql.h>
 #include <stdatomic.h>
 
 #include "myhaul/base/mutex.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/io/stream.h"
+#include "myhaul/server/client.h"
+#include "myhaul/server/errors.h"
 
+typedef struct MhServer MhServer;
+typedef struct MhConn MhConn;
 typedef struct MhWatchdog MhWatchdog;
 
 struct MhServer {
@@ -15,7 +20,7 @@ struct MhServer {
     gulong cancel_handler;
     char *address;
     char *identity;
-    gboolean tls_is_settled; /* by the first connection */
+    gboolean knows_tls_mode; /* the first connection finds it out */
     MhTlsMode tls_mode;
     GHashTable *variables;
     MhWatchdog *watchdog;
@@ -29,7 +34,7 @@ struct MhServer {
 struct MhConn {
     MhServer *server;
     MYSQL *mysql;
-    MhSessionKind kind;
+    gboolean ignores_cancellation;
     int socket; /* our own duplicate, which stays valid when the library closes its descriptor */
     guint64 id;
     char *tag; /* the name of a user lock that this session alone holds */
@@ -48,13 +53,14 @@ struct MhConn {
     gint64 watched_since;
 };
 
+#define MH_INFILE_NAME "myhaul-chunk"
 /* Tells servers apart that one address leads to. */
 #define MH_IDENTITY_SQL "CONCAT_WS(':', @@hostname, @@port, @@server_id, @@datadir)"
 
-/* A bare connection. With `patience`, no read or write waits for more seconds than that. `cancellable` may be NULL. */
-MYSQL *mh_client_connect(MhServer *server, guint patience, GCancellable *cancellable, GError **error);
+/* A bare connection. No read or write waits longer than `io_timeout` seconds, unless that is 0. */
+MYSQL *mh_client_connect(MhServer *server, guint io_timeout, GCancellable *cancellable, GError **error);
 /* A handle that is not connected yet. With `hashed_only`, it refuses a login that would send the password itself. */
-MYSQL *mh_client_new(const MhServerOptions *options, MhTlsMode mode, gboolean hashed_only, guint patience);
+MYSQL *mh_client_new(const MhServerOptions *options, MhTlsMode mode, gboolean hashed_only, guint io_timeout);
 /* Whether the library, once asked for TLS, logs in as if it had got it. */
 extern const gboolean mh_client_assumes_tls;
 gboolean mh_client_uses_socket(const MhServerOptions *options);
@@ -65,6 +71,7 @@ GStrv mh_client_query_row(MYSQL *mysql, const char *sql);
 /* Lets LOAD DATA LOCAL have `conn->infile` and nothing else; nothing at all if `conn` is NULL. */
 void mh_client_guard_infile(MYSQL *mysql, MhConn *conn);
 
+/* Call it before and after each wait for the server. */
 static inline void
 mh_conn_tick(MhConn *self)
 {
@@ -72,14 +79,17 @@ mh_conn_tick(MhConn *self)
     atomic_store_explicit(&self->ticks, ticks + 1, memory_order_relaxed);
 }
 
-/* Takes over `mysql`, and puts it under the watchdog. */
-MhConn *mh_conn_adopt(MhServer *server, MYSQL *mysql, MhSessionKind kind, GError **error);
+/* Whether the server or the client library closes the connection with this error. */
+gboolean mh_error_ends_connection(guint number);
+/* Until mh_conn_unwatch(), the watchdog and a cancellation can interrupt the connection. */
+gboolean mh_conn_watch(MhConn *self, GError **error);
+void mh_conn_unwatch(MhConn *self);
 /* From any thread: makes the call in progress, and all later ones, fail. */
 void mh_conn_interrupt(MhConn *self);
-/* Reports a failure of the library, or the reason for which we caused it. */
+/* Reports a failure of the library, or the reason for which myhaul has caused it. */
 gboolean mh_conn_fail(MhConn *self, guint number, const char *message, GError **error);
-gboolean mh_session_prepare(MhConn *conn, GError **error);
-gboolean mh_session_check_beside(MhConn *conn, const MhConn *witness, GError **error);
+/* That, for the connection's last error. */
+gboolean mh_conn_fail_as_library(MhConn *self, GError **error);
 
 MhWatchdog *mh_watchdog_new(MhServer *server, GError **error);
 void mh_watchdog_free(MhWatchdog *self);

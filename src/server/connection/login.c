@@ -1,12 +1,10 @@
-/* Logging in: never in less safety than was asked for, and never deaf to a cancellation. */
+/* Logs in, with no less TLS than was asked for, and in a way that a cancellation can interrupt. */
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include "internal.h"
 
-#define TLS_ERROR 2026
-#define PLUGIN_NOT_ALLOWED 5010
 #define POLL_MILLISECONDS 50
 
 /* The library cannot be interrupted while it connects, so a thread does that, and may be left behind. */
@@ -93,21 +91,21 @@ static const char *
 hint_for(const MhServerOptions *options, unsigned number)
 {
     switch (number) {
-    case 1045:
-    case 1698:
+    case MH_ER_ACCESS_DENIED:
+    case MH_ER_ACCESS_DENIED_NO_PASSWORD:
         return options->hint != NULL ? options->hint
                                      : "Check -u and -p, MYHAUL_USER and MYHAUL_PASSWORD, or the option file";
-    case 1040:
-    case 1203:
-    case 1226:
+    case MH_ER_TOO_MANY_CONNECTIONS:
+    case MH_ER_TOO_MANY_USER_CONNECTIONS:
+    case MH_ER_USER_LIMIT_REACHED:
         return "Lower --threads, or let the account have more connections";
-    case 2002:
-    case 2003:
-    case 2005:
+    case MH_CR_SOCKET_CONNECTION:
+    case MH_CR_HOST_CONNECTION:
+    case MH_CR_UNKNOWN_HOST:
         return options->hint != NULL ? options->hint : "Check that the server runs, and -h, -P or -S";
-    case PLUGIN_NOT_ALLOWED:
+    case MH_CR_PLUGIN_NOT_ALLOWED:
         return "If the account needs its password sent as it is, give --enable-cleartext-plugin, and TLS";
-    case TLS_ERROR:
+    case MH_CR_TLS:
         return options->hint != NULL ? options->hint : "Check --ssl-mode, --ssl-ca, --ssl-fp and the host name";
     default:
         return NULL;
@@ -133,14 +131,17 @@ fail_without_tls(const MhServer *server, GError **error)
 }
 
 static MYSQL *
-attempt(const MhServer *server, MhTlsMode mode, gboolean hashed_only, guint patience, GCancellable *cancellable,
+attempt(const MhServer *server, MhTlsMode mode, gboolean hashed_only, guint io_timeout, GCancellable *cancellable,
         GError **error)
 {
     if (g_cancellable_set_error_if_cancelled(cancellable, error))
         return NULL;
-    MYSQL *mysql = mh_client_new(server->options, mode, hashed_only, patience);
-    if (!(mysql != NULL ? run_login(mysql, server->options, cancellable, error)
-                        : mh_fail(error, MH_ERROR_FAILED, "the client library cannot start")))
+    MYSQL *mysql = mh_client_new(server->options, mode, hashed_only, io_timeout);
+    if (mysql == NULL) {
+        mh_fail(error, MH_ERROR_FAILED, "the client library cannot start");
+        return NULL;
+    }
+    if (!run_login(mysql, server->options, cancellable, error))
         return NULL;
 
     unsigned number = mysql_errno(mysql);
@@ -163,19 +164,19 @@ attempt(const MhServer *server, MhTlsMode mode, gboolean hashed_only, guint pati
 /* Connector/C, asked for TLS by a server that has none, would send some kinds of password in the clear. Only when
  * it is to verify the certificate does it stop first, and its message then tells whether there is TLS at all. */
 static MYSQL *
-settle_tls(MhServer *server, guint patience, GCancellable *cancellable, GError **error)
+negotiate_tls(MhServer *server, guint io_timeout, GCancellable *cancellable, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     if (server->tls_mode == MH_TLS_PREFERRED) {
-        MYSQL *mysql = attempt(server, MH_TLS_PREFERRED, TRUE, patience, cancellable, &failure);
+        MYSQL *mysql = attempt(server, MH_TLS_PREFERRED, TRUE, io_timeout, cancellable, &failure);
         if (mysql != NULL && mysql_get_ssl_cipher(mysql) == NULL)
             server->tls_mode = MH_TLS_DISABLED;
-        if (!g_error_matches(failure, MH_SERVER_ERROR, PLUGIN_NOT_ALLOWED))
+        if (!g_error_matches(failure, MH_SERVER_ERROR, MH_CR_PLUGIN_NOT_ALLOWED))
             return mh_propagate(&failure, error) ? mysql : NULL;
         g_clear_error(&failure);
     }
-    MYSQL *mysql = attempt(server, MH_TLS_VERIFY_IDENTITY, FALSE, patience, cancellable, &failure);
-    if (!g_error_matches(failure, MH_SERVER_ERROR, TLS_ERROR))
+    MYSQL *mysql = attempt(server, MH_TLS_VERIFY_IDENTITY, FALSE, io_timeout, cancellable, &failure);
+    if (!g_error_matches(failure, MH_SERVER_ERROR, MH_CR_TLS))
         return mh_propagate(&failure, error) ? mysql : NULL;
 
     if (strstr(failure->message, "the server does not support it") != NULL) {
@@ -185,23 +186,23 @@ settle_tls(MhServer *server, guint patience, GCancellable *cancellable, GError *
         }
         server->tls_mode = MH_TLS_DISABLED;
     }
-    return attempt(server, server->tls_mode, FALSE, patience, cancellable, error);
+    return attempt(server, server->tls_mode, FALSE, io_timeout, cancellable, error);
 }
 
 MYSQL *
-mh_client_connect(MhServer *server, guint patience, GCancellable *cancellable, GError **error)
+mh_client_connect(MhServer *server, guint io_timeout, GCancellable *cancellable, GError **error)
 {
     const MhServerOptions *options = server->options;
     if (!mh_server_options_check(options, error))
         return NULL;
-    if (!server->tls_is_settled) {
-        server->tls_is_settled = TRUE;
+    if (!server->knows_tls_mode) {
+        server->knows_tls_mode = TRUE;
         /* On a socket, encryption that nobody demands only costs time. */
-        gboolean is_idle_wish =
+        gboolean is_needless =
             options->ssl_mode == MH_TLS_PREFERRED && mh_client_uses_socket(options) && options->ssl_cert == NULL;
-        server->tls_mode = is_idle_wish ? MH_TLS_DISABLED : options->ssl_mode;
+        server->tls_mode = is_needless ? MH_TLS_DISABLED : options->ssl_mode;
         if (mh_client_assumes_tls && (server->tls_mode == MH_TLS_PREFERRED || server->tls_mode == MH_TLS_REQUIRED))
-            return settle_tls(server, patience, cancellable, error);
+            return negotiate_tls(server, io_timeout, cancellable, error);
     }
-    return attempt(server, server->tls_mode, FALSE, patience, cancellable, error);
+    return attempt(server, server->tls_mode, FALSE, io_timeout, cancellable, error);
 }

@@ -1,8 +1,5 @@
 #include "myhaul/server/retry.h"
 
-#include "myhaul/base/mutex.h"
-#include "myhaul/server/errors.h"
-
 #define MOST_DEADLOCKS 10
 #define MOST_TIMEOUTS 3
 #define FIRST_PAUSE_MS 20
@@ -27,12 +24,10 @@ mh_retry(const MhRun *run, MhConn *conn, MhAttemptFunc attempt, gpointer data, G
 static gboolean
 alters_definition(guint64 warning)
 {
-    /* A key or a comment was cut short, or a column's type or the engine replaced. */
-    static const guint numbers[] = { 1071, 1246, 1266, 1286, 1628, 1629, 1688, 1709 };
-    for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
-        if (warning == numbers[i])
-            return TRUE;
-    return FALSE;
+    return warning == MH_ER_KEY_TOO_LONG || warning == MH_ER_INDEX_COLUMN_TOO_LONG ||
+           warning == MH_ER_COLUMN_TYPE_CONVERTED || warning == MH_ER_USING_OTHER_ENGINE ||
+           warning == MH_ER_UNKNOWN_ENGINE || warning == MH_ER_TABLE_COMMENT_TOO_LONG ||
+           warning == MH_ER_COLUMN_COMMENT_TOO_LONG || warning == MH_ER_INDEX_COMMENT_TOO_LONG;
 }
 
 static gboolean

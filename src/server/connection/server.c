@@ -1,14 +1,12 @@
+#include "myhaul/server/server.h"
+
 #include "internal.h"
+#include "myhaul/model/history.h"
+#include "myhaul/server/query.h"
 #include "myhaul/sql/quote.h"
 
-#define CLEANUP_PATIENCE 3
+#define CLEANUP_SECONDS 3
 #define CLEANUP_POLL_MICROSECONDS 20000
-
-GQuark
-mh_server_error_quark(void)
-{
-    return g_quark_from_static_string("myhaul-server-error");
-}
 
 static void
 interrupt_all(G_GNUC_UNUSED GCancellable *cancellable, gpointer data)
@@ -17,17 +15,13 @@ interrupt_all(G_GNUC_UNUSED GCancellable *cancellable, gpointer data)
     MH_TAKE_OVER(self);
     MH_LOCK_SCOPE(&self->lock);
     for (guint i = 0; i < self->connections->len; i++)
-        if (((MhConn *)self->connections->pdata[i])->kind != MH_SESSION_CLEANUP)
+        if (!((MhConn *)self->connections->pdata[i])->ignores_cancellation)
             mh_conn_interrupt(self->connections->pdata[i]);
 }
 
 static gboolean
-learn_variables(MhServer *self, GError **error)
+learn_variables(MhServer *self, MhConn *conn, GError **error)
 {
-    g_autoptr(MhConn) conn = mh_conn_adopt(self, self->spare, MH_SESSION_READ, error);
-    self->spare = NULL;
-    if (conn == NULL)
-        return FALSE;
     /* A global sql_select_limit would cut the list short, and a wide results character set would garble it. */
     if (!mh_conn_run(conn, error, "SET sql_select_limit = 18446744073709551615, character_set_results = utf8mb4"))
         return FALSE;
@@ -41,7 +35,6 @@ learn_variables(MhServer *self, GError **error)
         return mh_fail(error, MH_ERROR_FAILED, "%s does not tell its version", self->address);
 
     self->identity = mh_conn_query_text(conn, error, "SELECT " MH_IDENTITY_SQL);
-    self->spare = g_steal_pointer(&conn->mysql);
     return self->identity != NULL;
 }
 
@@ -64,9 +57,17 @@ mh_server_new(const MhServerOptions *options, GCancellable *cancellable, GError 
     self->cancel_handler = g_cancellable_connect(cancellable, G_CALLBACK(interrupt_all), self, NULL);
 
     self->spare = mh_client_connect(self, 0, cancellable, error);
-    if (self->spare == NULL || (self->watchdog = mh_watchdog_new(self, error)) == NULL || !learn_variables(self, error))
+    if (self->spare == NULL)
         return NULL;
-    return g_steal_pointer(&self);
+    self->watchdog = mh_watchdog_new(self, error);
+    if (self->watchdog == NULL)
+        return NULL;
+    MhConn first = { .server = self, .mysql = self->spare };
+    if (!mh_conn_watch(&first, error))
+        return NULL;
+    gboolean is_known = learn_variables(self, &first, error);
+    mh_conn_unwatch(&first);
+    return is_known ? g_steal_pointer(&self) : NULL;
 }
 
 /* A session is found by its tag, never by its id, which after a restart or behind a proxy may be a stranger's. */
@@ -85,9 +86,9 @@ kill_orphan(MYSQL *mysql, const char *tag)
 gboolean
 mh_server_kill_orphans(MhServer *self)
 {
-    guint patience = MIN(self->options->timeout, CLEANUP_PATIENCE);
-    gint64 deadline = g_get_monotonic_time() + patience * G_TIME_SPAN_SECOND;
-    MYSQL *mysql = self->orphans->len > 0 ? mh_client_connect(self, patience, NULL, NULL) : NULL;
+    guint seconds = MIN(self->options->timeout, CLEANUP_SECONDS);
+    gint64 deadline = g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND;
+    MYSQL *mysql = self->orphans->len > 0 ? mh_client_connect(self, seconds, NULL, NULL) : NULL;
     while (mysql != NULL) {
         for (guint i = self->orphans->len; i > 0; i--)
             if (!kill_orphan(mysql, self->orphans->pdata[i - 1]) && mysql_errno(mysql) == 0)
@@ -176,4 +177,12 @@ mh_server_variable_number(const MhServer *self, const char *name)
 {
     const char *value = mh_server_variable(self, name);
     return value != NULL ? g_ascii_strtoull(value, NULL, 10) : 0;
+}
+
+guint
+mh_server_end_year(const MhServer *self)
+{
+    const char *machine = mh_server_variable(self, "version_compile_machine");
+    gboolean has_64_bits = machine == NULL || strstr(machine, "64") != NULL || strcmp(machine, "s390x") == 0;
+    return has_64_bits ? mh_end_year_of_version(mh_server_version(self)) : MH_END_YEAR_32_BITS;
 }

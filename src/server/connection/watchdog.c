@@ -1,15 +1,17 @@
 /* Ends a wait for a server that has stopped answering. A read timeout cannot do this, since an index build is
  * rightly silent for hours. So a second connection asks the server what became of the silent one. */
+#include <errno.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "internal.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/quote.h"
 
 #define ROUND_MILLISECONDS 250
-#define FIRST_CLIENT_ERROR 2000
 
 struct MhWatchdog {
     MhServer *server;
@@ -18,10 +20,42 @@ struct MhWatchdog {
     gboolean closing;
 };
 
+/* A connection that has been silent for long. */
 typedef struct {
     guint64 id;
     guint ticks;
-} Suspect;
+} SilentConn;
+
+gboolean
+mh_conn_watch(MhConn *self, GError **error)
+{
+    self->socket = fcntl(mh_client_socket(self->mysql), F_DUPFD_CLOEXEC, 0);
+    if (self->socket < 0)
+        return mh_fail_errno(error, errno, "cannot connect to %s", self->server->address);
+    self->id = mysql_thread_id(self->mysql);
+    MH_LOCK_SCOPE(&self->server->lock);
+    g_ptr_array_add(self->server->connections, self);
+    if (!self->ignores_cancellation && g_cancellable_is_cancelled(self->server->cancellable))
+        mh_conn_interrupt(self);
+    return TRUE;
+}
+
+void
+mh_conn_unwatch(MhConn *self)
+{
+    MH_LOCK_SCOPE(&self->server->lock);
+    if (g_ptr_array_remove_fast(self->server->connections, self))
+        close(self->socket);
+    if (atomic_load(&self->broken) && self->tag != NULL)
+        g_ptr_array_add(self->server->orphans, g_steal_pointer(&self->tag));
+}
+
+void
+mh_conn_interrupt(MhConn *self)
+{
+    atomic_store(&self->broken, TRUE);
+    shutdown(self->socket, SHUT_RDWR);
+}
 
 /* Half of the timeout passes before the question, and half is left for the answer. */
 static guint
@@ -30,7 +64,7 @@ half_timeout(const MhServer *server)
     return MAX(server->options->timeout / 2, 1);
 }
 
-/* One huge row on a slow link is no silence. */
+/* A huge row on a slow link takes long to arrive, although the server is answering. */
 static gboolean
 has_recent_traffic(const MhConn *conn, guint seconds)
 {
@@ -41,7 +75,7 @@ has_recent_traffic(const MhConn *conn, guint seconds)
 }
 
 static gboolean
-find_suspect(MhServer *server, Suspect *suspect)
+find_silent(MhServer *server, SilentConn *silent)
 {
     gint64 now = g_get_monotonic_time();
     for (guint i = 0; i < server->connections->len; i++) {
@@ -52,7 +86,7 @@ find_suspect(MhServer *server, Suspect *suspect)
             conn->watched_since = now;
         } else if (now - conn->watched_since >= half_timeout(server) * G_TIME_SPAN_SECOND) {
             conn->watched_since = now;
-            *suspect = (Suspect){ conn->id, ticks };
+            *silent = (SilentConn){ .id = conn->id, .ticks = ticks };
             if (!has_recent_traffic(conn, half_timeout(server)))
                 return TRUE;
         }
@@ -73,15 +107,15 @@ is_lost(MhServer *server, guint64 id)
 {
     g_autoptr(GError) error = NULL;
     MYSQL *mysql = mh_client_connect(server, half_timeout(server), server->cancellable, &error);
-    /* "Too many connections" is an answer. */
+    /* A server that says "Too many connections" is alive. */
     if (mysql == NULL)
-        return error->domain == MH_SERVER_ERROR && error->code >= FIRST_CLIENT_ERROR;
+        return error->domain == MH_SERVER_ERROR && error->code >= MH_CR_FIRST;
 
     g_autofree char *sql = mh_sql("SELECT " MH_IDENTITY_SQL ", MAX(COMMAND), MAX(STATE)"
                                   " FROM information_schema.PROCESSLIST WHERE ID = %U LIMIT 1",
                                   id);
     g_auto(GStrv) row = mh_client_query_row(mysql, sql);
-    gboolean lost = row == NULL ? mysql_errno(mysql) >= FIRST_CLIENT_ERROR
+    gboolean lost = row == NULL ? mysql_errno(mysql) >= MH_CR_FIRST
                                 : g_strv_length(row) == 3 && g_strcmp0(row[0], server->identity) == 0 &&
                                       (row[1][0] == '\0' || !is_at_work(row[1], row[2]));
     mysql_close(mysql);
@@ -96,11 +130,11 @@ pause_for_a_round(MhWatchdog *self)
 }
 
 static void
-give_up_on(MhServer *server, const Suspect *suspect)
+give_up_on(MhServer *server, const SilentConn *silent)
 {
     for (guint i = 0; i < server->connections->len; i++) {
         MhConn *conn = server->connections->pdata[i];
-        if (conn->id == suspect->id && atomic_load(&conn->ticks) == suspect->ticks &&
+        if (conn->id == silent->id && atomic_load(&conn->ticks) == silent->ticks &&
             !has_recent_traffic(conn, half_timeout(server))) {
             atomic_store(&conn->timed_out, TRUE);
             mh_conn_interrupt(conn);
@@ -115,19 +149,19 @@ watch(gpointer data)
     MhServer *server = self->server;
     pthread_mutex_lock(&server->lock);
     for (; !self->closing; pause_for_a_round(self)) {
-        Suspect suspect;
-        if (!find_suspect(server, &suspect))
+        SilentConn silent;
+        if (!find_silent(server, &silent))
             continue;
         pthread_mutex_unlock(&server->lock);
         gint64 deadline = g_get_monotonic_time() + half_timeout(server) * G_TIME_SPAN_SECOND;
-        gboolean lost = is_lost(server, suspect.id);
+        gboolean lost = is_lost(server, silent.id);
         pthread_mutex_lock(&server->lock);
 
         /* The answer may be on its way. */
         while (lost && !self->closing && g_get_monotonic_time() < deadline)
             pause_for_a_round(self);
         if (lost)
-            give_up_on(server, &suspect);
+            give_up_on(server, &silent);
     }
     pthread_mutex_unlock(&server->lock);
     return NULL;

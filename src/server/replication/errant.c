@@ -1,10 +1,9 @@
 #include "myhaul/server/errant.h"
 
 #include "myhaul/server/activity.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/server/replica.h"
 
-#define UNSEEN                                                                                                         \
+#define MAY_BE_REPLICA                                                                                                 \
     "the target may be a running replica, where the load would leave errant transactions. To let myhaul see that, "    \
     "GRANT REPLICATION CLIENT ON *.* to the account"
 
@@ -21,7 +20,7 @@ describe_obstacle(const char *source)
 /* MariaDB tells any account whether it replicates. MySQL shows only that it has another server's transactions, as
  * one that was promoted has too. */
 static gboolean
-judge_unseen(MhConn *conn, MhLog *log, char **obstacle, GError **error)
+check_without_privilege(MhConn *conn, MhLog *log, char **obstacle, GError **error)
 {
     gboolean is_mariadb = mh_server_is_mariadb(mh_conn_server(conn));
     g_autofree char *sign =
@@ -35,9 +34,9 @@ judge_unseen(MhConn *conn, MhLog *log, char **obstacle, GError **error)
     if (is_mariadb)
         *obstacle = describe_obstacle("another server");
     else if (mh_server_variable_is_on(mh_conn_server(conn), "read_only"))
-        *obstacle = g_strdup(UNSEEN);
+        *obstacle = g_strdup(MAY_BE_REPLICA);
     else
-        mh_log(log, MH_LOG_WARNING, UNSEEN);
+        mh_log(log, MH_LOG_WARNING, MAY_BE_REPLICA);
     return TRUE;
 }
 
@@ -52,7 +51,8 @@ mh_errant_find_obstacle(MhConn *conn, MhLog *log, char **obstacle, GError **erro
     g_autoptr(GError) failure = NULL;
     g_autoptr(GPtrArray) states = mh_replica_states(conn, &failure);
     if (states == NULL)
-        return mh_error_is_denial(failure) ? judge_unseen(conn, log, obstacle, error) : mh_propagate(&failure, error);
+        return mh_error_is_denial(failure) ? check_without_privilege(conn, log, obstacle, error)
+                                           : mh_propagate(&failure, error);
     for (guint i = 0; i < states->len && *obstacle == NULL; i++) {
         const MhChannelState *state = states->pdata[i];
         g_autofree char *source = g_strdup_printf("%s:%u", state->host, state->port);

@@ -1,7 +1,5 @@
-/* Binlog positions, and proofs from them that snapshots opened without a lock are equal. */
 #include "myhaul/server/position.h"
 #include "myhaul/server/activity.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/server/locks.h"
 #include "myhaul/sql/quote.h"
 
@@ -55,7 +53,7 @@ mh_conn_read_position(MhConn *conn, MhOrigin *origin, GError **error)
 }
 
 const char *
-mh_conn_xa_doubt(MhConn *conn)
+mh_conn_xa_warning(MhConn *conn)
 {
     g_autoptr(MhResult) prepared = mh_conn_query(conn, NULL, "XA RECOVER");
     if (prepared != NULL)
@@ -75,7 +73,7 @@ mh_conn_xa_endings(MhConn *conn)
 }
 
 const char *
-mh_conn_proof_obstacle(MhConn *conn)
+mh_conn_why_unprovable(MhConn *conn)
 {
     const MhServer *server = mh_conn_server(conn);
     if (!mh_server_variable_is_on(server, "log_bin"))
@@ -105,7 +103,9 @@ static gboolean
 try_by_gtids(MhConn *const *connections, guint count, MhOrigin *origin, gboolean *proved, GError **error)
 {
     MhConn *first = connections[0];
-    if (!mh_conn_read_position(first, origin, error) || !mh_conn_open_snapshots(connections, count, error))
+    if (!mh_conn_read_position(first, origin, error))
+        return FALSE;
+    if (!mh_conn_open_snapshots(connections, count, error))
         return FALSE;
     g_autofree char *owned = mh_conn_query_text(first, error, "SELECT @@global.gtid_owned");
     if (owned == NULL || *owned != '\0')
@@ -132,11 +132,11 @@ read_snapshot_position(MhConn *conn, MhOrigin *origin, GError **error)
 static gboolean
 try_by_snapshot_positions(MhConn *const *connections, guint count, MhOrigin *origin, gboolean *proved, GError **error)
 {
-    const guint askings = 3;
+    const guint rounds = 3;
     if (!mh_conn_open_snapshots(connections, count, error))
         return FALSE;
     g_autofree char *agreed = NULL;
-    for (guint i = 0; i < askings * count; i++) {
+    for (guint i = 0; i < rounds * count; i++) {
         if (!read_snapshot_position(connections[(count - 1 + i) % count], origin, error))
             return FALSE;
         if (origin->binlog_file == NULL || origin->binlog_position == NULL)
@@ -150,14 +150,15 @@ try_by_snapshot_positions(MhConn *const *connections, guint count, MhOrigin *ori
     *proved = TRUE;
     g_autofree char *expression = mh_sql("BINLOG_GTID_POS(%S, %S)", origin->binlog_file, origin->binlog_position);
     g_autoptr(GError) failure = NULL;
-    return query_gtid_set(connections[0], origin, expression, &failure) || mh_error_is_denial(failure) ||
-           mh_propagate(&failure, error);
+    query_gtid_set(connections[0], origin, expression, &failure);
+    return failure == NULL || mh_error_is_denial(failure) || mh_propagate(&failure, error);
 }
 
 gboolean
 mh_conn_try_equal_snapshots(MhConn *const *connections, guint count, MhOrigin *origin, gboolean *proved, GError **error)
 {
     *proved = FALSE;
-    return (mh_server_is_mariadb(mh_conn_server(connections[0])) ? try_by_snapshot_positions : try_by_gtids)(
-        connections, count, origin, proved, error);
+    if (mh_server_is_mariadb(mh_conn_server(connections[0])))
+        return try_by_snapshot_positions(connections, count, origin, proved, error);
+    return try_by_gtids(connections, count, origin, proved, error);
 }

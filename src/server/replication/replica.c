@@ -1,18 +1,21 @@
 /* A replica's channels, in each server's own words. */
 #include "myhaul/server/replica.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 
-/* The column's name before and after MySQL renamed it. NULL if it is empty. */
+/* Finds a column by its names before and after MySQL renamed it. */
+static guint
+find_column(const MhResult *row, const char *old_name, const char *new_name)
+{
+    return MIN(mh_result_column(row, old_name), mh_result_column(row, new_name));
+}
+
+/* NULL if it is empty. */
 static char *
 copy_field(const MhResult *row, const char *old_name, const char *new_name)
 {
-    const char *text = mh_result_text(row, MIN(mh_result_column(row, old_name), mh_result_column(row, new_name)));
-    if (text == NULL || *text == '\0')
-        return NULL;
-    GString *one_line = g_string_new(text);
+    GString *one_line = g_string_new(mh_result_text(row, find_column(row, old_name, new_name)));
     g_string_replace(one_line, "\n", "", 0);
-    return g_string_free(one_line, FALSE);
+    return g_string_free(one_line, one_line->len == 0);
 }
 
 static gboolean
@@ -33,55 +36,6 @@ find_harm_of_pause(const MhResult *row)
                : NULL;
 }
 
-static MhChannel
-read_channel(const MhServer *server, const MhResult *row)
-{
-    MhUpstream *upstream = g_new0(MhUpstream, 1);
-    g_autofree char *channel = copy_field(row, "Connection_name", "Channel_Name");
-    g_autofree char *host = copy_field(row, "Master_Host", "Source_Host");
-    g_autofree char *port = copy_field(row, "Master_Port", "Source_Port");
-    g_autofree char *applying = copy_field(row, "Slave_SQL_Running", "Replica_SQL_Running");
-    upstream->channel = g_strdup(channel != NULL ? channel : "");
-    upstream->host = g_strdup(host != NULL ? host : "");
-    upstream->port = port != NULL ? (guint)g_ascii_strtoull(port, NULL, 10) : 0;
-    g_autofree char *id = copy_field(row, "Master_Server_Id", "Source_Server_Id");
-    upstream->server_id = id != NULL ? (guint)g_ascii_strtoull(id, NULL, 10) : 0;
-    upstream->server_uuid = copy_field(row, "Master_UUID", "Source_UUID");
-    upstream->binlog_file = copy_field(row, "Relay_Master_Log_File", "Relay_Source_Log_File");
-    if (upstream->binlog_file != NULL)
-        upstream->binlog_position = copy_field(row, "Exec_Master_Log_Pos", "Exec_Source_Log_Pos");
-    upstream->gtid_set = copy_field(row, "Gtid_Slave_Pos", "Executed_Gtid_Set");
-    gboolean has_failed = mh_result_number(row, mh_result_column(row, "Last_SQL_Errno")) != 0;
-    gboolean commits_out_of_order = mh_server_variable_number(server, "slave_parallel_workers") > 1 &&
-                                    !mh_server_is_mariadb(server) &&
-                                    !mh_server_variable_is_on(server, "slave_preserve_commit_order");
-    return (MhChannel){ upstream, g_strcmp0(applying, "Yes") == 0, find_harm_of_pause(row),
-                        has_failed && commits_out_of_order };
-}
-
-static MhResult *
-query_status(MhConn *conn, GError **error)
-{
-    return mh_server_is_mariadb(mh_conn_server(conn))
-               ? mh_conn_query(conn, error, "SHOW ALL SLAVES STATUS")
-               : mh_conn_query_either(conn, "SHOW REPLICA STATUS", "SHOW SLAVE STATUS", error);
-}
-
-GArray *
-mh_replica_channels(MhConn *conn, GPtrArray *upstreams, GError **error)
-{
-    g_autoptr(MhResult) rows = query_status(conn, error);
-    if (rows == NULL)
-        return NULL;
-    GArray *channels = g_array_new(FALSE, FALSE, sizeof(MhChannel));
-    while (mh_result_next(rows)) {
-        MhChannel channel = read_channel(mh_conn_server(conn), rows);
-        g_ptr_array_add(upstreams, channel.position);
-        g_array_append_val(channels, channel);
-    }
-    return channels;
-}
-
 gboolean
 mh_replica_seems_set_up(MhConn *conn)
 {
@@ -99,13 +53,6 @@ mh_replica_set_applying(MhConn *conn, const char *channel, gboolean applying, GE
     g_autofree char *older = mh_sql("%s SLAVE SQL_THREAD FOR CHANNEL %S", verb, channel);
     g_autoptr(MhResult) result = mh_conn_query_either(conn, statement, older, error);
     return result != NULL;
-}
-
-static gint64
-number_field(const MhResult *row, const char *old_name, const char *new_name)
-{
-    g_autofree char *text = copy_field(row, old_name, new_name);
-    return text != NULL ? g_ascii_strtoll(text, NULL, 10) : -1;
 }
 
 static void
@@ -140,25 +87,32 @@ read_rules(const MhResult *row)
 }
 
 static MhChannelState *
-read_state(const MhResult *row)
+read_state(const MhServer *server, const MhResult *row)
 {
     g_autofree char *channel = copy_field(row, "Connection_name", "Channel_Name");
     g_autofree char *receiving = copy_field(row, "Slave_IO_Running", "Replica_IO_Running");
     g_autofree char *applying = copy_field(row, "Slave_SQL_Running", "Replica_SQL_Running");
+    g_autofree char *lag = copy_field(row, "Seconds_Behind_Master", "Seconds_Behind_Source");
+    gboolean commits_out_of_order = mh_server_variable_number(server, "slave_parallel_workers") > 1 &&
+                                    !mh_server_is_mariadb(server) &&
+                                    !mh_server_variable_is_on(server, "slave_preserve_commit_order");
     MhChannelState *self = g_new(MhChannelState, 1);
     *self = (MhChannelState){
         .channel = g_strdup(channel != NULL ? channel : ""),
         .host = copy_field(row, "Master_Host", "Source_Host"),
-        .port = (guint)number_field(row, "Master_Port", "Source_Port"),
+        .port = (guint)mh_result_number(row, find_column(row, "Master_Port", "Source_Port")),
         .is_receiving = g_strcmp0(receiving, "No") != 0,
         .is_connected = g_strcmp0(receiving, "Yes") == 0,
         .is_applying = g_strcmp0(applying, "Yes") == 0,
         .receiver_error = copy_field(row, "Last_IO_Error", "Last_IO_Error"),
         .applier_error = copy_field(row, "Last_SQL_Error", "Last_SQL_Error"),
         .applied_file = copy_field(row, "Relay_Master_Log_File", "Relay_Source_Log_File"),
-        .applied_offset = (guint64)MAX(number_field(row, "Exec_Master_Log_Pos", "Exec_Source_Log_Pos"), 0),
-        .lag = number_field(row, "Seconds_Behind_Master", "Seconds_Behind_Source"),
-        .source_id = (guint64)MAX(number_field(row, "Master_Server_Id", "Source_Server_Id"), 0),
+        .applied_offset = mh_result_number(row, find_column(row, "Exec_Master_Log_Pos", "Exec_Source_Log_Pos")),
+        .applied_gtids = copy_field(row, "Gtid_Slave_Pos", "Executed_Gtid_Set"),
+        .may_have_gaps = commits_out_of_order && mh_result_number(row, mh_result_column(row, "Last_SQL_Errno")) != 0,
+        .unpausable = find_harm_of_pause(row),
+        .lag = lag != NULL ? g_ascii_strtoll(lag, NULL, 10) : -1,
+        .source_id = mh_result_number(row, find_column(row, "Master_Server_Id", "Source_Server_Id")),
         .source_uuid = copy_field(row, "Master_UUID", "Source_UUID"),
         .filters = read_rules(row),
     };
@@ -183,13 +137,16 @@ explain_applier(MhConn *conn, MhChannelState *state)
 GPtrArray *
 mh_replica_states(MhConn *conn, GError **error)
 {
-    g_autoptr(MhResult) rows = query_status(conn, error);
+    const MhServer *server = mh_conn_server(conn);
+    g_autoptr(MhResult) rows = mh_server_is_mariadb(server)
+                                   ? mh_conn_query(conn, error, "SHOW ALL SLAVES STATUS")
+                                   : mh_conn_query_either(conn, "SHOW REPLICA STATUS", "SHOW SLAVE STATUS", error);
     if (rows == NULL)
         return NULL;
     GPtrArray *states = g_ptr_array_new_with_free_func((GDestroyNotify)mh_channel_state_free);
     while (mh_result_next(rows)) {
-        g_autoptr(MhChannelState) state = read_state(rows);
-        if (state->applier_error != NULL && !mh_server_is_mariadb(mh_conn_server(conn)))
+        g_autoptr(MhChannelState) state = read_state(server, rows);
+        if (state->applier_error != NULL && !mh_server_is_mariadb(server))
             explain_applier(conn, state);
         if (state->host != NULL)
             g_ptr_array_add(states, g_steal_pointer(&state));
@@ -205,6 +162,7 @@ mh_channel_state_free(MhChannelState *self)
     g_free(self->receiver_error);
     g_free(self->applier_error);
     g_free(self->applied_file);
+    g_free(self->applied_gtids);
     g_free(self->source_uuid);
     g_hash_table_unref(self->filters);
     g_free(self);
@@ -219,14 +177,11 @@ mh_replica_filters(MhConn *conn, GError **error)
               " FROM information_schema.SYSTEM_VARIABLES WHERE VARIABLE_NAME RLIKE '^REPLICATE_.*_(DB|TABLE)$'"
             : "SELECT LOWER(FILTER_NAME), FILTER_RULE, CONFIGURED_BY = 'STARTUP_OPTIONS'"
               " FROM performance_schema.replication_applier_global_filters";
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(MhResult) rows = mh_conn_query(conn, &failure, "%s", query);
-    if (rows == NULL && !mh_error_is_refusal(failure)) {
-        mh_propagate(&failure, error);
+    g_autoptr(MhResult) rows = mh_conn_query_unless_refused(conn, error, "%s", query);
+    if (rows == NULL)
         return NULL;
-    }
     GHashTable *rules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    while (rows != NULL && mh_result_next(rows))
+    while (mh_result_next(rows))
         add_rules(rules, mh_result_text(rows, 0), mh_result_text(rows, 1), mh_result_number(rows, 2) != 0);
     return rules;
 }

@@ -1,10 +1,8 @@
-/* A server as a source of replication. */
-#include "myhaul/server/errors.h"
-#include "myhaul/server/replica.h"
+#include "myhaul/server/source.h"
 
 #define HOUR ((gint64)3600)
 
-/* Any account sees these. */
+/* Any account can see these signs of RDS. */
 static gboolean
 looks_managed(const MhServer *server)
 {

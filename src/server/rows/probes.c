@@ -1,4 +1,3 @@
-/* Questions about a table's rows that do not read them all. */
 #include "myhaul/server/probes.h"
 
 GPtrArray *

@@ -1,5 +1,5 @@
 /* Streams rows over the binary protocol, which delivers FLOAT exactly and spares the server all printing. */
-#include "row_cursor.h"
+#include "myhaul/server/row_cursor.h"
 
 #include "myhaul/model/history.h"
 #include "myhaul/sql/quote.h"
@@ -16,21 +16,13 @@ struct MhRowCursor {
     gboolean pending; /* the server has more to send */
 };
 
-guint
-mh_server_end_year(const MhServer *server)
-{
-    const char *machine = mh_server_variable(server, "version_compile_machine");
-    gboolean has_64_bits = machine == NULL || strstr(machine, "64") != NULL || strcmp(machine, "s390x") == 0;
-    return has_64_bits ? mh_end_year_of_version(mh_server_version(server)) : MH_END_YEAR_32_BITS;
-}
-
 static gboolean
 fail(MhRowCursor *self, GError **error)
 {
     self->pending = FALSE;
     /* Connector/C keeps an error that arrives among the rows with the connection. */
     if (mysql_stmt_errno(self->statement) == 0)
-        return mh_conn_fail(self->conn, mysql_errno(self->conn->mysql), mysql_error(self->conn->mysql), error);
+        return mh_conn_fail_as_library(self->conn, error);
     return mh_conn_fail(self->conn, mysql_stmt_errno(self->statement), mysql_stmt_error(self->statement), error);
 }
 
@@ -60,8 +52,7 @@ current_row_end_sql(guint end_year)
     return end_year == MH_END_YEAR_32_BITS ? LAST_32_BIT_TIME : LAST_32_BIT_TIME " + INTERVAL 2147483648 SECOND";
 }
 
-/* Current rows read as they did on the server that was dumped. A version that really ends there must not pass for one.
- */
+/* Gives current rows the row_end that they had on the dumped server, and a version that really ends then a NULL. */
 static void
 append_row_end(GString *out, const MhServer *server, const MhColumn *column)
 {
@@ -116,7 +107,7 @@ mh_row_cursor_open(MhConn *conn, const GPtrArray *columns, const MhRange *range,
     self->packet = mh_row_packet_new(MAX(columns->len, 1));
     self->statement = mysql_stmt_init(conn->mysql);
     if (self->statement == NULL) {
-        mh_conn_fail(conn, mysql_errno(conn->mysql), mysql_error(conn->mysql), error);
+        mh_conn_fail_as_library(conn, error);
         return NULL;
     }
 
@@ -125,9 +116,8 @@ mh_row_cursor_open(MhConn *conn, const GPtrArray *columns, const MhRange *range,
     self->pending =
         mysql_stmt_prepare(self->statement, sql->str, sql->len) == 0 && mysql_stmt_execute(self->statement) == 0;
     mh_conn_tick(conn);
-    if (!(self->pending ? describe_fields(self, columns, error) : fail(self, error)))
-        return NULL;
-    return g_steal_pointer(&self);
+    gboolean is_open = self->pending ? describe_fields(self, columns, error) : fail(self, error);
+    return is_open ? g_steal_pointer(&self) : NULL;
 }
 
 /* With no results bound, a fetch only reads the row's packet into the connection's buffer. */

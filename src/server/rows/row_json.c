@@ -1,9 +1,10 @@
 /* The text of a document does not tell a DECIMAL from a DOUBLE, or a DATE from a string. JSON_TYPE() does, for one path
  * at a time. So the rows are read in windows, and each query also asks for the types at all paths that are known.
  *
- * A window ends at its last row, or before at the first that has a path which was not asked about. That row is held,
- * and it and those that the server still sends only teach their paths. The next window begins with the held row: at its
- * key, or in a table without one, after as many rows as were delivered. So each row is delivered once, and in order.
+ * A window ends at its last row, or before at the first that has a path which was not asked about. That row is held
+ * back, and of it and those that the server still sends, only the paths are noted. The next window begins with the held
+ * row: at its key, or in a table without one, after as many rows as were delivered. So each row is delivered once, and
+ * in order.
  *
  * Windows grow while the list of paths stays short, and shrink where nearly every row has new ones. A row with more
  * paths than one query should carry is asked about alone, in several. */
@@ -11,8 +12,8 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/chunk.h"
+#include "myhaul/server/row_cursor.h"
 #include "myhaul/sql/quote.h"
-#include "row_cursor.h"
 #include "row_json_paths.h"
 
 #define FIRST_WINDOW 256
@@ -48,7 +49,7 @@ struct MhJsonReader {
 
     MhJsonPaths *paths;
     gboolean by_position;
-    gboolean was_crowded; /* the paths did not last for all of the rows that taught them */
+    gboolean was_crowded; /* the last window had more new paths than the list could take */
     MhRowCursor *cursor;
     guint64 window;
     guint64 fetched;
@@ -120,7 +121,7 @@ static MhRowCursor *
 ask(MhJsonReader *self, const GPtrArray *selected, const MhJsonPaths *paths, guint64 rows, GError **error)
 {
     g_free(self->types->expression);
-    self->types->expression = mh_json_paths_question(paths, self->columns);
+    self->types->expression = mh_json_paths_types_sql(paths, self->columns);
     MhReadOrder order = { .ordered = TRUE, .limit = rows, .skipped = self->skipped };
     return mh_row_cursor_open(self->conn, selected, &self->range, order, error);
 }
@@ -299,7 +300,7 @@ learn_rest(MhJsonReader *self, guint64 *learned, GError **error)
     }
     close_cursor(self);
 
-    /* The rows beyond those that were learned are the ones to teach the window after. */
+    /* The next window reaches beyond the rows whose paths are known, to learn those of the one after it. */
     guint64 largest = has_key(self) ? LARGEST_WINDOW : G_MAXINT64 / WINDOW_GROWTH;
     self->window = MIN(self->was_crowded ? 2 * *learned + 2 : WINDOW_GROWTH * self->window, largest);
     return TRUE;
@@ -367,9 +368,9 @@ advance(MhJsonReader *self, GError **error)
         return FALSE;
     if (!mh_row_cursor_next(self->cursor, &sent, error))
         return FALSE;
-    gboolean was_taught = self->begins_with_held;
+    gboolean expects_held = self->begins_with_held;
     self->begins_with_held = FALSE;
-    if (was_taught && !has_key(self) && (sent == NULL || !is_held(self, sent)))
+    if (expects_held && !has_key(self) && (sent == NULL || !is_held(self, sent)))
         return fail_for_change(error);
     if (sent == NULL) {
         close_cursor(self);
@@ -387,7 +388,7 @@ advance(MhJsonReader *self, GError **error)
     if (!learn_rest(self, &learned, error))
         return FALSE;
     /* Outside a snapshot, a row may have other paths each time that it is read. */
-    return (learned > 0 && !was_taught) || deliver_held_alone(self, error);
+    return (learned > 0 && !expects_held) || deliver_held_alone(self, error);
 }
 
 gboolean

@@ -102,7 +102,7 @@ goes_by_name(const MhJsonPaths *self, const MhJsonWalk *walk, guint level)
 
 /* The path down to `depth`. If its last step is by position, `last` is that. */
 static const char *
-spell_steps(MhJsonPaths *self, const MhJsonWalk *walk, guint depth, guint64 last)
+format_steps(MhJsonPaths *self, const MhJsonWalk *walk, guint depth, guint64 last)
 {
     gsize size = LONGEST_STEP;
     for (guint i = 1; i <= depth; i++)
@@ -127,9 +127,9 @@ spell_steps(MhJsonPaths *self, const MhJsonWalk *walk, guint depth, guint64 last
 }
 
 static const char *
-spell_path(MhJsonPaths *self, const MhJsonWalk *walk)
+format_path(MhJsonPaths *self, const MhJsonWalk *walk)
 {
-    return spell_steps(self, walk, walk->depth, walk->levels[walk->depth].members - 1);
+    return format_steps(self, walk, walk->depth, walk->levels[walk->depth].members - 1);
 }
 
 /* It ends at the highest position on the way, rounded down to a power of two. */
@@ -144,13 +144,13 @@ guard_of(MhJsonPaths *self, const MhJsonWalk *walk)
             depth = i;
         }
     }
-    return depth > 0 ? g_strdup(spell_steps(self, walk, depth, (guint64)1 << (g_bit_storage(highest) - 1))) : NULL;
+    return depth > 0 ? g_strdup(format_steps(self, walk, depth, (guint64)1 << (g_bit_storage(highest) - 1))) : NULL;
 }
 
 int
 mh_json_paths_find(MhJsonPaths *self, const MhJsonWalk *walk)
 {
-    return GPOINTER_TO_INT(g_hash_table_lookup(self->places, spell_path(self, walk))) - 1;
+    return GPOINTER_TO_INT(g_hash_table_lookup(self->places, format_path(self, walk))) - 1;
 }
 
 void
@@ -191,7 +191,7 @@ append_type_at(GString *out, const char *path, const GPtrArray *columns)
 }
 
 char *
-mh_json_paths_question(const MhJsonPaths *self, const GPtrArray *columns)
+mh_json_paths_types_sql(const MhJsonPaths *self, const GPtrArray *columns)
 {
     GString *out = g_string_new("CONCAT_WS('',''");
     for (guint first = 0, end = 0; first < self->list->len; first = end) {

@@ -33,6 +33,6 @@ int mh_json_paths_find(MhJsonPaths *self, const MhJsonWalk *walk);
 void mh_json_paths_add(MhJsonPaths *self, const MhJsonWalk *walk);
 void mh_json_paths_truncate(MhJsonPaths *self, guint count);
 /* SQL for a string with the JSON_TYPE() of each path, or nothing where a document lacks it, and a comma after each. */
-char *mh_json_paths_question(const MhJsonPaths *self, const GPtrArray *columns);
+char *mh_json_paths_types_sql(const MhJsonPaths *self, const GPtrArray *columns);
 void mh_json_paths_free(MhJsonPaths *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhJsonPaths, mh_json_paths_free)

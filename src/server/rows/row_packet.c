@@ -40,7 +40,8 @@ struct MhRowPacket {
 MhRowPacket *
 mh_row_packet_new(guint count)
 {
-    return g_memdup2(&(MhRowPacket){ count, g_new0(Field, count), g_new0(MhValue, count) }, sizeof(MhRowPacket));
+    return g_memdup2(&(MhRowPacket){ .count = count, .fields = g_new0(Field, count), .row = g_new0(MhValue, count) },
+                     sizeof(MhRowPacket));
 }
 
 void
@@ -199,8 +200,8 @@ read_float(Field *field, const guint8 *in)
     } single = { (guint32)read_number(in, 4) };
     if (field->kind == KIND_FLOAT)
         return mh_value_of_double(single.number, &field->bits);
-    MhValue twice = { (const char *)in, sizeof(double) };
-    return field->single ? mh_value_of_double((float)mh_value_as_double(twice), &field->bits) : twice;
+    MhValue as_double = { (const char *)in, sizeof(double) };
+    return field->single ? mh_value_of_double((float)mh_value_as_double(as_double), &field->bits) : as_double;
 }
 
 static inline MhValue

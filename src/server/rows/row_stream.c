@@ -1,5 +1,6 @@
 /* Chooses between one query and the several that JSON may need. */
-#include "row_cursor.h"
+#include "myhaul/server/row_stream.h"
+
 #include "row_json.h"
 
 struct MhRowStream {

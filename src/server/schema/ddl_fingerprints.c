@@ -1,26 +1,24 @@
-/* Signs by which a change of schema shows. */
 #include "myhaul/server/ddl_fingerprints.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/lexer.h"
 
 #define UNUSUAL_NAMES "?"
 
 static void
-append_definition(GString *stamp, const MhObject *object, MhValue text)
+append_definition(GString *fingerprint, const MhObject *object, MhValue text)
 {
     if (object->kind != MH_OBJECT_TABLE || text.data == NULL) {
-        mh_hex_append(stamp, text.data, text.length);
+        mh_hex_append(fingerprint, text.data, text.length);
         return;
     }
     for (MhLexer lexer = mh_lexer_start(text.data, text.length, NULL); !mh_lexer_at_end(&lexer);
          mh_lexer_advance(&lexer))
         if (!mh_lexer_accept(&lexer, "AUTO_INCREMENT ="))
-            mh_hex_append(stamp, lexer.token.text, lexer.token.length);
+            mh_hex_append(fingerprint, lexer.token.text, lexer.token.length);
 }
 
 char *
-mh_inspect_stamp(MhConn *conn, const MhObject *object, GError **error)
+mh_inspect_fingerprint(MhConn *conn, const MhObject *object, GError **error)
 {
     if (object->kind == MH_OBJECT_VIEW && !mh_conn_use(conn, object->database, error))
         return NULL;
@@ -33,9 +31,9 @@ mh_inspect_stamp(MhConn *conn, const MhObject *object, GError **error)
     if (!mh_propagate(&failure, error))
         return NULL;
     mh_result_next(row);
-    g_autoptr(GString) stamp = g_string_new(NULL);
+    g_autoptr(GString) fingerprint = g_string_new(NULL);
     for (guint column = 1; column <= 3; column++)
-        append_definition(stamp, object, mh_result_value(row, column));
+        append_definition(fingerprint, object, mh_result_value(row, column));
 
     /* A column that was dropped and added again leaves the same definition, but in a new file. */
     if (mh_object_is_transactional(object) && mh_server_is_mariadb(mh_conn_server(conn))) {
@@ -45,9 +43,9 @@ mh_inspect_stamp(MhConn *conn, const MhObject *object, GError **error)
             object->database, object->name);
         if (created == NULL)
             return NULL;
-        g_string_append(stamp, created);
+        g_string_append(fingerprint, created);
     }
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, stamp->str, (gssize)stamp->len);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, fingerprint->str, (gssize)fingerprint->len);
 }
 
 /* InnoDB spells other characters in a code that differs from server to server. A partition's name follows a '#'. */

@@ -9,12 +9,12 @@ typedef struct {
     MhConn *conn;
     const MhObject *table;
     gboolean is_float; /* the numbers searched are then the bits of one, which have the order of its values */
-    gboolean is_lost;
+    gboolean is_inconclusive;
     GError *failure;
 } Search;
 
 static char *
-spell(const Search *self, guint32 number)
+format_literal(const Search *self, guint32 number)
 {
     if (!self->is_float)
         return g_strdup_printf("%u", number);
@@ -29,7 +29,7 @@ is_impossible(Search *self, const char *expression, const char *comparison, guin
 {
     if (self->failure != NULL)
         return TRUE;
-    g_autofree char *literal = spell(self, number);
+    g_autofree char *literal = format_literal(self, number);
     g_autoptr(MhResult) plan = mh_conn_query(self->conn, &self->failure, "EXPLAIN SELECT 1 FROM %O WHERE %s %s %s",
                                              self->table, expression, comparison, literal);
     return plan != NULL && mh_result_next(plan) &&
@@ -47,18 +47,20 @@ search(Search *self, const char *expression, guint32 most)
         else
             least = middle + 1;
     }
-    self->is_lost |= is_impossible(self, expression, "=", least) || !is_impossible(self, expression, "<>", least);
+    self->is_inconclusive |=
+        is_impossible(self, expression, "=", least) || !is_impossible(self, expression, "<>", least);
     return least;
 }
 
 gboolean
 mh_search_float_default(MhConn *conn, const MhObject *table, const char *column, GString **value, GError **error)
 {
-    Search self = { conn, table, .is_float = TRUE };
+    Search self = { .conn = conn, .table = table, .is_float = TRUE };
     g_autofree char *magnitude = mh_sql("ABS(DEFAULT(%N) + 0e0)", column);
-    g_autofree char *literal = spell(&self, search(&self, magnitude, LARGEST_FLOAT_BITS));
-    /* In the server's spelling, so that it compares equal to one that was read directly. */
-    g_autofree char *digits = self.is_lost ? NULL : mh_conn_query_text(conn, &self.failure, "SELECT %s", literal);
+    g_autofree char *literal = format_literal(&self, search(&self, magnitude, LARGEST_FLOAT_BITS));
+    /* In the server's spelling, so that it compares equal to a default that was read directly. */
+    g_autofree char *digits =
+        self.is_inconclusive ? NULL : mh_conn_query_text(conn, &self.failure, "SELECT %s", literal);
     *value = digits != NULL ? g_string_new(digits) : NULL;
     return mh_propagate(&self.failure, error);
 }
@@ -66,14 +68,14 @@ mh_search_float_default(MhConn *conn, const MhObject *table, const char *column,
 gboolean
 mh_search_text_default(MhConn *conn, const MhObject *table, const char *column, GString **value, GError **error)
 {
-    Search self = { conn, table, .is_float = FALSE };
+    Search self = { .conn = conn, .table = table };
     g_autofree char *size = mh_sql("LENGTH(DEFAULT(%N))", column);
     guint32 length = search(&self, size, LONGEST_DEFAULT);
     g_autoptr(GString) bytes = g_string_new(NULL);
-    for (guint64 place = 1; place <= length && !self.is_lost; place++) {
+    for (guint64 place = 1; place <= length && !self.is_inconclusive; place++) {
         g_autofree char *byte = mh_sql("ASCII(SUBSTRING(CAST(DEFAULT(%N) AS BINARY), %U, 1))", column, place);
         g_string_append_c(bytes, (char)search(&self, byte, G_MAXUINT8));
     }
-    *value = self.is_lost ? NULL : g_steal_pointer(&bytes);
+    *value = self.is_inconclusive ? NULL : g_steal_pointer(&bytes);
     return mh_propagate(&self.failure, error);
 }

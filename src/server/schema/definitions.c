@@ -1,20 +1,21 @@
-/* Reads each kind of object's definition. */
+#include "myhaul/server/definitions.h"
+
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/server/presence.h"
 #include "myhaul/sql/quote.h"
 #include "myhaul/sql/uses.h"
 #include "repair.h"
-#include "repair_view.h"
 
 #define MOST_COMPARED_MEMBERS 1000
 
-G_DEFINE_QUARK(mh - uncarried - error, mh_uncarried_error)
+struct MhInspector {
+    MhRepairConn repair;
+};
 
 static gboolean
-fail_as_uncarried(const GError *cause, GError **error)
+fail_as_undumpable(const GError *cause, GError **error)
 {
-    g_set_error_literal(error, MH_UNCARRIED_ERROR, 0, cause->message);
+    g_set_error_literal(error, MH_UNDUMPABLE_ERROR, 0, cause->message);
     return FALSE;
 }
 
@@ -22,16 +23,16 @@ MhInspector *
 mh_inspector_new(MhServer *server)
 {
     MhInspector *self = g_new0(MhInspector, 1);
-    self->server = server;
-    pthread_mutex_init(&self->lock, NULL);
+    self->repair.server = server;
+    pthread_mutex_init(&self->repair.lock, NULL);
     return self;
 }
 
 void
 mh_inspector_free(MhInspector *self)
 {
-    g_clear_pointer(&self->side, mh_conn_free);
-    pthread_mutex_destroy(&self->lock);
+    g_clear_pointer(&self->repair.conn, mh_conn_free);
+    pthread_mutex_destroy(&self->repair.lock);
     g_free(self);
 }
 
@@ -130,12 +131,13 @@ describe_table(MhConn *conn, MhObject *table, GError **error)
     g_autoptr(GError) cause = NULL;
     g_autoptr(MhTableDef) definition = mh_table_def_parse(table->definition, &cause);
     if (definition == NULL)
-        return fail_as_uncarried(cause, error);
+        return fail_as_undumpable(cause, error);
     g_autoptr(GHashTable) by_position = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint next = 0; next < definition->columns->len;)
         if (!find_ambiguous(conn, definition->columns, &next, by_position, error))
             return FALSE;
-    return mh_table_describe(table, definition, by_position, &cause) || fail_as_uncarried(cause, error);
+    mh_table_describe(table, definition, by_position, &cause);
+    return cause == NULL || fail_as_undumpable(cause, error);
 }
 
 static void
@@ -159,8 +161,8 @@ read_table(MhInspector *self, MhConn *conn, MhObject *table, GError **error)
     g_autoptr(GError) cause = NULL;
     g_autoptr(MhTableDef) definition = mh_table_def_parse(shown, &cause);
     if (definition == NULL)
-        return fail_as_uncarried(cause, error);
-    table->definition = mh_repair_table(self, table, definition, error);
+        return fail_as_undumpable(cause, error);
+    table->definition = mh_repair_table(&self->repair, table, definition, error);
     if (table->definition == NULL || !describe_table(conn, table, error))
         return FALSE;
     note_masking_policies(table);
@@ -230,7 +232,7 @@ read_details(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
 static gboolean
 read_object(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
 {
-    /* A view then leaves out the name of its own database. */
+    /* Within a view's database, the server prints it without the name of that. */
     if (object->kind == MH_OBJECT_VIEW && !mh_conn_use(conn, object->database, error))
         return FALSE;
     g_autoptr(GError) failure = NULL;
@@ -244,7 +246,9 @@ read_object(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
 gboolean
 mh_inspector_read(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
 {
-    return read_object(self, conn, object, error) || mh_fail_while(error, "cannot read %s", object->label);
+    if (!read_object(self, conn, object, error))
+        return mh_fail_while(error, "cannot read %s", object->label);
+    return TRUE;
 }
 
 gboolean

@@ -1,17 +1,6 @@
 #include "myhaul/server/features.h"
 
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
-
-enum {
-    NO_DATABASE = 1046,
-    UNKNOWN_CHARSET = 1115,
-    WRONG_VALUE = 1231,
-    UNKNOWN_COLLATION = 1273,
-    ROUTINE_ACCESS_DENIED = 1370,
-    FUNCTION_NAME_COLLISION = 1630,
-    UNKNOWN_TYPE = 4161,
-};
 
 struct MhFeatures {
     MhConn *conn;
@@ -23,7 +12,7 @@ MhFeatures *
 mh_features_new(MhConn *conn)
 {
     MhFeatures *self = g_new(MhFeatures, 1);
-    *self = (MhFeatures){ conn, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), NULL };
+    *self = (MhFeatures){ .conn = conn, .answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
     return self;
 }
 
@@ -68,7 +57,7 @@ has_row(MhFeatures *self, const char *format, const char *name)
     return row == NULL || *row != '\0';
 }
 
-/* Without PROCESS there is no telling. */
+/* Without PROCESS the list is empty, and then every tablespace is taken to exist. */
 static gboolean
 has_tablespace(MhFeatures *self, const char *name)
 {
@@ -86,7 +75,7 @@ has_mode(MhFeatures *self, const char *mode)
     int refusal = try_statement(self, "SET sql_mode = %S", mode, TRUE);
     if (self->failure == NULL)
         mh_conn_set_context(self->conn, NULL, &self->failure);
-    return refusal != WRONG_VALUE;
+    return refusal != MH_ER_WRONG_VALUE_FOR_VARIABLE;
 }
 
 /* A name that is not built in is taken for that of a stored function. */
@@ -94,8 +83,9 @@ static gboolean
 has_function(MhFeatures *self, const char *word)
 {
     int refusal = try_statement(self, "DO %s(1)", word, FALSE);
-    return refusal != NO_DATABASE && refusal != MH_ER_NO_SUCH_ROUTINE && refusal != FUNCTION_NAME_COLLISION &&
-           refusal != ROUTINE_ACCESS_DENIED && refusal != MH_ER_DB_ACCESS_DENIED;
+    return refusal != MH_ER_NO_DATABASE_SELECTED && refusal != MH_ER_NO_SUCH_ROUTINE &&
+           refusal != MH_ER_FUNCTION_NAME_COLLISION && refusal != MH_ER_ROUTINE_ACCESS_DENIED &&
+           refusal != MH_ER_DB_ACCESS_DENIED;
 }
 
 static gboolean
@@ -103,9 +93,9 @@ ask(MhFeatures *self, MhFeature kind, const char *name)
 {
     switch (kind) {
     case MH_FEATURE_CHARSET:
-        return try_statement(self, "DO CONVERT('' USING %N)", name, TRUE) != UNKNOWN_CHARSET;
+        return try_statement(self, "DO CONVERT('' USING %N)", name, TRUE) != MH_ER_UNKNOWN_CHARSET;
     case MH_FEATURE_COLLATION:
-        return try_statement(self, "DO _binary'' COLLATE %N", name, TRUE) != UNKNOWN_COLLATION;
+        return try_statement(self, "DO _binary'' COLLATE %N", name, TRUE) != MH_ER_UNKNOWN_COLLATION;
     case MH_FEATURE_SQL_MODE:
         return has_mode(self, name);
     case MH_FEATURE_ENGINE:
@@ -156,18 +146,23 @@ mh_features_object_to(MhFeatures *self, const MhObject *object)
     int refusal = take_refusal(self, &failure);
     if (self->failure == NULL && object->charset != NULL)
         mh_conn_set_context(self->conn, NULL, &self->failure);
-    if (refusal != MH_ER_SYNTAX && refusal != UNKNOWN_TYPE)
+    if (refusal != MH_ER_SYNTAX && refusal != MH_ER_UNKNOWN_DATA_TYPE)
         return NULL;
     const char *place = strstr(failure->message, "near '");
     return place != NULL ? g_strconcat("its syntax is not understood ", place, NULL) : g_strdup(failure->message);
 }
 
-/* Other refusals may be for the table's being temporary. */
+/* The server may refuse the trial for other reasons only because its table is temporary. */
 static gboolean
 holds_for_any_table(int refusal)
 {
-    /* A default, the length of a key, a column or a row, YEAR(2), an expression, or an option. */
-    static const int numbers[] = { 1067, 1071, 1074, 1101, 1118, 1170, 1709, 1818, 1901, 1911, 3102, 3770, 3813, 3814 };
+    static const int numbers[] = { MH_ER_INVALID_DEFAULT,          MH_ER_BLOB_WITH_DEFAULT,
+                                   MH_ER_FUNCTION_IN_DEFAULT,      MH_ER_KEY_TOO_LONG,
+                                   MH_ER_INDEX_COLUMN_TOO_LONG,    MH_ER_BLOB_KEY_WITHOUT_LENGTH,
+                                   MH_ER_COLUMN_TOO_LONG,          MH_ER_ROW_TOO_LARGE,
+                                   MH_ER_INVALID_YEAR_LENGTH,      MH_ER_MARIADB_GENERATED_FUNCTION,
+                                   MH_ER_MYSQL_GENERATED_FUNCTION, MH_ER_UNKNOWN_TABLE_OPTION,
+                                   MH_ER_CHECK_USES_OTHER_COLUMN,  MH_ER_FUNCTION_IN_CHECK };
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
         if (refusal == numbers[i])
             return TRUE;

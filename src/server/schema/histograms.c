@@ -1,13 +1,13 @@
 #include "myhaul/server/histograms.h"
 
-#include "myhaul/server/errors.h"
 #include "myhaul/server/listing.h"
 #include "myhaul/sql/statistics_sql.h"
 
 #define FIRST_WITH_HISTOGRAMS 80003
 #define FIRST_THAT_TAKES_DATA 80031
 #define FIRST_WITH_AUTO_UPDATE 80400
-/* For each table, so that its record stays within the format's limit. The target computes the rest. */
+/* The most that is kept for a table, so that its record stays within the format's limit. The target computes the rest.
+ */
 #define MOST_DATA ((gsize)512 * 1024)
 
 /* Each yields the database, the table, the column, the buckets, whether it updates itself, and the data. */
@@ -54,7 +54,9 @@ read_database(MhConn *conn, const char *database, GHashTable *tables, gboolean *
                                   .data = has_room ? g_strdup(mh_result_text(rows, 5)) : NULL };
         g_ptr_array_add(table->histograms, g_memdup2(&histogram, sizeof histogram));
     }
-    return mh_propagate(&failure, error) || mh_fail_while(error, "cannot read the histograms of database %s", database);
+    if (failure != NULL)
+        mh_fail_while(&failure, "cannot read the histograms of database %s", database);
+    return mh_propagate(&failure, error);
 }
 
 gboolean

@@ -1,4 +1,3 @@
-/* Which objects exist. */
 #include "myhaul/server/listing.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/flaws.h"

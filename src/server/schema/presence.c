@@ -1,10 +1,8 @@
-/* Whether a server has what an object uses. */
 #include "myhaul/server/presence.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 
 static gboolean
-judge_refusal(GError **failure, MhPresence *presence, GError **error)
+presence_from_refusal(GError **failure, MhPresence *presence, GError **error)
 {
     *presence = MH_PRESENT;
     if (*failure == NULL || !mh_error_is_refusal(*failure) || mh_error_is_contention(*failure))
@@ -35,7 +33,7 @@ mh_inspect_presence(MhConn *conn, const MhObject *used, MhPresence *presence, GE
         G_GNUC_UNUSED g_autoptr(MhResult) row =
             mh_conn_query(conn, &failure, "SHOW CREATE %s %O", mh_object_kind_names[used->kind], used);
     }
-    return judge_refusal(&failure, presence, error);
+    return presence_from_refusal(&failure, presence, error);
 }
 
 GHashTable *

@@ -62,13 +62,13 @@ mh_inspect_srids(MhConn *conn, const MhObject *table, const char *column, GHashT
 }
 
 static MhSystemState
-judge(const MhReferenceSystem *wanted, const GPtrArray *found)
+compare_systems(const MhReferenceSystem *wanted, const GPtrArray *found)
 {
     for (guint i = 0; i < found->len; i++) {
         const MhReferenceSystem *other = found->pdata[i];
         if (other->id != wanted->id)
             continue;
-        /* Each release brings the registry's wording of its day. */
+        /* The wording of a standard system changes from release to release. */
         gboolean are_standard = mh_reference_system_is_standard(wanted) && mh_reference_system_is_standard(other);
         return are_standard || strcmp(other->definition, wanted->definition) == 0 ? MH_SYSTEM_PRESENT
                                                                                   : MH_SYSTEM_DIFFERS;
@@ -86,6 +86,6 @@ mh_reference_system_look_up(MhConn *conn, const MhReferenceSystem *system, MhSys
                       system->organization_id);
     g_autoptr(GPtrArray) found = mh_reference_systems_read(conn, condition->str, error);
     if (found != NULL)
-        *state = judge(system, found);
+        *state = compare_systems(system, found);
     return found != NULL;
 }

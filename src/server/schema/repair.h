@@ -2,17 +2,22 @@
 #pragma once
 
 #include "myhaul/base/mutex.h"
-#include "myhaul/server/definitions.h"
+#include "myhaul/server/conn.h"
 #include "myhaul/sql/table_def.h"
 
-struct MhInspector {
+/* A connection that is opened when it is needed. It makes temporary tables, which a snapshot must not. */
+typedef struct {
     MhServer *server;
     pthread_mutex_t lock;
-    MhConn *side; /* opened when needed: it makes temporary tables, which a snapshot must not */
+    MhConn *conn;
     gboolean may_write;
-};
+} MhRepairConn;
 
 /* Returns the table's definition with exact literals, or sets its `definition_flaw` where it cannot find them. */
-GString *mh_repair_table(MhInspector *inspector, MhObject *table, const MhTableDef *definition, GError **error);
+GString *mh_repair_table(MhRepairConn *side, MhObject *table, const MhTableDef *definition, GError **error);
 /* Brings the names in the head of a stored program into the character set of its body. */
 gboolean mh_repair_program(MhConn *conn, MhObject *object, GError **error);
+/* Makes the view's definition one that a server takes, or fails with MH_UNDUMPABLE_ERROR. */
+gboolean mh_repair_view(MhConn *conn, MhObject *view, GError **error);
+/* MySQL does not print a view that uses a dropped database. This builds it from information_schema, with a flaw. */
+gboolean mh_compose_view(MhConn *conn, MhObject *view, GError **error);

@@ -60,10 +60,10 @@ requote_comment(MhObject *object, const char *comment)
 gboolean
 mh_repair_program(MhConn *conn, MhObject *object, GError **error)
 {
-    gboolean is_foreign = !mh_charset_is_utf8(object->charset) && strcmp(object->charset, "binary") != 0 &&
-                          !mh_is_ascii(object->definition->str, object->definition->len);
+    gboolean needs_conversion = !mh_charset_is_utf8(object->charset) && strcmp(object->charset, "binary") != 0 &&
+                                !mh_is_ascii(object->definition->str, object->definition->len);
     gboolean has_no_escapes = strstr(object->sql_mode, "NO_BACKSLASH_ESCAPES") != NULL;
-    if (!is_foreign && !has_no_escapes)
+    if (!needs_conversion && !has_no_escapes)
         return TRUE;
 
     g_autofree char *type = g_ascii_strup(mh_object_kind_names[object->kind], -1);
@@ -74,12 +74,14 @@ mh_repair_program(MhConn *conn, MhObject *object, GError **error)
     mh_result_next(head);
     if (has_no_escapes && mh_result_value(head, 1).length > 0)
         requote_comment(object, mh_result_text(head, 1));
-    if (!is_foreign)
+    if (!needs_conversion)
         return TRUE;
     const char *definer = mh_result_text(head, 0);
     const char *at = definer != NULL ? strrchr(definer, '@') : NULL;
     g_autofree char *user = at != NULL ? g_strndup(definer, (gsize)(at - definer)) : NULL;
-    return convert_first(conn, object, user, error) && convert_first(conn, object, object->name, error) &&
-           convert_first(conn, object, object->table, error) &&
-           convert_first(conn, object, mh_result_text(head, 1), error);
+    const char *parts[] = { user, object->name, object->table, mh_result_text(head, 1) };
+    for (gsize i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (!convert_first(conn, object, parts[i], error))
+            return FALSE;
+    return TRUE;
 }

@@ -2,7 +2,7 @@
  * and it rounds a FLOAT's default to six digits. The true values are read from the table, or from a copy. */
 #include "default_search.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/locks.h"
 #include "myhaul/sql/quote.h"
 #include "repair.h"
 
@@ -13,7 +13,7 @@
 #define FIRST_WITH_UNLOGGED_DROP 50725
 
 typedef struct {
-    MhInspector *inspector;
+    MhRepairConn *side;
     MhObject *table;
     GString *out;
     const char *copied_up_to;
@@ -30,20 +30,15 @@ replace(Repair *repair, MhSpan span, const char *literal)
 }
 
 static void
-replace_bytes(Repair *repair, MhSpan span, MhValue value)
-{
-    g_autoptr(GString) literal = g_string_new(NULL);
-    mh_sql_append_hex(literal, NULL, value.data, value.length);
-    replace(repair, span, literal->str);
-}
-
-static void
 correct_bytes(Repair *repair, MhSpan span, MhValue value)
 {
     g_autoptr(GString) shown = mh_span_literal_value(span);
-    if (shown != NULL && (shown->len != value.length || memcmp(shown->str, value.data, value.length) != 0 ||
-                          !g_utf8_validate_len(shown->str, shown->len, NULL)))
-        replace_bytes(repair, span, value);
+    if (shown == NULL || (shown->len == value.length && memcmp(shown->str, value.data, value.length) == 0 &&
+                          g_utf8_validate_len(shown->str, shown->len, NULL)))
+        return;
+    g_autoptr(GString) literal = g_string_new(NULL);
+    mh_sql_append_hex(literal, NULL, value.data, value.length);
+    replace(repair, span, literal->str);
 }
 
 static gboolean
@@ -98,16 +93,16 @@ default_needs_repair(const MhColumnDef *column)
 }
 
 static gboolean
-open_side(MhInspector *self, GError **error)
+open_side(MhRepairConn *self, GError **error)
 {
-    if (self->side != NULL)
+    if (self->conn != NULL)
         return TRUE;
-    self->side = mh_conn_open(self->server, MH_SESSION_READ, error);
-    if (self->side == NULL || !mh_conn_run(self->side, error, "SET lock_wait_timeout = %U", (guint64)PROBE_LOCK_WAIT))
+    self->conn = mh_conn_open(self->server, MH_SESSION_READ, error);
+    if (self->conn == NULL || !mh_conn_set_lock_wait(self->conn, PROBE_LOCK_WAIT, error))
         return FALSE;
     /* A temporary table must not reach the binlog, where on a replica it would be an errant transaction. */
     self->may_write =
-        !mh_server_variable_is_on(self->server, "log_bin") || mh_conn_run(self->side, NULL, "SET sql_log_bin = 0") ||
+        !mh_server_variable_is_on(self->server, "log_bin") || mh_conn_run(self->conn, NULL, "SET sql_log_bin = 0") ||
         (g_strcmp0(mh_server_variable(self->server, "binlog_format"), "ROW") == 0 &&
          !mh_server_is_mariadb(self->server) && mh_server_version_number(self->server) >= FIRST_WITH_UNLOGGED_DROP);
     return TRUE;
@@ -123,26 +118,26 @@ member_number(const MhColumnDef *column, guint position)
 static MhResult *
 read_members_from_copy(const Repair *repair, const MhColumnDef *column, GError **error)
 {
-    MhConn *conn = repair->inspector->side;
-    if (!repair->inspector->may_write) {
+    MhConn *conn = repair->side->conn;
+    if (!repair->side->may_write) {
         g_set_error(error, MH_SERVER_ERROR, MH_ER_PRIVILEGE_NEEDED, "the account may not set sql_log_bin");
         return NULL;
     }
     g_autoptr(GString) rows = g_string_new(NULL);
     for (guint i = 0; i < column->members->len; i++)
         mh_sql_append(rows, "%s(%U, %U)", i > 0 ? "," : "", (guint64)i, member_number(column, i));
-    if (!mh_conn_use(conn, repair->table->database, error) ||
-        !mh_conn_run(conn, error,
+    if (!mh_conn_use(conn, repair->table->database, error))
+        return NULL;
+    if (!mh_conn_run(conn, error,
                      "CREATE TEMPORARY TABLE " PROBE_TABLE
                      " (id INT PRIMARY KEY DEFAULT 0) SELECT %N AS m FROM %O LIMIT 0",
                      column->name, repair->table))
         return NULL;
-    g_autoptr(MhResult) members = mh_conn_run(conn, error, "INSERT INTO " PROBE_TABLE " (id, m) VALUES %s", rows->str)
-                                      ? mh_conn_query(conn, error, "SELECT m FROM " PROBE_TABLE " ORDER BY id")
-                                      : NULL;
-    return mh_conn_run(conn, members != NULL ? error : NULL, "DROP TEMPORARY TABLE " PROBE_TABLE)
-               ? g_steal_pointer(&members)
-               : NULL;
+    g_autoptr(MhResult) members = NULL;
+    if (mh_conn_run(conn, error, "INSERT INTO " PROBE_TABLE " (id, m) VALUES %s", rows->str))
+        members = mh_conn_query(conn, error, "SELECT m FROM " PROBE_TABLE " ORDER BY id");
+    gboolean is_dropped = mh_conn_run(conn, members != NULL ? error : NULL, "DROP TEMPORARY TABLE " PROBE_TABLE);
+    return is_dropped ? g_steal_pointer(&members) : NULL;
 }
 
 static gboolean
@@ -161,7 +156,7 @@ repair_members_from_copy(Repair *repair, const MhColumnDef *column, GError **err
 static gboolean
 repair_members_from_variable(Repair *repair, const MhColumnDef *column, GError **error)
 {
-    MhConn *conn = repair->inspector->side;
+    MhConn *conn = repair->side->conn;
     for (guint i = 0; i < column->members->len; i++) {
         MhSpan shown = g_array_index(column->members, MhSpan, i);
         if (!may_be_garbled(column, shown))
@@ -181,14 +176,14 @@ repair_members_from_variable(Repair *repair, const MhColumnDef *column, GError *
 static gboolean
 repair_members(Repair *repair, const MhColumnDef *column, GError **error)
 {
-    const MhServer *server = repair->inspector->server;
+    const MhServer *server = repair->side->server;
     if (mh_server_is_mariadb(server) && mh_server_version_number(server) >= FIRST_WITH_TYPE_OF)
         return repair_members_from_variable(repair, column, error);
     return repair_members_from_copy(repair, column, error);
 }
 
-/* For the defaults that are in doubt and not known yet. `format` takes their expressions and the table, and with
- * `names_them` their names between these. */
+/* Asks for the defaults that may be inexact, and are not known yet. `format` takes their expressions and the table, and
+ * with `names_them` their names between these. */
 static gboolean
 ask_defaults(const Repair *repair, const char *format, gboolean names_them, GError **error)
 {
@@ -199,14 +194,14 @@ ask_defaults(const Repair *repair, const char *format, gboolean names_them, GErr
         MhColumnDef *column = repair->definition->columns->pdata[i];
         if (!default_needs_repair(column) || g_hash_table_contains(repair->defaults, column))
             continue;
-        const char *joint = asked->len > 0 ? ", " : "";
-        mh_sql_append(values, "%sDEFAULT(t.%N)%s", joint, column->name, is_plain_float(column) ? " + 0e0" : "");
-        mh_sql_append(names, "%s%N", joint, column->name);
+        const char *comma = asked->len > 0 ? ", " : "";
+        mh_sql_append(values, "%sDEFAULT(t.%N)%s", comma, column->name, is_plain_float(column) ? " + 0e0" : "");
+        mh_sql_append(names, "%s%N", comma, column->name);
         g_ptr_array_add(asked, column);
     }
     if (asked->len == 0)
         return TRUE;
-    MhConn *conn = repair->inspector->side;
+    MhConn *conn = repair->side->conn;
     g_autoptr(MhResult) row = names_them ? mh_conn_query(conn, error, format, values->str, names->str, repair->table)
                                          : mh_conn_query(conn, error, format, values->str, repair->table);
     gboolean has_row = row != NULL && mh_result_next(row);
@@ -225,13 +220,12 @@ learn_defaults(Repair *repair, GError **error)
     if (repair->defaults != NULL)
         return TRUE;
     repair->defaults = g_hash_table_new_full(NULL, NULL, NULL, mh_string_free);
-    gboolean is_mariadb = mh_server_is_mariadb(repair->inspector->server);
-    return ask_defaults(repair, "SELECT %s FROM (SELECT 1) AS one LEFT JOIN %O AS t ON TRUE LIMIT 1", FALSE, error) &&
-           ask_defaults(repair,
-                        is_mariadb
-                            ? "SELECT %s FROM (SELECT 1) AS one LEFT JOIN (SELECT %s FROM %O LIMIT 0) AS t ON TRUE"
-                            : "SELECT %s, COUNT(*) FROM %O AS t",
-                        is_mariadb, error);
+    if (!ask_defaults(repair, "SELECT %s FROM (SELECT 1) AS one LEFT JOIN %O AS t ON TRUE LIMIT 1", FALSE, error))
+        return FALSE;
+    if (!mh_server_is_mariadb(repair->side->server))
+        return ask_defaults(repair, "SELECT %s, COUNT(*) FROM %O AS t", FALSE, error);
+    return ask_defaults(repair, "SELECT %s FROM (SELECT 1) AS one LEFT JOIN (SELECT %s FROM %O LIMIT 0) AS t ON TRUE",
+                        TRUE, error);
 }
 
 static void
@@ -252,7 +246,7 @@ repair_default(Repair *repair, const MhColumnDef *column, GError **error)
     const GString *exact = g_hash_table_lookup(repair->defaults, column);
     g_autoptr(GString) found = NULL;
     if (exact == NULL && !(is_float ? mh_search_float_default : mh_search_text_default)(
-                             repair->inspector->side, repair->table, column->name, &found, error))
+                             repair->side->conn, repair->table, column->name, &found, error))
         return FALSE;
     if (found != NULL)
         exact = shown < 0 ? g_string_prepend_c(found, '-') : found;
@@ -274,17 +268,16 @@ repair_column(Repair *repair, const MhColumnDef *column, GError **error)
     if (!for_members && !for_default)
         return TRUE;
 
-    MH_LOCK_SCOPE(&repair->inspector->lock);
+    MH_LOCK_SCOPE(&repair->side->lock);
     g_autoptr(GError) failure = NULL;
-    if (!open_side(repair->inspector, error))
+    if (!open_side(repair->side, error))
         return FALSE;
-    if ((!for_members || repair_members(repair, column, &failure)) &&
-        (!for_default || repair_default(repair, column, &failure)))
-        return TRUE;
-    if (!mh_error_is_refusal(failure)) {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return FALSE;
-    }
+    if (for_members)
+        repair_members(repair, column, &failure);
+    if (for_default && failure == NULL)
+        repair_default(repair, column, &failure);
+    if (failure == NULL || !mh_error_is_refusal(failure))
+        return mh_propagate(&failure, error);
     g_autofree char *reason = g_strdup_printf(
         "refused the means to tell (%s). See that the account has CREATE TEMPORARY TABLES", failure->message);
     note_flaw(repair, for_members ? "members" : "default", column, reason);
@@ -292,10 +285,12 @@ repair_column(Repair *repair, const MhColumnDef *column, GError **error)
 }
 
 GString *
-mh_repair_table(MhInspector *inspector, MhObject *table, const MhTableDef *definition, GError **error)
+mh_repair_table(MhRepairConn *side, MhObject *table, const MhTableDef *definition, GError **error)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    Repair repair = { inspector, table, out, definition->head.start, NULL, definition };
+    Repair repair = {
+        .side = side, .table = table, .definition = definition, .out = out, .copied_up_to = definition->head.start
+    };
     gboolean is_done = TRUE;
     for (guint i = 0; is_done && i < definition->columns->len; i++)
         is_done = repair_column(&repair, definition->columns->pdata[i], error);

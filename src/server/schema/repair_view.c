@@ -1,8 +1,7 @@
 /* A server can print a view in words that it would not take back. */
-#include "repair_view.h"
+#include "repair.h"
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/definitions.h"
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/edits.h"
 #include "myhaul/sql/head.h"
@@ -51,7 +50,7 @@ rename_derived_columns(MhObject *view, GError **error)
         if (new_name != NULL) {
             mh_edits_replace(edits, mh_token_span(&lexer.token), "%N", new_name);
         } else if (name != NULL && is_column && view->broken && !is_valid_column_name(name)) {
-            g_set_error(error, MH_UNCARRIED_ERROR, 0,
+            g_set_error(error, MH_UNDUMPABLE_ERROR, 0,
                         "it does not work, and no statement can create it: it uses the column `%s`", name);
             return FALSE;
         }
@@ -80,7 +79,7 @@ convert_to_utf8(MhObject *view, GError **error)
             continue;
         g_autoptr(GString) text = g_string_new(NULL);
         if (!mh_charset_decode(view->charset, token->text, token->length, text)) {
-            g_set_error(error, MH_UNCARRIED_ERROR, 0, "its character set, %s, cannot spell its name or its definer",
+            g_set_error(error, MH_UNDUMPABLE_ERROR, 0, "its character set, %s, cannot spell its name or its definer",
                         view->charset);
             return FALSE;
         }
@@ -94,7 +93,7 @@ convert_to_utf8(MhObject *view, GError **error)
 
 /* The head too is printed in the author's character set, with '?' for what that lacks. */
 static gboolean
-respell_head(MhConn *conn, MhObject *view, GError **error)
+repair_head(MhConn *conn, MhObject *view, GError **error)
 {
     MhHead head = mh_head_parse(view);
     if (mh_charset_is_utf8(view->charset) || (!has_lost_letters(&head.name) && !has_lost_letters(&head.user)))
@@ -119,7 +118,9 @@ respell_head(MhConn *conn, MhObject *view, GError **error)
 gboolean
 mh_repair_view(MhConn *conn, MhObject *view, GError **error)
 {
-    return respell_head(conn, view, error) && rename_derived_columns(view, error);
+    if (!repair_head(conn, view, error))
+        return FALSE;
+    return rename_derived_columns(view, error);
 }
 
 gboolean
@@ -135,7 +136,7 @@ mh_compose_view(MhConn *conn, MhObject *view, GError **error)
     const char *at =
         mh_result_next(row) && mh_result_value(row, 2).length > 0 ? strrchr(mh_result_text(row, 0), '@') : NULL;
     if (at == NULL) {
-        g_set_error(error, MH_UNCARRIED_ERROR, 0, "the server does not print it, as it uses a database that is gone");
+        g_set_error(error, MH_UNDUMPABLE_ERROR, 0, "the server does not print it, as it uses a database that is gone");
         return FALSE;
     }
     g_autofree char *user = g_strndup(mh_result_text(row, 0), (gsize)(at - mh_result_text(row, 0)));

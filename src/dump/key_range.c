@@ -1,17 +1,17 @@
-/* Streams one query's rows into chunk files. */
+#include "key_range.h"
+
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/rows/checksum.h"
 #include "myhaul/rows/values.h"
 #include "myhaul/server/row_stream.h"
-#include "table_dump.h"
 
 #define BYTES_PER_REPORT ((guint64)64 * 1024)
 #define REVERSED_VERSIONS "its history has versions that end before they begin, which no server takes back"
 
 typedef struct {
-    const MhPiece *piece;
+    const MhKeyRange *range;
     MhTableDump *dump;
-    MhPieceResult *result;
+    MhRangeResult *result;
     GArray *enums; /* positions of ENUM columns */
     GString *scratch;
 
@@ -54,7 +54,7 @@ key_of(const Reader *self, const MhValue *row)
     return mh_bound_of_row(self->dump->table->key, self->dump->key_positions, row);
 }
 
-/* Held tables are never slowed down, since their writers are waiting. */
+/* Tables under LOCK TABLES are never slowed down, since their writers are waiting. */
 static gboolean
 report_progress(Reader *self, GError **error)
 {
@@ -77,13 +77,13 @@ finish_chunk(Reader *self, GStrv upper, GError **error)
     g_clear_pointer(&self->writer, mh_chunk_writer_free);
     chunk->lower = self->lower;
     chunk->upper = g_strdupv(upper);
-    chunk->special.zero_length = self->piece->is_zero_length;
+    chunk->special.zero_length = self->range->is_zero_length;
     /* A bound is a real value, which a mask must hide. */
     if (self->dump->table->is_masked || chunk->special.zero_length) {
         g_clear_pointer(&chunk->lower, g_strfreev);
         g_clear_pointer(&chunk->upper, g_strfreev);
     }
-    chunk->order = g_strdup_printf("%s.%010u", self->piece->order, self->chunks++);
+    chunk->order = g_strdup_printf("%s.%010u", self->range->order, self->chunks++);
     chunk->enum_errors = self->enum_errors;
     chunk->generated = self->generated;
     self->generated = (MhChecksum){ 0 };
@@ -119,9 +119,9 @@ note_special_values(Reader *self, const MhValue *row)
     const MhObject *table = self->dump->table;
     if (table->generated->len > 0)
         mh_checksum_add(&self->generated, row + table->columns->len, table->generated->len, self->scratch);
-    if (self->piece->is_zero_length && is_reversed(table, row)) {
+    if (self->range->is_zero_length && is_reversed(table, row)) {
         self->has_reversed_version = TRUE;
-        /* A table has one such piece, and nothing reads this before the dump has ended. */
+        /* A table has one such range, and nothing reads this before the dump has ended. */
         if (table->rows_flaw == NULL)
             self->dump->table->rows_flaw = g_strdup(REVERSED_VERSIONS);
     }
@@ -140,10 +140,12 @@ add_row(Reader *self, const MhValue *row, GError **error)
     if (self->writer == NULL) {
         guint number = atomic_fetch_add(&self->dump->chunks, 1) + 1;
         self->writer = mh_chunk_writer_new(context->storage, context->catalog, self->dump->table, number, error);
+        if (self->writer == NULL)
+            return FALSE;
     }
-    if (self->writer != NULL && self->masker != NULL)
+    if (self->masker != NULL)
         row = mh_masker_apply(self->masker, row, error);
-    if (self->writer == NULL || row == NULL || !mh_chunk_writer_add(self->writer, row, error))
+    if (row == NULL || !mh_chunk_writer_add(self->writer, row, error))
         return FALSE;
     note_special_values(self, row);
     self->result->rows++;
@@ -161,17 +163,17 @@ check_warnings(const Reader *self, MhRowStream *rows, GError **error)
         return TRUE;
     if (self->dump->table->where == NULL || self->dump->table->is_masked)
         return mh_fail(error, MH_ERROR_FAILED, "the server warned while it was read: %s", warnings->str);
-    if (self->piece->lower == NULL)
+    if (self->range->lower == NULL)
         mh_log(self->dump->context->run->log, MH_LOG_WARNING, "%s, with --where: %s", self->dump->table->label,
                warnings->str);
     return TRUE;
 }
 
 static gboolean
-stream_rows(Reader *self, MhConn *conn, const MhRange *range, guint64 limit, GError **error)
+stream_rows(Reader *self, MhConn *conn, const MhRange *query, guint64 limit, GError **error)
 {
     MhReadOrder order = { .ordered = TRUE, .limit = limit > 0 ? limit + 1 : 0 };
-    g_autoptr(MhRowStream) rows = mh_conn_read(conn, self->dump->selected, range, order, error);
+    g_autoptr(MhRowStream) rows = mh_conn_read(conn, self->dump->selected, query, order, error);
     for (const MhValue *row = NULL; rows != NULL && mh_row_stream_next(rows, &row, error);) {
         if (row == NULL)
             return check_warnings(self, rows, error);
@@ -184,19 +186,24 @@ stream_rows(Reader *self, MhConn *conn, const MhRange *range, guint64 limit, GEr
 }
 
 gboolean
-mh_piece_read(const MhPiece *piece, MhConn *conn, guint64 limit, MhPieceResult *result, GError **error)
+mh_key_range_read(const MhKeyRange *range, MhConn *conn, guint64 limit, MhRangeResult *result, GError **error)
 {
-    const MhObject *table = piece->dump->table;
-    g_auto(Reader) self = { .piece = piece,
-                            .dump = piece->dump,
+    const MhObject *table = range->dump->table;
+    g_auto(Reader) self = { .range = range,
+                            .dump = range->dump,
                             .result = result,
                             .enums = find_enums(table),
                             .scratch = g_string_new(NULL),
-                            .masker = mh_masker_new(piece->dump->context->tailor, table),
-                            .lower = g_strdupv(piece->lower) };
-    MhRange range = { table, piece->lower, piece->upper, piece->partition, table->where, piece->is_zero_length };
-    if (!stream_rows(&self, conn, &range, limit, error))
+                            .masker = mh_masker_new(range->dump->context->rules, table),
+                            .lower = g_strdupv(range->lower) };
+    MhRange query = { .table = table,
+                      .lower = range->lower,
+                      .upper = range->upper,
+                      .partition = range->partition,
+                      .condition = table->where,
+                      .zero_length_versions = range->is_zero_length };
+    if (!stream_rows(&self, conn, &query, limit, error))
         return FALSE;
-    atomic_fetch_add(&piece->dump->rows, result->rows);
-    return self.writer == NULL || finish_chunk(&self, result->rest != NULL ? result->rest : piece->upper, error);
+    atomic_fetch_add(&range->dump->rows, result->rows);
+    return self.writer == NULL || finish_chunk(&self, result->rest != NULL ? result->rest : range->upper, error);
 }

@@ -1,10 +1,10 @@
-/* What the snapshot shares with the methods that open it. */
+/* The lock methods, and the state of the snapshot that they open. */
 #pragma once
 
+#include "locker.h"
 #include "myhaul/base/mutex.h"
 #include "myhaul/server/visibility.h"
 #include "myhaul/snapshot/ddl_watch.h"
-#include "myhaul/snapshot/locker.h"
 #include "myhaul/snapshot/snapshot.h"
 
 struct MhSnapshot {
@@ -26,7 +26,7 @@ struct MhSnapshot {
 };
 
 /* The first method from `first` on that the account's grants allow, and that is sure to give one instant. */
-MhLockMethod mh_method_next(MhLockMethod first, const MhPowers *powers, MhConn *conn);
+MhLockMethod mh_method_next(MhLockMethod first, const MhDumpPrivileges *privileges, MhConn *conn);
 /* Why the method would not give one instant on this server, or NULL. */
 const char *mh_method_obstacle(MhLockMethod method, const MhServer *server);
 /* The statement that would let the account take a snapshot with several connections. */

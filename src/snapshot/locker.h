@@ -1,9 +1,9 @@
-/* Takes locks on a busy server, and holds up its application as little as can be. */
+/* Takes locks on a busy server, and holds up its application as little as possible. */
 #pragma once
 
+#include "long_queries.h"
 #include "myhaul/base/run.h"
 #include "myhaul/snapshot/lock_options.h"
-#include "myhaul/snapshot/long_queries.h"
 
 typedef struct MhLocker MhLocker;
 
@@ -15,7 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLocker, mh_locker_free)
 
 typedef struct {
     const char *name;
-    MhLockReach reach;
+    MhLockScope scope;
     /* Each of its lock statements waits for about a second. A failure leaves nothing held. */
     gboolean (*attempt)(gpointer data, GError **error);
     gpointer data;
@@ -27,19 +27,15 @@ gboolean mh_locker_acquire(MhLocker *self, const MhLockRequest *request, GError 
 
 /* The global read lock on `conn` and, if asked, the backup lock on the control connection. */
 gboolean mh_locker_acquire_global(MhLocker *self, MhConn *conn, gboolean with_backup_lock, GError **error);
-/* Runs `lock` with the short wait. */
-gboolean mh_lock_briefly(MhConn *conn, gboolean (*lock)(MhConn *, GError **), GError **error);
-gboolean mh_lock_tables_briefly(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *warden,
-                                GError **error);
 
-/* Starts again those that were running. Release the global lock first. */
+/* Starts the paused appliers again. Release the global lock first. */
 gboolean mh_locker_resume(MhLocker *self, GError **error);
 /* From the start of each attempt to the mh_locker_resume() after it: a lock that is awaited holds up writers too. */
 double mh_locker_seconds(const MhLocker *self);
 
-/* Call it before snapshots are opened without a lock. */
+/* Notes the state of XA transactions. Call it before snapshots are opened without a lock. */
 void mh_locker_watch_xa(MhLocker *self);
-/* Fills in the time and the replica's positions, and the server's own unless `position_is_known`. `is_still`:
+/* Fills in the time and the replica's positions, and the server's own unless `position_is_known`. `is_locked`:
  * nothing that is dumped can change at this moment. */
-gboolean mh_locker_describe_instant(MhLocker *self, gboolean position_is_known, gboolean is_still, MhOrigin *origin,
-                                    GError **error);
+gboolean mh_locker_record_position(MhLocker *self, gboolean position_is_known, gboolean is_locked, MhOrigin *origin,
+                                   GError **error);

@@ -1,7 +1,16 @@
-/* The rows of one query, as mh_conn_read() gives them, but with JSON as the server prints it. */
+/* The rows of one query, with JSON as the server prints it. Most callers want row_stream.h, which keeps JSON's types.
+ */
 #pragma once
 
-#include "myhaul/server/row_stream.h"
+#include "myhaul/server/conn.h"
+#include "myhaul/sql/range.h"
+
+typedef struct {
+    gboolean ordered;
+    gboolean reversed;
+    guint64 limit;   /* 0 for all */
+    guint64 skipped; /* the OFFSET; needs a limit */
+} MhReadOrder;
 
 typedef struct MhRowCursor MhRowCursor;
 

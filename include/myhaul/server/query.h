@@ -1,0 +1,64 @@
+/* Runs statements on an open connection, and reads their results. Formats are those of mh_sql(). */
+#pragma once
+
+#include "myhaul/io/stream.h"
+#include "myhaul/model/catalog.h"
+
+typedef struct MhConn MhConn;
+
+gboolean mh_conn_run(MhConn *self, GError **error, const char *format, ...);
+/* For CALL. Returns the last value that the procedure has selected, or "". */
+char *mh_conn_call(MhConn *self, const char *statement, GError **error);
+/* For a statement that may hold NUL. */
+gboolean mh_conn_run_text(MhConn *self, const GString *statement, GError **error);
+/* For a statement of a script, whatever results it has. */
+gboolean mh_conn_run_any(MhConn *self, const char *text, gsize length, GError **error);
+/* These two tell the state after the last statement that succeeded. */
+gboolean mh_conn_is_in_transaction(const MhConn *self);
+gboolean mh_conn_commits_each(const MhConn *self);
+/* For a statement without rows. If it still waits for a lock after `seconds`, it is killed through `monitor`, and fails
+ * with MH_ER_LOCK_WAIT_TIMEOUT. */
+gboolean mh_conn_run_with_deadline(MhConn *self, const GString *statement, MhConn *monitor, guint seconds,
+                                   GError **error);
+/* Has the server read a statement, and not run it. */
+gboolean mh_conn_prepare(MhConn *self, const GString *statement, GError **error);
+/* Sends to all before it waits for any, so that they run it at nearly the same instant. */
+gboolean mh_conn_run_together(MhConn *const *connections, guint count, const char *statement, GError **error);
+gboolean mh_conn_use(MhConn *self, const char *database, GError **error);
+/* Makes it the current database, and returns its default collation. */
+char *mh_conn_database_collation(MhConn *self, const char *database, GError **error);
+/* These two are of the last statement. */
+guint64 mh_conn_affected_rows(const MhConn *self);
+guint64 mh_conn_warning_count(const MhConn *self);
+/* The least time that the server has taken to answer, in microseconds. */
+guint64 mh_conn_round_trip(const MhConn *self);
+/* Counts the last statement's warnings, less those about mere syntax, such as deprecation. Appends the first few to
+ * `text`, unless that holds some already. */
+guint64 mh_conn_take_warnings(MhConn *self, GString *text);
+/* Also leaves out duplicate keys. Warnings beyond max_error_count cannot be told apart, so they count. */
+guint64 mh_conn_take_warnings_but_duplicates(MhConn *self, GString *text);
+
+/* A small result, held whole. */
+typedef struct MhResult MhResult;
+
+MhResult *mh_conn_query(MhConn *self, GError **error, const char *format, ...);
+/* A query that the server refuses yields no rows, and no error. */
+MhResult *mh_conn_query_unless_refused(MhConn *self, GError **error, const char *format, ...);
+/* For a statement that servers spell in two ways: `other` is tried after a syntax error. */
+MhResult *mh_conn_query_either(MhConn *self, const char *statement, const char *other, GError **error);
+/* The first value of the first row; "" for NULL or for no row. */
+char *mh_conn_query_text(MhConn *self, GError **error, const char *format, ...);
+/* Steps to the first or the next row. */
+gboolean mh_result_next(MhResult *self);
+/* NULL for SQL's NULL. */
+const char *mh_result_text(const MhResult *self, guint column);
+MhValue mh_result_value(const MhResult *self, guint column);
+guint64 mh_result_number(const MhResult *self, guint column);
+/* An index that the three above take as NULL if there is no such column. */
+guint mh_result_column(const MhResult *self, const char *name);
+void mh_result_free(MhResult *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhResult, mh_result_free)
+
+/* Runs "LOAD DATA LOCAL INFILE … " + `clauses` with the bytes of `source`. The server takes a failure of `source`
+ * for the end of the file, so the caller must roll back. */
+gboolean mh_conn_load_data(MhConn *self, const char *clauses, MhSource *source, GError **error);

@@ -1,0 +1,27 @@
+/* The settings of a connection's session. */
+#pragma once
+
+#include "myhaul/server/query.h"
+#include "myhaul/server/server.h"
+
+typedef enum {
+    MH_SESSION_READ = 1,
+    MH_SESSION_WRITE = 2,
+    MH_SESSION_CLEANUP = 4, /* works after the run was cancelled */
+    MH_SESSION_SCRIPT = 8,  /* keeps the server's sql_mode and time zone, as the mysql client's does */
+} MhSessionKind;
+
+/* Whatever the server's defaults, the session gets MH_SQL_MODE, UTC, autocommit and no limits. It takes utf8mb4, and
+ * returns the stored bytes. */
+gboolean mh_session_prepare(MhConn *conn, MhSessionKind kind, GError **error);
+/* Makes NOW() this ISO 8601 time, where the server permits, so that a --where has one meaning throughout. */
+void mh_conn_pin_clock(MhConn *self, const char *time);
+/* Takes on the sql_mode, time zone and character sets in which a stored program was created, or with NULL the usual
+ * ones. */
+gboolean mh_conn_set_context(MhConn *self, const MhObject *program, GError **error);
+/* Makes the server's own time zone the usual one, in place of UTC. */
+gboolean mh_conn_keep_time_zone(MhConn *self, GError **error);
+/* Makes the session's index builds cheaper, for a load with this many threads. A refusal is no error. */
+gboolean mh_conn_prepare_for_indexes(MhConn *self, guint threads, GError **error);
+/* Brings mh_server_variable() up to date for a global one, if the server has it. No other thread may be using that. */
+gboolean mh_conn_reread_variable(MhConn *self, const char *name, GError **error);

@@ -1,0 +1,10 @@
+/* A server as a source of replication. */
+#pragma once
+
+#include "myhaul/server/conn.h"
+
+/* Fills in what `origin` has for replication. */
+gboolean mh_source_describe(MhConn *conn, MhOrigin *origin, GError **error);
+/* In seconds, or G_MAXINT64 if no binlog expires, or -1 if the account cannot read RDS's setting. `*is_managed` comes
+ * in as what the caller expects, for an account that cannot tell. */
+gint64 mh_source_binlog_retention(MhConn *conn, gboolean *is_managed);

@@ -1,0 +1,45 @@
+#include "internal.h"
+
+/* clang-format off */
+G_DEFINE_QUARK(myhaul-server-error, mh_server_error)
+G_DEFINE_QUARK(myhaul-undumpable-error, mh_undumpable_error)
+/* clang-format on */
+
+gboolean
+mh_error_ends_connection(guint number)
+{
+    gboolean is_network_error = number >= MH_ER_ABORTING_CONNECTION && number <= MH_ER_NET_WRITE_INTERRUPTED;
+    return (number >= MH_CR_FIRST && number <= MH_CR_LAST) || is_network_error || number == MH_ER_SERVER_SHUTDOWN ||
+           number == MH_ER_CONNECTION_KILLED || number == MH_ER_SESSION_KILLED || number == MH_ER_IDLE_TIMEOUT;
+}
+
+gboolean
+mh_error_is_refusal(const GError *error)
+{
+    return error->domain == MH_SERVER_ERROR && !mh_error_ends_connection((guint)error->code) &&
+           error->code != MH_ER_QUERY_INTERRUPTED;
+}
+
+gboolean
+mh_error_is_disconnection(const GError *error)
+{
+    /* The last three also end the connection, but they would end the next one too. */
+    return error->domain == MH_SERVER_ERROR && mh_error_ends_connection((guint)error->code) &&
+           error->code != MH_ER_PACKET_TOO_LARGE && error->code != MH_CR_UNKNOWN &&
+           error->code != MH_CR_LOCAL_INFILE_REJECTED;
+}
+
+gboolean
+mh_error_is_denial(const GError *error)
+{
+    return error->domain == MH_SERVER_ERROR &&
+           (error->code == MH_ER_DB_ACCESS_DENIED || error->code == MH_ER_ACCESS_DENIED ||
+            error->code == MH_ER_TABLE_ACCESS_DENIED || error->code == MH_ER_PRIVILEGE_NEEDED);
+}
+
+gboolean
+mh_error_is_contention(const GError *error)
+{
+    return error->domain == MH_SERVER_ERROR &&
+           (error->code == MH_ER_LOCK_WAIT_TIMEOUT || error->code == MH_ER_DEADLOCK);
+}

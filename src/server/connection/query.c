@@ -1,0 +1,375 @@
+#include "myhaul/server/query.h"
+
+#include <poll.h>
+
+#include "internal.h"
+#include "myhaul/sql/quote.h"
+
+#define SHOWN_WARNINGS 3
+#define BLOCKED_POLL_MS 50
+
+gboolean
+mh_conn_fail(MhConn *self, guint number, const char *message, GError **error)
+{
+    if (atomic_load(&self->timed_out)) {
+        g_set_error(error, MH_SERVER_ERROR, MH_CR_SERVER_LOST, "%s stopped answering for %u seconds (--timeout)",
+                    self->server->address, self->server->options->timeout);
+        return FALSE;
+    }
+    if (atomic_load(&self->broken) && g_cancellable_set_error_if_cancelled(self->server->cancellable, error))
+        return FALSE;
+
+    if (mh_error_ends_connection(number)) {
+        mh_conn_interrupt(self);
+        g_set_error(error, MH_SERVER_ERROR, (int)number, "lost the connection to %s: %s (error %u)",
+                    self->server->address, message, number);
+    } else {
+        g_set_error(error, MH_SERVER_ERROR, (int)number, "%s (error %u)", message, number);
+    }
+    return FALSE;
+}
+
+gboolean
+mh_conn_fail_as_library(MhConn *self, GError **error)
+{
+    return mh_conn_fail(self, mysql_errno(self->mysql), mysql_error(self->mysql), error);
+}
+
+struct MhResult {
+    MYSQL_RES *rows; /* NULL for a statement that returns none */
+    MYSQL_ROW row;
+    const unsigned long *lengths;
+};
+
+static MhResult *
+execute(MhConn *self, const GString *statement, GError **error)
+{
+    gint64 start = g_get_monotonic_time();
+    mh_conn_tick(self);
+    gboolean sent = mysql_real_query(self->mysql, statement->str, statement->len) == 0;
+    MYSQL_RES *rows = sent ? mysql_store_result(self->mysql) : NULL;
+    mh_conn_tick(self);
+    if (!sent || (rows == NULL && mysql_field_count(self->mysql) > 0)) {
+        mh_conn_fail_as_library(self, error);
+        return NULL;
+    }
+    self->affected_rows = mysql_affected_rows(self->mysql);
+    self->warning_count = mysql_warning_count(self->mysql);
+    gint64 taken = g_get_monotonic_time() - start;
+    self->round_trip = MIN(self->round_trip, taken);
+    MhResult *result = g_new0(MhResult, 1);
+    result->rows = rows;
+    return result;
+}
+
+#define FORMAT_STATEMENT(statement, format)                                                                            \
+    g_autoptr(GString) statement = g_string_new(NULL); /* NOLINT(bugprone-macro-parentheses) */                        \
+    va_list arguments;                                                                                                 \
+    va_start(arguments, format);                                                                                       \
+    mh_sql_append_valist(statement, format, arguments);                                                                \
+    va_end(arguments)
+
+gboolean
+mh_conn_run_text(MhConn *self, const GString *statement, GError **error)
+{
+    g_autoptr(MhResult) result = execute(self, statement, error);
+    return result != NULL;
+}
+
+gboolean
+mh_conn_run(MhConn *self, GError **error, const char *format, ...)
+{
+    FORMAT_STATEMENT(statement, format);
+    return mh_conn_run_text(self, statement, error);
+}
+
+MhResult *
+mh_conn_query(MhConn *self, GError **error, const char *format, ...)
+{
+    FORMAT_STATEMENT(statement, format);
+    return execute(self, statement, error);
+}
+
+char *
+mh_conn_call(MhConn *self, const char *statement, GError **error)
+{
+    g_autofree char *said = mh_conn_query_text(self, error, "%s", statement);
+    while (said != NULL && mysql_more_results(self->mysql)) {
+        mh_conn_tick(self);
+        gboolean has_failed = mysql_next_result(self->mysql) > 0;
+        g_autoptr(MhResult) result = g_new0(MhResult, 1);
+        result->rows = !has_failed ? mysql_store_result(self->mysql) : NULL;
+        mh_conn_tick(self);
+        if (has_failed) {
+            mh_conn_fail_as_library(self, error);
+            return NULL;
+        }
+        if (mh_result_next(result)) {
+            g_free(said);
+            said = g_strdup(mh_result_text(result, 0) != NULL ? mh_result_text(result, 0) : "");
+        }
+    }
+    return g_steal_pointer(&said);
+}
+
+gboolean
+mh_conn_run_any(MhConn *self, const char *text, gsize length, GError **error)
+{
+    mh_conn_tick(self);
+    int status = mysql_real_query(self->mysql, text, length) != 0;
+    for (; status == 0; status = mysql_next_result(self->mysql)) {
+        mysql_free_result(mysql_use_result(self->mysql));
+        if (mysql_errno(self->mysql) != 0)
+            break;
+        self->affected_rows = mysql_affected_rows(self->mysql);
+        self->warning_count = mysql_warning_count(self->mysql);
+    }
+    mh_conn_tick(self);
+    return status < 0 || mh_conn_fail_as_library(self, error);
+}
+
+gboolean
+mh_conn_is_in_transaction(const MhConn *self)
+{
+    return (self->mysql->server_status & SERVER_STATUS_IN_TRANS) != 0;
+}
+
+gboolean
+mh_conn_commits_each(const MhConn *self)
+{
+    return (self->mysql->server_status & SERVER_STATUS_AUTOCOMMIT) != 0;
+}
+
+MhResult *
+mh_conn_query_unless_refused(MhConn *self, GError **error, const char *format, ...)
+{
+    FORMAT_STATEMENT(statement, format);
+    g_autoptr(GError) failure = NULL;
+    MhResult *result = execute(self, statement, &failure);
+    if (result == NULL && mh_error_is_refusal(failure))
+        return g_new0(MhResult, 1);
+    return mh_propagate(&failure, error) ? result : NULL;
+}
+
+MhResult *
+mh_conn_query_either(MhConn *self, const char *statement, const char *other, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    MhResult *result = mh_conn_query(self, &failure, "%s", statement);
+    if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_SYNTAX))
+        return mh_conn_query(self, error, "%s", other);
+    return mh_propagate(&failure, error) ? result : NULL;
+}
+
+char *
+mh_conn_query_text(MhConn *self, GError **error, const char *format, ...)
+{
+    FORMAT_STATEMENT(statement, format);
+    g_autoptr(MhResult) result = execute(self, statement, error);
+    if (result == NULL)
+        return NULL;
+    return g_strdup(mh_result_next(result) && mh_result_text(result, 0) != NULL ? mh_result_text(result, 0) : "");
+}
+
+/* Returns whether it has ended the statement. */
+static gboolean
+kill_if_blocked(const MhConn *self, MhConn *monitor, guint seconds)
+{
+    struct pollfd answer = { .fd = self->socket, .events = POLLIN };
+    for (int wait = (int)seconds * 1000; poll(&answer, 1, wait) == 0; wait = BLOCKED_POLL_MS) {
+        g_autofree char *waits = mh_conn_query_text(
+            monitor, NULL, "SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = %U AND STATE LIKE %S", self->id,
+            "Waiting for%");
+        if (waits == NULL || *waits != '\0')
+            return waits != NULL && mh_conn_run(monitor, NULL, "KILL QUERY %U", self->id);
+    }
+    return FALSE;
+}
+
+gboolean
+mh_conn_run_with_deadline(MhConn *self, const GString *statement, MhConn *monitor, guint seconds, GError **error)
+{
+    mh_conn_tick(self);
+    gboolean sent = mysql_send_query(self->mysql, statement->str, statement->len) == 0;
+    gboolean was_ended = sent && kill_if_blocked(self, monitor, seconds);
+    gboolean answered = sent && !mysql_read_query_result(self->mysql);
+    mh_conn_tick(self);
+    guint number = mysql_errno(self->mysql);
+    return answered ||
+           mh_conn_fail(self, was_ended && !mh_error_ends_connection(number) ? MH_ER_LOCK_WAIT_TIMEOUT : number,
+                        mysql_error(self->mysql), error);
+}
+
+gboolean
+mh_conn_prepare(MhConn *self, const GString *statement, GError **error)
+{
+    MYSQL_STMT *handle = mysql_stmt_init(self->mysql);
+    if (handle == NULL)
+        return mh_conn_fail_as_library(self, error);
+    mh_conn_tick(self);
+    gboolean prepared = mysql_stmt_prepare(handle, statement->str, statement->len) == 0;
+    mh_conn_tick(self);
+    if (!prepared)
+        mh_conn_fail(self, mysql_stmt_errno(handle), mysql_stmt_error(handle), error);
+    mysql_stmt_close(handle);
+    return prepared;
+}
+
+gboolean
+mh_conn_run_together(MhConn *const *connections, guint count, const char *statement, GError **error)
+{
+    g_autofree gboolean *sent = g_new(gboolean, count);
+    for (guint i = 0; i < count; i++)
+        sent[i] = mysql_send_query(connections[i]->mysql, statement, strlen(statement)) == 0;
+    gboolean done = TRUE;
+    for (guint i = 0; i < count; i++) {
+        MhConn *conn = connections[i];
+        mh_conn_tick(conn);
+        gboolean answered = sent[i] && !mysql_read_query_result(conn->mysql);
+        mh_conn_tick(conn);
+        if (!answered)
+            done = mh_conn_fail_as_library(conn, done ? error : NULL);
+    }
+    return done;
+}
+
+gboolean
+mh_conn_use(MhConn *self, const char *database, GError **error)
+{
+    if (g_strcmp0(self->database, database) == 0)
+        return TRUE;
+    if (!mh_conn_run(self, error, "USE %N", database))
+        return FALSE;
+    g_free(self->database);
+    self->database = g_strdup(database);
+    return TRUE;
+}
+
+char *
+mh_conn_database_collation(MhConn *self, const char *database, GError **error)
+{
+    /* The session learns of another's ALTER DATABASE only by entering again. */
+    g_clear_pointer(&self->database, g_free);
+    return mh_conn_use(self, database, error) ? mh_conn_query_text(self, error, "SELECT @@collation_database") : NULL;
+}
+
+guint64
+mh_conn_affected_rows(const MhConn *self)
+{
+    return self->affected_rows;
+}
+
+guint64
+mh_conn_round_trip(const MhConn *self)
+{
+    return (guint64)self->round_trip;
+}
+
+guint64
+mh_conn_warning_count(const MhConn *self)
+{
+    return self->warning_count;
+}
+
+static gboolean
+concerns_only_syntax(guint64 number)
+{
+    return number == MH_ER_DEPRECATED_SYNTAX || number == MH_ER_DEPRECATED_NO_REPLACEMENT ||
+           number == MH_ER_UTF8_IS_ALIAS || number == MH_ER_UTF8MB3_COLLATION || number == MH_ER_DEPRECATED_COLLATION ||
+           number == MH_ER_UNSAFE_FOR_BINLOG;
+}
+
+static guint64
+take_warnings(MhConn *self, gboolean ignores_duplicates, GString *text)
+{
+    guint64 count = self->warning_count;
+    g_autoptr(MhResult) warnings = count > 0 ? mh_conn_query(self, NULL, "SHOW WARNINGS") : NULL;
+    guint room = text->len == 0 ? SHOWN_WARNINGS : 0;
+    while (warnings != NULL && count > 0 && mh_result_next(warnings)) {
+        guint64 number = mh_result_number(warnings, 1);
+        if (concerns_only_syntax(number) || (ignores_duplicates && number == MH_ER_DUPLICATE_ENTRY)) {
+            count--;
+        } else if (room > 0) {
+            room--;
+            g_string_append_printf(text, "%s%s (%s)", text->len > 0 ? "; " : "", mh_result_text(warnings, 2),
+                                   mh_result_text(warnings, 1));
+        }
+    }
+    return count;
+}
+
+guint64
+mh_conn_take_warnings(MhConn *self, GString *text)
+{
+    return take_warnings(self, FALSE, text);
+}
+
+guint64
+mh_conn_take_warnings_but_duplicates(MhConn *self, GString *text)
+{
+    return take_warnings(self, TRUE, text);
+}
+
+gboolean
+mh_result_next(MhResult *self)
+{
+    self->row = self->rows != NULL ? mysql_fetch_row(self->rows) : NULL;
+    self->lengths = self->row != NULL ? mysql_fetch_lengths(self->rows) : NULL;
+    return self->row != NULL;
+}
+
+MhValue
+mh_result_value(const MhResult *self, guint column)
+{
+    if (self->row == NULL || column >= mysql_num_fields(self->rows))
+        return (MhValue){ NULL, 0 };
+    return (MhValue){ self->row[column], self->lengths[column] };
+}
+
+const char *
+mh_result_text(const MhResult *self, guint column)
+{
+    return mh_result_value(self, column).data;
+}
+
+guint64
+mh_result_number(const MhResult *self, guint column)
+{
+    const char *text = mh_result_text(self, column);
+    return text != NULL ? g_ascii_strtoull(text, NULL, 10) : 0;
+}
+
+guint
+mh_result_column(const MhResult *self, const char *name)
+{
+    for (guint i = 0; self->rows != NULL && i < mysql_num_fields(self->rows); i++)
+        if (g_ascii_strcasecmp(mysql_fetch_field_direct(self->rows, i)->name, name) == 0)
+            return i;
+    return G_MAXUINT;
+}
+
+void
+mh_result_free(MhResult *self)
+{
+    g_clear_pointer(&self->rows, mysql_free_result);
+    g_free(self);
+}
+
+gboolean
+mh_conn_load_data(MhConn *self, const char *clauses, MhSource *source, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    self->infile = source;
+    mh_conn_run(self, &failure, "LOAD DATA LOCAL INFILE '" MH_INFILE_NAME "' %s", clauses);
+    gboolean all_sent = self->infile == NULL;
+    self->infile = NULL;
+    if (self->infile_error != NULL || failure != NULL)
+        return mh_propagate(self->infile_error != NULL ? &self->infile_error : &failure, error);
+
+    /* The count of warnings in the server's reply has only 16 bits; that in its message is whole. */
+    const char *summary = mysql_info(self->mysql);
+    const char *last_number = summary != NULL ? strrchr(summary, ' ') : NULL;
+    if (self->warning_count >= G_MAXUINT16 && last_number != NULL)
+        self->warning_count = MAX(self->warning_count, g_ascii_strtoull(last_number, NULL, 10));
+    return all_sent || mh_fail(error, MH_ERROR_FAILED, "the server did not take the rows of LOAD DATA");
+}
