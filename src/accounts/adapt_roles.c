@@ -147,8 +147,8 @@ convert_role_to_mariadb(const MhAccountDraft *draft)
     gboolean is_locked = mh_login_has(draft->login, MH_SETTING_LOCKED);
     account->is_role |= is_locked && draft->login->plugin == NULL && mh_login_has(draft->login, MH_SETTING_EXPIRED);
     if (account->is_role && !is_locked)
-        mh_draft_add_obstacle(
-            draft, "it is a role and can log in too, which MariaDB does not allow. Part the two on the source");
+        mh_draft_add_obstacle(draft, "it is a role and can log in too, which MariaDB does not allow. Split it into a "
+                                     "role and a user on the source");
     gboolean is_reserved =
         g_ascii_strcasecmp(account->user, "PUBLIC") == 0 || g_ascii_strcasecmp(account->user, "NONE") == 0;
     if (account->is_role && is_reserved)

@@ -168,6 +168,7 @@ mh_make_collations_explicit(const MhTranslation *self)
     for (guint i = 0; i < sites->len; i++)
         collate_site(self, &g_array_index(sites, MhCollationSite, i));
     if (mh_edits_count(self->edits) > 0 && self->object->kind > MH_OBJECT_TABLE)
-        mh_log(self->log, MH_LOG_INFO, "%s: the source's default collations are spelled out", self->object->label);
+        mh_log(self->log, MH_LOG_INFO, "%s: COLLATE was added to keep the source's default collations",
+               self->object->label);
     mh_edits_commit(self->edits, self->object);
 }

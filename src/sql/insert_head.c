@@ -35,6 +35,15 @@ mh_insert_head_parse(MhInsertHead *self, MhLexer lexer)
     return mh_lexer_sees_any(&lexer, "VALUES VALUE") && !lexer.in_versioned_comment;
 }
 
+int
+mh_insert_head_place(const MhInsertHead *self, const char *column)
+{
+    for (guint i = 0; self->columns != NULL && i < self->columns->len; i++)
+        if (g_ascii_strcasecmp(self->columns->pdata[i], column) == 0)
+            return (int)i;
+    return -1;
+}
+
 void
 mh_insert_head_clear(MhInsertHead *self)
 {

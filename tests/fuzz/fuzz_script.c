@@ -1,6 +1,7 @@
 /* Input: an SQL script. However its bytes arrive, it must fall into the same statements. */
 #include "fuzz.h"
-#include "script/reader.h"
+#include "script/read/classify.h"
+#include "script/read/reader.h"
 
 static GString *
 split(const uint8_t *data, size_t size, gsize step)

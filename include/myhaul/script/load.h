@@ -1,19 +1,11 @@
-/* Runs an SQL script as the stock client would, but its plain INSERTs in parallel, and its indexes after them. */
+/* Runs an SQL script as the mysql client would, but its plain INSERTs in parallel, and builds indexes after them.
+ *
+ * Each statement passes three stages. read/ cuts it out of the text and classifies it. filter/ selects it, and gives it
+ * its names on the target. run/ executes it, in the main session or on a worker: see run/dispatcher.h. A check is a
+ * pass without that last stage, so it changes nothing. */
 #pragma once
 
-#include "myhaul/adapt/adapter.h"
-#include "myhaul/load/load.h"
-#include "myhaul/model/selection.h"
-
-typedef struct {
-    const MhLoadOptions *load; /* of its policies, only fail, drop and append */
-    const MhAdaptOptions *adapt;
-    const MhSelection *selection;
-    const char *label;
-    const char *charset;      /* until the script names its own; NULL for utf8mb4 */
-    const char *any_database; /* for a script that names none, or NULL to refuse it */
-    gboolean only_checks;     /* so the check gives the warnings */
-} MhScriptOptions;
+#include "myhaul/script/options.h"
 
 typedef struct MhScriptLoad MhScriptLoad;
 

@@ -14,5 +14,7 @@ typedef struct {
 
 /* FALSE unless the statement goes on with VALUES. Clear `self` either way. */
 gboolean mh_insert_head_parse(MhInsertHead *self, MhLexer lexer);
+/* The place of a column among those that it names, or -1. */
+int mh_insert_head_place(const MhInsertHead *self, const char *column);
 void mh_insert_head_clear(MhInsertHead *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhInsertHead, mh_insert_head_clear)

@@ -44,8 +44,8 @@ describe_column(const MhColumnDef *column, gboolean by_position, GError **error)
                 g_utf8_make_valid(column->arguments.start, column->arguments.end - column->arguments.start);
         return described;
     }
-    mh_fail(error, MH_ERROR_FAILED, "column %s has the type %s, which myhaul does not know how to carry exactly",
-            column->name, column->type);
+    mh_fail(error, MH_ERROR_FAILED, "column %s has the type %s, which myhaul cannot dump exactly", column->name,
+            column->type);
     return NULL;
 }
 

@@ -2,16 +2,16 @@
  * statement that was cut may be another. */
 #pragma once
 
-#include "reader.h"
+#include "script/statement.h"
 
 /* How the statements so far were written. Zero at first. */
 typedef struct {
-    gboolean is_from_program;   /* which ends each statement */
+    gboolean is_from_program;   /* a dump program, which ends every statement with its delimiter */
     gboolean has_table_options; /* after the closing bracket of a CREATE TABLE */
     guint list_head;            /* a hash of the last INSERT up to its rows, if it had several; otherwise 0 */
-} MhScriptHabits;
+} MhScriptStyle;
 
 /* For each statement that has its delimiter. */
-void mh_habits_note(MhScriptHabits *self, const MhScriptStatement *statement);
+void mh_script_style_note(MhScriptStyle *self, const MhScriptStatement *statement);
 /* For the one that has none. */
-gboolean mh_habits_show_whole(const MhScriptHabits *self, const MhScriptStatement *last);
+gboolean mh_last_statement_is_whole(const MhScriptStyle *self, const MhScriptStatement *last);

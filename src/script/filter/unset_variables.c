@@ -1,23 +1,6 @@
 #include "unset_variables.h"
 
-struct MhUnset {
-    GHashTable *names; /* in lower case */
-};
-
-MhUnset *
-mh_unset_new(void)
-{
-    MhUnset *self = g_new(MhUnset, 1);
-    self->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return self;
-}
-
-void
-mh_unset_free(MhUnset *self)
-{
-    g_hash_table_unref(self->names);
-    g_free(self);
-}
+#include "myhaul/base/error.h"
 
 /* NULL at the end. `*is_target` is set from an INTO up to the next FROM. */
 static char *
@@ -36,30 +19,31 @@ next_variable(MhLexer *lexer, gboolean *is_target)
 }
 
 void
-mh_unset_note(MhUnset *self, const MhScriptStatement *statement)
+mh_unset_note(GHashTable *unset, const MhScriptStatement *statement)
 {
     if (statement->verb != MH_VERB_OTHER && !statement->only_reads)
         return;
     MhLexer lexer = mh_script_lexer(statement);
     gboolean is_target = FALSE;
     for (char *name = NULL; (name = next_variable(&lexer, &is_target)) != NULL;)
-        g_hash_table_add(self->names, name);
+        g_hash_table_add(unset, name);
 }
 
 gboolean
-mh_unset_check(MhUnset *self, const MhScriptStatement *statement, GError **error)
+mh_unset_check(GHashTable *unset, const MhScriptStatement *statement, GError **error)
 {
     /* The body of a program runs later, in another session. */
-    if (g_hash_table_size(self->names) == 0 || (statement->verb == MH_VERB_CREATE && statement->is_local) ||
+    if (g_hash_table_size(unset) == 0 || (statement->verb == MH_VERB_CREATE && statement->is_self_contained) ||
         memchr(statement->text, '@', statement->length) == NULL)
         return TRUE;
     for (guint i = 0; i < statement->variables->len; i++)
         if (*(const char *)statement->variables->pdata[i] == '@')
-            g_hash_table_remove(self->names, (const char *)statement->variables->pdata[i] + 1);
+            g_hash_table_remove(unset, (const char *)statement->variables->pdata[i] + 1);
     MhLexer lexer = mh_script_lexer(statement);
     for (gboolean is_target = FALSE; !mh_lexer_at_end(&lexer);) {
         g_autofree char *name = next_variable(&lexer, &is_target);
-        if (name != NULL && g_hash_table_remove(self->names, name) && !is_target)
+        gboolean was_unset = name != NULL && g_hash_table_remove(unset, name);
+        if (was_unset && !is_target)
             return mh_fail(error, MH_ERROR_USAGE,
                            "line %" G_GUINT64_FORMAT
                            " needs @%s, which may be set by a statement that the filters leave out",

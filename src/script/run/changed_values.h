@@ -1,4 +1,4 @@
-/* The values that the server has stored otherwise than the script gave them. Most scripts turn the strict mode off, so
+/* Finds the values that the server has changed as it stored them. Most scripts turn the strict mode off, so
  * only the warnings of each statement tell. Any thread may call. */
 #pragma once
 
@@ -6,7 +6,7 @@
 #include "myhaul/server/conn.h"
 #include "myhaul/sql/lexer.h"
 
-typedef struct MhChanges MhChanges;
+typedef struct MhChangedValues MhChangedValues;
 
 /* A statement that has just succeeded. */
 typedef struct {
@@ -14,16 +14,17 @@ typedef struct {
     guint64 line;
     const MhObject *subject; /* or NULL */
     const char *charset;     /* the session's, or NULL */
-} MhRanStatement;
+} MhExecutedStatement;
 
-MhChanges *mh_changes_new(MhLog *log);
+MhChangedValues *mh_changed_values_new(MhLog *log);
 /* Reads the statement's warnings from `conn`, and logs the first change to each table. A change is no failure yet, so
  * that the rest of the script is loaded. */
-gboolean mh_changes_inspect(MhChanges *self, MhConn *conn, const MhRanStatement *statement, GError **error);
+gboolean mh_changed_values_inspect(MhChangedValues *self, MhConn *conn, const MhExecutedStatement *statement,
+                                   GError **error);
 /* Fails if there was any. */
-gboolean mh_changes_check(MhChanges *self, GError **error);
-void mh_changes_free(MhChanges *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhChanges, mh_changes_free)
+gboolean mh_changed_values_check(MhChangedValues *self, GError **error);
+void mh_changed_values_free(MhChangedValues *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhChangedValues, mh_changed_values_free)
 
 /* Whether a script could hide warnings by setting this variable. */
 gboolean mh_variable_hides_warnings(const char *name);

@@ -1,19 +1,39 @@
-/* The server's own text of a table says how its rows may be loaded, however the script has spelled it. */
 #include "table_queue.h"
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/server/definitions.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
+#include "script/read/classify.h"
 
-static gboolean
-has_odd_defaults(const GString *text)
+void
+mh_table_queue_free(gpointer data)
 {
-    MhLexer lexer = mh_lexer_start(text->str, text->len, NULL);
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "@") &&
-           !mh_lexer_sees_any(&lexer, "nextval lastval last_insert_id"))
-        mh_lexer_advance(&lexer);
-    return !mh_lexer_at_end(&lexer);
+    MhTableQueue *self = data;
+    mh_object_unref(self->table);
+    g_clear_pointer(&self->definition, mh_table_def_free);
+    g_clear_pointer(&self->text, mh_string_free);
+    g_clear_pointer(&self->steps, mh_table_steps_free);
+    g_free(self);
+}
+
+void
+mh_table_queue_submit(MhTableQueue *self, MhJobs *jobs, MhJob *job, gboolean is_exclusive)
+{
+    if (self->last_exclusive != NULL)
+        mh_jobs_order(jobs, self->last_exclusive, job);
+    if (is_exclusive) {
+        self->last_exclusive = job;
+        if (self->batches_done != NULL) {
+            mh_jobs_order(jobs, self->batches_done, job);
+            mh_jobs_submit(jobs, g_steal_pointer(&self->batches_done));
+        }
+    } else {
+        if (self->batches_done == NULL)
+            self->batches_done = mh_jobs_new_job(jobs, NULL, NULL, NULL, 0, NULL);
+        mh_jobs_order(jobs, job, self->batches_done);
+    }
+    mh_jobs_submit(jobs, job);
 }
 
 /* Without a primary key, the order in which the rows came is the order that they keep. */
@@ -30,48 +50,62 @@ choose_concurrency(const MhTableQueue *self)
                                                                                             : MH_CONCURRENCY_ORDERED;
 }
 
-/* If it is missing or a view, the script's own session finds out what that means. */
+/* The server's text is parsed, since a script may write a table in any way. A missing table or a view stays serial, so
+ * that the main session finds out what an INSERT into it means. */
 gboolean
-mh_table_queue_inspect(MhTableQueue *self, MhConn *side, GError **error)
+mh_table_queue_inspect(MhTableQueue *self, MhConn *lookup, GError **error)
 {
     const MhObject *table = self->table;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(MhResult) row = mh_conn_query(side, &failure, "SHOW CREATE TABLE %O", table);
+    g_autoptr(MhResult) row = mh_conn_query(lookup, &failure, "SHOW CREATE TABLE %O", table);
     /* An account that cannot see triggers could not have created one. */
-    g_autofree char *trigger = row == NULL || self->is_adopted
+    g_autofree char *trigger = row == NULL || self->can_defer
                                    ? NULL
-                                   : mh_conn_query_text(side, &failure,
+                                   : mh_conn_query_text(lookup, &failure,
                                                         "SELECT 1 FROM information_schema.TRIGGERS WHERE "
                                                         "EVENT_OBJECT_SCHEMA = %S AND EVENT_OBJECT_TABLE = %S LIMIT 1",
                                                         table->database, table->name);
     g_clear_pointer(&self->definition, mh_table_def_free);
     g_clear_pointer(&self->text, mh_string_free);
-    self->pace = MH_CONCURRENCY_SERIAL;
+    self->concurrency = MH_CONCURRENCY_SERIAL;
     if (failure != NULL || (trigger != NULL && *trigger != '\0') || !mh_result_next(row))
         return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
     self->text = g_string_new_len(mh_result_text(row, 1), (gssize)mh_result_value(row, 1).length);
     self->definition = mh_table_def_parse(self->text, NULL);
     self->is_transactional =
         self->definition != NULL && mh_object_is_transactional(&(MhObject){ .engine = self->definition->engine });
-    self->has_odd_defaults = has_odd_defaults(self->text);
-    self->pace = choose_concurrency(self);
+    self->has_session_defaults =
+        mh_lexer_has_any(mh_lexer_start(self->text->str, self->text->len, NULL), "@ nextval lastval last_insert_id");
+    self->concurrency = choose_concurrency(self);
     return TRUE;
 }
 
-int
-mh_table_queue_counter_place(const MhTableQueue *self, const MhScriptStatement *insert)
+/* The place of the AUTO_INCREMENT column among the INSERT's values: -1 for none, and G_MAXINT if it is left out. */
+static int
+find_counter(const MhTableQueue *self, const MhScriptStatement *insert)
 {
     const MhColumnDef *counter = mh_table_def_auto_increment(self->definition);
-    const GPtrArray *named = insert->insert.columns;
     if (counter == NULL)
         return -1;
-    for (guint i = 0; named != NULL && i < named->len; i++)
-        if (g_ascii_strcasecmp(named->pdata[i], counter->name) == 0)
-            return (int)i;
-    int place = 0;
+    int place = mh_insert_head_place(&insert->insert, counter->name);
+    if (insert->insert.columns != NULL || counter->invisible)
+        return place >= 0 ? place : G_MAXINT;
+    int visible = 0;
     for (guint i = 0; self->definition->columns->pdata[i] != counter; i++)
-        place += !((const MhColumnDef *)self->definition->columns->pdata[i])->invisible;
-    return named != NULL || counter->invisible ? G_MAXINT : place;
+        visible += !((const MhColumnDef *)self->definition->columns->pdata[i])->invisible;
+    return visible;
+}
+
+gboolean
+mh_table_queue_can_take(const MhTableQueue *self, const MhScriptStatement *insert, const MhScriptSession *session)
+{
+    if (self->concurrency == MH_CONCURRENCY_SERIAL || (self->has_session_defaults && insert->insert.columns != NULL))
+        return FALSE;
+    /* With the checks on, the order of the tables matters. A REPLACE deletes, which may cascade. */
+    if (session->checks_foreign_keys && (mh_table_def_has(self->definition, MH_ELEMENT_FOREIGN_KEY) ||
+                                         insert->insert.duplicates == MH_DUPLICATES_REPLACE))
+        return FALSE;
+    return mh_script_rows_are_plain(insert, find_counter(self, insert));
 }
 
 static gboolean
@@ -99,12 +133,12 @@ has_functional_index(const MhTableDef *definition)
 }
 
 GString *
-mh_table_queue_plan_deferral(MhTableQueue *self, MhConn *side, gboolean with_foreign_keys)
+mh_table_queue_plan_deferral(MhTableQueue *self, MhConn *lookup, gboolean with_foreign_keys)
 {
-    g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(side));
+    g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(lookup));
     g_autoptr(MhObject) exact = mh_object_new(MH_OBJECT_TABLE, self->table->database, self->table->name);
     g_autoptr(MhTableDef) whole =
-        mh_inspector_read(inspector, side, exact, NULL) ? mh_table_def_parse(exact->definition, NULL) : NULL;
+        mh_inspector_read(inspector, lookup, exact, NULL) ? mh_table_def_parse(exact->definition, NULL) : NULL;
     if (whole == NULL || has_functional_index(whole) ||
         (!with_foreign_keys && mh_table_def_has(whole, MH_ELEMENT_FOREIGN_KEY)))
         return NULL;

@@ -1,4 +1,4 @@
-#include "ending.h"
+#include "last_statement.h"
 
 /* No statement ends with one of these. */
 #define LEADING_WORDS                                                                                                  \
@@ -36,14 +36,13 @@ find_tail(const MhScriptStatement *statement)
 static gboolean
 is_list_of_rows(const MhScriptStatement *statement)
 {
-    return statement->verb == MH_VERB_INSERT && statement->is_local;
+    return statement->verb == MH_VERB_INSERT && statement->is_self_contained;
 }
 
 static gboolean
 is_table_creation(const MhScriptStatement *statement)
 {
-    return statement->verb == MH_VERB_CREATE &&
-           ((const MhObject *)statement->objects->pdata[0])->kind == MH_OBJECT_TABLE;
+    return statement->verb == MH_VERB_CREATE && mh_script_subject(statement)->kind == MH_OBJECT_TABLE;
 }
 
 static MhLexer
@@ -69,7 +68,7 @@ has_second_row(const MhScriptStatement *insert)
 }
 
 void
-mh_habits_note(MhScriptHabits *self, const MhScriptStatement *statement)
+mh_script_style_note(MhScriptStyle *self, const MhScriptStatement *statement)
 {
     if (self->is_from_program)
         return;
@@ -94,11 +93,11 @@ has_leading_commas(const MhScriptStatement *insert)
 }
 
 static gboolean
-rows_are_whole(const MhScriptHabits *self, const MhScriptStatement *insert, const Tail *tail)
+rows_are_whole(const MhScriptStyle *self, const MhScriptStatement *insert, const Tail *tail)
 {
     if (tail->has_line_end)
         return !has_leading_commas(insert);
-    /* A single row may be the first of a list: one like that before it, or one with a line for each row. */
+    /* A single row may be the start of a list, if the INSERT before it had several, or if each row has its own line. */
     const char *rows = insert->insert.rows;
     gboolean begins_line = memchr(rows, '\n', (gsize)(lex_rows(insert).token.text - rows)) != NULL;
     return *tail->last.token.text == ')' && !has_second_row(insert) && !begins_line &&
@@ -115,20 +114,21 @@ ends_midway(const Tail *tail)
 }
 
 gboolean
-mh_habits_show_whole(const MhScriptHabits *self, const MhScriptStatement *last)
+mh_last_statement_is_whole(const MhScriptStyle *self, const MhScriptStatement *last)
 {
     const Tail tail = find_tail(last);
     const MhLexer start = mh_script_lexer(last);
     if (!tail.is_closed || ends_midway(&tail))
         return FALSE;
     /* No row and no definition depends on how these end. */
-    if (last->verb == MH_VERB_SET || last->verb == MH_VERB_COMMIT || last->verb == MH_VERB_LOCK)
+    if (last->verb == MH_VERB_SET || last->verb == MH_VERB_SELECT_INTO || last->verb == MH_VERB_COMMIT ||
+        last->verb == MH_VERB_LOCK || last->verb == MH_VERB_UNLOCK)
         return TRUE;
     if (self->is_from_program)
         return FALSE;
     if (last->verb == MH_VERB_CREATE && !is_table_creation(last) && mh_lexer_has_any(start, "BEGIN"))
         return mh_lexer_sees(&tail.last, "END") || mh_lexer_sees(&tail.before_last, "END");
-    /* Under another delimiter. */
+    /* A semicolon is left over only if DELIMITER has chosen another one. */
     if (tail.has_semicolon || last->only_reads)
         return TRUE;
     if (is_list_of_rows(last))

@@ -1,4 +1,3 @@
-/* Tells what a statement does, as far as that can be told for certain. All else is MH_VERB_OTHER. */
 #include "classify.h"
 
 #include "myhaul/sql/literal.h"
@@ -7,51 +6,50 @@ typedef struct {
     MhScriptStatement *statement;
     const char *database;
     MhLexer lexer;
-} Reader;
+} Classifier;
 
 static MhObject *
-name_object(const Reader *self, MhObjectKind kind, const MhToken *database, const MhToken *name)
+name_object(const Classifier *self, MhObjectKind kind, const MhToken *database, const MhToken *name)
 {
-    const MhObject context = { .charset = (char *)self->statement->charset };
-    g_autofree char *written = mh_token_name(database, &context);
-    g_autofree char *own = mh_token_name(name, &context);
+    g_autofree char *written = mh_token_name_in(database, self->statement->charset);
+    g_autofree char *own = mh_token_name_in(name, self->statement->charset);
     const char *home = written != NULL ? written : self->database != NULL ? self->database : "";
     return mh_object_new(kind, kind == MH_OBJECT_DATABASE ? own : home, own);
 }
 
 /* Passes a name, with or without its database. */
 static gboolean
-take_object(const Reader *self, MhLexer *lexer, MhObjectKind kind, GPtrArray *objects)
+take_object(const Classifier *self, MhLexer *lexer, MhObjectKind kind, GPtrArray *objects)
 {
     MhToken database = { 0 };
-    MhToken name = lexer->token;
-    mh_lexer_advance(lexer);
-    if (mh_lexer_accept(lexer, ".")) {
-        database = name;
-        name = lexer->token;
-        mh_lexer_advance(lexer);
-    }
-    if (name.kind != MH_TOKEN_WORD && name.kind != MH_TOKEN_NAME)
+    MhToken name;
+    if (!mh_lexer_take_qualified(lexer, &database, &name))
         return FALSE;
     g_ptr_array_add(objects, name_object(self, kind, &database, &name));
     return TRUE;
 }
 
-static void
-find_parents(const Reader *self, MhLexer lexer)
+/* Passes the name of a table, if the statement ends with it. */
+static gboolean
+take_whole_table(Classifier *self)
 {
-    const MhObject *table = self->statement->objects->pdata[0];
-    const Reader beside = { self->statement, table->database, lexer };
-    while (!mh_lexer_at_end(&lexer)) {
-        if (mh_lexer_accept(&lexer, "REFERENCES"))
-            take_object(&beside, &lexer, MH_OBJECT_TABLE, self->statement->parents);
-        else
-            mh_lexer_advance(&lexer);
-    }
+    take_object(self, &self->lexer, MH_OBJECT_TABLE, self->statement->objects);
+    if (!mh_lexer_at_end(&self->lexer))
+        g_ptr_array_set_size(self->statement->objects, 0);
+    return self->statement->objects->len > 0;
+}
+
+static void
+find_parents(const Classifier *self, MhLexer lexer)
+{
+    const Classifier beside = { .statement = self->statement,
+                                .database = mh_script_subject(self->statement)->database };
+    while (mh_lexer_seek_past(&lexer, "REFERENCES"))
+        take_object(&beside, &lexer, MH_OBJECT_TABLE, self->statement->parents);
 }
 
 static gboolean
-creates_locally(const Reader *self, const MhSubject *subject)
+is_plain_creation(const Classifier *self, const MhSubject *subject)
 {
     MhLexer rest = subject->head.rest;
     switch (subject->kind) {
@@ -68,23 +66,22 @@ creates_locally(const Reader *self, const MhSubject *subject)
     }
 }
 
-/* What phpMyAdmin and its kin add to a table once it has its rows. */
+/* Such are the ALTERs that phpMyAdmin and similar tools write after the rows. */
 static gboolean
-alters_locally(MhLexer lexer)
+only_adds_to_table(MhLexer lexer)
 {
     if (mh_lexer_has_any(lexer, "REFERENCES PARTITION"))
         return FALSE;
     do {
         if (!mh_lexer_sees_any(&lexer, "ADD MODIFY AUTO_INCREMENT"))
             return FALSE;
-        while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, ","))
-            mh_lexer_skip(&lexer);
+        mh_lexer_skip_to(&lexer, ",");
     } while (mh_lexer_accept(&lexer, ","));
     return TRUE;
 }
 
 static gboolean
-take_subject(Reader *self, MhVerb verb)
+take_subject(Classifier *self, MhVerb verb)
 {
     MhScriptStatement *statement = self->statement;
     MhSubject subject;
@@ -96,23 +93,24 @@ take_subject(Reader *self, MhVerb verb)
     statement->verb = verb;
     statement->head = subject.head;
     if (verb == MH_VERB_CREATE) {
-        object->table = mh_token_name(&subject.head.table, &(MhObject){ .charset = (char *)statement->charset });
-        statement->is_local = creates_locally(self, &subject) && !subject.replaces;
-        statement->is_optional = subject.is_conditional;
+        object->table = mh_token_name_in(&subject.head.table, statement->charset);
+        statement->is_self_contained = is_plain_creation(self, &subject) && !subject.replaces;
+        statement->if_not_exists = subject.is_conditional;
     } else if (verb == MH_VERB_DROP) {
-        while (mh_lexer_accept(rest, ",") && take_object(self, rest, subject.kind, statement->objects))
-            continue;
-        statement->is_local = subject.kind != MH_OBJECT_DATABASE;
-    } else if (mh_lexer_accept(rest, "DISABLE KEYS") || mh_lexer_accept(rest, "ENABLE KEYS")) {
-        statement->verb = mh_lexer_at_end(rest) ? MH_VERB_KEYS : verb;
+        while (mh_lexer_accept(rest, ","))
+            if (!take_object(self, rest, subject.kind, statement->objects))
+                break;
+        statement->is_self_contained = subject.kind != MH_OBJECT_DATABASE;
+    } else if (mh_lexer_accept(rest, "DISABLE KEYS | ENABLE KEYS")) {
+        statement->verb = mh_lexer_at_end(rest) ? MH_VERB_TOGGLE_KEYS : verb;
     } else {
-        statement->is_local = subject.kind == MH_OBJECT_TABLE && alters_locally(*rest);
+        statement->is_self_contained = subject.kind == MH_OBJECT_TABLE && only_adds_to_table(*rest);
     }
     return TRUE;
 }
 
 static void
-take_definition(Reader *self)
+take_definition(Classifier *self)
 {
     MhScriptStatement *statement = self->statement;
     MhLexer *lexer = &self->lexer;
@@ -120,31 +118,29 @@ take_definition(Reader *self)
                   : mh_lexer_sees(lexer, "DROP") ? MH_VERB_DROP
                                                  : MH_VERB_ALTER;
     mh_lexer_advance(lexer);
-    statement->commits = !mh_lexer_sees(lexer, "TEMPORARY") && !mh_lexer_sees(lexer, "OR REPLACE TEMPORARY");
-    /* This names the current one. */
-    if (mh_lexer_sees(lexer, "DATABASE CHARACTER") || mh_lexer_sees(lexer, "DATABASE DEFAULT") ||
-        mh_lexer_sees(lexer, "DATABASE COLLATE") || mh_lexer_sees(lexer, "DATABASE CHARSET") ||
-        take_subject(self, verb))
+    statement->commits = !mh_lexer_sees(lexer, "TEMPORARY | OR REPLACE TEMPORARY");
+    /* Such an ALTER DATABASE is about the current database, which it does not name. */
+    if (mh_lexer_sees(lexer, "DATABASE CHARACTER | DATABASE DEFAULT | DATABASE COLLATE | DATABASE CHARSET"))
         return;
-    if (mh_lexer_sees_any(lexer, "UNIQUE FULLTEXT SPATIAL"))
-        mh_lexer_advance(lexer);
+    if (take_subject(self, verb))
+        return;
     if (mh_lexer_sees_any(lexer, "USER ROLE SERVER TABLESPACE"))
         statement->verb = MH_VERB_SERVER;
-    gboolean is_index = mh_lexer_accept(lexer, "INDEX");
-    while (is_index && !mh_lexer_at_end(lexer) && !mh_lexer_accept(lexer, "ON"))
-        mh_lexer_advance(lexer);
-    if (is_index && take_object(self, lexer, MH_OBJECT_TABLE, statement->objects)) {
+    if (!mh_lexer_accept(lexer, "INDEX | UNIQUE INDEX | FULLTEXT INDEX | SPATIAL INDEX"))
+        return;
+    mh_lexer_seek_past(lexer, "ON");
+    if (take_object(self, lexer, MH_OBJECT_TABLE, statement->objects)) {
         statement->verb = MH_VERB_ALTER;
-        statement->is_local = verb == MH_VERB_CREATE;
+        statement->is_self_contained = verb == MH_VERB_CREATE;
     }
 }
 
 static void
-take_insert(Reader *self)
+take_insert(Classifier *self)
 {
     MhScriptStatement *statement = self->statement;
-    statement->is_local = mh_insert_head_parse(&statement->insert, self->lexer);
-    if (statement->insert.table.kind != MH_TOKEN_WORD && statement->insert.table.kind != MH_TOKEN_NAME)
+    statement->is_self_contained = mh_insert_head_parse(&statement->insert, self->lexer);
+    if (!mh_token_is_name(&statement->insert.table))
         return;
     statement->verb = MH_VERB_INSERT;
     g_ptr_array_add(statement->objects,
@@ -152,11 +148,11 @@ take_insert(Reader *self)
 }
 
 static void
-take_setting(Reader *self, MhVariables *variables)
+take_setting(Classifier *self, MhVariables *variables)
 {
     MhScriptStatement *statement = self->statement;
-    gboolean is_global = mh_lexer_sees(&self->lexer, "GLOBAL") || mh_lexer_sees(&self->lexer, "@ @ GLOBAL");
-    statement->is_local = mh_variables_set(variables, self->lexer, statement->variables);
+    gboolean is_global = mh_lexer_sees(&self->lexer, "GLOBAL | @ @ GLOBAL");
+    statement->is_self_contained = mh_variables_set(variables, self->lexer, statement->variables);
     statement->verb = is_global                                  ? MH_VERB_SERVER
                       : mh_lexer_sees(&self->lexer, "STATEMENT") ? MH_VERB_OTHER
                                                                  : MH_VERB_SET;
@@ -168,21 +164,21 @@ find_simple_verb(MhLexer lexer)
     static const struct {
         const char *words;
         MhVerb verb;
-    } forms[] = { { "LOCK TABLES", MH_VERB_LOCK },   { "LOCK TABLE", MH_VERB_LOCK },
-                  { "UNLOCK TABLES", MH_VERB_LOCK }, { "START TRANSACTION", MH_VERB_BEGIN },
-                  { "COMMIT", MH_VERB_COMMIT },      { "ROLLBACK", MH_VERB_ROLLBACK } };
+    } forms[] = { { "LOCK TABLES | LOCK TABLE", MH_VERB_LOCK },
+                  { "UNLOCK TABLES", MH_VERB_UNLOCK },
+                  { "START TRANSACTION | BEGIN WORK", MH_VERB_BEGIN },
+                  { "COMMIT", MH_VERB_COMMIT },
+                  { "ROLLBACK", MH_VERB_ROLLBACK },
+                  { "CHANGE | START | STOP | RESET | FLUSH | GRANT | REVOKE | INSTALL", MH_VERB_SERVER } };
     for (gsize i = 0; i < G_N_ELEMENTS(forms); i++)
         if (mh_lexer_sees(&lexer, forms[i].words))
             return forms[i].verb;
-    if (mh_lexer_accept(&lexer, "BEGIN"))
-        return mh_lexer_at_end(&lexer) || mh_lexer_sees(&lexer, "WORK") ? MH_VERB_BEGIN : MH_VERB_OTHER;
-    return mh_lexer_sees_any(&lexer, "CHANGE START STOP RESET FLUSH GRANT REVOKE INSTALL") ? MH_VERB_SERVER
-                                                                                           : MH_VERB_OTHER;
+    return mh_lexer_accept(&lexer, "BEGIN") && mh_lexer_at_end(&lexer) ? MH_VERB_BEGIN : MH_VERB_OTHER;
 }
 
-/* The client takes a name without quotes as it stands. */
+/* The mysql client takes an unquoted name as it stands, hyphens and all. */
 static void
-take_database(Reader *self)
+take_database(Classifier *self)
 {
     MhScriptStatement *statement = self->statement;
     MhToken name = self->lexer.token;
@@ -195,9 +191,9 @@ take_database(Reader *self)
     g_ptr_array_add(statement->objects, name_object(self, MH_OBJECT_DATABASE, &(MhToken){ 0 }, &name));
 }
 
-/* SELECT … INTO @variables, from nothing or from the whole of one table. */
+/* Of all queries, only a SELECT INTO variables without a condition or a join can be assigned to an object. */
 static void
-take_selection(Reader *self)
+take_selection(Classifier *self)
 {
     MhScriptStatement *statement = self->statement;
     MhLexer *lexer = &self->lexer;
@@ -205,41 +201,33 @@ take_selection(Reader *self)
     if (!mh_lexer_accept(lexer, "SELECT") || mh_lexer_has_any(*lexer, "SELECT OUTFILE DUMPFILE") ||
         !mh_lexer_has_any(*lexer, "INTO"))
         return;
-    while (!mh_lexer_at_end(lexer) && !mh_lexer_sees(lexer, "FROM"))
-        mh_lexer_advance(lexer);
-    if (!mh_lexer_accept(lexer, "FROM"))
-        statement->verb = MH_VERB_SET;
-    else if (take_object(self, lexer, MH_OBJECT_TABLE, statement->objects) && mh_lexer_at_end(lexer))
-        statement->verb = MH_VERB_ALTER;
-    else
-        g_ptr_array_set_size(statement->objects, 0);
+    if (!mh_lexer_seek_past(lexer, "FROM") || take_whole_table(self))
+        statement->verb = MH_VERB_SELECT_INTO;
 }
 
 void
 mh_script_classify(MhScriptStatement *self, const char *database, MhVariables *variables)
 {
-    Reader reader = { self, database, mh_script_lexer(self) };
-    MhLexer *lexer = &reader.lexer;
+    Classifier classifier = { .statement = self, .database = database, .lexer = mh_script_lexer(self) };
+    MhLexer *lexer = &classifier.lexer;
     self->verb = MH_VERB_OTHER;
     if (mh_lexer_sees_any(lexer, "INSERT REPLACE")) {
-        take_insert(&reader);
+        take_insert(&classifier);
     } else if (mh_lexer_accept(lexer, "SET")) {
-        take_setting(&reader, variables);
+        take_setting(&classifier, variables);
     } else if (mh_lexer_sees_any(lexer, "CREATE DROP ALTER")) {
-        take_definition(&reader);
+        take_definition(&classifier);
     } else if (mh_lexer_accept(lexer, "USE")) {
-        take_database(&reader);
-    } else if (mh_lexer_accept(lexer, "DO SETVAL (") || mh_lexer_accept(lexer, "SELECT SETVAL (")) {
-        self->verb = take_object(&reader, lexer, MH_OBJECT_SEQUENCE, self->objects) ? MH_VERB_ALTER : MH_VERB_OTHER;
+        take_database(&classifier);
+    } else if (mh_lexer_accept(lexer, "DO SETVAL ( | SELECT SETVAL (")) {
+        self->verb =
+            take_object(&classifier, lexer, MH_OBJECT_SEQUENCE, self->objects) ? MH_VERB_SETVAL : MH_VERB_OTHER;
     } else if (mh_lexer_sees_any(lexer, "SELECT SHOW")) {
-        take_selection(&reader);
-    } else if (mh_lexer_sees(lexer, "TRUNCATE") || mh_lexer_sees(lexer, "DELETE FROM")) {
-        self->commits = mh_lexer_accept(lexer, "TRUNCATE TABLE") || mh_lexer_accept(lexer, "TRUNCATE");
-        mh_lexer_accept(lexer, "DELETE FROM");
-        if (take_object(&reader, lexer, MH_OBJECT_TABLE, self->objects) && mh_lexer_at_end(lexer))
-            self->verb = MH_VERB_EMPTY;
-        else
-            g_ptr_array_set_size(self->objects, 0);
+        take_selection(&classifier);
+    } else if (mh_lexer_sees(lexer, "TRUNCATE | DELETE FROM")) {
+        self->commits = mh_lexer_sees(lexer, "TRUNCATE");
+        mh_lexer_accept(lexer, "TRUNCATE TABLE | TRUNCATE | DELETE FROM");
+        self->verb = take_whole_table(&classifier) ? MH_VERB_TRUNCATE : MH_VERB_OTHER;
     } else {
         self->verb = find_simple_verb(*lexer);
         self->commits = self->verb == MH_VERB_BEGIN || self->verb == MH_VERB_COMMIT || self->verb == MH_VERB_LOCK ||
@@ -247,7 +235,7 @@ mh_script_classify(MhScriptStatement *self, const char *database, MhVariables *v
     }
 }
 
-/* Otherwise the server would choose the number, and remember it for LAST_INSERT_ID(). */
+/* For any other value of an AUTO_INCREMENT column, the server chooses a number, which LAST_INSERT_ID() then shows. */
 static gboolean
 gives_number(const MhLiteral *value, gboolean keeps_zero)
 {
@@ -262,6 +250,7 @@ gives_number(const MhLiteral *value, gboolean keeps_zero)
     return keeps_zero || !is_zero;
 }
 
+/* Returns the place after `symbol` and the blanks before it, or NULL. NUL stands for the end of the text. */
 static const char *
 pass_symbol(const char *at, const char *end, char symbol)
 {
@@ -274,7 +263,7 @@ gboolean
 mh_script_rows_are_plain(const MhScriptStatement *insert, int counter)
 {
     const char *mode = insert->sql_mode != NULL ? insert->sql_mode : "";
-    if (!insert->is_local)
+    if (!insert->is_self_contained)
         return FALSE;
     gboolean keeps_zero = strstr(mode, "NO_AUTO_VALUE_ON_ZERO") != NULL;
     const char *end = insert->text + insert->length;

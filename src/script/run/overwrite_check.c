@@ -6,41 +6,42 @@
 struct MhOverwriteCheck {
     MhConn *conn;
     MhExistingPolicy policy;
-    GHashTable *databases; /* mh_inspect_key() of each that was met, to what mh_inspect_existing() said of it then */
-    GHashTable *cleared;   /* MhObject: of those, what the script has dropped */
-    GHashTable *empty;     /* likewise: the tables that may take its rows */
-    GHashTable *doomed;    /* mh_inspect_key() of all that any pass has cleared */
-    GPtrArray *stripped;   /* MhObject: tables that are replaced by ones without keys */
+    GHashTable
+        *databases;      /* from mh_inspect_key() to the objects that the database had when the script first named it */
+    GHashTable *dropped; /* MhObject: those of them that the script has dropped */
+    GHashTable *fillable; /* MhObject: those of them that are known to be empty, and so may take its rows */
+    GHashTable *replaced; /* mh_inspect_key() of all that any pass has dropped */
+    GPtrArray *keyless;   /* MhObject: tables that are replaced by ones without keys */
 };
 
 MhOverwriteCheck *
 mh_overwrite_check_new(MhConn *conn, MhExistingPolicy policy)
 {
     MhOverwriteCheck *self = g_new(MhOverwriteCheck, 1);
-    *self =
-        (MhOverwriteCheck){ conn,
-                            policy,
-                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref),
-                            g_hash_table_new(NULL, NULL),
-                            g_hash_table_new(NULL, NULL),
-                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                            g_ptr_array_new() };
+    *self = (MhOverwriteCheck){ .conn = conn,
+                                .policy = policy,
+                                .databases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                                   (GDestroyNotify)g_hash_table_unref),
+                                .dropped = g_hash_table_new(NULL, NULL),
+                                .fillable = g_hash_table_new(NULL, NULL),
+                                .replaced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                                .keyless = g_ptr_array_new() };
     return self;
 }
 
 void
 mh_overwrite_check_free(MhOverwriteCheck *self)
 {
-    g_ptr_array_unref(self->stripped);
-    g_hash_table_unref(self->doomed);
-    g_hash_table_unref(self->empty);
-    g_hash_table_unref(self->cleared);
+    g_ptr_array_unref(self->keyless);
+    g_hash_table_unref(self->replaced);
+    g_hash_table_unref(self->fillable);
+    g_hash_table_unref(self->dropped);
     g_hash_table_unref(self->databases);
     g_free(self);
 }
 
 static GHashTable *
-look_into(MhOverwriteCheck *self, const char *database, GError **error)
+list_database(MhOverwriteCheck *self, const char *database, GError **error)
 {
     g_autofree char *key = mh_inspect_key(mh_conn_server(self->conn), MH_OBJECT_DATABASE, database, database);
     GHashTable *existing = g_hash_table_lookup(self->databases, key);
@@ -55,33 +56,33 @@ look_into(MhOverwriteCheck *self, const char *database, GError **error)
 }
 
 static MhObject *
-find_standing(const MhOverwriteCheck *self, GHashTable *existing, const MhObject *object)
+find_existing(const MhOverwriteCheck *self, GHashTable *existing, const MhObject *object)
 {
     g_autofree char *key = mh_inspect_key(mh_conn_server(self->conn), object->kind, object->database, object->name);
     MhObject *found = g_hash_table_lookup(existing, key);
-    return found != NULL && !g_hash_table_contains(self->cleared, found) ? found : NULL;
+    return found != NULL && !g_hash_table_contains(self->dropped, found) ? found : NULL;
 }
 
 gboolean
-mh_overwrite_check_has_spared(MhOverwriteCheck *self, const MhObject *object)
+mh_overwrite_check_has_kept(MhOverwriteCheck *self, const MhObject *object)
 {
-    return find_standing(self, look_into(self, object->database, NULL), object) != NULL;
+    return find_existing(self, list_database(self, object->database, NULL), object) != NULL;
 }
 
-/* Returns whether it was still standing. */
+/* Returns FALSE if it was dropped before. */
 static gboolean
-clear(MhOverwriteCheck *self, MhObject *existing)
+mark_dropped(MhOverwriteCheck *self, MhObject *existing)
 {
-    g_hash_table_add(self->doomed,
+    g_hash_table_add(self->replaced,
                      mh_inspect_key(mh_conn_server(self->conn), existing->kind, existing->database, existing->name));
-    return g_hash_table_add(self->cleared, existing);
+    return g_hash_table_add(self->dropped, existing);
 }
 
 static gboolean
-is_doomed(const MhOverwriteCheck *self, const char *database, const char *table)
+is_replaced(const MhOverwriteCheck *self, const char *database, const char *table)
 {
     g_autofree char *key = mh_inspect_key(mh_conn_server(self->conn), MH_OBJECT_TABLE, database, table);
-    return g_hash_table_contains(self->doomed, key);
+    return g_hash_table_contains(self->replaced, key);
 }
 
 static gboolean
@@ -98,7 +99,7 @@ allow_destruction(const MhOverwriteCheck *self, const MhScriptStatement *stateme
                                                      : "empty");
 }
 
-/* With all that it holds. */
+/* Dropping a database drops all that it holds. */
 static gboolean
 admit_dropping_database(MhOverwriteCheck *self, const MhScriptStatement *statement, GHashTable *existing,
                         GError **error)
@@ -106,18 +107,20 @@ admit_dropping_database(MhOverwriteCheck *self, const MhScriptStatement *stateme
     GHashTableIter objects;
     gpointer value = NULL;
     g_hash_table_iter_init(&objects, existing);
-    while (g_hash_table_iter_next(&objects, NULL, &value))
-        if (((const MhObject *)value)->kind != MH_OBJECT_DATABASE && clear(self, value) &&
-            !allow_destruction(self, statement, value, error))
+    while (g_hash_table_iter_next(&objects, NULL, &value)) {
+        gboolean is_lost = ((const MhObject *)value)->kind != MH_OBJECT_DATABASE && mark_dropped(self, value);
+        if (is_lost && !allow_destruction(self, statement, value, error))
             return FALSE;
+    }
     return TRUE;
 }
 
 static gboolean
 admit_rows(MhOverwriteCheck *self, const MhScriptStatement *statement, const MhObject *table, GError **error)
 {
-    /* Dumps add to the statistics and the help that every server has. */
-    if (self->policy == MH_EXISTING_APPEND || !g_hash_table_add(self->empty, (gpointer)table) ||
+    gboolean is_first = g_hash_table_add(self->fillable, (gpointer)table);
+    /* A dump of the mysql database adds rows to the statistics and help tables, which are never empty. */
+    if (self->policy == MH_EXISTING_APPEND || !is_first ||
         (self->policy == MH_EXISTING_DROP && mh_database_is_system(table->database)))
         return TRUE;
     g_autofree char *row = mh_conn_query_text(self->conn, error, "SELECT 1 FROM %O LIMIT 1", table);
@@ -130,46 +133,41 @@ admit_rows(MhOverwriteCheck *self, const MhScriptStatement *statement, const MhO
 }
 
 static gboolean
-has_keys(const MhScriptStatement *creation)
+admit_object(MhOverwriteCheck *self, const MhScriptStatement *statement, const MhObject *object,
+             const MhObject **conflict, GError **error)
 {
-    MhLexer lexer = mh_script_lexer(creation);
-    return mh_lexer_has_any(lexer, "KEY INDEX UNIQUE SERIAL LIKE");
-}
-
-static gboolean
-admit_object(MhOverwriteCheck *self, const MhScriptStatement *statement, const MhObject *object, const MhObject **rival,
-             GError **error)
-{
-    GHashTable *existing = look_into(self, object->database, error);
+    GHashTable *existing = list_database(self, object->database, error);
     if (existing == NULL)
         return FALSE;
     if (object->kind == MH_OBJECT_DATABASE)
-        return (statement->verb != MH_VERB_DROP && (statement->verb != MH_VERB_CREATE || statement->is_local)) ||
+        return (statement->verb != MH_VERB_DROP &&
+                (statement->verb != MH_VERB_CREATE || statement->is_self_contained)) ||
                admit_dropping_database(self, statement, existing, error);
-    MhObject *found = find_standing(self, existing, object);
+    MhObject *found = find_existing(self, existing, object);
     if (found == NULL)
         return TRUE;
     switch (statement->verb) {
     case MH_VERB_INSERT:
         return admit_rows(self, statement, found, error);
-    case MH_VERB_EMPTY:
-        return !g_hash_table_add(self->empty, found) || allow_destruction(self, statement, found, error);
+    case MH_VERB_TRUNCATE:
+        return !g_hash_table_add(self->fillable, found) || allow_destruction(self, statement, found, error);
     case MH_VERB_DROP:
         /* DROP TABLE leaves a view alone. */
         if (found->kind == object->kind)
-            clear(self, found);
+            mark_dropped(self, found);
         return allow_destruction(self, statement, found, error);
     case MH_VERB_CREATE:
-        if (statement->is_optional && (self->policy != MH_EXISTING_DROP || mh_database_is_system(found->database)))
+        if (statement->if_not_exists && (self->policy != MH_EXISTING_DROP || mh_database_is_system(found->database)))
             return TRUE;
         if (found->kind == MH_OBJECT_TRIGGER && g_strcmp0(found->table, object->table) != 0 &&
-            !is_doomed(self, found->database, found->table))
+            !is_replaced(self, found->database, found->table))
             return mh_fail(error, MH_ERROR_USAGE, "%s already exists, on table %s. Drop it, or use --skip-triggers",
                            found->label, found->table);
-        if (object->kind == MH_OBJECT_TABLE && !has_keys(statement))
-            g_ptr_array_add(self->stripped, found);
-        clear(self, found);
-        *rival = found;
+        if (object->kind == MH_OBJECT_TABLE &&
+            !mh_lexer_has_any(mh_script_lexer(statement), "KEY INDEX UNIQUE SERIAL LIKE"))
+            g_ptr_array_add(self->keyless, found);
+        mark_dropped(self, found);
+        *conflict = found;
         return allow_destruction(self, statement, found, error);
     default:
         return TRUE;
@@ -177,54 +175,54 @@ admit_object(MhOverwriteCheck *self, const MhScriptStatement *statement, const M
 }
 
 gboolean
-mh_overwrite_check_admit(MhOverwriteCheck *self, const MhScriptStatement *statement, const MhObject **rival,
+mh_overwrite_check_admit(MhOverwriteCheck *self, const MhScriptStatement *statement, const MhObject **conflict,
                          GError **error)
 {
-    *rival = NULL;
+    *conflict = NULL;
     for (guint i = 0; i < statement->objects->len; i++)
-        if (!admit_object(self, statement, statement->objects->pdata[i], rival, error))
+        if (!admit_object(self, statement, statement->objects->pdata[i], conflict, error))
             return FALSE;
     return TRUE;
 }
 
 GPtrArray *
-mh_overwrite_check_plan_unlinking(MhOverwriteCheck *self, const MhObject *rival, GError **error)
+mh_overwrite_check_foreign_key_drops(MhOverwriteCheck *self, const MhObject *conflict, GError **error)
 {
     g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
-    if (!g_ptr_array_find(self->stripped, rival, NULL))
+    if (!g_ptr_array_find(self->keyless, conflict, NULL))
         return g_steal_pointer(&statements);
-    g_autoptr(MhResult) links = mh_conn_query(
+    g_autoptr(MhResult) keys = mh_conn_query(
         self->conn, error,
         "SELECT CONSTRAINT_SCHEMA, TABLE_NAME, CONSTRAINT_NAME FROM information_schema.REFERENTIAL_CONSTRAINTS "
         "WHERE UNIQUE_CONSTRAINT_SCHEMA = %S AND REFERENCED_TABLE_NAME = %S",
-        rival->database, rival->name);
-    while (links != NULL && mh_result_next(links)) {
-        const char *database = mh_result_text(links, 0);
-        const char *child = mh_result_text(links, 1);
-        if (!is_doomed(self, database, child)) {
+        conflict->database, conflict->name);
+    while (keys != NULL && mh_result_next(keys)) {
+        const char *database = mh_result_text(keys, 0);
+        const char *child = mh_result_text(keys, 1);
+        if (!is_replaced(self, database, child)) {
             mh_fail(error, MH_ERROR_USAGE,
                     "the script creates %s without its keys, which the foreign key %s of %s.%s forbids. Drop that key, "
                     "or load both tables from a file",
-                    rival->label, mh_result_text(links, 2), database, child);
+                    conflict->label, mh_result_text(keys, 2), database, child);
             return NULL;
         }
         g_ptr_array_add(statements,
-                        mh_sql("ALTER TABLE %N.%N DROP FOREIGN KEY %N", database, child, mh_result_text(links, 2)));
+                        mh_sql("ALTER TABLE %N.%N DROP FOREIGN KEY %N", database, child, mh_result_text(keys, 2)));
     }
-    return links != NULL ? g_steal_pointer(&statements) : NULL;
+    return keys != NULL ? g_steal_pointer(&statements) : NULL;
 }
 
 gboolean
-mh_overwrite_check_end_check(MhOverwriteCheck *self, GError **error)
+mh_overwrite_check_end_pass(MhOverwriteCheck *self, GError **error)
 {
-    for (guint i = 0; i < self->stripped->len; i++) {
-        g_autoptr(GPtrArray) statements = mh_overwrite_check_plan_unlinking(self, self->stripped->pdata[i], error);
+    for (guint i = 0; i < self->keyless->len; i++) {
+        g_autoptr(GPtrArray) statements = mh_overwrite_check_foreign_key_drops(self, self->keyless->pdata[i], error);
         if (statements == NULL)
             return FALSE;
     }
-    g_ptr_array_set_size(self->stripped, 0);
-    g_hash_table_remove_all(self->empty);
-    g_hash_table_remove_all(self->cleared);
+    g_ptr_array_set_size(self->keyless, 0);
+    g_hash_table_remove_all(self->fillable);
+    g_hash_table_remove_all(self->dropped);
     g_hash_table_remove_all(self->databases);
     return TRUE;
 }

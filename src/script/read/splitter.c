@@ -10,7 +10,7 @@
 struct MhSplitter {
     MhWindow window;
     gboolean has_ended;
-    gsize consumed; /* by the last piece, once that is done with */
+    gsize consumed; /* by the last item, once that is done with */
     guint64 line;
     char delimiter[LONGEST_DELIMITER + 1];
     gboolean is_special[256];
@@ -20,7 +20,7 @@ struct MhSplitter {
     gboolean has_crlf;
     gsize held_back; /* a last CR, past the window's end, which an LF may follow */
 
-    MhSqlDialect dialect; /* for the piece at hand */
+    MhSqlDialect dialect; /* for the item at hand */
 };
 
 /* The bytes at which something may begin that hides a delimiter, or is one. */
@@ -59,7 +59,7 @@ mh_splitter_free(MhSplitter *self)
     g_free(self);
 }
 
-/* In the last `length` bytes of the window. */
+/* Turns CRLF into LF in the last `length` bytes of the window, if the first line of the script ends so. */
 static void
 drop_returns(MhSplitter *self, gsize length)
 {
@@ -78,7 +78,7 @@ drop_returns(MhSplitter *self, gsize length)
     window->end -= self->held_back;
 }
 
-/* Until the window holds `wanted` bytes, or the rest. */
+/* Reads until the window holds `wanted` bytes, or the rest. */
 static gboolean
 fill(MhSplitter *self, gsize wanted, GError **error)
 {
@@ -160,7 +160,7 @@ fail_within(const MhSplitter *self, GError **error)
 }
 
 static gboolean
-take_statement(MhSplitter *self, MhScriptPiece *piece, GError **error)
+take_statement(MhSplitter *self, MhScriptItem *item, GError **error)
 {
     const MhWindow *window = &self->window;
     for (gsize scanned = 0;;) {
@@ -169,13 +169,15 @@ take_statement(MhSplitter *self, MhScriptPiece *piece, GError **error)
         const char *cursor = start + scanned;
         const char *delimiter = find_delimiter(self, &cursor, end);
         if (delimiter != NULL || self->has_ended) {
-            *piece = (MhScriptPiece){ delimiter != NULL ? MH_PIECE_STATEMENT : MH_PIECE_REST, start,
-                                      (gsize)(cursor - start), self->line };
-            self->consumed = piece->length + (delimiter != NULL ? strlen(self->delimiter) : 0);
+            *item = (MhScriptItem){ .kind = delimiter != NULL ? MH_ITEM_STATEMENT : MH_ITEM_UNTERMINATED,
+                                    .text = start,
+                                    .length = (gsize)(cursor - start),
+                                    .line = self->line };
+            self->consumed = item->length + (delimiter != NULL ? strlen(self->delimiter) : 0);
             return delimiter != NULL || cursor == end || fail_within(self, error);
         }
         scanned = (gsize)(cursor - start);
-        /* Twice as much of what is not whole, so that a long string is not searched over and over. */
+        /* An unfinished string is scanned again from its start, so its length is doubled to keep the time linear. */
         if (!fill(self, scanned + 2 * (gsize)(end - cursor) + LOOKAHEAD, error))
             return FALSE;
     }
@@ -194,9 +196,9 @@ take_delimiter(MhSplitter *self, const char *at, const char *line_end, GError **
     return TRUE;
 }
 
-/* Passes one thing that may stand between statements, unless it is a piece. Sets `*is_done` if a piece begins here. */
+/* Passes one blank, comment or client command, or takes a statement. Sets `*is_done` once `item` is filled in. */
 static gboolean
-take_between(MhSplitter *self, MhScriptPiece *piece, gboolean *is_done, GError **error)
+take_between(MhSplitter *self, MhScriptItem *item, gboolean *is_done, GError **error)
 {
     const char *at = self->window.buffer + self->window.start;
     const char *end = self->window.buffer + self->window.end;
@@ -217,10 +219,14 @@ take_between(MhSplitter *self, MhScriptPiece *piece, gboolean *is_done, GError *
         return self->has_ended ? fail_within(self, error) : fill(self, 2 * (gsize)(end - at), error);
 
     gsize length = (gsize)(after - at);
-    if (length == 0 || (is_use && memmem(at, length, self->delimiter, strlen(self->delimiter)) != NULL))
-        return *is_done = take_statement(self, piece, error);
+    if (length == 0 || (is_use && memmem(at, length, self->delimiter, strlen(self->delimiter)) != NULL)) {
+        *is_done = TRUE;
+        return take_statement(self, item, error);
+    }
     *is_done = is_comment || is_use;
-    *piece = (MhScriptPiece){ is_comment ? MH_PIECE_COMMENT : MH_PIECE_STATEMENT, at, length, self->line };
+    *item = (MhScriptItem){
+        .kind = is_comment ? MH_ITEM_COMMENT : MH_ITEM_STATEMENT, .text = at, .length = length, .line = self->line
+    };
     if (is_delimiter && !take_delimiter(self, at + strlen("DELIMITER"), after, error))
         return FALSE;
     consume(self, length);
@@ -228,7 +234,7 @@ take_between(MhSplitter *self, MhScriptPiece *piece, gboolean *is_done, GError *
 }
 
 gboolean
-mh_splitter_next(MhSplitter *self, MhSqlDialect dialect, MhScriptPiece *piece, GError **error)
+mh_splitter_next(MhSplitter *self, MhSqlDialect dialect, MhScriptItem *item, GError **error)
 {
     gboolean has_other_pairs = dialect.pairs != self->dialect.pairs;
     self->dialect = dialect;
@@ -240,10 +246,10 @@ mh_splitter_next(MhSplitter *self, MhSqlDialect dialect, MhScriptPiece *piece, G
     for (gboolean is_done = FALSE; !is_done;) {
         if (!fill(self, LOOKAHEAD, error))
             return FALSE;
-        *piece = (MhScriptPiece){ MH_PIECE_END, .line = self->line };
+        *item = (MhScriptItem){ .kind = MH_ITEM_END, .line = self->line };
         if (self->window.start == self->window.end)
             return TRUE;
-        if (!take_between(self, piece, &is_done, error))
+        if (!take_between(self, item, &is_done, error))
             return FALSE;
     }
     return TRUE;

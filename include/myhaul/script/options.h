@@ -1,0 +1,16 @@
+/* What a user chooses about the load of a script. */
+#pragma once
+
+#include "myhaul/adapt/adapter.h"
+#include "myhaul/load/load.h"
+#include "myhaul/model/selection.h"
+
+typedef struct {
+    const MhLoadOptions *load; /* of its policies, only fail, drop and append */
+    const MhAdaptOptions *adapt;
+    const MhSelection *selection;
+    const char *label;
+    const char *charset;      /* until the script names its own; NULL for utf8mb4 */
+    const char *any_database; /* for a script that names none, or NULL to refuse it */
+    gboolean only_checks;     /* no run follows, so the check logs the warnings */
+} MhScriptOptions;

@@ -1,0 +1,412 @@
+#include "dispatcher.h"
+
+#include "myhaul/server/errors.h"
+#include "myhaul/sql/quote.h"
+#include "worker_pool.h"
+
+/* Up to this size, a transaction of the script's stays one, and so can be rolled back. */
+#define LARGEST_KEPT_TRANSACTION ((guint64)1024 * 1024)
+
+struct MhDispatcher {
+    MhScript *script;
+    MhStatementFilter *filter;
+    MhOverwriteCheck *overwrites;
+    MhChangedValues *changes;
+    const MhRun *run;
+    MhConn *lookup;
+    MhConn *conn;       /* the main session */
+    MhWorkerPool *pool; /* NULL once it is serial */
+    gboolean skips_binlog;
+    gboolean has_begun;
+    MhScriptSession session;
+    GHashTable *created; /* mh_object_key() of the objects that the script has created */
+
+    /* Of the script's open transaction. */
+    gboolean may_have_written;
+    guint64 transaction_size;
+    guint64 committed_at; /* the line at which it was committed early, or 0 */
+};
+
+MhDispatcher *
+mh_dispatcher_new(MhConn *lookup, MhScript *script, MhStatementFilter *filter, MhOverwriteCheck *overwrites,
+                  MhChangedValues *changes, const MhScriptOptions *options, const MhRun *run, GError **error)
+{
+    MhServer *server = mh_conn_server(lookup);
+    g_autoptr(GPtrArray) connections = mh_conn_open_many(server, MH_SESSION_SCRIPT, 1, lookup, error);
+    if (connections == NULL)
+        return NULL;
+    g_autoptr(MhDispatcher) self = g_new(MhDispatcher, 1);
+    *self = (MhDispatcher){ .script = script,
+                            .filter = filter,
+                            .overwrites = overwrites,
+                            .changes = changes,
+                            .run = run,
+                            .lookup = lookup,
+                            .conn = g_ptr_array_steal_index(connections, 0),
+                            .skips_binlog = options->load->skip_binlog,
+                            .created = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+    if (!mh_reveal_warnings(self->conn, error))
+        return NULL;
+    if (options->charset != NULL && !mh_conn_run(self->conn, error, "SET NAMES %S", options->charset)) {
+        mh_fail_while(error, "--default-character-set");
+        return NULL;
+    }
+    if (self->skips_binlog && mh_server_variable_is_on(server, "log_bin")) {
+        mh_script_session_share(&self->session, "sql_log_bin");
+        if (!mh_conn_run(self->conn, error, "SET sql_log_bin = 0")) {
+            mh_fail_while(error, "cannot honour --skip-binlog");
+            return NULL;
+        }
+    }
+    if (run->threads == 1)
+        return g_steal_pointer(&self);
+    self->pool = mh_worker_pool_new(lookup, changes, options->load->defer_indexes_above, run, error);
+    return self->pool != NULL ? g_steal_pointer(&self) : NULL;
+}
+
+void
+mh_dispatcher_free(MhDispatcher *self)
+{
+    g_clear_pointer(&self->pool, mh_worker_pool_free);
+    mh_conn_free(self->conn);
+    g_hash_table_unref(self->created);
+    g_free(self);
+}
+
+gboolean
+mh_dispatcher_has_begun(const MhDispatcher *self)
+{
+    return self->has_begun;
+}
+
+/* The rest of the script is split in the sql_mode that the server reports. */
+static gboolean
+read_session(MhDispatcher *self, GError **error)
+{
+    if (self->session.settings != NULL)
+        return TRUE;
+    if (!mh_script_session_read(&self->session, self->conn, error))
+        return FALSE;
+    mh_script_correct_mode(self->script, self->session.sql_mode);
+    return TRUE;
+}
+
+static gboolean
+commit_early(MhDispatcher *self, guint64 line, GError **error)
+{
+    if (!mh_conn_is_in_transaction(self->conn))
+        return TRUE;
+    self->committed_at = self->committed_at != 0 ? self->committed_at : line;
+    return mh_conn_run(self->conn, error, "COMMIT");
+}
+
+static gboolean
+drain(MhDispatcher *self, guint64 line, GError **error)
+{
+    if (self->pool == NULL || !mh_worker_pool_is_busy(self->pool))
+        return TRUE;
+    if (!commit_early(self, line, error))
+        return FALSE;
+    return mh_worker_pool_drain(self->pool, error);
+}
+
+static gboolean
+become_serial(MhDispatcher *self, const MhScriptStatement *statement, const char *cause, GError **error)
+{
+    if (self->pool == NULL)
+        return TRUE;
+    if (!drain(self, statement->line, error))
+        return FALSE;
+    mh_log(self->run->log, MH_LOG_INFO, "from line %" G_GUINT64_FORMAT " on, all runs in one session, because of %s",
+           statement->line, cause);
+    g_clear_pointer(&self->pool, mh_worker_pool_free);
+    return TRUE;
+}
+
+static gboolean
+run_in_main(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
+{
+    const MhObject *object = mh_script_subject(statement);
+    g_autoptr(GError) failure = NULL;
+    self->has_begun |= statement->verb != MH_VERB_SET && statement->verb != MH_VERB_SELECT_INTO;
+    mh_conn_run_any(self->conn, statement->text, statement->length, &failure);
+    /* It may have waited for the locks of the workers, so it gets another try without them. */
+    if (failure != NULL && mh_error_is_contention(failure) && statement->commits && self->pool != NULL &&
+        mh_worker_pool_is_busy(self->pool)) {
+        g_clear_error(&failure);
+        if (!drain(self, statement->line, error))
+            return FALSE;
+        mh_conn_run_any(self->conn, statement->text, statement->length, &failure);
+    }
+    if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_DATABASE_EXISTS))
+        mh_log(self->run->log, MH_LOG_WARNING,
+               "line %" G_GUINT64_FORMAT ": the database exists, and keeps its own character set and collation",
+               statement->line);
+    else if (!mh_propagate(&failure, error))
+        return mh_fail_while(error, "line %" G_GUINT64_FORMAT "%s%s", statement->line, object != NULL ? ", of " : "",
+                             object != NULL ? object->label : "");
+    gboolean is_insert = statement->verb == MH_VERB_INSERT && object != NULL;
+    mh_progress_advance(self->run->progress, (gint64)statement->length,
+                        is_insert ? (gint64)mh_conn_affected_rows(self->conn) : 0, (gint64)statement->length);
+    if (failure != NULL || statement->only_reads)
+        return TRUE;
+    const MhExecutedStatement ran = {
+        .text = mh_script_lexer(statement), .line = statement->line, .subject = object, .charset = statement->charset
+    };
+    return mh_changed_values_inspect(self->changes, self->conn, &ran, error);
+}
+
+/* All before it has ended, and nothing that was known before is taken for granted after it. */
+static gboolean
+run_barrier(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
+{
+    if (!drain(self, statement->line, error))
+        return FALSE;
+    if (!run_in_main(self, statement, error))
+        return FALSE;
+    if (self->pool != NULL)
+        mh_worker_pool_forget_tables(self->pool);
+    self->session.settings = NULL;
+    gboolean may_set_mode = statement->verb == MH_VERB_OTHER || statement->verb == MH_VERB_SET;
+    return !may_set_mode || read_session(self, error);
+}
+
+static gboolean
+run_setting(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
+{
+    const MhServer *server = mh_conn_server(self->conn);
+    gboolean sets_log = FALSE;
+    gboolean hides_warnings = FALSE;
+    for (guint i = 0; i < statement->variables->len; i++) {
+        const char *name = statement->variables->pdata[i];
+        hides_warnings |= mh_variable_hides_warnings(name);
+        /* A variable that the server lacks stands in a comment for other servers, or is an error. */
+        if (mh_variable_hides_warnings(name) || *name == '@' || mh_server_variable(server, name) == NULL)
+            continue;
+        gboolean is_shared = mh_script_session_share(&self->session, name);
+        if (!is_shared && !become_serial(self, statement, name, error))
+            return FALSE;
+        sets_log |= strcmp(name, "sql_log_bin") == 0;
+    }
+    self->session.settings = NULL;
+    gboolean was_committing = mh_conn_commits_each(self->conn);
+    gboolean has_run =
+        statement->is_self_contained ? run_in_main(self, statement, error) : run_barrier(self, statement, error);
+    if (!has_run)
+        return FALSE;
+    if (hides_warnings && !mh_reveal_warnings(self->conn, error))
+        return FALSE;
+    if (!was_committing && mh_conn_commits_each(self->conn))
+        self->transaction_size = self->committed_at = 0;
+    return !sets_log || !self->skips_binlog || mh_conn_run(self->conn, error, "SET sql_log_bin = 0");
+}
+
+static gboolean
+run_insert(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
+{
+    gboolean is_parallel = FALSE;
+    if (self->pool != NULL && !read_session(self, error))
+        return FALSE;
+    if (self->pool != NULL && !mh_worker_pool_can_take(self->pool, statement, &self->session, &is_parallel, error))
+        return FALSE;
+    gboolean is_open = mh_conn_is_in_transaction(self->conn) || !mh_conn_commits_each(self->conn);
+    self->transaction_size += is_open ? statement->length : 0;
+    if (!is_parallel && !drain(self, statement->line, error))
+        return FALSE;
+    gboolean keeps_transaction =
+        is_open && self->committed_at == 0 && self->transaction_size <= LARGEST_KEPT_TRANSACTION;
+    if (!is_parallel || (keeps_transaction && !mh_worker_pool_is_loading(self->pool, mh_script_subject(statement))))
+        return run_in_main(self, statement, error);
+    if (is_open && self->committed_at == 0)
+        self->committed_at = statement->line;
+    self->has_begun = TRUE;
+    if (!commit_early(self, statement->line, error))
+        return FALSE;
+    return mh_worker_pool_insert(self->pool, statement, &self->session, error);
+}
+
+static gboolean
+enqueue(MhDispatcher *self, const MhObject *table, const MhScriptStatement *statement, GError **error)
+{
+    self->has_begun = TRUE;
+    if (!read_session(self, error))
+        return FALSE;
+    return mh_worker_pool_enqueue(self->pool, table, statement, &self->session, error);
+}
+
+static gboolean
+is_new(const MhDispatcher *self, const MhObject *object)
+{
+    g_autofree char *key = mh_object_key(object->kind, object->database, object->name);
+    return !g_hash_table_contains(self->created, key) &&
+           !(mh_object_is_like_table(object) && mh_worker_pool_knows(self->pool, object));
+}
+
+static gboolean
+run_creation(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
+{
+    const MhObject *object = mh_script_subject(statement);
+    gboolean is_first = is_new(self, object);
+    g_hash_table_add(self->created, mh_object_key(object->kind, object->database, object->name));
+    if (object->kind == MH_OBJECT_TRIGGER && object->table != NULL) {
+        g_autoptr(MhObject) table = mh_object_new(MH_OBJECT_TABLE, object->database, object->table);
+        return enqueue(self, table, statement, error);
+    }
+    /* A foreign key needs the indexes of its parent. */
+    for (guint i = 0; i < statement->parents->len; i++)
+        if (!mh_worker_pool_wait_for_table(self->pool, statement->parents->pdata[i], error))
+            return FALSE;
+    if (!run_in_main(self, statement, error))
+        return FALSE;
+    /* With IF NOT EXISTS, it may be a table of the target's. */
+    if (object->kind == MH_OBJECT_TABLE && is_first && !mh_overwrite_check_has_kept(self->overwrites, object))
+        mh_worker_pool_note_created(self->pool, object);
+    return TRUE;
+}
+
+static gboolean
+run_definition(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
+{
+    const MhObject *object = mh_script_subject(statement);
+    gboolean is_self_contained =
+        self->pool != NULL && (statement->is_self_contained || statement->verb == MH_VERB_TOGGLE_KEYS);
+    for (guint i = 0; is_self_contained && statement->verb == MH_VERB_DROP && i < statement->objects->len; i++)
+        is_self_contained = is_new(self, statement->objects->pdata[i]);
+    if (!is_self_contained ||
+        (statement->verb == MH_VERB_ALTER && mh_worker_pool_defers_foreign_keys(self->pool, object))) {
+        if (statement->verb == MH_VERB_DROP && object->kind == MH_OBJECT_DATABASE)
+            self->session.database = NULL;
+        return run_barrier(self, statement, error);
+    }
+    return statement->verb == MH_VERB_CREATE ? run_creation(self, statement, error)
+           : statement->verb == MH_VERB_DROP ? run_in_main(self, statement, error)
+                                             : enqueue(self, object, statement, error);
+}
+
+/* The filter holds a CREATE DATABASE back until something in that database is wanted. */
+static gboolean
+create_database(MhDispatcher *self, const MhScriptStatement *statement, const char *database, GError **error)
+{
+    g_autoptr(GString) creation = mh_statement_filter_take_creation(self->filter, database);
+    if (creation == NULL || mh_conn_run(self->lookup, NULL, "SHOW CREATE DATABASE %N", database))
+        return TRUE;
+    self->has_begun = TRUE;
+    gboolean is_created = g_utf8_validate(creation->str, -1, NULL)
+                              ? mh_run_in_charset(self->conn, statement->charset, creation->str, error)
+                              : mh_conn_run_text(self->conn, creation, error);
+    return is_created || mh_fail_while(error, "cannot create database %s", database);
+}
+
+static gboolean
+enter_database(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
+{
+    const MhObject *object = mh_script_subject(statement);
+    const char *database = mh_statement_filter_database(self->filter);
+    if (object != NULL && object->kind == MH_OBJECT_DATABASE && statement->verb != MH_VERB_USE)
+        return TRUE;
+    if (object != NULL && !create_database(self, statement, object->database, error))
+        return FALSE;
+    if (database == NULL || (object == NULL && statement->verb != MH_VERB_OTHER) ||
+        g_strcmp0(database, self->session.database) == 0)
+        return TRUE;
+    g_autofree char *use = mh_sql("USE %N", database);
+    if (!create_database(self, statement, database, error))
+        return FALSE;
+    self->session.database = g_intern_string(database);
+    if (!mh_run_in_charset(self->conn, statement->charset, use, error))
+        return mh_fail_while(error, "line %" G_GUINT64_FORMAT, statement->line);
+    return TRUE;
+}
+
+static gboolean
+drop_conflict(MhDispatcher *self, const MhScriptStatement *statement, const MhObject *conflict, GError **error)
+{
+    g_autofree char *drop = mh_sql("DROP %s IF EXISTS %O", mh_object_kind_names[conflict->kind], conflict);
+    g_autoptr(GPtrArray) key_drops = mh_overwrite_check_foreign_key_drops(self->overwrites, conflict, error);
+    if (key_drops == NULL)
+        return FALSE;
+    self->has_begun = TRUE;
+    for (guint i = 0; i < key_drops->len; i++)
+        if (!mh_run_in_charset(self->conn, statement->charset, key_drops->pdata[i], error))
+            return mh_fail_while(error, "cannot drop a foreign key to %s", conflict->label);
+    if (self->pool != NULL && !is_new(self, conflict) && !drain(self, statement->line, error))
+        return FALSE;
+    const char *const steps[] = { "SET @myhaul_checks = @@foreign_key_checks, foreign_key_checks = 0", drop,
+                                  "SET foreign_key_checks = @myhaul_checks" };
+    for (gsize i = 0; i < G_N_ELEMENTS(steps); i++)
+        if (!mh_run_in_charset(self->conn, statement->charset, steps[i], error))
+            return mh_fail_while(error, "cannot drop %s", conflict->label);
+    return TRUE;
+}
+
+/* The workers cannot share a temporary table or a read lock of the main session. */
+static gboolean
+run_other(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
+{
+    MhLexer lexer = mh_script_lexer(statement);
+    gboolean is_temporary = mh_lexer_sees(&lexer, "CREATE TEMPORARY | CREATE OR REPLACE TEMPORARY");
+    gboolean locks = mh_lexer_sees(&lexer, "FLUSH") && mh_lexer_has_any(lexer, "LOCK EXPORT");
+    if ((is_temporary || locks) && !become_serial(self, statement, locks ? "a read lock" : "a temporary table", error))
+        return FALSE;
+    return run_barrier(self, statement, error);
+}
+
+gboolean
+mh_dispatcher_run(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
+{
+    const MhObject *conflict = NULL;
+    if (!mh_overwrite_check_admit(self->overwrites, statement, &conflict, error))
+        return FALSE;
+    if (statement->commits) {
+        if (statement->verb != MH_VERB_COMMIT && !commit_early(self, statement->line, error))
+            return FALSE;
+        self->transaction_size = self->committed_at = 0;
+    }
+    if (!enter_database(self, statement, error))
+        return FALSE;
+    if (conflict != NULL && !drop_conflict(self, statement, conflict, error))
+        return FALSE;
+    MhVerb verb = statement->verb;
+    gboolean only_controls = verb == MH_VERB_SET || verb == MH_VERB_USE || verb == MH_VERB_BEGIN ||
+                             verb == MH_VERB_LOCK || verb == MH_VERB_UNLOCK || verb == MH_VERB_SKIPPED;
+    self->may_have_written &= mh_conn_is_in_transaction(self->conn);
+    self->may_have_written |= !statement->only_reads && !only_controls;
+    switch (verb) {
+    case MH_VERB_SET:
+        return run_setting(self, statement, error);
+    case MH_VERB_INSERT:
+        return run_insert(self, statement, error);
+    case MH_VERB_CREATE:
+    case MH_VERB_DROP:
+    case MH_VERB_ALTER:
+    case MH_VERB_TOGGLE_KEYS:
+        return run_definition(self, statement, error);
+    case MH_VERB_USE:
+    case MH_VERB_SKIPPED:
+    case MH_VERB_LOCK: /* it would keep the workers out */
+        return TRUE;
+    case MH_VERB_UNLOCK: /* only a FLUSH can have taken a lock, and that has ended the pool */
+        return self->pool != NULL || run_in_main(self, statement, error);
+    case MH_VERB_ROLLBACK:
+        if (self->committed_at != 0)
+            return mh_fail(error, MH_ERROR_FAILED,
+                           "line %" G_GUINT64_FORMAT
+                           " rolls back a transaction that was committed in line %" G_GUINT64_FORMAT
+                           ", to load it in parallel. This script needs --threads 1",
+                           statement->line, self->committed_at);
+        self->transaction_size = 0;
+        return run_in_main(self, statement, error);
+    case MH_VERB_COMMIT:
+        return run_in_main(self, statement, error);
+    default:
+        return run_other(self, statement, error);
+    }
+}
+
+gboolean
+mh_dispatcher_finish(MhDispatcher *self, GError **error)
+{
+    if (self->committed_at != 0 || (self->may_have_written && mh_conn_is_in_transaction(self->conn)))
+        return mh_fail(error, MH_ERROR_DAMAGED, MH_ENDS_UNCOMMITTED);
+    return drain(self, 0, error);
+}

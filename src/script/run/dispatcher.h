@@ -1,0 +1,27 @@
+/* Runs each statement: on a worker where that has the same result, and otherwise in order, in the main session.
+ *
+ * It starts parallel, with a worker pool. It becomes serial for good once the script gives its session something that
+ * workers cannot share, such as a temporary table; with one thread it starts so. While it is parallel:
+ * - A worker gets only statements about one table, and runs them with the main session's settings.
+ * - A statement with unknown effects is a barrier: the pool is drained before it, and forgets its tables after it.
+ * - Indexes and foreign keys that were deferred are back whenever the pool has been drained.
+ * - The main session commits before workers get rows or are drained, since they would wait for its locks. A ROLLBACK
+ *   of a transaction that was so committed is an error. */
+#pragma once
+
+#include "changed_values.h"
+#include "overwrite_check.h"
+#include "script/filter/statement_filter.h"
+
+typedef struct MhDispatcher MhDispatcher;
+
+/* Borrows its arguments. */
+MhDispatcher *mh_dispatcher_new(MhConn *lookup, MhScript *script, MhStatementFilter *filter,
+                                MhOverwriteCheck *overwrites, MhChangedValues *changes, const MhScriptOptions *options,
+                                const MhRun *run, GError **error);
+gboolean mh_dispatcher_run(MhDispatcher *self, const MhScriptStatement *statement, GError **error);
+gboolean mh_dispatcher_finish(MhDispatcher *self, GError **error);
+/* Whether the target may have been changed. */
+gboolean mh_dispatcher_has_begun(const MhDispatcher *self);
+void mh_dispatcher_free(MhDispatcher *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhDispatcher, mh_dispatcher_free)

@@ -1,0 +1,28 @@
+/* The settings of the script's main session, which a worker takes on so that a statement means the same to it. */
+#pragma once
+
+#include "myhaul/server/conn.h"
+#include "myhaul/sql/dialect.h"
+
+/* Zero at first. The strings are interned, so a copy lasts, and they compare as pointers. */
+typedef struct {
+    guint shared;         /* a bit for each variable that the script has set, of those that can be shared */
+    const char *settings; /* a SET statement, or NULL while they may have changed */
+    const char *sql_mode;
+    const char *charset;
+    const char *database; /* or NULL */
+    gboolean checks_foreign_keys;
+} MhScriptSession;
+
+/* Notes that the script sets a system variable. FALSE if the workers would need it, and cannot be given it. */
+gboolean mh_script_session_share(MhScriptSession *self, const char *variable);
+/* Asks the server, since only it knows what an expression or a procedure has set. */
+gboolean mh_script_session_read(MhScriptSession *self, MhConn *conn, GError **error);
+/* The same session, but fit for myhaul's own statements about a table. */
+MhScriptSession mh_script_session_for_ddl(const MhScriptSession *self, const MhObject *table,
+                                          gboolean checks_foreign_keys);
+/* Brings `conn` from the session `self` to the one that is wanted. */
+gboolean mh_script_session_enter(MhScriptSession *self, MhConn *conn, const MhScriptSession *wanted, GError **error);
+
+/* Runs one of myhaul's own statements, in a session that has the script's character set. */
+gboolean mh_run_in_charset(MhConn *conn, const char *charset, const char *utf8, GError **error);

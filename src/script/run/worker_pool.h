@@ -1,0 +1,41 @@
+/* The worker threads. Each table has a queue, in which batches of rows may run side by side, and all else runs in
+ * order. Only the dispatcher's thread calls these functions. */
+#pragma once
+
+#include "changed_values.h"
+#include "myhaul/base/run.h"
+#include "script/statement.h"
+#include "session.h"
+
+typedef struct MhWorkerPool MhWorkerPool;
+
+/* Borrows its arguments. `lookup` is a connection for reading the definitions of tables. */
+MhWorkerPool *mh_worker_pool_new(MhConn *lookup, MhChangedValues *changes, guint64 defer_indexes_above,
+                                 const MhRun *run, GError **error);
+/* Whether the INSERT has the same result on a worker as at its place in the script. */
+gboolean mh_worker_pool_can_take(MhWorkerPool *self, const MhScriptStatement *insert, const MhScriptSession *session,
+                                 gboolean *can_take, GError **error);
+/* Queues such an INSERT. This and the next wait while the workers are too far behind. */
+gboolean mh_worker_pool_insert(MhWorkerPool *self, const MhScriptStatement *insert, const MhScriptSession *session,
+                               GError **error);
+/* Queues a statement that is about this one table, to run after its rows and indexes. */
+gboolean mh_worker_pool_enqueue(MhWorkerPool *self, const MhObject *table, const MhScriptStatement *statement,
+                                const MhScriptSession *session, GError **error);
+/* The script has just created the table, so its indexes may be dropped for a while. */
+void mh_worker_pool_note_created(MhWorkerPool *self, const MhObject *table);
+
+/* Whether the table has a queue. */
+gboolean mh_worker_pool_knows(const MhWorkerPool *self, const MhObject *table);
+/* Whether any table, or this one, has had work since the last mh_worker_pool_drain(). */
+gboolean mh_worker_pool_is_busy(const MhWorkerPool *self);
+gboolean mh_worker_pool_is_loading(const MhWorkerPool *self, const MhObject *table);
+/* Whether the table lacks its foreign keys until the next mh_worker_pool_drain(). */
+gboolean mh_worker_pool_defers_foreign_keys(const MhWorkerPool *self, const MhObject *table);
+/* Returns when the table has its rows and indexes. */
+gboolean mh_worker_pool_wait_for_table(MhWorkerPool *self, const MhObject *table, GError **error);
+/* Returns when the server is as if all had run in order. */
+gboolean mh_worker_pool_drain(MhWorkerPool *self, GError **error);
+/* For a drained pool, after a statement that may have changed any table. */
+void mh_worker_pool_forget_tables(MhWorkerPool *self);
+void mh_worker_pool_free(MhWorkerPool *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhWorkerPool, mh_worker_pool_free)
