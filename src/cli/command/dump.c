@@ -45,8 +45,6 @@ open_output(Output *self, const MhConfig *config, gboolean is_stream, const MhRu
 {
     gboolean is_native = config->dump.layout == MH_LAYOUT_NATIVE;
     const MhStreaming *streaming = &config->streaming;
-    if (is_stream && isatty(STDOUT_FILENO))
-        return mh_fail(error, MH_ERROR_USAGE, "the dump is to go to standard output, which is a terminal. Use a pipe");
     if (!is_stream || streaming->keeps_files || streaming->names_only) {
         self->store = mh_location_open_at(config, is_stream ? streaming->directory : config->location, run, error);
         if (self->store != NULL)
@@ -55,10 +53,11 @@ open_output(Output *self, const MhConfig *config, gboolean is_stream, const MhRu
         if (self->storage == NULL)
             return FALSE;
     }
-    MhSink *out = is_stream ? mh_pipe_sink_new(STDOUT_FILENO, run->cancellable) : NULL;
-    if (out != NULL)
+    if (is_stream) {
+        MhSink *out = mh_pipe_sink_new(STDOUT_FILENO, run->cancellable);
         self->storage =
             is_native ? mh_stream_storage_new(out) : mh_mydumper_stream_new(out, self->storage, streaming->names_only);
+    }
     return mh_location_find_program(config, run, &self->program, self->storage, error);
 }
 
@@ -75,9 +74,13 @@ mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
 
     g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
     g_autoptr(MhAdapter) adapter = selection != NULL ? mh_adapter_new(&config->adapt, run->log, error) : NULL;
+    if (adapter == NULL)
+        return FALSE;
     gboolean is_stream = strcmp(config->location, "-") == 0;
+    if (is_stream && isatty(STDOUT_FILENO))
+        return mh_fail(error, MH_ERROR_USAGE, "the dump is to go to standard output, which is a terminal. Use a pipe");
     g_auto(Output) output = { 0 };
-    if (adapter == NULL || !open_output(&output, config, is_stream, run, error))
+    if (!open_output(&output, config, is_stream, run, error))
         return FALSE;
     g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
     if (server == NULL)

@@ -109,12 +109,10 @@ read_group(Reader *self, char *line, GError **error)
                             (name[strlen(program)] == '\0' || name[strlen(program)] == '_');
     if (g_strv_contains(client_groups, name))
         self->layer = MH_LAYER_CLIENT_GROUP;
-    else if (self->files->is_compat)
+    else if (self->files->is_compat || command == self->files->command)
         self->layer = MH_LAYER_COMMAND_GROUP;
     else if (g_str_equal(name, PROGRAM_GROUP))
         self->layer = MH_LAYER_PROGRAM_GROUP;
-    else if (command == self->files->command)
-        self->layer = MH_LAYER_COMMAND_GROUP;
     else if (endpoint >= 0 && self->settings != NULL)
         self->layer = MH_LAYER_ENDPOINT_GROUP;
     else
