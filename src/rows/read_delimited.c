@@ -1,5 +1,4 @@
 /* Splits delimited text into fields, as LOAD DATA would. */
-#include "myhaul/sql/literal.h"
 #include "text_fields.h"
 
 typedef enum {
@@ -11,7 +10,8 @@ typedef enum {
 static inline gboolean
 stands_at(const GString *text, const char *at, const char *end)
 {
-    return *at == *text->str && (gsize)(end - at) >= text->len && memcmp(at, text->str, text->len) == 0;
+    return *at == *text->str &&
+           (text->len == 1 || ((gsize)(end - at) >= text->len && memcmp(at, text->str, text->len) == 0));
 }
 
 /* Returns the place of the closing quote, or of the separator after a field that has none; `end` if there is none. */
@@ -20,6 +20,11 @@ find_field_end(const MhLoadData *syntax, MhLiteral *field, const char *end)
 {
     const char *at = field->text;
     for (; at < end; at++) {
+        /* Without escapes, nothing but a quote matters within quotes. */
+        if (field->quote != '\0' && syntax->escape == '\0')
+            at = memchr(at, field->quote, (gsize)(end - at));
+        if (at == NULL)
+            break;
         gboolean is_quote = field->quote != '\0' && *at == field->quote;
         if (is_quote ? at + 1 < end && at[1] == *at : *at == syntax->escape && *at != '\0') {
             field->has_escapes = TRUE;
@@ -43,15 +48,15 @@ lacks_quotes(const MhLoadData *syntax, const MhLiteral *field)
 
 /* Changes no byte, so that it can be tried again when more have been read. */
 static Outcome
-split_record(const MhTextReader *self, const char **cursor, const char *end)
+split_record(MhTextReader *self, const char **cursor, const char *end)
 {
     const MhLoadData *syntax = self->syntax;
     gsize longest = MAX(syntax->field_end->len, syntax->line_end->len);
     if ((gsize)(end - *cursor) <= syntax->line_start->len)
         return UNFINISHED;
-    if (memcmp(*cursor, syntax->line_start->str, syntax->line_start->len) != 0)
+    if (syntax->line_start->len > 0 && memcmp(*cursor, syntax->line_start->str, syntax->line_start->len) != 0)
         return MALFORMED;
-    g_array_set_size(self->fields, 0);
+    self->found_count = 0;
     for (const char *at = *cursor + syntax->line_start->len; at < end; at += syntax->field_end->len) {
         gboolean is_quoted = syntax->quote != '\0' && *at == syntax->quote;
         MhLiteral field = { .kind = MH_LITERAL_STRING,
@@ -66,7 +71,7 @@ split_record(const MhTextReader *self, const char **cursor, const char *end)
             return MALFORMED;
         /* A row of no columns is an empty line. */
         if (self->strict_format == NULL || self->field_count > 0 || field.length > 0 || is_quoted)
-            g_array_append_val(self->fields, field);
+            *mh_text_reader_field(self, self->found_count++) = field;
         if (stands_at(syntax->line_end, at, end)) {
             *cursor = at + syntax->line_end->len;
             return WHOLE;
@@ -90,7 +95,7 @@ resolve_fields(const MhTextReader *self)
 {
     static const char utf8[] = "utf8mb4";
     const MhLoadData *syntax = self->syntax;
-    for (guint i = 0; i < self->fields->len; i++) {
+    for (guint i = 0; i < self->found_count; i++) {
         MhLiteral *field = &g_array_index(self->fields, MhLiteral, i);
         MhFieldUse use = i < syntax->uses->len ? g_array_index(syntax->uses, MhFieldUse, i) : MH_USE_AS_IT_IS;
         field->kind = is_null(syntax, field)    ? MH_LITERAL_NULL

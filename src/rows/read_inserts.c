@@ -2,7 +2,6 @@
 #include "commented.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/insert_head.h"
-#include "myhaul/sql/literal.h"
 #include "myhaul/sql/variables.h"
 #include "text_fields.h"
 
@@ -189,20 +188,27 @@ scan_value(MhLiteral *field, const char *at, const char *end)
     return at != NULL ? mh_skip_commented_expression(at, end) : NULL;
 }
 
-/* Whether it is a string in single quotes, with no doubled quote and no escapes other than these letters. */
-static gboolean
-is_plain_string(const MhLiteral *field, const char *letters)
+/* `at` is past the opening quote. Resolves the escapes that our writer uses in place, and returns the string's end. */
+static char *
+take_strict_string(MhLiteral *field, char *at, const char *end, gboolean is_commented)
 {
-    for (gsize i = 0; field->has_escapes && i < field->length; i++) {
-        if (field->text[i] == '\'')
-            return FALSE;
-        if (field->text[i] != '\\')
-            continue;
-        i++;
-        if (field->text[i] == '\0' || strchr(letters, field->text[i]) == NULL)
-            return FALSE;
+    static const char letters[] = "/\\'nr0Z";
+    static const char meanings[] = "/\\'\n\r\0\x1a";
+    char *out = at;
+    *field = (MhLiteral){ .kind = MH_LITERAL_STRING, .text = at };
+    for (; at < end && *at != '\''; at++) {
+        char byte = *at;
+        if (byte == '\\') {
+            at++;
+            const char *letter = *at != '\0' ? strchr(is_commented ? letters : letters + 1, *at) : NULL;
+            if (letter == NULL)
+                return NULL;
+            byte = meanings[letter - letters];
+        }
+        *out++ = byte;
     }
-    return field->quote == '\'';
+    field->length = (gsize)(out - field->text);
+    return at < end ? at + 1 : NULL;
 }
 
 static gboolean
@@ -221,24 +227,26 @@ scan_strict_value(MhLiteral *field, const MhColumn *column, const char *at, cons
         return at + strlen("NULL");
     }
     if (mh_column_may_need_expression(column) && g_str_has_prefix(at, MH_COMMENTED_VALUE_START)) {
-        if (mh_literal_scan(field, at + strlen("/*"), end) == NULL || !is_plain_string(field, "\\'nr0Z/"))
-            return NULL;
-        return mh_skip_commented_expression(field->text + field->length + 1, end);
+        at = take_strict_string(field, (char *)at + strlen(MH_COMMENTED_VALUE_START), end, TRUE);
+        return at != NULL ? mh_skip_commented_expression(at, end) : NULL;
     }
     if (is_numeric(column)) {
-        *field = (MhLiteral){ .kind = MH_LITERAL_NUMBER, .text = at, .length = strcspn(at, ",)") };
-        return at + field->length;
+        *field = (MhLiteral){ .kind = MH_LITERAL_NUMBER, .text = at };
+        while (at < end && *at != ',' && *at != ')')
+            at++;
+        field->length = (gsize)(at - field->text);
+        return at;
     }
-    if (*at == '_' && column->encoding == MH_ENCODING_TEXT && g_str_has_prefix(at + 1, column->charset)) {
-        at += 1 + strlen(column->charset);
-        if (!g_str_has_prefix(at, " X'"))
-            return NULL;
-        at++;
-    }
-    if (mh_literal_scan(field, at, end) == NULL)
+    if (*at == '\'')
+        return take_strict_string(field, (char *)at + 1, end, FALSE);
+    if (*at == '_' && column->encoding == MH_ENCODING_TEXT && g_str_has_prefix(at + 1, column->charset) &&
+        at[1 + strlen(column->charset)] == ' ')
+        at += strlen(column->charset) + strlen("_ ");
+    const char *close = g_str_has_prefix(at, "X'") ? strchr(at + 2, '\'') : NULL;
+    if (close == NULL)
         return NULL;
-    gboolean is_as_written = *at == '\'' ? is_plain_string(field, "\\'nr0Z") : g_str_has_prefix(at, "X'");
-    return is_as_written ? field->text + field->length + 1 : NULL;
+    *field = (MhLiteral){ .kind = MH_LITERAL_HEX, .text = at + 2, .length = (gsize)(close - at - 2) };
+    return close + 1;
 }
 
 static gboolean
@@ -247,9 +255,7 @@ read_row(MhTextReader *self, GError **error)
     const char *at = self->next + 1;
     guint count = 0;
     for (gboolean has_more = *at != ')'; has_more; count++) {
-        if (count == self->fields->len)
-            g_array_set_size(self->fields, count + 1);
-        MhLiteral *field = &g_array_index(self->fields, MhLiteral, count);
+        MhLiteral *field = mh_text_reader_field(self, count);
         if (self->strict_format == NULL)
             at = scan_value(field, at, self->line_end);
         else
@@ -263,7 +269,7 @@ read_row(MhTextReader *self, GError **error)
         has_more = *at == ',';
         at += has_more;
     }
-    g_array_set_size(self->fields, count);
+    self->found_count = count;
     self->next = (char *)at + 1;
     return TRUE;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "myhaul/rows/text_reader.h"
+#include "myhaul/sql/literal.h"
 #include "myhaul/sql/load_data.h"
 
 typedef enum {
@@ -19,7 +20,8 @@ struct MhTextReader {
     guint64 consumed; /* the bytes before the window's start */
     guint64 rows_read;
     guint64 most_rows;
-    GArray *fields; /* MhLiteral: the row that was read last, unescaped */
+    GArray *fields;    /* MhLiteral: the row that was read last, unescaped. It never shrinks */
+    guint found_count; /* of that row's fields */
 
     /* INSERTs */
     char *next; /* what is left of the line */
@@ -46,6 +48,14 @@ gboolean mh_inserts_next(MhTextReader *self, gboolean *found, GError **error);
 gboolean mh_delimited_next(MhTextReader *self, gboolean *found, GError **error);
 gboolean mh_delimited_begin(MhTextReader *self, GError **error);
 gboolean mh_delimited_seek(MhTextReader *self, guint64 offset, GError **error);
+
+static inline MhLiteral *
+mh_text_reader_field(const MhTextReader *self, guint index)
+{
+    if (index == self->fields->len)
+        g_array_set_size(self->fields, index + 1);
+    return &g_array_index(self->fields, MhLiteral, index);
+}
 
 static inline gboolean
 mh_text_reader_fail(const MhTextReader *self, const char *fault, GError **error)

@@ -7,7 +7,6 @@
 #include "myhaul/rows/text_writer.h"
 #include "myhaul/rows/values.h"
 #include "myhaul/sql/charset.h"
-#include "myhaul/sql/literal.h"
 
 #define LONGEST_CHARSET 32
 #define MOST_BITS 64
@@ -150,8 +149,8 @@ reader_next(MhRowReader *reader, const MhValue **row, GError **error)
         return FALSE;
     if (!found)
         return TRUE;
-    if (self->fields->len != self->field_count) {
-        g_autofree char *fault = g_strdup_printf("has %u values, not %u", self->fields->len, self->field_count);
+    if (self->found_count != self->field_count) {
+        g_autofree char *fault = g_strdup_printf("has %u values, not %u", self->found_count, self->field_count);
         return mh_text_reader_fail(self, fault, error);
     }
     for (guint i = 0; i < self->table->columns->len; i++)

@@ -1,6 +1,7 @@
 #include <float.h>
 
 #include "myhaul/rows/checksum.h"
+#include "myhaul/rows/text_writer.h"
 #include "support.h"
 
 #define HEAD "INSERT INTO `t` (`a`) VALUES\n"
@@ -167,6 +168,27 @@ test_statements_are_bounded(void)
 }
 
 static void
+test_dialect_shapes_the_statements(void)
+{
+    g_autoptr(MhObject) table = table_new("b");
+    g_autoptr(GString) text = g_string_new(NULL);
+    MhTextDialect dialect = *mh_row_format(MH_FORMAT_SQL)->dialect;
+    dialect.preamble = "";
+    dialect.notations[MH_ENCODING_BINARY] = MH_NOTATION_HEX;
+    dialect.duplicates = MH_DUPLICATES_REPLACE;
+    dialect.has_leading_commas = TRUE;
+    dialect.statement_size = 45;
+    g_autoptr(MhRowWriter) writer = mh_text_writer_new(table, &dialect, mh_memory_sink_new(text));
+    const MhValue rows[] = { VALUE("a"), VALUE(""), VALUE("c") };
+    for (gsize i = 0; i < G_N_ELEMENTS(rows); i++)
+        g_assert_true(writer->add(writer, &rows[i], NULL));
+    g_assert_true(writer->finish(writer, NULL));
+    g_assert_cmpstr(text->str, ==,
+                    "REPLACE INTO `t` (`a`) VALUES(0x61)\n,('')\n;\nREPLACE INTO `t` (`a`) VALUES(0x63)\n;\n");
+    g_assert_cmpuint(writer->bytes, ==, text->len);
+}
+
+static void
 assert_damaged(MhFormat format, const char *kinds, MhValue text, const char *pattern)
 {
     g_autoptr(MhObject) table = table_new(kinds);
@@ -212,7 +234,17 @@ test_malformed_text_is_damage(void)
         { MH_FORMAT_CSV, "u", VALUE("NULLx\n") },
         { MH_FORMAT_CSV, "u", VALUE("\"a\",\n") },
         { MH_FORMAT_CSV, "n", VALUE("\"1\n2\"\n") },
+        { MH_FORMAT_CSV, "u", VALUE("a\"b\n") },
+        { MH_FORMAT_CSV, "", VALUE("\"\"\n") },
+        { MH_FORMAT_CSV, "", VALUE(",\n") },
         { MH_FORMAT_SQL, "n", VALUE("(1);\n") },
+        /* These would do in another program's file. */
+        { MH_FORMAT_SQL, "n", VALUE(HEAD "(1) ;\n") },
+        { MH_FORMAT_SQL, "n", VALUE(HEAD "\n(1);\n") },
+        { MH_FORMAT_SQL, "u", VALUE(HEAD "(null);\n") },
+        { MH_FORMAT_SQL, "u", VALUE(HEAD "('a''b');\n") },
+        { MH_FORMAT_SQL, "u", VALUE(HEAD "('\\t');\n") },
+        { MH_FORMAT_SQL, "b", VALUE(HEAD "(0x00);\n") },
         { MH_FORMAT_SQL, "n", VALUE("INSERT INTO `other` (`a`) VALUES\n(1);\n") },
         { MH_FORMAT_SQL, "n", VALUE("INSERT INTO `t` (`a`) VALUES\0 (0),\n(1);\n") },
         { MH_FORMAT_SQL, "n", VALUE(HEAD) },
@@ -256,6 +288,7 @@ main(int argc, char **argv)
     g_test_add_func("/rows/names-may-hold-line-ends", test_names_may_hold_line_ends);
     g_test_add_func("/rows/a-row-may-outgrow-the-window", test_rows_may_outgrow_the_window);
     g_test_add_func("/rows/statements-are-bounded", test_statements_are_bounded);
+    g_test_add_func("/rows/a-dialect-shapes-the-statements", test_dialect_shapes_the_statements);
     g_test_add_func("/rows/malformed-text-is-damage", test_malformed_text_is_damage);
     g_test_add_func("/rows/an-endless-row-is-refused", test_endless_row_is_refused);
     return g_test_run();
