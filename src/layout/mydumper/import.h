@@ -57,4 +57,4 @@ MhObject *mh_import_sequence(const MhImport *self, const MhImported *table, GErr
 /* The name in the first of its statements, or NULL. */
 char *mh_import_peek_name(const MhImport *self, const MhListedFile *file);
 /* Reads all rows of these MhImported, and gives their tables columns, totals and chunks. */
-gboolean mh_import_scan(MhImport *self, const GPtrArray *tables, GError **error);
+gboolean mh_import_scan(MhImport *import, const GPtrArray *tables, GError **error);

@@ -130,13 +130,14 @@ find_wanted(const TarReader *self, json_t *database, json_t *name)
         return NULL;
     MhObject *table =
         mh_archive_find(&self->native.archive, MH_OBJECT_TABLE, json_string_value(database), json_string_value(name));
-    return g_hash_table_contains(self->wanted, table) ? table : NULL;
+    return self->consumer != NULL && g_hash_table_contains(self->wanted, table) ? table : NULL;
 }
 
 static gboolean
 end_table(const TarReader *self, MhObject *table, GError **error)
 {
-    if (!g_hash_table_contains(self->wanted, table) || g_hash_table_lookup(self->wanted, table) != NULL)
+    if (table == NULL || !g_hash_table_contains(self->wanted, table) ||
+        g_hash_table_lookup(self->wanted, table) != NULL)
         return TRUE;
     g_hash_table_insert(self->wanted, table, table);
     return self->consumer->table_end(self->consumer, table, error);
