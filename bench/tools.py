@@ -102,6 +102,20 @@ class Direct(Myhaul):
         return super().load(server, folder, ["--direct", *options])
 
 
+class OtherBuild(Myhaul):
+    """Another build of myhaul, to see in one run whether a change has made it slower."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.program = os.environ.get("MYHAUL_OTHER", "")
+        if not shutil.which(self.program):
+            raise UnavailableError("set MYHAUL_OTHER to another build of myhaul")
+
+
+class OtherBuildDirect(OtherBuild, Direct):
+    """That build with --direct."""
+
+
 class Mysqldump(Tool):
     """The server's own dump program and client. Only the compressor can use several threads."""
 
@@ -199,6 +213,8 @@ class OldMydumper(Tool):
 TOOLS: dict[str, Callable[[Job], Tool]] = {
     BASELINE: Myhaul,
     DIRECT: Direct,
+    f"{BASELINE}-other": OtherBuild,
+    f"{BASELINE}-other-direct": OtherBuildDirect,
     "mysqldump": Mysqldump,
     "script-loader": ScriptLoader,
     "mydumper": partial(Mydumper, row_format="INSERT"),
