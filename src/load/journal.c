@@ -6,6 +6,7 @@
 
 #define LOAD_DIGITS 8
 #define HASH_DIGITS 32
+#define STAGING_DIGITS 16
 #define STATEMENT_SIZE ((guint64)128 * 1024)
 /* A target may limit a transaction to a few kilobytes. */
 #define FORGOTTEN_AT_ONCE "20"
@@ -17,7 +18,6 @@ struct MhJournal {
     MhObject *table;
     GHashTable *entries; /* from key_of() to MhEntry, which owns its note */
     GPtrArray *triggers;
-    GPtrArray *queue; /* rows, as SQL */
 };
 
 static char *
@@ -40,13 +40,28 @@ entry_free(gpointer data)
     g_free(data);
 }
 
+char *
+mh_journal_subject(const MhObject *object)
+{
+    return mh_object_key(object->kind, object->database, object->name);
+}
+
+MhObject *
+mh_staging_table_new(MhObject *table)
+{
+    /* Any later load of this table has to find it. */
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, table->name, -1);
+    g_autofree char *name = g_strdup_printf(MH_JOURNAL_PREFIX "import_%.*s", STAGING_DIGITS, hash);
+    return mh_object_new_from(table, table->database, name);
+}
+
 static MhJournal *
 journal_at(const char *database, const char *name)
 {
     MhJournal *self = g_new(MhJournal, 1);
-    *self = (MhJournal){ mh_object_new(MH_OBJECT_TABLE, database, name),
-                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free), mh_object_list_new(),
-                         g_ptr_array_new_with_free_func(g_free) };
+    *self = (MhJournal){ .table = mh_object_new(MH_OBJECT_TABLE, database, name),
+                         .entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free),
+                         .triggers = mh_object_list_new() };
     return self;
 }
 
@@ -70,7 +85,6 @@ mh_journal_free(MhJournal *self)
     mh_object_unref(self->table);
     g_hash_table_unref(self->entries);
     g_ptr_array_unref(self->triggers);
-    g_ptr_array_unref(self->queue);
     g_free(self);
 }
 
@@ -111,10 +125,11 @@ static void
 add_up(MhJournal *self, char *key, const MhResult *row)
 {
     MhEntry *entry = g_hash_table_lookup(self->entries, key);
-    if (entry == NULL)
-        g_hash_table_insert(self->entries, key, entry = g_new0(MhEntry, 1));
-    else
-        g_free(key);
+    if (entry == NULL) {
+        entry = g_new0(MhEntry, 1);
+        g_hash_table_insert(self->entries, g_steal_pointer(&key), entry);
+    }
+    g_free(key);
     entry->amount += mh_result_number(row, 3);
     if (entry->note == NULL)
         entry->note = g_strdup(mh_result_text(row, 4));
@@ -212,13 +227,13 @@ plain_row_of(const MhEntry *entry)
 }
 
 void
-mh_journal_queue(MhJournal *self, const MhEntry *entry)
+mh_journal_queue(GPtrArray *queue, const MhEntry *entry)
 {
-    g_ptr_array_add(self->queue, plain_row_of(entry));
+    g_ptr_array_add(queue, plain_row_of(entry));
 }
 
 void
-mh_journal_queue_trigger(MhJournal *self, const MhObject *trigger, guint position)
+mh_journal_queue_trigger(GPtrArray *queue, const MhObject *trigger, guint position)
 {
     const char *fields[TRIGGER_FIELDS] = { trigger->database,          trigger->name,    trigger->table,
                                            trigger->sql_mode,          trigger->charset, trigger->collation,
@@ -227,41 +242,44 @@ mh_journal_queue_trigger(MhJournal *self, const MhObject *trigger, guint positio
     for (gsize i = 0; i < TRIGGER_FIELDS; i++)
         g_string_append_c(g_string_append(note, fields[i]), '\0');
     g_string_append_len(note, trigger->definition->str, (gssize)trigger->definition->len);
-    g_ptr_array_add(self->queue,
-                    row_of(&(MhEntry){ MH_STEP_TRIGGER, .first = position }, (MhValue){ note->str, note->len }));
+    g_ptr_array_add(
+        queue, row_of(&(MhEntry){ .step = MH_STEP_TRIGGER, .first = position }, (MhValue){ note->str, note->len }));
 }
 
 static gboolean
-write_queue(MhJournal *self, MhConn *conn, guint64 statement_size, GError **error)
+write_queue(const MhJournal *self, MhConn *conn, GPtrArray *queue, guint64 statement_size, GError **error)
 {
     g_autoptr(GString) rows = g_string_new(NULL);
-    for (guint i = 0; i < self->queue->len; i++) {
-        g_string_append(g_string_append(rows, rows->len > 0 ? "," : ""), self->queue->pdata[i]);
-        if (rows->len < statement_size && i + 1 < self->queue->len)
+    for (guint i = 0; i < queue->len; i++) {
+        g_string_append(g_string_append(rows, rows->len > 0 ? "," : ""), queue->pdata[i]);
+        if (rows->len < statement_size && i + 1 < queue->len)
             continue;
         if (!mh_conn_run(conn, error, "INSERT INTO %O VALUES %s", self->table, rows->str))
             return FALSE;
         g_string_truncate(rows, 0);
     }
-    g_ptr_array_set_size(self->queue, 0);
+    g_ptr_array_set_size(queue, 0);
     return TRUE;
 }
 
 gboolean
-mh_journal_create(MhJournal *self, MhConn *conn, char *const *identity, guint64 transaction_limit, GError **error)
+mh_journal_create(const MhJournal *self, MhConn *conn, GPtrArray *queue, char *const *identity,
+                  guint64 transaction_limit, GError **error)
 {
     if (!mh_conn_run(conn, error,
                      "CREATE TABLE %O (step VARCHAR(16) NOT NULL, subject CHAR(32) NOT NULL, part CHAR(32) NOT NULL,"
                      " first BIGINT UNSIGNED NOT NULL, amount BIGINT UNSIGNED NOT NULL, note LONGBLOB,"
                      " PRIMARY KEY (step, subject, part, first)) ENGINE = InnoDB CHARSET = ascii"
                      " COMMENT 'The progress of an unfinished myhaul load, for --resume'",
-                     self->table) ||
-        !write_queue(self, conn, MIN(transaction_limit / 4, STATEMENT_SIZE), error))
+                     self->table))
         return FALSE;
-    /* Last, and in one statement. */
+    if (!write_queue(self, conn, queue, MIN(transaction_limit / 4, STATEMENT_SIZE), error))
+        return FALSE;
+    /* The identity goes last, and in one statement, so a journal that has it is whole. */
     for (gsize i = 0; i < MH_IDENTITY_PARTS; i++)
-        mh_journal_queue(self, &(MhEntry){ MH_STEP_IDENTITY, identity_names[i], .note = identity[i] });
-    return write_queue(self, conn, STATEMENT_SIZE, error);
+        mh_journal_queue(queue,
+                         &(MhEntry){ .step = MH_STEP_IDENTITY, .subject = identity_names[i], .note = identity[i] });
+    return write_queue(self, conn, queue, STATEMENT_SIZE, error);
 }
 
 gboolean

@@ -3,6 +3,9 @@
 
 #include "myhaul/server/conn.h"
 
+/* The `part` of an MH_STEP_ROWS entry that stands for all the files of an imported table. */
+#define MH_IMPORTED_ROWS "(imported)"
+
 /* What a load is of. Only a load that is equal in all of it may resume another. */
 typedef enum {
     MH_IDENTITY_DUMP,
@@ -19,7 +22,7 @@ typedef enum {
     MH_STEP_CLEARED,   /* whatever exists from here on is ours */
     MH_STEP_ROWS,      /* of a table and a file: how many are in, and warnings that are still to be judged */
     MH_STEP_COLLATION, /* of a database, while it has another */
-    MH_STEP_TRIGGER,   /* one that was set aside */
+    MH_STEP_TRIGGER,   /* one that is suspended */
     MH_STEP_IDENTITY,
     MH_STEP_IMPORT,         /* of a table whose tablespace is being replaced: where its files lie */
     MH_STEP_READ_ONLY,      /* of a database that is to be READ ONLY when all is loaded */
@@ -38,6 +41,11 @@ typedef struct {
 
 typedef struct MhJournal MhJournal;
 
+/* The `subject` of an object's entries. The caller owns the result. */
+char *mh_journal_subject(const MhObject *object);
+/* The table under the name that it has until its import is complete. */
+MhObject *mh_staging_table_new(MhObject *table);
+
 /* One that is not on the server yet. `load` is its MH_IDENTITY_NAMES. */
 MhJournal *mh_journal_new(const char *database, const char *load);
 /* Whether mh_journal_new() may have made it with these arguments. */
@@ -55,11 +63,12 @@ const MhEntry *mh_journal_find(const MhJournal *self, MhStep step, const char *s
 /* The MhObjects of its MH_STEP_TRIGGER entries, in firing order. */
 const GPtrArray *mh_journal_triggers(const MhJournal *self);
 
-/* The first three are for one thread. A new journal counts once mh_journal_create() has written all that was queued. */
-void mh_journal_queue(MhJournal *self, const MhEntry *entry);
-void mh_journal_queue_trigger(MhJournal *self, const MhObject *trigger, guint position);
-gboolean mh_journal_create(MhJournal *self, MhConn *conn, char *const *identity, guint64 transaction_limit,
-                           GError **error);
+/* `queue` holds strings, and frees them. A new journal counts once mh_journal_create() has written all that was queued.
+ */
+void mh_journal_queue(GPtrArray *queue, const MhEntry *entry);
+void mh_journal_queue_trigger(GPtrArray *queue, const MhObject *trigger, guint position);
+gboolean mh_journal_create(const MhJournal *self, MhConn *conn, GPtrArray *queue, char *const *identity,
+                           guint64 transaction_limit, GError **error);
 
 /* The rest do nothing without a journal. This one joins the connection's transaction, and fails on a repeat. */
 gboolean mh_journal_add(const MhJournal *self, MhConn *conn, const MhEntry *entry, GError **error);

@@ -56,14 +56,23 @@ mh_load_lock_claim(MhConn *owner, const char *load, const char *token, GCancella
                                     (guint64)OWNER_PATIENCE_SECONDS, load, (guint64)OWNER_PATIENCE_SECONDS);
     guint64 id = 0;
     guint64 is_taken = 0;
-    if (!query_number(owner, find_self, &id, error) || !end_session(owner, id, error) ||
-        !query_number(owner, claim, &is_taken, error) || g_cancellable_set_error_if_cancelled(cancellable, error))
+    /* An earlier attempt's connection may have outlived it on the server. */
+    if (!query_number(owner, find_self, &id, error))
         return FALSE;
-    return is_taken == 0 || (mh_load_lock_find_owner(owner, load, &id, error) &&
-                             mh_fail(error, MH_ERROR_BUSY,
-                                     "the same load is running on this server, as connection %" G_GUINT64_FORMAT
-                                     ". If its machine is gone, KILL that connection",
-                                     id));
+    if (!end_session(owner, id, error))
+        return FALSE;
+    if (!query_number(owner, claim, &is_taken, error))
+        return FALSE;
+    if (g_cancellable_set_error_if_cancelled(cancellable, error))
+        return FALSE;
+    if (is_taken == 0)
+        return TRUE;
+    if (!mh_load_lock_find_owner(owner, load, &id, error))
+        return FALSE;
+    return mh_fail(error, MH_ERROR_BUSY,
+                   "the same load is running on this server, as connection %" G_GUINT64_FORMAT
+                   ". If its machine is gone, KILL that connection",
+                   id);
 }
 
 gboolean
@@ -92,7 +101,7 @@ mh_load_lock_clear(MhConn *conn, const char *load, GCancellable *cancellable, GE
 }
 
 gboolean
-mh_load_lock_enlist(MhConn *conn, const char *load, guint worker, GError **error)
+mh_load_lock_register(MhConn *conn, const char *load, guint worker, GError **error)
 {
     g_autofree char *expression = mh_sql("GET_LOCK(CONCAT('myhaul-load-', %S, '-%U'), 0)", load, (guint64)worker);
     guint64 taken = 0;

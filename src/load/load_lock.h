@@ -12,4 +12,5 @@ gboolean mh_load_lock_claim(MhConn *owner, const char *load, const char *token, 
 gboolean mh_load_lock_find_owner(MhConn *conn, const char *load, guint64 *owner, GError **error);
 /* Ends the workers that an earlier run has left, and waits for them. */
 gboolean mh_load_lock_clear(MhConn *conn, const char *load, GCancellable *cancellable, GError **error);
-gboolean mh_load_lock_enlist(MhConn *conn, const char *load, guint worker, GError **error);
+/* Marks the connection as a worker of the load, by which mh_load_lock_clear() finds it. */
+gboolean mh_load_lock_register(MhConn *conn, const char *load, guint worker, GError **error);

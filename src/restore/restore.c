@@ -182,8 +182,9 @@ mh_restore_dry_run(MhProducer *source, const MhRestoreOptions *options, const GP
     self->plan = mh_load_plan_new(self->target, self->catalog, &self->options.load, &self->load, run, error);
     if (self->plan == NULL)
         return NULL;
-    for (guint i = 0; i < self->plan->obstacles->len; i++)
-        g_ptr_array_insert(self->obstacles, (int)i, g_strdup(self->plan->obstacles->pdata[i]));
+    const GPtrArray *obstacles = mh_load_plan_summary(self->plan).obstacles;
+    for (guint i = 0; i < obstacles->len; i++)
+        g_ptr_array_insert(self->obstacles, (int)i, g_strdup(obstacles->pdata[i]));
     return g_steal_pointer(&self);
 }
 

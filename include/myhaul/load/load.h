@@ -92,16 +92,22 @@ typedef struct {
 /* One attempt. Borrows its arguments, and has brought `state->result` up to date when it is freed. */
 MhConsumer *mh_loader_new(MhServer *server, const MhLoadOptions *options, MhLoadState *state, const MhRun *run);
 
-/* What a load would do. */
-typedef struct {
-    GHashTable *actions;  /* from each MhObject and MhAccount to its MhLoadAction */
-    GPtrArray *obstacles; /* sentences: why it would not start */
-    gboolean resumes;
-    GPtrArray *ways; /* with `direct`, a sentence for each table */
-} MhLoadPlan;
+/* What a load would do. It does not change once it is made. */
+typedef struct MhLoadPlan MhLoadPlan;
 
-/* Makes the checks that a load makes, and changes nothing. */
-MhLoadPlan *mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, MhLoadState *state,
-                             const MhRun *run, GError **error);
+typedef struct {
+    const GPtrArray *obstacles; /* sentences: why it would not start */
+    gboolean resumes;
+    guint flawed_objects;
+} MhLoadSummary;
+
+/* Makes the checks that a load makes, and changes nothing. Borrows all but the catalog. */
+MhLoadPlan *mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options,
+                             const MhLoadState *state, const MhRun *run, GError **error);
+MhLoadSummary mh_load_plan_summary(const MhLoadPlan *self);
+/* `subject` is an MhObject or an MhAccount of the catalog. */
+MhLoadAction mh_load_plan_action(const MhLoadPlan *self, gconstpointer subject);
+/* With `direct`, a sentence on how a table would be loaded, which the caller owns. Otherwise NULL. */
+char *mh_load_plan_describe_method(const MhLoadPlan *self, const MhObject *object);
 void mh_load_plan_free(MhLoadPlan *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhLoadPlan, mh_load_plan_free)

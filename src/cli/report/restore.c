@@ -12,7 +12,7 @@
 static void
 add_row(GPtrArray *cells, const MhLoadPlan *plan, gconstpointer subject, const char *label, const MhObject *table)
 {
-    MhLoadAction action = (MhLoadAction)GPOINTER_TO_UINT(g_hash_table_lookup(plan->actions, subject));
+    MhLoadAction action = mh_load_plan_action(plan, subject);
     gboolean moves_rows = table != NULL && table->has_rows && action != MH_LOAD_KEEP;
     g_ptr_array_add(cells, mh_text_printable(label));
     g_ptr_array_add(cells, g_strdup(mh_load_action_names[action]));
@@ -61,10 +61,14 @@ mh_print_restore_plan(const MhRestore *restore, const char *location, GError **e
         const MhRestoreFact *fact = &g_array_index(restore->facts, MhRestoreFact, i);
         mh_report_fact(report, fact->title, "%s", fact->text);
     }
-    if (plan->resumes)
+    if (mh_load_plan_summary(plan).resumes)
         mh_report_fact(report, "Resumes", "an unfinished load; the plan below is that of its start");
     append_actions(report, restore->catalog, plan);
-    mh_report_facts(report, "Way", plan->ways);
+    for (guint i = 0; i < restore->catalog->objects->len; i++) {
+        g_autofree char *method = mh_load_plan_describe_method(plan, restore->catalog->objects->pdata[i]);
+        if (method != NULL)
+            mh_report_fact(report, "Way", "%s", method);
+    }
     mh_report_facts(report, "Obstacle", restore->obstacles);
     if (restore->obstacles->len == 0)
         g_string_append(report, "Nothing is in the way.\n");
@@ -73,7 +77,7 @@ mh_print_restore_plan(const MhRestore *restore, const char *location, GError **e
     g_autofree char *count = mh_quantity(restore->obstacles->len, "obstacle");
     if (restore->obstacles->len > 0)
         return mh_fail(error, MH_ERROR_USAGE, "the load would not start: %s", count);
-    return mh_check_flaw_count(restore->load.result.flawed_objects, "the dump would be loaded", error);
+    return mh_check_flaw_count(mh_load_plan_summary(plan).flawed_objects, "the dump would be loaded", error);
 }
 
 typedef struct {

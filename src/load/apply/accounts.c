@@ -1,5 +1,6 @@
-/* Creates users and roles, and gives them their grants. */
-#include "load/plan/accounts.h"
+#include "accounts.h"
+
+#include "myhaul/accounts/adapt.h"
 #include "myhaul/server/accounts.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/listing.h"
@@ -10,13 +11,12 @@
 typedef struct {
     char *label;
     char *statement;
-    const MhAccount
-        *account;    /* NULL for a grant on what the load has not made: the target's own, or one before a rename */
-    GError *refusal; /* the latest */
+    const MhAccount *account; /* NULL for the target's own grant, or one on an object under its name before --rename */
+    GError *refusal;          /* the latest */
 } Grant;
 
 struct MhAccountLoad {
-    MhLoader *loader;
+    MhLoadAttempt *attempt;
     GPtrArray *restored; /* MhAccount */
     GPtrArray *pending;  /* Grant */
 };
@@ -41,11 +41,11 @@ name_of(const MhAccount *account)
 
 /* A syntax error quotes the statement, and with it the password's hash. */
 static void
-report(const MhAccountLoad *self, const char *label, const char *deed, const GError *refusal)
+report(const MhAccountLoad *self, const char *label, const char *verb, const GError *refusal)
 {
-    mh_log(self->loader->run->log, MH_LOG_ERROR, "cannot %s %s: %s", deed, label,
+    mh_log(self->attempt->run->log, MH_LOG_ERROR, "cannot %s %s: %s", verb, label,
            refusal->code == MH_ER_SYNTAX ? "the target does not understand the statement" : refusal->message);
-    atomic_fetch_add(&self->loader->refused_objects, 1);
+    atomic_fetch_add(&self->attempt->refused_objects, 1);
 }
 
 /* MariaDB 10.11 prints a grant on a package in any mode, but reads it only in Oracle's. */
@@ -87,10 +87,12 @@ revoke_all(MhConn *conn, const MhAccount *account, GError **error)
     return left != NULL;
 }
 
-/* A requirement, a limit or a lock that the dump has holds for an account with another password too. */
+/* It keeps its password, but a requirement, a limit or a lock that the dump has holds for it too. */
 static gboolean
-give_settings(MhConn *conn, const MhAccount *account, GError **error)
+reset_account(MhConn *conn, const MhAccount *account, GError **error)
 {
+    if (!revoke_all(conn, account, error))
+        return FALSE;
     g_autoptr(MhLogin) login = mh_login_parse(account);
     mh_login_forget_password(login);
     g_autofree char *statement = mh_login_statement(login, "ALTER", account);
@@ -98,17 +100,17 @@ give_settings(MhConn *conn, const MhAccount *account, GError **error)
 }
 
 static gboolean
-create_account(const MhLoader *loader, const MhAccount *account, GError **error)
+create_account(const MhLoadAttempt *attempt, const MhAccount *account, GError **error)
 {
-    MhConn *conn = mh_loader_conn(loader);
+    MhConn *conn = attempt->conn;
     g_autofree char *label = mh_account_label(account->user, account->host);
     g_autofree char *name = name_of(account);
     if (account->definition == NULL)
         return TRUE;
     /* To drop a role would take it from accounts that the dump knows nothing of. */
-    if (account->keeps_password || (account->is_role && mh_loader_action(loader, account) == MH_LOAD_REPLACE))
-        return revoke_all(conn, account, error) && give_settings(conn, account, error);
-    if (g_hash_table_contains(loader->accounts, label) &&
+    if (account->keeps_password || (account->is_role && mh_load_plan_action(attempt->plan, account) == MH_LOAD_REPLACE))
+        return reset_account(conn, account, error);
+    if (g_hash_table_contains(attempt->plan->accounts, label) &&
         !mh_conn_run(conn, error, "DROP %s IF EXISTS %s", account->host != NULL ? "USER" : "ROLE", name))
         return FALSE;
     gboolean is_done = mh_conn_run(conn, error, "%s", account->definition);
@@ -129,7 +131,7 @@ queue_grant(const MhAccountLoad *self, const char *user, const char *host, const
 
 /* Whether what a grant was on before --rename is on the target, as itself. */
 static gboolean
-original_is_live(const MhLoader *loader, const GPtrArray *databases, const char *grant)
+original_is_live(const MhLoadAttempt *attempt, const GPtrArray *databases, const char *grant)
 {
     MhToken database_token;
     MhToken name_token;
@@ -140,8 +142,8 @@ original_is_live(const MhLoader *loader, const GPtrArray *databases, const char 
     g_autoptr(GString) name = is_table ? mh_token_value(&name_token) : NULL;
     if (name_token.text == NULL)
         g_string_replace(database, "\\_", "_", 0);
-    if (mh_loader_incoming(loader, is_table ? MH_OBJECT_TABLE : MH_OBJECT_DATABASE, database->str,
-                           is_table ? name->str : database->str) != NULL)
+    if (mh_plan_incoming(attempt->plan, is_table ? MH_OBJECT_TABLE : MH_OBJECT_DATABASE, database->str,
+                         is_table ? name->str : database->str) != NULL)
         return FALSE;
     for (guint i = 0; i < databases->len; i++)
         if (strcmp(((const MhObject *)databases->pdata[i])->name, database->str) == 0)
@@ -154,31 +156,32 @@ static void
 queue_former_grants(const MhAccountLoad *self, const GPtrArray *databases, const MhAccount *account)
 {
     for (char **statement = account->former_grants; statement != NULL && *statement != NULL; statement++)
-        if ((mh_loader_action(self->loader, account) == MH_LOAD_REPLACE || g_str_has_prefix(*statement, "REVOKE")) &&
-            original_is_live(self->loader, databases, *statement))
+        if ((mh_load_plan_action(self->attempt->plan, account) == MH_LOAD_REPLACE ||
+             g_str_has_prefix(*statement, "REVOKE")) &&
+            original_is_live(self->attempt, databases, *statement))
             queue_grant(self, account->user, account->host, *statement);
 }
 
 static gboolean
 create_accounts(const MhAccountLoad *self, GError **error)
 {
-    const MhLoader *loader = self->loader;
-    g_autoptr(GPtrArray) databases = mh_inspect_databases(mh_loader_conn(loader), error);
-    for (guint i = 0; databases != NULL && i < loader->catalog->accounts->len; i++) {
-        MhAccount *account = loader->catalog->accounts->pdata[i];
+    const MhLoadAttempt *attempt = self->attempt;
+    g_autoptr(GPtrArray) databases = mh_inspect_databases(attempt->conn, error);
+    for (guint i = 0; databases != NULL && i < attempt->plan->catalog->accounts->len; i++) {
+        MhAccount *account = attempt->plan->catalog->accounts->pdata[i];
         g_autofree char *label = mh_account_label(account->user, account->host);
         g_autoptr(GError) failure = NULL;
-        if (mh_loader_action(loader, account) == MH_LOAD_KEEP)
+        if (mh_load_plan_action(attempt->plan, account) == MH_LOAD_KEEP)
             continue;
         /* Its grants are then left out too: on some servers one would create it, with no password. */
-        if (!create_account(loader, account, &failure) && mh_error_is_refusal(failure)) {
+        if (!create_account(attempt, account, &failure) && mh_error_is_refusal(failure)) {
             report(self, label, "create", failure);
             continue;
         }
         if (!mh_propagate(&failure, error))
             return FALSE;
         if (account->keeps_password)
-            mh_log(loader->run->log, MH_LOG_INFO, "%s exists, and gets the dump's grants; its password stays", label);
+            mh_log(attempt->run->log, MH_LOG_INFO, "%s exists, and gets the dump's grants; its password stays", label);
         g_ptr_array_add(self->restored, account);
         for (char **statement = account->grants; *statement != NULL; statement++)
             queue_grant(self, account->user, account->host, *statement)->account = account;
@@ -191,31 +194,33 @@ create_accounts(const MhAccountLoad *self, GError **error)
 static void
 queue_routine_grants(const MhAccountLoad *self)
 {
-    const MhLoader *loader = self->loader;
+    const MhLoadAttempt *attempt = self->attempt;
     g_autoptr(GHashTable) made = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; loader->catalog->accounts != NULL && i < loader->catalog->accounts->len; i++) {
-        const MhAccount *account = loader->catalog->accounts->pdata[i];
-        if (mh_loader_action(loader, account) != MH_LOAD_KEEP && account->definition != NULL)
+    for (guint i = 0; attempt->plan->catalog->accounts != NULL && i < attempt->plan->catalog->accounts->len; i++) {
+        const MhAccount *account = attempt->plan->catalog->accounts->pdata[i];
+        if (mh_load_plan_action(attempt->plan, account) != MH_LOAD_KEEP && account->definition != NULL)
             g_hash_table_add(made, mh_account_label(account->user, account->host));
     }
     GVariantIter grants;
     const char *user = NULL;
     const char *host = NULL;
     const char *statement = NULL;
-    g_variant_iter_init(&grants, loader->routine_grants);
-    while (loader->accounts != NULL && g_variant_iter_next(&grants, "(&sm&s&s)", &user, &host, &statement)) {
+    g_variant_iter_init(&grants, attempt->plan->routine_grants);
+    while (attempt->plan->accounts != NULL && g_variant_iter_next(&grants, "(&sm&s&s)", &user, &host, &statement)) {
         g_autofree char *label = mh_account_label(user, host);
-        if (g_hash_table_contains(loader->accounts, label) && !g_hash_table_contains(made, label))
+        if (g_hash_table_contains(attempt->plan->accounts, label) && !g_hash_table_contains(made, label))
             queue_grant(self, user, host, statement);
     }
 }
 
 MhAccountLoad *
-mh_account_load_new(MhLoader *loader, GError **error)
+mh_account_load_new(MhLoadAttempt *attempt, GError **error)
 {
     g_autoptr(MhAccountLoad) self = g_new(MhAccountLoad, 1);
-    *self = (MhAccountLoad){ loader, g_ptr_array_new(), g_ptr_array_new_with_free_func(grant_free) };
-    if (loader->catalog->accounts != NULL && !create_accounts(self, error))
+    *self = (MhAccountLoad){ .attempt = attempt,
+                             .restored = g_ptr_array_new(),
+                             .pending = g_ptr_array_new_with_free_func(grant_free) };
+    if (attempt->plan->catalog->accounts != NULL && !create_accounts(self, error))
         return NULL;
     queue_routine_grants(self);
     return g_steal_pointer(&self);
@@ -227,7 +232,7 @@ mh_account_load_grant(MhAccountLoad *self, GError **error)
     for (guint i = 0; i < self->pending->len;) {
         Grant *grant = self->pending->pdata[i];
         g_clear_error(&grant->refusal);
-        if (run_grant(mh_loader_conn(self->loader), grant->statement, &grant->refusal))
+        if (run_grant(self->attempt->conn, grant->statement, &grant->refusal))
             g_ptr_array_remove_index(self->pending, i);
         else if (mh_error_is_refusal(grant->refusal))
             i++;
@@ -248,13 +253,15 @@ grant_without_table(MhConn *conn, const MhRights *rights, const MhAccount *accou
     for (guint i = 0; i < mh_rights_count(rights); i++)
         mh_rights_add(widened, mh_rights_at(rights, i));
     g_auto(GStrv) statements = mh_rights_grant(widened, account, mh_server_is_mariadb(mh_conn_server(conn)));
-    return run_grant(conn, statements[0], error) && revoke_right(conn, &create, account, error);
+    if (!run_grant(conn, statements[0], error))
+        return FALSE;
+    return revoke_right(conn, &create, account, error);
 }
 
 static gboolean
-settle_refused(const MhAccountLoad *self, Grant *grant, GError **error)
+resolve_refusal(const MhAccountLoad *self, Grant *grant, GError **error)
 {
-    const MhLoader *loader = self->loader;
+    const MhLoadAttempt *attempt = self->attempt;
     g_autoptr(MhRights) rights = mh_rights_parse((char *[]){ grant->statement, NULL }, error);
     if (rights == NULL)
         return FALSE;
@@ -263,13 +270,13 @@ settle_refused(const MhAccountLoad *self, Grant *grant, GError **error)
     gboolean misses_object = code == MH_ER_BAD_COLUMN || code == MH_ER_NO_SUCH_TABLE || code == MH_ER_NO_SUCH_ROUTINE;
     if (misses_object && grant->account != NULL && first->column == NULL && first->program == NULL) {
         g_clear_error(&grant->refusal);
-        if (grant_without_table(mh_loader_conn(loader), rights, grant->account, &grant->refusal))
+        if (grant_without_table(attempt->conn, rights, grant->account, &grant->refusal))
             return TRUE;
         if (!mh_error_is_refusal(grant->refusal))
             return mh_propagate(&grant->refusal, error);
-    } else if (misses_object && (grant->account == NULL || mh_right_follows_filters(first, loader->catalog))) {
+    } else if (misses_object && (grant->account == NULL || mh_right_follows_filters(first, attempt->plan->catalog))) {
         g_autofree char *names = mh_rights_describe(rights);
-        mh_log(loader->run->log, MH_LOG_WARNING,
+        mh_log(attempt->run->log, MH_LOG_WARNING,
                "%s: a grant is left out, since neither this load nor the target has its object: %s", grant->label,
                names);
         return TRUE;
@@ -298,12 +305,12 @@ revoke_automatic(MhConn *conn, const MhPrivileges *privileges, const MhAccount *
 
 /* MariaDB gives a new role to its creator, and lets no account grant a role that has no administrator. */
 static gboolean
-hand_over_role(const MhLoader *loader, const MhAccount *role, GError **error)
+hand_over_role(const MhLoadAttempt *attempt, const MhAccount *role, GError **error)
 {
     /* An account that may write the grant tables gains nothing by it, and without it could not repeat this load. */
-    if (mh_grants_allow(loader->grants, "UPDATE", "mysql", NULL))
+    if (mh_grants_allow(attempt->plan->grants, "UPDATE", "mysql", NULL))
         return TRUE;
-    MhConn *conn = mh_loader_conn(loader);
+    MhConn *conn = attempt->conn;
     g_autofree char *other =
         mh_conn_query_text(conn, NULL,
                            "SELECT 1 FROM mysql.roles_mapping WHERE Role = %S AND Admin_option = 'Y'"
@@ -311,23 +318,23 @@ hand_over_role(const MhLoader *loader, const MhAccount *role, GError **error)
                            role->user);
     if (other != NULL && *other != '\0')
         return mh_conn_run(conn, error, "REVOKE %N FROM CURRENT_USER", role->user);
-    mh_log(loader->run->log, MH_LOG_INFO, "role %s is administered by the account in use, since no other would do so",
-           role->user);
+    mh_log(attempt->run->log, MH_LOG_INFO,
+           "role %s is administered by the account running this load, since no other would do so", role->user);
     return TRUE;
 }
 
 gboolean
 mh_account_load_finish(MhAccountLoad *self, GError **error)
 {
-    const MhLoader *loader = self->loader;
-    MhConn *conn = mh_loader_conn(loader);
+    const MhLoadAttempt *attempt = self->attempt;
+    MhConn *conn = attempt->conn;
     if (!mh_account_load_grant(self, error))
         return FALSE;
     for (guint i = 0; i < self->pending->len; i++)
-        if (!settle_refused(self, self->pending->pdata[i], error))
+        if (!resolve_refusal(self, self->pending->pdata[i], error))
             return FALSE;
     g_ptr_array_set_size(self->pending, 0);
-    if (loader->catalog->accounts == NULL)
+    if (attempt->plan->catalog->accounts == NULL)
         return TRUE;
     g_autoptr(MhPrivileges) privileges = mh_privileges_read(conn, error);
     for (guint i = 0; privileges != NULL && i < self->restored->len; i++) {
@@ -336,13 +343,13 @@ mh_account_load_finish(MhAccountLoad *self, GError **error)
             continue;
         if (!revoke_automatic(conn, privileges, account, error))
             return FALSE;
-        if (account->host == NULL && mh_loader_action(loader, account) == MH_LOAD_CREATE &&
-            !hand_over_role(loader, account, error))
+        if (account->host == NULL && mh_load_plan_action(attempt->plan, account) == MH_LOAD_CREATE &&
+            !hand_over_role(attempt, account, error))
             return FALSE;
     }
     if (privileges != NULL)
-        mh_log(loader->run->log, MH_LOG_INFO, "accounts and roles restored: %u of %u", self->restored->len,
-               loader->catalog->accounts->len);
+        mh_log(attempt->run->log, MH_LOG_INFO, "accounts and roles restored: %u of %u", self->restored->len,
+               attempt->plan->catalog->accounts->len);
     return privileges != NULL;
 }
 

@@ -1,95 +1,55 @@
-/* Clears the way for the tables, and creates what they need first. */
-#include "load/direct/direct.h"
-#include "load/objects.h"
-#include "load/plan/database_collation.h"
+#include "prepare_target.h"
+
+#include "load/plan/databases.h"
+#include "myhaul/server/reference_systems.h"
 #include "myhaul/sql/creation.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/head.h"
-#include "myhaul/sql/quote.h"
+#include "myhaul/sql/spatial.h"
+#include "stand_ins.h"
 
-gboolean
-mh_drop_object(const MhLoader *loader, const MhObject *object, GError **error)
+static gboolean
+empty_table(const MhLoadAttempt *attempt, const MhObject *table, GError **error)
 {
-    MhConn *conn = mh_loader_conn(loader);
-    gboolean is_package = object->kind == MH_OBJECT_PACKAGE || object->kind == MH_OBJECT_PACKAGE_BODY;
-    g_autoptr(GString) statement = g_string_new(NULL);
-    mh_sql_append(statement, "DROP %s IF EXISTS %O", mh_object_kind_names[object->kind], object);
-    return ((!is_package || mh_conn_run(conn, error, "SET sql_mode = ORACLE")) &&
-            mh_run_ddl(loader->run, conn, statement, error) &&
-            (!is_package || mh_conn_set_context(conn, NULL, error))) ||
-           mh_fail_while(error, "cannot drop %s", object->label);
+    return mh_attempt_run_ddl(attempt, attempt->conn, error, "TRUNCATE TABLE %O", table) ||
+           mh_fail_while(error, "cannot empty %s", table->label);
 }
 
 static gboolean
-empty_table(const MhTableLoad *self, GError **error)
+drop_existing(const MhLoadAttempt *attempt, GError **error)
 {
-    MhConn *conn = mh_loader_conn(self->loader);
-    g_autoptr(GString) statement = g_string_new(NULL);
-    mh_sql_append(statement, "TRUNCATE TABLE %O", self->table);
-    return mh_run_ddl(self->loader->run, conn, statement, error) ||
-           mh_fail_while(error, "cannot empty %s", self->table->label);
-}
-
-static gboolean
-drop_existing(const MhLoader *loader, GError **error)
-{
+    const MhLoadPlan *plan = attempt->plan;
     /* Backwards, so that each goes before what it depends on. Triggers go with their tables. */
-    for (guint i = loader->catalog->objects->len; i > 0; i--) {
-        const MhObject *object = loader->catalog->objects->pdata[i - 1];
-        const MhObject *existing = mh_loader_existing(loader, object);
-        MhLoadAction action = mh_loader_action(loader, object);
+    for (guint i = plan->catalog->objects->len; i > 0; i--) {
+        const MhObject *object = plan->catalog->objects->pdata[i - 1];
+        const MhObject *existing = mh_plan_existing(plan, object);
+        MhLoadAction action = mh_load_plan_action(plan, object);
         /* Such a sequence is that of an attempt that may not have set its position. */
         gboolean is_unfinished = action == MH_LOAD_CREATE && object->kind == MH_OBJECT_SEQUENCE;
         if (existing != NULL && (action == MH_LOAD_REPLACE || is_unfinished) &&
-            !mh_drop_object(loader, existing, error))
+            !mh_attempt_drop(attempt, existing, error))
             return FALSE;
-        if (action == MH_LOAD_TRUNCATE && !empty_table(g_hash_table_lookup(loader->by_object, object), error))
+        if (action == MH_LOAD_TRUNCATE && !empty_table(attempt, object, error))
             return FALSE;
     }
     GHashTableIter existing;
     gpointer value = NULL;
-    g_hash_table_iter_init(&existing, loader->existing);
+    g_hash_table_iter_init(&existing, plan->existing);
     while (g_hash_table_iter_next(&existing, NULL, &value)) {
         const MhObject *other = value;
-        if (mh_loader_sweeps(loader, other->database, other->kind, other->name) &&
-            !mh_drop_object(loader, other, error))
+        if (mh_plan_drops_extra(plan, other->database, other->kind, other->name) &&
+            !mh_attempt_drop(attempt, other, error))
             return FALSE;
     }
     return TRUE;
 }
 
-gboolean
-mh_loader_covers_database(const MhLoader *loader, const MhObject *database)
-{
-    const MhObject *present = mh_loader_existing(loader, database);
-    GHashTableIter existing;
-    gpointer key = NULL;
-    gpointer value = NULL;
-    g_hash_table_iter_init(&existing, loader->existing);
-    while (present != NULL && !loader->options->empties_databases && g_hash_table_iter_next(&existing, &key, &value)) {
-        const MhObject *table = value;
-        if (table->kind == MH_OBJECT_TABLE && strcmp(table->database, present->name) == 0 &&
-            !g_hash_table_contains(loader->incoming, key) && !g_str_has_prefix(table->name, MH_JOURNAL_PREFIX))
-            return FALSE;
-    }
-    return !loader->restore->input.only_tables;
-}
-
-gboolean
-mh_loader_replaces_database(const MhLoader *loader, const MhObject *database)
-{
-    const char *policy = loader->resumes ? mh_journal_identity(loader->journal, MH_IDENTITY_POLICY)
-                                         : loader->identity[MH_IDENTITY_POLICY];
-    return g_strcmp0(policy, mh_existing_policy_names[MH_EXISTING_DROP]) == 0 &&
-           mh_loader_covers_database(loader, database);
-}
-
-/* Its default encryption and its comment too. */
+/* Gives a database that exists the dump's collation, default encryption and comment. */
 static gboolean
-take_over_options(const MhLoader *loader, const MhObject *database, GError **error)
+alter_options(const MhLoadAttempt *attempt, const MhObject *database, GError **error)
 {
-    MhConn *conn = mh_loader_conn(loader);
-    g_autoptr(MhInspector) inspector = mh_inspector_new(loader->server);
+    MhConn *conn = attempt->conn;
+    g_autoptr(MhInspector) inspector = mh_inspector_new(attempt->plan->server);
     g_autoptr(MhObject) present = mh_object_new(MH_OBJECT_DATABASE, database->name, database->name);
     if (!mh_inspector_read(inspector, conn, present, error))
         return FALSE;
@@ -98,83 +58,100 @@ take_over_options(const MhLoader *loader, const MhObject *database, GError **err
         return TRUE;
     MhToken name = mh_head_parse(database).name;
     gboolean has_comment = mh_lexer_has_any(mh_head_parse(present).rest, "COMMENT");
-    return mh_conn_run(conn, error, "ALTER DATABASE %O%s%s", database, has_comment ? " COMMENT ''" : "",
-                       name.text + name.length) &&
-           mh_conn_run(conn, error, "ALTER DATABASE %O COLLATE %s", database, database->collation);
+    if (!mh_conn_run(conn, error, "ALTER DATABASE %O%s%s", database, has_comment ? " COMMENT ''" : "",
+                     name.text + name.length))
+        return FALSE;
+    return mh_conn_run(conn, error, "ALTER DATABASE %O COLLATE %s", database, database->collation);
 }
 
 static gboolean
-create_database(const MhLoader *loader, const MhObject *database, GError **error)
+create_database(const MhLoadAttempt *attempt, const MhObject *database, GError **error)
 {
-    MhConn *conn = mh_loader_conn(loader);
-    /* The first was created for the journal. */
-    if (mh_loader_existing(loader, database) == NULL)
-        return database == loader->catalog->objects->pdata[0] ||
-               mh_run_ddl(loader->run, conn, database->definition, error);
-    if (loader->is_cleared || loader->restore->input.only_tables || database->collation == NULL)
+    const MhLoadPlan *plan = attempt->plan;
+    MhConn *conn = attempt->conn;
+    /* The journal's was created with the journal. */
+    if (mh_plan_existing(plan, database) == NULL)
+        return database == plan->journal_database || mh_run_ddl(attempt->run, conn, database->definition, error);
+    if (plan->is_cleared || plan->state->input.only_tables || database->collation == NULL)
         return TRUE;
-    if (mh_database_takes_collation(loader, database) && mh_grants_allow(loader->grants, "ALTER", database->name, NULL))
-        return take_over_options(loader, database, error);
+    if (mh_database_takes_collation(plan, database) && mh_grants_allow(plan->grants, "ALTER", database->name, NULL))
+        return alter_options(attempt, database, error);
 
     g_autofree char *collation = mh_conn_database_collation(conn, database->name, error);
     if (collation == NULL || mh_collation_equal(collation, database->collation))
         return collation != NULL;
-    mh_log(loader->run->log, MH_LOG_WARNING, "%s exists, and keeps its default collation %s; the dump's is %s",
+    mh_log(attempt->run->log, MH_LOG_WARNING, "%s exists, and keeps its default collation %s; the dump's is %s",
            database->label, collation, database->collation);
     return TRUE;
 }
 
 static gboolean
-create_sequence(const MhLoader *loader, const MhObject *sequence, GError **error)
+create_sequence(const MhLoadAttempt *attempt, const MhObject *sequence, GError **error)
 {
-    MhConn *conn = mh_loader_conn(loader);
-    if (!mh_loader_creates(loader, sequence) || (loader->is_cleared && mh_loader_existing(loader, sequence) != NULL))
+    MhConn *conn = attempt->conn;
+    if (!mh_plan_creates(attempt->plan, sequence) ||
+        (attempt->plan->is_cleared && mh_plan_existing(attempt->plan, sequence) != NULL))
         return TRUE;
     g_auto(GStrv) statements = mh_sequence_positioning(sequence);
-    gboolean done =
-        mh_conn_use(conn, sequence->database, error) && mh_run_ddl(loader->run, conn, sequence->definition, error);
+    gboolean done = mh_attempt_create(attempt, conn, sequence, sequence->definition, error);
     for (char **statement = statements; done && *statement != NULL; statement++)
         done = mh_conn_run(conn, error, "%s", *statement);
     return done;
 }
 
 static gboolean
-start_over(const MhTableLoad *self, GError **error)
+create_reference_systems(const MhLoadAttempt *attempt, GError **error)
 {
-    const MhLoader *loader = self->loader;
-    if (mh_loader_existing(loader, self->table) == NULL)
-        return mh_journal_forget(loader->journal, mh_loader_conn(loader), MH_STEP_ROWS, self->key, error);
-    if (!mh_table_is_transactional(self))
-        mh_log(loader->run->log, MH_LOG_INFO, "%s is not transactional, so it starts over", self->table->label);
-    return self->target != NULL ? empty_table(self, error) : mh_drop_object(loader, self->table, error);
+    MhConn *conn = attempt->conn;
+    const GPtrArray *systems = attempt->plan->catalog->reference_systems;
+    for (guint i = 0; i < systems->len && mh_server_has_reference_systems(attempt->plan->server); i++) {
+        const MhReferenceSystem *system = systems->pdata[i];
+        MhSystemState state = MH_SYSTEM_PRESENT;
+        if (!mh_reference_system_look_up(conn, system, &state, error))
+            return FALSE;
+        g_autofree char *statement = mh_reference_system_statement(system);
+        if (state != MH_SYSTEM_PRESENT && !mh_conn_run(conn, error, "%s", statement))
+            return mh_fail_while(error, "cannot create the spatial reference system %u", system->id);
+    }
+    return TRUE;
+}
+
+static gboolean
+start_over(const MhLoadAttempt *attempt, const MhTablePlan *table, GError **error)
+{
+    if (mh_plan_existing(attempt->plan, table->table) == NULL)
+        return mh_journal_forget(attempt->plan->journal, attempt->conn, MH_STEP_ROWS, table->key, error);
+    if (!mh_table_is_transactional(table))
+        mh_log(attempt->run->log, MH_LOG_INFO, "%s is not transactional, so it starts over", table->table->label);
+    if (table->target != NULL)
+        return empty_table(attempt, table->table, error);
+    return mh_attempt_drop(attempt, table->table, error);
 }
 
 gboolean
-mh_clear_the_way(MhLoader *loader, GError **error)
+mh_prepare_target(const MhLoadAttempt *attempt, GError **error)
 {
-    if (!mh_note_read_only(loader, error) || !mh_remove_stand_ins(loader, error) ||
-        !mh_create_reference_systems(loader, error))
+    const MhLoadPlan *plan = attempt->plan;
+    if (!mh_remove_stand_ins(attempt, attempt->conn, error))
         return FALSE;
-    loader->restore->result.triggers_aside = loader->aside->len;
-    for (guint i = 0; i < loader->aside->len; i++)
-        if (!mh_drop_object(loader, loader->aside->pdata[i], error))
+    if (!create_reference_systems(attempt, error))
+        return FALSE;
+    attempt->result->triggers_aside = plan->suspended_triggers->len;
+    for (guint i = 0; i < plan->suspended_triggers->len; i++)
+        if (!mh_attempt_drop(attempt, plan->suspended_triggers->pdata[i], error))
             return FALSE;
-    if (!loader->is_cleared && !drop_existing(loader, error))
+    if (!plan->is_cleared && !drop_existing(attempt, error))
         return FALSE;
-    for (guint i = 0; i < loader->catalog->objects->len; i++) {
-        const MhObject *object = loader->catalog->objects->pdata[i];
+    for (guint i = 0; i < plan->catalog->objects->len; i++) {
+        const MhObject *object = plan->catalog->objects->pdata[i];
         if (object->definition != NULL && object->kind <= MH_OBJECT_SEQUENCE &&
-            !(object->kind == MH_OBJECT_DATABASE ? create_database : create_sequence)(loader, object, error))
+            !(object->kind == MH_OBJECT_DATABASE ? create_database : create_sequence)(attempt, object, error))
             return mh_fail_while(error, "cannot create %s", object->label);
     }
-    for (guint i = 0; i < loader->tables->len; i++) {
-        const MhTableLoad *table = loader->tables->pdata[i];
-        if ((table->starts_over && !start_over(table, error)) ||
-            (table->target == NULL && !table->is_created && !mh_direct_remove_leftovers(table, error)))
+    for (guint i = 0; i < plan->tables->len; i++) {
+        const MhTablePlan *table = plan->tables->pdata[i];
+        if (table->starts_over && !start_over(attempt, table, error))
             return FALSE;
     }
-    if (loader->is_cleared)
-        return TRUE;
-    return mh_create_broken_early(loader, error) &&
-           mh_journal_add(loader->journal, mh_loader_conn(loader), &(MhEntry){ .step = MH_STEP_CLEARED }, error);
+    return TRUE;
 }

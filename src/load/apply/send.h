@@ -1,7 +1,9 @@
 /* The two ways in which rows go to the server. */
 #pragma once
 
-#include "load/loader.h"
+#include "load/plan/plan.h"
+#include "myhaul/model/chunk.h"
+#include "myhaul/rows/format.h"
 
 /* What the server said of the rows that it was sent. */
 typedef struct {
@@ -11,13 +13,13 @@ typedef struct {
     gboolean is_approximate; /* in the types within JSON */
 } MhReceipt;
 
-gboolean mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, MhSource *text, const char *format_clauses,
+gboolean mh_send_by_load_data(const MhTablePlan *table, MhConn *conn, MhSource *text, const char *format_clauses,
                               MhReceipt *receipt, GError **error);
 
-/* Whether LOAD DATA would not restore the chunk's rows, or is not the table's way. */
-gboolean mh_needs_inserts(const MhTableLoad *table, const MhChunk *chunk);
+/* Whether LOAD DATA would not restore the chunk's rows, or the plan has the table's rows inserted. */
+gboolean mh_needs_inserts(const MhTablePlan *table, const MhChunk *chunk);
 /* Before and after a chunk's transactions, since a server with GTIDs makes no temporary table within one. */
-gboolean mh_prepare_for_inserts(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, GError **error);
-gboolean mh_clean_up_after_inserts(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, GError **error);
-gboolean mh_send_by_insert(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, MhRowReader *rows,
+gboolean mh_prepare_for_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, GError **error);
+gboolean mh_clean_up_after_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, GError **error);
+gboolean mh_send_by_insert(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, MhRowReader *rows,
                            MhReceipt *receipt, GError **error);

@@ -46,9 +46,9 @@ run_statement(gpointer data, const GString *statement, guint64 rows, GError **er
 }
 
 static void
-sender_init(Sender *self, const MhTableLoad *table, MhConn *conn)
+sender_init(Sender *self, const MhTablePlan *table, MhConn *conn)
 {
-    const MhServer *server = table->loader->server;
+    const MhServer *server = table->plan->server;
     const GPtrArray *columns = table->table->columns;
     self->conn = conn;
     self->target = g_new0(MhTargetColumn, columns->len + 1);
@@ -75,16 +75,16 @@ sender_init(Sender *self, const MhTableLoad *table, MhConn *conn)
 }
 
 gboolean
-mh_needs_inserts(const MhTableLoad *table, const MhChunk *chunk)
+mh_needs_inserts(const MhTablePlan *table, const MhChunk *chunk)
 {
     const MhSpecialRows *special = &chunk->special;
     guint end_year = mh_table_end_year(table->table);
-    gboolean ends_elsewhere = end_year != 0 && end_year != mh_server_end_year(table->loader->server);
+    gboolean ends_elsewhere = end_year != 0 && end_year != mh_server_end_year(table->plan->server);
     return table->by_insert || special->typed_json || special->empty_geometry || special->zero_length || ends_elsewhere;
 }
 
 gboolean
-mh_prepare_for_inserts(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, GError **error)
+mh_prepare_for_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, GError **error)
 {
     g_auto(Sender) sender = { 0 };
     sender_init(&sender, table, conn);
@@ -97,7 +97,7 @@ mh_prepare_for_inserts(const MhTableLoad *table, const MhChunk *chunk, MhConn *c
 }
 
 gboolean
-mh_clean_up_after_inserts(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, GError **error)
+mh_clean_up_after_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, GError **error)
 {
     g_auto(Sender) sender = { 0 };
     sender_init(&sender, table, conn);
@@ -129,14 +129,14 @@ explain_staging(GError **error)
 
 /* Such a version is what MariaDB 11.5 makes of an older server's current row, until mariadb-upgrade has run. */
 static gboolean
-check_stays_history(const MhTableLoad *table, const MhValue *row, GError **error)
+check_stays_history(const MhTablePlan *table, const MhValue *row, GError **error)
 {
     const MhObject *object = table->table;
     if (mh_table_end_year(object) != MH_END_YEAR_FROM_11_5 || !table->definition->versioned)
         return TRUE;
     const MhColumn on_target = { .end_year = MH_END_YEAR_32_BITS };
     MhValue end = row[mh_columns_find(object->columns, object->row_end)];
-    if (!mh_value_is_current_end(&on_target, end) || mh_server_end_year(table->loader->server) != on_target.end_year)
+    if (!mh_value_is_current_end(&on_target, end) || mh_server_end_year(table->plan->server) != on_target.end_year)
         return TRUE;
     return mh_fail(error, MH_ERROR_FAILED,
                    "a version in its history ends in January 2038, which would make it a current row on this server. "
@@ -144,7 +144,7 @@ check_stays_history(const MhTableLoad *table, const MhValue *row, GError **error
 }
 
 gboolean
-mh_send_by_insert(const MhTableLoad *table, const MhChunk *chunk, MhConn *conn, MhRowReader *rows, MhReceipt *receipt,
+mh_send_by_insert(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, MhRowReader *rows, MhReceipt *receipt,
                   GError **error)
 {
     g_auto(Sender) sender = { .receipt = receipt };

@@ -4,14 +4,14 @@
 #include "send.h"
 
 static gboolean
-needs_expression(const MhTableLoad *table, guint position)
+needs_expression(const MhTablePlan *table, guint position)
 {
     return mh_variable_needs_conversion(table->table->columns->pdata[position], table->converted[position]);
 }
 
 /* Given a SET clause, MariaDB silently renumbers an AUTO_INCREMENT of 0, unless that column is assigned there too. */
 static gboolean
-needs_variable(const MhTableLoad *table, guint position)
+needs_variable(const MhTablePlan *table, guint position)
 {
     const GPtrArray *columns = table->table->columns;
     const MhColumnDef *counter = mh_table_def_auto_increment(table->definition);
@@ -25,7 +25,7 @@ needs_variable(const MhTableLoad *table, guint position)
 
 /* As binary, every column's bytes are stored as they are, and no byte is taken for part of a character. */
 static GString *
-build_clauses(const MhTableLoad *table, const char *format_clauses)
+build_clauses(const MhTablePlan *table, const char *format_clauses)
 {
     const GPtrArray *columns = table->table->columns;
     GString *clauses = g_string_new(NULL);
@@ -47,7 +47,7 @@ build_clauses(const MhTableLoad *table, const char *format_clauses)
 }
 
 gboolean
-mh_send_by_load_data(const MhTableLoad *table, MhConn *conn, MhSource *text, const char *format_clauses,
+mh_send_by_load_data(const MhTablePlan *table, MhConn *conn, MhSource *text, const char *format_clauses,
                      MhReceipt *receipt, GError **error)
 {
     g_autoptr(GString) clauses = build_clauses(table, format_clauses);

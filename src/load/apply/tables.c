@@ -1,33 +1,76 @@
-/* The steps in the life of one table. */
-#include "load/direct/direct.h"
-#include "load/loader.h"
-#include "myhaul/load/indexes.h"
+#include "tables.h"
+
 #include "myhaul/server/errors.h"
+#include "myhaul/server/histograms.h"
 #include "myhaul/server/table_checksum.h"
 #include "myhaul/sql/creation.h"
 #include "myhaul/sql/quote.h"
+
+MhTableLoad *
+mh_table_load_new(MhLoadAttempt *attempt, const MhTablePlan *plan)
+{
+    MhTableLoad *self = g_new(MhTableLoad, 1);
+    *self = (MhTableLoad){ .attempt = attempt,
+                           .plan = plan,
+                           .table = plan->table,
+                           .steps = plan->steps,
+                           .gate = plan->has_one_writer ? mh_jobs_new_gate(attempt->jobs, 1) : NULL,
+                           .is_imported = plan->is_imported,
+                           .staged = plan->staged != NULL ? mh_object_ref(plan->staged) : NULL,
+                           .pending_warnings = g_strdup(plan->pending_warnings) };
+    return self;
+}
+
+void
+mh_table_load_free(MhTableLoad *self)
+{
+    g_clear_pointer(&self->staged, mh_object_unref);
+    g_free(self->import_failure);
+    g_free(self->pending_warnings);
+    g_free(self);
+}
+
+void
+mh_table_report_inexact(MhTableLoad *self, const char *reason)
+{
+    MH_LOCK_SCOPE(&self->attempt->lock);
+    if (self->is_inexact)
+        return;
+    self->is_inexact = TRUE;
+    mh_log(self->attempt->run->log, MH_LOG_ERROR, "%s: %s", self->table->label, reason);
+    atomic_fetch_add(&self->attempt->differing_tables, 1);
+}
 
 /* MySQL: a foreign key of some other table needs an index of this one. */
 static gboolean
 misses_referenced_index(const GError *error)
 {
     return error->domain == MH_SERVER_ERROR &&
-           (error->code == 1822 || error->code == 6125 || error->code == 1215 || error->code == 1005);
+           (error->code == MH_ER_FOREIGN_KEY_WITHOUT_INDEX || error->code == MH_ER_FOREIGN_KEY_WITHOUT_UNIQUE_KEY ||
+            error->code == MH_ER_CANNOT_ADD_FOREIGN_KEY || error->code == MH_ER_CANNOT_CREATE_TABLE);
+}
+
+static gboolean
+create(const MhTableLoad *self, MhConn *conn, GError **error)
+{
+    if (self->steps != NULL)
+        return mh_attempt_create(self->attempt, conn, self->table, self->steps->create, error);
+    g_autoptr(GString) whole = mh_table_creation(self->table, self->plan->definition);
+    return mh_attempt_create(self->attempt, conn, self->table, whole, error);
 }
 
 gboolean
-mh_table_create(MhTableLoad *self, MhConn *conn, GError **error)
+mh_table_create(gpointer data, guint worker, GError **error)
 {
+    MhTableLoad *self = data;
+    MhConn *conn = self->attempt->connections->pdata[worker];
     g_autoptr(GError) failure = NULL;
-    if (mh_conn_use(conn, self->table->database, &failure) && self->steps != NULL &&
-        !mh_run_ddl(self->loader->run, conn, self->steps->create, &failure) && misses_referenced_index(failure)) {
-        g_clear_pointer(&self->steps, mh_table_steps_free);
+    if (!create(self, conn, &failure) && self->steps != NULL && misses_referenced_index(failure)) {
+        self->steps = NULL;
         g_clear_error(&failure);
+        create(self, conn, &failure);
     }
-    g_autoptr(GString) whole = self->steps == NULL ? mh_table_creation(self->table, self->definition) : NULL;
-    if (failure == NULL && whole != NULL)
-        mh_run_ddl(self->loader->run, conn, whole, &failure);
-    atomic_fetch_add(&self->loader->steps, failure == NULL && !self->starts_over);
+    atomic_fetch_add(&self->attempt->commits, failure == NULL && !self->plan->starts_over);
     return mh_propagate(&failure, error) || mh_fail_while(error, "cannot create %s", self->table->label);
 }
 
@@ -38,20 +81,21 @@ checksum_stored_rows(const MhTableLoad *self, MhConn *conn, const GPtrArray *col
     const MhObject *table = self->table;
     const MhRange ordinary = { .table = table };
     const MhRange zero_length = { .table = table, .zero_length_versions = TRUE };
-    gboolean is_read = mh_checksum_range(conn, columns, &ordinary, stored, error) &&
-                       (table->row_start == NULL || mh_checksum_range(conn, columns, &zero_length, stored, error));
+    gboolean is_read = mh_checksum_range(conn, columns, &ordinary, stored, error);
+    if (is_read && table->row_start != NULL)
+        is_read = mh_checksum_range(conn, columns, &zero_length, stored, error);
     return is_read || mh_fail_while(error, "cannot read back %s", table->label);
 }
 
 static gboolean
-settle_doubt(const MhTableLoad *self, MhConn *conn, GError **error)
+check_pending_warnings(const MhTableLoad *self, MhConn *conn, GError **error)
 {
     MhChecksum stored = { 0 };
     if (!checksum_stored_rows(self, conn, self->table->columns, &stored, error))
         return FALSE;
     return mh_checksum_equal(&stored, &self->checksum) ||
            mh_fail(error, MH_ERROR_FAILED, "cannot load %s: the server changed values: %s", self->table->label,
-                   self->doubt);
+                   self->pending_warnings);
 }
 
 /* Their values can depend on the session that wrote the row, and no statement can set them. */
@@ -60,7 +104,7 @@ check_generated(const MhTableLoad *self, MhConn *conn, GError **error)
 {
     const MhObject *table = self->table;
     MhChecksum stored = { 0 };
-    if (table->generated->len == 0 || self->target != NULL || self->checksum.rows == 0)
+    if (table->generated->len == 0 || self->plan->target != NULL || self->checksum.rows == 0)
         return TRUE;
     if (!checksum_stored_rows(self, conn, table->generated, &stored, error))
         return FALSE;
@@ -68,63 +112,101 @@ check_generated(const MhTableLoad *self, MhConn *conn, GError **error)
         return TRUE;
     g_autoptr(GString) names = g_string_new(NULL);
     mh_sql_append_columns(names, table->generated);
-    mh_log(self->loader->run->log, MH_LOG_ERROR,
+    mh_log(self->attempt->run->log, MH_LOG_ERROR,
            "%s: the target computed other values than the source held for a stored generated column (%s). Its "
            "expression depends on the session, as on the time zone, which a load sets to UTC",
            table->label, names->str);
-    atomic_fetch_add(&self->loader->differing_tables, 1);
+    atomic_fetch_add(&self->attempt->differing_tables, 1);
     return TRUE;
 }
 
 static gboolean
-build_indexes(const MhTableLoad *self, MhConn *conn, GError **error)
+build_indexes(const MhTableLoad *self, MhConn *conn, const MhObject *stored, GError **error)
 {
     if (self->steps == NULL || self->steps->index_clauses->len == 0)
         return TRUE;
     if (!mh_conn_use(conn, self->table->database, error))
         return FALSE;
-    return mh_build_indexes(self->loader->run, conn, mh_table_stored_as(self), self->steps, &self->loader->steps,
-                            error);
+    return mh_build_indexes(self->attempt->run, conn, stored, self->steps, &self->attempt->commits, error);
 }
 
 gboolean
-mh_table_finish(const MhTableLoad *self, MhConn *conn, GError **error)
+mh_table_finish(gpointer data, guint worker, GError **error)
 {
-    const MhLoader *loader = self->loader;
-    if ((self->doubt != NULL && !settle_doubt(self, conn, error)) || !check_generated(self, conn, error))
+    const MhTableLoad *self = data;
+    const MhLoadAttempt *attempt = self->attempt;
+    MhConn *conn = attempt->connections->pdata[worker];
+    const MhObject *stored = self->staged != NULL ? self->staged : self->table;
+    if (self->pending_warnings != NULL && !check_pending_warnings(self, conn, error))
         return FALSE;
-    if (self->staged != NULL && self->is_created && !mh_direct_check_table(self, conn, error))
-        return mh_fail_while(error, "%s, which an earlier run has imported", self->table->label);
-    if (self->staged != NULL && !mh_direct_restore_counter(self, conn, error))
-        return mh_fail_while(error, "cannot restore the AUTO_INCREMENT of %s", self->table->label);
-    if (!build_indexes(self, conn, error))
+    if (!check_generated(self, conn, error))
+        return FALSE;
+    if (!build_indexes(self, conn, stored, error))
         return mh_fail_while(error, "cannot build the indexes of %s", self->table->label);
     /* A table that is appended to may be in use, and ANALYZE can hold up its queries. */
-    if (self->checksum.rows > 0 && !self->appends && !mh_analyze_table(conn, mh_table_stored_as(self), error))
+    if (self->checksum.rows > 0 && !self->plan->appends && !mh_analyze_table(conn, stored, error))
         return mh_fail_while(error, "cannot analyze %s", self->table->label);
-    if (self->counter > 1 &&
-        !mh_conn_run(conn, error, "ALTER TABLE %O AUTO_INCREMENT = %U", self->table, self->counter))
+    if (self->plan->counter > 1 &&
+        !mh_conn_run(conn, error, "ALTER TABLE %O AUTO_INCREMENT = %U", self->table, self->plan->counter))
         return mh_fail_while(error, "cannot restore the AUTO_INCREMENT of %s", self->table->label);
 
-    mh_progress_advance(loader->run->progress, (gint64)self->index_cost + 1, 0, 0);
-    mh_log(loader->run->log, MH_LOG_DETAIL, "loaded %s: %" G_GUINT64_FORMAT " rows by %s, %s", self->table->label,
+    mh_progress_advance(attempt->run->progress, (gint64)self->plan->index_cost + 1, 0, 0);
+    mh_log(attempt->run->log, MH_LOG_DETAIL, "loaded %s: %" G_GUINT64_FORMAT " rows by %s, %s", self->table->label,
            self->checksum.rows,
-           self->is_imported ? "import"
-           : self->by_insert ? "INSERT"
-                             : "LOAD DATA",
+           self->is_imported       ? "import"
+           : self->plan->by_insert ? "INSERT"
+                                   : "LOAD DATA",
            self->steps != NULL ? "indexes built afterwards" : "indexes in place");
     return TRUE;
 }
 
-gboolean
-mh_table_add_foreign_keys(const MhTableLoad *self, MhConn *conn, GError **error)
+static gboolean
+add_foreign_keys(const MhTableLoad *self, MhConn *conn, GError **error)
 {
     if (self->steps == NULL || self->steps->foreign_keys->len == 0)
         return TRUE;
     if (!mh_conn_use(conn, self->table->database, error))
-        return mh_fail_while(error, "cannot add the foreign keys of %s", self->table->label);
-    if (!mh_add_foreign_keys(self->loader->run, conn, self->table, self->steps, error))
-        return mh_fail_while(error, "cannot add the foreign keys of %s", self->table->label);
-    atomic_fetch_add(&self->loader->steps, 1);
+        return FALSE;
+    if (!mh_add_foreign_keys(self->attempt->run, conn, self->table, self->steps, error))
+        return FALSE;
+    atomic_fetch_add(&self->attempt->commits, 1);
     return TRUE;
+}
+
+static gboolean
+restore_histograms(gpointer data, guint worker, GError **error)
+{
+    const MhTableLoad *self = data;
+    const MhLoadAttempt *attempt = self->attempt;
+    const MhObject *table = self->table;
+    if (!mh_histograms_fit(table, attempt->plan->server)) {
+        mh_log(attempt->run->log, MH_LOG_INFO,
+               "%s: its histograms are left out, since the target keeps none of that kind", table->label);
+        return TRUE;
+    }
+    g_autoptr(GError) failure = NULL;
+    if (mh_histograms_restore(attempt->connections->pdata[worker], table, &failure))
+        return TRUE;
+    if (self->plan->target == NULL || mh_error_is_disconnection(failure))
+        return mh_propagate(&failure, error) ||
+               mh_fail_while(error, "cannot restore the histograms of %s", table->label);
+    mh_log(attempt->run->log, MH_LOG_WARNING, "%s keeps its definition, which does not take the dump's histograms: %s",
+           table->label, failure->message);
+    return TRUE;
+}
+
+gboolean
+mh_complete_tables(MhLoadAttempt *attempt, GError **error)
+{
+    for (guint i = 0; i < attempt->tables->len; i++) {
+        const MhTableLoad *table = attempt->tables->pdata[i];
+        if (!add_foreign_keys(table, attempt->conn, error))
+            return mh_fail_while(error, "cannot add the foreign keys of %s", table->table->label);
+    }
+    for (guint i = 0; i < attempt->tables->len; i++) {
+        MhTableLoad *table = attempt->tables->pdata[i];
+        if (table->table->histograms->len > 0 && !table->plan->appends)
+            mh_jobs_run(attempt->jobs, restore_histograms, table, NULL, (double)table->table->bytes, NULL);
+    }
+    return mh_jobs_wait(attempt->jobs, error);
 }

@@ -1,25 +1,26 @@
-#include "direct.h"
+#include "check_table.h"
+
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/quote.h"
 
 /* The builder knows the characters of UTF-8, and of the sets with one byte for each. */
 static void
-doubt_characters(const MhTableLoad *self, const MhColumn *column, GString *doubts)
+append_character_tests(const MhTableLoad *self, const MhColumn *column, GString *violations)
 {
     if (column->encoding != MH_ENCODING_TEXT || mh_column_has_members(column) || mh_charset_is_utf8(column->charset) ||
-        mh_collations_is_single_byte(self->loader->collations, column->charset))
+        mh_collations_is_single_byte(self->attempt->plan->collations, column->charset))
         return;
-    mh_sql_append(doubts, " OR NOT (CAST(CONVERT(CAST(%N AS BINARY) USING %N) AS BINARY) <=> CAST(%N AS BINARY))",
+    mh_sql_append(violations, " OR NOT (CAST(CONVERT(CAST(%N AS BINARY) USING %N) AS BINARY) <=> CAST(%N AS BINARY))",
                   column->name, column->charset, column->name);
-    const MhColumnDef *declared = mh_table_def_column(self->definition, column->name);
+    const MhColumnDef *declared = mh_table_def_column(self->plan->definition, column->name);
     if (g_str_has_suffix(declared->type, "char") && declared->arguments.start != NULL)
-        mh_sql_append(doubts, " OR CHAR_LENGTH(%N) > %U", column->name,
+        mh_sql_append(violations, " OR CHAR_LENGTH(%N) > %U", column->name,
                       g_ascii_strtoull(declared->arguments.start, NULL, 10));
 }
 
-/* A column's definition may hold some too. */
+/* A column's definition may hold CHECKs too. */
 static void
-doubt_constraints(const MhElement *element, GString *doubts)
+append_constraint_tests(const MhElement *element, GString *violations)
 {
     MhLexer lexer = mh_lexer_start(element->span.start, (gsize)(element->span.end - element->span.start), NULL);
     while (!mh_lexer_at_end(&lexer)) {
@@ -34,48 +35,47 @@ doubt_constraints(const MhElement *element, GString *doubts)
             end = lexer.next;
         }
         if (!mh_lexer_sees(&lexer, "NOT ENFORCED"))
-            g_string_append_len(g_string_append(doubts, " OR NOT "), start, end - start);
+            g_string_append_len(g_string_append(violations, " OR NOT "), start, end - start);
     }
 }
 
 gboolean
 mh_direct_check_values(const MhTableLoad *self, MhConn *conn, GError **error)
 {
-    g_autoptr(GString) doubts = g_string_new(NULL);
+    g_autoptr(GString) violations = g_string_new(NULL);
     for (guint i = 0; i < self->table->columns->len; i++)
-        doubt_characters(self, self->table->columns->pdata[i], doubts);
+        append_character_tests(self, self->table->columns->pdata[i], violations);
     /* MariaDB lets a load turn them off, since the source may hold rows that break them. */
-    for (guint i = 0; !mh_server_is_mariadb(self->loader->server) && i < self->definition->elements->len; i++)
-        doubt_constraints(self->definition->elements->pdata[i], doubts);
-    if (doubts->len == 0)
+    for (guint i = 0; !mh_server_is_mariadb(self->attempt->plan->server) && i < self->plan->definition->elements->len;
+         i++)
+        append_constraint_tests(self->plan->definition->elements->pdata[i], violations);
+    if (violations->len == 0)
         return TRUE;
     g_autofree char *found =
-        mh_conn_query_text(conn, error, "SELECT 1 FROM %O WHERE 0%s LIMIT 1", self->staged, doubts->str);
+        mh_conn_query_text(conn, error, "SELECT 1 FROM %O WHERE 0%s LIMIT 1", self->staged, violations->str);
     return found != NULL &&
            (*found == '\0' || mh_fail(error, MH_ERROR_FAILED, "a row breaks a CHECK, or has text that does not fit"));
 }
 
-/* The import leaves it at 1, and MariaDB takes a new one without a look at the rows. */
+/* The import leaves the counter at 1, and MariaDB takes a new one without a look at the rows. */
 gboolean
 mh_direct_restore_counter(const MhTableLoad *self, MhConn *conn, GError **error)
 {
-    const MhColumnDef *column = mh_table_def_auto_increment(self->definition);
+    const MhColumnDef *column = mh_table_def_auto_increment(self->plan->definition);
     if (column == NULL)
         return TRUE;
     g_autofree char *text = mh_conn_query_text(conn, error, "SELECT MAX(%N) FROM %O", column->name, self->staged);
     if (text == NULL)
         return FALSE;
     guint64 highest = *text != '-' ? g_ascii_strtoull(text, NULL, 10) : 0;
-    guint64 next = MAX(self->definition->counter, MIN(highest, G_MAXUINT64 - 1) + 1);
-    g_autoptr(GString) statement = g_string_new(NULL);
-    mh_sql_append(statement, "ALTER TABLE %O AUTO_INCREMENT = %U", self->staged, next);
-    return mh_run_ddl(self->loader->run, conn, statement, error);
+    guint64 next = MAX(self->plan->definition->counter, MIN(highest, G_MAXUINT64 - 1) + 1);
+    return mh_attempt_run_ddl(self->attempt, conn, error, "ALTER TABLE %O AUTO_INCREMENT = %U", self->staged, next);
 }
 
 gboolean
 mh_direct_check_table(const MhTableLoad *self, MhConn *conn, GError **error)
 {
-    if (!self->loader->options->checks_imports)
+    if (!self->attempt->plan->options->checks_imports)
         return TRUE;
     g_autoptr(MhResult) rows = mh_conn_query(conn, error, "CHECK TABLE %O", self->staged);
     while (rows != NULL && mh_result_next(rows))

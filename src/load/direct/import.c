@@ -1,11 +1,13 @@
-/* A table's stages on the direct way. After any failure on it, the table is dropped and goes through SQL, where a fault
- * of the dump or the server shows in the usual way. */
-#include "direct.h"
-#include "files.h"
+#include "import.h"
+
+#include "check_table.h"
+#include "load/apply/chunks.h"
+#include "load/plan/direct_tables.h"
+#include "load/tablespace_files.h"
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/table_checksum.h"
-#include "myhaul/sql/quote.h"
+#include "staging.h"
 
 /* Above the start of any table, so that few are under way at a time. */
 #define UNDER_WAY 1e14
@@ -28,7 +30,6 @@ typedef enum {
 
 struct MhDirectTable {
     MhTableLoad *load;
-    MhTableSteps *sql_steps;
     GPtrArray *chunks;
     GArray *first_rows; /* guint64: the rows before each chunk */
     Stage stage;
@@ -37,7 +38,7 @@ struct MhDirectTable {
     MhBuilder *builder;
     gboolean is_discarded;
 
-    /* Under the loader's lock. */
+    /* Under the attempt's lock. */
     char *failure;
     MhChecksum found;
     MhProgressTotals shown;
@@ -49,10 +50,11 @@ typedef struct {
 } Task;
 
 MhDirectTable *
-mh_direct_table_new(MhTableLoad *table, MhTableSteps *sql_steps)
+mh_direct_table_new(MhTableLoad *table)
 {
     MhDirectTable *self = g_new(MhDirectTable, 1);
-    *self = (MhDirectTable){ table, sql_steps, g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref),
+    *self = (MhDirectTable){ .load = table,
+                             .chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref),
                              .first_rows = g_array_new(FALSE, FALSE, sizeof(guint64)) };
     return self;
 }
@@ -68,7 +70,6 @@ void
 mh_direct_table_free(MhDirectTable *self)
 {
     close_files(self);
-    g_clear_pointer(&self->sql_steps, mh_table_steps_free);
     g_ptr_array_unref(self->chunks);
     g_array_unref(self->first_rows);
     g_free(self->failure);
@@ -108,15 +109,15 @@ begin_building(MhDirectTable *self, G_GNUC_UNUSED guint number, G_GNUC_UNUSED Mh
 {
     const MhTableLoad *load = self->load;
     const MhBuildPlan plan = { .table = load->table,
-                               .definition = load->definition,
+                               .definition = load->plan->definition,
                                .tablespace = self->files->tablespace,
                                .description = self->files->description,
                                .find_weights = mh_collations_find_weights,
-                               .data = load->loader->collations,
+                               .data = load->attempt->plan->collations,
                                .directory = self->files->directory,
                                .pieces = self->chunks->len,
                                .sorts_rows = self->sorts_rows,
-                               .cancellable = load->loader->run->cancellable };
+                               .cancellable = load->attempt->run->cancellable };
     self->builder = mh_builder_new(&plan, error);
     return self->builder != NULL;
 }
@@ -125,18 +126,18 @@ begin_building(MhDirectTable *self, G_GNUC_UNUSED guint number, G_GNUC_UNUSED Mh
 static gboolean
 add_chunk(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError **error)
 {
-    MhLoader *loader = self->load->loader;
+    MhLoadAttempt *attempt = self->load->attempt;
     const MhChunk *chunk = chunk_at(self, number);
     /* There the marks of the types would become a part of the text. */
-    if (chunk->special.typed_json && mh_server_is_mariadb(loader->server))
+    if (chunk->special.typed_json && mh_server_is_mariadb(attempt->plan->server))
         return mh_fail(error, MH_ERROR_FAILED, "it has typed JSON from MySQL");
-    g_autoptr(MhRowReader) rows = mh_chunk_open_rows(loader->storage, loader->catalog, chunk, error);
+    g_autoptr(MhRowReader) rows = mh_chunk_open_rows(attempt->storage, attempt->plan->catalog, chunk, error);
     if (rows == NULL || !mh_builder_add_piece(self->builder, number, g_array_index(self->first_rows, guint64, number),
                                               chunk->checksum.rows, rows, error))
         return FALSE;
-    mh_progress_advance(loader->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,
+    mh_progress_advance(attempt->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,
                         (gint64)chunk->bytes);
-    MH_LOCK_SCOPE(&loader->lock);
+    MH_LOCK_SCOPE(&attempt->lock);
     self->shown.rows += chunk->checksum.rows;
     self->shown.bytes += chunk->bytes;
     return TRUE;
@@ -155,11 +156,16 @@ build_index(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GErro
 }
 
 static gboolean
-run_on_table(const MhTableLoad *load, MhConn *conn, const char *format, GError **error)
+replace_tablespace(const MhDirectTable *self, int tablespace, MhConn *conn, GError **error)
 {
-    g_autoptr(GString) statement = g_string_new(NULL);
-    mh_sql_append(statement, format, load->staged);
-    return mh_run_ddl(load->loader->run, conn, statement, error);
+    const MhTableLoad *load = self->load;
+    if (!mh_attempt_run_ddl(load->attempt, conn, error, "ALTER TABLE %O DISCARD TABLESPACE", load->staged))
+        return FALSE;
+    if (!mh_table_files_place(self->files, tablespace, error))
+        return FALSE;
+    if (!mh_attempt_run_ddl(load->attempt, conn, error, "ALTER TABLE %O IMPORT TABLESPACE", load->staged))
+        return FALSE;
+    return mh_table_files_sync(self->files, tablespace, error);
 }
 
 static gboolean
@@ -167,26 +173,22 @@ import_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GErr
 {
     const MhTableLoad *load = self->load;
     int tablespace = mh_builder_finish(self->builder, error);
-    if (tablespace < 0 || !mh_journal_add(load->loader->journal, conn,
-                                          &(MhEntry){ MH_STEP_IMPORT, load->key, .note = self->files->stem }, error))
+    const MhEntry entry = { .step = MH_STEP_IMPORT, .subject = load->plan->key, .note = self->files->stem };
+    if (tablespace < 0 || !mh_journal_add(load->attempt->plan->journal, conn, &entry, error))
         return FALSE;
     self->is_discarded = TRUE;
-    return (run_on_table(load, conn, "ALTER TABLE %O DISCARD TABLESPACE", error) &&
-            mh_table_files_place(self->files, tablespace, error) &&
-            run_on_table(load, conn, "ALTER TABLE %O IMPORT TABLESPACE", error) &&
-            mh_table_files_settle(self->files, tablespace, error)) ||
-           mh_fail_while(error, "its import failed");
+    return replace_tablespace(self, tablespace, conn, error) || mh_fail_while(error, "its import failed");
 }
 
-/* The dump's bounds share the table out, where they mean the same on the target. */
+/* The dump's key ranges divide the reading among the workers, where they mean the same on the target. */
 static guint
-count_stretches(const MhDirectTable *self)
+count_ranges(const MhDirectTable *self)
 {
     const MhObject *table = self->load->table;
     gboolean has_bounds = table->key->len > 0 && !table->translated && !table->is_masked;
     for (guint i = 1; has_bounds && i < self->chunks->len; i++)
         has_bounds = chunk_at(self, i)->lower != NULL;
-    return has_bounds ? CLAMP(self->chunks->len, 1, 2 * self->load->loader->run->threads) : 1;
+    return has_bounds ? CLAMP(self->chunks->len, 1, 2 * self->load->attempt->run->threads) : 1;
 }
 
 static gboolean
@@ -194,7 +196,7 @@ read_back(MhDirectTable *self, guint number, MhConn *conn, GError **error)
 {
     const MhObject *table = self->load->staged;
     guint64 chunks = self->chunks->len;
-    guint count = count_stretches(self);
+    guint count = count_ranges(self);
     const MhRange range = {
         .table = table,
         .lower = number > 0 ? chunk_at(self, (guint)(chunks * number / count))->lower : NULL,
@@ -203,19 +205,9 @@ read_back(MhDirectTable *self, guint number, MhConn *conn, GError **error)
     MhChecksum found = { 0 };
     if (!mh_checksum_range(conn, table->columns, &range, &found, error))
         return mh_fail_while(error, "it cannot be read back");
-    MH_LOCK_SCOPE(&self->load->loader->lock);
+    MH_LOCK_SCOPE(&self->load->attempt->lock);
     mh_checksum_merge(&self->found, &found);
     return TRUE;
-}
-
-static gboolean
-record_import(const MhTableLoad *load, MhConn *conn, GError **error)
-{
-    const MhJournal *journal = load->loader->journal;
-    const MhEntry entry = { MH_STEP_ROWS, load->key, MH_IMPORTED_ROWS, .amount = load->checksum.rows };
-    /* In this order, since a table that has both starts over. */
-    return mh_journal_add(journal, conn, &entry, error) &&
-           mh_journal_forget(journal, conn, MH_STEP_IMPORT, load->key, error);
 }
 
 static gboolean
@@ -224,10 +216,24 @@ accept_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GErr
     MhTableLoad *load = self->load;
     if (!mh_checksum_equal(&self->found, &load->checksum))
         return mh_fail(error, MH_ERROR_FAILED, "the rows that were read back are not the dump's");
-    load->is_imported = mh_conn_use(conn, load->table->database, error) && mh_direct_check_values(load, conn, error) &&
-                        mh_direct_check_table(load, conn, error) && record_import(load, conn, error);
-    atomic_fetch_add(&load->loader->steps, (guint)load->is_imported);
-    return load->is_imported;
+    if (!mh_conn_use(conn, load->table->database, error))
+        return FALSE;
+    if (!mh_direct_check_values(load, conn, error))
+        return FALSE;
+    if (!mh_direct_check_table(load, conn, error))
+        return FALSE;
+    /* The journal changes in this order, since a table that has both entries starts over. */
+    const MhJournal *journal = load->attempt->plan->journal;
+    const MhEntry entry = {
+        .step = MH_STEP_ROWS, .subject = load->plan->key, .part = MH_IMPORTED_ROWS, .amount = load->checksum.rows
+    };
+    if (!mh_journal_add(journal, conn, &entry, error))
+        return FALSE;
+    if (!mh_journal_forget(journal, conn, MH_STEP_IMPORT, entry.subject, error))
+        return FALSE;
+    load->is_imported = TRUE;
+    atomic_fetch_add(&load->attempt->commits, 1);
+    return TRUE;
 }
 
 static guint
@@ -235,14 +241,14 @@ count_tasks(const MhDirectTable *self)
 {
     return self->stage == STAGE_ROWS        ? self->chunks->len
            : self->stage == STAGE_INDEXES   ? mh_builder_index_count(self->builder)
-           : self->stage == STAGE_READ_BACK ? count_stretches(self)
+           : self->stage == STAGE_READ_BACK ? count_ranges(self)
                                             : 1;
 }
 
 static gboolean
 has_failed(const MhDirectTable *self)
 {
-    MH_LOCK_SCOPE(&self->load->loader->lock);
+    MH_LOCK_SCOPE(&self->load->attempt->lock);
     return self->failure != NULL;
 }
 
@@ -254,33 +260,31 @@ run_task(gpointer data, guint worker, GError **error)
     };
     const Task *task = data;
     MhDirectTable *self = task->table;
-    MhLoader *loader = self->load->loader;
+    MhLoadAttempt *attempt = self->load->attempt;
     g_autoptr(GError) failure = NULL;
-    if (has_failed(self) || tasks[self->stage](self, task->number, loader->connections->pdata[worker], &failure))
+    if (has_failed(self) || tasks[self->stage](self, task->number, attempt->connections->pdata[worker], &failure))
         return TRUE;
-    if (mh_error_is_disconnection(failure) || g_cancellable_is_cancelled(loader->run->cancellable))
+    if (mh_error_is_disconnection(failure) || g_cancellable_is_cancelled(attempt->run->cancellable))
         return mh_propagate(&failure, error) || mh_fail_while(error, "cannot load %s", self->load->table->label);
-    MH_LOCK_SCOPE(&loader->lock);
+    MH_LOCK_SCOPE(&attempt->lock);
     if (self->failure == NULL)
         self->failure = g_strdup(failure->message);
     return TRUE;
 }
 
 static gboolean
-fall_back(MhDirectTable *self, MhConn *conn, GError **error)
+fall_back(MhDirectTable *self, guint worker, GError **error)
 {
     MhTableLoad *load = self->load;
-    mh_log(load->loader->run->log, MH_LOG_WARNING, "%s goes through SQL after all, since %s", load->table->label,
+    mh_log(load->attempt->run->log, MH_LOG_WARNING, "%s goes through SQL after all, since %s", load->table->label,
            self->failure);
-    g_free(load->fallback_reason);
-    load->fallback_reason = g_steal_pointer(&self->failure);
-    load->has_fallen_back = TRUE;
-    g_clear_pointer(&load->steps, mh_table_steps_free);
-    load->steps = g_steal_pointer(&self->sql_steps);
-    if (!mh_staging_take_back(load, self->is_discarded ? self->files->stem : NULL, conn, error))
+    load->import_failure = g_steal_pointer(&self->failure);
+    load->steps = load->plan->fallback_steps;
+    MhConn *conn = load->attempt->connections->pdata[worker];
+    if (!mh_staging_drop(load, self->is_discarded ? self->files->stem : NULL, conn, error))
         return mh_fail_while(error, "cannot take back the import of %s", load->table->label);
     close_files(self);
-    if (!mh_table_create(load, conn, error))
+    if (!mh_table_create(load, worker, error))
         return FALSE;
     for (guint i = 0; i < self->chunks->len; i++)
         mh_table_submit_chunk(load, self->chunks->pdata[i], (double)load->table->bytes);
@@ -293,7 +297,7 @@ static gboolean
 run_next(gpointer data, guint worker, GError **error)
 {
     MhDirectTable *self = data;
-    const MhLoader *loader = self->load->loader;
+    const MhLoadAttempt *attempt = self->load->attempt;
     if (self->failure == NULL) {
         if (self->stage + 1 < STAGES)
             submit_stage(self, self->stage + 1);
@@ -301,12 +305,12 @@ run_next(gpointer data, guint worker, GError **error)
             close_files(self);
         return TRUE;
     }
-    mh_progress_advance(loader->run->progress, -(gint64)self->shown.bytes, -(gint64)self->shown.rows,
+    mh_progress_advance(attempt->run->progress, -(gint64)self->shown.bytes, -(gint64)self->shown.rows,
                         -(gint64)self->shown.bytes);
     self->shown = (MhProgressTotals){ 0 };
     if (self->builder == NULL || !mh_builder_met_disorder(self->builder))
-        return fall_back(self, loader->connections->pdata[worker], error);
-    mh_log(loader->run->log, MH_LOG_DETAIL, "%s: its rows are not in key order, so they are sorted",
+        return fall_back(self, worker, error);
+    mh_log(attempt->run->log, MH_LOG_DETAIL, "%s: its rows are not in key order, so they are sorted",
            self->load->table->label);
     g_clear_pointer(&self->failure, g_free);
     g_clear_pointer(&self->builder, mh_builder_free);
@@ -318,23 +322,38 @@ run_next(gpointer data, guint worker, GError **error)
 static void
 submit_stage(MhDirectTable *self, Stage stage)
 {
-    const MhLoader *loader = self->load->loader;
+    const MhLoadAttempt *attempt = self->load->attempt;
     double size = (double)self->load->table->bytes;
-    MhJob *next = mh_jobs_new_job(loader->jobs, run_next, self, NULL, UNDER_WAY + size, NULL);
-    mh_jobs_order(loader->jobs, next, self->load->finish);
+    MhJob *next = mh_jobs_new_job(attempt->jobs, run_next, self, NULL, UNDER_WAY + size, NULL);
+    mh_jobs_order(attempt->jobs, next, self->load->finish);
     self->stage = stage;
     for (guint i = 0, count = count_tasks(self); i < count; i++) {
-        MhJob *job = mh_jobs_new_job(loader->jobs, run_task, g_memdup2(&(Task){ self, i }, sizeof(Task)), g_free,
-                                     stage == STAGE_EXPORT ? size : UNDER_WAY + size, NULL);
-        mh_jobs_order(loader->jobs, loader->all_created, job);
-        mh_jobs_order(loader->jobs, job, next);
-        mh_jobs_submit(loader->jobs, job);
+        MhJob *job =
+            mh_jobs_new_job(attempt->jobs, run_task, g_memdup2(&(Task){ .table = self, .number = i }, sizeof(Task)),
+                            g_free, stage == STAGE_EXPORT ? size : UNDER_WAY + size, NULL);
+        mh_jobs_order(attempt->jobs, attempt->all_created, job);
+        mh_jobs_order(attempt->jobs, job, next);
+        mh_jobs_submit(attempt->jobs, job);
     }
-    mh_jobs_submit(loader->jobs, next);
+    mh_jobs_submit(attempt->jobs, next);
 }
 
 void
 mh_direct_table_submit(MhDirectTable *self)
 {
     submit_stage(self, STAGE_EXPORT);
+}
+
+void
+mh_direct_summarize(const MhLoadAttempt *attempt)
+{
+    guint imported = 0;
+    for (guint i = 0; i < attempt->tables->len; i++) {
+        const MhTableLoad *table = attempt->tables->pdata[i];
+        g_autofree char *method = mh_direct_describe(table->plan, table->import_failure);
+        mh_log(attempt->run->log, MH_LOG_INFO, "%s", method);
+        imported += (guint)table->is_imported;
+    }
+    attempt->result->direct_tables = imported;
+    attempt->result->sql_tables = attempt->tables->len - imported;
 }

@@ -4,22 +4,22 @@
 #include "myhaul/sql/login.h"
 
 typedef struct {
-    MhLoader *loader;
+    MhLoadPlan *plan;
     MhPrivileges *privileges;
     GHashTable *in_use;   /* labels */
     GHashTable *incoming; /* from a label to its MhAccount */
-} Plan;
+} Accounts;
 
 static gboolean
-decide_existing(const Plan *self, const MhAccount *account, const char *label, MhLoadAction *action, GError **error)
+decide_existing(const Accounts *self, const MhAccount *account, const char *label, MhLoadAction *action, GError **error)
 {
-    const MhLoader *loader = self->loader;
-    gboolean is_services = mh_account_is_service_role(account);
-    if (loader->options->existing == MH_EXISTING_DROP && !is_services) {
+    const MhLoadPlan *plan = self->plan;
+    gboolean is_service_role = mh_account_is_service_role(account);
+    if (plan->options->existing == MH_EXISTING_DROP && !is_service_role) {
         *action = MH_LOAD_REPLACE;
         return TRUE;
     }
-    g_autoptr(MhRights) held = mh_privileges_held(self->privileges, mh_loader_conn(loader), account, error);
+    g_autoptr(MhRights) held = mh_privileges_held(self->privileges, plan->conn, account, error);
     g_autoptr(MhRights) dumped = held != NULL ? mh_privileges_resolve(self->privileges, account->grants, error) : NULL;
     if (dumped == NULL)
         return mh_fail_hint(error, "--users needs SELECT ON mysql.*");
@@ -28,32 +28,32 @@ decide_existing(const Plan *self, const MhAccount *account, const char *label, M
     *action = mh_rights_count(held) == 0 ? MH_LOAD_FILL : MH_LOAD_KEEP;
     if (*action == MH_LOAD_FILL)
         return TRUE;
-    if (*names != '\0' && !is_services)
-        mh_log(loader->run->log, MH_LOG_WARNING,
+    if (*names != '\0' && !is_service_role)
+        mh_log(plan->run->log, MH_LOG_WARNING,
                "%s exists with other grants, and stays as it is, without %s. --users --no-data --no-schemas "
                "--drop-table replaces the accounts alone",
                label, names);
     else
-        mh_log(loader->run->log, is_services ? MH_LOG_INFO : MH_LOG_WARNING, "%s exists, and stays as it is", label);
+        mh_log(plan->run->log, is_service_role ? MH_LOG_INFO : MH_LOG_WARNING, "%s exists, and stays as it is", label);
     return TRUE;
 }
 
 static gboolean
-decide(const Plan *self, const MhAccount *account, MhLoadAction *action, GError **error)
+decide(const Accounts *self, const MhAccount *account, MhLoadAction *action, GError **error)
 {
-    const MhLoader *loader = self->loader;
+    const MhLoadPlan *plan = self->plan;
     g_autofree char *label = mh_account_label(account->user, account->host);
-    const MhEntry *earlier = mh_journal_find(loader->journal, MH_STEP_ACTION, label, NULL);
+    const MhEntry *earlier = mh_journal_find(plan->journal, MH_STEP_ACTION, label, NULL);
     *action = earlier != NULL ? (MhLoadAction)MIN(earlier->amount, MH_LOAD_KEEP) : MH_LOAD_CREATE;
     if (account->definition == NULL)
         return TRUE;
     /* A load may be resumed through an account that it has itself created. */
     if (g_hash_table_contains(self->in_use, label)) {
-        mh_log(loader->run->log, MH_LOG_WARNING, "%s is in use by this load, and stays as it is", label);
+        mh_log(plan->run->log, MH_LOG_WARNING, "%s is in use by this load, and stays as it is", label);
         *action = MH_LOAD_KEEP;
         return TRUE;
     }
-    if (!g_hash_table_contains(loader->accounts, label)) {
+    if (!g_hash_table_contains(plan->accounts, label)) {
         /* On some servers, a grant would create it with no password. */
         *action = *action == MH_LOAD_KEEP ? MH_LOAD_KEEP : MH_LOAD_CREATE;
         return TRUE;
@@ -70,22 +70,22 @@ is_open_to_all(const MhAccount *account)
 
 /* Grants that a password guarded must not go to an account that anyone can log in to. */
 static gboolean
-decide_password(const Plan *self, MhAccount *account, MhLoadAction action, GError **error)
+decide_password(const Accounts *self, MhAccount *account, MhLoadAction action, GError **error)
 {
     account->keeps_password =
         action == MH_LOAD_FILL || (action == MH_LOAD_REPLACE && account->password_obstacle != NULL);
     if (!account->keeps_password || account->host == NULL || account->is_role || is_open_to_all(account))
         return TRUE;
-    g_autoptr(MhAccount) present = mh_account_read_namesake(mh_loader_conn(self->loader), account, error);
+    g_autoptr(MhAccount) present = mh_account_read_namesake(self->plan->conn, account, error);
     if (present != NULL && is_open_to_all(present))
         account->keeps_password = FALSE;
     return present != NULL;
 }
 
 gboolean
-mh_loader_may_grant(const MhLoader *loader, const MhRight *right)
+mh_plan_may_grant(const MhLoadPlan *plan, const MhRight *right)
 {
-    const MhGrants *own = loader->grants;
+    const MhGrants *own = plan->grants;
     const char *table = right->program == NULL ? right->name : NULL;
     if (mh_privilege_is_dynamic(right->privilege) && mh_grants_allow(own, "UPDATE", "mysql", NULL))
         return TRUE;
@@ -94,49 +94,48 @@ mh_loader_may_grant(const MhLoader *loader, const MhRight *right)
 }
 
 static gboolean
-may_grant_role(const Plan *self, const MhRight *role, const MhAccount *incoming)
+may_grant_role(const Accounts *self, const MhRight *role, const MhAccount *incoming)
 {
-    const MhLoader *loader = self->loader;
-    gboolean is_mariadb = mh_server_is_mariadb(loader->server);
-    if (is_mariadb && incoming != NULL && mh_loader_action(loader, incoming) == MH_LOAD_CREATE)
+    const MhLoadPlan *plan = self->plan;
+    gboolean is_mariadb = mh_server_is_mariadb(plan->server);
+    if (is_mariadb && incoming != NULL && mh_load_plan_action(plan, incoming) == MH_LOAD_CREATE)
         return TRUE;
-    if (!is_mariadb && (mh_grants_allow(loader->grants, "SUPER", NULL, NULL) ||
-                        mh_grants_allow(loader->grants, "ROLE_ADMIN", NULL, NULL)))
+    if (!is_mariadb && mh_plan_has_global(plan, "SUPER,ROLE_ADMIN"))
         return TRUE;
     g_autofree char *row = mh_conn_query_text(
-        mh_loader_conn(loader), NULL,
+        plan->conn, NULL,
         "SELECT 1 FROM information_schema.APPLICABLE_ROLES WHERE ROLE_NAME = %S AND IS_GRANTABLE = 'YES'", role->user);
     return row == NULL || *row != '\0';
 }
 
 static gboolean
-can_give(const Plan *self, const char *label, const MhRight *right)
+can_give(const Accounts *self, const char *label, const MhRight *right)
 {
     if (right->kind == MH_RIGHT_PRIVILEGE)
-        return mh_loader_may_grant(self->loader, right);
+        return mh_plan_may_grant(self->plan, right);
     if (right->kind != MH_RIGHT_ROLE)
         return TRUE;
     g_autofree char *role = mh_account_label(right->user, right->host);
     const MhAccount *incoming = g_hash_table_lookup(self->incoming, role);
-    if (incoming != NULL || g_hash_table_contains(self->loader->accounts, role))
+    if (incoming != NULL || g_hash_table_contains(self->plan->accounts, role))
         return may_grant_role(self, right, incoming);
-    mh_loader_obstruct(self->loader,
-                       "%s has the role %s, which neither the dump nor the target has. Create that role there, with "
-                       "its privileges",
-                       label, right->user);
+    mh_plan_obstruct(self->plan,
+                     "%s has the role %s, which neither the dump nor the target has. Create that role there, with "
+                     "its privileges",
+                     label, right->user);
     return TRUE;
 }
 
 static gboolean
-check_account(const Plan *self, const MhAccount *account, GError **error)
+check_account(const Accounts *self, const MhAccount *account, GError **error)
 {
-    MhLoader *loader = self->loader;
+    MhLoadPlan *plan = self->plan;
     g_autofree char *label = mh_account_label(account->user, account->host);
     for (char **obstacle = account->obstacles; obstacle != NULL && *obstacle != NULL; obstacle++)
-        if (!g_ptr_array_find_with_equal_func(loader->obstacles, *obstacle, g_str_equal, NULL))
-            mh_loader_obstruct(loader, "%s", *obstacle);
+        if (!g_ptr_array_find_with_equal_func(plan->obstacles, *obstacle, g_str_equal, NULL))
+            mh_plan_obstruct(plan, "%s", *obstacle);
     if (!account->keeps_password && account->password_obstacle != NULL)
-        mh_loader_obstruct(loader, "%s: %s", label, account->password_obstacle);
+        mh_plan_obstruct(plan, "%s: %s", label, account->password_obstacle);
 
     g_autoptr(MhRights) rights = mh_privileges_resolve(self->privileges, account->grants, error);
     if (rights == NULL)
@@ -147,39 +146,41 @@ check_account(const Plan *self, const MhAccount *account, GError **error)
             mh_rights_add(denied, mh_rights_at(rights, i));
     g_autofree char *names = mh_rights_describe(denied);
     if (*names != '\0')
-        mh_loader_obstruct(loader,
-                           "%s: the account in use may not grant %s. Give it those with the right to pass them on, or "
-                           "create the account first, with the grants that it can have",
-                           label, names);
+        mh_plan_obstruct(plan,
+                         "%s: the account running this load may not grant %s. Grant it those WITH GRANT OPTION, or "
+                         "create the account first, with the grants that it can have",
+                         label, names);
     return TRUE;
 }
 
 gboolean
-mh_plan_accounts(MhLoader *loader, GError **error)
+mh_plan_accounts(MhLoadPlan *plan, GError **error)
 {
-    const GPtrArray *accounts = loader->catalog->accounts;
+    const GPtrArray *accounts = plan->catalog->accounts;
     if (accounts == NULL)
         return TRUE;
-    if (loader->accounts == NULL) {
-        mh_loader_obstruct(loader, "--users needs SELECT on mysql.user, to see which accounts exist");
+    if (plan->accounts == NULL) {
+        mh_plan_obstruct(plan, "--users needs SELECT on mysql.user, to see which accounts exist");
         return TRUE;
     }
-    g_autoptr(GHashTable) in_use = mh_accounts_in_use(mh_loader_conn(loader), error);
-    g_autoptr(MhPrivileges) privileges = in_use != NULL ? mh_privileges_read(mh_loader_conn(loader), error) : NULL;
+    g_autoptr(GHashTable) in_use = mh_accounts_in_use(plan->conn, error);
+    g_autoptr(MhPrivileges) privileges = in_use != NULL ? mh_privileges_read(plan->conn, error) : NULL;
     if (privileges == NULL)
         return FALSE;
     g_autoptr(GHashTable) incoming = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const Plan self = { loader, privileges, in_use, incoming };
+    const Accounts self = { .plan = plan, .privileges = privileges, .in_use = in_use, .incoming = incoming };
     for (guint i = 0; i < accounts->len; i++) {
         MhAccount *account = accounts->pdata[i];
         MhLoadAction action = MH_LOAD_KEEP;
-        if (!decide(&self, account, &action, error) || !decide_password(&self, account, action, error))
+        if (!decide(&self, account, &action, error))
             return FALSE;
-        g_hash_table_insert(loader->actions, account, GUINT_TO_POINTER(action));
+        if (!decide_password(&self, account, action, error))
+            return FALSE;
+        g_hash_table_insert(plan->actions, account, GUINT_TO_POINTER(action));
         g_hash_table_insert(incoming, mh_account_label(account->user, account->host), account);
     }
     for (guint i = 0; i < accounts->len; i++) {
-        MhLoadAction action = mh_loader_action(loader, accounts->pdata[i]);
+        MhLoadAction action = mh_load_plan_action(plan, accounts->pdata[i]);
         if (action != MH_LOAD_KEEP && !check_account(&self, accounts->pdata[i], error))
             return FALSE;
     }

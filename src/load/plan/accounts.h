@@ -1,16 +1,11 @@
-/* The survey's look at accounts. */
+/* Decides what becomes of each account, and finds what would keep the target from taking it. */
 #pragma once
 
-#include "load/loader.h"
 #include "myhaul/accounts/adapt.h"
+#include "plan.h"
 
-/* Decides what becomes of each, and finds what would keep the target from taking it. MH_LOAD_FILL gives an account
- * that exists, and has no privileges, those of the dump. */
-gboolean mh_plan_accounts(MhLoader *loader, GError **error);
-/* Whether the account in use may give this privilege to others. */
-gboolean mh_loader_may_grant(const MhLoader *loader, const MhRight *right);
-
-/* A server drops the grants on a routine together with it. This finds those on the routines that are replaced. */
-gboolean mh_plan_routine_grants(MhLoader *loader, GError **error);
-/* The type of the loader's `routine_grants`: a user, a host and a statement for each. */
-#define MH_ROUTINE_GRANTS "a(smss)"
+/* MH_LOAD_FILL gives an account that exists, and has no privileges, those of the dump. Sets `keeps_password` in the
+ * catalog's accounts, where a verifier finds it. */
+gboolean mh_plan_accounts(MhLoadPlan *plan, GError **error);
+/* Whether the account running the load may give this privilege to others. */
+gboolean mh_plan_may_grant(const MhLoadPlan *plan, const MhRight *right);

@@ -1,5 +1,5 @@
 /* Finds what an object needs, and would have neither from the load nor from the target. */
-#include "load/objects.h"
+#include "checks.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/features.h"
 #include "myhaul/server/histograms.h"
@@ -12,25 +12,9 @@
 
 #define FIRST_WITH_DUALITY_VIEWS 90400
 
-gboolean
-mh_find_missing_policy(const MhLoader *loader, const MhObject *table, char **policy, GError **error)
-{
-    g_auto(GStrv) names = mh_names_after(table, "MASKING POLICY");
-    for (char **name = names; *name != NULL && *policy == NULL; name++) {
-        g_autoptr(GError) failure = NULL;
-        g_autofree char *shown =
-            mh_conn_query_text(mh_loader_conn(loader), &failure, "SHOW CREATE MASKING POLICY %N", *name);
-        if (shown == NULL && !mh_error_is_refusal(failure))
-            return mh_propagate(&failure, error);
-        if (shown == NULL)
-            *policy = g_strdup(*name);
-    }
-    return TRUE;
-}
-
 /* FEDERATED takes either a URL, or the name of a server and perhaps of a table. */
 static gboolean
-check_foreign_server(MhLoader *loader, const MhObject *table, GError **error)
+check_foreign_server(MhLoadPlan *plan, const MhObject *table, GError **error)
 {
     if (table->engine == NULL || g_ascii_strcasecmp(table->engine, "FEDERATED") != 0)
         return TRUE;
@@ -40,18 +24,18 @@ check_foreign_server(MhLoader *loader, const MhObject *table, GError **error)
             continue;
         g_autofree char *name = g_strndup(*connection, strcspn(*connection, "/"));
         g_autoptr(GError) failure = NULL;
-        g_autofree char *count = mh_conn_query_text(mh_loader_conn(loader), &failure,
-                                                    "SELECT COUNT(*) FROM mysql.servers WHERE Server_name = %S", name);
+        g_autofree char *count =
+            mh_conn_query_text(plan->conn, &failure, "SELECT COUNT(*) FROM mysql.servers WHERE Server_name = %S", name);
         if (count == NULL && !mh_error_is_denial(failure))
             return mh_propagate(&failure, error);
         if (g_strcmp0(count, "0") == 0)
-            mh_loader_obstruct(loader, "%s: the target has no foreign server %s. Create it with CREATE SERVER",
-                               table->label, name);
+            mh_plan_obstruct(plan, "%s: the target has no foreign server %s. Create it with CREATE SERVER",
+                             table->label, name);
     }
     return TRUE;
 }
 
-/* An account that may not look is taken to have one. */
+/* If the account may not look, the target is taken to have one. */
 static gboolean
 has_keyring(MhConn *conn)
 {
@@ -69,110 +53,109 @@ has_keyring(MhConn *conn)
 
 /* A database's default holds for the load's journal too. */
 static void
-check_encryption(MhLoader *loader, const MhObject *object)
+check_encryption(MhLoadPlan *plan, const MhObject *object)
 {
     g_auto(GStrv) settings = mh_names_after(object, "ENCRYPTION =");
     gboolean is_encrypted = settings[0] != NULL && g_ascii_strcasecmp(settings[0], "Y") == 0;
-    if (is_encrypted && !mh_server_is_mariadb(loader->server) && !has_keyring(mh_loader_conn(loader)))
-        mh_loader_obstruct(loader, "%s is encrypted, and the target has no keyring. Set one up", object->label);
+    if (is_encrypted && !mh_server_is_mariadb(plan->server) && !has_keyring(plan->conn))
+        mh_plan_obstruct(plan, "%s is encrypted, and the target has no keyring. Set one up", object->label);
 }
 
 static gboolean
-check_table(MhLoader *loader, MhFeatures *features, const MhObject *table, GError **error)
+check_table(MhLoadPlan *plan, MhFeatures *features, const MhObject *table, GError **error)
 {
     g_auto(GStrv) parsers = mh_names_after(table, "WITH PARSER");
     for (char **parser = parsers; *parser != NULL; parser++)
         if (!mh_features_has(features, MH_FEATURE_PLUGIN, *parser))
-            mh_loader_obstruct(loader, "%s: the target has no full-text parser %s. Install that plugin", table->label,
-                               *parser);
-    if (mh_histograms_fit(table, loader->server) &&
-        (!mh_grants_allow(loader->grants, "SELECT", table->database, table->name) ||
-         !mh_grants_allow(loader->grants, "INSERT", table->database, table->name))) {
+            mh_plan_obstruct(plan, "%s: the target has no full-text parser %s. Install that plugin", table->label,
+                             *parser);
+    if (mh_histograms_fit(table, plan->server) &&
+        (!mh_grants_allow(plan->grants, "SELECT", table->database, table->name) ||
+         !mh_grants_allow(plan->grants, "INSERT", table->database, table->name))) {
         g_autofree char *grant = mh_sql("GRANT SELECT, INSERT ON %N.*", table->database);
-        mh_loader_obstruct(loader, "the account lacks privileges for the histograms of %s: %s", table->label, grant);
+        mh_plan_obstruct(plan, "the account lacks privileges for the histograms of %s: %s", table->label, grant);
     }
-    return check_foreign_server(loader, table, error);
+    return check_foreign_server(plan, table, error);
 }
 
-/* What the target will have of it once the way is clear. */
+/* What the target will have of it once the load has dropped what it replaces. */
 static gboolean
-foresee(const MhLoader *loader, const MhObject *used, MhPresence *presence, GError **error)
+predict_presence(const MhLoadPlan *plan, const MhObject *used, MhPresence *presence, GError **error)
 {
-    const MhObject *incoming = mh_loader_incoming(loader, used->kind, used->database, used->name);
-    gboolean is_listed = mh_loader_incoming(loader, MH_OBJECT_DATABASE, used->database, used->database) != NULL;
+    const MhObject *incoming = mh_plan_incoming(plan, used->kind, used->database, used->name);
+    gboolean is_listed = mh_plan_incoming(plan, MH_OBJECT_DATABASE, used->database, used->database) != NULL;
     *presence = MH_ABSENT;
-    if (mh_loader_creates(loader, incoming) || mh_loader_sweeps(loader, used->database, used->kind, used->name))
+    if (mh_plan_creates(plan, incoming) || mh_plan_drops_extra(plan, used->database, used->kind, used->name))
         return TRUE;
-    if (is_listed && mh_loader_existing(loader, used) == NULL)
+    if (is_listed && mh_plan_existing(plan, used) == NULL)
         return TRUE;
-    return mh_inspect_presence(mh_loader_conn(loader), used, presence, error);
+    return mh_inspect_presence(plan->conn, used, presence, error);
 }
 
 /* A broken view that is on the target as it is in the dump need not be made again. */
 static gboolean
-keep_if_same(MhLoader *loader, MhObject *view, GError **error)
+keep_if_same(MhLoadPlan *plan, MhObject *view, GError **error)
 {
-    const MhObject *existing = mh_loader_existing(loader, view);
+    const MhObject *existing = mh_plan_existing(plan, view);
     if (existing == NULL || existing->kind != MH_OBJECT_VIEW)
         return TRUE;
-    g_autoptr(MhInspector) inspector = mh_inspector_new(loader->server);
-    g_autoptr(MhObject) present = mh_object_new(MH_OBJECT_VIEW, existing->database, existing->name);
-    if (!mh_inspector_read(inspector, mh_loader_conn(loader), present, error))
+    g_autoptr(MhObject) present = mh_plan_inspect(plan, existing, error);
+    if (present == NULL)
         return FALSE;
     g_autofree char *difference = mh_definition_difference(view, present);
     if (difference == NULL)
-        g_hash_table_insert(loader->actions, view, GUINT_TO_POINTER(MH_LOAD_KEEP));
+        g_hash_table_insert(plan->actions, view, GUINT_TO_POINTER(MH_LOAD_KEEP));
     return TRUE;
 }
 
 static void
-check_stand_in(MhLoader *loader, const MhObject *object, const MhObject *used)
+check_stand_in(MhLoadPlan *plan, const MhObject *object, const MhObject *used)
 {
     static const char *const for_tables[] = { "CREATE", "DROP", "SELECT", NULL };
     static const char *const for_programs[] = { "CREATE ROUTINE", NULL };
     const char *const *privileges = mh_object_is_like_table(used) ? for_tables : for_programs;
     for (const char *const *privilege = privileges; *privilege != NULL; privilege++) {
-        if (mh_grants_allow(loader->grants, *privilege, used->database, NULL))
+        if (mh_grants_allow(plan->grants, *privilege, used->database, NULL))
             continue;
         g_autofree char *all = g_strjoinv(", ", (char **)privileges);
         g_autofree char *grant = mh_sql("GRANT %s ON %N.*", all, used->database);
-        mh_loader_obstruct(loader, "%s can be created only with a stand-in for %s. %s, or leave it out with -O",
-                           object->label, used->label, grant);
+        mh_plan_obstruct(plan, "%s can be created only with a stand-in for %s. %s, or leave it out with -O",
+                         object->label, used->label, grant);
         return;
     }
 }
 
 static gboolean
-check_use(MhLoader *loader, MhObject *object, const MhObject *used, GError **error)
+check_use(MhLoadPlan *plan, MhObject *object, const MhObject *used, GError **error)
 {
-    gboolean is_created = mh_loader_creates(loader, mh_loader_incoming(loader, used->kind, used->database, used->name));
+    gboolean is_created = mh_plan_creates_named(plan, used->kind, used->database, used->name);
     MhPresence presence = MH_PRESENT;
-    if (!foresee(loader, used, &presence, error))
+    if (!predict_presence(plan, used, &presence, error))
         return FALSE;
     if (presence == MH_ABSENT && object->broken)
-        check_stand_in(loader, object, used);
+        check_stand_in(plan, object, used);
     else if (presence == MH_ABSENT && !is_created)
-        mh_loader_obstruct(
-            loader,
+        mh_plan_obstruct(
+            plan,
             "%s uses %s, which is neither in this load nor on the target. Load that too, or leave the %s out with -O",
             object->label, used->label, mh_object_kind_names[object->kind]);
     if (presence != MH_PRESENT_IN_PART)
         return TRUE;
-    if (object->broken && !keep_if_same(loader, object, error))
+    if (object->broken && !keep_if_same(plan, object, error))
         return FALSE;
-    if (mh_loader_creates(loader, object))
-        mh_loader_obstruct(
-            loader,
+    if (mh_plan_creates(plan, object))
+        mh_plan_obstruct(
+            plan,
             "%s uses columns that %s on the target does not give. Replace that too, or leave the view out with -O",
             object->label, used->label);
     return TRUE;
 }
 
 static gboolean
-check_program(MhLoader *loader, MhFeatures *features, MhObject *object, GError **error)
+check_program(MhLoadPlan *plan, MhFeatures *features, MhObject *object, GError **error)
 {
-    const MhServer *server = loader->server;
-    g_autoptr(GPtrArray) used = mh_object_uses(object, loader->catalog->origin.ignores_case);
+    const MhServer *server = plan->server;
+    g_autoptr(GPtrArray) used = mh_object_uses(object, plan->catalog->origin.ignores_case);
     gboolean needs_libraries = object->kind == MH_OBJECT_LIBRARY || (object->kind != MH_OBJECT_VIEW && used->len > 0);
     gboolean has_duality_views =
         !mh_server_is_mariadb(server) && mh_server_version_number(server) >= FIRST_WITH_DUALITY_VIEWS;
@@ -180,32 +163,31 @@ check_program(MhLoader *loader, MhFeatures *features, MhObject *object, GError *
                           : mh_head_parse(object).is_duality_view && !has_duality_views ? "JSON duality views"
                                                                                         : NULL;
     if (lacking != NULL) {
-        mh_loader_obstruct(loader, "%s: the target has no %s. Leave it out with -O", object->label, lacking);
+        mh_plan_obstruct(plan, "%s: the target has no %s. Leave it out with -O", object->label, lacking);
         return TRUE;
     }
     for (char **function = object->loadable_functions; function != NULL && *function != NULL; function++)
         if (!mh_features_has(features, MH_FEATURE_FUNCTION, *function))
-            mh_loader_obstruct(loader, "%s: the target has no loadable function %s. Install it", object->label,
-                               *function);
-    for (guint i = 0; i < used->len && mh_loader_creates(loader, object); i++)
-        if (!check_use(loader, object, used->pdata[i], error))
+            mh_plan_obstruct(plan, "%s: the target has no loadable function %s. Install it", object->label, *function);
+    for (guint i = 0; i < used->len && mh_plan_creates(plan, object); i++)
+        if (!check_use(plan, object, used->pdata[i], error))
             return FALSE;
     return TRUE;
 }
 
 gboolean
-mh_check_needs(MhLoader *loader, GError **error)
+mh_check_dependencies(MhLoadPlan *plan, GError **error)
 {
-    g_autoptr(MhFeatures) features = mh_features_new(mh_loader_conn(loader));
-    for (guint i = 0; i < loader->catalog->objects->len; i++) {
-        MhObject *object = loader->catalog->objects->pdata[i];
-        if (!mh_loader_creates(loader, object))
+    g_autoptr(MhFeatures) features = mh_features_new(plan->conn);
+    for (guint i = 0; i < plan->catalog->objects->len; i++) {
+        MhObject *object = plan->catalog->objects->pdata[i];
+        if (!mh_plan_creates(plan, object))
             continue;
         if (object->kind <= MH_OBJECT_TABLE)
-            check_encryption(loader, object);
-        if (object->kind == MH_OBJECT_TABLE && !check_table(loader, features, object, error))
+            check_encryption(plan, object);
+        if (object->kind == MH_OBJECT_TABLE && !check_table(plan, features, object, error))
             return FALSE;
-        if (object->kind > MH_OBJECT_TABLE && !check_program(loader, features, object, error))
+        if (object->kind > MH_OBJECT_TABLE && !check_program(plan, features, object, error))
             return FALSE;
     }
     return mh_features_check(features, error);

@@ -1,5 +1,5 @@
 /* What the account would be denied, going by its grants. */
-#include "load/loader.h"
+#include "checks.h"
 #include "myhaul/server/accounts.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/sql/definition.h"
@@ -7,26 +7,16 @@
 #include "myhaul/sql/quote.h"
 
 typedef struct {
-    MhLoader *loader;
+    MhLoadPlan *plan;
     char *own_label;
-    GHashTable *said;       /* each lack is named once, for the first object that meets it */
+    GHashTable *reported;   /* each lack is named once, for the first object that meets it */
     GHashTable *collations; /* of the databases, as they will be */
 } Checks;
 
 static gboolean
 is_new(const Checks *self, const char *kind, const char *subject)
 {
-    return g_hash_table_add(self->said, g_strconcat(kind, " ", subject, NULL));
-}
-
-static gboolean
-has_global(const Checks *self, const char *privileges)
-{
-    g_auto(GStrv) list = g_strsplit(privileges, ",", -1);
-    for (char **privilege = list; *privilege != NULL; privilege++)
-        if (mh_grants_allow(self->loader->grants, *privilege, NULL, NULL))
-            return TRUE;
-    return FALSE;
+    return g_hash_table_add(self->reported, g_strconcat(kind, " ", subject, NULL));
 }
 
 static void
@@ -35,35 +25,35 @@ require(const Checks *self, const MhObject *object, const char *privileges, cons
     g_auto(GStrv) list = g_strsplit(privileges, ",", -1);
     g_autoptr(GString) lacking = g_string_new(NULL);
     for (char **privilege = list; *privilege != NULL; privilege++)
-        if (!mh_grants_allow(self->loader->grants, *privilege, database, table) && is_new(self, *privilege, database))
+        if (!mh_grants_allow(self->plan->grants, *privilege, database, table) && is_new(self, *privilege, database))
             g_string_append_printf(lacking, "%s%s", lacking->len > 0 ? ", " : "", *privilege);
     g_autofree char *grant = mh_sql("GRANT %s ON %N.*", lacking->str, database);
     if (lacking->len > 0)
-        mh_loader_obstruct(self->loader, "the account lacks privileges for %s: %s", object->label, grant);
+        mh_plan_obstruct(self->plan, "the account lacks privileges for %s: %s", object->label, grant);
 }
 
 static void
-check_table(const Checks *self, const MhTableLoad *load)
+check_table(const Checks *self, const MhTablePlan *load)
 {
-    const MhLoader *loader = self->loader;
+    const MhLoadPlan *plan = self->plan;
     const MhObject *table = load->table;
-    MhLoadAction action = mh_loader_action(loader, table);
+    MhLoadAction action = mh_load_plan_action(plan, table);
     gboolean reads = load->steps != NULL || table->generated->len > 0;
     g_autofree char *privileges = g_strconcat(
         load->target == NULL ? "CREATE" : "INSERT", load->target == NULL && table->rows > 0 ? ",INSERT" : "",
         action == MH_LOAD_REPLACE || action == MH_LOAD_TRUNCATE ? ",DROP" : "",
         load->steps != NULL || load->counter > 1 ? ",ALTER" : "", reads ? ",SELECT" : "", NULL);
     require(self, table, privileges, table->database, table->name);
-    if (load->direct != NULL)
+    if (load->is_direct)
         require(self, table, "SELECT,ALTER,DROP,LOCK TABLES", table->database, table->name);
-    /* Such a version is inserted and then deleted. */
+    /* A zero-length version is inserted and then deleted. */
     if (table->has_rows && table->special.zero_length && load->definition->versioned)
         require(self, table, "SELECT,DELETE", table->database, table->name);
     /* Without it, the server would hide triggers that fire on the rows. */
     if (load->target != NULL && table->rows > 0)
         require(self, table, "TRIGGER", table->database, table->name);
     for (guint i = 0;
-         load->target == NULL && !mh_server_is_mariadb(loader->server) && i < load->definition->elements->len; i++) {
+         load->target == NULL && !mh_server_is_mariadb(plan->server) && i < load->definition->elements->len; i++) {
         const MhElement *key = load->definition->elements->pdata[i];
         if (key->kind == MH_ELEMENT_FOREIGN_KEY)
             require(self, table, "REFERENCES", key->parent_database != NULL ? key->parent_database : table->database,
@@ -72,67 +62,69 @@ check_table(const Checks *self, const MhTableLoad *load)
 }
 
 static gboolean
-will_exist(const MhLoader *loader, const char *label)
+will_exist(const MhLoadPlan *plan, const char *label)
 {
-    for (guint i = 0; loader->catalog->accounts != NULL && i < loader->catalog->accounts->len; i++) {
-        const MhAccount *account = loader->catalog->accounts->pdata[i];
+    for (guint i = 0; plan->catalog->accounts != NULL && i < plan->catalog->accounts->len; i++) {
+        const MhAccount *account = plan->catalog->accounts->pdata[i];
         g_autofree char *other = mh_account_label(account->user, account->host);
         if (strcmp(other, label) == 0)
             return TRUE;
     }
-    return loader->accounts == NULL || g_hash_table_contains(loader->accounts, label);
+    return plan->accounts == NULL || g_hash_table_contains(plan->accounts, label);
 }
 
-/* MySQL lets only such an account act for another. */
+/* MySQL lets only an account with SYSTEM_USER name a definer that has it. */
 static gboolean
 is_system_user(const Checks *self, const char *user, const char *host)
 {
-    if (mh_server_variable(self->loader->server, "partial_revokes") == NULL || has_global(self, "SYSTEM_USER"))
+    if (mh_server_variable(self->plan->server, "partial_revokes") == NULL ||
+        mh_plan_has_global(self->plan, "SYSTEM_USER"))
         return FALSE;
-    g_autoptr(MhGrants) grants = mh_grants_read(mh_loader_conn(self->loader), user, host, NULL);
+    g_autoptr(MhGrants) grants = mh_grants_read(self->plan->conn, user, host, NULL);
     return grants != NULL && mh_grants_allow(grants, "SYSTEM_USER", NULL, NULL);
 }
 
 static void
-check_definer(const Checks *self, const MhObject *object, gboolean is_aside)
+check_definer(const Checks *self, const MhObject *object, gboolean is_suspended)
 {
-    MhLoader *loader = self->loader;
+    MhLoadPlan *plan = self->plan;
     MhHead head = mh_head_parse(object);
     g_autofree char *user = mh_token_name(&head.user, object);
     g_autofree char *host = mh_token_name(&head.host, object);
     g_autofree char *label = user != NULL ? mh_account_label(user, host) : NULL;
-    if (label == NULL || strcmp(label, self->own_label) == 0 || !is_new(self, is_aside ? "aside" : "definer", label))
+    if (label == NULL || strcmp(label, self->own_label) == 0 ||
+        !is_new(self, is_suspended ? "suspended" : "definer", label))
         return;
-    gboolean splits = !mh_server_is_mariadb(loader->server) && mh_server_version_number(loader->server) >= 80200;
-    const char *needed = mh_server_is_mariadb(loader->server) ? "SET USER" : splits ? "SET_ANY_DEFINER" : "SET_USER_ID";
+    gboolean splits = !mh_server_is_mariadb(plan->server) && mh_server_version_number(plan->server) >= 80200;
+    const char *needed = mh_server_is_mariadb(plan->server) ? "SET USER" : splits ? "SET_ANY_DEFINER" : "SET_USER_ID";
     const char *way_out =
-        is_aside ? "Drop the trigger for the time of the load" : "Use --skip-definer or --replace-definer";
-    gboolean is_super = has_global(self, "SUPER");
-    gboolean exists = will_exist(loader, label);
-    if (!is_super && !has_global(self, needed))
-        mh_loader_obstruct(loader, "%s has the definer %s, and to name another account needs SUPER or %s. %s",
-                           object->label, label, needed, way_out);
+        is_suspended ? "Drop the trigger for the time of the load" : "Use --skip-definer or --replace-definer";
+    gboolean is_super = mh_plan_has_global(self->plan, "SUPER");
+    gboolean exists = will_exist(plan, label);
+    if (!is_super && !mh_plan_has_global(self->plan, needed))
+        mh_plan_obstruct(plan, "%s has the definer %s, and to name another account needs SUPER or %s. %s",
+                         object->label, label, needed, way_out);
     else if (is_system_user(self, user, host))
-        mh_loader_obstruct(loader, "%s has the definer %s, and to name that one needs SYSTEM_USER. %s", object->label,
-                           label, way_out);
-    else if (!exists && splits && !is_super && !has_global(self, "ALLOW_NONEXISTENT_DEFINER"))
-        mh_loader_obstruct(loader, "%s has the definer %s, which does not exist. Create it, or use --users. %s",
-                           object->label, label, way_out);
-    else if (!exists && !is_aside)
-        mh_log(loader->run->log, MH_LOG_WARNING,
+        mh_plan_obstruct(plan, "%s has the definer %s, and to name that one needs SYSTEM_USER. %s", object->label,
+                         label, way_out);
+    else if (!exists && splits && !is_super && !mh_plan_has_global(self->plan, "ALLOW_NONEXISTENT_DEFINER"))
+        mh_plan_obstruct(plan, "%s has the definer %s, which does not exist. Create it, or use --users. %s",
+                         object->label, label, way_out);
+    else if (!exists && !is_suspended)
+        mh_log(plan->run->log, MH_LOG_WARNING,
                "%s has the definer %s, which the target lacks, so it may fail when it is used. See --users and "
                "--replace-definer",
                object->label, label);
 }
 
 static gboolean
-runs_as_nobody(const MhLoader *loader, const MhObject *object)
+runs_as_missing_definer(const MhLoadPlan *plan, const MhObject *object)
 {
     MhHead head = mh_head_parse(object);
     g_autofree char *user = mh_token_name(&head.user, object);
     g_autofree char *host = mh_token_name(&head.host, object);
     g_autofree char *label = user != NULL ? mh_account_label(user, host) : NULL;
-    if (label == NULL || will_exist(loader, label))
+    if (label == NULL || will_exist(plan, label))
         return FALSE;
     for (MhLexer lexer = mh_lexer_start_definition(object); !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
         if (mh_lexer_sees(&lexer, "SQL SECURITY INVOKER"))
@@ -140,7 +132,7 @@ runs_as_nobody(const MhLoader *loader, const MhObject *object)
     return TRUE;
 }
 
-/* A missing definer is mostly a matter for later, but a view is tried as it is created. */
+/* A missing definer is mostly a matter for later, but the server opens a view as it creates it. */
 static void
 check_view_can_open(const Checks *self, const MhObject *view)
 {
@@ -152,14 +144,14 @@ check_view_can_open(const Checks *self, const MhObject *view)
         gboolean is_table = *lexer.next == '.' || mh_lexer_sees(&previous, "FROM") || mh_lexer_sees(&previous, "JOIN");
         const MhObject *used =
             name != NULL && (is_call || is_table)
-                ? mh_loader_incoming(self->loader, is_call ? MH_OBJECT_FUNCTION : MH_OBJECT_VIEW, view->database, name)
+                ? mh_plan_incoming(self->plan, is_call ? MH_OBJECT_FUNCTION : MH_OBJECT_VIEW, view->database, name)
                 : NULL;
-        if (used != NULL && used != view && used->kind > MH_OBJECT_TABLE && mh_loader_creates(self->loader, used) &&
-            is_new(self, "used", used->label) && runs_as_nobody(self->loader, used))
-            mh_loader_obstruct(self->loader,
-                               "%s uses %s, whose definer the target lacks. Create that account, or use --users, "
-                               "--skip-definer or --replace-definer",
-                               view->label, used->label);
+        if (used != NULL && used != view && used->kind > MH_OBJECT_TABLE && mh_plan_creates(self->plan, used) &&
+            is_new(self, "used", used->label) && runs_as_missing_definer(self->plan, used))
+            mh_plan_obstruct(self->plan,
+                             "%s uses %s, whose definer the target lacks. Create that account, or use --users, "
+                             "--skip-definer or --replace-definer",
+                             view->label, used->label);
     }
 }
 
@@ -180,24 +172,24 @@ is_declared_safe(const MhObject *function)
 static void
 check_binlog_rules(const Checks *self, const MhObject *object)
 {
-    MhLoader *loader = self->loader;
-    if (!mh_server_variable_is_on(loader->server, "log_bin") ||
-        mh_server_variable_is_on(loader->server, "log_bin_trust_function_creators"))
+    MhLoadPlan *plan = self->plan;
+    if (!mh_server_variable_is_on(plan->server, "log_bin") ||
+        mh_server_variable_is_on(plan->server, "log_bin_trust_function_creators"))
         return;
-    if (!has_global(self, "SUPER") && is_new(self, "1419", ""))
-        mh_loader_obstruct(loader,
-                           "%s: on a server with a binlog, triggers and functions need SUPER (error 1419). SET GLOBAL "
-                           "log_bin_trust_function_creators = ON",
-                           object->label);
+    if (!mh_plan_has_global(self->plan, "SUPER") && is_new(self, "binlog", ""))
+        mh_plan_obstruct(plan,
+                         "%s: on a server with a binlog, triggers and functions need SUPER (error 1419). SET GLOBAL "
+                         "log_bin_trust_function_creators = ON",
+                         object->label);
     if (object->kind == MH_OBJECT_FUNCTION && !is_declared_safe(object))
-        mh_loader_obstruct(loader,
-                           "%s is not declared DETERMINISTIC, NO SQL or READS SQL DATA, as a server with a binlog "
-                           "demands (error 1418). SET GLOBAL log_bin_trust_function_creators = ON",
-                           object->label);
+        mh_plan_obstruct(plan,
+                         "%s is not declared DETERMINISTIC, NO SQL or READS SQL DATA, as a server with a binlog "
+                         "demands (error 1418). SET GLOBAL log_bin_trust_function_creators = ON",
+                         object->label);
 }
 
 static void
-check_object(const Checks *self, const MhObject *object, gboolean is_aside)
+check_object(const Checks *self, const MhObject *object, gboolean is_suspended)
 {
     static const char *const privileges[MH_OBJECT_KINDS][2] = {
         [MH_OBJECT_DATABASE] = { "CREATE", "CREATE" },
@@ -206,13 +198,13 @@ check_object(const Checks *self, const MhObject *object, gboolean is_aside)
         [MH_OBJECT_TRIGGER] = { "TRIGGER", "TRIGGER" },
         [MH_OBJECT_EVENT] = { "EVENT", "EVENT" },
     };
-    const char *needed = privileges[object->kind][mh_loader_action(self->loader, object) == MH_LOAD_REPLACE];
+    const char *needed = privileges[object->kind][mh_load_plan_action(self->plan, object) == MH_LOAD_REPLACE];
     /* Whoever creates a routine may drop it, by a grant on the routine alone. */
     require(self, object, needed != NULL ? needed : "CREATE ROUTINE", object->database,
             object->kind == MH_OBJECT_VIEW || object->kind == MH_OBJECT_SEQUENCE ? object->name : object->table);
     if (object->kind <= MH_OBJECT_TABLE)
         return;
-    check_definer(self, object, is_aside);
+    check_definer(self, object, is_suspended);
     if (object->kind == MH_OBJECT_VIEW)
         check_view_can_open(self, object);
     if (object->kind == MH_OBJECT_FUNCTION || object->kind == MH_OBJECT_TRIGGER)
@@ -226,69 +218,47 @@ check_object(const Checks *self, const MhObject *object, gboolean is_aside)
 static void
 check_server_takes_writes(const Checks *self)
 {
-    const MhServer *server = self->loader->server;
+    const MhServer *server = self->plan->server;
     if (mh_server_variable_is_on(server, "super_read_only") || mh_server_variable_is_on(server, "innodb_read_only") ||
         (mh_server_variable_is_on(server, "read_only") &&
-         !has_global(self, mh_server_is_mariadb(server) ? "READ_ONLY ADMIN" : "SUPER,CONNECTION_ADMIN")))
-        mh_loader_obstruct(self->loader, "%s is read-only", mh_server_address(server));
-    if (self->loader->catalog->accounts != NULL && !has_global(self, "CREATE USER"))
-        mh_loader_obstruct(self->loader, "--users needs the CREATE USER privilege");
-}
-
-static void
-plan_journal(MhLoader *loader)
-{
-    static const char *const privileges[] = { "CREATE", "SELECT", "INSERT", "DELETE", "DROP" };
-    const MhObject *home = loader->catalog->objects->pdata[0];
-    const char *lacking = NULL;
-    for (gsize i = 0; i < G_N_ELEMENTS(privileges); i++)
-        if (!mh_grants_allow(loader->grants, privileges[i], home->name, NULL))
-            lacking = privileges[i];
-    if (home->definition == NULL && mh_loader_existing(loader, home) == NULL)
-        mh_loader_obstruct(loader, "%s does not exist, and this load has only rows", home->label);
-    else if (lacking == NULL)
-        loader->journal = mh_journal_new(home->name, loader->identity[MH_IDENTITY_NAMES]);
-    else if (loader->aside->len > 0)
-        mh_loader_obstruct(loader, "to set triggers aside safely, the account needs %s on %s", lacking, home->label);
-    else if (loader->obstacles->len == 0)
-        mh_log(loader->run->log, MH_LOG_WARNING, "this load cannot be resumed, since the account lacks %s on %s",
-               lacking, home->label);
+         !mh_plan_has_global(self->plan, mh_server_is_mariadb(server) ? "READ_ONLY ADMIN" : "SUPER,CONNECTION_ADMIN")))
+        mh_plan_obstruct(self->plan, "%s is read-only", mh_server_address(server));
+    if (self->plan->catalog->accounts != NULL && !mh_plan_has_global(self->plan, "CREATE USER"))
+        mh_plan_obstruct(self->plan, "--users needs the CREATE USER privilege");
 }
 
 static gboolean
 note_collation(const Checks *self, const MhObject *database, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    char *collation = mh_loader_existing(self->loader, database) != NULL
-                          ? mh_conn_database_collation(mh_loader_conn(self->loader), database->name, &failure)
+    char *collation = mh_plan_existing(self->plan, database) != NULL
+                          ? mh_conn_database_collation(self->plan->conn, database->name, &failure)
                           : g_strdup(database->collation);
     g_hash_table_insert(self->collations, database->name, collation);
     return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }
 
 gboolean
-mh_check_privileges(MhLoader *loader, GError **error)
+mh_check_privileges(MhLoadPlan *plan, GError **error)
 {
-    g_autofree char *own_label = mh_account_in_use(mh_loader_conn(loader), error);
-    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree char *own_label = mh_account_in_use(plan->conn, error);
+    g_autoptr(GHashTable) reported = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) collations = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    const Checks self = { loader, own_label, said, collations };
+    const Checks self = { .plan = plan, .own_label = own_label, .reported = reported, .collations = collations };
     if (own_label == NULL)
         return FALSE;
     check_server_takes_writes(&self);
-    for (guint i = 0; i < loader->catalog->objects->len; i++) {
-        const MhObject *object = loader->catalog->objects->pdata[i];
-        const MhTableLoad *table = g_hash_table_lookup(loader->by_object, object);
+    for (guint i = 0; i < plan->catalog->objects->len; i++) {
+        const MhObject *object = plan->catalog->objects->pdata[i];
+        const MhTablePlan *table = g_hash_table_lookup(plan->by_object, object);
         if (object->kind == MH_OBJECT_DATABASE && !note_collation(&self, object, error))
             return FALSE;
         if (table != NULL)
             check_table(&self, table);
-        else if (mh_loader_creates(loader, object))
+        else if (mh_plan_creates(plan, object))
             check_object(&self, object, FALSE);
     }
-    for (guint i = 0; i < loader->aside->len; i++)
-        check_object(&self, loader->aside->pdata[i], TRUE);
-    if (!loader->resumes && loader->catalog->objects->len > 0)
-        plan_journal(loader);
+    for (guint i = 0; i < plan->suspended_triggers->len; i++)
+        check_object(&self, plan->suspended_triggers->pdata[i], TRUE);
     return TRUE;
 }

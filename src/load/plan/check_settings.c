@@ -1,11 +1,10 @@
-#include "check_settings.h"
-
-#include "load/sequences.h"
+/* The target's settings that would change or refuse a definition, and that the load's session could not turn off. */
+#include "checks.h"
 #include "myhaul/server/features.h"
 #include "myhaul/server/fulltext.h"
 
 typedef struct {
-    MhLoader *loader;
+    MhLoadPlan *plan;
     gboolean requires_primary_key;
     gboolean generates_primary_key;
     gboolean has_explicit_defaults;
@@ -24,51 +23,49 @@ is_strict_unique_key(const MhTableDef *table, const MhElement *key)
 }
 
 static void
-check_keyless(const Checks *self, const MhTableLoad *load)
+check_keyless(const Checks *self, const MhTablePlan *load)
 {
-    MhLoader *loader = self->loader;
+    MhLoadPlan *plan = self->plan;
     const MhTableDef *table = load->definition;
     gboolean is_innodb = g_strcmp0(table->engine, "InnoDB") == 0;
-    gboolean has_stand_in = FALSE;
+    gboolean has_unique_key = FALSE;
     for (guint i = 0; i < table->elements->len; i++)
-        has_stand_in |= is_strict_unique_key(table, table->elements->pdata[i]);
+        has_unique_key |= is_strict_unique_key(table, table->elements->pdata[i]);
 
     const char *rule = NULL;
     if (is_innodb && self->generates_primary_key)
         rule = "sql_generate_invisible_primary_key would add";
     else if (self->requires_primary_key)
         rule = "sql_require_primary_key demands";
-    else if (is_innodb && !has_stand_in && mh_server_variable_is_on(loader->server, "innodb_force_primary_key"))
+    else if (is_innodb && !has_unique_key && mh_server_variable_is_on(plan->server, "innodb_force_primary_key"))
         rule = "innodb_force_primary_key demands";
     if (rule != NULL)
-        mh_loader_obstruct(loader, "%s has no primary key, which the target's %s. Turn that off", load->table->label,
-                           rule);
+        mh_plan_obstruct(plan, "%s has no primary key, which the target's %s. Turn that off", load->table->label, rule);
 }
 
 static void
-check_timestamps(MhLoader *loader, const MhTableLoad *load)
+check_timestamps(MhLoadPlan *plan, const MhTablePlan *load)
 {
     for (guint i = 0; i < load->definition->columns->len; i++) {
         const MhColumnDef *column = load->definition->columns->pdata[i];
         gboolean is_computed = column->generated || column->row_start || column->row_end;
         if (strcmp(column->type, "timestamp") == 0 && column->not_null && !column->has_default && !is_computed)
-            mh_loader_obstruct(loader,
-                               "%s: the target would give column %s a default. Turn explicit_defaults_for_timestamp on",
-                               load->table->label, column->name);
+            mh_plan_obstruct(plan,
+                             "%s: the target would give column %s a default. Turn explicit_defaults_for_timestamp on",
+                             load->table->label, column->name);
     }
 }
 
 static void
-check_history(MhLoader *loader, const MhObject *table)
+check_history(MhLoadPlan *plan, const MhObject *table)
 {
-    const char *secure = mh_server_variable(loader->server, "secure_timestamp");
+    const char *secure = mh_server_variable(plan->server, "secure_timestamp");
     gboolean is_barred = g_strcmp0(secure, "YES") == 0 || g_strcmp0(secure, "REPLICATION") == 0;
     if (g_strcmp0(secure, "SUPER") == 0)
-        is_barred = !mh_grants_allow(loader->grants, "SUPER", NULL, NULL) &&
-                    !mh_grants_allow(loader->grants, "BINLOG REPLAY", NULL, NULL);
+        is_barred = !mh_plan_has_global(plan, "SUPER,BINLOG REPLAY");
     if (is_barred && table->row_start != NULL && table->rows > 0)
-        mh_loader_obstruct(loader, "%s has a history, which the target's secure_timestamp = %s keeps out", table->label,
-                           secure);
+        mh_plan_obstruct(plan, "%s is system-versioned, and secure_timestamp = %s forbids loading its history",
+                         table->label, secure);
 }
 
 /* NULL for the built-in one. The caller owns the result. */
@@ -84,9 +81,9 @@ parser_of(const MhElement *index)
 
 /* The index is built anew, so under other settings the same search would find other rows. */
 static void
-check_fulltext(MhLoader *loader, const MhTableLoad *load)
+check_fulltext(MhLoadPlan *plan, const MhTablePlan *load)
 {
-    const char *settings = loader->catalog->origin.fulltext_settings;
+    const char *settings = plan->catalog->origin.fulltext_settings;
     const MhTableDef *table = load->definition;
     g_autofree char *difference = NULL;
     for (guint i = 0; settings != NULL && difference == NULL && i < table->elements->len; i++) {
@@ -94,64 +91,65 @@ check_fulltext(MhLoader *loader, const MhTableLoad *load)
         if (index->kind != MH_ELEMENT_FULLTEXT)
             continue;
         g_autofree char *parser = parser_of(index);
-        difference = mh_fulltext_difference(settings, loader->server, table->engine, parser);
+        difference = mh_fulltext_difference(settings, plan->server, table->engine, parser);
     }
-    if (difference != NULL && loader->options->translates)
-        mh_log(loader->run->log, MH_LOG_INFO, "%s: its FULLTEXT index follows the target's settings: %s",
+    if (difference != NULL && plan->options->translates)
+        mh_log(plan->run->log, MH_LOG_INFO, "%s: its FULLTEXT index follows the target's settings: %s",
                load->table->label, difference);
     else if (difference != NULL)
-        mh_loader_obstruct(loader,
-                           "%s: its FULLTEXT index would hold other words, since %s. Set that as on the source, or "
-                           "accept the target's with --translate",
-                           load->table->label, difference);
+        mh_plan_obstruct(plan,
+                         "%s: its FULLTEXT index would hold other words, since %s. Set that as on the source, or "
+                         "accept the target's with --translate",
+                         load->table->label, difference);
 }
 
 /* Neither the dump nor the target's rule is overruled in silence. */
 static void
-check_encryption(MhLoader *loader, const MhObject *database)
+check_encryption(MhLoadPlan *plan, const MhObject *database)
 {
     const char *text = database->definition->str;
-    gboolean encrypts = mh_server_variable_is_on(loader->server, "default_table_encryption");
+    gboolean encrypts = mh_server_variable_is_on(plan->server, "default_table_encryption");
     gboolean says_no = strstr(text, "DEFAULT ENCRYPTION='N'") != NULL;
     gboolean says_yes = strstr(text, "DEFAULT ENCRYPTION='Y'") != NULL;
     if (encrypts && !says_no && !says_yes)
-        mh_loader_obstruct(loader,
-                           "%s was not encrypted, and the target's default_table_encryption would change that. Create "
-                           "it first, with the DEFAULT ENCRYPTION that you want",
-                           database->label);
+        mh_plan_obstruct(plan,
+                         "%s was not encrypted, and the target's default_table_encryption would change that. Create "
+                         "it first, with the DEFAULT ENCRYPTION that you want",
+                         database->label);
     else if ((encrypts ? says_no : says_yes) &&
-             mh_server_variable_is_on(loader->server, "table_encryption_privilege_check") &&
-             !mh_grants_allow(loader->grants, "TABLE_ENCRYPTION_ADMIN", NULL, NULL))
-        mh_loader_obstruct(loader,
-                           "%s goes against the target's default_table_encryption, which needs GRANT "
-                           "TABLE_ENCRYPTION_ADMIN",
-                           database->label);
+             mh_server_variable_is_on(plan->server, "table_encryption_privilege_check") &&
+             !mh_plan_has_global(plan, "TABLE_ENCRYPTION_ADMIN"))
+        mh_plan_obstruct(plan,
+                         "%s goes against the target's default_table_encryption, which needs GRANT "
+                         "TABLE_ENCRYPTION_ADMIN",
+                         database->label);
 }
 
 gboolean
-mh_check_settings(MhLoader *loader, GError **error)
+mh_check_settings(MhLoadPlan *plan, GError **error)
 {
-    MhConn *conn = mh_loader_conn(loader);
-    Checks self = { .loader = loader };
-    if (!mh_conn_setting_is_on(conn, "sql_require_primary_key", &self.requires_primary_key, error) ||
-        !mh_conn_setting_is_on(conn, "sql_generate_invisible_primary_key", &self.generates_primary_key, error) ||
-        !mh_conn_setting_is_on(conn, "explicit_defaults_for_timestamp", &self.has_explicit_defaults, error))
+    MhConn *conn = plan->conn;
+    Checks self = { .plan = plan };
+    if (!mh_conn_setting_is_on(conn, "sql_require_primary_key", &self.requires_primary_key, error))
         return FALSE;
-    for (guint i = 0; i < loader->catalog->objects->len; i++) {
-        const MhObject *object = loader->catalog->objects->pdata[i];
-        if (object->kind == MH_OBJECT_DATABASE && object->definition != NULL &&
-            mh_loader_existing(loader, object) == NULL)
-            check_encryption(loader, object);
+    if (!mh_conn_setting_is_on(conn, "sql_generate_invisible_primary_key", &self.generates_primary_key, error))
+        return FALSE;
+    if (!mh_conn_setting_is_on(conn, "explicit_defaults_for_timestamp", &self.has_explicit_defaults, error))
+        return FALSE;
+    for (guint i = 0; i < plan->databases->len; i++) {
+        const MhObject *database = plan->databases->pdata[i];
+        if (database->definition != NULL && mh_plan_existing(plan, database) == NULL)
+            check_encryption(plan, database);
     }
-    for (guint i = 0; i < loader->tables->len; i++) {
-        const MhTableLoad *load = loader->tables->pdata[i];
-        check_history(loader, load->table);
+    for (guint i = 0; i < plan->tables->len; i++) {
+        const MhTablePlan *load = plan->tables->pdata[i];
+        check_history(plan, load->table);
         if (load->target == NULL && !mh_table_def_has(load->definition, MH_ELEMENT_PRIMARY))
             check_keyless(&self, load);
         if (load->target == NULL && !self.has_explicit_defaults)
-            check_timestamps(loader, load);
+            check_timestamps(plan, load);
         if (load->target == NULL)
-            check_fulltext(loader, load);
+            check_fulltext(plan, load);
     }
-    return mh_check_sequences(loader, error);
+    return TRUE;
 }

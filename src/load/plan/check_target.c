@@ -1,48 +1,31 @@
-/* What the target's settings, version and other tables would make it refuse. */
-#include "check_settings.h"
-#include "database_collation.h"
+/* What the target's version and other tables would make it refuse. */
+#include "checks.h"
+#include "databases.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/server/features.h"
 #include "myhaul/sql/constraints.h"
+#include "rows.h"
 
 #define FIRST_WITH_DICTIONARY 80000
 #define LONGEST_NAME 64
 
 typedef struct {
-    MhLoader *loader;
+    MhLoadPlan *plan;
     MhFeatures *features;
     gboolean requires_unique_parents;
     GHashTable *constraints; /* from constraint_key() to the name of the table that has it, or is to have it */
 } Checks;
 
-char *
-mh_row_size_obstacle(const MhTableLoad *load, guint64 size)
-{
-    guint64 packet = mh_server_variable_number(load->loader->server, "max_allowed_packet");
-    guint64 limit = mh_transaction_limit(load->loader, mh_table_is_transactional(load));
-    if (size > packet)
-        return g_strdup_printf("%s has a row of %" G_GUINT64_FORMAT
-                               " bytes, but the target's max_allowed_packet is %" G_GUINT64_FORMAT
-                               ". Raise it with SET GLOBAL max_allowed_packet = 1073741824",
-                               load->table->label, size, packet);
-    if (size > limit)
-        return g_strdup_printf("%s has a row of %" G_GUINT64_FORMAT
-                               " bytes, but the target's max_binlog_cache_size, or its "
-                               "cluster, limits a transaction to %" G_GUINT64_FORMAT,
-                               load->table->label, size, limit);
-    return NULL;
-}
-
 static void
-check_rows(MhLoader *loader, const MhTableLoad *load)
+check_rows(MhLoadPlan *plan, const MhTablePlan *load)
 {
     const MhObject *table = load->table;
     char *obstacle = mh_row_size_obstacle(load, table->largest_row);
     if (obstacle != NULL)
-        g_ptr_array_add(loader->obstacles, obstacle);
+        g_ptr_array_add(plan->obstacles, obstacle);
     if (table->row_start != NULL && table->rows > 0 && table->obstacles == NULL &&
-        mh_server_variable(loader->server, "system_versioning_insert_history") == NULL)
-        mh_loader_obstruct(loader, "%s has a history, which needs MariaDB 10.11 or later", table->label);
+        mh_server_variable(plan->server, "system_versioning_insert_history") == NULL)
+        mh_plan_obstruct(plan, "%s has a history, which needs MariaDB 10.11 or later", table->label);
 }
 
 static gboolean
@@ -76,26 +59,26 @@ has_key(const MhTableDef *table, const GArray *columns, gboolean unique)
 }
 
 static void
-check_foreign_key(const Checks *self, const MhTableLoad *child, const MhElement *key)
+check_foreign_key(const Checks *self, const MhTablePlan *child, const MhElement *key)
 {
-    MhLoader *loader = self->loader;
+    MhLoadPlan *plan = self->plan;
     const char *database = key->parent_database != NULL ? key->parent_database : child->table->database;
-    const MhTableLoad *parent = g_hash_table_lookup(
-        loader->by_object, mh_loader_incoming(loader, MH_OBJECT_TABLE, database, key->parent_table));
+    const MhTablePlan *parent =
+        g_hash_table_lookup(plan->by_object, mh_plan_incoming(plan, MH_OBJECT_TABLE, database, key->parent_table));
     if (self->requires_unique_parents && parent != NULL && !has_key(parent->definition, key->parent_parts, TRUE))
-        mh_loader_obstruct(loader,
-                           "%s: the foreign key %s refers to no unique key, which the target refuses. SET GLOBAL "
-                           "restrict_fk_on_non_standard_key = OFF",
-                           child->table->label, key->name);
+        mh_plan_obstruct(plan,
+                         "%s: the foreign key %s refers to no unique key, which the target refuses. SET GLOBAL "
+                         "restrict_fk_on_non_standard_key = OFF",
+                         child->table->label, key->name);
     /* Older servers keep such keys, which come of renaming a table, and of dropping the parent unchecked. */
-    if (mh_server_is_mariadb(loader->server) || mh_server_version_number(loader->server) < FIRST_WITH_DICTIONARY)
+    if (mh_server_is_mariadb(plan->server) || mh_server_version_number(plan->server) < FIRST_WITH_DICTIONARY)
         return;
     if (g_utf8_validate(key->name, -1, NULL) && g_utf8_strlen(key->name, -1) > LONGEST_NAME)
-        mh_loader_obstruct(loader, "%s: the name of the foreign key %s is too long for the target", child->table->label,
-                           key->name);
+        mh_plan_obstruct(plan, "%s: the name of the foreign key %s is too long for the target", child->table->label,
+                         key->name);
     if (parent != NULL && key->parent_parts->len == 1 && !has_key(parent->definition, key->parent_parts, FALSE))
-        mh_loader_obstruct(loader, "%s: the foreign key %s refers to a column with no index, which the target refuses",
-                           child->table->label, key->name);
+        mh_plan_obstruct(plan, "%s: the foreign key %s refers to a column with no index, which the target refuses",
+                         child->table->label, key->name);
 }
 
 static char *
@@ -108,29 +91,28 @@ constraint_key(const MhServer *server, const char *database, const char *table, 
 static void
 claim_name(const Checks *self, const MhObject *table, const MhElement *constraint)
 {
-    char *key = constraint_key(self->loader->server, table->database, table->name, constraint->kind, constraint->name);
-    const char *rival = g_hash_table_lookup(self->constraints, key);
-    if (rival != NULL)
-        mh_loader_obstruct(self->loader,
-                           "%s: the name of its constraint %s is taken, by table %s. Drop that constraint",
-                           table->label, constraint->name, rival);
+    char *key = constraint_key(self->plan->server, table->database, table->name, constraint->kind, constraint->name);
+    const char *owner = g_hash_table_lookup(self->constraints, key);
+    if (owner != NULL)
+        mh_plan_obstruct(self->plan, "%s: the name of its constraint %s is taken, by table %s. Drop that constraint",
+                         table->label, constraint->name, owner);
     /* The source may have let two tables share a name that the target does not. */
     g_hash_table_insert(self->constraints, key, g_strdup(table->name));
 }
 
 static void
-check_definition(const Checks *self, const MhTableLoad *load)
+check_definition(const Checks *self, const MhTablePlan *load)
 {
-    MhLoader *loader = self->loader;
+    MhLoadPlan *plan = self->plan;
     const MhObject *table = load->table;
     const char *engine = load->definition->engine;
     if (engine != NULL &&
-        (!mh_features_has(self->features, MH_FEATURE_ENGINE, engine) || is_disabled(loader->server, engine)))
-        mh_loader_obstruct(loader, "%s: the target does not offer the engine %s", table->label, engine);
+        (!mh_features_has(self->features, MH_FEATURE_ENGINE, engine) || is_disabled(plan->server, engine)))
+        mh_plan_obstruct(plan, "%s: the target does not offer the engine %s", table->label, engine);
     const char *tablespace = load->definition->tablespace;
-    if (tablespace != NULL && !g_str_has_prefix(tablespace, "innodb_") && !mh_server_is_mariadb(loader->server) &&
+    if (tablespace != NULL && !g_str_has_prefix(tablespace, "innodb_") && !mh_server_is_mariadb(plan->server) &&
         !mh_features_has(self->features, MH_FEATURE_TABLESPACE, tablespace))
-        mh_loader_obstruct(loader, "%s: the target has no tablespace %s. Create it", table->label, tablespace);
+        mh_plan_obstruct(plan, "%s: the target has no tablespace %s. Create it", table->label, tablespace);
     for (guint i = 0; i < load->definition->elements->len; i++) {
         const MhElement *element = load->definition->elements->pdata[i];
         if (element->name == NULL || (element->kind != MH_ELEMENT_FOREIGN_KEY && element->kind != MH_ELEMENT_CHECK))
@@ -145,51 +127,48 @@ check_definition(const Checks *self, const MhTableLoad *load)
 static gboolean
 read_constraints(const Checks *self, const MhObject *database, GError **error)
 {
-    const MhLoader *loader = self->loader;
-    g_autoptr(MhResult) rows = mh_conn_query(mh_loader_conn(loader), error,
+    const MhLoadPlan *plan = self->plan;
+    g_autoptr(MhResult) rows = mh_conn_query(plan->conn, error,
                                              "SELECT CONSTRAINT_NAME, CONSTRAINT_TYPE = 'CHECK', TABLE_NAME"
                                              " FROM information_schema.TABLE_CONSTRAINTS WHERE TABLE_SCHEMA = %S"
                                              " AND CONSTRAINT_TYPE IN ('FOREIGN KEY', %S)",
-                                             database->name, mh_server_is_mariadb(loader->server) ? "" : "CHECK");
+                                             database->name, mh_server_is_mariadb(plan->server) ? "" : "CHECK");
     /* What a stopped import has left under a temporary name is dropped, or becomes the table itself. */
-    while (rows != NULL && mh_result_next(rows))
-        if (!g_str_has_prefix(mh_result_text(rows, 2), MH_JOURNAL_PREFIX) &&
-            !mh_loader_sweeps(loader, database->name, MH_OBJECT_TABLE, mh_result_text(rows, 2)) &&
-            !mh_loader_creates(loader,
-                               mh_loader_incoming(loader, MH_OBJECT_TABLE, database->name, mh_result_text(rows, 2))))
-            g_hash_table_insert(
-                self->constraints,
-                constraint_key(loader->server, database->name, mh_result_text(rows, 2),
-                               mh_result_number(rows, 1) != 0 ? MH_ELEMENT_CHECK : MH_ELEMENT_FOREIGN_KEY,
-                               mh_result_text(rows, 0)),
-                g_strdup(mh_result_text(rows, 2)));
+    while (rows != NULL && mh_result_next(rows)) {
+        const char *table = mh_result_text(rows, 2);
+        MhElementKind kind = mh_result_number(rows, 1) != 0 ? MH_ELEMENT_CHECK : MH_ELEMENT_FOREIGN_KEY;
+        if (!g_str_has_prefix(table, MH_JOURNAL_PREFIX) &&
+            !mh_plan_drops_extra(plan, database->name, MH_OBJECT_TABLE, table) &&
+            !mh_plan_creates_named(plan, MH_OBJECT_TABLE, database->name, table))
+            g_hash_table_insert(self->constraints,
+                                constraint_key(plan->server, database->name, table, kind, mh_result_text(rows, 0)),
+                                g_strdup(table));
+    }
     return rows != NULL;
 }
 
 gboolean
-mh_check_target(MhLoader *loader, GError **error)
+mh_check_target(MhLoadPlan *plan, GError **error)
 {
-    g_autoptr(MhFeatures) features = mh_features_new(mh_loader_conn(loader));
+    g_autoptr(MhFeatures) features = mh_features_new(plan->conn);
     g_autoptr(GHashTable) constraints = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Checks self = { loader, features, .constraints = constraints };
-    if (!mh_check_settings(loader, error) ||
-        !mh_conn_setting_is_on(mh_loader_conn(loader), "restrict_fk_on_non_standard_key", &self.requires_unique_parents,
-                               error))
+    Checks self = { .plan = plan, .features = features, .constraints = constraints };
+    if (!mh_conn_setting_is_on(plan->conn, "restrict_fk_on_non_standard_key", &self.requires_unique_parents, error))
         return FALSE;
-    for (guint i = 0; i < loader->catalog->objects->len; i++) {
-        const MhObject *object = loader->catalog->objects->pdata[i];
-        gboolean is_entered = object->kind == MH_OBJECT_DATABASE && object->definition != NULL &&
-                              mh_loader_existing(loader, object) != NULL;
-        if (is_entered &&
-            (!read_constraints(&self, object, error) || !mh_check_database_collation(loader, object, error)))
+    for (guint i = 0; i < plan->catalog->objects->len; i++) {
+        const MhObject *object = plan->catalog->objects->pdata[i];
+        gboolean is_existing_database =
+            object->kind == MH_OBJECT_DATABASE && object->definition != NULL && mh_plan_existing(plan, object) != NULL;
+        if (is_existing_database && !read_constraints(&self, object, error))
             return FALSE;
-        for (guint k = 0; object->obstacles != NULL && mh_loader_creates(loader, object) && k < object->obstacles->len;
-             k++)
-            mh_loader_obstruct(loader, "%s: %s", object->label, (const char *)object->obstacles->pdata[k]);
+        if (is_existing_database && !mh_check_database_collation(plan, object, error))
+            return FALSE;
+        for (guint k = 0; object->obstacles != NULL && mh_plan_creates(plan, object) && k < object->obstacles->len; k++)
+            mh_plan_obstruct(plan, "%s: %s", object->label, (const char *)object->obstacles->pdata[k]);
     }
-    for (guint i = 0; i < loader->tables->len; i++) {
-        const MhTableLoad *table = loader->tables->pdata[i];
-        check_rows(loader, table);
+    for (guint i = 0; i < plan->tables->len; i++) {
+        const MhTablePlan *table = plan->tables->pdata[i];
+        check_rows(plan, table);
         if (table->target == NULL)
             check_definition(&self, table);
     }

@@ -1,0 +1,36 @@
+/* The state of one attempt at carrying out a plan. */
+#pragma once
+
+#include "load/plan/plan.h"
+#include "myhaul/base/jobs.h"
+#include "myhaul/base/mutex.h"
+#include "myhaul/load/indexes.h"
+
+typedef struct {
+    const MhLoadPlan *plan;
+    const MhRun *run;
+    MhLoadResult *result;
+    MhStorage *storage;
+    GPtrArray *connections; /* one for each worker */
+    MhConn *conn;           /* the first, which is the main thread's while no job runs */
+
+    GPtrArray *tables; /* MhTableLoad, in the plan's order */
+    MhJobs *jobs;
+    MhJob *all_created;
+    MhGate *index_gate;
+    atomic_ullong commits; /* for the result's `steps` */
+    /* Reported as they are met, but the load goes on, so that as much as can be is restored. */
+    atomic_uint refused_objects;
+    atomic_uint differing_tables;
+    pthread_mutex_t lock;
+} MhLoadAttempt;
+
+/* mh_run_ddl() for a format of mh_sql(). */
+gboolean mh_attempt_run_ddl(const MhLoadAttempt *self, MhConn *conn, GError **error, const char *format, ...);
+/* Runs a CREATE statement, with the object's database as the current one. */
+gboolean mh_attempt_create(const MhLoadAttempt *self, MhConn *conn, const MhObject *object, const GString *statement,
+                           GError **error);
+/* On the main thread's connection. */
+gboolean mh_attempt_drop(const MhLoadAttempt *self, const MhObject *object, GError **error);
+/* A new connection on which to undo something, since the one at work may be the very thing that failed. */
+MhConn *mh_attempt_connect_for_cleanup(const MhLoadAttempt *self, GError **error);

@@ -1,0 +1,80 @@
+#include "begin_journal.h"
+
+#include "programs.h"
+
+static void
+queue_decisions(const MhLoadPlan *plan, GPtrArray *queue)
+{
+    for (guint i = 0; i < plan->catalog->objects->len; i++) {
+        const MhObject *object = plan->catalog->objects->pdata[i];
+        g_autofree char *subject = mh_journal_subject(object);
+        MhLoadAction action = mh_load_plan_action(plan, object);
+        mh_journal_queue(queue, &(MhEntry){ .step = MH_STEP_ACTION, .subject = subject, .amount = action });
+    }
+    for (guint i = 0; plan->catalog->accounts != NULL && i < plan->catalog->accounts->len; i++) {
+        const MhAccount *account = plan->catalog->accounts->pdata[i];
+        g_autofree char *label = mh_account_label(account->user, account->host);
+        MhLoadAction action = mh_load_plan_action(plan, account);
+        mh_journal_queue(queue, &(MhEntry){ .step = MH_STEP_ACTION, .subject = label, .amount = action });
+    }
+    for (guint i = 0; i < plan->tables->len; i++) {
+        const MhTablePlan *table = plan->tables->pdata[i];
+        if (table->counter > 0)
+            mh_journal_queue(queue,
+                             &(MhEntry){ .step = MH_STEP_COUNTER, .subject = table->key, .amount = table->counter });
+    }
+    for (guint i = 0; i < plan->suspended_triggers->len; i++)
+        mh_journal_queue_trigger(queue, plan->suspended_triggers->pdata[i], i);
+    g_autofree char *grants = g_variant_print(plan->routine_grants, FALSE);
+    if (g_variant_n_children(plan->routine_grants) > 0)
+        mh_journal_queue(queue, &(MhEntry){ .step = MH_STEP_ROUTINE_GRANTS, .note = grants });
+}
+
+static gboolean
+create_journal(const MhLoadAttempt *attempt, GError **error)
+{
+    const MhLoadPlan *plan = attempt->plan;
+    const MhObject *database = plan->journal_database;
+    if (database != NULL && mh_plan_existing(plan, database) == NULL &&
+        !mh_run_ddl(attempt->run, attempt->conn, database->definition, error))
+        return mh_fail_while(error, "cannot create %s", database->label);
+    if (plan->journal == NULL)
+        return TRUE;
+    const MhObject *table = mh_journal_table(plan->journal);
+    g_strlcpy(attempt->result->journal, table->name, sizeof attempt->result->journal);
+    g_autoptr(GPtrArray) queue = g_ptr_array_new_with_free_func(g_free);
+    queue_decisions(plan, queue);
+    guint64 limit = mh_plan_transaction_limit(plan, TRUE);
+    return mh_journal_create(plan->journal, attempt->conn, queue, plan->identity, limit, error) ||
+           mh_fail_while(error, "cannot record the progress in %s", table->label);
+}
+
+gboolean
+mh_begin_journal(const MhLoadAttempt *attempt, GError **error)
+{
+    const MhLoadPlan *plan = attempt->plan;
+    MhLog *log = attempt->run->log;
+    if (plan->resumes && !attempt->result->has_begun)
+        mh_log(log, MH_LOG_INFO, "resuming the load that %s records", mh_journal_table(plan->journal)->label);
+    else if (plan->options->resume && !attempt->result->has_begun)
+        mh_log(log, MH_LOG_INFO, "there is no unfinished load to resume, so this one starts from the beginning");
+    attempt->result->has_begun = TRUE;
+    attempt->result->is_resumable = plan->journal != NULL && !plan->state->input.is_live;
+    if (!plan->resumes && !create_journal(attempt, error))
+        return FALSE;
+    if (!mh_restore_collations(attempt, error))
+        return FALSE;
+    for (guint i = 0; i < plan->abandoned->len; i++) {
+        const MhJournal *journal = plan->abandoned->pdata[i];
+        const char *names = mh_journal_identity(journal, MH_IDENTITY_NAMES);
+        if (names != NULL && strcmp(names, plan->identity[MH_IDENTITY_NAMES]) != 0)
+            mh_log(log, MH_LOG_WARNING,
+                   "the unfinished load that %s records is given up; its other objects may be incomplete",
+                   mh_journal_table(journal)->label);
+        else if (names != NULL && !plan->resumes)
+            mh_log(log, MH_LOG_INFO, "starting over; with --resume, an unfinished load goes on instead");
+        if (!mh_journal_remove(journal, attempt->conn, error))
+            return FALSE;
+    }
+    return TRUE;
+}

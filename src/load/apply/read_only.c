@@ -1,0 +1,51 @@
+#include "read_only.h"
+
+static gboolean
+alter(const MhLoadAttempt *attempt, const MhObject *database, gboolean is_read_only, GError **error)
+{
+    return mh_attempt_run_ddl(attempt, attempt->conn, error, "ALTER DATABASE %O READ ONLY = %s", database,
+                              is_read_only ? "1" : "0") ||
+           mh_fail_while(error, "cannot make %s %s", database->label, is_read_only ? "READ ONLY" : "writable");
+}
+
+gboolean
+mh_lift_read_only(const MhLoadAttempt *attempt, GError **error)
+{
+    for (guint i = 0; i < attempt->plan->made_writable->len; i++)
+        if (!alter(attempt, attempt->plan->made_writable->pdata[i], FALSE, error))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean
+mh_record_read_only(const MhLoadAttempt *attempt, GError **error)
+{
+    const MhLoadPlan *plan = attempt->plan;
+    for (guint i = 0; i < plan->made_read_only->len; i++) {
+        const MhObject *database = plan->made_read_only->pdata[i];
+        const MhEntry entry = { .step = MH_STEP_READ_ONLY, .subject = database->name };
+        if (mh_journal_find(plan->journal, entry.step, entry.subject, NULL) == NULL &&
+            !mh_journal_add(plan->journal, attempt->conn, &entry, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean
+mh_set_read_only(const MhLoadAttempt *attempt, GError **error)
+{
+    for (guint i = 0; i < attempt->plan->made_read_only->len; i++) {
+        const MhObject *database = attempt->plan->made_read_only->pdata[i];
+        if (database == attempt->plan->journal_database)
+            attempt->result->ends_read_only = TRUE;
+        else if (!alter(attempt, database, TRUE, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean
+mh_set_last_read_only(const MhLoadAttempt *attempt, GError **error)
+{
+    return !attempt->result->ends_read_only || alter(attempt, attempt->plan->journal_database, TRUE, error);
+}

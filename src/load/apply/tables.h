@@ -1,0 +1,36 @@
+/* The progress of one table, and its steps before and after its rows. */
+#pragma once
+
+#include "attempt.h"
+#include "myhaul/rows/checksum.h"
+
+typedef struct {
+    MhLoadAttempt *attempt;
+    const MhTablePlan *plan;
+    const MhObject *table;     /* the plan's */
+    const MhTableSteps *steps; /* those of the plan by which it is created, or NULL if it is created whole */
+    MhGate *gate;              /* if it has one writer */
+    MhJob *finish;
+    MhJob *zero_length_job; /* the last that loads zero-length versions, which all later chunks wait for */
+
+    gboolean is_imported; /* in this attempt or an earlier one */
+    MhObject *staged;     /* the table under the name that it has until its import is complete, or NULL */
+    char *import_failure; /* why it goes through SQL after all, or NULL */
+
+    /* Under the attempt's lock. */
+    guint64 bytes_seen;
+    MhChecksum checksum;
+    MhChecksum generated;
+    gboolean is_inexact;
+    char *pending_warnings; /* that only reading the rows back can judge */
+} MhTableLoad;
+
+MhTableLoad *mh_table_load_new(MhLoadAttempt *attempt, const MhTablePlan *plan);
+void mh_table_load_free(MhTableLoad *self);
+/* Says once why its rows are not the source's. The load goes on, and ends with MH_ERROR_DAMAGED. */
+void mh_table_report_inexact(MhTableLoad *self, const char *reason);
+/* These two are MhJobFuncs of an MhTableLoad. The second builds the indexes, once all rows are in. */
+gboolean mh_table_create(gpointer data, guint worker, GError **error);
+gboolean mh_table_finish(gpointer data, guint worker, GError **error);
+/* Adds the foreign keys and the histograms of all tables, once they have their rows and their names. */
+gboolean mh_complete_tables(MhLoadAttempt *attempt, GError **error);

@@ -1,0 +1,239 @@
+#include "direct_tables.h"
+
+#include "myhaul/base/bytes.h"
+
+/* The series that the tests import into, each from the first release whose files have today's form. */
+static const struct {
+    gboolean is_mariadb;
+    guint first;
+} series[] = { { TRUE, 101111 }, { FALSE, 80033 }, { FALSE, 80400 }, { FALSE, 90600 }, { FALSE, 90700 } };
+
+/* A variable that the server lacks is as good as one that has this value. */
+static const struct {
+    const char *name;
+    const char *value;
+} settings[] = {
+    { "innodb_page_size", G_STRINGIFY(MH_INNODB_PAGE_SIZE) },
+    { "innodb_file_per_table", "ON" },
+    { "innodb_encrypt_tables", "OFF" },
+    { "default_table_encryption", "OFF" },
+    { "innodb_compression_default", "OFF" },
+    { "mysql56_temporal_format", "ON" },
+};
+
+/* These table options do not affect the pages. */
+static const char harmless_options[] =
+    "ENGINE AUTO_INCREMENT CHARSET COLLATE COMMENT STATS_PERSISTENT STATS_AUTO_RECALC "
+    "STATS_SAMPLE_PAGES CHECKSUM PAGE_CHECKSUM PACK_KEYS MIN_ROWS MAX_ROWS "
+    "AVG_ROW_LENGTH DELAY_KEY_WRITE TRANSACTIONAL";
+
+static char *
+server_obstacle(const MhServer *server)
+{
+    guint version = mh_server_version_number(server);
+    gboolean is_listed = FALSE;
+    for (gsize i = 0; i < G_N_ELEMENTS(series); i++)
+        is_listed |= series[i].is_mariadb == mh_server_is_mariadb(server) && version / 100 == series[i].first / 100 &&
+                     version >= series[i].first;
+    if (!is_listed)
+        return g_strdup_printf("--direct is not tested with version %s", mh_server_version(server));
+    if (mh_server_is_mariadb(server) && mh_server_variable(server, "innodb_log_checkpoint_now") == NULL)
+        return g_strdup("the server lacks innodb_log_checkpoint_now");
+    for (gsize i = 0; i < G_N_ELEMENTS(settings); i++) {
+        const char *value = mh_server_variable(server, settings[i].name);
+        if (value != NULL && strcmp(value, settings[i].value) != 0)
+            return g_strdup_printf("%s is %s", settings[i].name, value);
+    }
+    return NULL;
+}
+
+static gboolean
+is_harmless(const MhLexer *option, const MhToken *value)
+{
+    g_autoptr(GString) text = mh_token_value(value);
+    return mh_lexer_sees_any(option, harmless_options) ||
+           (mh_lexer_sees(option, "ENCRYPTION") && strcmp(text->str, "N") == 0) ||
+           (mh_lexer_sees(option, "TABLESPACE") && strcmp(text->str, "innodb_file_per_table") == 0);
+}
+
+static char *
+options_obstacle(const MhTablePlan *self)
+{
+    MhSpan tail = self->definition->tail;
+    MhLexer lexer = mh_lexer_start(tail.start, (gsize)(tail.end - tail.start), NULL);
+    const char *row_format = mh_server_variable(self->plan->server, "innodb_default_row_format");
+    mh_lexer_accept(&lexer, ")");
+    while (!mh_lexer_at_end(&lexer)) {
+        MhLexer option = lexer;
+        if (mh_lexer_accept(&lexer, "ROW_FORMAT = DYNAMIC")) {
+            row_format = "dynamic";
+        } else if (!mh_lexer_accept(&lexer, "DEFAULT")) {
+            mh_lexer_advance(&lexer);
+            mh_lexer_accept(&lexer, "=");
+            if (!is_harmless(&option, &lexer.token))
+                return g_strdup_printf("it has %.*s", (int)MIN(lexer.next - option.token.text, 60), option.token.text);
+            mh_lexer_advance(&lexer);
+        }
+    }
+    return g_strcmp0(row_format, "dynamic") != 0 ? g_strdup_printf("innodb_default_row_format is %s", row_format)
+                                                 : NULL;
+}
+
+static const MhColumn *
+dumped_column(const MhTablePlan *self, const MhColumnDef *column)
+{
+    int position = mh_columns_find(self->table->columns, column->name);
+    return position >= 0 ? self->table->columns->pdata[position] : NULL;
+}
+
+static guint64
+highest_integer(const MhColumnDef *column)
+{
+    static const char *const by_size[] = { "tinyint", "smallint", "mediumint", "int", NULL };
+    int place = mh_name_index(by_size, column->type);
+    return G_MAXUINT64 >> (place >= 0 ? 56 - 8 * place : 0) >> !column->is_unsigned;
+}
+
+static char *
+column_obstacle(const MhTablePlan *self, const MhColumnDef *column)
+{
+    const MhLoadPlan *plan = self->plan;
+    const MhColumn *dumped = dumped_column(self, column);
+    if (column->generated)
+        return column->stored ? g_strdup_printf("the server must compute column %s", column->name) : NULL;
+    if (dumped == NULL)
+        return g_strdup_printf("column %s is not in the dump", column->name);
+    if (!mh_innodb_can_store(dumped, column))
+        return g_strdup_printf("column %s is a %s that only the server can store", column->name, column->type);
+    if (strcmp(column->type, "timestamp") == 0 &&
+        (plan->catalog->origin.in_local_time || mh_server_keeps_time_zone(plan->server)))
+        return g_strdup_printf("column %s was not dumped in UTC", column->name);
+    /* ALTER TABLE would move it on by one. */
+    if (column->auto_increment && self->definition->counter >= highest_integer(column))
+        return g_strdup("its AUTO_INCREMENT has run out");
+    if (column->auto_increment && !mh_table_survives_alter(self->definition))
+        return g_strdup("to set its AUTO_INCREMENT would round a default");
+    return NULL;
+}
+
+/* Without such an index, InnoDB keeps the rows in the order of a number that it gives them. */
+static gboolean
+is_clustered_index(const MhTableDef *definition, const MhElement *index)
+{
+    if (index->kind != MH_ELEMENT_UNIQUE || index->is_hash)
+        return index->kind == MH_ELEMENT_PRIMARY;
+    for (guint i = 0; i < index->parts->len; i++) {
+        const MhIndexPart *part = &g_array_index(index->parts, MhIndexPart, i);
+        const MhColumnDef *column = mh_table_def_column(definition, part->column);
+        if (column == NULL || !column->not_null || column->generated || part->is_prefix)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* MariaDB forgets the highest row number of an imported table, and later rows would overwrite those that have theirs.
+ */
+static char *
+keys_obstacle(const MhTablePlan *self)
+{
+    if (!mh_server_is_mariadb(self->plan->server))
+        return NULL;
+    for (guint i = 0; i < self->definition->elements->len; i++)
+        if (is_clustered_index(self->definition, self->definition->elements->pdata[i]))
+            return NULL;
+    return g_strdup("it has no primary key, nor a unique one of whole NOT NULL columns");
+}
+
+static char *
+table_obstacle(const MhTablePlan *self)
+{
+    const MhTableDef *definition = self->definition;
+    const MhLoadPlan *plan = self->plan;
+    const char *plain =
+        self->target != NULL                                      ? "it exists already"
+        : self->table->rows == 0 || !self->table->has_rows        ? "it gets no rows"
+        : self->is_created                                        ? "its load was begun that way"
+        : self->was_importing && plan->state->result.attempts > 1 ? "the connection was lost during its import"
+        : g_strcmp0(definition->engine, "InnoDB") != 0            ? "it is not InnoDB"
+        : definition->partitioned                                 ? "it is partitioned"
+        : definition->versioned                                   ? "it keeps a history"
+        : mh_table_def_has(definition, MH_ELEMENT_OTHER)          ? "it has a period, or an index of an unknown kind"
+                                                                  : NULL;
+    char *obstacle = plain != NULL ? g_strdup(plain) : server_obstacle(plan->server);
+    if (obstacle == NULL)
+        obstacle = options_obstacle(self);
+    for (guint i = 0; obstacle == NULL && i < definition->columns->len; i++)
+        obstacle = column_obstacle(self, definition->columns->pdata[i]);
+    return obstacle != NULL ? obstacle : keys_obstacle(self);
+}
+
+/* What follows "index … ", or NULL if it can be built here. */
+static char *
+index_obstacle(const MhTablePlan *self, const MhElement *index)
+{
+    if (index->kind == MH_ELEMENT_FULLTEXT || index->kind == MH_ELEMENT_SPATIAL)
+        return g_strdup(index->kind == MH_ELEMENT_FULLTEXT ? "is FULLTEXT" : "is spatial");
+    if (index->kind == MH_ELEMENT_UNIQUE && index->is_hash)
+        return g_strdup("is hashed");
+    for (guint i = 0; i < index->parts->len; i++) {
+        const MhColumnDef *column =
+            mh_table_def_column(self->definition, g_array_index(index->parts, MhIndexPart, i).column);
+        if (column == NULL || column->generated)
+            return g_strdup("holds computed values");
+        if (!mh_innodb_can_order(column))
+            return g_strdup_printf("holds a %s", column->type);
+        gboolean is_text = dumped_column(self, column)->encoding == MH_ENCODING_TEXT && column->members->len == 0;
+        const char *collation = is_text ? mh_collations_obstacle(self->plan->collations, column) : NULL;
+        if (collation != NULL)
+            return g_strdup_printf("orders a %s by %s", column->type, collation);
+    }
+    return NULL;
+}
+
+/* Returns why the server must build the first index that it must, and its place among the elements. */
+static char *
+first_index_obstacle(const MhTablePlan *self, guint *position)
+{
+    for (*position = 0; *position < self->definition->elements->len; ++*position) {
+        const MhElement *element = self->definition->elements->pdata[*position];
+        g_autofree char *obstacle = element->kind >= MH_ELEMENT_PRIMARY && element->kind <= MH_ELEMENT_FULLTEXT
+                                        ? index_obstacle(self, element)
+                                        : NULL;
+        if (obstacle != NULL)
+            return g_strdup_printf("index %s %s", element->name, obstacle);
+    }
+    return NULL;
+}
+
+void
+mh_direct_choose(MhTablePlan *self, const GPtrArray *referenced)
+{
+    if (self->is_imported)
+        return;
+    self->fallback_reason = table_obstacle(self);
+    if (self->fallback_reason != NULL)
+        return;
+    guint position = 0;
+    self->fallback_reason = first_index_obstacle(self, &position);
+    /* Foreign keys always wait: MariaDB cannot alter or drop a table while a child of it has no tablespace. */
+    MhTableSteps *steps = mh_table_steps_from(self->definition, referenced, position);
+    if (steps == NULL && self->fallback_reason == NULL && mh_table_def_has(self->definition, MH_ELEMENT_FOREIGN_KEY))
+        self->fallback_reason = g_strdup("its foreign keys cannot be added afterwards");
+    if (steps == NULL && self->fallback_reason != NULL)
+        return;
+    self->is_direct = TRUE;
+    self->fallback_steps = self->steps;
+    self->steps = steps;
+}
+
+char *
+mh_direct_describe(const MhTablePlan *self, const char *failure)
+{
+    const char *label = self->table->label;
+    const char *reason = failure != NULL ? failure : self->fallback_reason;
+    if (reason == NULL)
+        return g_strdup_printf("%s: direct", label);
+    if (self->is_direct && failure == NULL)
+        return g_strdup_printf("%s: direct, but %s, so the server builds it and any that follow", label, reason);
+    return g_strdup_printf("%s: through SQL, since %s", label, reason);
+}

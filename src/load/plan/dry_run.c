@@ -1,0 +1,40 @@
+/* The plan as --dry-run shows it. */
+#include "direct_tables.h"
+#include "preflight.h"
+
+MhLoadPlan *
+mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, const MhLoadState *state,
+                 const MhRun *run, GError **error)
+{
+    g_autoptr(MhLoadPlan) self = mh_plan_new(server, catalog, options, state, run);
+    self->is_dry = TRUE;
+    g_autoptr(GPtrArray) connections = mh_preflight_connect(self, error);
+    if (connections == NULL || !mh_preflight_earlier_loads(self, connections->pdata[0], error))
+        return NULL;
+    if (!mh_preflight_target(self, connections->pdata[0], error))
+        return NULL;
+    GHashTableIter existing;
+    g_hash_table_iter_init(&existing, self->existing);
+    for (gpointer value = NULL; g_hash_table_iter_next(&existing, NULL, &value);) {
+        const MhObject *other = value;
+        if (mh_plan_drops_extra(self, other->database, other->kind, other->name))
+            mh_log(run->log, MH_LOG_WARNING, "--drop-database would drop %s, which the dump does not have",
+                   other->label);
+    }
+    return g_steal_pointer(&self);
+}
+
+MhLoadSummary
+mh_load_plan_summary(const MhLoadPlan *self)
+{
+    return (MhLoadSummary){ .obstacles = self->obstacles,
+                            .resumes = self->resumes,
+                            .flawed_objects = self->flawed_objects };
+}
+
+char *
+mh_load_plan_describe_method(const MhLoadPlan *self, const MhObject *object)
+{
+    const MhTablePlan *table = g_hash_table_lookup(self->by_object, object);
+    return table != NULL && self->options->direct ? mh_direct_describe(table, NULL) : NULL;
+}

@@ -1,0 +1,128 @@
+/* What a load is to do, and the questions that its steps ask of that. The files of plan/ fill it in, and change nothing
+ * on the target. From then on it is only read, by any thread. */
+#pragma once
+
+#include "collations.h"
+#include "load/journal.h"
+#include "myhaul/load/load.h"
+#include "myhaul/server/definitions.h"
+#include "myhaul/server/grants.h"
+#include "myhaul/sql/table_steps.h"
+
+struct MhLoadPlan {
+    MhServer *server;
+    MhCatalog *catalog;
+    const MhLoadOptions *options;
+    const MhLoadState *state;
+    const MhRun *run;
+    gboolean is_dry;
+    MhConn *conn; /* these two only while the plan is made */
+    MhInspector *inspector;
+
+    /* The dump. */
+    char *identity[MH_IDENTITY_PARTS];
+    GHashTable *incoming;             /* from mh_inspect_key() to MhObject */
+    GPtrArray *databases;             /* MhObject */
+    GPtrArray *broken;                /* MhObject: from mh_list_broken() */
+    const MhObject *journal_database; /* the first; NULL if accounts are loaded alone */
+
+    /* Earlier loads. */
+    MhJournal *journal;   /* the one that is resumed, or one to be created; NULL where the account may keep none */
+    GPtrArray *abandoned; /* MhJournal: of loads that this one does over */
+    gboolean resumes;
+    gboolean is_cleared;      /* an earlier attempt has dropped what was in the way */
+    gboolean is_complete;     /* an earlier attempt has loaded everything, so nothing below is filled in */
+    gboolean may_be_complete; /* --resume met no journal, but objects */
+
+    /* The target, before this attempt changes it. */
+    GHashTable *existing; /* from mh_inspect_existing() */
+    GHashTable *accounts; /* from mh_accounts_existing(); NULL if they cannot be seen */
+    MhGrants *grants;
+    MhCollations *collations; /* only with --direct */
+
+    /* What is to be done. */
+    GPtrArray *obstacles;          /* sentences: why the load must not start */
+    GHashTable *actions;           /* MhObject or MhAccount to MhLoadAction */
+    GPtrArray *tables;             /* MhTablePlan */
+    GHashTable *by_object;         /* MhObject to MhTablePlan */
+    GPtrArray *suspended_triggers; /* MhObject: the target's, which are dropped while the rows go in */
+    GPtrArray *made_writable;      /* MhObject: databases that are READ ONLY on the target */
+    GPtrArray *made_read_only;     /* MhObject: databases that are READ ONLY once all is loaded */
+    GPtrArray *foreign_keys;       /* MhForeignKey */
+    GPtrArray *sequence_uses;      /* MhSequenceUse */
+    GVariant *routine_grants;      /* of the type MH_ROUTINE_GRANTS */
+    guint flawed_objects;          /* these four are for MhLoadResult */
+    guint kept_objects;
+    guint64 kept_rows;
+    guint64 kept_bytes;
+};
+
+/* A table that the load creates or fills. */
+typedef struct {
+    MhLoadPlan *plan;
+    MhObject *table;
+    MhObject *target;            /* the existing table that is filled, when the dump does not create it */
+    char *key;                   /* its subject in the journal */
+    MhTableDef *definition;      /* of the table on the target */
+    MhTableSteps *steps;         /* NULL for a table created whole */
+    double index_cost;           /* in bytes of rows that take as long to load */
+    gboolean *converted;         /* for each column: the target keeps its text in another form */
+    guint64 counter;             /* the AUTO_INCREMENT that it gets back after it is emptied */
+    gboolean appends;            /* to rows that are not the load's */
+    gboolean has_delete_trigger; /* known only for a system-versioned table */
+    gboolean by_insert;
+    gboolean has_one_writer;
+    gboolean may_warn; /* its definition can raise warnings about values that are stored exactly */
+
+    gboolean is_direct;           /* its tablespace is to be built and imported */
+    MhTableSteps *fallback_steps; /* in place of `steps`, if that fails */
+    char *fallback_reason;        /* why it, or some of its indexes, go through SQL in spite of --direct */
+
+    /* What an earlier attempt has left of it. */
+    gboolean is_created;
+    gboolean starts_over; /* all of that is undone */
+    gboolean was_importing;
+    gboolean is_imported;
+    MhObject *staged;       /* the imported table, if it still lacks its own name */
+    char *pending_warnings; /* that only reading the rows back can judge */
+} MhTablePlan;
+
+/* Has only the dump filled in. Borrows all but the catalog. */
+MhLoadPlan *mh_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, const MhLoadState *state,
+                        const MhRun *run);
+void mh_plan_obstruct(MhLoadPlan *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The target's object of this kind and name, with its definition. Call it only while the plan is made. */
+MhObject *mh_plan_inspect(const MhLoadPlan *self, const MhObject *object, GError **error);
+
+/* What has this object's name in a map from mh_inspect_key(), or NULL. */
+const MhObject *mh_plan_look_up(const MhLoadPlan *self, GHashTable *objects, const MhObject *object);
+/* The object that was on the server under this one's name, or NULL. */
+const MhObject *mh_plan_existing(const MhLoadPlan *self, const MhObject *object);
+/* The object of this load with this name, or NULL. */
+const MhObject *mh_plan_incoming(const MhLoadPlan *self, MhObjectKind kind, const char *database, const char *name);
+/* Whether the load creates the object or account, anew or in place of another. */
+gboolean mh_plan_creates(const MhLoadPlan *self, gconstpointer subject);
+gboolean mh_plan_creates_named(const MhLoadPlan *self, MhObjectKind kind, const char *database, const char *name);
+/* Whether the load drops the target's object of this name, though it has none to put in its place. */
+gboolean mh_plan_drops_extra(const MhLoadPlan *self, const char *database, MhObjectKind kind, const char *name);
+/* Of a load that is resumed, the one with which it began. */
+gboolean mh_plan_has_policy(const MhLoadPlan *self, MhExistingPolicy policy);
+/* Whether the account has any of these privileges, which commas separate, on the whole server. */
+gboolean mh_plan_has_global(const MhLoadPlan *self, const char *privileges);
+/* An entry in the journal that is resumed, or else in an abandoned one, or NULL. */
+const MhEntry *mh_plan_recall(const MhLoadPlan *self, MhStep step, const char *subject);
+/* The most bytes that the target lets one transaction write, or G_MAXUINT64. */
+guint64 mh_plan_transaction_limit(const MhLoadPlan *self, gboolean is_transactional);
+
+/* As it is on the target. */
+static inline gboolean
+mh_table_is_transactional(const MhTablePlan *self)
+{
+    return mh_object_is_transactional(self->target != NULL ? self->target : self->table);
+}
+
+static inline MhDuplicatePolicy
+mh_table_duplicate_policy(const MhTablePlan *self)
+{
+    return self->appends && self->table->columns->len > 0 ? self->plan->catalog->duplicates : MH_DUPLICATES_FAIL;
+}
