@@ -26,18 +26,21 @@ convert_first(MhConn *conn, MhObject *object, const char *text, GError **error)
     if (text == NULL || mh_is_ascii(text, strlen(text)))
         return TRUE;
     GString *definition = object->definition;
-    for (MhLexer lexer = mh_lexer_start(definition->str, definition->len, object->sql_mode); !mh_lexer_at_end(&lexer);
+    for (MhLexer lexer = mh_lexer_start_definition(object); lexer.token.kind != MH_TOKEN_END;
          mh_lexer_advance(&lexer)) {
-        g_autoptr(GString) value = mh_token_value(&lexer.token);
-        if (strcmp(value->str, text) != 0)
+        /* All before the wanted token is in the author's character set by now, but that token is still in UTF-8. */
+        MhToken in_utf8 =
+            mh_lexer_start(lexer.token.text, (gsize)(lexer.end - lexer.token.text), object->sql_mode).token;
+        g_autofree char *value = mh_token_text(&in_utf8);
+        if (strcmp(value, text) != 0)
             continue;
-        g_autofree char *token = g_strndup(lexer.token.text, lexer.token.length);
+        g_autofree char *token = g_strndup(in_utf8.text, in_utf8.length);
         g_autofree char *converted =
             mh_conn_query_text(conn, error, "SELECT CONVERT(%S USING %s)", token, object->charset);
         if (converted == NULL)
             return FALSE;
-        gssize position = lexer.token.text - definition->str;
-        g_string_insert(g_string_erase(definition, position, (gssize)lexer.token.length), position, converted);
+        gssize position = in_utf8.text - definition->str;
+        g_string_insert(g_string_erase(definition, position, (gssize)in_utf8.length), position, converted);
         break;
     }
     return TRUE;

@@ -508,3 +508,15 @@ def test_a_foreign_server_and_a_parser_that_the_target_lacks(myhaul, source, tar
     said = refused(myhaul, target, dump)
     assert "no foreign server hq" in said
     assert "no full-text parser mecab" in said
+
+
+@pytest.mark.parametrize("flavor", ["mariadb", "mysql-8.4"])
+def test_comment_after_a_backtick_that_is_a_second_byte(myhaul, source, target, db, tmp_path, carry):
+    """The server prints the name and the comment in UTF-8, and the body in Shift-JIS, where チ ends with 0x60."""
+    script = "SET NAMES sjis, sql_mode = ''; CREATE PROCEDURE `チ`() COMMENT '表示' DO 'あ';"
+    (tmp_path / "a.sql").write_bytes(script.encode("sjis"))
+    myhaul("load", "-d", tmp_path / "a.sql", "-B", db, on=source)
+    query = "SELECT ROUTINE_NAME, ROUTINE_COMMENT FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = %s"
+    assert source.sql(query, db) == [("チ", "表示")]
+    carry("load")
+    assert target.sql(query, db) == [("チ", "表示")]
