@@ -1,9 +1,6 @@
 #include "myhaul/server/locks.h"
 #include "myhaul/sql/quote.h"
 
-/* A lock that merely waits already holds up writers, so each attempt is short. Servers take no less than this. */
-#define ATTEMPT_SECONDS 1
-
 /* The version that the server gives is not used: a fork may report any. These variables came with the locks. */
 gboolean
 mh_server_has_backup_lock(const MhServer *server)
@@ -40,7 +37,7 @@ unlock_mariadb_backup(MhConn *conn)
 gboolean
 mh_conn_lock_backup(MhConn *conn, GError **error)
 {
-    if (!mh_conn_set_lock_wait(conn, ATTEMPT_SECONDS, error))
+    if (!mh_conn_set_lock_wait(conn, MH_LOCK_ATTEMPT_SECONDS, error))
         return FALSE;
     if (!mh_server_is_mariadb(mh_conn_server(conn)))
         return mh_conn_run(conn, error, "LOCK INSTANCE FOR BACKUP");
@@ -55,7 +52,7 @@ mh_conn_lock_backup(MhConn *conn, GError **error)
 gboolean
 mh_conn_lock_global(MhConn *conn, MhConn *backup, GError **error)
 {
-    if (!mh_conn_set_lock_wait(conn, ATTEMPT_SECONDS, error))
+    if (!mh_conn_set_lock_wait(conn, MH_LOCK_ATTEMPT_SECONDS, error))
         return FALSE;
     /* The global lock would otherwise close the open tables while writers wait. */
     if (!mh_conn_run(conn, error, "FLUSH NO_WRITE_TO_BINLOG TABLES"))
@@ -78,7 +75,7 @@ mh_conn_lock_global(MhConn *conn, MhConn *backup, GError **error)
 gboolean
 mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_inserts, MhConn *monitor, GError **error)
 {
-    if (!mh_conn_set_lock_wait(conn, ATTEMPT_SECONDS, error))
+    if (!mh_conn_set_lock_wait(conn, MH_LOCK_ATTEMPT_SECONDS, error))
         return FALSE;
     g_autoptr(GString) statement = g_string_new("LOCK TABLES ");
     for (guint i = 0; i < tables->len; i++) {
@@ -87,7 +84,7 @@ mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean allow_insert
         mh_sql_append(statement, "%s%O READ%s", i > 0 ? ", " : "", table,
                       allow_inserts && g_strcmp0(table->engine, "MyISAM") == 0 ? " LOCAL" : "");
     }
-    return tables->len == 0 || mh_conn_run_with_deadline(conn, statement, monitor, ATTEMPT_SECONDS, error);
+    return tables->len == 0 || mh_conn_run_with_deadline(conn, statement, monitor, MH_LOCK_ATTEMPT_SECONDS, error);
 }
 
 gboolean

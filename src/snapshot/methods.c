@@ -149,8 +149,11 @@ open_under_table_locks(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin,
 {
     g_autoptr(GPtrArray) own = mh_conn_open_many(snapshot->server, MH_SESSION_READ, 1, snapshot->control, error);
     /* With these settings InnoDB takes its own locks too. The server's locks do not wait for a prepared XA transaction
-     * whose session is gone, nor in MySQL 5.7 for a cascade from a table that is not dumped. */
-    if (own == NULL || !mh_conn_run(own->pdata[0], error, "SET autocommit = 0, innodb_table_locks = 1"))
+     * whose session is gone, nor in MySQL 5.7 for a cascade from a table that is not dumped. InnoDB has a
+     * limit of its own on the wait, which must be as short as an attempt. */
+    if (own == NULL ||
+        !mh_conn_run(own->pdata[0], error, "SET autocommit = 0, innodb_table_locks = 1, innodb_lock_wait_timeout = %U",
+                     (guint64)MH_LOCK_ATTEMPT_SECONDS))
         return FALSE;
     g_autoptr(GPtrArray) all = g_ptr_array_copy(snapshot->tables, NULL, NULL);
     g_ptr_array_extend(all, snapshot->held, NULL, NULL);

@@ -3,6 +3,9 @@
 
 #include "myhaul/server/conn.h"
 
+/* A lock that merely waits already holds up writers, so each attempt is short. Servers take no less than this. */
+#define MH_LOCK_ATTEMPT_SECONDS 1
+
 /* Whether the server has a lock that keeps DDL out while rows go on changing. */
 gboolean mh_server_has_backup_lock(const MhServer *server);
 /* Whether that lock also holds up every write to a MyISAM table. */
@@ -13,7 +16,7 @@ gboolean mh_server_may_share_storage(const MhServer *server);
 /* How long each lock statement of this session waits. */
 gboolean mh_conn_set_lock_wait(MhConn *conn, guint seconds, GError **error);
 
-/* Each statement of the next three waits for about a second, and a failure leaves nothing locked. */
+/* Each statement of the next three waits for MH_LOCK_ATTEMPT_SECONDS, and a failure leaves nothing locked. */
 gboolean mh_conn_lock_backup(MhConn *conn, GError **error);
 /* FLUSH TABLES WITH READ LOCK, and the backup lock on the other connection, unless that is NULL. */
 gboolean mh_conn_lock_global(MhConn *conn, MhConn *backup, GError **error);

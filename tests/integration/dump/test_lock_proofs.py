@@ -76,6 +76,19 @@ def test_table_locks_wait_for_a_prepared_transaction_without_a_session(myhaul, s
         source.sql("XA ROLLBACK 'x'")
 
 
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_table_locks_do_not_wait_as_long_as_innodb_would(myhaul, source, db, dump):
+    """Writers queue behind an attempt, so it must give up even if the server's own limit is a day."""
+    create_counters(source, db)
+    source.script(f"XA START 'x'; {COUNT_UP}; XA END 'x'; XA PREPARE 'x'", db)
+    try:
+        with source.globals(innodb_lock_wait_timeout=86400):
+            result = myhaul("dump", "-B", db, "-o", dump, "--lock=tables", "--lock-timeout=1", on=source, status=BUSY)
+    finally:
+        source.sql("XA ROLLBACK 'x'")
+    assert "the lock on the tables was not granted" in result.stderr
+
+
 @pytest.mark.parametrize("flavor", ["mysql-8.4"])
 def test_auto_on_an_aurora_reader(myhaul, source, db, dump, unlogged_writer):
     create_counters(source, db)
