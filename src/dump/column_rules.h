@@ -10,5 +10,5 @@ gboolean mh_table_replace_columns(MhObject *table, const char *pairs, GError **e
 /* NULL unless the table has such a column, whose values are dumped. */
 MhColumn *mh_table_find_column(const MhObject *table, const char *name, GError **error);
 gboolean mh_column_set_expression(MhColumn *column, const char *expression, GError **error);
-/* Makes the server give each expression the type in which its column is carried. */
+/* Makes the server give each expression the type in which its column is dumped. */
 void mh_table_cast_expressions(MhObject *table, const MhTableDef *definition);

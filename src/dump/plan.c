@@ -50,7 +50,9 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
     self->obstacles = g_ptr_array_new_with_free_func(g_free);
     self->advice = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(MhThrottle) throttle = mh_throttle_new(options, run, error);
-    g_autoptr(MhConn) conn = throttle != NULL ? mh_conn_open(server, MH_SESSION_READ, error) : NULL;
+    if (throttle == NULL)
+        return NULL;
+    g_autoptr(MhConn) conn = mh_conn_open(server, MH_SESSION_READ, error);
     if (conn == NULL || !mh_throttle_check_server(throttle, conn, error))
         return NULL;
     self->objects = mh_schema_list(conn, selection, NULL, run->log, error);

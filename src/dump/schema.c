@@ -70,7 +70,7 @@ read_object(MhInspector *inspector, MhConn *conn, MhObject *object, GError **err
             mh_object_omit(object, failure->message + strlen(context));
             return TRUE;
         }
-        /* Only its rows cannot be carried, and those are not wanted. */
+        /* Only its rows cannot be dumped, and those are not wanted. */
         mh_table_forget_rows(object);
         g_clear_error(&failure);
     }

@@ -12,8 +12,8 @@
 #define FEWEST_ROWS_PER_QUERY 100
 /* Puts tables that hold up writers before all others. */
 #define HELD_PRIORITY 1e18
-/* New rows go to one end of a key. The range there is cut to this part of its table once it has twice that, so that
- * the next dump can share all the rest. */
+/* New rows go to one end of a key. Once the range there exceeds twice this fraction of its table, that fraction is cut
+ * off as a chunk of its own, so that the next backup can share all the rest. */
 #define ENDS_PER_TABLE 32
 /* That is not worth a file below both of these sizes, nor a scan where such a part has this many chunks anyway. */
 #define SMALLEST_END_BYTES ((guint64)64 * 1024)
@@ -189,8 +189,7 @@ read_range(const MhKeyRange *range, MhConn *conn, GError **error)
     return TRUE;
 }
 
-/* A load can make such versions only while the table has no current rows, so their chunks come first, in a stream too.
- */
+/* A load can make such versions only while the table has no current rows, so their chunks must come first. */
 static gboolean
 read_zero_length_versions(const MhKeyRange *whole, MhConn *conn, GError **error)
 {

@@ -108,7 +108,7 @@ check_history(MhThrottle *self, MhConn *conn)
     self->watches_history = FALSE;
     mh_log(self->run->log, MH_LOG_WARNING,
            "InnoDB's history list has grown from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT
-           " under the dump's snapshot, which slows the server. A faster dump, or one of a replica, would spare it",
+           " under the dump's snapshot, which slows the server. A faster dump, or one of a replica, would avoid that",
            self->first_history, length);
 }
 
@@ -116,8 +116,9 @@ static gboolean
 look_at_server(MhThrottle *self, guint round, GError **error)
 {
     MH_LOCK_SCOPE(&self->watching);
-    MhConn *conn = self->snapshot != NULL ? mh_snapshot_spare(self->snapshot) : NULL;
-    if (conn == NULL)
+    MhConn *conn = self->snapshot != NULL ? mh_snapshot_control(self->snapshot) : NULL;
+    /* A lone connection is busy with the rows. */
+    if (conn == NULL || conn == mh_snapshot_worker(self->snapshot, 0))
         return TRUE;
     if (round % ROUNDS_PER_HEALTH_CHECK == 0) {
         if (!mh_snapshot_check_backup_lock(self->snapshot, error))

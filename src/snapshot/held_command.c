@@ -77,7 +77,9 @@ run_child(MhChild *child, MhHold *hold, const MhHeldCommand *command, const MhRu
         return FALSE;
     if (loss == NULL)
         mh_hold_check(hold, &loss);
-    return mh_propagate(&loss, error) || mh_fail_while(error, "do not trust what %s made", command->argv[0]);
+    if (!mh_propagate(&loss, error))
+        return mh_fail_while(error, "do not trust what %s made", command->argv[0]);
+    return TRUE;
 }
 
 gboolean

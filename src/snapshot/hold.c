@@ -27,7 +27,7 @@ mh_hold_new(MhServer *server, const MhLockOptions *options, const MhRun *run, GE
     /* The global lock keeps DDL out by itself, and it is held to the end. */
     if (!mh_locker_acquire_global(self->locker, self->connections->pdata[GLOBAL], FALSE, error))
         return NULL;
-    if (!mh_locker_record_position(self->locker, FALSE, TRUE, &self->origin, error))
+    if (!mh_locker_record_position(self->locker, MH_POSITION_LOCKED, &self->origin, error))
         return NULL;
     return g_steal_pointer(&self);
 }

@@ -111,10 +111,11 @@ kill_or_report(MhLocker *self, const MhStatement *query, const char *lock, GErro
         query->seconds >= self->options->long_query_seconds) {
         mh_log(self->run->log, MH_LOG_WARNING, "killing a long query that is in the way of the %s: %s", lock,
                description);
-        return mh_activity_kill(self->control, query, error) || mh_fail_while(error, "cannot kill the long query");
-    }
-    if (g_hash_table_add(self->reported, g_strdup_printf("%" G_GUINT64_FORMAT " %s", query->id, query->text)))
+        if (!mh_activity_kill(self->control, query, error))
+            return mh_fail_while(error, "cannot kill the long query");
+    } else if (g_hash_table_add(self->reported, mh_sql("%U %s", query->id, query->text))) {
         mh_log(self->run->log, MH_LOG_INFO, "the %s waits for a long query: %s", lock, description);
+    }
     return TRUE;
 }
 
@@ -261,23 +262,22 @@ find_xa_warning(const MhLocker *self, gboolean is_locked)
 }
 
 gboolean
-mh_locker_record_position(MhLocker *self, gboolean position_is_known, gboolean is_locked, MhOrigin *origin,
-                          GError **error)
+mh_locker_record_position(MhLocker *self, MhPositionBasis basis, MhOrigin *origin, GError **error)
 {
     g_free(origin->time);
     origin->time = mh_text_time_now();
 
     g_autoptr(GError) failure = NULL;
-    if (!position_is_known)
+    if (basis != MH_POSITION_PROVED)
         mh_conn_read_position(self->control, origin, &failure);
     if (failure != NULL && mh_error_is_denial(failure))
         mh_log(self->run->log, MH_LOG_WARNING, "there will be no binlog position: %s", failure->message);
     else if (!mh_propagate(&failure, error))
         return mh_fail_while(error, "cannot read the binlog position");
 
-    const char *xa_warning = origin->consistent ? find_xa_warning(self, is_locked) : NULL;
+    const char *xa_warning = origin->consistent ? find_xa_warning(self, basis == MH_POSITION_LOCKED) : NULL;
     gboolean has_position = origin->binlog_file != NULL || origin->gtid_set != NULL;
-    origin->position_exact = (position_is_known || is_locked) && has_position && xa_warning == NULL;
+    origin->position_exact = basis != MH_POSITION_UNPROVED && has_position && xa_warning == NULL;
     if (!record_upstreams(self, origin->consistent && xa_warning == NULL, origin, error))
         return mh_fail_while(error, "cannot read the replica's position");
     if (xa_warning != NULL && (has_position || origin->upstreams != NULL))

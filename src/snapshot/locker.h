@@ -35,7 +35,12 @@ double mh_locker_seconds(const MhLocker *self);
 
 /* Notes the state of XA transactions. Call it before snapshots are opened without a lock. */
 void mh_locker_watch_xa(MhLocker *self);
-/* Fills in the time and the replica's positions, and the server's own unless `position_is_known`. `is_locked`:
- * nothing that is dumped can change at this moment. */
-gboolean mh_locker_record_position(MhLocker *self, gboolean position_is_known, gboolean is_locked, MhOrigin *origin,
-                                   GError **error);
+
+typedef enum {
+    MH_POSITION_LOCKED,   /* nothing that is dumped can change at this moment */
+    MH_POSITION_PROVED,   /* `origin` has the snapshot's own binlog position already */
+    MH_POSITION_UNPROVED, /* neither, so the position is only near the snapshot's */
+} MhPositionBasis;
+
+/* Fills in the time, the server's binlog position, and a replica's positions in its sources. */
+gboolean mh_locker_record_position(MhLocker *self, MhPositionBasis basis, MhOrigin *origin, GError **error);

@@ -89,7 +89,7 @@ lock_held(const MhSnapshot *snapshot, gboolean allow_inserts, GError **error)
 static gboolean
 record_and_unlock(MhLocker *locker, MhConn *conn, gboolean opened, MhOrigin *origin, GError **error)
 {
-    if (opened && mh_locker_record_position(locker, FALSE, TRUE, origin, error))
+    if (opened && mh_locker_record_position(locker, MH_POSITION_LOCKED, origin, error))
         return mh_conn_unlock(conn, error);
     mh_conn_unlock(conn, NULL);
     return FALSE;
@@ -213,7 +213,7 @@ open_optimistically(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GE
         unlock_held(snapshot);
         return FALSE;
     }
-    if (!mh_locker_record_position(locker, TRUE, FALSE, origin, error))
+    if (!mh_locker_record_position(locker, MH_POSITION_PROVED, origin, error))
         return FALSE;
     /* The position stays exact, since it speaks only of what is logged. */
     origin->consistent = snapshot->workers->len == 1;
@@ -250,7 +250,7 @@ open_single(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin, GError **e
     if (!opened)
         return FALSE;
     advise_against_single(snapshot);
-    return mh_locker_record_position(locker, proved, FALSE, origin, error);
+    return mh_locker_record_position(locker, proved ? MH_POSITION_PROVED : MH_POSITION_UNPROVED, origin, error);
 }
 
 gboolean
@@ -278,6 +278,6 @@ mh_method_open(MhLockMethod method, MhSnapshot *snapshot, MhLocker *locker, MhOr
         mh_log(snapshot->run->log, MH_LOG_WARNING, "with --lock none, the dump is consistent only if nobody writes");
         if (!open_snapshots(snapshot, error))
             return FALSE;
-        return mh_locker_record_position(locker, FALSE, FALSE, origin, error);
+        return mh_locker_record_position(locker, MH_POSITION_UNPROVED, origin, error);
     }
 }

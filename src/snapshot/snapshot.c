@@ -32,7 +32,7 @@ mh_snapshot_new(MhServer *server, MhSnapshotOptions options, const MhRun *run, G
     pthread_mutex_init(&self->lock, NULL);
 
     gboolean is_single = options.lock.method == MH_LOCK_SINGLE;
-    guint extra = !is_single || options.needs_spare;
+    guint extra = !is_single || options.separates_control;
     self->workers = mh_conn_open_many(server, MH_SESSION_READ, (is_single ? 1 : run->threads) + extra, NULL, error);
     if (self->workers == NULL)
         return NULL;
@@ -60,12 +60,6 @@ MhConn *
 mh_snapshot_control(const MhSnapshot *self)
 {
     return self->control;
-}
-
-MhConn *
-mh_snapshot_spare(const MhSnapshot *self)
-{
-    return self->owns_control ? self->control : NULL;
 }
 
 guint

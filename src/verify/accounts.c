@@ -81,12 +81,17 @@ static gboolean
 compare_grants(Comparison self, const MhAccount *found, GError **error)
 {
     g_autoptr(MhRights) wanted = mh_privileges_resolve(self.privileges, self.expected->grants, error);
-    g_autoptr(MhRights) former =
-        wanted != NULL ? mh_privileges_resolve(self.privileges, self.expected->former_grants, error) : NULL;
-    g_autoptr(MhRights) held = former != NULL ? mh_privileges_resolve(self.privileges, found->grants, error) : NULL;
-    g_autoptr(MhRights) lacking = held != NULL ? find_lacking(&self, wanted, held, error) : NULL;
+    if (wanted == NULL)
+        return FALSE;
+    g_autoptr(MhRights) former = mh_privileges_resolve(self.privileges, self.expected->former_grants, error);
+    if (former == NULL)
+        return FALSE;
+    g_autoptr(MhRights) held = mh_privileges_resolve(self.privileges, found->grants, error);
+    if (held == NULL)
+        return FALSE;
+    g_autoptr(MhRights) lacking = find_lacking(&self, wanted, held, error);
     if (lacking == NULL)
-        return mh_fail_while(error, "cannot compare %s", self.label);
+        return FALSE;
     g_autoptr(MhRights) beyond = mh_rights_subtract(held, wanted);
     g_autoptr(MhRights) extra = mh_rights_subtract(beyond, former);
     g_autofree char *lacking_names = mh_rights_describe(lacking);
@@ -109,15 +114,21 @@ compare_account(const Comparison *self, GError **error)
     for (char **obstacle = self->expected->obstacles; obstacle != NULL && *obstacle != NULL; obstacle++)
         report(self, "it cannot be as it was dumped. ", *obstacle);
     compare_logins(self, found);
-    return compare_grants(*self, found, error);
+    if (!compare_grants(*self, found, error))
+        return mh_fail_while(error, "cannot compare %s", self->label);
+    return TRUE;
 }
 
 gboolean
 mh_verify_accounts(MhFindings *findings, MhConn *conn, GError **error)
 {
     g_autofree char *in_use = mh_account_in_use(conn, error);
-    g_autoptr(GHashTable) existing = in_use != NULL ? mh_accounts_existing(conn, error) : NULL;
-    g_autoptr(MhPrivileges) privileges = existing != NULL ? mh_privileges_read(conn, error) : NULL;
+    if (in_use == NULL)
+        return FALSE;
+    g_autoptr(GHashTable) existing = mh_accounts_existing(conn, error);
+    if (existing == NULL)
+        return FALSE;
+    g_autoptr(MhPrivileges) privileges = mh_privileges_read(conn, error);
     for (guint i = 0; privileges != NULL && i < findings->catalog->accounts->len; i++) {
         const MhAccount *expected = findings->catalog->accounts->pdata[i];
         g_autofree char *label = mh_account_label(expected->user, expected->host);

@@ -1,5 +1,5 @@
-/* What a dump's documents become on a server that does not keep them as they were carried: as text without their
- * types, or parsed from a text that had none. */
+/* What a dump's JSON documents become on a server that does not keep them exactly: MariaDB holds their text without the
+ * types of the values, and MySQL parses a text that has no types anew. */
 #pragma once
 
 #include "findings.h"

@@ -16,12 +16,11 @@ typedef enum {
 gboolean mh_session_prepare(MhConn *conn, MhSessionKind kind, GError **error);
 /* Makes NOW() this ISO 8601 time, where the server permits, so that a --where has one meaning throughout. */
 void mh_conn_pin_clock(MhConn *self, const char *time);
-/* Takes on the sql_mode, time zone and character sets in which a stored program was created, or with NULL the usual
- * ones. */
+/* Takes on the sql_mode, time zone and character sets of a stored program, or with NULL the usual ones. */
 gboolean mh_conn_set_context(MhConn *self, const MhObject *program, GError **error);
 /* Makes the server's own time zone the usual one, in place of UTC. */
 gboolean mh_conn_keep_time_zone(MhConn *self, GError **error);
 /* Makes the session's index builds cheaper, for a load with this many threads. A refusal is no error. */
 gboolean mh_conn_prepare_for_indexes(MhConn *self, guint threads, GError **error);
-/* Brings mh_server_variable() up to date for a global one, if the server has it. No other thread may be using that. */
+/* Updates what mh_server_variable() returns for a global variable. No other thread may call that meanwhile. */
 gboolean mh_conn_reread_variable(MhConn *self, const char *name, GError **error);

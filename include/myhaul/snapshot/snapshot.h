@@ -7,9 +7,9 @@
 
 typedef struct {
     MhLockOptions lock;
-    guint64 bytes_per_holder; /* of non-transactional tables, that make one more connection worth its locks */
-    gboolean needs_spare;     /* mh_snapshot_spare() is to exist even with MH_LOCK_SINGLE */
-    gboolean pins_clock;      /* NOW() is the snapshot's time, so that a user's SQL means the same in every query */
+    guint64 bytes_per_holder;   /* of non-transactional tables, that make one more connection worth its locks */
+    gboolean separates_control; /* even with MH_LOCK_SINGLE, where the one worker is otherwise the control too */
+    gboolean pins_clock;        /* NOW() is the snapshot's time, so that a user's SQL means the same in every query */
 } MhSnapshotOptions;
 
 typedef struct MhSnapshot MhSnapshot;
@@ -19,12 +19,10 @@ MhSnapshot *mh_snapshot_new(MhServer *server, MhSnapshotOptions options, const M
 void mh_snapshot_free(MhSnapshot *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhSnapshot, mh_snapshot_free)
 
-/* For the main thread, and not while jobs run. */
+/* While jobs run, use it from one thread only, and only if it is not also worker 0. */
 MhConn *mh_snapshot_control(const MhSnapshot *self);
-/* The control connection, or NULL when it is the only one, and so a worker's too. */
-MhConn *mh_snapshot_spare(const MhSnapshot *self);
 
-/* Fixes the instant for `objects`, which it borrows, and describes it in `origin`. */
+/* Takes the snapshot of `objects`, which it borrows, and describes it in `origin`. */
 gboolean mh_snapshot_open(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, GError **error);
 
 guint mh_snapshot_worker_count(const MhSnapshot *self);

@@ -56,18 +56,18 @@ adopt(MhServer *server, MYSQL *mysql, MhSessionKind kind, GError **error)
 }
 
 static MYSQL *
-take_spare(MhServer *server)
+take_first_connection(MhServer *server)
 {
     MH_LOCK_SCOPE(&server->lock);
-    return g_steal_pointer(&server->spare);
+    return g_steal_pointer(&server->first_connection);
 }
 
 MhConn *
 mh_conn_open(MhServer *server, MhSessionKind kind, GError **error)
 {
     GCancellable *cancellable = kind != MH_SESSION_CLEANUP ? server->cancellable : NULL;
-    /* The spare may have expired while a dump was being checked. */
-    MhConn *self = adopt(server, take_spare(server), kind, NULL);
+    /* The connection that mh_server_new() made may have expired while a dump was being checked. */
+    MhConn *self = adopt(server, take_first_connection(server), kind, NULL);
     return self != NULL ? self : adopt(server, mh_client_connect(server, 0, cancellable, error), kind, error);
 }
 

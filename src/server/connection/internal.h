@@ -26,7 +26,7 @@ struct MhServer {
     MhWatchdog *watchdog;
 
     pthread_mutex_t lock;
-    MYSQL *spare; /* the first connection, until an engine wants one */
+    MYSQL *first_connection; /* until mh_conn_open() takes it */
     GPtrArray *connections;
     GPtrArray *orphans; /* tags of sessions that may still be running a statement */
 };

@@ -56,13 +56,13 @@ mh_server_new(const MhServerOptions *options, GCancellable *cancellable, GError 
     MH_HAND_OVER(self);
     self->cancel_handler = g_cancellable_connect(cancellable, G_CALLBACK(interrupt_all), self, NULL);
 
-    self->spare = mh_client_connect(self, 0, cancellable, error);
-    if (self->spare == NULL)
+    self->first_connection = mh_client_connect(self, 0, cancellable, error);
+    if (self->first_connection == NULL)
         return NULL;
     self->watchdog = mh_watchdog_new(self, error);
     if (self->watchdog == NULL)
         return NULL;
-    MhConn first = { .server = self, .mysql = self->spare };
+    MhConn first = { .server = self, .mysql = self->first_connection };
     if (!mh_conn_watch(&first, error))
         return NULL;
     gboolean is_known = learn_variables(self, &first, error);
@@ -106,7 +106,7 @@ mh_server_free(MhServer *self)
 {
     g_clear_pointer(&self->watchdog, mh_watchdog_free);
     g_cancellable_disconnect(self->cancellable, self->cancel_handler);
-    g_clear_pointer(&self->spare, mysql_close);
+    g_clear_pointer(&self->first_connection, mysql_close);
     mh_server_kill_orphans(self);
 
     g_ptr_array_unref(self->orphans);

@@ -18,52 +18,55 @@ static const struct {
     const char *name;
     const char *value;
     guint kinds;
-    gboolean may_be_denied;
+    enum {
+        REQUIRED,
+        IF_ALLOWED
+    } need;
 } settings[] = {
-    { "time_zone", "'+00:00'", NOT_SCRIPT, FALSE },
-    { "sql_mode", "DEFAULT", MH_SESSION_SCRIPT, FALSE },
-    { "autocommit", "ON", ALWAYS, FALSE },
-    { "completion_type", "NO_CHAIN", ALWAYS, FALSE },
-    { "sql_quote_show_create", "ON", ALWAYS, FALSE },
-    { "sql_auto_is_null", "OFF", ALWAYS, FALSE },
-    { "sql_buffer_result", "OFF", ALWAYS, FALSE },
-    { "sql_notes", "ON", ALWAYS, FALSE },
-    { "max_error_count", "64", ALWAYS, TRUE },
-    { "sql_select_limit", NO_LIMIT, ALWAYS, FALSE },
-    { "max_join_size", NO_LIMIT, ALWAYS, FALSE },
-    { "sql_big_selects", "ON", ALWAYS, FALSE },
-    { "max_execution_time", "0", ALWAYS, FALSE },
-    { "max_statement_time", "0.000000", ALWAYS, FALSE },
-    { "wait_timeout", LONGEST_TIMEOUT, ALWAYS, FALSE },
-    { "net_write_timeout", LONGEST_TIMEOUT, ALWAYS, FALSE },
-    { "idle_transaction_timeout", "0", ALWAYS, FALSE },
-    { "idle_readonly_transaction_timeout", "0", ALWAYS, FALSE },
-    { "idle_write_transaction_timeout", "0", ALWAYS, FALSE },
-    { "show_gipk_in_create_table_and_information_schema", "ON", ALWAYS, FALSE },
-    { "show_create_table_skip_secondary_engine", "OFF", NOT_SCRIPT, FALSE },
-    { "show_create_table_verbosity", "OFF", NOT_SCRIPT, FALSE },
-    { "sql_safe_updates", "OFF", NOT_SCRIPT, FALSE },
-    { "sql_if_exists", "OFF", NOT_SCRIPT, FALSE },
-    { "information_schema_stats_expiry", "0", MH_SESSION_READ, FALSE },
-    { "query_cache_type", "OFF", MH_SESSION_READ, TRUE },
-    { "sql_notes", "OFF", MH_SESSION_READ, FALSE },
-    { "system_versioning_asof", "DEFAULT", MH_SESSION_READ, TRUE },
-    { "foreign_key_checks", "OFF", MH_SESSION_WRITE, FALSE },
+    { "time_zone", "'+00:00'", NOT_SCRIPT, REQUIRED },
+    { "sql_mode", "DEFAULT", MH_SESSION_SCRIPT, REQUIRED },
+    { "autocommit", "ON", ALWAYS, REQUIRED },
+    { "completion_type", "NO_CHAIN", ALWAYS, REQUIRED },
+    { "sql_quote_show_create", "ON", ALWAYS, REQUIRED },
+    { "sql_auto_is_null", "OFF", ALWAYS, REQUIRED },
+    { "sql_buffer_result", "OFF", ALWAYS, REQUIRED },
+    { "sql_notes", "ON", ALWAYS, REQUIRED },
+    { "max_error_count", "64", ALWAYS, IF_ALLOWED },
+    { "sql_select_limit", NO_LIMIT, ALWAYS, REQUIRED },
+    { "max_join_size", NO_LIMIT, ALWAYS, REQUIRED },
+    { "sql_big_selects", "ON", ALWAYS, REQUIRED },
+    { "max_execution_time", "0", ALWAYS, REQUIRED },
+    { "max_statement_time", "0.000000", ALWAYS, REQUIRED },
+    { "wait_timeout", LONGEST_TIMEOUT, ALWAYS, REQUIRED },
+    { "net_write_timeout", LONGEST_TIMEOUT, ALWAYS, REQUIRED },
+    { "idle_transaction_timeout", "0", ALWAYS, REQUIRED },
+    { "idle_readonly_transaction_timeout", "0", ALWAYS, REQUIRED },
+    { "idle_write_transaction_timeout", "0", ALWAYS, REQUIRED },
+    { "show_gipk_in_create_table_and_information_schema", "ON", ALWAYS, REQUIRED },
+    { "show_create_table_skip_secondary_engine", "OFF", NOT_SCRIPT, REQUIRED },
+    { "show_create_table_verbosity", "OFF", NOT_SCRIPT, REQUIRED },
+    { "sql_safe_updates", "OFF", NOT_SCRIPT, REQUIRED },
+    { "sql_if_exists", "OFF", NOT_SCRIPT, REQUIRED },
+    { "information_schema_stats_expiry", "0", MH_SESSION_READ, REQUIRED },
+    { "query_cache_type", "OFF", MH_SESSION_READ, IF_ALLOWED },
+    { "sql_notes", "OFF", MH_SESSION_READ, REQUIRED },
+    { "system_versioning_asof", "DEFAULT", MH_SESSION_READ, IF_ALLOWED },
+    { "foreign_key_checks", "OFF", MH_SESSION_WRITE, REQUIRED },
     /* With these off too, MariaDB would lock an empty table for its first writer. */
-    { "unique_checks", "ON", MH_SESSION_WRITE, FALSE },
-    { "system_versioning_insert_history", "ON", MH_SESSION_WRITE, TRUE },
+    { "unique_checks", "ON", MH_SESSION_WRITE, REQUIRED },
+    { "system_versioning_insert_history", "ON", MH_SESSION_WRITE, IF_ALLOWED },
     /* The source held these definitions, so the target is to take them as they are. */
-    { "explicit_defaults_for_timestamp", "ON", MH_SESSION_WRITE, TRUE },
-    { "max_heap_table_size", "1099511627776", MH_SESSION_WRITE, TRUE },
-    { "alter_algorithm", "'DEFAULT'", MH_SESSION_WRITE, TRUE },
-    { "sql_require_primary_key", "OFF", MH_SESSION_WRITE, TRUE },
-    { "innodb_strict_mode", "OFF", MH_SESSION_WRITE, TRUE },
-    { "sql_generate_invisible_primary_key", "OFF", MH_SESSION_WRITE, TRUE },
-    { "innodb_compression_default", "OFF", MH_SESSION_WRITE, TRUE },
-    { "mhnsw_default_m", "6", MH_SESSION_WRITE, TRUE },
-    { "mhnsw_default_distance", "euclidean", MH_SESSION_WRITE, TRUE },
-    { "old_mode", "'UTF8_IS_UTF8MB3'", MH_SESSION_WRITE, TRUE },
-    { "restrict_fk_on_non_standard_key", "OFF", MH_SESSION_WRITE, TRUE },
+    { "explicit_defaults_for_timestamp", "ON", MH_SESSION_WRITE, IF_ALLOWED },
+    { "max_heap_table_size", "1099511627776", MH_SESSION_WRITE, IF_ALLOWED },
+    { "alter_algorithm", "'DEFAULT'", MH_SESSION_WRITE, IF_ALLOWED },
+    { "sql_require_primary_key", "OFF", MH_SESSION_WRITE, IF_ALLOWED },
+    { "innodb_strict_mode", "OFF", MH_SESSION_WRITE, IF_ALLOWED },
+    { "sql_generate_invisible_primary_key", "OFF", MH_SESSION_WRITE, IF_ALLOWED },
+    { "innodb_compression_default", "OFF", MH_SESSION_WRITE, IF_ALLOWED },
+    { "mhnsw_default_m", "6", MH_SESSION_WRITE, IF_ALLOWED },
+    { "mhnsw_default_distance", "euclidean", MH_SESSION_WRITE, IF_ALLOWED },
+    { "old_mode", "'UTF8_IS_UTF8MB3'", MH_SESSION_WRITE, IF_ALLOWED },
+    { "restrict_fk_on_non_standard_key", "OFF", MH_SESSION_WRITE, IF_ALLOWED },
 };
 
 static gboolean
@@ -85,7 +88,7 @@ apply_settings(MhConn *conn, MhSessionKind kind, GError **error)
     for (gsize i = 0; i < G_N_ELEMENTS(settings); i++) {
         if ((settings[i].kinds & kind) == 0 || mh_server_variable(conn->server, settings[i].name) == NULL)
             continue;
-        if (!settings[i].may_be_denied)
+        if (settings[i].need == REQUIRED)
             mh_sql_append(statement, ", %s = %s", settings[i].name, settings[i].value);
         else if (!try_setting(conn, settings[i].name, settings[i].value, error))
             return FALSE;

@@ -118,7 +118,7 @@ static inline guint64
 read_number(const guint8 *in, gsize size)
 {
     guint64 number = 0;
-    /* Constant sizes spare a call. */
+    /* Constant sizes save a call. */
     switch (size) {
     case 1:
         return *in;
