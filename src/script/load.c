@@ -139,7 +139,9 @@ mh_script_load_run(MhScriptLoad *self, MhSource *text, GError **error)
         double before = self->totals.seconds;
         self->totals = mh_progress_totals(progress);
         self->totals.seconds += before;
-        return mh_changed_values_check(changes, error) || mh_fail_while(error, "%s", self->options->label);
+        if (!mh_changed_values_check(changes, error))
+            return mh_fail_while(error, "%s", self->options->label);
+        return TRUE;
     }
     mh_fail_with_first_error(run.cancellable, &failure);
     gboolean has_begun = mh_dispatcher_has_begun(dispatcher);

@@ -34,7 +34,9 @@ typedef struct {
     MhVerb verb;
     const char *sql_mode; /* as far as the script has said; these two may be NULL */
     const char *charset;
-    MhSqlDialect dialect; /* of those two */
+    MhSqlDialect dialect;        /* of those two */
+    const char *database;        /* of the last USE, or NULL; interned */
+    const char *stated_database; /* the one that the script's header names, or NULL; interned */
 
     /* What it is about: one MhObject, or several for a DROP. Without a current database, that of one may be "". */
     GPtrArray *objects;

@@ -53,17 +53,11 @@ append_parsed(const Builder *self, MhValue text)
     g_string_append(self->out, " AS JSON)");
 }
 
-static MhValue
-unquoted(MhValue string)
-{
-    return (MhValue){ string.data + 1, string.length - 2 };
-}
-
 static void
 append_string(const Builder *self, MhValue string)
 {
     if (memchr(string.data, '\\', string.length) == NULL) {
-        append_text(self, unquoted(string));
+        append_text(self, (MhValue){ string.data + 1, string.length - 2 });
         return;
     }
     g_string_append(self->out, "JSON_UNQUOTE(");

@@ -55,23 +55,6 @@ take_syntax(MhLoadData *self, MhLexer *lexer)
     return quote->len <= 1 && escape->len <= 1 && self->field_end->len > 0 && self->line_end->len > 0;
 }
 
-/* `variables` gets, for each field, the name of the variable that takes it, or NULL. */
-static gboolean
-take_fields(MhLoadData *self, MhLexer *lexer, GPtrArray *variables)
-{
-    self->columns = g_ptr_array_new_with_free_func(g_free);
-    do {
-        gboolean is_variable = mh_lexer_accept(lexer, "@");
-        char *name = mh_lexer_take_name(lexer);
-        if (name == NULL)
-            return FALSE;
-        g_ptr_array_add(self->columns, is_variable ? NULL : name);
-        g_ptr_array_add(variables, is_variable ? name : NULL);
-    } while (mh_lexer_accept(lexer, ","));
-    g_array_set_size(self->uses, self->columns->len);
-    return mh_lexer_accept(lexer, ")");
-}
-
 static gboolean
 take_assignment(MhLoadData *self, MhLexer *lexer, const GPtrArray *variables)
 {
@@ -102,8 +85,19 @@ take_assignment(MhLoadData *self, MhLexer *lexer, const GPtrArray *variables)
 static gboolean
 take_columns(MhLoadData *self, MhLexer *lexer)
 {
+    /* For each field, the name of the variable that takes it, or NULL. */
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
-    if (!take_fields(self, lexer, variables))
+    self->columns = g_ptr_array_new_with_free_func(g_free);
+    do {
+        gboolean is_variable = mh_lexer_accept(lexer, "@");
+        char *name = mh_lexer_take_name(lexer);
+        if (name == NULL)
+            return FALSE;
+        g_ptr_array_add(self->columns, is_variable ? NULL : name);
+        g_ptr_array_add(variables, is_variable ? name : NULL);
+    } while (mh_lexer_accept(lexer, ","));
+    g_array_set_size(self->uses, self->columns->len);
+    if (!mh_lexer_accept(lexer, ")"))
         return FALSE;
     for (gboolean has_more = mh_lexer_accept(lexer, "SET"); has_more; has_more = mh_lexer_accept(lexer, ","))
         if (!take_assignment(self, lexer, variables))

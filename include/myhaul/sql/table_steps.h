@@ -8,6 +8,7 @@ typedef struct {
     GString *create;
     GPtrArray *index_clauses; /* GString: one ALTER TABLE each, in this order, once the rows are in */
     GString *foreign_keys;    /* one ALTER TABLE, or empty */
+    GString *drops;           /* the clauses that take all of those off a whole table, each led by a comma */
 } MhTableSteps;
 
 /* `referenced` holds the MhElements of all foreign keys that point at this table, and may be NULL. Returns NULL if

@@ -12,7 +12,7 @@ struct MhStatementFilter {
     MhLog *log;
     MhScript *script;
     MhRewriter *rewriter;
-    char *database;        /* the current one, by its name in the script; NULL until one is known */
+    const char *database;  /* the current one, by its name in the script; NULL until one is known */
     GHashTable *creations; /* from a database's name on the target to its CREATE, a GString, while that is held back */
     GHashTable *verdicts;  /* from mh_object_key() to whether the object is wanted */
     GPtrArray *candidates; /* MhObject: all that the filters were asked about */
@@ -20,6 +20,7 @@ struct MhStatementFilter {
     GHashTable *listed; /* its objects, by mh_object_key() */
     GHashTable *unset;  /* see unset_variables.h */
     guint warnings;
+    gboolean has_use;
     gboolean takes_all;
     gboolean has_left_out; /* a statement about an object */
 };
@@ -50,7 +51,6 @@ void
 mh_statement_filter_free(MhStatementFilter *self)
 {
     mh_rewriter_free(self->rewriter);
-    g_free(self->database);
     g_hash_table_unref(self->creations);
     g_hash_table_unref(self->verdicts);
     g_ptr_array_unref(self->candidates);
@@ -70,7 +70,7 @@ static gboolean
 is_in_system_database(const MhStatementFilter *self, const MhObject *object)
 {
     const MhObject database = { .kind = MH_OBJECT_DATABASE, .database = object->database, .name = object->database };
-    return (mh_script_database(self->script) != NULL || object->kind == MH_OBJECT_DATABASE) &&
+    return (self->has_use || object->kind == MH_OBJECT_DATABASE) &&
            mh_selection_spares(self->options->selection, &database);
 }
 
@@ -101,10 +101,10 @@ is_database_wanted(MhStatementFilter *self, const char *name)
 
 /* A script of one database has no USE. As with the mysql client, a name that the user gives comes first. */
 static void
-choose_database(MhStatementFilter *self, gboolean is_needed)
+choose_database(MhStatementFilter *self, const MhScriptStatement *statement, gboolean is_needed)
 {
-    const char *used = mh_script_database(self->script);
-    const char *stated = mh_script_stated_database(self->script);
+    const char *used = statement->database;
+    const char *stated = statement->stated_database;
     const char *named = mh_selection_only_database(self->options->selection, stated == NULL);
     const char *name = used != NULL                         ? used
                        : !is_needed                         ? self->database
@@ -112,10 +112,10 @@ choose_database(MhStatementFilter *self, gboolean is_needed)
                        : stated != NULL                     ? stated
                        : self->options->adapt->into != NULL ? self->options->adapt->into
                                                             : self->options->any_database;
+    self->has_use = used != NULL;
     if (g_strcmp0(name, self->database) == 0)
         return;
-    g_free(self->database);
-    self->database = g_strdup(name);
+    self->database = g_intern_string(name);
     if (used != NULL || name == NULL)
         return;
     is_database_wanted(self, name);
@@ -149,12 +149,12 @@ static gboolean
 fill_in_databases(MhStatementFilter *self, MhScriptStatement *statement, GError **error)
 {
     GPtrArray *lists[] = { statement->objects, statement->parents };
-    choose_database(self, statement->verb == MH_VERB_OTHER);
+    choose_database(self, statement, statement->verb == MH_VERB_OTHER);
     for (gsize list = 0; list < G_N_ELEMENTS(lists); list++) {
         for (guint i = 0; i < lists[list]->len; i++) {
             if (*((const MhObject *)lists[list]->pdata[i])->database != '\0')
                 continue;
-            choose_database(self, TRUE);
+            choose_database(self, statement, TRUE);
             if (self->database == NULL)
                 return mh_fail(error, MH_ERROR_USAGE,
                                "the script does not say which database it is for. Name one with -B");
@@ -166,8 +166,7 @@ fill_in_databases(MhStatementFilter *self, MhScriptStatement *statement, GError 
     return TRUE;
 }
 
-/* mysqldump alters the database around a stored program, so that counts even if only a part of the database is loaded.
- */
+/* mysqldump alters a database around its stored programs, so a partial load needs that too. */
 static gboolean
 wants_database_altered(MhStatementFilter *self, const MhObject *database)
 {
@@ -201,9 +200,10 @@ wants_other(MhStatementFilter *self, const MhScriptStatement *statement)
 {
     const MhSelection *selection = self->options->selection;
     const char *database = statement->verb == MH_VERB_OTHER ? self->database : NULL;
-    if (database != NULL
-            ? is_database_wanted(self, database) && mh_selection_takes_whole(selection, database)
-            : (self->takes_all || mh_selection_takes_whole(selection, NULL)) && self->options->adapt->renames == NULL)
+    gboolean takes_all = self->takes_all || mh_selection_takes_whole(selection, NULL);
+    if (database == NULL && takes_all && self->options->adapt->renames == NULL)
+        return TRUE;
+    if (database != NULL && is_database_wanted(self, database) && mh_selection_takes_whole(selection, database))
         return TRUE;
     const MhObject current = { .kind = MH_OBJECT_DATABASE, .database = (char *)database, .name = (char *)database };
     gboolean is_elsewhere = database != NULL && (!mh_selection_wants_database(selection, database) ||

@@ -8,10 +8,10 @@
 struct MhScript {
     MhSplitter *splitter;
     MhVariables *variables;
-    const char *initial_mode; /* these two are interned */
+    const char *initial_mode; /* these four are interned */
     const char *initial_charset;
-    char *database;
-    char *stated_database;
+    const char *database;
+    const char *stated_database;
     MhScriptStatement statement;
     MhTruncationCheck truncation;
     gboolean holds_locks;
@@ -50,21 +50,7 @@ mh_script_free(MhScript *self)
     g_ptr_array_unref(self->statement.variables);
     mh_splitter_free(self->splitter);
     mh_variables_free(self->variables);
-    g_free(self->database);
-    g_free(self->stated_database);
     g_free(self);
-}
-
-const char *
-mh_script_database(const MhScript *self)
-{
-    return self->database;
-}
-
-const char *
-mh_script_stated_database(const MhScript *self)
-{
-    return self->stated_database;
 }
 
 void
@@ -85,8 +71,8 @@ note_database(MhScript *self, const char *line)
     MhLexer lexer = mh_lexer_start_string(name);
     if (*name == '\0' || !g_utf8_validate(name, -1, NULL))
         return;
-    g_free(self->stated_database);
-    self->stated_database = g_str_has_prefix(line, "-- Host: ") ? g_strdup(name) : mh_lexer_take_name(&lexer);
+    g_autofree char *unquoted = mh_lexer_take_name(&lexer);
+    self->stated_database = g_intern_string(g_str_has_prefix(line, "-- Host: ") ? name : unquoted);
 }
 
 /* Passes comments, and stops at a statement or at the end. */
@@ -112,10 +98,10 @@ follow_session(MhScript *self, MhScriptStatement *statement)
         statement->commits = self->holds_locks;
     if (statement->verb == MH_VERB_LOCK || statement->verb == MH_VERB_UNLOCK || statement->verb == MH_VERB_BEGIN)
         self->holds_locks = statement->verb == MH_VERB_LOCK;
-    if (statement->verb == MH_VERB_USE) {
-        g_free(self->database);
-        self->database = g_strdup(mh_script_subject(statement)->name);
-    }
+    if (statement->verb == MH_VERB_USE)
+        self->database = g_intern_string(mh_script_subject(statement)->name);
+    statement->database = self->database;
+    statement->stated_database = self->stated_database;
 }
 
 gboolean
@@ -133,16 +119,16 @@ mh_script_next(MhScript *self, MhScriptStatement **statement, GError **error)
     if (!next_item(self, &item, error))
         return FALSE;
     if (item.kind == MH_ITEM_END)
-        return mh_truncation_check_end(&self->truncation, NULL, error);
+        return mh_truncation_check_end(&self->truncation, NULL, NULL, error);
     own->text = item.text;
     own->length = item.length;
     own->line = item.line;
     mh_script_classify(own, self->database, self->variables);
     follow_session(self, own);
-    mh_truncation_note_statement(&self->truncation, own, mh_variables_get(self->variables, "autocommit"));
     *statement = own;
+    const char *autocommit = mh_variables_get(self->variables, "autocommit");
     if (item.kind == MH_ITEM_UNTERMINATED)
-        return mh_truncation_check_end(&self->truncation, own, error);
-    mh_script_style_note(&self->truncation.style, own);
+        return mh_truncation_check_end(&self->truncation, own, autocommit, error);
+    mh_truncation_note_statement(&self->truncation, own, autocommit);
     return TRUE;
 }

@@ -11,10 +11,6 @@ MhScript *mh_script_new(MhSource *text, const char *sql_mode, const char *charse
 /* `*statement` is NULL at the end, and otherwise lasts until the next call. A script that is cut short, as far as that
  * can be told, is MH_ERROR_DAMAGED. */
 gboolean mh_script_next(MhScript *self, MhScriptStatement **statement, GError **error);
-/* That of the last USE, or NULL. */
-const char *mh_script_database(const MhScript *self);
-/* The one that its first comments name, or NULL. */
-const char *mh_script_stated_database(const MhScript *self);
 /* For an sql_mode that was computed, and that only the server knows. */
 void mh_script_correct_mode(MhScript *self, const char *sql_mode);
 void mh_script_free(MhScript *self);

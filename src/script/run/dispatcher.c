@@ -103,7 +103,7 @@ commit_early(MhDispatcher *self, guint64 line, GError **error)
 static gboolean
 drain(MhDispatcher *self, guint64 line, GError **error)
 {
-    if (self->pool == NULL || !mh_worker_pool_is_busy(self->pool))
+    if (self->pool == NULL || !mh_worker_pool_is_busy(self->pool, NULL))
         return TRUE;
     if (!commit_early(self, line, error))
         return FALSE;
@@ -132,7 +132,7 @@ run_in_main(MhDispatcher *self, const MhScriptStatement *statement, GError **err
     mh_conn_run_any(self->conn, statement->text, statement->length, &failure);
     /* It may have waited for the locks of the workers, so it gets another try without them. */
     if (failure != NULL && mh_error_is_contention(failure) && statement->commits && self->pool != NULL &&
-        mh_worker_pool_is_busy(self->pool)) {
+        mh_worker_pool_is_busy(self->pool, NULL)) {
         g_clear_error(&failure);
         if (!drain(self, statement->line, error))
             return FALSE;
@@ -215,7 +215,7 @@ run_insert(MhDispatcher *self, const MhScriptStatement *statement, GError **erro
         return FALSE;
     gboolean keeps_transaction =
         is_open && self->committed_at == 0 && self->transaction_size <= LARGEST_KEPT_TRANSACTION;
-    if (!is_parallel || (keeps_transaction && !mh_worker_pool_is_loading(self->pool, mh_script_subject(statement))))
+    if (!is_parallel || (keeps_transaction && !mh_worker_pool_is_busy(self->pool, mh_script_subject(statement))))
         return run_in_main(self, statement, error);
     if (is_open && self->committed_at == 0)
         self->committed_at = statement->line;
@@ -239,7 +239,7 @@ is_new(const MhDispatcher *self, const MhObject *object)
 {
     g_autofree char *key = mh_object_key(object->kind, object->database, object->name);
     return !g_hash_table_contains(self->created, key) &&
-           !(mh_object_is_like_table(object) && mh_worker_pool_knows(self->pool, object));
+           !(mh_object_is_like_table(object) && mh_worker_pool_find(self->pool, object) != NULL);
 }
 
 static gboolean
@@ -272,15 +272,18 @@ run_definition(MhDispatcher *self, const MhScriptStatement *statement, GError **
         self->pool != NULL && (statement->is_self_contained || statement->verb == MH_VERB_TOGGLE_KEYS);
     for (guint i = 0; is_self_contained && statement->verb == MH_VERB_DROP && i < statement->objects->len; i++)
         is_self_contained = is_new(self, statement->objects->pdata[i]);
-    if (!is_self_contained ||
-        (statement->verb == MH_VERB_ALTER && mh_worker_pool_defers_foreign_keys(self->pool, object))) {
+    /* Deferred foreign keys come back only when the pool is drained, and an ALTER must find them. */
+    const MhTableQueue *queue =
+        is_self_contained && statement->verb == MH_VERB_ALTER ? mh_worker_pool_find(self->pool, object) : NULL;
+    if (!is_self_contained || (queue != NULL && queue->steps != NULL && queue->steps->foreign_keys->len > 0)) {
         if (statement->verb == MH_VERB_DROP && object->kind == MH_OBJECT_DATABASE)
             self->session.database = NULL;
         return run_barrier(self, statement, error);
     }
-    return statement->verb == MH_VERB_CREATE ? run_creation(self, statement, error)
-           : statement->verb == MH_VERB_DROP ? run_in_main(self, statement, error)
-                                             : enqueue(self, object, statement, error);
+    if (statement->verb == MH_VERB_CREATE)
+        return run_creation(self, statement, error);
+    return statement->verb == MH_VERB_DROP ? run_in_main(self, statement, error)
+                                           : enqueue(self, object, statement, error);
 }
 
 /* The filter holds a CREATE DATABASE back until something in that database is wanted. */

@@ -108,17 +108,6 @@ mh_table_queue_can_take(const MhTableQueue *self, const MhScriptStatement *inser
     return mh_script_rows_are_plain(insert, find_counter(self, insert));
 }
 
-static gboolean
-has_element(const MhTableDef *definition, const MhElement *wanted)
-{
-    for (guint i = 0; i < definition->elements->len; i++) {
-        const MhElement *element = definition->elements->pdata[i];
-        if (element->kind == wanted->kind && g_strcmp0(element->name, wanted->name) == 0)
-            return TRUE;
-    }
-    return FALSE;
-}
-
 /* An expression does not always come back from its printed text as it was. */
 static gboolean
 has_functional_index(const MhTableDef *definition)
@@ -132,7 +121,7 @@ has_functional_index(const MhTableDef *definition)
     return FALSE;
 }
 
-GString *
+char *
 mh_table_queue_plan_deferral(MhTableQueue *self, MhConn *lookup, gboolean with_foreign_keys)
 {
     g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(lookup));
@@ -143,18 +132,8 @@ mh_table_queue_plan_deferral(MhTableQueue *self, MhConn *lookup, gboolean with_f
         (!with_foreign_keys && mh_table_def_has(whole, MH_ELEMENT_FOREIGN_KEY)))
         return NULL;
     g_autoptr(MhTableSteps) steps = mh_table_steps_new(whole, NULL);
-    g_autoptr(MhTableDef) bare =
-        steps != NULL && steps->index_clauses->len > 0 ? mh_table_def_parse(steps->create, NULL) : NULL;
-    if (bare == NULL)
+    if (steps == NULL || steps->index_clauses->len == 0)
         return NULL;
-    GString *statement = g_string_new(NULL);
-    mh_sql_append(statement, "ALTER TABLE %O ALGORITHM=INPLACE", self->table);
-    for (guint i = 0; i < whole->elements->len; i++) {
-        const MhElement *element = whole->elements->pdata[i];
-        if (element->name != NULL && !has_element(bare, element))
-            mh_sql_append(statement, ", DROP %s %N", element->kind == MH_ELEMENT_FOREIGN_KEY ? "FOREIGN KEY" : "INDEX",
-                          element->name);
-    }
     self->steps = g_steal_pointer(&steps);
-    return statement;
+    return mh_sql("ALTER TABLE %O ALGORITHM=INPLACE%s", self->table, self->steps->drops->str);
 }

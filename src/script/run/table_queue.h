@@ -44,4 +44,4 @@ gboolean mh_table_queue_inspect(MhTableQueue *self, MhConn *lookup, GError **err
 gboolean mh_table_queue_can_take(const MhTableQueue *self, const MhScriptStatement *insert,
                                  const MhScriptSession *session);
 /* Fills in `steps`, and returns the statement that drops what they add. NULL if there is nothing to defer. */
-GString *mh_table_queue_plan_deferral(MhTableQueue *self, MhConn *lookup, gboolean with_foreign_keys);
+char *mh_table_queue_plan_deferral(MhTableQueue *self, MhConn *lookup, gboolean with_foreign_keys);

@@ -1,10 +1,8 @@
 #include "worker_pool.h"
 
-#include "myhaul/base/bytes.h"
 #include "myhaul/load/indexes.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/server/listing.h"
-#include "table_queue.h"
+#include "task.h"
 
 #define BATCH_SIZE ((gsize)512 * 1024)
 #define BYTES_PER_THREAD ((gsize)8 * 1024 * 1024)
@@ -12,175 +10,29 @@
 /* A job graph keeps all its jobs in memory, so a long script gets a new graph after this many. */
 #define MOST_JOBS 10000
 
-typedef enum {
-    TASK_INSERT,       /* a batch of INSERTs */
-    TASK_STATEMENT,    /* any other statement of the script */
-    TASK_DROP_INDEXES, /* they stay if the server refuses */
-    TASK_BUILD_INDEXES,
-} TaskKind;
-
-typedef struct {
-    MhWorkerPool *pool;
-    MhTableQueue *queue;
-    TaskKind kind;
-    MhScriptSession session;
-    gboolean is_exclusive;
-    GPtrArray *texts; /* GString */
-    GArray *lines;    /* guint64, for each */
-    gsize bytes;
-    guint64 rows;
-    guint last_run; /* the index of a text, for the error message */
-} Task;
-
-typedef struct {
-    MhConn *conn;
-    MhScriptSession session; /* the one that the connection has now */
-} Worker;
-
 struct MhWorkerPool {
+    MhTaskContext shared;
     MhConn *lookup;
-    MhChangedValues *changes;
     guint64 defer_indexes_above;
-    const MhRun *run;
-    Worker *workers;
     MhJobs *jobs;
     MhGate *index_gate;
     guint job_count;
     GHashTable *queues;    /* mh_inspect_key() to MhTableQueue */
     GPtrArray *deferred;   /* MhTableQueue: those with steps */
     MhTableQueue *current; /* that had the last rows */
-    Task *batch;           /* that is being filled, or NULL */
+    MhTask *batch;         /* that is being filled, or NULL */
     gboolean is_busy;
-    MhBudget *budget; /* of the tasks that have not ended */
 };
-
-static gboolean
-inspect_text(const Task *task, guint index, MhConn *conn, GError **error)
-{
-    if (mh_conn_warning_count(conn) == 0)
-        return TRUE;
-    const GString *text = task->texts->pdata[index];
-    MhSqlDialect dialect = mh_sql_dialect(task->session.sql_mode, task->session.charset);
-    const MhExecutedStatement ran = { .text = mh_lexer_start_in(text->str, text->len, dialect),
-                                      .line = g_array_index(task->lines, guint64, index),
-                                      .subject = task->queue->table,
-                                      .charset = task->session.charset };
-    return mh_changed_values_inspect(task->pool->changes, conn, &ran, error);
-}
-
-static gboolean
-run_texts(Task *task, MhConn *conn, GError **error)
-{
-    task->rows = 0;
-    for (guint i = 0; i < task->texts->len; i++) {
-        task->last_run = i;
-        if (!mh_conn_run_text(conn, task->texts->pdata[i], error))
-            return FALSE;
-        task->rows += task->kind == TASK_INSERT ? mh_conn_affected_rows(conn) : 0;
-        if (!inspect_text(task, i, conn, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean
-attempt_task(MhConn *conn, gpointer data, GError **error)
-{
-    Task *task = data;
-    if (task->kind != TASK_INSERT || !task->queue->is_transactional || task->texts->len == 1)
-        return run_texts(task, conn, error);
-    if (!mh_conn_run(conn, error, "BEGIN"))
-        return FALSE;
-    if (run_texts(task, conn, error))
-        return mh_conn_run(conn, error, "COMMIT");
-    mh_conn_run(conn, NULL, "ROLLBACK");
-    return FALSE;
-}
-
-static gboolean
-build_indexes(const MhRun *run, const MhTableQueue *queue, MhConn *conn, GError **error)
-{
-    if (!mh_build_indexes(run, conn, queue->table, queue->steps, NULL, error))
-        return mh_fail_while(error, "cannot build the indexes of %s", queue->table->label);
-    mh_log(run->log, MH_LOG_DETAIL, "loaded %s: indexes built afterwards", queue->table->label);
-    return mh_analyze_table(conn, queue->table, error);
-}
-
-static gboolean
-run_task(gpointer data, guint index, GError **error)
-{
-    Task *task = data;
-    const MhRun *run = task->pool->run;
-    MhConn *conn = task->pool->workers[index].conn;
-    g_autoptr(GError) failure = NULL;
-    if (!mh_script_session_enter(&task->pool->workers[index].session, conn, &task->session, error))
-        return FALSE;
-    if (task->kind == TASK_BUILD_INDEXES)
-        return !task->queue->has_dropped_indexes || build_indexes(run, task->queue, conn, error);
-    /* What cannot be rolled back cannot be tried again. */
-    gboolean is_done = task->kind != TASK_INSERT || task->queue->is_transactional
-                           ? mh_retry(run, conn, attempt_task, task, &failure)
-                           : attempt_task(conn, task, &failure);
-    if (task->kind == TASK_DROP_INDEXES) {
-        task->queue->has_dropped_indexes = is_done;
-        if (!is_done && mh_error_is_refusal(failure))
-            mh_log(run->log, MH_LOG_DETAIL, "%s keeps its indexes: %s", task->queue->table->label, failure->message);
-        return is_done || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
-    }
-    mh_progress_advance(run->progress, (gint64)task->bytes, (gint64)task->rows, (gint64)task->bytes);
-    if (mh_propagate(&failure, error))
-        return TRUE;
-    guint64 line = g_array_index(task->lines, guint64, task->last_run);
-    return mh_fail_while(error, "line %" G_GUINT64_FORMAT ", of %s", line, task->queue->table->label);
-}
-
-static Task *
-task_new(MhWorkerPool *pool, MhTableQueue *queue, TaskKind kind, MhScriptSession session)
-{
-    Task *self = g_new(Task, 1);
-    *self = (Task){ .pool = pool,
-                    .queue = queue,
-                    .kind = kind,
-                    .session = session,
-                    .is_exclusive = TRUE,
-                    .texts = g_ptr_array_new_with_free_func(mh_string_free),
-                    .lines = g_array_new(FALSE, FALSE, sizeof(guint64)) };
-    return self;
-}
-
-static void
-task_add(Task *self, const char *text, gsize length, guint64 line)
-{
-    g_ptr_array_add(self->texts, g_string_new_len(text, (gssize)length));
-    g_array_append_val(self->lines, line);
-    self->bytes += length;
-}
-
-static void
-task_free(Task *self)
-{
-    g_ptr_array_unref(self->texts);
-    g_array_unref(self->lines);
-    g_free(self);
-}
-
-static void
-task_end(gpointer data)
-{
-    Task *self = data;
-    mh_budget_release(self->pool->budget, &self->queue->pending, self->bytes);
-    task_free(self);
-}
 
 /* An exclusive task has priority, since the rest of its table's queue waits for it. */
 static void
-submit(MhWorkerPool *self, Task *task)
+submit(MhWorkerPool *self, MhTask *task)
 {
-    mh_budget_charge(self->budget, &task->queue->pending, task->bytes);
+    mh_budget_charge(self->shared.budget, &task->queue->pending, task->bytes);
     self->is_busy = TRUE;
     self->job_count++;
-    MhJob *job = mh_jobs_new_job(self->jobs, run_task, task, task_end, task->is_exclusive,
-                                 task->kind == TASK_BUILD_INDEXES ? self->index_gate : NULL);
+    MhJob *job = mh_jobs_new_job(self->jobs, mh_task_run, task, mh_task_end, task->is_exclusive,
+                                 task->kind == MH_TASK_BUILD_INDEXES ? self->index_gate : NULL);
     mh_table_queue_submit(task->queue, self->jobs, job, task->is_exclusive);
 }
 
@@ -200,15 +52,15 @@ leave_current(MhWorkerPool *self)
     if (queue == NULL || !queue->awaits_indexes)
         return;
     queue->awaits_indexes = FALSE;
-    submit(self,
-           task_new(self, queue, TASK_BUILD_INDEXES, mh_script_session_for_ddl(&queue->session, queue->table, FALSE)));
+    submit(self, mh_task_new(&self->shared, queue, MH_TASK_BUILD_INDEXES,
+                             mh_script_session_for_ddl(&queue->session, queue->table, FALSE)));
 }
 
 static gboolean
 start_job_graph(MhWorkerPool *self, GError **error)
 {
     g_clear_pointer(&self->jobs, mh_jobs_free);
-    self->jobs = mh_jobs_new(self->run->threads, self->run->cancellable, error);
+    self->jobs = mh_jobs_new(self->shared.run->threads, self->shared.run->cancellable, error);
     if (self->jobs == NULL)
         return FALSE;
     self->index_gate = mh_jobs_new_gate(self->jobs, MOST_INDEX_BUILDS);
@@ -220,7 +72,7 @@ start_job_graph(MhWorkerPool *self, GError **error)
 static gboolean
 make_room(MhWorkerPool *self, GError **error)
 {
-    if (!mh_budget_wait_for_room(self->budget, error))
+    if (!mh_budget_wait_for_room(self->shared.budget, error))
         return FALSE;
     if (self->job_count < MOST_JOBS)
         return TRUE;
@@ -240,8 +92,8 @@ key_of(const MhWorkerPool *self, const MhObject *table)
     return mh_inspect_key(mh_conn_server(self->lookup), MH_OBJECT_TABLE, table->database, table->name);
 }
 
-static MhTableQueue *
-find_queue(const MhWorkerPool *self, const MhObject *table)
+MhTableQueue *
+mh_worker_pool_find(const MhWorkerPool *self, const MhObject *table)
 {
     const MhTableQueue *current = self->current;
     if (current != NULL && strcmp(current->table->name, table->name) == 0 &&
@@ -254,7 +106,7 @@ find_queue(const MhWorkerPool *self, const MhObject *table)
 static MhTableQueue *
 open_queue(MhWorkerPool *self, const MhObject *table)
 {
-    MhTableQueue *queue = find_queue(self, table);
+    MhTableQueue *queue = mh_worker_pool_find(self, table);
     if (queue == NULL) {
         queue = g_new0(MhTableQueue, 1);
         queue->table = mh_object_new(MH_OBJECT_TABLE, table->database, table->name);
@@ -271,39 +123,22 @@ mh_worker_pool_note_created(MhWorkerPool *self, const MhObject *table)
 }
 
 gboolean
-mh_worker_pool_knows(const MhWorkerPool *self, const MhObject *table)
+mh_worker_pool_is_busy(const MhWorkerPool *self, const MhObject *table)
 {
-    return find_queue(self, table) != NULL;
-}
-
-gboolean
-mh_worker_pool_is_busy(const MhWorkerPool *self)
-{
-    return self->is_busy || self->batch != NULL;
-}
-
-gboolean
-mh_worker_pool_is_loading(const MhWorkerPool *self, const MhObject *table)
-{
-    const MhTableQueue *queue = find_queue(self, table);
-    return queue != NULL && mh_worker_pool_is_busy(self) &&
-           (queue == self->current || queue->last_exclusive != NULL || queue->batches_done != NULL);
-}
-
-gboolean
-mh_worker_pool_defers_foreign_keys(const MhWorkerPool *self, const MhObject *table)
-{
-    const MhTableQueue *queue = find_queue(self, table);
-    return queue != NULL && queue->steps != NULL && queue->steps->foreign_keys->len > 0;
+    gboolean is_busy = self->is_busy || self->batch != NULL;
+    if (table == NULL || !is_busy)
+        return is_busy;
+    const MhTableQueue *queue = mh_worker_pool_find(self, table);
+    return queue != NULL && (queue == self->current || queue->last_exclusive != NULL || queue->batches_done != NULL);
 }
 
 gboolean
 mh_worker_pool_wait_for_table(MhWorkerPool *self, const MhObject *table, GError **error)
 {
-    const MhTableQueue *queue = find_queue(self, table);
+    const MhTableQueue *queue = mh_worker_pool_find(self, table);
     if (queue != NULL && queue == self->current)
         leave_current(self);
-    return queue == NULL || mh_budget_wait_for_group(self->budget, &queue->pending, error);
+    return queue == NULL || mh_budget_wait_for_group(self->shared.budget, &queue->pending, error);
 }
 
 /* The table's earlier tasks must end first, since they may alter it. */
@@ -328,21 +163,21 @@ mh_worker_pool_can_take(MhWorkerPool *self, const MhScriptStatement *insert, con
     return TRUE;
 }
 
-/* They are dropped with foreign_key_checks on, so that the server keeps an index that another table's foreign key
- * needs. */
+/* With foreign_key_checks on, the server refuses to drop an index that another table's foreign key needs. */
 static void
 defer_indexes(MhWorkerPool *self, MhTableQueue *queue, const MhScriptSession *session)
 {
     queue->can_defer = FALSE;
-    g_autoptr(GString) statement = mh_table_queue_plan_deferral(queue, self->lookup, !session->checks_foreign_keys);
+    g_autofree char *statement = mh_table_queue_plan_deferral(queue, self->lookup, !session->checks_foreign_keys);
     if (statement == NULL)
         return;
     submit_batch(self);
     queue->session = *session;
     queue->awaits_indexes = TRUE;
     g_ptr_array_add(self->deferred, queue);
-    Task *task = task_new(self, queue, TASK_DROP_INDEXES, mh_script_session_for_ddl(session, queue->table, TRUE));
-    task_add(task, statement->str, statement->len, 0);
+    MhTask *task =
+        mh_task_new(&self->shared, queue, MH_TASK_DROP_INDEXES, mh_script_session_for_ddl(session, queue->table, TRUE));
+    mh_task_add(task, statement, strlen(statement), 0);
     submit(self, task);
 }
 
@@ -362,17 +197,17 @@ mh_worker_pool_insert(MhWorkerPool *self, const MhScriptStatement *insert, const
     if (queue->can_defer && queue->bytes > self->defer_indexes_above)
         defer_indexes(self, queue, session);
 
-    const Task *batch = self->batch;
+    const MhTask *batch = self->batch;
     if (batch != NULL && (batch->is_exclusive != is_exclusive || batch->session.settings != session->settings ||
                           batch->session.database != session->database))
         submit_batch(self);
     if (self->batch == NULL) {
         if (!make_room(self, error))
             return FALSE;
-        self->batch = task_new(self, queue, TASK_INSERT, *session);
+        self->batch = mh_task_new(&self->shared, queue, MH_TASK_INSERT, *session);
     }
     self->batch->is_exclusive = is_exclusive;
-    task_add(self->batch, insert->text, insert->length, insert->line);
+    mh_task_add(self->batch, insert->text, insert->length, insert->line);
     if (self->batch->bytes >= BATCH_SIZE)
         submit_batch(self);
     return TRUE;
@@ -394,8 +229,8 @@ mh_worker_pool_enqueue(MhWorkerPool *self, const MhObject *table, const MhScript
         queue->concurrency = MH_CONCURRENCY_UNKNOWN;
         queue->can_defer &= statement->verb == MH_VERB_ALTER && queue->steps == NULL;
     }
-    Task *task = task_new(self, queue, TASK_STATEMENT, *session);
-    task_add(task, statement->text, statement->length, statement->line);
+    MhTask *task = mh_task_new(&self->shared, queue, MH_TASK_STATEMENT, *session);
+    mh_task_add(task, statement->text, statement->length, statement->line);
     submit(self, task);
     return make_room(self, error);
 }
@@ -408,7 +243,7 @@ mh_worker_pool_drain(MhWorkerPool *self, GError **error)
         return TRUE;
     if (!mh_jobs_wait(self->jobs, error))
         return FALSE;
-    Worker *worker = &self->workers[0];
+    MhWorker *worker = &self->shared.workers[0];
     for (guint i = 0; i < self->deferred->len; i++) {
         MhTableQueue *queue = self->deferred->pdata[i];
         g_autoptr(MhTableSteps) steps = g_steal_pointer(&queue->steps);
@@ -417,7 +252,7 @@ mh_worker_pool_drain(MhWorkerPool *self, GError **error)
         MhScriptSession session = mh_script_session_for_ddl(&queue->session, queue->table, FALSE);
         if (!mh_script_session_enter(&worker->session, worker->conn, &session, error))
             return FALSE;
-        if (!mh_add_foreign_keys(self->run, worker->conn, queue->table, steps, error))
+        if (!mh_add_foreign_keys(self->shared.run, worker->conn, queue->table, steps, error))
             return mh_fail_while(error, "cannot add the foreign keys of %s", queue->table->label);
     }
     g_ptr_array_set_size(self->deferred, 0);
@@ -430,8 +265,8 @@ mh_worker_pool_forget_tables(MhWorkerPool *self)
 {
     g_hash_table_remove_all(self->queues);
     /* A database may have been dropped and created again, which leaves a session without a current one. */
-    for (guint i = 0; i < self->run->threads; i++)
-        self->workers[i].session.database = NULL;
+    for (guint i = 0; i < self->shared.run->threads; i++)
+        self->shared.workers[i].session.database = NULL;
 }
 
 MhWorkerPool *
@@ -444,19 +279,19 @@ mh_worker_pool_new(MhConn *lookup, MhChangedValues *changes, guint64 defer_index
         return NULL;
     MhBudgetLimits limits = { .bytes = run->threads * BYTES_PER_THREAD };
     g_autoptr(MhWorkerPool) self = g_new(MhWorkerPool, 1);
-    *self = (MhWorkerPool){ .lookup = lookup,
-                            .changes = changes,
+    *self = (MhWorkerPool){ .shared = { .run = run,
+                                        .changes = changes,
+                                        .workers = g_new0(MhWorker, run->threads),
+                                        .budget = mh_budget_new(limits, run->cancellable) },
+                            .lookup = lookup,
                             .defer_indexes_above = defer_indexes_above,
-                            .run = run,
-                            .workers = g_new0(Worker, run->threads),
                             .queues = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, mh_table_queue_free),
-                            .deferred = g_ptr_array_new(),
-                            .budget = mh_budget_new(limits, run->cancellable) };
+                            .deferred = g_ptr_array_new() };
     for (guint i = 0; i < run->threads; i++) {
-        self->workers[i].conn = g_ptr_array_steal_index(connections, 0);
-        if (!mh_conn_prepare_for_indexes(self->workers[i].conn, run->threads, error))
+        self->shared.workers[i].conn = g_ptr_array_steal_index(connections, 0);
+        if (!mh_conn_prepare_for_indexes(self->shared.workers[i].conn, run->threads, error))
             return NULL;
-        if (!mh_reveal_warnings(self->workers[i].conn, error))
+        if (!mh_reveal_warnings(self->shared.workers[i].conn, error))
             return NULL;
     }
     return start_job_graph(self, error) ? g_steal_pointer(&self) : NULL;
@@ -466,12 +301,12 @@ void
 mh_worker_pool_free(MhWorkerPool *self)
 {
     g_clear_pointer(&self->jobs, mh_jobs_free);
-    g_clear_pointer(&self->batch, task_free);
-    for (guint i = 0; i < self->run->threads; i++)
-        g_clear_pointer(&self->workers[i].conn, mh_conn_free);
-    g_free(self->workers);
+    g_clear_pointer(&self->batch, mh_task_free);
+    for (guint i = 0; i < self->shared.run->threads; i++)
+        g_clear_pointer(&self->shared.workers[i].conn, mh_conn_free);
+    g_free(self->shared.workers);
     g_ptr_array_unref(self->deferred);
     g_hash_table_unref(self->queues);
-    mh_budget_free(self->budget);
+    mh_budget_free(self->shared.budget);
     g_free(self);
 }

@@ -4,8 +4,7 @@
 
 #include "changed_values.h"
 #include "myhaul/base/run.h"
-#include "script/statement.h"
-#include "session.h"
+#include "table_queue.h"
 
 typedef struct MhWorkerPool MhWorkerPool;
 
@@ -24,13 +23,10 @@ gboolean mh_worker_pool_enqueue(MhWorkerPool *self, const MhObject *table, const
 /* The script has just created the table, so its indexes may be dropped for a while. */
 void mh_worker_pool_note_created(MhWorkerPool *self, const MhObject *table);
 
-/* Whether the table has a queue. */
-gboolean mh_worker_pool_knows(const MhWorkerPool *self, const MhObject *table);
-/* Whether any table, or this one, has had work since the last mh_worker_pool_drain(). */
-gboolean mh_worker_pool_is_busy(const MhWorkerPool *self);
-gboolean mh_worker_pool_is_loading(const MhWorkerPool *self, const MhObject *table);
-/* Whether the table lacks its foreign keys until the next mh_worker_pool_drain(). */
-gboolean mh_worker_pool_defers_foreign_keys(const MhWorkerPool *self, const MhObject *table);
+/* The table's queue, or NULL. */
+MhTableQueue *mh_worker_pool_find(const MhWorkerPool *self, const MhObject *table);
+/* Whether the table, or with NULL any table, has had work since the last mh_worker_pool_drain(). */
+gboolean mh_worker_pool_is_busy(const MhWorkerPool *self, const MhObject *table);
 /* Returns when the table has its rows and indexes. */
 gboolean mh_worker_pool_wait_for_table(MhWorkerPool *self, const MhObject *table, GError **error);
 /* Returns when the server is as if all had run in order. */

@@ -201,16 +201,6 @@ find_columns(const Scan *self)
     }
 }
 
-static void
-find_libraries(const Scan *self)
-{
-    g_autoptr(GArray) references = mh_references_find(self->object, FALSE);
-    for (guint i = 0; i < references->len; i++) {
-        const MhReference *reference = &g_array_index(references, MhReference, i);
-        add_use(self, MH_OBJECT_LIBRARY, &reference->database, &reference->name);
-    }
-}
-
 GPtrArray *
 mh_object_uses(const MhObject *object, gboolean ignore_case)
 {
@@ -223,7 +213,11 @@ mh_object_uses(const MhObject *object, gboolean ignore_case)
         find_aliases_and_calls(&self);
         find_columns(&self);
     } else if (mh_foreign_code(object) != NULL) {
-        find_libraries(&self);
+        g_autoptr(GArray) libraries = mh_references_find(object, ignore_case);
+        for (guint i = 0; i < libraries->len; i++) {
+            const MhReference *library = &g_array_index(libraries, MhReference, i);
+            add_use(&self, MH_OBJECT_LIBRARY, &library->database, &library->name);
+        }
     }
     return self.used;
 }

@@ -1,6 +1,7 @@
 #include "myhaul/sql/table_steps.h"
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/quote.h"
 
 static gboolean
 is_index(const MhElement *element)
@@ -112,13 +113,17 @@ split(const MhTableDef *definition, GHashTable *later)
     self->create = g_string_new(NULL);
     self->index_clauses = g_ptr_array_new_with_free_func(mh_string_free);
     self->foreign_keys = g_string_new(NULL);
+    self->drops = g_string_new(NULL);
     g_autoptr(GString) ordinary = g_string_new(NULL);
 
     const char *joint = "";
     append_span(self->create, "", definition->head);
     for (guint i = 0; i < definition->elements->len; i++) {
         const MhElement *element = definition->elements->pdata[i];
-        if (!g_hash_table_contains(later, element)) {
+        gboolean is_later = g_hash_table_contains(later, element);
+        if (is_later && element->name != NULL)
+            mh_sql_append(self->drops, ", DROP %s %N", is_index(element) ? "INDEX" : "FOREIGN KEY", element->name);
+        if (!is_later) {
             append_span(self->create, joint, element->span);
             joint = ",";
         } else if (element->kind == MH_ELEMENT_FOREIGN_KEY) {
@@ -190,5 +195,6 @@ mh_table_steps_free(MhTableSteps *self)
     g_string_free(self->create, TRUE);
     g_ptr_array_unref(self->index_clauses);
     g_string_free(self->foreign_keys, TRUE);
+    g_string_free(self->drops, TRUE);
     g_free(self);
 }
