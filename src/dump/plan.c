@@ -32,15 +32,6 @@ list_left_out(MhDumpPlan *self, MhConn *conn, GError **error)
     return databases != NULL;
 }
 
-static gboolean
-check_rules(const MhDumpPlan *self, MhConn *conn, const MhDumpOptions *options, MhLog *log, GError **error)
-{
-    if (options->rules == NULL && options->mask_key_file == NULL)
-        return TRUE;
-    g_autoptr(MhTableRules) rules = mh_table_rules_new(conn, self->objects, options, log, error);
-    return rules != NULL;
-}
-
 MhDumpPlan *
 mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOptions *options, const MhRun *run,
                  GError **error)
@@ -62,10 +53,13 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
     g_autoptr(GError) hidden = NULL;
     if (mh_inspect_check_visible(conn, self->objects, selection, run->log, &hidden))
         mh_schema_preview(conn, self->objects, &hidden);
-    if (hidden != NULL)
+    if (hidden != NULL) {
         g_ptr_array_add(self->obstacles, g_strdup(hidden->message));
-    else if (!check_rules(self, conn, options, run->log, error))
-        return NULL;
+    } else if (options->rules != NULL || options->mask_key_file != NULL) {
+        g_autoptr(MhTableRules) rules = mh_table_rules_new(conn, self->objects, options, run->log, error);
+        if (rules == NULL)
+            return NULL;
+    }
     mh_schema_drop_unselected(self->objects, selection);
     g_autoptr(GError) unreadable = NULL;
     G_GNUC_UNUSED g_autoptr(GPtrArray) accounts =

@@ -5,7 +5,6 @@
 #include "myhaul/base/error.h"
 #include "myhaul/model/history.h"
 #include "myhaul/rows/mask.h"
-#include "myhaul/server/row_stream.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/json_text.h"
 #include "myhaul/sql/quote.h"
@@ -47,20 +46,14 @@ is_keyed(const MhRule *rule)
     return rule->kind == MH_RULE_MASK && g_ascii_strncasecmp(rule->text, "keyed", strlen("keyed")) == 0;
 }
 
-static gboolean
-has_keyed_mask(const GPtrArray *rules)
-{
-    for (guint i = 0; rules != NULL && i < rules->len; i++)
-        if (is_keyed(rules->pdata[i]))
-            return TRUE;
-    return FALSE;
-}
-
 /* A final newline, or a byte order mark, must not make it another key. */
 static gboolean
 read_key(MhTableRules *self, const char *path, GError **error)
 {
-    if (!has_keyed_mask(self->rules))
+    gboolean has_keyed_mask = FALSE;
+    for (guint i = 0; self->rules != NULL && i < self->rules->len; i++)
+        has_keyed_mask |= is_keyed(self->rules->pdata[i]);
+    if (!has_keyed_mask)
         return mh_fail(error, MH_ERROR_USAGE,
                        "--mask-key-file is given, but no option file that was read has a keyed mask");
     g_autofree char *content = NULL;

@@ -13,7 +13,7 @@
 #define RATE_BURST (G_TIME_SPAN_SECOND / 10)
 
 typedef struct {
-    char *variable;
+    const char *variable; /* interned */
     guint64 most;
 } LoadLimit;
 
@@ -38,12 +38,6 @@ struct MhThrottle {
     gboolean has_paused;
 };
 
-static void
-limit_clear(gpointer data)
-{
-    g_free(((LoadLimit *)data)->variable);
-}
-
 static gboolean
 parse_load_limits(GArray *limits, const char *text, GError **error)
 {
@@ -55,7 +49,7 @@ parse_load_limits(GArray *limits, const char *text, GError **error)
             !g_ascii_string_to_unsigned(g_strstrip(sides[1]), 10, 1, G_MAXUINT64, &limit.most, NULL))
             return mh_fail(error, MH_ERROR_USAGE, "--max-load takes limits such as Threads_running=50, not '%s'",
                            *item);
-        limit.variable = g_strdup(sides[0]);
+        limit.variable = g_intern_string(sides[0]);
         g_array_append_val(limits, limit);
     }
     return TRUE;
@@ -157,7 +151,6 @@ mh_throttle_new(const MhDumpOptions *options, const MhRun *run, GError **error)
     self->options = options;
     self->run = run;
     self->load_limits = g_array_new(FALSE, FALSE, sizeof(LoadLimit));
-    g_array_set_clear_func(self->load_limits, limit_clear);
     self->deadline =
         options->max_duration > 0 ? g_get_monotonic_time() + options->max_duration * G_TIME_SPAN_SECOND : G_MAXINT64;
     pthread_mutex_init(&self->lock, NULL);

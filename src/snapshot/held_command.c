@@ -1,7 +1,9 @@
 #include "myhaul/snapshot/held_command.h"
 
+#include "locker.h"
 #include "myhaul/base/child.h"
 #include "myhaul/base/text.h"
+#include "myhaul/server/locks.h"
 
 #define CHECK_SPAN G_TIME_SPAN_SECOND
 #define PREFIX "MYHAUL_"
@@ -57,12 +59,24 @@ make_environment(const MhOrigin *origin)
     return environment;
 }
 
+static gboolean
+check_lock(MhConn *conn, GError **error)
+{
+    if (!mh_conn_run(conn, error, "DO 0"))
+        return mh_fail_while(error, "the lock was lost");
+    return TRUE;
+}
+
 /* Succeeds if the child has run to its end, whatever its status, with the lock held throughout. */
 static gboolean
-run_child(MhChild *child, MhHold *hold, const MhHeldCommand *command, const MhRun *run, GError **error)
+run_child(MhChild *child, MhLocker *locker, MhConn *locked, const MhHeldCommand *command, const MhRun *run,
+          GError **error)
 {
-    g_auto(GStrv) environment = make_environment(mh_hold_origin(hold));
-    if (g_cancellable_set_error_if_cancelled(run->cancellable, error))
+    MhOrigin origin = { .consistent = TRUE };
+    gboolean has_position = mh_locker_record_position(locker, MH_POSITION_LOCKED, &origin, error);
+    g_auto(GStrv) environment = make_environment(&origin);
+    mh_origin_clear(&origin);
+    if (!has_position || g_cancellable_set_error_if_cancelled(run->cancellable, error))
         return FALSE;
     if (!mh_child_start(child, environment, command->process_state, error))
         return FALSE;
@@ -70,13 +84,13 @@ run_child(MhChild *child, MhHold *hold, const MhHeldCommand *command, const MhRu
     g_autoptr(GError) loss = NULL;
     while (!mh_child_wait(child, CHECK_SPAN, run->cancellable) && !g_cancellable_is_cancelled(run->cancellable)) {
         /* Ending the command half way could do more harm than letting it make something useless. */
-        if (loss == NULL && !mh_hold_check(hold, &loss) && !g_cancellable_is_cancelled(run->cancellable))
+        if (loss == NULL && !check_lock(locked, &loss) && !g_cancellable_is_cancelled(run->cancellable))
             mh_log(run->log, MH_LOG_WARNING, "%s is left to finish, although %s", command->argv[0], loss->message);
     }
     if (g_cancellable_set_error_if_cancelled(run->cancellable, error))
         return FALSE;
     if (loss == NULL)
-        mh_hold_check(hold, &loss);
+        check_lock(locked, &loss);
     if (!mh_propagate(&loss, error))
         return mh_fail_while(error, "do not trust what %s made", command->argv[0]);
     return TRUE;
@@ -92,20 +106,27 @@ mh_run_held_command(const MhHeldCommand *command, const MhRun *run, GError **err
     g_autoptr(MhServer) server = mh_server_new(command->server, run->cancellable, error);
     if (server == NULL)
         return FALSE;
-    g_autoptr(MhHold) hold = mh_hold_new(server, command->locking, run, error);
-    if (hold == NULL)
+    g_autoptr(GPtrArray) connections = mh_conn_open_many(server, MH_SESSION_READ, 2, NULL, error);
+    if (connections == NULL)
+        return FALSE;
+    g_autoptr(MhLocker) locker = mh_locker_new(connections->pdata[0], command->locking, run);
+    MhConn *locked = connections->pdata[1];
+    /* The global lock keeps DDL out by itself, since it is held to the end. */
+    if (!mh_locker_acquire_global(locker, locked, FALSE, error))
         return FALSE;
 
     g_autoptr(GTimer) timer = g_timer_new();
-    if (!run_child(child, hold, command, run, error)) {
-        /* Before the release, so that the command does not go on as if the server were still held. */
+    gboolean has_run = run_child(child, locker, locked, command, run, error);
+    /* Before the release, so that the command does not go on as if the server were still held. */
+    if (!has_run)
         mh_child_terminate(child);
-        g_autoptr(GError) failure = NULL;
-        if (!mh_hold_release(hold, &failure))
-            mh_log(run->log, MH_LOG_WARNING, "%s", failure->message);
-        return FALSE;
-    }
-    if (!mh_hold_release(hold, error))
+    /* If this fails, the connection is gone and the lock with it. */
+    mh_conn_unlock(locked, NULL);
+    g_ptr_array_remove(connections, locked);
+    g_autoptr(GError) failure = NULL;
+    if (!mh_locker_resume(locker, &failure) && !has_run)
+        mh_log(run->log, MH_LOG_WARNING, "%s", failure->message);
+    if (!has_run || !mh_propagate(&failure, error))
         return FALSE;
     g_autofree char *time = mh_text_duration(g_timer_elapsed(timer, NULL));
     mh_log(run->log, MH_LOG_INFO, "held %s still for %s", mh_server_address(server), time);

@@ -47,7 +47,8 @@ run_chunk(gpointer data, G_GNUC_UNUSED guint worker, GError **error)
         mh_findings_add(findings, "%s, of %s: %s", job->chunk->file, job->chunk->table->label,
                         (root_cause != NULL ? root_cause : failure)->message);
     }
-    mh_findings_advance(findings, job->chunk->checksum.rows, job->chunk->bytes);
+    gint64 bytes = (gint64)job->chunk->bytes;
+    mh_progress_advance(findings->run->progress, bytes, (gint64)job->chunk->checksum.rows, bytes);
     return TRUE;
 }
 

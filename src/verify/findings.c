@@ -23,12 +23,6 @@ mh_findings_add(MhFindings *self, const char *format, ...)
     atomic_fetch_add(&self->faults, 1);
 }
 
-void
-mh_findings_advance(MhFindings *self, guint64 rows, guint64 bytes)
-{
-    mh_progress_advance(self->run->progress, (gint64)bytes, (gint64)rows, (gint64)bytes);
-}
-
 gboolean
 mh_findings_end(MhFindings *self, const char *verdict, const char *noun, GError **error)
 {

@@ -18,7 +18,6 @@ typedef struct {
 /* The `begin` of the consumer. */
 gboolean mh_findings_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error);
 void mh_findings_add(MhFindings *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void mh_findings_advance(MhFindings *self, guint64 rows, guint64 bytes);
 /* Waits for the workers. With any fault, fails with "<verdict>: N <noun>s". */
 gboolean mh_findings_end(MhFindings *self, const char *verdict, const char *noun, GError **error);
 void mh_findings_clear(MhFindings *self);

@@ -1,15 +1,8 @@
 #include "json_reparse.h"
 
-#include "myhaul/base/bytes.h"
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/rows/checksum.h"
 #include "myhaul/sql/json_text.h"
-
-static gboolean
-is_json(const MhObject *table, guint position)
-{
-    return mh_column_is_json(table->columns->pdata[position]);
-}
 
 static const MhObject *
 as_dumped(const MhObject *table)
@@ -21,7 +14,7 @@ gboolean
 mh_table_has_json(const MhObject *table)
 {
     for (guint i = 0; i < table->columns->len; i++)
-        if (is_json(table, i) || is_json(as_dumped(table), i))
+        if (mh_column_is_json(table->columns->pdata[i]) || mh_column_is_json(as_dumped(table)->columns->pdata[i]))
             return TRUE;
     return FALSE;
 }

@@ -174,7 +174,7 @@ compare_run(gpointer data, guint worker, GError **error)
         report_rows(run, conn, &range, &expected, &found);
     else if (!compare_generated(self, conn, &range, &expected_generated, error))
         return FALSE;
-    mh_findings_advance(self->findings, expected.rows, bytes);
+    mh_progress_advance(self->findings->run->progress, (gint64)bytes, (gint64)expected.rows, (gint64)bytes);
     return TRUE;
 }
 

@@ -181,16 +181,16 @@ run_program(const MhConfig *config, const MhRun *run, GError **error)
     if (refined == NULL)
         return FALSE;
     const MhRun own = { .threads = refined->threads, .log = run->log, .cancellable = run->cancellable };
-    g_autoptr(MhGlobals) globals = mh_globals_new(server);
+    g_autoptr(GPtrArray) undo = g_ptr_array_new_with_free_func(g_free);
     gboolean is_done = TRUE;
     for (guint i = 0; is_done && server != NULL && !config->dry_run && i < refined->globals->len; i += 2)
-        is_done = mh_globals_change(globals, refined->globals->pdata[i], refined->globals->pdata[i + 1], error);
+        is_done = mh_globals_change(server, undo, refined->globals->pdata[i], refined->globals->pdata[i + 1], error);
     if (is_done && config->command->id == MH_COMMAND_DUMP)
         is_done = mh_command_dump(refined, &own, error);
     else if (is_done)
         is_done = load(refined, product, &own, error);
     g_autoptr(GError) failure = NULL;
-    if (!mh_globals_restore(globals, is_done ? error : &failure))
+    if (!mh_globals_restore(server, undo, is_done ? error : &failure))
         is_done = FALSE;
     if (failure != NULL)
         mh_log(run->log, MH_LOG_ERROR, "%s", failure->message);

@@ -1,6 +1,5 @@
 #include "myhaul/server/definitions.h"
 
-#include "myhaul/base/bytes.h"
 #include "myhaul/server/presence.h"
 #include "myhaul/sql/quote.h"
 #include "myhaul/sql/uses.h"

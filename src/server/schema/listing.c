@@ -88,23 +88,19 @@ add_listed(const Listing *listing, const MhResult *row, const char *database, GP
 }
 
 static gboolean
-is_same_database(const MhServer *server, const char *a, const char *b)
-{
-    g_autofree char *left = mh_inspect_key(server, MH_OBJECT_DATABASE, a, a);
-    g_autofree char *right = mh_inspect_key(server, MH_OBJECT_DATABASE, b, b);
-    return strcmp(left, right) == 0;
-}
-
-static gboolean
 run_listing(MhConn *conn, const Listing *listing, const char *database, GPtrArray *objects, GError **error)
 {
     g_autoptr(MhResult) rows = mh_conn_query(conn, error, listing->format, database);
     if (rows == NULL)
         return FALSE;
     /* The server may have compared the database's name without regard to case or accents. */
-    while (mh_result_next(rows))
-        if (is_same_database(mh_conn_server(conn), mh_result_text(rows, 0), database))
+    const MhServer *server = mh_conn_server(conn);
+    g_autofree char *wanted = mh_inspect_key(server, MH_OBJECT_DATABASE, database, "");
+    while (mh_result_next(rows)) {
+        g_autofree char *found = mh_inspect_key(server, MH_OBJECT_DATABASE, mh_result_text(rows, 0), "");
+        if (strcmp(found, wanted) == 0)
             add_listed(listing, rows, database, objects);
+    }
     return TRUE;
 }
 

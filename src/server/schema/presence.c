@@ -1,20 +1,6 @@
 #include "myhaul/server/presence.h"
 #include "myhaul/sql/quote.h"
 
-static gboolean
-presence_from_refusal(GError **failure, MhPresence *presence, GError **error)
-{
-    *presence = MH_PRESENT;
-    if (*failure == NULL || !mh_error_is_refusal(*failure) || mh_error_is_contention(*failure))
-        return mh_propagate(failure, error);
-    int number = (*failure)->code;
-    if (number == MH_ER_NO_SUCH_TABLE || number == MH_ER_BAD_DATABASE || number == MH_ER_NO_SUCH_ROUTINE)
-        *presence = MH_ABSENT;
-    else if (number == MH_ER_BAD_COLUMN || number == MH_ER_VIEW_INVALID)
-        *presence = MH_PRESENT_IN_PART;
-    return TRUE;
-}
-
 gboolean
 mh_inspect_presence(MhConn *conn, const MhObject *used, MhPresence *presence, GError **error)
 {
@@ -33,7 +19,15 @@ mh_inspect_presence(MhConn *conn, const MhObject *used, MhPresence *presence, GE
         G_GNUC_UNUSED g_autoptr(MhResult) row =
             mh_conn_query(conn, &failure, "SHOW CREATE %s %O", mh_object_kind_names[used->kind], used);
     }
-    return presence_from_refusal(&failure, presence, error);
+    *presence = MH_PRESENT;
+    if (failure == NULL || !mh_error_is_refusal(failure) || mh_error_is_contention(failure))
+        return mh_propagate(&failure, error);
+    int number = failure->code;
+    if (number == MH_ER_NO_SUCH_TABLE || number == MH_ER_BAD_DATABASE || number == MH_ER_NO_SUCH_ROUTINE)
+        *presence = MH_ABSENT;
+    else if (number == MH_ER_BAD_COLUMN || number == MH_ER_VIEW_INVALID)
+        *presence = MH_PRESENT_IN_PART;
+    return TRUE;
 }
 
 GHashTable *

@@ -173,15 +173,6 @@ repair_members_from_variable(Repair *repair, const MhColumnDef *column, GError *
     return TRUE;
 }
 
-static gboolean
-repair_members(Repair *repair, const MhColumnDef *column, GError **error)
-{
-    const MhServer *server = repair->side->server;
-    if (mh_server_is_mariadb(server) && mh_server_version_number(server) >= FIRST_WITH_TYPE_OF)
-        return repair_members_from_variable(repair, column, error);
-    return repair_members_from_copy(repair, column, error);
-}
-
 /* Asks for the defaults that may be inexact, and are not known yet. `format` takes their expressions and the table, and
  * with `names_them` their names between these. */
 static gboolean
@@ -272,8 +263,10 @@ repair_column(Repair *repair, const MhColumnDef *column, GError **error)
     g_autoptr(GError) failure = NULL;
     if (!open_side(repair->side, error))
         return FALSE;
+    const MhServer *server = repair->side->server;
+    gboolean has_type_of = mh_server_is_mariadb(server) && mh_server_version_number(server) >= FIRST_WITH_TYPE_OF;
     if (for_members)
-        repair_members(repair, column, &failure);
+        (has_type_of ? repair_members_from_variable : repair_members_from_copy)(repair, column, &failure);
     if (for_default && failure == NULL)
         repair_default(repair, column, &failure);
     if (failure == NULL || !mh_error_is_refusal(failure))
