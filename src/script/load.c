@@ -4,7 +4,8 @@
 #include "myhaul/server/errant.h"
 #include "run/dispatcher.h"
 
-struct MhScriptLoad {
+typedef struct {
+    const MhScriptText *text;
     MhServer *server;
     const MhScriptOptions *options;
     const MhRun *run;
@@ -13,62 +14,21 @@ struct MhScriptLoad {
     gboolean is_checked;
     gboolean takes_all; /* the check has found that the filters leave nothing out */
     guint64 size;       /* of the statements that are to run, once it is checked */
-    MhCatalog *catalog;
     MhProgressTotals totals;
-};
-
-MhScriptLoad *
-mh_script_load_new(MhServer *server, const MhScriptOptions *options, const MhRun *run, GError **error)
-{
-    g_autoptr(MhScriptLoad) self = g_new(MhScriptLoad, 1);
-    *self = (MhScriptLoad){ .server = server, .options = options, .run = run };
-    if (server == NULL)
-        return g_steal_pointer(&self);
-    self->lookup = mh_conn_open(server, MH_SESSION_READ, error);
-    if (self->lookup == NULL)
-        return NULL;
-    self->overwrites = mh_overwrite_check_new(self->lookup, options->load->existing);
-    g_autofree char *obstacle = NULL;
-    if (!options->load->skip_binlog && !mh_errant_find_obstacle(self->lookup, run->log, &obstacle, error))
-        return NULL;
-    if (obstacle == NULL)
-        return g_steal_pointer(&self);
-    mh_fail(error, MH_ERROR_USAGE, "%s. Nothing was changed", obstacle);
-    return NULL;
-}
-
-void
-mh_script_load_free(MhScriptLoad *self)
-{
-    g_clear_pointer(&self->overwrites, mh_overwrite_check_free);
-    g_clear_pointer(&self->lookup, mh_conn_free);
-    g_clear_pointer(&self->catalog, mh_catalog_unref);
-    g_free(self);
-}
-
-const MhCatalog *
-mh_script_load_catalog(const MhScriptLoad *self)
-{
-    return self->catalog;
-}
-
-MhProgressTotals
-mh_script_load_totals(const MhScriptLoad *self)
-{
-    return self->totals;
-}
+} Load;
 
 static MhScript *
-start_pass(MhScriptLoad *self, MhSource *text)
+start_pass(Load *self, GError **error)
 {
-    g_clear_pointer(&self->catalog, mh_catalog_unref);
-    self->catalog = mh_catalog_new();
+    MhSource *source = self->text->open(self->text->data, error);
+    if (source == NULL)
+        return NULL;
     const char *sql_mode = self->server != NULL ? mh_server_variable(self->server, "sql_mode") : NULL;
-    return mh_script_new(text, sql_mode, self->options->charset);
+    return mh_script_new(source, sql_mode, self->options->charset);
 }
 
 static gboolean
-check_statements(MhScriptLoad *self, MhStatementFilter *filter, GError **error)
+check_statements(Load *self, MhStatementFilter *filter, GError **error)
 {
     const MhObject *conflict = NULL;
     for (const MhScriptStatement *statement = NULL; mh_statement_filter_next(filter, &statement, error);) {
@@ -81,15 +41,16 @@ check_statements(MhScriptLoad *self, MhStatementFilter *filter, GError **error)
     return FALSE;
 }
 
-gboolean
-mh_script_load_check(MhScriptLoad *self, MhSource *text, GError **error)
+static gboolean
+check_script(Load *self, MhCatalog *catalog, GError **error)
 {
     g_autoptr(GTimer) timer = g_timer_new();
-    g_autoptr(MhScript) script = start_pass(self, text);
+    g_autoptr(MhScript) script = start_pass(self, error);
+    if (script == NULL)
+        return FALSE;
     g_autoptr(MhLog) silence = mh_log_new(-1, MH_LOG_ERROR, MH_LOG_TEXT);
     MhLog *log = self->options->only_checks ? self->run->log : silence;
-    g_autoptr(MhStatementFilter) filter =
-        mh_statement_filter_new(script, self->options, FALSE, self->catalog, log, error);
+    g_autoptr(MhStatementFilter) filter = mh_statement_filter_new(script, self->options, FALSE, catalog, log, error);
     if (filter == NULL)
         return FALSE;
     if (!check_statements(self, filter, error)) {
@@ -103,7 +64,7 @@ mh_script_load_check(MhScriptLoad *self, MhSource *text, GError **error)
 }
 
 static gboolean
-run_statements(const MhScriptLoad *self, MhStatementFilter *filter, MhDispatcher *dispatcher, MhProgress *progress,
+run_statements(const Load *self, MhStatementFilter *filter, MhDispatcher *dispatcher, MhProgress *progress,
                GError **error)
 {
     for (const MhScriptStatement *statement = NULL; mh_statement_filter_next(filter, &statement, error);) {
@@ -117,12 +78,14 @@ run_statements(const MhScriptLoad *self, MhStatementFilter *filter, MhDispatcher
     return FALSE;
 }
 
-gboolean
-mh_script_load_run(MhScriptLoad *self, MhSource *text, GError **error)
+static gboolean
+run_script(Load *self, MhCatalog *catalog, GError **error)
 {
-    g_autoptr(MhScript) script = start_pass(self, text);
+    g_autoptr(MhScript) script = start_pass(self, error);
+    if (script == NULL)
+        return FALSE;
     g_autoptr(MhStatementFilter) filter =
-        mh_statement_filter_new(script, self->options, self->takes_all, self->catalog, self->run->log, error);
+        mh_statement_filter_new(script, self->options, self->takes_all, catalog, self->run->log, error);
     if (filter == NULL)
         return FALSE;
     g_autoptr(MhProgress) progress = mh_progress_new(self->run->log, "loading");
@@ -157,4 +120,37 @@ mh_script_load_run(MhScriptLoad *self, MhSource *text, GError **error)
                                        "cause is removed, load again with --drop-table"
                                      : "Nothing was changed");
     return mh_propagate(&failure, error);
+}
+
+static gboolean
+check_not_replica(const Load *self, GError **error)
+{
+    g_autofree char *obstacle = NULL;
+    if (!mh_errant_find_obstacle(self->lookup, self->run->log, &obstacle, error))
+        return FALSE;
+    return obstacle == NULL || mh_fail(error, MH_ERROR_USAGE, "%s. Nothing was changed", obstacle);
+}
+
+MhCatalog *
+mh_script_load(const MhScriptText *text, MhServer *server, const MhScriptOptions *options, const MhRun *run,
+               MhProgressTotals *totals, GError **error)
+{
+    g_autoptr(MhConn) lookup = server != NULL ? mh_conn_open(server, MH_SESSION_READ, error) : NULL;
+    if (server != NULL && lookup == NULL)
+        return NULL;
+    g_autoptr(MhOverwriteCheck) overwrites =
+        lookup != NULL ? mh_overwrite_check_new(lookup, options->load->existing) : NULL;
+    Load self = {
+        .text = text, .server = server, .options = options, .run = run, .lookup = lookup, .overwrites = overwrites
+    };
+    if (lookup != NULL && !options->load->skip_binlog && !check_not_replica(&self, error))
+        return NULL;
+    g_autoptr(MhCatalog) checked = mh_catalog_new();
+    if ((text->can_repeat || options->only_checks) && !check_script(&self, checked, error))
+        return NULL;
+    g_autoptr(MhCatalog) loaded = mh_catalog_new();
+    if (!options->only_checks && !run_script(&self, loaded, error))
+        return NULL;
+    *totals = self.totals;
+    return mh_catalog_ref(options->only_checks ? checked : loaded);
 }

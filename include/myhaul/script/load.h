@@ -7,17 +7,14 @@
 
 #include "myhaul/script/options.h"
 
-typedef struct MhScriptLoad MhScriptLoad;
+typedef struct {
+    MhSource *(*open)(gpointer data, GError **error); /* the text, from its start */
+    gpointer data;
+    gboolean can_repeat; /* otherwise it is opened once, and checked only as it runs */
+} MhScriptText;
 
-/* Borrows its arguments. Without `server`, it can only check. */
-MhScriptLoad *mh_script_load_new(MhServer *server, const MhScriptOptions *options, const MhRun *run, GError **error);
-/* Reads all of it, and changes nothing. Fails if it is cut short, or would destroy what it may not. Each of these two
- * takes over `text`. */
-gboolean mh_script_load_check(MhScriptLoad *self, MhSource *text, GError **error);
-/* Makes those checks as it goes. */
-gboolean mh_script_load_run(MhScriptLoad *self, MhSource *text, GError **error);
-/* The objects that were selected, by the last of those two. */
-const MhCatalog *mh_script_load_catalog(const MhScriptLoad *self);
-MhProgressTotals mh_script_load_totals(const MhScriptLoad *self);
-void mh_script_load_free(MhScriptLoad *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhScriptLoad, mh_script_load_free)
+/* Fails if the script is cut short, or would destroy what it may not. Where it can, it checks the whole script before
+ * it runs any of it. With `only_checks` in the options, that is all that it does, and `server` may be NULL. Returns the
+ * objects that were selected. */
+MhCatalog *mh_script_load(const MhScriptText *text, MhServer *server, const MhScriptOptions *options, const MhRun *run,
+                          MhProgressTotals *totals, GError **error);

@@ -7,7 +7,7 @@
 
 #include "myhaul/base/text.h"
 #include "myhaul/model/summary.h"
-#include "myhaul/restore/script.h"
+#include "myhaul/script/load.h"
 
 /* A script has no digests, no record of its chunks, and no catalog. */
 static gboolean
@@ -79,11 +79,12 @@ mh_script_command(const MhConfig *config, MhInput *input, GError **error)
                                       .any_database = is_load ? NULL : "(unnamed)",
                                       .only_checks = !is_load || config->dry_run };
     const MhScriptText text = { .open = open_text, .data = input, .can_repeat = input->is_file };
-    g_autoptr(MhScriptLoad) load = mh_restore_script(&text, server, &options, input->run, error);
-    if (load == NULL)
+    MhProgressTotals totals;
+    g_autoptr(MhCatalog) catalog = mh_script_load(&text, server, &options, input->run, &totals, error);
+    if (catalog == NULL)
         return FALSE;
     if (options.only_checks)
-        return print_verdict(input->label, mh_script_load_catalog(load), is_load, error);
-    mh_log_summary(input->run->log, "loaded", mh_script_load_catalog(load), mh_script_load_totals(load), NULL);
+        return print_verdict(input->label, catalog, is_load, error);
+    mh_log_summary(input->run->log, "loaded", catalog, totals, NULL);
     return TRUE;
 }

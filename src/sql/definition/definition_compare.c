@@ -1,5 +1,6 @@
 /* Compares definitions as lists of words, without what servers print differently for the same thing. */
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/collations.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/edits.h"
 #include "myhaul/sql/head.h"
@@ -29,12 +30,9 @@ mh_collation_equal(const char *a, const char *b)
 static gboolean
 is_implied(const char *collation)
 {
-    static const char *const others[] = { "binary",          "latin1_swedish_ci", "dec8_swedish_ci",
-                                          "swe7_swedish_ci", "latin5_turkish_ci", "hp8_english_ci",
-                                          "tis620_thai_ci",  "euckr_korean_ci",   NULL };
-    return collation == NULL || mh_name_index(others, collation) >= 0 || g_str_has_suffix(collation, "_chinese_ci") ||
-           g_str_has_suffix(collation, "_japanese_ci") ||
-           (g_str_has_suffix(collation, "_general_ci") && strcmp(collation, "latin1_general_ci") != 0);
+    g_autofree char *charset = g_strndup(collation, strcspn(collation, "_"));
+    g_autofree char *primary = mh_default_collation("", charset);
+    return mh_collation_equal(collation, primary);
 }
 
 /* `in_type`: a COLLATE here belongs to a type that the server prints from its catalog, and not to an expression. */
@@ -155,7 +153,9 @@ add_column(GPtrArray *words, const MhColumnDef *column, MhSpan span)
     }
     if (column->charset != NULL &&
         (g_str_has_suffix(column->type, "char") || g_str_has_suffix(column->type, "text") || column->members->len > 0))
-        g_ptr_array_add(words, plain_name(is_implied(column->collation) ? column->charset : column->collation));
+        g_ptr_array_add(words,
+                        plain_name(column->collation == NULL || is_implied(column->collation) ? column->charset
+                                                                                              : column->collation));
 }
 
 /* CREATE TABLE sorts unique keys anew, which an ALTER on the source may not have done, and constraints by their names,
