@@ -3,6 +3,8 @@
 #include "myhaul/base/text.h"
 #include "myhaul/dump/logged_dump.h"
 #include "myhaul/model/flaws.h"
+#include "myhaul/repo/new_backup.h"
+#include "myhaul/repo/removal.h"
 
 GStrv
 mh_backup_describe_selection(const MhSelection *selection, const MhDumpOptions *options)
@@ -43,9 +45,9 @@ make_backup(MhRepository *repository, const MhBackupJob *job, const MhRun *run, 
 gboolean
 mh_backup(MhRepository *repository, const MhBackupJob *job, const MhRun *run, MhBackupResult *result, GError **error)
 {
-    if (!mh_repository_admit(repository, &job->options, error))
+    if (!mh_repository_check_selection(repository, &job->options, error))
         return FALSE;
-    if (!mh_repository_clear(repository, error))
+    if (!mh_repository_remove_unfinished(repository, error))
         return FALSE;
     const MhBackup *backup = make_backup(repository, job, run, &result->lock_seconds, error);
     if (backup == NULL)
@@ -57,14 +59,14 @@ mh_backup(MhRepository *repository, const MhBackupJob *job, const MhRun *run, Mh
                                 .file_bytes = manifest->file_bytes,
                                 .shared_bytes = manifest->shared_bytes,
                                 .flawed_objects = manifest->flawed_objects,
-                                .is_lesser = manifest->lesser != NULL,
+                                .is_shrunken = manifest->shrunken != NULL,
                                 .lock_seconds = result->lock_seconds };
     g_autofree char *stored = mh_text_size(result->file_bytes - result->shared_bytes);
     g_autofree char *shared = mh_text_size(result->shared_bytes);
     mh_log(run->log, MH_LOG_INFO, "made the backup %s in %s: %s stored, %s shared with the one before", backup->name,
            mh_repository_location(repository), stored, shared);
 
-    g_autoptr(GPtrArray) reasons = mh_repository_judge(repository, job->retention, FALSE);
+    g_autoptr(GPtrArray) reasons = mh_retention_reasons(repository, job->retention, FALSE);
     if (!mh_repository_prune(repository, reasons, error))
         return mh_fail_while(error, "the backup %s is whole, but pruning failed", backup->name);
     return mh_check_flaw_count(result->flawed_objects, "the backup is kept", error);

@@ -1,7 +1,8 @@
 #include "myhaul/base/backlog.h"
 
+#include <stdatomic.h>
+
 #include "myhaul/base/budget.h"
-#include "myhaul/base/error.h"
 
 #define LEAST_JOB_SIZE ((gsize)64 * 1024)
 
@@ -74,32 +75,41 @@ mh_backlog_free(MhBacklog *self)
 }
 
 typedef struct {
+    const GPtrArray *items;
     MhItemFunc func;
-    gpointer item;
     gpointer data;
     GCancellable *cancellable;
-} Call;
+    atomic_uint next; /* the first item that no worker has taken */
+} Loop;
 
 static gboolean
-run_call(gpointer data, G_GNUC_UNUSED guint worker, GError **error)
+run_loop(gpointer data, G_GNUC_UNUSED guint worker, GError **error)
 {
-    const Call *call = data;
-    return !g_cancellable_set_error_if_cancelled(call->cancellable, error) && call->func(call->item, call->data, error);
+    Loop *loop = data;
+    for (guint i = atomic_fetch_add(&loop->next, 1); i < loop->items->len; i = atomic_fetch_add(&loop->next, 1)) {
+        if (g_cancellable_set_error_if_cancelled(loop->cancellable, error))
+            return FALSE;
+        if (!loop->func(loop->items->pdata[i], loop->data, error)) {
+            atomic_store(&loop->next, loop->items->len);
+            return FALSE;
+        }
+    }
+    return TRUE;
 }
 
 gboolean
 mh_for_each(const GPtrArray *items, guint workers, MhItemFunc func, gpointer data, GCancellable *cancellable,
             GError **error)
 {
+    Loop loop = { .items = items, .func = func, .data = data, .cancellable = cancellable };
     workers = MIN(workers, items->len);
-    g_autoptr(MhBacklog) backlog = NULL;
-    if (workers > 1 && (backlog = mh_backlog_new(workers, LEAST_JOB_SIZE * workers * 4, error)) == NULL)
+    if (workers < 2)
+        return run_loop(&loop, 0, error);
+    g_autoptr(GCancellable) stopped = g_cancellable_new();
+    g_autoptr(MhJobs) jobs = mh_jobs_new(workers, stopped, error);
+    if (jobs == NULL)
         return FALSE;
-    for (guint i = 0; i < items->len; i++) {
-        Call call = { func, items->pdata[i], data, cancellable };
-        if (backlog != NULL ? !mh_backlog_add(backlog, run_call, g_memdup2(&call, sizeof call), g_free, 0, error)
-                            : !run_call(&call, 0, error))
-            return FALSE;
-    }
-    return backlog == NULL || mh_backlog_wait(backlog, error);
+    for (guint i = 0; i < workers; i++)
+        mh_jobs_run(jobs, run_loop, &loop, NULL, 0, NULL);
+    return mh_jobs_wait(jobs, error);
 }

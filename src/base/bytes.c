@@ -60,7 +60,7 @@ mh_is_ascii(const char *data, gsize length)
     return (seen & 0x8080808080808080) == 0;
 }
 
-/* g_utf8_validate() takes NUL for a fault. */
+/* g_utf8_validate() rejects NUL, which a value may hold. */
 gboolean
 mh_is_utf8(const char *data, gsize length)
 {
@@ -88,6 +88,12 @@ mh_name_index(const char *const *names, const char *name)
         if (g_ascii_strcasecmp(names[i], name) == 0)
             return i;
     return -1;
+}
+
+gboolean
+mh_strings_contain(const GPtrArray *strings, const char *text)
+{
+    return g_ptr_array_find_with_equal_func((GPtrArray *)strings, text, g_str_equal, NULL);
 }
 
 int

@@ -1,25 +1,35 @@
+/* The states of a job, each of which it enters under the graph's lock:
+ *
+ *   new ─▶ submitted ─▶ ready ─▶ running ─▶ done
+ *                        ▲ ▼         └────▶ failed
+ *                   waiting at a gate
+ *
+ * - A job is ready when it is submitted and all the jobs that it waits for are done. Only then is it in a queue, and
+ *   then in just one: `ready`, or its gate's `waiting`.
+ * - A failed job is never done, so its followers never run. After a failure or a cancellation, no job starts.
+ * - A job's function runs without the lock, and so does its `destroy`: once, after the job has run or when the graph is
+ *   freed. The job itself lasts as long as the graph, so that later jobs can still be ordered after it. */
 #include "myhaul/base/jobs.h"
 
-#include <pthread.h>
-
-#include "myhaul/base/error.h"
+#include "myhaul/base/cancel.h"
+#include "myhaul/base/mutex.h"
 
 struct MhJob {
     MhJobFunc func;
     gpointer data;
     GDestroyNotify destroy;
     double priority;
-    guint age;
+    guint serial;
     MhGate *gate;
-    guint obstacles; /* unfinished jobs that it waits for, and one more until it is submitted */
+    guint blockers; /* unfinished jobs that it waits for, and one more until it is submitted */
     GSList *followers;
     gboolean done;
 };
 
 struct MhGate {
-    int free_places;
+    int free_slots;
     gboolean is_soft;
-    GSequence *waiting; /* ready jobs that found no place */
+    GSequence *waiting; /* ready jobs that found no free slot */
 };
 
 typedef struct {
@@ -28,7 +38,6 @@ typedef struct {
     pthread_t thread;
 } Worker;
 
-/* POSIX locks rather than GLib's, which are bare futexes that ThreadSanitizer cannot see. */
 struct MhJobs {
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -36,8 +45,8 @@ struct MhJobs {
     GPtrArray *all;
     GPtrArray *gates;
     GSequence *ready;
-    GQueue crowded;   /* soft gates, once for each job that came to wait */
-    guint unfinished; /* submitted, and not done */
+    GQueue soft_gates; /* once for each job that came to wait at one */
+    guint unfinished;  /* submitted, and not done */
     guint running;
     gboolean closing;
     GError *error;
@@ -52,7 +61,7 @@ compare_urgency(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer unused)
     const MhJob *right = b;
     if (left->priority != right->priority)
         return left->priority > right->priority ? -1 : 1;
-    return left->age < right->age ? -1 : 1;
+    return left->serial < right->serial ? -1 : 1;
 }
 
 static MhJob *
@@ -67,9 +76,9 @@ pop_first(GSequence *queue)
 }
 
 static void
-remove_obstacle(MhJobs *self, MhJob *job)
+remove_blocker(MhJobs *self, MhJob *job)
 {
-    if (--job->obstacles == 0) {
+    if (--job->blockers == 0) {
         g_sequence_insert_sorted(self->ready, job, compare_urgency, NULL);
         pthread_cond_broadcast(&self->changed);
     }
@@ -78,16 +87,16 @@ remove_obstacle(MhJobs *self, MhJob *job)
 static MhJob *
 take_job(MhJobs *self)
 {
-    MhJob *job = NULL;
-    while ((job = pop_first(self->ready)) != NULL && job->gate != NULL && job->gate->free_places <= 0) {
+    MhJob *job = pop_first(self->ready);
+    for (; job != NULL && job->gate != NULL && job->gate->free_slots <= 0; job = pop_first(self->ready)) {
         g_sequence_insert_sorted(job->gate->waiting, job, compare_urgency, NULL);
         if (job->gate->is_soft)
-            g_queue_push_tail(&self->crowded, job->gate);
+            g_queue_push_tail(&self->soft_gates, job->gate);
     }
-    while (job == NULL && !g_queue_is_empty(&self->crowded))
-        job = pop_first(((MhGate *)g_queue_pop_head(&self->crowded))->waiting);
+    while (job == NULL && !g_queue_is_empty(&self->soft_gates))
+        job = pop_first(((MhGate *)g_queue_pop_head(&self->soft_gates))->waiting);
     if (job != NULL && job->gate != NULL)
-        job->gate->free_places--;
+        job->gate->free_slots--;
     return job;
 }
 
@@ -97,13 +106,13 @@ complete_job(MhJobs *self, MhJob *job)
     job->done = TRUE;
     self->unfinished--;
     if (job->gate != NULL) {
-        job->gate->free_places++;
+        job->gate->free_slots++;
         MhJob *next = pop_first(job->gate->waiting);
         if (next != NULL)
             g_sequence_insert_sorted(self->ready, next, compare_urgency, NULL);
     }
     for (const GSList *link = job->followers; link != NULL; link = link->next)
-        remove_obstacle(self, link->data);
+        remove_blocker(self, link->data);
 }
 
 static void
@@ -202,10 +211,9 @@ MhGate *
 mh_jobs_new_gate(MhJobs *self, guint limit)
 {
     MhGate *gate = g_new0(MhGate, 1);
-    pthread_mutex_lock(&self->lock);
-    *gate = (MhGate){ .free_places = (int)limit, .waiting = g_sequence_new(NULL) };
+    MH_LOCK_SCOPE(&self->lock);
+    *gate = (MhGate){ .free_slots = (int)limit, .waiting = g_sequence_new(NULL) };
     g_ptr_array_add(self->gates, gate);
-    pthread_mutex_unlock(&self->lock);
     return gate;
 }
 
@@ -227,32 +235,29 @@ mh_jobs_new_job(MhJobs *self, MhJobFunc func, gpointer data, GDestroyNotify dest
                     .destroy = destroy,
                     .priority = func == NULL ? G_MAXDOUBLE : priority,
                     .gate = gate,
-                    .obstacles = 1 };
-    pthread_mutex_lock(&self->lock);
-    job->age = self->all->len;
+                    .blockers = 1 };
+    MH_LOCK_SCOPE(&self->lock);
+    job->serial = self->all->len;
     g_ptr_array_add(self->all, job);
-    pthread_mutex_unlock(&self->lock);
     return job;
 }
 
 void
 mh_jobs_order(MhJobs *self, MhJob *first, MhJob *job)
 {
-    pthread_mutex_lock(&self->lock);
+    MH_LOCK_SCOPE(&self->lock);
     if (!first->done) {
         first->followers = g_slist_prepend(first->followers, job);
-        job->obstacles++;
+        job->blockers++;
     }
-    pthread_mutex_unlock(&self->lock);
 }
 
 void
 mh_jobs_submit(MhJobs *self, MhJob *job)
 {
-    pthread_mutex_lock(&self->lock);
+    MH_LOCK_SCOPE(&self->lock);
     self->unfinished++;
-    remove_obstacle(self, job);
-    pthread_mutex_unlock(&self->lock);
+    remove_blocker(self, job);
 }
 
 void
@@ -265,21 +270,15 @@ gboolean
 mh_jobs_wait(MhJobs *self, GError **error)
 {
     pthread_mutex_lock(&self->lock);
-    /* Workers that were woken just before a cancellation go back to sleep without a word: hence the timeout. */
-    while (self->running > 0 || (!is_stopped(self) && !g_sequence_is_empty(self->ready))) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec++;
-        pthread_cond_timedwait(&self->changed, &self->lock, &deadline);
-    }
+    /* Workers that were woken just before a cancellation go back to sleep without a signal, hence the timeout. */
+    while (self->running > 0 || (!is_stopped(self) && !g_sequence_is_empty(self->ready)))
+        mh_cond_wait_for(&self->changed, &self->lock, 1000);
     g_autoptr(GError) failure = self->error != NULL ? g_error_copy(self->error) : NULL;
     guint stuck = self->unfinished;
     pthread_mutex_unlock(&self->lock);
 
-    if (failure != NULL) {
-        g_propagate_error(error, g_steal_pointer(&failure));
+    if (!mh_propagate(&failure, error))
         return FALSE;
-    }
     if (g_cancellable_set_error_if_cancelled(self->cancellable, error))
         return FALSE;
     return stuck == 0 ||
@@ -298,7 +297,7 @@ mh_jobs_free(MhJobs *self)
     for (guint i = 0; i < self->worker_count; i++)
         pthread_join(self->workers[i].thread, NULL);
 
-    g_queue_clear(&self->crowded);
+    g_queue_clear(&self->soft_gates);
     g_sequence_free(self->ready);
     g_ptr_array_unref(self->gates);
     g_ptr_array_unref(self->all);

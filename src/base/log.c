@@ -110,9 +110,9 @@ render(const MhLog *self, MhLogLevel level, const char *message, gboolean with_t
         json_auto_t *record = json_pack("{ssssss}", "time", time, "level", names[level], "message", printable);
         return json_dumps(record, JSON_COMPACT);
     }
-    gboolean is_led = level <= MH_LOG_NOTE;
-    return g_strconcat(with_time ? time : "", with_time ? " " : "", is_led ? names[level] : "", is_led ? ": " : "",
-                       printable, NULL);
+    gboolean has_prefix = level <= MH_LOG_NOTE;
+    return g_strconcat(with_time ? time : "", with_time ? " " : "", has_prefix ? names[level] : "",
+                       has_prefix ? ": " : "", printable, NULL);
 }
 
 static void

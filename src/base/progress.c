@@ -112,8 +112,10 @@ wait_for_state(MhProgress *self, GTimeSpan interval, MhProgressState *state)
     const struct timespec deadline = { .tv_sec = due / G_TIME_SPAN_SECOND, .tv_nsec = due % G_TIME_SPAN_SECOND * 1000 };
     while (!self->ended && pthread_cond_timedwait(&self->ending, &self->mutex, &deadline) == 0)
         continue;
-    *state =
-        (MhProgressState){ self->verb, self->expected, (guint64)MAX(self->done, 0), totals_since(self, self->began) };
+    *state = (MhProgressState){ .verb = self->verb,
+                                .expected = self->expected,
+                                .done = (guint64)MAX(self->done, 0),
+                                .totals = totals_since(self, self->began) };
     return !self->ended;
 }
 

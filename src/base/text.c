@@ -4,7 +4,7 @@
 
 /* Besides the control characters, those that break a line or reorder what follows them. */
 static gboolean
-steers_terminal(gunichar character)
+controls_terminal(gunichar character)
 {
     return g_unichar_iscntrl(character) || (character >= 0x2028 && character <= 0x202e) ||
            (character >= 0x2066 && character <= 0x2069);
@@ -18,7 +18,7 @@ mh_text_printable(const char *text)
         gunichar character = g_utf8_get_char_validated(text, -1);
         gboolean valid = g_unichar_validate(character);
         const char *next = valid ? g_utf8_next_char(text) : text + 1;
-        if (valid && !steers_terminal(character)) {
+        if (valid && !controls_terminal(character)) {
             g_string_append_len(result, text, next - text);
         } else {
             for (const char *byte = text; byte < next; byte++)

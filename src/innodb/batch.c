@@ -1,10 +1,10 @@
 /* A radix sort, eight bytes at a time. It is stable, so entries that tie are mostly found to be in order already. */
 #include "batch.h"
 
-#define FEW 24
+#define INSERTION_SORT_LIMIT 24
 
 static inline gboolean
-is_after(const MhPlace *one, const MhPlace *other)
+is_after(const MhSortItem *one, const MhSortItem *other)
 {
     MhIndexEntry left;
     MhIndexEntry right;
@@ -14,28 +14,28 @@ is_after(const MhPlace *one, const MhPlace *other)
 }
 
 static gboolean
-is_sorted(const MhPlace *places, gsize count)
+is_sorted(const MhSortItem *items, gsize count)
 {
     for (gsize i = 1; i < count; i++)
-        if (is_after(&places[i - 1], &places[i]))
+        if (is_after(&items[i - 1], &items[i]))
             return FALSE;
     return TRUE;
 }
 
 static void
-sort_few(MhPlace *places, gsize count)
+insertion_sort(MhSortItem *items, gsize count)
 {
     for (gsize i = 1; i < count; i++) {
-        MhPlace moved = places[i];
+        MhSortItem moved = items[i];
         gsize at = i;
-        for (; at > 0 && is_after(&places[at - 1], &moved); at--)
-            places[at] = places[at - 1];
-        places[at] = moved;
+        for (; at > 0 && is_after(&items[at - 1], &moved); at--)
+            items[at] = items[at - 1];
+        items[at] = moved;
     }
 }
 
 static void
-sort_by_byte(const MhPlace *from, MhPlace *to, gsize count, guint shift)
+sort_by_byte(const MhSortItem *from, MhSortItem *to, gsize count, guint shift)
 {
     guint32 starts[256] = { 0 };
     for (gsize i = 0; i < count; i++)
@@ -50,60 +50,60 @@ sort_by_byte(const MhPlace *from, MhPlace *to, gsize count, guint shift)
 
 /* Returns FALSE if no key reaches so far. */
 static gboolean
-sort_by_word(MhPlace *places, MhPlace *spare, gsize count, guint offset)
+sort_by_word(MhSortItem *items, MhSortItem *spare, gsize count, guint offset)
 {
     guint64 varying = 0;
     gboolean reaches = FALSE;
     for (gsize i = 0; i < count; i++) {
         MhIndexEntry entry;
-        mh_entry_unpack(places[i].packed, &entry);
-        places[i].word = mh_entry_word(&entry, offset);
-        varying |= places[i].word ^ places[0].word;
+        mh_entry_unpack(items[i].packed, &entry);
+        items[i].word = mh_entry_word(&entry, offset);
+        varying |= items[i].word ^ items[0].word;
         reaches |= entry.key_length > offset;
     }
-    MhPlace *sorted = places;
+    MhSortItem *sorted = items;
     for (guint shift = 0; shift < 64; shift += 8) {
         if ((varying >> shift & 0xff) == 0)
             continue;
-        MhPlace *other = sorted == places ? spare : places;
+        MhSortItem *other = sorted == items ? spare : items;
         sort_by_byte(sorted, other, count, shift);
         sorted = other;
     }
-    if (sorted != places)
-        memcpy(places, sorted, count * sizeof *places);
+    if (sorted != items)
+        memcpy(items, sorted, count * sizeof *items);
     return reaches;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): once for each eight bytes of a key */
 static void
-sort_from(MhPlace *places, MhPlace *spare, gsize count, guint offset)
+sort_from(MhSortItem *items, MhSortItem *spare, gsize count, guint offset)
 {
-    if (count <= FEW) {
-        sort_few(places, count);
+    if (count <= INSERTION_SORT_LIMIT) {
+        insertion_sort(items, count);
         return;
     }
-    if (is_sorted(places, count) || !sort_by_word(places, spare, count, offset))
+    if (is_sorted(items, count) || !sort_by_word(items, spare, count, offset))
         return;
     for (gsize first = 0, end = 1; first < count; first = end++) {
-        while (end < count && places[end].word == places[first].word)
+        while (end < count && items[end].word == items[first].word)
             end++;
         if (end - first > 1)
-            sort_from(places + first, spare, end - first, offset + (guint)sizeof(guint64));
+            sort_from(items + first, spare, end - first, offset + (guint)sizeof(guint64));
     }
 }
 /* NOLINTEND(misc-no-recursion) */
 
-MhPlace *
+MhSortItem *
 mh_batch_sort(const GString *batch, gsize count)
 {
-    MhPlace *places = g_new(MhPlace, count);
-    g_autofree MhPlace *spare = g_new(MhPlace, count);
+    MhSortItem *items = g_new(MhSortItem, count);
+    g_autofree MhSortItem *spare = g_new(MhSortItem, count);
     const guint8 *packed = (const guint8 *)batch->str;
     for (gsize i = 0; i < count; i++) {
         MhIndexEntry entry;
-        places[i] = (MhPlace){ 0, packed };
+        items[i] = (MhSortItem){ .packed = packed };
         packed += mh_entry_unpack(packed, &entry);
     }
-    sort_from(places, spare, count, 0);
-    return places;
+    sort_from(items, spare, count, 0);
+    return items;
 }

@@ -21,10 +21,10 @@ mh_entry_unpack(const guint8 *packed, MhIndexEntry *entry)
     MhPackedEntry head;
     memcpy(&head, packed, sizeof head);
     const guint8 *record = packed + sizeof head;
-    *entry = (MhIndexEntry){ { record, head.extra, head.size },
-                             head.key_length > 0 ? record + head.size : record,
-                             head.key_length > 0 ? head.key_length : head.size,
-                             head.unique_length };
+    *entry = (MhIndexEntry){ .record = { .start = record, .extra = head.extra, .size = head.size },
+                             .key = head.key_length > 0 ? record + head.size : record,
+                             .key_length = head.key_length > 0 ? head.key_length : head.size,
+                             .unique_length = head.unique_length };
     return sizeof head + head.size + head.key_length;
 }
 
@@ -32,9 +32,10 @@ static inline gsize
 mh_entry_pack(const MhIndexEntry *entry, GString *out)
 {
     MhRecord record = entry->record;
-    MhPackedEntry head = { (guint16)record.size, (guint16)record.extra,
-                           (guint16)(entry->key != record.start ? entry->key_length : 0),
-                           (guint16)entry->unique_length };
+    MhPackedEntry head = { .size = (guint16)record.size,
+                           .extra = (guint16)record.extra,
+                           .key_length = (guint16)(entry->key != record.start ? entry->key_length : 0),
+                           .unique_length = (guint16)entry->unique_length };
     gsize length = sizeof head + head.size + head.key_length;
     char *end = mempcpy(mh_string_reserve(out, length), &head, sizeof head);
     end = mh_copy_short(end, (const char *)record.start, head.size);
@@ -59,10 +60,10 @@ mh_entry_word(const MhIndexEntry *entry, guint offset)
 typedef struct {
     guint64 word;
     const guint8 *packed;
-} MhPlace;
+} MhSortItem;
 
 /* The memory that sorting takes for each entry. */
-#define SORT_BYTES_PER_ENTRY (2 * sizeof(MhPlace))
+#define SORT_BYTES_PER_ENTRY (2 * sizeof(MhSortItem))
 
 /* Returns where each of the `count` entries lies, in the order of their keys. */
-MhPlace *mh_batch_sort(const GString *batch, gsize count);
+MhSortItem *mh_batch_sort(const GString *batch, gsize count);

@@ -1,28 +1,28 @@
-/* Pieces that come in key order write their own leaves, side by side, and only the pointers to those are sorted. All
- * other entries go through the sorters. */
+#include "myhaul/innodb/builder.h"
+
 #include <unistd.h>
 
 #include "myhaul/io/scratch.h"
 #include "sorter.h"
 #include "tree.h"
 
-/* For one piece's entries, of all indexes together. */
+/* For one chunk's entries, of all indexes together. */
 #define BATCH_MEMORY ((gsize)32 * 1024 * 1024)
 #define ROWS_PER_CHECK 4096
 
 typedef struct {
-    MhTreeSite site;
+    MhTreeRoot root;
     MhSorter *sorter;
 } Index;
 
-/* The ends of the leaves that a piece has written. */
+/* The ends of the leaves that a chunk has written. */
 typedef struct {
     guint32 page_count;
     guint32 first_page;
     guint32 last_page;
     GString *first_key;
     GString *last_key;
-} Piece;
+} LeafRun;
 
 struct MhBuilder {
     MhBuildPlan plan;
@@ -31,9 +31,9 @@ struct MhBuilder {
     MhTableLayout *layout;
     MhSpace *space;
     Index *indexes;
-    Piece *pieces;
+    LeafRun *leaf_runs;
     atomic_ullong rows;
-    atomic_bool met_disorder;
+    atomic_bool needs_sorting;
 };
 
 typedef struct {
@@ -41,16 +41,16 @@ typedef struct {
     gsize count;
 } Batch;
 
-/* The work on one piece. */
+/* The work on one chunk. */
 typedef struct {
     MhBuilder *builder;
     guint number;
     MhPageWriter blobs;
-    MhRecorder *recorder;
+    MhEntryMaker *entries;
     MhTree *leaves; /* NULL if the rows are sorted */
     Batch *batches; /* for each index */
     gsize memory;
-} Feeder;
+} ChunkBuild;
 
 /* The work on one index. */
 typedef struct {
@@ -58,23 +58,28 @@ typedef struct {
     MhTree *tree;
     GString *last_key;
     guint64 count;
-} Filler;
+} IndexBuild;
 
 MhBuilder *
 mh_builder_new(const MhBuildPlan *plan, GError **error)
 {
     g_autoptr(MhBuilder) self = g_new0(MhBuilder, 1);
     self->plan = *plan;
-    self->pieces = g_new0(Piece, plan->pieces);
+    self->leaf_runs = g_new0(LeafRun, plan->chunks);
     self->fd = mh_scratch_open(plan->directory, error);
     self->spill.fd = self->fd >= 0 ? mh_scratch_open(plan->directory, error) : -1;
-    if (self->spill.fd < 0 || (self->space = mh_space_new(plan->tablespace, self->fd, error)) == NULL ||
-        (self->layout = mh_table_layout_new(plan, error)) == NULL)
+    if (self->spill.fd < 0)
+        return NULL;
+    self->space = mh_space_new(plan->tablespace, self->fd, error);
+    if (self->space == NULL)
+        return NULL;
+    self->layout = mh_table_layout_new(plan, error);
+    if (self->layout == NULL)
         return NULL;
     self->indexes = g_new0(Index, self->layout->index_count);
     for (guint i = 0; i < self->layout->index_count; i++) {
         self->indexes[i].sorter = mh_sorter_new(&self->spill);
-        if (!mh_tree_site_init(&self->indexes[i].site, &self->layout->indexes[i], self->space, error))
+        if (!mh_tree_root_init(&self->indexes[i].root, &self->layout->indexes[i], self->space, error))
             return NULL;
     }
     return g_steal_pointer(&self);
@@ -83,13 +88,13 @@ mh_builder_new(const MhBuildPlan *plan, GError **error)
 void
 mh_builder_free(MhBuilder *self)
 {
-    for (guint i = 0; i < self->plan.pieces; i++) {
-        g_clear_pointer(&self->pieces[i].first_key, mh_string_free);
-        g_clear_pointer(&self->pieces[i].last_key, mh_string_free);
+    for (guint i = 0; i < self->plan.chunks; i++) {
+        g_clear_pointer(&self->leaf_runs[i].first_key, mh_string_free);
+        g_clear_pointer(&self->leaf_runs[i].last_key, mh_string_free);
     }
     for (guint i = 0; self->indexes != NULL && i < self->layout->index_count; i++)
         g_clear_pointer(&self->indexes[i].sorter, mh_sorter_free);
-    g_free(self->pieces);
+    g_free(self->leaf_runs);
     g_free(self->indexes);
     g_clear_pointer(&self->layout, mh_table_layout_free);
     g_clear_pointer(&self->space, mh_space_free);
@@ -114,20 +119,20 @@ follows(const MhIndexEntry *entry, GString *last)
 }
 
 static gboolean
-fail_for_disorder(MhBuilder *self, GError **error)
+fail_unsorted(MhBuilder *self, GError **error)
 {
-    atomic_store(&self->met_disorder, TRUE);
+    atomic_store(&self->needs_sorting, TRUE);
     return mh_fail(error, MH_ERROR_FAILED, "its rows are not in the order of its key");
 }
 
 gboolean
-mh_builder_met_disorder(const MhBuilder *self)
+mh_builder_needs_sorting(const MhBuilder *self)
 {
-    return atomic_load(&self->met_disorder);
+    return atomic_load(&self->needs_sorting);
 }
 
 static void
-add_to_batch(Feeder *self, guint index, const MhIndexEntry *entry)
+add_to_batch(ChunkBuild *self, guint index, const MhIndexEntry *entry)
 {
     Batch *batch = &self->batches[index];
     if (G_UNLIKELY(batch->entries == NULL))
@@ -137,14 +142,14 @@ add_to_batch(Feeder *self, guint index, const MhIndexEntry *entry)
 }
 
 static gboolean
-hand_over_batches(Feeder *self, GError **error)
+flush_batches(ChunkBuild *self, GError **error)
 {
     self->memory = 0;
     for (guint i = 0; i < self->builder->layout->index_count; i++) {
         Batch *batch = &self->batches[i];
         if (!mh_sorter_add(self->builder->indexes[i].sorter, batch->entries, batch->count, error))
             return FALSE;
-        /* Freed, since the next rows may fill another index's batch. */
+        /* Freed, since the next rows may add_sorted_entry another index's batch. */
         g_clear_pointer(&batch->entries, mh_string_free);
         batch->count = 0;
     }
@@ -152,57 +157,57 @@ hand_over_batches(Feeder *self, GError **error)
 }
 
 static gboolean
-take_pointer(gpointer data, MhRecord pointer, G_GNUC_UNUSED GError **error)
+add_node_pointer(gpointer data, MhRecord pointer, G_GNUC_UNUSED GError **error)
 {
-    Feeder *self = data;
-    Piece *piece = &self->builder->pieces[self->number];
-    piece->last_page = (guint32)mh_get(pointer.start + pointer.size - 4, 4);
-    if (piece->page_count == 0)
-        piece->first_page = piece->last_page;
-    guint8 place[8];
-    mh_put(place, sizeof place, (guint64)self->number << 32 | piece->page_count++);
-    add_to_batch(self, 0, &(MhIndexEntry){ pointer, place, sizeof place, 0 });
+    ChunkBuild *self = data;
+    LeafRun *run = &self->builder->leaf_runs[self->number];
+    run->last_page = (guint32)mh_get(pointer.start + pointer.size - 4, 4);
+    if (run->page_count == 0)
+        run->first_page = run->last_page;
+    guint8 position[8];
+    mh_put(position, sizeof position, (guint64)self->number << 32 | run->page_count++);
+    add_to_batch(self, 0, &(MhIndexEntry){ .record = pointer, .key = position, .key_length = sizeof position });
     return TRUE;
 }
 
 static gboolean
-add_to_leaves(Feeder *self, const MhIndexEntry *entry, GError **error)
+add_to_leaves(ChunkBuild *self, const MhIndexEntry *entry, GError **error)
 {
-    Piece *piece = &self->builder->pieces[self->number];
-    if (G_UNLIKELY(piece->last_key == NULL)) {
-        piece->first_key = g_string_new_len((const char *)entry->key, entry->key_length);
-        piece->last_key = g_string_new(NULL);
+    LeafRun *run = &self->builder->leaf_runs[self->number];
+    if (G_UNLIKELY(run->last_key == NULL)) {
+        run->first_key = g_string_new_len((const char *)entry->key, entry->key_length);
+        run->last_key = g_string_new(NULL);
     }
-    return follows(entry, piece->last_key) ? mh_tree_add(self->leaves, entry->record, error)
-                                           : fail_for_disorder(self->builder, error);
+    return follows(entry, run->last_key) ? mh_tree_add(self->leaves, entry->record, error)
+                                         : fail_unsorted(self->builder, error);
 }
 
 static gboolean
-add_row(Feeder *self, const MhValue *row, guint64 id, GError **error)
+add_row(ChunkBuild *self, const MhValue *row, guint64 id, GError **error)
 {
     const MhTableLayout *layout = self->builder->layout;
-    if (!mh_recorder_take_row(self->recorder, row, id, error))
+    if (!mh_entry_maker_set_row(self->entries, row, id, error))
         return FALSE;
     for (guint i = 0; i < layout->index_count; i++) {
         MhIndexEntry entry;
-        if (!mh_recorder_make_entry(self->recorder, &layout->indexes[i], &entry, error))
+        if (!mh_entry_maker_make(self->entries, &layout->indexes[i], &entry, error))
             return FALSE;
         if (i > 0 || self->leaves == NULL)
             add_to_batch(self, i, &entry);
         else if (!add_to_leaves(self, &entry, error))
             return FALSE;
     }
-    return self->memory < BATCH_MEMORY || hand_over_batches(self, error);
+    return self->memory < BATCH_MEMORY || flush_batches(self, error);
 }
 
 static gboolean
-feed(Feeder *self, guint64 first_row, guint64 row_count, MhRowReader *rows, GError **error)
+add_rows(ChunkBuild *self, guint64 first_row, guint64 row_count, MhRowReader *rows, GError **error)
 {
     guint64 count = 0;
     for (const MhValue *row = NULL;; count++) {
-        if (!mh_row_reader_next(rows, &row, error) ||
-            (count % ROWS_PER_CHECK == 0 &&
-             g_cancellable_set_error_if_cancelled(self->builder->plan.cancellable, error)))
+        if (!mh_row_reader_next(rows, &row, error))
+            return FALSE;
+        if (count % ROWS_PER_CHECK == 0 && g_cancellable_set_error_if_cancelled(self->builder->plan.cancellable, error))
             return FALSE;
         if (row == NULL)
             break;
@@ -212,45 +217,51 @@ feed(Feeder *self, guint64 first_row, guint64 row_count, MhRowReader *rows, GErr
     if (count != row_count)
         return mh_fail(error, MH_ERROR_DAMAGED, "a file has more or fewer rows than the dump says");
     atomic_fetch_add(&self->builder->rows, count);
-    return (self->leaves == NULL || mh_tree_finish(self->leaves, error)) && mh_page_writer_flush(&self->blobs, error) &&
-           hand_over_batches(self, error);
+    if (self->leaves != NULL && !mh_tree_finish(self->leaves, error))
+        return FALSE;
+    if (!mh_page_writer_flush(&self->blobs, error))
+        return FALSE;
+    return flush_batches(self, error);
 }
 
 gboolean
-mh_builder_add_piece(MhBuilder *self, guint number, guint64 first_row, guint64 row_count, MhRowReader *rows,
+mh_builder_add_chunk(MhBuilder *self, guint number, guint64 first_row, guint64 row_count, MhRowReader *rows,
                      GError **error)
 {
-    const MhTreeSite *clustered = &self->indexes[0].site;
-    Feeder feeder = { self, number, .blobs = { .space = self->space, .segment = clustered->leaves } };
-    feeder.recorder = mh_recorder_new(self->layout, &feeder.blobs);
-    feeder.leaves = self->plan.sorts_rows ? NULL : mh_tree_new_run(clustered, take_pointer, &feeder);
-    feeder.batches = g_new0(Batch, self->layout->index_count);
+    const MhTreeRoot *clustered = &self->indexes[0].root;
+    ChunkBuild build = { .builder = self,
+                         .number = number,
+                         .blobs = { .space = self->space, .segment = clustered->leaves } };
+    build.entries = mh_entry_maker_new(self->layout, &build.blobs);
+    build.leaves = self->plan.sorts_rows ? NULL : mh_tree_new_run(clustered, add_node_pointer, &build);
+    build.batches = g_new0(Batch, self->layout->index_count);
 
-    gboolean is_fed = feed(&feeder, first_row, row_count, rows, error);
+    gboolean is_added = add_rows(&build, first_row, row_count, rows, error);
 
     for (guint i = 0; i < self->layout->index_count; i++)
-        g_clear_pointer(&feeder.batches[i].entries, mh_string_free);
-    g_free(feeder.batches);
-    g_clear_pointer(&feeder.leaves, mh_tree_free);
-    mh_recorder_free(feeder.recorder);
-    mh_page_writer_clear(&feeder.blobs);
-    return is_fed;
+        g_clear_pointer(&build.batches[i].entries, mh_string_free);
+    g_free(build.batches);
+    g_clear_pointer(&build.leaves, mh_tree_free);
+    mh_entry_maker_free(build.entries);
+    mh_page_writer_clear(&build.blobs);
+    return is_added;
 }
 
 gboolean
-mh_builder_join_pieces(MhBuilder *self, GError **error)
+mh_builder_join_chunks(MhBuilder *self, GError **error)
 {
     const MhPageFile *file = mh_space_file(self->space);
-    const Piece *left = NULL;
-    for (const Piece *right = self->pieces; right < self->pieces + self->plan.pieces; right++) {
+    const LeafRun *left = NULL;
+    for (const LeafRun *right = self->leaf_runs; right < self->leaf_runs + self->plan.chunks; right++) {
         if (right->page_count == 0)
             continue;
         const MhIndexEntry first = { .key = (const guint8 *)right->first_key->str,
                                      .key_length = (guint)right->first_key->len };
         if (left != NULL && !follows(&first, left->last_key))
-            return fail_for_disorder(self, error);
-        if (left != NULL && (!mh_page_relink(file, left->last_page, PAGE_NEXT, right->first_page, error) ||
-                             !mh_page_relink(file, right->first_page, PAGE_PREVIOUS, left->last_page, error)))
+            return fail_unsorted(self, error);
+        if (left != NULL && !mh_page_relink(file, left->last_page, FIL_PAGE_NEXT, right->first_page, error))
+            return FALSE;
+        if (left != NULL && !mh_page_relink(file, right->first_page, FIL_PAGE_PREV, left->last_page, error))
             return FALSE;
         left = right;
     }
@@ -264,9 +275,9 @@ mh_builder_index_count(const MhBuilder *self)
 }
 
 static gboolean
-fill(gpointer data, const MhIndexEntry *entry, GError **error)
+add_sorted_entry(gpointer data, const MhIndexEntry *entry, GError **error)
 {
-    Filler *self = data;
+    IndexBuild *self = data;
     self->count++;
     return follows(entry, self->last_key)
                ? mh_tree_add(self->tree, entry->record, error)
@@ -279,15 +290,16 @@ mh_builder_finish_index(MhBuilder *self, guint number, GError **error)
     const Index *index = &self->indexes[number];
     gboolean has_leaves = number == 0 && !self->plan.sorts_rows;
     guint64 expected = has_leaves ? 0 : atomic_load(&self->rows);
-    for (guint i = 0; has_leaves && i < self->plan.pieces; i++)
-        expected += self->pieces[i].page_count;
-    g_autoptr(MhTree) tree = mh_tree_new(&index->site, has_leaves);
+    for (guint i = 0; has_leaves && i < self->plan.chunks; i++)
+        expected += self->leaf_runs[i].page_count;
+    g_autoptr(MhTree) tree = mh_tree_new(&index->root, has_leaves);
     g_autoptr(GString) last_key = g_string_new(NULL);
-    Filler filler = { index->site.index, tree, last_key, 0 };
-    return mh_sorter_drain(index->sorter, fill, &filler, self->plan.cancellable, error) &&
-           (filler.count == expected ||
-            mh_fail(error, MH_ERROR_FAILED, "the sort for index %s has lost entries", filler.index->name)) &&
-           mh_tree_finish(tree, error);
+    IndexBuild build = { .index = index->root.index, .tree = tree, .last_key = last_key };
+    if (!mh_sorter_drain(index->sorter, add_sorted_entry, &build, self->plan.cancellable, error))
+        return FALSE;
+    if (build.count != expected)
+        return mh_fail(error, MH_ERROR_FAILED, "the sort for index %s has lost entries", build.index->name);
+    return mh_tree_finish(tree, error);
 }
 
 int

@@ -1,3 +1,4 @@
+/* What an index holds for a row: a record, and a key to sort it by. */
 #pragma once
 
 #include "format.h"

@@ -1,13 +1,13 @@
 /* A column as InnoDB stores it. */
 #pragma once
 
-#include "description.h"
+#include "cfg_file.h"
 
 typedef struct MhField MhField;
 
-/* Replaces a value that is not NULL with its stored form, which may lie in `room`. That has space for a number,
+/* Replaces a value that is not NULL with its stored form, which may lie in `buffer`. That has space for a number,
  * and for `size` bytes of a fixed type. Returns FALSE unless an INSERT would store just this value. */
-typedef gboolean (*MhStoreFunc)(const MhField *field, MhValue *value, GString *room);
+typedef gboolean (*MhStoreFunc)(const MhField *field, MhValue *value, GString *buffer);
 
 /* How stored values compare. */
 typedef enum {
@@ -41,12 +41,12 @@ struct MhField {
     guint scale;
 
     MhTextKind text;
-    guint narrowest;
-    guint widest;
+    guint mbminlen;
+    guint mbmaxlen;
     guint collation; /* 0 for bytes */
     gboolean is_padded;
     GString *space;     /* in its character set */
-    GString *comma;     /* likewise, of a SET */
+    GString *comma;     /* between a SET's members, in that character set */
     GArray *members;    /* MhMember, sorted; NULL if values are carried as numbers */
     MhWeights *weights; /* borrowed, for a part of a key */
 
@@ -55,24 +55,19 @@ struct MhField {
     guint32 srid;
 };
 
-/* Fails if the server's description is not what the definition leads us to expect. */
-gboolean mh_field_init(MhField *self, const MhDescribedColumn *described, const MhColumn *carried,
-                       const MhColumnDef *column, GError **error);
-void mh_field_clear(MhField *self);
-
 static inline gboolean
-mh_stored_in(GString *room, gsize length, MhValue *value)
+mh_stored_in(GString *buffer, gsize length, MhValue *value)
 {
-    *value = (MhValue){ room->str, length };
+    *value = (MhValue){ buffer->str, length };
     return TRUE;
 }
 
 static inline gboolean
-mh_stored_as_number(const MhField *field, guint64 number, MhValue *value, GString *room)
+mh_stored_as_number(const MhField *field, guint64 number, MhValue *value, GString *buffer)
 {
     guint64 bytes = GUINT64_TO_BE(number << 8 * (sizeof number - field->size));
-    memcpy(room->str, &bytes, sizeof bytes);
-    return mh_stored_in(room, field->size, value);
+    memcpy(buffer->str, &bytes, sizeof bytes);
+    return mh_stored_in(buffer, field->size, value);
 }
 
 /* Digits alone, which fit. */
@@ -90,36 +85,41 @@ mh_read_unsigned(MhValue text, guint64 *number)
     return text.length > 0;
 }
 
+/* column_types.c. Fails if the .cfg file does not say what the definition leads us to expect. */
+gboolean mh_field_init(MhField *self, const MhCfgColumn *described, const MhColumn *carried, const MhColumnDef *column,
+                       GError **error);
+void mh_field_clear(MhField *self);
+
 /* store_number.c */
-gboolean mh_store_integer(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_bits(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_decimal(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_float(const MhField *field, MhValue *value, GString *room);
+gboolean mh_stored_integer(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_bits(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_decimal(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_float(const MhField *field, MhValue *value, GString *buffer);
 #define MOST_DECIMAL_DIGITS 65
 guint mh_decimal_size(guint precision, guint scale);
 
 /* store_time.c */
-gboolean mh_store_year(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_date(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_datetime(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_timestamp(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_time(const MhField *field, MhValue *value, GString *room);
+gboolean mh_stored_year(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_date(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_datetime(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_timestamp(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_time(const MhField *field, MhValue *value, GString *buffer);
 /* The number that JSON keeps for a DATE or a DATETIME(6), or without `has_date` for a TIME(6). */
 gboolean mh_pack_time(MhValue text, gboolean has_date, gint64 *packed);
 
 /* store_string.c */
-gboolean mh_store_string(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_char(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_binary(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_enum(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_set(const MhField *field, MhValue *value, GString *room);
+gboolean mh_stored_string(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_char(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_binary(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_enum(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_set(const MhField *field, MhValue *value, GString *buffer);
 /* Fills in `members`, and fails on one that has no certain spelling in the column's character set. */
 gboolean mh_field_read_members(MhField *self, const MhColumnDef *column);
 
 /* store_address.c */
-gboolean mh_store_uuid(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_inet(const MhField *field, MhValue *value, GString *room);
+gboolean mh_stored_uuid(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_inet(const MhField *field, MhValue *value, GString *buffer);
 
 /* store_geometry.c, and store_json.c */
-gboolean mh_store_geometry(const MhField *field, MhValue *value, GString *room);
-gboolean mh_store_json(const MhField *field, MhValue *value, GString *room);
+gboolean mh_stored_geometry(const MhField *field, MhValue *value, GString *buffer);
+gboolean mh_stored_json(const MhField *field, MhValue *value, GString *buffer);

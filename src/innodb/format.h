@@ -1,33 +1,34 @@
-/* Where things lie in InnoDB's pages. Its numbers are big-endian. */
+/* Where things lie in InnoDB's pages. Its numbers are big-endian. Here and in the other files, constants have
+ * the names that they have in InnoDB's source, but each offset counts from the start of its page or structure. */
 #pragma once
 
-#include "myhaul/innodb/builder.h"
+#include "myhaul/innodb/plan.h"
 
 #define PAGE_BYTES MH_INNODB_PAGE_SIZE
-#define NO_PAGE G_MAXUINT32
+#define FIL_NULL G_MAXUINT32
 
 /* In every page. */
 enum {
-    PAGE_NUMBER = 4,
-    PAGE_PREVIOUS = 8,
-    PAGE_NEXT = 12,
-    PAGE_LSN = 16,
-    PAGE_TYPE = 24,
-    PAGE_SPACE = 34,
-    PAGE_BODY = 38,
+    FIL_PAGE_OFFSET = 4,
+    FIL_PAGE_PREV = 8,
+    FIL_PAGE_NEXT = 12,
+    FIL_PAGE_LSN = 16,
+    FIL_PAGE_TYPE = 24,
+    FIL_PAGE_SPACE_ID = 34,
+    FIL_PAGE_DATA = 38,
     PAGE_TRAILER = PAGE_BYTES - 8,
 };
 
 enum {
-    PAGE_TYPE_INODES = 3,
-    PAGE_TYPE_BITMAP = 5,
-    PAGE_TYPE_DESCRIPTORS = 9,
-    PAGE_TYPE_BLOB = 10,
-    PAGE_TYPE_INDEX = 17855,
+    FIL_PAGE_INODE = 3,
+    FIL_PAGE_IBUF_BITMAP = 5,
+    FIL_PAGE_TYPE_XDES = 9,
+    FIL_PAGE_TYPE_BLOB = 10,
+    FIL_PAGE_INDEX = 17855,
 };
 
 /* Before a record's origin, and after its lengths and NULLs. */
-#define RECORD_HEADER 5
+#define REC_N_NEW_EXTRA_BYTES 5
 /* With its header: less than half of an empty page. */
 #define LARGEST_RECORD 8125
 

@@ -1,10 +1,9 @@
 #include "layout.h"
 
 #include "myhaul/base/bytes.h"
-#include "weights.h"
 
 static const char *const system_names[] = { "DB_ROW_ID", "DB_TRX_ID", "DB_ROLL_PTR", NULL };
-static const guint system_sizes[SYSTEM_FIELDS] = { 6, 6, 7 };
+static const guint system_sizes[DATA_N_SYS_COLS] = { 6, 6, 7 };
 
 static int
 find_field(const MhBuildPlan *plan, const char *name)
@@ -16,10 +15,10 @@ find_field(const MhBuildPlan *plan, const char *name)
 static gboolean
 describe_fields(MhTableLayout *self, const MhBuildPlan *plan, const GArray *columns, GError **error)
 {
-    if (columns->len != self->column_count + SYSTEM_FIELDS)
+    if (columns->len != self->column_count + DATA_N_SYS_COLS)
         return mh_fail(error, MH_ERROR_FAILED, "the server stores other columns than the dump has");
     for (guint i = 0; i < columns->len; i++) {
-        const MhDescribedColumn *described = &g_array_index(columns, MhDescribedColumn, i);
+        const MhCfgColumn *described = &g_array_index(columns, MhCfgColumn, i);
         const MhColumnDef *column = mh_table_def_column(plan->definition, described->name);
         int position = find_field(plan, described->name);
         gboolean is_system = position >= (int)self->column_count;
@@ -41,7 +40,9 @@ static gboolean
 prepare_order(MhField *field, const MhBuildPlan *plan, gboolean is_mariadb, GError **error)
 {
     gboolean needs_weights = field->order == ORDER_STRING && field->collation != 0;
-    if (needs_weights && (field->weights = plan->find_weights(plan->data, field->collation, error)) == NULL)
+    if (needs_weights)
+        field->weights = plan->find_weights(plan->data, field->collation, error);
+    if (needs_weights && field->weights == NULL)
         return FALSE;
     return (field->order != ORDER_NONE && !(is_mariadb && field->is_padded && !mh_weights_pad(field->weights))) ||
            mh_fail(error, MH_ERROR_FAILED, "the order of column %s is not known", field->name);
@@ -59,29 +60,29 @@ find_declaration(const MhTableDef *definition, const char *name)
     return NULL;
 }
 
-/* Some versions of MariaDB leave the direction out of the description. */
+/* Some versions of MariaDB leave the direction out of the .cfg file. */
 static gboolean
-is_as_declared(const MhDescribedIndex *index, const MhTableDef *definition)
+is_as_declared(const MhCfgIndex *index, const MhTableDef *definition)
 {
     const MhElement *declared = find_declaration(definition, index->name);
     if (declared == NULL)
-        return index->flags == INDEX_CLUSTERED && index->unique_parts == 1;
+        return index->flags == DICT_CLUSTERED && index->unique_parts == 1;
     if (declared->parts->len != index->declared_parts ||
-        (declared->kind != MH_ELEMENT_INDEX) != ((index->flags & INDEX_UNIQUE) != 0))
+        (declared->kind != MH_ELEMENT_INDEX) != ((index->flags & DICT_UNIQUE) != 0))
         return FALSE;
     for (guint i = 0; i < declared->parts->len; i++)
         if (g_array_index(declared->parts, MhIndexPart, i).descending !=
-            g_array_index(index->parts, MhDescribedPart, i).descending)
+            g_array_index(index->parts, MhCfgField, i).descending)
             return FALSE;
     return TRUE;
 }
 
 static gboolean
-describe_parts(const MhTableLayout *self, const MhBuildPlan *plan, const MhDescribedIndex *described, MhIndex *index)
+describe_parts(const MhTableLayout *self, const MhBuildPlan *plan, const MhCfgIndex *described, MhIndex *index)
 {
     guint nullable = 0;
     for (guint i = 0; i < index->part_count; i++) {
-        const MhDescribedPart *part = &g_array_index(described->parts, MhDescribedPart, i);
+        const MhCfgField *part = &g_array_index(described->parts, MhCfgField, i);
         int position = find_field(plan, part->column);
         if (position < 0)
             return FALSE;
@@ -89,7 +90,11 @@ describe_parts(const MhTableLayout *self, const MhBuildPlan *plan, const MhDescr
         if (part->fixed_size > 0 &&
             (!field->is_fixed || part->fixed_size != (part->prefix > 0 ? MIN(part->prefix, field->size) : field->size)))
             return FALSE;
-        index->parts[i] = (MhKeyField){ field, (guint)position, part->prefix, part->fixed_size, part->descending };
+        index->parts[i] = (MhKeyField){ .field = field,
+                                        .position = (guint)position,
+                                        .prefix = part->prefix,
+                                        .fixed_size = part->fixed_size,
+                                        .descending = part->descending };
         index->is_plain &= field->order == ORDER_BYTES && part->fixed_size > 0 && !field->nullable && !part->descending;
         nullable += (guint)field->nullable;
     }
@@ -98,10 +103,9 @@ describe_parts(const MhTableLayout *self, const MhBuildPlan *plan, const MhDescr
 }
 
 static gboolean
-describe_index(MhTableLayout *self, const MhBuildPlan *plan, const MhDescription *description, guint number,
-               GError **error)
+describe_index(MhTableLayout *self, const MhBuildPlan *plan, const MhCfgFile *cfg, guint number, GError **error)
 {
-    const MhDescribedIndex *described = &g_array_index(description->indexes, MhDescribedIndex, number);
+    const MhCfgIndex *described = &g_array_index(cfg->indexes, MhCfgIndex, number);
     guint count = described->parts->len;
     gboolean is_clustered = number == 0;
     MhIndex *index = &self->indexes[number];
@@ -114,14 +118,14 @@ describe_index(MhTableLayout *self, const MhBuildPlan *plan, const MhDescription
                         .key_parts = is_clustered ? described->unique_parts : count,
                         .unique_parts = described->flags != 0 ? described->unique_parts : 0,
                         .is_plain = !is_clustered };
-    if ((described->flags & ~(guint)INDEX_UNIQUE) != (is_clustered ? INDEX_CLUSTERED : 0) ||
+    if ((described->flags & ~(guint)DICT_UNIQUE) != (is_clustered ? DICT_CLUSTERED : 0) ||
         described->unique_parts == 0 || MAX(described->unique_parts, described->declared_parts) > count ||
         !is_as_declared(described, plan->definition) || !describe_parts(self, plan, described, index))
         return mh_fail(error, MH_ERROR_FAILED, "the server stores index %s in an unknown way", index->name);
-    if (description->is_mariadb && index->parts[0].position == self->column_count + FIELD_ROW_ID)
+    if (cfg->is_mariadb && index->parts[0].position == self->column_count + DATA_ROW_ID)
         return mh_fail(error, MH_ERROR_FAILED, "the server numbers its rows, and would hand out those numbers again");
     for (guint i = 0; i < index->key_parts; i++)
-        if (!prepare_order(&self->fields[index->parts[i].position], plan, description->is_mariadb, error))
+        if (!prepare_order(&self->fields[index->parts[i].position], plan, cfg->is_mariadb, error))
             return FALSE;
     return TRUE;
 }
@@ -129,17 +133,19 @@ describe_index(MhTableLayout *self, const MhBuildPlan *plan, const MhDescription
 MhTableLayout *
 mh_table_layout_new(const MhBuildPlan *plan, GError **error)
 {
-    g_autoptr(MhDescription) description = mh_description_parse(plan->description, error);
-    if (description == NULL)
+    g_autoptr(MhCfgFile) cfg = mh_cfg_file_parse(plan->cfg_file, error);
+    if (cfg == NULL)
         return NULL;
     g_autoptr(MhTableLayout) self = g_new(MhTableLayout, 1);
     guint columns = plan->table->columns->len;
-    *self = (MhTableLayout){ g_new0(MhField, columns + SYSTEM_FIELDS), columns,
-                             g_new0(MhIndex, description->indexes->len), description->indexes->len };
-    if (!describe_fields(self, plan, description->columns, error))
+    *self = (MhTableLayout){ .fields = g_new0(MhField, columns + DATA_N_SYS_COLS),
+                             .column_count = columns,
+                             .indexes = g_new0(MhIndex, cfg->indexes->len),
+                             .index_count = cfg->indexes->len };
+    if (!describe_fields(self, plan, cfg->columns, error))
         return NULL;
     for (guint i = 0; i < self->index_count; i++)
-        if (!describe_index(self, plan, description, i, error))
+        if (!describe_index(self, plan, cfg, i, error))
             return NULL;
     return g_steal_pointer(&self);
 }

@@ -1,4 +1,4 @@
-/* A table's fields and indexes: the server's description, checked against the definition. */
+/* A table's fields and indexes: what the .cfg file says, checked against the definition. */
 #pragma once
 
 #include "field.h"
@@ -18,7 +18,7 @@ typedef struct {
     gboolean is_clustered;
     MhKeyField *parts;
     guint part_count;
-    guint key_parts;    /* those that order it, and that a pointer to a page holds */
+    guint key_parts;    /* those that order it, and that a node pointer holds */
     guint unique_parts; /* those in which rows must differ unless one is NULL, or 0 */
     guint null_bytes;
     gboolean is_plain; /* a secondary one whose records compare as their bytes do */
@@ -26,10 +26,10 @@ typedef struct {
 
 /* These follow the fields of the dump's columns, which are in its order. */
 enum {
-    FIELD_ROW_ID,
-    FIELD_TRANSACTION,
-    FIELD_UNDO,
-    SYSTEM_FIELDS,
+    DATA_ROW_ID,
+    DATA_TRX_ID,
+    DATA_ROLL_PTR,
+    DATA_N_SYS_COLS,
 };
 
 typedef struct {

@@ -2,12 +2,12 @@
 
 #include "myhaul/io/scratch.h"
 
-#define HELD_PAGES 16
+#define BUFFERED_PAGES 16
 
 enum {
-    BLOB_LENGTH = PAGE_BODY,
-    BLOB_NEXT = PAGE_BODY + 4,
-    BLOB_DATA = PAGE_BODY + 8,
+    BLOB_LENGTH = FIL_PAGE_DATA,
+    BLOB_NEXT = FIL_PAGE_DATA + 4,
+    BLOB_DATA = FIL_PAGE_DATA + 8,
 };
 
 guint32
@@ -19,43 +19,43 @@ mh_page_writer_take_page(MhPageWriter *self)
 gboolean
 mh_page_writer_flush(MhPageWriter *self, GError **error)
 {
-    gsize length = (gsize)self->held_count * PAGE_BYTES;
-    self->held_count = 0;
-    return mh_scratch_write(mh_space_file(self->space)->fd, (guint64)self->first_held * PAGE_BYTES, self->held, length,
-                            error);
+    gsize length = (gsize)self->buffered_count * PAGE_BYTES;
+    self->buffered_count = 0;
+    return mh_scratch_write(mh_space_file(self->space)->fd, (guint64)self->first_buffered * PAGE_BYTES, self->buffer,
+                            length, error);
 }
 
 gboolean
 mh_page_writer_write(MhPageWriter *self, const guint8 *page, guint32 number, GError **error)
 {
-    if ((self->held_count == HELD_PAGES || number != self->first_held + self->held_count) &&
+    if ((self->buffered_count == BUFFERED_PAGES || number != self->first_buffered + self->buffered_count) &&
         !mh_page_writer_flush(self, error))
         return FALSE;
-    if (self->held == NULL)
-        self->held = g_malloc((gsize)HELD_PAGES * PAGE_BYTES);
-    if (self->held_count == 0)
-        self->first_held = number;
-    guint8 *copy = memcpy(self->held + (gsize)self->held_count++ * PAGE_BYTES, page, PAGE_BYTES);
-    mh_page_seal(mh_space_file(self->space), copy, number);
+    if (self->buffer == NULL)
+        self->buffer = g_malloc((gsize)BUFFERED_PAGES * PAGE_BYTES);
+    if (self->buffered_count == 0)
+        self->first_buffered = number;
+    guint8 *copy = memcpy(self->buffer + (gsize)self->buffered_count++ * PAGE_BYTES, page, PAGE_BYTES);
+    mh_page_stamp(mh_space_file(self->space), copy, number);
     return TRUE;
 }
 
 /* MySQL 8 writes another layout, but reads this one, as it does in every table that was upgraded from 5.7. */
 gboolean
-mh_page_writer_write_blob(MhPageWriter *self, MhValue value, guint8 reference[BLOB_REFERENCE], GError **error)
+mh_page_writer_write_blob(MhPageWriter *self, MhValue value, guint8 reference[FIELD_REF_SIZE], GError **error)
 {
     guint32 number = mh_page_writer_take_page(self);
     mh_put(reference, 4, mh_space_file(self->space)->space);
     mh_put(reference + 4, 4, number);
-    mh_put(reference + 8, 4, PAGE_BODY);
+    mh_put(reference + 8, 4, FIL_PAGE_DATA);
     mh_put(reference + 12, 8, value.length);
-    while (number != NO_PAGE) {
+    while (number != FIL_NULL) {
         gsize length = MIN(value.length, (gsize)PAGE_TRAILER - BLOB_DATA);
-        guint32 next = length < value.length ? mh_page_writer_take_page(self) : NO_PAGE;
+        guint32 next = length < value.length ? mh_page_writer_take_page(self) : FIL_NULL;
         guint8 page[PAGE_BYTES] = { 0 };
-        mh_put(page + PAGE_PREVIOUS, 4, NO_PAGE);
-        mh_put(page + PAGE_NEXT, 4, NO_PAGE);
-        mh_put(page + PAGE_TYPE, 2, PAGE_TYPE_BLOB);
+        mh_put(page + FIL_PAGE_PREV, 4, FIL_NULL);
+        mh_put(page + FIL_PAGE_NEXT, 4, FIL_NULL);
+        mh_put(page + FIL_PAGE_TYPE, 2, FIL_PAGE_TYPE_BLOB);
         mh_put(page + BLOB_LENGTH, 4, length);
         mh_put(page + BLOB_NEXT, 4, next);
         memcpy(page + BLOB_DATA, value.data, length);
@@ -71,5 +71,5 @@ void
 mh_page_writer_clear(MhPageWriter *self)
 {
     mh_space_leave_extent(self->space, self->segment, self->extent);
-    g_free(self->held);
+    g_free(self->buffer);
 }

@@ -3,22 +3,21 @@
 
 #include "space.h"
 
-/* Start it with the first two, and the rest zeroed. */
+/* The caller sets `space` and `segment`, and leaves the rest zero. */
 typedef struct {
     MhSpace *space;
     MhSegment *segment;
     guint32 extent;
-    guint8 *held;
-    guint32 first_held;
-    guint held_count;
+    guint8 *buffer;
+    guint32 first_buffered;
+    guint buffered_count;
 } MhPageWriter;
 
-#define BLOB_REFERENCE 20
+#define FIELD_REF_SIZE 20
 
 guint32 mh_page_writer_take_page(MhPageWriter *self);
 gboolean mh_page_writer_write(MhPageWriter *self, const guint8 *page, guint32 number, GError **error);
 /* Writes a value into a chain of pages, and fills in what a record holds in its place. */
-gboolean mh_page_writer_write_blob(MhPageWriter *self, MhValue value, guint8 reference[BLOB_REFERENCE], GError **error);
-/* Writes what it holds. */
+gboolean mh_page_writer_write_blob(MhPageWriter *self, MhValue value, guint8 reference[FIELD_REF_SIZE], GError **error);
 gboolean mh_page_writer_flush(MhPageWriter *self, GError **error);
 void mh_page_writer_clear(MhPageWriter *self);

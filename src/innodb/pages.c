@@ -2,7 +2,7 @@
 
 #include "myhaul/io/scratch.h"
 
-#define SPACE_FLAGS 54
+#define FSP_SPACE_FLAGS 54
 /* DYNAMIC rows in plain pages of 16K. */
 #define MYSQL_FLAGS 0x4021
 #define MARIADB_FLAGS 0x15
@@ -49,18 +49,18 @@ crc32c(const guint8 *data, gsize length)
 
 /* The import replaces the LSN and the number of the space. */
 void
-mh_page_seal(const MhPageFile *self, guint8 *page, guint32 number)
+mh_page_stamp(const MhPageFile *self, guint8 *page, guint32 number)
 {
-    mh_put(page + PAGE_NUMBER, 4, number);
-    mh_put(page + PAGE_LSN, 8, self->lsn);
-    mh_put(page + PAGE_SPACE, 4, self->space);
+    mh_put(page + FIL_PAGE_OFFSET, 4, number);
+    mh_put(page + FIL_PAGE_LSN, 8, self->lsn);
+    mh_put(page + FIL_PAGE_SPACE_ID, 4, self->space);
     if (self->has_full_checksum) {
         mh_put(page + PAGE_TRAILER, 4, self->lsn);
         mh_put(page + PAGE_TRAILER + 4, 4, crc32c(page, PAGE_TRAILER + 4));
         return;
     }
-    guint32 sum =
-        crc32c(page + PAGE_NUMBER, PAGE_TYPE + 2 - PAGE_NUMBER) ^ crc32c(page + PAGE_BODY, PAGE_TRAILER - PAGE_BODY);
+    guint32 sum = crc32c(page + FIL_PAGE_OFFSET, FIL_PAGE_TYPE + 2 - FIL_PAGE_OFFSET) ^
+                  crc32c(page + FIL_PAGE_DATA, PAGE_TRAILER - FIL_PAGE_DATA);
     mh_put(page, 4, sum);
     mh_put(page + PAGE_TRAILER, 4, sum);
     mh_put(page + PAGE_TRAILER + 4, 4, self->lsn);
@@ -69,13 +69,15 @@ mh_page_seal(const MhPageFile *self, guint8 *page, guint32 number)
 gboolean
 mh_page_file_init(MhPageFile *self, int fd, const guint8 *first_page, GError **error)
 {
-    guint flags = (guint)mh_get(first_page + SPACE_FLAGS, 4);
-    *self = (MhPageFile){ fd, flags == MARIADB_FLAGS, mh_get(first_page + PAGE_LSN, 8),
-                          (guint32)mh_get(first_page + PAGE_SPACE, 4) };
+    guint flags = (guint)mh_get(first_page + FSP_SPACE_FLAGS, 4);
+    *self = (MhPageFile){ .fd = fd,
+                          .has_full_checksum = flags == MARIADB_FLAGS,
+                          .lsn = mh_get(first_page + FIL_PAGE_LSN, 8),
+                          .space = (guint32)mh_get(first_page + FIL_PAGE_SPACE_ID, 4) };
     if (flags != MYSQL_FLAGS && flags != MARIADB_FLAGS)
         return mh_fail(error, MH_ERROR_FAILED, "its tablespace is of an unknown kind (flags 0x%x)", flags);
     g_autofree guint8 *copy = g_memdup2(first_page, PAGE_BYTES);
-    mh_page_seal(self, copy, 0);
+    mh_page_stamp(self, copy, 0);
     return memcmp(copy, first_page, PAGE_BYTES) == 0 ||
            mh_fail(error, MH_ERROR_FAILED, "its pages have an unknown kind of checksum");
 }
@@ -83,7 +85,7 @@ mh_page_file_init(MhPageFile *self, int fd, const guint8 *first_page, GError **e
 gboolean
 mh_page_write(const MhPageFile *self, guint8 *page, guint32 number, GError **error)
 {
-    mh_page_seal(self, page, number);
+    mh_page_stamp(self, page, number);
     return mh_scratch_write(self->fd, (guint64)number * PAGE_BYTES, page, PAGE_BYTES, error);
 }
 

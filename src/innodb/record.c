@@ -2,29 +2,28 @@
 #include "record.h"
 
 #include "myhaul/base/bytes.h"
-#include "weights.h"
 
 #define MOST_SHORT_LENGTH 127
 #define LONG_LENGTH 0x80
 #define OFF_PAGE 0x40
 /* InnoDB moves no shorter value off the page. */
-#define MOST_KEPT_BYTES (2 * BLOB_REFERENCE)
+#define MOST_KEPT_BYTES (2 * FIELD_REF_SIZE)
 
 /* The row was inserted, by a transaction that all others see. */
-static const char no_transaction[6] = { 0 };
-static const char no_undo[7] = "\x80";
+static const char no_trx_id[6] = { 0 };
+static const char no_roll_ptr[7] = "\x80";
 
 typedef struct {
     MhValue value;
     gboolean is_off_page;
-    guint8 reference[BLOB_REFERENCE];
+    guint8 reference[FIELD_REF_SIZE];
 } Cell;
 
-struct MhRecorder {
+struct MhEntryMaker {
     const MhTableLayout *layout;
-    MhPageWriter *pen;
+    MhPageWriter *blob_writer;
     MhValue *stored; /* for each field */
-    GString **rooms;
+    GString **buffers;
     gsize row_bytes;
     char row_id[6];
     Cell *cells; /* for each part of the index at hand */
@@ -32,23 +31,23 @@ struct MhRecorder {
     guint8 record[2 * LARGEST_RECORD]; /* grows from the middle, both ways */
 };
 
-MhRecorder *
-mh_recorder_new(const MhTableLayout *layout, MhPageWriter *pen)
+MhEntryMaker *
+mh_entry_maker_new(const MhTableLayout *layout, MhPageWriter *blob_writer)
 {
-    MhRecorder *self = g_new0(MhRecorder, 1);
+    MhEntryMaker *self = g_new0(MhEntryMaker, 1);
     guint columns = layout->column_count;
     guint most_parts = 0;
     for (guint i = 0; i < layout->index_count; i++)
         most_parts = MAX(most_parts, layout->indexes[i].part_count);
     self->layout = layout;
-    self->pen = pen;
-    self->stored = g_new0(MhValue, columns + SYSTEM_FIELDS);
-    self->stored[columns + FIELD_ROW_ID] = (MhValue){ self->row_id, sizeof self->row_id };
-    self->stored[columns + FIELD_TRANSACTION] = (MhValue){ no_transaction, sizeof no_transaction };
-    self->stored[columns + FIELD_UNDO] = (MhValue){ no_undo, sizeof no_undo };
-    self->rooms = g_new(GString *, columns);
+    self->blob_writer = blob_writer;
+    self->stored = g_new0(MhValue, columns + DATA_N_SYS_COLS);
+    self->stored[columns + DATA_ROW_ID] = (MhValue){ self->row_id, sizeof self->row_id };
+    self->stored[columns + DATA_TRX_ID] = (MhValue){ no_trx_id, sizeof no_trx_id };
+    self->stored[columns + DATA_ROLL_PTR] = (MhValue){ no_roll_ptr, sizeof no_roll_ptr };
+    self->buffers = g_new(GString *, columns);
     for (guint i = 0; i < columns; i++)
-        self->rooms[i] =
+        self->buffers[i] =
             g_string_sized_new(sizeof(guint64) + (layout->fields[i].is_fixed ? layout->fields[i].size : 0));
     self->cells = g_new0(Cell, most_parts);
     self->key = g_string_new(NULL);
@@ -56,11 +55,11 @@ mh_recorder_new(const MhTableLayout *layout, MhPageWriter *pen)
 }
 
 void
-mh_recorder_free(MhRecorder *self)
+mh_entry_maker_free(MhEntryMaker *self)
 {
     for (guint i = 0; i < self->layout->column_count; i++)
-        mh_string_free(self->rooms[i]);
-    g_free(self->rooms);
+        mh_string_free(self->buffers[i]);
+    g_free(self->buffers);
     g_free(self->stored);
     g_free(self->cells);
     mh_string_free(self->key);
@@ -68,15 +67,15 @@ mh_recorder_free(MhRecorder *self)
 }
 
 gboolean
-mh_recorder_take_row(MhRecorder *self, const MhValue *row, guint64 id, GError **error)
+mh_entry_maker_set_row(MhEntryMaker *self, const MhValue *row, guint64 id, GError **error)
 {
-    gsize bytes = sizeof self->row_id + sizeof no_transaction + sizeof no_undo;
+    gsize bytes = sizeof self->row_id + sizeof no_trx_id + sizeof no_roll_ptr;
     mh_put(self->row_id, sizeof self->row_id, id);
     for (guint i = 0; i < self->layout->column_count; i++) {
         const MhField *field = &self->layout->fields[i];
         MhValue *value = &self->stored[i];
         *value = row[i];
-        if (value->data == NULL ? !field->nullable : !field->store(field, value, self->rooms[i]))
+        if (value->data == NULL ? !field->nullable : !field->store(field, value, self->buffers[i]))
             return mh_fail(error, MH_ERROR_FAILED, "row %" G_GUINT64_FORMAT " has an unusual value in column %s", id,
                            field->name);
         bytes += value->length;
@@ -85,14 +84,14 @@ mh_recorder_take_row(MhRecorder *self, const MhValue *row, guint64 id, GError **
     return TRUE;
 }
 
-/* A prefix is so many characters, as many as it would hold of the widest. */
+/* InnoDB gives a prefix in bytes, and means as many characters as fit in them at their mbmaxlen. */
 static MhValue
 cut_prefix(const MhKeyField *part, MhValue value)
 {
     if (part->field->text != TEXT_UTF8)
         return (MhValue){ value.data, MIN(value.length, part->prefix) };
     gsize length = 0;
-    for (guint left = part->prefix / part->field->widest; left > 0 && length < value.length; left--)
+    for (guint left = part->prefix / part->field->mbmaxlen; left > 0 && length < value.length; left--)
         length = (gsize)(g_utf8_next_char(value.data + length) - value.data);
     return (MhValue){ value.data, length };
 }
@@ -106,7 +105,7 @@ has_long_length(const MhKeyField *part, const Cell *cell)
 static gsize
 record_size(const MhIndex *index, const Cell *cells)
 {
-    gsize size = RECORD_HEADER + index->null_bytes;
+    gsize size = REC_N_NEW_EXTRA_BYTES + index->null_bytes;
     for (guint i = 0; i < index->part_count; i++) {
         const MhKeyField *part = &index->parts[i];
         if (cells[i].value.data != NULL)
@@ -117,7 +116,7 @@ record_size(const MhIndex *index, const Cell *cells)
 
 /* As the server does, it moves the longest values off the page until the rest fits. */
 static gboolean
-make_fit(MhRecorder *self, const MhIndex *index, GError **error)
+make_fit(MhEntryMaker *self, const MhIndex *index, GError **error)
 {
     while (record_size(index, self->cells) > LARGEST_RECORD) {
         Cell *longest = NULL;
@@ -127,16 +126,16 @@ make_fit(MhRecorder *self, const MhIndex *index, GError **error)
                 longest = &self->cells[i];
         if (longest == NULL)
             return mh_fail(error, MH_ERROR_FAILED, "a row is too large for a page");
-        if (!mh_page_writer_write_blob(self->pen, longest->value, longest->reference, error))
+        if (!mh_page_writer_write_blob(self->blob_writer, longest->value, longest->reference, error))
             return FALSE;
-        longest->value = (MhValue){ (const char *)longest->reference, BLOB_REFERENCE };
+        longest->value = (MhValue){ (const char *)longest->reference, FIELD_REF_SIZE };
         longest->is_off_page = TRUE;
     }
     return TRUE;
 }
 
 static MhRecord
-assemble(MhRecorder *self, const MhIndex *index)
+assemble(MhEntryMaker *self, const MhIndex *index)
 {
     guint8 *origin = self->record + LARGEST_RECORD;
     guint8 *start = origin - index->null_bytes;
@@ -157,10 +156,10 @@ assemble(MhRecorder *self, const MhIndex *index)
         }
         bit += (guint)part->field->nullable;
     }
-    return (MhRecord){ start, (guint)(origin - start), (guint)((guint8 *)end - start) };
+    return (MhRecord){ .start = start, .extra = (guint)(origin - start), .size = (guint)((guint8 *)end - start) };
 }
 
-/* The two zeros are equal. */
+/* 0 and -0 get the same key. */
 static void
 append_float_key(MhValue value, GString *key)
 {
@@ -188,7 +187,7 @@ append_value_key(const MhField *field, MhValue value, GString *key, GError **err
 }
 
 static gboolean
-make_key(MhRecorder *self, const MhIndex *index, MhIndexEntry *entry, GError **error)
+make_key(MhEntryMaker *self, const MhIndex *index, MhIndexEntry *entry, GError **error)
 {
     GString *key = self->key;
     gboolean has_null = FALSE;
@@ -213,7 +212,7 @@ make_key(MhRecorder *self, const MhIndex *index, MhIndexEntry *entry, GError **e
 }
 
 gboolean
-mh_recorder_make_entry(MhRecorder *self, const MhIndex *index, MhIndexEntry *entry, GError **error)
+mh_entry_maker_make(MhEntryMaker *self, const MhIndex *index, MhIndexEntry *entry, GError **error)
 {
     for (guint i = 0; i < index->part_count; i++) {
         const MhKeyField *part = &index->parts[i];
@@ -222,7 +221,7 @@ mh_recorder_make_entry(MhRecorder *self, const MhIndex *index, MhIndexEntry *ent
         self->cells[i].is_off_page = FALSE;
     }
     /* A column may be there twice, as a prefix and whole. */
-    if (2 * self->row_bytes + 3 * (gsize)index->part_count + RECORD_HEADER > LARGEST_RECORD &&
+    if (2 * self->row_bytes + 3 * (gsize)index->part_count + REC_N_NEW_EXTRA_BYTES > LARGEST_RECORD &&
         !make_fit(self, index, error))
         return FALSE;
     *entry = (MhIndexEntry){ .record = assemble(self, index) };
@@ -237,7 +236,7 @@ mh_recorder_make_entry(MhRecorder *self, const MhIndex *index, MhIndexEntry *ent
 
 /* It keeps all the bytes for NULLs, though no part of a clustered key can be NULL. */
 MhRecord
-mh_record_pointer(const MhIndex *index, MhRecord first, guint32 child, guint8 *room)
+mh_node_pointer(const MhIndex *index, MhRecord first, guint32 child, guint8 *buffer)
 {
     const guint8 *origin = first.start + first.extra;
     const guint8 *start = index->is_clustered ? origin - index->null_bytes : first.start;
@@ -250,9 +249,9 @@ mh_record_pointer(const MhIndex *index, MhRecord first, guint32 child, guint8 *r
         bytes += length;
     }
     guint extra = (guint)(origin - start);
-    memcpy(room, start, extra + bytes);
+    memcpy(buffer, start, extra + bytes);
     if (index->is_clustered)
-        memset(room + extra - index->null_bytes, 0, index->null_bytes);
-    mh_put(room + extra + bytes, 4, child);
-    return (MhRecord){ room, extra, extra + bytes + 4 };
+        memset(buffer + extra - index->null_bytes, 0, index->null_bytes);
+    mh_put(buffer + extra + bytes, 4, child);
+    return (MhRecord){ .start = buffer, .extra = extra, .size = extra + bytes + 4 };
 }

@@ -57,10 +57,10 @@ mh_sorter_free(MhSorter *self)
 static Writer
 begin_run(MhSorter *self, guint64 length, GString *block)
 {
-    Run run = { atomic_fetch_add(&self->spill->size, length), length };
+    Run run = { .offset = atomic_fetch_add(&self->spill->size, length), .length = length };
     MH_LOCK_SCOPE(&self->lock);
     g_array_append_val(self->runs, run);
-    return (Writer){ self->spill->fd, run.offset, block };
+    return (Writer){ .fd = self->spill->fd, .offset = run.offset, .block = block };
 }
 
 static gboolean
@@ -85,13 +85,13 @@ mh_sorter_add(MhSorter *self, const GString *batch, gsize count, GError **error)
 {
     if (count == 0)
         return TRUE;
-    g_autofree MhPlace *places = mh_batch_sort(batch, count);
+    g_autofree MhSortItem *items = mh_batch_sort(batch, count);
     g_autoptr(GString) block = g_string_new(NULL);
     Writer writer = begin_run(self, batch->len, block);
     for (gsize i = 0; i < count; i++) {
         MhIndexEntry entry;
-        __builtin_prefetch(places[MIN(i + 16, count - 1)].packed);
-        mh_entry_unpack(places[i].packed, &entry);
+        __builtin_prefetch(items[MIN(i + 16, count - 1)].packed);
+        mh_entry_unpack(items[i].packed, &entry);
         if (!write_entry(&writer, &entry, error))
             return FALSE;
     }
@@ -107,9 +107,10 @@ refill(Reader *self, int fd, GCancellable *cancellable, GError **error)
     memmove(self->block, self->block + self->start, kept);
     self->start = 0;
     self->end = kept + length;
-    self->rest = (Run){ offset + length, self->rest.length - length };
-    return !g_cancellable_set_error_if_cancelled(cancellable, error) &&
-           mh_scratch_read(fd, offset, self->block + kept, length, error);
+    self->rest = (Run){ .offset = offset + length, .length = self->rest.length - length };
+    if (g_cancellable_set_error_if_cancelled(cancellable, error))
+        return FALSE;
+    return mh_scratch_read(fd, offset, self->block + kept, length, error);
 }
 
 static inline gboolean
@@ -132,16 +133,16 @@ is_before(const Reader *one, const Reader *other)
 }
 
 static inline void
-sink(Reader **heap, guint count, guint at)
+sift_down(Reader **heap, guint count, guint at)
 {
-    Reader *sinking = heap[at];
+    Reader *moved = heap[at];
     for (guint child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
         child += child + 1 < count && is_before(heap[child + 1], heap[child]);
-        if (!is_before(heap[child], sinking))
+        if (!is_before(heap[child], moved))
             break;
         heap[at] = heap[child];
     }
-    heap[at] = sinking;
+    heap[at] = moved;
 }
 
 /* Takes the first `count` runs away. */
@@ -153,14 +154,14 @@ merge(MhSorter *self, guint count, MhEntryFunc take, gpointer data, GCancellable
     g_autofree guint8 *blocks = g_malloc0(count * BLOCK_SIZE);
     Reader *heap[MOST_MERGED_RUNS];
     for (guint i = 0; i < count; i++) {
-        readers[i] = (Reader){ g_array_index(self->runs, Run, i), .block = blocks + i * BLOCK_SIZE };
+        readers[i] = (Reader){ .rest = g_array_index(self->runs, Run, i), .block = blocks + i * BLOCK_SIZE };
         heap[i] = &readers[i];
         if (!advance(heap[i], fd, cancellable, error))
             return FALSE;
     }
     for (guint i = count / 2; i > 0; i--)
-        sink(heap, count, i - 1);
-    for (guint left = count; left > 0; sink(heap, left, 0)) {
+        sift_down(heap, count, i - 1);
+    for (guint left = count; left > 0; sift_down(heap, left, 0)) {
         Reader *first = heap[0];
         if (!take(data, &first->entry, error))
             return FALSE;
@@ -189,7 +190,9 @@ mh_sorter_drain(MhSorter *self, MhEntryFunc take, gpointer data, GCancellable *c
             length += g_array_index(self->runs, Run, i).length;
         g_autoptr(GString) block = g_string_new(NULL);
         Writer writer = begin_run(self, length, block);
-        if (!merge(self, count, write_entry, &writer, cancellable, error) || !flush(&writer, error))
+        if (!merge(self, count, write_entry, &writer, cancellable, error))
+            return FALSE;
+        if (!flush(&writer, error))
             return FALSE;
     }
     return self->runs->len == 0 || merge(self, self->runs->len, take, data, cancellable, error);

@@ -6,59 +6,59 @@
 
 #include "myhaul/base/mutex.h"
 
-#define EXTENT_PAGES 64
+#define FSP_EXTENT_SIZE 64
 #define ALL_PAGES G_MAXUINT64
 /* Each group of extents begins with a page of their descriptors, and a bitmap of the change buffer. */
 #define GROUP_EXTENTS 256
 #define FIRST_TWO_PAGES 3
-/* A segment takes this many single pages before whole extents, which keeps small tables small. */
-#define SINGLE_PAGES 32
+/* A segment takes this many fragment pages before whole extents, which keeps small tables small. */
+#define FSEG_FRAG_ARR_N_SLOTS 32
 
 /* In page 0. */
 enum {
-    SPACE_SIZE = 46,
-    SPACE_LIMIT = 50,
-    SPACE_SHARED_PAGES = 58,
-    SPACE_FREE_LIST = 62,
-    SPACE_SHARED_LIST = 78,
-    SPACE_FULL_SHARED_LIST = 94,
-    DESCRIPTORS = 150,
+    FSP_SIZE = 46,
+    FSP_FREE_LIMIT = 50,
+    FSP_FRAG_N_USED = 58,
+    FSP_FREE = 62,
+    FSP_FREE_FRAG = 78,
+    FSP_FULL_FRAG = 94,
+    XDES_ARR_OFFSET = 150,
 };
 
 enum {
-    DESCRIPTOR_LINKS = 8,
-    DESCRIPTOR_STATE = 20,
-    DESCRIPTOR_BITMAP = 24,
-    DESCRIPTOR_SIZE = 40,
+    XDES_FLST_NODE = 8,
+    XDES_STATE = 20,
+    XDES_BITMAP = 24,
+    XDES_SIZE = 40,
 };
 
 enum {
-    STATE_FREE = 1,
-    STATE_SHARED,
-    STATE_FULL_SHARED,
-    STATE_OWNED,
+    XDES_FREE = 1,
+    XDES_FREE_FRAG,
+    XDES_FULL_FRAG,
+    XDES_FSEG,
 };
 
 enum {
-    INODE_USED_PAGES = 8,
-    INODE_LIST = 28,
-    INODE_FULL_LIST = 44,
-    INODE_SINGLE_PAGES = 64,
-    INODE_SIZE = 192,
+    FSEG_NOT_FULL_N_USED = 8,
+    FSEG_NOT_FULL = 28,
+    FSEG_FULL = 44,
+    FSEG_FRAG_ARR = 64,
+    FSEG_INODE_SIZE = 192,
 };
 
 /* A list's head is its length and two addresses, as are an extent's links without the length. */
-#define ADDRESS_SIZE 6
+#define FIL_ADDR_SIZE 6
 #define LIST_END G_MAXUINT32
 
 struct MhSegment {
     guint8 *inode;
-    guint single_pages;
+    guint fragment_pages;
     GArray *spare; /* the numbers of its extents that have room, and no writer */
 };
 
 typedef struct {
-    MhSegment *owner; /* NULL if its pages are handed out singly */
+    MhSegment *owner; /* NULL for an extent of fragment pages */
     guint64 used;     /* a bit for each page */
     guint32 previous; /* in its list */
     guint32 next;
@@ -73,7 +73,7 @@ struct MhSpace {
 
     pthread_mutex_t lock;
     GArray *extents;
-    guint32 shared; /* the extent that single pages come from */
+    guint32 fragment_extent; /* the extent that fragment pages come from */
 };
 
 static Extent *
@@ -93,27 +93,27 @@ static guint64
 read_bitmap(const guint8 *descriptor)
 {
     guint64 used = 0;
-    for (guint page = 0; page < EXTENT_PAGES; page++)
-        used |= (guint64)(~(guint)descriptor[DESCRIPTOR_BITMAP + page / 4] >> page % 4 * 2 & 1) << page;
+    for (guint page = 0; page < FSP_EXTENT_SIZE; page++)
+        used |= (guint64)(~(guint)descriptor[XDES_BITMAP + page / 4] >> page % 4 * 2 & 1) << page;
     return used;
 }
 
 static gboolean
 uses_only_first_extent(const guint8 *header, guint32 page_count)
 {
-    guint64 extents = mh_get(header + SPACE_LIMIT, 4) / EXTENT_PAGES;
+    guint64 extents = mh_get(header + FSP_FREE_LIMIT, 4) / FSP_EXTENT_SIZE;
     for (guint64 i = 1; i < MIN(extents, GROUP_EXTENTS); i++)
-        if (mh_get(header + DESCRIPTORS + i * DESCRIPTOR_SIZE + DESCRIPTOR_STATE, 4) != STATE_FREE)
+        if (mh_get(header + XDES_ARR_OFFSET + i * XDES_SIZE + XDES_STATE, 4) != XDES_FREE)
             return FALSE;
-    return extents <= GROUP_EXTENTS && mh_get(header + DESCRIPTORS + DESCRIPTOR_STATE, 4) == STATE_SHARED &&
-           (page_count == EXTENT_PAGES || read_bitmap(header + DESCRIPTORS) >> page_count == 0);
+    return extents <= GROUP_EXTENTS && mh_get(header + XDES_ARR_OFFSET + XDES_STATE, 4) == XDES_FREE_FRAG &&
+           (page_count == FSP_EXTENT_SIZE || read_bitmap(header + XDES_ARR_OFFSET) >> page_count == 0);
 }
 
 MhSpace *
 mh_space_new(GBytes *empty, int fd, GError **error)
 {
     const guint8 *header = g_bytes_get_data(empty, NULL);
-    guint32 page_count = (guint32)MIN(g_bytes_get_size(empty) / PAGE_BYTES, EXTENT_PAGES);
+    guint32 page_count = (guint32)MIN(g_bytes_get_size(empty) / PAGE_BYTES, FSP_EXTENT_SIZE);
     MhPageFile file = { 0 };
     if (page_count > 0 && !mh_page_file_init(&file, fd, header, error))
         return NULL;
@@ -125,7 +125,7 @@ mh_space_new(GBytes *empty, int fd, GError **error)
     self->file = file;
     self->first_pages = g_memdup2(header, (gsize)page_count * PAGE_BYTES);
     self->first_page_count = page_count;
-    self->first_used = read_bitmap(header + DESCRIPTORS);
+    self->first_used = read_bitmap(header + XDES_ARR_OFFSET);
     self->segments = g_ptr_array_new_with_free_func(segment_free);
     self->extents = g_array_new(FALSE, FALSE, sizeof(Extent));
     g_array_append_vals(self->extents, &(Extent){ .used = self->first_used }, 1);
@@ -162,13 +162,13 @@ mh_space_open_segment(MhSpace *self, const guint8 *reference)
 {
     guint8 *page = mh_space_first_page(self, (guint32)mh_get(reference + 4, 4));
     guint64 offset = mh_get(reference + 8, 2);
-    if (page == NULL || mh_get(page + PAGE_TYPE, 2) != PAGE_TYPE_INODES || offset + INODE_SIZE > PAGE_TRAILER)
+    if (page == NULL || mh_get(page + FIL_PAGE_TYPE, 2) != FIL_PAGE_INODE || offset + FSEG_INODE_SIZE > PAGE_TRAILER)
         return NULL;
     MhSegment *segment = g_new(MhSegment, 1);
-    *segment = (MhSegment){ page + offset, 0, g_array_new(FALSE, FALSE, sizeof(guint32)) };
-    for (guint i = 0; i < SINGLE_PAGES; i++)
-        if (mh_get(segment->inode + INODE_SINGLE_PAGES + 4 * i, 4) != NO_PAGE)
-            segment->single_pages = i + 1;
+    *segment = (MhSegment){ .inode = page + offset, .spare = g_array_new(FALSE, FALSE, sizeof(guint32)) };
+    for (guint i = 0; i < FSEG_FRAG_ARR_N_SLOTS; i++)
+        if (mh_get(segment->inode + FSEG_FRAG_ARR + 4 * i, 4) != FIL_NULL)
+            segment->fragment_pages = i + 1;
     g_ptr_array_add(self->segments, segment);
     return segment;
 }
@@ -188,18 +188,18 @@ take_from(const MhSpace *self, guint32 number)
     Extent *extent = extent_at(self, number);
     guint page = (guint)__builtin_ctzll(~extent->used);
     extent->used |= (guint64)1 << page;
-    return number * EXTENT_PAGES + page;
+    return number * FSP_EXTENT_SIZE + page;
 }
 
 guint32
 mh_space_take_page(MhSpace *self, MhSegment *segment, guint32 *extent)
 {
     MH_LOCK_SCOPE(&self->lock);
-    if (segment->single_pages < SINGLE_PAGES) {
-        if (extent_at(self, self->shared)->used == ALL_PAGES)
-            self->shared = add_extent(self, NULL);
-        guint32 page = take_from(self, self->shared);
-        mh_put(segment->inode + INODE_SINGLE_PAGES + 4 * segment->single_pages++, 4, page);
+    if (segment->fragment_pages < FSEG_FRAG_ARR_N_SLOTS) {
+        if (extent_at(self, self->fragment_extent)->used == ALL_PAGES)
+            self->fragment_extent = add_extent(self, NULL);
+        guint32 page = take_from(self, self->fragment_extent);
+        mh_put(segment->inode + FSEG_FRAG_ARR + 4 * segment->fragment_pages++, 4, page);
         return page;
     }
     if (*extent == NO_EXTENT || extent_at(self, *extent)->used == ALL_PAGES) {
@@ -222,16 +222,16 @@ static void
 put_address(guint8 *to, guint32 extent)
 {
     gboolean is_end = extent == LIST_END;
-    mh_put(to, 4, is_end ? NO_PAGE : extent / GROUP_EXTENTS * GROUP_EXTENTS * EXTENT_PAGES);
-    mh_put(to + 4, 2, is_end ? 0 : DESCRIPTORS + extent % GROUP_EXTENTS * DESCRIPTOR_SIZE + DESCRIPTOR_LINKS);
+    mh_put(to, 4, is_end ? FIL_NULL : extent / GROUP_EXTENTS * GROUP_EXTENTS * FSP_EXTENT_SIZE);
+    mh_put(to + 4, 2, is_end ? 0 : XDES_ARR_OFFSET + extent % GROUP_EXTENTS * XDES_SIZE + XDES_FLST_NODE);
 }
 
 static guint32
 get_address(const guint8 *from)
 {
     guint64 page = mh_get(from, 4);
-    return page == NO_PAGE ? LIST_END
-                           : (guint32)(page / EXTENT_PAGES + (mh_get(from + 4, 2) - DESCRIPTORS) / DESCRIPTOR_SIZE);
+    return page == FIL_NULL ? LIST_END
+                            : (guint32)(page / FSP_EXTENT_SIZE + (mh_get(from + 4, 2) - XDES_ARR_OFFSET) / XDES_SIZE);
 }
 
 static void
@@ -239,7 +239,7 @@ empty_list(guint8 *head)
 {
     mh_put(head, 4, 0);
     put_address(head + 4, LIST_END);
-    put_address(head + 4 + ADDRESS_SIZE, LIST_END);
+    put_address(head + 4 + FIL_ADDR_SIZE, LIST_END);
 }
 
 static void
@@ -249,49 +249,49 @@ increase(guint8 *counter, guint amount)
 }
 
 static void
-enlist(const MhSpace *self, guint32 number)
+append_to_list(const MhSpace *self, guint32 number)
 {
     Extent *extent = extent_at(self, number);
     gboolean is_full = extent->used == ALL_PAGES;
     guint8 *home = extent->owner != NULL ? extent->owner->inode : self->first_pages;
-    guint8 *head = home + (extent->owner != NULL ? (is_full ? INODE_FULL_LIST : INODE_LIST)
-                                                 : (is_full ? SPACE_FULL_SHARED_LIST : SPACE_SHARED_LIST));
-    extent->previous = get_address(head + 4 + ADDRESS_SIZE);
+    guint8 *head = home + (extent->owner != NULL ? (is_full ? FSEG_FULL : FSEG_NOT_FULL)
+                                                 : (is_full ? FSP_FULL_FRAG : FSP_FREE_FRAG));
+    extent->previous = get_address(head + 4 + FIL_ADDR_SIZE);
     extent->next = LIST_END;
     if (extent->previous == LIST_END)
         put_address(head + 4, number);
     else
         extent_at(self, extent->previous)->next = number;
-    put_address(head + 4 + ADDRESS_SIZE, number);
+    put_address(head + 4 + FIL_ADDR_SIZE, number);
     increase(head, 1);
     if (!is_full)
-        increase(home + (extent->owner != NULL ? INODE_USED_PAGES : SPACE_SHARED_PAGES),
+        increase(home + (extent->owner != NULL ? FSEG_NOT_FULL_N_USED : FSP_FRAG_N_USED),
                  (guint)__builtin_popcountll(extent->used));
 }
 
 static void
-describe(const Extent *extent, guint8 *descriptor)
+write_descriptor(const Extent *extent, guint8 *descriptor)
 {
     if (extent->owner != NULL)
-        memcpy(descriptor, extent->owner->inode, DESCRIPTOR_LINKS);
-    put_address(descriptor + DESCRIPTOR_LINKS, extent->previous);
-    put_address(descriptor + DESCRIPTOR_LINKS + ADDRESS_SIZE, extent->next);
-    mh_put(descriptor + DESCRIPTOR_STATE, 4,
-           extent->owner != NULL       ? STATE_OWNED
-           : extent->used == ALL_PAGES ? STATE_FULL_SHARED
-                                       : STATE_SHARED);
+        memcpy(descriptor, extent->owner->inode, XDES_FLST_NODE);
+    put_address(descriptor + XDES_FLST_NODE, extent->previous);
+    put_address(descriptor + XDES_FLST_NODE + FIL_ADDR_SIZE, extent->next);
+    mh_put(descriptor + XDES_STATE, 4,
+           extent->owner != NULL       ? XDES_FSEG
+           : extent->used == ALL_PAGES ? XDES_FULL_FRAG
+                                       : XDES_FREE_FRAG);
     /* Of a page's two bits, the lower says that it is free, and the other is always set. */
-    memset(descriptor + DESCRIPTOR_BITMAP, 0xff, DESCRIPTOR_SIZE - DESCRIPTOR_BITMAP);
-    for (guint page = 0; page < EXTENT_PAGES; page++)
-        descriptor[DESCRIPTOR_BITMAP + page / 4] ^= (guint8)((extent->used >> page & 1) << page % 4 * 2);
+    memset(descriptor + XDES_BITMAP, 0xff, XDES_SIZE - XDES_BITMAP);
+    for (guint page = 0; page < FSP_EXTENT_SIZE; page++)
+        descriptor[XDES_BITMAP + page / 4] ^= (guint8)((extent->used >> page & 1) << page % 4 * 2);
 }
 
 static void
-describe_group(const MhSpace *self, guint32 first, guint8 *page)
+write_descriptors(const MhSpace *self, guint32 first, guint8 *page)
 {
-    memset(page + DESCRIPTORS, 0, (gsize)GROUP_EXTENTS * DESCRIPTOR_SIZE);
+    memset(page + XDES_ARR_OFFSET, 0, (gsize)GROUP_EXTENTS * XDES_SIZE);
     for (guint32 i = first; i < MIN(first + GROUP_EXTENTS, self->extents->len); i++)
-        describe(extent_at(self, i), page + DESCRIPTORS + (gsize)(i - first) * DESCRIPTOR_SIZE);
+        write_descriptor(extent_at(self, i), page + XDES_ARR_OFFSET + (gsize)(i - first) * XDES_SIZE);
 }
 
 /* A bitmap of zeros promises the change buffer no room in any page. */
@@ -300,36 +300,37 @@ write_later_group(const MhSpace *self, guint32 first, GError **error)
 {
     guint8 descriptors[PAGE_BYTES] = { 0 };
     guint8 bitmap[PAGE_BYTES] = { 0 };
-    mh_put(descriptors + PAGE_TYPE, 2, PAGE_TYPE_DESCRIPTORS);
-    mh_put(bitmap + PAGE_TYPE, 2, PAGE_TYPE_BITMAP);
-    describe_group(self, first, descriptors);
-    return mh_page_write(&self->file, descriptors, first * EXTENT_PAGES, error) &&
-           mh_page_write(&self->file, bitmap, first * EXTENT_PAGES + 1, error);
+    mh_put(descriptors + FIL_PAGE_TYPE, 2, FIL_PAGE_TYPE_XDES);
+    mh_put(bitmap + FIL_PAGE_TYPE, 2, FIL_PAGE_IBUF_BITMAP);
+    write_descriptors(self, first, descriptors);
+    if (!mh_page_write(&self->file, descriptors, first * FSP_EXTENT_SIZE, error))
+        return FALSE;
+    return mh_page_write(&self->file, bitmap, first * FSP_EXTENT_SIZE + 1, error);
 }
 
 static guint32
 page_count(const MhSpace *self)
 {
-    guint32 used = EXTENT_PAGES - (guint32)__builtin_clzll(extent_at(self, 0)->used);
-    return self->extents->len > 1 ? self->extents->len * EXTENT_PAGES : MAX(used, self->first_page_count);
+    guint32 used = FSP_EXTENT_SIZE - (guint32)__builtin_clzll(extent_at(self, 0)->used);
+    return self->extents->len > 1 ? self->extents->len * FSP_EXTENT_SIZE : MAX(used, self->first_page_count);
 }
 
 gboolean
 mh_space_finish(MhSpace *self, GError **error)
 {
     guint8 *header = self->first_pages;
-    if (self->extents->len >= NO_PAGE / EXTENT_PAGES)
+    if (self->extents->len >= FIL_NULL / FSP_EXTENT_SIZE)
         return mh_fail(error, MH_ERROR_FAILED, "it has more pages than a tablespace holds");
-    mh_put(header + SPACE_SIZE, 4, page_count(self));
-    mh_put(header + SPACE_LIMIT, 4, (guint64)self->extents->len * EXTENT_PAGES);
-    mh_put(header + SPACE_SHARED_PAGES, 4, 0);
-    empty_list(header + SPACE_FREE_LIST);
-    empty_list(header + SPACE_SHARED_LIST);
-    empty_list(header + SPACE_FULL_SHARED_LIST);
+    mh_put(header + FSP_SIZE, 4, page_count(self));
+    mh_put(header + FSP_FREE_LIMIT, 4, (guint64)self->extents->len * FSP_EXTENT_SIZE);
+    mh_put(header + FSP_FRAG_N_USED, 4, 0);
+    empty_list(header + FSP_FREE);
+    empty_list(header + FSP_FREE_FRAG);
+    empty_list(header + FSP_FULL_FRAG);
     for (guint32 i = 0; i < self->extents->len; i++)
-        enlist(self, i);
+        append_to_list(self, i);
 
-    describe_group(self, 0, header);
+    write_descriptors(self, 0, header);
     for (guint32 first = GROUP_EXTENTS; first < self->extents->len; first += GROUP_EXTENTS)
         if (!write_later_group(self, first, error))
             return FALSE;

@@ -7,15 +7,15 @@ typedef struct MhSpace MhSpace;
 /* The pages of an index's leaves, or of its other levels. */
 typedef struct MhSegment MhSegment;
 
-#define SEGMENT_REFERENCE 10
+#define FSEG_HEADER_SIZE 10
 #define NO_EXTENT 0
 
 /* Borrows `fd`. */
 MhSpace *mh_space_new(GBytes *empty, int fd, GError **error);
 const MhPageFile *mh_space_file(const MhSpace *self);
-/* One that the empty table uses, or NULL. It may be changed, and is written last. */
+/* A page that the empty table uses, or NULL. It may be changed, and is written last. */
 guint8 *mh_space_first_page(const MhSpace *self, guint32 number);
-/* The one that a root page refers to, or NULL. Call it once for each, before pages are taken. */
+/* The segment that a root page refers to, or NULL. Call it once for each, before pages are taken. */
 MhSegment *mh_space_open_segment(MhSpace *self, const guint8 *reference);
 /* `*extent` starts as NO_EXTENT, and keeps one writer's pages together. */
 guint32 mh_space_take_page(MhSpace *self, MhSegment *segment, guint32 *extent);

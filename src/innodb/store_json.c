@@ -154,8 +154,8 @@ append_decimal(Parser *self, MhValue text)
     MhField field = { .precision = (guint)digits };
     field.scale = point != NULL ? (guint)(text.data + text.length - point - 1) : 0;
     field.size = mh_decimal_size(field.precision, field.scale);
-    g_autoptr(GString) room = g_string_sized_new(MOST_DECIMAL_DIGITS);
-    if (!mh_store_decimal(&field, &text, room))
+    g_autoptr(GString) buffer = g_string_sized_new(MOST_DECIMAL_DIGITS);
+    if (!mh_stored_decimal(&field, &text, buffer))
         return FALSE;
     char bytes[2 + MOST_DECIMAL_DIGITS] = { (char)field.precision, (char)field.scale };
     memcpy(bytes + 2, text.data, text.length);
@@ -243,7 +243,7 @@ has_32_bits(guint32 type)
 }
 
 static gboolean
-is_held_by_entry(guint32 type, gboolean is_large)
+is_inlined(guint32 type, gboolean is_large)
 {
     return type == TYPE_LITERAL || type == TYPE_INT16 || type == TYPE_UINT16 || (is_large && has_32_bits(type));
 }
@@ -275,12 +275,12 @@ arrange(GString *out, const Container *container)
             key_entry = put_little(put_little(key_entry, width, (gsize)(key - base)), 2, member.key_length);
         key = mh_copy_short(key, in, member.key_length);
         in += member.key_length;
-        gboolean is_held = is_held_by_entry(member.type, is_large);
-        value_entry = put_little(put_little(value_entry, 1, member.type), width, is_held ? 0 : (gsize)(value - base));
-        if (is_held && member.type == TYPE_INT16 && (in[1] & 0x80) != 0)
+        gboolean is_inline = is_inlined(member.type, is_large);
+        value_entry = put_little(put_little(value_entry, 1, member.type), width, is_inline ? 0 : (gsize)(value - base));
+        if (is_inline && member.type == TYPE_INT16 && (in[1] & 0x80) != 0)
             put_little(value_entry - width, width, G_MAXUINT32);
-        char *end = mh_copy_short(is_held ? value_entry - width : value, in, member.value_length);
-        value = is_held ? value : end;
+        char *end = mh_copy_short(is_inline ? value_entry - width : value, in, member.value_length);
+        value = is_inline ? value : end;
         in += member.value_length;
     }
     mh_string_advance(out, (char *)memmove(out->str + container->start, base, size) + size);
@@ -306,18 +306,21 @@ take_key(Parser *self, gsize *last_start, guint32 *length)
 static gboolean
 take_container(Parser *self, gboolean is_object, guint depth, guint32 *type)
 {
-    Container container = { is_object, .start = self->out->len };
+    Container container = { .is_object = is_object, .start = self->out->len };
     Member member = { 0 };
     for (gsize last_key = 0; !(is_object ? accept(self, "}") : accept(self, "]")); container.count++) {
         gsize start = self->out->len;
         mh_string_advance(self->out, mh_string_reserve(self->out, sizeof member) + sizeof member);
-        if ((container.count > 0 && !accept(self, ", ")) ||
-            (is_object && !take_key(self, &last_key, &member.key_length)) || !take_value(self, depth, &member.type))
+        if (container.count > 0 && !accept(self, ", "))
+            return FALSE;
+        if (is_object && !take_key(self, &last_key, &member.key_length))
+            return FALSE;
+        if (!take_value(self, depth, &member.type))
             return FALSE;
         member.value_length = (guint32)(self->out->len - start - sizeof member - member.key_length);
         memcpy(self->out->str + start, &member, sizeof member);
         container.key_bytes += member.key_length;
-        container.value_bytes += is_held_by_entry(member.type, FALSE) ? 0 : member.value_length;
+        container.value_bytes += is_inlined(member.type, FALSE) ? 0 : member.value_length;
         container.int32_count += (gsize)has_32_bits(member.type);
     }
     *type = arrange(self->out, &container);
@@ -347,12 +350,12 @@ take_value(Parser *self, guint depth, guint32 *type)
 /* NOLINTEND(misc-no-recursion) */
 
 gboolean
-mh_store_json(G_GNUC_UNUSED const MhField *field, MhValue *value, GString *room)
+mh_stored_json(G_GNUC_UNUSED const MhField *field, MhValue *value, GString *buffer)
 {
-    Parser parser = { value->data, value->data + value->length, g_string_set_size(room, 1) };
+    Parser parser = { .next = value->data, .end = value->data + value->length, .out = g_string_set_size(buffer, 1) };
     guint32 type = 0;
     if (!mh_is_utf8(value->data, value->length) || !take_value(&parser, 0, &type) || parser.next != parser.end)
         return FALSE;
-    room->str[0] = (char)type;
-    return mh_stored_in(room, room->len, value);
+    buffer->str[0] = (char)type;
+    return mh_stored_in(buffer, buffer->len, value);
 }

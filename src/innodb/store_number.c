@@ -1,3 +1,4 @@
+/* Integers, BIT, DECIMAL, FLOAT and DOUBLE. */
 #include <math.h>
 
 #include "field.h"
@@ -14,7 +15,7 @@ take_sign(MhValue *text)
 
 /* A signed one has its top bit inverted, so that its bytes sort. */
 gboolean
-mh_store_integer(const MhField *field, MhValue *value, GString *room)
+mh_stored_integer(const MhField *field, MhValue *value, GString *buffer)
 {
     guint64 half = (guint64)1 << (8 * field->size - 1);
     guint64 zero = field->is_unsigned ? 0 : half;
@@ -22,16 +23,16 @@ mh_store_integer(const MhField *field, MhValue *value, GString *room)
     guint64 number = 0;
     if (!mh_read_unsigned(*value, &number) || number > (is_negative ? zero : half - 1 + half - zero))
         return FALSE;
-    return mh_stored_as_number(field, is_negative ? zero - number : zero + number, value, room);
+    return mh_stored_as_number(field, is_negative ? zero - number : zero + number, value, buffer);
 }
 
 gboolean
-mh_store_bits(const MhField *field, MhValue *value, GString *room)
+mh_stored_bits(const MhField *field, MhValue *value, GString *buffer)
 {
     guint64 number = 0;
     if (!mh_read_unsigned(*value, &number) || number >> (field->precision - 1) > 1)
         return FALSE;
-    return mh_stored_as_number(field, number, value, room);
+    return mh_stored_as_number(field, number, value, buffer);
 }
 
 static guint
@@ -67,14 +68,14 @@ align_digits(const MhField *field, MhValue text, char *digits)
 
 /* Nine digits go into four bytes, and the shorter groups lie at the outer ends. */
 gboolean
-mh_store_decimal(const MhField *field, MhValue *value, GString *room)
+mh_stored_decimal(const MhField *field, MhValue *value, GString *buffer)
 {
     gboolean is_negative = take_sign(value);
     char digits[MOST_DECIMAL_DIGITS];
     if (!align_digits(field, *value, digits))
         return FALSE;
     guint point = field->precision - field->scale;
-    guint8 *out = (guint8 *)room->str;
+    guint8 *out = (guint8 *)buffer->str;
     guint64 any = 0;
     for (guint at = 0, count = 0; at < field->precision; at += count, out += group_size(count)) {
         count = at < point ? (point - at - 1) % GROUP_DIGITS + 1 : MIN(field->precision - at, GROUP_DIGITS);
@@ -84,8 +85,8 @@ mh_store_decimal(const MhField *field, MhValue *value, GString *room)
         mh_put(out, group_size(count), is_negative ? ~group : group);
         any |= group;
     }
-    *(guint8 *)room->str ^= 0x80;
-    return (!is_negative || (any != 0 && !field->is_unsigned)) && mh_stored_in(room, field->size, value);
+    *(guint8 *)buffer->str ^= 0x80;
+    return (!is_negative || (any != 0 && !field->is_unsigned)) && mh_stored_in(buffer, field->size, value);
 }
 
 /* As an INSERT rounds it, for a column such as FLOAT(7,2). */
@@ -100,7 +101,7 @@ round_to_scale(const MhField *field, double number)
 
 /* These alone are little-endian. */
 gboolean
-mh_store_float(const MhField *field, MhValue *value, GString *room)
+mh_stored_float(const MhField *field, MhValue *value, GString *buffer)
 {
     double number = mh_value_as_double(*value);
     double stored = field->precision > 0 ? round_to_scale(field, number) : number;
@@ -114,6 +115,6 @@ mh_store_float(const MhField *field, MhValue *value, GString *room)
     } single = { (float)number };
     gboolean is_exact = (float)stored == single.number;
     single.bits = GUINT32_TO_LE(single.bits);
-    memcpy(room->str, &single, sizeof single);
-    return is_exact && mh_stored_in(room, sizeof single, value);
+    memcpy(buffer->str, &single, sizeof single);
+    return is_exact && mh_stored_in(buffer, sizeof single, value);
 }

@@ -1,3 +1,4 @@
+/* Strings, ENUM and SET. */
 #include "field.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/charset.h"
@@ -13,17 +14,17 @@ fits_as_utf8(const MhField *field, MhValue value)
         characters += ((guint8)value.data[i] & 0xc0) != 0x80;
         highest = MAX(highest, (guint8)value.data[i]);
     }
-    return characters <= field->precision && (field->widest == 4 || highest < FOUR_BYTE_LEAD) &&
+    return characters <= field->precision && (field->mbmaxlen == 4 || highest < FOUR_BYTE_LEAD) &&
            mh_is_utf8(value.data, value.length);
 }
 
 gboolean
-mh_store_string(const MhField *field, MhValue *value, G_GNUC_UNUSED GString *room)
+mh_stored_string(const MhField *field, MhValue *value, G_GNUC_UNUSED GString *buffer)
 {
     if (value->length > field->size)
         return FALSE;
     if (field->text == TEXT_ANY)
-        return value->length % field->narrowest == 0;
+        return value->length % field->mbminlen == 0;
     if (mh_is_ascii(value->data, value->length))
         return value->length <= field->precision;
     return field->text == TEXT_UTF8 && fits_as_utf8(field, *value);
@@ -31,24 +32,24 @@ mh_store_string(const MhField *field, MhValue *value, G_GNUC_UNUSED GString *roo
 
 /* Where a space is one byte and other characters may be more, it is padded only to a byte for each character. */
 gboolean
-mh_store_char(const MhField *field, MhValue *value, GString *room)
+mh_stored_char(const MhField *field, MhValue *value, GString *buffer)
 {
-    if (!mh_store_string(field, value, room))
+    if (!mh_stored_string(field, value, buffer))
         return FALSE;
-    gsize least = field->narrowest == 1 ? field->precision : field->size;
+    gsize least = field->mbminlen == 1 ? field->precision : field->size;
     while (value->length > least && value->data[value->length - 1] == ' ')
         value->length--;
     if (value->length >= least)
         return TRUE;
-    g_string_append_len(g_string_truncate(room, 0), value->data, (gssize)value->length);
-    g_string_set_size(room, least);
+    g_string_append_len(g_string_truncate(buffer, 0), value->data, (gssize)value->length);
+    g_string_set_size(buffer, least);
     for (gsize i = value->length; i < least; i++)
-        room->str[i] = field->space->str[field->narrowest == 1 ? 0 : i % field->narrowest];
-    return mh_stored_in(room, least, value);
+        buffer->str[i] = field->space->str[field->mbminlen == 1 ? 0 : i % field->mbminlen];
+    return mh_stored_in(buffer, least, value);
 }
 
 gboolean
-mh_store_binary(const MhField *field, MhValue *value, G_GNUC_UNUSED GString *room)
+mh_stored_binary(const MhField *field, MhValue *value, G_GNUC_UNUSED GString *buffer)
 {
     return value->length == field->size;
 }
@@ -108,13 +109,13 @@ position_of(const MhField *field, MhValue text)
 }
 
 gboolean
-mh_store_enum(const MhField *field, MhValue *value, GString *room)
+mh_stored_enum(const MhField *field, MhValue *value, GString *buffer)
 {
     guint64 position = field->members != NULL ? position_of(field, *value) : 0;
     if (field->members != NULL ? position == 0 && value->length > 0
                                : !mh_read_unsigned(*value, &position) || position > field->precision)
         return FALSE;
-    return field->is_unsigned && mh_stored_as_number(field, position, value, room);
+    return field->is_unsigned && mh_stored_as_number(field, position, value, buffer);
 }
 
 static gboolean
@@ -135,12 +136,12 @@ read_members(const MhField *field, MhValue text, guint64 *bits)
 }
 
 gboolean
-mh_store_set(const MhField *field, MhValue *value, GString *room)
+mh_stored_set(const MhField *field, MhValue *value, GString *buffer)
 {
     guint64 bits = 0;
     if (field->precision - 1 >= 8 * field->size ||
         !(field->members != NULL ? read_members(field, *value, &bits) : mh_read_unsigned(*value, &bits)) ||
         bits >> (field->precision - 1) > 1)
         return FALSE;
-    return field->is_unsigned && mh_stored_as_number(field, bits, value, room);
+    return field->is_unsigned && mh_stored_as_number(field, bits, value, buffer);
 }

@@ -9,24 +9,24 @@
 #define ROOM_TO_GROW (PAGE_BYTES / 16)
 
 enum {
-    INDEX_SLOTS = 38,
-    INDEX_HEAP_TOP = 40,
-    INDEX_HEAP_RECORDS = 42,
-    INDEX_LAST_INSERT = 48,
-    INDEX_DIRECTION = 50,
-    INDEX_RECORDS = 54,
-    INDEX_LEVEL = 64,
-    INDEX_ID = 66,
-    INDEX_SEGMENTS = 74,
-    INDEX_BOUNDS = 94, /* the two records that stand before and after all others */
-    INFIMUM = 99,
-    SUPREMUM = 112,
-    HEAP = 120,
+    PAGE_N_DIR_SLOTS = 38,
+    PAGE_HEAP_TOP = 40,
+    PAGE_N_HEAP = 42,
+    PAGE_LAST_INSERT = 48,
+    PAGE_DIRECTION = 50,
+    PAGE_N_RECS = 54,
+    PAGE_LEVEL = 64,
+    PAGE_INDEX_ID = 66,
+    PAGE_BTR_SEG_LEAF = 74,
+    PAGE_DATA = 94, /* the infimum and the supremum */
+    PAGE_NEW_INFIMUM = 99,
+    PAGE_NEW_SUPREMUM = 112,
+    PAGE_NEW_SUPREMUM_END = 120,
 };
 
 #define COMPACT_FORMAT 0x8000
-#define RIGHTWARDS 2
-#define SMALLEST_OF_LEVEL 0x10
+#define PAGE_RIGHT 2
+#define REC_INFO_MIN_REC_FLAG 0x10
 
 /* The page that is being filled. It gets a number only when it is not to be the root. */
 typedef struct {
@@ -41,9 +41,9 @@ typedef struct {
 } Level;
 
 struct MhTree {
-    const MhTreeSite *site;
+    const MhTreeRoot *root;
     MhPageWriter leaves;
-    MhPageWriter branches;
+    MhPageWriter non_leaves;
     guint bottom;
     MhPointerFunc take;
     gpointer data;
@@ -51,34 +51,34 @@ struct MhTree {
 };
 
 gboolean
-mh_tree_site_init(MhTreeSite *self, const MhIndex *index, MhSpace *space, GError **error)
+mh_tree_root_init(MhTreeRoot *self, const MhIndex *index, MhSpace *space, GError **error)
 {
     guint8 *root = mh_space_first_page(space, index->root);
-    *self = (MhTreeSite){ index, space, root, NULL, NULL };
-    if (root != NULL && mh_get(root + PAGE_TYPE, 2) == PAGE_TYPE_INDEX && mh_get(root + INDEX_ID, 8) == index->id &&
-        mh_get(root + INDEX_HEAP_TOP, 2) == HEAP) {
-        self->leaves = mh_space_open_segment(space, root + INDEX_SEGMENTS);
-        self->branches = mh_space_open_segment(space, root + INDEX_SEGMENTS + SEGMENT_REFERENCE);
+    *self = (MhTreeRoot){ .index = index, .space = space, .page = root };
+    if (root != NULL && mh_get(root + FIL_PAGE_TYPE, 2) == FIL_PAGE_INDEX &&
+        mh_get(root + PAGE_INDEX_ID, 8) == index->id && mh_get(root + PAGE_HEAP_TOP, 2) == PAGE_NEW_SUPREMUM_END) {
+        self->leaves = mh_space_open_segment(space, root + PAGE_BTR_SEG_LEAF);
+        self->non_leaves = mh_space_open_segment(space, root + PAGE_BTR_SEG_LEAF + FSEG_HEADER_SIZE);
     }
-    return (self->leaves != NULL && self->branches != NULL) ||
+    return (self->leaves != NULL && self->non_leaves != NULL) ||
            mh_fail(error, MH_ERROR_FAILED, "index %s has no empty root page", index->name);
 }
 
 MhTree *
-mh_tree_new(const MhTreeSite *site, gboolean has_leaves)
+mh_tree_new(const MhTreeRoot *root, gboolean has_leaves)
 {
     MhTree *self = g_new0(MhTree, 1);
-    self->site = site;
-    self->leaves = (MhPageWriter){ .space = site->space, .segment = site->leaves };
-    self->branches = (MhPageWriter){ .space = site->space, .segment = site->branches };
+    self->root = root;
+    self->leaves = (MhPageWriter){ .space = root->space, .segment = root->leaves };
+    self->non_leaves = (MhPageWriter){ .space = root->space, .segment = root->non_leaves };
     self->bottom = has_leaves ? 1 : 0;
     return self;
 }
 
 MhTree *
-mh_tree_new_run(const MhTreeSite *site, MhPointerFunc take, gpointer data)
+mh_tree_new_run(const MhTreeRoot *root, MhPointerFunc take, gpointer data)
 {
-    MhTree *self = mh_tree_new(site, FALSE);
+    MhTree *self = mh_tree_new(root, FALSE);
     self->take = take;
     self->data = data;
     return self;
@@ -90,7 +90,7 @@ mh_tree_free(MhTree *self)
     for (gsize i = 0; i < MOST_LEVELS; i++)
         g_free(self->levels[i]);
     mh_page_writer_clear(&self->leaves);
-    mh_page_writer_clear(&self->branches);
+    mh_page_writer_clear(&self->non_leaves);
     g_free(self);
 }
 
@@ -98,11 +98,11 @@ static void
 start_page(const MhTree *self, Level *level, guint32 number, guint32 previous)
 {
     memset(level->page, 0, PAGE_BYTES);
-    memcpy(level->page + INDEX_BOUNDS, self->site->root + INDEX_BOUNDS, HEAP - INDEX_BOUNDS);
+    memcpy(level->page + PAGE_DATA, self->root->page + PAGE_DATA, PAGE_NEW_SUPREMUM_END - PAGE_DATA);
     level->number = number;
     level->previous = previous;
-    level->top = HEAP;
-    level->last = INFIMUM;
+    level->top = PAGE_NEW_SUPREMUM_END;
+    level->last = PAGE_NEW_INFIMUM;
     level->count = 0;
 }
 
@@ -125,42 +125,42 @@ complete_page(const MhTree *self, guint height, guint32 next)
     Level *level = self->levels[height];
     guint8 *page = level->page;
     guint last_slot = level->count / RECORDS_PER_SLOT + 1;
-    link_last(level, SUPREMUM);
-    page[SUPREMUM - RECORD_HEADER] = (guint8)(level->count % RECORDS_PER_SLOT + 1);
-    mh_put(page + slot_offset(0), 2, INFIMUM);
-    mh_put(page + slot_offset(last_slot), 2, SUPREMUM);
-    mh_put(page + PAGE_PREVIOUS, 4, level->previous);
-    mh_put(page + PAGE_NEXT, 4, next);
-    mh_put(page + PAGE_TYPE, 2, PAGE_TYPE_INDEX);
-    mh_put(page + INDEX_SLOTS, 2, last_slot + 1);
-    mh_put(page + INDEX_HEAP_TOP, 2, level->top);
-    mh_put(page + INDEX_HEAP_RECORDS, 2, COMPACT_FORMAT | (level->count + 2));
-    mh_put(page + INDEX_LAST_INSERT, 2, level->last);
-    mh_put(page + INDEX_DIRECTION, 2, RIGHTWARDS);
-    mh_put(page + INDEX_RECORDS, 2, level->count);
-    mh_put(page + INDEX_LEVEL, 2, height);
-    mh_put(page + INDEX_ID, 8, self->site->index->id);
+    link_last(level, PAGE_NEW_SUPREMUM);
+    page[PAGE_NEW_SUPREMUM - REC_N_NEW_EXTRA_BYTES] = (guint8)(level->count % RECORDS_PER_SLOT + 1);
+    mh_put(page + slot_offset(0), 2, PAGE_NEW_INFIMUM);
+    mh_put(page + slot_offset(last_slot), 2, PAGE_NEW_SUPREMUM);
+    mh_put(page + FIL_PAGE_PREV, 4, level->previous);
+    mh_put(page + FIL_PAGE_NEXT, 4, next);
+    mh_put(page + FIL_PAGE_TYPE, 2, FIL_PAGE_INDEX);
+    mh_put(page + PAGE_N_DIR_SLOTS, 2, last_slot + 1);
+    mh_put(page + PAGE_HEAP_TOP, 2, level->top);
+    mh_put(page + PAGE_N_HEAP, 2, COMPACT_FORMAT | (level->count + 2));
+    mh_put(page + PAGE_LAST_INSERT, 2, level->last);
+    mh_put(page + PAGE_DIRECTION, 2, PAGE_RIGHT);
+    mh_put(page + PAGE_N_RECS, 2, level->count);
+    mh_put(page + PAGE_LEVEL, 2, height);
+    mh_put(page + PAGE_INDEX_ID, 8, self->root->index->id);
 }
 
 /* Any two records fit. */
 static gboolean
 has_room(const MhTree *self, const Level *level, guint height, MhRecord record)
 {
-    guint kept = height == 0 && self->site->index->is_clustered ? ROOM_TO_GROW : 0;
+    guint kept = height == 0 && self->root->index->is_clustered ? ROOM_TO_GROW : 0;
     return level->count < 2 ||
-           level->top + RECORD_HEADER + record.size + kept <= slot_offset(level->count / RECORDS_PER_SLOT + 3);
+           level->top + REC_N_NEW_EXTRA_BYTES + record.size + kept <= slot_offset(level->count / RECORDS_PER_SLOT + 3);
 }
 
 static void
-place(Level *level, guint height, MhRecord record)
+append_record(Level *level, guint height, MhRecord record)
 {
     guint8 *start = level->page + level->top;
     guint8 *header = (guint8 *)mh_copy_short((char *)start, (const char *)record.start, record.extra);
-    guint origin = level->top + record.extra + RECORD_HEADER;
-    mh_copy_short((char *)header + RECORD_HEADER, (const char *)record.start + record.extra,
+    guint origin = level->top + record.extra + REC_N_NEW_EXTRA_BYTES;
+    mh_copy_short((char *)header + REC_N_NEW_EXTRA_BYTES, (const char *)record.start + record.extra,
                   record.size - record.extra);
-    if (level->count == 0 && height > 0 && level->previous == NO_PAGE)
-        header[0] = SMALLEST_OF_LEVEL;
+    if (level->count == 0 && height > 0 && level->previous == FIL_NULL)
+        header[0] = REC_INFO_MIN_REC_FLAG;
     mh_put(header + 1, 2, (level->count + 2) << 3 | (height > 0));
     link_last(level, origin);
     if (++level->count % RECORDS_PER_SLOT == 0) {
@@ -168,7 +168,7 @@ place(Level *level, guint height, MhRecord record)
         mh_put(level->page + slot_offset(level->count / RECORDS_PER_SLOT), 2, origin);
     }
     level->last = origin;
-    level->top += RECORD_HEADER + record.size;
+    level->top += REC_N_NEW_EXTRA_BYTES + record.size;
 }
 
 static gboolean add_at(MhTree *self, guint height, MhRecord record, GError **error);
@@ -178,11 +178,11 @@ static gboolean
 close_page(MhTree *self, guint height, gboolean is_last, GError **error)
 {
     Level *level = self->levels[height];
-    MhPageWriter *pen = height == 0 ? &self->leaves : &self->branches;
-    guint32 number = level->number != NO_PAGE ? level->number : mh_page_writer_take_page(pen);
-    guint32 next = is_last ? NO_PAGE : mh_page_writer_take_page(pen);
+    MhPageWriter *writer = height == 0 ? &self->leaves : &self->non_leaves;
+    guint32 number = level->number != FIL_NULL ? level->number : mh_page_writer_take_page(writer);
+    guint32 next = is_last ? FIL_NULL : mh_page_writer_take_page(writer);
     complete_page(self, height, next);
-    if (!mh_page_writer_write(pen, level->page, number, error))
+    if (!mh_page_writer_write(writer, level->page, number, error))
         return FALSE;
     start_page(self, level, next, number);
     mh_put(level->pointer + level->first.size - 4, 4, number);
@@ -193,19 +193,22 @@ close_page(MhTree *self, guint height, gboolean is_last, GError **error)
 static gboolean
 add_at(MhTree *self, guint height, MhRecord record, GError **error)
 {
-    if (self->levels[height] == NULL)
-        start_page(self, self->levels[height] = g_new(Level, 1), NO_PAGE, NO_PAGE);
+    if (self->levels[height] == NULL) {
+        self->levels[height] = g_new(Level, 1);
+        start_page(self, self->levels[height], FIL_NULL, FIL_NULL);
+    }
     Level *level = self->levels[height];
     if (G_UNLIKELY(!has_room(self, level, height, record)) && !close_page(self, height, FALSE, error))
         return FALSE;
     if (G_UNLIKELY(level->count == 0)) {
-        level->first = height == 0
-                           ? mh_record_pointer(self->site->index, record, NO_PAGE, level->pointer)
-                           : (MhRecord){ memcpy(level->pointer, record.start, record.size), record.extra, record.size };
-        if (level->first.size + RECORD_HEADER > LARGEST_RECORD)
-            return mh_fail(error, MH_ERROR_FAILED, "a key of index %s is too long", self->site->index->name);
+        level->first = height == 0 ? mh_node_pointer(self->root->index, record, FIL_NULL, level->pointer)
+                                   : (MhRecord){ .start = memcpy(level->pointer, record.start, record.size),
+                                                 .extra = record.extra,
+                                                 .size = record.size };
+        if (level->first.size + REC_N_NEW_EXTRA_BYTES > LARGEST_RECORD)
+            return mh_fail(error, MH_ERROR_FAILED, "a key of index %s is too long", self->root->index->name);
     }
-    place(level, height, record);
+    append_record(level, height, record);
     return TRUE;
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -220,11 +223,11 @@ static gboolean
 complete_root(const MhTree *self, guint height, GError **error)
 {
     Level *level = self->levels[height];
-    guint8 *root = self->site->root;
+    guint8 *root = self->root->page;
     if (height > 0 && level->count < 2)
         return mh_fail(error, MH_ERROR_FAILED, "its rows fill fewer pages than the dump says");
-    complete_page(self, height, NO_PAGE);
-    memcpy(level->page + INDEX_SEGMENTS, root + INDEX_SEGMENTS, (gsize)2 * SEGMENT_REFERENCE);
+    complete_page(self, height, FIL_NULL);
+    memcpy(level->page + PAGE_BTR_SEG_LEAF, root + PAGE_BTR_SEG_LEAF, (gsize)2 * FSEG_HEADER_SIZE);
     memcpy(root, level->page, PAGE_BYTES);
     return TRUE;
 }
@@ -233,9 +236,11 @@ gboolean
 mh_tree_finish(MhTree *self, GError **error)
 {
     for (guint height = self->bottom; self->levels[height] != NULL; height++) {
-        gboolean is_root = self->take == NULL && self->levels[height]->previous == NO_PAGE;
+        gboolean is_root = self->take == NULL && self->levels[height]->previous == FIL_NULL;
         if (!(is_root ? complete_root(self, height, error) : close_page(self, height, TRUE, error)))
             return FALSE;
     }
-    return mh_page_writer_flush(&self->leaves, error) && mh_page_writer_flush(&self->branches, error);
+    if (!mh_page_writer_flush(&self->leaves, error))
+        return FALSE;
+    return mh_page_writer_flush(&self->non_leaves, error);
 }

@@ -3,24 +3,24 @@
 
 #include "record.h"
 
-/* An index's place in the space. */
+/* The root page of an index, and the two segments that it refers to. */
 typedef struct {
     const MhIndex *index;
     MhSpace *space;
-    guint8 *root;
+    guint8 *page;
     MhSegment *leaves;
-    MhSegment *branches;
-} MhTreeSite;
+    MhSegment *non_leaves;
+} MhTreeRoot;
 
-gboolean mh_tree_site_init(MhTreeSite *self, const MhIndex *index, MhSpace *space, GError **error);
+gboolean mh_tree_root_init(MhTreeRoot *self, const MhIndex *index, MhSpace *space, GError **error);
 
 typedef struct MhTree MhTree;
 typedef gboolean (*MhPointerFunc)(gpointer data, MhRecord pointer, GError **error);
 
-/* A whole tree. With `has_leaves` those are written already, and it is given the pointers to them. */
-MhTree *mh_tree_new(const MhTreeSite *site, gboolean has_leaves);
-/* Only a run of leaves, whose pointers go to `take`. */
-MhTree *mh_tree_new_run(const MhTreeSite *site, MhPointerFunc take, gpointer data);
+/* A whole tree. With `has_leaves` those are written already, and it is given the node pointers to them. */
+MhTree *mh_tree_new(const MhTreeRoot *root, gboolean has_leaves);
+/* Only a run of leaves, whose node pointers go to `take`. */
+MhTree *mh_tree_new_run(const MhTreeRoot *root, MhPointerFunc take, gpointer data);
 gboolean mh_tree_add(MhTree *self, MhRecord record, GError **error);
 gboolean mh_tree_finish(MhTree *self, GError **error);
 void mh_tree_free(MhTree *self);

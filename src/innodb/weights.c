@@ -1,4 +1,4 @@
-#include "weights.h"
+#include "myhaul/innodb/weights.h"
 
 #include <stdatomic.h>
 
@@ -13,7 +13,7 @@
 /* With the mark that follows a space. */
 #define MOST_WEIGHT_BYTES 4
 /* Stands after each character that is weighed. Its weights prove that the server has cut nothing off. */
-#define WITNESS "0"
+#define SENTINEL "0"
 
 /* Padding makes a text go on with spaces for ever, so a space sorts by the first other weight that follows. */
 enum {
@@ -33,7 +33,7 @@ struct MhWeights {
     gboolean pads;
     MhWeighFunc weigh;
     gpointer data;
-    GString *witness; /* one weight */
+    GString *sentinel; /* one weight */
     guint32 space;
     _Atomic(Block *) blocks[BLOCKS];
 };
@@ -45,7 +45,7 @@ list_characters(const MhWeights *self, guint block)
     for (guint i = 0; i < (self->is_ascii ? 128 : BLOCK_CHARACTERS); i++) {
         GString *text = self->is_utf8 ? g_string_append_unichar(g_string_new(NULL), block * BLOCK_CHARACTERS + i)
                                       : g_string_append_c(g_string_new(NULL), (char)i);
-        g_ptr_array_add(texts, g_string_append(text, WITNESS));
+        g_ptr_array_add(texts, g_string_append(text, SENTINEL));
     }
     return texts;
 }
@@ -53,14 +53,16 @@ list_characters(const MhWeights *self, guint block)
 static gboolean
 add_weights(const MhWeights *self, const GString *found, Block *block, guint position)
 {
-    gsize width = self->witness->len;
+    gsize width = self->sentinel->len;
     guint16 end = block->starts[position];
     if (found->len < width || found->len % width != 0 || found->len / width > MOST_WEIGHTS ||
-        memcmp(found->str + found->len - width, self->witness->str, width) != 0)
+        memcmp(found->str + found->len - width, self->sentinel->str, width) != 0)
         return FALSE;
-    for (gsize at = 0; at + width < found->len; at += width)
-        if ((block->weights[end++] = (guint32)mh_get(found->str + at, (guint)width)) >= WEIGHT_LIMIT)
+    for (gsize at = 0; at + width < found->len; at += width, end++) {
+        block->weights[end] = (guint32)mh_get(found->str + at, (guint)width);
+        if (block->weights[end] >= WEIGHT_LIMIT)
             return FALSE;
+    }
     block->starts[position + 1] = end;
     return TRUE;
 }
@@ -75,7 +77,7 @@ fetch_block(MhWeights *self, guint number, GError **error)
     gsize bytes = 0;
     for (guint i = 0; i < found->len; i++)
         bytes += ((const GString *)found->pdata[i])->len;
-    g_autofree Block *block = g_malloc0(sizeof *block + bytes / self->witness->len * sizeof(guint32));
+    g_autofree Block *block = g_malloc0(sizeof *block + bytes / self->sentinel->len * sizeof(guint32));
     for (guint i = 0; i < texts->len; i++) {
         if (!add_weights(self, found->pdata[i], block, i)) {
             mh_fail(error, MH_ERROR_FAILED, "the server gives character 0x%X weights of an unknown form",
@@ -91,7 +93,7 @@ MhWeights *
 mh_weights_new(const char *charset, gboolean pads, MhWeighFunc weigh, gpointer data, GError **error)
 {
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(mh_string_free);
-    g_ptr_array_add(texts, g_string_new(WITNESS));
+    g_ptr_array_add(texts, g_string_new(SENTINEL));
     g_autoptr(GPtrArray) found = weigh(data, texts, error);
     if (found == NULL)
         return NULL;
@@ -101,8 +103,8 @@ mh_weights_new(const char *charset, gboolean pads, MhWeighFunc weigh, gpointer d
     self->pads = pads;
     self->weigh = weigh;
     self->data = data;
-    self->witness = g_ptr_array_steal_index(found, 0);
-    gboolean is_known = self->witness->len > 0 && self->witness->len < MOST_WEIGHT_BYTES;
+    self->sentinel = g_ptr_array_steal_index(found, 0);
+    gboolean is_known = self->sentinel->len > 0 && self->sentinel->len < MOST_WEIGHT_BYTES;
     const Block *first = is_known ? fetch_block(self, 0, error) : NULL;
     if (is_known && first == NULL)
         return NULL;
@@ -119,7 +121,7 @@ mh_weights_free(MhWeights *self)
 {
     for (gsize i = 0; i < BLOCKS; i++)
         g_free(atomic_load(&self->blocks[i]));
-    mh_string_free(self->witness);
+    mh_string_free(self->sentinel);
     g_free(self);
 }
 
@@ -179,7 +181,9 @@ mh_weights_append_key(MhWeights *self, MhValue text, GString *key, GError **erro
         gunichar character = is_byte ? (guint8)*in : g_utf8_get_char(in);
         in = is_byte ? in + 1 : g_utf8_next_char(in);
         const Block *block = atomic_load_explicit(&self->blocks[character / BLOCK_CHARACTERS], memory_order_acquire);
-        if (G_UNLIKELY(block == NULL) && (block = fetch_block(self, character / BLOCK_CHARACTERS, error)) == NULL)
+        if (G_UNLIKELY(block == NULL))
+            block = fetch_block(self, character / BLOCK_CHARACTERS, error);
+        if (G_UNLIKELY(block == NULL))
             return FALSE;
         const guint16 *start = &block->starts[character % BLOCK_CHARACTERS];
         for (guint i = start[0], end = start[1]; i < end; i++) {

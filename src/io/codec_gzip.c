@@ -1,3 +1,4 @@
+/* The gzip codec, over zlib. */
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -73,5 +74,5 @@ decompress_stop(gpointer state)
     g_free(state);
 }
 
-const MhCodec mh_gzip_compressor = { compress_start, compress_step, compress_stop };
-const MhCodec mh_gzip_decompressor = { decompress_start, decompress_step, decompress_stop };
+const MhCodec mh_gzip_compressor = { .start = compress_start, .step = compress_step, .stop = compress_stop };
+const MhCodec mh_gzip_decompressor = { .start = decompress_start, .step = decompress_step, .stop = decompress_stop };

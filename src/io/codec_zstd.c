@@ -1,3 +1,4 @@
+/* The Zstandard codec. */
 #include <zstd.h>
 
 #include "codec.h"
@@ -35,7 +36,8 @@ compress_start(void)
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, LEVEL);
     /* For those who rescue a file with the zstd program. */
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-    return g_memdup2(&(Compressor){ context, g_string_new(NULL), g_string_new(NULL), 0 }, sizeof(Compressor));
+    const Compressor self = { .context = context, .text = g_string_new(NULL), .frame = g_string_new(NULL) };
+    return g_memdup2(&self, sizeof self);
 }
 
 static gboolean
@@ -55,7 +57,7 @@ static gboolean
 compress_step(gpointer state, MhCodecBuffers *buffers, gboolean last, gboolean *at_boundary, GError **error)
 {
     Compressor *self = state;
-    ZSTD_inBuffer in = { buffers->in, buffers->in_left, 0 };
+    ZSTD_inBuffer in = { .src = buffers->in, .size = buffers->in_left };
     if (self->delivered == self->frame->len) {
         in.pos = MIN(in.size, FRAME_SIZE - self->text->len);
         g_string_append_len(self->text, in.src, (gssize)in.pos);
@@ -93,7 +95,7 @@ decompress_start(void)
     if (context == NULL)
         return NULL;
     ZSTD_DCtx_setParameter(context, ZSTD_d_windowLogMax, LARGEST_WINDOW_LOG);
-    return g_memdup2(&(Decompressor){ context, FALSE }, sizeof(Decompressor));
+    return g_memdup2(&(Decompressor){ .context = context }, sizeof(Decompressor));
 }
 
 /* The library may also read the formats before 0.8, with old code that ignores the limit on the window. Their magic
@@ -111,8 +113,8 @@ decompress_step(gpointer state, MhCodecBuffers *buffers, G_GNUC_UNUSED gboolean 
     Decompressor *self = state;
     if (!self->in_frame && buffers->in_left > 0 && !starts_current_frame((guint8)*buffers->in))
         return mh_fail(error, MH_ERROR_DAMAGED, "it cannot be decompressed: zstd: Unknown frame descriptor");
-    ZSTD_inBuffer in = { buffers->in, buffers->in_left, 0 };
-    ZSTD_outBuffer out = { buffers->out, buffers->out_left, 0 };
+    ZSTD_inBuffer in = { .src = buffers->in, .size = buffers->in_left };
+    ZSTD_outBuffer out = { .dst = buffers->out, .size = buffers->out_left };
     size_t pending = ZSTD_decompressStream(self->context, &out, &in);
     if (ZSTD_isError(pending))
         return mh_fail(error, MH_ERROR_DAMAGED, "it cannot be decompressed: zstd: %s", ZSTD_getErrorName(pending));
@@ -129,5 +131,5 @@ decompress_stop(gpointer state)
     g_free(state);
 }
 
-const MhCodec mh_zstd_compressor = { compress_start, compress_step, compress_stop };
-const MhCodec mh_zstd_decompressor = { decompress_start, decompress_step, decompress_stop };
+const MhCodec mh_zstd_compressor = { .start = compress_start, .step = compress_step, .stop = compress_stop };
+const MhCodec mh_zstd_decompressor = { .start = decompress_start, .step = decompress_step, .stop = decompress_stop };

@@ -1,6 +1,6 @@
-/* Compression filters, over any codec. */
+#include "myhaul/io/compress.h"
+
 #include "codec.h"
-#include "myhaul/io/stream.h"
 
 #define BLOCK_SIZE ((gsize)256 * 1024)
 
@@ -9,9 +9,13 @@ static const struct {
     const MhCodec *compressor;
     const MhCodec *decompressor;
 } kinds[MH_COMPRESSIONS] = {
-    [MH_COMPRESSION_ZSTD] = { ".zst", &mh_zstd_compressor, &mh_zstd_decompressor },
-    [MH_COMPRESSION_GZIP] = { ".gz", &mh_gzip_compressor, &mh_gzip_decompressor },
-    [MH_COMPRESSION_NONE] = { "", NULL, NULL },
+    [MH_COMPRESSION_ZSTD] = { .suffix = ".zst",
+                              .compressor = &mh_zstd_compressor,
+                              .decompressor = &mh_zstd_decompressor },
+    [MH_COMPRESSION_GZIP] = { .suffix = ".gz",
+                              .compressor = &mh_gzip_compressor,
+                              .decompressor = &mh_gzip_decompressor },
+    [MH_COMPRESSION_NONE] = { .suffix = "" },
 };
 
 const char *
@@ -84,7 +88,9 @@ static gboolean
 sink_finish(MhSink *sink, GError **error)
 {
     CompressSink *self = (CompressSink *)sink;
-    return compress(self, "", 0, TRUE, error) && self->next->finish(self->next, error);
+    if (!compress(self, "", 0, TRUE, error))
+        return FALSE;
+    return self->next->finish(self->next, error);
 }
 
 static void
@@ -102,7 +108,9 @@ mh_compress_sink_new(MhSink *next, MhCompression compression)
     if (kinds[compression].compressor == NULL)
         return next;
     CompressSink *self = g_new(CompressSink, 1);
-    *self = (CompressSink){ { sink_write, sink_finish, sink_free }, next, filter_start(kinds[compression].compressor) };
+    *self = (CompressSink){ .sink = { .write = sink_write, .finish = sink_finish, .free = sink_free },
+                            .next = next,
+                            .filter = filter_start(kinds[compression].compressor) };
     return &self->sink;
 }
 
@@ -157,7 +165,8 @@ mh_decompress_source_new(MhSource *next, MhCompression compression)
     if (kinds[compression].decompressor == NULL)
         return next;
     DecompressSource *self = g_new(DecompressSource, 1);
-    *self =
-        (DecompressSource){ { source_read, source_free }, next, filter_start(kinds[compression].decompressor), FALSE };
+    *self = (DecompressSource){ .source = { .read = source_read, .free = source_free },
+                                .next = next,
+                                .filter = filter_start(kinds[compression].decompressor) };
     return &self->source;
 }

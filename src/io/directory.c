@@ -1,35 +1,38 @@
-/* Storage in a local directory. */
+/* The storage driver for a local directory. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "drivers.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/io/file.h"
 
 /* Each fsync costs a trip to the disk. Beyond this many, one sync of the whole file system is cheaper. */
 #define MOST_SINGLE_SYNCS 256
+#define LONGEST_HOLDER 200
 
 typedef struct {
-    MhStorage storage;
+    MhStore store;
+    char *lock_path;
+    int lock_fd;
+
+    /* Of one that was entered. */
     int root;
     gboolean made_root;
-    gboolean committed;
-    gboolean has_heir; /* who is to own what is made */
-    uid_t heir;
-    gid_t heirs_group;
-    pthread_mutex_t lock;
-    GPtrArray *made_files;
-    GPtrArray *made_directories; /* parents first */
+    GPtrArray *made_directories; /* parents first; under the store's `created_lock` */
+    uid_t owner;                 /* who is to own what is made, or 0 */
+    gid_t owners_group;
 } Directory;
 
 static char *
 full_path(const Directory *self, const char *path)
 {
-    return g_build_filename(self->storage.location, path, NULL);
+    return g_build_filename(self->store.location, path, NULL);
 }
 
 static gboolean
@@ -40,17 +43,16 @@ fail_on(const Directory *self, GError **error, const char *action, const char *p
     return mh_fail_errno(error, number, "cannot %s %s", action, label);
 }
 
-static void
-remember(Directory *self, GPtrArray *list, const char *path)
+static gboolean
+fail_to_create(const char *path, GError **error)
 {
-    MH_LOCK_SCOPE(&self->lock);
-    g_ptr_array_add(list, g_strdup(path));
+    return mh_fail(error, MH_ERROR_USAGE, "cannot create the directory %s: %s", path, g_strerror(errno));
 }
 
 static gboolean
 make_parents(Directory *self, const char *path, GError **error)
 {
-    MH_LOCK_SCOPE(&self->lock);
+    MH_LOCK_SCOPE(&self->store.created_lock);
     for (const char *slash = strchr(path, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
         g_autofree char *parent = g_strndup(path, (gsize)(slash - path));
         if (mkdirat(self->root, parent, S_IRWXU) == 0)
@@ -62,13 +64,9 @@ make_parents(Directory *self, const char *path, GError **error)
 }
 
 static MhSink *
-directory_create(MhStorage *storage, const char *path, GError **error)
+directory_create_file(MhStore *store, const char *path, GError **error)
 {
-    Directory *self = (Directory *)storage;
-    if (!mh_storage_path_is_safe(path)) {
-        mh_fail(error, MH_ERROR_FAILED, "refusing to create the unsafe path %s", path);
-        return NULL;
-    }
+    Directory *self = (Directory *)store;
     const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     int fd = openat(self->root, path, flags, S_IRUSR | S_IWUSR);
     if (fd < 0 && errno == ENOENT) {
@@ -80,22 +78,20 @@ directory_create(MhStorage *storage, const char *path, GError **error)
         fail_on(self, error, "create", path);
         return NULL;
     }
-    remember(self, self->made_files, path);
+    mh_store_note_created(store, path);
     g_autofree char *label = full_path(self, path);
     return mh_file_sink_new(fd, label);
 }
 
 static gboolean
-directory_share(MhStorage *storage, const char *path, const MhStorage *other, const char *other_path, GError **error)
+directory_share_file(MhStore *store, const char *path, const MhStore *other, const char *other_path, GError **error)
 {
-    Directory *self = (Directory *)storage;
-    if (!mh_storage_path_is_safe(path) || !mh_storage_path_is_safe(other_path))
-        return mh_fail(error, MH_ERROR_FAILED, "refusing to link the unsafe path %s", path);
+    Directory *self = (Directory *)store;
     if (!make_parents(self, path, error))
         return FALSE;
     if (linkat(((const Directory *)other)->root, other_path, self->root, path, 0) != 0)
         return fail_on(self, error, "link", path);
-    remember(self, self->made_files, path);
+    mh_store_note_created(store, path);
     return TRUE;
 }
 
@@ -107,8 +103,8 @@ open_beneath(int root, const char *path)
     int fd = root;
     for (char **part = parts; *part != NULL && fd >= 0; part++) {
         int parent = fd;
-        fd =
-            openat(parent, *part, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | (part[1] != NULL ? O_DIRECTORY : 0));
+        int kind = part[1] != NULL ? O_DIRECTORY : 0;
+        fd = openat(parent, *part, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | kind);
         int number = errno;
         if (parent != root)
             close(parent);
@@ -118,13 +114,9 @@ open_beneath(int root, const char *path)
 }
 
 static MhSource *
-directory_open(MhStorage *storage, const char *path, GError **error)
+directory_open_file(MhStore *store, const char *path, GError **error)
 {
-    if (!mh_storage_path_is_safe(path)) {
-        mh_fail(error, MH_ERROR_DAMAGED, "the path is unsafe");
-        return NULL;
-    }
-    int fd = open_beneath(((Directory *)storage)->root, path);
+    int fd = open_beneath(((Directory *)store)->root, path);
     struct stat status;
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
         return mh_file_source_new(fd);
@@ -140,7 +132,7 @@ directory_open(MhStorage *storage, const char *path, GError **error)
     return NULL;
 }
 
-/* A new file system has this at its root. */
+/* A new file system has lost+found at its root. */
 static gboolean
 is_no_entry(const char *name)
 {
@@ -184,92 +176,170 @@ list_tree(const Directory *self, GPtrArray *files, GPtrArray *directories, GErro
 }
 
 static GPtrArray *
-directory_list(MhStorage *storage, GError **error)
+directory_list_files(MhStore *store, GError **error)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) directories = g_ptr_array_new_with_free_func(g_free);
-    return list_tree((Directory *)storage, files, directories, error) ? g_steal_pointer(&files) : NULL;
-}
-
-GPtrArray *
-mh_directory_list_folders(MhStorage *storage, GError **error)
-{
-    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) directories = g_ptr_array_new_with_free_func(g_free);
-    return list_directory((Directory *)storage, ".", files, directories, error) ? g_steal_pointer(&directories) : NULL;
+    return list_tree((Directory *)store, files, directories, error) ? g_steal_pointer(&files) : NULL;
 }
 
 static gboolean
-sync_path(const Directory *self, const char *path, GError **error)
+check_takes_a_dump(const Directory *self, GError **error)
+{
+    const char *path = self->store.location;
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
+    if (!list_directory(self, ".", entries, entries, error))
+        return FALSE;
+    if (entries->len > 0)
+        return mh_fail(error, MH_ERROR_USAGE, "%s is not empty (it holds %s). Name a new or an empty directory", path,
+                       (const char *)entries->pdata[0]);
+    if (faccessat(self->root, ".", W_OK, AT_EACCESS) != 0)
+        return mh_fail(error, MH_ERROR_USAGE, "cannot write to %s: %s", path, g_strerror(errno));
+    return TRUE;
+}
+
+static MhStore *
+directory_enter(MhStore *store, const char *folder, gboolean is_new, GError **error)
+{
+    g_autofree char *path = full_path((Directory *)store, folder);
+    g_autoptr(MhStore) entered = mh_directory_store_new(path);
+    Directory *self = (Directory *)entered;
+    self->made_root = is_new && !g_file_test(path, G_FILE_TEST_EXISTS);
+    if (self->made_root && g_mkdir_with_parents(path, S_IRWXU) != 0) {
+        fail_to_create(path, error);
+        return NULL;
+    }
+    self->root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (self->root < 0) {
+        mh_fail(error, MH_ERROR_USAGE, "cannot open the directory %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    if (is_new && !check_takes_a_dump(self, error))
+        return NULL;
+    /* What root writes in another user's repository must not lock that user's runs out. The lock file shows whose it
+     * is, since the first run has created it. */
+    struct stat lock;
+    if (geteuid() == 0 && fstat(((Directory *)store)->lock_fd, &lock) == 0) {
+        self->owner = lock.st_uid;
+        self->owners_group = lock.st_gid;
+    }
+    return g_steal_pointer(&entered);
+}
+
+static gboolean
+directory_exists(MhStore *store)
+{
+    return g_file_test(store->location, G_FILE_TEST_EXISTS);
+}
+
+/* `path`, or the nearest of its parents that is not plainly absent. A dangling link is in the way, so it counts. */
+static char *
+find_nearest_entry(const char *path)
+{
+    char *nearest = g_strdup(path);
+    struct stat status;
+    while (lstat(nearest, &status) != 0 && errno == ENOENT && strcmp(nearest, ".") != 0) {
+        g_autofree char *absent = nearest;
+        nearest = g_path_get_dirname(absent);
+    }
+    return nearest;
+}
+
+static gboolean
+directory_probe(MhStore *store, const char *folder, guint64 *free_bytes, GError **error)
+{
+    g_autofree char *path = full_path((Directory *)store, folder);
+    g_autofree char *nearest = find_nearest_entry(path);
+    struct statvfs space;
+    /* Some network file systems report no size at all. */
+    gboolean has_size = statvfs(nearest, &space) == 0 && space.f_blocks > 0;
+    *free_bytes = has_size ? (guint64)space.f_bavail * space.f_frsize : MH_SPACE_UNKNOWN;
+
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return faccessat(AT_FDCWD, nearest, W_OK | X_OK, AT_EACCESS) == 0 || fail_to_create(path, error);
+    g_autoptr(MhStore) entered = directory_enter(store, folder, FALSE, error);
+    return entered != NULL && check_takes_a_dump((const Directory *)entered, error);
+}
+
+static GPtrArray *
+directory_list_folders(MhStore *store, GError **error)
+{
+    g_autoptr(MhStore) top = directory_enter(store, NULL, FALSE, error);
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) directories = g_ptr_array_new_with_free_func(g_free);
+    if (top == NULL || !list_directory((Directory *)top, ".", files, directories, error))
+        return NULL;
+    return g_steal_pointer(&directories);
+}
+
+static gboolean
+sync_path(const Directory *self, const char *path, gboolean may_be_gone, GError **error)
 {
     int fd = openat(self->root, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return (errno == ENOENT && may_be_gone) || fail_on(self, error, "sync", path);
     /* Some network file systems have no sync for directories. */
-    gboolean synced = (fd >= 0 ? fsync(fd) == 0 || errno == EINVAL : errno == ENOENT && self->storage.is_consumed) ||
-                      fail_on(self, error, "sync", path);
-    if (fd >= 0)
-        close(fd);
-    return synced;
+    gboolean is_synced = fsync(fd) == 0 || errno == EINVAL || fail_on(self, error, "sync", path);
+    close(fd);
+    return is_synced;
 }
 
-static gboolean
-sync_all(const Directory *self, GError **error)
-{
-    if (self->made_files->len + self->made_directories->len > MOST_SINGLE_SYNCS)
-        return syncfs(self->root) == 0 || fail_on(self, error, "sync", ".");
-
-    const GPtrArray *lists[] = { self->made_files, self->made_directories };
-    for (gsize list = 0; list < G_N_ELEMENTS(lists); list++)
-        for (guint i = 0; i < lists[list]->len; i++)
-            if (!sync_path(self, lists[list]->pdata[i], error))
-                return FALSE;
-    /* The parent holds the new directory's name, but need not be readable. */
-    if (self->made_root)
-        sync_path(self, "..", NULL);
-    return sync_path(self, ".", error);
-}
-
-void
-mh_directory_bequeath(MhStorage *storage, uid_t user, gid_t group)
-{
-    Directory *self = (Directory *)storage;
-    self->has_heir = TRUE;
-    self->heir = user;
-    self->heirs_group = group;
-}
-
-/* From the inside out, so that the heir cannot put a link in the way. A file system that refuses has owners of its own.
- */
+/* It works from the inside out, so that the owner cannot put a link in the way. A file system that refuses decides on
+ * owners by itself. */
 static void
-hand_over(const Directory *self)
+give_to_owner(const Directory *self)
 {
-    const GPtrArray *lists[] = { self->made_files, self->made_directories };
+    const GPtrArray *lists[] = { self->store.created, self->made_directories };
     for (gsize list = 0; list < G_N_ELEMENTS(lists); list++)
-        for (guint i = lists[list]->len; i > 0; i--)
-            if (fchownat(self->root, lists[list]->pdata[i - 1], self->heir, self->heirs_group, AT_SYMLINK_NOFOLLOW) !=
-                0)
+        for (guint i = lists[list]->len; i-- > 0;)
+            if (fchownat(self->root, lists[list]->pdata[i], self->owner, self->owners_group, AT_SYMLINK_NOFOLLOW) != 0)
                 return;
-    if (self->made_root && lchown(self->storage.location, self->heir, self->heirs_group) != 0)
+    if (self->made_root && lchown(self->store.location, self->owner, self->owners_group) != 0)
         return;
 }
 
 static gboolean
-directory_commit(MhStorage *storage, const char *path, const GString *content, GError **error)
+directory_sync(MhStore *store, MhSyncScope scope, GError **error)
 {
-    Directory *self = (Directory *)storage;
-    g_autofree char *draft = g_strconcat(path, MH_DRAFT_SUFFIX, NULL);
-    if (!mh_storage_write(storage, draft, content, error))
-        return FALSE;
-    if (self->has_heir)
-        hand_over(self);
-    if (!sync_all(self, error))
-        return FALSE;
-    if (renameat(self->root, draft, self->root, path) != 0)
-        return fail_on(self, error, "create", path);
-    /* It is durable but for its name. A dump with a sidecar commits twice. */
-    g_ptr_array_set_size(self->made_files, (int)self->made_files->len - 1);
-    remember(self, self->made_files, path);
-    self->committed = sync_path(self, ".", error);
-    return self->committed;
+    const Directory *self = (const Directory *)store;
+    if (scope == MH_SYNC_RENAME)
+        return sync_path(self, ".", FALSE, error);
+    if (self->owner != 0)
+        give_to_owner(self);
+    if (store->created->len + self->made_directories->len > MOST_SINGLE_SYNCS)
+        return syncfs(self->root) == 0 || fail_on(self, error, "sync", ".");
+
+    const GPtrArray *lists[] = { store->created, self->made_directories };
+    for (gsize list = 0; list < G_N_ELEMENTS(lists); list++)
+        for (guint i = 0; i < lists[list]->len; i++)
+            if (!sync_path(self, lists[list]->pdata[i], scope == MH_SYNC_REMAINING_FILES, error))
+                return FALSE;
+    /* The parent holds the new directory's name, but need not be readable. */
+    if (self->made_root)
+        sync_path(self, "..", FALSE, NULL);
+    return sync_path(self, ".", FALSE, error);
+}
+
+static gboolean
+directory_rename(MhStore *store, const char *from, const char *to, GError **error)
+{
+    const Directory *self = (const Directory *)store;
+    return renameat(self->root, from, self->root, to) == 0 || fail_on(self, error, "create", to);
+}
+
+static gboolean
+directory_discard(MhStore *store, const GPtrArray *paths)
+{
+    const Directory *self = (const Directory *)store;
+    gboolean are_gone = TRUE;
+    for (guint i = paths->len; i > 0; i--)
+        are_gone &= unlinkat(self->root, paths->pdata[i - 1], 0) == 0 || errno == ENOENT;
+    /* A directory that is not empty stays. */
+    for (guint i = self->made_directories->len; i > 0; i--)
+        unlinkat(self->root, self->made_directories->pdata[i - 1], AT_REMOVEDIR);
+    if (self->made_root)
+        rmdir(store->location);
+    return are_gone;
 }
 
 static gboolean
@@ -287,140 +357,109 @@ unlink_beneath(const Directory *self, const char *path, int flags)
     return is_gone;
 }
 
-gboolean
-mh_directory_remove(MhStorage *storage, const GPtrArray *paths, GError **error)
+static gboolean
+directory_remove(MhStore *store, const char *folder, const GPtrArray *paths, GError **error)
 {
-    const Directory *self = (const Directory *)storage;
+    g_autoptr(MhStore) entered = directory_enter(store, folder, FALSE, error);
+    const Directory *self = (const Directory *)entered;
+    if (self == NULL)
+        return FALSE;
     for (guint i = 0; i < paths->len; i++)
         if (!unlink_beneath(self, paths->pdata[i], 0))
             return fail_on(self, error, "remove", paths->pdata[i]);
-    return sync_path(self, ".", error);
+    return sync_path(self, ".", FALSE, error);
 }
 
-gboolean
-mh_directory_sweep(MhStorage *storage, GError **error)
+static gboolean
+directory_sweep(MhStore *store, const char *folder, GError **error)
 {
-    const Directory *self = (const Directory *)storage;
+    g_autofree char *path = full_path((Directory *)store, folder);
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR) || g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+        return TRUE;
+    g_autoptr(MhStore) entered = directory_enter(store, folder, FALSE, error);
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) directories = g_ptr_array_new_with_free_func(g_free);
-    if (!list_tree(self, files, directories, error))
+    if (entered == NULL || !list_tree((Directory *)entered, files, directories, error))
         return FALSE;
     /* One that is not empty stays. */
     for (guint i = directories->len - 1; i > 0; i--)
-        unlink_beneath(self, directories->pdata[i], AT_REMOVEDIR);
-    rmdir(storage->location);
+        unlink_beneath((Directory *)entered, directories->pdata[i], AT_REMOVEDIR);
+    rmdir(path);
     return TRUE;
 }
 
-static void
-remove_what_was_made(const Directory *self)
+/* The kernel drops the lock when its process ends, so it needs no lease. */
+static gboolean
+directory_lock(MhStore *store, const char *name, G_GNUC_UNUSED guint lease, GError **error)
 {
-    for (guint i = self->made_files->len; i > 0; i--)
-        unlinkat(self->root, self->made_files->pdata[i - 1], 0);
-    for (guint i = self->made_directories->len; i > 0; i--)
-        unlinkat(self->root, self->made_directories->pdata[i - 1], AT_REMOVEDIR);
-    if (self->made_root)
-        rmdir(self->storage.location);
+    Directory *self = (Directory *)store;
+    if (!directory_exists(store) && g_mkdir_with_parents(store->location, S_IRWXU) != 0)
+        return fail_to_create(store->location, error);
+    self->lock_path = full_path(self, name);
+    self->lock_fd = open(self->lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (self->lock_fd < 0)
+        return mh_fail(error, MH_ERROR_USAGE, "cannot open %s: %s", self->lock_path, g_strerror(errno));
+
+    if (flock(self->lock_fd, LOCK_EX | LOCK_NB) == 0) {
+        /* Only for another run's message. A full disk must not keep retention from making room. */
+        g_autofree char *holder = mh_store_describe_lock_holder();
+        if (ftruncate(self->lock_fd, 0) == 0)
+            dprintf(self->lock_fd, "%s\n", holder);
+        return TRUE;
+    }
+    if (errno != EWOULDBLOCK)
+        return mh_fail_errno(error, errno, "cannot lock %s", self->lock_path);
+    char holder[LONGEST_HOLDER + 1] = "";
+    gboolean is_known = read(self->lock_fd, holder, LONGEST_HOLDER) > 0;
+    return mh_fail(error, MH_ERROR_BUSY, "another run holds %s (%s). Try later", store->location,
+                   is_known ? g_strchomp(holder) : "it has just begun");
+}
+
+static gboolean
+directory_confirm_lock(MhStore *store, GError **error)
+{
+    const Directory *self = (const Directory *)store;
+    struct stat held;
+    struct stat named;
+    return (fstat(self->lock_fd, &held) == 0 && lstat(self->lock_path, &named) == 0 && held.st_ino == named.st_ino &&
+            held.st_dev == named.st_dev) ||
+           mh_fail(error, MH_ERROR_BUSY, "%s was removed while this run held it, so another run may be at work",
+                   self->lock_path);
 }
 
 static void
-directory_free(MhStorage *storage)
+directory_clear(MhStore *store)
 {
-    Directory *self = (Directory *)storage;
-    if (!self->committed)
-        remove_what_was_made(self);
-    close(self->root);
-    pthread_mutex_destroy(&self->lock);
-    g_ptr_array_unref(self->made_files);
+    Directory *self = (Directory *)store;
+    if (self->root >= 0)
+        close(self->root);
+    if (self->lock_fd >= 0)
+        close(self->lock_fd);
     g_ptr_array_unref(self->made_directories);
-    g_free(storage->location);
-    g_free(self);
+    g_free(self->lock_path);
 }
 
-MhStorage *
-mh_directory_new_for_reading(const char *path, GError **error)
+MhStore *
+mh_directory_store_new(const char *path)
 {
-    int root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (root < 0) {
-        mh_fail(error, MH_ERROR_USAGE, "cannot open the directory %s: %s", path, g_strerror(errno));
-        return NULL;
-    }
-    Directory *self = g_new0(Directory, 1);
-    self->storage = (MhStorage){ .location = g_strdup(path),
-                                 .create = directory_create,
-                                 .share = directory_share,
-                                 .open = directory_open,
-                                 .list = directory_list,
-                                 .commit = directory_commit,
-                                 .free = directory_free };
-    self->root = root;
-    pthread_mutex_init(&self->lock, NULL);
-    self->made_files = g_ptr_array_new_with_free_func(g_free);
+    static const MhStore operations = { .exists = directory_exists,
+                                        .probe = directory_probe,
+                                        .list_folders = directory_list_folders,
+                                        .remove = directory_remove,
+                                        .sweep = directory_sweep,
+                                        .lock = directory_lock,
+                                        .confirm_lock = directory_confirm_lock,
+                                        .enter = directory_enter,
+                                        .clear = directory_clear,
+                                        .list_files = directory_list_files,
+                                        .open_file = directory_open_file,
+                                        .create_file = directory_create_file,
+                                        .share_file = directory_share_file,
+                                        .sync = directory_sync,
+                                        .rename = directory_rename,
+                                        .discard = directory_discard };
+    Directory *self = mh_store_alloc(sizeof *self, &operations, path);
+    self->root = self->lock_fd = -1;
     self->made_directories = g_ptr_array_new_with_free_func(g_free);
-    return &self->storage;
-}
-
-static gboolean
-fail_to_create(const char *path, GError **error)
-{
-    return mh_fail(error, MH_ERROR_USAGE, "cannot create the directory %s: %s", path, g_strerror(errno));
-}
-
-static gboolean
-check_takes_a_dump(const Directory *self, GError **error)
-{
-    const char *path = self->storage.location;
-    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
-    if (!list_directory(self, ".", entries, entries, error))
-        return FALSE;
-    if (entries->len > 0)
-        return mh_fail(error, MH_ERROR_USAGE, "%s is not empty (it holds %s). Name a new or an empty directory", path,
-                       (const char *)entries->pdata[0]);
-    if (faccessat(self->root, ".", W_OK, AT_EACCESS) != 0)
-        return mh_fail(error, MH_ERROR_USAGE, "cannot write to %s: %s", path, g_strerror(errno));
-    return TRUE;
-}
-
-MhStorage *
-mh_directory_new_for_writing(const char *path, GError **error)
-{
-    gboolean is_new = !g_file_test(path, G_FILE_TEST_EXISTS);
-    if (is_new && g_mkdir_with_parents(path, S_IRWXU) != 0) {
-        fail_to_create(path, error);
-        return NULL;
-    }
-    g_autoptr(MhStorage) storage = mh_directory_new_for_reading(path, error);
-    if (storage == NULL)
-        return NULL;
-    Directory *self = (Directory *)storage;
-    self->made_root = is_new;
-    return check_takes_a_dump(self, error) ? g_steal_pointer(&storage) : NULL;
-}
-
-/* `path`, or the nearest of its parents that is not plainly absent. A dangling link is in the way, so it counts. */
-static char *
-find_nearest_entry(const char *path)
-{
-    char *nearest = g_strdup(path);
-    struct stat status;
-    while (lstat(nearest, &status) != 0 && errno == ENOENT && strcmp(nearest, ".") != 0) {
-        g_autofree char *absent = nearest;
-        nearest = g_path_get_dirname(absent);
-    }
-    return nearest;
-}
-
-gboolean
-mh_directory_probe(const char *path, guint64 *free_bytes, GError **error)
-{
-    g_autofree char *nearest = find_nearest_entry(path);
-    struct statvfs space;
-    /* Some network file systems report no size at all. */
-    if (statvfs(nearest, &space) == 0 && space.f_blocks > 0)
-        *free_bytes = (guint64)space.f_bavail * space.f_frsize;
-
-    if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        return faccessat(AT_FDCWD, nearest, W_OK | X_OK, AT_EACCESS) == 0 || fail_to_create(path, error);
-    g_autoptr(MhStorage) storage = mh_directory_new_for_reading(path, error);
-    return storage != NULL && check_takes_a_dump((const Directory *)storage, error);
+    return &self->store;
 }

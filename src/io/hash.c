@@ -1,8 +1,8 @@
-/* SHA-256 of the bytes that pass. */
+#include "myhaul/io/hash.h"
+
 #include <openssl/evp.h>
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/io/stream.h"
 
 typedef struct {
     EVP_MD_CTX *context;
@@ -13,7 +13,8 @@ static Hash
 hash_start(void)
 {
     EVP_MD_CTX *context = EVP_MD_CTX_new();
-    return (Hash){ context, context != NULL && EVP_DigestInit_ex(context, EVP_sha256(), NULL) == 1 };
+    gboolean healthy = context != NULL && EVP_DigestInit_ex(context, EVP_sha256(), NULL) == 1;
+    return (Hash){ .context = context, .healthy = healthy };
 }
 
 static void
@@ -64,7 +65,9 @@ static gboolean
 sink_finish(MhSink *sink, GError **error)
 {
     HashSink *self = (HashSink *)sink;
-    return hash_end(&self->hash, self->sum->sha256, error) && self->next->finish(self->next, error);
+    if (!hash_end(&self->hash, self->sum->sha256, error))
+        return FALSE;
+    return self->next->finish(self->next, error);
 }
 
 static void
@@ -81,7 +84,10 @@ mh_hash_sink_new(MhSink *next, MhFileSum *sum)
 {
     HashSink *self = g_new(HashSink, 1);
     *sum = (MhFileSum){ 0 };
-    *self = (HashSink){ { sink_write, sink_finish, sink_free }, next, sum, hash_start() };
+    *self = (HashSink){ .sink = { .write = sink_write, .finish = sink_finish, .free = sink_free },
+                        .next = next,
+                        .sum = sum,
+                        .hash = hash_start() };
     return &self->sink;
 }
 
@@ -125,6 +131,9 @@ MhSource *
 mh_hash_source_new(MhSource *next, const char *sha256)
 {
     HashSource *self = g_new(HashSource, 1);
-    *self = (HashSource){ { source_read, source_free }, next, g_strdup(sha256), hash_start(), "" };
+    *self = (HashSource){ .source = { .read = source_read, .free = source_free },
+                          .next = next,
+                          .expected = g_strdup(sha256),
+                          .hash = hash_start() };
     return &self->source;
 }

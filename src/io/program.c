@@ -1,4 +1,5 @@
-/* Filters that pass their bytes through another program. */
+#include "myhaul/io/program.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -6,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "drivers.h"
+#include "myhaul/base/cancel.h"
 
 #define BLOCK_SIZE ((gsize)64 * 1024)
 #define CANCEL_POLL_MS 100
@@ -22,7 +23,7 @@ typedef struct {
 } Child;
 
 void
-mh_child_free_signals(G_GNUC_UNUSED gpointer data)
+mh_reset_child_signals(G_GNUC_UNUSED gpointer data)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -36,7 +37,7 @@ child_start(Child *self, const MhProgram *program, GError **error)
     self->program = program;
     self->in = self->out = -1;
     if (!g_spawn_async_with_pipes(NULL, program->words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-                                  mh_child_free_signals, NULL, &self->pid, &self->in, &self->out, NULL, error))
+                                  mh_reset_child_signals, NULL, &self->pid, &self->in, &self->out, NULL, error))
         return FALSE;
     fcntl(self->in, F_SETFL, O_NONBLOCK);
     return TRUE;
@@ -73,7 +74,8 @@ child_check_end(Child *self, GError **error)
 static gssize
 child_exchange(Child *self, char *buffer, gsize size, GError **error)
 {
-    struct pollfd ends[] = { { self->out, POLLIN, 0 }, { self->pending_length > 0 ? self->in : -1, POLLOUT, 0 } };
+    struct pollfd ends[] = { { .fd = self->out, .events = POLLIN },
+                             { .fd = self->pending_length > 0 ? self->in : -1, .events = POLLOUT } };
     while (poll(ends, G_N_ELEMENTS(ends), CANCEL_POLL_MS) <= 0)
         if (g_cancellable_set_error_if_cancelled(self->program->cancellable, error))
             return -1;
@@ -82,8 +84,8 @@ child_exchange(Child *self, char *buffer, gsize size, GError **error)
         self->pending += written;
         self->pending_length -= (gsize)written;
     }
-    gboolean is_deaf = written < 0 && errno == EPIPE;
-    gssize length = ends[0].revents != 0 || is_deaf ? read(self->out, buffer, size) : -1;
+    gboolean has_closed_input = written < 0 && errno == EPIPE;
+    gssize length = ends[0].revents != 0 || has_closed_input ? read(self->out, buffer, size) : -1;
     if (length == 0 && !child_check_end(self, error))
         return -1;
     return MAX(length, 0);
@@ -108,7 +110,9 @@ static gboolean
 pass_output(ProgramSink *self, GError **error)
 {
     gssize length = child_exchange(&self->child, self->child.block, BLOCK_SIZE, error);
-    return length == 0 || (length > 0 && self->next->write(self->next, self->child.block, (gsize)length, error));
+    if (length <= 0)
+        return length == 0;
+    return self->next->write(self->next, self->child.block, (gsize)length, error);
 }
 
 static gboolean
@@ -147,7 +151,7 @@ MhSink *
 mh_program_sink_new(MhSink *next, const MhProgram *program, GError **error)
 {
     ProgramSink *self = g_new0(ProgramSink, 1);
-    self->sink = (MhSink){ sink_write, sink_finish, sink_free };
+    self->sink = (MhSink){ .write = sink_write, .finish = sink_finish, .free = sink_free };
     self->next = next;
     if (child_start(&self->child, program, error))
         return &self->sink;
@@ -195,7 +199,7 @@ MhSource *
 mh_program_source_new(MhSource *next, const MhProgram *program, GError **error)
 {
     ProgramSource *self = g_new0(ProgramSource, 1);
-    self->source = (MhSource){ source_read, source_free };
+    self->source = (MhSource){ .read = source_read, .free = source_free };
     self->next = next;
     if (child_start(&self->child, program, error))
         return &self->source;

@@ -25,8 +25,9 @@ mh_storage_has(MhStorage *self, const char *path, gboolean *has, GError **error)
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhSource) file = self->open(self, path, &failure);
     *has = file != NULL;
-    return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) || mh_propagate(&failure, error) ||
-           mh_storage_fail_in(self, path, error);
+    if (!mh_propagate_unless(&failure, MH_ERROR, MH_ERROR_DAMAGED, error))
+        return mh_storage_fail_in(self, path, error);
+    return TRUE;
 }
 
 GString *
@@ -34,14 +35,18 @@ mh_storage_read(MhStorage *self, const char *path, gsize limit, GError **error)
 {
     g_autoptr(MhSource) file = self->open(self, path, error);
     g_autoptr(GString) content = g_string_new(NULL);
-    return file != NULL && mh_source_drain(file, content, limit, NULL, error) ? g_steal_pointer(&content) : NULL;
+    if (file == NULL || !mh_source_drain(file, content, limit, NULL, error))
+        return NULL;
+    return g_steal_pointer(&content);
 }
 
 gboolean
 mh_storage_write(MhStorage *self, const char *path, const GString *content, GError **error)
 {
     g_autoptr(MhSink) file = self->create(self, path, error);
-    return file != NULL && file->write(file, content->str, content->len, error) && file->finish(file, error);
+    if (file == NULL || !file->write(file, content->str, content->len, error))
+        return FALSE;
+    return file->finish(file, error);
 }
 
 gboolean

@@ -1,32 +1,193 @@
-#include "drivers.h"
+/* A folder of any store as the storage of one dump, under the commit rule:
+ *
+ * 1. The last file, which is the manifest, appears only when all the others are durable, and it appears whole.
+ * 2. Unless a commit has succeeded, freeing the storage removes the files that it has created, and no others.
+ * 3. A commit that has failed may yet have left its file. That goes first, and if it cannot go, all files stay. So a
+ *    folder that has a manifest has all its files, wherever the process is killed. */
+#include "myhaul/io/store.h"
 
 #include <unistd.h>
 
+#include "myhaul/base/bytes.h"
+#include "myhaul/base/mutex.h"
 #include "myhaul/base/text.h"
 
-MhStore *
-mh_store_new(const char *location, const MhStoreOptions *options, GError **error)
+gpointer
+mh_store_alloc(gsize size, const MhStore *operations, const char *location)
 {
-    if (g_str_has_prefix(location, MH_S3_SCHEME))
-        return mh_s3_store_new(location, options, error);
-    /* Taking such a location for a directory would put a backup where nobody looks for it. */
-    if (strcmp(location, "-") != 0 && strstr(location, "://") == NULL && *location != '\0' &&
-        g_ascii_strncasecmp(location, "s3:", strlen("s3:")) != 0)
-        return mh_directory_store_new(location);
-    mh_fail(error, MH_ERROR_USAGE,
-            "'%s' is not supported as the place of a dump: name a directory, or s3://BUCKET/PREFIX", location);
-    return NULL;
+    MhStore *self = memcpy(g_malloc0(size), operations, sizeof *operations);
+    self->location = g_strdup(location);
+    self->created = g_ptr_array_new_with_free_func(g_free);
+    pthread_mutex_init(&self->created_lock, NULL);
+    return self;
 }
 
 void
 mh_store_free(MhStore *self)
 {
-    self->free(self);
+    self->clear(self);
+    pthread_mutex_destroy(&self->created_lock);
+    g_ptr_array_unref(self->created);
+    g_free(self->location);
+    g_free(self);
+}
+
+void
+mh_store_note_created(MhStore *self, const char *path)
+{
+    MH_LOCK_SCOPE(&self->created_lock);
+    g_ptr_array_add(self->created, g_strdup(path));
 }
 
 char *
-mh_lock_holder_describe(void)
+mh_store_describe_lock_holder(void)
 {
     g_autofree char *now = mh_text_time_now();
     return g_strdup_printf("process %d on %s, since %s", (int)getpid(), g_get_host_name(), now);
+}
+
+typedef struct {
+    MhStorage storage;
+    MhStore *folder;
+    gboolean is_committed;
+    char *last_path; /* set once the last file may have appeared */
+} Storage;
+
+static MhStore *
+folder_of(const MhStorage *storage)
+{
+    return ((const Storage *)storage)->folder;
+}
+
+static MhSink *
+storage_create(MhStorage *storage, const char *path, GError **error)
+{
+    if (mh_storage_path_is_safe(path))
+        return folder_of(storage)->create_file(folder_of(storage), path, error);
+    mh_fail(error, MH_ERROR_FAILED, "refusing to create the unsafe path %s", path);
+    return NULL;
+}
+
+static gboolean
+storage_share(MhStorage *storage, const char *path, const MhStorage *other, const char *other_path, GError **error)
+{
+    if (!mh_storage_path_is_safe(path) || !mh_storage_path_is_safe(other_path))
+        return mh_fail(error, MH_ERROR_FAILED, "refusing to link the unsafe path %s", path);
+    return folder_of(storage)->share_file(folder_of(storage), path, folder_of(other), other_path, error);
+}
+
+static MhSource *
+storage_open(MhStorage *storage, const char *path, GError **error)
+{
+    if (mh_storage_path_is_safe(path))
+        return folder_of(storage)->open_file(folder_of(storage), path, error);
+    mh_fail(error, MH_ERROR_DAMAGED, "the path is unsafe");
+    return NULL;
+}
+
+static GPtrArray *
+storage_list(MhStorage *storage, GError **error)
+{
+    return folder_of(storage)->list_files(folder_of(storage), error);
+}
+
+/* A dump with a sidecar commits twice. */
+static gboolean
+storage_commit(MhStorage *storage, const char *path, const GString *content, GError **error)
+{
+    Storage *self = (Storage *)storage;
+    MhStore *folder = self->folder;
+    gboolean renames = folder->rename != NULL;
+    g_autofree char *partial = g_strconcat(path, MH_PARTIAL_SUFFIX, NULL);
+    if (renames && !mh_storage_write(storage, partial, content, error))
+        return FALSE;
+    if (!folder->sync(folder, storage->is_consumed ? MH_SYNC_REMAINING_FILES : MH_SYNC_FILES, error))
+        return FALSE;
+    if (renames && !folder->rename(folder, partial, path, error))
+        return FALSE;
+
+    g_free(self->last_path);
+    self->last_path = g_strdup(path);
+    if (renames) {
+        g_ptr_array_remove_index(folder->created, folder->created->len - 1);
+        mh_store_note_created(folder, path);
+        self->is_committed = folder->sync(folder, MH_SYNC_RENAME, error);
+    } else {
+        self->is_committed = folder->put(folder, path, content, FALSE, error);
+    }
+    return self->is_committed;
+}
+
+static gboolean
+discard_one(MhStore *folder, const char *path)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_ptr_array_add(paths, (gpointer)path);
+    return folder->discard(folder, paths);
+}
+
+static void
+roll_back(const Storage *self)
+{
+    MhStore *folder = self->folder;
+    gboolean may_have_last = self->last_path != NULL && mh_strings_contain(folder->created, self->last_path);
+    if (may_have_last && !discard_one(folder, self->last_path))
+        return;
+    folder->discard(folder, folder->created);
+}
+
+static void
+storage_free(MhStorage *storage)
+{
+    Storage *self = (Storage *)storage;
+    if (!self->is_committed && self->folder->discard != NULL)
+        roll_back(self);
+    mh_store_free(self->folder);
+    g_free(self->last_path);
+    g_free(self);
+}
+
+/* Takes over `folder`, and returns NULL if that is NULL. */
+static MhStorage *
+storage_new(MhStore *folder)
+{
+    if (folder == NULL)
+        return NULL;
+    Storage *self = g_new0(Storage, 1);
+    self->storage = (MhStorage){ .location = folder->location,
+                                 .transfers = folder->transfers,
+                                 .create = storage_create,
+                                 .share = storage_share,
+                                 .open = storage_open,
+                                 .list = storage_list,
+                                 .commit = storage_commit,
+                                 .free = storage_free };
+    self->folder = folder;
+    return &self->storage;
+}
+
+MhStorage *
+mh_store_open(MhStore *self, const char *folder, GError **error)
+{
+    return storage_new(self->enter(self, folder, FALSE, error));
+}
+
+MhStorage *
+mh_store_create(MhStore *self, const char *folder, GError **error)
+{
+    return storage_new(self->enter(self, folder, TRUE, error));
+}
+
+gboolean
+mh_store_replace(MhStore *self, const char *name, const GString *content, GError **error)
+{
+    g_autoptr(MhStorage) top = mh_store_open(self, NULL, error);
+    if (top == NULL)
+        return FALSE;
+    if (self->rename == NULL)
+        return self->put(folder_of(top), name, content, TRUE, error);
+    /* A run that was killed here may have left its partial file. */
+    g_autofree char *partial = g_strconcat(name, MH_PARTIAL_SUFFIX, NULL);
+    discard_one(folder_of(top), partial);
+    return storage_commit(top, name, content, error);
 }

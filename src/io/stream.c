@@ -7,22 +7,29 @@
 gboolean
 mh_sink_drain(MhSink *self, GString *text, GCancellable *cancellable, GError **error)
 {
-    gboolean written =
-        !g_cancellable_set_error_if_cancelled(cancellable, error) && self->write(self, text->str, text->len, error);
+    if (g_cancellable_set_error_if_cancelled(cancellable, error))
+        return FALSE;
+    gboolean is_written = self->write(self, text->str, text->len, error);
     g_string_truncate(text, 0);
-    return written;
+    return is_written;
 }
 
 void
 mh_sink_free(MhSink *self)
 {
-    self->free(self);
+    if (self->free != NULL)
+        self->free(self);
+    else
+        g_free(self);
 }
 
 void
 mh_source_free(MhSource *self)
 {
-    self->free(self);
+    if (self->free != NULL)
+        self->free(self);
+    else
+        g_free(self);
 }
 
 typedef struct {
@@ -43,17 +50,11 @@ memory_finish(G_GNUC_UNUSED MhSink *sink, G_GNUC_UNUSED GError **error)
     return TRUE;
 }
 
-static void
-memory_sink_free(MhSink *sink)
-{
-    g_free(sink);
-}
-
 MhSink *
 mh_memory_sink_new(GString *buffer)
 {
     MemorySink *self = g_new(MemorySink, 1);
-    *self = (MemorySink){ { memory_write, memory_finish, memory_sink_free }, buffer };
+    *self = (MemorySink){ .sink = { .write = memory_write, .finish = memory_finish }, .buffer = buffer };
     return &self->sink;
 }
 
@@ -76,31 +77,28 @@ memory_read(MhSource *source, void *buffer, gsize size, G_GNUC_UNUSED GError **e
     return (gssize)length;
 }
 
-static void
-memory_source_free(MhSource *source)
-{
-    g_free(source);
-}
-
 MhSource *
 mh_memory_source_new(const void *data, gsize length)
 {
     MemorySource *self = g_new(MemorySource, 1);
-    *self = (MemorySource){ { memory_read, memory_source_free }, data, length };
+    *self = (MemorySource){ .source.read = memory_read, .data = data, .left = length };
     return &self->source;
 }
 
+/* A filter that leaves the bytes as they are. */
 typedef struct {
     MhSource source;
     MhSource *next;
-    guint64 size;
-    guint64 seen;
-} SizedSource;
+    guint64 size;     /* that a sized source must have */
+    guint64 seen;     /* of that size */
+    guint64 *count;   /* of a counting source */
+    GString *pending; /* what mh_source_peek() has read ahead */
+} PassingSource;
 
 static gssize
 sized_read(MhSource *source, void *buffer, gsize size, GError **error)
 {
-    SizedSource *self = (SizedSource *)source;
+    PassingSource *self = (PassingSource *)source;
     gssize length = self->next->read(self->next, buffer, size, error);
     if (length < 0)
         return -1;
@@ -116,26 +114,20 @@ sized_read(MhSource *source, void *buffer, gsize size, GError **error)
 }
 
 static void
-sized_free(MhSource *source)
+passing_free(MhSource *source)
 {
-    mh_source_free(((SizedSource *)source)->next);
-    g_free(source);
+    PassingSource *self = (PassingSource *)source;
+    g_clear_pointer(&self->pending, mh_string_free);
+    mh_source_free(self->next);
+    g_free(self);
 }
 
 MhSource *
 mh_sized_source_new(MhSource *next, guint64 size)
 {
-    SizedSource *self = g_new(SizedSource, 1);
-    *self = (SizedSource){ { sized_read, sized_free }, next, size, 0 };
-    return &self->source;
+    const PassingSource self = { .source = { .read = sized_read, .free = passing_free }, .next = next, .size = size };
+    return g_memdup2(&self, sizeof self);
 }
-
-typedef struct {
-    MhSource source;
-    MhSource *next;
-    guint64 *count;   /* or NULL */
-    GString *pending; /* read ahead, or NULL */
-} PassingSource;
 
 static gssize
 passing_read(MhSource *source, void *buffer, gsize size, GError **error)
@@ -153,19 +145,13 @@ passing_read(MhSource *source, void *buffer, gsize size, GError **error)
     return length;
 }
 
-static void
-passing_free(MhSource *source)
-{
-    PassingSource *self = (PassingSource *)source;
-    g_clear_pointer(&self->pending, mh_string_free);
-    mh_source_free(self->next);
-    g_free(self);
-}
-
 MhSource *
 mh_counting_source_new(MhSource *next, guint64 *count)
 {
-    return g_memdup2(&(PassingSource){ { passing_read, passing_free }, next, count, NULL }, sizeof(PassingSource));
+    const PassingSource self = { .source = { .read = passing_read, .free = passing_free },
+                                 .next = next,
+                                 .count = count };
+    return g_memdup2(&self, sizeof self);
 }
 
 MhSource *
@@ -181,9 +167,9 @@ mh_source_peek(MhSource *next, GString *start, gsize length, GError **error)
         }
         mh_string_advance(start, room + added);
     }
-    const PassingSource self = {
-        { passing_read, passing_free }, next, NULL, g_string_new_len(start->str, (gssize)start->len)
-    };
+    const PassingSource self = { .source = { .read = passing_read, .free = passing_free },
+                                 .next = next,
+                                 .pending = g_string_new_len(start->str, (gssize)start->len) };
     return g_memdup2(&self, sizeof self);
 }
 
@@ -203,64 +189,4 @@ mh_source_drain(MhSource *self, GString *into, guint64 limit, GCancellable *canc
             g_string_append_len(into, block, length);
     }
     return FALSE;
-}
-
-static gboolean
-window_make_room(MhWindow *self, GError **error)
-{
-    gsize held = self->end - self->start;
-    if (held > self->limit)
-        return mh_fail(error, MH_ERROR_DAMAGED, "a line or row is longer than the limit of %zu bytes", self->limit);
-    if (self->start > 0)
-        memmove(self->buffer, self->buffer + self->start, held);
-    self->start = 0;
-    self->end = held;
-    if (self->capacity - held >= BLOCK_SIZE / 2)
-        return TRUE;
-
-    gsize capacity = held + MIN(MAX(held, BLOCK_SIZE), self->limit - held + BLOCK_SIZE);
-    char *buffer = g_try_realloc(self->buffer, capacity);
-    if (buffer == NULL)
-        return mh_fail(error, MH_ERROR_FAILED, "out of memory for a row of more than %zu bytes", held);
-    self->buffer = buffer;
-    self->capacity = capacity;
-    return TRUE;
-}
-
-gssize
-mh_window_fill(MhWindow *self, GError **error)
-{
-    if (!window_make_room(self, error))
-        return -1;
-    gssize length = self->source->read(self->source, self->buffer + self->end, self->capacity - self->end, error);
-    if (length > 0)
-        self->end += (gsize)length;
-    return length;
-}
-
-gboolean
-mh_window_next_line(MhWindow *self, char **line, gsize *length, GError **error)
-{
-    for (gsize searched = 0;;) {
-        gsize held = self->end - self->start;
-        char *end = held > searched ? memchr(self->buffer + self->start + searched, '\n', held - searched) : NULL;
-        if (end != NULL) {
-            *end = '\0';
-            *line = self->buffer + self->start;
-            *length = (gsize)(end - *line);
-            self->start += *length + 1;
-            return TRUE;
-        }
-        searched = held;
-        gssize added = mh_window_fill(self, error);
-        *line = NULL;
-        if (added <= 0)
-            return added == 0 && (held == 0 || mh_fail(error, MH_ERROR_DAMAGED, "its last line is cut short"));
-    }
-}
-
-void
-mh_window_clear(MhWindow *self)
-{
-    g_clear_pointer(&self->buffer, g_free);
 }

@@ -160,8 +160,11 @@ parse_records(MhTarMember *self, GString *records, gboolean *has_size)
             replace_text(&self->original, value + 1);
         else if (g_str_has_prefix(key, " comment="))
             replace_text(&self->comment, value + 1);
-        else if (g_str_has_prefix(key, " size=") &&
-                 !(*has_size = g_ascii_string_to_unsigned(value + 1, 10, 0, LARGEST_MEMBER, &self->size, NULL)))
+        else if (!g_str_has_prefix(key, " size="))
+            continue;
+        else if (g_ascii_string_to_unsigned(value + 1, 10, 0, LARGEST_MEMBER, &self->size, NULL))
+            *has_size = TRUE;
+        else
             return FALSE;
     }
     return TRUE;
@@ -173,9 +176,11 @@ read_extension(MhTarMember *self, MhSource *in, char type, guint64 size, gboolea
     if (size > LONGEST_EXTENSION)
         return fail_malformed(error);
     g_autoptr(GString) text = mh_tar_read_content(in, size, error);
-    if (text != NULL && (type == 'L' || type == 'K'))
+    if (text == NULL)
+        return FALSE;
+    if (type == 'L' || type == 'K')
         replace_text(type == 'L' ? &self->path : &self->original, text->str);
-    return text != NULL && (type != 'x' || parse_records(self, text, has_size) || fail_malformed(error));
+    return type != 'x' || parse_records(self, text, has_size) || fail_malformed(error);
 }
 
 static void
@@ -237,7 +242,7 @@ mh_tar_member_clear(MhTarMember *self)
     *self = (MhTarMember){ 0 };
 }
 
-/* A member's name is padded with NUL, and text that has any has long begun by then. */
+/* A member's name is padded with NUL. An SQL script may hold NUL too, but not within its first few bytes. */
 gboolean
 mh_tar_may_begin(const char *start, gsize length)
 {

@@ -1,10 +1,10 @@
-/* A saved tar file, as a store to read from. Its files are read where they lie. */
+/* The storage driver for a saved tar file, which can only be read. Its files are read where they lie. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "drivers.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/io/store.h"
 #include "myhaul/io/tar.h"
 
 typedef struct {
@@ -26,12 +26,6 @@ index_clear(gpointer data)
     g_hash_table_unref(index->extents);
 }
 
-static void
-index_unref(Index *index)
-{
-    mh_box_release(index, index_clear);
-}
-
 typedef struct {
     MhSource source;
     int fd;
@@ -47,14 +41,8 @@ slice_read(MhSource *source, void *buffer, gsize size, GError **error)
         mh_fail_errno(error, errno, "cannot read it");
         return -1;
     }
-    self->left = (Extent){ self->left.offset + (guint64)length, self->left.size - (guint64)length };
+    self->left = (Extent){ .offset = self->left.offset + (guint64)length, .size = self->left.size - (guint64)length };
     return length;
-}
-
-static void
-slice_free(MhSource *source)
-{
-    g_free(source);
 }
 
 static gboolean
@@ -70,12 +58,12 @@ check_rest_is_padding(MhSource *rest, GError **error)
 static gboolean
 read_index(Index *index, GError **error)
 {
-    Slice file = { { slice_read, NULL }, index->fd, { 0, G_MAXINT64 } };
+    Slice file = { .source.read = slice_read, .fd = index->fd, .left.size = G_MAXINT64 };
     g_auto(MhTarMember) member = { 0 };
     while (mh_tar_read_header(&member, &file.source, error)) {
         if (member.path == NULL)
             return check_rest_is_padding(&file.source, error);
-        const Extent own = { file.left.offset, member.size };
+        const Extent own = { .offset = file.left.offset, .size = member.size };
         const Extent *extent = member.is_file            ? &own
                                : member.original != NULL ? g_hash_table_lookup(index->extents, member.original)
                                                          : NULL;
@@ -99,82 +87,40 @@ find_common_prefix(GHashTable *extents)
 }
 
 typedef struct {
-    MhStorage storage;
+    MhStore store;
     Index *index;
     char *prefix;
-} Storage;
+} Tar;
 
 static MhSource *
-storage_open(MhStorage *storage, const char *path, GError **error)
+tar_open_file(MhStore *store, const char *path, GError **error)
 {
-    const Storage *self = (const Storage *)storage;
+    const Tar *self = (const Tar *)store;
     g_autofree char *member = g_strconcat(self->prefix, path, NULL);
     const Extent *extent = g_hash_table_lookup(self->index->extents, member);
     if (extent == NULL) {
         mh_fail(error, MH_ERROR_DAMAGED, "it is missing");
         return NULL;
     }
-    return g_memdup2(&(Slice){ { slice_read, slice_free }, self->index->fd, *extent }, sizeof(Slice));
+    return g_memdup2(&(Slice){ .source.read = slice_read, .fd = self->index->fd, .left = *extent }, sizeof(Slice));
 }
 
 static GPtrArray *
-list_under(const Index *index, const char *prefix)
+tar_list_files(MhStore *store, G_GNUC_UNUSED GError **error)
 {
+    const Tar *self = (const Tar *)store;
     GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
-    g_autofree const char **paths = (const char **)g_hash_table_get_keys_as_array(index->extents, NULL);
+    g_autofree const char **paths = (const char **)g_hash_table_get_keys_as_array(self->index->extents, NULL);
     for (const char **path = paths; *path != NULL; path++)
-        if (g_str_has_prefix(*path, prefix))
-            g_ptr_array_add(found, g_strdup(*path + strlen(prefix)));
+        if (g_str_has_prefix(*path, self->prefix))
+            g_ptr_array_add(found, g_strdup(*path + strlen(self->prefix)));
     return found;
 }
 
 static GPtrArray *
-storage_list(MhStorage *storage, G_GNUC_UNUSED GError **error)
+tar_list_folders(MhStore *store, GError **error)
 {
-    return list_under(((const Storage *)storage)->index, ((const Storage *)storage)->prefix);
-}
-
-static void
-storage_free(MhStorage *storage)
-{
-    Storage *self = (Storage *)storage;
-    index_unref(self->index);
-    g_free(self->prefix);
-    g_free(storage->location);
-    g_free(self);
-}
-
-typedef struct {
-    MhStore store;
-    Index *index;
-    char *prefix;
-} Store;
-
-static MhStorage *
-store_open(MhStore *store, const char *folder, G_GNUC_UNUSED GError **error)
-{
-    const Store *self = (const Store *)store;
-    Storage *storage = g_new(Storage, 1);
-    *storage = (Storage){ { .location = g_build_filename(store->location, folder, NULL),
-                            .open = storage_open,
-                            .list = storage_list,
-                            .free = storage_free },
-                          g_atomic_rc_box_acquire(self->index),
-                          folder != NULL ? g_strconcat(self->prefix, folder, "/", NULL) : g_strdup(self->prefix) };
-    return &storage->storage;
-}
-
-static gboolean
-store_exists(G_GNUC_UNUSED MhStore *store)
-{
-    return TRUE;
-}
-
-static GPtrArray *
-store_list_folders(MhStore *store, G_GNUC_UNUSED GError **error)
-{
-    const Store *self = (const Store *)store;
-    g_autoptr(GPtrArray) paths = list_under(self->index, self->prefix);
+    g_autoptr(GPtrArray) paths = tar_list_files(store, error);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < paths->len; i++)
@@ -183,33 +129,48 @@ store_list_folders(MhStore *store, G_GNUC_UNUSED GError **error)
     return folders;
 }
 
-static void
-store_free(MhStore *store)
+static gboolean
+tar_exists(G_GNUC_UNUSED MhStore *store)
 {
-    Store *self = (Store *)store;
-    index_unref(self->index);
-    g_free(self->prefix);
-    g_free(store->location);
-    g_free(self);
+    return TRUE;
+}
+
+static MhStore *
+tar_enter(MhStore *store, const char *folder, G_GNUC_UNUSED gboolean is_new, G_GNUC_UNUSED GError **error)
+{
+    const Tar *parent = (const Tar *)store;
+    g_autofree char *location = g_build_filename(store->location, folder, NULL);
+    Tar *self = mh_store_alloc(sizeof *self, store, location);
+    self->index = g_atomic_rc_box_acquire(parent->index);
+    self->prefix = folder != NULL ? g_strconcat(parent->prefix, folder, "/", NULL) : g_strdup(parent->prefix);
+    return &self->store;
+}
+
+static void
+tar_clear(MhStore *store)
+{
+    mh_box_release(((Tar *)store)->index, index_clear);
+    g_free(((Tar *)store)->prefix);
 }
 
 MhStore *
 mh_tar_store_new(const char *path, GError **error)
 {
+    static const MhStore operations = { .exists = tar_exists,
+                                        .list_folders = tar_list_folders,
+                                        .enter = tar_enter,
+                                        .clear = tar_clear,
+                                        .list_files = tar_list_files,
+                                        .open_file = tar_open_file };
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         mh_fail(error, MH_ERROR_USAGE, "cannot open %s: %s", path, g_strerror(errno));
         return NULL;
     }
-    Store *self = g_new0(Store, 1);
-    self->store = (MhStore){ .location = g_strdup(path),
-                             .open = store_open,
-                             .exists = store_exists,
-                             .list_folders = store_list_folders,
-                             .free = store_free };
+    g_autoptr(MhStore) store = mh_store_alloc(sizeof(Tar), &operations, path);
+    Tar *self = (Tar *)store;
     self->index = g_atomic_rc_box_new(Index);
-    *self->index = (Index){ fd, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
-    g_autoptr(MhStore) store = &self->store;
+    *self->index = (Index){ .fd = fd, .extents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
     if (!read_index(self->index, error)) {
         mh_fail_while(error, "the file %s, read as a tar archive", path);
         return NULL;

@@ -98,7 +98,7 @@ mh_chunk_check_file(MhStorage *storage, const MhChunk *chunk, GCancellable *canc
 MhStorage *
 mh_chunk_fetch(MhStorage *storage, const MhChunk *chunk, GCancellable *cancellable, GError **error)
 {
-    g_autoptr(MhStorage) held = mh_storage_hold_file(storage, chunk->file, chunk->file_size, error);
+    g_autoptr(MhStorage) held = mh_storage_cache_file(storage, chunk->file, chunk->file_size, error);
     if (held == NULL)
         return NULL;
     return mh_chunk_check_file(held, chunk, cancellable, error) ? g_steal_pointer(&held) : NULL;

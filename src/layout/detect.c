@@ -1,5 +1,6 @@
 #include "myhaul/layout/detect.h"
 
+#include "myhaul/io/compress.h"
 #include "myhaul/io/tar.h"
 #include "myhaul/layout/mydumper.h"
 

@@ -1,5 +1,6 @@
 #include "load_lock.h"
 
+#include "myhaul/base/cancel.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 

@@ -30,9 +30,9 @@ choose_backup(const MhRepository *repository, const char *before_text, MhLog *lo
                 ((const MhBackup *)backups->pdata[0])->manifest.time);
     } else {
         mh_log(log, MH_LOG_INFO, "using the backup %s, with the data of %s", backup->name, backup->manifest.time);
-        if (backup->manifest.lesser != NULL)
+        if (backup->manifest.shrunken != NULL)
             mh_log(log, MH_LOG_WARNING, "the backup %s %s. --before takes an older one", backup->name,
-                   backup->manifest.lesser);
+                   backup->manifest.shrunken);
         if (mh_time_is_ahead(backup->time))
             mh_log(log, MH_LOG_WARNING, "the backup %s is dated ahead of this host's clock, and may not be the newest",
                    backup->name);
@@ -52,8 +52,8 @@ mh_choose_dump(MhStore *store, const char *before, const MhRun *run, GError **er
         return NULL;
     }
     if (!is_repository)
-        return store->open(store, NULL, error);
+        return mh_store_open(store, NULL, error);
     g_autoptr(MhRepository) repository = mh_repository_open(store, run, error);
     const MhBackup *backup = repository != NULL ? choose_backup(repository, before, run->log, error) : NULL;
-    return backup != NULL ? store->open(store, backup->name, error) : NULL;
+    return backup != NULL ? mh_store_open(store, backup->name, error) : NULL;
 }

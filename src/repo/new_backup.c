@@ -1,4 +1,6 @@
-/* Makes a new backup. */
+#include "myhaul/repo/new_backup.h"
+
+#include "myhaul/base/bytes.h"
 #include "myhaul/base/text.h"
 #include "myhaul/layout/native.h"
 #include "private.h"
@@ -12,29 +14,24 @@ struct MhNewBackup {
     MhStorage *earlier_storage;
     MhArchive *earlier; /* the backup before, or NULL */
     GHashTable *earlier_chunks;
+    atomic_ullong shared_bytes;
     MhStorage *storage;
     MhConsumer *writer;
 };
 
-/* One that does not still follows the earlier bounds, so that the next can share with it. */
 static gboolean
-shares(const MhNewBackup *self)
-{
-    return self->earlier != NULL && self->options->share;
-}
-
-static gboolean
-seal(gpointer data, MhManifest *manifest, const GPtrArray *files, GError **error)
+complete_manifest(gpointer data, MhManifest *manifest, const GPtrArray *files, GError **error)
 {
     const MhNewBackup *self = data;
     MhStore *store = self->repository->store;
     manifest->selection = mh_selection_record(self->options);
-    manifest->shared_bytes = shares(self) ? mh_sharing_storage_bytes(self->storage) : 0;
-    return (self->options->accept_change || mh_judge_new_backup(self->repository, manifest, files, error)) &&
-           store->confirm_lock(store, error);
+    manifest->shared_bytes = atomic_load(&self->shared_bytes);
+    if (!self->options->accept_change && !mh_detect_shrinkage(self->repository, manifest, files, error))
+        return FALSE;
+    return store->confirm_lock(store, error);
 }
 
-/* Without it, the backup is merely a full one. */
+/* If the earlier backup cannot be read, the new one merely shares nothing with it. */
 static gboolean
 open_earlier(MhNewBackup *self, GError **error)
 {
@@ -44,7 +41,7 @@ open_earlier(MhNewBackup *self, GError **error)
     if (newest == NULL || newest->manifest.encryption != NULL)
         return TRUE;
     g_autoptr(GError) failure = NULL;
-    self->earlier_storage = repository->store->open(repository->store, newest->name, &failure);
+    self->earlier_storage = mh_store_open(repository->store, newest->name, &failure);
     if (self->earlier_storage != NULL)
         self->earlier = mh_archive_open(self->earlier_storage, repository->run->cancellable, &failure);
     if (g_cancellable_set_error_if_cancelled(repository->run->cancellable, error))
@@ -64,15 +61,16 @@ open_earlier(MhNewBackup *self, GError **error)
     return TRUE;
 }
 
-static gboolean
-choose_name(MhNewBackup *self, GError **error)
+/* Names count seconds, so one that is taken means a short wait. */
+static char *
+choose_name(const MhRepository *repository, GError **error)
 {
-    while (mh_names_include(self->repository->folders, self->name = mh_backup_name(mh_time_now()))) {
-        g_clear_pointer(&self->name, g_free);
-        if (!mh_pause(NAME_POLL_MS, self->repository->run->cancellable, error))
-            return FALSE;
-    }
-    return TRUE;
+    do {
+        g_autofree char *name = mh_backup_name(mh_time_now());
+        if (!mh_strings_contain(repository->folders, name))
+            return g_steal_pointer(&name);
+    } while (mh_pause(NAME_POLL_MS, repository->run->cancellable, error));
+    return NULL;
 }
 
 MhNewBackup *
@@ -81,17 +79,20 @@ mh_new_backup_new(MhRepository *repository, const MhBackupOptions *options, GErr
     g_autoptr(MhNewBackup) self = g_new0(MhNewBackup, 1);
     self->repository = repository;
     self->options = options;
-    if ((options->keys == NULL && !open_earlier(self, error)) || !choose_name(self, error) ||
-        !mh_state_write(repository, self->name, error))
+    if (options->keys == NULL && !open_earlier(self, error))
         return NULL;
-    self->storage = repository->store->create(repository->store, self->name, error);
-    if (self->storage != NULL && shares(self))
-        self->storage =
-            mh_sharing_storage_new(self->storage, self->earlier_storage, self->earlier, repository->run, error);
+    self->name = choose_name(repository, error);
+    if (self->name == NULL || !mh_state_write(&repository->state, repository->store, self->name, error))
+        return NULL;
+    self->storage = mh_store_create(repository->store, self->name, error);
+    /* A backup that shares nothing still follows the earlier bounds, so that the next can share with it. */
+    if (self->storage != NULL && self->earlier != NULL && options->share)
+        self->storage = mh_sharing_storage_new(self->storage, self->earlier_storage, self->earlier, repository->run,
+                                               &self->shared_bytes, error);
     if (self->storage == NULL)
         return NULL;
     self->storage->keys = options->keys != NULL ? mh_keys_ref(options->keys) : NULL;
-    self->writer = mh_archive_writer_new(seal, self);
+    self->writer = mh_archive_writer_new(complete_manifest, self);
     return g_steal_pointer(&self);
 }
 
@@ -113,12 +114,13 @@ mh_new_backup_earlier_chunks(const MhNewBackup *self)
     return self->earlier_chunks;
 }
 
-/* The run that has taken the lock may have cleared the folder just before the manifest came. */
+/* After a lost lock: the run that took it may have emptied the folder just before our manifest arrived. Returns
+ * whether that is so, and the manifest has been removed again. */
 static gboolean
 withdraw_if_damaged(const MhNewBackup *self)
 {
     MhStore *store = self->repository->store;
-    g_autoptr(MhStorage) storage = store->open(store, self->name, NULL);
+    g_autoptr(MhStorage) storage = mh_store_open(store, self->name, NULL);
     g_auto(MhManifest) manifest = { 0 };
     g_autoptr(GError) failure = NULL;
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
@@ -133,8 +135,9 @@ mh_new_backup_finish(MhNewBackup *self, GError **error)
 {
     MhBackup *backup = NULL;
     g_autoptr(GError) failure = NULL;
-    if (mh_state_write(self->repository, NULL, &failure) &&
-        mh_backup_read(self->repository->store, self->name, &backup, &failure) && backup == NULL)
+    if (mh_state_write(&self->repository->state, self->repository->store, NULL, &failure))
+        mh_backup_read(self->repository->store, self->name, &backup, &failure);
+    if (failure == NULL && backup == NULL)
         mh_fail(&failure, MH_ERROR_DAMAGED, "its manifest was replaced");
     if (backup != NULL)
         mh_repository_adopt(self->repository, backup);

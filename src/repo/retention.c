@@ -1,4 +1,5 @@
-/* Which backups to keep. */
+#include "myhaul/repo/retention.h"
+
 #include "private.h"
 
 typedef struct {
@@ -18,15 +19,15 @@ period_of(const MhBackup *backup, const Rule *rule, GTimeZone *zone)
 /* The newest of each period stands for it. Periods count only if they have a backup, so that neither a pause nor a
  * clock that has jumped makes all expire. */
 static void
-apply_rule(const Rule *rule, const GPtrArray *backups, GTimeZone *zone, gboolean with_lesser, GPtrArray *reasons)
+apply_rule(const Rule *rule, const GPtrArray *backups, GTimeZone *zone, gboolean counts_shrunken, GPtrArray *reasons)
 {
     g_autofree char *last_period = NULL;
     guint left = rule->count;
     for (guint i = backups->len; i > 0 && left > 0; i--) {
         const MhBackup *backup = backups->pdata[i - 1];
         g_autofree char *period = period_of(backup, rule, zone);
-        gboolean falls_short = backup->manifest.lesser != NULL || backup->manifest.flawed_objects > 0;
-        if ((falls_short && !with_lesser) || g_strcmp0(period, last_period) == 0)
+        gboolean falls_short = backup->manifest.shrunken != NULL || backup->manifest.flawed_objects > 0;
+        if ((falls_short && !counts_shrunken) || g_strcmp0(period, last_period) == 0)
             continue;
         left--;
         g_free(last_period);
@@ -55,38 +56,39 @@ keeps_all(const MhRetention *self)
 }
 
 static GPtrArray *
-apply_rules(const MhRetention *self, const GPtrArray *backups, gboolean accept_lesser)
+apply_rules(const MhRetention *self, const GPtrArray *backups, gboolean accept_shrunken)
 {
     g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-    const Rule rules[] = { { "last", NULL, self->last },
-                           { "daily", "%F", self->daily },
-                           { "weekly", "%G-%V", self->weekly },
-                           { "monthly", "%Y-%m", self->monthly } };
+    const Rule rules[] = { { .name = "last", .count = self->last },
+                           { .name = "daily", .period = "%F", .count = self->daily },
+                           { .name = "weekly", .period = "%G-%V", .count = self->weekly },
+                           { .name = "monthly", .period = "%Y-%m", .count = self->monthly } };
     GPtrArray *reasons = same_reason_for_all(backups, keeps_all(self) ? "no --keep" : NULL);
+    /* The second pass also keeps those that a shrunken or flawed backup would otherwise have displaced. */
     for (gsize i = 0; i < G_N_ELEMENTS(rules); i++) {
         apply_rule(&rules[i], backups, zone, TRUE, reasons);
-        apply_rule(&rules[i], backups, zone, accept_lesser, reasons);
+        apply_rule(&rules[i], backups, zone, accept_shrunken, reasons);
     }
     return reasons;
 }
 
 GPtrArray *
-mh_repository_judge(const MhRepository *self, const MhRetention *retention, gboolean accept_lesser)
+mh_retention_reasons(const MhRepository *self, const MhRetention *retention, gboolean accept_shrunken)
 {
     const MhBackup *newest = mh_repository_newest(self, G_MAXINT64);
     MhLog *log = self->run->log;
     if (newest != NULL && (mh_time_is_ahead(newest->time) || (self->own != NULL && self->own != newest))) {
         mh_log(log, MH_LOG_WARNING,
-               "nothing is pruned: the backup %s is dated ahead of this host's clock, and passes for the newest. Set "
+               "nothing is pruned: the backup %s is dated ahead of this host's clock, so it counts as the newest. Set "
                "the clock, or rename that folder",
                newest->name);
         return same_reason_for_all(self->backups, "clock");
     }
-    if (newest != NULL && newest->manifest.lesser != NULL && !accept_lesser) {
+    if (newest != NULL && newest->manifest.shrunken != NULL && !accept_shrunken) {
         mh_log(log, MH_LOG_WARNING,
                "nothing is pruned: the backup %s %s. If that is as it should be, run backup once with --accept-change",
-               newest->name, newest->manifest.lesser);
+               newest->name, newest->manifest.shrunken);
         return same_reason_for_all(self->backups, "newest is lesser");
     }
-    return apply_rules(retention, self->backups, accept_lesser);
+    return apply_rules(retention, self->backups, accept_shrunken);
 }

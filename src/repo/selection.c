@@ -1,20 +1,22 @@
-/* A repository holds one selection, which each manifest records. */
+#include "myhaul/repo/selection.h"
+
+#include "myhaul/io/hash.h"
 #include "myhaul/model/rules.h"
 #include "private.h"
 
-#define HASH_LEAD "sha256:"
-#define CODE_LEAD "hmac:"
+#define HASH_PREFIX "sha256:"
+#define HMAC_PREFIX "hmac:"
 #define LONGEST_PLAIN_OPTION 200
 
-/* The fields of a code, which colons separate. */
+/* The fields of a hidden value, which colons separate. */
 enum {
     SALT,
     KEY_CHECK,
     VALUE_CHECK,
-    CODE_FIELDS,
+    HMAC_FIELDS,
 };
 
-/* What follows "--where=", or the lead of the rules. NULL for an option that has no value. */
+/* What follows "--where=", or the prefix of the rules. NULL for an option that has no value. */
 static const char *
 find_value(const char *option)
 {
@@ -32,7 +34,7 @@ hash_value(const char *option)
     if (value == NULL)
         return g_strdup(option);
     g_autofree char *hash = mh_sha256(value, strlen(value));
-    return g_strdup_printf("%.*s" HASH_LEAD "%s", (int)(value - option), option, hash);
+    return g_strdup_printf("%.*s" HASH_PREFIX "%s", (int)(value - option), option, hash);
 }
 
 static char *
@@ -46,7 +48,7 @@ authenticate(const char *recipient, const char *salt, const char *text)
 /* The next run has to tell whether the value is the same, and a reader of the repository must not. The public key is
  * all that the one has and the other lacks: no file of age names it. */
 static char *
-encode_value(const char *option, const char *recipient)
+hide_value(const char *option, const char *recipient)
 {
     const char *value = find_value(option);
     if (value == NULL)
@@ -54,14 +56,14 @@ encode_value(const char *option, const char *recipient)
     g_autofree char *salt = g_uuid_string_random();
     g_autofree char *key_check = authenticate(recipient, salt, "");
     g_autofree char *value_check = authenticate(recipient, salt, option);
-    return g_strdup_printf("%.*s" CODE_LEAD "%s:%s:%s", (int)(value - option), option, salt, key_check, value_check);
+    return g_strdup_printf("%.*s" HMAC_PREFIX "%s:%s:%s", (int)(value - option), option, salt, key_check, value_check);
 }
 
 static char *
 record_option(const char *option, const MhBackupOptions *options)
 {
     if (options->keys != NULL)
-        return encode_value(option, options->recipients->pdata[0]);
+        return hide_value(option, options->recipients->pdata[0]);
     gboolean is_plain = strlen(option) <= LONGEST_PLAIN_OPTION && g_utf8_validate(option, -1, NULL);
     return is_plain ? g_strdup(option) : hash_value(option);
 }
@@ -84,10 +86,10 @@ typedef enum {
 } Match;
 
 static Match
-match_code(const char *option, const char *code, const GPtrArray *recipients)
+match_hmac(const char *option, const char *code, const GPtrArray *recipients)
 {
     g_auto(GStrv) fields = g_strsplit(code, ":", -1);
-    for (guint i = 0; g_strv_length(fields) == CODE_FIELDS && recipients != NULL && i < recipients->len; i++) {
+    for (guint i = 0; g_strv_length(fields) == HMAC_FIELDS && recipients != NULL && i < recipients->len; i++) {
         g_autofree char *key_check = authenticate(recipients->pdata[i], fields[SALT], "");
         g_autofree char *value_check = authenticate(recipients->pdata[i], fields[SALT], option);
         if (strcmp(key_check, fields[KEY_CHECK]) == 0)
@@ -103,17 +105,18 @@ match(const char *option, const char *recorded, const MhBackupOptions *options)
     if (strcmp(option, recorded) == 0 || strcmp(hashed, recorded) == 0)
         return SAME;
     const char *value = find_value(recorded);
-    if (value == NULL || !g_str_has_prefix(value, CODE_LEAD) ||
+    if (value == NULL || !g_str_has_prefix(value, HMAC_PREFIX) ||
         strncmp(option, recorded, (gsize)(value - recorded)) != 0)
         return DIFFERENT;
-    return match_code(option, value + strlen(CODE_LEAD), options->recipients);
+    return match_hmac(option, value + strlen(HMAC_PREFIX), options->recipients);
 }
 
 static void
 append_option(GString *list, const char *option)
 {
     const char *value = find_value(option);
-    gboolean is_hidden = value != NULL && (g_str_has_prefix(value, HASH_LEAD) || g_str_has_prefix(value, CODE_LEAD));
+    gboolean is_hidden =
+        value != NULL && (g_str_has_prefix(value, HASH_PREFIX) || g_str_has_prefix(value, HMAC_PREFIX));
     int shown = is_hidden ? (int)(value - option) - 1 : LONGEST_PLAIN_OPTION;
     g_string_append_printf(list, " %.*s%s", shown, option, strlen(option) > (gsize)shown ? "..." : "");
 }
@@ -143,7 +146,7 @@ compare_selections(const MhBackupOptions *options, GStrv recorded, GString *adde
 }
 
 gboolean
-mh_repository_admit(const MhRepository *self, const MhBackupOptions *options, GError **error)
+mh_repository_check_selection(const MhRepository *self, const MhBackupOptions *options, GError **error)
 {
     const MhBackup *newest = mh_repository_newest(self, G_MAXINT64);
     if (newest == NULL || options->accept_change)
@@ -163,8 +166,9 @@ mh_repository_admit(const MhRepository *self, const MhBackupOptions *options, GE
     if (added->len == 0 && dropped->len == 0)
         return TRUE;
     return mh_fail(error, MH_ERROR_USAGE,
-                   "%s holds another selection: unlike its backup %s, this run%s%s%s%s%s. Use another repository, or "
-                   "run once with --accept-change to let the new backups push out the old",
+                   "%s holds backups made with other filters: unlike its backup %s, this run%s%s%s%s%s. Use another "
+                   "repository, or "
+                   "run once with --accept-change to let the new backups replace the old ones",
                    self->store->location, newest->name, added->len > 0 ? " has" : "", added->str,
                    added->len > 0 && dropped->len > 0 ? ", and" : "", dropped->len > 0 ? " lacks" : "", dropped->str);
 }

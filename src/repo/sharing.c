@@ -1,8 +1,8 @@
-/* A chunk is held in memory for as long as it may equal an earlier one. It is shared only once the stored copy has
- * been compared with it, byte for byte. */
-#include <stdatomic.h>
-
+/* Shares unchanged chunks with the backup before. A chunk stays in memory for as long as it may equal an earlier one,
+ * and is shared only once the stored copy has been compared with it, byte for byte. */
 #include "myhaul/base/backlog.h"
+#include "myhaul/base/bytes.h"
+#include "myhaul/io/hash.h"
 #include "private.h"
 
 #define BACKLOG_PER_WORKER ((gsize)8 * 1024 * 1024)
@@ -16,7 +16,7 @@ typedef struct {
     GHashTable *chunks;  /* hash to MhChunk */
     GHashTable *largest; /* a table's folder to its MhChunk with the largest file */
     MhBacklog *backlog;
-    atomic_ullong shared_bytes;
+    atomic_ullong *shared_bytes;
     atomic_bool has_found_damage;
     atomic_bool cannot_share;
 } Sharing;
@@ -25,23 +25,27 @@ typedef struct {
     MhSink sink;
     Sharing *sharing;
     char *path;
-    guint64 most_held;
-    GString *held;
-    MhSink *passed; /* once it has grown beyond that */
+    guint64 most_buffered;
+    GString *buffer;
+    MhSink *direct; /* once it has grown beyond that */
 } File;
 
 static gboolean
 check_stored_copy(const Sharing *self, const MhChunk *chunk, const GString *content, GError **error)
 {
     MhSource *stored = self->earlier->open(self->earlier, chunk->file, error);
-    g_autoptr(MhSource) file = stored != NULL ? mh_sized_source_new(stored, content->len) : NULL;
+    if (stored == NULL)
+        return FALSE;
+    g_autoptr(MhSource) file = mh_sized_source_new(stored, content->len);
     g_autofree char *block = g_malloc(BLOCK_SIZE);
-    gssize length = -1;
-    for (gsize done = 0; file != NULL && (length = file->read(file, block, BLOCK_SIZE, error)) > 0;
-         done += (gsize)length)
+    for (gsize done = 0;;) {
+        gssize length = file->read(file, block, BLOCK_SIZE, error);
+        if (length <= 0)
+            return length == 0;
         if (memcmp(block, content->str + done, (gsize)length) != 0)
             return mh_fail(error, MH_ERROR_DAMAGED, "it has changed since it was written");
-    return length == 0;
+        done += (gsize)length;
+    }
 }
 
 static gboolean
@@ -54,7 +58,7 @@ try_sharing(Sharing *self, const char *path, const GString *content)
     g_autoptr(GError) failure = NULL;
     gboolean is_sound = check_stored_copy(self, chunk, content, &failure);
     if (is_sound && self->fresh->share(self->fresh, path, self->earlier, chunk->file, &failure)) {
-        atomic_fetch_add(&self->shared_bytes, content->len);
+        atomic_fetch_add(self->shared_bytes, content->len);
         return TRUE;
     }
     if (g_cancellable_is_cancelled(self->run->cancellable))
@@ -76,37 +80,38 @@ static gboolean
 store_file(gpointer data, G_GNUC_UNUSED guint worker, GError **error)
 {
     const File *file = data;
-    return try_sharing(file->sharing, file->path, file->held) ||
-           mh_storage_write(file->sharing->fresh, file->path, file->held, error);
+    if (try_sharing(file->sharing, file->path, file->buffer))
+        return TRUE;
+    return mh_storage_write(file->sharing->fresh, file->path, file->buffer, error);
 }
 
 static gboolean
 file_write(MhSink *sink, const void *data, gsize length, GError **error)
 {
     File *self = (File *)sink;
-    if (self->passed == NULL && self->held->len + length <= self->most_held) {
-        g_string_append_len(self->held, data, (gssize)length);
+    if (self->direct == NULL && self->buffer->len + length <= self->most_buffered) {
+        g_string_append_len(self->buffer, data, (gssize)length);
         return TRUE;
     }
-    if (self->passed == NULL) {
-        g_autoptr(GString) held = g_steal_pointer(&self->held);
-        self->passed = self->sharing->fresh->create(self->sharing->fresh, self->path, error);
-        if (self->passed == NULL || !self->passed->write(self->passed, held->str, held->len, error))
+    if (self->direct == NULL) {
+        g_autoptr(GString) buffer = g_steal_pointer(&self->buffer);
+        self->direct = self->sharing->fresh->create(self->sharing->fresh, self->path, error);
+        if (self->direct == NULL || !self->direct->write(self->direct, buffer->str, buffer->len, error))
             return FALSE;
     }
-    return self->passed->write(self->passed, data, length, error);
+    return self->direct->write(self->direct, data, length, error);
 }
 
 static gboolean
 file_finish(MhSink *sink, GError **error)
 {
     File *self = (File *)sink;
-    if (self->passed != NULL)
-        return self->passed->finish(self->passed, error);
-    File *later = g_memdup2(self, sizeof *self);
+    if (self->direct != NULL)
+        return self->direct->finish(self->direct, error);
+    File *queued = g_memdup2(self, sizeof *self);
     self->path = NULL;
-    self->held = NULL;
-    return mh_backlog_add(self->sharing->backlog, store_file, later, (GDestroyNotify)mh_sink_free, later->held->len,
+    self->buffer = NULL;
+    return mh_backlog_add(self->sharing->backlog, store_file, queued, (GDestroyNotify)mh_sink_free, queued->buffer->len,
                           error);
 }
 
@@ -114,9 +119,8 @@ static void
 file_free(MhSink *sink)
 {
     File *self = (File *)sink;
-    g_clear_pointer(&self->passed, mh_sink_free);
-    if (self->held != NULL)
-        g_string_free(self->held, TRUE);
+    g_clear_pointer(&self->direct, mh_sink_free);
+    g_clear_pointer(&self->buffer, mh_string_free);
     g_free(self->path);
     g_free(self);
 }
@@ -130,9 +134,11 @@ sharing_create(MhStorage *storage, const char *path, GError **error)
     if (largest == NULL || atomic_load(&self->cannot_share))
         return self->fresh->create(self->fresh, path, error);
     File *file = g_new(File, 1);
-    *file = (File){
-        { file_write, file_finish, file_free }, self, g_strdup(path), largest->file_size, g_string_new(NULL), NULL
-    };
+    *file = (File){ .sink = { .write = file_write, .finish = file_finish, .free = file_free },
+                    .sharing = self,
+                    .path = g_strdup(path),
+                    .most_buffered = largest->file_size,
+                    .buffer = g_string_new(NULL) };
     return &file->sink;
 }
 
@@ -140,20 +146,18 @@ static GPtrArray *
 sharing_list(MhStorage *storage, GError **error)
 {
     Sharing *self = (Sharing *)storage;
-    return mh_backlog_wait(self->backlog, error) ? self->fresh->list(self->fresh, error) : NULL;
+    if (!mh_backlog_wait(self->backlog, error))
+        return NULL;
+    return self->fresh->list(self->fresh, error);
 }
 
 static gboolean
 sharing_commit(MhStorage *storage, const char *path, const GString *content, GError **error)
 {
     Sharing *self = (Sharing *)storage;
-    return mh_backlog_wait(self->backlog, error) && self->fresh->commit(self->fresh, path, content, error);
-}
-
-guint64
-mh_sharing_storage_bytes(MhStorage *storage)
-{
-    return atomic_load(&((Sharing *)storage)->shared_bytes);
+    if (!mh_backlog_wait(self->backlog, error))
+        return FALSE;
+    return self->fresh->commit(self->fresh, path, content, error);
 }
 
 static void
@@ -182,7 +186,7 @@ index_chunks(Sharing *self, const GPtrArray *chunks)
 
 MhStorage *
 mh_sharing_storage_new(MhStorage *fresh, MhStorage *earlier_storage, const MhArchive *earlier, const MhRun *run,
-                       GError **error)
+                       atomic_ullong *shared_bytes, GError **error)
 {
     Sharing *self = g_new0(Sharing, 1);
     self->storage = (MhStorage){ .location = fresh->location,
@@ -193,6 +197,7 @@ mh_sharing_storage_new(MhStorage *fresh, MhStorage *earlier_storage, const MhArc
     self->fresh = fresh;
     self->earlier = earlier_storage;
     self->run = run;
+    self->shared_bytes = shared_bytes;
     self->chunks = g_hash_table_new(g_str_hash, g_str_equal);
     self->largest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const GPtrArray *objects = mh_archive_catalog(earlier)->objects;

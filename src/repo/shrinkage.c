@@ -1,13 +1,13 @@
-/* Whether a new backup is a lesser one. */
+/* Whether a new backup has shrunk so much that it must not displace the older ones. */
 #include "myhaul/base/text.h"
 #include "private.h"
 
-/* The measure is the last backup that was not lesser itself, or a second bad night would pass for normal. */
+/* The baseline is the last backup that was not shrunken itself, or a second bad backup would look normal. */
 static const MhBackup *
-find_measure(const MhRepository *self)
+find_baseline(const MhRepository *self)
 {
     for (guint i = self->backups->len; i > 0; i--)
-        if (((const MhBackup *)self->backups->pdata[i - 1])->manifest.lesser == NULL)
+        if (((const MhBackup *)self->backups->pdata[i - 1])->manifest.shrunken == NULL)
             return self->backups->pdata[i - 1];
     return NULL;
 }
@@ -20,9 +20,9 @@ compare_totals(const MhManifest *manifest, const MhBackup *good)
         const char *unit;
         guint64 now;
         guint64 before;
-    } measures[] = { { "rows", manifest->rows, before->rows },
-                     { "bytes of rows", manifest->bytes, before->bytes },
-                     { "objects", manifest->objects, before->objects } };
+    } measures[] = { { .unit = "rows", .now = manifest->rows, .before = before->rows },
+                     { .unit = "bytes of rows", .now = manifest->bytes, .before = before->bytes },
+                     { .unit = "objects", .now = manifest->objects, .before = before->objects } };
     for (gsize i = 0; i < G_N_ELEMENTS(measures); i++) {
         g_autofree char *now = mh_text_count(measures[i].now);
         g_autofree char *then = mh_text_count(measures[i].before);
@@ -75,16 +75,19 @@ compare_databases(const GPtrArray *files, const GPtrArray *earlier_files, const 
 }
 
 gboolean
-mh_judge_new_backup(const MhRepository *self, MhManifest *manifest, const GPtrArray *files, GError **error)
+mh_detect_shrinkage(const MhRepository *self, MhManifest *manifest, const GPtrArray *files, GError **error)
 {
-    const MhBackup *good = find_measure(self);
-    if (good == NULL || (manifest->lesser = compare_totals(manifest, good)) != NULL)
+    const MhBackup *good = find_baseline(self);
+    if (good == NULL)
+        return TRUE;
+    manifest->shrunken = compare_totals(manifest, good);
+    if (manifest->shrunken != NULL)
         return TRUE;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(MhStorage) storage = self->store->open(self->store, good->name, NULL);
+    g_autoptr(MhStorage) storage = mh_store_open(self->store, good->name, NULL);
     g_autoptr(GPtrArray) earlier_files =
         storage != NULL ? mh_manifest_list_files(storage, &good->manifest, self->run->cancellable, &failure) : NULL;
     if (earlier_files != NULL)
-        manifest->lesser = compare_databases(files, earlier_files, good, self->run->log);
-    return g_error_matches(failure, MH_ERROR, MH_ERROR_DAMAGED) || mh_propagate(&failure, error);
+        manifest->shrunken = compare_databases(files, earlier_files, good, self->run->log);
+    return mh_propagate_unless(&failure, MH_ERROR, MH_ERROR_DAMAGED, error);
 }

@@ -1,6 +1,7 @@
 /* What text_reader.c shares with the two files that split a row into its fields. */
 #pragma once
 
+#include "myhaul/io/window.h"
 #include "myhaul/rows/text_reader.h"
 #include "myhaul/sql/literal.h"
 #include "myhaul/sql/load_data.h"

@@ -2,6 +2,7 @@
  * so it has a writer and a reader of its own, made for speed. The reader takes only what the writer writes. */
 #include "formats.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/io/window.h"
 #include "myhaul/rows/float_text.h"
 #include "myhaul/rows/text_writer.h"
 #include "myhaul/rows/values.h"

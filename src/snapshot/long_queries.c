@@ -2,6 +2,7 @@
  * given up. So it matters to see such a query beforehand, even one that has only just begun. */
 #include "long_queries.h"
 
+#include "myhaul/base/cancel.h"
 #include "myhaul/sql/lexer.h"
 
 #define POLL_MS 10

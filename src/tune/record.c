@@ -1,5 +1,6 @@
 #include "record.h"
 
+#include "myhaul/base/cancel.h"
 #include "myhaul/server/activity.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"

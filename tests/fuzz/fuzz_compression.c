@@ -2,6 +2,7 @@
  * damaged, since mutations alone seldom keep a checksum right. */
 #include "fuzz.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/io/compress.h"
 
 #define LARGEST_OUTPUT ((guint64)1 << 20)
 

@@ -2,6 +2,7 @@
 
 #include "io/age/private.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/io/compress.h"
 
 #include <ftw.h>
 #include <glib/gstdio.h>
@@ -254,14 +255,14 @@ MhStorage *
 storage_for_writing(const char *location, GError **error)
 {
     g_autoptr(MhStore) store = mh_store_new(location, NULL, error);
-    return store != NULL ? store->create(store, NULL, error) : NULL;
+    return store != NULL ? mh_store_create(store, NULL, error) : NULL;
 }
 
 MhStorage *
 storage_for_reading(const char *location, GError **error)
 {
     g_autoptr(MhStore) store = mh_store_new(location, NULL, error);
-    return store != NULL ? store->open(store, NULL, error) : NULL;
+    return store != NULL ? mh_store_open(store, NULL, error) : NULL;
 }
 
 struct Sandbox {

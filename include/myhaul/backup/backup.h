@@ -3,6 +3,8 @@
 
 #include "myhaul/dump/dump.h"
 #include "myhaul/repo/repository.h"
+#include "myhaul/repo/retention.h"
+#include "myhaul/repo/selection.h"
 
 typedef struct {
     const MhServerOptions *server;
@@ -19,7 +21,7 @@ typedef struct {
     guint64 file_bytes;
     guint64 shared_bytes;
     guint64 flawed_objects;
-    gboolean is_lesser;
+    gboolean is_shrunken;
     double lock_seconds;
 } MhBackupResult;
 

@@ -1,4 +1,4 @@
-/* Independent jobs that run behind their producer's back, and hold it up when they fall too far behind. */
+/* Independent jobs that run in the background, and make their producer wait when they fall too far behind. */
 #pragma once
 
 #include "myhaul/base/jobs.h"

@@ -95,6 +95,8 @@ int mh_name_index(const char *const *names, const char *name);
 gboolean mh_equal_but_for_case(const char *one, const char *other);
 /* With the wildcards of LIKE, and heeding case. */
 gboolean mh_like_matches(const char *pattern, const char *name);
+/* Whether a GPtrArray of strings holds this one. */
+gboolean mh_strings_contain(const GPtrArray *strings, const char *text);
 /* For sorting a GPtrArray of strings. */
 int mh_compare_strings(gconstpointer a, gconstpointer b);
 /* g_string_free(), as a GDestroyNotify. */

@@ -1,7 +1,7 @@
 /* What every engine is handed. All of it is borrowed. */
 #pragma once
 
-#include "myhaul/base/error.h"
+#include "myhaul/base/cancel.h"
 #include "myhaul/base/progress.h"
 
 typedef struct {

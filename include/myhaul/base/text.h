@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-/* `text` with control characters and invalid UTF-8 written as \xNN, so that it cannot steer a terminal. */
+/* `text` with control characters and invalid UTF-8 written as \xNN, so that it cannot control a terminal. */
 char *mh_text_printable(const char *text);
 /* "1,234,567" */
 char *mh_text_count(guint64 count);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "myhaul/io/age.h"
+#include "myhaul/io/program.h"
 
 /* What the last file may be called until it is committed. */
-#define MH_DRAFT_SUFFIX ".partial"
+#define MH_PARTIAL_SUFFIX ".partial"
 
 typedef struct MhStorage MhStorage;
 struct MhStorage {
@@ -43,12 +44,12 @@ GString *mh_storage_read(MhStorage *self, const char *path, gsize limit, GError 
 gboolean mh_storage_write(MhStorage *self, const char *path, const GString *content, GError **error);
 
 /* For opening one file several times: one that is remote, and not huge, is fetched once. Borrows its arguments. */
-MhStorage *mh_storage_hold_file(MhStorage *self, const char *path, guint64 size, GError **error);
+MhStorage *mh_storage_cache_file(MhStorage *self, const char *path, guint64 size, GError **error);
 
-/* One that can only open what was added, which no other thread may do meanwhile. */
+/* A read-only storage in memory. No other thread may use it while files are added. */
 MhStorage *mh_memory_storage_new(const char *location);
 /* Takes over `content`. */
 void mh_memory_storage_add(MhStorage *self, const char *path, GString *content);
 
-/* Whether `path` is relative, printable, and free of "." and ".." parts. Drivers refuse any other. */
+/* Whether `path` is relative, printable, and free of "." and ".." parts. A store refuses any other. */
 gboolean mh_storage_path_is_safe(const char *path);

@@ -1,5 +1,10 @@
-/* A directory or an s3:// prefix, which is a dump or has dumps as its folders. */
+/* A directory, an s3:// prefix or a tar file, which is a dump or has dumps as its folders.
+ *
+ * MhStore is the interface of a storage driver. A new driver is one file that fills it in, and one row in
+ * io/registry.c. The rule by which a dump is committed is no driver's business: io/store.c has it, for all. */
 #pragma once
+
+#include <pthread.h>
 
 #include "myhaul/base/log.h"
 #include "myhaul/io/storage.h"
@@ -16,39 +21,71 @@ typedef struct {
     GCancellable *cancellable;
 } MhStoreOptions;
 
-/* A `folder` of NULL is the store itself. A storage may outlive its store. */
+typedef enum {
+    MH_SYNC_FILES,           /* all that were finished, and their names */
+    MH_SYNC_REMAINING_FILES, /* the same, but another program may have removed some */
+    MH_SYNC_RENAME,          /* only the name that `rename` has given */
+} MhSyncScope;
+
+/* A `folder` of NULL is the store itself. A read-only driver leaves out what would write or lock. */
 typedef struct MhStore MhStore;
 struct MhStore {
     char *location;
+    guint transfers; /* as in MhStorage */
+    pthread_mutex_t created_lock;
+    GPtrArray *created; /* the paths of the files that it has created, or may have, oldest first */
 
-    /* To read a dump. A store that does not exist is MH_ERROR_USAGE. Any thread may call. */
-    MhStorage *(*open)(MhStore *self, const char *folder, GError **error);
-    /* To write one. A place that is not empty is MH_ERROR_USAGE. */
-    MhStorage *(*create)(MhStore *self, const char *folder, GError **error);
-    /* Fails where `create` would, but creates nothing. Sets `free_bytes` either way. */
-    gboolean (*probe)(MhStore *self, const char *folder, guint64 *free_bytes, GError **error);
     gboolean (*exists)(MhStore *self);
-
-    /* Their names. A symbolic link is none. */
+    /* Fails where mh_store_create() would, but creates nothing. Sets `free_bytes` either way. */
+    gboolean (*probe)(MhStore *self, const char *folder, guint64 *free_bytes, GError **error);
+    /* Their names. A symbolic link is no folder. */
     GPtrArray *(*list_folders)(MhStore *self, GError **error);
-    /* Puts a small file at the top, whole and durably, in place of any that is there. */
-    gboolean (*replace)(MhStore *self, const char *name, const GString *content, GError **error);
     /* Removes files, some of which may be gone already. The removal of those at the folder's top is durable. */
     gboolean (*remove)(MhStore *self, const char *folder, const GPtrArray *paths, GError **error);
     /* Removes what is no file: empty directories, and uploads that were never finished. */
     gboolean (*sweep)(MhStore *self, const char *folder, GError **error);
-
     /* Keeps other runs out until the store is freed, or fails with MH_ERROR_BUSY. Creates the store if need be. Where
      * a lock does not end with its process, that of a dead one expires after `lease` seconds. */
     gboolean (*lock)(MhStore *self, const char *name, guint lease, GError **error);
     /* Fails with MH_ERROR_BUSY unless the lock has been held without a break. */
     gboolean (*confirm_lock)(MhStore *self, GError **error);
-    void (*free)(MhStore *self);
+    /* A folder as a store of its own, which may outlive this one. Any thread may call. */
+    MhStore *(*enter)(MhStore *self, const char *folder, gboolean is_new, GError **error);
+    /* Releases what the driver has added to this struct. */
+    void (*clear)(MhStore *self);
+
+    /* Only io/store.c calls the rest, on what `enter` has returned, and with safe paths. The first four are described
+     * in MhStorage. A driver reports each file that it creates with mh_store_note_created(). */
+    GPtrArray *(*list_files)(MhStore *self, GError **error);
+    MhSource *(*open_file)(MhStore *self, const char *path, GError **error);
+    MhSink *(*create_file)(MhStore *self, const char *path, GError **error);
+    gboolean (*share_file)(MhStore *self, const char *path, const MhStore *other, const char *other_path,
+                           GError **error);
+    gboolean (*sync)(MhStore *self, MhSyncScope scope, GError **error);
+    /* A driver has one of these two ways to let a file appear whole. What `put` writes is durable at once. */
+    gboolean (*rename)(MhStore *self, const char *from, const char *to, GError **error);
+    gboolean (*put)(MhStore *self, const char *path, const GString *content, gboolean overwrites, GError **error);
+    /* Stops all writing, and removes these files of its own, even after a cancellation. Returns whether all are gone.
+     */
+    gboolean (*discard)(MhStore *self, const GPtrArray *paths);
 };
 
 /* Changes nothing. Wrong settings, credentials that are refused and a missing bucket are MH_ERROR_USAGE. */
 MhStore *mh_store_new(const char *location, const MhStoreOptions *options, GError **error);
-/* A saved tar file, which has only `open`, `exists` and `list_folders`. */
+/* A saved tar file, which can only be read. */
 MhStore *mh_tar_store_new(const char *path, GError **error);
 void mh_store_free(MhStore *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhStore, mh_store_free)
+
+/* To read a dump. A store that does not exist is MH_ERROR_USAGE. Any thread may call. */
+MhStorage *mh_store_open(MhStore *self, const char *folder, GError **error);
+/* To write one. A place that is not empty is MH_ERROR_USAGE. Either storage may outlive its store. */
+MhStorage *mh_store_create(MhStore *self, const char *folder, GError **error);
+/* Puts a small file at the top, whole and durably, in place of any that is there. */
+gboolean mh_store_replace(MhStore *self, const char *name, const GString *content, GError **error);
+
+/* For drivers. Returns `size` bytes that begin with a copy of `operations`, and are zero beyond it. */
+gpointer mh_store_alloc(gsize size, const MhStore *operations, const char *location);
+void mh_store_note_created(MhStore *self, const char *path);
+/* Names this process, for another run that finds its lock. */
+char *mh_store_describe_lock_holder(void);

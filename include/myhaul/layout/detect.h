@@ -2,6 +2,7 @@
 #pragma once
 
 #include "myhaul/io/storage.h"
+#include "myhaul/model/catalog.h"
 
 /* What no layout claims counts as native, whose reader then says what is missing. May set the storage's `folder`. */
 gboolean mh_detect_layout(MhStorage *storage, MhLayout *layout, GError **error);

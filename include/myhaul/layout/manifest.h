@@ -26,7 +26,7 @@ typedef struct {
 
     /* Of a backup in a repository. */
     GStrv selection;      /* the options that narrowed it; NULL for a mere dump */
-    char *lesser;         /* how it falls short of the backup before it, or NULL */
+    char *shrunken;       /* how it falls short of the backup before it, or NULL */
     guint64 shared_bytes; /* of `file_bytes`, those that it took from that one */
 } MhManifest;
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "myhaul/io/stream.h"
+#include "myhaul/model/catalog.h"
 
 typedef struct MhRowWriter MhRowWriter;
 struct MhRowWriter {

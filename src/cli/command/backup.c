@@ -9,11 +9,11 @@ static gboolean
 dry_run(const MhConfig *config, MhStore *store, const MhBackupOptions *options, const MhRun *run, GError **error)
 {
     g_autoptr(MhRepository) repository = mh_repository_open(store, run, error);
-    if (repository == NULL || !mh_repository_admit(repository, options, error))
+    if (repository == NULL || !mh_repository_check_selection(repository, options, error))
         return FALSE;
-    if (!mh_dump_dry_run(config, mh_repository_imagine(repository)->name, run, error))
+    if (!mh_dump_dry_run(config, mh_repository_add_planned(repository)->name, run, error))
         return FALSE;
-    g_autoptr(GPtrArray) reasons = mh_repository_judge(repository, &config->retention, FALSE);
+    g_autoptr(GPtrArray) reasons = mh_retention_reasons(repository, &config->retention, FALSE);
     g_autofree char *plan = mh_repository_report_plan(repository, reasons);
     g_autofree char *paragraph = g_strconcat("\n", plan, NULL);
     return mh_output_print(paragraph, error);

@@ -4,6 +4,7 @@
 #include "location.h"
 
 #include "myhaul/dump/logged_dump.h"
+#include "myhaul/io/file.h"
 #include "myhaul/layout/mydumper.h"
 #include "myhaul/layout/native.h"
 #include "myhaul/model/flaws.h"
@@ -49,7 +50,7 @@ open_output(Output *self, const MhConfig *config, gboolean is_stream, const MhRu
         self->store = mh_location_open_at(config, is_stream ? streaming->directory : config->location, run, error);
         if (self->store != NULL)
             self->storage = config->compat != NULL ? mh_mydumper_storage_new(self->store, config->leftovers, error)
-                                                   : self->store->create(self->store, NULL, error);
+                                                   : mh_store_create(self->store, NULL, error);
         if (self->storage == NULL)
             return FALSE;
     }

@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "location.h"
 
+#include "myhaul/io/file.h"
 #include "myhaul/layout/detect.h"
 #include "myhaul/layout/native.h"
 #include "myhaul/repo/choose.h"
@@ -87,7 +88,7 @@ unpack(MhInput *self, GError **error)
     g_autoptr(MhStore) store = mh_location_open_at(self->config, directory, self->run, error);
     if (store == NULL)
         return FALSE;
-    self->spool = streaming->names_only ? NULL : store->create(store, NULL, error);
+    self->spool = streaming->names_only ? NULL : mh_store_create(store, NULL, error);
     if (self->spool == NULL && !streaming->names_only)
         return FALSE;
     mh_log(self->run->log, MH_LOG_INFO, "unpacking the stream into %s", directory);
@@ -97,7 +98,7 @@ unpack(MhInput *self, GError **error)
     if (self->spool != NULL && !(streaming->keeps_files ? self->spool->commit : mh_storage_write)(
                                    self->spool, MH_METADATA_FILE, metadata, error))
         return FALSE;
-    self->storage = store->open(store, NULL, error);
+    self->storage = mh_store_open(store, NULL, error);
     return detect_layout(self, error);
 }
 

@@ -5,6 +5,7 @@
 #include "location.h"
 
 #include "myhaul/model/summary.h"
+#include "myhaul/repo/removal.h"
 
 gboolean
 mh_command_prune(const MhConfig *config, const MhRun *run, GError **error)
@@ -21,14 +22,14 @@ mh_command_prune(const MhConfig *config, const MhRun *run, GError **error)
     if (repository == NULL)
         return FALSE;
 
-    g_autoptr(GPtrArray) reasons = mh_repository_judge(repository, &config->retention, config->accept_change);
+    g_autoptr(GPtrArray) reasons = mh_retention_reasons(repository, &config->retention, config->accept_change);
     if (config->dry_run) {
         g_autofree char *plan = mh_repository_report_plan(repository, reasons);
         if (!mh_output_print(plan, error))
             return FALSE;
-        return mh_repository_check_survivor(repository, reasons, error);
+        return mh_repository_check_newest(repository, reasons, error);
     }
-    if (!mh_repository_clear(repository, error))
+    if (!mh_repository_remove_unfinished(repository, error))
         return FALSE;
     if (!mh_repository_prune(repository, reasons, error))
         return FALSE;

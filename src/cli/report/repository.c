@@ -44,8 +44,8 @@ mh_repository_report_text(const MhRepository *repository)
                        (const char *)unfinished->pdata[i]);
     for (guint i = 0; i < backups->len; i++) {
         const MhBackup *backup = backups->pdata[i];
-        if (backup->manifest.lesser != NULL)
-            mh_report_fact(report, "warning", "%s %s", backup->name, backup->manifest.lesser);
+        if (backup->manifest.shrunken != NULL)
+            mh_report_fact(report, "warning", "%s %s", backup->name, backup->manifest.shrunken);
     }
     if (newest != NULL)
         append_table(report, backups);
@@ -71,7 +71,7 @@ backup_as_json(const MhBackup *backup)
     mh_json_set_count(entry, "shared_bytes", manifest->shared_bytes);
     json_object_set_new(entry, "has_accounts", json_boolean(manifest->has_accounts));
     json_object_set_new(entry, "selection", strings_as_json(manifest->selection, g_strv_length(manifest->selection)));
-    mh_json_set_text(entry, "lesser", manifest->lesser);
+    mh_json_set_text(entry, "lesser", manifest->shrunken);
     return entry;
 }
 

@@ -39,7 +39,7 @@ typedef struct {
     MhSink sink;
     MhSink *next;
     Payload payload;
-    gsize held;
+    gsize buffered;
     guint8 block[SEALED_BLOCK_SIZE];
 } EncryptSink;
 
@@ -48,9 +48,11 @@ write_header(EncryptSink *self, GError **error)
 {
     guint8 file_key[MH_AGE_FILE_KEY_SIZE];
     char salt[SALT_SIZE];
-    g_autoptr(GString) header = mh_age_random(file_key, sizeof file_key) && mh_age_random(salt, sizeof salt)
-                                    ? mh_age_header_new(self->payload.keys, file_key)
-                                    : NULL;
+    if (!mh_age_random(file_key, sizeof file_key))
+        return fail_in_library(error);
+    if (!mh_age_random(salt, sizeof salt))
+        return fail_in_library(error);
+    g_autoptr(GString) header = mh_age_header_new(self->payload.keys, file_key);
     if (header == NULL || !begin_payload(&self->payload, file_key, salt))
         return fail_in_library(error);
     g_string_append_len(header, salt, sizeof salt);
@@ -64,8 +66,8 @@ write_block(EncryptSink *self, gboolean is_last, GError **error)
         return FALSE;
     guint8 nonce[MH_AGE_NONCE_SIZE];
     next_nonce(&self->payload, is_last, nonce);
-    gsize length = self->held;
-    self->held = 0;
+    gsize length = self->buffered;
+    self->buffered = 0;
     if (!mh_age_seal(&self->payload.key, nonce, self->block, length))
         return fail_in_library(error);
     return self->next->write(self->next, self->block, length + MH_AGE_TAG_SIZE, error);
@@ -77,11 +79,11 @@ sink_write(MhSink *sink, const void *data, gsize length, GError **error)
     EncryptSink *self = (EncryptSink *)sink;
     for (gsize done = 0; done < length;) {
         /* A full block waits until more comes, since it may be the last. */
-        if (self->held == BLOCK_SIZE && !write_block(self, FALSE, error))
+        if (self->buffered == BLOCK_SIZE && !write_block(self, FALSE, error))
             return FALSE;
-        gsize step = MIN(length - done, BLOCK_SIZE - self->held);
-        memcpy(self->block + self->held, (const char *)data + done, step);
-        self->held += step;
+        gsize step = MIN(length - done, BLOCK_SIZE - self->buffered);
+        memcpy(self->block + self->buffered, (const char *)data + done, step);
+        self->buffered += step;
         done += step;
     }
     return TRUE;
@@ -91,7 +93,9 @@ static gboolean
 sink_finish(MhSink *sink, GError **error)
 {
     EncryptSink *self = (EncryptSink *)sink;
-    return write_block(self, TRUE, error) && self->next->finish(self->next, error);
+    if (!write_block(self, TRUE, error))
+        return FALSE;
+    return self->next->finish(self->next, error);
 }
 
 static void
@@ -105,7 +109,7 @@ MhSink *
 mh_encrypt_sink_new(MhSink *next, const MhKeys *keys)
 {
     EncryptSink *self = g_new0(EncryptSink, 1);
-    self->sink = (MhSink){ sink_write, sink_finish, sink_free };
+    self->sink = (MhSink){ .write = sink_write, .finish = sink_finish, .free = sink_free };
     self->next = next;
     self->payload.keys = keys;
     return &self->sink;
@@ -120,14 +124,14 @@ typedef struct {
     gsize plain_left;
 } DecryptSource;
 
-/* Returns the bytes held, which are fewer than `wanted` only at the end, or -1. */
+/* Returns the bytes buffered, which are fewer than `wanted` only at the end, or -1. */
 static gssize
 gather(MhWindow *window, gsize wanted, GError **error)
 {
-    for (gssize added = 1; added != 0 && window->end - window->start < wanted;)
-        if ((added = mh_window_fill(window, error)) < 0)
-            return -1;
-    return (gssize)(window->end - window->start);
+    gssize added = 1;
+    while (added > 0 && window->end - window->start < wanted)
+        added = mh_window_fill(window, error);
+    return added < 0 ? -1 : (gssize)(window->end - window->start);
 }
 
 static gboolean
@@ -141,10 +145,11 @@ read_header(DecryptSource *self, GError **error)
 {
     MhWindow *window = &self->window;
     guint8 file_key[MH_AGE_FILE_KEY_SIZE];
-    gssize held =
-        mh_age_header_read(window, self->payload.keys, file_key, error) ? gather(window, SALT_SIZE, error) : -1;
-    if (held < SALT_SIZE)
-        return held >= 0 && fail_altered(error);
+    if (!mh_age_header_read(window, self->payload.keys, file_key, error))
+        return FALSE;
+    gssize buffered = gather(window, SALT_SIZE, error);
+    if (buffered < SALT_SIZE)
+        return buffered >= 0 && fail_altered(error);
     window->start += SALT_SIZE;
     return begin_payload(&self->payload, file_key, window->buffer + window->start - SALT_SIZE) ||
            fail_in_library(error);
@@ -154,11 +159,11 @@ static gboolean
 read_block(DecryptSource *self, GError **error)
 {
     MhWindow *window = &self->window;
-    gssize held = gather(window, SEALED_BLOCK_SIZE + 1, error);
-    if (held < 0)
+    gssize buffered = gather(window, SEALED_BLOCK_SIZE + 1, error);
+    if (buffered < 0)
         return FALSE;
-    gboolean is_last = (gsize)held <= SEALED_BLOCK_SIZE;
-    gsize size = MIN((gsize)held, SEALED_BLOCK_SIZE);
+    gboolean is_last = (gsize)buffered <= SEALED_BLOCK_SIZE;
+    gsize size = MIN((gsize)buffered, SEALED_BLOCK_SIZE);
     /* Only an empty file has an empty block. */
     if (size < MH_AGE_TAG_SIZE + (gsize)(self->payload.blocks > 0))
         return fail_altered(error);
@@ -209,7 +214,7 @@ MhSource *
 mh_decrypt_source_new(MhSource *next, const MhKeys *keys)
 {
     DecryptSource *self = g_new0(DecryptSource, 1);
-    self->source = (MhSource){ source_read, source_free };
+    self->source = (MhSource){ .read = source_read, .free = source_free };
     self->window = (MhWindow){ .source = next, .limit = SEALED_BLOCK_SIZE };
     self->payload.keys = keys;
     return &self->source;

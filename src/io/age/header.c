@@ -4,9 +4,9 @@
 #include "private.h"
 
 #define VERSION_LINE "age-encryption.org/v1"
-#define STANZA_LEAD "-> "
-#define X25519_LEAD STANZA_LEAD "X25519 "
-#define MAC_LEAD "---"
+#define STANZA_PREFIX "-> "
+#define X25519_PREFIX STANZA_PREFIX "X25519 "
+#define MAC_PREFIX "---"
 #define FULL_BODY_LINE 64
 #define LONGEST_HEADER ((gsize)1024 * 1024)
 
@@ -71,7 +71,7 @@ append_stanza(GString *header, const MhAgeKey *recipient, const guint8 *file_key
         return FALSE;
     g_autofree char *share = encode(&ephemeral.public);
     g_autofree char *body = encode(&wrapped);
-    g_string_append_printf(header, X25519_LEAD "%s\n%s\n", share, body);
+    g_string_append_printf(header, X25519_PREFIX "%s\n%s\n", share, body);
     return TRUE;
 }
 
@@ -83,7 +83,7 @@ mh_age_header_new(const MhKeys *keys, const guint8 file_key[MH_AGE_FILE_KEY_SIZE
         if (!append_stanza(header, &keys->pairs[i].public, file_key))
             return NULL;
     MhAgeKey mac;
-    if (!compute_mac(g_string_append(header, MAC_LEAD), file_key, &mac))
+    if (!compute_mac(g_string_append(header, MAC_PREFIX), file_key, &mac))
         return NULL;
     g_autofree char *text = encode(&mac);
     g_string_append_printf(header, " %s\n", text);
@@ -137,10 +137,10 @@ next_line(Lines *lines, GError **error)
 static gboolean
 read_stanza(Lines *lines, const MhKeys *keys, guint8 *file_key, gboolean *has_key, GError **error)
 {
-    gboolean is_ours = g_str_has_prefix(lines->line, X25519_LEAD);
+    gboolean is_ours = g_str_has_prefix(lines->line, X25519_PREFIX);
     MhAgeKey share;
     MhAgeKey wrapped;
-    if (is_ours && !decode(lines->line + strlen(X25519_LEAD), &share))
+    if (is_ours && !decode(lines->line + strlen(X25519_PREFIX), &share))
         return fail_malformed(error);
     do {
         if (!next_line(lines, error))
@@ -157,7 +157,7 @@ gboolean
 mh_age_header_read(MhWindow *window, const MhKeys *keys, guint8 file_key[MH_AGE_FILE_KEY_SIZE], GError **error)
 {
     g_autoptr(GString) seen = g_string_new(NULL);
-    Lines lines = { window, seen, NULL };
+    Lines lines = { .window = window, .seen = seen };
     if (!next_line(&lines, error))
         return FALSE;
     if (strcmp(lines.line, VERSION_LINE) != 0)
@@ -167,20 +167,20 @@ mh_age_header_read(MhWindow *window, const MhKeys *keys, guint8 file_key[MH_AGE_
     for (;;) {
         if (!next_line(&lines, error))
             return FALSE;
-        if (!g_str_has_prefix(lines.line, STANZA_LEAD))
+        if (!g_str_has_prefix(lines.line, STANZA_PREFIX))
             break;
         if (!read_stanza(&lines, keys, file_key, &has_key, error))
             return FALSE;
     }
     MhAgeKey stated;
     MhAgeKey computed;
-    if (!g_str_has_prefix(lines.line, MAC_LEAD " ") || !decode(lines.line + strlen(MAC_LEAD " "), &stated))
+    if (!g_str_has_prefix(lines.line, MAC_PREFIX " ") || !decode(lines.line + strlen(MAC_PREFIX " "), &stated))
         return fail_malformed(error);
     if (!has_key) {
         g_set_error_literal(error, MH_WRONG_KEY_ERROR, 0, "it was not encrypted to any key of --identity");
         return FALSE;
     }
-    g_string_truncate(seen, seen->len - strlen(lines.line) + strlen(MAC_LEAD));
+    g_string_truncate(seen, seen->len - strlen(lines.line) + strlen(MAC_PREFIX));
     return (compute_mac(seen, file_key, &computed) && CRYPTO_memcmp(&stated, &computed, sizeof stated) == 0) ||
            mh_fail(error, MH_ERROR_DAMAGED, "its header was altered after it was encrypted");
 }

@@ -3,8 +3,9 @@
 #include <fcntl.h>
 #include <openssl/crypto.h>
 
-#include "io/drivers.h"
+#include "myhaul/base/bytes.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/io/file.h"
 #include "private.h"
 
 #define RECIPIENT_PREFIX "age"
@@ -12,7 +13,6 @@
 #define KEY_DIGITS 52
 #define CHECK_DIGITS 6
 #define LARGEST_IDENTITY_FILE ((gsize)1024 * 1024)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static guint32
 add_to_checksum(guint32 checksum, guint digit)
@@ -108,7 +108,7 @@ static gboolean
 add_identities(MhKeys *self, char *text, GError **error)
 {
     guint before = self->count;
-    char *rest = text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    char *rest = text + (g_str_has_prefix(text, MH_BYTE_ORDER_MARK) ? strlen(MH_BYTE_ORDER_MARK) : 0);
     for (guint number = 1; rest != NULL; number++) {
         const char *line = g_strstrip(strsep(&rest, "\n"));
         MhAgePair pair = { 0 };
@@ -139,10 +139,10 @@ add_identity_file(MhKeys *self, const char *path, GError **error)
     g_autoptr(MhSource) file = mh_file_source_new(fd);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GError) failure = NULL;
-    gboolean added =
-        mh_source_drain(file, text, LARGEST_IDENTITY_FILE, NULL, &failure) && add_identities(self, text->str, &failure);
+    if (mh_source_drain(file, text, LARGEST_IDENTITY_FILE, NULL, &failure))
+        add_identities(self, text->str, &failure);
     OPENSSL_cleanse(text->str, text->len);
-    return added || mh_fail(error, MH_ERROR_USAGE, "%s: %s", path, failure->message);
+    return failure == NULL || mh_fail(error, MH_ERROR_USAGE, "%s: %s", path, failure->message);
 }
 
 MhKeys *

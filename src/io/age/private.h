@@ -2,6 +2,7 @@
 #pragma once
 
 #include "myhaul/io/age.h"
+#include "myhaul/io/window.h"
 
 #define MH_AGE_KEY_SIZE 32
 #define MH_AGE_FILE_KEY_SIZE 16

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <stdatomic.h>
 
+#include "myhaul/base/cancel.h"
 #include "myhaul/base/mutex.h"
 #include "myhaul/base/text.h"
 
@@ -44,7 +45,7 @@ renew_key(MhS3 *self, GCancellable *cancellable, GError **error)
     g_auto(MhS3Key) key = { 0 };
     gint64 expiry = 0;
     if (!mh_s3_key_from_command(&key, &expiry, self->settings.key_command, &self->options, cancellable, error))
-        return FALSE;
+        return mh_fail_while(error, "the credential_process of the AWS profile");
     MhS3Key former = self->settings.key;
     self->settings.key = key;
     key = former;
@@ -59,11 +60,12 @@ copy_key(MhS3 *self, MhS3Key *copy, GCancellable *cancellable, GError **error)
     if (!renew_key(self, cancellable, error))
         return FALSE;
     const MhS3Key *key = &self->settings.key;
-    *copy = (MhS3Key){ g_strdup(key->key_id), g_strdup(key->secret), g_strdup(key->token) };
+    *copy =
+        (MhS3Key){ .key_id = g_strdup(key->key_id), .secret = g_strdup(key->secret), .token = g_strdup(key->token) };
     return TRUE;
 }
 
-/* Tells whether there may be a newer one. */
+/* Has the key renewed before the next request. Returns FALSE if there is no way to get another. */
 static gboolean
 discard_key(MhS3 *self)
 {
@@ -87,8 +89,9 @@ mh_s3_new(const char *bucket, const MhStoreOptions *options, GError **error)
     pthread_mutex_init(&self->key_lock, NULL);
     pthread_mutex_init(&self->idle_lock, NULL);
     g_autoptr(GError) failure = NULL;
-    if (mh_s3_settings_read(&self->settings, options->environment, bucket, &failure) &&
-        renew_key(self, options->cancellable, &failure))
+    if (mh_s3_settings_read(&self->settings, options->environment, bucket, &failure))
+        renew_key(self, options->cancellable, &failure);
+    if (failure == NULL)
         return g_steal_pointer(&self);
     mh_fail(error, MH_ERROR_USAGE, "%s", failure->message);
     return NULL;
@@ -247,10 +250,10 @@ exchange(MhS3 *self, const MhS3Request *request, MhS3Reply *reply, GCancellable 
 
     if (result != CURLE_COULDNT_RESOLVE_HOST && result != CURLE_COULDNT_CONNECT)
         atomic_store(&self->has_answered, TRUE);
-    gboolean is_lasting = result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE ||
-                          result == CURLE_URL_MALFORMAT || result == CURLE_WRITE_ERROR;
+    gboolean is_permanent = result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE ||
+                            result == CURLE_URL_MALFORMAT || result == CURLE_WRITE_ERROR;
     if (result != CURLE_OK)
-        g_set_error(error, MH_S3_ERROR, is_lasting ? MH_S3_REFUSED : MH_S3_TRANSIENT, "%s://%s: %s",
+        g_set_error(error, MH_S3_ERROR, is_permanent ? MH_S3_REFUSED : MH_S3_TRANSIENT, "%s://%s: %s",
                     self->settings.scheme, self->settings.host, *cause != '\0' ? cause : curl_easy_strerror(result));
     return result == CURLE_OK;
 }
@@ -258,18 +261,18 @@ exchange(MhS3 *self, const MhS3Request *request, MhS3Reply *reply, GCancellable 
 static MhS3ErrorCode
 classify(MhS3 *self, long status, const char *code)
 {
-    static const char *const passing[] = { "RequestTimeout",
-                                           "SlowDown",
-                                           "IncompleteBody",
-                                           "BadDigest",
-                                           "XAmzContentSHA256Mismatch",
-                                           "OperationAborted",
-                                           "ConditionalRequestConflict",
-                                           NULL };
+    static const char *const transient[] = { "RequestTimeout",
+                                             "SlowDown",
+                                             "IncompleteBody",
+                                             "BadDigest",
+                                             "XAmzContentSHA256Mismatch",
+                                             "OperationAborted",
+                                             "ConditionalRequestConflict",
+                                             NULL };
     static const char *const expired[] = { "ExpiredToken", "TokenRefreshRequired", NULL };
     if (status == 501)
         return MH_S3_UNSUPPORTED;
-    if (status >= 500 || status < 300 || status == 408 || status == 429 || g_strv_contains(passing, code) ||
+    if (status >= 500 || status < 300 || status == 408 || status == 429 || g_strv_contains(transient, code) ||
         (g_strv_contains(expired, code) && discard_key(self)))
         return MH_S3_TRANSIENT;
     if (status == 404 && strcmp(code, "NoSuchBucket") != 0)
@@ -278,7 +281,7 @@ classify(MhS3 *self, long status, const char *code)
 }
 
 static gboolean
-judge(MhS3 *self, const MhS3Request *request, MhS3Reply *reply, GError **error)
+check_reply(MhS3 *self, const MhS3Request *request, MhS3Reply *reply, GError **error)
 {
     gboolean is_success = reply->status / 100 == 2;
     gboolean lacks_tag = strcmp(request->method, "PUT") == 0 && !g_hash_table_contains(reply->headers, "etag");
@@ -318,7 +321,9 @@ mh_s3_send(MhS3 *self, const MhS3Request *request, GCancellable *cancellable, GE
             sent.condition.value = NULL;
         g_autoptr(MhS3Reply) reply = mh_s3_reply_new();
         g_autoptr(GError) failure = NULL;
-        if (exchange(self, &sent, reply, cancellable, &failure) && judge(self, &sent, reply, &failure)) {
+        if (exchange(self, &sent, reply, cancellable, &failure))
+            check_reply(self, &sent, reply, &failure);
+        if (failure == NULL) {
             atomic_store(&self->is_down, FALSE);
             return g_steal_pointer(&reply);
         }
@@ -334,7 +339,7 @@ mh_s3_send(MhS3 *self, const MhS3Request *request, GCancellable *cancellable, GE
         } else if (failure->code == MH_S3_TRANSIENT) {
             mh_log(self->options.log, MH_LOG_DETAIL, "S3: trying %s /%s again after: %s", sent.method,
                    sent.key != NULL ? sent.key : "", failure->message);
-            /* Chance keeps the threads from coming back together. */
+            /* The jitter keeps the threads from all trying again at once. */
             mh_pause((guint)g_random_int_range((gint32)pause / 2, (gint32)pause + 1), cancellable, NULL);
             pause = MIN(2 * pause, LONGEST_PAUSE_MS);
             attempt++;

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "io/drivers.h"
+#include "myhaul/base/cancel.h"
 #include "myhaul/base/text.h"
 #include "settings.h"
 
@@ -40,8 +40,9 @@ collect(GPid child, int fd, GString *output, guint timeout, GCancellable *cancel
         waitpid(child, NULL, 0);
     if (output->len > LONGEST_OUTPUT)
         return mh_fail(error, MH_ERROR_FAILED, "it prints too much");
-    return !g_cancellable_set_error_if_cancelled(cancellable, error) &&
-           mh_fail(error, MH_ERROR_FAILED, "it did not end within %u seconds (--timeout)", timeout);
+    if (g_cancellable_set_error_if_cancelled(cancellable, error))
+        return FALSE;
+    return mh_fail(error, MH_ERROR_FAILED, "it did not end within %u seconds (--timeout)", timeout);
 }
 
 static char *
@@ -58,7 +59,9 @@ parse_key(MhS3Key *self, gint64 *expiry, const GString *output, GError **error)
     json_auto_t *json = json_loadb(output->str, output->len, 0, NULL);
     if (json_integer_value(json_object_get(json, "Version")) != 1)
         return mh_fail(error, MH_ERROR_FAILED, "it did not print JSON with \"Version\": 1");
-    *self = (MhS3Key){ text_of(json, "AccessKeyId"), text_of(json, "SecretAccessKey"), text_of(json, "SessionToken") };
+    *self = (MhS3Key){ .key_id = text_of(json, "AccessKeyId"),
+                       .secret = text_of(json, "SecretAccessKey"),
+                       .token = text_of(json, "SessionToken") };
     g_autofree char *expiration = text_of(json, "Expiration");
     *expiry = 0;
     if (expiration != NULL && !mh_text_parse_time(expiration, expiry))
@@ -71,15 +74,15 @@ mh_s3_key_from_command(MhS3Key *self, gint64 *expiry, const char *command, const
                        GCancellable *cancellable, GError **error)
 {
     g_auto(GStrv) words = NULL;
+    if (!g_shell_parse_argv(command, NULL, &words, error))
+        return FALSE;
     GPid child = 0;
     int fd = -1;
+    if (!g_spawn_async_with_pipes(NULL, words, options->environment, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
+                                  mh_reset_child_signals, NULL, &child, NULL, &fd, NULL, error))
+        return FALSE;
     g_autoptr(GString) output = g_string_new(NULL);
-    gboolean done =
-        g_shell_parse_argv(command, NULL, &words, error) &&
-        g_spawn_async_with_pipes(NULL, words, options->environment, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-                                 mh_child_free_signals, NULL, &child, NULL, &fd, NULL, error) &&
-        collect(child, fd, output, options->timeout, cancellable, error) && parse_key(self, expiry, output, error);
-    if (fd >= 0)
-        close(fd);
-    return done || mh_fail_while(error, "the credential_process of the AWS profile");
+    gboolean is_collected = collect(child, fd, output, options->timeout, cancellable, error);
+    close(fd);
+    return is_collected && parse_key(self, expiry, output, error);
 }

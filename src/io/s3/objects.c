@@ -11,13 +11,6 @@ send_only(MhS3 *s3, const MhS3Request *request, GCancellable *cancellable, GErro
     return reply != NULL;
 }
 
-/* Whether `failure` is none, or of the kind that does not matter. */
-static gboolean
-propagate_unless(GError **failure, MhS3ErrorCode harmless, GError **error)
-{
-    return g_error_matches(*failure, MH_S3_ERROR, (int)harmless) || mh_propagate(failure, error);
-}
-
 static void
 add_names(GPtrArray *names, const MhS3Reply *page, const char *prefix, gboolean as_folders)
 {
@@ -71,7 +64,8 @@ static gboolean
 send_creation(MhS3 *s3, const MhS3Request *request, MhS3ErrorCode refusal, GCancellable *cancellable, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    if (send_only(s3, request, cancellable, &failure) || !g_error_matches(failure, MH_S3_ERROR, (int)refusal))
+    send_only(s3, request, cancellable, &failure);
+    if (!g_error_matches(failure, MH_S3_ERROR, (int)refusal))
         return mh_propagate(&failure, error);
     g_autoptr(MhS3Reply) found =
         mh_s3_send(s3, &(MhS3Request){ .method = "HEAD", .key = request->key }, cancellable, error);
@@ -91,6 +85,12 @@ mh_s3_create(MhS3 *s3, const char *key, const GString *content, GCancellable *ca
 }
 
 gboolean
+mh_s3_replace(MhS3 *s3, const char *key, const GString *content, GCancellable *cancellable, GError **error)
+{
+    return send_only(s3, &(MhS3Request){ .method = "PUT", .key = key, .body = content }, cancellable, error);
+}
+
+gboolean
 mh_s3_copy(MhS3 *s3, const char *key, const char *original, GCancellable *cancellable, GError **error)
 {
     g_autofree char *escaped = g_uri_escape_string(original, "/", FALSE);
@@ -107,7 +107,9 @@ remove_one(MhS3 *s3, const char *key, GCancellable *cancellable, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     send_only(s3, &(MhS3Request){ .method = "DELETE", .key = key }, cancellable, &failure);
-    return propagate_unless(&failure, MH_S3_MISSING, error) || mh_fail_while(error, "cannot remove %s", key);
+    if (!mh_propagate_unless(&failure, MH_S3_ERROR, MH_S3_MISSING, error))
+        return mh_fail_while(error, "cannot remove %s", key);
+    return TRUE;
 }
 
 static char *
@@ -184,7 +186,9 @@ fetch_range(Download *self, GError **error)
     self->has_more = self->range->body->len == MH_S3_PART_SIZE;
     if (g_error_matches(failure, MH_S3_ERROR, MH_S3_MISSING))
         return mh_fail(error, MH_ERROR_DAMAGED, "it is missing");
-    return propagate_unless(&failure, MH_S3_PAST_END, error) || mh_fail_while(error, "cannot read it");
+    if (!mh_propagate_unless(&failure, MH_S3_ERROR, MH_S3_PAST_END, error))
+        return mh_fail_while(error, "cannot read it");
+    return TRUE;
 }
 
 static gssize
@@ -212,7 +216,10 @@ MhSource *
 mh_s3_open(MhS3 *s3, const char *key, GCancellable *cancellable, GError **error)
 {
     Download *self = g_new(Download, 1);
-    *self = (Download){ { download_read, download_free }, .s3 = s3, .key = g_strdup(key), .cancellable = cancellable };
+    *self = (Download){ .source = { .read = download_read, .free = download_free },
+                        .s3 = s3,
+                        .key = g_strdup(key),
+                        .cancellable = cancellable };
     g_autoptr(MhSource) source = &self->source;
     return fetch_range(self, error) ? g_steal_pointer(&source) : NULL;
 }
@@ -238,9 +245,11 @@ mh_s3_upload_new(MhS3 *s3, const char *key, GCancellable *cancellable, GError **
     if (reply == NULL)
         return NULL;
     MhS3Upload *self = g_new(MhS3Upload, 1);
-    *self = (MhS3Upload){ s3,          key,
-                          cancellable, g_strdup(mh_s3_reply_field(reply, request.document)),
-                          0,           g_string_new("<CompleteMultipartUpload>") };
+    *self = (MhS3Upload){ .s3 = s3,
+                          .key = key,
+                          .cancellable = cancellable,
+                          .id = g_strdup(mh_s3_reply_field(reply, request.document)),
+                          .list = g_string_new("<CompleteMultipartUpload>") };
     return self;
 }
 

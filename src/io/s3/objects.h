@@ -9,6 +9,7 @@ GPtrArray *mh_s3_list(MhS3 *s3, const char *prefix, gboolean as_folders, guint m
                       GError **error);
 /* Fails with MH_S3_UNMET if another client has created it. */
 gboolean mh_s3_create(MhS3 *s3, const char *key, const GString *content, GCancellable *cancellable, GError **error);
+gboolean mh_s3_replace(MhS3 *s3, const char *key, const GString *content, GCancellable *cancellable, GError **error);
 gboolean mh_s3_copy(MhS3 *s3, const char *key, const char *original, GCancellable *cancellable, GError **error);
 gboolean mh_s3_remove(MhS3 *s3, const char *prefix, const GPtrArray *paths, GCancellable *cancellable, GError **error);
 /* Reads it range by range. A missing object is MH_ERROR_DAMAGED. Borrows `s3`. */
@@ -23,14 +24,3 @@ gboolean mh_s3_upload_finish(MhS3Upload *self, GError **error);
 void mh_s3_upload_free(MhS3Upload *self);
 /* Aborts those that the store will list, and lets us abort. */
 void mh_s3_abort_uploads(MhS3 *s3, const char *prefix, GCancellable *cancellable);
-
-/* The files under `prefix`, which is empty or ends with a slash. */
-MhStorage *mh_s3_storage_new(MhS3 *s3, const char *prefix);
-
-/* A lock that is an object, and that expires unless a thread keeps renewing it. */
-typedef struct MhS3Lease MhS3Lease;
-/* Fails with MH_ERROR_BUSY. Borrows `s3`. */
-MhS3Lease *mh_s3_lease_new(MhS3 *s3, const char *key, guint seconds, GError **error);
-/* Fails with MH_ERROR_BUSY if it was lost. */
-gboolean mh_s3_lease_renew(MhS3Lease *self, GCancellable *cancellable, GError **error);
-void mh_s3_lease_free(MhS3Lease *self);

@@ -1,7 +1,6 @@
 /* The syntax of ~/.aws/config and ~/.aws/credentials. */
+#include "myhaul/base/bytes.h"
 #include "settings.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static gboolean
 is_section(const char *line, const char *wanted)
@@ -23,7 +22,7 @@ mh_s3_profile_read(const char *path, const char *section, GHashTable *values, gb
                mh_fail(error, MH_ERROR_USAGE, "%s", failure->message);
 
     g_auto(GStrv) lines =
-        g_strsplit(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0), "\n", -1);
+        g_strsplit(text + (g_str_has_prefix(text, MH_BYTE_ORDER_MARK) ? strlen(MH_BYTE_ORDER_MARK) : 0), "\n", -1);
     gboolean applies = FALSE;
     g_autofree char *parent = NULL;
     gsize parent_indent = 0;

@@ -1,5 +1,5 @@
 /* S3's answers, and their XML. */
-#include "client.h"
+#include "request.h"
 
 #define DEEPEST_ELEMENT 16
 
@@ -61,15 +61,18 @@ add_text(G_GNUC_UNUSED GMarkupParseContext *context, const char *text, gsize len
 gboolean
 mh_s3_reply_parse(MhS3Reply *self, const char *document)
 {
-    static const GMarkupParser events = { start_element, end_element, add_text, NULL, NULL };
+    static const GMarkupParser events = { .start_element = start_element,
+                                          .end_element = end_element,
+                                          .text = add_text };
     g_autoptr(GString) path = g_string_new(NULL);
     g_autoptr(GString) text = g_string_new(NULL);
-    Parser parser = { self->fields, path, text, 0 };
+    Parser parser = { .fields = self->fields, .path = path, .text = text };
     g_ptr_array_set_size(self->fields, 0);
     g_autoptr(GMarkupParseContext) context =
         g_markup_parse_context_new(&events, G_MARKUP_TREAT_CDATA_AS_TEXT, &parser, NULL);
-    return g_markup_parse_context_parse(context, self->body->str, (gssize)self->body->len, NULL) &&
-           g_markup_parse_context_end_parse(context, NULL) && mh_s3_reply_field(self, document) != NULL;
+    if (!g_markup_parse_context_parse(context, self->body->str, (gssize)self->body->len, NULL))
+        return FALSE;
+    return g_markup_parse_context_end_parse(context, NULL) && mh_s3_reply_field(self, document) != NULL;
 }
 
 const char *

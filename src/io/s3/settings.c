@@ -50,9 +50,11 @@ read_profile(Sources *sources, GError **error)
     gboolean is_default = strcmp(sources->profile, DEFAULT_PROFILE) == 0;
     g_autofree char *section = g_strconcat("profile ", sources->profile, NULL);
     gboolean found = is_default;
-    if ((is_default && !mh_s3_profile_read(config, DEFAULT_PROFILE, sources->values, &found, error)) ||
-        !mh_s3_profile_read(config, section, sources->values, &found, error) ||
-        !mh_s3_profile_read(credentials, sources->profile, sources->values, &found, error))
+    if (is_default && !mh_s3_profile_read(config, DEFAULT_PROFILE, sources->values, &found, error))
+        return FALSE;
+    if (!mh_s3_profile_read(config, section, sources->values, &found, error))
+        return FALSE;
+    if (!mh_s3_profile_read(credentials, sources->profile, sources->values, &found, error))
         return FALSE;
     if (!found)
         return mh_fail(error, MH_ERROR_USAGE, "the AWS profile %s is in neither %s nor %s", sources->profile, config,
@@ -61,8 +63,9 @@ read_profile(Sources *sources, GError **error)
     const char *services = g_hash_table_lookup(sources->values, "services");
     g_autofree char *services_section = g_strconcat("services ", services, NULL);
     found = FALSE;
-    return services == NULL || (mh_s3_profile_read(config, services_section, sources->values, &found, error) &&
-                                (found || mh_fail(error, MH_ERROR_USAGE, "%s has no [%s]", config, services_section)));
+    if (services != NULL && !mh_s3_profile_read(config, services_section, sources->values, &found, error))
+        return FALSE;
+    return services == NULL || found || mh_fail(error, MH_ERROR_USAGE, "%s has no [%s]", config, services_section);
 }
 
 static gboolean
@@ -87,20 +90,23 @@ static gboolean
 choose_key(MhS3Settings *self, const Sources *sources, GError **error)
 {
     MhS3Key *key = &self->key;
-    if (!mh_environment_read(sources->environment, "AWS_ACCESS_KEY_ID", &key->key_id, error) ||
-        !mh_environment_read(sources->environment, "AWS_SECRET_ACCESS_KEY", &key->secret, error))
+    if (!mh_environment_read(sources->environment, "AWS_ACCESS_KEY_ID", &key->key_id, error))
         return FALSE;
-    if (key->key_id != NULL || key->secret != NULL)
-        return mh_environment_read(sources->environment, "AWS_SESSION_TOKEN", &key->token, error) &&
-               (mh_s3_key_check(key, error) || mh_fail_while(error, "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"));
+    if (!mh_environment_read(sources->environment, "AWS_SECRET_ACCESS_KEY", &key->secret, error))
+        return FALSE;
+    if (key->key_id != NULL || key->secret != NULL) {
+        if (!mh_environment_read(sources->environment, "AWS_SESSION_TOKEN", &key->token, error))
+            return FALSE;
+        return mh_s3_key_check(key, error) || mh_fail_while(error, "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    }
 
     GHashTable *values = sources->values;
-    /* A key beside these is not the one to use. */
+    /* With a role, the profile's own key only serves to assume that role. */
     gboolean is_indirect = g_hash_table_contains(values, "role_arn") || g_hash_table_contains(values, "sso_role_name");
     if (!is_indirect)
-        *key = (MhS3Key){ g_strdup(g_hash_table_lookup(values, "aws_access_key_id")),
-                          g_strdup(g_hash_table_lookup(values, "aws_secret_access_key")),
-                          g_strdup(g_hash_table_lookup(values, "aws_session_token")) };
+        *key = (MhS3Key){ .key_id = g_strdup(g_hash_table_lookup(values, "aws_access_key_id")),
+                          .secret = g_strdup(g_hash_table_lookup(values, "aws_secret_access_key")),
+                          .token = g_strdup(g_hash_table_lookup(values, "aws_session_token")) };
     if (key->key_id != NULL || key->secret != NULL)
         return mh_s3_key_check(key, error) || mh_fail_while(error, "the AWS profile %s", sources->profile);
     self->key_command = is_indirect ? NULL : g_strdup(g_hash_table_lookup(values, "credential_process"));
@@ -166,11 +172,14 @@ gboolean
 mh_s3_settings_read(MhS3Settings *self, char **environment, const char *bucket, GError **error)
 {
     g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Sources sources = { environment, NULL, values };
+    Sources sources = { .environment = environment, .values = values };
     sources.profile =
         either(variable(&sources, "AWS_PROFILE"), either(variable(&sources, "AWS_DEFAULT_PROFILE"), DEFAULT_PROFILE));
-    if (!read_profile(&sources, error) || !choose_key(self, &sources, error) ||
-        !choose_address(self, &sources, bucket, error))
+    if (!read_profile(&sources, error))
+        return FALSE;
+    if (!choose_key(self, &sources, error))
+        return FALSE;
+    if (!choose_address(self, &sources, bucket, error))
         return FALSE;
     self->ca_bundle = g_strdup(setting(&sources, "AWS_CA_BUNDLE", "ca_bundle"));
 

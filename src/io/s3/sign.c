@@ -1,13 +1,14 @@
 /* Signature Version 4. libcurl has its own from 7.75, but which headers it signs, and how it encodes a URL, differ
  * between the releases that distributions ship. */
-#include "client.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/io/hash.h"
+#include "request.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 
-/* Each step's code is the next one's key. */
+/* Each step's HMAC is the next one's key. */
 static char *
-chain_codes(const char *secret, const char *const *steps)
+chain_hmacs(const char *secret, const char *const *steps)
 {
     g_autoptr(GString) key = g_string_new("AWS4");
     g_string_append(key, secret);
@@ -83,7 +84,7 @@ mh_s3_sign(const MhS3Request *request, const MhS3Settings *settings, const MhS3K
     g_autofree char *scope = g_strjoin("/", day, settings->region, "s3", "aws4_request", NULL);
     g_autofree char *text = g_strjoin("\n", ALGORITHM, moment, scope, canonical_hash, NULL);
     g_autofree char *signature =
-        chain_codes(key->secret, (const char *const[]){ day, settings->region, "s3", "aws4_request", text, NULL });
+        chain_hmacs(key->secret, (const char *const[]){ day, settings->region, "s3", "aws4_request", text, NULL });
     g_ptr_array_add(headers,
                     g_strdup_printf("authorization: " ALGORITHM " Credential=%s/%s, SignedHeaders=%s, Signature=%s",
                                     key->key_id, scope, names->str, signature));

@@ -1,6 +1,7 @@
 /* The files of a dump, of which it has no list but the directory. */
 #include "import.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/io/hash.h"
 
 #define LARGEST_DEFINITIONS ((gsize)1024 * 1024 * 1024)
 #define RESUME_FILE "resume"

@@ -2,6 +2,7 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/text.h"
+#include "myhaul/io/hash.h"
 #include "myhaul/sql/lexer.h"
 #include "names.h"
 

@@ -1,6 +1,7 @@
 #include "names.h"
 
 #include "layout/native/paths.h"
+#include "myhaul/io/compress.h"
 
 #define LONGEST_PART 100
 #define NUMBER_DIGITS 5

@@ -1,4 +1,5 @@
 /* Unpacks a stream. It has no end mark but `metadata`, which comes last. */
+#include "myhaul/io/window.h"
 #include "names.h"
 
 #define MARK "\n-- "

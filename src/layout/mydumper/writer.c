@@ -44,7 +44,7 @@ is_of_sidecar(const char *path)
                                            MH_ACCOUNTS_FILE,
                                            MH_SUMS_FILE,
                                            MH_MANIFEST_FILE,
-                                           (MH_MANIFEST_FILE MH_DRAFT_SUFFIX),
+                                           (MH_MANIFEST_FILE MH_PARTIAL_SUFFIX),
                                            NULL };
     return g_str_has_prefix(path, MH_SIDECAR) &&
            (g_strv_contains(records, path + strlen(MH_SIDECAR)) || g_str_has_prefix(path, MH_SIDECAR "schema/"));
@@ -82,10 +82,10 @@ MhStorage *
 mh_mydumper_storage_new(MhStore *store, MhLeftovers leftovers, GError **error)
 {
     if (!store->exists(store))
-        return store->create(store, NULL, error);
-    g_autoptr(MhStorage) storage = store->open(store, NULL, error);
+        return mh_store_create(store, NULL, error);
+    g_autoptr(MhStorage) storage = mh_store_open(store, NULL, error);
     if (storage != NULL && storage->transfers > 0)
-        return store->create(store, NULL, error);
+        return mh_store_create(store, NULL, error);
     g_autoptr(GPtrArray) files = storage != NULL ? storage->list(storage, error) : NULL;
     for (guint i = 0; files != NULL && i < files->len; i++) {
         const char *path = files->pdata[i];
@@ -180,7 +180,7 @@ remove_leftovers(const Writer *self, const Files *files, GError **error)
 {
     if (self->store == NULL || self->leftovers == MH_LEFTOVERS_REFUSE)
         return TRUE;
-    g_autoptr(MhStorage) storage = self->store->open(self->store, NULL, error);
+    g_autoptr(MhStorage) storage = mh_store_open(self->store, NULL, error);
     g_autoptr(GPtrArray) present = storage != NULL ? storage->list(storage, error) : NULL;
     g_autoptr(GHashTable) own = list_own(self, files);
     g_autoptr(GPtrArray) obsolete = g_ptr_array_new();

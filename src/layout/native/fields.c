@@ -1,6 +1,7 @@
 #include "fields.h"
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/io/hash.h"
 #include "myhaul/io/stream.h"
 #include "myhaul/model/chunk.h"
 

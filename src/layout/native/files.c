@@ -1,5 +1,7 @@
 #include "files.h"
 
+#include "myhaul/io/window.h"
+
 GHashTable *
 mh_path_set_new(const GPtrArray *paths)
 {

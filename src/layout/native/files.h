@@ -1,6 +1,7 @@
 /* The files of a dump, through their layers: encryption where the name says so, and the hash of what is stored. */
 #pragma once
 
+#include "myhaul/io/hash.h"
 #include "records.h"
 
 /* Borrows the paths. */

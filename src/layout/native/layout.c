@@ -1,6 +1,7 @@
 /* The operations of the native layout. */
 #include "files.h"
 #include "layout/layouts.h"
+#include "myhaul/io/compress.h"
 
 static MhCompression
 file_compression(const MhCatalog *catalog)

@@ -30,7 +30,7 @@ mh_manifest_clear(MhManifest *self)
     g_free(self->sums_sha256);
     g_free(self->encryption);
     g_strfreev(self->selection);
-    g_free(self->lesser);
+    g_free(self->shrunken);
 }
 
 static gboolean

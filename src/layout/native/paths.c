@@ -1,5 +1,7 @@
 #include "paths.h"
 
+#include "myhaul/io/compress.h"
+
 #define LONGEST_PART 100
 
 static char *
@@ -88,7 +90,7 @@ gboolean
 mh_path_is_of_dump(const char *path)
 {
     static const char *const lists[] = { MH_CATALOG_FILE, MH_CHUNKS_FILE, MH_ACCOUNTS_FILE, NULL };
-    static const char *const unencrypted[] = { MH_SUMS_FILE, MH_MANIFEST_FILE, (MH_MANIFEST_FILE MH_DRAFT_SUFFIX),
+    static const char *const unencrypted[] = { MH_SUMS_FILE, MH_MANIFEST_FILE, (MH_MANIFEST_FILE MH_PARTIAL_SUFFIX),
                                                NULL };
     if (!mh_storage_path_is_safe(path))
         return FALSE;

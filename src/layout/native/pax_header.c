@@ -1,5 +1,7 @@
 #include "pax_header.h"
 
+#include "myhaul/io/hash.h"
+
 #define LONGEST_FACTS ((gsize)16 * 1024 * 1024)
 
 static char *

@@ -39,7 +39,7 @@ static const MhField manifest_fields[] = {
     OPTIONAL(MhManifest, "encryption", TEXT, encryption),
     OPTIONAL(MhManifest, "has_accounts", FLAG, has_accounts),
     OPTIONAL(MhManifest, "selection", STRINGS, selection),
-    OPTIONAL(MhManifest, "lesser", TEXT, lesser),
+    OPTIONAL(MhManifest, "lesser", TEXT, shrunken),
     OPTIONAL(MhManifest, "shared_bytes", COUNT, shared_bytes),
     { 0 },
 };

@@ -111,11 +111,11 @@ begin_building(MhDirectTable *self, G_GNUC_UNUSED guint number, G_GNUC_UNUSED Mh
     const MhBuildPlan plan = { .table = load->table,
                                .definition = load->plan->definition,
                                .tablespace = self->files->tablespace,
-                               .description = self->files->description,
+                               .cfg_file = self->files->description,
                                .find_weights = mh_collations_find_weights,
                                .data = load->attempt->plan->collations,
                                .directory = self->files->directory,
-                               .pieces = self->chunks->len,
+                               .chunks = self->chunks->len,
                                .sorts_rows = self->sorts_rows,
                                .cancellable = load->attempt->run->cancellable };
     self->builder = mh_builder_new(&plan, error);
@@ -132,7 +132,7 @@ add_chunk(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError 
     if (chunk->special.typed_json && mh_server_is_mariadb(attempt->plan->server))
         return mh_fail(error, MH_ERROR_FAILED, "it has typed JSON from MySQL");
     g_autoptr(MhRowReader) rows = mh_chunk_open_rows(attempt->storage, attempt->plan->catalog, chunk, error);
-    if (rows == NULL || !mh_builder_add_piece(self->builder, number, g_array_index(self->first_rows, guint64, number),
+    if (rows == NULL || !mh_builder_add_chunk(self->builder, number, g_array_index(self->first_rows, guint64, number),
                                               chunk->checksum.rows, rows, error))
         return FALSE;
     mh_progress_advance(attempt->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,
@@ -146,7 +146,7 @@ add_chunk(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError 
 static gboolean
 join_chunks(MhDirectTable *self, G_GNUC_UNUSED guint number, G_GNUC_UNUSED MhConn *conn, GError **error)
 {
-    return mh_builder_join_pieces(self->builder, error);
+    return mh_builder_join_chunks(self->builder, error);
 }
 
 static gboolean
@@ -308,7 +308,7 @@ run_next(gpointer data, guint worker, GError **error)
     mh_progress_advance(attempt->run->progress, -(gint64)self->shown.bytes, -(gint64)self->shown.rows,
                         -(gint64)self->shown.bytes);
     self->shown = (MhProgressTotals){ 0 };
-    if (self->builder == NULL || !mh_builder_met_disorder(self->builder))
+    if (self->builder == NULL || !mh_builder_needs_sorting(self->builder))
         return fall_back(self, worker, error);
     mh_log(attempt->run->log, MH_LOG_DETAIL, "%s: its rows are not in key order, so they are sorted",
            self->load->table->label);

@@ -1,6 +1,7 @@
 #include "direct_tables.h"
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/innodb/column_types.h"
 
 /* The series that the tests import into, each from the first release whose files have today's form. */
 static const struct {

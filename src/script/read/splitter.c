@@ -1,6 +1,7 @@
 #include "splitter.h"
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/io/window.h"
 #include "myhaul/rows/values.h"
 
 /* Enough to tell what begins at any place: a delimiter, a comment or a command. */

@@ -1,5 +1,6 @@
 /* Sets the client library up. Here is all that differs between MariaDB Connector/C and libmysqlclient. */
 #include "internal.h"
+#include "myhaul/model/catalog.h"
 
 #define LARGEST_PACKET (1024UL * 1024 * 1024)
 

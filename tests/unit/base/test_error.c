@@ -1,4 +1,5 @@
 /* The first error of a run. */
+#include "myhaul/base/cancel.h"
 #include "myhaul/base/error.h"
 
 static void

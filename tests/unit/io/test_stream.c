@@ -1,3 +1,5 @@
+#include "myhaul/io/compress.h"
+#include "myhaul/io/hash.h"
 #include "support.h"
 
 #define ABC_SHA256 "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"

@@ -1,3 +1,4 @@
+#include "myhaul/io/compress.h"
 #include "myhaul/layout/detect.h"
 #include "support.h"
 

@@ -1,4 +1,4 @@
-#include "description.h"
+#include "cfg_file.h"
 
 #define MARIADB_VERSION 1
 #define MYSQL_VERSION 7
@@ -9,11 +9,11 @@
 /* The versions in which it was added and dropped, its place, and whether it has an instant default. */
 #define MYSQL_COLUMN_EXTRAS 7
 #define MYSQL_9_COLUMN_EXTRAS 9
-#define MYSQL_DICTIONARY_INDEX 0x100
+#define DICT_SDI 0x100
 #define MARIADB_DESCENDING 0x80000000U
-#define NOT_NULL 0x100
-#define UNSIGNED 0x200
-#define WIDTHS 5
+#define DATA_NOT_NULL 0x100
+#define DATA_UNSIGNED 0x200
+#define DATA_MBMAX 5
 
 typedef struct {
     const guint8 *next;
@@ -48,18 +48,18 @@ take_name(Reader *self)
     return self->is_broken ? "" : (const char *)name;
 }
 
-static MhDescribedColumn
+static MhCfgColumn
 take_column(Reader *reader, guint version)
 {
     guint flags = take_number(reader);
-    MhDescribedColumn column = { .nullable = (flags & NOT_NULL) == 0,
-                                 .is_unsigned = (flags & UNSIGNED) != 0,
-                                 .collation = flags >> 16 & 0x7fff };
+    MhCfgColumn column = { .nullable = (flags & DATA_NOT_NULL) == 0,
+                           .is_unsigned = (flags & DATA_UNSIGNED) != 0,
+                           .collation = flags >> 16 & 0x7fff };
     column.type = (MhMainType)take_number(reader);
     column.size = take_number(reader);
     guint widths = take_number(reader);
-    column.narrowest = widths % WIDTHS;
-    column.widest = widths / WIDTHS;
+    column.mbminlen = widths % DATA_MBMAX;
+    column.mbmaxlen = widths / DATA_MBMAX;
     take(reader, 12); /* its position, and its part in indexes */
     column.name = take_name(reader);
     take(reader, version == MYSQL_9_VERSION ? MYSQL_9_COLUMN_EXTRAS
@@ -68,10 +68,10 @@ take_column(Reader *reader, guint version)
     return column;
 }
 
-static MhDescribedPart
+static MhCfgField
 take_part(Reader *reader, gboolean is_mariadb)
 {
-    MhDescribedPart part = { .prefix = take_number(reader) };
+    MhCfgField part = { .prefix = take_number(reader) };
     guint size = take_number(reader);
     part.fixed_size = size & ~MARIADB_DESCENDING;
     part.descending = is_mariadb ? (size & MARIADB_DESCENDING) != 0 : take_number(reader) == 0;
@@ -79,10 +79,10 @@ take_part(Reader *reader, gboolean is_mariadb)
     return part;
 }
 
-static MhDescribedIndex
+static MhCfgIndex
 take_index(Reader *reader, gboolean is_mariadb)
 {
-    MhDescribedIndex index = { .id = (guint64)take_number(reader) << 32 };
+    MhCfgIndex index = { .id = (guint64)take_number(reader) << 32 };
     index.id |= take_number(reader);
     take_number(reader); /* the space */
     index.root = take_number(reader);
@@ -93,9 +93,9 @@ take_index(Reader *reader, gboolean is_mariadb)
     index.nullable_parts = take_number(reader);
     guint count = take_number(reader);
     index.name = take_name(reader);
-    index.parts = g_array_new(FALSE, FALSE, sizeof(MhDescribedPart));
+    index.parts = g_array_new(FALSE, FALSE, sizeof(MhCfgField));
     for (guint i = 0; i < count && !reader->is_broken; i++) {
-        MhDescribedPart part = take_part(reader, is_mariadb);
+        MhCfgField part = take_part(reader, is_mariadb);
         g_array_append_val(index.parts, part);
     }
     return index;
@@ -104,29 +104,31 @@ take_index(Reader *reader, gboolean is_mariadb)
 static void
 index_clear(gpointer index)
 {
-    g_array_unref(((MhDescribedIndex *)index)->parts);
+    g_array_unref(((MhCfgIndex *)index)->parts);
 }
 
 static gboolean
-take_table(Reader *reader, MhDescription *self)
+take_table(Reader *reader, MhCfgFile *self)
 {
     guint version = take_number(reader);
     self->is_mariadb = version == MARIADB_VERSION;
     take_name(reader); /* the host */
     take_name(reader);
     take(reader, 8); /* the next AUTO_INCREMENT value */
-    if ((!self->is_mariadb && version != MYSQL_VERSION && version != MYSQL_9_VERSION) ||
-        take_number(reader) != PAGE_BYTES || take_number(reader) != DYNAMIC_TABLE)
+    guint page_size = take_number(reader);
+    guint flags = take_number(reader);
+    if ((!self->is_mariadb && version != MYSQL_VERSION && version != MYSQL_9_VERSION) || page_size != PAGE_BYTES ||
+        flags != DYNAMIC_TABLE)
         return FALSE;
     guint columns = take_number(reader);
     take(reader, self->is_mariadb ? 0 : MYSQL_TABLE_EXTRAS);
     for (guint i = 0; i < columns && !reader->is_broken; i++) {
-        MhDescribedColumn column = take_column(reader, version);
+        MhCfgColumn column = take_column(reader, version);
         g_array_append_val(self->columns, column);
     }
     for (guint left = take_number(reader); left > 0 && !reader->is_broken; left--) {
-        MhDescribedIndex index = take_index(reader, self->is_mariadb);
-        if (!self->is_mariadb && (index.flags & MYSQL_DICTIONARY_INDEX) != 0)
+        MhCfgIndex index = take_index(reader, self->is_mariadb);
+        if (!self->is_mariadb && (index.flags & DICT_SDI) != 0)
             index_clear(&index);
         else
             g_array_append_val(self->indexes, index);
@@ -134,21 +136,21 @@ take_table(Reader *reader, MhDescription *self)
     return !reader->is_broken && reader->left == 0 && self->indexes->len > 0;
 }
 
-MhDescription *
-mh_description_parse(GBytes *file, GError **error)
+MhCfgFile *
+mh_cfg_file_parse(GBytes *file, GError **error)
 {
-    g_autoptr(MhDescription) self = g_new0(MhDescription, 1);
-    self->columns = g_array_new(FALSE, FALSE, sizeof(MhDescribedColumn));
-    self->indexes = g_array_new(FALSE, FALSE, sizeof(MhDescribedIndex));
+    g_autoptr(MhCfgFile) self = g_new0(MhCfgFile, 1);
+    self->columns = g_array_new(FALSE, FALSE, sizeof(MhCfgColumn));
+    self->indexes = g_array_new(FALSE, FALSE, sizeof(MhCfgIndex));
     g_array_set_clear_func(self->indexes, index_clear);
-    if (take_table(&(Reader){ g_bytes_get_data(file, NULL), g_bytes_get_size(file), FALSE }, self))
+    if (take_table(&(Reader){ .next = g_bytes_get_data(file, NULL), .left = g_bytes_get_size(file) }, self))
         return g_steal_pointer(&self);
     mh_fail(error, MH_ERROR_FAILED, "its .cfg file is of an unknown kind");
     return NULL;
 }
 
 void
-mh_description_free(MhDescription *self)
+mh_cfg_file_free(MhCfgFile *self)
 {
     g_array_unref(self->columns);
     g_array_unref(self->indexes);

@@ -5,23 +5,23 @@
 
 /* InnoDB's main types. */
 typedef enum {
-    MAIN_LATIN1_VARCHAR = 1,
-    MAIN_LATIN1_CHAR = 2,
-    MAIN_FIXED_BINARY = 3,
-    MAIN_BINARY = 4,
-    MAIN_BLOB = 5,
-    MAIN_INTEGER = 6,
-    MAIN_SYSTEM = 8,
-    MAIN_FLOAT = 9,
-    MAIN_DOUBLE = 10,
-    MAIN_VARCHAR = 12,
-    MAIN_CHAR = 13,
-    MAIN_GEOMETRY = 14,
+    DATA_VARCHAR = 1,
+    DATA_CHAR = 2,
+    DATA_FIXBINARY = 3,
+    DATA_BINARY = 4,
+    DATA_BLOB = 5,
+    DATA_INT = 6,
+    DATA_SYS = 8,
+    DATA_FLOAT = 9,
+    DATA_DOUBLE = 10,
+    DATA_VARMYSQL = 12,
+    DATA_MYSQL = 13,
+    DATA_GEOMETRY = 14,
 } MhMainType;
 
 enum {
-    INDEX_CLUSTERED = 1,
-    INDEX_UNIQUE = 2,
+    DICT_CLUSTERED = 1,
+    DICT_UNIQUE = 2,
 };
 
 typedef struct {
@@ -31,16 +31,16 @@ typedef struct {
     gboolean nullable;
     gboolean is_unsigned;
     guint collation;
-    guint narrowest; /* bytes of a character */
-    guint widest;
-} MhDescribedColumn;
+    guint mbminlen; /* the fewest and the most bytes of a character */
+    guint mbmaxlen;
+} MhCfgColumn;
 
 typedef struct {
     const char *column;
     guint prefix;     /* bytes, or 0 */
     guint fixed_size; /* or 0, if the record holds its length */
     gboolean descending;
-} MhDescribedPart;
+} MhCfgField;
 
 typedef struct {
     const char *name;
@@ -51,15 +51,15 @@ typedef struct {
     guint unique_parts;
     guint nullable_parts;
     GArray *parts;
-} MhDescribedIndex;
+} MhCfgIndex;
 
 typedef struct {
     gboolean is_mariadb;
     GArray *columns;
     GArray *indexes; /* the clustered one first */
-} MhDescription;
+} MhCfgFile;
 
 /* Borrows `file`, into which the names point. */
-MhDescription *mh_description_parse(GBytes *file, GError **error);
-void mh_description_free(MhDescription *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhDescription, mh_description_free)
+MhCfgFile *mh_cfg_file_parse(GBytes *file, GError **error);
+void mh_cfg_file_free(MhCfgFile *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhCfgFile, mh_cfg_file_free)

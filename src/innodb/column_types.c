@@ -1,6 +1,6 @@
-/* The types that can be stored, and what the server must say of each. */
-#include "field.h"
+#include "myhaul/innodb/column_types.h"
 
+#include "field.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/charset.h"
 
@@ -23,38 +23,39 @@ typedef struct {
     guint size; /* 0 if the arguments decide it; of a time, without its fraction */
 } Type;
 
+/* The columns are those of Type, in its order. */
 static const Type types[] = {
-    { "tinyint smallint mediumint int bigint", AS(NUMBER), BIT(MAIN_INTEGER), mh_store_integer, ORDER_BYTES, 0 },
-    { "decimal", AS(NUMBER), BIT(MAIN_FIXED_BINARY), mh_store_decimal, ORDER_BYTES, 0 },
-    { "float", AS(FLOAT), BIT(MAIN_FLOAT), mh_store_float, ORDER_FLOAT, 4 },
-    { "double", AS(DOUBLE), BIT(MAIN_DOUBLE), mh_store_float, ORDER_FLOAT, 8 },
-    { "bit", AS(ORDINAL), BIT(MAIN_FIXED_BINARY), mh_store_bits, ORDER_BYTES, 0 },
-    { "year", AS(NUMBER), BIT(MAIN_INTEGER), mh_store_year, ORDER_BYTES, 1 },
-    { "date", AS(TEMPORAL), BIT(MAIN_INTEGER), mh_store_date, ORDER_BYTES, 3 },
-    { "datetime", AS(TEMPORAL), BIT(MAIN_FIXED_BINARY), mh_store_datetime, ORDER_BYTES, 5 },
-    { "timestamp", AS(TEMPORAL), BIT(MAIN_FIXED_BINARY), mh_store_timestamp, ORDER_BYTES, 4 },
-    { "time", AS(TEMPORAL), BIT(MAIN_FIXED_BINARY), mh_store_time, ORDER_BYTES, 3 },
-    { "enum", STRING | AS(ORDINAL), BIT(MAIN_INTEGER), mh_store_enum, ORDER_BYTES, 0 },
-    { "set", STRING | AS(ORDINAL), BIT(MAIN_INTEGER), mh_store_set, ORDER_BYTES, 0 },
-    { "char", AS(TEXT), BIT(MAIN_CHAR) | BIT(MAIN_LATIN1_CHAR), mh_store_char, ORDER_STRING, 0 },
-    { "binary", AS(BINARY), BIT(MAIN_FIXED_BINARY), mh_store_binary, ORDER_BYTES, 0 },
-    { "varchar varbinary", STRING, BIT(MAIN_VARCHAR) | BIT(MAIN_LATIN1_VARCHAR) | BIT(MAIN_BINARY), mh_store_string,
+    { "tinyint smallint mediumint int bigint", AS(NUMBER), BIT(DATA_INT), mh_stored_integer, ORDER_BYTES, 0 },
+    { "decimal", AS(NUMBER), BIT(DATA_FIXBINARY), mh_stored_decimal, ORDER_BYTES, 0 },
+    { "float", AS(FLOAT), BIT(DATA_FLOAT), mh_stored_float, ORDER_FLOAT, 4 },
+    { "double", AS(DOUBLE), BIT(DATA_DOUBLE), mh_stored_float, ORDER_FLOAT, 8 },
+    { "bit", AS(ORDINAL), BIT(DATA_FIXBINARY), mh_stored_bits, ORDER_BYTES, 0 },
+    { "year", AS(NUMBER), BIT(DATA_INT), mh_stored_year, ORDER_BYTES, 1 },
+    { "date", AS(TEMPORAL), BIT(DATA_INT), mh_stored_date, ORDER_BYTES, 3 },
+    { "datetime", AS(TEMPORAL), BIT(DATA_FIXBINARY), mh_stored_datetime, ORDER_BYTES, 5 },
+    { "timestamp", AS(TEMPORAL), BIT(DATA_FIXBINARY), mh_stored_timestamp, ORDER_BYTES, 4 },
+    { "time", AS(TEMPORAL), BIT(DATA_FIXBINARY), mh_stored_time, ORDER_BYTES, 3 },
+    { "enum", STRING | AS(ORDINAL), BIT(DATA_INT), mh_stored_enum, ORDER_BYTES, 0 },
+    { "set", STRING | AS(ORDINAL), BIT(DATA_INT), mh_stored_set, ORDER_BYTES, 0 },
+    { "char", AS(TEXT), BIT(DATA_MYSQL) | BIT(DATA_CHAR), mh_stored_char, ORDER_STRING, 0 },
+    { "binary", AS(BINARY), BIT(DATA_FIXBINARY), mh_stored_binary, ORDER_BYTES, 0 },
+    { "varchar varbinary", STRING, BIT(DATA_VARMYSQL) | BIT(DATA_VARCHAR) | BIT(DATA_BINARY), mh_stored_string,
       ORDER_STRING, 0 },
-    { "tinytext text mediumtext longtext tinyblob blob mediumblob longblob", STRING, BIT(MAIN_BLOB), mh_store_string,
+    { "tinytext text mediumtext longtext tinyblob blob mediumblob longblob", STRING, BIT(DATA_BLOB), mh_stored_string,
       ORDER_STRING, 0 },
-    { "json", AS(PARSED), BIT(MAIN_BLOB), mh_store_json, ORDER_NONE, 0 },
-    { "uuid", AS(PARSED), BIT(MAIN_FIXED_BINARY), mh_store_uuid, ORDER_BYTES, 16 },
-    { "inet4", AS(PARSED), BIT(MAIN_FIXED_BINARY), mh_store_inet, ORDER_BYTES, 4 },
-    { "inet6", AS(PARSED), BIT(MAIN_FIXED_BINARY), mh_store_inet, ORDER_BYTES, 16 },
+    { "json", AS(PARSED), BIT(DATA_BLOB), mh_stored_json, ORDER_NONE, 0 },
+    { "uuid", AS(PARSED), BIT(DATA_FIXBINARY), mh_stored_uuid, ORDER_BYTES, 16 },
+    { "inet4", AS(PARSED), BIT(DATA_FIXBINARY), mh_stored_inet, ORDER_BYTES, 4 },
+    { "inet6", AS(PARSED), BIT(DATA_FIXBINARY), mh_stored_inet, ORDER_BYTES, 16 },
     /* In the order of their codes. */
     { "geometry point linestring polygon multipoint multilinestring multipolygon geometrycollection geomcollection",
-      AS(BINARY), BIT(MAIN_GEOMETRY), mh_store_geometry, ORDER_NONE, 0 },
+      AS(BINARY), BIT(DATA_GEOMETRY), mh_stored_geometry, ORDER_NONE, 0 },
 };
 
 #define LAST_SHAPE 7
 
 static int
-place_of(const Type *type, const char *name)
+index_of(const Type *type, const char *name)
 {
     g_auto(GStrv) names = g_strsplit(type->names, " ", -1);
     return mh_name_index((const char *const *)names, name);
@@ -64,7 +65,7 @@ static const Type *
 find_type(const MhColumnDef *column)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(types); i++)
-        if (strstr(types[i].names, column->type) != NULL && place_of(&types[i], column->type) >= 0)
+        if (strstr(types[i].names, column->type) != NULL && index_of(&types[i], column->type) >= 0)
             return &types[i];
     return NULL;
 }
@@ -88,8 +89,8 @@ mh_innodb_can_store(const MhColumn *carried, const MhColumnDef *column)
     read_arguments(column, &precision, &scale);
     return type != NULL && (type->encodings & BIT(carried->encoding)) != 0 && !column->compressed &&
            (carried->encoding != MH_ENCODING_TEXT || g_strcmp0(carried->charset, column->charset) == 0) &&
-           (type->store != mh_store_year || precision != 2) &&
-           (!column->auto_increment || type->store == mh_store_integer);
+           (type->store != mh_stored_year || precision != 2) &&
+           (!column->auto_increment || type->store == mh_stored_integer);
 }
 
 gboolean
@@ -100,76 +101,76 @@ mh_innodb_can_order(const MhColumnDef *column)
 }
 
 static GString *
-spell(const char *charset, const char *utf8)
+encode_text(const char *charset, const char *utf8)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     return mh_charset_encode(charset, utf8, text) ? g_steal_pointer(&text) : g_string_new(utf8);
 }
 
 static void
-describe_text(MhField *self, const MhDescribedColumn *described, const MhColumn *carried)
+describe_text(MhField *self, const MhCfgColumn *described, const MhColumn *carried)
 {
     gboolean is_text = carried->encoding == MH_ENCODING_TEXT;
-    self->narrowest = is_text ? MAX(described->narrowest, 1) : 1;
-    self->widest = is_text ? MAX(described->widest, 1) : 1;
+    self->mbminlen = is_text ? MAX(described->mbminlen, 1) : 1;
+    self->mbmaxlen = is_text ? MAX(described->mbmaxlen, 1) : 1;
     self->collation = is_text && described->collation != BINARY_COLLATION ? described->collation : 0;
     self->text = !is_text                                 ? TEXT_ANY
                  : mh_charset_is_utf8(carried->charset)   ? TEXT_UTF8
                  : strcmp(carried->charset, "ascii") == 0 ? TEXT_ASCII
                                                           : TEXT_ANY;
-    self->space = spell(is_text ? carried->charset : "binary", " ");
-    self->comma = spell(is_text ? carried->charset : "binary", ",");
+    self->space = encode_text(is_text ? carried->charset : "binary", " ");
+    self->comma = encode_text(is_text ? carried->charset : "binary", ",");
 }
 
 static gboolean
 has_expected_size(const MhField *self, const Type *type)
 {
-    if (type->store == mh_store_decimal)
+    if (type->store == mh_stored_decimal)
         return self->scale <= self->precision && self->precision <= MOST_DECIMAL_DIGITS &&
                self->size == mh_decimal_size(self->precision, self->scale);
-    if (type->store == mh_store_bits)
+    if (type->store == mh_stored_bits)
         return self->size == (self->precision + 7) / 8 && self->size - 1 < sizeof(guint64);
     if (type->encodings == AS(TEMPORAL))
         return self->precision <= MOST_TIME_DIGITS && self->size == type->size + (self->precision + 1) / 2;
-    if (type->store == mh_store_char && self->space->len != self->narrowest)
+    if (type->store == mh_stored_char && self->space->len != self->mbminlen)
         return FALSE;
-    if (type->main_types == BIT(MAIN_INTEGER) && self->size - 1 >= sizeof(guint64))
+    if (type->main_types == BIT(DATA_INT) && self->size - 1 >= sizeof(guint64))
         return FALSE;
     return type->size == 0 || self->size == type->size;
 }
 
 gboolean
-mh_field_init(MhField *self, const MhDescribedColumn *described, const MhColumn *carried, const MhColumnDef *column,
+mh_field_init(MhField *self, const MhCfgColumn *described, const MhColumn *carried, const MhColumnDef *column,
               GError **error)
 {
     const Type *type = find_type(column);
-    gboolean is_blob = described->type == MAIN_BLOB || described->type == MAIN_GEOMETRY;
+    gboolean is_blob = described->type == DATA_BLOB || described->type == DATA_GEOMETRY;
     guint length_bytes = CLAMP(described->size, BLOB_POINTER, BLOB_POINTER + 4) - BLOB_POINTER;
     *self = (MhField){ .name = column->name,
                        .size = is_blob ? ((guint64)1 << 8 * length_bytes) - 1 : described->size,
                        .is_long = is_blob || described->size > MOST_SHORT_BYTES,
                        .nullable = described->nullable,
-                       .is_unsigned = described->type == MAIN_INTEGER ? described->is_unsigned : column->is_unsigned,
+                       .is_unsigned = described->type == DATA_INT ? described->is_unsigned : column->is_unsigned,
                        .has_srid = column->has_srid,
                        .srid = column->srid };
     describe_text(self, described, carried);
     read_arguments(column, &self->precision, &self->scale);
-    if (!mh_innodb_can_store(carried, column) || described->type > MAIN_GEOMETRY ||
+    if (!mh_innodb_can_store(carried, column) || described->type > DATA_GEOMETRY ||
         (type->main_types & BIT(described->type)) == 0 || !has_expected_size(self, type))
         return mh_fail(error, MH_ERROR_FAILED, "the server stores column %s in an unknown way", column->name);
 
     self->store = type->store;
     self->order = type->order;
-    self->is_padded = type->store == mh_store_char;
-    self->is_fixed = self->is_padded ? self->narrowest == self->widest : type->order < ORDER_STRING;
-    self->shape = (guint)MIN(place_of(type, column->type), LAST_SHAPE);
+    self->is_padded = type->store == mh_stored_char;
+    self->is_fixed = self->is_padded ? self->mbminlen == self->mbmaxlen : type->order < ORDER_STRING;
+    self->shape = (guint)MIN(index_of(type, column->type), LAST_SHAPE);
     if (type->order == ORDER_STRING)
-        self->precision = (guint)(is_blob ? self->size : self->size / self->widest);
+        self->precision = (guint)(is_blob ? self->size : self->size / self->mbmaxlen);
     if (column->members->len > 0)
         self->precision = column->members->len;
-    return column->members->len == 0 || carried->encoding == MH_ENCODING_ORDINAL ||
-           mh_field_read_members(self, column) ||
-           mh_fail(error, MH_ERROR_FAILED, "the members of column %s cannot be spelled in its character set",
+    if (column->members->len == 0 || carried->encoding == MH_ENCODING_ORDINAL || mh_field_read_members(self, column))
+        return TRUE;
+    return mh_fail(error, MH_ERROR_FAILED, "the members of column %s cannot be spelled in its character set",
                    column->name);
 }
 

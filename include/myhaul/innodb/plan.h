@@ -1,0 +1,25 @@
+/* What a tablespace is built from. */
+#pragma once
+
+#include "myhaul/innodb/weights.h"
+#include "myhaul/model/catalog.h"
+#include "myhaul/sql/table_def.h"
+
+#define MH_INNODB_PAGE_SIZE 16384
+
+/* Returns borrowed weights for the collation with this number, or fails. */
+typedef MhWeights *(*MhFindWeightsFunc)(gpointer data, guint collation, GError **error);
+
+/* All of it is borrowed. */
+typedef struct {
+    const MhObject *table;
+    const MhTableDef *definition;
+    GBytes *tablespace; /* the .ibd file of the empty table, as FLUSH TABLES … FOR EXPORT leaves it */
+    GBytes *cfg_file;   /* and its .cfg file */
+    MhFindWeightsFunc find_weights;
+    gpointer data;
+    int directory; /* gets the tablespace and the runs of the sort, as files without names */
+    guint chunks;
+    gboolean sorts_rows; /* otherwise they come in key order, and fill two pages at least */
+    GCancellable *cancellable;
+} MhBuildPlan;

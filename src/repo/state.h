@@ -1,0 +1,15 @@
+/* The file that marks a repository, and names the folders that are being written or removed. */
+#pragma once
+
+#include "myhaul/io/store.h"
+
+#define MH_STATE_FILE "myhaul-repository.json"
+
+typedef struct {
+    gboolean has_file;
+    GPtrArray *pending; /* names */
+} MhRepositoryState;
+
+gboolean mh_state_read(MhRepositoryState *self, MhStore *store, MhLog *log, GError **error);
+/* Makes `name`, or nothing for NULL, the only pending one. It confirms the lock first. */
+gboolean mh_state_write(MhRepositoryState *self, MhStore *store, const char *name, GError **error);
