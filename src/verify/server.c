@@ -130,9 +130,13 @@ verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GEr
         return FALSE;
     self->is_replica = mh_catalog_count(catalog, MH_OBJECT_EVENT) > 0 && is_replica(conn);
 
+    /* The jobs read this map without a lock, so it is complete before the first of them starts. */
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];
         g_hash_table_insert(self->rows, object, mh_table_rows_new(&self->findings, self->connections, object));
+    }
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const MhObject *object = catalog->objects->pdata[i];
         ObjectJob job = { .verifier = self, .expected = object };
         if (object->definition != NULL || object->has_rows)
             mh_jobs_run(self->findings.jobs, run_object, g_memdup2(&job, sizeof job), g_free, 0, NULL);
