@@ -286,8 +286,9 @@ gboolean
 mh_journal_add(const MhJournal *self, MhConn *conn, const MhEntry *entry, GError **error)
 {
     g_autofree char *row = self != NULL ? plain_row_of(entry) : NULL;
-    return self == NULL || mh_conn_run(conn, error, "INSERT INTO %O VALUES %s", self->table, row) ||
-           mh_fail_while(error, "cannot record the progress");
+    if (self != NULL && !mh_conn_run(conn, error, "INSERT INTO %O VALUES %s", self->table, row))
+        return mh_fail_while(error, "cannot record the progress");
+    return TRUE;
 }
 
 gboolean
@@ -306,6 +307,7 @@ mh_journal_forget(const MhJournal *self, MhConn *conn, MhStep step, const char *
 gboolean
 mh_journal_remove(const MhJournal *self, MhConn *conn, GError **error)
 {
-    return self == NULL || mh_conn_run(conn, error, "DROP TABLE IF EXISTS %O", self->table) ||
-           mh_fail_while(error, "cannot remove the record of progress, %s", self->table->label);
+    if (self != NULL && !mh_conn_run(conn, error, "DROP TABLE IF EXISTS %O", self->table))
+        return mh_fail_while(error, "cannot remove the record of progress, %s", self->table->label);
+    return TRUE;
 }

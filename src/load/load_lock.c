@@ -38,8 +38,9 @@ end_session(MhConn *conn, guint64 id, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     /* It may have just ended, or be another account's and have to end by itself. */
-    return id == 0 || mh_conn_run(conn, &failure, "KILL %U", id) || mh_error_is_refusal(failure) ||
-           mh_propagate(&failure, error);
+    if (id != 0)
+        mh_conn_run(conn, &failure, "KILL %U", id);
+    return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }
 
 gboolean

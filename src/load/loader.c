@@ -120,23 +120,33 @@ enter_phase(const Loader *self, MhLoadPhase phase, MhCatalog *catalog, GError **
 }
 
 static gboolean
-clear_target(MhLoadAttempt *attempt, GError **error)
+mark_cleared(MhLoadAttempt *attempt, GError **error)
 {
-    if (!mh_lift_read_only(attempt, error))
-        return FALSE;
-    if (!mh_begin_journal(attempt, error))
-        return FALSE;
-    if (!mh_record_read_only(attempt, error))
-        return FALSE;
-    if (!mh_prepare_target(attempt, error))
-        return FALSE;
-    if (!mh_staging_remove_leftovers(attempt, error))
-        return FALSE;
-    if (attempt->plan->is_cleared)
-        return TRUE;
-    if (!mh_create_broken_early(attempt, error))
-        return FALSE;
-    return mh_journal_add(attempt->plan->journal, attempt->conn, &(MhEntry){ .step = MH_STEP_CLEARED }, error);
+    const MhEntry entry = { .step = MH_STEP_CLEARED };
+    return attempt->plan->is_cleared || mh_journal_add(attempt->plan->journal, attempt->conn, &entry, error);
+}
+
+/* The steps of two of the states, each list ended by NULL. Every step can be repeated by a later attempt. */
+typedef gboolean (*Step)(MhLoadAttempt *attempt, GError **error);
+static const Step clearing[] = {
+    mh_lift_read_only,           mh_begin_journal,       mh_record_read_only, mh_prepare_target,
+    mh_staging_remove_leftovers, mh_create_broken_early, mark_cleared,        NULL
+};
+static const Step finishing[] = { mh_staging_publish,
+                                  mh_complete_tables,
+                                  mh_create_objects,
+                                  mh_advance_sequences,
+                                  mh_report_orphans,
+                                  mh_set_read_only,
+                                  NULL };
+
+static gboolean
+run_steps(MhLoadAttempt *attempt, const Step *steps, GError **error)
+{
+    for (; *steps != NULL; steps++)
+        if (!(*steps)(attempt, error))
+            return FALSE;
+    return TRUE;
 }
 
 /* One that was imported has to wait for mh_staging_publish(). */
@@ -200,7 +210,7 @@ loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
         return FALSE;
     if (!attempt->result->has_begun && !enter_phase(self, MH_LOAD_PHASE_CHANGE, catalog, error))
         return FALSE;
-    if (!clear_target(attempt, error))
+    if (!run_steps(attempt, clearing, error))
         return FALSE;
     if (!enter_phase(self, MH_LOAD_PHASE_FILL, catalog, error))
         return FALSE;
@@ -260,17 +270,7 @@ finish(MhLoadAttempt *attempt, GError **error)
 {
     if (!mh_jobs_wait(attempt->jobs, error))
         return FALSE;
-    if (!mh_staging_publish(attempt, error))
-        return FALSE;
-    if (!mh_complete_tables(attempt, error))
-        return FALSE;
-    if (!mh_create_objects(attempt, error))
-        return FALSE;
-    if (!mh_advance_sequences(attempt, error))
-        return FALSE;
-    if (!mh_report_orphans(attempt, error))
-        return FALSE;
-    if (!mh_set_read_only(attempt, error))
+    if (!run_steps(attempt, finishing, error))
         return FALSE;
     if (attempt->plan->options->direct)
         mh_direct_summarize(attempt);

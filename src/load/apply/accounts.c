@@ -59,7 +59,8 @@ run_grant(MhConn *conn, const char *statement, GError **error)
     if (!mh_conn_run(conn, error, "SET sql_mode = 'ORACLE'"))
         return FALSE;
     gboolean is_done = mh_conn_run(conn, error, "%s", statement);
-    return mh_conn_set_context(conn, NULL, is_done ? error : NULL) && is_done;
+    gboolean is_reset = mh_conn_set_context(conn, NULL, is_done ? error : NULL);
+    return is_done && is_reset;
 }
 
 static gboolean
@@ -174,7 +175,8 @@ create_accounts(const MhAccountLoad *self, GError **error)
         if (mh_load_plan_action(attempt->plan, account) == MH_LOAD_KEEP)
             continue;
         /* Its grants are then left out too: on some servers one would create it, with no password. */
-        if (!create_account(attempt, account, &failure) && mh_error_is_refusal(failure)) {
+        create_account(attempt, account, &failure);
+        if (failure != NULL && mh_error_is_refusal(failure)) {
             report(self, label, "create", failure);
             continue;
         }
@@ -195,12 +197,6 @@ static void
 queue_routine_grants(const MhAccountLoad *self)
 {
     const MhLoadAttempt *attempt = self->attempt;
-    g_autoptr(GHashTable) made = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; attempt->plan->catalog->accounts != NULL && i < attempt->plan->catalog->accounts->len; i++) {
-        const MhAccount *account = attempt->plan->catalog->accounts->pdata[i];
-        if (mh_load_plan_action(attempt->plan, account) != MH_LOAD_KEEP && account->definition != NULL)
-            g_hash_table_add(made, mh_account_label(account->user, account->host));
-    }
     GVariantIter grants;
     const char *user = NULL;
     const char *host = NULL;
@@ -208,7 +204,9 @@ queue_routine_grants(const MhAccountLoad *self)
     g_variant_iter_init(&grants, attempt->plan->routine_grants);
     while (attempt->plan->accounts != NULL && g_variant_iter_next(&grants, "(&sm&s&s)", &user, &host, &statement)) {
         g_autofree char *label = mh_account_label(user, host);
-        if (g_hash_table_contains(attempt->plan->accounts, label) && !g_hash_table_contains(made, label))
+        const MhAccount *dumped = g_hash_table_lookup(attempt->plan->incoming_accounts, label);
+        gboolean is_made = mh_load_plan_action(attempt->plan, dumped) != MH_LOAD_KEEP && dumped->definition != NULL;
+        if (g_hash_table_contains(attempt->plan->accounts, label) && !is_made)
             queue_grant(self, user, host, statement);
     }
 }

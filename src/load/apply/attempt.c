@@ -23,15 +23,15 @@ mh_attempt_create(const MhLoadAttempt *self, MhConn *conn, const MhObject *objec
 }
 
 gboolean
-mh_attempt_drop(const MhLoadAttempt *self, const MhObject *object, GError **error)
+mh_attempt_drop(const MhLoadAttempt *self, MhConn *conn, const MhObject *object, GError **error)
 {
     gboolean is_package = object->kind == MH_OBJECT_PACKAGE || object->kind == MH_OBJECT_PACKAGE_BODY;
-    gboolean is_done = !is_package || mh_conn_run(self->conn, error, "SET sql_mode = ORACLE");
+    gboolean is_done = !is_package || mh_conn_run(conn, error, "SET sql_mode = ORACLE");
     if (is_done)
-        is_done = mh_attempt_run_ddl(self, self->conn, error, "DROP %s IF EXISTS %O",
-                                     mh_object_kind_names[object->kind], object);
+        is_done =
+            mh_attempt_run_ddl(self, conn, error, "DROP %s IF EXISTS %O", mh_object_kind_names[object->kind], object);
     if (is_done && is_package)
-        is_done = mh_conn_set_context(self->conn, NULL, error);
+        is_done = mh_conn_set_context(conn, NULL, error);
     return is_done || mh_fail_while(error, "cannot drop %s", object->label);
 }
 

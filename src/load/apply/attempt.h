@@ -30,7 +30,6 @@ gboolean mh_attempt_run_ddl(const MhLoadAttempt *self, MhConn *conn, GError **er
 /* Runs a CREATE statement, with the object's database as the current one. */
 gboolean mh_attempt_create(const MhLoadAttempt *self, MhConn *conn, const MhObject *object, const GString *statement,
                            GError **error);
-/* On the main thread's connection. */
-gboolean mh_attempt_drop(const MhLoadAttempt *self, const MhObject *object, GError **error);
+gboolean mh_attempt_drop(const MhLoadAttempt *self, MhConn *conn, const MhObject *object, GError **error);
 /* A new connection on which to undo something, since the one at work may be the very thing that failed. */
 MhConn *mh_attempt_connect_for_cleanup(const MhLoadAttempt *self, GError **error);

@@ -45,12 +45,13 @@ create_journal(const MhLoadAttempt *attempt, GError **error)
     g_autoptr(GPtrArray) queue = g_ptr_array_new_with_free_func(g_free);
     queue_decisions(plan, queue);
     guint64 limit = mh_plan_transaction_limit(plan, TRUE);
-    return mh_journal_create(plan->journal, attempt->conn, queue, plan->identity, limit, error) ||
-           mh_fail_while(error, "cannot record the progress in %s", table->label);
+    if (!mh_journal_create(plan->journal, attempt->conn, queue, plan->identity, limit, error))
+        return mh_fail_while(error, "cannot record the progress in %s", table->label);
+    return TRUE;
 }
 
 gboolean
-mh_begin_journal(const MhLoadAttempt *attempt, GError **error)
+mh_begin_journal(MhLoadAttempt *attempt, GError **error)
 {
     const MhLoadPlan *plan = attempt->plan;
     MhLog *log = attempt->run->log;

@@ -3,4 +3,4 @@
 
 #include "attempt.h"
 
-gboolean mh_begin_journal(const MhLoadAttempt *attempt, GError **error);
+gboolean mh_begin_journal(MhLoadAttempt *attempt, GError **error);

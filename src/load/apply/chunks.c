@@ -73,7 +73,7 @@ is_whole(const Part *part)
     return part->rows == part->chunk->checksum.rows;
 }
 
-/* Sets `*is_pending` for warnings that only reading the rows back can check_receipt. */
+/* Sets `*is_pending` for warnings that only reading the rows back can judge. */
 static gboolean
 check_receipt(const Part *part, const MhReceipt *receipt, gboolean *is_pending, GError **error)
 {
@@ -83,7 +83,8 @@ check_receipt(const Part *part, const MhReceipt *receipt, gboolean *is_pending, 
         return mh_fail(error, MH_ERROR_FAILED,
                        "the server took %" G_GUINT64_FORMAT " rows of %" G_GUINT64_FORMAT "%s%s", receipt->rows,
                        part->rows, *warnings != '\0' ? ": " : "", warnings);
-    /* In a table that we did not create, as many warnings may have other causes. */
+    /* Each invalid ENUM value draws a warning. In a table that the load did not create, that many may have other
+     * causes. */
     gboolean as_expected =
         is_whole(part) ? receipt->warnings == part->chunk->enum_errors : receipt->warnings <= part->chunk->enum_errors;
     *is_pending = receipt->warnings > 0 && !(as_expected && is_whole(part) && table->plan->target == NULL);
@@ -197,13 +198,14 @@ load_rest(Part *part, MhConn *conn, GError **error)
 {
     const MhTableLoad *table = part->table;
     gboolean by_insert = mh_needs_inserts(table->plan, part->chunk);
+    gboolean is_staged = FALSE;
     if (!mh_conn_use(conn, table->table->database, error))
         return FALSE;
-    if (by_insert && !mh_prepare_for_inserts(table->plan, part->chunk, conn, error))
+    if (by_insert && !mh_prepare_for_inserts(table->plan, part->chunk, conn, &is_staged, error))
         return FALSE;
     if (!load_parts(part, conn, error))
         return FALSE;
-    return !by_insert || mh_clean_up_after_inserts(table->plan, part->chunk, conn, error);
+    return !is_staged || mh_conn_run(conn, error, MH_STAGING_DROP);
 }
 
 typedef struct {

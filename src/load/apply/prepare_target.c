@@ -11,8 +11,9 @@
 static gboolean
 empty_table(const MhLoadAttempt *attempt, const MhObject *table, GError **error)
 {
-    return mh_attempt_run_ddl(attempt, attempt->conn, error, "TRUNCATE TABLE %O", table) ||
-           mh_fail_while(error, "cannot empty %s", table->label);
+    if (!mh_attempt_run_ddl(attempt, attempt->conn, error, "TRUNCATE TABLE %O", table))
+        return mh_fail_while(error, "cannot empty %s", table->label);
+    return TRUE;
 }
 
 static gboolean
@@ -24,23 +25,17 @@ drop_existing(const MhLoadAttempt *attempt, GError **error)
         const MhObject *object = plan->catalog->objects->pdata[i - 1];
         const MhObject *existing = mh_plan_existing(plan, object);
         MhLoadAction action = mh_load_plan_action(plan, object);
-        /* Such a sequence is that of an attempt that may not have set its position. */
+        /* An earlier attempt has created such a sequence, but may not have set its position. */
         gboolean is_unfinished = action == MH_LOAD_CREATE && object->kind == MH_OBJECT_SEQUENCE;
         if (existing != NULL && (action == MH_LOAD_REPLACE || is_unfinished) &&
-            !mh_attempt_drop(attempt, existing, error))
+            !mh_attempt_drop(attempt, attempt->conn, existing, error))
             return FALSE;
         if (action == MH_LOAD_TRUNCATE && !empty_table(attempt, object, error))
             return FALSE;
     }
-    GHashTableIter existing;
-    gpointer value = NULL;
-    g_hash_table_iter_init(&existing, plan->existing);
-    while (g_hash_table_iter_next(&existing, NULL, &value)) {
-        const MhObject *other = value;
-        if (mh_plan_drops_extra(plan, other->database, other->kind, other->name) &&
-            !mh_attempt_drop(attempt, other, error))
+    for (guint i = 0; i < plan->extra_objects->len; i++)
+        if (!mh_attempt_drop(attempt, attempt->conn, plan->extra_objects->pdata[i], error))
             return FALSE;
-    }
     return TRUE;
 }
 
@@ -125,11 +120,11 @@ start_over(const MhLoadAttempt *attempt, const MhTablePlan *table, GError **erro
         mh_log(attempt->run->log, MH_LOG_INFO, "%s is not transactional, so it starts over", table->table->label);
     if (table->target != NULL)
         return empty_table(attempt, table->table, error);
-    return mh_attempt_drop(attempt, table->table, error);
+    return mh_attempt_drop(attempt, attempt->conn, table->table, error);
 }
 
 gboolean
-mh_prepare_target(const MhLoadAttempt *attempt, GError **error)
+mh_prepare_target(MhLoadAttempt *attempt, GError **error)
 {
     const MhLoadPlan *plan = attempt->plan;
     if (!mh_remove_stand_ins(attempt, attempt->conn, error))
@@ -138,7 +133,7 @@ mh_prepare_target(const MhLoadAttempt *attempt, GError **error)
         return FALSE;
     attempt->result->triggers_aside = plan->suspended_triggers->len;
     for (guint i = 0; i < plan->suspended_triggers->len; i++)
-        if (!mh_attempt_drop(attempt, plan->suspended_triggers->pdata[i], error))
+        if (!mh_attempt_drop(attempt, attempt->conn, plan->suspended_triggers->pdata[i], error))
             return FALSE;
     if (!plan->is_cleared && !drop_existing(attempt, error))
         return FALSE;

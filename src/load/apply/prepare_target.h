@@ -4,4 +4,4 @@
 #include "attempt.h"
 
 /* With it, whatever an earlier attempt has left of a table that starts over is gone too. */
-gboolean mh_prepare_target(const MhLoadAttempt *attempt, GError **error);
+gboolean mh_prepare_target(MhLoadAttempt *attempt, GError **error);

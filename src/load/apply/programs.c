@@ -17,7 +17,7 @@ create_in_session(MhLoadAttempt *attempt, const MhObject *object, GError **error
 {
     MhConn *conn = attempt->conn;
     g_autoptr(GError) failure = NULL;
-    if (may_have_come_as_row(attempt, object) && !mh_attempt_drop(attempt, object, error))
+    if (may_have_come_as_row(attempt, object) && !mh_attempt_drop(attempt, attempt->conn, object, error))
         return FALSE;
     if (mh_conn_set_context(conn, object, &failure))
         mh_run_ddl(attempt->run, conn, object->definition, &failure);

@@ -3,13 +3,14 @@
 static gboolean
 alter(const MhLoadAttempt *attempt, const MhObject *database, gboolean is_read_only, GError **error)
 {
-    return mh_attempt_run_ddl(attempt, attempt->conn, error, "ALTER DATABASE %O READ ONLY = %s", database,
-                              is_read_only ? "1" : "0") ||
-           mh_fail_while(error, "cannot make %s %s", database->label, is_read_only ? "READ ONLY" : "writable");
+    if (!mh_attempt_run_ddl(attempt, attempt->conn, error, "ALTER DATABASE %O READ ONLY = %s", database,
+                            is_read_only ? "1" : "0"))
+        return mh_fail_while(error, "cannot make %s %s", database->label, is_read_only ? "READ ONLY" : "writable");
+    return TRUE;
 }
 
 gboolean
-mh_lift_read_only(const MhLoadAttempt *attempt, GError **error)
+mh_lift_read_only(MhLoadAttempt *attempt, GError **error)
 {
     for (guint i = 0; i < attempt->plan->made_writable->len; i++)
         if (!alter(attempt, attempt->plan->made_writable->pdata[i], FALSE, error))
@@ -18,7 +19,7 @@ mh_lift_read_only(const MhLoadAttempt *attempt, GError **error)
 }
 
 gboolean
-mh_record_read_only(const MhLoadAttempt *attempt, GError **error)
+mh_record_read_only(MhLoadAttempt *attempt, GError **error)
 {
     const MhLoadPlan *plan = attempt->plan;
     for (guint i = 0; i < plan->made_read_only->len; i++) {
@@ -32,7 +33,7 @@ mh_record_read_only(const MhLoadAttempt *attempt, GError **error)
 }
 
 gboolean
-mh_set_read_only(const MhLoadAttempt *attempt, GError **error)
+mh_set_read_only(MhLoadAttempt *attempt, GError **error)
 {
     for (guint i = 0; i < attempt->plan->made_read_only->len; i++) {
         const MhObject *database = attempt->plan->made_read_only->pdata[i];

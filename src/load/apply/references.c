@@ -28,7 +28,7 @@ advance_past(MhConn *conn, const MhSequenceUse *use, GError **error)
 }
 
 gboolean
-mh_advance_sequences(const MhLoadAttempt *attempt, GError **error)
+mh_advance_sequences(MhLoadAttempt *attempt, GError **error)
 {
     for (guint i = 0; i < attempt->plan->sequence_uses->len; i++) {
         const MhSequenceUse *use = attempt->plan->sequence_uses->pdata[i];
@@ -74,7 +74,7 @@ report_orphans(const MhLoadAttempt *attempt, const MhForeignKey *key, GError **e
 }
 
 gboolean
-mh_report_orphans(const MhLoadAttempt *attempt, GError **error)
+mh_report_orphans(MhLoadAttempt *attempt, GError **error)
 {
     for (guint i = 0; i < attempt->plan->foreign_keys->len; i++) {
         const MhForeignKey *key = attempt->plan->foreign_keys->pdata[i];

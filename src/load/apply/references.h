@@ -5,6 +5,6 @@
 #include "attempt.h"
 
 /* Rows that come without their sequence move it on, as they would an AUTO_INCREMENT. */
-gboolean mh_advance_sequences(const MhLoadAttempt *attempt, GError **error);
+gboolean mh_advance_sequences(MhLoadAttempt *attempt, GError **error);
 /* Rows go in unchecked, so this warns of those that a foreign key to or from a table that stays leaves no parent. */
-gboolean mh_report_orphans(const MhLoadAttempt *attempt, GError **error);
+gboolean mh_report_orphans(MhLoadAttempt *attempt, GError **error);

@@ -18,8 +18,9 @@ gboolean mh_send_by_load_data(const MhTablePlan *table, MhConn *conn, MhSource *
 
 /* Whether LOAD DATA would not restore the chunk's rows, or the plan has the table's rows inserted. */
 gboolean mh_needs_inserts(const MhTablePlan *table, const MhChunk *chunk);
-/* Before and after a chunk's transactions, since a server with GTIDs makes no temporary table within one. */
-gboolean mh_prepare_for_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, GError **error);
-gboolean mh_clean_up_after_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, GError **error);
+/* Before a chunk's transactions, since a server with GTIDs makes no temporary table within one. If it sets
+ * `*is_staged`, run MH_STAGING_DROP after them. */
+gboolean mh_prepare_for_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, gboolean *is_staged,
+                                GError **error);
 gboolean mh_send_by_insert(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, MhRowReader *rows,
                            MhReceipt *receipt, GError **error);

@@ -5,8 +5,8 @@
 #include "myhaul/server/row_stream.h"
 #include "send.h"
 
-/* Nearby, larger statements are no faster. Over a slow link each is to keep the server busy for ten round trips, within
- * limits, since it is parsed whole in memory. */
+/* On a fast link larger statements gain nothing. Over a slow link each is to keep the server busy for ten round trips,
+ * within limits, since it is parsed whole in memory. */
 #define SMALLEST_STATEMENT ((gsize)256 * 1024)
 #define LARGEST_STATEMENT ((gsize)4 * 1024 * 1024)
 #define MOST_VALUES 300000
@@ -84,25 +84,18 @@ mh_needs_inserts(const MhTablePlan *table, const MhChunk *chunk)
 }
 
 gboolean
-mh_prepare_for_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, GError **error)
+mh_prepare_for_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, gboolean *is_staged,
+                       GError **error)
 {
     g_auto(Sender) sender = { 0 };
     sender_init(&sender, table, conn);
     g_auto(GStrv) statements = mh_staging_creation(&sender.options, chunk);
+    *is_staged = *statements != NULL;
     g_autoptr(GError) failure = NULL;
     for (char **statement = statements; *statement != NULL && failure == NULL; statement++)
         mh_conn_run(conn, &failure, "%s", *statement);
     /* Most chunks that may need the table have no row that does. */
     return failure == NULL || mh_error_is_denial(failure) || mh_propagate(&failure, error);
-}
-
-gboolean
-mh_clean_up_after_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, GError **error)
-{
-    g_auto(Sender) sender = { 0 };
-    sender_init(&sender, table, conn);
-    g_auto(GStrv) statements = mh_staging_creation(&sender.options, chunk);
-    return *statements == NULL || mh_conn_run(conn, error, MH_STAGING_DROP);
 }
 
 /* Each row may draw a warning, and all of them must be seen. */

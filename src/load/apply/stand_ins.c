@@ -123,7 +123,7 @@ gboolean
 mh_create_broken_early(MhLoadAttempt *attempt, GError **error)
 {
     const GPtrArray *broken = attempt->plan->broken;
-    for (guint i = 0; i < broken->len; i++) {
+    for (guint i = 0; i < broken->len && !attempt->plan->is_cleared; i++) {
         const MhObject *object = broken->pdata[i];
         g_autoptr(GError) failure = NULL;
         if (!mh_plan_creates(attempt->plan, object) || mh_create_with_stand_ins(attempt, object, &failure))

@@ -65,13 +65,16 @@ mh_table_create(gpointer data, guint worker, GError **error)
     MhTableLoad *self = data;
     MhConn *conn = self->attempt->connections->pdata[worker];
     g_autoptr(GError) failure = NULL;
-    if (!create(self, conn, &failure) && self->steps != NULL && misses_referenced_index(failure)) {
+    create(self, conn, &failure);
+    if (failure != NULL && self->steps != NULL && misses_referenced_index(failure)) {
         self->steps = NULL;
         g_clear_error(&failure);
         create(self, conn, &failure);
     }
-    atomic_fetch_add(&self->attempt->commits, failure == NULL && !self->plan->starts_over);
-    return mh_propagate(&failure, error) || mh_fail_while(error, "cannot create %s", self->table->label);
+    if (!mh_propagate(&failure, error))
+        return mh_fail_while(error, "cannot create %s", self->table->label);
+    atomic_fetch_add(&self->attempt->commits, !self->plan->starts_over);
+    return TRUE;
 }
 
 static gboolean

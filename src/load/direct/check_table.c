@@ -22,12 +22,8 @@ append_character_tests(const MhTableLoad *self, const MhColumn *column, GString 
 static void
 append_constraint_tests(const MhElement *element, GString *violations)
 {
-    MhLexer lexer = mh_lexer_start(element->span.start, (gsize)(element->span.end - element->span.start), NULL);
-    while (!mh_lexer_at_end(&lexer)) {
-        if (!mh_lexer_accept(&lexer, "CHECK")) {
-            mh_lexer_advance(&lexer);
-            continue;
-        }
+    MhLexer lexer = mh_lexer_start_span(element->span);
+    while (mh_lexer_seek_past(&lexer, "CHECK")) {
         const char *start = lexer.token.text;
         const char *end = start;
         for (int depth = 0; !mh_lexer_at_end(&lexer) && (depth > 0 || end == start); mh_lexer_advance(&lexer)) {

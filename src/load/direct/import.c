@@ -11,7 +11,7 @@
 
 /* Above the start of any table, so that few are under way at a time. */
 #define UNDER_WAY 1e14
-/* A page holds fewer. */
+/* A table with fewer rows may fit into one page. */
 #define ROWS_OF_TWO_PAGES 1000
 /* Each chunk that writes its own leaves ends with one that is partly empty. */
 #define SMALLEST_UNSORTED_CHUNK ((guint64)96 * 1024)
@@ -177,7 +177,9 @@ import_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GErr
     if (tablespace < 0 || !mh_journal_add(load->attempt->plan->journal, conn, &entry, error))
         return FALSE;
     self->is_discarded = TRUE;
-    return replace_tablespace(self, tablespace, conn, error) || mh_fail_while(error, "its import failed");
+    if (!replace_tablespace(self, tablespace, conn, error))
+        return mh_fail_while(error, "its import failed");
+    return TRUE;
 }
 
 /* The dump's key ranges divide the reading among the workers, where they mean the same on the target. */

@@ -24,13 +24,6 @@ mh_staging_create(MhTableLoad *load, MhConn *conn, GError **error)
     return TRUE;
 }
 
-static gboolean
-drop(const MhLoadAttempt *attempt, const MhObject *staged, MhConn *conn, GError **error)
-{
-    return mh_attempt_run_ddl(attempt, conn, error, "DROP TABLE IF EXISTS %O", staged) ||
-           mh_fail_while(error, "cannot drop %s", staged->label);
-}
-
 /* Removes the files under `stem`, unless that is NULL, and then what the journal says of the import. */
 static gboolean
 forget_import(const MhTablePlan *table, const MhObject *staged, const char *stem, MhConn *conn, GError **error)
@@ -49,7 +42,7 @@ mh_staging_drop(MhTableLoad *load, const char *stem, MhConn *conn, GError **erro
     g_autoptr(MhObject) staged = g_steal_pointer(&load->staged);
     if (staged == NULL)
         return TRUE;
-    if (!drop(load->attempt, staged, conn, error))
+    if (!mh_attempt_drop(load->attempt, conn, staged, error))
         return FALSE;
     return stem == NULL || forget_import(load->plan, staged, stem, conn, error);
 }
@@ -62,7 +55,7 @@ remove_leftovers(const MhLoadAttempt *attempt, const MhTablePlan *table, GError 
     if (mh_plan_existing(attempt->plan, staged) != NULL) {
         mh_log(attempt->run->log, MH_LOG_INFO, "the import of %s did not finish, so it starts over",
                table->table->label);
-        if (!drop(attempt, staged, conn, error))
+        if (!mh_attempt_drop(attempt, conn, staged, error))
             return FALSE;
     }
 
@@ -75,7 +68,7 @@ remove_leftovers(const MhLoadAttempt *attempt, const MhTablePlan *table, GError 
 }
 
 gboolean
-mh_staging_remove_leftovers(const MhLoadAttempt *attempt, GError **error)
+mh_staging_remove_leftovers(MhLoadAttempt *attempt, GError **error)
 {
     for (guint i = 0; i < attempt->plan->tables->len; i++) {
         const MhTablePlan *table = attempt->plan->tables->pdata[i];

@@ -9,6 +9,6 @@ gboolean mh_staging_create(MhTableLoad *load, MhConn *conn, GError **error);
 /* Drops it, if it was created. `stem` says where its files lie, or is NULL while they are still the server's own. */
 gboolean mh_staging_drop(MhTableLoad *load, const char *stem, MhConn *conn, GError **error);
 /* Removes the tables and the files of imports that an earlier attempt did not finish. */
-gboolean mh_staging_remove_leftovers(const MhLoadAttempt *attempt, GError **error);
+gboolean mh_staging_remove_leftovers(MhLoadAttempt *attempt, GError **error);
 /* Once all rows are in: makes the imported tables durable, builds their other indexes, and gives them their names. */
 gboolean mh_staging_publish(MhLoadAttempt *attempt, GError **error);

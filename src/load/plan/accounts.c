@@ -6,8 +6,7 @@
 typedef struct {
     MhLoadPlan *plan;
     MhPrivileges *privileges;
-    GHashTable *in_use;   /* labels */
-    GHashTable *incoming; /* from a label to its MhAccount */
+    GHashTable *in_use; /* labels */
 } Accounts;
 
 static gboolean
@@ -116,7 +115,7 @@ can_give(const Accounts *self, const char *label, const MhRight *right)
     if (right->kind != MH_RIGHT_ROLE)
         return TRUE;
     g_autofree char *role = mh_account_label(right->user, right->host);
-    const MhAccount *incoming = g_hash_table_lookup(self->incoming, role);
+    const MhAccount *incoming = g_hash_table_lookup(self->plan->incoming_accounts, role);
     if (incoming != NULL || g_hash_table_contains(self->plan->accounts, role))
         return may_grant_role(self, right, incoming);
     mh_plan_obstruct(self->plan,
@@ -167,8 +166,7 @@ mh_plan_accounts(MhLoadPlan *plan, GError **error)
     g_autoptr(MhPrivileges) privileges = in_use != NULL ? mh_privileges_read(plan->conn, error) : NULL;
     if (privileges == NULL)
         return FALSE;
-    g_autoptr(GHashTable) incoming = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const Accounts self = { .plan = plan, .privileges = privileges, .in_use = in_use, .incoming = incoming };
+    const Accounts self = { .plan = plan, .privileges = privileges, .in_use = in_use };
     for (guint i = 0; i < accounts->len; i++) {
         MhAccount *account = accounts->pdata[i];
         MhLoadAction action = MH_LOAD_KEEP;
@@ -177,7 +175,6 @@ mh_plan_accounts(MhLoadPlan *plan, GError **error)
         if (!decide_password(&self, account, action, error))
             return FALSE;
         g_hash_table_insert(plan->actions, account, GUINT_TO_POINTER(action));
-        g_hash_table_insert(incoming, mh_account_label(account->user, account->host), account);
     }
     for (guint i = 0; i < accounts->len; i++) {
         MhLoadAction action = mh_load_plan_action(plan, accounts->pdata[i]);

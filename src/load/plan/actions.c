@@ -32,20 +32,21 @@ static void
 report_decision(const Decisions *self, const MhObject *object, const MhObject *existing, MhDecision decision)
 {
     MhLoadPlan *plan = self->plan;
+    const MhObject *other = existing != NULL ? existing : object;
     if (decision.conflict == MH_CONFLICT_EXISTS)
-        g_ptr_array_add(self->in_the_way, existing->label);
+        g_ptr_array_add(self->in_the_way, other->label);
     else if (decision.conflict == MH_CONFLICT_HOLDS_ROWS)
         g_ptr_array_add(self->occupied, object->label);
     else if (decision.conflict == MH_CONFLICT_NO_TABLE)
         mh_plan_obstruct(plan, "%s does not exist, and this load has only rows. Create the tables first",
                          object->label);
     else if (decision.conflict == MH_CONFLICT_OTHER_KIND)
-        mh_plan_obstruct(plan, "%s stands where the dump has a %s. Use --drop-table", existing->label,
+        mh_plan_obstruct(plan, "%s stands where the dump has a %s. Use --drop-table", other->label,
                          mh_object_kind_names[object->kind]);
     else if (decision.conflict == MH_CONFLICT_OTHER_TABLE)
         mh_plan_obstruct(
             plan, "%s already exists, on table %s, which is not part of this load. Drop it, or use --skip-triggers",
-            existing->label, existing->table);
+            other->label, other->table);
 
     if (decision.is_spared)
         mh_log(plan->run->log, MH_LOG_WARNING,
@@ -146,7 +147,7 @@ mh_plan_actions(MhLoadPlan *plan, GError **error)
     for (guint i = 0; i < objects->len; i++) {
         MhObject *object = objects->pdata[i];
         g_autofree char *subject = mh_journal_subject(object);
-        /* A load that is resumed keeps to its first decisions, since it has changed the target since. */
+        /* A load that is resumed keeps to its first decisions, because it has changed the target meanwhile. */
         const MhEntry *earlier = mh_journal_find(plan->journal, MH_STEP_ACTION, subject, NULL);
         MhLoadAction action = earlier != NULL ? (MhLoadAction)MIN(earlier->amount, MH_LOAD_KEEP) : MH_LOAD_KEEP;
         if (earlier == NULL && !decide(&self, object, &action, error))
@@ -158,6 +159,11 @@ mh_plan_actions(MhLoadPlan *plan, GError **error)
         g_hash_table_insert(plan->actions, object, GUINT_TO_POINTER(action));
     }
     report_conflicts(&self);
+    GHashTableIter existing;
+    g_hash_table_iter_init(&existing, plan->existing);
+    for (MhObject *other = NULL; g_hash_table_iter_next(&existing, NULL, (gpointer *)&other);)
+        if (mh_plan_drops_extra(plan, other->database, other->kind, other->name))
+            g_ptr_array_add(plan->extra_objects, other);
     return TRUE;
 }
 

@@ -6,6 +6,8 @@
 #include "myhaul/sql/head.h"
 #include "myhaul/sql/quote.h"
 
+#define FIRST_WITH_SET_ANY_DEFINER 80200
+
 typedef struct {
     MhLoadPlan *plan;
     char *own_label;
@@ -33,28 +35,29 @@ require(const Checks *self, const MhObject *object, const char *privileges, cons
 }
 
 static void
-check_table(const Checks *self, const MhTablePlan *load)
+check_table(const Checks *self, const MhTablePlan *planned)
 {
     const MhLoadPlan *plan = self->plan;
-    const MhObject *table = load->table;
+    const MhObject *table = planned->table;
     MhLoadAction action = mh_load_plan_action(plan, table);
-    gboolean reads = load->steps != NULL || table->generated->len > 0;
+    gboolean reads = planned->steps != NULL || table->generated->len > 0;
     g_autofree char *privileges = g_strconcat(
-        load->target == NULL ? "CREATE" : "INSERT", load->target == NULL && table->rows > 0 ? ",INSERT" : "",
+        planned->target == NULL ? "CREATE" : "INSERT", planned->target == NULL && table->rows > 0 ? ",INSERT" : "",
         action == MH_LOAD_REPLACE || action == MH_LOAD_TRUNCATE ? ",DROP" : "",
-        load->steps != NULL || load->counter > 1 ? ",ALTER" : "", reads ? ",SELECT" : "", NULL);
+        planned->steps != NULL || planned->counter > 1 ? ",ALTER" : "", reads ? ",SELECT" : "", NULL);
     require(self, table, privileges, table->database, table->name);
-    if (load->is_direct)
+    if (planned->is_direct)
         require(self, table, "SELECT,ALTER,DROP,LOCK TABLES", table->database, table->name);
     /* A zero-length version is inserted and then deleted. */
-    if (table->has_rows && table->special.zero_length && load->definition->versioned)
+    if (table->has_rows && table->special.zero_length && planned->definition->versioned)
         require(self, table, "SELECT,DELETE", table->database, table->name);
     /* Without it, the server would hide triggers that fire on the rows. */
-    if (load->target != NULL && table->rows > 0)
+    if (planned->target != NULL && table->rows > 0)
         require(self, table, "TRIGGER", table->database, table->name);
     for (guint i = 0;
-         load->target == NULL && !mh_server_is_mariadb(plan->server) && i < load->definition->elements->len; i++) {
-        const MhElement *key = load->definition->elements->pdata[i];
+         planned->target == NULL && !mh_server_is_mariadb(plan->server) && i < planned->definition->elements->len;
+         i++) {
+        const MhElement *key = planned->definition->elements->pdata[i];
         if (key->kind == MH_ELEMENT_FOREIGN_KEY)
             require(self, table, "REFERENCES", key->parent_database != NULL ? key->parent_database : table->database,
                     key->parent_table);
@@ -64,13 +67,8 @@ check_table(const Checks *self, const MhTablePlan *load)
 static gboolean
 will_exist(const MhLoadPlan *plan, const char *label)
 {
-    for (guint i = 0; plan->catalog->accounts != NULL && i < plan->catalog->accounts->len; i++) {
-        const MhAccount *account = plan->catalog->accounts->pdata[i];
-        g_autofree char *other = mh_account_label(account->user, account->host);
-        if (strcmp(other, label) == 0)
-            return TRUE;
-    }
-    return plan->accounts == NULL || g_hash_table_contains(plan->accounts, label);
+    return g_hash_table_contains(plan->incoming_accounts, label) || plan->accounts == NULL ||
+           g_hash_table_contains(plan->accounts, label);
 }
 
 /* MySQL lets only an account with SYSTEM_USER name a definer that has it. */
@@ -95,7 +93,8 @@ check_definer(const Checks *self, const MhObject *object, gboolean is_suspended)
     if (label == NULL || strcmp(label, self->own_label) == 0 ||
         !is_new(self, is_suspended ? "suspended" : "definer", label))
         return;
-    gboolean splits = !mh_server_is_mariadb(plan->server) && mh_server_version_number(plan->server) >= 80200;
+    gboolean splits =
+        !mh_server_is_mariadb(plan->server) && mh_server_version_number(plan->server) >= FIRST_WITH_SET_ANY_DEFINER;
     const char *needed = mh_server_is_mariadb(plan->server) ? "SET USER" : splits ? "SET_ANY_DEFINER" : "SET_USER_ID";
     const char *way_out =
         is_suspended ? "Drop the trigger for the time of the load" : "Use --skip-definer or --replace-definer";
@@ -124,12 +123,8 @@ runs_as_missing_definer(const MhLoadPlan *plan, const MhObject *object)
     g_autofree char *user = mh_token_name(&head.user, object);
     g_autofree char *host = mh_token_name(&head.host, object);
     g_autofree char *label = user != NULL ? mh_account_label(user, host) : NULL;
-    if (label == NULL || will_exist(plan, label))
-        return FALSE;
-    for (MhLexer lexer = mh_lexer_start_definition(object); !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
-        if (mh_lexer_sees(&lexer, "SQL SECURITY INVOKER"))
-            return FALSE;
-    return TRUE;
+    MhLexer lexer = mh_lexer_start_definition(object);
+    return label != NULL && !will_exist(plan, label) && !mh_lexer_seek(&lexer, "SQL SECURITY INVOKER");
 }
 
 /* A missing definer is mostly a matter for later, but the server opens a view as it creates it. */
@@ -141,7 +136,7 @@ check_view_can_open(const Checks *self, const MhObject *view)
          previous = lexer, mh_lexer_advance(&lexer)) {
         g_autofree char *name = lexer.token.kind == MH_TOKEN_NAME ? mh_token_name(&lexer.token, view) : NULL;
         gboolean is_call = *lexer.next == '(';
-        gboolean is_table = *lexer.next == '.' || mh_lexer_sees(&previous, "FROM") || mh_lexer_sees(&previous, "JOIN");
+        gboolean is_table = *lexer.next == '.' || mh_lexer_sees(&previous, "FROM | JOIN");
         const MhObject *used =
             name != NULL && (is_call || is_table)
                 ? mh_plan_incoming(self->plan, is_call ? MH_OBJECT_FUNCTION : MH_OBJECT_VIEW, view->database, name)
@@ -161,8 +156,7 @@ is_declared_safe(const MhObject *function)
     MhLexer lexer = mh_head_parse(function).rest;
     for (; !mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "BEGIN"); mh_lexer_advance(&lexer)) {
         mh_lexer_accept(&lexer, "NOT DETERMINISTIC");
-        if (mh_lexer_sees(&lexer, "DETERMINISTIC") || mh_lexer_sees(&lexer, "NO SQL") ||
-            mh_lexer_sees(&lexer, "READS SQL DATA"))
+        if (mh_lexer_sees(&lexer, "DETERMINISTIC | NO SQL | READS SQL DATA"))
             return TRUE;
     }
     return FALSE;

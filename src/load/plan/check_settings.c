@@ -2,6 +2,7 @@
 #include "checks.h"
 #include "myhaul/server/features.h"
 #include "myhaul/server/fulltext.h"
+#include "policy.h"
 
 typedef struct {
     MhLoadPlan *plan;
@@ -10,27 +11,13 @@ typedef struct {
     gboolean has_explicit_defaults;
 } Checks;
 
-static gboolean
-is_strict_unique_key(const MhTableDef *table, const MhElement *key)
-{
-    gboolean is_strict = key->kind == MH_ELEMENT_UNIQUE && !key->is_hash;
-    for (guint i = 0; is_strict && i < key->parts->len; i++) {
-        const MhIndexPart *part = &g_array_index(key->parts, MhIndexPart, i);
-        const MhColumnDef *column = mh_table_def_column(table, part->column);
-        is_strict = column != NULL && column->not_null && !part->is_prefix;
-    }
-    return is_strict;
-}
-
 static void
-check_keyless(const Checks *self, const MhTablePlan *load)
+check_keyless(const Checks *self, const MhTablePlan *planned)
 {
     MhLoadPlan *plan = self->plan;
-    const MhTableDef *table = load->definition;
+    const MhTableDef *table = planned->definition;
     gboolean is_innodb = g_strcmp0(table->engine, "InnoDB") == 0;
-    gboolean has_unique_key = FALSE;
-    for (guint i = 0; i < table->elements->len; i++)
-        has_unique_key |= is_strict_unique_key(table, table->elements->pdata[i]);
+    gboolean has_unique_key = mh_has_not_null_unique_key(table, TRUE);
 
     const char *rule = NULL;
     if (is_innodb && self->generates_primary_key)
@@ -40,19 +27,20 @@ check_keyless(const Checks *self, const MhTablePlan *load)
     else if (is_innodb && !has_unique_key && mh_server_variable_is_on(plan->server, "innodb_force_primary_key"))
         rule = "innodb_force_primary_key demands";
     if (rule != NULL)
-        mh_plan_obstruct(plan, "%s has no primary key, which the target's %s. Turn that off", load->table->label, rule);
+        mh_plan_obstruct(plan, "%s has no primary key, which the target's %s. Turn that off", planned->table->label,
+                         rule);
 }
 
 static void
-check_timestamps(MhLoadPlan *plan, const MhTablePlan *load)
+check_timestamps(MhLoadPlan *plan, const MhTablePlan *planned)
 {
-    for (guint i = 0; i < load->definition->columns->len; i++) {
-        const MhColumnDef *column = load->definition->columns->pdata[i];
+    for (guint i = 0; i < planned->definition->columns->len; i++) {
+        const MhColumnDef *column = planned->definition->columns->pdata[i];
         gboolean is_computed = column->generated || column->row_start || column->row_end;
         if (strcmp(column->type, "timestamp") == 0 && column->not_null && !column->has_default && !is_computed)
             mh_plan_obstruct(plan,
                              "%s: the target would give column %s a default. Turn explicit_defaults_for_timestamp on",
-                             load->table->label, column->name);
+                             planned->table->label, column->name);
     }
 }
 
@@ -68,39 +56,29 @@ check_history(MhLoadPlan *plan, const MhObject *table)
                          table->label, secure);
 }
 
-/* NULL for the built-in one. The caller owns the result. */
-static char *
-parser_of(const MhElement *index)
-{
-    MhLexer lexer = mh_lexer_start(index->span.start, (gsize)(index->span.end - index->span.start), NULL);
-    for (; !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
-        if (mh_lexer_accept(&lexer, "WITH PARSER"))
-            return mh_lexer_take_name(&lexer);
-    return NULL;
-}
-
 /* The index is built anew, so under other settings the same search would find other rows. */
 static void
-check_fulltext(MhLoadPlan *plan, const MhTablePlan *load)
+check_fulltext(MhLoadPlan *plan, const MhTablePlan *planned)
 {
     const char *settings = plan->catalog->origin.fulltext_settings;
-    const MhTableDef *table = load->definition;
+    const MhTableDef *table = planned->definition;
     g_autofree char *difference = NULL;
     for (guint i = 0; settings != NULL && difference == NULL && i < table->elements->len; i++) {
         const MhElement *index = table->elements->pdata[i];
         if (index->kind != MH_ELEMENT_FULLTEXT)
             continue;
-        g_autofree char *parser = parser_of(index);
+        MhLexer lexer = mh_lexer_start_span(index->span);
+        g_autofree char *parser = mh_lexer_seek_past(&lexer, "WITH PARSER") ? mh_lexer_take_name(&lexer) : NULL;
         difference = mh_fulltext_difference(settings, plan->server, table->engine, parser);
     }
     if (difference != NULL && plan->options->translates)
         mh_log(plan->run->log, MH_LOG_INFO, "%s: its FULLTEXT index follows the target's settings: %s",
-               load->table->label, difference);
+               planned->table->label, difference);
     else if (difference != NULL)
         mh_plan_obstruct(plan,
                          "%s: its FULLTEXT index would hold other words, since %s. Set that as on the source, or "
                          "accept the target's with --translate",
-                         load->table->label, difference);
+                         planned->table->label, difference);
 }
 
 /* Neither the dump nor the target's rule is overruled in silence. */
@@ -142,14 +120,14 @@ mh_check_settings(MhLoadPlan *plan, GError **error)
             check_encryption(plan, database);
     }
     for (guint i = 0; i < plan->tables->len; i++) {
-        const MhTablePlan *load = plan->tables->pdata[i];
-        check_history(plan, load->table);
-        if (load->target == NULL && !mh_table_def_has(load->definition, MH_ELEMENT_PRIMARY))
-            check_keyless(&self, load);
-        if (load->target == NULL && !self.has_explicit_defaults)
-            check_timestamps(plan, load);
-        if (load->target == NULL)
-            check_fulltext(plan, load);
+        const MhTablePlan *planned = plan->tables->pdata[i];
+        check_history(plan, planned->table);
+        if (planned->target == NULL && !mh_table_def_has(planned->definition, MH_ELEMENT_PRIMARY))
+            check_keyless(&self, planned);
+        if (planned->target == NULL && !self.has_explicit_defaults)
+            check_timestamps(plan, planned);
+        if (planned->target == NULL)
+            check_fulltext(plan, planned);
     }
     return TRUE;
 }

@@ -17,10 +17,10 @@ typedef struct {
 } Checks;
 
 static void
-check_rows(MhLoadPlan *plan, const MhTablePlan *load)
+check_rows(MhLoadPlan *plan, const MhTablePlan *planned)
 {
-    const MhObject *table = load->table;
-    char *obstacle = mh_row_size_obstacle(load, table->largest_row);
+    const MhObject *table = planned->table;
+    char *obstacle = mh_row_size_obstacle(planned, table->largest_row);
     if (obstacle != NULL)
         g_ptr_array_add(plan->obstacles, obstacle);
     if (table->row_start != NULL && table->rows > 0 && table->obstacles == NULL &&
@@ -101,24 +101,24 @@ claim_name(const Checks *self, const MhObject *table, const MhElement *constrain
 }
 
 static void
-check_definition(const Checks *self, const MhTablePlan *load)
+check_definition(const Checks *self, const MhTablePlan *planned)
 {
     MhLoadPlan *plan = self->plan;
-    const MhObject *table = load->table;
-    const char *engine = load->definition->engine;
+    const MhObject *table = planned->table;
+    const char *engine = planned->definition->engine;
     if (engine != NULL &&
         (!mh_features_has(self->features, MH_FEATURE_ENGINE, engine) || is_disabled(plan->server, engine)))
         mh_plan_obstruct(plan, "%s: the target does not offer the engine %s", table->label, engine);
-    const char *tablespace = load->definition->tablespace;
+    const char *tablespace = planned->definition->tablespace;
     if (tablespace != NULL && !g_str_has_prefix(tablespace, "innodb_") && !mh_server_is_mariadb(plan->server) &&
         !mh_features_has(self->features, MH_FEATURE_TABLESPACE, tablespace))
         mh_plan_obstruct(plan, "%s: the target has no tablespace %s. Create it", table->label, tablespace);
-    for (guint i = 0; i < load->definition->elements->len; i++) {
-        const MhElement *element = load->definition->elements->pdata[i];
+    for (guint i = 0; i < planned->definition->elements->len; i++) {
+        const MhElement *element = planned->definition->elements->pdata[i];
         if (element->name == NULL || (element->kind != MH_ELEMENT_FOREIGN_KEY && element->kind != MH_ELEMENT_CHECK))
             continue;
         if (element->kind == MH_ELEMENT_FOREIGN_KEY)
-            check_foreign_key(self, load, element);
+            check_foreign_key(self, planned, element);
         if (table->obstacles == NULL)
             claim_name(self, table, element);
     }

@@ -2,6 +2,7 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/innodb/column_types.h"
+#include "policy.h"
 
 /* The series that the tests import into, each from the first release whose files have today's form. */
 static const struct {
@@ -60,8 +61,7 @@ is_harmless(const MhLexer *option, const MhToken *value)
 static char *
 options_obstacle(const MhTablePlan *self)
 {
-    MhSpan tail = self->definition->tail;
-    MhLexer lexer = mh_lexer_start(tail.start, (gsize)(tail.end - tail.start), NULL);
+    MhLexer lexer = mh_lexer_start_span(self->definition->tail);
     const char *row_format = mh_server_variable(self->plan->server, "innodb_default_row_format");
     mh_lexer_accept(&lexer, ")");
     while (!mh_lexer_at_end(&lexer)) {
@@ -117,34 +117,6 @@ column_obstacle(const MhTablePlan *self, const MhColumnDef *column)
     return NULL;
 }
 
-/* Without such an index, InnoDB keeps the rows in the order of a number that it gives them. */
-static gboolean
-is_clustered_index(const MhTableDef *definition, const MhElement *index)
-{
-    if (index->kind != MH_ELEMENT_UNIQUE || index->is_hash)
-        return index->kind == MH_ELEMENT_PRIMARY;
-    for (guint i = 0; i < index->parts->len; i++) {
-        const MhIndexPart *part = &g_array_index(index->parts, MhIndexPart, i);
-        const MhColumnDef *column = mh_table_def_column(definition, part->column);
-        if (column == NULL || !column->not_null || column->generated || part->is_prefix)
-            return FALSE;
-    }
-    return TRUE;
-}
-
-/* MariaDB forgets the highest row number of an imported table, and later rows would overwrite those that have theirs.
- */
-static char *
-keys_obstacle(const MhTablePlan *self)
-{
-    if (!mh_server_is_mariadb(self->plan->server))
-        return NULL;
-    for (guint i = 0; i < self->definition->elements->len; i++)
-        if (is_clustered_index(self->definition, self->definition->elements->pdata[i]))
-            return NULL;
-    return g_strdup("it has no primary key, nor a unique one of whole NOT NULL columns");
-}
-
 static char *
 table_obstacle(const MhTablePlan *self)
 {
@@ -165,7 +137,12 @@ table_obstacle(const MhTablePlan *self)
         obstacle = options_obstacle(self);
     for (guint i = 0; obstacle == NULL && i < definition->columns->len; i++)
         obstacle = column_obstacle(self, definition->columns->pdata[i]);
-    return obstacle != NULL ? obstacle : keys_obstacle(self);
+    /* Without such a key, InnoDB numbers the rows itself. MariaDB forgets the highest number of an imported table, so
+     * later rows would overwrite earlier ones. */
+    if (obstacle == NULL && mh_server_is_mariadb(plan->server) && !mh_table_def_has(definition, MH_ELEMENT_PRIMARY) &&
+        !mh_has_not_null_unique_key(definition, FALSE))
+        return g_strdup("it has no primary key, nor a unique one of whole NOT NULL columns");
+    return obstacle;
 }
 
 /* What follows "index … ", or NULL if it can be built here. */

@@ -13,14 +13,9 @@ mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *opti
         return NULL;
     if (!mh_preflight_target(self, connections->pdata[0], error))
         return NULL;
-    GHashTableIter existing;
-    g_hash_table_iter_init(&existing, self->existing);
-    for (gpointer value = NULL; g_hash_table_iter_next(&existing, NULL, &value);) {
-        const MhObject *other = value;
-        if (mh_plan_drops_extra(self, other->database, other->kind, other->name))
-            mh_log(run->log, MH_LOG_WARNING, "--drop-database would drop %s, which the dump does not have",
-                   other->label);
-    }
+    for (guint i = 0; i < self->extra_objects->len; i++)
+        mh_log(run->log, MH_LOG_WARNING, "--drop-database would drop %s, which the dump does not have",
+               ((const MhObject *)self->extra_objects->pdata[i])->label);
     return g_steal_pointer(&self);
 }
 

@@ -33,6 +33,7 @@ mh_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, 
                           .state = state,
                           .run = run,
                           .incoming = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                          .incoming_accounts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                           .databases = g_ptr_array_new(),
                           .broken = mh_list_broken(catalog->objects, catalog->origin.ignores_case),
                           .journal_database = catalog->objects->len > 0 ? catalog->objects->pdata[0] : NULL,
@@ -41,6 +42,7 @@ mh_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, 
                           .actions = g_hash_table_new(NULL, NULL),
                           .tables = g_ptr_array_new_with_free_func(table_plan_free),
                           .by_object = g_hash_table_new(NULL, NULL),
+                          .extra_objects = g_ptr_array_new(),
                           .suspended_triggers = mh_object_list_new(),
                           .made_writable = g_ptr_array_new(),
                           .made_read_only = g_ptr_array_new() };
@@ -55,6 +57,10 @@ mh_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, 
                              "out with -O, or use --rename",
                              object->label);
     }
+    for (guint i = 0; catalog->accounts != NULL && i < catalog->accounts->len; i++) {
+        MhAccount *account = catalog->accounts->pdata[i];
+        g_hash_table_insert(self->incoming_accounts, mh_account_label(account->user, account->host), account);
+    }
     return self;
 }
 
@@ -64,10 +70,11 @@ mh_load_plan_free(MhLoadPlan *self)
     GPtrArray *lists[] = { self->databases,     self->broken,         self->abandoned,
                            self->obstacles,     self->tables,         self->suspended_triggers,
                            self->made_writable, self->made_read_only, self->foreign_keys,
-                           self->sequence_uses };
+                           self->sequence_uses, self->extra_objects };
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         g_clear_pointer(&lists[i], g_ptr_array_unref);
-    GHashTable *maps[] = { self->incoming, self->existing, self->accounts, self->actions, self->by_object };
+    GHashTable *maps[] = { self->incoming, self->incoming_accounts, self->existing,
+                           self->accounts, self->actions,           self->by_object };
     for (gsize i = 0; i < G_N_ELEMENTS(maps); i++)
         g_clear_pointer(&maps[i], g_hash_table_unref);
     for (gsize i = 0; i < MH_IDENTITY_PARTS; i++)

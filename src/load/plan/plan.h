@@ -22,6 +22,7 @@ struct MhLoadPlan {
     /* The dump. */
     char *identity[MH_IDENTITY_PARTS];
     GHashTable *incoming;             /* from mh_inspect_key() to MhObject */
+    GHashTable *incoming_accounts;    /* from mh_account_label() to MhAccount */
     GPtrArray *databases;             /* MhObject */
     GPtrArray *broken;                /* MhObject: from mh_list_broken() */
     const MhObject *journal_database; /* the first; NULL if accounts are loaded alone */
@@ -45,6 +46,7 @@ struct MhLoadPlan {
     GHashTable *actions;           /* MhObject or MhAccount to MhLoadAction */
     GPtrArray *tables;             /* MhTablePlan */
     GHashTable *by_object;         /* MhObject to MhTablePlan */
+    GPtrArray *extra_objects;      /* MhObject: the target's, which --drop-database drops and the dump lacks */
     GPtrArray *suspended_triggers; /* MhObject: the target's, which are dropped while the rows go in */
     GPtrArray *made_writable;      /* MhObject: databases that are READ ONLY on the target */
     GPtrArray *made_read_only;     /* MhObject: databases that are READ ONLY once all is loaded */

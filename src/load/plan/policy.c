@@ -123,6 +123,22 @@ mh_policy_decide(const MhPolicyCase *self)
     return decision;
 }
 
+gboolean
+mh_has_not_null_unique_key(const MhTableDef *definition, gboolean allows_generated)
+{
+    gboolean fits = FALSE;
+    for (guint i = 0; !fits && i < definition->elements->len; i++) {
+        const MhElement *index = definition->elements->pdata[i];
+        fits = index->kind == MH_ELEMENT_UNIQUE && !index->is_hash;
+        for (guint k = 0; fits && k < index->parts->len; k++) {
+            const MhIndexPart *part = &g_array_index(index->parts, MhIndexPart, k);
+            const MhColumnDef *column = mh_table_def_column(definition, part->column);
+            fits = column != NULL && column->not_null && !part->is_prefix && (allows_generated || !column->generated);
+        }
+    }
+    return fits;
+}
+
 guint
 mh_count_indexes(const MhTableDef *definition)
 {

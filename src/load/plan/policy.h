@@ -35,6 +35,8 @@ typedef struct {
 gboolean mh_policy_needs_rows(const MhPolicyCase *self);
 MhDecision mh_policy_decide(const MhPolicyCase *self);
 
+/* One of whole columns, by which InnoDB orders the rows if there is no primary key. */
+gboolean mh_has_not_null_unique_key(const MhTableDef *definition, gboolean allows_generated);
 /* Its secondary indexes. */
 guint mh_count_indexes(const MhTableDef *definition);
 /* Whether it is faster to build them after the rows are in. `buffer_pool` is in bytes. */

@@ -71,12 +71,6 @@ overlaps(const MhLoadPlan *plan, const MhJournal *journal)
     return g_strcmp0(mh_journal_identity(journal, MH_IDENTITY_NAMES), plan->identity[MH_IDENTITY_NAMES]) == 0;
 }
 
-static gboolean
-wants_to_resume(const MhLoadPlan *plan)
-{
-    return plan->options->resume || plan->state->result.has_begun;
-}
-
 static void
 obstruct_for_unfinished(MhLoadPlan *plan, const MhJournal *journal)
 {
@@ -134,7 +128,8 @@ mh_find_earlier_loads(MhLoadPlan *plan, MhConn *conn, GError **error)
         return FALSE;
     /* A later attempt looks for its own journal by name, since the one that it replaces may still be there. */
     const char *own = plan->state->result.journal[0] != '\0' ? plan->state->result.journal : NULL;
-    for (guint i = 0; i < journals->len && wants_to_resume(plan) && plan->journal == NULL; i++)
+    gboolean may_resume = plan->options->resume || plan->state->result.has_begun;
+    for (guint i = 0; i < journals->len && may_resume && plan->journal == NULL; i++)
         if (find_difference(plan, journals->pdata[i]) == NULL &&
             (own == NULL || strcmp(own, mh_journal_table(journals->pdata[i])->name) == 0))
             plan->journal = g_ptr_array_steal_index(journals, i);

@@ -8,18 +8,17 @@ static MhObject *
 find_sequence(const MhTablePlan *table, guint column, gboolean *is_whole_default)
 {
     /* A server prints the columns first. */
-    MhSpan span = ((const MhElement *)table->definition->elements->pdata[column])->span;
-    MhLexer lexer = mh_lexer_start(span.start, (gsize)(span.end - span.start), NULL);
+    MhLexer lexer = mh_lexer_start_span(((const MhElement *)table->definition->elements->pdata[column])->span);
     for (; !mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "nextval ("); mh_lexer_advance(&lexer))
         *is_whole_default = mh_lexer_sees(&lexer, "DEFAULT");
     if (!mh_lexer_accept(&lexer, "nextval ("))
         return NULL;
     g_autofree char *database = mh_lexer_take_name(&lexer);
     g_autofree char *name = mh_lexer_accept(&lexer, ".") ? mh_lexer_take_name(&lexer) : g_steal_pointer(&database);
-    const char *home = database != NULL ? database : table->table->database;
-    if (name == NULL || mh_plan_creates_named(table->plan, MH_OBJECT_SEQUENCE, home, name))
+    const char *owner = database != NULL ? database : table->table->database;
+    if (name == NULL || mh_plan_creates_named(table->plan, MH_OBJECT_SEQUENCE, owner, name))
         return NULL;
-    return mh_object_new(MH_OBJECT_SEQUENCE, home, name);
+    return mh_object_new(MH_OBJECT_SEQUENCE, owner, name);
 }
 
 /* An expression does not tell which numbers the rows took. But a sequence that has given none out is behind them. */
