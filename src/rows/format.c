@@ -1,5 +1,5 @@
 /* The table of row formats. A new one also needs a value of MhFormat, and a name in mh_format_names. */
-#include "formats.h"
+#include "myhaul/rows/format.h"
 
 const MhRowFormat *
 mh_row_format(MhFormat format)

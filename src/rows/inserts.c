@@ -1,6 +1,5 @@
 #include "myhaul/rows/inserts.h"
 
-#include "formats.h"
 #include "myhaul/model/history.h"
 #include "myhaul/rows/special.h"
 #include "myhaul/rows/text_writer.h"
@@ -181,7 +180,7 @@ append_value(MhInserter *self, guint position, MhValue value, gboolean is_oversi
         mh_sql_append(self->values, "g%U", (guint64)position);
         self->needs_staging = TRUE;
     } else {
-        mh_append_value(self->values, mh_sql_format.dialect, &self->columns[position], value);
+        mh_append_sql_value(self->values, &self->columns[position], value);
     }
     return TRUE;
 }
@@ -265,7 +264,7 @@ append_equality(const MhInserter *self, GString *out, const char *name, const Mh
     if (position < 0)
         return;
     mh_sql_append(out, " AND %N = ", name);
-    mh_append_value(out, mh_sql_format.dialect, self->options->table->columns->pdata[position], row[position]);
+    mh_append_sql_value(out, self->options->table->columns->pdata[position], row[position]);
 }
 
 /* No server takes a version that ends as it begins. It makes one when a row is deleted at the instant of its start. */
@@ -280,7 +279,7 @@ insert_zero_length_version(MhInserter *self, const MhValue *row, GError **error)
         return TRUE;
     }
     g_autoptr(GString) statement = g_string_new("SET timestamp = UNIX_TIMESTAMP(");
-    mh_append_value(statement, mh_sql_format.dialect, &self->columns[start], row[start]);
+    mh_append_sql_value(statement, &self->columns[start], row[start]);
     if (!run(self, g_string_append_c(statement, ')'), 0, error))
         return FALSE;
     if (!insert_row(self, row, error))

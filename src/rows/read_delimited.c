@@ -38,14 +38,6 @@ find_field_end(const MhLoadData *syntax, MhLiteral *field, const char *end)
     return end;
 }
 
-/* Whether a field without quotes is one that our own writer would have quoted. */
-static gboolean
-lacks_quotes(const MhLoadData *syntax, const MhLiteral *field)
-{
-    return memchr(field->text, syntax->quote, field->length) != NULL ||
-           (field->length > 4 && memcmp(field->text, "NULL", 4) == 0);
-}
-
 /* Changes no byte, so that it can be tried again when more have been read. */
 static Outcome
 split_record(MhTextReader *self, const char **cursor, const char *end)
@@ -67,16 +59,12 @@ split_record(MhTextReader *self, const char **cursor, const char *end)
         at += is_quoted && at < end;
         if (at == end || (!self->has_ended && (gsize)(end - at) < longest))
             return UNFINISHED;
-        if (self->strict_format != NULL && !is_quoted && lacks_quotes(syntax, &field))
-            return MALFORMED;
-        /* A row of no columns is an empty line. */
-        if (self->strict_format == NULL || self->field_count > 0 || field.length > 0 || is_quoted)
-            *mh_text_reader_field(self, self->found_count++) = field;
+        *mh_text_reader_field(self, self->found_count++) = field;
         if (stands_at(syntax->line_end, at, end)) {
             *cursor = at + syntax->line_end->len;
             return WHOLE;
         }
-        if (!stands_at(syntax->field_end, at, end) || (self->strict_format != NULL && self->field_count == 0))
+        if (!stands_at(syntax->field_end, at, end))
             return MALFORMED;
     }
     return UNFINISHED;

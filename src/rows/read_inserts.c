@@ -34,22 +34,6 @@ skip_blanks(MhTextReader *self, GError **error)
     }
 }
 
-/* Our own files have no blanks, and a line end only after VALUES and after the separator that follows a row. */
-static gboolean
-skip_line_end(MhTextReader *self, GError **error)
-{
-    if (self->expected == MH_EXPECT_SEPARATOR)
-        return TRUE;
-    if (self->next != self->line_end)
-        return mh_text_reader_fail(self, NULL, error);
-    gboolean is_at_start = self->consumed == 0;
-    do {
-        if (!read_line(self, error))
-            return FALSE;
-    } while (is_at_start && self->next != NULL && g_str_has_prefix(self->next, "SET "));
-    return TRUE;
-}
-
 static MhLexer
 lex_line(const MhTextReader *self)
 {
@@ -57,10 +41,8 @@ lex_line(const MhTextReader *self)
 }
 
 static gboolean
-fail_statement(const MhTextReader *self, const char *text, GError **error)
+fail_statement(const char *text, GError **error)
 {
-    if (self->strict_format != NULL)
-        return mh_text_reader_fail(self, NULL, error);
     return mh_fail(error, MH_ERROR_DAMAGED, "it holds a statement that is not understood: %.60s", text);
 }
 
@@ -71,7 +53,7 @@ append_line(MhTextReader *self, GString *text, GError **error)
     if (!read_line(self, error))
         return FALSE;
     if (self->next == NULL || text->len > LONGEST_HEAD)
-        return fail_statement(self, text->str, error);
+        return fail_statement(text->str, error);
     g_string_append_len(g_string_append_c(text, '\n'), self->next, self->line_end - self->next);
     return TRUE;
 }
@@ -112,7 +94,7 @@ read_load_statement(MhTextReader *self, GError **error)
     self->next = self->line_end;
     if (!skip_blanks(self, error))
         return FALSE;
-    return self->next == NULL || fail_statement(self, self->next, error);
+    return self->next == NULL || fail_statement(self->next, error);
 }
 
 gboolean
@@ -126,7 +108,7 @@ mh_inserts_begin(MhTextReader *self, GError **error)
         if (self->next == NULL || (lexer.token.kind != MH_TOKEN_END && !mh_lexer_accept(&lexer, "SET")))
             break;
         if (lexer.token.kind != MH_TOKEN_END && !mh_variables_set(variables, lexer, NULL))
-            return fail_statement(self, self->next, error);
+            return fail_statement(self->next, error);
     }
     const char *zone = mh_variables_get(variables, "time_zone");
     const char *mode = mh_variables_get(variables, "sql_mode");
@@ -141,7 +123,7 @@ mh_inserts_begin(MhTextReader *self, GError **error)
     if (mh_lexer_sees(&lexer, "LOAD DATA"))
         return read_load_statement(self, error);
     return mh_lexer_sees_any(&lexer, "INSERT REPLACE") ? read_first_head(self, error)
-                                                       : fail_statement(self, self->next, error);
+                                                       : fail_statement(self->next, error);
 }
 
 gboolean
@@ -164,13 +146,13 @@ pass_head(MhTextReader *self, GError **error)
     for (const char *head = self->head->str;; head++) {
         gsize length = strcspn(head, "\n");
         if (self->next == NULL || strncmp(self->next, head, length) != 0)
-            return fail_statement(self, self->next != NULL ? self->next : "", error);
+            return fail_statement(self->next != NULL ? self->next : "", error);
         self->next += length;
         head += length;
         if (*head == '\0')
             return TRUE;
         if (self->next != self->line_end)
-            return fail_statement(self, self->next, error);
+            return fail_statement(self->next, error);
         if (!read_line(self, error))
             return FALSE;
     }
@@ -188,67 +170,6 @@ scan_value(MhLiteral *field, const char *at, const char *end)
     return at != NULL ? mh_skip_commented_expression(at, end) : NULL;
 }
 
-/* `at` is past the opening quote. Resolves the escapes that our writer uses in place, and returns the string's end. */
-static char *
-take_strict_string(MhLiteral *field, char *at, const char *end, gboolean is_commented)
-{
-    static const char letters[] = "/\\'nr0Z";
-    static const char meanings[] = "/\\'\n\r\0\x1a";
-    char *out = at;
-    *field = (MhLiteral){ .kind = MH_LITERAL_STRING, .text = at };
-    for (; at < end && *at != '\''; at++) {
-        char byte = *at;
-        if (byte == '\\') {
-            at++;
-            const char *letter = *at != '\0' ? strchr(is_commented ? letters : letters + 1, *at) : NULL;
-            if (letter == NULL)
-                return NULL;
-            byte = meanings[letter - letters];
-        }
-        *out++ = byte;
-    }
-    field->length = (gsize)(out - field->text);
-    return at < end ? at + 1 : NULL;
-}
-
-static gboolean
-is_numeric(const MhColumn *column)
-{
-    return column->encoding == MH_ENCODING_NUMBER || column->encoding == MH_ENCODING_ORDINAL ||
-           column->encoding == MH_ENCODING_FLOAT || column->encoding == MH_ENCODING_DOUBLE;
-}
-
-/* Takes only a literal of the column's kind, since the mysql client would give any other a different value. */
-static const char *
-scan_strict_value(MhLiteral *field, const MhColumn *column, const char *at, const char *end)
-{
-    if (*at == 'N' && g_str_has_prefix(at, "NULL")) {
-        *field = (MhLiteral){ .kind = MH_LITERAL_NULL };
-        return at + strlen("NULL");
-    }
-    if (mh_column_may_need_expression(column) && g_str_has_prefix(at, MH_COMMENTED_VALUE_START)) {
-        at = take_strict_string(field, (char *)at + strlen(MH_COMMENTED_VALUE_START), end, TRUE);
-        return at != NULL ? mh_skip_commented_expression(at, end) : NULL;
-    }
-    if (is_numeric(column)) {
-        *field = (MhLiteral){ .kind = MH_LITERAL_NUMBER, .text = at };
-        while (at < end && *at != ',' && *at != ')')
-            at++;
-        field->length = (gsize)(at - field->text);
-        return at;
-    }
-    if (*at == '\'')
-        return take_strict_string(field, (char *)at + 1, end, FALSE);
-    if (*at == '_' && column->encoding == MH_ENCODING_TEXT && g_str_has_prefix(at + 1, column->charset) &&
-        at[1 + strlen(column->charset)] == ' ')
-        at += strlen(column->charset) + strlen("_ ");
-    const char *close = g_str_has_prefix(at, "X'") ? strchr(at + 2, '\'') : NULL;
-    if (close == NULL)
-        return NULL;
-    *field = (MhLiteral){ .kind = MH_LITERAL_HEX, .text = at + 2, .length = (gsize)(close - at - 2) };
-    return close + 1;
-}
-
 static gboolean
 read_row(MhTextReader *self, GError **error)
 {
@@ -256,12 +177,7 @@ read_row(MhTextReader *self, GError **error)
     guint count = 0;
     for (gboolean has_more = *at != ')'; has_more; count++) {
         MhLiteral *field = mh_text_reader_field(self, count);
-        if (self->strict_format == NULL)
-            at = scan_value(field, at, self->line_end);
-        else
-            at = count < self->field_count
-                     ? scan_strict_value(field, self->table->columns->pdata[count], at, self->line_end)
-                     : NULL;
+        at = scan_value(field, at, self->line_end);
         if (at == NULL || (*at != ',' && *at != ')'))
             return mh_text_reader_fail(self, "is cut short, or has a value that is no plain literal", error);
         if (field->has_escapes)
@@ -278,13 +194,11 @@ gboolean
 mh_inserts_next(MhTextReader *self, gboolean *found, GError **error)
 {
     *found = FALSE;
-    while ((self->strict_format != NULL ? skip_line_end : skip_blanks)(self, error)) {
+    while (skip_blanks(self, error)) {
         if (self->next == NULL && self->expected == MH_EXPECT_STATEMENT)
             return TRUE;
         if (self->next == NULL)
-            return self->strict_format != NULL
-                       ? mh_text_reader_fail(self, NULL, error)
-                       : mh_fail(error, MH_ERROR_DAMAGED, "it is cut short: its last statement has no end");
+            return mh_fail(error, MH_ERROR_DAMAGED, "it is cut short: its last statement has no end");
         if (self->expected == MH_EXPECT_STATEMENT) {
             if (!pass_head(self, error))
                 return FALSE;

@@ -15,7 +15,6 @@ typedef enum {
 struct MhTextReader {
     MhRowReader reader;
     const MhTextFile *file;
-    const char *strict_format; /* the name of our own format, if nothing else is to be taken */
     MhTextHeader header;
     MhWindow window;
     guint64 consumed; /* the bytes before the window's start */
@@ -61,8 +60,5 @@ mh_text_reader_field(const MhTextReader *self, guint index)
 static inline gboolean
 mh_text_reader_fail(const MhTextReader *self, const char *fault, GError **error)
 {
-    if (self->strict_format != NULL)
-        return mh_fail(error, MH_ERROR_DAMAGED, "row %" G_GUINT64_FORMAT " is not well-formed %s", self->rows_read + 1,
-                       self->strict_format);
     return mh_fail(error, MH_ERROR_DAMAGED, "row %" G_GUINT64_FORMAT " %s", self->rows_read + 1, fault);
 }

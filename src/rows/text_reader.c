@@ -1,10 +1,8 @@
 /* Turns the fields of either kind of file into the values that their columns carry. */
 #include "text_fields.h"
 
-#include "commented.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/mutex.h"
-#include "myhaul/rows/text_writer.h"
 #include "myhaul/rows/values.h"
 #include "myhaul/sql/charset.h"
 
@@ -110,12 +108,6 @@ take_value(MhTextReader *self, guint index, GError **error)
     *value = field->kind != MH_LITERAL_NULL ? (MhValue){ field->text, field->length } : (MhValue){ NULL, 0 };
     if (value->data == NULL)
         return TRUE;
-    if (self->strict_format != NULL) {
-        gboolean is_decoded = field->kind != MH_LITERAL_HEX || decode_hex(value);
-        if (!is_decoded || !mh_value_parse(value, column->encoding, &self->doubles[index]))
-            return mh_text_reader_fail(self, NULL, error);
-        return TRUE;
-    }
     gboolean is_number = field->kind == MH_LITERAL_NUMBER;
     gboolean is_bit = column->encoding == MH_ENCODING_ORDINAL && strcmp(column->type, "bit") == 0;
     gboolean fits = field->kind == MH_LITERAL_HEX ? decode_hex(value) : field->kind != MH_LITERAL_BITS || is_bit;
@@ -167,20 +159,6 @@ reader_free(MhRowReader *reader)
     mh_text_reader_free((MhTextReader *)reader);
 }
 
-static MhTextReader *
-reader_new(MhSource *source, const MhTextFile *file, gsize longest_row)
-{
-    static const MhTextFile nothing_known = { 0 };
-    MhTextReader *self = g_new(MhTextReader, 1);
-    *self = (MhTextReader){ .reader = { .next = reader_next, .free = reader_free, .limit = G_MAXUINT64 },
-                            .file = file != NULL ? file : &nothing_known,
-                            .window = { .source = source, .limit = longest_row },
-                            .most_rows = G_MAXUINT64,
-                            .fields = g_array_new(FALSE, FALSE, sizeof(MhLiteral)),
-                            .head = g_string_new(NULL) };
-    return self;
-}
-
 static gboolean
 begin_delimited(MhTextReader *self, const char *statement, GError **error)
 {
@@ -199,30 +177,17 @@ begin_delimited(MhTextReader *self, const char *statement, GError **error)
 MhTextReader *
 mh_text_reader_new(MhSource *source, const MhTextFile *file, GError **error)
 {
-    g_autoptr(MhTextReader) self = reader_new(source, file, 3 * MH_LARGEST_ROW);
+    static const MhTextFile nothing_known = { 0 };
+    g_autoptr(MhTextReader) self = g_new(MhTextReader, 1);
+    *self = (MhTextReader){ .reader = { .next = reader_next, .free = reader_free, .limit = G_MAXUINT64 },
+                            .file = file != NULL ? file : &nothing_known,
+                            .window = { .source = source, .limit = 3 * MH_LARGEST_ROW },
+                            .most_rows = G_MAXUINT64,
+                            .fields = g_array_new(FALSE, FALSE, sizeof(MhLiteral)),
+                            .head = g_string_new(NULL) };
     const char *statement = self->file->statement;
     gboolean has_begun = statement != NULL ? begin_delimited(self, statement, error) : mh_inserts_begin(self, error);
     return has_begun ? g_steal_pointer(&self) : NULL;
-}
-
-MhRowReader *
-mh_text_reader_new_strict(const MhObject *table, MhSource *source, guint64 largest_row, const char *format_name,
-                          const char *clauses)
-{
-    guint growth = 2;
-    for (guint i = 0; clauses == NULL && i < table->columns->len; i++)
-        if (mh_column_may_need_expression(table->columns->pdata[i]))
-            growth = MH_EXPRESSION_GROWTH;
-    MhTextReader *self = reader_new(source, NULL, mh_row_text_limit(table, largest_row, growth));
-    self->strict_format = format_name;
-    if (clauses != NULL) {
-        g_autofree char *statement = g_strconcat("LOAD DATA LOCAL INFILE 'f' INTO TABLE t ", clauses, NULL);
-        self->syntax = mh_load_data_parse(statement, strlen(statement), NULL);
-    } else {
-        mh_append_insert_head(self->head, table, MH_DUPLICATES_FAIL);
-        g_string_append(self->head, " VALUES");
-    }
-    return mh_text_reader_bind(self, table, NULL);
 }
 
 const MhTextHeader *

@@ -1,5 +1,4 @@
 /* Turns the rows of any format into the TSV that a LOAD DATA is sent. */
-#include "formats.h"
 #include "myhaul/rows/text_writer.h"
 
 typedef struct {

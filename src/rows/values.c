@@ -3,8 +3,6 @@
 #include <float.h>
 #include <math.h>
 
-/* More than the text of a value can exceed twice its length, column name included. */
-#define VALUE_OVERHEAD 512
 /* As a server prints a DOUBLE(255,30). */
 #define LONGEST_FLOAT 320
 
@@ -98,11 +96,4 @@ mh_values_equal(MhValue one, MhValue other)
     if (one.data == NULL || other.data == NULL)
         return one.data == other.data;
     return one.length == other.length && memcmp(one.data, other.data, one.length) == 0;
-}
-
-gsize
-mh_row_text_limit(const MhObject *table, guint64 size, guint growth)
-{
-    guint64 values = MIN(growth * MIN(size, MH_LARGEST_ROW), 3 * MH_LARGEST_ROW);
-    return values + (gsize)(table->columns->len + 1) * VALUE_OVERHEAD;
 }

@@ -42,6 +42,9 @@ typedef struct {
     MhRowReader *(*new_reader)(const MhObject *table, MhSource *source, guint64 largest_row);
 } MhRowFormat;
 
+extern const MhRowFormat mh_tsv_format;
+extern const MhRowFormat mh_csv_format;
+extern const MhRowFormat mh_sql_format;
 const MhRowFormat *mh_row_format(MhFormat format);
 
 /* The reader's rows as TSV, which LOAD DATA reads with no clauses. Borrows its arguments. */

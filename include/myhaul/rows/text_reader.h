@@ -1,4 +1,4 @@
-/* Reads a file of INSERT statements, or of delimited text that a LOAD DATA describes, whichever program wrote it. */
+/* Reads another program's file of INSERT statements, or of delimited text that a LOAD DATA describes. */
 #pragma once
 
 #include "myhaul/model/chunk.h"
@@ -46,8 +46,3 @@ gboolean mh_text_reader_count(MhTextReader *self, guint64 *rows, GError **error)
 guint64 mh_text_reader_offset(const MhTextReader *self);
 void mh_text_reader_free(MhTextReader *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTextReader, mh_text_reader_free)
-
-/* For a format of our own: takes only what its writer writes, and converts nothing. `clauses` are those of LOAD DATA,
- * or NULL for INSERTs. The rest is as for MhRowFormat's `new_reader`. */
-MhRowReader *mh_text_reader_new_strict(const MhObject *table, MhSource *source, guint64 largest_row,
-                                       const char *format_name, const char *clauses);

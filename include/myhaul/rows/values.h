@@ -10,5 +10,3 @@
 gboolean mh_values_equal(MhValue one, MhValue other);
 /* Checks the text of a number or a time, and puts a float into `storage`. */
 gboolean mh_value_parse(MhValue *value, MhEncoding encoding, guint64 *storage);
-/* A bound on the text of a row that has `size` bytes of values, each of which takes at most `growth` bytes. */
-gsize mh_row_text_limit(const MhObject *table, guint64 size, guint growth);

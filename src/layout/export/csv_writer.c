@@ -27,8 +27,7 @@ typedef struct {
 static void
 append_quoted(GString *out, const char *data, gsize length)
 {
-    static const MhColumn text = { .encoding = MH_ENCODING_TEXT };
-    mh_append_value(out, mh_row_format(MH_FORMAT_CSV)->dialect, &text, (MhValue){ data, length });
+    mh_append_string(out, mh_csv_format.dialect, data, length);
 }
 
 static GPtrArray *

@@ -65,9 +65,9 @@ insert_dialect(const MhCatalog *catalog, const MhTextDialect *native)
     guint64 size = options->statement_size > 0 ? options->statement_size : USUAL_STATEMENT_SIZE;
     return (MhTextDialect){ .null = native->null,
                             .field_end = native->field_end,
+                            .row_end = ")\n",
                             .quote = native->quote,
                             .escapes = native->escapes,
-                            .notations = { [MH_ENCODING_PARSED] = MH_NOTATION_CONVERTED },
                             .is_sql = TRUE,
                             .duplicates = catalog->duplicates,
                             .has_leading_commas = TRUE,
@@ -92,11 +92,11 @@ delimited_dialect(const MhMydumperOptions *options, const MhTextDialect *native)
         .escapes = { .prefix = '\\',
                      .specials = "\\\n\r",
                      .letters = { ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\0'] = '0' } },
-        .line_end = options->line_end != NULL ? options->line_end : native->line_end,
+        .row_end = options->line_end != NULL ? options->line_end : native->row_end,
         .has_header = options->has_header,
     };
     add_special(&self.escapes, MH_MOST_SPECIALS - 2, *self.field_end);
-    add_special(&self.escapes, MH_MOST_SPECIALS - 1, *(self.quote != '\0' ? &self.quote : self.line_end));
+    add_special(&self.escapes, MH_MOST_SPECIALS - 1, *(self.quote != '\0' ? &self.quote : self.row_end));
     return self;
 }
 
@@ -119,10 +119,10 @@ append_clause(GString *out, const char *words, const char *text)
 static const char *
 conversion_of(const MhTextDialect *dialect, const MhColumn *column)
 {
-    return column->encoding == MH_ENCODING_ORDINAL                   ? "CAST(@v%U AS UNSIGNED)"
-           : column->encoding == MH_ENCODING_PARSED                  ? "CONVERT(@v%U USING UTF8MB4)"
-           : dialect->notations[column->encoding] == MH_NOTATION_HEX ? "UNHEX(@v%U)"
-                                                                     : NULL;
+    return column->encoding == MH_ENCODING_ORDINAL                            ? "CAST(@v%U AS UNSIGNED)"
+           : column->encoding == MH_ENCODING_PARSED                           ? "CONVERT(@v%U USING UTF8MB4)"
+           : column->encoding == MH_ENCODING_BINARY && dialect->has_hex_blobs ? "UNHEX(@v%U)"
+                                                                              : NULL;
 }
 
 static void
@@ -158,7 +158,7 @@ load_statement(const MhCatalog *catalog, const MhTextDialect *dialect, const MhC
     append_clause(out, "FIELDS TERMINATED BY", dialect->field_end);
     append_clause(out, "ENCLOSED BY", (const char[]){ dialect->quote, '\0' });
     append_clause(out, "ESCAPED BY", "\\");
-    append_clause(out, "LINES STARTING BY '' TERMINATED BY", dialect->line_end);
+    append_clause(out, "LINES STARTING BY '' TERMINATED BY", dialect->row_end);
     g_string_append(out, dialect->has_header ? " IGNORE 1 LINES" : "");
     append_fields(out, dialect, chunk->table->columns);
     return g_string_free(out, FALSE);
@@ -170,8 +170,7 @@ mh_mydumper_row_writer_new(const MhCatalog *catalog, MhChunk *chunk, MhSink *sin
     const MhMydumperOptions *options = catalog->layout_data;
     const MhTextDialect *native = mh_row_format(catalog->format)->dialect;
     MhTextDialect dialect = native->is_sql ? insert_dialect(catalog, native) : delimited_dialect(options, native);
-    if (options->hex_blobs)
-        dialect.notations[MH_ENCODING_BINARY] = MH_NOTATION_HEX;
+    dialect.has_hex_blobs = options->hex_blobs;
     g_autoptr(GString) preamble = g_string_new(NULL);
     mh_append_mydumper_rows_header(preamble, catalog, chunk->table);
     dialect.preamble = preamble->str;

@@ -174,9 +174,12 @@ test_dialect_shapes_the_statements(void)
     g_autoptr(GString) text = g_string_new(NULL);
     MhTextDialect dialect = *mh_row_format(MH_FORMAT_SQL)->dialect;
     dialect.preamble = "";
-    dialect.notations[MH_ENCODING_BINARY] = MH_NOTATION_HEX;
+    dialect.is_for_utf8mb4 = FALSE;
+    dialect.has_hex_blobs = TRUE;
     dialect.duplicates = MH_DUPLICATES_REPLACE;
     dialect.has_leading_commas = TRUE;
+    dialect.row_end = ")\n";
+    dialect.append_row = NULL;
     dialect.statement_size = 45;
     g_autoptr(MhRowWriter) writer = mh_text_writer_new(table, &dialect, mh_memory_sink_new(text));
     const MhValue rows[] = { VALUE("a"), VALUE(""), VALUE("c") };
