@@ -12,7 +12,6 @@ typedef struct {
     MhTextDialect dialect;
     MhSink *sink;
     GString *block;
-    GString *opening;     /* what precedes the first row */
     GString *head;        /* of each INSERT, up to VALUES */
     gsize statement_size; /* of the INSERT that is open, or 0 */
 } TextWriter;
@@ -92,9 +91,8 @@ static gboolean
 writer_add(MhRowWriter *writer, const MhValue *row, GError **error)
 {
     TextWriter *self = (TextWriter *)writer;
-    gsize start = self->block->len;
-    if (writer->bytes == 0)
-        g_string_append_len(self->block, self->opening->str, (gssize)self->opening->len);
+    /* The opening waits in the block, and counts only once a row follows it. */
+    gsize start = writer->bytes > 0 ? self->block->len : 0;
     if (self->dialect.is_sql)
         append_insert_row(self, row);
     else
@@ -107,6 +105,8 @@ static gboolean
 writer_finish(MhRowWriter *writer, GError **error)
 {
     TextWriter *self = (TextWriter *)writer;
+    if (writer->bytes == 0)
+        g_string_truncate(self->block, 0);
     const char *ending = self->statement_size > 0 ? ";\n" : "";
     writer->bytes += strlen(ending);
     if (!mh_sink_drain(self->sink, g_string_append(self->block, ending), NULL, error))
@@ -120,7 +120,6 @@ writer_free(MhRowWriter *writer)
     TextWriter *self = (TextWriter *)writer;
     mh_sink_free(self->sink);
     g_string_free(self->block, TRUE);
-    g_string_free(self->opening, TRUE);
     g_string_free(self->head, TRUE);
     g_free(self);
 }
@@ -134,9 +133,8 @@ mh_text_writer_new(const MhObject *table, const MhTextDialect *dialect, MhSink *
                           .dialect = *dialect,
                           .sink = sink,
                           .block = g_string_new(NULL),
-                          .opening = g_string_new(NULL),
                           .head = g_string_new(NULL) };
-    append_opening(self->opening, table, dialect);
+    append_opening(self->block, table, dialect);
     mh_append_insert_head(self->head, table, dialect->duplicates);
     g_string_append(self->head, " VALUES");
     return &self->writer;

@@ -81,22 +81,23 @@ write_value(char *out, const MhTextDialect *dialect, const MhColumn *column, MhV
 static ALWAYS_INLINE void
 append_row_in(const MhTextDialect *dialect, GString *out, const GPtrArray *columns, const MhValue *row)
 {
-    gsize room = MH_LONGEST_SEPARATOR;
-    for (guint i = 0; i < columns->len; i++)
-        room += 2 * row[i].length + VALUE_OVERHEAD;
+    guint count = columns->len;
+    gsize room = MH_LONGEST_SEPARATOR + (gsize)count * VALUE_OVERHEAD;
+    for (guint i = 0; i < count; i++)
+        room += 2 * row[i].length;
     char *end = mh_string_reserve(out, room);
-    for (guint i = 0; i < columns->len; i++) {
+    for (guint i = 0; i < count; i++) {
         const MhColumn *column = columns->pdata[i];
-        if (i > 0)
-            end = stpcpy(end, dialect->field_end);
+        gboolean is_written = FALSE;
         if (dialect->is_sql && mh_column_may_need_expression(column)) {
             mh_string_advance(out, end);
-            gboolean is_written = mh_append_commented_value(out, column, row[i]);
+            is_written = mh_append_commented_value(out, column, row[i]);
             end = mh_string_reserve(out, room);
-            if (is_written)
-                continue;
         }
-        end = write_value(end, dialect, column, row[i]);
+        if (!is_written)
+            end = write_value(end, dialect, column, row[i]);
+        end = stpcpy(end, dialect->field_end);
     }
+    end -= count > 0 ? strlen(dialect->field_end) : 0;
     mh_string_advance(out, stpcpy(end, dialect->row_end));
 }
