@@ -16,7 +16,7 @@ mh_backup_describe_selection(const MhSelection *selection, const MhDumpOptions *
         g_strv_builder_add(words, where);
     if (options->lock.method == MH_LOCK_NONE)
         g_strv_builder_add(words, "--lock=none");
-    if (!options->tries_accounts && !mh_selection_wants_users(selection))
+    if (!options->tries_accounts && !mh_selection_flags(selection)->users)
         g_strv_builder_add(words, "--skip-users");
     return g_strv_builder_end(words);
 }

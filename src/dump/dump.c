@@ -61,7 +61,7 @@ static void
 finish_catalog(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
 {
     mh_schema_drop_unselected(catalog->objects, selection);
-    catalog->origin.lacks_triggers = mh_selection_skips_triggers(selection);
+    catalog->origin.lacks_triggers = mh_selection_flags(selection)->skip_triggers;
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];
         guint parts = object->kind == MH_OBJECT_TABLE ? mh_selection_parts_of(selection, object->database, object->name)
@@ -104,14 +104,14 @@ dump_rows(MhDumpContext *context, GError **error)
     guint64 rows = 0;
     for (guint i = 0; i < tables->len; i++)
         rows += atomic_load(&((MhTableDump *)tables->pdata[i])->rows);
-    return rows > 0 || context->options->where == NULL || mh_selection_is_as_mydumper(context->selection) ||
+    return rows > 0 || context->options->where == NULL || mh_selection_flags(context->selection)->as_mydumper ||
            mh_fail(error, MH_ERROR_USAGE, "--where matches no row of any table. For definitions alone, use --no-data");
 }
 
 static gboolean
 read_accounts(const MhDumpContext *context, MhConn *conn, GError **error)
 {
-    gboolean is_asked = mh_selection_wants_users(context->selection);
+    gboolean is_asked = mh_selection_flags(context->selection)->users;
     if (!is_asked && !context->options->tries_accounts)
         return TRUE;
     g_autoptr(GError) failure = NULL;

@@ -63,9 +63,9 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
     mh_schema_drop_unselected(self->objects, selection);
     g_autoptr(GError) unreadable = NULL;
     G_GNUC_UNUSED g_autoptr(GPtrArray) accounts =
-        mh_selection_wants_users(selection) || options->tries_accounts ? mh_accounts_read(conn, &unreadable) : NULL;
+        mh_selection_flags(selection)->users || options->tries_accounts ? mh_accounts_read(conn, &unreadable) : NULL;
     if (unreadable != NULL)
-        g_ptr_array_add(mh_selection_wants_users(selection) ? self->obstacles : self->advice,
+        g_ptr_array_add(mh_selection_flags(selection)->users ? self->obstacles : self->advice,
                         g_strdup(unreadable->message));
     MhLockPreview lock = { .method = options->lock.method, .obstacles = self->obstacles, .advice = self->advice };
     if (!mh_lock_preview(&lock, conn, self->objects, error))

@@ -95,7 +95,7 @@ list_candidates(const MhArchive *self, const MhSelection *selection, MhLog *log)
     GPtrArray *objects = g_ptr_array_new();
     for (guint i = 0; i < all->len; i++) {
         MhObject *object = all->pdata[i];
-        if (!has_others || !mh_selection_is_for_load(selection) || !mh_selection_spares(selection, object))
+        if (!has_others || !mh_selection_flags(selection)->is_for_load || !mh_selection_spares(selection, object))
             g_ptr_array_add(objects, object);
         else if (object->kind == MH_OBJECT_DATABASE)
             mh_selection_tell_spared(selection, object->name, log);
@@ -106,12 +106,12 @@ list_candidates(const MhArchive *self, const MhSelection *selection, MhLog *log)
 static gboolean
 narrow_catalog(MhArchive *self, const MhSelection *selection, MhLog *log, GError **error)
 {
-    if (mh_selection_wants_users(selection) && self->catalog->accounts == NULL)
+    if (mh_selection_flags(selection)->users && self->catalog->accounts == NULL)
         return mh_fail(error, MH_ERROR_USAGE,
                        "the dump holds no accounts, since it was taken without --users, or could not read them");
     g_autoptr(GPtrArray) candidates = list_candidates(self, selection, log);
     gboolean has_only_accounts = self->catalog->objects->len == 0 && self->catalog->accounts != NULL;
-    if (has_only_accounts && !mh_selection_wants_users(selection))
+    if (has_only_accounts && !mh_selection_flags(selection)->users)
         return mh_fail(error, MH_ERROR_USAGE, "the dump holds only accounts, which need --users");
     GPtrArray *objects = has_only_accounts
                              ? mh_object_list_new()
@@ -119,11 +119,11 @@ narrow_catalog(MhArchive *self, const MhSelection *selection, MhLog *log, GError
     if (objects == NULL)
         return FALSE;
     self->selected = mh_catalog_new_like(self->catalog);
-    self->selected->origin.lacks_triggers |= mh_selection_skips_triggers(selection);
+    self->selected->origin.lacks_triggers |= mh_selection_flags(selection)->skip_triggers;
     g_ptr_array_extend_and_steal(self->selected->objects, objects);
     if (!mh_selection_takes_all_databases(selection))
         mh_catalog_narrow_reference_systems(self->selected);
-    if (mh_selection_wants_users(selection))
+    if (mh_selection_flags(selection)->users)
         self->selected->accounts = g_ptr_array_ref(self->catalog->accounts);
     return TRUE;
 }

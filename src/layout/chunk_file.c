@@ -9,7 +9,7 @@
 struct MhChunkWriter {
     MhChunk *chunk;
     MhRowWriter *rows;
-    MhSpecialColumns *special_columns;
+    GArray *special_columns;
     MhFileSum sum;
     GString *content; /* of a file that stays in memory */
     GString *scratch;
@@ -21,7 +21,7 @@ mh_chunk_writer_new(MhStorage *storage, const MhCatalog *catalog, MhObject *tabl
     const MhLayoutOps *layout = mh_layout(catalog->layout);
     g_autoptr(MhChunkWriter) self = g_new(MhChunkWriter, 1);
     *self = (MhChunkWriter){ .chunk = mh_chunk_new(table),
-                             .special_columns = mh_special_columns_new(table),
+                             .special_columns = mh_special_columns_find(table),
                              .content = storage == NULL ? g_string_new(NULL) : NULL,
                              .scratch = g_string_new(NULL) };
     self->chunk->file = layout->name_chunk(storage, catalog, table, number);
@@ -37,7 +37,7 @@ gboolean
 mh_chunk_writer_add(MhChunkWriter *self, const MhValue *row, GError **error)
 {
     mh_checksum_add(&self->chunk->checksum, row, self->chunk->table->columns->len, self->scratch);
-    mh_special_columns_examine(self->special_columns, row, &self->chunk->special);
+    mh_chunk_note_special_row(self->chunk, self->special_columns, row);
     return self->rows->add(self->rows, row, error);
 }
 
@@ -66,7 +66,7 @@ mh_chunk_writer_free(MhChunkWriter *self)
 {
     g_clear_pointer(&self->rows, mh_row_writer_free);
     g_clear_pointer(&self->content, mh_string_free);
-    mh_special_columns_free(self->special_columns);
+    g_array_unref(self->special_columns);
     mh_chunk_unref(self->chunk);
     g_string_free(self->scratch, TRUE);
     g_free(self);

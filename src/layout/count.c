@@ -106,7 +106,7 @@ mh_count_rows(MhTextReader *reader, const MhChunk *file, GPtrArray *chunks, GCan
     if (rows == NULL)
         return FALSE;
     g_autoptr(GString) scratch = g_string_new(NULL);
-    g_autoptr(MhSpecialColumns) special_columns = mh_special_columns_new(table);
+    g_autoptr(GArray) special_columns = mh_special_columns_find(table);
     MhChunk *chunk = NULL;
     guint64 offset = 0;
     for (const MhValue *row = NULL; mh_row_reader_next(rows, &row, error);) {
@@ -121,7 +121,7 @@ mh_count_rows(MhTextReader *reader, const MhChunk *file, GPtrArray *chunks, GCan
         }
         mh_checksum_add(&chunk->checksum, row, table->columns->len, scratch);
         chunk->enum_errors += count_enum_errors(table, row);
-        mh_special_columns_examine(special_columns, row, &chunk->special);
+        mh_chunk_note_special_row(chunk, special_columns, row);
         offset = mh_text_reader_offset(reader);
         chunk->bytes = offset - chunk->offset;
         if (chunk->checksum.rows % ROWS_PER_CHECK == 0 && g_cancellable_set_error_if_cancelled(cancellable, error))

@@ -1,5 +1,5 @@
 /* The table of layouts, in the order in which they are tried. A new one also needs a value of MhLayout. */
-#include "layouts.h"
+#include "myhaul/layout/layout.h"
 
 const MhLayoutOps *
 mh_layout(MhLayout layout)

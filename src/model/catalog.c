@@ -95,15 +95,22 @@ histogram_free(gpointer data)
     g_free(self);
 }
 
+static void
+set_names(MhObject *self, const char *database, const char *name)
+{
+    self->database = g_strdup(database);
+    self->name = g_strdup(name);
+    self->label = self->kind == MH_OBJECT_DATABASE
+                      ? g_strdup_printf("database %s", database)
+                      : g_strdup_printf("%s %s.%s", mh_object_kind_names[self->kind], database, name);
+}
+
 MhObject *
 mh_object_new(MhObjectKind kind, const char *database, const char *name)
 {
     MhObject *self = g_atomic_rc_box_new0(MhObject);
     self->kind = kind;
-    self->database = g_strdup(database);
-    self->name = g_strdup(name);
-    self->label = kind == MH_OBJECT_DATABASE ? g_strdup_printf("database %s", database)
-                                             : g_strdup_printf("%s %s.%s", mh_object_kind_names[kind], database, name);
+    set_names(self, database, name);
     self->columns = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
     self->generated = g_ptr_array_new_with_free_func((GDestroyNotify)mh_column_free);
     self->histograms = g_ptr_array_new_with_free_func(histogram_free);
@@ -127,48 +134,38 @@ mh_object_ref(MhObject *self)
             &(object)->rows_flaw                                                                                       \
     }
 
-static void
-copy_columns(GPtrArray *to, const GPtrArray *from)
+static gpointer
+column_copy(gconstpointer original, G_GNUC_UNUSED gpointer data)
 {
-    for (guint i = 0; i < from->len; i++) {
-        MhColumn *column = g_memdup2(from->pdata[i], sizeof *column);
-        column->name = g_strdup(column->name);
-        column->type = g_strdup(column->type);
-        column->charset = g_strdup(column->charset);
-        column->arguments = g_strdup(column->arguments);
-        column->expression = g_strdup(column->expression);
-        g_ptr_array_add(to, column);
-    }
+    MhColumn *self = g_memdup2(original, sizeof *self);
+    self->name = g_strdup(self->name);
+    self->type = g_strdup(self->type);
+    self->charset = g_strdup(self->charset);
+    self->arguments = g_strdup(self->arguments);
+    self->expression = g_strdup(self->expression);
+    return self;
 }
 
 MhObject *
 mh_object_new_from(MhObject *original, const char *database, const char *name)
 {
-    MhObject *self = mh_object_new(original->kind, database, name);
-    char **ours[] = OBJECT_STRINGS(self);
-    char **theirs[] = OBJECT_STRINGS(original);
-    for (gsize i = 0; i < G_N_ELEMENTS(ours); i++)
-        *ours[i] = g_strdup(*theirs[i]);
+    MhObject *self = g_atomic_rc_box_dup(sizeof *original, original);
+    set_names(self, database, name);
+    char **strings[] = OBJECT_STRINGS(self);
+    for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
+        *strings[i] = g_strdup(*strings[i]);
     if (original->definition != NULL)
         self->definition = g_string_new_len(original->definition->str, (gssize)original->definition->len);
-    copy_columns(self->columns, original->columns);
-    copy_columns(self->generated, original->generated);
-    copy_columns(self->key, original->key);
-    g_ptr_array_unref(self->histograms);
+    self->columns = g_ptr_array_copy(original->columns, column_copy, NULL);
+    self->generated = g_ptr_array_copy(original->generated, column_copy, NULL);
+    self->key = g_ptr_array_copy(original->key, column_copy, NULL);
     self->histograms = g_ptr_array_ref(original->histograms);
     self->loadable_functions = g_strdupv(original->loadable_functions);
     self->srids = g_strdupv(original->srids);
-    self->is_read_only = original->is_read_only;
-    self->is_partial = original->is_partial;
     self->left_out = g_strdupv(original->left_out);
-    self->broken = original->broken;
-    self->has_rows = original->has_rows;
-    self->rows = original->rows;
-    self->bytes = original->bytes;
-    self->largest_row = original->largest_row;
-    self->special = original->special;
-    self->is_masked = original->is_masked;
     self->original = mh_object_ref(original);
+    self->translated = FALSE;
+    self->obstacles = NULL;
     return self;
 }
 
@@ -181,7 +178,7 @@ mh_object_add_obstacle(MhObject *self, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *obstacle = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (!g_ptr_array_find_with_equal_func(self->obstacles, obstacle, g_str_equal, NULL))
+    if (!mh_strings_contain(self->obstacles, obstacle))
         g_ptr_array_add(self->obstacles, g_steal_pointer(&obstacle));
 }
 
@@ -220,6 +217,12 @@ mh_object_key(MhObjectKind kind, const char *database, const char *name)
     if (kind == MH_OBJECT_VIEW || kind == MH_OBJECT_SEQUENCE)
         kind = MH_OBJECT_TABLE;
     return g_strdup_printf("%d:%zu:%s%s", (int)kind, strlen(database), database, name);
+}
+
+char *
+mh_table_key(const char *database, const char *table)
+{
+    return mh_object_key(table != NULL ? MH_OBJECT_TABLE : MH_OBJECT_DATABASE, database, table != NULL ? table : "");
 }
 
 gboolean

@@ -1,18 +1,13 @@
 #include "myhaul/model/history.h"
 
-const char *
-mh_current_row_end(guint end_year)
-{
-    return end_year == MH_END_YEAR_FROM_11_5 ? "2106-02-07 06:28:15.999999" : "2038-01-19 03:14:07.999999";
-}
-
 gboolean
 mh_value_is_current_end(const MhColumn *column, MhValue value)
 {
     if (column->end_year == 0 || value.data == NULL)
         return FALSE;
     /* The day, hour and minute are not compared, since a dump may be in another time zone than UTC. */
-    const char *end = mh_current_row_end(column->end_year);
+    const char *end =
+        column->end_year == MH_END_YEAR_FROM_11_5 ? "2106-02-07 06:28:15.999999" : "2038-01-19 03:14:07.999999";
     gsize month = strlen("2038-01-1");
     gsize seconds = strlen("2038-01-19 03:14");
     return value.length == strlen(end) && memcmp(value.data, end, month) == 0 &&

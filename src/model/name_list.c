@@ -15,20 +15,11 @@ typedef struct {
     const char *terminators; /* those that end a name that is not enclosed */
 } Syntax;
 
-static guint
-name_hash(gconstpointer data)
+/* No name is empty. */
+static char *
+key_of(const char *database, const char *name)
 {
-    const MhName *name = data;
-    return (name->database != NULL ? g_str_hash(name->database) * 1000003 : 0) +
-           (name->name != NULL ? g_str_hash(name->name) : 0);
-}
-
-static gboolean
-name_equal(gconstpointer left, gconstpointer right)
-{
-    const MhName *a = left;
-    const MhName *b = right;
-    return g_strcmp0(a->database, b->database) == 0 && g_strcmp0(a->name, b->name) == 0;
+    return mh_table_key(database != NULL ? database : "", name);
 }
 
 static void
@@ -53,7 +44,7 @@ mh_name_list_new(void)
 {
     MhNameList *self = g_new0(MhNameList, 1);
     self->names = g_ptr_array_new_with_free_func(name_free);
-    self->index = g_hash_table_new(name_hash, name_equal);
+    self->index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return self;
 }
 
@@ -68,8 +59,8 @@ mh_name_list_free(MhNameList *self)
 const MhName *
 mh_name_list_find(const MhNameList *self, const char *database, const char *name)
 {
-    MhName wanted = { .database = (char *)database, .name = (char *)name };
-    return g_hash_table_lookup(self->index, &wanted);
+    g_autofree char *key = key_of(database, name);
+    return g_hash_table_lookup(self->index, key);
 }
 
 static void
@@ -80,7 +71,7 @@ add(MhNameList *self, const char *database, const char *name, guint line)
     MhName *entry = g_new(MhName, 1);
     *entry = (MhName){ .database = g_strdup(database), .name = g_strdup(name), .line = line };
     g_ptr_array_add(self->names, entry);
-    g_hash_table_add(self->index, entry);
+    g_hash_table_insert(self->index, key_of(database, name), entry);
 }
 
 static gboolean
@@ -162,9 +153,10 @@ scan_name(const char **cursor, const Syntax *syntax, char **first, char **second
                    *second);
 }
 
-static gboolean
-add_list(MhNameList *self, const char *text, gboolean tables, GError **error)
+gboolean
+mh_name_list_add(MhNameList *self, MhObjectKind kind, const char *text, GError **error)
 {
+    gboolean tables = kind == MH_OBJECT_TABLE;
     const Syntax syntax = { .quotes = "`", .terminators = tables ? ",." : "," };
     if (!g_utf8_validate(text, -1, NULL))
         return mh_fail(error, MH_ERROR_USAGE, "the names are not UTF-8");
@@ -179,18 +171,6 @@ add_list(MhNameList *self, const char *text, gboolean tables, GError **error)
             add(self, first, second, 0);
     } while (*text++ == ',');
     return TRUE;
-}
-
-gboolean
-mh_name_list_add_databases(MhNameList *self, const char *text, GError **error)
-{
-    return add_list(self, text, FALSE, error);
-}
-
-gboolean
-mh_name_list_add_tables(MhNameList *self, const char *text, GError **error)
-{
-    return add_list(self, text, TRUE, error);
 }
 
 gboolean

@@ -1,7 +1,7 @@
 /* The names that a filter lists, as typed in an option or saved in a file. Errors are MH_ERROR_USAGE. */
 #pragma once
 
-#include <glib.h>
+#include "myhaul/model/catalog.h"
 
 typedef struct {
     char *database; /* NULL: in any database */
@@ -18,10 +18,8 @@ MhNameList *mh_name_list_new(void);
 void mh_name_list_free(MhNameList *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhNameList, mh_name_list_free)
 
-/* Adds "db,db". */
-gboolean mh_name_list_add_databases(MhNameList *self, const char *text, GError **error);
-/* Adds "db.table,table". */
-gboolean mh_name_list_add_tables(MhNameList *self, const char *text, GError **error);
+/* Adds the databases in "db,db", or the tables in "db.table,table". */
+gboolean mh_name_list_add(MhNameList *self, MhObjectKind kind, const char *text, GError **error);
 /* Adds a "db.name" or a "db" for each line. */
 gboolean mh_name_list_add_file(MhNameList *self, const char *path, GError **error);
 

@@ -1,7 +1,6 @@
 #include "myhaul/model/renames.h"
 
 #include "myhaul/base/error.h"
-#include "myhaul/model/catalog.h"
 #include "name_list.h"
 
 #define LONGEST_NAME 64
@@ -33,8 +32,7 @@ rule_free(gpointer data)
 static char *
 key_of(const MhRenames *self, const char *database, const char *table)
 {
-    g_autofree char *key =
-        mh_object_key(table != NULL ? MH_OBJECT_TABLE : MH_OBJECT_DATABASE, database, table != NULL ? table : "");
+    g_autofree char *key = mh_table_key(database, table);
     return self->ignore_case && g_utf8_validate(key, -1, NULL) ? g_utf8_strdown(key, -1) : g_steal_pointer(&key);
 }
 

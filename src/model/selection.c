@@ -104,10 +104,10 @@ read_filters(MhSelection *self, const MhSelectionOptions *options, GError **erro
             "--no-data and --no-schemas together leave nothing. Give only one, or add --users for the accounts alone");
 
     for (guint i = 0; options->databases != NULL && i < options->databases->len; i++)
-        if (!mh_name_list_add_databases(self->databases, options->databases->pdata[i], error))
+        if (!mh_name_list_add(self->databases, MH_OBJECT_DATABASE, options->databases->pdata[i], error))
             return mh_fail_while(error, "--database");
     for (guint i = 0; options->tables != NULL && i < options->tables->len; i++)
-        if (!mh_name_list_add_tables(self->tables, options->tables->pdata[i], error))
+        if (!mh_name_list_add(self->tables, MH_OBJECT_TABLE, options->tables->pdata[i], error))
             return mh_fail_while(error, "--tables-list");
     for (guint i = 0; i < self->tables->names->len; i++) {
         const MhName *table = self->tables->names->pdata[i];
@@ -155,6 +155,12 @@ mh_selection_free(MhSelection *self)
     g_free(self);
 }
 
+const MhSelectionOptions *
+mh_selection_flags(const MhSelection *self)
+{
+    return &self->flags;
+}
+
 gboolean
 mh_selection_wants_data(const MhSelection *self)
 {
@@ -165,18 +171,6 @@ gboolean
 mh_selection_wants_schemas(const MhSelection *self)
 {
     return !self->flags.no_schemas;
-}
-
-gboolean
-mh_selection_wants_users(const MhSelection *self)
-{
-    return self->flags.users;
-}
-
-gboolean
-mh_selection_skips_triggers(const MhSelection *self)
-{
-    return self->flags.skip_triggers;
 }
 
 gboolean
@@ -207,18 +201,11 @@ mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind)
         return !self->flags.no_schemas && !self->flags.skip_views;
     case MH_OBJECT_TRIGGER:
         return (!self->flags.no_schemas || takes_programs_apart(self)) && !self->flags.skip_triggers;
-    case MH_OBJECT_LIBRARY:
-    case MH_OBJECT_PACKAGE:
-    case MH_OBJECT_PACKAGE_BODY:
-    case MH_OBJECT_FUNCTION:
-    case MH_OBJECT_PROCEDURE:
-        return may_take_programs && !self->flags.skip_routines;
     case MH_OBJECT_EVENT:
         return may_take_programs && !self->flags.skip_events;
-    case MH_OBJECT_KINDS:
-        break;
+    default:
+        return may_take_programs && !self->flags.skip_routines;
     }
-    return FALSE;
 }
 
 /* Of -T. Without `name`, for any table of the database. */
@@ -277,18 +264,6 @@ mh_selection_tell_spared(const MhSelection *self, const char *database, MhLog *l
     if (mh_selection_wants_database(self, database))
         mh_log(log, has_accounts ? MH_LOG_WARNING : MH_LOG_INFO, "database %s is the server's own, and is not loaded%s",
                database, has_accounts ? ", nor are the accounts in its tables. --drop-table would replace them" : "");
-}
-
-gboolean
-mh_selection_is_for_load(const MhSelection *self)
-{
-    return self->flags.is_for_load;
-}
-
-gboolean
-mh_selection_is_as_mydumper(const MhSelection *self)
-{
-    return self->flags.as_mydumper;
 }
 
 guint

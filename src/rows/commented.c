@@ -46,8 +46,7 @@ mh_skip_commented_expression(const char *at, const char *end)
     if (end - at < 2 || memcmp(at, "*/", 2) != 0)
         return NULL;
     MhLexer lexer = mh_lexer_start(at + 2, (gsize)(end - at - 2), NULL);
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, ",") && !mh_lexer_sees(&lexer, ")"))
-        mh_lexer_skip(&lexer);
+    mh_lexer_skip_to(&lexer, ", | )");
     if (lexer.token.kind == MH_TOKEN_BROKEN)
         return NULL;
     return lexer.token.kind == MH_TOKEN_END ? end : lexer.token.text;

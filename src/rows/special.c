@@ -5,12 +5,6 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/json_text.h"
 
-struct MhSpecialColumns {
-    GArray *jsons; /* positions */
-    GArray *geometries;
-    GArray *doubles;
-};
-
 gboolean
 mh_column_is_geometry(const MhColumn *column)
 {
@@ -27,47 +21,33 @@ mh_value_is_empty_geometry(const MhColumn *column, MhValue value)
     return value.data != NULL && value.length == 0 && mh_column_is_geometry(column);
 }
 
-MhSpecialColumns *
-mh_special_columns_new(const MhObject *table)
+GArray *
+mh_special_columns_find(const MhObject *table)
 {
-    MhSpecialColumns *self = g_new(MhSpecialColumns, 1);
-    self->jsons = g_array_new(FALSE, FALSE, sizeof(guint));
-    self->geometries = g_array_new(FALSE, FALSE, sizeof(guint));
-    self->doubles = g_array_new(FALSE, FALSE, sizeof(guint));
+    GArray *positions = g_array_new(FALSE, FALSE, sizeof(guint));
     for (guint i = 0; i < table->columns->len; i++) {
-        if (mh_column_is_json(table->columns->pdata[i]))
-            g_array_append_val(self->jsons, i);
-        else if (mh_column_is_geometry(table->columns->pdata[i]))
-            g_array_append_val(self->geometries, i);
-        else if (((const MhColumn *)table->columns->pdata[i])->encoding == MH_ENCODING_DOUBLE)
-            g_array_append_val(self->doubles, i);
+        const MhColumn *column = table->columns->pdata[i];
+        if (mh_column_is_json(column) || mh_column_is_geometry(column) || column->encoding == MH_ENCODING_DOUBLE)
+            g_array_append_val(positions, i);
     }
-    return self;
+    return positions;
 }
 
 void
-mh_special_columns_examine(const MhSpecialColumns *self, const MhValue *row, MhSpecialRows *found)
+mh_chunk_note_special_row(MhChunk *chunk, const GArray *positions, const MhValue *row)
 {
-    for (guint i = 0; i < self->jsons->len && !found->typed_json; i++) {
-        MhValue value = row[g_array_index(self->jsons, guint, i)];
-        found->typed_json = value.data != NULL && memchr(value.data, '\t', value.length) != NULL;
+    MhSpecialRows *found = &chunk->special;
+    for (guint i = 0; i < positions->len; i++) {
+        guint position = g_array_index(positions, guint, i);
+        MhEncoding encoding = ((const MhColumn *)chunk->table->columns->pdata[position])->encoding;
+        MhValue value = row[position];
+        if (value.data == NULL)
+            continue;
+        if (encoding == MH_ENCODING_DOUBLE)
+            found->negative_zero |= mh_value_as_double(value) == 0 && signbit(mh_value_as_double(value));
+        else if (encoding == MH_ENCODING_BINARY)
+            found->empty_geometry |= value.length == 0;
+        else if (!found->typed_json)
+            found->typed_json = memchr(value.data, '\t', value.length) != NULL;
     }
-    for (guint i = 0; i < self->geometries->len; i++) {
-        MhValue value = row[g_array_index(self->geometries, guint, i)];
-        found->empty_geometry |= value.data != NULL && value.length == 0;
-    }
-    for (guint i = 0; i < self->doubles->len; i++) {
-        MhValue value = row[g_array_index(self->doubles, guint, i)];
-        double number = value.data != NULL ? mh_value_as_double(value) : 0;
-        found->negative_zero |= number == 0 && signbit(number);
-    }
-}
-
-void
-mh_special_columns_free(MhSpecialColumns *self)
-{
-    g_array_unref(self->jsons);
-    g_array_unref(self->geometries);
-    g_array_unref(self->doubles);
-    g_free(self);
 }

@@ -6,6 +6,18 @@
 
 typedef gboolean (*AddFunc)(MhNameList *self, const char *text, GError **error);
 
+static gboolean
+add_databases(MhNameList *self, const char *text, GError **error)
+{
+    return mh_name_list_add(self, MH_OBJECT_DATABASE, text, error);
+}
+
+static gboolean
+add_tables(MhNameList *self, const char *text, GError **error)
+{
+    return mh_name_list_add(self, MH_OBJECT_TABLE, text, error);
+}
+
 static void
 check_name(const MhName *name)
 {
@@ -13,7 +25,7 @@ check_name(const MhName *name)
     g_autofree char *quoted = name->database == NULL ? mh_sql("%N", name->name)
                               : name->name == NULL   ? mh_sql("%N", name->database)
                                                      : mh_sql("%N.%N", name->database, name->name);
-    AddFunc add = name->name == NULL ? mh_name_list_add_databases : mh_name_list_add_tables;
+    AddFunc add = name->name == NULL ? add_databases : add_tables;
     g_assert_true(add(list, quoted, NULL));
     g_assert_cmpuint(list->names->len, ==, 1);
     g_assert_nonnull(mh_name_list_find(list, name->database, name->name));
@@ -38,8 +50,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     MhValue text = { (const char *)data, size };
     g_autofree char *databases = take_line(&text);
     g_autofree char *tables = take_line(&text);
-    check_list(mh_name_list_add_databases, databases);
-    check_list(mh_name_list_add_tables, tables);
+    check_list(add_databases, databases);
+    check_list(add_tables, tables);
 
     IN_SANDBOX;
     put_file("omit", text.data, (gssize)text.length);

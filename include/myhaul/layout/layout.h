@@ -57,4 +57,6 @@ typedef struct {
     MhConsumer *(*new_writer)(const MhOutput *output);
 } MhLayoutOps;
 
+extern const MhLayoutOps mh_native_layout;
+extern const MhLayoutOps mh_mydumper_layout;
 const MhLayoutOps *mh_layout(MhLayout layout);

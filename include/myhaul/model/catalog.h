@@ -288,6 +288,8 @@ void mh_object_unref(MhObject *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhObject, mh_object_unref)
 /* A hash key that is equal for objects that cannot exist side by side, such as a table and a view of one name. */
 char *mh_object_key(MhObjectKind kind, const char *database, const char *name);
+/* A hash key for the name of a table or, if that is NULL, of a database. */
+char *mh_table_key(const char *database, const char *table);
 /* Whether it is a table, a view or a sequence, which share their names. */
 gboolean mh_object_is_like_table(const MhObject *self);
 /* Whether the table's engine has snapshots and rollback. */

@@ -8,8 +8,6 @@ enum {
     MH_END_YEAR_FROM_11_5 = 2106,
 };
 
-/* That instant in UTC, as the server prints it. */
-const char *mh_current_row_end(guint end_year);
 /* Whether the value is the row_end of a current row. Any column and value may be asked about. */
 gboolean mh_value_is_current_end(const MhColumn *column, MhValue value);
 

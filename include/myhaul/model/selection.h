@@ -34,10 +34,10 @@ MhSelection *mh_selection_new(const MhSelectionOptions *options, GError **error)
 void mh_selection_free(MhSelection *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhSelection, mh_selection_free)
 
+/* The options that it was made from. Their pointers are not to be used. */
+const MhSelectionOptions *mh_selection_flags(const MhSelection *self);
 gboolean mh_selection_wants_data(const MhSelection *self);
 gboolean mh_selection_wants_schemas(const MhSelection *self);
-gboolean mh_selection_wants_users(const MhSelection *self);
-gboolean mh_selection_skips_triggers(const MhSelection *self);
 /* FALSE when no object of this kind can be selected, so that there is no need to list them. */
 gboolean mh_selection_wants_kind(const MhSelection *self, MhObjectKind kind);
 /* FALSE when nothing in this database can be selected. */
@@ -48,8 +48,6 @@ gboolean mh_selection_names_database(const MhSelection *self, const char *databa
 gboolean mh_selection_spares(const MhSelection *self, const MhObject *object);
 /* Logs that a load leaves such a database as it is. */
 void mh_selection_tell_spared(const MhSelection *self, const char *database, MhLog *log);
-gboolean mh_selection_is_for_load(const MhSelection *self);
-gboolean mh_selection_is_as_mydumper(const MhSelection *self);
 /* The MhPart bits that the per-table sections leave of a table. */
 guint mh_selection_parts_of(const MhSelection *self, const char *database, const char *table);
 /* Whether -T is in force, which takes no object that it does not name. */

@@ -23,22 +23,14 @@ typedef struct {
     GString *scratch;
 } Writer;
 
-/* Always, so that an empty string differs from NULL. */
-static void
-append_quoted(GString *out, const char *data, gsize length)
-{
-    mh_append_string(out, mh_csv_format.dialect, data, length);
-}
-
 static GPtrArray *
 list_members(const MhColumn *column)
 {
     GPtrArray *members = g_ptr_array_new_with_free_func(mh_string_free);
     const char *text = column->encoding == MH_ENCODING_ORDINAL && column->arguments != NULL ? column->arguments : "";
-    for (MhLexer lexer = mh_lexer_start(text, strlen(text), NULL); !mh_lexer_at_end(&lexer);) {
+    for (MhLexer lexer = mh_lexer_start_string(text); !mh_lexer_at_end(&lexer);) {
         const char *start = lexer.token.text;
-        while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, ","))
-            mh_lexer_advance(&lexer);
+        mh_lexer_seek(&lexer, ",");
         GString *member = mh_span_literal_value((MhSpan){ start, lexer.token.text });
         if (member != NULL)
             g_ptr_array_add(members, member);
@@ -98,7 +90,8 @@ append_field(Writer *self, guint position, MhValue value)
         g_string_append_len(self->text, value.data, (gssize)value.length);
         return TRUE;
     }
-    append_quoted(self->text, text->str, text->len);
+    /* Always in quotes, so that an empty string differs from NULL. */
+    mh_append_string(self->text, mh_csv_format.dialect, text->str, text->len);
     return is_text;
 }
 
@@ -147,7 +140,8 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
         if (g_strcmp0(column->name, self->table->row_end) == 0)
             self->row_end = (int)i;
         g_ptr_array_add(self->members, list_members(column));
-        append_quoted(g_string_append(self->text, i > 0 ? "," : ""), column->name, strlen(column->name));
+        g_string_append(self->text, i > 0 ? "," : "");
+        mh_append_string(self->text, mh_csv_format.dialect, column->name, strlen(column->name));
     }
     g_string_append(self->text, "\r\n");
     return TRUE;

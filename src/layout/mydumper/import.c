@@ -12,6 +12,7 @@ imported_free(gpointer data)
     MhImported *self = data;
     mh_object_unref(self->object);
     g_ptr_array_unref(self->rows);
+    g_strfreev(self->fields);
     g_clear_error(&self->fault);
     g_free(self);
 }
@@ -425,7 +426,7 @@ complete_selected(MhArchive *archive, const MhSelection *selection, GError **err
     }
     if (!mh_import_scan(self, tables, error))
         return FALSE;
-    if (has_programs && mh_selection_is_for_load(selection) && g_hash_table_size(self->metadata->own) == 0)
+    if (has_programs && mh_selection_flags(selection)->is_for_load && g_hash_table_size(self->metadata->own) == 0)
         mh_log(self->options->run->log, MH_LOG_WARNING,
                "mydumper does not record the sql_mode of routines, triggers and events, nor an event's time zone. They "
                "get those of their file's header, or else the target's");

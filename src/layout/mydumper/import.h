@@ -16,6 +16,7 @@ typedef struct {
     const MhMetadataSection *section; /* or NULL */
     GPtrArray *rows;                  /* MhListedFile: .sql and .dat */
     const MhListedFile *row_count;    /* or NULL */
+    GStrv fields;                     /* the columns of SELECT *, once it is described */
     GError *fault;                    /* counts only if it is selected */
 } MhImported;
 

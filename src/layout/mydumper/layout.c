@@ -1,6 +1,5 @@
 /* The operations of mydumper's layout. */
 #include "import.h"
-#include "layout/layouts.h"
 #include "myhaul/rows/text_reader.h"
 #include "rows.h"
 #include "writer.h"

@@ -50,16 +50,10 @@ add_source(MhMetadata *self, const char *channel)
     return source;
 }
 
-static char *
-key_of(const char *database, const char *table)
-{
-    return mh_object_key(table != NULL ? MH_OBJECT_TABLE : MH_OBJECT_DATABASE, database, table != NULL ? table : "");
-}
-
 MhMetadataSection *
 mh_metadata_find(const MhMetadata *self, const char *database, const char *table)
 {
-    g_autofree char *key = key_of(database, table);
+    g_autofree char *key = mh_table_key(database, table);
     return g_hash_table_lookup(self->index, key);
 }
 
@@ -77,7 +71,7 @@ enter_object(MhMetadata *self, const char *title)
         section = g_new(MhMetadataSection, 1);
         *section = (MhMetadataSection){ .database = g_strdup(database), .table = g_strdup(table), .keys = keys_new() };
         g_ptr_array_add(self->sections, section);
-        g_hash_table_insert(self->index, key_of(database, table), section);
+        g_hash_table_insert(self->index, mh_table_key(database, table), section);
     }
     return section->keys;
 }

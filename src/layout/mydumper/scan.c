@@ -12,7 +12,6 @@ typedef struct {
     MhImported *table;
     const MhListedFile *file;
     const MhListedFile *delimited;
-    GStrv fields;      /* the table's */
     MhChunk *whole;    /* all rows of the file, from which `chunks` are copied */
     GPtrArray *chunks; /* MhChunk */
     gboolean has_utc;
@@ -25,7 +24,6 @@ part_free(gpointer data)
     Part *self = data;
     g_clear_pointer(&self->whole, mh_chunk_unref);
     g_ptr_array_unref(self->chunks);
-    g_strfreev(self->fields);
     g_free(self);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Part, part_free)
@@ -69,7 +67,7 @@ open_part(const MhImport *import, Part *part, MhObject *table, GError **error)
     g_clear_pointer(&part->whole, mh_chunk_unref);
     part->whole = mh_chunk_new(table);
     part->whole->file = g_strdup(part->file->name);
-    mh_chunk_attach_text_file(part->whole)->fields = g_strdupv(part->fields);
+    mh_chunk_attach_text_file(part->whole)->fields = part->table != NULL ? g_strdupv(part->table->fields) : NULL;
     g_autoptr(MhTextReader) rows = open_whole(import, part->whole, error);
     if (rows == NULL)
         return NULL;
@@ -113,21 +111,21 @@ find_ordinals(const MhImported *table, const MhTableDef *definition, const GPtrA
 
 /* The table's columns become those that its rows have. It has no bounds, and no digest of generated columns. */
 static gboolean
-describe_columns(Part *first, const GString *text, const MhTextHeader *header, GError **error)
+describe_columns(MhImported *imported, const GString *text, const MhTextHeader *header, GError **error)
 {
-    MhObject *table = first->table->object;
+    MhObject *table = imported->object;
     g_autoptr(MhTableDef) definition = mh_table_def_parse(text, error);
     if (definition == NULL)
         return FALSE;
     const GPtrArray *named = header != NULL ? header->columns : NULL;
-    g_autoptr(GHashTable) ordinals = find_ordinals(first->table, definition, named);
+    g_autoptr(GHashTable) ordinals = find_ordinals(imported, definition, named);
     if (!mh_count_describe_table(table, definition, ordinals, error))
         return FALSE;
-    first->fields = mh_count_visible_columns(definition);
+    imported->fields = mh_count_visible_columns(definition);
     if (header == NULL)
         return TRUE;
-    return mh_count_keep_columns(table, definition, named != NULL ? (char **)named->pdata : first->fields,
-                                 named != NULL ? named->len : g_strv_length(first->fields), error);
+    return mh_count_keep_columns(table, definition, named != NULL ? (char **)named->pdata : imported->fields,
+                                 named != NULL ? named->len : g_strv_length(imported->fields), error);
 }
 
 /* By the first of its files that has rows. `parts` are the table's. */
@@ -146,15 +144,12 @@ describe_table(MhImport *import, MhImported *table, Part **parts, guint count, G
         g_autoptr(MhTextReader) rows = open_part(import, parts[i], object, error);
         if (rows != NULL && mh_text_reader_header(rows)->is_empty)
             continue;
-        if (rows == NULL || !describe_columns(parts[i], text, mh_text_reader_header(rows), error))
+        if (rows == NULL || !describe_columns(table, text, mh_text_reader_header(rows), error))
             return fail_in_part(import, parts[i], error);
         mh_table_assume_end_year(object, &import->archive.selected->origin);
-        for (guint k = i + 1; k < count; k++)
-            parts[k]->fields = g_strdupv(parts[i]->fields);
         return TRUE;
     }
-    g_autoptr(Part) none = part_new(table, NULL);
-    return describe_columns(none, text, NULL, error) ? TRUE : mh_fail_while(error, "%s", object->label);
+    return describe_columns(table, text, NULL, error) ? TRUE : mh_fail_while(error, "%s", object->label);
 }
 
 static gboolean

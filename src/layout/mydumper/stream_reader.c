@@ -8,17 +8,10 @@
 #define UNKNOWN_SIZE G_MAXUINT64
 
 typedef struct {
-    char *name;
+    char name[LONGEST_HEADER];
     guint64 size; /* releases up to 0.13 give none */
     gsize length; /* of the header itself */
 } Header;
-
-static void
-header_clear(Header *self)
-{
-    g_clear_pointer(&self->name, g_free);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Header, header_clear)
 
 /* Without a size, a file ends at the next header, which a comment in it must not pass for. */
 static gboolean
@@ -37,12 +30,10 @@ parse_header(Header *self, const char *text, gsize length)
     const char *end = length > mark && memcmp(text, MARK, mark) == 0
                           ? memchr(text + mark, '\n', MIN(length - mark, LONGEST_HEADER))
                           : NULL;
-    header_clear(self);
     if (end == NULL)
         return FALSE;
-    *self = (Header){ .name = g_strndup(text + mark, (gsize)(end - text) - mark),
-                      .size = UNKNOWN_SIZE,
-                      .length = (gsize)(end - text) + 1 };
+    *self = (Header){ .size = UNKNOWN_SIZE, .length = (gsize)(end - text) + 1 };
+    memcpy(self->name, text + mark, (gsize)(end - text) - mark);
     char *space = strrchr(self->name, ' ');
     if (space != NULL && g_ascii_string_to_unsigned(space + 1, 10, 0, G_MAXINT64, &self->size, NULL))
         *space = '\0';
@@ -52,7 +43,7 @@ parse_header(Header *self, const char *text, gsize length)
 gboolean
 mh_is_mydumper_stream(const char *start, gsize length)
 {
-    g_auto(Header) header = { 0 };
+    Header header = { 0 };
     return parse_header(&header, start, length) && is_name_in_dump(header.name);
 }
 
@@ -74,7 +65,7 @@ measure_unsized(const MhWindow *window, gboolean *is_last)
     gsize held = window->end - window->start;
     *is_last = held < 2 * LONGEST_HEADER;
     gsize sure = *is_last ? held : held - LONGEST_HEADER - strlen(MARK);
-    g_auto(Header) header = { 0 };
+    Header header;
     for (const char *at = start; (at = memchr(at, '\n', sure - (gsize)(at - start))) != NULL; at++) {
         if (parse_header(&header, at, held - (gsize)(at - start)) && header.size == UNKNOWN_SIZE) {
             *is_last = TRUE;
@@ -121,7 +112,7 @@ GString *
 mh_mydumper_unpack(MhSource *in, MhStorage *spool, GError **error)
 {
     g_auto(MhWindow) window = { .source = in, .limit = G_MAXINT };
-    g_auto(Header) header = { 0 };
+    Header header = { 0 };
     g_autoptr(GString) metadata = g_string_new(NULL);
     gboolean has_metadata = FALSE;
     while (fill(&window, LONGEST_HEADER + strlen(MARK), error)) {

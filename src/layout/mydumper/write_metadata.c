@@ -19,9 +19,7 @@ mh_append_metadata_head(GString *out, const MhCatalog *catalog)
     gint64 time = mh_time_now();
     mh_text_parse_time(catalog->origin.time, &time);
     append_time(out, MH_STARTED_WORDS, time);
-    guint64 sequences = 0;
-    for (guint i = 0; i < catalog->objects->len; i++)
-        sequences += ((const MhObject *)catalog->objects->pdata[i])->kind == MH_OBJECT_SEQUENCE;
+    guint64 sequences = mh_catalog_count(catalog, MH_OBJECT_SEQUENCE);
     mh_sql_append(out,
                   "[config]\nquote-character = BACKTICK\nnum-sequences = "
                   "%U\n%s\n[myloader_session_variables]\nSQL_MODE=%S /*!40101\n",

@@ -209,10 +209,8 @@ write_file(const Writer *self, const char *name, const GString *text, GError **e
 {
     MhFileSum sum;
     MhSink *stored = mh_file_create(self->storage, name, &sum, error);
-    g_autoptr(MhSink) file = stored != NULL ? mh_mydumper_encode(self->storage, self->catalog, stored, error) : NULL;
-    if (file == NULL || !file->write(file, text->str, text->len, error))
-        return FALSE;
-    if (!file->finish(file, error))
+    MhSink *file = stored != NULL ? mh_mydumper_encode(self->storage, self->catalog, stored, error) : NULL;
+    if (!mh_file_fill(file, text->str, text->len, error))
         return FALSE;
     mh_archive_writer_list(self->sidecar, name, sum.sha256);
     return TRUE;

@@ -53,7 +53,7 @@ field_to_json(const MhField *field, const void *member)
     }
 }
 
-void
+json_t *
 mh_fields_write(json_t *json, const MhField *fields, const void *record)
 {
     for (const MhField *field = fields; field->key != NULL; field++) {
@@ -61,6 +61,7 @@ mh_fields_write(json_t *json, const MhField *fields, const void *record)
         if (value != NULL)
             json_object_set_new(json, field->key, value);
     }
+    return json;
 }
 
 static gboolean

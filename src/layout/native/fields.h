@@ -26,6 +26,7 @@ typedef struct {
     const char *const *choices;
 } MhField;
 
-void mh_fields_write(json_t *json, const MhField *fields, const void *record);
+/* Returns `json`. */
+json_t *mh_fields_write(json_t *json, const MhField *fields, const void *record);
 /* Ignores keys that are not in the table. */
 gboolean mh_fields_read(json_t *json, const MhField *fields, void *record, GError **error);

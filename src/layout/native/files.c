@@ -33,6 +33,15 @@ mh_file_create(MhStorage *storage, const char *path, MhFileSum *sum, GError **er
     return g_str_has_suffix(path, MH_AGE_SUFFIX) ? mh_encrypt_sink_new(file, storage->keys) : file;
 }
 
+gboolean
+mh_file_fill(MhSink *file, const char *data, gsize length, GError **error)
+{
+    g_autoptr(MhSink) owned = file;
+    if (owned == NULL || !owned->write(owned, data, length, error))
+        return FALSE;
+    return owned->finish(owned, error);
+}
+
 MhSource *
 mh_file_decrypt(const MhStorage *storage, const char *path, MhSource *stored, GError **error)
 {

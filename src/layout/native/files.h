@@ -11,6 +11,8 @@ const char *mh_file_suffix(const MhStorage *storage);
 /* The path of one of the dump's files that is no chunk. */
 char *mh_file_path(const MhStorage *storage, const char *name);
 MhSink *mh_file_create(MhStorage *storage, const char *path, MhFileSum *sum, GError **error);
+/* Writes all of a file, finishes it and frees it. `file` may be NULL after an error. */
+gboolean mh_file_fill(MhSink *file, const char *data, gsize length, GError **error);
 /* Takes over `stored`, which may be NULL after an error. */
 MhSource *mh_file_decrypt(const MhStorage *storage, const char *path, MhSource *stored, GError **error);
 MhSource *mh_file_open(MhStorage *storage, const char *path, const char *sha256, GError **error);

@@ -1,6 +1,6 @@
 /* The operations of the native layout. */
+#include "myhaul/layout/layout.h"
 #include "files.h"
-#include "layout/layouts.h"
 #include "myhaul/io/compress.h"
 
 static MhCompression

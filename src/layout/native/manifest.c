@@ -72,17 +72,13 @@ mh_sums_check_strays(GHashTable *sums, const MhStorage *storage, const GPtrArray
     return TRUE;
 }
 
-static void
-add_path(gpointer path, G_GNUC_UNUSED gpointer sha256, gpointer paths)
-{
-    g_ptr_array_add(paths, g_strdup(path));
-}
-
 static GPtrArray *
 list_paths(GHashTable *sums)
 {
+    g_autofree gpointer *keys = g_hash_table_get_keys_as_array(sums, NULL);
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    g_hash_table_foreach(sums, add_path, paths);
+    for (gpointer *path = keys; *path != NULL; path++)
+        g_ptr_array_add(paths, g_strdup(*path));
     return paths;
 }
 

@@ -1,6 +1,6 @@
 #include "pax_header.h"
 
-#include "myhaul/io/hash.h"
+#include "files.h"
 
 #define LONGEST_FACTS ((gsize)16 * 1024 * 1024)
 
@@ -9,10 +9,9 @@ encrypt_facts(const json_t *facts, const MhKeys *keys, GError **error)
 {
     g_autofree char *plain = json_dumps(facts, JSON_COMPACT);
     g_autoptr(GString) encrypted = g_string_new(NULL);
-    g_autoptr(MhSink) sink = mh_encrypt_sink_new(mh_memory_sink_new(encrypted), keys);
-    if (!sink->write(sink, plain, strlen(plain), error))
+    if (!mh_file_fill(mh_encrypt_sink_new(mh_memory_sink_new(encrypted), keys), plain, strlen(plain), error))
         return NULL;
-    return sink->finish(sink, error) ? g_base64_encode((const guint8 *)encrypted->str, encrypted->len) : NULL;
+    return g_base64_encode((const guint8 *)encrypted->str, encrypted->len);
 }
 
 char *

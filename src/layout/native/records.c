@@ -198,17 +198,10 @@ static const MhField bound_fields[] = {
     { 0 },
 };
 
-static json_t *
-with_fields(json_t *json, const MhField *fields, const void *record)
-{
-    mh_fields_write(json, fields, record);
-    return json;
-}
-
 json_t *
 mh_manifest_to_json(const MhManifest *manifest)
 {
-    return with_fields(json_pack("{ss}", "format", FORMAT_NAME), manifest_fields, manifest);
+    return mh_fields_write(json_pack("{ss}", "format", FORMAT_NAME), manifest_fields, manifest);
 }
 
 static json_t *
@@ -216,7 +209,7 @@ list_to_json(const GPtrArray *records, const MhField *fields)
 {
     json_t *array = json_array();
     for (guint i = 0; i < records->len; i++)
-        json_array_append_new(array, with_fields(json_object(), fields, records->pdata[i]));
+        json_array_append_new(array, mh_fields_write(json_object(), fields, records->pdata[i]));
     return array;
 }
 
@@ -236,7 +229,7 @@ mh_header_to_json(const MhCatalog *catalog)
 json_t *
 mh_object_to_json(const MhObject *object, const char *suffix)
 {
-    json_t *json = with_fields(json_object(), identity_fields, object);
+    json_t *json = mh_fields_write(json_object(), identity_fields, object);
     if (object->definition != NULL) {
         g_autofree char *file = mh_native_definition_file(object, suffix);
         json_object_set_new(json, "definition", json_string(file));
@@ -256,7 +249,7 @@ mh_object_to_json(const MhObject *object, const char *suffix)
 json_t *
 mh_account_to_json(const MhAccount *account)
 {
-    return with_fields(json_object(), account_fields, account);
+    return mh_fields_write(json_object(), account_fields, account);
 }
 
 json_t *
@@ -266,7 +259,7 @@ mh_chunk_to_json(const MhChunk *chunk)
     mh_fields_write(json, chunk_fields, chunk);
     if (chunk->layout_data != NULL)
         mh_fields_write(json, text_file_fields, chunk->layout_data);
-    return with_fields(json, bound_fields, chunk);
+    return mh_fields_write(json, bound_fields, chunk);
 }
 
 json_t *

@@ -18,21 +18,23 @@ typedef struct {
 } Writer;
 
 /* Takes over `record`. */
-static GString *
-render(json_t *record, size_t flags)
+static void
+append_json(GString *out, json_t *record, size_t flags)
 {
     g_autoptr(json_t) json = record;
     g_autofree char *text = json_dumps(json, flags);
-    return g_string_append_c(g_string_new(text), '\n');
+    g_string_append_c(g_string_append(out, text), '\n');
 }
 
 static gboolean
-write_record(MhSink *sink, json_t *record, GError **error)
+append_record(GString *out, json_t *record, GError **error)
 {
-    g_autoptr(GString) line = render(record, JSON_COMPACT);
-    if (line->len > MH_LONGEST_LINE)
-        return mh_fail(error, MH_ERROR_FAILED, "a description is longer than the format allows: %.60s", line->str);
-    return sink->write(sink, line->str, line->len, error);
+    gsize start = out->len;
+    append_json(out, record, JSON_COMPACT);
+    if (out->len - start > MH_LONGEST_LINE)
+        return mh_fail(error, MH_ERROR_FAILED, "a description is longer than the format allows: %.60s",
+                       out->str + start);
+    return TRUE;
 }
 
 void
@@ -43,64 +45,38 @@ mh_archive_writer_list(MhConsumer *writer, const char *path, const char *sha256)
     g_string_append_printf(self->sums, "%s" MH_SUM_SEPARATOR "%s\n", sha256, path);
 }
 
-/* A file that SHA256SUMS will list. */
-typedef struct {
-    char *path;
-    MhFileSum sum;
-    MhSink *sink;
-} File;
-
-static void
-file_clear(File *file)
-{
-    g_clear_pointer(&file->sink, mh_sink_free);
-    g_free(file->path);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(File, file_clear)
-
 static gboolean
-begin_file(Writer *self, File *file, const char *plain_path, GError **error)
+write_file(Writer *self, const char *plain_path, const GString *text, GError **error)
 {
     g_autofree char *name = g_strconcat(plain_path, mh_file_suffix(self->storage), NULL);
-    file->path = mh_file_path(self->storage, name);
-    file->sink = mh_file_create(self->storage, file->path, &file->sum, error);
-    return file->sink != NULL;
-}
-
-static gboolean
-finish_file(Writer *self, const File *file, GError **error)
-{
-    if (!file->sink->finish(file->sink, error))
+    g_autofree char *path = mh_file_path(self->storage, name);
+    MhFileSum sum;
+    if (!mh_file_fill(mh_file_create(self->storage, path, &sum, error), text->str, text->len, error))
         return FALSE;
-    mh_archive_writer_list(&self->consumer, file->path, file->sum.sha256);
+    mh_archive_writer_list(&self->consumer, path, sum.sha256);
     return TRUE;
 }
 
 static gboolean
 write_catalog(Writer *self, const MhCatalog *catalog, GError **error)
 {
-    g_auto(File) file = { 0 };
-    if (!begin_file(self, &file, MH_CATALOG_FILE, error))
-        return FALSE;
-    if (!write_record(file.sink, mh_header_to_json(catalog), error))
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!append_record(text, mh_header_to_json(catalog), error))
         return FALSE;
     for (guint i = 0; i < catalog->objects->len; i++)
-        if (!write_record(file.sink, mh_object_to_json(catalog->objects->pdata[i], mh_file_suffix(self->storage)),
-                          error))
+        if (!append_record(text, mh_object_to_json(catalog->objects->pdata[i], mh_file_suffix(self->storage)), error))
             return FALSE;
-    return finish_file(self, &file, error);
+    return write_file(self, MH_CATALOG_FILE, text, error);
 }
 
 static gboolean
 write_accounts(Writer *self, const GPtrArray *accounts, GError **error)
 {
-    g_auto(File) file = { 0 };
-    if (!begin_file(self, &file, MH_ACCOUNTS_FILE, error))
-        return FALSE;
+    g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < accounts->len; i++)
-        if (!write_record(file.sink, mh_account_to_json(accounts->pdata[i]), error))
+        if (!append_record(text, mh_account_to_json(accounts->pdata[i]), error))
             return FALSE;
-    return finish_file(self, &file, error);
+    return write_file(self, MH_ACCOUNTS_FILE, text, error);
 }
 
 static gboolean
@@ -109,14 +85,8 @@ write_definition(Writer *self, const MhObject *object, GError **error)
     if (object->definition->len >= MH_LONGEST_DEFINITION)
         return mh_fail(error, MH_ERROR_FAILED, "the definition of %s is longer than the format allows", object->label);
     g_autofree char *path = mh_native_definition_file(object, "");
-    g_auto(File) file = { 0 };
-    if (!begin_file(self, &file, path, error))
-        return FALSE;
-    if (!file.sink->write(file.sink, object->definition->str, object->definition->len, error))
-        return FALSE;
-    if (!file.sink->write(file.sink, "\n", 1, error))
-        return FALSE;
-    return finish_file(self, &file, error);
+    g_autoptr(GString) text = g_string_new_len(object->definition->str, (gssize)object->definition->len);
+    return write_file(self, path, g_string_append_c(text, '\n'), error);
 }
 
 static gboolean
@@ -169,17 +139,15 @@ compare_chunks(gconstpointer a, gconstpointer b)
 static gboolean
 write_chunk_list(Writer *self, GError **error)
 {
-    g_auto(File) file = { 0 };
-    if (!begin_file(self, &file, MH_CHUNKS_FILE, error))
-        return FALSE;
+    g_autoptr(GString) text = g_string_new(NULL);
     g_ptr_array_sort(self->chunks, compare_chunks);
     for (guint i = 0; i < self->chunks->len; i++) {
         const MhChunk *chunk = self->chunks->pdata[i];
-        if (!write_record(file.sink, mh_chunk_to_json(chunk), error))
+        if (!append_record(text, mh_chunk_to_json(chunk), error))
             return FALSE;
         mh_archive_writer_list(&self->consumer, chunk->file, chunk->sha256);
     }
-    return finish_file(self, &file, error);
+    return write_file(self, MH_CHUNKS_FILE, text, error);
 }
 
 /* Another program may have tidied up meanwhile, or a store may have lost what it had acknowledged. */
@@ -235,7 +203,8 @@ writer_end(MhConsumer *consumer, GError **error)
         return FALSE;
     self->manifest.sums_sha256 = mh_sha256(self->sums->str, self->sums->len);
     self->manifest.finished = mh_text_time_now();
-    g_autoptr(GString) manifest = render(mh_manifest_to_json(&self->manifest), JSON_INDENT(2));
+    g_autoptr(GString) manifest = g_string_new(NULL);
+    append_json(manifest, mh_manifest_to_json(&self->manifest), JSON_INDENT(2));
     return self->storage->commit(self->storage, last, manifest, error);
 }
 

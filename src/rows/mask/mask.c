@@ -32,7 +32,7 @@ struct MhMask {
     const MhColumn *column;
     gboolean is_integer;
     GHmac *key; /* the user's, or one for this run */
-    MhTemplate *template;
+    GPtrArray *template;
     gboolean is_repeatable;
     guint64 longest;
     guint64 null_length;
@@ -134,7 +134,7 @@ void
 mh_mask_free(MhMask *self)
 {
     g_clear_pointer(&self->key, g_hmac_unref);
-    g_clear_pointer(&self->template, mh_template_free);
+    g_clear_pointer(&self->template, g_ptr_array_unref);
     g_clear_pointer(&self->taken, g_hash_table_unref);
     pthread_mutex_destroy(&self->lock);
     g_free(self);
@@ -197,7 +197,7 @@ static gboolean
 fill_template(MhMask *self, MhPrng *prng, GString *text, GError **error)
 {
     g_autoptr(GString) original = g_string_new_len(text->str, (gssize)text->len);
-    if (!mh_template_apply(self->template, prng, text, error))
+    if (!mh_template_apply(self->template, prng, original, text, error))
         return FALSE;
     if (original->len > 0)
         atomic_store(g_string_equal(original, text) ? &self->has_kept : &self->has_changed, TRUE);

@@ -15,12 +15,8 @@ typedef struct {
     GPtrArray *choices; /* texts */
     const char *alphabet;
     guint64 length;
+    gboolean is_edit; /* of the result so far, and its choice may refer to groups */
 } Item;
-
-struct MhTemplate {
-    GPtrArray *items;
-    gboolean is_chain; /* each item edits the result of the one before, and may refer to groups */
-};
 
 static void
 item_free(gpointer data)
@@ -31,25 +27,11 @@ item_free(gpointer data)
     g_free(item);
 }
 
-static MhTemplate *
-template_new(gboolean is_chain)
-{
-    return g_memdup2(&(MhTemplate){ .items = g_ptr_array_new_with_free_func(item_free), .is_chain = is_chain },
-                     sizeof(MhTemplate));
-}
-
-void
-mh_template_free(MhTemplate *self)
-{
-    g_ptr_array_unref(self->items);
-    g_free(self);
-}
-
 static Item *
-add_item(MhTemplate *self)
+add_item(GPtrArray *items)
 {
     Item *item = g_memdup2(&(Item){ .choices = g_ptr_array_new_with_free_func(g_free) }, sizeof(Item));
-    g_ptr_array_add(self->items, item);
+    g_ptr_array_add(items, item);
     return item;
 }
 
@@ -137,25 +119,26 @@ take_item(Item *item, const char **at, GError **error)
     return TRUE;
 }
 
-MhTemplate *
+GPtrArray *
 mh_template_new_format(const char *arguments, GError **error)
 {
-    g_autoptr(MhTemplate) self = template_new(FALSE);
+    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(item_free);
     while (*arguments != '\0')
-        if (!take_item(add_item(self), &arguments, error))
+        if (!take_item(add_item(items), &arguments, error))
             return NULL;
-    if (self->items->len > 0)
-        return g_steal_pointer(&self);
+    if (items->len > 0)
+        return g_steal_pointer(&items);
     mh_fail(error, MH_ERROR_USAGE, "random_format needs a format");
     return NULL;
 }
 
-MhTemplate *
+GPtrArray *
 mh_template_new_regex(const char *arguments, GError **error)
 {
-    g_autoptr(MhTemplate) self = template_new(TRUE);
+    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(item_free);
     do {
-        Item *item = add_item(self);
+        Item *item = add_item(items);
+        item->is_edit = TRUE;
         if (!take_pattern(item, &arguments, error))
             return NULL;
         g_ptr_array_add(item->choices, mh_mask_take_quoted(&arguments));
@@ -164,7 +147,7 @@ mh_template_new_regex(const char *arguments, GError **error)
             return NULL;
         }
     } while (*arguments != '\0');
-    return g_steal_pointer(&self);
+    return g_steal_pointer(&items);
 }
 
 void
@@ -176,8 +159,9 @@ mh_append_random(GString *out, MhPrng *prng, const char *alphabet, gsize length)
 
 /* Replaces `*filling` with `text`, in which it has taken the place of each match. */
 static gboolean
-substitute(const Item *item, guint options, const GString *text, GString *filling, GError **error)
+substitute(const Item *item, const GString *text, GString *filling, GError **error)
 {
+    guint options = item->is_edit ? 0 : PCRE2_SUBSTITUTE_LITERAL;
     g_autofree char *result = NULL;
     PCRE2_SIZE length = text->len + filling->len + 1;
     int code = PCRE2_ERROR_NOMEMORY;
@@ -195,21 +179,19 @@ substitute(const Item *item, guint options, const GString *text, GString *fillin
 }
 
 gboolean
-mh_template_apply(const MhTemplate *self, MhPrng *prng, GString *text, GError **error)
+mh_template_apply(const GPtrArray *items, MhPrng *prng, const GString *original, GString *result, GError **error)
 {
-    g_autoptr(GString) original = g_string_new_len(text->str, (gssize)text->len);
     g_autoptr(GString) filling = g_string_new(NULL);
-    g_string_truncate(text, self->is_chain ? text->len : 0);
-    for (guint i = 0; i < self->items->len; i++) {
-        const Item *item = self->items->pdata[i];
-        g_string_assign(filling,
-                        item->alphabet == NULL ? item->choices->pdata[mh_prng_next(prng, item->choices->len)] : "");
+    g_string_truncate(result, 0);
+    for (guint i = 0; i < items->len; i++) {
+        const Item *item = items->pdata[i];
         if (item->alphabet != NULL)
-            mh_append_random(filling, prng, item->alphabet, item->length);
-        if (item->pattern != NULL && !substitute(item, self->is_chain ? 0 : PCRE2_SUBSTITUTE_LITERAL,
-                                                 self->is_chain ? text : original, filling, error))
+            mh_append_random(g_string_truncate(filling, 0), prng, item->alphabet, item->length);
+        else
+            g_string_assign(filling, item->choices->pdata[mh_prng_next(prng, item->choices->len)]);
+        if (item->pattern != NULL && !substitute(item, item->is_edit && i > 0 ? result : original, filling, error))
             return FALSE;
-        g_string_append_len(self->is_chain ? g_string_truncate(text, 0) : text, filling->str, (gssize)filling->len);
+        g_string_append_len(item->is_edit ? g_string_truncate(result, 0) : result, filling->str, (gssize)filling->len);
     }
     return TRUE;
 }
