@@ -2,6 +2,7 @@
 #include "import.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/charset.h"
+#include "myhaul/sql/collations.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/edits.h"
 #include "myhaul/sql/head.h"
@@ -15,6 +16,7 @@ typedef struct {
     const char *database;
     GPtrArray *objects;
     MhVariables *variables;
+    char *dropped;      /* the name in the DROP before a routine or event, which is in UTF-8 */
     MhObject *last;     /* that this file has created */
     gboolean is_within; /* the statements around one object */
 } Reader;
@@ -25,16 +27,32 @@ word_or(const char *text, const char *fallback)
     return g_ascii_strdown(text != NULL && mh_is_word(text, "_") ? text : fallback, -1);
 }
 
-static void
-take_context(const Reader *self, MhObject *object, const char *sql_mode)
+/* On MySQL 8, mydumper 0.10 takes a routine's character set for its collation, and has none for the former. */
+static gboolean
+is_shifted(const Reader *self)
+{
+    const char *collation = mh_variables_get(self->variables, "collation_connection");
+    return mh_variables_get(self->variables, "character_set_client") == NULL && collation != NULL &&
+           strchr(collation, '_') == NULL;
+}
+
+static char *
+program_charset(const Reader *self)
 {
     const char *charset = mh_variables_get(self->variables, "character_set_client");
     const char *collation = mh_variables_get(self->variables, "collation_connection");
-    /* On MySQL 8, mydumper 0.10 takes a routine's character set for its collation, and has none for the former. */
-    gboolean is_shifted = charset == NULL && collation != NULL && strchr(collation, '_') == NULL;
-    object->charset = word_or(is_shifted ? collation : collation != NULL ? charset : NULL, USUAL_CHARSET);
-    g_autofree char *general = g_strconcat(object->charset, "_general_ci", NULL);
-    object->collation = word_or(is_shifted ? NULL : collation, general);
+    return word_or(is_shifted(self) ? collation : collation != NULL ? charset : NULL, USUAL_CHARSET);
+}
+
+static void
+take_context(const Reader *self, MhObject *object, const char *sql_mode)
+{
+    const char *collation = mh_variables_get(self->variables, "collation_connection");
+    object->charset = program_charset(self);
+    /* Not every server knows utf8 as utf8mb3. */
+    g_autofree char *usual =
+        strcmp(object->charset, "utf8") == 0 ? g_strdup("utf8_general_ci") : mh_default_collation("", object->charset);
+    object->collation = word_or(is_shifted(self) ? NULL : collation, usual);
     if (object->kind != MH_OBJECT_VIEW || (sql_mode != NULL && strstr(sql_mode, "ANSI_QUOTES") != NULL))
         object->sql_mode = g_strdup(sql_mode);
     if (object->kind == MH_OBJECT_EVENT)
@@ -62,18 +80,16 @@ static char *
 find_option(const MhObject *object, const char *words)
 {
     MhLexer lexer = mh_lexer_start(object->definition->str, object->definition->len, NULL);
-    while (!mh_lexer_at_end(&lexer) && !mh_lexer_accept(&lexer, words))
-        mh_lexer_advance(&lexer);
+    mh_lexer_seek_past(&lexer, words);
     g_autofree char *value = mh_lexer_take_name(&lexer);
     return value != NULL && mh_is_word(value, "_") ? g_steal_pointer(&value) : NULL;
 }
 
 /* A program is printed with the quotes of its own sql_mode, which the file does not name. */
 static char *
-find_subject(const Reader *self, const GString *text, MhSubject *subject, gboolean *is_found)
+find_subject(const Reader *self, const GString *text, const char *charset, MhSubject *subject, gboolean *is_found)
 {
     const char *stated = mh_variables_get(self->variables, "sql_mode");
-    const char *charset = mh_variables_get(self->variables, "character_set_client");
     g_autofree char *mode = g_strdup(stated);
     for (int attempt = 0; attempt < 2 && !*is_found; attempt++) {
         MhLexer lexer = mh_lexer_start_in(text->str, text->len, mh_sql_dialect(mode, charset));
@@ -109,19 +125,36 @@ decode_table(GString *text)
         g_string_append_len(g_string_truncate(text, 0), decoded->str, (gssize)decoded->len);
 }
 
+/* MySQL prints the name in UTF-8, and the body in its author's character set, in which all of it will be sent. */
+static void
+encode_name(GString *text, const char *name, const char *charset)
+{
+    MhLexer lexer = mh_lexer_start(text->str, text->len, "ANSI_QUOTES");
+    g_autoptr(GString) encoded = g_string_new(NULL);
+    if (!mh_lexer_seek_past(&lexer, "FUNCTION | PROCEDURE | EVENT"))
+        return;
+    g_autofree char *printed = mh_token_text(&lexer.token);
+    if (strcmp(printed, name) != 0 ||
+        !mh_charset_convert("utf8mb4", charset, lexer.token.text, lexer.token.length, encoded))
+        return;
+    gssize position = lexer.token.text - text->str;
+    g_string_insert(g_string_erase(text, position, (gssize)lexer.token.length), position, encoded->str);
+}
+
 static gboolean
 take_creation(Reader *self, GString *text, GError **error)
 {
     MhSubject subject;
     gboolean is_found = FALSE;
     decode_table(text);
-    g_autofree char *sql_mode = find_subject(self, text, &subject, &is_found);
+    g_autofree char *charset = program_charset(self);
+    g_autofree char *dropped = g_steal_pointer(&self->dropped);
+    if (dropped != NULL)
+        encode_name(text, dropped, charset);
+    g_autofree char *sql_mode = find_subject(self, text, charset, &subject, &is_found);
     if (!is_found || (subject.kind == MH_OBJECT_DATABASE) != (self->database == NULL))
         return fail_statement(text, error);
-    g_autoptr(MhObject) context = mh_object_new(subject.kind, "", "");
-    if (subject.kind > MH_OBJECT_TABLE)
-        take_context(self, context, sql_mode);
-    g_autofree char *name = mh_token_name(&subject.head.name, context);
+    g_autofree char *name = mh_token_name_in(&subject.head.name, subject.kind > MH_OBJECT_TABLE ? charset : NULL);
     MhObject *object = self->last = mh_object_new(subject.kind, self->database != NULL ? self->database : name, name);
     g_ptr_array_add(self->objects, object);
     if (subject.kind <= MH_OBJECT_TABLE) {
@@ -166,6 +199,11 @@ static gboolean
 take_statement(Reader *self, GString *text, GError **error)
 {
     MhLexer lexer = mh_lexer_start(text->str, text->len, NULL);
+    if (mh_lexer_accept(&lexer, "DROP FUNCTION IF EXISTS | DROP PROCEDURE IF EXISTS | DROP EVENT IF EXISTS")) {
+        g_free(self->dropped);
+        self->dropped = mh_lexer_take_name(&lexer);
+        return TRUE;
+    }
     if (lexer.token.kind == MH_TOKEN_END || mh_lexer_sees(&lexer, "DROP"))
         return TRUE;
     if (mh_lexer_accept(&lexer, "DO SETVAL (") || mh_lexer_accept(&lexer, "SELECT SETVAL ("))
@@ -205,9 +243,9 @@ mh_import_definitions(const MhImport *self, const char *name, const char *databa
     g_autoptr(GString) text = mh_import_read_file(self, name, error);
     g_autoptr(MhVariables) variables = mh_variables_new();
     Reader reader = { .database = database, .objects = objects, .variables = variables };
-    if (text == NULL || !take_statements(&reader, text, error))
-        return mh_storage_fail_in(self->archive.storage, name, error);
-    return TRUE;
+    gboolean is_read = text != NULL && take_statements(&reader, text, error);
+    g_free(reader.dropped);
+    return is_read ? TRUE : mh_storage_fail_in(self->archive.storage, name, error);
 }
 
 gboolean

@@ -169,6 +169,18 @@ def test_scripts_find_the_position(myhaul, source, db, dump):
     assert parser["myhaul"]["Position"] == str(offset)
 
 
+@pytest.mark.parametrize("flavor", FLAVORS.values())
+@pytest.mark.parametrize(("charset", "name", "text"), [("sjis", "チ", "表"), ("gbk", "乣", "乗"), ("latin1", "é", "ü")])
+def test_routine_in_another_character_set(myhaul, original, source, target, db, dump, tmp_path, charset, name, text):
+    """The double-byte names end with a backtick, and the texts with a backslash. MySQL prints the name in UTF-8."""
+    function = f"CREATE FUNCTION `{name}`() RETURNS TEXT CHARSET utf8mb4 DETERMINISTIC RETURN '{text};\n{text}'"
+    (tmp_path / "a.sql").write_bytes(f"SET NAMES {charset}, sql_mode = '';\n{function};".encode(charset))
+    myhaul("load", "-d", tmp_path / "a.sql", "-B", db, on=source)
+    original.dump(source, "-B", db, "-o", dump, "-R")
+    myhaul("load", "-d", dump, on=target)
+    assert target.value(f"SELECT `{name}`()", db=db) == f"{text};\n{text}"
+
+
 @ONE_FLAVOR
 def test_awkward_names(myhaul, original, source, target, new_db, dump):
     db = new_db()
