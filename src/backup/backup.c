@@ -31,9 +31,10 @@ make_backup(MhRepository *repository, const MhBackupJob *job, const MhRun *run, 
     if (backup == NULL)
         return NULL;
     MhDumpOptions options = *job->dump;
-    options.previous_chunks = mh_new_backup_earlier_chunks(backup);
-    g_autoptr(MhCatalog) catalog = mh_dump_logged(server, job->selection, &options, mh_new_backup_storage(backup),
-                                                  mh_new_backup_writer(backup), run, error);
+    const MhBackupOutput *output = mh_new_backup_output(backup);
+    options.previous_chunks = output->previous_chunks;
+    g_autoptr(MhCatalog) catalog =
+        mh_dump_logged(server, job->selection, &options, output->storage, output->writer, run, error);
     if (catalog == NULL)
         return NULL;
     *lock_seconds = catalog->origin.lock_seconds;

@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-#define BAR_INTERVAL (G_TIME_SPAN_SECOND / 5)
-#define PLAIN_INTERVAL (10 * G_TIME_SPAN_SECOND)
+#define BAR_INTERVAL_MS 200
+#define PLAIN_INTERVAL_MS 10000
 #define SHORTEST_BAR 10
 #define LONGEST_BAR 30
 
@@ -105,13 +105,11 @@ totals_since(const MhProgress *self, gint64 start)
 
 /* FALSE once the display is to end. */
 static gboolean
-wait_for_state(MhProgress *self, GTimeSpan interval, MhProgressState *state)
+wait_for_state(MhProgress *self, guint milliseconds, MhProgressState *state)
 {
     MH_LOCK_SCOPE(&self->mutex);
-    gint64 due = g_get_monotonic_time() + interval;
-    const struct timespec deadline = { .tv_sec = due / G_TIME_SPAN_SECOND, .tv_nsec = due % G_TIME_SPAN_SECOND * 1000 };
-    while (!self->ended && pthread_cond_timedwait(&self->ending, &self->mutex, &deadline) == 0)
-        continue;
+    if (!self->ended)
+        mh_cond_wait_for(&self->ending, &self->mutex, milliseconds);
     *state = (MhProgressState){ .verb = self->verb,
                                 .expected = self->expected,
                                 .done = (guint64)MAX(self->done, 0),
@@ -125,11 +123,10 @@ paint(gpointer data)
     MhProgress *self = data;
     gboolean terminal = mh_log_terminal_width(self->log) > 0;
     MhProgressState state = { .verb = self->verb };
-    if (terminal) {
-        g_autofree char *line = mh_progress_line(&state, mh_log_terminal_width(self->log));
-        mh_log_set_status(self->log, line);
-    }
-    while (wait_for_state(self, terminal ? BAR_INTERVAL : PLAIN_INTERVAL, &state)) {
+    guint interval = terminal ? BAR_INTERVAL_MS : PLAIN_INTERVAL_MS;
+    /* A bar is shown at once, and a plain line only after the first interval. */
+    gboolean goes_on = terminal || wait_for_state(self, interval, &state);
+    for (; goes_on; goes_on = wait_for_state(self, interval, &state)) {
         g_autofree char *line = mh_progress_line(&state, mh_log_terminal_width(self->log));
         if (terminal)
             mh_log_set_status(self->log, line);
@@ -148,12 +145,7 @@ mh_progress_new(MhLog *log, const char *verb)
     self->verb = verb;
     self->created = g_get_monotonic_time();
     pthread_mutex_init(&self->mutex, NULL);
-
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&self->ending, &attributes);
-    pthread_condattr_destroy(&attributes);
+    pthread_cond_init(&self->ending, NULL);
     return self;
 }
 

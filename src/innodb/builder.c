@@ -233,7 +233,7 @@ mh_builder_add_chunk(MhBuilder *self, guint number, guint64 first_row, guint64 r
                          .number = number,
                          .blobs = { .space = self->space, .segment = clustered->leaves } };
     build.entries = mh_entry_maker_new(self->layout, &build.blobs);
-    build.leaves = self->plan.sorts_rows ? NULL : mh_tree_new_run(clustered, add_node_pointer, &build);
+    build.leaves = self->plan.sorts_rows ? NULL : mh_tree_new(clustered, FALSE, add_node_pointer, &build);
     build.batches = g_new0(Batch, self->layout->index_count);
 
     gboolean is_added = add_rows(&build, first_row, row_count, rows, error);
@@ -292,7 +292,7 @@ mh_builder_finish_index(MhBuilder *self, guint number, GError **error)
     guint64 expected = has_leaves ? 0 : atomic_load(&self->rows);
     for (guint i = 0; has_leaves && i < self->plan.chunks; i++)
         expected += self->leaf_runs[i].page_count;
-    g_autoptr(MhTree) tree = mh_tree_new(&index->root, has_leaves);
+    g_autoptr(MhTree) tree = mh_tree_new(&index->root, has_leaves, NULL, NULL);
     g_autoptr(GString) last_key = g_string_new(NULL);
     IndexBuild build = { .index = index->root.index, .tree = tree, .last_key = last_key };
     if (!mh_sorter_drain(index->sorter, add_sorted_entry, &build, self->plan.cancellable, error))

@@ -41,7 +41,7 @@ struct MhField {
     guint scale;
 
     MhTextKind text;
-    guint mbminlen;
+    guint mbminlen; /* the fewest and the most bytes of a character */
     guint mbmaxlen;
     guint collation; /* 0 for bytes */
     gboolean is_padded;
@@ -70,7 +70,7 @@ mh_stored_as_number(const MhField *field, guint64 number, MhValue *value, GStrin
     return mh_stored_in(buffer, field->size, value);
 }
 
-/* Digits alone, which fit. */
+/* Fails unless the text is nothing but digits, and fits in 64 bits. */
 static inline gboolean
 mh_read_unsigned(MhValue text, guint64 *number)
 {

@@ -84,7 +84,7 @@ mh_entry_maker_set_row(MhEntryMaker *self, const MhValue *row, guint64 id, GErro
     return TRUE;
 }
 
-/* InnoDB gives a prefix in bytes, and means as many characters as fit in them at their mbmaxlen. */
+/* InnoDB gives a prefix in bytes, and means as many of the widest characters as fit in them. */
 static MhValue
 cut_prefix(const MhKeyField *part, MhValue value)
 {

@@ -65,20 +65,13 @@ mh_tree_root_init(MhTreeRoot *self, const MhIndex *index, MhSpace *space, GError
 }
 
 MhTree *
-mh_tree_new(const MhTreeRoot *root, gboolean has_leaves)
+mh_tree_new(const MhTreeRoot *root, gboolean has_leaves, MhPointerFunc take, gpointer data)
 {
     MhTree *self = g_new0(MhTree, 1);
     self->root = root;
     self->leaves = (MhPageWriter){ .space = root->space, .segment = root->leaves };
     self->non_leaves = (MhPageWriter){ .space = root->space, .segment = root->non_leaves };
     self->bottom = has_leaves ? 1 : 0;
-    return self;
-}
-
-MhTree *
-mh_tree_new_run(const MhTreeRoot *root, MhPointerFunc take, gpointer data)
-{
-    MhTree *self = mh_tree_new(root, FALSE);
     self->take = take;
     self->data = data;
     return self;

@@ -17,10 +17,9 @@ gboolean mh_tree_root_init(MhTreeRoot *self, const MhIndex *index, MhSpace *spac
 typedef struct MhTree MhTree;
 typedef gboolean (*MhPointerFunc)(gpointer data, MhRecord pointer, GError **error);
 
-/* A whole tree. With `has_leaves` those are written already, and it is given the node pointers to them. */
-MhTree *mh_tree_new(const MhTreeRoot *root, gboolean has_leaves);
-/* Only a run of leaves, whose node pointers go to `take`. */
-MhTree *mh_tree_new_run(const MhTreeRoot *root, MhPointerFunc take, gpointer data);
+/* With `has_leaves` those are written already, and it is given the node pointers to them. With `take` it writes only a
+ * run of leaves, and passes their node pointers on. */
+MhTree *mh_tree_new(const MhTreeRoot *root, gboolean has_leaves, MhPointerFunc take, gpointer data);
 gboolean mh_tree_add(MhTree *self, MhRecord record, GError **error);
 gboolean mh_tree_finish(MhTree *self, GError **error);
 void mh_tree_free(MhTree *self);

@@ -11,12 +11,10 @@ struct MhNewBackup {
     MhRepository *repository;
     const MhBackupOptions *options;
     char *name;
-    MhStorage *earlier_storage;
-    MhArchive *earlier; /* the backup before, or NULL */
-    GHashTable *earlier_chunks;
+    MhStorage *previous_storage;
+    MhArchive *previous; /* the backup before, or NULL */
     atomic_ullong shared_bytes;
-    MhStorage *storage;
-    MhConsumer *writer;
+    MhBackupOutput output;
 };
 
 static gboolean
@@ -31,32 +29,32 @@ complete_manifest(gpointer data, MhManifest *manifest, const GPtrArray *files, G
     return store->confirm_lock(store, error);
 }
 
-/* If the earlier backup cannot be read, the new one merely shares nothing with it. */
+/* If the previous backup cannot be read, the new one merely shares nothing with it. */
 static gboolean
-open_earlier(MhNewBackup *self, GError **error)
+open_previous(MhNewBackup *self, GError **error)
 {
     const MhRepository *repository = self->repository;
     const MhBackup *newest = mh_repository_newest(repository, G_MAXINT64);
-    self->earlier_chunks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    self->output.previous_chunks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (newest == NULL || newest->manifest.encryption != NULL)
         return TRUE;
     g_autoptr(GError) failure = NULL;
-    self->earlier_storage = mh_store_open(repository->store, newest->name, &failure);
-    if (self->earlier_storage != NULL)
-        self->earlier = mh_archive_open(self->earlier_storage, repository->run->cancellable, &failure);
+    self->previous_storage = mh_store_open(repository->store, newest->name, &failure);
+    if (self->previous_storage != NULL)
+        self->previous = mh_archive_open(self->previous_storage, repository->run->cancellable, &failure);
     if (g_cancellable_set_error_if_cancelled(repository->run->cancellable, error))
         return FALSE;
-    if (self->earlier == NULL) {
+    if (self->previous == NULL) {
         mh_log(repository->run->log, MH_LOG_WARNING, "nothing is shared with the backup %s, which cannot be read: %s",
                newest->name, failure->message);
         return TRUE;
     }
-    const GPtrArray *objects = mh_archive_catalog(self->earlier)->objects;
+    const GPtrArray *objects = mh_archive_catalog(self->previous)->objects;
     for (guint i = 0; i < objects->len; i++) {
         const MhObject *table = objects->pdata[i];
         if (table->has_rows)
-            g_hash_table_insert(self->earlier_chunks, mh_object_key(table->kind, table->database, table->name),
-                                (gpointer)mh_archive_chunks(self->earlier, table));
+            g_hash_table_insert(self->output.previous_chunks, mh_object_key(table->kind, table->database, table->name),
+                                (gpointer)mh_archive_chunks(self->previous, table));
     }
     return TRUE;
 }
@@ -79,39 +77,27 @@ mh_new_backup_new(MhRepository *repository, const MhBackupOptions *options, GErr
     g_autoptr(MhNewBackup) self = g_new0(MhNewBackup, 1);
     self->repository = repository;
     self->options = options;
-    if (options->keys == NULL && !open_earlier(self, error))
+    if (options->keys == NULL && !open_previous(self, error))
         return NULL;
     self->name = choose_name(repository, error);
     if (self->name == NULL || !mh_state_write(&repository->state, repository->store, self->name, error))
         return NULL;
-    self->storage = mh_store_create(repository->store, self->name, error);
-    /* A backup that shares nothing still follows the earlier bounds, so that the next can share with it. */
-    if (self->storage != NULL && self->earlier != NULL && options->share)
-        self->storage = mh_sharing_storage_new(self->storage, self->earlier_storage, self->earlier, repository->run,
-                                               &self->shared_bytes, error);
-    if (self->storage == NULL)
+    self->output.storage = mh_store_create(repository->store, self->name, error);
+    /* A backup that shares nothing still follows the previous bounds, so that the next can share with it. */
+    if (self->output.storage != NULL && self->previous != NULL && options->share)
+        self->output.storage = mh_sharing_storage_new(self->output.storage, self->previous_storage, self->previous,
+                                                      repository->run, &self->shared_bytes, error);
+    if (self->output.storage == NULL)
         return NULL;
-    self->storage->keys = options->keys != NULL ? mh_keys_ref(options->keys) : NULL;
-    self->writer = mh_archive_writer_new(complete_manifest, self);
+    self->output.storage->keys = options->keys != NULL ? mh_keys_ref(options->keys) : NULL;
+    self->output.writer = mh_archive_writer_new(complete_manifest, self);
     return g_steal_pointer(&self);
 }
 
-MhStorage *
-mh_new_backup_storage(const MhNewBackup *self)
+const MhBackupOutput *
+mh_new_backup_output(const MhNewBackup *self)
 {
-    return self->storage;
-}
-
-MhConsumer *
-mh_new_backup_writer(const MhNewBackup *self)
-{
-    return self->writer;
-}
-
-GHashTable *
-mh_new_backup_earlier_chunks(const MhNewBackup *self)
-{
-    return self->earlier_chunks;
+    return &self->output;
 }
 
 /* After a lost lock: the run that took it may have emptied the folder just before our manifest arrived. Returns
@@ -150,11 +136,11 @@ mh_new_backup_finish(MhNewBackup *self, GError **error)
 void
 mh_new_backup_free(MhNewBackup *self)
 {
-    g_clear_pointer(&self->writer, mh_consumer_free);
-    g_clear_pointer(&self->storage, mh_storage_free);
-    g_clear_pointer(&self->earlier_chunks, g_hash_table_unref);
-    g_clear_pointer(&self->earlier, mh_archive_free);
-    g_clear_pointer(&self->earlier_storage, mh_storage_free);
+    g_clear_pointer(&self->output.writer, mh_consumer_free);
+    g_clear_pointer(&self->output.storage, mh_storage_free);
+    g_clear_pointer(&self->output.previous_chunks, g_hash_table_unref);
+    g_clear_pointer(&self->previous, mh_archive_free);
+    g_clear_pointer(&self->previous_storage, mh_storage_free);
     g_free(self->name);
     g_free(self);
 }

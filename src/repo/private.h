@@ -24,7 +24,7 @@ void mh_repository_adopt(MhRepository *self, MhBackup *backup);
 /* shrinkage.c: says in the manifest's `shrunken` how a new backup with these files falls short, if it does. */
 gboolean mh_detect_shrinkage(const MhRepository *self, MhManifest *manifest, const GPtrArray *files, GError **error);
 
-/* sharing.c: writes to `fresh`, which it takes over, but takes a chunk from `earlier_storage` if that has the same
+/* sharing.c: writes to `fresh`, which it takes over, but takes a chunk from `previous_storage` if that has the same
  * bytes. Borrows the rest, and adds the size of each shared file to `*shared_bytes`. */
-MhStorage *mh_sharing_storage_new(MhStorage *fresh, MhStorage *earlier_storage, const MhArchive *earlier,
+MhStorage *mh_sharing_storage_new(MhStorage *fresh, MhStorage *previous_storage, const MhArchive *previous,
                                   const MhRun *run, atomic_ullong *shared_bytes, GError **error);

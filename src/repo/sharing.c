@@ -1,4 +1,4 @@
-/* Shares unchanged chunks with the backup before. A chunk stays in memory for as long as it may equal an earlier one,
+/* Shares unchanged chunks with the backup before. A chunk stays in memory for as long as it may equal a previous one,
  * and is shared only once the stored copy has been compared with it, byte for byte. */
 #include "myhaul/base/backlog.h"
 #include "myhaul/base/bytes.h"
@@ -11,7 +11,7 @@
 typedef struct {
     MhStorage storage;
     MhStorage *fresh;
-    MhStorage *earlier;
+    MhStorage *previous;
     const MhRun *run;
     GHashTable *chunks;  /* hash to MhChunk */
     GHashTable *largest; /* a table's folder to its MhChunk with the largest file */
@@ -33,7 +33,7 @@ typedef struct {
 static gboolean
 check_stored_copy(const Sharing *self, const MhChunk *chunk, const GString *content, GError **error)
 {
-    MhSource *stored = self->earlier->open(self->earlier, chunk->file, error);
+    MhSource *stored = self->previous->open(self->previous, chunk->file, error);
     if (stored == NULL)
         return FALSE;
     g_autoptr(MhSource) file = mh_sized_source_new(stored, content->len);
@@ -57,7 +57,7 @@ try_sharing(Sharing *self, const char *path, const GString *content)
         return FALSE;
     g_autoptr(GError) failure = NULL;
     gboolean is_sound = check_stored_copy(self, chunk, content, &failure);
-    if (is_sound && self->fresh->share(self->fresh, path, self->earlier, chunk->file, &failure)) {
+    if (is_sound && self->fresh->share(self->fresh, path, self->previous, chunk->file, &failure)) {
         atomic_fetch_add(self->shared_bytes, content->len);
         return TRUE;
     }
@@ -68,7 +68,7 @@ try_sharing(Sharing *self, const char *path, const GString *content)
         mh_log(self->run->log, MH_LOG_WARNING,
                "the backup before this one is damaged, as may be others that share its files: %s/%s: %s. This one "
                "gets a new copy",
-               self->earlier->location, chunk->file, failure->message);
+               self->previous->location, chunk->file, failure->message);
     if (!is_damage && !atomic_exchange(&self->cannot_share, TRUE))
         mh_log(self->run->log, MH_LOG_WARNING,
                "chunks are written anew, as with --no-share, since sharing %s failed: %s", chunk->file,
@@ -185,7 +185,7 @@ index_chunks(Sharing *self, const GPtrArray *chunks)
 }
 
 MhStorage *
-mh_sharing_storage_new(MhStorage *fresh, MhStorage *earlier_storage, const MhArchive *earlier, const MhRun *run,
+mh_sharing_storage_new(MhStorage *fresh, MhStorage *previous_storage, const MhArchive *previous, const MhRun *run,
                        atomic_ullong *shared_bytes, GError **error)
 {
     Sharing *self = g_new0(Sharing, 1);
@@ -195,14 +195,14 @@ mh_sharing_storage_new(MhStorage *fresh, MhStorage *earlier_storage, const MhArc
                                  .commit = sharing_commit,
                                  .free = sharing_free };
     self->fresh = fresh;
-    self->earlier = earlier_storage;
+    self->previous = previous_storage;
     self->run = run;
     self->shared_bytes = shared_bytes;
     self->chunks = g_hash_table_new(g_str_hash, g_str_equal);
     self->largest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const GPtrArray *objects = mh_archive_catalog(earlier)->objects;
+    const GPtrArray *objects = mh_archive_catalog(previous)->objects;
     for (guint i = 0; i < objects->len; i++)
-        index_chunks(self, mh_archive_chunks(earlier, objects->pdata[i]));
+        index_chunks(self, mh_archive_chunks(previous, objects->pdata[i]));
 
     g_autoptr(MhStorage) storage = &self->storage;
     guint workers = MAX(run->threads, fresh->transfers);

@@ -4,14 +4,18 @@
 #include "myhaul/layout/archive.h"
 #include "myhaul/repo/selection.h"
 
-/* Dump into its storage and writer, and then finish it. Borrows its arguments. */
+/* What a backup's dump is to be given. The backup owns it. */
+typedef struct {
+    MhStorage *storage;
+    MhConsumer *writer;
+    GHashTable *previous_chunks; /* for MhDumpOptions; NULL for an encrypted backup */
+} MhBackupOutput;
+
+/* Dump into its output, and then finish it. Borrows its arguments. */
 typedef struct MhNewBackup MhNewBackup;
 
 MhNewBackup *mh_new_backup_new(MhRepository *repository, const MhBackupOptions *options, GError **error);
-MhStorage *mh_new_backup_storage(const MhNewBackup *self);
-MhConsumer *mh_new_backup_writer(const MhNewBackup *self);
-/* For MhDumpOptions; NULL for an encrypted one. */
-GHashTable *mh_new_backup_earlier_chunks(const MhNewBackup *self);
+const MhBackupOutput *mh_new_backup_output(const MhNewBackup *self);
 /* Returns the backup, which the repository now lists. */
 const MhBackup *mh_new_backup_finish(MhNewBackup *self, GError **error);
 /* Removes its files, unless the writer has ended. */

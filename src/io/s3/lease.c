@@ -96,8 +96,9 @@ write_lock(const MhS3Lease *self, const LockObject *found, GCancellable *cancell
         request.condition = (MhS3Pair){ "if-match", g_hash_table_lookup(found->reply->headers, "etag") };
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhS3Reply) reply = mh_s3_send(self->s3, &request, cancellable, &failure);
-    return reply != NULL || g_error_matches(failure, MH_S3_ERROR, MH_S3_UNMET) ||
-           mh_propagate_unless(&failure, MH_S3_ERROR, MH_S3_MISSING, error);
+    if (reply != NULL || g_error_matches(failure, MH_S3_ERROR, MH_S3_UNMET))
+        return TRUE;
+    return mh_propagate_unless(&failure, MH_S3_ERROR, MH_S3_MISSING, error);
 }
 
 static gboolean

@@ -74,20 +74,17 @@ send_creation(MhS3 *s3, const MhS3Request *request, MhS3ErrorCode refusal, GCanc
 }
 
 gboolean
-mh_s3_create(MhS3 *s3, const char *key, const GString *content, GCancellable *cancellable, GError **error)
+mh_s3_put(MhS3 *s3, const char *key, const GString *content, gboolean overwrites, GCancellable *cancellable,
+          GError **error)
 {
+    if (overwrites)
+        return send_only(s3, &(MhS3Request){ .method = "PUT", .key = key, .body = content }, cancellable, error);
     const MhS3Request request = { .method = "PUT",
                                   .key = key,
                                   .headers = MH_S3_PAIRS({ WRITER_HEADER, mh_s3_token(s3) }),
                                   .condition = { "if-none-match", "*" },
                                   .body = content };
     return send_creation(s3, &request, MH_S3_UNMET, cancellable, error);
-}
-
-gboolean
-mh_s3_replace(MhS3 *s3, const char *key, const GString *content, GCancellable *cancellable, GError **error)
-{
-    return send_only(s3, &(MhS3Request){ .method = "PUT", .key = key, .body = content }, cancellable, error);
 }
 
 gboolean

@@ -7,9 +7,9 @@
  * stops once it has `most`, unless that is 0. */
 GPtrArray *mh_s3_list(MhS3 *s3, const char *prefix, gboolean as_folders, guint most, GCancellable *cancellable,
                       GError **error);
-/* Fails with MH_S3_UNMET if another client has created it. */
-gboolean mh_s3_create(MhS3 *s3, const char *key, const GString *content, GCancellable *cancellable, GError **error);
-gboolean mh_s3_replace(MhS3 *s3, const char *key, const GString *content, GCancellable *cancellable, GError **error);
+/* Unless it `overwrites`, it fails with MH_S3_UNMET if another client has created the object. */
+gboolean mh_s3_put(MhS3 *s3, const char *key, const GString *content, gboolean overwrites, GCancellable *cancellable,
+                   GError **error);
 gboolean mh_s3_copy(MhS3 *s3, const char *key, const char *original, GCancellable *cancellable, GError **error);
 gboolean mh_s3_remove(MhS3 *s3, const char *prefix, const GPtrArray *paths, GCancellable *cancellable, GError **error);
 /* Reads it range by range. A missing object is MH_ERROR_DAMAGED. Borrows `s3`. */

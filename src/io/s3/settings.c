@@ -94,11 +94,13 @@ choose_key(MhS3Settings *self, const Sources *sources, GError **error)
         return FALSE;
     if (!mh_environment_read(sources->environment, "AWS_SECRET_ACCESS_KEY", &key->secret, error))
         return FALSE;
-    if (key->key_id != NULL || key->secret != NULL) {
-        if (!mh_environment_read(sources->environment, "AWS_SESSION_TOKEN", &key->token, error))
-            return FALSE;
-        return mh_s3_key_check(key, error) || mh_fail_while(error, "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
-    }
+    gboolean is_in_environment = key->key_id != NULL || key->secret != NULL;
+    if (is_in_environment && !mh_environment_read(sources->environment, "AWS_SESSION_TOKEN", &key->token, error))
+        return FALSE;
+    if (is_in_environment && !mh_s3_key_check(key, error))
+        return mh_fail_while(error, "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    if (is_in_environment)
+        return TRUE;
 
     GHashTable *values = sources->values;
     /* With a role, the profile's own key only serves to assume that role. */

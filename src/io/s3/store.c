@@ -45,7 +45,7 @@ store_put(MhStore *store, const char *path, const GString *content, gboolean ove
     const Store *self = (const Store *)store;
     g_autofree char *key = key_of(self, path);
     g_autoptr(GError) failure = NULL;
-    (overwrites ? mh_s3_replace : mh_s3_create)(self->s3, key, content, self->cancellable, &failure);
+    mh_s3_put(self->s3, key, content, overwrites, self->cancellable, &failure);
     if (!overwrites && g_error_matches(failure, MH_S3_ERROR, MH_S3_UNMET))
         return mh_fail(error, MH_ERROR_FAILED, "cannot create %s/%s: it exists, so another run is writing there",
                        store->location, path);
@@ -129,7 +129,9 @@ file_finish(MhSink *sink, GError **error)
         mh_store_note_created(&self->owner->store, self->path);
         if (!send_part(self, error))
             return FALSE;
-        return mh_s3_upload_finish(self->upload, error) || fail_to_write(self->owner, self->path, error);
+        if (!mh_s3_upload_finish(self->upload, error))
+            return fail_to_write(self->owner, self->path, error);
+        return TRUE;
     }
     gboolean is_first = FALSE;
     if (!upload_if_first(self, &is_first, error))
@@ -161,7 +163,9 @@ store_share_file(MhStore *store, const char *path, const MhStore *other, const c
     g_autofree char *key = key_of(self, path);
     g_autofree char *original = key_of((const Store *)other, other_path);
     mh_store_note_created(store, path);
-    return mh_s3_copy(self->s3, key, original, self->cancellable, error) || fail_to_write(self, path, error);
+    if (!mh_s3_copy(self->s3, key, original, self->cancellable, error))
+        return fail_to_write(self, path, error);
+    return TRUE;
 }
 
 static MhSource *
