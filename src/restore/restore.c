@@ -123,12 +123,6 @@ run_phases(MhRestore *self, GError **error)
     return mh_check_flaw_count(self->load.result.flawed_objects, "the dump is loaded", error);
 }
 
-static void
-fact_clear(gpointer fact)
-{
-    g_free(((MhRestoreFact *)fact)->text);
-}
-
 static MhRestore *
 restore_new(MhProducer *source, const MhRestoreOptions *options, const GPtrArray *steps, const MhRun *run)
 {
@@ -139,7 +133,6 @@ restore_new(MhProducer *source, const MhRestoreOptions *options, const GPtrArray
                          .steps = steps,
                          .run = run,
                          .obstacles = g_ptr_array_new_with_free_func(g_free),
-                         .facts = g_array_new(FALSE, FALSE, sizeof(MhRestoreFact)),
                          .load.input = { .dump_id = source->id,
                                          .token = g_strconcat("myhaul-run-", random, NULL),
                                          .only_tables = options->only_tables,
@@ -147,7 +140,6 @@ restore_new(MhProducer *source, const MhRestoreOptions *options, const GPtrArray
                                          .is_own_source = source->is_target,
                                          .enter_phase = follow_loader,
                                          .data = self } };
-    g_array_set_clear_func(self->facts, fact_clear);
     return self;
 }
 
@@ -194,7 +186,7 @@ mh_restore_free(MhRestore *self)
     g_clear_pointer(&self->plan, mh_load_plan_free);
     g_clear_pointer(&self->target, mh_server_free);
     g_ptr_array_unref(self->obstacles);
-    g_array_unref(self->facts);
+    g_free(self->follows);
     g_free((char *)self->load.input.token);
     g_free(self);
 }

@@ -26,12 +26,6 @@ typedef struct {
     guint reconnect_timeout; /* seconds; with 0, a lost connection ends the restore */
 } MhRestoreOptions;
 
-/* A line that a step adds to the report of a dry run. */
-typedef struct {
-    const char *title;
-    char *text;
-} MhRestoreFact;
-
 /* One restore, as its steps see it. They only read it, unless a field says otherwise. */
 typedef struct {
     MhProducer *source;
@@ -46,7 +40,7 @@ typedef struct {
 
     MhCatalog *catalog;   /* adapted to the target */
     GPtrArray *obstacles; /* sentences, to which a check adds: why the restore must not start */
-    GArray *facts;        /* MhRestoreFact, to which a check may add */
+    char *follows;        /* the source that the target is to replicate from, which a check may describe */
     MhLoadPlan *plan;     /* of a dry run */
     MhLoadState load;
     MhProgressTotals totals; /* of the last attempt */
@@ -73,7 +67,7 @@ GPtrArray *mh_restore_steps_new(void);
 gboolean mh_restore(MhProducer *source, const MhRestoreOptions *options, const GPtrArray *steps, const MhRun *run,
                     GError **error);
 /* Makes the checks of the steps and of the loader, and enters no phase. Borrows its arguments. The result has its
- * `target`, `catalog`, `plan`, `facts`, and all `obstacles`. */
+ * `target`, `catalog`, `plan`, `follows`, and all `obstacles`. */
 MhRestore *mh_restore_dry_run(MhProducer *source, const MhRestoreOptions *options, const GPtrArray *steps,
                               const MhRun *run, GError **error);
 void mh_restore_free(MhRestore *self);

@@ -28,7 +28,7 @@ mh_command_backup(const MhConfig *config, const MhRun *run, GError **error)
     g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
     if (selection == NULL)
         return FALSE;
-    g_autoptr(MhStore) store = mh_location_open(config, run, error);
+    g_autoptr(MhStore) store = mh_location_open(config, config->location, run, error);
     if (store == NULL)
         return FALSE;
     g_auto(GStrv) words = mh_backup_describe_selection(selection, &config->dump);

@@ -1,8 +1,8 @@
 /* myhaul cat */
 #include "cli/report/output.h"
 #include "commands.h"
+#include "input.h"
 #include "location.h"
-#include "selected_dump.h"
 
 #include "myhaul/layout/export.h"
 #include "myhaul/model/flaws.h"
@@ -10,12 +10,12 @@
 
 /* The script drops all its tables before the first row. */
 static gboolean
-check_replacement(const MhSelectedDump *dump, const MhRun *run, GError **error)
+check_replacement(const MhInput *input, const MhRun *run, GError **error)
 {
-    if (!mh_selection_wants_schemas(dump->selection) ||
-        ((const MhObject *)dump->catalog->objects->pdata[0])->definition == NULL)
+    if (!mh_selection_wants_schemas(input->selection) ||
+        ((const MhObject *)input->selected->objects->pdata[0])->definition == NULL)
         return mh_fail(error, MH_ERROR_USAGE, "--drop-table needs the definitions, and this script has only rows");
-    return mh_verify_files(dump->producer, run, error);
+    return mh_verify_files(input->producer, run, error);
 }
 
 gboolean
@@ -32,15 +32,14 @@ mh_command_cat(const MhConfig *config, const MhRun *run, GError **error)
     if (mh_location_is_stream(config) || (input != NULL && input->kind == MH_INPUT_TAR_STREAM))
         return mh_fail(error, MH_ERROR_USAGE,
                        "cat writes table by table, and a stream mixes them. Save it uncompressed, and name the file");
-    g_auto(MhSelectedDump) dump = { 0 };
-    if (input == NULL || !mh_selected_dump_open(&dump, config, input, error))
+    if (input == NULL || !mh_input_select(input, config, error))
         return FALSE;
-    if (config->drop_table && !check_replacement(&dump, run, error))
+    if (config->drop_table && !check_replacement(input, run, error))
         return FALSE;
-    MhConsumer *adapted = mh_adapter_wrap(dump.adapter, NULL, g_steal_pointer(&writer));
-    if (!dump.producer->send(dump.producer, adapted, run, error))
+    MhConsumer *adapted = mh_adapter_wrap(input->adapter, NULL, g_steal_pointer(&writer));
+    if (!input->producer->send(input->producer, adapted, run, error))
         return FALSE;
     if (!out->finish(out, error))
         return FALSE;
-    return mh_check_flaws(dump.catalog->objects, "the dump is written out", run->log, error);
+    return mh_check_flaws(input->selected->objects, "the dump is written out", run->log, error);
 }

@@ -15,8 +15,10 @@ mh_command_copy(const MhConfig *config, const MhRun *run, GError **error)
     g_autoptr(MhAdapter) adapter = mh_adapter_new(&config->adapt, run->log, error);
     if (adapter == NULL)
         return FALSE;
-    MhRestoreOptions options = mh_restore_options(config, selection, adapter);
-    options.target = &config->target->server;
+    const MhRestoreOptions options = { .target = &config->target->server,
+                                       .adapter = adapter,
+                                       .load = config->load,
+                                       .only_tables = mh_selection_lists_tables(selection) };
     g_autoptr(MhProducer) source =
         mh_server_producer_new(&config->server, options.target, selection, &config->dump, run, error);
     if (source == NULL)

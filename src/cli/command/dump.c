@@ -47,7 +47,7 @@ open_output(Output *self, const MhConfig *config, gboolean is_stream, const MhRu
     gboolean is_native = config->dump.layout == MH_LAYOUT_NATIVE;
     const MhStreaming *streaming = &config->streaming;
     if (!is_stream || streaming->keeps_files || streaming->names_only) {
-        self->store = mh_location_open_at(config, is_stream ? streaming->directory : config->location, run, error);
+        self->store = mh_location_open(config, is_stream ? streaming->directory : config->location, run, error);
         if (self->store != NULL)
             self->storage = config->compat != NULL ? mh_mydumper_storage_new(self->store, config->leftovers, error)
                                                    : mh_store_create(self->store, NULL, error);

@@ -72,10 +72,11 @@ show_dump(const MhConfig *config, MhStore *store, const MhRun *run, GError **err
         return FALSE;
     if (manifest.encryption != NULL && input->storage->keys == NULL && !config->replication_sql)
         return show(config, input->storage->location, &manifest, NULL, run->log, error);
-    g_autoptr(MhArchive) archive = mh_input_open_archive(input, error);
-    if (archive == NULL || !read_through(archive, run->log, error))
+    if (!mh_input_open_archive(input, error))
         return FALSE;
-    return show(config, input->storage->location, mh_archive_manifest(archive), archive, run->log, error);
+    if (!read_through(input->archive, run->log, error))
+        return FALSE;
+    return show(config, input->storage->location, mh_archive_manifest(input->archive), input->archive, run->log, error);
 }
 
 gboolean

@@ -7,7 +7,7 @@
 #include "myhaul/layout/detect.h"
 #include "myhaul/layout/native.h"
 #include "myhaul/repo/choose.h"
-#include "myhaul/restore/target_definition.h"
+#include "myhaul/restore/producers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,7 +28,7 @@ open_descriptor(const MhInput *self, GError **error)
     int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(location, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         mh_fail(error, MH_ERROR_USAGE, "cannot open %s: %s", location, g_strerror(errno));
-    return fd >= 0 ? mh_pipe_source_new(fd, self->run->cancellable) : NULL;
+    return fd >= 0 ? mh_pipe_source_new(fd, self->run.cancellable) : NULL;
 }
 
 static MhSource *
@@ -46,9 +46,7 @@ open_stream(const MhInput *self, MhStreamKind *kind, gboolean *is_compressed, GE
 static gboolean
 detect_layout(MhInput *self, GError **error)
 {
-    if (self->storage == NULL)
-        return FALSE;
-    if (!mh_location_find_program(self->config, self->run, &self->program, self->storage, error))
+    if (!mh_location_find_program(self->config, &self->run, &self->program, self->storage, error))
         return FALSE;
     if (!mh_detect_layout(self->storage, &self->layout, error))
         return FALSE;
@@ -57,13 +55,22 @@ detect_layout(MhInput *self, GError **error)
 }
 
 static gboolean
-open_stored(MhInput *self, GError **error)
+read_identities(const MhInput *self, GError **error)
 {
-    g_autoptr(MhStore) own = self->store == NULL ? mh_location_open_to_read(self->config, self->run, error) : NULL;
-    if (self->store == NULL && own == NULL)
+    if (self->config->identities == NULL)
+        return TRUE;
+    self->storage->keys = mh_keys_new_for_identities(self->config->identities, error);
+    return self->storage->keys != NULL || mh_fail_while(error, "--identity");
+}
+
+static gboolean
+open_stored(MhInput *self, MhStore *store, GError **error)
+{
+    g_autoptr(MhStore) own = store == NULL ? mh_location_open_to_read(self->config, &self->run, error) : NULL;
+    if (store == NULL && own == NULL)
         return FALSE;
-    self->storage = mh_choose_dump(own != NULL ? own : self->store, self->config->before, self->run, error);
-    if (self->storage == NULL || !mh_location_read_identities(self->config, self->storage, error))
+    self->storage = mh_choose_dump(own != NULL ? own : store, self->config->before, &self->run, error);
+    if (self->storage == NULL || !read_identities(self, error))
         return FALSE;
     return detect_layout(self, error);
 }
@@ -78,32 +85,19 @@ name_spool(const MhConfig *config)
     return g_build_filename(g_getenv("TMPDIR") != NULL ? g_get_tmp_dir() : SPOOL_PARENT, name, NULL);
 }
 
-/* mydumper's stream is unpacked before anything is loaded, since only its end tells that it is whole. Freeing the spool
- * removes the files, unless it was committed. */
 static gboolean
 unpack(MhInput *self, GError **error)
 {
-    const MhStreaming *streaming = &self->config->streaming;
     g_autofree char *directory = name_spool(self->config);
-    g_autoptr(MhStore) store = mh_location_open_at(self->config, directory, self->run, error);
+    g_autoptr(MhStore) store = mh_location_open(self->config, directory, &self->run, error);
     if (store == NULL)
         return FALSE;
-    self->spool = streaming->names_only ? NULL : mh_store_create(store, NULL, error);
-    if (self->spool == NULL && !streaming->names_only)
-        return FALSE;
-    mh_log(self->run->log, MH_LOG_INFO, "unpacking the stream into %s", directory);
-    g_autoptr(GString) metadata = mh_mydumper_unpack(self->stream, self->spool, error);
-    if (metadata == NULL)
-        return FALSE;
-    if (self->spool != NULL && !(streaming->keeps_files ? self->spool->commit : mh_storage_write)(
-                                   self->spool, MH_METADATA_FILE, metadata, error))
-        return FALSE;
-    self->storage = mh_store_open(store, NULL, error);
-    return detect_layout(self, error);
+    self->storage = mh_spool_stream(self->stream, store, &self->config->streaming, &self->spool, self->run.log, error);
+    return self->storage != NULL && detect_layout(self, error);
 }
 
 static gboolean
-open_file_or_pipe(MhInput *self, GError **error)
+open_file_or_pipe(MhInput *self, MhStore *store, GError **error)
 {
     MhStreamKind kind = MH_STREAM_SCRIPT;
     gboolean is_compressed = FALSE;
@@ -127,10 +121,10 @@ open_file_or_pipe(MhInput *self, GError **error)
         return TRUE;
     }
     if (self->is_file && !is_compressed)
-        return open_stored(self, error);
+        return open_stored(self, store, error);
     self->kind = MH_INPUT_TAR_STREAM;
     self->storage = mh_memory_storage_new(self->label);
-    return mh_location_read_identities(self->config, self->storage, error);
+    return read_identities(self, error);
 }
 
 static GString *
@@ -144,7 +138,7 @@ describe_by_target(gpointer data, const MhObject *table, GError **error)
         return NULL;
     }
     if (self->target == NULL)
-        self->target = mh_server_new(&config->server, self->run->cancellable, error);
+        self->target = mh_server_new(&config->server, self->run.cancellable, error);
     return self->target != NULL ? mh_read_target_definition(self->target, &config->adapt, table, error) : NULL;
 }
 
@@ -154,40 +148,65 @@ mh_input_open(const MhConfig *config, MhStore *store, const MhRun *run, GError *
     g_autoptr(MhInput) self = g_new(MhInput, 1);
     gboolean counts_rows =
         config->command->id == MH_COMMAND_INFO || (config->command->id == MH_COMMAND_VERIFY && !config->compare_server);
-    *self =
-        (MhInput){ .config = config,
-                   .store = store,
-                   .run = run,
-                   .label = strcmp(config->location, "-") == 0 ? "the stream" : config->location,
-                   .is_file = !mh_location_is_stream(config) && g_file_test(config->location, G_FILE_TEST_IS_REGULAR),
-                   .open_options = { .run = run,
-                                     .allows_edits = config->compat != NULL,
-                                     .describe = counts_rows ? NULL : describe_by_target,
-                                     .data = self } };
-    gboolean is_sequential = self->is_file || mh_location_is_stream(config);
-    gboolean is_open = is_sequential ? open_file_or_pipe(self, error) : open_stored(self, error);
+    gboolean is_stream = mh_location_is_stream(config);
+    *self = (MhInput){ .config = config,
+                       .scope = mh_scope_new(run->cancellable),
+                       .run = *run,
+                       .label = strcmp(config->location, "-") == 0 ? "the stream" : config->location,
+                       .is_file = !is_stream && g_file_test(config->location, G_FILE_TEST_IS_REGULAR),
+                       .open_options = { .run = &self->run,
+                                         .allows_edits = config->compat != NULL,
+                                         .describe = counts_rows ? NULL : describe_by_target,
+                                         .data = self } };
+    self->run.cancellable = self->scope->cancellable;
+    gboolean is_open =
+        self->is_file || is_stream ? open_file_or_pipe(self, store, error) : open_stored(self, store, error);
     return is_open ? g_steal_pointer(&self) : NULL;
 }
 
-MhArchive *
+gboolean
 mh_input_open_archive(MhInput *self, GError **error)
 {
-    switch (self->kind) {
-    case MH_INPUT_NATIVE:
-    case MH_INPUT_FOREIGN:
-        return mh_layout(self->layout)->open(self->storage, &self->open_options, error);
-    case MH_INPUT_TAR_STREAM:
-        return mh_archive_open_stream(self->storage, g_steal_pointer(&self->stream), self->run->cancellable, error);
-    default:
-        mh_fail(error, MH_ERROR_USAGE, "%s is no dump, or only an SQL script, which %s cannot take", self->label,
-                self->config->command->name);
-        return NULL;
-    }
+    if (self->kind == MH_INPUT_SCRIPT)
+        return mh_fail(error, MH_ERROR_USAGE, "%s is no dump, or only an SQL script, which %s cannot take", self->label,
+                       self->config->command->name);
+    if (self->kind == MH_INPUT_TAR_STREAM)
+        self->archive =
+            mh_archive_open_stream(self->storage, g_steal_pointer(&self->stream), self->run.cancellable, error);
+    else
+        self->archive = mh_layout(self->layout)->open(self->storage, &self->open_options, error);
+    return self->archive != NULL;
+}
+
+gboolean
+mh_input_select(MhInput *self, const MhConfig *config, GError **error)
+{
+    MhLog *log = self->run.log;
+    self->timer = g_timer_new();
+    if (config->insists_on_charset)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "--default-character-set is for an SQL script. %s is a dump, whose text keeps its own",
+                       self->label);
+    self->selection = mh_selection_new(&config->selection, error);
+    if (self->selection == NULL)
+        return FALSE;
+    self->adapter = mh_adapter_new(&config->adapt, log, error);
+    if (self->adapter == NULL || !mh_input_open_archive(self, error))
+        return FALSE;
+    if (self->storage->keys != NULL && mh_archive_manifest(self->archive)->encryption == NULL)
+        mh_log(log, MH_LOG_WARNING, "%s is not encrypted, so --identity is not used", self->storage->location);
+    self->selected = mh_archive_select(self->archive, self->selection, log, error);
+    if (self->selected == NULL)
+        return FALSE;
+    self->producer = mh_archive_producer_new(self->archive, self->selected, self->run.cancellable);
+    return mh_check_dump_rules(config->dump_rules, &config->adapt, mh_archive_catalog(self->archive), self->selected,
+                               config->command->name, error);
 }
 
 MhSource *
-mh_input_open_script(MhInput *self, GError **error)
+mh_input_open_script(gpointer input, GError **error)
 {
+    MhInput *self = input;
     MhStreamKind kind = MH_STREAM_SCRIPT;
     gboolean is_compressed = FALSE;
     return self->stream != NULL ? g_steal_pointer(&self->stream) : open_stream(self, &kind, &is_compressed, error);
@@ -196,10 +215,16 @@ mh_input_open_script(MhInput *self, GError **error)
 void
 mh_input_free(MhInput *self)
 {
+    g_clear_pointer(&self->producer, mh_producer_free);
+    g_clear_pointer(&self->adapter, mh_adapter_free);
+    g_clear_pointer(&self->archive, mh_archive_free);
+    g_clear_pointer(&self->selection, mh_selection_free);
+    g_clear_pointer(&self->timer, g_timer_destroy);
     g_clear_pointer(&self->target, mh_server_free);
     g_clear_pointer(&self->stream, mh_source_free);
     g_clear_pointer(&self->storage, mh_storage_free);
     g_clear_pointer(&self->spool, mh_storage_free);
     g_strfreev(self->program.words);
+    mh_scope_free(self->scope);
     g_free(self);
 }

@@ -1,9 +1,9 @@
-/* What -d names, told by its content, and opened as far as that takes. */
+/* What -d names, told by its content, and opened as far as a command needs. */
 #pragma once
 
 #include "cli/options/config.h"
 
-#include "myhaul/layout/mydumper.h"
+#include "myhaul/model/producer.h"
 
 typedef enum {
     MH_INPUT_NATIVE,
@@ -14,8 +14,9 @@ typedef enum {
 
 typedef struct {
     const MhConfig *config;
-    MhStore *store;
-    const MhRun *run;
+    /* It has a cancellable of its own: a failed load has to end the wait for a stream, and not pass for a signal. */
+    MhScope *scope;
+    MhRun run;
     MhInputKind kind;
     MhLayout layout;
     const char *label;  /* for messages */
@@ -26,16 +27,27 @@ typedef struct {
     MhOpenOptions open_options;
     MhServer *target; /* connected only to look up definitions that the dump lacks */
     MhStorage *spool;
+    MhArchive *archive;
+
+    /* From mh_input_select() on. */
+    GTimer *timer;
+    MhSelection *selection;
+    MhAdapter *adapter;
+    MhCatalog *selected; /* the archive's */
+    MhProducer *producer;
 } MhInput;
 
 /* Borrows its arguments. `store` is the location, if the caller has opened it, and otherwise NULL. */
 MhInput *mh_input_open(const MhConfig *config, MhStore *store, const MhRun *run, GError **error);
-/* Reads a stream only up to its first rows. A script is refused. The input must outlive the result. */
-MhArchive *mh_input_open_archive(MhInput *self, GError **error);
-/* A script's text, from the start. Only that of a file can be had twice. */
-MhSource *mh_input_open_script(MhInput *self, GError **error);
+/* Reads a stream only up to its first rows. A script is refused. */
+gboolean mh_input_open_archive(MhInput *self, GError **error);
+/* Does that, and narrows the dump by the filters of `config`, which it borrows. */
+gboolean mh_input_select(MhInput *self, const MhConfig *config, GError **error);
+/* An MhInput's script, from the start. Only that of a file can be had twice. */
+MhSource *mh_input_open_script(gpointer input, GError **error);
 void mh_input_free(MhInput *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhInput, mh_input_free)
 
-/* The rest of the command load. The input has a cancellable of its own, within that of `run`. */
+/* The rest of the command load, and what load and verify do with an SQL script. */
 gboolean mh_load_input(const MhConfig *config, MhInput *input, const MhRun *run, GError **error);
+gboolean mh_script_command(const MhConfig *config, MhInput *input, GError **error);

@@ -1,8 +1,7 @@
 /* myhaul load */
 #include "commands.h"
+#include "input.h"
 #include "restore.h"
-#include "script.h"
-#include "selected_dump.h"
 
 /* myloader has no definitions to go by then, and adds the rows to whatever is there. */
 static gboolean
@@ -25,22 +24,21 @@ mh_load_input(const MhConfig *config, MhInput *input, const MhRun *run, GError *
     if (is_stream && config->load.direct)
         return mh_fail(error, MH_ERROR_USAGE,
                        "--direct may have to read rows twice, which a pipe does not allow. Save the dump in a file");
-    g_auto(MhSelectedDump) dump = { 0 };
-    if (!mh_selected_dump_open(&dump, config, input, error))
+    if (!mh_input_select(input, config, error))
         return FALSE;
-    MhRestoreOptions options = mh_restore_options(config, dump.selection, dump.adapter);
-    if (appends_by_default(config, dump.catalog))
+    MhRestoreOptions options = { .target = &config->server,
+                                 .adapter = input->adapter,
+                                 .load = config->load,
+                                 .only_tables = mh_selection_lists_tables(input->selection),
+                                 .reconnect_timeout = config->reconnect_timeout };
+    if (appends_by_default(config, input->selected))
         options.load.existing = MH_EXISTING_APPEND;
-    return mh_restore_as_configured(config, dump.producer, &options, dump.timer, run, error);
+    return mh_restore_as_configured(config, input->producer, &options, input->timer, run, error);
 }
 
 gboolean
 mh_command_load(const MhConfig *config, const MhRun *run, GError **error)
 {
-    /* A failure of the load has to end the wait for the stream, and must not pass for a signal. */
-    g_autoptr(MhScope) scope = mh_scope_new(run->cancellable);
-    MhRun reading = *run;
-    reading.cancellable = scope->cancellable;
-    g_autoptr(MhInput) input = mh_input_open(config, NULL, &reading, error);
+    g_autoptr(MhInput) input = mh_input_open(config, NULL, run, error);
     return input != NULL && mh_load_input(config, input, run, error);
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 MhStore *
-mh_location_open_at(const MhConfig *config, const char *location, const MhRun *run, GError **error)
+mh_location_open(const MhConfig *config, const char *location, const MhRun *run, GError **error)
 {
     const MhStoreOptions options = { .environment = environ,
                                      .threads = run->threads,
@@ -18,25 +18,11 @@ mh_location_open_at(const MhConfig *config, const char *location, const MhRun *r
 }
 
 MhStore *
-mh_location_open(const MhConfig *config, const MhRun *run, GError **error)
-{
-    return mh_location_open_at(config, config->location, run, error);
-}
-
-gboolean
-mh_location_read_identities(const MhConfig *config, MhStorage *storage, GError **error)
-{
-    if (config->identities == NULL)
-        return TRUE;
-    storage->keys = mh_keys_new_for_identities(config->identities, error);
-    return storage->keys != NULL || mh_fail_while(error, "--identity");
-}
-
-MhStore *
 mh_location_open_to_read(const MhConfig *config, const MhRun *run, GError **error)
 {
-    return g_file_test(config->location, G_FILE_TEST_IS_REGULAR) ? mh_tar_store_new(config->location, error)
-                                                                 : mh_location_open(config, run, error);
+    return g_file_test(config->location, G_FILE_TEST_IS_REGULAR)
+               ? mh_tar_store_new(config->location, error)
+               : mh_location_open(config, config->location, run, error);
 }
 
 gboolean

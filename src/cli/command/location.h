@@ -5,15 +5,13 @@
 
 #include "myhaul/repo/repository.h"
 
-MhStore *mh_location_open(const MhConfig *config, const MhRun *run, GError **error);
-MhStore *mh_location_open_at(const MhConfig *config, const char *location, const MhRun *run, GError **error);
-/* As mh_location_open(), but it may also be a saved tar file. */
+MhStore *mh_location_open(const MhConfig *config, const char *location, const MhRun *run, GError **error);
+/* Opens what -d names, which may also be a saved tar file. */
 MhStore *mh_location_open_to_read(const MhConfig *config, const MhRun *run, GError **error);
 /* Whether it is standard input, or a pipe with a name. */
 gboolean mh_location_is_stream(const MhConfig *config);
 /* `*keys` is NULL without --encrypt-to. */
 gboolean mh_location_read_recipients(const MhConfig *config, MhKeys **keys, GError **error);
-gboolean mh_location_read_identities(const MhConfig *config, MhStorage *storage, GError **error);
 /* Gives the storage the program of --exec-per-thread, if there is one. The caller frees its words. */
 gboolean mh_location_find_program(const MhConfig *config, const MhRun *run, MhProgram *program, MhStorage *storage,
                                   GError **error);

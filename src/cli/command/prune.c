@@ -10,7 +10,7 @@
 gboolean
 mh_command_prune(const MhConfig *config, const MhRun *run, GError **error)
 {
-    g_autoptr(MhStore) store = mh_location_open(config, run, error);
+    g_autoptr(MhStore) store = mh_location_open(config, config->location, run, error);
     gboolean is_repository = FALSE;
     if (store == NULL || !mh_store_is_repository(store, &is_repository, error))
         return FALSE;

@@ -6,18 +6,6 @@
 
 #include "myhaul/restore/steps.h"
 
-MhRestoreOptions
-mh_restore_options(const MhConfig *config, const MhSelection *selection, MhAdapter *adapter)
-{
-    MhRestoreOptions options = { .target = &config->server,
-                                 .adapter = adapter,
-                                 .load = config->load,
-                                 .only_tables = mh_selection_lists_tables(selection),
-                                 .reconnect_timeout = config->reconnect_timeout };
-    options.load.translates = config->adapt.translate;
-    return options;
-}
-
 gboolean
 mh_restore_as_configured(const MhConfig *config, MhProducer *source, const MhRestoreOptions *options, GTimer *timer,
                          const MhRun *run, GError **error)

@@ -5,8 +5,6 @@
 
 #include "myhaul/restore/restore.h"
 
-/* For a restore into the server of the connection options. */
-MhRestoreOptions mh_restore_options(const MhConfig *config, const MhSelection *selection, MhAdapter *adapter);
 /* With --dry-run it prints the plan instead. `timer` is as for mh_summary_step_new(). */
 gboolean mh_restore_as_configured(const MhConfig *config, MhProducer *source, const MhRestoreOptions *options,
                                   GTimer *timer, const MhRun *run, GError **error);

@@ -1,9 +1,8 @@
-#include "script.h"
-
+/* What load and verify do with an SQL script. */
 #include "cli/report/output.h"
 #include "cli/report/text.h"
 #include "commands.h"
-#include "dump_rules.h"
+#include "input.h"
 
 #include "myhaul/base/text.h"
 #include "myhaul/model/summary.h"
@@ -38,13 +37,11 @@ check_options(const MhConfig *config, const MhInput *input, GError **error)
                            unfit[i].option);
     if (config->script_refusal != NULL)
         return mh_fail(error, MH_ERROR_USAGE, "%s", config->script_refusal);
-    return mh_dump_rules_refuse(config, "an SQL script", error);
-}
-
-static MhSource *
-open_text(gpointer input, GError **error)
-{
-    return mh_input_open_script(input, error);
+    if (config->dump_rules != NULL)
+        return mh_fail(error, MH_ERROR_USAGE,
+                       "%s: per-table rules cannot be applied to an SQL script. " MH_RULES_REMEDY,
+                       ((const MhRule *)config->dump_rules->pdata[0])->place);
+    return TRUE;
 }
 
 static gboolean
@@ -64,7 +61,7 @@ mh_script_command(const MhConfig *config, MhInput *input, GError **error)
     if (!check_options(config, input, error))
         return FALSE;
     gboolean is_load = config->command->id == MH_COMMAND_LOAD;
-    g_autoptr(MhServer) server = is_load ? mh_server_new(&config->server, input->run->cancellable, error) : NULL;
+    g_autoptr(MhServer) server = is_load ? mh_server_new(&config->server, input->run.cancellable, error) : NULL;
     if (is_load && server == NULL)
         return FALSE;
     g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
@@ -78,13 +75,13 @@ mh_script_command(const MhConfig *config, MhInput *input, GError **error)
                                                                                                 : NULL,
                                       .any_database = is_load ? NULL : "(unnamed)",
                                       .only_checks = !is_load || config->dry_run };
-    const MhScriptText text = { .open = open_text, .data = input, .can_repeat = input->is_file };
+    const MhScriptText text = { .open = mh_input_open_script, .data = input, .can_repeat = input->is_file };
     MhProgressTotals totals;
-    g_autoptr(MhCatalog) catalog = mh_script_load(&text, server, &options, input->run, &totals, error);
+    g_autoptr(MhCatalog) catalog = mh_script_load(&text, server, &options, &input->run, &totals, error);
     if (catalog == NULL)
         return FALSE;
     if (options.only_checks)
         return print_verdict(input->label, catalog, is_load, error);
-    mh_log_summary(input->run->log, "loaded", catalog, totals, NULL);
+    mh_log_summary(input->run.log, "loaded", catalog, totals, NULL);
     return TRUE;
 }

@@ -1,7 +1,6 @@
 /* myhaul verify */
 #include "commands.h"
-#include "script.h"
-#include "selected_dump.h"
+#include "input.h"
 
 #include "myhaul/base/text.h"
 #include "myhaul/model/flaws.h"
@@ -34,18 +33,17 @@ mh_command_verify(const MhConfig *config, const MhRun *run, GError **error)
     if (manifest.encryption != NULL && input->storage->keys == NULL && !config->compare_server)
         return verify_hashes(input->storage, &manifest, run, error);
 
-    g_auto(MhSelectedDump) dump = { 0 };
-    if (!mh_selected_dump_open(&dump, config, input, error))
+    if (!mh_input_select(input, config, error))
         return FALSE;
-    if (!mh_verify_files(dump.producer, run, error))
+    if (!mh_verify_files(input->producer, run, error))
         return FALSE;
-    if (config->compare_server && !mh_verify_server(dump.producer, dump.adapter, &config->server, run, error))
+    if (config->compare_server && !mh_verify_server(input->producer, input->adapter, &config->server, run, error))
         return FALSE;
-    MhProgressTotals totals = mh_objects_totals(dump.catalog->objects);
-    totals.seconds = g_timer_elapsed(dump.timer, NULL);
-    mh_log_summary(run->log, "verified", dump.catalog, totals,
-                   config->compare_server       ? "the server matches the dump"
-                   : dump.producer->has_digests ? "files only, no server was compared"
-                                                : "files only, and mydumper has left no hashes to check them by");
-    return mh_check_flaws(dump.catalog->objects, "the dump is as it was written", run->log, error);
+    MhProgressTotals totals = mh_objects_totals(input->selected->objects);
+    totals.seconds = g_timer_elapsed(input->timer, NULL);
+    mh_log_summary(run->log, "verified", input->selected, totals,
+                   config->compare_server         ? "the server matches the dump"
+                   : input->producer->has_digests ? "files only, no server was compared"
+                                                  : "files only, and mydumper has left no hashes to check them by");
+    return mh_check_flaws(input->selected->objects, "the dump is as it was written", run->log, error);
 }

@@ -51,26 +51,22 @@ static gboolean
 take_option(const MhTranslator *self, const MhOptionLine *line, GPtrArray *uses, GError **error)
 {
     g_autofree char *name = g_strdelimit(g_ascii_strdown(line->key, -1), "_", '-');
-    MhUse use = { 0 };
-    gboolean is_known = mh_use_find(&use, self->compat->command, name);
-    const MhOption *native = use.native != NULL                       ? use.native
-                             : is_known && use.option->native != NULL ? mh_option_find(use.option->native)
-                                                                      : NULL;
+    const MhOption *option = mh_compat_find(self->compat->command, name);
+    const MhOption *native = option != NULL ? mh_compat_native(option) : NULL;
     if (g_str_has_prefix(name, "defaults-"))
         return mh_fail(error, MH_ERROR_USAGE, "%s: one option file cannot name another in this way. Use !include",
                        line->place);
     /* The original would then change nothing. */
     if (strcmp(name, "dry-run") == 0)
         return mh_fail(error, MH_ERROR_USAGE, "%s: --dry-run works only on the command line", line->place);
-    if (!is_known || (native != NULL && native->command_line_only)) {
+    if (option == NULL || (native != NULL && native->command_line_only)) {
         g_ptr_array_add(self->config->warnings,
                         g_strdup_printf("%s: %.*s is no option for this file, and is ignored", line->place,
                                         (int)strspn(name, G_CSET_a_2_z G_CSET_DIGITS "-"), name));
         return TRUE;
     }
-    use.value = line->value != NULL ? mh_option_value_unquote(line->value) : NULL;
-    use.place = g_strdup(line->place);
-    g_ptr_array_add(uses, g_memdup2(&use, sizeof use));
+    g_autofree char *value = line->value != NULL ? mh_option_value_unquote(line->value) : NULL;
+    mh_settings_add(uses, option, value, MH_LAYER_COMMAND_GROUP, line->place);
     return TRUE;
 }
 

@@ -1,6 +1,5 @@
 /* The two programs: where their options come from, and what they do around a dump or a load. */
 #include "cli/command/input.h"
-#include "cli/command/location.h"
 #include "cli/options/environment.h"
 #include "table.h"
 
@@ -35,17 +34,17 @@ mh_compat_command(const char *name)
 }
 
 static gboolean
-stands_for(const MhUse *use, const char *native)
+stands_for(const MhSetting *use, const char *native)
 {
-    return g_strcmp0(use->option != NULL ? use->option->native : use->native->name, native) == 0;
+    return mh_compat_native(use->option) == mh_option_find(native);
 }
 
 /* The last one on the command line that stands for this native option. */
-static const MhUse *
+static const MhSetting *
 find_argument(const MhCompat *self, const char *native)
 {
     for (guint i = self->arguments->len; i > 0; i--) {
-        const MhUse *use = self->arguments->pdata[i - 1];
+        const MhSetting *use = self->arguments->pdata[i - 1];
         if (stands_for(use, native))
             return use;
     }
@@ -57,7 +56,7 @@ static gboolean
 read_named(const MhCompat *self, MhOptionFiles *files, const char *native, GError **error)
 {
     for (guint i = 0; i < self->arguments->len; i++) {
-        const MhUse *use = self->arguments->pdata[i];
+        const MhSetting *use = self->arguments->pdata[i];
         if (stands_for(use, native) && !mh_option_file_read(files, use->value, TRUE, error))
             return FALSE;
     }
@@ -66,14 +65,15 @@ read_named(const MhCompat *self, MhOptionFiles *files, const char *native, GErro
 
 /* The mysql client's files count only for the connection. */
 static gboolean
-read_files(MhCompat *self, char **environment, const char *system_directory, GError **error)
+read_files(MhConfig *config, char **environment, const char *system_directory, GError **error)
 {
-    const MhUse *given = find_argument(self, "defaults-group-suffix");
+    const MhCompat *self = config->compat;
+    const MhSetting *given = find_argument(self, "defaults-group-suffix");
     g_autofree char *suffix = mh_group_suffix(given != NULL ? given->value : NULL, environment);
     MhOptionFiles files = { .command = self->command,
                             .settings = self->settings,
-                            .warnings = self->warnings,
-                            .details = self->details,
+                            .warnings = config->warnings,
+                            .details = config->details,
                             .rules = self->rules,
                             .is_compat = TRUE,
                             .group_suffix = suffix };
@@ -94,15 +94,16 @@ MhConfig *
 mh_compat_config_new(const MhCommand *command, char **words, char **environment, const char *system_directory,
                      GError **error)
 {
-    g_autoptr(MhCompat) self = mh_compat_new(command);
+    g_autoptr(MhConfig) config = mh_compat_config_new_empty(command, NULL);
+    MhCompat *self = config->compat;
     if (!mh_compat_read_arguments(self, words, error))
         return NULL;
     gboolean only_prints = find_argument(self, "help") != NULL || find_argument(self, "version") != NULL;
-    if (!mh_variables_read(self->settings, only_prints ? NULL : environment, self->warnings, error))
+    if (!mh_variables_read(self->settings, only_prints ? NULL : environment, config->warnings, error))
         return NULL;
-    if (!only_prints && !read_files(self, environment, system_directory, error))
+    if (!only_prints && !read_files(config, environment, system_directory, error))
         return NULL;
-    return mh_compat_translate(self, (MhLateInput){ 0 }, error);
+    return mh_compat_translate(config, (MhLateInput){ 0 }, error) ? g_steal_pointer(&config) : NULL;
 }
 
 static gboolean
@@ -127,21 +128,22 @@ name_product(const MhServer *server)
 static MhConfig *
 refine(const MhConfig *before, MhLateInput late, MhLog *log, GError **error)
 {
-    MhConfig *config = mh_compat_translate(before->compat, late, error);
-    if (config != NULL && config->server.password == NULL)
+    g_autoptr(MhConfig) config = mh_compat_config_new_empty(before->command, before->compat);
+    if (!mh_compat_translate(config, late, error))
+        return NULL;
+    if (config->server.password == NULL)
         config->server.password = g_strdup(before->server.password);
-    for (guint i = 0; config != NULL && i < config->warnings->len; i++)
+    for (guint i = 0; i < config->warnings->len; i++)
         if (!g_ptr_array_find_with_equal_func(before->warnings, config->warnings->pdata[i], g_str_equal, NULL))
             mh_log(log, MH_LOG_WARNING, "%s", (const char *)config->warnings->pdata[i]);
-    return config;
+    return g_steal_pointer(&config);
 }
 
 static gboolean
 load(const MhConfig *general, const char *product, const MhRun *run, GError **error)
 {
-    g_autoptr(MhScope) scope = mh_scope_new(run->cancellable);
-    const MhRun reading = { .threads = run->threads, .log = run->log, .cancellable = scope->cancellable };
-    g_autoptr(MhInput) input = mh_input_open(general, NULL, &reading, error);
+    g_autoptr(MhConfig) config = NULL; /* outlives the input, which borrows it */
+    g_autoptr(MhInput) input = mh_input_open(general, NULL, run, error);
     if (input == NULL || general->streaming.only_unpacks)
         return input != NULL;
     g_auto(MhReplicationDirectives) directives = { 0 };
@@ -152,9 +154,8 @@ load(const MhConfig *general, const char *product, const MhRun *run, GError **er
         (!has_directives && general->mydumper.source_flags != 0))
         return mh_fail(error, MH_ERROR_USAGE, "--%s needs a " MH_METADATA_FILE " that has the position",
                        general->sets_gtids ? "set-gtid-purged" : "source-data");
-    g_autoptr(MhConfig) config =
-        refine(general, (MhLateInput){ .product = product, .directives = has_directives ? &directives : NULL },
-               run->log, error);
+    config = refine(general, (MhLateInput){ .product = product, .directives = has_directives ? &directives : NULL },
+                    run->log, error);
     if (config == NULL || !mh_load_input(config, input, run, error))
         return FALSE;
     gboolean has_gtids = config->replicates && config->replicate.by != MH_POSITIONING_FILE;

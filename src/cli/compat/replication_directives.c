@@ -65,7 +65,7 @@ mh_translate_replication_directives(MhTranslator *self, const MhReplicationDirec
         mh_settings_add(replication, mh_option_find("ssl"), NULL, MH_LAYER_ENDPOINT_GROUP, MH_METADATA_FILE);
     const char *channel = g_hash_table_lookup(directives->keys, "channel_name");
     channel = channel != NULL ? channel : directives->channel;
-    self->use = &(MhUse){ .place = MH_METADATA_FILE };
+    self->use = &(MhSetting){ .place = MH_METADATA_FILE };
     mh_translator_set(self, "replicate", NULL);
     /* myloader would replicate a part without any filter. */
     mh_translator_set(self, "accept-runtime-filters", NULL);

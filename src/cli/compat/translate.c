@@ -7,28 +7,28 @@
 #define USUAL_GUARD 60
 #define LONGEST_LOCK_WAIT ((guint64)24 * 60 * 60)
 
+/* Patterns add up, and for a connection the command line wins. */
 static void
-warn_of_override(const MhTranslator *self, const MhUse *use)
+warn_of_override(const MhTranslator *self, const MhCompatOption *option, const MhSetting *use)
 {
-    const MhOption *native =
-        use->option != NULL && use->option->native != NULL ? mh_option_find(use->option->native) : NULL;
-    if (use->option == NULL || use->option->treatment != MH_TREATMENT_WORKS ||
-        use->option->translate == mh_translate_regex || (native != NULL && native->section == MH_SECTION_CONNECTION))
+    const MhOption *native = mh_compat_native(&option->own);
+    if (use->place == NULL || option->treatment != MH_TREATMENT_WORKS || option->argument == MH_ARGUMENT_NONE ||
+        strcmp(option->own.name, "regex") == 0 || (native != NULL && native->section == MH_SECTION_CONNECTION))
         return;
-    for (guint i = 0;
-         use->place != NULL && use->option->argument != MH_ARGUMENT_NONE && i < self->compat->arguments->len; i++) {
-        const MhUse *typed = self->compat->arguments->pdata[i];
+    for (guint i = 0; i < self->compat->arguments->len; i++) {
+        const MhSetting *typed = self->compat->arguments->pdata[i];
         if (typed->option == use->option && g_strcmp0(typed->value, use->value) != 0)
             g_ptr_array_add(self->config->warnings,
                             g_strdup_printf("%s overrides --%s on the command line, as it does for the original",
-                                            use->place, use->option->own.name));
+                                            use->place, option->own.name));
     }
 }
 
 static gboolean
-apply_option(MhTranslator *self, const MhUse *use, GError **error)
+apply_option(MhTranslator *self, const MhSetting *use, GError **error)
 {
-    const MhCompatOption *option = use->option;
+    const MhCompatOption *option = (const MhCompatOption *)use->option;
+    warn_of_override(self, option, use);
     const char *name = option->own.name;
     const char *value = option->argument != MH_ARGUMENT_NONE ? use->value : NULL;
     gboolean is_on = TRUE;
@@ -66,11 +66,10 @@ static gboolean
 apply_uses(MhTranslator *self, const GPtrArray *uses, GError **error)
 {
     for (guint i = 0; i < uses->len; i++) {
-        const MhUse *use = uses->pdata[i];
+        const MhSetting *use = uses->pdata[i];
         self->use = use;
-        warn_of_override(self, use);
-        if (use->option == NULL)
-            mh_translator_set(self, use->native->name, use->value);
+        if (!use->option->is_compat)
+            mh_translator_set(self, use->option->name, use->value);
         else if (!apply_option(self, use, error))
             return use->place != NULL && mh_fail_while(error, "%s", use->place);
     }
@@ -173,12 +172,15 @@ complete_load(MhTranslator *self)
     config->load.replaces_programs = TRUE;
 }
 
-static gboolean
-translate(MhTranslator *self, MhLateInput late, GError **error)
+gboolean
+mh_compat_translate(MhConfig *config, MhLateInput late, GError **error)
 {
-    const MhCompat *compat = self->compat;
-    MhConfig *config = self->config;
-    g_autoptr(GPtrArray) from_files = mh_uses_new();
+    const MhCompat *compat = config->compat;
+    g_autoptr(GPtrArray) settings = mh_settings_new();
+    g_autoptr(GString) patterns = g_string_new(NULL);
+    MhTranslator *self =
+        &(MhTranslator){ .compat = compat, .config = config, .settings = settings, .patterns = patterns };
+    g_autoptr(GPtrArray) from_files = mh_settings_new();
     g_autoptr(GPtrArray) source = mh_settings_new();
     g_autoptr(GPtrArray) replication = mh_settings_new();
     for (guint i = 0; i < compat->settings->len; i++) {
@@ -223,6 +225,16 @@ translate(MhTranslator *self, MhLateInput late, GError **error)
 }
 
 static void
+compat_clear(gpointer data)
+{
+    MhCompat *self = data;
+    g_ptr_array_unref(self->arguments);
+    g_ptr_array_unref(self->settings);
+    g_ptr_array_unref(self->lines);
+    g_ptr_array_unref(self->rules);
+}
+
+static void
 clear_config(MhConfig *config)
 {
     for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++)
@@ -233,23 +245,22 @@ clear_config(MhConfig *config)
     g_free(config->streaming.directory);
     g_clear_pointer(&config->server.session_settings, g_ptr_array_unref);
     g_ptr_array_unref(config->globals);
-    mh_compat_unref(config->compat);
+    g_rc_box_release_full(config->compat, compat_clear);
 }
 
 MhConfig *
-mh_compat_translate(const MhCompat *compat, MhLateInput late, GError **error)
+mh_compat_config_new_empty(const MhCommand *command, MhCompat *compat)
 {
-    g_autoptr(MhConfig) config = mh_config_new_empty();
-    g_autoptr(GPtrArray) settings = mh_settings_new();
-    g_autoptr(GString) patterns = g_string_new(NULL);
-    config->command = compat->command;
-    config->compat = g_rc_box_acquire((MhCompat *)compat);
+    MhConfig *config = mh_config_new_empty();
+    config->command = command;
     config->clear_compat = clear_config;
     config->globals = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < compat->warnings->len; i++)
-        g_ptr_array_add(config->warnings, g_strdup(compat->warnings->pdata[i]));
-    for (guint i = 0; i < compat->details->len; i++)
-        g_ptr_array_add(config->details, g_strdup(compat->details->pdata[i]));
-    MhTranslator translator = { .compat = compat, .config = config, .settings = settings, .patterns = patterns };
-    return translate(&translator, late, error) ? g_steal_pointer(&config) : NULL;
+    config->compat = compat != NULL ? g_rc_box_acquire(compat) : g_rc_box_new(MhCompat);
+    if (compat == NULL)
+        *config->compat = (MhCompat){ .command = command,
+                                      .arguments = mh_settings_new(),
+                                      .settings = mh_settings_new(),
+                                      .lines = g_ptr_array_new_with_free_func((GDestroyNotify)mh_option_line_free),
+                                      .rules = mh_rules_new() };
+    return config;
 }

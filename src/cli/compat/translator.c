@@ -23,6 +23,6 @@ mh_translator_add_session(MhTranslator *self, char *statement)
 gboolean
 mh_translator_fail(const MhTranslator *self, const char *expected, GError **error)
 {
-    return mh_fail(error, MH_ERROR_USAGE, "--%s takes %s, not '%s'", self->use->option->own.name, expected,
+    return mh_fail(error, MH_ERROR_USAGE, "--%s takes %s, not '%s'", self->use->option->name, expected,
                    self->use->value);
 }

@@ -9,6 +9,7 @@
 #include "myhaul/layout/mydumper.h"
 #include "myhaul/load/load.h"
 #include "myhaul/replica/replicator.h"
+#include "myhaul/restore/input.h"
 #include "myhaul/tune/tuning.h"
 
 typedef struct MhCommand MhCommand;
@@ -22,14 +23,6 @@ typedef enum {
 } MhAction;
 
 typedef char *(*MhComposeFunc)(void);
-
-/* What mydumper's --stream may ask for, beyond a location of "-". */
-typedef struct {
-    char *directory;
-    gboolean keeps_files;
-    gboolean names_only;
-    gboolean only_unpacks;
-} MhStreaming;
 
 typedef struct MhConfig MhConfig;
 struct MhConfig {

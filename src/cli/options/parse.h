@@ -4,5 +4,5 @@
 #include "config.h"
 
 /* Wipes any password from `argv`. `system_directory` is where the machine's option files are: "/etc". Fails with
- * MH_ERROR_USAGE. Call it while there is only one thread. */
+ * MH_ERROR_USAGE. */
 MhConfig *mh_config_new(char **argv, char **environment, const char *system_directory, GError **error);

@@ -1,5 +1,8 @@
 #include "password.h"
 
+#include "myhaul/io/file.h"
+#include "myhaul/io/stream.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,38 +10,26 @@
 #include <unistd.h>
 
 static gboolean
-wait_for_input(int fd, GCancellable *cancellable, GError **error)
+read_line(MhSource *terminal, GString *line, GError **error)
 {
-    GPollFD waits[2] = { { .fd = fd, .events = G_IO_IN } };
-    gboolean can_cancel = g_cancellable_make_pollfd(cancellable, &waits[1]);
-    while (g_poll(waits, can_cancel ? 2 : 1, -1) < 0 && errno == EINTR)
-        continue;
-    if (can_cancel)
-        g_cancellable_release_fd(cancellable);
-    return !g_cancellable_set_error_if_cancelled(cancellable, error);
-}
-
-static gboolean
-read_line(int fd, GString *line, GCancellable *cancellable, GError **error)
-{
-    while (wait_for_input(fd, cancellable, error)) {
+    for (;;) {
         char character = '\0';
-        gssize length = read(fd, &character, 1);
-        if (length < 0 && errno != EAGAIN && errno != EINTR)
-            return mh_fail_errno(error, errno, "cannot read the password");
+        gssize length = terminal->read(terminal, &character, 1, error);
+        if (length < 0)
+            return mh_fail_while(error, "the password");
         if (length == 0)
             return mh_fail(error, MH_ERROR_USAGE, "the input ended before a password was entered");
         if (character == '\n')
             return TRUE;
-        if (length > 0)
-            g_string_append_c(line, character);
+        g_string_append_c(line, character);
     }
-    return FALSE;
 }
 
+/* Takes over `fd`. */
 static gboolean
 ask_on(int fd, GString *password, GCancellable *cancellable, GError **error)
 {
+    g_autoptr(MhSource) terminal = mh_pipe_source_new(fd, cancellable);
     struct termios usual;
     if (tcgetattr(fd, &usual) != 0)
         return mh_fail_errno(error, errno, "cannot ask for the password");
@@ -53,7 +44,7 @@ ask_on(int fd, GString *password, GCancellable *cancellable, GError **error)
         return mh_fail_errno(error, errno, "cannot turn off the terminal's echo");
 
     dprintf(fd, "Enter password: ");
-    gboolean entered = read_line(fd, password, cancellable, error);
+    gboolean entered = read_line(terminal, password, error);
     /* Flushing keeps half a password from reaching the shell. */
     tcsetattr(fd, TCSAFLUSH, &usual);
     dprintf(fd, "\n");
@@ -72,7 +63,5 @@ mh_password_ask(GCancellable *cancellable, GError **error)
         return NULL;
     }
     g_autoptr(GString) password = g_string_new(NULL);
-    gboolean entered = ask_on(fd, password, cancellable, error);
-    close(fd);
-    return entered ? g_strdup(password->str) : NULL;
+    return ask_on(fd, password, cancellable, error) ? g_strdup(password->str) : NULL;
 }

@@ -39,6 +39,7 @@ typedef struct {
     gboolean once;   /* a second value would silently undo a filter */
     gboolean is_url; /* which may hold a password */
     gboolean command_line_only;
+    gboolean is_compat; /* it is the start of an MhCompatOption */
     char letter;
 } MhOption;
 

@@ -40,7 +40,7 @@ derive(MhConfig *self, GPtrArray *settings)
     self->load.weighs_indexes = mh_settings_rank(settings, "defer-indexes-above") == 0;
     if (self->load.weighs_indexes)
         self->load.defer_indexes_above = SMALL_TABLE;
-    self->load.approximates = self->adapt.translate;
+    self->load.translates = self->load.approximates = self->adapt.translate;
     self->load.checks_imports = self->verify_after_load;
     self->load.replaces_events = self->replicates;
     self->adapt.events = self->replicates ? MH_EVENTS_OF_REPLICA : is_copy ? MH_EVENTS_DISABLED : MH_EVENTS_AS_DUMPED;

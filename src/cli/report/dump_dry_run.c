@@ -78,7 +78,7 @@ append_destination(GString *report, const MhConfig *config, const char *folder, 
     if (config->command->id == MH_COMMAND_COPY || strcmp(config->location, "-") == 0)
         return TRUE;
     guint64 free_bytes = MH_SPACE_UNKNOWN;
-    g_autoptr(MhStore) store = mh_location_open(config, run, error);
+    g_autoptr(MhStore) store = mh_location_open(config, config->location, run, error);
     /* mydumper's directory need not be empty. */
     g_autoptr(MhStorage) shared = NULL;
     gboolean usable =

@@ -2,11 +2,7 @@
 
 #include "myhaul/base/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define LAST_SUCCESS "myhaul_backup_last_success_timestamp_seconds"
 #define BACKUPS "myhaul_repository_backups"
@@ -86,35 +82,6 @@ render(const MhMetrics *self, const char *label, const char *former)
     return text;
 }
 
-static gboolean
-write_readable(int fd, const GString *text)
-{
-    if (fchmod(fd, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH) != 0)
-        return FALSE;
-    if (dprintf(fd, "%s", text->str) != (int)text->len)
-        return FALSE;
-    return fsync(fd) == 0;
-}
-
-/* The collector is another user, and reads only names that end with .prom. */
-static gboolean
-replace_file(const char *path, const GString *text, GError **error)
-{
-    g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
-    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (fd < 0)
-        return mh_fail_errno(error, errno, "cannot write the metrics file %s", path);
-    gboolean is_done = write_readable(fd, text);
-    if (is_done)
-        is_done = rename(draft, path) == 0;
-    if (!is_done) {
-        mh_fail_errno(error, errno, "cannot write the metrics file %s", path);
-        unlink(draft);
-    }
-    close(fd);
-    return is_done;
-}
-
 gboolean
 mh_metrics_write(const MhMetrics *self, const char *path, const char *repository, GError **error)
 {
@@ -125,5 +92,11 @@ mh_metrics_write(const MhMetrics *self, const char *path, const char *repository
     g_file_get_contents(path, &former, NULL, NULL);
     g_autofree char *label = label_for(repository);
     g_autoptr(GString) text = render(self, label, former);
-    return replace_file(path, text, error);
+    /* The collector is another user. It reads only names that end with .prom, so it never sees the temporary file. */
+    mode_t usual = umask(0);
+    gboolean is_written = g_file_set_contents_full(path, text->str, (gssize)text->len,
+                                                   G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+                                                   S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH, error);
+    umask(usual);
+    return is_written || mh_fail_while(error, "cannot write the metrics file %s", path);
 }

@@ -17,5 +17,6 @@ typedef struct {
 } MhMetrics;
 
 void mh_metrics_note_repository(MhMetrics *self, const MhRepository *repository);
-/* Replaces the file in one step. What this run could not learn of the repository is carried over from it. */
+/* Replaces the file in one step. What this run could not learn of the repository is carried over from it. Call it
+ * while there is only one thread. */
 gboolean mh_metrics_write(const MhMetrics *self, const char *path, const char *repository, GError **error);

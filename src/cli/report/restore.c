@@ -57,10 +57,8 @@ mh_print_restore_plan(const MhRestore *restore, const char *location, GError **e
                    !mh_server_variable_is_on(server, "log_bin") ? "the target keeps none"
                    : restore->options.load.skip_binlog          ? "skipped"
                                                                 : "written");
-    for (guint i = 0; i < restore->facts->len; i++) {
-        const MhRestoreFact *fact = &g_array_index(restore->facts, MhRestoreFact, i);
-        mh_report_fact(report, fact->title, "%s", fact->text);
-    }
+    if (restore->follows != NULL)
+        mh_report_fact(report, "Follows", "%s", restore->follows);
     if (mh_load_plan_summary(plan).resumes)
         mh_report_fact(report, "Resumes", "an unfinished load; the plan below is that of its start");
     append_actions(report, restore->catalog, plan);

@@ -20,10 +20,8 @@ check(MhRestoreStep *step, MhRestore *restore, GError **error)
         return FALSE;
     for (guint i = 0; i < found->obstacles->len; i++)
         g_ptr_array_add(restore->obstacles, g_strdup(found->obstacles->pdata[i]));
-    if (found->obstacles->len == 0) {
-        MhRestoreFact route = { .title = "Follows", .text = mh_replicator_describe(self->replicator) };
-        g_array_append_val(restore->facts, route);
-    }
+    if (found->obstacles->len == 0)
+        restore->follows = mh_replicator_describe(self->replicator);
     restore->options.load.skip_binlog = found->skips_binlog;
     return found->option_lines == NULL || self->print(found->option_lines, error);
 }

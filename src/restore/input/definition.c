@@ -1,6 +1,6 @@
-#include "myhaul/restore/target_definition.h"
-
+/* A dump that has only rows is read by the definitions of the tables that are to take them. */
 #include "myhaul/model/renames.h"
+#include "myhaul/restore/input.h"
 #include "myhaul/server/definitions.h"
 #include "myhaul/server/errors.h"
 

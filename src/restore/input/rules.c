@@ -1,8 +1,6 @@
-#include "dump_rules.h"
-
-#include "commands.h"
-
-#define REMEDY "Only dump, backup and copy apply them. To go without them, leave that file out, or use --no-defaults"
+/* Only a dump applies per-table rules. A command that hands on the rows of one must not pass over them. */
+#include "myhaul/model/rules.h"
+#include "myhaul/restore/input.h"
 
 static gboolean
 was_dumped_under(const MhObject *table, const GPtrArray *rules)
@@ -45,10 +43,8 @@ shows_rules(const MhCatalog *catalog, const GPtrArray *rules)
 
 /* A rule that names no table of the dump may be misspelled, or name a table as it is renamed. */
 static const MhRule *
-find_stray(const MhConfig *config, const MhCatalog *whole)
+find_stray(const GPtrArray *rules, const MhCatalog *whole, gboolean is_renamed)
 {
-    const GPtrArray *rules = config->dump_rules;
-    gboolean is_renamed = config->adapt.renames != NULL || config->adapt.into != NULL;
     /* Such a file has the rules for all that a host dumps, as has a standard one. */
     gboolean is_shared = shows_rules(whole, rules);
     for (guint i = 0; i < rules->len; i++) {
@@ -61,9 +57,9 @@ find_stray(const MhConfig *config, const MhCatalog *whole)
 }
 
 gboolean
-mh_dump_rules_check(const MhConfig *config, const MhCatalog *whole, const MhCatalog *selected, GError **error)
+mh_check_dump_rules(const GPtrArray *rules, const MhAdaptOptions *adapt, const MhCatalog *whole,
+                    const MhCatalog *selected, const char *command, GError **error)
 {
-    const GPtrArray *rules = config->dump_rules;
     if (rules == NULL)
         return TRUE;
     for (guint i = 0; i < selected->objects->len; i++) {
@@ -72,20 +68,12 @@ mh_dump_rules_check(const MhConfig *config, const MhCatalog *whole, const MhCata
         if (rule != NULL)
             return mh_fail(error, MH_ERROR_USAGE,
                            "%s: %s cannot apply per-table rules, and the dump does not show that %s was taken under "
-                           "these. " REMEDY,
-                           rule->place, config->command->name, object->label);
+                           "these. " MH_RULES_REMEDY,
+                           rule->place, command, object->label);
     }
-    const MhRule *stray = find_stray(config, whole);
+    const MhRule *stray = find_stray(rules, whole, adapt->renames != NULL || adapt->into != NULL);
     return stray == NULL ||
            mh_fail(error, MH_ERROR_USAGE,
-                   "%s: %s cannot apply per-table rules, and this one names no table of the dump. " REMEDY,
-                   stray->place, config->command->name);
-}
-
-gboolean
-mh_dump_rules_refuse(const MhConfig *config, const char *subject, GError **error)
-{
-    return config->dump_rules == NULL ||
-           mh_fail(error, MH_ERROR_USAGE, "%s: per-table rules cannot be applied to %s. " REMEDY,
-                   ((const MhRule *)config->dump_rules->pdata[0])->place, subject);
+                   "%s: %s cannot apply per-table rules, and this one names no table of the dump. " MH_RULES_REMEDY,
+                   stray->place, command);
 }
