@@ -14,11 +14,7 @@ struct MhChild {
     int wait_errno;
 };
 
-GQuark
-mh_child_error_quark(void)
-{
-    return g_quark_from_static_string("myhaul-child-error");
-}
+G_DEFINE_QUARK(myhaul_child_error, mh_child_error)
 
 MhChild *
 mh_child_new(char **argv, GError **error)

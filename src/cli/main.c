@@ -134,13 +134,6 @@ compose_text(const MhConfig *config)
 }
 
 static gboolean
-print_text(const MhConfig *config, GError **error)
-{
-    g_autofree char *text = compose_text(config);
-    return mh_output_print(text, error);
-}
-
-static gboolean
 ask_password(MhConfig *config, GCancellable *cancellable, GError **error)
 {
     if (!config->ask_password || !mh_command_needs_server(config))
@@ -241,10 +234,12 @@ main(int argc, char **argv)
         mh_log_new(STDERR_FILENO, log_level(config), config != NULL ? config->log_format : MH_LOG_TEXT);
     int stop_signal = 0;
     gboolean done = FALSE;
-    if (config != NULL && config->action == MH_ACTION_RUN)
+    if (config != NULL && config->action == MH_ACTION_RUN) {
         done = run_command(config, log, &stop_signal, &error);
-    else if (config != NULL)
-        done = print_text(config, &error);
+    } else if (config != NULL) {
+        g_autofree char *text = compose_text(config);
+        done = mh_output_print(text, &error);
+    }
     /* Wrong usage leaves no configuration to name the command. */
     const MhCommand *command = argc > 1 ? mh_command_find(argv[1]) : NULL;
     int status = done ? 0 : report_failure(log, command, error, stop_signal);

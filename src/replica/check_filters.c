@@ -120,8 +120,7 @@ find_displaced(const MhReplicator *self, GHashTable *present)
         g_autoptr(GString) escaped = g_string_new(strchr(rule, '='));
         g_string_replace(escaped, "_", "\\_", 0);
         g_string_prepend_len(escaped, rule, (gssize)strcspn(rule, "="));
-        if (lasts != NULL && !g_ptr_array_find_with_equal_func(effective, rule, g_str_equal, NULL) &&
-            !g_ptr_array_find_with_equal_func(effective, escaped->str, g_str_equal, NULL))
+        if (lasts != NULL && !mh_strings_contain(effective, rule) && !mh_strings_contain(effective, escaped->str))
             return rule;
     }
     return NULL;
@@ -145,7 +144,7 @@ mh_check_filters(MhReplicator *self, MhConn *conn, GError **error)
     gboolean is_for_channel = self->has_other_channels && *self->route.channel != '\0';
     g_autofree char *prefix =
         is_for_channel ? g_strconcat(self->route.channel, self->dialect.is_mariadb ? "." : ":", NULL) : g_strdup("");
-    self->check.option_lines = mh_filters_option_lines(self->filters, prefix);
+    self->option_lines = mh_filters_option_lines(self->filters, prefix);
     const char *displaced = find_displaced(self, rules);
     const char *need = "this copy needs replication filters that the target does not have";
     if (self->dialect.procedures != NULL)

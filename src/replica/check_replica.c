@@ -94,7 +94,7 @@ check_binlog(MhReplicator *self, MhConn *conn, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     if (self->dialect.procedures != NULL && mh_server_variable_is_on(mh_conn_server(conn), "log_bin"))
-        self->check.skips_binlog = mh_conn_run(conn, &failure, "SET sql_log_bin = 0");
+        self->skips_binlog = mh_conn_run(conn, &failure, "SET sql_log_bin = 0");
     if (failure == NULL || !mh_error_is_refusal(failure))
         return mh_propagate(&failure, error);
     mh_log(self->run->log, MH_LOG_WARNING,

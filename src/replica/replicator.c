@@ -1,10 +1,11 @@
-/* Sets a replica up, in three steps.
+/* The step of a restore that sets a replica up. It connects anew each time, since the load lies between.
  *
- *     check:  plans the route and the filters, and tries the route on a channel that it removes again
- *     clear:  removes the old channel and GTID history where that was allowed, and notes the binlog's position
- *     start:  sets the GTIDs, the source and the filters, and starts the channel
+ *     check:    plans the route and the filters, and tries the route on a channel that it removes again
+ *     CHANGE:   removes the old channel and GTID history where that was allowed, and notes the binlog's position
+ *     PUBLISH:  sets the GTIDs, the source and the filters, and starts the channel
  *
  * No trial leaves its channel behind, and no channel is started if another session has written to the target since. */
+#include "myhaul/model/flaws.h"
 #include "myhaul/server/errors.h"
 #include "state.h"
 
@@ -12,35 +13,8 @@
 /* A server quotes at least this many characters of a value that it refuses. */
 #define QUOTED_PASSWORD 16
 
-MhReplicator *
-mh_replicator_new(const MhReplicateOptions *options, const MhServerOptions *target, const MhServerOptions *dumped,
-                  const MhRun *run)
-{
-    MhReplicator *self = g_new0(MhReplicator, 1);
-    *self = (MhReplicator){ .options = options,
-                            .target = target,
-                            .dumped = dumped,
-                            .run = run,
-                            .verdict = { .log = run->log, .obstacles = g_ptr_array_new_with_free_func(g_free) } };
-    self->check.obstacles = self->verdict.obstacles;
-    return self;
-}
-
-void
-mh_replicator_free(MhReplicator *self)
-{
-    mh_route_clear(&self->route);
-    g_clear_pointer(&self->dialect.procedures, g_hash_table_unref);
-    g_clear_pointer(&self->filters, g_ptr_array_unref);
-    g_clear_pointer(&self->catalog, mh_catalog_unref);
-    g_ptr_array_unref(self->verdict.obstacles);
-    g_clear_pointer(&self->mark, mh_binlog_mark_free);
-    g_free(self->check.option_lines);
-    g_free(self);
-}
-
-char *
-mh_replicator_describe(const MhReplicator *self)
+static char *
+describe_route(const MhReplicator *self)
 {
     const MhRoute *route = &self->route;
     g_autofree char *start = route->by_gtid ? g_strdup_printf("by GTID after '%s'", route->gtid_set)
@@ -169,19 +143,30 @@ check_all(MhReplicator *self, const MhPeer *target, gboolean is_dry, GError **er
     return obstacles->len > 0 || !has_trial || self->awaits_trial || try_route(self, target, error);
 }
 
-const MhReplicationCheck *
-mh_replicator_check(MhReplicator *self, const MhCatalog *catalog, gboolean is_dry, GError **error)
+static gboolean
+check(MhRestoreStep *step, MhRestore *restore, GError **error)
 {
+    MhReplicator *self = (MhReplicator *)step;
+    self->target = restore->options.target;
+    self->run = restore->run;
+    self->verdict.log = restore->run->log;
+    self->catalog = mh_catalog_ref(restore->catalog);
     g_auto(MhPeer) target = { 0 };
-    self->catalog = mh_catalog_ref((MhCatalog *)catalog);
-    self->check.skips_binlog = TRUE;
     if (!mh_peer_open(&target, self->target, self->run->cancellable, error))
-        return NULL;
+        return FALSE;
     if (!mh_replica_managed_procedures(target.conn, &self->dialect.procedures, error))
-        return NULL;
+        return FALSE;
     self->dialect.is_mariadb = mh_server_is_mariadb(target.server);
     self->dialect.version = mh_server_version_number(target.server);
-    return check_all(self, &target, is_dry, error) ? &self->check : NULL;
+    if (!check_all(self, &target, restore->is_dry, error))
+        return FALSE;
+
+    const GPtrArray *obstacles = self->verdict.obstacles;
+    for (guint i = 0; i < obstacles->len; i++)
+        g_ptr_array_add(restore->obstacles, g_strdup(obstacles->pdata[i]));
+    restore->follows = obstacles->len == 0 ? describe_route(self) : NULL;
+    restore->options.load.skip_binlog = self->skips_binlog;
+    return self->option_lines == NULL || self->print(self->option_lines, error);
 }
 
 static gboolean
@@ -219,8 +204,8 @@ remove_old_replication(MhReplicator *self, GError **error)
     return TRUE;
 }
 
-gboolean
-mh_replicator_clear(MhReplicator *self, GError **error)
+static gboolean
+clear_the_way(MhReplicator *self, GError **error)
 {
     if (!remove_old_replication(self, error))
         return FALSE;
@@ -265,8 +250,9 @@ set_up(const MhReplicator *self, MhConn *conn, GString *said, GError **error)
     return run_all(self, conn, statements, said, error);
 }
 
-gboolean
-mh_replicator_start(MhReplicator *self, GError **error)
+/* Returns once replication is running or, with --wait, has caught up. */
+static gboolean
+start_channel(MhReplicator *self, GError **error)
 {
     g_auto(MhPeer) target = { 0 };
     g_autoptr(GString) said = g_string_new(NULL);
@@ -281,11 +267,52 @@ mh_replicator_start(MhReplicator *self, GError **error)
     if (state == NULL)
         return mh_fail_while(error, NOT_STARTED);
 
-    g_autofree char *route = mh_replicator_describe(self);
+    g_autofree char *route = describe_route(self);
     mh_log(self->run->log, MH_LOG_INFO, "replication is running: %s", route);
     if (self->options->wait && !mh_await_caught_up(self, target.conn, error))
         return mh_fail_while(error, "replication had started, but has not caught up");
     if (self->options->wait)
         mh_log(self->run->log, MH_LOG_INFO, "the replica has caught up");
     return TRUE;
+}
+
+static gboolean
+enter(MhRestoreStep *step, MhRestorePhase phase, const MhRestore *restore, GError **error)
+{
+    MhReplicator *self = (MhReplicator *)step;
+    if (phase != MH_RESTORE_PUBLISH)
+        return phase != MH_RESTORE_CHANGE || clear_the_way(self, error);
+    guint flawed = restore->load.result.flawed_objects;
+    if (!mh_check_flaw_count(flawed, "the dump is loaded, with no replication started", error))
+        return FALSE;
+    /* A load that was resumed has not passed through CHANGE. */
+    if (!clear_the_way(self, error))
+        return FALSE;
+    return start_channel(self, error);
+}
+
+static void
+clear(MhRestoreStep *step)
+{
+    MhReplicator *self = (MhReplicator *)step;
+    mh_route_clear(&self->route);
+    g_clear_pointer(&self->dialect.procedures, g_hash_table_unref);
+    g_clear_pointer(&self->filters, g_ptr_array_unref);
+    g_clear_pointer(&self->catalog, mh_catalog_unref);
+    g_ptr_array_unref(self->verdict.obstacles);
+    g_clear_pointer(&self->mark, mh_binlog_mark_free);
+    g_free(self->option_lines);
+}
+
+MhRestoreStep *
+mh_replication_step_new(const MhReplicateOptions *options, const MhServerOptions *dumped, MhPrintFunc print)
+{
+    MhReplicator *self = g_new(MhReplicator, 1);
+    *self = (MhReplicator){ .step = { .check = check, .enter = enter, .clear = clear },
+                            .print = print,
+                            .options = options,
+                            .dumped = dumped,
+                            .verdict.obstacles = g_ptr_array_new_with_free_func(g_free),
+                            .skips_binlog = TRUE };
+    return &self->step;
 }

@@ -16,7 +16,9 @@ gboolean mh_peer_open(MhPeer *self, const MhServerOptions *options, GCancellable
 void mh_peer_clear(MhPeer *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhPeer, mh_peer_clear)
 
-struct MhReplicator {
+typedef struct {
+    MhRestoreStep step;
+    MhPrintFunc print;
     const MhReplicateOptions *options;
     const MhServerOptions *target;
     const MhServerOptions *dumped;
@@ -26,9 +28,10 @@ struct MhReplicator {
     MhRoute route;
     MhReplicaDialect dialect;
     GPtrArray *filters;
-    MhReplicationCheck check;
+    char *option_lines; /* what the target's option file lacks, or NULL */
 
-    gboolean has_channel; /* which is to be removed */
+    gboolean skips_binlog; /* FALSE only for a managed target that does not let the load do so */
+    gboolean has_channel;  /* which is to be removed */
     gboolean has_other_channels;
     gboolean sets_filters; /* since the target does not start with them */
     gboolean sets_gtids;
@@ -37,7 +40,7 @@ struct MhReplicator {
     gboolean source_needs_gtids;
     gboolean watches_binlog; /* nothing has reason to write to the target's during the load */
     MhBinlogMark *mark;      /* where that stood before it */
-};
+} MhReplicator;
 
 /* The checks, which add to the verdict. */
 gboolean mh_check_replica(MhReplicator *self, MhConn *conn, GError **error);

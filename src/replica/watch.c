@@ -61,14 +61,6 @@ has_reached(const MhChannelState *state, const MhOrigin *goal)
     return order > 0 || (order == 0 && state->applied_offset >= g_ascii_strtoull(goal->binlog_position, NULL, 10));
 }
 
-static void
-read_goal(const MhReplicator *self, MhOrigin *goal)
-{
-    g_auto(MhPeer) source = { 0 };
-    if (mh_peer_open_source(self, &source, NULL))
-        mh_conn_read_position(source.conn, goal, NULL);
-}
-
 /* A receiver that has lost its source tries again by itself, for a time. */
 static gboolean
 check_alive(const MhReplicator *self, const MhChannelState *state, gint64 last_contact, GError **error)
@@ -110,7 +102,10 @@ gboolean
 mh_await_caught_up(const MhReplicator *self, MhConn *conn, GError **error)
 {
     MhOrigin goal = { 0 };
-    read_goal(self, &goal);
+    MhPeer source = { 0 };
+    if (mh_peer_open_source(self, &source, NULL))
+        mh_conn_read_position(source.conn, &goal, NULL);
+    mh_peer_clear(&source);
     gboolean has_caught_up = follow_lag(self, conn, &goal, error);
     mh_origin_clear(&goal);
     return has_caught_up;

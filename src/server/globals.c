@@ -3,8 +3,9 @@
 #include "myhaul/server/conn.h"
 #include "myhaul/sql/quote.h"
 
-gboolean
-mh_globals_change(MhServer *server, GPtrArray *undo, const char *name, const char *statement, GError **error)
+/* Adds the opposite statement to `undo`. */
+static gboolean
+change(MhServer *server, GPtrArray *undo, const char *name, const char *statement, GError **error)
 {
     g_autoptr(MhConn) conn = mh_conn_open(server, MH_SESSION_CLEANUP, error);
     if (conn == NULL)
@@ -21,8 +22,9 @@ mh_globals_change(MhServer *server, GPtrArray *undo, const char *name, const cha
     return TRUE;
 }
 
-gboolean
-mh_globals_restore(MhServer *server, GPtrArray *undo, GError **error)
+/* Tries all, and fails with the first refusal. */
+static gboolean
+put_back(MhServer *server, GPtrArray *undo, GError **error)
 {
     g_autoptr(GError) first = NULL;
     g_autoptr(MhConn) conn = undo->len > 0 ? mh_conn_open(server, MH_SESSION_CLEANUP, &first) : NULL;
@@ -35,4 +37,20 @@ mh_globals_restore(MhServer *server, GPtrArray *undo, GError **error)
     if (first != NULL)
         mh_fail_hint(&first, "The server keeps the changed settings until you run:%s", left->str);
     return mh_propagate(&first, error);
+}
+
+gboolean
+mh_run_with_globals(MhServer *server, const GPtrArray *globals, MhWorkFunc work, gconstpointer data, const MhRun *run,
+                    GError **error)
+{
+    g_autoptr(GPtrArray) undo = g_ptr_array_new_with_free_func(g_free);
+    gboolean is_set = TRUE;
+    for (guint i = 0; is_set && i < globals->len; i += 2)
+        is_set = change(server, undo, globals->pdata[i], globals->pdata[i + 1], error);
+    if (is_set && work(data, run, error))
+        return put_back(server, undo, error);
+    g_autoptr(GError) failure = NULL;
+    if (!put_back(server, undo, &failure))
+        mh_log(run->log, MH_LOG_ERROR, "%s", failure->message);
+    return FALSE;
 }

@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include "myhaul/base/bytes.h"
+#include "myhaul/base/resources.h"
 #include "myhaul/base/text.h"
 
 #define MIB ((guint64)1024 * 1024)
@@ -68,13 +69,28 @@ raise_to(GArray *settings, const MhServer *server, const char *name, guint64 val
         g_array_append_vals(settings, &(MhGlobalSetting){ .name = name, .value = value }, 1);
 }
 
-GArray *
-mh_settings_choose(const MhServer *server, guint64 row_bytes, guint64 spare_memory)
+/* How much more memory the server may have, if it is a process on this host; otherwise 0. */
+static guint64
+spare_memory(const MhConn *conn)
 {
+    static const char *const servers[] = { "mysqld", "mariadbd", NULL };
+    guint process = mh_conn_peer_process(conn);
+    g_autofree char *path = g_strdup_printf("/proc/%u/comm", process);
+    g_autofree char *name = NULL;
+    /* Any other is a proxy. */
+    return g_file_get_contents(path, &name, NULL, NULL) && mh_name_index(servers, g_strchomp(name)) >= 0
+               ? mh_available_memory("/", process)
+               : 0;
+}
+
+GArray *
+mh_settings_choose(const MhConn *conn, guint64 row_bytes)
+{
+    const MhServer *server = mh_conn_server(conn);
     GArray *settings = g_array_new(FALSE, FALSE, sizeof(MhGlobalSetting));
     /* Newer MariaDBs set a ceiling at their start. */
     guint64 ceiling = mh_server_variable_number(server, BUFFER_POOL "_max");
-    guint64 room = mh_server_variable_number(server, BUFFER_POOL) + spare_memory / 2;
+    guint64 room = mh_server_variable_number(server, BUFFER_POOL) + spare_memory(conn) / 2;
     room = ceiling > 0 ? MIN(room, ceiling) : room;
     raise_to(settings, server, BUFFER_POOL, in_steps(MIN(row_bytes * PAGES_PER_BYTE + SIZE_STEP / 2, room)));
     if (resizes_redo(server) && (!mh_server_is_mariadb(server) || row_bytes >= LEAST_BYTES_FOR_MARIADB_REDO))

@@ -1,3 +1,9 @@
+/* The step of a restore that tunes the target.
+ *
+ *     check:         whether the redo log may be turned off
+ *     PREPARE:       puts back what a killed load has left, and tunes; a setting that the server refuses is a warning
+ *     FILL:          turns the redo log off, once no obstacle was met and what the load replaces is gone
+ *     LOADED, undo:  puts the settings back, even after the run was cancelled */
 #include "myhaul/tune/tuning.h"
 
 #include "myhaul/model/summary.h"
@@ -8,45 +14,40 @@
 
 #define FIRST_WITH_OPTIONAL_REDO 80021
 
-struct MhTuning {
+typedef struct {
+    MhRestoreStep step;
     MhLog *log;
     MhTuningOptions options;
     MhServer *server;  /* of its own, since it outlasts an attempt */
     gboolean is_owner; /* of the settings, and so it has to put them back */
     MhConn *conn;      /* holds the lock for that */
-};
-
-static void
-tuning_free(MhTuning *self)
-{
-    g_clear_pointer(&self->conn, mh_conn_free);
-    g_clear_pointer(&self->server, mh_server_free);
-    g_free(self);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTuning, tuning_free)
+} MhTuning;
 
 /* The keys of the tables of which nothing stays that was there before the load. */
 static GHashTable *
-list_replaced(const MhCatalog *catalog, const MhTuningOptions *options)
+list_replaced(const MhCatalog *catalog, MhExistingPolicy existing)
 {
+    gboolean keeps_rows = existing == MH_EXISTING_APPEND || existing == MH_EXISTING_SKIP;
+    /* Under MH_EXISTING_FAIL, a table that exists either stops the load or was made by the load that it resumes. */
+    gboolean drops_tables = existing == MH_EXISTING_DROP || existing == MH_EXISTING_FAIL;
     GHashTable *keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; !options->keeps_rows && i < catalog->objects->len; i++) {
+    for (guint i = 0; !keeps_rows && i < catalog->objects->len; i++) {
         const MhObject *object = catalog->objects->pdata[i];
-        if (object->has_rows || (options->drops_tables && object->definition != NULL))
+        if (object->has_rows || (drops_tables && object->definition != NULL))
             g_hash_table_add(keys, mh_object_key(object->kind, object->database, object->name));
     }
     return keys;
 }
 
 /* Without its redo log, a server does not survive a crash, and all on it is lost. */
-gboolean
-mh_tuning_check(MhServer *server, const MhCatalog *catalog, const MhTuningOptions *options, GPtrArray *obstacles,
-                GError **error)
+static gboolean
+check(MhRestoreStep *step, MhRestore *restore, GError **error)
 {
-    if (!options->disables_redo_log)
+    MhServer *server = restore->target;
+    if (!((MhTuning *)step)->options.disables_redo_log)
         return TRUE;
     if (mh_server_is_mariadb(server) || mh_server_version_number(server) < FIRST_WITH_OPTIONAL_REDO) {
-        g_ptr_array_add(obstacles, g_strdup("--disable-redo-log needs MySQL 8.0.21 or later"));
+        g_ptr_array_add(restore->obstacles, g_strdup("--disable-redo-log needs MySQL 8.0.21 or later"));
         return TRUE;
     }
     g_autoptr(MhConn) conn = mh_conn_open(server, MH_SESSION_READ, error);
@@ -59,7 +60,7 @@ mh_tuning_check(MhServer *server, const MhCatalog *catalog, const MhTuningOption
                       "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_TYPE = 'BASE TABLE'");
     if (tables == NULL)
         return mh_fail_while(error, "--disable-redo-log cannot tell what the server holds");
-    g_autoptr(GHashTable) replaced = list_replaced(catalog, options);
+    g_autoptr(GHashTable) replaced = list_replaced(restore->catalog, restore->options.load.existing);
     while (mh_result_next(tables)) {
         const char *database = mh_result_text(tables, 0);
         const char *name = mh_result_text(tables, 1);
@@ -69,9 +70,10 @@ mh_tuning_check(MhServer *server, const MhCatalog *catalog, const MhTuningOption
         if (mh_database_is_system(database) || g_str_has_prefix(name, MH_JOURNAL_PREFIX) ||
             g_hash_table_contains(replaced, key))
             continue;
-        g_ptr_array_add(obstacles, g_strdup_printf("--disable-redo-log is refused, since a crash would then destroy "
-                                                   "the server, and it holds other data, such as %s.%s",
-                                                   database, table));
+        g_ptr_array_add(restore->obstacles,
+                        g_strdup_printf("--disable-redo-log is refused, since a crash would then destroy "
+                                        "the server, and it holds other data, such as %s.%s",
+                                        database, table));
         break;
     }
     return TRUE;
@@ -94,7 +96,7 @@ static gboolean
 tune(const MhTuning *self, guint64 row_bytes, GError **error)
 {
     g_autoptr(GString) changes = g_string_new(NULL);
-    g_autoptr(GArray) settings = mh_settings_choose(self->server, row_bytes, mh_spare_memory(self->conn));
+    g_autoptr(GArray) settings = mh_settings_choose(self->conn, row_bytes);
     for (guint i = 0; i < settings->len; i++) {
         const MhGlobalSetting *setting = &g_array_index(settings, MhGlobalSetting, i);
         if (!change(self, setting->name, setting->value, changes, error))
@@ -107,9 +109,9 @@ tune(const MhTuning *self, guint64 row_bytes, GError **error)
 
 /* Leaves `conn` NULL if this load may not change the settings, or need not. */
 static gboolean
-claim(MhTuning *self, const MhServerOptions *login, gboolean is_wanted, const MhRun *run, GError **error)
+claim(MhTuning *self, const MhRestore *restore, gboolean is_wanted, GError **error)
 {
-    self->server = mh_server_new(login, run->cancellable, error);
+    self->server = mh_server_new(restore->options.target, restore->run->cancellable, error);
     g_autoptr(MhConn) conn = self->server != NULL ? mh_conn_open(self->server, MH_SESSION_CLEANUP, error) : NULL;
     if (conn == NULL)
         return FALSE;
@@ -133,37 +135,26 @@ claim(MhTuning *self, const MhServerOptions *login, gboolean is_wanted, const Mh
     return self->conn == NULL || mh_settings_reread(self->conn, error);
 }
 
-/* `target` is the load's own connection, whose MhServer learns of the new values. */
 static gboolean
-take_over(MhTuning *self, const MhServerOptions *login, MhConn *target, guint64 row_bytes, const MhRun *run,
-          GError **error)
+begin(MhTuning *self, const MhRestore *restore, GError **error)
 {
-    gboolean is_wanted = self->options.tunes || self->options.disables_redo_log;
-    if (!is_wanted && !mh_record_exists(target))
-        return TRUE;
-    if (!claim(self, login, is_wanted, run, error))
-        return FALSE;
-    if (self->is_owner && self->options.tunes && !tune(self, row_bytes, error))
-        return FALSE;
-    return mh_settings_reread(target, error);
-}
-
-MhTuning *
-mh_tuning_begin(const MhServerOptions *login, MhServer *target, const MhCatalog *catalog,
-                const MhTuningOptions *options, const MhRun *run, GError **error)
-{
-    g_autoptr(MhConn) conn = mh_conn_open(target, MH_SESSION_READ, error);
+    self->log = restore->run->log;
+    g_autoptr(MhConn) conn = mh_conn_open(restore->target, MH_SESSION_READ, error);
     if (conn == NULL)
-        return NULL;
-    MhTuning *self = g_new(MhTuning, 1);
-    *self = (MhTuning){ .log = run->log, .options = *options };
-    guint64 row_bytes = mh_objects_totals(catalog->objects).bytes;
-    if (!take_over(self, login, conn, row_bytes, run, error)) {
-        mh_tuning_end(self, NULL);
-        return NULL;
+        return FALSE;
+    guint64 row_bytes = mh_objects_totals(restore->catalog->objects).bytes;
+    gboolean is_wanted = self->options.tunes || self->options.disables_redo_log;
+    if (is_wanted || mh_record_exists(conn)) {
+        if (!claim(self, restore, is_wanted, error))
+            return FALSE;
+        if (self->is_owner && self->options.tunes && !tune(self, row_bytes, error))
+            return FALSE;
+        /* The load's own MhServer has to learn of the new values. */
+        if (!mh_settings_reread(conn, error))
+            return FALSE;
     }
-    mh_settings_advise(target, row_bytes, options->tunes, run->log);
-    return self;
+    mh_settings_advise(restore->target, row_bytes, self->options.tunes, self->log);
+    return TRUE;
 }
 
 /* The connection lies idle, so a NAT or a proxy may have cut it, while its session lives on and holds the lock. Leaves
@@ -187,8 +178,8 @@ reconnect(MhTuning *self, GError **error)
     return TRUE;
 }
 
-gboolean
-mh_tuning_disable_redo_log(MhTuning *self, GError **error)
+static gboolean
+disable_redo_log(MhTuning *self, GError **error)
 {
     if (!self->options.disables_redo_log || !self->is_owner)
         return TRUE;
@@ -208,13 +199,35 @@ mh_tuning_disable_redo_log(MhTuning *self, GError **error)
     return TRUE;
 }
 
-gboolean
-mh_tuning_end(MhTuning *self, GError **error)
+static gboolean
+end(MhRestoreStep *step, GError **error)
 {
-    g_autoptr(MhTuning) owned = self;
-    if (!reconnect(owned, error))
-        return mh_fail_while(error, "the target may still be tuned, until its restart or the next load");
-    if (owned->is_owner && !mh_record_undo(owned->conn, owned->log, MH_LOG_DETAIL, error))
-        return mh_fail_while(error, "the target is still tuned, until its restart or the next load");
-    return TRUE;
+    MhTuning *self = (MhTuning *)step;
+    gboolean is_back = reconnect(self, error);
+    if (!is_back)
+        mh_fail_while(error, "the target may still be tuned, until its restart or the next load");
+    else if (self->is_owner && !mh_record_undo(self->conn, self->log, MH_LOG_DETAIL, error))
+        is_back = mh_fail_while(error, "the target is still tuned, until its restart or the next load");
+    self->is_owner = FALSE;
+    g_clear_pointer(&self->conn, mh_conn_free);
+    g_clear_pointer(&self->server, mh_server_free);
+    return is_back;
+}
+
+static gboolean
+enter(MhRestoreStep *step, MhRestorePhase phase, const MhRestore *restore, GError **error)
+{
+    if (phase == MH_RESTORE_PREPARE)
+        return begin((MhTuning *)step, restore, error);
+    if (phase == MH_RESTORE_FILL)
+        return disable_redo_log((MhTuning *)step, error);
+    return phase != MH_RESTORE_LOADED || end(step, error);
+}
+
+MhRestoreStep *
+mh_tuning_step_new(const MhTuningOptions *options)
+{
+    MhTuning *self = g_new(MhTuning, 1);
+    *self = (MhTuning){ .step = { .check = check, .enter = enter, .undo = end }, .options = *options };
+    return &self->step;
 }

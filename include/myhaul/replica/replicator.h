@@ -1,9 +1,7 @@
 /* Makes a server that has been loaded a replica, from the snapshot's position. */
 #pragma once
 
-#include "myhaul/base/run.h"
-#include "myhaul/model/catalog.h"
-#include "myhaul/server/server.h"
+#include "myhaul/restore/restore.h"
 
 typedef enum {
     MH_FOLLOW_DUMPED,
@@ -36,30 +34,11 @@ typedef struct {
     gboolean wait;
 } MhReplicateOptions;
 
-typedef struct {
-    const GPtrArray *obstacles; /* sentences: why replication would not work */
-    char *option_lines;         /* what the target's option file lacks, or NULL */
-    gboolean skips_binlog;      /* FALSE only for a managed target that does not let the load do so */
-} MhReplicationCheck;
-
-/* Call its steps in order. It connects anew for each, since a load lies between them. */
-typedef struct MhReplicator MhReplicator;
-
-/* `dumped` is the way to the dumped server from here, or NULL. Borrows its arguments. */
-MhReplicator *mh_replicator_new(const MhReplicateOptions *options, const MhServerOptions *target,
-                                const MhServerOptions *dumped, const MhRun *run);
-/* `catalog` is adapted to the target. The replicator owns the result. Unless
- * `is_dry`, it has the target connect to the source, and takes that back. */
-const MhReplicationCheck *mh_replicator_check(MhReplicator *self, const MhCatalog *catalog, gboolean is_dry,
-                                              GError **error);
-/* "db1:3306 as repl, by GTID from …". The caller owns the result. */
-char *mh_replicator_describe(const MhReplicator *self);
-/* Removes the channel and the GTID history that were in the way, if `reset` allowed that. */
-gboolean mh_replicator_clear(MhReplicator *self, GError **error);
-/* Returns once replication is running or, with `wait`, has caught up. */
-gboolean mh_replicator_start(MhReplicator *self, GError **error);
-void mh_replicator_free(MhReplicator *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhReplicator, mh_replicator_free)
+typedef gboolean (*MhPrintFunc)(const char *text, GError **error);
+/* `dumped` is the way to the dumped server from here, or NULL. `print` gets the lines that the target's option file
+ * lacks. Borrows its arguments. */
+MhRestoreStep *mh_replication_step_new(const MhReplicateOptions *options, const MhServerOptions *dumped,
+                                       MhPrintFunc print);
 
 /* Sets gtid_purged, or MariaDB's gtid_slave_pos, and no channel. */
 gboolean mh_set_gtid_position(const MhServerOptions *target, const char *gtid_set, GCancellable *cancellable,

@@ -1,9 +1,12 @@
 /* Global variables that are changed for the length of a run. */
 #pragma once
 
+#include "myhaul/base/run.h"
 #include "myhaul/server/server.h"
 
-/* `statement` is a SET GLOBAL of the variable `name`. Adds to `undo`, which owns it, the opposite statement. */
-gboolean mh_globals_change(MhServer *server, GPtrArray *undo, const char *name, const char *statement, GError **error);
-/* Puts the earlier values back, even after the run was cancelled. It tries all, and fails with the first refusal. */
-gboolean mh_globals_restore(MhServer *server, GPtrArray *undo, GError **error);
+typedef gboolean (*MhWorkFunc)(gconstpointer data, const MhRun *run, GError **error);
+
+/* `globals` has, by turns, the name of a variable and its SET GLOBAL. The earlier values are put back however the work
+ * ends, even after the run was cancelled. */
+gboolean mh_run_with_globals(MhServer *server, const GPtrArray *globals, MhWorkFunc work, gconstpointer data,
+                             const MhRun *run, GError **error);

@@ -133,14 +133,14 @@ take_variable(MhTranslator *self, const MhOptionLine *line, GroupKind kind, GErr
 }
 
 gboolean
-mh_translate_groups(MhTranslator *self, const char *product, GPtrArray *uses, GError **error)
+mh_translate_groups(MhTranslator *self, GPtrArray *uses, GError **error)
 {
     const int most_specific = 4; /* product, major, minor and patch */
     for (int level = 0; level <= most_specific; level++) {
         for (guint i = 0; i < self->compat->lines->len; i++) {
             const MhOptionLine *line = self->compat->lines->pdata[i];
             GroupKind kind = OPTIONS;
-            if (specificity(classify(self->compat, line, &kind), product) != level)
+            if (specificity(classify(self->compat, line, &kind), self->compat->product) != level)
                 continue;
             if (kind == OPTIONS ? !take_option(self, line, uses, error) : !take_variable(self, line, kind, error))
                 return FALSE;

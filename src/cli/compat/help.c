@@ -4,26 +4,19 @@
 
 #define EMULATED_VERSION "v1.0.1-3"
 
-static char *
-spell(const MhCompatOption *option)
-{
-    static const char *const arguments[] = { "", " VALUE", " [VALUE]" };
-    g_autofree char *letter = option->own.letter != '\0' ? g_strdup_printf("-%c, ", option->own.letter) : g_strdup("");
-    return g_strconcat(letter, "--", option->own.name, arguments[option->argument], NULL);
-}
+static const char *const verdicts[] = { "works", "is always on", "has no effect", "is refused" };
 
-static const char *
-verdict_on(const MhCompatOption *option)
+static void
+append_options(GString *page, const MhCommand *command, MhEntryFunc append_entry)
 {
-    static const char *const verdicts[] = { "works", "is always on", "has no effect", "is refused" };
-    return verdicts[option->treatment];
-}
-
-static char *
-describe_option(const MhCompatOption *option)
-{
-    const char *summary = option->own.summary;
-    return g_strconcat("It ", verdict_on(option), summary != NULL ? ". " : NULL, summary, NULL);
+    for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++) {
+        const char *summary = option->own.summary;
+        g_autofree char *spelling = mh_option_spell(&option->own);
+        g_autofree char *text =
+            g_strconcat("It ", verdicts[option->treatment], summary != NULL ? ". " : NULL, summary, NULL);
+        if (option->own.commands & command->id)
+            append_entry(page, spelling, text);
+    }
 }
 
 static char *
@@ -42,13 +35,7 @@ mh_compat_help(const MhCommand *command)
     g_autofree char *about = describe_command(command);
     mh_help_append_wrapped(page, "", 0, about);
     g_string_append_c(page, '\n');
-    for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++) {
-        g_autofree char *spelling = spell(option);
-        g_autofree char *lead = g_strconcat(option->own.letter != '\0' ? "  " : "      ", spelling, NULL);
-        g_autofree char *text = describe_option(option);
-        if (option->own.commands & command->id)
-            mh_help_append_wrapped(page, lead, MH_HELP_SUMMARY_COLUMN, text);
-    }
+    append_options(page, command, mh_help_append_option);
     return g_string_free(page, FALSE);
 }
 
@@ -66,12 +53,7 @@ mh_compat_roff(void)
         g_autofree char *about = describe_command(commands[i]);
         g_string_append_printf(page, ".SS %s\n", commands[i]->name);
         mh_roff_append(page, NULL, about);
-        for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++) {
-            g_autofree char *spelling = spell(option);
-            g_autofree char *text = describe_option(option);
-            if (option->own.commands & commands[i]->id)
-                mh_roff_append_entry(page, spelling, text);
-        }
+        append_options(page, commands[i], mh_roff_append_entry);
     }
     mh_roff_append(page, ".SH SEE ALSO", "myhaul(1), which has the exit statuses.");
     return g_string_free(page, FALSE);
@@ -101,12 +83,12 @@ mh_compat_markdown(void)
         "| Option | Program | In myhaul, it | Notes |\n|---|---|---|---|\n");
     for (const MhCompatOption *option = mh_compat_options; option->own.name != NULL; option++) {
         guint commands = option->own.commands;
-        g_autofree char *spelling = spell(option);
+        g_autofree char *spelling = mh_option_spell(&option->own);
         g_string_append_printf(page, "| `%s`%s | %s | %s | %s |\n", spelling, option->is_old ? " *" : "",
                                commands == MH_COMMAND_DUMP   ? "mydumper"
                                : commands == MH_COMMAND_LOAD ? "myloader"
                                                              : "both",
-                               verdict_on(option), option->own.summary != NULL ? option->own.summary : "");
+                               verdicts[option->treatment], option->own.summary != NULL ? option->own.summary : "");
     }
     return g_string_free(page, FALSE);
 }

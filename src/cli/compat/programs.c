@@ -3,6 +3,7 @@
 #include "cli/options/environment.h"
 #include "table.h"
 
+#include "myhaul/base/bytes.h"
 #include "myhaul/server/globals.h"
 
 #define PACKAGED_FILE "mydumper.cnf"
@@ -99,11 +100,12 @@ mh_compat_config_new(const MhCommand *command, char **words, char **environment,
     if (!mh_compat_read_arguments(self, words, error))
         return NULL;
     gboolean only_prints = find_argument(self, "help") != NULL || find_argument(self, "version") != NULL;
-    if (!mh_variables_read(self->settings, only_prints ? NULL : environment, config->warnings, error))
+    if (!mh_variables_read(&(MhOptionFiles){ .settings = self->settings, .warnings = config->warnings },
+                           only_prints ? NULL : environment, error))
         return NULL;
     if (!only_prints && !read_files(config, environment, system_directory, error))
         return NULL;
-    return mh_compat_translate(config, (MhLateInput){ 0 }, error) ? g_steal_pointer(&config) : NULL;
+    return mh_compat_translate(config, NULL, error) ? g_steal_pointer(&config) : NULL;
 }
 
 static gboolean
@@ -126,21 +128,21 @@ name_product(const MhServer *server)
 
 /* With the password that was asked for, and the warnings that `before` did not have. */
 static MhConfig *
-refine(const MhConfig *before, MhLateInput late, MhLog *log, GError **error)
+refine(const MhConfig *before, const MhReplicationDirectives *directives, MhLog *log, GError **error)
 {
     g_autoptr(MhConfig) config = mh_compat_config_new_empty(before->command, before->compat);
-    if (!mh_compat_translate(config, late, error))
+    if (!mh_compat_translate(config, directives, error))
         return NULL;
     if (config->server.password == NULL)
         config->server.password = g_strdup(before->server.password);
     for (guint i = 0; i < config->warnings->len; i++)
-        if (!g_ptr_array_find_with_equal_func(before->warnings, config->warnings->pdata[i], g_str_equal, NULL))
+        if (!mh_strings_contain(before->warnings, config->warnings->pdata[i]))
             mh_log(log, MH_LOG_WARNING, "%s", (const char *)config->warnings->pdata[i]);
     return g_steal_pointer(&config);
 }
 
 static gboolean
-load(const MhConfig *general, const char *product, const MhRun *run, GError **error)
+load(const MhConfig *general, const MhRun *run, GError **error)
 {
     g_autoptr(MhConfig) config = NULL; /* outlives the input, which borrows it */
     g_autoptr(MhInput) input = mh_input_open(general, NULL, run, error);
@@ -154,8 +156,7 @@ load(const MhConfig *general, const char *product, const MhRun *run, GError **er
         (!has_directives && general->mydumper.source_flags != 0))
         return mh_fail(error, MH_ERROR_USAGE, "--%s needs a " MH_METADATA_FILE " that has the position",
                        general->sets_gtids ? "set-gtid-purged" : "source-data");
-    config = refine(general, (MhLateInput){ .product = product, .directives = has_directives ? &directives : NULL },
-                    run->log, error);
+    config = refine(general, has_directives ? &directives : NULL, run->log, error);
     if (config == NULL || !mh_load_input(config, input, run, error))
         return FALSE;
     gboolean has_gtids = config->replicates && config->replicate.by != MH_POSITIONING_FILE;
@@ -164,6 +165,13 @@ load(const MhConfig *general, const char *product, const MhRun *run, GError **er
     if (!mh_set_gtid_position(&config->server, directives.gtid_set, run->cancellable, error))
         return mh_fail_while(error, "the data is loaded, but --set-gtid-purged failed");
     return TRUE;
+}
+
+static gboolean
+dump_or_load(gconstpointer data, const MhRun *run, GError **error)
+{
+    const MhConfig *config = data;
+    return config->command->id == MH_COMMAND_DUMP ? mh_command_dump(config, run, error) : load(config, run, error);
 }
 
 static gboolean
@@ -177,23 +185,13 @@ run_program(const MhConfig *config, const MhRun *run, GError **error)
     g_autoptr(MhServer) server = needs_server ? mh_server_new(&plain, run->cancellable, error) : NULL;
     if (needs_server && server == NULL)
         return FALSE;
-    g_autofree char *product = server != NULL ? name_product(server) : NULL;
-    g_autoptr(MhConfig) refined = refine(config, (MhLateInput){ .product = product }, run->log, error);
+    if (server != NULL)
+        config->compat->product = name_product(server);
+    g_autoptr(MhConfig) refined = refine(config, NULL, run->log, error);
     if (refined == NULL)
         return FALSE;
     const MhRun own = { .threads = refined->threads, .log = run->log, .cancellable = run->cancellable };
-    g_autoptr(GPtrArray) undo = g_ptr_array_new_with_free_func(g_free);
-    gboolean is_done = TRUE;
-    for (guint i = 0; is_done && server != NULL && !config->dry_run && i < refined->globals->len; i += 2)
-        is_done = mh_globals_change(server, undo, refined->globals->pdata[i], refined->globals->pdata[i + 1], error);
-    if (is_done && config->command->id == MH_COMMAND_DUMP)
-        is_done = mh_command_dump(refined, &own, error);
-    else if (is_done)
-        is_done = load(refined, product, &own, error);
-    g_autoptr(GError) failure = NULL;
-    if (!mh_globals_restore(server, undo, is_done ? error : &failure))
-        is_done = FALSE;
-    if (failure != NULL)
-        mh_log(run->log, MH_LOG_ERROR, "%s", failure->message);
-    return is_done;
+    if (server == NULL || config->dry_run)
+        return dump_or_load(refined, &own, error);
+    return mh_run_with_globals(server, refined->globals, dump_or_load, refined, &own, error);
 }

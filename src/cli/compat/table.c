@@ -333,13 +333,12 @@ TRANSLATION(charset)
 #define LOADER MH_COMMAND_LOAD
 #define BOTH (DUMPER | LOADER)
 
-#define NONE MH_ARGUMENT_NONE
-#define VALUE MH_ARGUMENT_REQUIRED
-#define MAYBE MH_ARGUMENT_OPTIONAL
+#define NONE .argument = MH_ARGUMENT_NONE
+#define VALUE .argument = MH_ARGUMENT_REQUIRED, .own.placeholder = "VALUE"
+#define MAYBE .argument = MH_ARGUMENT_OPTIONAL, .own.placeholder = "[VALUE]"
 
-#define ROW(which, long_name, short_name, kind)                                                                        \
-    .own.commands = (which), .own.name = (long_name), .own.letter = (short_name), .own.is_compat = TRUE,               \
-    .argument = (kind)
+#define ROW(which, long_name, short_name, ...)                                                                         \
+    .own.commands = (which), .own.name = (long_name), .own.letter = (short_name), .own.is_compat = TRUE, __VA_ARGS__
 #define SAYS(text) .own.summary = (text)
 #define AS(option) .native = (option)
 #define AS_WITH(option, value) .native = (option), .fixed = (value)

@@ -42,13 +42,8 @@ struct MhCompat {
     GPtrArray *settings;  /* MhSetting: the defaults, and the files' options of a connection */
     GPtrArray *lines;     /* MhOptionLine: the rest of the program's groups */
     GPtrArray *rules;
+    char *product; /* "mysql_8_4_2", once the server is known */
 };
-
-/* What is known only once the run has begun. Any of it may be NULL. */
-typedef struct {
-    const char *product; /* "mysql_8_4_2" */
-    const MhReplicationDirectives *directives;
-} MhLateInput;
 
 struct MhTranslator {
     const MhCompat *compat;
@@ -78,10 +73,10 @@ const MhOption *mh_compat_native(const MhOption *option);
 gboolean mh_compat_read_arguments(MhCompat *self, char **words, GError **error);
 /* A configuration with no option set, which shares `compat`. With NULL, it gets an empty one. */
 MhConfig *mh_compat_config_new_empty(const MhCommand *command, MhCompat *compat);
-/* Fills in such a configuration from its `compat`. */
-gboolean mh_compat_translate(MhConfig *config, MhLateInput late, GError **error);
+/* Fills in such a configuration from its `compat`. `directives` are those of the dump to load, or NULL. */
+gboolean mh_compat_translate(MhConfig *config, const MhReplicationDirectives *directives, GError **error);
 /* Adds the MhSettings of the program's groups that apply, and takes in its groups of variables. */
-gboolean mh_translate_groups(MhTranslator *self, const char *product, GPtrArray *uses, GError **error);
+gboolean mh_translate_groups(MhTranslator *self, GPtrArray *uses, GError **error);
 gboolean mh_compat_depends_on_product(const MhCompat *self);
 gboolean mh_translate_replication_directives(MhTranslator *self, const MhReplicationDirectives *directives,
                                              GPtrArray *replication, GError **error);

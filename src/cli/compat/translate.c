@@ -173,7 +173,7 @@ complete_load(MhTranslator *self)
 }
 
 gboolean
-mh_compat_translate(MhConfig *config, MhLateInput late, GError **error)
+mh_compat_translate(MhConfig *config, const MhReplicationDirectives *directives, GError **error)
 {
     const MhCompat *compat = config->compat;
     g_autoptr(GPtrArray) settings = mh_settings_new();
@@ -190,11 +190,11 @@ mh_compat_translate(MhConfig *config, MhLateInput late, GError **error)
     set_defaults(self);
     if (!apply_uses(self, compat->arguments, error))
         return FALSE;
-    if (!mh_translate_groups(self, late.product, from_files, error))
+    if (!mh_translate_groups(self, from_files, error))
         return FALSE;
     if (!apply_uses(self, from_files, error))
         return FALSE;
-    if (late.directives != NULL && !mh_translate_replication_directives(self, late.directives, replication, error))
+    if (directives != NULL && !mh_translate_replication_directives(self, directives, replication, error))
         return FALSE;
     complete_selection(self);
     complete_location(self);
@@ -232,6 +232,7 @@ compat_clear(gpointer data)
     g_ptr_array_unref(self->settings);
     g_ptr_array_unref(self->lines);
     g_ptr_array_unref(self->rules);
+    g_free(self->product);
 }
 
 static void

@@ -2,6 +2,7 @@
 #include "wording.h"
 
 #define PAGE_WIDTH 80
+#define SUMMARY_COLUMN 28
 
 void
 mh_help_append_wrapped(GString *page, const char *lead, int indent, const char *text)
@@ -27,22 +28,23 @@ mh_help_append_wrapped(GString *page, const char *lead, int indent, const char *
     g_string_append_c(page, '\n');
 }
 
+/* The long names stand below each other, whether or not a letter leads them. */
+void
+mh_help_append_option(GString *page, const char *spelling, const char *text)
+{
+    g_autofree char *lead = g_strconcat(g_str_has_prefix(spelling, "--") ? "      " : "  ", spelling, NULL);
+    mh_help_append_wrapped(page, lead, SUMMARY_COLUMN, text);
+}
+
 static void
 append_section(GString *page, const MhCommand *command, MhSection section)
 {
-    gboolean titled = FALSE;
-    for (const MhOption *option = mh_options; option->name != NULL; option++) {
-        if (option->section != section || !mh_option_is_shown(option, command->id))
-            continue;
-        if (!titled)
-            g_string_append_printf(page, "\n%s:\n", mh_section_titles[section]);
-        titled = TRUE;
-        g_autofree char *spelling = mh_option_spell(option);
-        g_autofree char *lead = g_strconcat(option->letter != '\0' ? "  " : "      ", spelling, NULL);
-        g_autofree char *description = mh_option_describe(option);
-        mh_help_append_wrapped(page, lead, MH_HELP_SUMMARY_COLUMN, description);
-    }
-    if (titled && mh_section_notes[section] != NULL)
+    g_autoptr(GString) options = g_string_new(NULL);
+    mh_append_options(options, section, command->id, mh_help_append_option);
+    if (options->len == 0)
+        return;
+    g_string_append_printf(page, "\n%s:\n%s", mh_section_titles[section], options->str);
+    if (mh_section_notes[section] != NULL)
         mh_help_append_wrapped(page, "", 2, mh_section_notes[section]);
 }
 

@@ -9,16 +9,16 @@ append_paragraph(GString *page, const char *text)
 }
 
 static void
+append_row(GString *page, const char *spelling, const char *text)
+{
+    g_string_append_printf(page, "| `%s` | %s |\n", spelling, text);
+}
+
+static void
 append_table(GString *page, MhSection section, guint commands)
 {
     g_string_append(page, "\n| Option | Meaning |\n|---|---|\n");
-    for (const MhOption *option = mh_options; option->name != NULL; option++) {
-        if (option->section != section || !mh_option_is_shown(option, commands))
-            continue;
-        g_autofree char *spelling = mh_option_spell(option);
-        g_autofree char *description = mh_option_describe(option);
-        g_string_append_printf(page, "| `%s` | %s |\n", spelling, description);
-    }
+    mh_append_options(page, section, commands, append_row);
 }
 
 char *

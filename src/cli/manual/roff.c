@@ -65,18 +65,6 @@ append_terms(GString *page, const char *title, const MhTerm *terms)
 }
 
 static void
-append_options(GString *page, MhSection section, guint commands)
-{
-    for (const MhOption *option = mh_options; option->name != NULL; option++) {
-        if (option->section != section || !mh_option_is_shown(option, commands))
-            continue;
-        g_autofree char *spelling = mh_option_spell(option);
-        g_autofree char *description = mh_option_describe(option);
-        mh_roff_append_entry(page, spelling, description);
-    }
-}
-
-static void
 append_command(GString *page, const MhCommand *command)
 {
     g_autofree char *about = mh_command_describe(command);
@@ -85,7 +73,7 @@ append_command(GString *page, const MhCommand *command)
     mh_roff_append(page, NULL, about);
     mh_roff_append(page, ".PP\n.RS 4\n.EX", examples);
     g_string_append(page, ".EE\n.RE\n");
-    append_options(page, MH_SECTION_COMMAND, command->id);
+    mh_append_options(page, MH_SECTION_COMMAND, command->id, mh_roff_append_entry);
 }
 
 char *
@@ -111,7 +99,7 @@ mh_manual_roff(void)
             mh_roff_append(page, NULL, scope);
         if (mh_section_notes[section] != NULL)
             mh_roff_append(page, NULL, mh_section_notes[section]);
-        append_options(page, section, G_MAXUINT);
+        mh_append_options(page, section, G_MAXUINT, mh_roff_append_entry);
     }
     append_terms(page, "EXIT STATUS", mh_exit_statuses);
     mh_roff_append(page, ".PP", mh_signals_note);

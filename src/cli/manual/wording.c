@@ -54,8 +54,8 @@ mh_option_spell(const MhOption *option)
     return g_string_free(text, FALSE);
 }
 
-char *
-mh_option_describe(const MhOption *option)
+static char *
+describe_option(const MhOption *option)
 {
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     char *values = mh_option_describe_values(option);
@@ -75,6 +75,17 @@ mh_option_describe(const MhOption *option)
     g_ptr_array_add(notes, NULL);
     g_autofree char *joined = g_strjoinv("; ", (char **)notes->pdata);
     return g_strdup_printf("%s (%s)", option->summary, joined);
+}
+
+void
+mh_append_options(GString *page, MhSection section, guint commands, MhEntryFunc append_entry)
+{
+    for (const MhOption *option = mh_options; option->name != NULL; option++) {
+        g_autofree char *spelling = mh_option_spell(option);
+        g_autofree char *description = describe_option(option);
+        if (option->section == section && mh_option_is_shown(option, commands))
+            append_entry(page, spelling, description);
+    }
 }
 
 char *

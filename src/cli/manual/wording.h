@@ -1,7 +1,6 @@
 /* What --help, the reference page and the man page all say. */
 #pragma once
 
-#include "cli/options/table.h"
 #include "manual.h"
 
 typedef struct {
@@ -19,10 +18,10 @@ extern const char mh_signals_note[];
 
 /* Whether the help of one of these commands lists it. */
 gboolean mh_option_is_shown(const MhOption *option, guint commands);
+/* Lists the options of that section which the help of one of these commands does. */
+void mh_append_options(GString *page, MhSection section, guint commands, MhEntryFunc append_entry);
 
 /* The caller owns these. */
-char *mh_option_spell(const MhOption *option);
-char *mh_option_describe(const MhOption *option);
 char *mh_command_describe(const MhCommand *command);
 /* Lines for a shell, each after `indent`. */
 char *mh_command_examples(const MhCommand *command, const char *indent);

@@ -25,8 +25,8 @@ static void
 warn_of_typo(const char *variable, GPtrArray *warnings)
 {
     const char *prefix = PREFIX;
-    for (MhEndpoint endpoint = 0; endpoint < MH_ENDPOINTS; endpoint++)
-        if (endpoint_prefixes[endpoint] != NULL && g_str_has_prefix(variable, endpoint_prefixes[endpoint]))
+    for (MhEndpoint endpoint = MH_ENDPOINT_TARGET; endpoint < MH_ENDPOINTS; endpoint++)
+        if (g_str_has_prefix(variable, endpoint_prefixes[endpoint]))
             prefix = endpoint_prefixes[endpoint];
     g_autofree char *name = g_strdelimit(g_ascii_strdown(variable + strlen(prefix), -1), "_", '-');
     if (mh_option_find(name) == NULL && g_str_has_suffix(name, "-file"))
@@ -69,12 +69,13 @@ add_own(GPtrArray *settings, const char *prefix, char **environment, GError **er
 }
 
 gboolean
-mh_variables_read(GPtrArray *settings, char **environment, GPtrArray *warnings, GError **error)
+mh_variables_read(const MhOptionFiles *files, char **environment, GError **error)
 {
+    GPtrArray *settings = files->settings;
     for (char **entry = environment; entry != NULL && *entry != NULL; entry++) {
         g_autofree char *variable = g_strndup(*entry, strcspn(*entry, "="));
         if (g_str_has_prefix(variable, PREFIX))
-            warn_of_typo(variable, warnings);
+            warn_of_typo(variable, files->warnings);
     }
     for (const MhOption *option = mh_options; option->name != NULL; option++) {
         if (option->fallback != NULL)
@@ -87,15 +88,11 @@ mh_variables_read(GPtrArray *settings, char **environment, GPtrArray *warnings, 
     if (cleartext != NULL && strspn(cleartext, "1Yy") > 0)
         mh_settings_add(settings, mh_option_find("enable-cleartext-plugin"), NULL, MH_LAYER_ENVIRONMENT,
                         CLEARTEXT_VARIABLE);
-    return add_own(settings, PREFIX, environment, error);
-}
-
-gboolean
-mh_variables_read_endpoints(GPtrArray *const endpoints[MH_ENDPOINTS], char **environment, GError **error)
-{
-    for (MhEndpoint endpoint = 0; endpoint < MH_ENDPOINTS; endpoint++)
-        if (endpoints[endpoint] != NULL && endpoint_prefixes[endpoint] != NULL &&
-            !add_own(endpoints[endpoint], endpoint_prefixes[endpoint], environment, error))
+    if (!add_own(settings, PREFIX, environment, error))
+        return FALSE;
+    for (MhEndpoint endpoint = MH_ENDPOINT_TARGET; endpoint < MH_ENDPOINTS; endpoint++)
+        if (files->endpoints[endpoint] != NULL &&
+            !add_own(files->endpoints[endpoint], endpoint_prefixes[endpoint], environment, error))
             return FALSE;
     return TRUE;
 }

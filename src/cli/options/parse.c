@@ -136,9 +136,7 @@ configure(MhConfig *self, char **words, char **environment, const char *system_d
                                                  [MH_ENDPOINT_REPLICATION] = may_replicate ? replication : NULL },
                                   .rules = rules,
                                   .group_suffix = suffix };
-    if (!mh_variables_read(settings, environment, self->warnings, error))
-        return FALSE;
-    if (!mh_variables_read_endpoints(files.endpoints, environment, error))
+    if (!mh_variables_read(&files, environment, error))
         return FALSE;
     if (!read_option_files(self, &files, environment, system_directory, error))
         return FALSE;

@@ -23,14 +23,8 @@ output_finish(G_GNUC_UNUSED MhSink *self, GError **error)
     return mh_output_print("", error);
 }
 
-static void
-output_free(MhSink *self)
-{
-    g_free(self);
-}
-
 MhSink *
 mh_output_sink_new(void)
 {
-    return g_memdup2(&(MhSink){ output_write, output_finish, output_free }, sizeof(MhSink));
+    return g_memdup2(&(MhSink){ .write = output_write, .finish = output_finish }, sizeof(MhSink));
 }
