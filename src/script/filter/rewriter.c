@@ -82,8 +82,9 @@ apply_edits(MhRewriter *self, MhScriptStatement *statement, MhEdits *edits)
 {
     if (mh_edits_count(edits) == 0)
         return;
-    g_autoptr(GString) previous = self->text;
-    self->text = mh_edits_apply(edits, &(GString){ .str = (char *)statement->text, .len = statement->length });
+    GString *text = mh_edits_apply(edits, &(GString){ .str = (char *)statement->text, .len = statement->length });
+    g_clear_pointer(&self->text, mh_string_free);
+    self->text = text;
     statement->text = self->text->str;
     statement->length = self->text->len;
 }
