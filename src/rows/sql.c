@@ -116,8 +116,7 @@ new_reader(const MhObject *table, MhSource *source, guint64 largest_row)
     for (guint i = 0; i < table->columns->len; i++)
         if (mh_column_may_need_expression(table->columns->pdata[i]))
             growth = MH_EXPRESSION_GROWTH;
-    MhStrictReader *self = mh_strict_reader_new(table, MH_FORMAT_SQL, source, largest_row, growth);
-    self->reader.next = next_row;
+    MhStrictReader *self = mh_strict_reader_new(table, MH_FORMAT_SQL, source, largest_row, growth, next_row);
     mh_append_insert_head(self->head, table, MH_DUPLICATES_FAIL);
     g_string_append(self->head, " VALUES\n");
     return &self->reader;

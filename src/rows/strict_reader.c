@@ -16,12 +16,13 @@ reader_free(MhRowReader *reader)
 }
 
 MhStrictReader *
-mh_strict_reader_new(const MhObject *table, MhFormat format, MhSource *source, guint64 largest_row, guint growth)
+mh_strict_reader_new(const MhObject *table, MhFormat format, MhSource *source, guint64 largest_row, guint growth,
+                     gboolean (*next)(MhRowReader *, const MhValue **, GError **))
 {
     gsize slots = table->columns->len + 1;
     guint64 longest_values = MIN(growth * MIN(largest_row, MH_LARGEST_ROW), 3 * MH_LARGEST_ROW);
     MhStrictReader *self = g_new(MhStrictReader, 1);
-    *self = (MhStrictReader){ .reader = { .free = reader_free, .limit = G_MAXUINT64 },
+    *self = (MhStrictReader){ .reader = { .next = next, .free = reader_free, .limit = G_MAXUINT64 },
                               .table = table,
                               .format = format,
                               .window = { .source = source, .limit = longest_values + slots * VALUE_OVERHEAD },

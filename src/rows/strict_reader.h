@@ -23,9 +23,9 @@ typedef struct {
     char *end;
 } MhCursor;
 
-/* A byte of a value takes at most `growth` bytes of text. The caller sets `reader.next`. */
+/* A byte of a value takes at most `growth` bytes of text. */
 MhStrictReader *mh_strict_reader_new(const MhObject *table, MhFormat format, MhSource *source, guint64 largest_row,
-                                     guint growth);
+                                     guint growth, gboolean (*next)(MhRowReader *, const MhValue **, GError **));
 gboolean mh_strict_reader_fail(const MhStrictReader *self, GError **error);
 
 static inline gboolean

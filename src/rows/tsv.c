@@ -64,9 +64,7 @@ next_row(MhRowReader *reader, const MhValue **row, GError **error)
 static MhRowReader *
 new_reader(const MhObject *table, MhSource *source, guint64 largest_row)
 {
-    MhStrictReader *self = mh_strict_reader_new(table, MH_FORMAT_TSV, source, largest_row, 2);
-    self->reader.next = next_row;
-    return &self->reader;
+    return &mh_strict_reader_new(table, MH_FORMAT_TSV, source, largest_row, 2, next_row)->reader;
 }
 
 const MhRowFormat mh_tsv_format = {

@@ -11,6 +11,11 @@ typedef struct {
     GCancellable *cancellable;
 } MhExportOptions;
 
+/* SQL for the mysql client. If it is abandoned, it ends in a syntax error. */
+MhConsumer *mh_script_writer_new(const MhExportOptions *options);
+/* The one selected table as RFC 4180 CSV, with a header. */
+MhConsumer *mh_csv_writer_new(const MhExportOptions *options);
+
 typedef MhConsumer *(*MhExportFunc)(const MhExportOptions *options);
 
 /* What makes the consumer for this format. NULL, with MH_ERROR_USAGE, if there is none. */

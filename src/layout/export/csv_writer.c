@@ -1,7 +1,7 @@
 /* Writes a table as the CSV that other tools read: UTF-8, with nothing in it that only a MySQL server understands. */
-#include "exports.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/layout/export.h"
 #include "myhaul/model/history.h"
 #include "myhaul/rows/float_text.h"
 #include "myhaul/rows/text_writer.h"

@@ -1,5 +1,5 @@
 /* The table of the formats that cat writes. */
-#include "exports.h"
+#include "myhaul/layout/export.h"
 
 MhExportFunc
 mh_export_find(MhFormat format, GError **error)

@@ -1,6 +1,6 @@
 /* Writes a dump as SQL, in the order of a load: tables and rows, then programs. */
-#include "exports.h"
 #include "myhaul/layout/chunk_file.h"
+#include "myhaul/layout/export.h"
 #include "myhaul/model/flaws.h"
 #include "myhaul/rows/inserts.h"
 #include "myhaul/sql/creation.h"

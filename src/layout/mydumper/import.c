@@ -46,7 +46,7 @@ fail_missing(const MhImport *self, const char *stem, const char *ending, GError 
 
 /* The one object that the file is to create. */
 static MhObject *
-read_one(const MhImport *self, const MhListedFile *file, const char *database, MhObjectKind kind, GError **error)
+read_one(const MhImport *self, const MhFileName *file, const char *database, MhObjectKind kind, GError **error)
 {
     g_autoptr(GPtrArray) objects = mh_object_list_new();
     if (!mh_import_definitions(self, file->name, database, objects, error))
@@ -130,9 +130,9 @@ has_file(const MhImport *self, const char *stem, const char *ending)
 
 /* A fault here spoils only this one object. */
 static gboolean
-take_like_table(MhImport *self, const MhListedFile *file, MhObjectKind kind, GError **error)
+take_like_table(MhImport *self, const MhFileName *file, MhObjectKind kind, GError **error)
 {
-    const char *stem = file->parts.stem;
+    const char *stem = file->stem;
     if (kind == MH_OBJECT_TABLE &&
         (has_file(self, stem, "-schema-view.sql") || has_file(self, stem, "-schema-sequence.sql")))
         return TRUE;
@@ -157,13 +157,13 @@ take_like_table(MhImport *self, const MhListedFile *file, MhObjectKind kind, GEr
 }
 
 static gboolean
-take_rows(MhImport *self, MhListedFile *file, GError **error)
+take_rows(MhImport *self, MhFileName *file, GError **error)
 {
-    g_autofree char *stem = g_strdup(file->parts.stem);
+    g_autofree char *stem = g_strdup(file->stem);
     MhImported *table = g_hash_table_lookup(self->by_stem, stem);
     while (table == NULL && mh_stem_cut_number(stem))
         table = g_hash_table_lookup(self->by_stem, stem);
-    if (table == NULL && file->parts.role == MH_FILE_ROW_COUNT && strchr(stem, '.') == NULL)
+    if (table == NULL && file->role == MH_FILE_ROW_COUNT && strchr(stem, '.') == NULL)
         return TRUE;
     if (table == NULL) {
         gboolean is_unclear = is_alias(strrchr(stem, '.') != NULL ? strrchr(stem, '.') + 1 : stem) ||
@@ -171,7 +171,7 @@ take_rows(MhImport *self, MhListedFile *file, GError **error)
         g_autofree char *name = is_unclear ? mh_import_peek_name(self, file) : NULL;
         table = add_imported(self, stem, MH_OBJECT_TABLE, name, error);
     }
-    if (table != NULL && file->parts.role == MH_FILE_ROW_COUNT)
+    if (table != NULL && file->role == MH_FILE_ROW_COUNT)
         table->row_count = file;
     else if (table != NULL)
         g_ptr_array_add(table->rows, file);
@@ -179,11 +179,11 @@ take_rows(MhImport *self, MhListedFile *file, GError **error)
 }
 
 static gboolean
-take_programs(MhImport *self, const MhListedFile *file, GError **error)
+take_programs(MhImport *self, const MhFileName *file, GError **error)
 {
-    const char *stem = file->parts.stem;
-    const MhImported *table = file->parts.role == MH_FILE_TRIGGERS ? g_hash_table_lookup(self->by_stem, stem) : NULL;
-    gboolean is_whole = file->parts.role == MH_FILE_PROGRAMS || g_hash_table_contains(self->databases, stem);
+    const char *stem = file->stem;
+    const MhImported *table = file->role == MH_FILE_TRIGGERS ? g_hash_table_lookup(self->by_stem, stem) : NULL;
+    gboolean is_whole = file->role == MH_FILE_PROGRAMS || g_hash_table_contains(self->databases, stem);
     g_autofree char *database_stem = is_whole ? g_strdup(stem) : database_stem_of(self, stem, NULL);
     const MhObject *owner = table != NULL ? table->object : find_database(self, database_stem, error);
     GPtrArray *objects = self->archive.catalog->objects;
@@ -198,14 +198,14 @@ take_programs(MhImport *self, const MhListedFile *file, GError **error)
 }
 
 static gboolean
-take_file(MhImport *self, MhListedFile *file, GError **error)
+take_file(MhImport *self, MhFileName *file, GError **error)
 {
-    switch (file->parts.role) {
+    switch (file->role) {
     case MH_FILE_DATABASE: {
         MhObject *database = read_one(self, file, NULL, MH_OBJECT_DATABASE, error);
         if (database != NULL) {
             g_ptr_array_add(self->archive.catalog->objects, database);
-            g_hash_table_insert(self->databases, g_strdup(file->parts.stem), database);
+            g_hash_table_insert(self->databases, g_strdup(file->stem), database);
         }
         return database != NULL;
     }
@@ -387,8 +387,8 @@ read_catalog(MhImport *self, GError **error)
     gboolean has_rows = FALSE;
     for (MhFileRole role = MH_FILE_DATABASE; role < MH_FILE_OTHER; role++) {
         for (guint i = 0; i < self->files->len; i++) {
-            MhListedFile *file = self->files->pdata[i];
-            if (file->parts.role != role)
+            MhFileName *file = self->files->pdata[i];
+            if (file->role != role)
                 continue;
             if (!take_file(self, file, error))
                 return FALSE;

@@ -5,17 +5,12 @@
 #include "metadata.h"
 #include "names.h"
 
-typedef struct {
-    char *name;
-    MhFileName parts;
-} MhListedFile;
-
 /* What is known of a table, a view or a sequence, besides its object. */
 typedef struct {
     MhObject *object;
     const MhMetadataSection *section; /* or NULL */
-    GPtrArray *rows;                  /* MhListedFile: .sql and .dat */
-    const MhListedFile *row_count;    /* or NULL */
+    GPtrArray *rows;                  /* MhFileName: .sql and .dat */
+    const MhFileName *row_count;      /* or NULL */
     GStrv fields;                     /* the columns of SELECT *, once it is described */
     GError *fault;                    /* counts only if it is selected */
 } MhImported;
@@ -25,8 +20,8 @@ typedef struct {
     const MhOpenOptions *options;
     MhMetadata *metadata;
     GHashTable *sums;           /* of a sidecar that no longer fits the definitions, or NULL */
-    GPtrArray *files;           /* MhListedFile, by name */
-    GHashTable *by_plain;       /* a plain name to its MhListedFile */
+    GPtrArray *files;           /* MhFileName, by name */
+    GHashTable *by_plain;       /* a plain name to its MhFileName */
     GHashTable *databases;      /* a stem to its MhObject */
     GHashTable *by_stem;        /* a stem to its MhImported */
     GHashTable *by_object;      /* an MhObject to its MhImported */
@@ -56,6 +51,6 @@ void mh_guess_origin(MhCatalog *catalog, const MhMetadata *metadata);
 /* Reads that one row, and returns the sequence. */
 MhObject *mh_import_sequence(const MhImport *self, const MhImported *table, GError **error);
 /* The name in the first of its statements, or NULL. */
-char *mh_import_peek_name(const MhImport *self, const MhListedFile *file);
+char *mh_import_peek_name(const MhImport *self, const MhFileName *file);
 /* Reads all rows of these MhImported, and gives their tables columns, totals and chunks. */
 gboolean mh_import_scan(MhImport *import, const GPtrArray *tables, GError **error);

@@ -34,13 +34,6 @@ name_chunk(const MhStorage *storage, const MhCatalog *catalog, const MhObject *t
     return mh_mydumper_file(storage, catalog, stem, mh_mydumper_chunk_role(catalog));
 }
 
-static MhRowWriter *
-new_row_writer(const MhStorage *storage, const MhCatalog *catalog, MhChunk *chunk, MhSink *file, GError **error)
-{
-    MhSink *text = mh_mydumper_encode(storage, catalog, file, error);
-    return text != NULL ? mh_mydumper_row_writer_new(catalog, chunk, text) : NULL;
-}
-
 const MhLayoutOps mh_mydumper_layout = {
     .name = "mydumper",
     .remark = " in mydumper's layout",
@@ -52,6 +45,6 @@ const MhLayoutOps mh_mydumper_layout = {
     .needs_view_columns = TRUE,
     .name_objects = mh_mydumper_name_objects,
     .name_chunk = name_chunk,
-    .new_row_writer = new_row_writer,
+    .new_row_writer = mh_mydumper_row_writer_new,
     .new_writer = mh_mydumper_writer_new,
 };

@@ -9,10 +9,8 @@
 static void
 listed_file_free(gpointer data)
 {
-    MhListedFile *self = data;
-    mh_file_name_clear(&self->parts);
-    g_free(self->name);
-    g_free(self);
+    mh_file_name_clear(data);
+    g_free(data);
 }
 
 static gboolean
@@ -20,7 +18,7 @@ add_file(MhImport *self, const char *name, GError **error)
 {
     MhLog *log = self->options->run->log;
     g_auto(MhFileName) parts = mh_file_name_parse(self->archive.storage, name);
-    const MhListedFile *namesake = g_hash_table_lookup(self->by_plain, parts.plain);
+    const MhFileName *namesake = g_hash_table_lookup(self->by_plain, parts.plain);
     if (strcmp(name, RESUME_FILE) == 0)
         mh_log(log, MH_LOG_WARNING, "the file " RESUME_FILE " is of the original myloader, and is not heeded");
     if (parts.role == MH_FILE_TABLESPACES || (parts.role == MH_FILE_ROWS && strchr(parts.stem, '.') == NULL)) {
@@ -29,15 +27,14 @@ add_file(MhImport *self, const char *name, GError **error)
         return TRUE;
     }
     /* The sum or the backup copy of a file that is there. */
-    if (parts.role == MH_FILE_OTHER || (namesake != NULL && parts.is_encoded && !namesake->parts.is_encoded))
+    if (parts.role == MH_FILE_OTHER || (namesake != NULL && parts.is_encoded && !namesake->is_encoded))
         return TRUE;
-    if (namesake != NULL && !namesake->parts.is_encoded)
+    if (namesake != NULL && !namesake->is_encoded)
         return mh_fail(error, MH_ERROR_DAMAGED, "%s has both %s and %s. Move one away", self->archive.storage->location,
                        namesake->name, name);
-    MhListedFile *file = g_new(MhListedFile, 1);
-    *file = (MhListedFile){ .name = g_strdup(name), .parts = parts };
+    MhFileName *file = g_memdup2(&parts, sizeof parts);
     parts = (MhFileName){ 0 };
-    g_hash_table_replace(self->by_plain, file->parts.plain, file);
+    g_hash_table_replace(self->by_plain, file->plain, file);
     if (namesake != NULL)
         g_ptr_array_remove(self->files, (gpointer)namesake);
     g_ptr_array_add(self->files, file);

@@ -53,7 +53,9 @@ mh_file_name_parse(const MhStorage *storage, const char *name)
 {
     const char *suffix =
         is_for_program(storage, name) ? storage->program->suffix : mh_compression_suffix(mh_compression_of(name));
-    MhFileName self = { .role = MH_FILE_OTHER, .plain = g_strndup(name, strlen(name) - strlen(suffix)) };
+    MhFileName self = { .role = MH_FILE_OTHER,
+                        .name = g_strdup(name),
+                        .plain = g_strndup(name, strlen(name) - strlen(suffix)) };
     /* macOS puts a hidden file beside each file that it copies. */
     if (strchr(name, '/') != NULL || *name == '.')
         return self;
@@ -71,6 +73,7 @@ mh_file_name_parse(const MhStorage *storage, const char *name)
 void
 mh_file_name_clear(MhFileName *self)
 {
+    g_free(self->name);
     g_free(self->stem);
     g_free(self->plain);
 }

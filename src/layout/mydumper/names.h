@@ -23,6 +23,7 @@ typedef enum {
 
 typedef struct {
     MhFileRole role;
+    char *name;
     char *stem;          /* "db.table", with its numbers if it has rows */
     char *plain;         /* the name, less the compression's suffix */
     gboolean is_encoded; /* by something that cannot be undone here */

@@ -165,8 +165,12 @@ load_statement(const MhCatalog *catalog, const MhTextDialect *dialect, const MhC
 }
 
 MhRowWriter *
-mh_mydumper_row_writer_new(const MhCatalog *catalog, MhChunk *chunk, MhSink *sink)
+mh_mydumper_row_writer_new(const MhStorage *storage, const MhCatalog *catalog, MhChunk *chunk, MhSink *file,
+                           GError **error)
 {
+    MhSink *sink = mh_mydumper_encode(storage, catalog, file, error);
+    if (sink == NULL)
+        return NULL;
     const MhMydumperOptions *options = catalog->layout_data;
     const MhTextDialect *native = mh_row_format(catalog->format)->dialect;
     MhTextDialect dialect = native->is_sql ? insert_dialect(catalog, native) : delimited_dialect(options, native);

@@ -9,5 +9,6 @@ void mh_append_mydumper_header(GString *out, const MhCatalog *catalog, const cha
 void mh_append_mydumper_rows_header(GString *out, const MhCatalog *catalog, const MhObject *table);
 /* MH_FILE_ROWS or MH_FILE_DELIMITED, for the chunks of a dump that is being written. */
 MhFileRole mh_mydumper_chunk_role(const MhCatalog *catalog);
-/* Takes over `sink`. A chunk of delimited text gets an MhTextFile with the LOAD DATA that describes it. */
-MhRowWriter *mh_mydumper_row_writer_new(const MhCatalog *catalog, MhChunk *chunk, MhSink *sink);
+/* Takes over `file`. A chunk of delimited text gets an MhTextFile with the LOAD DATA that describes it. */
+MhRowWriter *mh_mydumper_row_writer_new(const MhStorage *storage, const MhCatalog *catalog, MhChunk *chunk,
+                                        MhSink *file, GError **error);

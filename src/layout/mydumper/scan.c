@@ -10,8 +10,8 @@
 /* A .sql file, and the .dat that it may describe. */
 typedef struct {
     MhImported *table;
-    const MhListedFile *file;
-    const MhListedFile *delimited;
+    const MhFileName *file;
+    const MhFileName *delimited;
     MhChunk *whole;    /* all rows of the file, from which `chunks` are copied */
     GPtrArray *chunks; /* MhChunk */
     gboolean has_utc;
@@ -29,7 +29,7 @@ part_free(gpointer data)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Part, part_free)
 
 static Part *
-part_new(MhImported *table, const MhListedFile *file)
+part_new(MhImported *table, const MhFileName *file)
 {
     Part *self = g_new(Part, 1);
     *self = (Part){ .table = table,
@@ -51,7 +51,7 @@ static gboolean
 follow_statement(const MhImport *import, Part *part, const MhTextHeader *header, GError **error)
 {
     MhTextFile *text = part->whole->layout_data;
-    g_autofree char *plain = g_strconcat(part->file->parts.stem, ".dat", NULL);
+    g_autofree char *plain = g_strconcat(part->file->stem, ".dat", NULL);
     part->delimited = g_hash_table_lookup(import->by_plain, plain);
     g_free(part->whole->file);
     part->whole->file = g_strdup(part->delimited != NULL ? part->delimited->name : plain);
@@ -87,11 +87,11 @@ fail_in_part(const MhImport *import, const Part *part, GError **error)
 }
 
 char *
-mh_import_peek_name(const MhImport *self, const MhListedFile *file)
+mh_import_peek_name(const MhImport *self, const MhFileName *file)
 {
     g_autoptr(MhObject) unknown = mh_object_new(MH_OBJECT_TABLE, "", "");
     g_autoptr(Part) part = part_new(NULL, file);
-    g_autoptr(MhTextReader) rows = file->parts.role == MH_FILE_ROWS ? open_part(self, part, unknown, NULL) : NULL;
+    g_autoptr(MhTextReader) rows = file->role == MH_FILE_ROWS ? open_part(self, part, unknown, NULL) : NULL;
     return rows != NULL ? g_strdup(mh_text_reader_header(rows)->table) : NULL;
 }
 
@@ -220,7 +220,7 @@ static gboolean
 check_numbers(MhImport *import, Part *const *parts, guint count, GError **error)
 {
     for (guint i = 0; i < count; i++) {
-        const char *stem = parts[i]->file->parts.stem;
+        const char *stem = parts[i]->file->stem;
         if (parts[i]->chunks->len == 0 && !import->keeps_empty_files)
             return mh_archive_fail_in(&import->archive, parts[i]->file->name, "it is cut short: it has no rows", error);
         g_autofree char *start = g_strdup(stem);
@@ -248,8 +248,8 @@ collect_table(MhImport *import, const MhImported *table, Part *const *parts, gui
             mh_archive_add_chunk(&import->archive, parts[i]->chunks->pdata[k], totals);
     }
     for (guint i = 0; i < table->rows->len; i++) {
-        const MhListedFile *file = table->rows->pdata[i];
-        if (file->parts.role != MH_FILE_DELIMITED || g_hash_table_contains(described, file))
+        const MhFileName *file = table->rows->pdata[i];
+        if (file->role != MH_FILE_DELIMITED || g_hash_table_contains(described, file))
             continue;
         g_autoptr(MhSource) text = mh_import_open_file(import, file->name, NULL, NULL);
         if (text == NULL || !mh_source_drain(text, NULL, 0, NULL, NULL))
@@ -302,7 +302,7 @@ mh_import_scan(MhImport *import, const GPtrArray *tables, GError **error)
     for (guint i = 0; i < tables->len; i++) {
         MhImported *table = tables->pdata[i];
         for (guint k = 0; table->object->has_rows && k < table->rows->len; k++)
-            if (((const MhListedFile *)table->rows->pdata[k])->parts.role == MH_FILE_ROWS)
+            if (((const MhFileName *)table->rows->pdata[k])->role == MH_FILE_ROWS)
                 g_ptr_array_add(parts, part_new(table, table->rows->pdata[k]));
         starts[i + 1] = parts->len;
         if (!describe_table(import, table, (Part **)parts->pdata + starts[i], parts->len - starts[i], error))

@@ -1,7 +1,7 @@
-/* Writes a dump as a tar stream. A file waits in memory until it is whole, and a chunk until it is described. */
+/* Writes a dump as a tar stream. A chunk waits in memory until it is described. */
 #include "files.h"
+#include "layout/stream_storage.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/base/mutex.h"
 #include "myhaul/io/tar.h"
 #include "pax_header.h"
 
@@ -9,13 +9,10 @@
 #define MOST_ENDS_PER_HEADER 1000
 
 typedef struct {
-    MhStorage storage;
-    MhSink *out;
-    pthread_mutex_t lock;
+    MhStreamStorage base;
     GHashTable *held; /* the path of a finished chunk to its GString */
     json_t *facts;    /* for the next file, whichever that is */
     GPtrArray *ended; /* MhObject: the tables whose end the next file is to announce */
-    gboolean is_between_files;
 } Stream;
 
 static json_t *
@@ -42,64 +39,30 @@ emit(Stream *self, const char *path, const GString *content, const char *sha256,
 {
     static const char zeros[MH_TAR_BLOCK] = { 0 };
     g_autofree char *own_hash = sha256 == NULL ? mh_sha256(content->str, content->len) : NULL;
-    MH_LOCK_SCOPE(&self->lock);
-    g_autofree char *comment =
-        mh_pax_header_write(sha256 != NULL ? sha256 : own_hash, take_facts(self, chunk), self->storage.keys, error);
-    self->is_between_files = FALSE;
+    MH_LOCK_SCOPE(&self->base.lock);
+    g_autofree char *comment = mh_pax_header_write(sha256 != NULL ? sha256 : own_hash, take_facts(self, chunk),
+                                                   self->base.storage.keys, error);
+    self->base.is_between_files = FALSE;
     if (comment == NULL)
         return FALSE;
     g_autoptr(GString) header = mh_tar_header_new(path, content->len, comment);
-    if (!self->out->write(self->out, header->str, header->len, error))
+    if (!self->base.out->write(self->base.out, header->str, header->len, error))
         return FALSE;
-    if (!self->out->write(self->out, content->str, content->len, error))
+    if (!self->base.out->write(self->base.out, content->str, content->len, error))
         return FALSE;
-    self->is_between_files = self->out->write(self->out, zeros, mh_tar_padding(content->len), error);
-    return self->is_between_files;
-}
-
-typedef struct {
-    MhSink sink;
-    Stream *stream;
-    char *path;
-    GString *content;
-} File;
-
-static gboolean
-file_write(MhSink *sink, const void *data, gsize length, G_GNUC_UNUSED GError **error)
-{
-    g_string_append_len(((File *)sink)->content, data, (gssize)length);
-    return TRUE;
+    self->base.is_between_files = self->base.out->write(self->base.out, zeros, mh_tar_padding(content->len), error);
+    return self->base.is_between_files;
 }
 
 static gboolean
-file_finish(MhSink *sink, GError **error)
+send_or_hold(MhStreamStorage *base, const char *path, GString **content, GError **error)
 {
-    File *self = (File *)sink;
-    if (!g_str_has_prefix(self->path, MH_DATA_FOLDER))
-        return emit(self->stream, self->path, self->content, NULL, NULL, error);
-    MH_LOCK_SCOPE(&self->stream->lock);
-    g_hash_table_insert(self->stream->held, g_steal_pointer(&self->path), g_steal_pointer(&self->content));
+    Stream *self = (Stream *)base;
+    if (!g_str_has_prefix(path, MH_DATA_FOLDER))
+        return emit(self, path, *content, NULL, NULL, error);
+    MH_LOCK_SCOPE(&base->lock);
+    g_hash_table_insert(self->held, g_strdup(path), g_steal_pointer(content));
     return TRUE;
-}
-
-static void
-file_free(MhSink *sink)
-{
-    File *self = (File *)sink;
-    g_clear_pointer(&self->content, mh_string_free);
-    g_free(self->path);
-    g_free(self);
-}
-
-static MhSink *
-stream_create(MhStorage *storage, const char *path, G_GNUC_UNUSED GError **error)
-{
-    File *file = g_new(File, 1);
-    *file = (File){ .sink = { .write = file_write, .finish = file_finish, .free = file_free },
-                    .stream = (Stream *)storage,
-                    .path = g_strdup(path),
-                    .content = g_string_new(NULL) };
-    return &file->sink;
 }
 
 static gboolean
@@ -109,41 +72,34 @@ stream_commit(MhStorage *storage, const char *path, const GString *content, GErr
     Stream *self = (Stream *)storage;
     if (!emit(self, path, content, NULL, NULL, error))
         return FALSE;
-    self->is_between_files = FALSE;
-    if (!self->out->write(self->out, trailer, sizeof trailer, error))
+    self->base.is_between_files = FALSE;
+    if (!self->base.out->write(self->base.out, trailer, sizeof trailer, error))
         return FALSE;
-    return self->out->finish(self->out, error);
+    return self->base.out->finish(self->base.out, error);
 }
 
 static void
 stream_free(MhStorage *storage)
 {
     Stream *self = (Stream *)storage;
-    /* tar takes a stream that ends between files for a whole one. One that ends within a file makes it fail. */
-    g_autoptr(GString) header = mh_tar_header_new("unfinished", MH_TAR_BLOCK, NULL);
-    if (self->is_between_files)
-        self->out->write(self->out, header->str, header->len, NULL);
-    mh_sink_free(self->out);
     g_hash_table_unref(self->held);
     g_ptr_array_unref(self->ended);
     json_decref(self->facts);
-    pthread_mutex_destroy(&self->lock);
-    g_free(storage->location);
-    g_free(self);
+    mh_stream_storage_free(storage);
 }
 
 MhStorage *
 mh_stream_storage_new(MhSink *out)
 {
     Stream *self = g_new0(Stream, 1);
-    self->storage = (MhStorage){
-        .location = g_strdup("the stream"), .create = stream_create, .commit = stream_commit, .free = stream_free
-    };
-    self->out = out;
+    /* tar takes a stream that ends between files for a whole one. One that ends within a file makes it fail. */
+    mh_stream_storage_init(&self->base, out, mh_tar_header_new("unfinished", MH_TAR_BLOCK, NULL));
+    self->base.storage.commit = stream_commit;
+    self->base.storage.free = stream_free;
+    self->base.send = send_or_hold;
     self->held = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, mh_string_free);
     self->ended = mh_object_list_new();
-    pthread_mutex_init(&self->lock, NULL);
-    return &self->storage;
+    return &self->base.storage;
 }
 
 typedef struct {
@@ -167,7 +123,7 @@ take_held(Stream *self, const char *path)
 {
     g_autofree char *key = NULL;
     gpointer content = NULL;
-    MH_LOCK_SCOPE(&self->lock);
+    MH_LOCK_SCOPE(&self->base.lock);
     g_hash_table_steal_extended(self->held, path, (gpointer *)&key, &content);
     return content;
 }
@@ -186,7 +142,7 @@ static gboolean
 writer_table_end(MhConsumer *consumer, MhObject *table, G_GNUC_UNUSED GError **error)
 {
     Stream *stream = ((Writer *)consumer)->stream;
-    MH_LOCK_SCOPE(&stream->lock);
+    MH_LOCK_SCOPE(&stream->base.lock);
     g_ptr_array_add(stream->ended, mh_object_ref(table));
     return TRUE;
 }
