@@ -2,7 +2,6 @@
 #include "import.h"
 #include "layout/count.h"
 #include "myhaul/base/backlog.h"
-#include "myhaul/base/bytes.h"
 #include "myhaul/io/hash.h"
 #include "myhaul/model/history.h"
 #include "myhaul/sql/quote.h"

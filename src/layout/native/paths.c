@@ -1,7 +1,5 @@
 #include "paths.h"
 
-#include "myhaul/io/compress.h"
-
 #define LONGEST_PART 100
 
 static char *
@@ -57,48 +55,16 @@ mh_native_definition_file(const MhObject *object, const char *suffix)
                         " ", '-');
 }
 
-static gboolean
-cut_suffix(char *name, const char *suffix)
-{
-    gboolean has_it = g_str_has_suffix(name, suffix);
-    if (has_it)
-        name[strlen(name) - strlen(suffix)] = '\0';
-    return has_it;
-}
-
-static gboolean
-is_definition_name(char *name)
-{
-    if (!cut_suffix(name, ".sql"))
-        return FALSE;
-    char *kind = strchr(name, '.');
-    return kind == NULL ? strcmp(name, "database") == 0
-                        : g_strv_contains(mh_object_kind_names, g_strdelimit(kind + 1, "-", ' '));
-}
-
-static gboolean
-is_chunk_name(char *name)
-{
-    for (MhCompression compression = 0; compression < MH_COMPRESSIONS; compression++)
-        if (cut_suffix(name, mh_compression_suffix(compression)))
-            break;
-    gsize digits = strspn(name, G_CSET_DIGITS);
-    return digits >= strlen("000001") && name[digits] == '.' && g_strv_contains(mh_format_names, name + digits + 1);
-}
-
 gboolean
 mh_path_is_of_dump(const char *path)
 {
-    static const char *const lists[] = { MH_CATALOG_FILE, MH_CHUNKS_FILE, MH_ACCOUNTS_FILE, NULL };
-    static const char *const unencrypted[] = { MH_SUMS_FILE, MH_MANIFEST_FILE, (MH_MANIFEST_FILE MH_PARTIAL_SUFFIX),
-                                               NULL };
-    if (!mh_storage_path_is_safe(path))
-        return FALSE;
-    g_auto(GStrv) parts = g_strsplit(path, "/", -1);
-    guint depth = g_strv_length(parts);
-    char *name = parts[depth - 1];
-    cut_suffix(name, MH_AGE_SUFFIX);
-    return (depth == 1 && (g_strv_contains(unencrypted, path) || g_strv_contains(lists, name))) ||
-           (depth == 3 && strcmp(parts[0], "schema") == 0 && is_definition_name(name)) ||
-           (depth == 4 && strcmp(parts[0], "data") == 0 && is_chunk_name(name));
+    g_autofree char *kinds = g_strdelimit(g_strjoinv("|", (GStrv)mh_object_kind_names), " ", '-');
+    g_autofree char *formats = g_strjoinv("|", (GStrv)mh_format_names);
+    g_autofree char *pattern = g_strdup_printf("^(SHA256SUMS|manifest\\.json(\\.partial)?)$"
+                                               "|^(catalog|chunks|accounts)\\.jsonl(\\.age)?$"
+                                               "|^schema/[^/]+/(database|[^/.]*\\.(%s))\\.sql(\\.age)?$"
+                                               "|^data/[^/]+/[^/]+/[0-9]{6,}\\.(%s)(\\.zst|\\.gz)?(\\.age)?$",
+                                               kinds, formats);
+    return mh_storage_path_is_safe(path) &&
+           g_regex_match_simple(pattern, path, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
 }

@@ -51,6 +51,26 @@ test_kinds_do_not_clash(void)
     g_assert_cmpuint(g_hash_table_size(files), ==, MH_OBJECT_KINDS);
 }
 
+static void
+test_only_own_paths_are_of_a_dump(void)
+{
+    static const char *const own[] = { "SHA256SUMS",
+                                       "manifest.json.partial",
+                                       "chunks.jsonl.age",
+                                       "schema/d/database.sql",
+                                       "schema/d/p~2.package-body.sql.age",
+                                       "data/d/заказ/000001.tsv.zst",
+                                       "data/d/t/1000000.sql.gz.age",
+                                       "data/d/t/000002.csv" };
+    static const char *const others[] = { "manifest.json.age",  "a/catalog.jsonl",          "catalog.jsonl.bak",
+                                          "schema/d/t.sql",     "schema/d/t.old.table.sql", "data/d/000001.tsv",
+                                          "data/d/t/00001.tsv", "data/d/t/000001.txt",      "data/../t/000001.tsv" };
+    for (gsize i = 0; i < G_N_ELEMENTS(own); i++)
+        g_assert_true(mh_path_is_of_dump(own[i]));
+    for (gsize i = 0; i < G_N_ELEMENTS(others); i++)
+        g_assert_false(mh_path_is_of_dump(others[i]));
+}
+
 #define TABLE_NAME "or/ders\n`é"
 #define CHUNKS 3
 
@@ -352,6 +372,7 @@ main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/paths/are-readable-safe-and-distinct-in-any-case", test_paths);
     g_test_add_func("/paths/objects-of-one-name-get-their-own-files", test_kinds_do_not_clash);
+    g_test_add_func("/paths/only-what-a-writer-makes-is-of-a-dump", test_only_own_paths_are_of_a_dump);
     g_test_add_func("/archive/rows-read-back-in-key-order", test_rows_read_back);
     g_test_add_func("/archive/the-catalog-reads-back-from-a-directory", test_catalog_reads_back);
     g_test_add_func("/archive/a-missing-changed-or-stray-file-is-damage", test_any_damage_is_found);
