@@ -96,8 +96,9 @@ append_field(Writer *self, guint position, MhValue value)
 }
 
 static gboolean
-flush(Writer *self, GError **error)
+flush(MhConsumer *consumer, GError **error)
 {
+    const Writer *self = (const Writer *)consumer;
     return mh_sink_drain(self->options.out, self->text, self->options.cancellable, error);
 }
 
@@ -114,7 +115,7 @@ add_row(gpointer data, const MhValue *row, GError **error)
                            ((const MhColumn *)self->table->columns->pdata[i])->name);
     }
     g_string_append(self->text, "\r\n");
-    return self->text->len < BLOCK_SIZE || flush(self, error);
+    return self->text->len < BLOCK_SIZE || flush(&self->consumer, error);
 }
 
 static gboolean
@@ -154,12 +155,6 @@ writer_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
     return mh_chunk_for_each_row(self->storage, self->catalog, chunk, self->options.cancellable, add_row, self, error);
 }
 
-static gboolean
-writer_end(MhConsumer *consumer, GError **error)
-{
-    return flush((Writer *)consumer, error);
-}
-
 static void
 writer_free(MhConsumer *consumer)
 {
@@ -178,7 +173,7 @@ mh_csv_writer_new(const MhExportOptions *options)
     *self = (Writer){ .consumer = { .begin = writer_begin,
                                     .chunk = writer_chunk,
                                     .table_end = mh_consumer_ignore_table_end,
-                                    .end = writer_end,
+                                    .end = flush,
                                     .free = writer_free },
                       .options = *options,
                       .row_end = -1,

@@ -18,23 +18,11 @@ typedef struct {
     MhConsumer *sidecar;
     MhCatalog *catalog;
     MhStorage *storage;
+    GPtrArray *names;  /* of the files of definitions, in order */
+    GHashTable *texts; /* such a name to its GString, until those are written */
     pthread_mutex_t lock;
     GHashTable *rows; /* MhObject to guint64 * */
 } Writer;
-
-/* The files that this dump writes, besides those with rows. */
-typedef struct {
-    GPtrArray *names;  /* in order */
-    GHashTable *texts; /* name to GString */
-} Files;
-
-static void
-files_clear(Files *self)
-{
-    g_hash_table_unref(self->texts);
-    g_ptr_array_unref(self->names);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Files, files_clear)
 
 static gboolean
 is_of_sidecar(const char *path)
@@ -100,22 +88,22 @@ mh_mydumper_storage_new(MhStore *store, MhLeftovers leftovers, GError **error)
 }
 
 static GString *
-text_of(const Writer *self, Files *files, const char *stem, MhFileRole role)
+text_of(const Writer *self, const char *stem, MhFileRole role)
 {
     g_autofree char *name = mh_mydumper_file(self->storage, self->catalog, stem, role);
-    GString *text = g_hash_table_lookup(files->texts, name);
+    GString *text = g_hash_table_lookup(self->texts, name);
     if (text == NULL) {
         text = g_string_new(NULL);
         mh_append_mydumper_header(text, self->catalog, "utf8mb4");
-        g_hash_table_insert(files->texts, name, text);
-        g_ptr_array_add(files->names, g_steal_pointer(&name));
+        g_hash_table_insert(self->texts, name, text);
+        g_ptr_array_add(self->names, g_steal_pointer(&name));
     }
     return text;
 }
 
 /* Triggers go by table, since old myloaders fail on a file with those of a whole database. */
 static gboolean
-compose_definitions(const Writer *self, Files *files, GError **error)
+compose_definitions(const Writer *self, GError **error)
 {
     static const MhFileRole roles[] = { MH_FILE_DATABASE, MH_FILE_SEQUENCE, MH_FILE_TABLE };
     g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -135,9 +123,9 @@ compose_definitions(const Writer *self, Files *files, GError **error)
                                                              : MH_FILE_PROGRAMS;
         const char *stem = object->layout_data != NULL ? object->layout_data : g_hash_table_lookup(stems, owner);
         if (role == MH_FILE_VIEW)
-            mh_append_stand_in(text_of(self, files, stem, MH_FILE_TABLE), object,
+            mh_append_stand_in(text_of(self, stem, MH_FILE_TABLE), object,
                                mh_mydumper_options(self->catalog)->stand_in_engine);
-        if (!mh_append_mydumper_definition(text_of(self, files, stem, role), object, self->log, error))
+        if (!mh_append_mydumper_definition(text_of(self, stem, role), object, self->log, error))
             return FALSE;
     }
     return TRUE;
@@ -145,11 +133,11 @@ compose_definitions(const Writer *self, Files *files, GError **error)
 
 /* The plain names of the definitions, and the stems of the rows. */
 static GHashTable *
-list_own(const Writer *self, const Files *files)
+list_own(const Writer *self)
 {
     GHashTable *own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < files->names->len; i++) {
-        g_auto(MhFileName) name = mh_file_name_parse(self->storage, files->names->pdata[i]);
+    for (guint i = 0; i < self->names->len; i++) {
+        g_auto(MhFileName) name = mh_file_name_parse(self->storage, self->names->pdata[i]);
         g_hash_table_add(own, g_steal_pointer(&name.plain));
         /* mydumper may have put all triggers into one file. */
         if (name.role == MH_FILE_TRIGGERS)
@@ -176,13 +164,13 @@ is_superseded(const Writer *self, GHashTable *own, const char *path)
 }
 
 static gboolean
-remove_leftovers(const Writer *self, const Files *files, GError **error)
+remove_leftovers(const Writer *self, GError **error)
 {
     if (self->store == NULL || self->leftovers == MH_LEFTOVERS_REFUSE)
         return TRUE;
     g_autoptr(MhStorage) storage = mh_store_open(self->store, NULL, error);
     g_autoptr(GPtrArray) present = storage != NULL ? storage->list(storage, error) : NULL;
-    g_autoptr(GHashTable) own = list_own(self, files);
+    g_autoptr(GHashTable) own = list_own(self);
     g_autoptr(GPtrArray) obsolete = g_ptr_array_new();
     /* First, so that what is left of the earlier dump cannot pass for a whole one. */
     g_ptr_array_add(obsolete, MH_METADATA_FILE);
@@ -235,19 +223,18 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     self->catalog = mh_catalog_ref(catalog);
     self->storage = storage;
     storage->folder = MH_SIDECAR;
-    g_auto(Files) files = { .names = g_ptr_array_new_with_free_func(g_free),
-                            .texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, mh_string_free) };
-    if (!compose_definitions(self, &files, error))
+    if (!compose_definitions(self, error))
         return FALSE;
-    if (!remove_leftovers(self, &files, error))
+    if (!remove_leftovers(self, error))
         return FALSE;
     if (mh_mydumper_options(catalog)->is_streamed && !write_early_metadata(self, error))
         return FALSE;
     if (!self->sidecar->begin(self->sidecar, catalog, storage, error))
         return FALSE;
-    for (guint i = 0; i < files.names->len; i++)
-        if (!write_file(self, files.names->pdata[i], g_hash_table_lookup(files.texts, files.names->pdata[i]), error))
+    for (guint i = 0; i < self->names->len; i++)
+        if (!write_file(self, self->names->pdata[i], g_hash_table_lookup(self->texts, self->names->pdata[i]), error))
             return FALSE;
+    g_hash_table_remove_all(self->texts);
     return TRUE;
 }
 
@@ -314,6 +301,8 @@ writer_free(MhConsumer *consumer)
 {
     Writer *self = (Writer *)consumer;
     mh_consumer_free(self->sidecar);
+    g_hash_table_unref(self->texts);
+    g_ptr_array_unref(self->names);
     g_hash_table_unref(self->rows);
     g_clear_pointer(&self->catalog, mh_catalog_unref);
     pthread_mutex_destroy(&self->lock);
@@ -333,6 +322,8 @@ mh_mydumper_writer_new(const MhOutput *output)
                       .leftovers = output->leftovers,
                       .log = output->log,
                       .sidecar = mh_archive_writer_new(NULL, NULL),
+                      .names = g_ptr_array_new_with_free_func(g_free),
+                      .texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, mh_string_free),
                       .rows = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
     pthread_mutex_init(&self->lock, NULL);
     return &self->consumer;
