@@ -9,7 +9,8 @@
 struct MhChild {
     char **argv;
     char *path;
-    GPid pid; /* 0 unless it runs */
+    MhProcessState state; /* in which it starts */
+    GPid pid;             /* 0 unless it runs */
     int wait_status;
     int wait_errno;
 };
@@ -17,7 +18,7 @@ struct MhChild {
 G_DEFINE_QUARK(myhaul_child_error, mh_child_error)
 
 MhChild *
-mh_child_new(char **argv, GError **error)
+mh_child_new(char **argv, MhProcessState state, GError **error)
 {
     char *path = g_find_program_in_path(argv[0]);
     if (path == NULL) {
@@ -27,10 +28,7 @@ mh_child_new(char **argv, GError **error)
             mh_fail_hint(error, "No shell splits the command: give each argument as a word of its own, or use sh -c");
         return NULL;
     }
-    MhChild *self = g_new0(MhChild, 1);
-    self->argv = argv;
-    self->path = path;
-    return self;
+    return g_memdup2(&(MhChild){ .argv = argv, .path = path, .state = state }, sizeof(MhChild));
 }
 
 static void
@@ -40,7 +38,7 @@ before_exec(gpointer process_state)
 }
 
 gboolean
-mh_child_start(MhChild *self, char **environment, MhProcessState process_state, GError **error)
+mh_child_start(MhChild *self, char **environment, GError **error)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_ptr_array_add(words, self->path);
@@ -48,7 +46,7 @@ mh_child_start(MhChild *self, char **environment, MhProcessState process_state, 
         g_ptr_array_add(words, *word);
     g_ptr_array_add(words, NULL);
     const GSpawnFlags flags = G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_DO_NOT_REAP_CHILD;
-    if (!g_spawn_async(NULL, (char **)words->pdata, environment, flags, before_exec, &process_state, &self->pid, error))
+    if (!g_spawn_async(NULL, (char **)words->pdata, environment, flags, before_exec, &self->state, &self->pid, error))
         return mh_fail_while(error, "cannot run '%s'", self->argv[0]);
     return TRUE;
 }

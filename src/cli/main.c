@@ -4,7 +4,7 @@
 #include "cli/manual/manual.h"
 #include "cli/options/parse.h"
 #include "cli/options/password.h"
-#include "cli/report/output.h"
+#include "cli/report/report.h"
 
 #include "myhaul/base/child.h"
 

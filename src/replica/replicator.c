@@ -277,7 +277,7 @@ start_channel(MhReplicator *self, GError **error)
 }
 
 static gboolean
-enter(MhRestoreStep *step, MhRestorePhase phase, const MhRestore *restore, GError **error)
+enter(MhRestoreStep *step, MhRestorePhase phase, MhRestore *restore, GError **error)
 {
     MhReplicator *self = (MhReplicator *)step;
     if (phase != MH_RESTORE_PUBLISH)

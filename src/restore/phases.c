@@ -27,7 +27,7 @@ mh_steps_check(MhRestore *restore, GError **error)
 }
 
 gboolean
-mh_steps_enter(const MhRestore *restore, MhRestorePhase phase, GError **error)
+mh_steps_enter(MhRestore *restore, MhRestorePhase phase, GError **error)
 {
     for (guint i = 0; i < restore->steps->len; i++) {
         MhRestoreStep *step = restore->steps->pdata[i];

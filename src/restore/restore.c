@@ -1,12 +1,13 @@
 /* The restore driver.
  *
  *     attempt:    connect, check, PREPARE, the loader's preflight, DESTROY, CHANGE, FILL, rows and indexes
- *     afterwards: LOADED, VERIFY, REPORT, PUBLISH
+ *     afterwards: LOADED, VERIFY, the closing line, PUBLISH
  *
  * The target's data is not changed before every check has passed. An attempt has its own connections and its own
  * cancellable, so its failure leaves the restore free to try again; a signal cancels both. Any failure that ends the
  * restore is followed by the undo of every step. */
 #include "myhaul/model/flaws.h"
+#include "myhaul/model/summary.h"
 #include "myhaul/verify/passes.h"
 #include "phases.h"
 #include "reconnect.h"
@@ -112,14 +113,52 @@ load(MhRestore *self, GError **error)
     return mh_propagate(&failure, error);
 }
 
+static char *
+compose_remark(const MhRestore *self)
+{
+    if (self->was_complete)
+        return g_strdup("the load had finished, and the server matches the dump");
+    const MhLoadResult *result = &self->load.result;
+    GString *remark = g_string_new(NULL);
+    if (result->kept_objects > 0)
+        g_string_printf(remark, "%u of those objects skipped", result->kept_objects);
+    if (self->options.load.direct)
+        g_string_append_printf(remark, "%s%u direct, %u through SQL", remark->len > 0 ? "; " : "",
+                               result->direct_tables, result->sql_tables);
+    if (self->is_verified)
+        g_string_append_printf(remark, "%sthe server matches the dump", remark->len > 0 ? "; " : "");
+    return g_string_free(remark, remark->len == 0);
+}
+
+static void
+log_summary(const MhRestore *self)
+{
+    const MhCatalog *catalog = self->source->catalog(self->source, NULL);
+    /* The last attempt may have loaded only a part of a stored dump. */
+    MhProgressTotals totals = self->totals;
+    if (self->source->can_repeat) {
+        totals = mh_objects_totals(catalog->objects);
+        totals.rows -= self->was_complete ? 0 : self->load.result.kept_rows;
+        totals.bytes -= self->was_complete ? 0 : self->load.result.kept_bytes;
+        totals.seconds = g_timer_elapsed(self->options.timer, NULL);
+    }
+    const char *verb = self->options.is_copy ? "copied" : "loaded";
+    g_autofree char *remark = compose_remark(self);
+    mh_log_summary(self->run->log, self->was_complete ? "compared" : verb, catalog, totals, remark);
+}
+
 static gboolean
 run_phases(MhRestore *self, GError **error)
 {
     if (!load(self, error))
         return FALSE;
-    for (MhRestorePhase phase = MH_RESTORE_LOADED; phase <= MH_RESTORE_PUBLISH; phase++)
-        if (!mh_steps_enter(self, phase, error))
-            return FALSE;
+    if (!mh_steps_enter(self, MH_RESTORE_LOADED, error))
+        return FALSE;
+    if (!mh_steps_enter(self, MH_RESTORE_VERIFY, error))
+        return FALSE;
+    log_summary(self);
+    if (!mh_steps_enter(self, MH_RESTORE_PUBLISH, error))
+        return FALSE;
     return mh_check_flaw_count(self->load.result.flawed_objects, "the dump is loaded", error);
 }
 

@@ -69,8 +69,7 @@ check_lock(MhConn *conn, GError **error)
 
 /* Succeeds if the child has run to its end, whatever its status, with the lock held throughout. */
 static gboolean
-run_child(MhChild *child, MhLocker *locker, MhConn *locked, const MhHeldCommand *command, const MhRun *run,
-          GError **error)
+run_child(MhChild *child, MhLocker *locker, MhConn *locked, const char *name, const MhRun *run, GError **error)
 {
     MhOrigin origin = { .consistent = TRUE };
     gboolean has_position = mh_locker_record_position(locker, MH_POSITION_LOCKED, &origin, error);
@@ -78,45 +77,46 @@ run_child(MhChild *child, MhLocker *locker, MhConn *locked, const MhHeldCommand 
     mh_origin_clear(&origin);
     if (!has_position || g_cancellable_set_error_if_cancelled(run->cancellable, error))
         return FALSE;
-    if (!mh_child_start(child, environment, command->process_state, error))
+    if (!mh_child_start(child, environment, error))
         return FALSE;
 
     g_autoptr(GError) loss = NULL;
     while (!mh_child_wait(child, CHECK_SPAN, run->cancellable) && !g_cancellable_is_cancelled(run->cancellable)) {
         /* Ending the command half way could do more harm than letting it make something useless. */
         if (loss == NULL && !check_lock(locked, &loss) && !g_cancellable_is_cancelled(run->cancellable))
-            mh_log(run->log, MH_LOG_WARNING, "%s is left to finish, although %s", command->argv[0], loss->message);
+            mh_log(run->log, MH_LOG_WARNING, "%s is left to finish, although %s", name, loss->message);
     }
     if (g_cancellable_set_error_if_cancelled(run->cancellable, error))
         return FALSE;
     if (loss == NULL)
         check_lock(locked, &loss);
     if (!mh_propagate(&loss, error))
-        return mh_fail_while(error, "do not trust what %s made", command->argv[0]);
+        return mh_fail_while(error, "do not trust what %s made", name);
     return TRUE;
 }
 
 gboolean
-mh_run_held_command(const MhHeldCommand *command, const MhRun *run, GError **error)
+mh_run_held_command(char **argv, MhProcessState state, const MhServerOptions *login, const MhLockOptions *locking,
+                    const MhRun *run, GError **error)
 {
     /* First, so that a misspelt command holds up no writer. It is freed last, so that a slow stop holds up none. */
-    g_autoptr(MhChild) child = mh_child_new(command->argv, error);
+    g_autoptr(MhChild) child = mh_child_new(argv, state, error);
     if (child == NULL)
         return FALSE;
-    g_autoptr(MhServer) server = mh_server_new(command->server, run->cancellable, error);
+    g_autoptr(MhServer) server = mh_server_new(login, run->cancellable, error);
     if (server == NULL)
         return FALSE;
     g_autoptr(GPtrArray) connections = mh_conn_open_many(server, MH_SESSION_READ, 2, NULL, error);
     if (connections == NULL)
         return FALSE;
-    g_autoptr(MhLocker) locker = mh_locker_new(connections->pdata[0], command->locking, run);
+    g_autoptr(MhLocker) locker = mh_locker_new(connections->pdata[0], locking, run);
     MhConn *locked = connections->pdata[1];
     /* The global lock keeps DDL out by itself, since it is held to the end. */
     if (!mh_locker_acquire_global(locker, locked, FALSE, error))
         return FALSE;
 
     g_autoptr(GTimer) timer = g_timer_new();
-    gboolean has_run = run_child(child, locker, locked, command, run, error);
+    gboolean has_run = run_child(child, locker, locked, argv[0], run, error);
     /* Before the release, so that the command does not go on as if the server were still held. */
     if (!has_run)
         mh_child_terminate(child);

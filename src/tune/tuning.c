@@ -215,7 +215,7 @@ end(MhRestoreStep *step, GError **error)
 }
 
 static gboolean
-enter(MhRestoreStep *step, MhRestorePhase phase, const MhRestore *restore, GError **error)
+enter(MhRestoreStep *step, MhRestorePhase phase, MhRestore *restore, GError **error)
 {
     if (phase == MH_RESTORE_PREPARE)
         return begin((MhTuning *)step, restore, error);

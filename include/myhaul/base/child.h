@@ -11,9 +11,9 @@ GQuark mh_child_error_quark(void);
 typedef struct MhChild MhChild;
 
 /* Finds the program along PATH, but does not start it. Borrows `argv`. */
-MhChild *mh_child_new(char **argv, GError **error);
+MhChild *mh_child_new(char **argv, MhProcessState state, GError **error);
 /* It gets the three standard descriptors and no other. */
-gboolean mh_child_start(MhChild *self, char **environment, MhProcessState process_state, GError **error);
+gboolean mh_child_start(MhChild *self, char **environment, GError **error);
 /* Returns whether it has ended: as soon as it has, or after `span`, or on cancellation. */
 gboolean mh_child_wait(MhChild *self, GTimeSpan span, GCancellable *cancellable);
 /* Sends SIGTERM, if it runs. */

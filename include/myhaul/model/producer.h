@@ -6,7 +6,7 @@
 
 typedef struct MhProducer MhProducer;
 struct MhProducer {
-    /* The objects that it sends, without reading a row. The producer owns the result. */
+    /* The objects that it sends, without reading a row. The producer owns the result. After send(), it cannot fail. */
     MhCatalog *(*catalog)(MhProducer *self, GError **error);
     /* Sends all events. Takes over `consumer`, which works with `run`, and has freed it by the time it returns. */
     gboolean (*send)(MhProducer *self, MhConsumer *consumer, const MhRun *run, GError **error);

@@ -14,8 +14,7 @@ typedef enum {
     MH_RESTORE_FILL,    /* what was in the way is gone, and the tables are about to be created and filled */
     MH_RESTORE_LOADED,  /* all objects and rows are there */
     MH_RESTORE_VERIFY,  /* the target is as it is to stay, and may be compared with the dump */
-    MH_RESTORE_REPORT,  /* the outcome of the load is known */
-    MH_RESTORE_PUBLISH, /* the target may be put to use */
+    MH_RESTORE_PUBLISH, /* the closing line is logged, and the target may be put to use */
 } MhRestorePhase;
 
 typedef struct {
@@ -24,6 +23,8 @@ typedef struct {
     MhLoadOptions load;
     gboolean only_tables;    /* the user named tables, so databases stay as they are */
     guint reconnect_timeout; /* seconds; with 0, a lost connection ends the restore */
+    gboolean is_copy;        /* which messages then call it */
+    GTimer *timer;           /* since a stored dump was opened, as all passes over it count in the closing line */
 } MhRestoreOptions;
 
 /* One restore, as its steps see it. They only read it, unless a field says otherwise. */
@@ -45,6 +46,7 @@ typedef struct {
     MhLoadState load;
     MhProgressTotals totals; /* of the last attempt */
     gboolean was_complete;   /* --resume found nothing left to do, and the target has been compared with the dump */
+    gboolean is_verified;    /* a step sets it when it has found that the target matches the dump */
 } MhRestore;
 
 /* Something that a restore does besides loading. Any of its functions may be NULL. Each is called on the thread of
@@ -53,7 +55,7 @@ typedef struct MhRestoreStep MhRestoreStep;
 struct MhRestoreStep {
     /* Once, before PREPARE, and also in a dry run. Leaves the target as it was. Fails only if it cannot tell. */
     gboolean (*check)(MhRestoreStep *self, MhRestore *restore, GError **error);
-    gboolean (*enter)(MhRestoreStep *self, MhRestorePhase phase, const MhRestore *restore, GError **error);
+    gboolean (*enter)(MhRestoreStep *self, MhRestorePhase phase, MhRestore *restore, GError **error);
     /* After a failure or a signal, however far the restore had come. */
     gboolean (*undo)(MhRestoreStep *self, GError **error);
     /* Frees what the step holds. The list then frees the step itself, with g_free(). */

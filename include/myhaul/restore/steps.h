@@ -5,5 +5,5 @@
 
 /* Checks the files of a stored dump before anything on the target is destroyed. */
 MhRestoreStep *mh_file_check_step_new(void);
-/* Compares the target with the dump. `command` names the restore in a message: "load" or "copy". */
-MhRestoreStep *mh_verification_step_new(const char *command);
+/* Compares the target with the dump. */
+MhRestoreStep *mh_verification_step_new(void);

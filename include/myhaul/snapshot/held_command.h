@@ -6,12 +6,7 @@
 #include "myhaul/server/server.h"
 #include "myhaul/snapshot/lock_options.h"
 
-typedef struct {
-    char **argv;
-    MhProcessState process_state; /* in which it starts */
-    const MhServerOptions *server;
-    const MhLockOptions *locking; /* its method is not heeded */
-} MhHeldCommand;
-
-/* The command finds the server's position in MYHAUL_* variables. If it fails, the error is an MH_CHILD_ERROR. */
-gboolean mh_run_held_command(const MhHeldCommand *command, const MhRun *run, GError **error);
+/* The command starts in `state`, and finds the server's position in MYHAUL_* variables. If it fails, the error is an
+ * MH_CHILD_ERROR. The method of `locking` is not heeded. */
+gboolean mh_run_held_command(char **argv, MhProcessState state, const MhServerOptions *login,
+                             const MhLockOptions *locking, const MhRun *run, GError **error);

@@ -1,17 +1,15 @@
 /* myhaul backup */
-#include "cli/report/dump_dry_run.h"
-#include "cli/report/output.h"
-#include "cli/report/repository.h"
+#include "cli/report/report.h"
 #include "commands.h"
 #include "location.h"
 
 static gboolean
-dry_run(const MhConfig *config, MhStore *store, const MhBackupOptions *options, const MhRun *run, GError **error)
+dry_run(const MhConfig *config, MhStore *store, const MhBackupJob *job, const MhRun *run, GError **error)
 {
     g_autoptr(MhRepository) repository = mh_repository_open(store, run, error);
-    if (repository == NULL || !mh_repository_check_selection(repository, options, error))
+    if (repository == NULL || !mh_repository_check_selection(repository, &job->options, error))
         return FALSE;
-    if (!mh_dump_dry_run(config, mh_repository_add_planned(repository)->name, run, error))
+    if (!mh_dump_dry_run(config, job->selection, mh_repository_add_planned(repository)->name, run, error))
         return FALSE;
     g_autoptr(GPtrArray) reasons = mh_retention_reasons(repository, &config->retention, FALSE);
     g_autofree char *plan = mh_repository_report_plan(repository, reasons);
@@ -42,7 +40,7 @@ mh_command_backup(const MhConfig *config, const MhRun *run, GError **error)
                                            .accept_change = config->accept_change },
                               .retention = &config->retention };
     if (config->dry_run)
-        return dry_run(config, store, &job.options, run, error);
+        return dry_run(config, store, &job, run, error);
 
     g_autoptr(MhRepository) repository = mh_repository_lock(store, config->lease, run, error);
     if (repository == NULL)

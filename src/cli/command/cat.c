@@ -1,5 +1,5 @@
 /* myhaul cat */
-#include "cli/report/output.h"
+#include "cli/report/report.h"
 #include "commands.h"
 #include "input.h"
 #include "location.h"

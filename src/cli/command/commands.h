@@ -60,3 +60,6 @@ gboolean mh_command_lock(const MhConfig *config, const MhRun *run, GError **erro
 gboolean mh_command_backup(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_prune(const MhConfig *config, const MhRun *run, GError **error);
 gboolean mh_command_copy(const MhConfig *config, const MhRun *run, GError **error);
+/* The rest of load and of copy. With --dry-run it prints the plan instead. */
+gboolean mh_restore_as_configured(const MhConfig *config, MhProducer *source, const MhRestoreOptions *options,
+                                  const MhRun *run, GError **error);

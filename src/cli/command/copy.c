@@ -1,8 +1,6 @@
 /* myhaul copy */
-#include "cli/report/dump_dry_run.h"
-#include "cli/report/output.h"
+#include "cli/report/report.h"
 #include "commands.h"
-#include "restore.h"
 
 #include "myhaul/restore/producers.h"
 
@@ -18,14 +16,15 @@ mh_command_copy(const MhConfig *config, const MhRun *run, GError **error)
     const MhRestoreOptions options = { .target = &config->target->server,
                                        .adapter = adapter,
                                        .load = config->load,
-                                       .only_tables = mh_selection_lists_tables(selection) };
+                                       .only_tables = mh_selection_lists_tables(selection),
+                                       .is_copy = TRUE };
     g_autoptr(MhProducer) source =
         mh_server_producer_new(&config->server, options.target, selection, &config->dump, run, error);
     if (source == NULL)
         return FALSE;
-    if (config->dry_run && !mh_dump_dry_run(config, NULL, run, error))
+    if (config->dry_run && !mh_dump_dry_run(config, selection, NULL, run, error))
         return FALSE;
     if (config->dry_run && !mh_output_print("\n", error))
         return FALSE;
-    return mh_restore_as_configured(config, source, &options, NULL, run, error);
+    return mh_restore_as_configured(config, source, &options, run, error);
 }

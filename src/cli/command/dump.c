@@ -1,5 +1,5 @@
 /* myhaul dump */
-#include "cli/report/dump_dry_run.h"
+#include "cli/report/report.h"
 #include "commands.h"
 #include "location.h"
 
@@ -10,22 +10,6 @@
 #include "myhaul/model/flaws.h"
 
 #include <unistd.h>
-
-/* Where the files go. */
-typedef struct {
-    MhStore *store; /* NULL for a stream that is not kept */
-    MhStorage *storage;
-    MhProgram program;
-} Output;
-
-static void
-output_clear(Output *self)
-{
-    g_clear_pointer(&self->storage, mh_storage_free);
-    g_clear_pointer(&self->store, mh_store_free);
-    g_strfreev(self->program.words);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
 
 static gboolean
 check_layout(const MhConfig *config, GError **error)
@@ -41,25 +25,24 @@ check_layout(const MhConfig *config, GError **error)
     return mh_mydumper_options_check(&config->mydumper, error);
 }
 
-static gboolean
-open_output(Output *self, const MhConfig *config, gboolean is_stream, const MhRun *run, GError **error)
+/* `*store` stays NULL for a stream that is not kept. */
+static MhStorage *
+open_output(const MhConfig *config, gboolean is_stream, MhStore **store, const MhRun *run, GError **error)
 {
-    gboolean is_native = config->dump.layout == MH_LAYOUT_NATIVE;
     const MhStreaming *streaming = &config->streaming;
+    MhStorage *files = NULL;
     if (!is_stream || streaming->keeps_files || streaming->names_only) {
-        self->store = mh_location_open(config, is_stream ? streaming->directory : config->location, run, error);
-        if (self->store != NULL)
-            self->storage = config->compat != NULL ? mh_mydumper_storage_new(self->store, config->leftovers, error)
-                                                   : mh_store_create(self->store, NULL, error);
-        if (self->storage == NULL)
-            return FALSE;
+        *store = mh_location_open(config, is_stream ? streaming->directory : config->location, run, error);
+        if (*store == NULL)
+            return NULL;
+        files = config->compat != NULL ? mh_mydumper_storage_new(*store, config->leftovers, error)
+                                       : mh_store_create(*store, NULL, error);
+        if (files == NULL || !is_stream)
+            return files;
     }
-    if (is_stream) {
-        MhSink *out = mh_pipe_sink_new(STDOUT_FILENO, run->cancellable);
-        self->storage =
-            is_native ? mh_stream_storage_new(out) : mh_mydumper_stream_new(out, self->storage, streaming->names_only);
-    }
-    return mh_location_find_program(config, run, &self->program, self->storage, error);
+    MhSink *out = mh_pipe_sink_new(STDOUT_FILENO, run->cancellable);
+    return config->dump.layout == MH_LAYOUT_NATIVE ? mh_stream_storage_new(out)
+                                                   : mh_mydumper_stream_new(out, files, streaming->names_only);
 }
 
 gboolean
@@ -70,33 +53,37 @@ mh_command_dump(const MhConfig *config, const MhRun *run, GError **error)
         return FALSE;
     if (!mh_location_read_recipients(config, &keys, error))
         return FALSE;
-    if (config->dry_run)
-        return mh_dump_dry_run(config, NULL, run, error);
-
     g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
-    g_autoptr(MhAdapter) adapter = selection != NULL ? mh_adapter_new(&config->adapt, run->log, error) : NULL;
+    if (selection == NULL)
+        return FALSE;
+    if (config->dry_run)
+        return mh_dump_dry_run(config, selection, NULL, run, error);
+
+    g_autoptr(MhAdapter) adapter = mh_adapter_new(&config->adapt, run->log, error);
     if (adapter == NULL)
         return FALSE;
     gboolean is_stream = strcmp(config->location, "-") == 0;
     if (is_stream && isatty(STDOUT_FILENO))
         return mh_fail(error, MH_ERROR_USAGE, "the dump is to go to standard output, which is a terminal. Use a pipe");
-    g_auto(Output) output = { 0 };
-    if (!open_output(&output, config, is_stream, run, error))
+    MhProgram program;
+    g_autoptr(MhStore) store = NULL;
+    g_autoptr(MhStorage) storage = open_output(config, is_stream, &store, run, error);
+    if (storage == NULL || !mh_location_find_program(config, run, &program, storage, error))
         return FALSE;
     g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
     if (server == NULL)
         return FALSE;
-    output.storage->keys = g_steal_pointer(&keys);
+    storage->keys = g_steal_pointer(&keys);
     MhDumpOptions options = config->dump;
     MhMydumperOptions mydumper = config->mydumper;
     options.spreads_tables = mydumper.is_streamed = is_stream;
     options.layout_data = &mydumper;
     g_autoptr(MhConsumer) writer =
         mh_layout(options.layout)
-            ->new_writer(&(MhOutput){
-                .store = output.store, .is_stream = is_stream, .leftovers = config->leftovers, .log = run->log });
+            ->new_writer(
+                &(MhOutput){ .store = store, .is_stream = is_stream, .leftovers = config->leftovers, .log = run->log });
     if (config->adapt.skip_definer || config->adapt.definer != NULL)
         writer = mh_adapter_wrap(adapter, NULL, writer);
-    g_autoptr(MhCatalog) catalog = mh_dump_logged(server, selection, &options, output.storage, writer, run, error);
+    g_autoptr(MhCatalog) catalog = mh_dump_logged(server, selection, &options, storage, writer, run, error);
     return catalog != NULL && mh_check_flaws(catalog->objects, "the dump is kept", run->log, error);
 }

@@ -1,7 +1,5 @@
 /* myhaul info */
-#include "cli/report/info.h"
-#include "cli/report/output.h"
-#include "cli/report/repository.h"
+#include "cli/report/report.h"
 #include "commands.h"
 #include "input.h"
 #include "location.h"

@@ -159,8 +159,8 @@ mh_input_open(const MhConfig *config, MhStore *store, const MhRun *run, GError *
                                          .describe = counts_rows ? NULL : describe_by_target,
                                          .data = self } };
     self->run.cancellable = self->scope->cancellable;
-    gboolean is_open =
-        self->is_file || is_stream ? open_file_or_pipe(self, store, error) : open_stored(self, store, error);
+    gboolean is_sequential = self->is_file || is_stream;
+    gboolean is_open = is_sequential ? open_file_or_pipe(self, store, error) : open_stored(self, store, error);
     return is_open ? g_steal_pointer(&self) : NULL;
 }
 
@@ -224,7 +224,6 @@ mh_input_free(MhInput *self)
     g_clear_pointer(&self->stream, mh_source_free);
     g_clear_pointer(&self->storage, mh_storage_free);
     g_clear_pointer(&self->spool, mh_storage_free);
-    g_strfreev(self->program.words);
     mh_scope_free(self->scope);
     g_free(self);
 }

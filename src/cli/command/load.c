@@ -1,7 +1,6 @@
 /* myhaul load */
 #include "commands.h"
 #include "input.h"
-#include "restore.h"
 
 /* myloader has no definitions to go by then, and adds the rows to whatever is there. */
 static gboolean
@@ -30,10 +29,11 @@ mh_load_input(const MhConfig *config, MhInput *input, const MhRun *run, GError *
                                  .adapter = input->adapter,
                                  .load = config->load,
                                  .only_tables = mh_selection_lists_tables(input->selection),
-                                 .reconnect_timeout = config->reconnect_timeout };
+                                 .reconnect_timeout = config->reconnect_timeout,
+                                 .timer = input->timer };
     if (appends_by_default(config, input->selected))
         options.load.existing = MH_EXISTING_APPEND;
-    return mh_restore_as_configured(config, input->producer, &options, input->timer, run, error);
+    return mh_restore_as_configured(config, input->producer, &options, run, error);
 }
 
 gboolean

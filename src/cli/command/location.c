@@ -42,10 +42,8 @@ mh_location_find_program(const MhConfig *config, const MhRun *run, MhProgram *pr
     if (config->filter_command == NULL || suffix == NULL || *suffix != '.' || !mh_is_word(suffix + 1, "._-"))
         return mh_fail(error, MH_ERROR_USAGE,
                        "--exec-per-thread and --exec-per-thread-extension go together, and the extension is like .lz4");
-    *program = (MhProgram){ .suffix = suffix, .cancellable = run->cancellable };
-    g_autofree char *path = g_shell_parse_argv(config->filter_command, NULL, &program->words, NULL)
-                                ? g_find_program_in_path(program->words[0])
-                                : NULL;
+    *program = (MhProgram){ .words = config->filter_words, .suffix = suffix, .cancellable = run->cancellable };
+    g_autofree char *path = program->words != NULL ? g_find_program_in_path(program->words[0]) : NULL;
     storage->program = program;
     return path != NULL ||
            mh_fail(error, MH_ERROR_USAGE, "--exec-per-thread does not begin with a program that can be run");

@@ -6,9 +6,5 @@
 gboolean
 mh_command_lock(const MhConfig *config, const MhRun *run, GError **error)
 {
-    const MhHeldCommand command = { .argv = config->program,
-                                    .process_state = config->process_state,
-                                    .server = &config->server,
-                                    .locking = &config->dump.lock };
-    return mh_run_held_command(&command, run, error);
+    return mh_run_held_command(config->program, config->process_state, &config->server, &config->dump.lock, run, error);
 }

@@ -1,6 +1,5 @@
 /* myhaul prune */
-#include "cli/report/output.h"
-#include "cli/report/repository.h"
+#include "cli/report/report.h"
 #include "commands.h"
 #include "location.h"
 

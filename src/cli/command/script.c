@@ -1,5 +1,5 @@
 /* What load and verify do with an SQL script. */
-#include "cli/report/output.h"
+#include "cli/report/report.h"
 #include "cli/report/text.h"
 #include "commands.h"
 #include "input.h"

@@ -25,6 +25,7 @@ config_free(MhConfig *self)
         self->clear_compat(self);
     g_free(self->metrics);
     g_strfreev(self->program);
+    g_strfreev(self->filter_words);
     g_ptr_array_unref(self->warnings);
     g_ptr_array_unref(self->notes);
     g_ptr_array_unref(self->details);

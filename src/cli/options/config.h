@@ -52,6 +52,7 @@ struct MhConfig {
     char *script_refusal;        /* why no script can be run under the mysql client's settings, or NULL */
     GPtrArray *dump_rules;       /* MhRule, for a command that reads a dump and cannot apply them; or NULL */
     char *filter_command;
+    GStrv filter_words; /* of that command, unless it cannot be split */
     char *filter_suffix;
     char *before;
     guint max_age;

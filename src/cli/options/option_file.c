@@ -196,8 +196,6 @@ take_key(Reader *self, const char *key, const char *text, GError **error)
         return fail_here(self, error, "%s is unknown, and may be meant to secure the connection", key);
     if (is_stock)
         return option == NULL || add_setting(self, option, key, text, implied, error);
-    if (self->is_compat_group && (option == NULL || option->section != MH_SECTION_CONNECTION))
-        return TRUE;
     if (option == NULL && loose)
         return TRUE;
     if (option != NULL && !(option->commands & command->id) && (loose || self->layer == MH_LAYER_PROGRAM_GROUP))

@@ -33,6 +33,8 @@ derive(MhConfig *self, GPtrArray *settings)
     self->dump.tries_accounts = self->command->id == MH_COMMAND_BACKUP && mh_settings_rank(settings, "users") == 0;
 
     self->insists_on_charset = mh_settings_on_command_line(settings, "default-character-set");
+    if (self->filter_command != NULL)
+        g_shell_parse_argv(self->filter_command, NULL, &self->filter_words, NULL);
 
     gboolean is_copy = self->command->id == MH_COMMAND_COPY;
     if (is_copy && mh_settings_rank(settings, "chunk-size") == 0)
@@ -47,11 +49,10 @@ derive(MhConfig *self, GPtrArray *settings)
 }
 
 static gboolean
-assign_rules(MhConfig *self, const MhOptionFiles *files, GError **error)
+assign_rules(MhConfig *self, GPtrArray *rules, GError **error)
 {
-    GPtrArray *rules = files->rules != NULL && files->rules->len > 0 ? files->rules : NULL;
     MhCommandId id = self->command->id;
-    if (rules == NULL)
+    if (rules == NULL || rules->len == 0)
         return TRUE;
     if (id & APPLYING_RULES)
         self->dump.rules = self->selection.rules = g_ptr_array_ref(rules);
@@ -84,7 +85,7 @@ mh_config_validate(MhConfig *self, const MhOptionFiles *files, GError **error)
         return mh_fail(error, MH_ERROR_USAGE, "--drop-table is --if-exists drop, and contradicts --if-exists %s",
                        mh_existing_policy_names[self->load.existing]);
     derive(self, settings);
-    if (!assign_rules(self, files, error))
+    if (!assign_rules(self, files->rules, error))
         return FALSE;
     if (!mh_stock_options_check(self, settings, error))
         return FALSE;

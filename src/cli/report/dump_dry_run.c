@@ -1,15 +1,13 @@
-#include "dump_dry_run.h"
-
+/* The plan that dump, backup and copy print in a dry run. */
 #include "cli/command/commands.h"
 #include "cli/command/location.h"
-#include "output.h"
+#include "report.h"
 #include "text.h"
 
 #include "myhaul/base/text.h"
 #include "myhaul/model/flaws.h"
 #include "myhaul/model/summary.h"
 
-#define COLUMNS 4
 #define ASSUMED_COMPRESSION_RATIO 3
 
 static void
@@ -25,17 +23,16 @@ add_row(GPtrArray *cells, const MhObject *table)
 static void
 append_database(GString *report, const char *name, const GPtrArray *contents)
 {
-    static const char *const titles[COLUMNS] = { "  Table", "Engine", "Est. rows", "Est. size" };
     g_autofree char *counts = mh_report_object_counts(contents);
     g_string_append_c(report, '\n');
     mh_report_fact(report, "Database", "%s: %s", name, contents->len > 0 ? counts : "no objects");
 
-    g_autoptr(GPtrArray) cells = mh_report_cells_new(titles, COLUMNS);
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < contents->len; i++)
         if (((const MhObject *)contents->pdata[i])->kind == MH_OBJECT_TABLE)
             add_row(cells, contents->pdata[i]);
-    if (cells->len > COLUMNS)
-        mh_report_table(report, cells, COLUMNS);
+    if (cells->len > 0)
+        mh_report_table(report, "  Table|Engine|Est. rows|Est. size", cells);
 }
 
 static void
@@ -123,11 +120,9 @@ print_plan(const MhDumpPlan *plan, const MhServer *server, const MhConfig *confi
 }
 
 gboolean
-mh_dump_dry_run(const MhConfig *config, const char *folder, const MhRun *run, GError **error)
+mh_dump_dry_run(const MhConfig *config, const MhSelection *selection, const char *folder, const MhRun *run,
+                GError **error)
 {
-    g_autoptr(MhSelection) selection = mh_selection_new(&config->selection, error);
-    if (selection == NULL)
-        return FALSE;
     g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
     if (server == NULL)
         return FALSE;

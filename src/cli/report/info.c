@@ -1,18 +1,13 @@
-#include "info.h"
-
+/* What a dump holds, for people and for scripts. */
 #include "json.h"
+#include "report.h"
 #include "text.h"
 
 #include "myhaul/base/text.h"
 #include "myhaul/layout/layout.h"
 #include "myhaul/model/flaws.h"
 
-#define COLUMNS 5
-
-typedef struct {
-    const MhObject *object;
-    const char *text;
-} Warning;
+typedef void (*WarningFunc)(gpointer report, const MhObject *object, const char *text);
 
 static const GPtrArray *
 chunks_of(const MhArchive *archive, const MhObject *object)
@@ -31,32 +26,27 @@ measure_table(const MhArchive *archive, const MhObject *table)
 }
 
 /* One that many chunks of a table share is listed once. */
-static GArray *
-list_warnings(const MhArchive *archive)
+static void
+list_warnings(const MhArchive *archive, WarningFunc add, gpointer report)
 {
     const GPtrArray *objects = mh_archive_catalog(archive)->objects;
-    GArray *warnings = g_array_new(FALSE, FALSE, sizeof(Warning));
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < objects->len; i++) {
         const MhObject *object = objects->pdata[i];
+        g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
         const char *flaw = mh_object_recorded_flaw(object);
-        if (flaw != NULL)
-            g_array_append_vals(warnings, &(Warning){ .object = object, .text = flaw }, 1);
-        if (object->broken)
-            g_array_append_vals(
-                warnings,
-                &(Warning){ .object = object, .text = "it does not work, for lack of a table, column or function" }, 1);
-        if (flaw != NULL)
+        if (flaw != NULL) {
+            add(report, object, flaw);
             g_hash_table_add(seen, (gpointer)flaw);
+        }
+        if (object->broken)
+            add(report, object, "it does not work, for lack of a table, column or function");
         const GPtrArray *chunks = chunks_of(archive, object);
         for (guint j = 0; chunks != NULL && j < chunks->len; j++) {
             const MhChunk *chunk = chunks->pdata[j];
             if (chunk->warning != NULL && g_hash_table_add(seen, chunk->warning))
-                g_array_append_vals(warnings, &(Warning){ .object = object, .text = chunk->warning }, 1);
+                add(report, object, chunk->warning);
         }
-        g_hash_table_remove_all(seen);
     }
-    return warnings;
 }
 
 static const char *
@@ -165,8 +155,7 @@ add_row(GPtrArray *cells, const char *name, gboolean has_rows, MhAmounts amounts
 static void
 append_tables(GString *report, const MhArchive *archive)
 {
-    static const char *const titles[COLUMNS] = { "Table", "Rows", "Chunks", "Size", "Stored" };
-    g_autoptr(GPtrArray) cells = mh_report_cells_new(titles, COLUMNS);
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
 
     const GPtrArray *objects = mh_archive_catalog(archive)->objects;
     for (guint i = 0; i < objects->len; i++) {
@@ -177,7 +166,7 @@ append_tables(GString *report, const MhArchive *archive)
         add_row(cells, name, table->has_rows, measure_table(archive, table));
     }
     add_row(cells, "Total", TRUE, mh_amounts_of_manifest(mh_archive_manifest(archive)));
-    mh_report_table(report, cells, COLUMNS);
+    mh_report_table(report, "Table|Rows|Chunks|Size|Stored", cells);
 }
 
 static char *
@@ -194,6 +183,12 @@ describe_from_outside(const MhManifest *manifest)
     return g_string_free(report, FALSE);
 }
 
+static void
+append_warning(gpointer report, const MhObject *object, const char *text)
+{
+    mh_report_fact(report, "warning", "%s: %s", object->label, text);
+}
+
 char *
 mh_info_report_text(const MhManifest *manifest, const MhArchive *archive)
 {
@@ -201,20 +196,15 @@ mh_info_report_text(const MhManifest *manifest, const MhArchive *archive)
         return describe_from_outside(manifest);
     GString *report = g_string_new(NULL);
     append_facts(report, archive);
-    g_autoptr(GArray) warnings = list_warnings(archive);
-    for (guint i = 0; i < warnings->len; i++) {
-        const Warning *warning = &g_array_index(warnings, Warning, i);
-        mh_report_fact(report, "warning", "%s: %s", warning->object->label, warning->text);
-    }
+    list_warnings(archive, append_warning, report);
     g_string_append_c(report, '\n');
     append_tables(report, archive);
     return g_string_free(report, FALSE);
 }
 
-static json_t *
-upstreams_as_json(const GPtrArray *upstreams)
+static void
+add_upstreams(json_t *list, const GPtrArray *upstreams)
 {
-    json_t *list = json_array();
     for (guint i = 0; upstreams != NULL && i < upstreams->len; i++) {
         const MhUpstream *upstream = upstreams->pdata[i];
         json_t *entry = json_object();
@@ -227,14 +217,13 @@ upstreams_as_json(const GPtrArray *upstreams)
         mh_json_set_text(entry, "gtid_set", upstream->gtid_set);
         json_object_set_new(entry, "position_exact", json_boolean(upstream->position_exact));
     }
-    return list;
 }
 
 static void
 set_origin(json_t *root, const MhCatalog *catalog)
 {
     const MhOrigin *origin = &catalog->origin;
-    json_t *source = mh_json_set_object(root, "source");
+    json_t *source = mh_json_set(root, "source", json_object());
     mh_json_set_text(source, "address", origin->address);
     mh_json_set_text(source, "flavor", origin->flavor);
     mh_json_set_text(source, "version", origin->version);
@@ -242,12 +231,12 @@ set_origin(json_t *root, const MhCatalog *catalog)
     json_object_set_new(root, "consistent", catalog->knows_origin ? json_boolean(origin->consistent) : json_null());
     mh_json_set_text(root, "lock_method", origin->lock_method);
 
-    json_t *position = mh_json_set_object(root, "position");
+    json_t *position = mh_json_set(root, "position", json_object());
     mh_json_set_text(position, "binlog_file", origin->binlog_file);
     mh_json_set_text(position, "binlog_position", origin->binlog_position);
     mh_json_set_text(position, "gtid_set", origin->gtid_set);
     json_object_set_new(position, "exact", json_boolean(origin->position_exact));
-    json_object_set_new(root, "sources", upstreams_as_json(origin->upstreams));
+    add_upstreams(mh_json_set(root, "sources", json_array()), origin->upstreams);
 }
 
 static json_t *
@@ -260,10 +249,9 @@ append_named(json_t *array, const MhObject *object)
     return entry;
 }
 
-static json_t *
-tables_as_json(const MhArchive *archive)
+static void
+add_tables(json_t *tables, const MhArchive *archive)
 {
-    json_t *tables = json_array();
     const GPtrArray *objects = mh_archive_catalog(archive)->objects;
     for (guint i = 0; i < objects->len; i++) {
         const MhObject *table = objects->pdata[i];
@@ -276,21 +264,14 @@ tables_as_json(const MhArchive *archive)
         json_object_set_new(entry, "masked", json_boolean(table->is_masked));
         mh_json_set_amounts(entry, measure_table(archive, table));
     }
-    return tables;
 }
 
-static json_t *
-warnings_as_json(const MhArchive *archive)
+static void
+add_warning(gpointer list, const MhObject *object, const char *text)
 {
-    json_t *list = json_array();
-    g_autoptr(GArray) warnings = list_warnings(archive);
-    for (guint i = 0; i < warnings->len; i++) {
-        const Warning *warning = &g_array_index(warnings, Warning, i);
-        json_t *entry = append_named(list, warning->object);
-        mh_json_set_text(entry, "kind", mh_object_kind_names[warning->object->kind]);
-        mh_json_set_text(entry, "message", warning->text);
-    }
-    return list;
+    json_t *entry = append_named(list, object);
+    mh_json_set_text(entry, "kind", mh_object_kind_names[object->kind]);
+    mh_json_set_text(entry, "message", text);
 }
 
 char *
@@ -306,12 +287,12 @@ mh_info_report_json(const MhManifest *manifest, const MhArchive *archive)
     mh_json_set_text(root, "layout", mh_layout(catalog->layout)->name);
     mh_json_set_text(root, "format", mh_format_names[catalog->format]);
     mh_json_set_text(root, "compression", mh_compression_names[catalog->compression]);
-    json_t *counts = mh_json_set_object(root, "objects");
+    json_t *counts = mh_json_set(root, "objects", json_object());
     for (MhObjectKind kind = 0; kind < MH_OBJECT_KINDS; kind++)
         json_object_set_new(counts, mh_object_kind_names[kind], json_integer(mh_catalog_count(catalog, kind)));
     json_object_set_new(root, "accounts",
                         catalog->accounts != NULL ? json_integer(catalog->accounts->len) : json_null());
-    json_object_set_new(root, "warnings", warnings_as_json(archive));
-    json_object_set_new(root, "tables", tables_as_json(archive));
+    list_warnings(archive, add_warning, mh_json_set(root, "warnings", json_array()));
+    add_tables(mh_json_set(root, "tables", json_array()), archive);
     return mh_json_report(root);
 }

@@ -14,9 +14,8 @@ mh_json_set_count(json_t *object, const char *key, guint64 count)
 }
 
 json_t *
-mh_json_set_object(json_t *parent, const char *key)
+mh_json_set(json_t *parent, const char *key, json_t *child)
 {
-    json_t *child = json_object();
     json_object_set_new(parent, key, child);
     return child;
 }
@@ -48,7 +47,7 @@ mh_json_set_manifest(json_t *object, const MhManifest *manifest)
     mh_json_set_text(object, "time", manifest->time);
     json_object_set_new(object, "encrypted", json_boolean(manifest->encryption != NULL));
     mh_json_set_count(object, "flawed_objects", manifest->flawed_objects);
-    mh_json_set_amounts(mh_json_set_object(object, "totals"), mh_amounts_of_manifest(manifest));
+    mh_json_set_amounts(mh_json_set(object, "totals", json_object()), mh_amounts_of_manifest(manifest));
 }
 
 char *

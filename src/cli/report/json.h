@@ -9,8 +9,8 @@
 void mh_json_set_text(json_t *object, const char *key, const char *text);
 /* As a string, so that 64 bits survive any parser. */
 void mh_json_set_count(json_t *object, const char *key, guint64 count);
-/* Returns the new member, which `parent` owns. */
-json_t *mh_json_set_object(json_t *parent, const char *key);
+/* Returns `child`, which `parent` then owns. */
+json_t *mh_json_set(json_t *parent, const char *key, json_t *child);
 
 typedef struct {
     guint64 rows;

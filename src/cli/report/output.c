@@ -1,4 +1,5 @@
-#include "output.h"
+/* Writes to standard output. */
+#include "report.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,17 +1,14 @@
-#include "repository.h"
-
+/* What a repository holds, for people and for scripts. */
 #include "json.h"
+#include "report.h"
 #include "text.h"
 
 #include "myhaul/base/text.h"
 
-#define COLUMNS 6
-
 static void
 append_table(GString *report, const GPtrArray *backups)
 {
-    static const char *const titles[COLUMNS] = { "Backup", "Rows", "Size", "Stored", "Of that new", "Encrypted" };
-    g_autoptr(GPtrArray) cells = mh_report_cells_new(titles, COLUMNS);
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < backups->len; i++) {
         const MhBackup *backup = backups->pdata[i];
         const MhManifest *manifest = &backup->manifest;
@@ -22,7 +19,7 @@ append_table(GString *report, const GPtrArray *backups)
         g_ptr_array_add(cells, mh_text_size(manifest->file_bytes - manifest->shared_bytes));
         g_ptr_array_add(cells, g_strdup(manifest->encryption != NULL ? "yes" : "no"));
     }
-    mh_report_table(g_string_append_c(report, '\n'), cells, COLUMNS);
+    mh_report_table(g_string_append_c(report, '\n'), "Backup|Rows|Size|Stored|Of that new|Encrypted", cells);
 }
 
 char *

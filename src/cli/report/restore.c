@@ -1,13 +1,10 @@
-#include "restore.h"
-
-#include "output.h"
+/* The plan that load and copy print in a dry run. */
+#include "report.h"
 #include "text.h"
 
 #include "myhaul/base/text.h"
 #include "myhaul/model/flaws.h"
 #include "myhaul/model/summary.h"
-
-#define COLUMNS 4
 
 static void
 add_row(GPtrArray *cells, const MhLoadPlan *plan, gconstpointer subject, const char *label, const MhObject *table)
@@ -23,8 +20,7 @@ add_row(GPtrArray *cells, const MhLoadPlan *plan, gconstpointer subject, const c
 static void
 append_actions(GString *report, const MhCatalog *catalog, const MhLoadPlan *plan)
 {
-    static const char *const titles[COLUMNS] = { "Object", "Action", "Rows", "Size" };
-    g_autoptr(GPtrArray) cells = mh_report_cells_new(titles, COLUMNS);
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < catalog->objects->len; i++) {
         const MhObject *object = catalog->objects->pdata[i];
         g_autofree char *label = strcmp(object->label, object->original->label) != 0
@@ -37,7 +33,7 @@ append_actions(GString *report, const MhCatalog *catalog, const MhLoadPlan *plan
         g_autofree char *label = mh_account_label(account->user, account->host);
         add_row(cells, plan, account, label, NULL);
     }
-    mh_report_table(g_string_append_c(report, '\n'), cells, COLUMNS);
+    mh_report_table(g_string_append_c(report, '\n'), "Object|Action|Rows|Size", cells);
     g_string_append_c(report, '\n');
 }
 
@@ -76,58 +72,4 @@ mh_print_restore_plan(const MhRestore *restore, const char *location, GError **e
     if (restore->obstacles->len > 0)
         return mh_fail(error, MH_ERROR_USAGE, "the load would not start: %s", count);
     return mh_check_flaw_count(mh_load_plan_summary(plan).flawed_objects, "the dump would be loaded", error);
-}
-
-typedef struct {
-    MhRestoreStep step;
-    const char *verb;
-    gboolean verifies;
-    GTimer *timer;
-} SummaryStep;
-
-static char *
-compose_remark(const MhRestore *restore, gboolean verifies)
-{
-    if (restore->was_complete)
-        return g_strdup("the load had finished, and the server matches the dump");
-    const MhLoadResult *result = &restore->load.result;
-    GString *remark = g_string_new(NULL);
-    if (result->kept_objects > 0)
-        g_string_printf(remark, "%u of those objects skipped", result->kept_objects);
-    if (restore->options.load.direct)
-        g_string_append_printf(remark, "%s%u direct, %u through SQL", remark->len > 0 ? "; " : "",
-                               result->direct_tables, result->sql_tables);
-    if (verifies)
-        g_string_append_printf(remark, "%sthe server matches the dump", remark->len > 0 ? "; " : "");
-    return g_string_free(remark, remark->len == 0);
-}
-
-static gboolean
-log_summary(MhRestoreStep *step, MhRestorePhase phase, const MhRestore *restore, GError **error)
-{
-    const SummaryStep *self = (SummaryStep *)step;
-    if (phase != MH_RESTORE_REPORT)
-        return TRUE;
-    const MhCatalog *catalog = restore->source->catalog(restore->source, error);
-    if (catalog == NULL)
-        return FALSE;
-    /* The last attempt may have loaded only a part of a stored dump. */
-    MhProgressTotals totals = restore->totals;
-    if (restore->source->can_repeat) {
-        totals = mh_objects_totals(catalog->objects);
-        totals.rows -= restore->was_complete ? 0 : restore->load.result.kept_rows;
-        totals.bytes -= restore->was_complete ? 0 : restore->load.result.kept_bytes;
-        totals.seconds = g_timer_elapsed(self->timer, NULL);
-    }
-    g_autofree char *remark = compose_remark(restore, self->verifies);
-    mh_log_summary(restore->run->log, restore->was_complete ? "compared" : self->verb, catalog, totals, remark);
-    return TRUE;
-}
-
-MhRestoreStep *
-mh_summary_step_new(const char *verb, gboolean verifies, GTimer *timer)
-{
-    SummaryStep *self = g_new(SummaryStep, 1);
-    *self = (SummaryStep){ .step = { .enter = log_summary }, .verb = verb, .verifies = verifies, .timer = timer };
-    return &self->step;
 }

@@ -32,19 +32,15 @@ display_width(const char *text)
     return width;
 }
 
-GPtrArray *
-mh_report_cells_new(const char *const *titles, guint columns)
-{
-    GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < columns; i++)
-        g_ptr_array_add(cells, g_strdup(titles[i]));
-    return cells;
-}
-
 void
-mh_report_table(GString *report, const GPtrArray *cells, guint columns)
+mh_report_table(GString *report, const char *titles, GPtrArray *cells)
 {
-    gsize *widths = g_new0(gsize, columns);
+    g_autofree char **heading = g_strsplit(titles, "|", -1);
+    guint columns = g_strv_length(heading);
+    for (guint i = 0; i < columns; i++)
+        g_ptr_array_insert(cells, (int)i, heading[i]);
+
+    g_autofree gsize *widths = g_new0(gsize, columns);
     for (guint i = 0; i < cells->len; i++)
         widths[i % columns] = MAX(widths[i % columns], display_width(cells->pdata[i]));
     for (guint i = 0; i < cells->len; i++) {
@@ -55,7 +51,6 @@ mh_report_table(GString *report, const GPtrArray *cells, guint columns)
         else
             g_string_append_printf(report, "  %*s%s%s", padding, "", cell, i % columns == columns - 1 ? "\n" : "");
     }
-    g_free(widths);
 }
 
 char *

@@ -8,7 +8,7 @@ typedef struct {
 } FileCheckStep;
 
 static gboolean
-enter(MhRestoreStep *step, MhRestorePhase phase, const MhRestore *restore, GError **error)
+enter(MhRestoreStep *step, MhRestorePhase phase, MhRestore *restore, GError **error)
 {
     FileCheckStep *self = (FileCheckStep *)step;
     if (phase != MH_RESTORE_DESTROY || self->has_passed || !restore->source->can_repeat)

@@ -27,7 +27,7 @@ fake_check(MhRestoreStep *step, G_GNUC_UNUSED MhRestore *restore, GError **error
 }
 
 static gboolean
-fake_enter(MhRestoreStep *step, MhRestorePhase phase, G_GNUC_UNUSED const MhRestore *restore, GError **error)
+fake_enter(MhRestoreStep *step, MhRestorePhase phase, G_GNUC_UNUSED MhRestore *restore, GError **error)
 {
     return note_call(step, phase == MH_RESTORE_FILL ? "fill" : "other", error);
 }
@@ -71,7 +71,7 @@ test_a_failure_ends_the_phase_but_not_the_undo(void)
     g_autoptr(GString) calls = g_string_new(NULL);
     g_autoptr(GPtrArray) steps = steps_new('b', calls);
     g_autoptr(MhLog) log = mh_log_new(-1, MH_LOG_ERROR, MH_LOG_TEXT);
-    const MhRestore restore = { .steps = steps, .run = &(MhRun){ .log = log } };
+    MhRestore restore = { .steps = steps, .run = &(MhRun){ .log = log } };
     GError *error = NULL;
     g_assert_false(mh_steps_enter(&restore, MH_RESTORE_FILL, &error));
     assert_failure(&error, MH_ERROR_FAILED, "b fails");
