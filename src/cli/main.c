@@ -138,10 +138,11 @@ ask_password(MhConfig *config, GCancellable *cancellable, GError **error)
 {
     if (!config->ask_password || !mh_command_needs_server(config))
         return TRUE;
-    config->server.password = mh_password_ask(cancellable, error);
+    if (!mh_password_ask(&config->server.password, cancellable, error))
+        return FALSE;
     if (config->lends_password && config->replicate.source.password == NULL)
         config->replicate.source.password = config->server.password;
-    return config->server.password != NULL;
+    return TRUE;
 }
 
 static gboolean

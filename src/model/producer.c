@@ -3,5 +3,8 @@
 void
 mh_producer_free(MhProducer *self)
 {
-    self->free(self);
+    if (self->free != NULL)
+        self->free(self);
+    else
+        g_free(self);
 }

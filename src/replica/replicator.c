@@ -269,10 +269,11 @@ start_channel(MhReplicator *self, GError **error)
 
     g_autofree char *route = describe_route(self);
     mh_log(self->run->log, MH_LOG_INFO, "replication is running: %s", route);
-    if (self->options->wait && !mh_await_caught_up(self, target.conn, error))
+    if (!self->options->wait)
+        return TRUE;
+    if (!mh_await_caught_up(self, target.conn, error))
         return mh_fail_while(error, "replication had started, but has not caught up");
-    if (self->options->wait)
-        mh_log(self->run->log, MH_LOG_INFO, "the replica has caught up");
+    mh_log(self->run->log, MH_LOG_INFO, "the replica has caught up");
     return TRUE;
 }
 

@@ -10,7 +10,7 @@ struct MhProducer {
     MhCatalog *(*catalog)(MhProducer *self, GError **error);
     /* Sends all events. Takes over `consumer`, which works with `run`, and has freed it by the time it returns. */
     gboolean (*send)(MhProducer *self, MhConsumer *consumer, const MhRun *run, GError **error);
-    void (*free)(MhProducer *self);
+    void (*free)(MhProducer *self); /* NULL if g_free() will do */
 
     /* If FALSE, only the first send() has the rows. Later ones have the chunks' ranges and checksums alone. */
     gboolean can_repeat;

@@ -80,13 +80,15 @@ show_dump(const MhConfig *config, MhStore *store, const MhRun *run, GError **err
 gboolean
 mh_command_info(const MhConfig *config, const MhRun *run, GError **error)
 {
+    if (config->before != NULL || config->replication_sql || mh_location_is_stream(config))
+        return show_dump(config, NULL, run, error);
     /* A file may be other than a tar file, which the next step tells. */
-    gboolean may_list = config->before == NULL && !config->replication_sql && !mh_location_is_stream(config);
     gboolean is_file = g_file_test(config->location, G_FILE_TEST_IS_REGULAR);
-    g_autoptr(MhStore) store = may_list ? mh_location_open_to_read(config, run, is_file ? NULL : error) : NULL;
+    g_autoptr(MhStore) store = mh_location_open_to_read(config, run, is_file ? NULL : error);
+    if (store == NULL)
+        return is_file && show_dump(config, NULL, run, error);
     gboolean is_listing = FALSE;
-    if ((may_list && store == NULL && !is_file) ||
-        (store != NULL && !mh_store_is_repository(store, &is_listing, error)))
+    if (!mh_store_is_repository(store, &is_listing, error))
         return FALSE;
     return is_listing ? show_repository(config, store, run, error) : show_dump(config, store, run, error);
 }

@@ -16,7 +16,7 @@
 #define SPOOL_PARENT "/var/tmp"
 
 static MhSource *
-open_descriptor(const MhInput *self, GError **error)
+open_stream(const MhInput *self, MhStreamKind *kind, gboolean *is_compressed, GError **error)
 {
     const char *location = self->config->location;
     gboolean is_standard = strcmp(location, "-") == 0;
@@ -26,18 +26,11 @@ open_descriptor(const MhInput *self, GError **error)
     }
     /* Not blocking, since no signal would end a wait for the writer there. */
     int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(location, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0)
+    if (fd < 0) {
         mh_fail(error, MH_ERROR_USAGE, "cannot open %s: %s", location, g_strerror(errno));
-    return fd >= 0 ? mh_pipe_source_new(fd, self->run.cancellable) : NULL;
-}
-
-static MhSource *
-open_stream(const MhInput *self, MhStreamKind *kind, gboolean *is_compressed, GError **error)
-{
-    MhSource *stream = open_descriptor(self, error);
-    if (stream == NULL)
         return NULL;
-    stream = mh_detect_stream(stream, kind, is_compressed, error);
+    }
+    MhSource *stream = mh_detect_stream(mh_pipe_source_new(fd, self->run.cancellable), kind, is_compressed, error);
     if (stream == NULL)
         mh_fail_while(error, "%s", self->label);
     return stream;

@@ -34,19 +34,13 @@ mh_compat_command(const char *name)
     return NULL;
 }
 
-static gboolean
-stands_for(const MhSetting *use, const char *native)
-{
-    return mh_compat_native(use->option) == mh_option_find(native);
-}
-
 /* The last one on the command line that stands for this native option. */
 static const MhSetting *
 find_argument(const MhCompat *self, const char *native)
 {
     for (guint i = self->arguments->len; i > 0; i--) {
         const MhSetting *use = self->arguments->pdata[i - 1];
-        if (stands_for(use, native))
+        if (mh_compat_native(use->option) == mh_option_find(native))
             return use;
     }
     return NULL;
@@ -58,7 +52,8 @@ read_named(const MhCompat *self, MhOptionFiles *files, const char *native, GErro
 {
     for (guint i = 0; i < self->arguments->len; i++) {
         const MhSetting *use = self->arguments->pdata[i];
-        if (stands_for(use, native) && !mh_option_file_read(files, use->value, TRUE, error))
+        if (mh_compat_native(use->option) == mh_option_find(native) &&
+            !mh_option_file_read(files, use->value, TRUE, error))
             return FALSE;
     }
     return TRUE;

@@ -15,6 +15,32 @@
 #define INFALLIBLE(name)                                                                                               \
     static gboolean translate_##name(MhTranslator *self, G_GNUC_UNUSED const char *value, G_GNUC_UNUSED GError **error)
 
+/* They let a file win over the command line. We do not for a connection, which could lead to another server. */
+void
+mh_translator_set(MhTranslator *self, const char *native, const char *value)
+{
+    const MhOption *option = mh_option_find(native);
+    const char *place = self->use != NULL ? self->use->place : NULL;
+    gboolean yields = place != NULL && option->section == MH_SECTION_CONNECTION;
+    mh_settings_add(self->settings, option, value, yields ? MH_LAYER_COMMAND_GROUP : MH_LAYER_COMMAND_LINE, place);
+}
+
+void
+mh_translator_add_session(MhTranslator *self, char *statement)
+{
+    GPtrArray **settings = &self->config->server.session_settings;
+    if (*settings == NULL)
+        *settings = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(*settings, statement);
+}
+
+gboolean
+mh_translator_fail(const MhTranslator *self, const char *expected, GError **error)
+{
+    return mh_fail(error, MH_ERROR_USAGE, "--%s takes %s, not '%s'", self->use->option->name, expected,
+                   self->use->value);
+}
+
 static gboolean
 take_number(const MhTranslator *self, const char *value, guint64 *number, GError **error)
 {
@@ -65,15 +91,9 @@ INFALLIBLE(regex)
     return TRUE;
 }
 
-INFALLIBLE(databases)
+INFALLIBLE(objects)
 {
-    self->databases = value;
-    return TRUE;
-}
-
-INFALLIBLE(tables)
-{
-    self->tables = value;
+    *(is_named(self, "tables-list") ? &self->tables : &self->databases) = value;
     return TRUE;
 }
 
@@ -86,9 +106,10 @@ INFALLIBLE(throttle)
     return TRUE;
 }
 
-static gboolean
-take_flags(const MhTranslator *self, const char *value, guint *flags, GError **error)
+TRANSLATION(replication_flags)
 {
+    MhMydumperOptions *mydumper = &self->config->mydumper;
+    guint *flags = is_named(self, "source-data") ? &mydumper->source_flags : &mydumper->replica_flags;
     const char *const *names = WORDS("exec_reset_replica", "exec_change_source", "exec_start_replica", "enable_ssl",
                                      "use_auto_position", "exec_start_replica_until");
     guint64 sum = 0;
@@ -103,16 +124,6 @@ take_flags(const MhTranslator *self, const char *value, guint *flags, GError **e
     }
     return !(*flags & MH_SOURCE_UNTIL) ||
            mh_fail(error, MH_ERROR_USAGE, "exec_start_replica_until is not supported. Start replication by hand");
-}
-
-TRANSLATION(source_data)
-{
-    return take_flags(self, value, &self->config->mydumper.source_flags, error);
-}
-
-TRANSLATION(replica_data)
-{
-    return take_flags(self, value, &self->config->mydumper.replica_flags, error);
 }
 
 TRANSLATION(stream)
@@ -138,16 +149,11 @@ TRANSLATION(stream)
     return TRUE;
 }
 
-INFALLIBLE(clear)
+INFALLIBLE(leftovers)
 {
-    self->config->leftovers = MH_LEFTOVERS_CLEAR;
-    return TRUE;
-}
-
-INFALLIBLE(dirty)
-{
-    if (self->config->leftovers == MH_LEFTOVERS_REFUSE)
-        self->config->leftovers = MH_LEFTOVERS_OVERWRITE;
+    /* --clear wins over --dirty, in either order. */
+    gboolean clears = is_named(self, "clear") || self->config->leftovers == MH_LEFTOVERS_CLEAR;
+    self->config->leftovers = clears ? MH_LEFTOVERS_CLEAR : MH_LEFTOVERS_OVERWRITE;
     return TRUE;
 }
 
@@ -256,27 +262,18 @@ TRANSLATION(sync_wait)
     return TRUE;
 }
 
-static const char *
-policy_for(const MhTranslator *self, const char *mode, GError **error)
+TRANSLATION(policy)
 {
     const char *const *policies = WORDS("drop", "truncate", "truncate", "fail", "append", "skip");
-    gboolean is_on = FALSE;
-    if (mode == NULL || *mode == '\0' || mh_flag_parse(mode, &is_on))
-        return mode == NULL || *mode == '\0' || is_on ? "drop" : "fill";
-    int index = take_word(self, mode, WORDS("DROP", "TRUNCATE", "DELETE", "FAIL", "NONE", "SKIP"), error);
-    return index >= 0 ? policies[index] : NULL;
-}
-
-TRANSLATION(drop_table)
-{
-    self->drop_policy = policy_for(self, value, error);
-    return self->drop_policy != NULL;
-}
-
-TRANSLATION(purge_mode)
-{
-    self->purge_policy = policy_for(self, value, error);
-    return self->purge_policy != NULL;
+    const char **policy = is_named(self, "purge-mode") ? &self->purge_policy : &self->drop_policy;
+    gboolean is_on = TRUE;
+    if (value == NULL || *value == '\0' || mh_flag_parse(value, &is_on)) {
+        *policy = is_on ? "drop" : "fill";
+        return TRUE;
+    }
+    int index = take_word(self, value, WORDS("DROP", "TRUNCATE", "DELETE", "FAIL", "NONE", "SKIP"), error);
+    *policy = index >= 0 ? policies[index] : NULL;
+    return index >= 0;
 }
 
 /* Any value is ignored there, but "enable-binlog = 0" in a file can mean only one thing. */
@@ -392,10 +389,10 @@ const MhCompatOption mh_compat_options[] = {
     { ROW(BOTH, "defaults-extra-file", 0, VALUE), AS("defaults-extra-file") },
     { ROW(BOTH, "config", 0, VALUE), AS("defaults-file"), OLD },
     { ROW(BOTH, "regex", 'x', VALUE), BY(regex), SAYS("Each routine and event is matched by its own name") },
-    { ROW(BOTH, "tables-list", 'T', VALUE), BY(tables), SAYS("Names can have wildcards, and the database is optional") },
+    { ROW(BOTH, "tables-list", 'T', VALUE), BY(objects), SAYS("Names can have wildcards, and the database is optional") },
     { ROW(BOTH, "omit-from-file", 'O', VALUE), AS("omit-from-file") },
     { ROW(BOTH, "ignore-errors", 0, VALUE), NOTE("Every error still stops the run") },
-    { ROW(BOTH, "source-data", 0, MAYBE), BY(source_data), SAYS("A load first runs the checks of --replicate. exec_start_replica_until is refused") },
+    { ROW(BOTH, "source-data", 0, MAYBE), BY(replication_flags), SAYS("A load first runs the checks of --replicate. exec_start_replica_until is refused") },
     { ROW(BOTH, "source-control-command", 0, VALUE), ALWAYS("The mysql.rds_* procedures are used where they exist") },
     { ROW(BOTH, "optimize-keys-engines", 0, VALUE), NOTE("myhaul builds InnoDB indexes after the rows") },
     { ROW(BOTH, "server-version", 0, VALUE), NOTE("myhaul detects the server's features itself") },
@@ -427,8 +424,8 @@ const MhCompatOption mh_compat_options[] = {
     { ROW(BOTH, "skip-constraints", 0, NONE), WHOLE_DEFINITIONS },
 
     { ROW(DUMPER, "outputdir", 'o', VALUE), AS("outputdir"), SAYS("The directory may hold unrelated files. New files are readable only by their owner") },
-    { ROW(DUMPER, "clear", 0, NONE), BY(clear), SAYS("Deletes only dump files, and only after the snapshot is taken") },
-    { ROW(DUMPER, "dirty", 0, NONE), BY(dirty), SAYS("Deletes all earlier data files of each dumped table. This is the default if you use any pre-1.0 option") },
+    { ROW(DUMPER, "clear", 0, NONE), BY(leftovers), SAYS("Deletes only dump files, and only after the snapshot is taken") },
+    { ROW(DUMPER, "dirty", 0, NONE), BY(leftovers), SAYS("Deletes all earlier data files of each dumped table. This is the default if you use any pre-1.0 option") },
     { ROW(DUMPER, "merge", 0, NONE), REFUSED("Use --dirty, or a directory for each dump") },
     { ROW(DUMPER, "compress", 'c', MAYBE), BY(compress), SAYS("Without a value, it means zstd. It means gzip if the zstd program is missing, or you use any pre-1.0 option") },
     { ROW(DUMPER, "exec", 0, VALUE), REFUSED("Use --exec-per-thread, --stream, or an s3:// URL for --outputdir") },
@@ -437,7 +434,7 @@ const MhCompatOption mh_compat_options[] = {
     { ROW(DUMPER, "masquerade-filename", 0, NONE), REFUSED("Use 'myhaul dump --encrypt-to -o -'") },
     { ROW(DUMPER, "disk-limits", 0, VALUE), NOTE("A full disk fails the dump, which then removes its files") },
     { ROW(DUMPER, "skip-metadata-sorting", 0, NONE), NOTE("The sections are in the order of the dump") },
-    { ROW(DUMPER, "database", 'B', VALUE), BY(databases), SAYS("Without it, the mysql database is dumped too, but sys is not") },
+    { ROW(DUMPER, "database", 'B', VALUE), BY(objects), SAYS("Without it, the mysql database is dumped too, but sys is not") },
     { ROW(DUMPER, "where", 0, VALUE), AS("where") },
     { ROW(DUMPER, "ignore-engines", 'i', VALUE), INTO(TEXT, selection.skipped_engines) },
     { ROW(DUMPER, "updated-since", 'U', VALUE), REFUSED("'myhaul backup' stores only what has changed") },
@@ -467,7 +464,7 @@ const MhCompatOption mh_compat_options[] = {
     { ROW(DUMPER, "long-query-retries", 0, VALUE), BY(long_queries), SAYS("Adds this many retry intervals to the wait") },
     { ROW(DUMPER, "long-query-retry-interval", 0, VALUE), BY(long_queries) },
     { ROW(DUMPER, "kill-long-queries", 'K', NONE), AS("kill-long-queries"), SAYS("Kills only queries that block the lock, once they have run longer than --long-query-guard") },
-    { ROW(DUMPER, "replica-data", 0, MAYBE), BY(replica_data), SAYS("A replica's position is recorded even without this option") },
+    { ROW(DUMPER, "replica-data", 0, MAYBE), BY(replication_flags), SAYS("A replica's position is recorded even without this option") },
     { ROW(DUMPER, "throttle", 0, MAYBE), BY(throttle), SAYS("Pauses while the status variable is above its limit") },
     { ROW(DUMPER, "sync-wait", 0, VALUE), BY(sync_wait), OLD },
     { ROW(DUMPER, "tidb-snapshot", 'z', VALUE), REFUSED("TiDB is not supported") },
@@ -522,10 +519,10 @@ const MhCompatOption mh_compat_options[] = {
 
     { ROW(LOADER, "directory", 'd', VALUE), AS("directory"), SAYS("It also accepts any other input of 'myhaul load'") },
     { ROW(LOADER, "database", 'B', VALUE), INTO(TEXT, adapt.into), SAYS("References in views and stored programs are updated, and events are created disabled") },
-    { ROW(LOADER, "source-db", 's', VALUE), BY(databases) },
-    { ROW(LOADER, "drop-table", 'o', MAYBE), BY(drop_table), SAYS("DELETE works like TRUNCATE, and NONE appends. Without this option, existing tables must be empty, unless the dump has only rows") },
-    { ROW(LOADER, "overwrite-tables", 0, NONE), BY(drop_table), OLD },
-    { ROW(LOADER, "purge-mode", 0, VALUE), BY(purge_mode), SAYS("Applies only with -o"), OLD },
+    { ROW(LOADER, "source-db", 's', VALUE), BY(objects) },
+    { ROW(LOADER, "drop-table", 'o', MAYBE), BY(policy), SAYS("DELETE works like TRUNCATE, and NONE appends. Without this option, existing tables must be empty, unless the dump has only rows") },
+    { ROW(LOADER, "overwrite-tables", 0, NONE), BY(policy), OLD },
+    { ROW(LOADER, "purge-mode", 0, VALUE), BY(policy), SAYS("Applies only with -o"), OLD },
     { ROW(LOADER, "drop-database", 0, NONE), INTO(FLAG, load.empties_databases), SAYS("Drops every object in the database") },
     { ROW(LOADER, "overwrite-unsafe", 0, NONE), NOTE("Use -o to replace tables") },
     { ROW(LOADER, "append-if-not-exist", 0, NONE), AS_WITH("if-exists", "append") },

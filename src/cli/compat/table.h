@@ -81,7 +81,7 @@ gboolean mh_compat_depends_on_product(const MhCompat *self);
 gboolean mh_translate_replication_directives(MhTranslator *self, const MhReplicationDirectives *directives,
                                              GPtrArray *replication, GError **error);
 
-/* For the functions of the table. */
+/* What the translation of any one option may do to the configuration. */
 void mh_translator_set(MhTranslator *self, const char *native, const char *value);
 void mh_translator_add_session(MhTranslator *self, char *statement);
 gboolean mh_translator_fail(const MhTranslator *self, const char *expected, GError **error);

@@ -1,5 +1,5 @@
 /* The completions for bash, zsh and fish. */
-#include "wording.h"
+#include "manual.h"
 
 #include "myhaul/base/bytes.h"
 
@@ -10,6 +10,18 @@ typedef enum {
     VALUE_HOST,
     VALUE_OTHER,
 } ValueKind;
+
+/* How each shell is told to complete a value that is no choice. */
+static const struct {
+    const char *bash, *zsh, *fish;
+} completers[] = {
+    [VALUE_NONE] = { .zsh = "", .fish = "" },
+    [VALUE_PATH] = { .bash = "compopt -o default", .zsh = ":value:_files", .fish = " -r -F" },
+    [VALUE_HOST] = { .bash = "source=(-A hostname)",
+                     .zsh = ":value:_hosts",
+                     .fish = " -x -a '(__fish_print_hostnames)'" },
+    [VALUE_OTHER] = { .bash = ":", .zsh = ":value: ", .fish = " -x" },
+};
 
 static ValueKind
 value_kind(const MhOption *option)
@@ -74,9 +86,6 @@ static const char bash_frame[] =
 static void
 append_bash_value(GString *cases, const MhOption *option)
 {
-    static const char *const actions[] = {
-        [VALUE_PATH] = "compopt -o default", [VALUE_HOST] = "source=(-A hostname)", [VALUE_OTHER] = ":"
-    };
     g_autofree char *choices = join_choices(option);
     g_string_append_printf(cases, "    --%s", option->name);
     if (option->letter != '\0')
@@ -84,7 +93,7 @@ append_bash_value(GString *cases, const MhOption *option)
     if (choices != NULL)
         g_string_append_printf(cases, ") words=(%s) ;;\n", choices);
     else
-        g_string_append_printf(cases, ") %s ;;\n", actions[value_kind(option)]);
+        g_string_append_printf(cases, ") %s ;;\n", completers[value_kind(option)].bash);
 }
 
 char *
@@ -119,11 +128,8 @@ append_zsh_option(GString *script, const MhOption *option)
                            option->letter != '\0' ? "}" : "", summary);
     if (choices != NULL)
         g_string_append_printf(script, ":value:(%s)", choices);
-    else if (kind != VALUE_NONE)
-        g_string_append_printf(script, ":value:%s",
-                               kind == VALUE_PATH   ? "_files"
-                               : kind == VALUE_HOST ? "_hosts"
-                                                    : " ");
+    else
+        g_string_append(script, completers[kind].zsh);
     g_string_append_c(script, '\'');
 }
 
@@ -151,10 +157,6 @@ mh_complete_zsh(void)
 static void
 append_fish_option(GString *script, const MhOption *option)
 {
-    static const char *const arguments[] = { [VALUE_NONE] = "",
-                                             [VALUE_PATH] = " -r -F",
-                                             [VALUE_HOST] = " -x -a '(__fish_print_hostnames)'",
-                                             [VALUE_OTHER] = " -x" };
     g_autofree char *summary = shorten(option->summary, "\\", "\\'");
     g_autofree char *choices = join_choices(option);
     g_string_append(script, "complete -c myhaul -n '__myhaul_runs");
@@ -167,7 +169,7 @@ append_fish_option(GString *script, const MhOption *option)
     if (choices != NULL)
         g_string_append_printf(script, " -x -a '%s'\n", choices);
     else
-        g_string_append_printf(script, "%s\n", arguments[value_kind(option)]);
+        g_string_append_printf(script, "%s\n", completers[value_kind(option)].fish);
 }
 
 char *

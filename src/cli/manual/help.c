@@ -1,5 +1,5 @@
 /* --help. */
-#include "wording.h"
+#include "manual.h"
 
 #define PAGE_WIDTH 80
 #define SUMMARY_COLUMN 28

@@ -1,5 +1,5 @@
 /* docs/options.md. */
-#include "wording.h"
+#include "manual.h"
 
 static void
 append_paragraph(GString *page, const char *text)

@@ -1,5 +1,5 @@
 /* The man page. */
-#include "wording.h"
+#include "manual.h"
 
 static const MhTerm files[] = {
     { "/etc/my.cnf, /etc/mysql/my.cnf, ~/.my.cnf",

@@ -1,4 +1,5 @@
-#include "wording.h"
+/* What --help, the reference page and the man page all say. */
+#include "manual.h"
 
 #include "cli/options/setting.h"
 

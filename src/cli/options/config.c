@@ -13,9 +13,11 @@ mh_config_new_empty(void)
     return self;
 }
 
-static void
-config_free(MhConfig *self)
+void
+mh_config_free(MhConfig *self) /* NOLINT(misc-no-recursion): those of the other servers hold none */
 {
+    g_clear_pointer(&self->target, mh_config_free);
+    g_clear_pointer(&self->replication, mh_config_free);
     for (const MhOption *option = mh_options; option->name != NULL; option++)
         mh_option_clear_field(option, self);
     g_clear_pointer(&self->selection.rules, g_ptr_array_unref);
@@ -30,12 +32,4 @@ config_free(MhConfig *self)
     g_ptr_array_unref(self->notes);
     g_ptr_array_unref(self->details);
     g_free(self);
-}
-
-void
-mh_config_free(MhConfig *self)
-{
-    g_clear_pointer(&self->target, config_free);
-    g_clear_pointer(&self->replication, config_free);
-    config_free(self);
 }

@@ -51,21 +51,6 @@ find_document(const char *name)
     return NULL;
 }
 
-/* What `words` ask for in place of a command. */
-static MhAction
-find_action(char **words)
-{
-    static const char *const help[] = { "help", "--help", "-?", NULL };
-    static const char *const version[] = { "version", "--version", "-V", NULL };
-    if (words[0] == NULL)
-        return MH_ACTION_RUN;
-    if (g_strv_contains(help, words[0]) || (g_str_equal(words[0], "-h") && words[1] == NULL))
-        return MH_ACTION_HELP;
-    if (g_strv_contains(version, words[0]))
-        return MH_ACTION_VERSION;
-    return find_document(words[0]) != NULL ? MH_ACTION_DOCUMENT : MH_ACTION_RUN;
-}
-
 static gboolean
 read_option_files(const MhConfig *self, const MhOptionFiles *files, char **environment, const char *system_directory,
                   GError **error)
@@ -99,10 +84,18 @@ mention_login_file(MhConfig *self, const GPtrArray *settings, char **environment
 static gboolean
 configure(MhConfig *self, char **words, char **environment, const char *system_directory, GError **error)
 {
-    self->action = find_action(words);
-    self->document = find_document(words[0]);
-    if (self->action != MH_ACTION_RUN)
-        return self->action != MH_ACTION_HELP || words[1] == NULL || choose_command(self, words[1], error);
+    static const char *const help[] = { "help", "--help", "-?", NULL };
+    static const char *const version[] = { "version", "--version", "-V", NULL };
+    const char *first = words[0] != NULL ? words[0] : "";
+    if (g_strv_contains(help, first) || (g_str_equal(first, "-h") && words[1] == NULL)) {
+        self->action = MH_ACTION_HELP;
+        return words[1] == NULL || choose_command(self, words[1], error);
+    }
+    self->document = find_document(first);
+    if (self->document != NULL || g_strv_contains(version, first)) {
+        self->action = self->document != NULL ? MH_ACTION_DOCUMENT : MH_ACTION_VERSION;
+        return TRUE;
+    }
 
     /* The command line is stored once alone, since it says which files to read. */
     g_autoptr(GPtrArray) settings = mh_settings_new();

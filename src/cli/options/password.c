@@ -25,10 +25,16 @@ read_line(MhSource *terminal, GString *line, GError **error)
     }
 }
 
-/* Takes over `fd`. */
-static gboolean
-ask_on(int fd, GString *password, GCancellable *cancellable, GError **error)
+gboolean
+mh_password_ask(char **password, GCancellable *cancellable, GError **error)
 {
+    /* Not blocking, since Ctrl-C discards input that poll has already reported. */
+    int fd = open("/dev/tty", O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return mh_fail(
+            error, MH_ERROR_USAGE,
+            "there is no terminal on which to ask for the password. Put it in an option file, and name that with "
+            "--defaults-extra-file; or set MYHAUL_PASSWORD_FILE");
     g_autoptr(MhSource) terminal = mh_pipe_source_new(fd, cancellable);
     struct termios usual;
     if (tcgetattr(fd, &usual) != 0)
@@ -44,24 +50,11 @@ ask_on(int fd, GString *password, GCancellable *cancellable, GError **error)
         return mh_fail_errno(error, errno, "cannot turn off the terminal's echo");
 
     dprintf(fd, "Enter password: ");
-    gboolean entered = read_line(terminal, password, error);
+    GString *line = g_string_new(NULL);
+    gboolean entered = read_line(terminal, line, error);
+    *password = g_string_free(line, !entered);
     /* Flushing keeps half a password from reaching the shell. */
     tcsetattr(fd, TCSAFLUSH, &usual);
     dprintf(fd, "\n");
     return entered;
-}
-
-char *
-mh_password_ask(GCancellable *cancellable, GError **error)
-{
-    /* Not blocking, since Ctrl-C discards input that poll has already reported. */
-    int fd = open("/dev/tty", O_RDWR | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0) {
-        mh_fail(error, MH_ERROR_USAGE,
-                "there is no terminal on which to ask for the password. Put it in an option file, and name that with "
-                "--defaults-extra-file; or set MYHAUL_PASSWORD_FILE");
-        return NULL;
-    }
-    g_autoptr(GString) password = g_string_new(NULL);
-    return ask_on(fd, password, cancellable, error) ? g_strdup(password->str) : NULL;
 }

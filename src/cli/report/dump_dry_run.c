@@ -92,10 +92,17 @@ append_destination(GString *report, const MhConfig *config, const char *folder, 
     return usable;
 }
 
-static gboolean
-print_plan(const MhDumpPlan *plan, const MhServer *server, const MhConfig *config, const char *folder, const MhRun *run,
-           GError **error)
+gboolean
+mh_dump_dry_run(const MhConfig *config, const MhSelection *selection, const char *folder, const MhRun *run,
+                GError **error)
 {
+    g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
+    if (server == NULL)
+        return FALSE;
+    g_autoptr(MhDumpPlan) plan = mh_dump_plan_new(server, selection, &config->dump, run, error);
+    if (plan == NULL)
+        return FALSE;
+
     g_autoptr(GString) report = g_string_new(NULL);
     mh_report_fact(report, "Source", "%s (%s %s)", mh_server_address(server),
                    mh_server_is_mariadb(server) ? "mariadb" : "mysql", mh_server_version(server));
@@ -116,20 +123,7 @@ print_plan(const MhDumpPlan *plan, const MhServer *server, const MhConfig *confi
         return mh_fail(error, MH_ERROR_USAGE, "the dump would not start: %s", unusable->message);
     if (plan->obstacles->len > 0)
         return mh_fail(error, MH_ERROR_FAILED, "the dump would fail: %s", (const char *)plan->obstacles->pdata[0]);
-    return TRUE;
-}
-
-gboolean
-mh_dump_dry_run(const MhConfig *config, const MhSelection *selection, const char *folder, const MhRun *run,
-                GError **error)
-{
-    g_autoptr(MhServer) server = mh_server_new(&config->server, run->cancellable, error);
-    if (server == NULL)
-        return FALSE;
-    g_autoptr(MhDumpPlan) plan = mh_dump_plan_new(server, selection, &config->dump, run, error);
-    if (plan == NULL || !print_plan(plan, server, config, folder, run, error))
-        return FALSE;
-    /* A copy goes on to the plan of its load, which names them. */
+    /* A copy goes on to the plan of its load, which names the flaws. */
     return config->command->id == MH_COMMAND_COPY ||
            mh_check_flaws(plan->objects, "the dump would be kept", run->log, error);
 }

@@ -77,12 +77,11 @@ mh_repository_report_json(const MhRepository *repository)
 {
     const GPtrArray *backups = mh_repository_backups(repository);
     const GPtrArray *unfinished = mh_repository_unfinished(repository);
-    json_t *list = json_array();
-    for (guint i = 0; i < backups->len; i++)
-        json_array_append_new(list, backup_as_json(backups->pdata[i]));
     json_auto_t *root = json_object();
     mh_json_set_text(root, "repository", mh_repository_location(repository));
-    json_object_set_new(root, "backups", list);
+    json_t *list = mh_json_set(root, "backups", json_array());
+    for (guint i = 0; i < backups->len; i++)
+        json_array_append_new(list, backup_as_json(backups->pdata[i]));
     json_object_set_new(root, "unfinished", strings_as_json((char **)unfinished->pdata, unfinished->len));
     return mh_json_report(root);
 }

@@ -33,19 +33,12 @@ archive_send(MhProducer *producer, MhConsumer *consumer, const MhRun *run, GErro
     return mh_archive_replay(self->archive, owned, error);
 }
 
-static void
-archive_free(MhProducer *producer)
-{
-    g_free(producer);
-}
-
 MhProducer *
 mh_archive_producer_new(MhArchive *archive, MhCatalog *selected, GCancellable *reading)
 {
     ArchiveProducer *self = g_new(ArchiveProducer, 1);
     *self = (ArchiveProducer){ .producer = { .catalog = archive_catalog,
                                              .send = archive_send,
-                                             .free = archive_free,
                                              .can_repeat = !mh_archive_is_arriving(archive),
                                              .has_digests = mh_archive_has_digests(archive),
                                              .id = mh_archive_manifest(archive)->sums_sha256 },
