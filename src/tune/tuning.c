@@ -200,18 +200,29 @@ disable_redo_log(MhTuning *self, GError **error)
 }
 
 static gboolean
+put_back(MhTuning *self, GError **error)
+{
+    if (!reconnect(self, error))
+        return mh_fail_while(error, "the target may still be tuned, until its restart or the next load");
+    if (self->is_owner && !mh_record_undo(self->conn, self->log, MH_LOG_DETAIL, error))
+        return mh_fail_while(error, "the target is still tuned, until its restart or the next load");
+    return TRUE;
+}
+
+static gboolean
 end(MhRestoreStep *step, GError **error)
 {
     MhTuning *self = (MhTuning *)step;
-    gboolean is_back = reconnect(self, error);
-    if (!is_back)
-        mh_fail_while(error, "the target may still be tuned, until its restart or the next load");
-    else if (self->is_owner && !mh_record_undo(self->conn, self->log, MH_LOG_DETAIL, error))
-        is_back = mh_fail_while(error, "the target is still tuned, until its restart or the next load");
+    g_autoptr(GError) failure = NULL;
+    /* The undo passes over what is back already, so it can be repeated. */
+    if (!put_back(self, &failure) && mh_error_is_disconnection(failure)) {
+        g_clear_error(&failure);
+        put_back(self, &failure);
+    }
     self->is_owner = FALSE;
     g_clear_pointer(&self->conn, mh_conn_free);
     g_clear_pointer(&self->server, mh_server_free);
-    return is_back;
+    return mh_propagate(&failure, error);
 }
 
 static gboolean

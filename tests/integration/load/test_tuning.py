@@ -105,6 +105,19 @@ def test_a_connection_that_is_cut_on_one_side(myhaul, stock, load):
     assert (len(tuners), stock.sql(SETTINGS)) == (2, STOCK)
 
 
+@pytest.mark.parametrize("cut_at", ["SELECT name, earlier", "SET GLOBAL `local_infile` = 0", "DROP TABLE mysql."])
+def test_a_connection_lost_while_the_settings_are_put_back(myhaul, stock, load, cut_at):
+    def cut_once(statement):
+        if statement.text.startswith(cut_at) and not cuts:
+            cuts.append(statement)
+            raise Hangup
+
+    cuts = []
+    with Tap(stock, cut_once).running(myhaul, *load, "--tune") as loading:
+        loading.wait()
+    assert (len(cuts), stock.sql(SETTINGS)) == (1, STOCK)
+
+
 def test_an_account_that_may_not_tune(myhaul, source, stock, db, load):
     stock.script(f"CREATE USER modest@localhost; GRANT ALL ON {db}.* TO modest@localhost")
     try:
