@@ -12,18 +12,13 @@
  *   - Once the journal says MH_STEP_CLEARED, an object that the load creates is its own if it exists, and is kept.
  *   - No journal is read while a session of an earlier run of this load may still write to it.
  *   - The main thread uses the first worker's connection only while no job runs. */
-#include "apply/begin_journal.h"
 #include "apply/chunks.h"
-#include "apply/objects.h"
-#include "apply/prepare_target.h"
-#include "apply/read_only.h"
-#include "apply/references.h"
-#include "apply/stand_ins.h"
+#include "apply/steps.h"
 #include "direct/import.h"
 #include "direct/staging.h"
 #include "load_lock.h"
 #include "plan/preflight.h"
-#include "plan/rows.h"
+#include "plan/steps.h"
 
 /* Each build sorts in the server's temporary directory. */
 #define MOST_INDEX_BUILDS 4

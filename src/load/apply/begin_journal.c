@@ -1,6 +1,5 @@
-#include "begin_journal.h"
-
-#include "programs.h"
+/* Starts a load's journal with the decisions of its plan, and takes those of abandoned loads away. */
+#include "steps.h"
 
 static void
 queue_decisions(const MhLoadPlan *plan, GPtrArray *queue)

@@ -1,10 +1,8 @@
-#include "objects.h"
-
+/* Creates all that comes after the tables, in an order that works: accounts, routines, views, triggers and events. */
 #include "accounts.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/listing.h"
-#include "programs.h"
-#include "stand_ins.h"
+#include "steps.h"
 
 /* Those that are still to be created. `present` is NULL unless an earlier attempt may have created some. */
 static GPtrArray *

@@ -1,12 +1,11 @@
-#include "prepare_target.h"
-
-#include "load/plan/databases.h"
+/* Drops and empties what is in the way, and creates what the tables need first. */
+#include "load/plan/steps.h"
 #include "myhaul/server/reference_systems.h"
 #include "myhaul/sql/creation.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/head.h"
 #include "myhaul/sql/spatial.h"
-#include "stand_ins.h"
+#include "steps.h"
 
 static gboolean
 empty_table(const MhLoadAttempt *attempt, const MhObject *table, GError **error)

@@ -1,7 +1,7 @@
-#include "programs.h"
-
+/* Creates one stored program or view in the session, and under the database's collation, that it first had. */
 #include "myhaul/server/errors.h"
 #include "myhaul/sql/definition.h"
+#include "steps.h"
 
 /* Before MySQL 8, and in MariaDB, routines and events are rows of the database mysql. */
 static gboolean

@@ -1,4 +1,5 @@
-#include "read_only.h"
+/* Takes READ ONLY off databases before anything is written, and sets it when all is loaded. */
+#include "steps.h"
 
 static gboolean
 alter(const MhLoadAttempt *attempt, const MhObject *database, gboolean is_read_only, GError **error)

@@ -1,10 +1,8 @@
-#include "references.h"
-
-#include "load/plan/foreign_keys.h"
-#include "load/plan/sequences.h"
+/* What the loaded rows refer to outside the load, which may have moved on since the dump. */
 #include "myhaul/base/bytes.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
+#include "steps.h"
 
 /* SETVAL ignores a value that is behind, so of both ends, the one that counts is the one towards which it runs. */
 static gboolean
@@ -27,6 +25,7 @@ advance_past(MhConn *conn, const MhSequenceUse *use, GError **error)
     return TRUE;
 }
 
+/* Rows that come without their sequence move it on, as they would an AUTO_INCREMENT. */
 gboolean
 mh_advance_sequences(MhLoadAttempt *attempt, GError **error)
 {
@@ -73,6 +72,7 @@ report_orphans(const MhLoadAttempt *attempt, const MhForeignKey *key, GError **e
     return TRUE;
 }
 
+/* Rows go in unchecked, so this warns of those that a foreign key to or from a table that stays leaves no parent. */
 gboolean
 mh_report_orphans(MhLoadAttempt *attempt, GError **error)
 {

@@ -1,11 +1,10 @@
-#include "stand_ins.h"
-
-#include "load/plan/stand_ins.h"
+/* Creates the views and routines that lack something, with stand-ins that exist only meanwhile. */
+#include "load/plan/steps.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/listing.h"
 #include "myhaul/server/presence.h"
 #include "myhaul/sql/uses.h"
-#include "programs.h"
+#include "steps.h"
 
 /* A database is dropped only if it has the collation that marks a stand-in, is none of the load's, and is empty. */
 static gboolean
@@ -119,6 +118,7 @@ mh_create_with_stand_ins(MhLoadAttempt *attempt, const MhObject *object, GError 
     return mh_propagate(&failure, error);
 }
 
+/* The load's tables do not exist yet, and so cannot lack a column. A refusal is no error. */
 gboolean
 mh_create_broken_early(MhLoadAttempt *attempt, GError **error)
 {

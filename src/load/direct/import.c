@@ -2,7 +2,7 @@
 
 #include "check_table.h"
 #include "load/apply/chunks.h"
-#include "load/plan/direct_tables.h"
+#include "load/plan/steps.h"
 #include "load/tablespace_files.h"
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/server/errors.h"

@@ -1,7 +1,7 @@
-#include "accounts.h"
-
+/* Decides what becomes of each account, and finds what would keep the target from taking it. */
 #include "myhaul/server/accounts.h"
 #include "myhaul/sql/login.h"
+#include "steps.h"
 
 typedef struct {
     MhLoadPlan *plan;
@@ -152,6 +152,8 @@ check_account(const Accounts *self, const MhAccount *account, GError **error)
     return TRUE;
 }
 
+/* MH_LOAD_FILL gives an account that exists, and has no privileges, those of the dump. Sets `keeps_password` in the
+ * catalog's accounts, where a verifier finds it. */
 gboolean
 mh_plan_accounts(MhLoadPlan *plan, GError **error)
 {

@@ -1,9 +1,9 @@
-#include "actions.h"
-
+/* Decides what becomes of each object, given what the target holds. */
 #include "myhaul/model/flaws.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/sql/uses.h"
 #include "policy.h"
+#include "steps.h"
 
 #define SHOWN_OBJECTS 5
 
@@ -167,6 +167,7 @@ mh_plan_actions(MhLoadPlan *plan, GError **error)
     return TRUE;
 }
 
+/* Counts and logs the objects that are skipped or flawed, once no step can change an action. */
 gboolean
 mh_report_actions(MhLoadPlan *plan, G_GNUC_UNUSED GError **error)
 {

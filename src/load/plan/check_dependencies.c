@@ -1,5 +1,4 @@
 /* Finds what an object needs, and would have neither from the load nor from the target. */
-#include "checks.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/features.h"
 #include "myhaul/server/histograms.h"
@@ -9,6 +8,7 @@
 #include "myhaul/sql/head.h"
 #include "myhaul/sql/quote.h"
 #include "myhaul/sql/uses.h"
+#include "steps.h"
 
 #define FIRST_WITH_DUALITY_VIEWS 90400
 

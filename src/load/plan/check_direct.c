@@ -1,6 +1,6 @@
 /* What forbids --direct: imported rows reach no other server, and are written behind this one's back. */
-#include "checks.h"
 #include "load/tablespace_files.h"
+#include "steps.h"
 
 static gboolean
 check_replicas(MhLoadPlan *plan, GError **error)

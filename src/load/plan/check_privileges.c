@@ -1,10 +1,10 @@
 /* What the account would be denied, going by its grants. */
-#include "checks.h"
 #include "myhaul/server/accounts.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/head.h"
 #include "myhaul/sql/quote.h"
+#include "steps.h"
 
 #define FIRST_WITH_SET_ANY_DEFINER 80200
 

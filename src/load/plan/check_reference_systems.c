@@ -1,8 +1,8 @@
 /* The spatial reference systems that the dump needs. One that the target has is never replaced, since geometries in
  * other databases may depend on it. */
-#include "checks.h"
 #include "myhaul/server/reference_systems.h"
 #include "myhaul/sql/spatial.h"
+#include "steps.h"
 
 static void
 check_without_systems(MhLoadPlan *plan, const MhReferenceSystem *system)

@@ -1,8 +1,8 @@
 /* The target's settings that would change or refuse a definition, and that the load's session could not turn off. */
-#include "checks.h"
 #include "myhaul/server/features.h"
 #include "myhaul/server/fulltext.h"
 #include "policy.h"
+#include "steps.h"
 
 typedef struct {
     MhLoadPlan *plan;

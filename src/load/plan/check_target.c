@@ -1,10 +1,8 @@
 /* What the target's version and other tables would make it refuse. */
-#include "checks.h"
-#include "databases.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/server/features.h"
 #include "myhaul/sql/constraints.h"
-#include "rows.h"
+#include "steps.h"
 
 #define FIRST_WITH_DICTIONARY 80000
 #define LONGEST_NAME 64

@@ -1,8 +1,8 @@
-#include "databases.h"
-
+/* What becomes of a database's own settings: its default collation, and READ ONLY. */
 #include "myhaul/server/listing.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/quote.h"
+#include "steps.h"
 
 static gboolean
 keeps_other_tables(const MhLoadPlan *plan, const MhObject *database)
@@ -35,6 +35,7 @@ mh_database_takes_collation(const MhLoadPlan *plan, const MhObject *database)
     return mh_plan_has_policy(plan, MH_EXISTING_FAIL) && !keeps_other_tables(plan, database);
 }
 
+/* It is an obstacle where a whole database would end with another one, and nobody asked for that. */
 gboolean
 mh_check_database_collation(MhLoadPlan *plan, const MhObject *database, GError **error)
 {

@@ -1,8 +1,8 @@
-#include "direct_tables.h"
-
+/* The lists of what --direct can import. Whatever is not on them goes through SQL. */
 #include "myhaul/base/bytes.h"
 #include "myhaul/innodb/column_types.h"
 #include "policy.h"
+#include "steps.h"
 
 /* The series that the tests import into, each from the first release whose files have today's form. */
 static const struct {

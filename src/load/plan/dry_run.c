@@ -1,6 +1,6 @@
 /* The plan as --dry-run shows it. */
-#include "direct_tables.h"
 #include "preflight.h"
+#include "steps.h"
 
 MhLoadPlan *
 mh_load_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, const MhLoadState *state,

@@ -1,6 +1,6 @@
-#include "foreign_keys.h"
-
+/* The foreign keys that join a table of the load to one that stays, and may have been altered since the dump. */
 #include "myhaul/server/errors.h"
+#include "steps.h"
 
 /* Whether the load puts rows into the table of this name. */
 static gboolean

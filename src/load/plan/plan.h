@@ -9,6 +9,9 @@
 #include "myhaul/server/grants.h"
 #include "myhaul/sql/table_steps.h"
 
+/* A user, a host and a statement for each. */
+#define MH_ROUTINE_GRANTS "a(smss)"
+
 struct MhLoadPlan {
     MhServer *server;
     MhCatalog *catalog;
@@ -88,6 +91,22 @@ typedef struct {
     MhObject *staged;       /* the imported table, if it still lacks its own name */
     char *pending_warnings; /* that only reading the rows back can judge */
 } MhTablePlan;
+
+/* Between a table of the load and one that stays. */
+typedef struct {
+    char *name;
+    MhObject *child;
+    MhObject *parent;
+    GPtrArray *columns; /* names */
+    GPtrArray *parent_columns;
+} MhForeignKey;
+
+typedef struct {
+    const MhTablePlan *table;
+    const char *column;
+    MhObject *sequence;        /* that the load does not bring */
+    gboolean is_whole_default; /* and not a part of an expression */
+} MhSequenceUse;
 
 /* Has only the dump filled in. Borrows all but the catalog. */
 MhLoadPlan *mh_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, const MhLoadState *state,

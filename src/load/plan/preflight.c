@@ -1,21 +1,10 @@
 #include "preflight.h"
 
-#include "accounts.h"
-#include "actions.h"
-#include "checks.h"
-#include "databases.h"
-#include "direct_tables.h"
-#include "foreign_keys.h"
 #include "myhaul/server/accounts.h"
 #include "myhaul/server/errant.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/listing.h"
-#include "resume.h"
-#include "routine_grants.h"
-#include "sequences.h"
-#include "stand_ins.h"
-#include "tables.h"
-#include "triggers.h"
+#include "steps.h"
 
 static gboolean
 prepare_session(MhLoadPlan *self, MhConn *conn, gboolean is_first, GError **error)

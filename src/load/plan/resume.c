@@ -1,7 +1,7 @@
-#include "resume.h"
-
+/* What a load makes of the journals of earlier ones. */
 #include "load/load_lock.h"
 #include "myhaul/sql/quote.h"
+#include "steps.h"
 
 /* A lock's name has at most 64 characters. */
 #define NAMES_DIGITS 32
@@ -203,6 +203,7 @@ plan_for_missing(MhTablePlan *self, MhObject *staged, GError **error)
     return TRUE;
 }
 
+/* Compares a table with what the journal says of it. */
 gboolean
 mh_plan_resumption(MhTablePlan *self, GError **error)
 {
@@ -237,6 +238,7 @@ mh_plan_resumption(MhTablePlan *self, GError **error)
     return self->starts_over || plan_steps_left(self, error);
 }
 
+/* Names a new journal, unless the load resumes one or the account may keep none. */
 gboolean
 mh_plan_journal(MhLoadPlan *plan, G_GNUC_UNUSED GError **error)
 {

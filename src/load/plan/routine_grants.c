@@ -1,9 +1,8 @@
-#include "routine_grants.h"
-
-#include "accounts.h"
+/* A server drops the grants on a routine together with it, so those on replaced routines have to be given again. */
 #include "myhaul/base/bytes.h"
 #include "myhaul/server/accounts.h"
 #include "myhaul/server/errors.h"
+#include "steps.h"
 
 static gboolean
 is_replaced(const MhLoadPlan *plan, const MhRight *right)

@@ -1,4 +1,5 @@
-#include "rows.h"
+/* Rows that not every target can take. Of those that come as they are dumped, this is known only chunk by chunk. */
+#include "steps.h"
 
 #define FIRST_WITHOUT_EMPTY_GEOMETRY 80000
 

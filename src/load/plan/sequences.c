@@ -1,6 +1,6 @@
-#include "sequences.h"
-
+/* Columns that take their default from a sequence which the load does not bring. */
 #include "myhaul/server/errors.h"
+#include "steps.h"
 
 /* The sequence in a column's default, unless there is none or the load creates it. The server prints it with its
  * database. */

@@ -1,7 +1,7 @@
-#include "stand_ins.h"
-
+/* Finds the stand-ins that a killed load has left on the target. */
 #include "myhaul/server/listing.h"
 #include "myhaul/sql/uses.h"
+#include "steps.h"
 
 static gboolean
 find_in(MhConn *conn, const char *database, GPtrArray *found, GError **error)
@@ -49,6 +49,7 @@ mh_find_stand_ins(const MhLoadPlan *plan, MhConn *conn, GError **error)
     return g_steal_pointer(&found);
 }
 
+/* Takes them out of `existing`, since the load drops them first. */
 gboolean
 mh_overlook_stand_ins(MhLoadPlan *plan, GError **error)
 {

@@ -1,11 +1,8 @@
-#include "tables.h"
-
-#include "direct_tables.h"
+/* Chooses, for each table, when its indexes are built and how its rows are sent. */
 #include "myhaul/server/listing.h"
 #include "myhaul/sql/definition.h"
 #include "policy.h"
-#include "resume.h"
-#include "rows.h"
+#include "steps.h"
 
 /* The time to build one index, and to load by INSERT, as multiples of the time for LOAD DATA. */
 #define INDEX_COST 0.3

@@ -1,0 +1,25 @@
+/* The steps that an attempt takes on its main thread, before the tables' jobs and after them. */
+#pragma once
+
+#include "attempt.h"
+
+/* In the order in which loader.c runs them. */
+gboolean mh_lift_read_only(MhLoadAttempt *attempt, GError **error);
+gboolean mh_begin_journal(MhLoadAttempt *attempt, GError **error);
+gboolean mh_record_read_only(MhLoadAttempt *attempt, GError **error);
+gboolean mh_prepare_target(MhLoadAttempt *attempt, GError **error);
+gboolean mh_create_broken_early(MhLoadAttempt *attempt, GError **error);
+gboolean mh_create_objects(MhLoadAttempt *attempt, GError **error);
+gboolean mh_advance_sequences(MhLoadAttempt *attempt, GError **error);
+gboolean mh_report_orphans(MhLoadAttempt *attempt, GError **error);
+/* The journal's own database has to wait for the second, which comes once the journal is gone. */
+gboolean mh_set_read_only(MhLoadAttempt *attempt, GError **error);
+gboolean mh_set_last_read_only(const MhLoadAttempt *attempt, GError **error);
+
+gboolean mh_create_program(MhLoadAttempt *attempt, const MhObject *object, GError **error);
+/* Gives each database back the collation that a killed attempt had changed for that. */
+gboolean mh_restore_collations(const MhLoadAttempt *attempt, GError **error);
+/* Creates a broken object, with stand-ins for all that it uses and the target lacks at this moment. */
+gboolean mh_create_with_stand_ins(MhLoadAttempt *attempt, const MhObject *object, GError **error);
+/* Drops those that a killed load has left. */
+gboolean mh_remove_stand_ins(const MhLoadAttempt *attempt, MhConn *conn, GError **error);
