@@ -6,7 +6,6 @@
 
 #define LOAD_DIGITS 8
 #define HASH_DIGITS 32
-#define STAGING_DIGITS 16
 #define STATEMENT_SIZE ((guint64)128 * 1024)
 /* A target may limit a transaction to a few kilobytes. */
 #define FORGOTTEN_AT_ONCE "20"
@@ -46,15 +45,6 @@ mh_journal_subject(const MhObject *object)
     return mh_object_key(object->kind, object->database, object->name);
 }
 
-MhObject *
-mh_staging_table_new(MhObject *table)
-{
-    /* Any later load of this table has to find it. */
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, table->name, -1);
-    g_autofree char *name = g_strdup_printf(MH_JOURNAL_PREFIX "import_%.*s", STAGING_DIGITS, hash);
-    return mh_object_new_from(table, table->database, name);
-}
-
 static MhJournal *
 journal_at(const char *database, const char *name)
 {
@@ -89,47 +79,37 @@ mh_journal_free(MhJournal *self)
 }
 
 /* A trigger's note has these, each ended by NUL, and then its definition. */
-enum {
-    DATABASE,
-    NAME,
-    TABLE,
-    SQL_MODE,
-    CHARSET,
-    COLLATION,
-    DATABASE_COLLATION,
-    TRIGGER_FIELDS
+static const glong trigger_fields[] = {
+    offsetof(MhObject, database),           offsetof(MhObject, name),    offsetof(MhObject, table),
+    offsetof(MhObject, sql_mode),           offsetof(MhObject, charset), offsetof(MhObject, collation),
+    offsetof(MhObject, database_collation),
 };
 
 static MhObject *
 trigger_from_note(MhValue note)
 {
-    const char *fields[TRIGGER_FIELDS];
-    for (gsize i = 0; i < TRIGGER_FIELDS; i++) {
+    const char *fields[G_N_ELEMENTS(trigger_fields)];
+    for (gsize i = 0; i < G_N_ELEMENTS(trigger_fields); i++) {
         gsize length = note.data != NULL ? strnlen(note.data, note.length) : 0;
         if (length == note.length || !g_utf8_validate(note.data, -1, NULL))
             return NULL;
         fields[i] = note.data;
         note = (MhValue){ note.data + length + 1, note.length - length - 1 };
     }
-    MhObject *trigger = mh_object_new(MH_OBJECT_TRIGGER, fields[DATABASE], fields[NAME]);
-    trigger->table = g_strdup(fields[TABLE]);
-    trigger->sql_mode = g_strdup(fields[SQL_MODE]);
-    trigger->charset = g_strdup(fields[CHARSET]);
-    trigger->collation = g_strdup(fields[COLLATION]);
-    trigger->database_collation = g_strdup(fields[DATABASE_COLLATION]);
+    MhObject *trigger = mh_object_new(MH_OBJECT_TRIGGER, fields[0], fields[1]);
+    for (gsize i = 2; i < G_N_ELEMENTS(trigger_fields); i++)
+        G_STRUCT_MEMBER(char *, trigger, trigger_fields[i]) = g_strdup(fields[i]);
     trigger->definition = g_string_new_len(note.data, (gssize)note.length);
     return trigger;
 }
 
 static void
-add_up(MhJournal *self, char *key, const MhResult *row)
+add_up(MhJournal *self, int step, const char *part_hash, const MhResult *row)
 {
+    g_autofree char *key = key_of(step, mh_result_text(row, 1), part_hash);
+    if (!g_hash_table_contains(self->entries, key))
+        g_hash_table_insert(self->entries, g_strdup(key), g_new0(MhEntry, 1));
     MhEntry *entry = g_hash_table_lookup(self->entries, key);
-    if (entry == NULL) {
-        entry = g_new0(MhEntry, 1);
-        g_hash_table_insert(self->entries, g_steal_pointer(&key), entry);
-    }
-    g_free(key);
     entry->amount += mh_result_number(row, 3);
     if (entry->note == NULL)
         entry->note = g_strdup(mh_result_text(row, 4));
@@ -145,9 +125,9 @@ read_entries(MhJournal *self, MhConn *conn, GError **error)
         MhObject *trigger = step == MH_STEP_TRIGGER ? trigger_from_note(mh_result_value(rows, 4)) : NULL;
         if (trigger != NULL)
             g_ptr_array_add(self->triggers, trigger);
-        add_up(self, key_of(step, mh_result_text(rows, 1), mh_result_text(rows, 2)), rows);
+        add_up(self, step, mh_result_text(rows, 2), rows);
         if (step == MH_STEP_ROWS)
-            add_up(self, key_of(step, mh_result_text(rows, 1), ""), rows);
+            add_up(self, step, "", rows);
     }
     return rows != NULL;
 }
@@ -209,41 +189,32 @@ mh_journal_triggers(const MhJournal *self)
 }
 
 static char *
-row_of(const MhEntry *entry, MhValue note)
+row_of(const MhEntry *entry)
 {
     g_autofree char *subject = hash_of(entry->subject);
     g_autofree char *part = hash_of(entry->part);
     GString *row = g_string_new(NULL);
     mh_sql_append(row, "(%S, %S, %S, %U, %U, ", step_names[entry->step], subject, part, entry->first, entry->amount);
-    if (note.data != NULL)
-        mh_sql_append_hex(row, NULL, note.data, note.length);
-    return g_string_free(g_string_append(row, note.data != NULL ? ")" : "NULL)"), FALSE);
-}
-
-static char *
-plain_row_of(const MhEntry *entry)
-{
-    return row_of(entry, (MhValue){ entry->note, entry->note != NULL ? strlen(entry->note) : 0 });
+    if (entry->note != NULL)
+        mh_sql_append_hex(row, NULL, entry->note, entry->note_length > 0 ? entry->note_length : strlen(entry->note));
+    return g_string_free(g_string_append(row, entry->note != NULL ? ")" : "NULL)"), FALSE);
 }
 
 void
 mh_journal_queue(GPtrArray *queue, const MhEntry *entry)
 {
-    g_ptr_array_add(queue, plain_row_of(entry));
+    g_ptr_array_add(queue, row_of(entry));
 }
 
 void
 mh_journal_queue_trigger(GPtrArray *queue, const MhObject *trigger, guint position)
 {
-    const char *fields[TRIGGER_FIELDS] = { trigger->database,          trigger->name,    trigger->table,
-                                           trigger->sql_mode,          trigger->charset, trigger->collation,
-                                           trigger->database_collation };
     g_autoptr(GString) note = g_string_new(NULL);
-    for (gsize i = 0; i < TRIGGER_FIELDS; i++)
-        g_string_append_c(g_string_append(note, fields[i]), '\0');
+    for (gsize i = 0; i < G_N_ELEMENTS(trigger_fields); i++)
+        g_string_append_c(g_string_append(note, G_STRUCT_MEMBER(char *, trigger, trigger_fields[i])), '\0');
     g_string_append_len(note, trigger->definition->str, (gssize)trigger->definition->len);
-    g_ptr_array_add(
-        queue, row_of(&(MhEntry){ .step = MH_STEP_TRIGGER, .first = position }, (MhValue){ note->str, note->len }));
+    mh_journal_queue(
+        queue, &(MhEntry){ .step = MH_STEP_TRIGGER, .first = position, .note = note->str, .note_length = note->len });
 }
 
 static gboolean
@@ -285,7 +256,7 @@ mh_journal_create(const MhJournal *self, MhConn *conn, GPtrArray *queue, char *c
 gboolean
 mh_journal_add(const MhJournal *self, MhConn *conn, const MhEntry *entry, GError **error)
 {
-    g_autofree char *row = self != NULL ? plain_row_of(entry) : NULL;
+    g_autofree char *row = self != NULL ? row_of(entry) : NULL;
     if (self != NULL && !mh_conn_run(conn, error, "INSERT INTO %O VALUES %s", self->table, row))
         return mh_fail_while(error, "cannot record the progress");
     return TRUE;

@@ -37,14 +37,13 @@ typedef struct {
     guint64 first;
     guint64 amount;
     const char *note;
+    gsize note_length; /* needed only if it may hold NUL */
 } MhEntry;
 
 typedef struct MhJournal MhJournal;
 
 /* The `subject` of an object's entries. The caller owns the result. */
 char *mh_journal_subject(const MhObject *object);
-/* The table under the name that it has until its import is complete. */
-MhObject *mh_staging_table_new(MhObject *table);
 
 /* One that is not on the server yet. `load` is its MH_IDENTITY_NAMES. */
 MhJournal *mh_journal_new(const char *database, const char *load);
@@ -63,8 +62,7 @@ const MhEntry *mh_journal_find(const MhJournal *self, MhStep step, const char *s
 /* The MhObjects of its MH_STEP_TRIGGER entries, in firing order. */
 const GPtrArray *mh_journal_triggers(const MhJournal *self);
 
-/* `queue` holds strings, and frees them. A new journal counts once mh_journal_create() has written all that was queued.
- */
+/* `queue` owns strings. A new journal counts once mh_journal_create() has written all that was queued. */
 void mh_journal_queue(GPtrArray *queue, const MhEntry *entry);
 void mh_journal_queue_trigger(GPtrArray *queue, const MhObject *trigger, guint position);
 gboolean mh_journal_create(const MhJournal *self, MhConn *conn, GPtrArray *queue, char *const *identity,

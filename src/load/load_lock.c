@@ -10,27 +10,14 @@
 #define WORKER_PATIENCE (10 * G_TIME_SPAN_MINUTE)
 #define POLL_MS 50
 
-/* NULL with no error on a cluster that has no user locks. The journal's key then still keeps a chunk from going in
+/* A cluster may have no user locks, and then every answer is 0. The journal's key still keeps a chunk from going in
  * twice. */
-static MhResult *
-query_locks(MhConn *conn, const char *expressions, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    MhResult *row = mh_conn_query(conn, &failure, "SELECT %s", expressions);
-    if (row != NULL)
-        mh_result_next(row);
-    else if (!mh_error_is_refusal(failure))
-        mh_propagate(&failure, error);
-    return row;
-}
-
 static gboolean
 query_number(MhConn *conn, const char *expression, guint64 *number, GError **error)
 {
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(MhResult) row = query_locks(conn, expression, &failure);
-    *number = row != NULL ? mh_result_number(row, 0) : 0;
-    return mh_propagate(&failure, error);
+    g_autoptr(MhResult) row = mh_conn_query_unless_refused(conn, error, "SELECT %s", expression);
+    *number = row != NULL && mh_result_next(row) ? mh_result_number(row, 0) : 0;
+    return row != NULL;
 }
 
 static gboolean
@@ -85,15 +72,17 @@ mh_load_lock_clear(MhConn *conn, const char *load, GCancellable *cancellable, GE
         mh_sql_append(holders, "%sIS_USED_LOCK(CONCAT('myhaul-load-', %S, '-%U'))", i > 0 ? "," : "", load, i);
 
     for (gint64 deadline = g_get_monotonic_time() + WORKER_PATIENCE;;) {
-        g_autoptr(GError) failure = NULL;
-        g_autoptr(MhResult) row = query_locks(conn, holders->str, &failure);
+        g_autoptr(MhResult) row = mh_conn_query_unless_refused(conn, error, "SELECT %s", holders->str);
+        if (row == NULL || !mh_result_next(row))
+            return row != NULL;
         guint64 left = 0;
-        for (guint i = 0; row != NULL && i < MOST_WORKERS && failure == NULL; i++) {
+        for (guint i = 0; i < MOST_WORKERS; i++) {
             left = MAX(left, mh_result_number(row, i));
-            end_session(conn, mh_result_number(row, i), &failure);
+            if (!end_session(conn, mh_result_number(row, i), error))
+                return FALSE;
         }
-        if (left == 0 || failure != NULL)
-            return mh_propagate(&failure, error);
+        if (left == 0)
+            return TRUE;
         if (g_get_monotonic_time() > deadline)
             return mh_fail(error, MH_ERROR_BUSY,
                            "connection %" G_GUINT64_FORMAT " of an earlier load is still at work. Try later", left);

@@ -12,10 +12,9 @@
  *   - Once the journal says MH_STEP_CLEARED, an object that the load creates is its own if it exists, and is kept.
  *   - No journal is read while a session of an earlier run of this load may still write to it.
  *   - The main thread uses the first worker's connection only while no job runs. */
-#include "apply/chunks.h"
 #include "apply/steps.h"
-#include "direct/import.h"
-#include "direct/staging.h"
+#include "apply/tables.h"
+#include "direct/direct.h"
 #include "load_lock.h"
 #include "plan/preflight.h"
 #include "plan/steps.h"
@@ -32,9 +31,8 @@ typedef struct {
     MhLoadState *state;
     MhLoadPlan *plan;
     MhLoadAttempt attempt;
-    MhConn *owner;       /* idle; holds the load's lock */
-    GHashTable *tables;  /* MhObject to MhTableLoad */
-    GHashTable *imports; /* MhObject to MhDirectTable */
+    MhConn *owner;      /* idle; holds the load's lock */
+    GHashTable *tables; /* MhObject to MhTableLoad */
 } Loader;
 
 static gboolean
@@ -123,10 +121,13 @@ mark_cleared(MhLoadAttempt *attempt, GError **error)
 
 /* The steps of two of the states, each list ended by NULL. Every step can be repeated by a later attempt. */
 typedef gboolean (*Step)(MhLoadAttempt *attempt, GError **error);
-static const Step clearing[] = {
-    mh_lift_read_only,           mh_begin_journal,       mh_record_read_only, mh_prepare_target,
-    mh_staging_remove_leftovers, mh_create_broken_early, mark_cleared,        NULL
-};
+static const Step clearing[] = { mh_lift_read_only,
+                                 mh_begin_journal,
+                                 mh_prepare_target,
+                                 mh_staging_remove_leftovers,
+                                 mh_create_broken_early,
+                                 mark_cleared,
+                                 NULL };
 static const Step finishing[] = { mh_staging_publish,
                                   mh_complete_tables,
                                   mh_create_objects,
@@ -170,9 +171,7 @@ submit_tables(Loader *self)
         mh_jobs_order(jobs, attempt->all_created, table->finish);
         if (!plan->table->has_rows)
             mh_jobs_submit(jobs, table->finish);
-        if (plan->is_direct) {
-            g_hash_table_insert(self->imports, plan->table, mh_direct_table_new(table));
-        } else if (plan->target == NULL && !plan->is_created) {
+        if (!plan->is_direct && plan->target == NULL && !plan->is_created) {
             MhJob *create = mh_jobs_new_job(jobs, mh_table_create, table, NULL, 0, NULL);
             mh_jobs_order(jobs, create, attempt->all_created);
             mh_jobs_submit(jobs, create);
@@ -242,7 +241,7 @@ loader_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
 
     double priority = count_chunk(table, chunk);
     if (table->plan->is_direct)
-        mh_direct_table_add_chunk(g_hash_table_lookup(self->imports, chunk->table), chunk);
+        g_ptr_array_add(table->chunks, mh_chunk_ref(chunk));
     else
         mh_table_submit_chunk(table, chunk, priority);
     return TRUE;
@@ -252,25 +251,11 @@ static gboolean
 loader_table_end(MhConsumer *consumer, MhObject *object, G_GNUC_UNUSED GError **error)
 {
     const Loader *self = (Loader *)consumer;
-    const MhTableLoad *table = g_hash_table_lookup(self->tables, object);
+    MhTableLoad *table = g_hash_table_lookup(self->tables, object);
     if (table != NULL && table->plan->is_direct)
-        mh_direct_table_submit(g_hash_table_lookup(self->imports, object));
+        mh_direct_submit(table);
     if (table != NULL)
         mh_jobs_submit(self->attempt.jobs, table->finish);
-    return TRUE;
-}
-
-static gboolean
-finish(MhLoadAttempt *attempt, GError **error)
-{
-    if (!mh_jobs_wait(attempt->jobs, error))
-        return FALSE;
-    if (!run_steps(attempt, finishing, error))
-        return FALSE;
-    if (attempt->plan->options->direct)
-        mh_direct_summarize(attempt);
-    attempt->result->differing_tables = atomic_load(&attempt->differing_tables);
-    attempt->result->is_complete = TRUE;
     return TRUE;
 }
 
@@ -278,8 +263,16 @@ static gboolean
 loader_end(MhConsumer *consumer, GError **error)
 {
     MhLoadAttempt *attempt = &((Loader *)consumer)->attempt;
-    if (!attempt->plan->is_complete && !finish(attempt, error))
-        return FALSE;
+    if (!attempt->plan->is_complete) {
+        if (!mh_jobs_wait(attempt->jobs, error))
+            return FALSE;
+        if (!run_steps(attempt, finishing, error))
+            return FALSE;
+        if (attempt->plan->options->direct)
+            mh_direct_summarize(attempt);
+        attempt->result->differing_tables = atomic_load(&attempt->differing_tables);
+        attempt->result->is_complete = TRUE;
+    }
     if (!mh_journal_remove(attempt->plan->journal, attempt->conn, error))
         return FALSE;
     if (!mh_set_last_read_only(attempt, error))
@@ -296,7 +289,6 @@ loader_free(MhConsumer *consumer)
     g_clear_pointer(&attempt->jobs, mh_jobs_free);
     g_clear_pointer(&attempt->connections, g_ptr_array_unref);
     attempt->result->steps += atomic_load(&attempt->commits);
-    g_hash_table_unref(self->imports);
     g_hash_table_unref(self->tables);
     g_ptr_array_unref(attempt->tables);
     g_clear_pointer(&self->plan, mh_load_plan_free);
@@ -322,7 +314,6 @@ mh_loader_new(MhServer *server, const MhLoadOptions *options, MhLoadState *state
                      .result = &state->result,
                      .tables = g_ptr_array_new_with_free_func((GDestroyNotify)mh_table_load_free) },
         .tables = g_hash_table_new(NULL, NULL),
-        .imports = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)mh_direct_table_free),
     };
     pthread_mutex_init(&self->attempt.lock, NULL);
     return &self->consumer;

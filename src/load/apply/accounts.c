@@ -31,21 +31,13 @@ grant_free(gpointer data)
     g_free(grant);
 }
 
-static char *
-name_of(const MhAccount *account)
-{
-    GString *name = g_string_new(NULL);
-    mh_sql_append_account(name, account->user, account->host);
-    return g_string_free(name, FALSE);
-}
-
 /* A syntax error quotes the statement, and with it the password's hash. */
 static void
 report(const MhAccountLoad *self, const char *label, const char *verb, const GError *refusal)
 {
     mh_log(self->attempt->run->log, MH_LOG_ERROR, "cannot %s %s: %s", verb, label,
            refusal->code == MH_ER_SYNTAX ? "the target does not understand the statement" : refusal->message);
-    atomic_fetch_add(&self->attempt->refused_objects, 1);
+    self->attempt->refused_objects++;
 }
 
 /* MariaDB 10.11 prints a grant on a package in any mode, but reads it only in Oracle's. */
@@ -70,30 +62,23 @@ revoke_right(MhConn *conn, const MhRight *right, const MhAccount *account, GErro
     return run_grant(conn, statement, error);
 }
 
+/* It keeps its password, but a requirement, a limit or a lock that the dump has holds for it too. */
 static gboolean
-revoke_all(MhConn *conn, const MhAccount *account, GError **error)
+reset_account(MhConn *conn, const MhAccount *account, const char *name, GError **error)
 {
-    g_autofree char *name = name_of(account);
     if (!mh_conn_run(conn, error, "REVOKE ALL PRIVILEGES, GRANT OPTION FROM %s", name))
         return FALSE;
     /* That statement leaves proxies, and on MySQL roles. */
     g_autoptr(MhAccount) present = mh_account_read_namesake(conn, account, error);
     g_autoptr(MhRights) left = present != NULL ? mh_rights_parse(present->grants, error) : NULL;
-    for (guint i = 0; left != NULL && i < mh_rights_count(left); i++) {
+    if (left == NULL)
+        return FALSE;
+    for (guint i = 0; i < mh_rights_count(left); i++) {
         const MhRight *right = mh_rights_at(left, i);
         if ((right->kind == MH_RIGHT_PROXY || right->kind == MH_RIGHT_ROLE) &&
             !revoke_right(conn, right, account, error))
             return FALSE;
     }
-    return left != NULL;
-}
-
-/* It keeps its password, but a requirement, a limit or a lock that the dump has holds for it too. */
-static gboolean
-reset_account(MhConn *conn, const MhAccount *account, GError **error)
-{
-    if (!revoke_all(conn, account, error))
-        return FALSE;
     g_autoptr(MhLogin) login = mh_login_parse(account);
     mh_login_forget_password(login);
     g_autofree char *statement = mh_login_statement(login, "ALTER", account);
@@ -101,18 +86,18 @@ reset_account(MhConn *conn, const MhAccount *account, GError **error)
 }
 
 static gboolean
-create_account(const MhLoadAttempt *attempt, const MhAccount *account, GError **error)
+create_account(const MhLoadAttempt *attempt, const MhAccount *account, const char *label, GError **error)
 {
     MhConn *conn = attempt->conn;
-    g_autofree char *label = mh_account_label(account->user, account->host);
-    g_autofree char *name = name_of(account);
+    g_autoptr(GString) name = g_string_new(NULL);
+    mh_sql_append_account(name, account->user, account->host);
     if (account->definition == NULL)
         return TRUE;
     /* To drop a role would take it from accounts that the dump knows nothing of. */
     if (account->keeps_password || (account->is_role && mh_load_plan_action(attempt->plan, account) == MH_LOAD_REPLACE))
-        return reset_account(conn, account, error);
+        return reset_account(conn, account, name->str, error);
     if (g_hash_table_contains(attempt->plan->accounts, label) &&
-        !mh_conn_run(conn, error, "DROP %s IF EXISTS %s", account->host != NULL ? "USER" : "ROLE", name))
+        !mh_conn_run(conn, error, "DROP %s IF EXISTS %s", account->host != NULL ? "USER" : "ROLE", name->str))
         return FALSE;
     gboolean is_done = mh_conn_run(conn, error, "%s", account->definition);
     for (char **change = account->alterations; is_done && change != NULL && *change != NULL; change++)
@@ -120,14 +105,12 @@ create_account(const MhLoadAttempt *attempt, const MhAccount *account, GError **
     return is_done;
 }
 
-static Grant *
-queue_grant(const MhAccountLoad *self, const char *user, const char *host, const char *statement)
+static void
+queue_grant(const MhAccountLoad *self, const char *label, const char *statement, const MhAccount *account)
 {
-    Grant *grant = g_new0(Grant, 1);
-    grant->label = mh_account_label(user, host);
-    grant->statement = g_strdup(statement);
+    Grant *grant = g_new(Grant, 1);
+    *grant = (Grant){ .label = g_strdup(label), .statement = g_strdup(statement), .account = account };
     g_ptr_array_add(self->pending, grant);
-    return grant;
 }
 
 /* Whether what a grant was on before --rename is on the target, as itself. */
@@ -152,17 +135,6 @@ original_is_live(const MhLoadAttempt *attempt, const GPtrArray *databases, const
     return FALSE;
 }
 
-/* A copy must not cost an account its rights on the live original, nor lift a partial revoke there. */
-static void
-queue_former_grants(const MhAccountLoad *self, const GPtrArray *databases, const MhAccount *account)
-{
-    for (char **statement = account->former_grants; statement != NULL && *statement != NULL; statement++)
-        if ((mh_load_plan_action(self->attempt->plan, account) == MH_LOAD_REPLACE ||
-             g_str_has_prefix(*statement, "REVOKE")) &&
-            original_is_live(self->attempt, databases, *statement))
-            queue_grant(self, account->user, account->host, *statement);
-}
-
 static gboolean
 create_accounts(const MhAccountLoad *self, GError **error)
 {
@@ -172,10 +144,11 @@ create_accounts(const MhAccountLoad *self, GError **error)
         MhAccount *account = attempt->plan->catalog->accounts->pdata[i];
         g_autofree char *label = mh_account_label(account->user, account->host);
         g_autoptr(GError) failure = NULL;
-        if (mh_load_plan_action(attempt->plan, account) == MH_LOAD_KEEP)
+        MhLoadAction action = mh_load_plan_action(attempt->plan, account);
+        if (action == MH_LOAD_KEEP)
             continue;
         /* Its grants are then left out too: on some servers one would create it, with no password. */
-        create_account(attempt, account, &failure);
+        create_account(attempt, account, label, &failure);
         if (failure != NULL && mh_error_is_refusal(failure)) {
             report(self, label, "create", failure);
             continue;
@@ -186,8 +159,12 @@ create_accounts(const MhAccountLoad *self, GError **error)
             mh_log(attempt->run->log, MH_LOG_INFO, "%s exists, and gets the dump's grants; its password stays", label);
         g_ptr_array_add(self->restored, account);
         for (char **statement = account->grants; *statement != NULL; statement++)
-            queue_grant(self, account->user, account->host, *statement)->account = account;
-        queue_former_grants(self, databases, account);
+            queue_grant(self, label, *statement, account);
+        /* A copy must not cost an account its rights on the live original, nor lift a partial revoke there. */
+        for (char **statement = account->former_grants; statement != NULL && *statement != NULL; statement++)
+            if ((action == MH_LOAD_REPLACE || g_str_has_prefix(*statement, "REVOKE")) &&
+                original_is_live(attempt, databases, *statement))
+                queue_grant(self, label, *statement, NULL);
     }
     return databases != NULL;
 }
@@ -207,7 +184,7 @@ queue_routine_grants(const MhAccountLoad *self)
         const MhAccount *dumped = g_hash_table_lookup(attempt->plan->incoming_accounts, label);
         gboolean is_made = mh_load_plan_action(attempt->plan, dumped) != MH_LOAD_KEEP && dumped->definition != NULL;
         if (g_hash_table_contains(attempt->plan->accounts, label) && !is_made)
-            queue_grant(self, user, host, statement);
+            queue_grant(self, label, statement, NULL);
     }
 }
 
@@ -331,7 +308,6 @@ mh_account_load_finish(MhAccountLoad *self, GError **error)
     for (guint i = 0; i < self->pending->len; i++)
         if (!resolve_refusal(self, self->pending->pdata[i], error))
             return FALSE;
-    g_ptr_array_set_size(self->pending, 0);
     if (attempt->plan->catalog->accounts == NULL)
         return TRUE;
     g_autoptr(MhPrivileges) privileges = mh_privileges_read(conn, error);

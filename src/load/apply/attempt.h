@@ -20,7 +20,7 @@ typedef struct {
     MhGate *index_gate;
     atomic_ullong commits; /* for the result's `steps` */
     /* Reported as they are met, but the load goes on, so that as much as can be is restored. */
-    atomic_uint refused_objects;
+    guint refused_objects;
     atomic_uint differing_tables;
     pthread_mutex_t lock;
 } MhLoadAttempt;

@@ -76,5 +76,13 @@ mh_begin_journal(MhLoadAttempt *attempt, GError **error)
         if (!mh_journal_remove(journal, attempt->conn, error))
             return FALSE;
     }
+    /* The load that resumes or replaces this one has to know which databases are to be READ ONLY. */
+    for (guint i = 0; i < plan->made_read_only->len; i++) {
+        const MhObject *database = plan->made_read_only->pdata[i];
+        const MhEntry entry = { .step = MH_STEP_READ_ONLY, .subject = database->name };
+        if (mh_journal_find(plan->journal, entry.step, entry.subject, NULL) == NULL &&
+            !mh_journal_add(plan->journal, attempt->conn, &entry, error))
+            return FALSE;
+    }
     return TRUE;
 }

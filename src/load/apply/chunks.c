@@ -1,9 +1,8 @@
-#include "chunks.h"
-
+/* A chunk goes in as one transaction, with its entry in the journal, or as several where the target limits them. */
 #include "myhaul/layout/chunk_file.h"
-#include "myhaul/rows/inserts.h"
 #include "myhaul/server/errors.h"
 #include "send.h"
+#include "tables.h"
 
 /* What a row takes in a binlog is only guessed: numbers and JSON are larger than their text. */
 #define LOG_BYTES_PER_BYTE 2
@@ -11,11 +10,11 @@
 /* Another program may have put a whole table into one file. */
 #define FOREIGN_TRANSACTION_SIZE ((guint64)32 * 1024 * 1024)
 
-/* Some rows of a chunk. */
+/* The job of a chunk, and the part of its rows that it has come to. */
 typedef struct {
     MhTableLoad *table;
-    const MhChunk *chunk;
-    const char *name; /* the chunk's, in the journal */
+    MhChunk *chunk;
+    char *name; /* the chunk's, in the journal */
     MhStorage *storage;
     guint64 first;
     guint64 rows;
@@ -73,9 +72,8 @@ is_whole(const Part *part)
     return part->rows == part->chunk->checksum.rows;
 }
 
-/* Sets `*is_pending` for warnings that only reading the rows back can judge. */
 static gboolean
-check_receipt(const Part *part, const MhReceipt *receipt, gboolean *is_pending, GError **error)
+check_receipt(const Part *part, MhReceipt *receipt, GError **error)
 {
     const MhTableLoad *table = part->table;
     const char *warnings = receipt->first_warnings->str;
@@ -87,8 +85,8 @@ check_receipt(const Part *part, const MhReceipt *receipt, gboolean *is_pending, 
      * causes. */
     gboolean as_expected =
         is_whole(part) ? receipt->warnings == part->chunk->enum_errors : receipt->warnings <= part->chunk->enum_errors;
-    *is_pending = receipt->warnings > 0 && !(as_expected && is_whole(part) && table->plan->target == NULL);
-    return !*is_pending || table->plan->may_warn || as_expected ||
+    receipt->is_pending = receipt->warnings > 0 && !(as_expected && is_whole(part) && table->plan->target == NULL);
+    return !receipt->is_pending || table->plan->may_warn || as_expected ||
            mh_fail(error, MH_ERROR_FAILED, "the server would change values: %s", warnings);
 }
 
@@ -127,14 +125,13 @@ send_rows(Part *part, MhConn *conn, MhReceipt *receipt, GError **error)
 }
 
 static gboolean
-commit_part(Part *part, MhConn *conn, const MhJournal *journal, MhReceipt *receipt, gboolean *is_pending,
-            GError **error)
+commit_part(Part *part, MhConn *conn, const MhJournal *journal, MhReceipt *receipt, GError **error)
 {
     if (!mh_conn_run(conn, error, "BEGIN"))
         return FALSE;
     if (!send_rows(part, conn, receipt, error))
         return FALSE;
-    if (!check_receipt(part, receipt, is_pending, error))
+    if (!check_receipt(part, receipt, error))
         return FALSE;
     g_autofree char *approximation = approximation_of(part->name);
     MhEntry entry = {
@@ -144,7 +141,7 @@ commit_part(Part *part, MhConn *conn, const MhJournal *journal, MhReceipt *recei
         return FALSE;
     entry.part = part->name;
     entry.amount = part->rows;
-    entry.note = *is_pending ? receipt->first_warnings->str : NULL;
+    entry.note = receipt->is_pending ? receipt->first_warnings->str : NULL;
     if (!mh_journal_add(journal, conn, &entry, error))
         return FALSE;
     return mh_conn_run(conn, error, "COMMIT");
@@ -157,9 +154,8 @@ attempt_part(MhConn *conn, gpointer data, GError **error)
     MhTableLoad *table = part->table;
     g_autoptr(GString) warnings = g_string_new(NULL);
     MhReceipt receipt = { .first_warnings = warnings };
-    gboolean is_pending = FALSE;
     const MhJournal *journal = mh_table_is_transactional(table->plan) ? table->attempt->plan->journal : NULL;
-    if (!commit_part(part, conn, journal, &receipt, &is_pending, error)) {
+    if (!commit_part(part, conn, journal, &receipt, error)) {
         mh_conn_run(conn, NULL, "ROLLBACK");
         g_clear_pointer(&part->reader, mh_row_reader_free);
         return FALSE;
@@ -168,17 +164,24 @@ attempt_part(MhConn *conn, gpointer data, GError **error)
     if (receipt.is_approximate)
         report_approximation(table, part->chunk);
     MH_LOCK_SCOPE(&table->attempt->lock);
-    if (is_pending && table->pending_warnings == NULL)
+    if (receipt.is_pending && table->pending_warnings == NULL)
         table->pending_warnings = g_strdup(warnings->str);
     return TRUE;
 }
 
 static gboolean
-load_parts(Part *part, MhConn *conn, GError **error)
+load_rest(Part *part, MhConn *conn, GError **error)
 {
     const MhLoadAttempt *attempt = part->table->attempt;
+    const MhTablePlan *plan = part->table->plan;
+    gboolean is_staged = FALSE;
+    if (!mh_conn_use(conn, plan->table->database, error))
+        return FALSE;
+    if (mh_needs_inserts(plan, part->chunk) && !mh_prepare_for_inserts(plan, part->chunk, conn, &is_staged, error))
+        return FALSE;
+
     /* What cannot be rolled back cannot be tried again. */
-    gboolean can_retry = mh_table_is_transactional(part->table->plan);
+    gboolean can_retry = mh_table_is_transactional(plan);
     guint64 step = rows_per_transaction(part->table, part->chunk);
     while (part->first < part->chunk->checksum.rows) {
         g_autoptr(GError) failure = NULL;
@@ -190,70 +193,53 @@ load_parts(Part *part, MhConn *conn, GError **error)
         else
             return mh_propagate(&failure, error);
     }
-    return TRUE;
-}
-
-static gboolean
-load_rest(Part *part, MhConn *conn, GError **error)
-{
-    const MhTableLoad *table = part->table;
-    gboolean by_insert = mh_needs_inserts(table->plan, part->chunk);
-    gboolean is_staged = FALSE;
-    if (!mh_conn_use(conn, table->table->database, error))
-        return FALSE;
-    if (by_insert && !mh_prepare_for_inserts(table->plan, part->chunk, conn, &is_staged, error))
-        return FALSE;
-    if (!load_parts(part, conn, error))
-        return FALSE;
     return !is_staged || mh_conn_run(conn, error, MH_STAGING_DROP);
 }
-
-typedef struct {
-    MhTableLoad *table;
-    MhChunk *chunk;
-} ChunkJob;
 
 static gboolean
 load_chunk(gpointer data, guint worker, GError **error)
 {
-    MhTableLoad *self = ((const ChunkJob *)data)->table;
-    const MhChunk *chunk = ((const ChunkJob *)data)->chunk;
-    const MhLoadAttempt *attempt = self->attempt;
-    g_autofree char *name = chunk->offset > 0 ? g_strdup_printf("%s/%" G_GUINT64_FORMAT, chunk->file, chunk->offset)
-                                              : g_strdup(chunk->file);
-    const MhEntry *done =
-        !self->plan->starts_over ? mh_journal_find(attempt->plan->journal, MH_STEP_ROWS, self->plan->key, name) : NULL;
-    g_autofree char *approximation = approximation_of(name);
-    if (done != NULL && mh_journal_find(attempt->plan->journal, MH_STEP_ROWS, self->plan->key, approximation) != NULL)
-        report_approximation(self, chunk);
-    Part part = { .table = self, .chunk = chunk, .name = name, .first = done != NULL ? done->amount : 0 };
-    gboolean is_due = !self->is_imported && part.first < chunk->checksum.rows;
+    Part *part = data;
+    MhTableLoad *table = part->table;
+    const MhChunk *chunk = part->chunk;
+    const MhLoadAttempt *attempt = table->attempt;
+    const MhJournal *earlier = table->plan->starts_over ? NULL : attempt->plan->journal;
+    const MhEntry *done = mh_journal_find(earlier, MH_STEP_ROWS, table->plan->key, part->name);
+    g_autofree char *approximation = approximation_of(part->name);
+    if (done != NULL && mh_journal_find(earlier, MH_STEP_ROWS, table->plan->key, approximation) != NULL)
+        report_approximation(table, chunk);
+    part->first = done != NULL ? done->amount : 0;
+    gboolean is_due = !table->is_imported && part->first < chunk->checksum.rows;
     g_autoptr(MhStorage) checked =
         is_due ? mh_chunk_fetch(attempt->storage, chunk, attempt->run->cancellable, error) : NULL;
-    part.storage = checked;
-    gboolean loaded = !is_due || (checked != NULL && load_rest(&part, attempt->connections->pdata[worker], error));
-    g_clear_pointer(&part.reader, mh_row_reader_free);
+    part->storage = checked;
+    gboolean loaded = !is_due || (checked != NULL && load_rest(part, attempt->connections->pdata[worker], error));
+    g_clear_pointer(&part->reader, mh_row_reader_free);
     if (!loaded)
-        return mh_fail_while(error, "cannot load %s from %s", self->table->label, chunk->file);
+        return mh_fail_while(error, "cannot load %s from %s", table->table->label, chunk->file);
     mh_progress_advance(attempt->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,
                         is_due ? (gint64)chunk->bytes : 0);
     return TRUE;
 }
 
 static void
-chunk_job_free(gpointer data)
+part_free(gpointer data)
 {
-    mh_chunk_unref(((ChunkJob *)data)->chunk);
-    g_free(data);
+    Part *part = data;
+    mh_chunk_unref(part->chunk);
+    g_free(part->name);
+    g_free(part);
 }
 
 void
 mh_table_submit_chunk(MhTableLoad *self, MhChunk *chunk, double priority)
 {
     const MhLoadAttempt *attempt = self->attempt;
-    ChunkJob *data = g_new(ChunkJob, 1);
-    *data = (ChunkJob){ .table = self, .chunk = mh_chunk_ref(chunk) };
-    MhJob *job = mh_jobs_new_job(attempt->jobs, load_chunk, data, chunk_job_free, priority, self->gate);
+    Part *part = g_new(Part, 1);
+    *part = (Part){ .table = self, .chunk = mh_chunk_ref(chunk) };
+    part->name = chunk->offset > 0 ? g_strdup_printf("%s/%" G_GUINT64_FORMAT, chunk->file, chunk->offset)
+                                   : g_strdup(chunk->file);
+    MhJob *job = mh_jobs_new_job(attempt->jobs, load_chunk, part, part_free, priority, self->gate);
     mh_jobs_order(attempt->jobs, attempt->all_created, job);
     if (self->zero_length_job != NULL)
         mh_jobs_order(attempt->jobs, self->zero_length_job, job);

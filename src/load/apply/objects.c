@@ -26,43 +26,32 @@ report_refusal(MhLoadAttempt *attempt, const MhObject *object, GError **failure,
     if (!mh_error_is_refusal(*failure))
         return mh_propagate(failure, error) || mh_fail_while(error, "cannot create %s", object->label);
     mh_log(attempt->run->log, MH_LOG_ERROR, "cannot create %s: %s", object->label, (*failure)->message);
-    atomic_fetch_add(&attempt->refused_objects, 1);
+    attempt->refused_objects++;
     return TRUE;
 }
 
-/* A view may need another, or a grant, so each round tries all that are left, until one round gets no further. */
+/* A view may need another, or a grant, so each round tries all that are left, until one round gets no further. Other
+ * kinds have one round. */
 static gboolean
-create_views(MhLoadAttempt *attempt, const GPtrArray *views, MhAccountLoad *accounts, GError **error)
+create_kind(MhLoadAttempt *attempt, MhObjectKind kind, GHashTable *present, MhAccountLoad *accounts, GError **error)
 {
-    g_autoptr(GPtrArray) left = g_ptr_array_copy((GPtrArray *)views, NULL, NULL);
-    for (gboolean stuck = FALSE; left->len > 0;) {
+    g_autoptr(GPtrArray) left = objects_of_kind(attempt, kind, present);
+    for (gboolean is_last_round = kind != MH_OBJECT_VIEW; left->len > 0;) {
         g_autoptr(GPtrArray) round = g_steal_pointer(&left);
         left = g_ptr_array_new();
-        if (!mh_account_load_grant(accounts, error))
+        if (kind == MH_OBJECT_VIEW && !mh_account_load_grant(accounts, error))
             return FALSE;
         for (guint i = 0; i < round->len; i++) {
-            MhObject *view = round->pdata[i];
+            MhObject *object = round->pdata[i];
             g_autoptr(GError) failure = NULL;
-            if (mh_create_program(attempt, view, &failure))
+            if (mh_create_program(attempt, object, &failure))
                 continue;
-            if (mh_error_is_refusal(failure) && !stuck)
-                g_ptr_array_add(left, view);
-            else if (!report_refusal(attempt, view, &failure, error))
+            if (mh_error_is_refusal(failure) && !is_last_round)
+                g_ptr_array_add(left, object);
+            else if (!report_refusal(attempt, object, &failure, error))
                 return FALSE;
         }
-        stuck = left->len == round->len;
-    }
-    return TRUE;
-}
-
-static gboolean
-create_each(MhLoadAttempt *attempt, const GPtrArray *objects, GError **error)
-{
-    for (guint i = 0; i < objects->len; i++) {
-        g_autoptr(GError) failure = NULL;
-        mh_create_program(attempt, objects->pdata[i], &failure);
-        if (failure != NULL && !report_refusal(attempt, objects->pdata[i], &failure, error))
-            return FALSE;
+        is_last_round = left->len == round->len;
     }
     return TRUE;
 }
@@ -113,21 +102,18 @@ mh_create_objects(MhLoadAttempt *attempt, GError **error)
     if (accounts == NULL)
         return FALSE;
     for (MhObjectKind kind = MH_OBJECT_LIBRARY; kind < MH_OBJECT_KINDS; kind++) {
-        g_autoptr(GPtrArray) objects = objects_of_kind(attempt, kind, present);
-        guint refused_before = atomic_load(&attempt->refused_objects);
+        guint refused_before = attempt->refused_objects;
         /* An event may run at once, with its definer's privileges. */
         if (kind == MH_OBJECT_EVENT && !mh_account_load_finish(accounts, error))
             return FALSE;
-        if (kind != MH_OBJECT_VIEW && !create_each(attempt, objects, error))
-            return FALSE;
-        if (kind == MH_OBJECT_VIEW && !create_views(attempt, objects, accounts, error))
+        if (!create_kind(attempt, kind, present, accounts, error))
             return FALSE;
         if (kind == MH_OBJECT_VIEW && !create_broken_late(attempt, error))
             return FALSE;
-        if (kind == MH_OBJECT_TRIGGER && atomic_load(&attempt->refused_objects) == refused_before)
+        if (kind == MH_OBJECT_TRIGGER && attempt->refused_objects == refused_before)
             attempt->result->triggers_aside = 0;
     }
-    guint refused = atomic_load(&attempt->refused_objects);
+    guint refused = attempt->refused_objects;
     if (refused > 0)
         return mh_fail(error, MH_ERROR_FAILED, "the tables are loaded, but not the objects named above (%u)", refused);
     return check_all_exist(attempt, conn, error);

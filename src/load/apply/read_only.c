@@ -20,20 +20,6 @@ mh_lift_read_only(MhLoadAttempt *attempt, GError **error)
 }
 
 gboolean
-mh_record_read_only(MhLoadAttempt *attempt, GError **error)
-{
-    const MhLoadPlan *plan = attempt->plan;
-    for (guint i = 0; i < plan->made_read_only->len; i++) {
-        const MhObject *database = plan->made_read_only->pdata[i];
-        const MhEntry entry = { .step = MH_STEP_READ_ONLY, .subject = database->name };
-        if (mh_journal_find(plan->journal, entry.step, entry.subject, NULL) == NULL &&
-            !mh_journal_add(plan->journal, attempt->conn, &entry, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-gboolean
 mh_set_read_only(MhLoadAttempt *attempt, GError **error)
 {
     for (guint i = 0; i < attempt->plan->made_read_only->len; i++) {

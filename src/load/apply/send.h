@@ -2,7 +2,6 @@
 #pragma once
 
 #include "load/plan/plan.h"
-#include "myhaul/model/chunk.h"
 #include "myhaul/rows/format.h"
 
 /* What the server said of the rows that it was sent. */
@@ -10,6 +9,7 @@ typedef struct {
     guint64 rows;
     guint64 warnings;
     GString *first_warnings;
+    gboolean is_pending;     /* only reading the rows back can judge its warnings */
     gboolean is_approximate; /* in the types within JSON */
 } MhReceipt;
 

@@ -1,6 +1,5 @@
 /* Sends a chunk as multi-row INSERTs. */
 #include "myhaul/model/history.h"
-#include "myhaul/rows/inserts.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/row_stream.h"
 #include "send.h"
@@ -15,17 +14,9 @@
 
 typedef struct {
     MhInsertOptions options;
-    MhTargetColumn *target;
     MhConn *conn;
     MhReceipt *receipt;
 } Sender;
-
-static void
-sender_clear(Sender *self)
-{
-    g_free(self->target);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sender, sender_clear)
 
 static gboolean
 run_statement(gpointer data, const GString *statement, guint64 rows, GError **error)
@@ -49,26 +40,17 @@ static void
 sender_init(Sender *self, const MhTablePlan *table, MhConn *conn)
 {
     const MhServer *server = table->plan->server;
-    const GPtrArray *columns = table->table->columns;
-    self->conn = conn;
-    self->target = g_new0(MhTargetColumn, columns->len + 1);
-    for (guint i = 0; i < columns->len; i++) {
-        const MhColumnDef *declared = mh_table_def_column(table->definition, ((MhColumn *)columns->pdata[i])->name);
-        self->target[i].is_converted = table->converted[i];
-        self->target[i].is_json =
-            !mh_server_is_mariadb(server) && declared != NULL && strcmp(declared->type, "json") == 0;
-    }
-    gboolean lacks_json_table = mh_server_version_number(server) < FIRST_WITH_JSON_TABLE;
     guint64 worthwhile = mh_conn_round_trip(conn) * BYTES_PER_MICROSECOND_OF_DELAY;
+    self->conn = conn;
     self->options = (MhInsertOptions){
         .table = table->table,
-        .target = self->target,
+        .target = table->columns,
         .is_versioned = table->definition->versioned,
-        .lacks_json_table = lacks_json_table,
+        .lacks_json_table = mh_server_version_number(server) < FIRST_WITH_JSON_TABLE,
         .duplicates = mh_table_duplicate_policy(table),
         .packet = MAX(mh_server_variable_number(server, "max_allowed_packet"), 1024),
         .full = CLAMP(worthwhile, SMALLEST_STATEMENT, LARGEST_STATEMENT),
-        .most_rows = MOST_VALUES / MAX(columns->len, 1),
+        .most_rows = MOST_VALUES / MAX(table->table->columns->len, 1),
         .run = run_statement,
         .data = self,
     };
@@ -87,7 +69,7 @@ gboolean
 mh_prepare_for_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, gboolean *is_staged,
                        GError **error)
 {
-    g_auto(Sender) sender = { 0 };
+    Sender sender = { 0 };
     sender_init(&sender, table, conn);
     g_auto(GStrv) statements = mh_staging_creation(&sender.options, chunk);
     *is_staged = *statements != NULL;
@@ -140,7 +122,7 @@ gboolean
 mh_send_by_insert(const MhTablePlan *table, const MhChunk *chunk, MhConn *conn, MhRowReader *rows, MhReceipt *receipt,
                   GError **error)
 {
-    g_auto(Sender) sender = { .receipt = receipt };
+    Sender sender = { .receipt = receipt };
     sender_init(&sender, table, conn);
     if (sender.options.duplicates == MH_DUPLICATES_IGNORE && !limit_rows_to_warnings(&sender, error))
         return FALSE;

@@ -1,12 +1,11 @@
 /* Sends a chunk through LOAD DATA LOCAL, straight from the decompressor. */
-#include "myhaul/rows/inserts.h"
 #include "myhaul/sql/quote.h"
 #include "send.h"
 
 static gboolean
 needs_expression(const MhTablePlan *table, guint position)
 {
-    return mh_variable_needs_conversion(table->table->columns->pdata[position], table->converted[position]);
+    return mh_variable_needs_conversion(table->table->columns->pdata[position], table->columns[position].is_converted);
 }
 
 /* Given a SET clause, MariaDB silently renumbers an AUTO_INCREMENT of 0, unless that column is assigned there too. */
@@ -38,7 +37,7 @@ build_clauses(const MhTablePlan *table, const char *format_clauses)
         if (needs_variable(table, i)) {
             mh_sql_append(clauses, "@v%U", (guint64)i);
             mh_sql_append(assignments, "%s%N = ", assignments->len > 0 ? ", " : " SET ", column->name);
-            mh_append_from_variable(assignments, column, i, table->converted[i]);
+            mh_append_from_variable(assignments, column, i, table->columns[i].is_converted);
         } else {
             mh_sql_append_name(clauses, column->name);
         }

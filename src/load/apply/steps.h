@@ -6,7 +6,6 @@
 /* In the order in which loader.c runs them. */
 gboolean mh_lift_read_only(MhLoadAttempt *attempt, GError **error);
 gboolean mh_begin_journal(MhLoadAttempt *attempt, GError **error);
-gboolean mh_record_read_only(MhLoadAttempt *attempt, GError **error);
 gboolean mh_prepare_target(MhLoadAttempt *attempt, GError **error);
 gboolean mh_create_broken_early(MhLoadAttempt *attempt, GError **error);
 gboolean mh_create_objects(MhLoadAttempt *attempt, GError **error);

@@ -15,8 +15,9 @@ mh_table_load_new(MhLoadAttempt *attempt, const MhTablePlan *plan)
                            .table = plan->table,
                            .steps = plan->steps,
                            .gate = plan->has_one_writer ? mh_jobs_new_gate(attempt->jobs, 1) : NULL,
+                           .chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref),
                            .is_imported = plan->is_imported,
-                           .staged = plan->staged != NULL ? mh_object_ref(plan->staged) : NULL,
+                           .is_staged = plan->is_staged,
                            .pending_warnings = g_strdup(plan->pending_warnings) };
     return self;
 }
@@ -24,7 +25,7 @@ mh_table_load_new(MhLoadAttempt *attempt, const MhTablePlan *plan)
 void
 mh_table_load_free(MhTableLoad *self)
 {
-    g_clear_pointer(&self->staged, mh_object_unref);
+    g_ptr_array_unref(self->chunks);
     g_free(self->import_failure);
     g_free(self->pending_warnings);
     g_free(self);
@@ -139,7 +140,7 @@ mh_table_finish(gpointer data, guint worker, GError **error)
     const MhTableLoad *self = data;
     const MhLoadAttempt *attempt = self->attempt;
     MhConn *conn = attempt->connections->pdata[worker];
-    const MhObject *stored = self->staged != NULL ? self->staged : self->table;
+    const MhObject *stored = self->is_staged ? self->plan->staging : self->table;
     if (self->pending_warnings != NULL && !check_pending_warnings(self, conn, error))
         return FALSE;
     if (!check_generated(self, conn, error))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "attempt.h"
-#include "myhaul/rows/checksum.h"
+#include "myhaul/model/chunk.h"
 
 typedef struct {
     MhLoadAttempt *attempt;
@@ -13,8 +13,9 @@ typedef struct {
     MhJob *finish;
     MhJob *zero_length_job; /* the last that loads zero-length versions, which all later chunks wait for */
 
+    GPtrArray *chunks;    /* of a table that is to be imported, in the dump's order */
     gboolean is_imported; /* in this attempt or an earlier one */
-    MhObject *staged;     /* the table under the name that it has until its import is complete, or NULL */
+    gboolean is_staged;   /* it exists under the plan's `staging` name */
     char *import_failure; /* why it goes through SQL after all, or NULL */
 
     /* Under the attempt's lock. */
@@ -29,6 +30,9 @@ MhTableLoad *mh_table_load_new(MhLoadAttempt *attempt, const MhTablePlan *plan);
 void mh_table_load_free(MhTableLoad *self);
 /* Says once why its rows are not the source's. The load goes on, and ends with MH_ERROR_DAMAGED. */
 void mh_table_report_inexact(MhTableLoad *self, const char *reason);
+/* Adds the job that sends it through SQL. Call it before the table's `finish` is submitted, or from a job that it
+ * waits for. */
+void mh_table_submit_chunk(MhTableLoad *self, MhChunk *chunk, double priority);
 /* These two are MhJobFuncs of an MhTableLoad. The second builds the indexes, once all rows are in. */
 gboolean mh_table_create(gpointer data, guint worker, GError **error);
 gboolean mh_table_finish(gpointer data, guint worker, GError **error);

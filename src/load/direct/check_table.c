@@ -1,5 +1,5 @@
-#include "check_table.h"
-
+/* What an INSERT would have checked or done, for a table that has been imported. */
+#include "direct.h"
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/quote.h"
 
@@ -48,7 +48,7 @@ mh_direct_check_values(const MhTableLoad *self, MhConn *conn, GError **error)
     if (violations->len == 0)
         return TRUE;
     g_autofree char *found =
-        mh_conn_query_text(conn, error, "SELECT 1 FROM %O WHERE 0%s LIMIT 1", self->staged, violations->str);
+        mh_conn_query_text(conn, error, "SELECT 1 FROM %O WHERE 0%s LIMIT 1", self->plan->staging, violations->str);
     return found != NULL &&
            (*found == '\0' || mh_fail(error, MH_ERROR_FAILED, "a row breaks a CHECK, or has text that does not fit"));
 }
@@ -60,12 +60,14 @@ mh_direct_restore_counter(const MhTableLoad *self, MhConn *conn, GError **error)
     const MhColumnDef *column = mh_table_def_auto_increment(self->plan->definition);
     if (column == NULL)
         return TRUE;
-    g_autofree char *text = mh_conn_query_text(conn, error, "SELECT MAX(%N) FROM %O", column->name, self->staged);
+    g_autofree char *text =
+        mh_conn_query_text(conn, error, "SELECT MAX(%N) FROM %O", column->name, self->plan->staging);
     if (text == NULL)
         return FALSE;
     guint64 highest = *text != '-' ? g_ascii_strtoull(text, NULL, 10) : 0;
     guint64 next = MAX(self->plan->definition->counter, MIN(highest, G_MAXUINT64 - 1) + 1);
-    return mh_attempt_run_ddl(self->attempt, conn, error, "ALTER TABLE %O AUTO_INCREMENT = %U", self->staged, next);
+    return mh_attempt_run_ddl(self->attempt, conn, error, "ALTER TABLE %O AUTO_INCREMENT = %U", self->plan->staging,
+                              next);
 }
 
 gboolean
@@ -73,7 +75,7 @@ mh_direct_check_table(const MhTableLoad *self, MhConn *conn, GError **error)
 {
     if (!self->attempt->plan->options->checks_imports)
         return TRUE;
-    g_autoptr(MhResult) rows = mh_conn_query(conn, error, "CHECK TABLE %O", self->staged);
+    g_autoptr(MhResult) rows = mh_conn_query(conn, error, "CHECK TABLE %O", self->plan->staging);
     while (rows != NULL && mh_result_next(rows))
         if (g_strcmp0(mh_result_text(rows, 2), "status") != 0 || g_strcmp0(mh_result_text(rows, 3), "OK") != 0)
             return mh_fail(error, MH_ERROR_DAMAGED, "CHECK TABLE says: %s", mh_result_text(rows, 3));

@@ -1,13 +1,12 @@
-#include "import.h"
-
-#include "check_table.h"
-#include "load/apply/chunks.h"
+/* Builds a table's tablespace, and has the server import it. The table passes the stages in order, each as one or more
+ * jobs. After any failure it is dropped and goes through SQL, where a fault of the dump or the server shows in the
+ * usual way. */
+#include "direct.h"
 #include "load/plan/steps.h"
 #include "load/tablespace_files.h"
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/table_checksum.h"
-#include "staging.h"
 
 /* Above the start of any table, so that few are under way at a time. */
 #define UNDER_WAY 1e14
@@ -25,13 +24,11 @@ typedef enum {
     STAGE_IMPORT,
     STAGE_READ_BACK,
     STAGE_ACCEPT,
-    STAGES,
 } Stage;
 
-struct MhDirectTable {
+typedef struct {
     MhTableLoad *load;
-    GPtrArray *chunks;
-    GArray *first_rows; /* guint64: the rows before each chunk */
+    MhJob *done; /* a milestone that waits for every stage, and owns this */
     Stage stage;
     gboolean sorts_rows;
     MhTableFiles *files;
@@ -42,70 +39,44 @@ struct MhDirectTable {
     char *failure;
     MhChecksum found;
     MhProgressTotals shown;
-};
+} Import;
 
 typedef struct {
-    MhDirectTable *table;
+    Import *table;
     guint number;
+    guint64 first_row; /* in STAGE_ROWS: the rows before its chunk */
 } Task;
 
-MhDirectTable *
-mh_direct_table_new(MhTableLoad *table)
-{
-    MhDirectTable *self = g_new(MhDirectTable, 1);
-    *self = (MhDirectTable){ .load = table,
-                             .chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref),
-                             .first_rows = g_array_new(FALSE, FALSE, sizeof(guint64)) };
-    return self;
-}
-
 static void
-close_files(MhDirectTable *self)
+import_free(gpointer data)
 {
+    Import *self = data;
     g_clear_pointer(&self->builder, mh_builder_free);
     g_clear_pointer(&self->files, mh_table_files_free);
-}
-
-void
-mh_direct_table_free(MhDirectTable *self)
-{
-    close_files(self);
-    g_ptr_array_unref(self->chunks);
-    g_array_unref(self->first_rows);
     g_free(self->failure);
     g_free(self);
 }
 
 static const MhChunk *
-chunk_at(const MhDirectTable *self, guint number)
+chunk_at(const Import *self, guint number)
 {
-    return self->chunks->pdata[number];
-}
-
-void
-mh_direct_table_add_chunk(MhDirectTable *self, MhChunk *chunk)
-{
-    guint count = self->chunks->len;
-    guint64 first =
-        count > 0 ? g_array_index(self->first_rows, guint64, count - 1) + chunk_at(self, count - 1)->checksum.rows : 0;
-    g_array_append_val(self->first_rows, first);
-    g_ptr_array_add(self->chunks, mh_chunk_ref(chunk));
+    return self->load->chunks->pdata[number];
 }
 
 static gboolean
-export_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GError **error)
+export_table(Import *self, MhConn *conn, GError **error)
 {
     MhTableLoad *load = self->load;
     if (!mh_staging_create(load, conn, error))
         return FALSE;
     self->sorts_rows =
-        load->checksum.rows < ROWS_OF_TWO_PAGES || load->bytes_seen < SMALLEST_UNSORTED_CHUNK * self->chunks->len;
-    self->files = mh_table_files_export(conn, load->staged, error);
+        load->checksum.rows < ROWS_OF_TWO_PAGES || load->bytes_seen < SMALLEST_UNSORTED_CHUNK * self->load->chunks->len;
+    self->files = mh_table_files_export(conn, load->plan->staging, error);
     return self->files != NULL;
 }
 
 static gboolean
-begin_building(MhDirectTable *self, G_GNUC_UNUSED guint number, G_GNUC_UNUSED MhConn *conn, GError **error)
+begin_building(Import *self, GError **error)
 {
     const MhTableLoad *load = self->load;
     const MhBuildPlan plan = { .table = load->table,
@@ -115,7 +86,7 @@ begin_building(MhDirectTable *self, G_GNUC_UNUSED guint number, G_GNUC_UNUSED Mh
                                .find_weights = mh_collations_find_weights,
                                .data = load->attempt->plan->collations,
                                .directory = self->files->directory,
-                               .chunks = self->chunks->len,
+                               .chunks = self->load->chunks->len,
                                .sorts_rows = self->sorts_rows,
                                .cancellable = load->attempt->run->cancellable };
     self->builder = mh_builder_new(&plan, error);
@@ -124,7 +95,7 @@ begin_building(MhDirectTable *self, G_GNUC_UNUSED guint number, G_GNUC_UNUSED Mh
 
 /* A file's hash is checked as it ends, which is long before the server sees any of its rows. */
 static gboolean
-add_chunk(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError **error)
+add_chunk(Import *self, guint number, guint64 first_row, GError **error)
 {
     MhLoadAttempt *attempt = self->load->attempt;
     const MhChunk *chunk = chunk_at(self, number);
@@ -132,8 +103,7 @@ add_chunk(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError 
     if (chunk->special.typed_json && mh_server_is_mariadb(attempt->plan->server))
         return mh_fail(error, MH_ERROR_FAILED, "it has typed JSON from MySQL");
     g_autoptr(MhRowReader) rows = mh_chunk_open_rows(attempt->storage, attempt->plan->catalog, chunk, error);
-    if (rows == NULL || !mh_builder_add_chunk(self->builder, number, g_array_index(self->first_rows, guint64, number),
-                                              chunk->checksum.rows, rows, error))
+    if (rows == NULL || !mh_builder_add_chunk(self->builder, number, first_row, chunk->checksum.rows, rows, error))
         return FALSE;
     mh_progress_advance(attempt->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,
                         (gint64)chunk->bytes);
@@ -144,32 +114,20 @@ add_chunk(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError 
 }
 
 static gboolean
-join_chunks(MhDirectTable *self, G_GNUC_UNUSED guint number, G_GNUC_UNUSED MhConn *conn, GError **error)
-{
-    return mh_builder_join_chunks(self->builder, error);
-}
-
-static gboolean
-build_index(MhDirectTable *self, guint number, G_GNUC_UNUSED MhConn *conn, GError **error)
-{
-    return mh_builder_finish_index(self->builder, number, error);
-}
-
-static gboolean
-replace_tablespace(const MhDirectTable *self, int tablespace, MhConn *conn, GError **error)
+replace_tablespace(const Import *self, int tablespace, MhConn *conn, GError **error)
 {
     const MhTableLoad *load = self->load;
-    if (!mh_attempt_run_ddl(load->attempt, conn, error, "ALTER TABLE %O DISCARD TABLESPACE", load->staged))
+    if (!mh_attempt_run_ddl(load->attempt, conn, error, "ALTER TABLE %O DISCARD TABLESPACE", load->plan->staging))
         return FALSE;
     if (!mh_table_files_place(self->files, tablespace, error))
         return FALSE;
-    if (!mh_attempt_run_ddl(load->attempt, conn, error, "ALTER TABLE %O IMPORT TABLESPACE", load->staged))
+    if (!mh_attempt_run_ddl(load->attempt, conn, error, "ALTER TABLE %O IMPORT TABLESPACE", load->plan->staging))
         return FALSE;
     return mh_table_files_sync(self->files, tablespace, error);
 }
 
 static gboolean
-import_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GError **error)
+import_table(Import *self, MhConn *conn, GError **error)
 {
     const MhTableLoad *load = self->load;
     int tablespace = mh_builder_finish(self->builder, error);
@@ -184,20 +142,21 @@ import_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GErr
 
 /* The dump's key ranges divide the reading among the workers, where they mean the same on the target. */
 static guint
-count_ranges(const MhDirectTable *self)
+count_ranges(const Import *self)
 {
     const MhObject *table = self->load->table;
     gboolean has_bounds = table->key->len > 0 && !table->translated && !table->is_masked;
-    for (guint i = 1; has_bounds && i < self->chunks->len; i++)
+    for (guint i = 1; has_bounds && i < self->load->chunks->len; i++)
         has_bounds = chunk_at(self, i)->lower != NULL;
-    return has_bounds ? CLAMP(self->chunks->len, 1, 2 * self->load->attempt->run->threads) : 1;
+    return has_bounds ? CLAMP(self->load->chunks->len, 1, 2 * self->load->attempt->run->threads) : 1;
 }
 
 static gboolean
-read_back(MhDirectTable *self, guint number, MhConn *conn, GError **error)
+read_back(Import *self, guint number, MhConn *conn, GError **error)
 {
-    const MhObject *table = self->load->staged;
-    guint64 chunks = self->chunks->len;
+    const MhTablePlan *plan = self->load->plan;
+    g_autoptr(MhObject) table = mh_object_new_from(plan->table, plan->table->database, plan->staging->name);
+    guint64 chunks = self->load->chunks->len;
     guint count = count_ranges(self);
     const MhRange range = {
         .table = table,
@@ -213,7 +172,7 @@ read_back(MhDirectTable *self, guint number, MhConn *conn, GError **error)
 }
 
 static gboolean
-accept_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GError **error)
+accept_table(Import *self, MhConn *conn, GError **error)
 {
     MhTableLoad *load = self->load;
     if (!mh_checksum_equal(&self->found, &load->checksum))
@@ -238,17 +197,32 @@ accept_table(MhDirectTable *self, G_GNUC_UNUSED guint number, MhConn *conn, GErr
     return TRUE;
 }
 
-static guint
-count_tasks(const MhDirectTable *self)
+static gboolean
+run_stage(const Task *task, MhConn *conn, GError **error)
 {
-    return self->stage == STAGE_ROWS        ? self->chunks->len
-           : self->stage == STAGE_INDEXES   ? mh_builder_index_count(self->builder)
-           : self->stage == STAGE_READ_BACK ? count_ranges(self)
-                                            : 1;
+    Import *self = task->table;
+    switch (self->stage) {
+    case STAGE_EXPORT:
+        return export_table(self, conn, error);
+    case STAGE_BEGIN:
+        return begin_building(self, error);
+    case STAGE_ROWS:
+        return add_chunk(self, task->number, task->first_row, error);
+    case STAGE_JOIN:
+        return mh_builder_join_chunks(self->builder, error);
+    case STAGE_INDEXES:
+        return mh_builder_finish_index(self->builder, task->number, error);
+    case STAGE_IMPORT:
+        return import_table(self, conn, error);
+    case STAGE_READ_BACK:
+        return read_back(self, task->number, conn, error);
+    default:
+        return accept_table(self, conn, error);
+    }
 }
 
 static gboolean
-has_failed(const MhDirectTable *self)
+has_failed(const Import *self)
 {
     MH_LOCK_SCOPE(&self->load->attempt->lock);
     return self->failure != NULL;
@@ -257,14 +231,11 @@ has_failed(const MhDirectTable *self)
 static gboolean
 run_task(gpointer data, guint worker, GError **error)
 {
-    static gboolean (*const tasks[STAGES])(MhDirectTable *, guint, MhConn *, GError **) = {
-        export_table, begin_building, add_chunk, join_chunks, build_index, import_table, read_back, accept_table,
-    };
     const Task *task = data;
-    MhDirectTable *self = task->table;
+    Import *self = task->table;
     MhLoadAttempt *attempt = self->load->attempt;
     g_autoptr(GError) failure = NULL;
-    if (has_failed(self) || tasks[self->stage](self, task->number, attempt->connections->pdata[worker], &failure))
+    if (has_failed(self) || run_stage(task, attempt->connections->pdata[worker], &failure))
         return TRUE;
     if (mh_error_is_disconnection(failure) || g_cancellable_is_cancelled(attempt->run->cancellable))
         return mh_propagate(&failure, error) || mh_fail_while(error, "cannot load %s", self->load->table->label);
@@ -275,7 +246,7 @@ run_task(gpointer data, guint worker, GError **error)
 }
 
 static gboolean
-fall_back(MhDirectTable *self, guint worker, GError **error)
+fall_back(Import *self, guint worker, GError **error)
 {
     MhTableLoad *load = self->load;
     mh_log(load->attempt->run->log, MH_LOG_WARNING, "%s goes through SQL after all, since %s", load->table->label,
@@ -285,26 +256,25 @@ fall_back(MhDirectTable *self, guint worker, GError **error)
     MhConn *conn = load->attempt->connections->pdata[worker];
     if (!mh_staging_drop(load, self->is_discarded ? self->files->stem : NULL, conn, error))
         return mh_fail_while(error, "cannot take back the import of %s", load->table->label);
-    close_files(self);
+    /* The disk may be full of what it has built. */
+    g_clear_pointer(&self->builder, mh_builder_free);
     if (!mh_table_create(load, worker, error))
         return FALSE;
-    for (guint i = 0; i < self->chunks->len; i++)
-        mh_table_submit_chunk(load, self->chunks->pdata[i], (double)load->table->bytes);
+    for (guint i = 0; i < self->load->chunks->len; i++)
+        mh_table_submit_chunk(load, self->load->chunks->pdata[i], (double)load->table->bytes);
     return TRUE;
 }
 
-static void submit_stage(MhDirectTable *self, Stage stage);
+static void submit_stage(Import *self, Stage stage);
 
 static gboolean
 run_next(gpointer data, guint worker, GError **error)
 {
-    MhDirectTable *self = data;
+    Import *self = data;
     const MhLoadAttempt *attempt = self->load->attempt;
     if (self->failure == NULL) {
-        if (self->stage + 1 < STAGES)
+        if (self->stage != STAGE_ACCEPT)
             submit_stage(self, self->stage + 1);
-        else
-            close_files(self);
         return TRUE;
     }
     mh_progress_advance(attempt->run->progress, -(gint64)self->shown.bytes, -(gint64)self->shown.rows,
@@ -322,28 +292,37 @@ run_next(gpointer data, guint worker, GError **error)
 }
 
 static void
-submit_stage(MhDirectTable *self, Stage stage)
+submit_stage(Import *self, Stage stage)
 {
     const MhLoadAttempt *attempt = self->load->attempt;
     double size = (double)self->load->table->bytes;
     MhJob *next = mh_jobs_new_job(attempt->jobs, run_next, self, NULL, UNDER_WAY + size, NULL);
-    mh_jobs_order(attempt->jobs, next, self->load->finish);
+    mh_jobs_order(attempt->jobs, next, self->done);
     self->stage = stage;
-    for (guint i = 0, count = count_tasks(self); i < count; i++) {
-        MhJob *job =
-            mh_jobs_new_job(attempt->jobs, run_task, g_memdup2(&(Task){ .table = self, .number = i }, sizeof(Task)),
-                            g_free, stage == STAGE_EXPORT ? size : UNDER_WAY + size, NULL);
+    guint count = stage == STAGE_ROWS        ? self->load->chunks->len
+                  : stage == STAGE_INDEXES   ? mh_builder_index_count(self->builder)
+                  : stage == STAGE_READ_BACK ? count_ranges(self)
+                                             : 1;
+    for (Task task = { .table = self }; task.number < count; task.number++) {
+        MhJob *job = mh_jobs_new_job(attempt->jobs, run_task, g_memdup2(&task, sizeof task), g_free,
+                                     stage == STAGE_EXPORT ? size : UNDER_WAY + size, NULL);
         mh_jobs_order(attempt->jobs, attempt->all_created, job);
         mh_jobs_order(attempt->jobs, job, next);
         mh_jobs_submit(attempt->jobs, job);
+        task.first_row += stage == STAGE_ROWS ? chunk_at(self, task.number)->checksum.rows : 0;
     }
     mh_jobs_submit(attempt->jobs, next);
 }
 
 void
-mh_direct_table_submit(MhDirectTable *self)
+mh_direct_submit(MhTableLoad *load)
 {
+    MhJobs *jobs = load->attempt->jobs;
+    Import *self = g_new(Import, 1);
+    *self = (Import){ .load = load, .done = mh_jobs_new_job(jobs, NULL, self, import_free, 0, NULL) };
+    mh_jobs_order(jobs, self->done, load->finish);
     submit_stage(self, STAGE_EXPORT);
+    mh_jobs_submit(jobs, self->done);
 }
 
 void

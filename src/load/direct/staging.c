@@ -1,6 +1,6 @@
-#include "staging.h"
-
-#include "check_table.h"
+/* A table is imported under a name that no client uses, and gets its own when it is complete and durable. Until then a
+ * client's write could be lost: with the empty tablespace, with a table that fails its checks, or in a crash. */
+#include "direct.h"
 #include "load/tablespace_files.h"
 #include "myhaul/server/checkpoint.h"
 #include "myhaul/sql/quote.h"
@@ -9,7 +9,7 @@ gboolean
 mh_staging_create(MhTableLoad *load, MhConn *conn, GError **error)
 {
     const MhTableDef *definition = load->plan->definition;
-    g_autoptr(MhObject) staged = mh_staging_table_new(load->plan->table);
+    const MhObject *staged = load->plan->staging;
     MhSpan body = { definition->head.end, definition->tail.end };
     if (load->steps != NULL) {
         const GString *create = load->steps->create;
@@ -20,16 +20,16 @@ mh_staging_create(MhTableLoad *load, MhConn *conn, GError **error)
     g_string_append_len(statement, body.start, body.end - body.start);
     if (!mh_attempt_create(load->attempt, conn, staged, statement, error))
         return mh_fail_while(error, "cannot create %s", staged->label);
-    load->staged = g_steal_pointer(&staged);
+    load->is_staged = TRUE;
     return TRUE;
 }
 
 /* Removes the files under `stem`, unless that is NULL, and then what the journal says of the import. */
 static gboolean
-forget_import(const MhTablePlan *table, const MhObject *staged, const char *stem, MhConn *conn, GError **error)
+forget_import(const MhTablePlan *table, const char *stem, MhConn *conn, GError **error)
 {
     const MhLoadPlan *plan = table->plan;
-    if (stem != NULL && !mh_table_files_remove(plan->server, staged, stem, error))
+    if (stem != NULL && !mh_table_files_remove(plan->server, table->staging, stem, error))
         return FALSE;
     if (!mh_journal_forget(plan->journal, conn, MH_STEP_ROWS, table->key, error))
         return FALSE;
@@ -39,23 +39,20 @@ forget_import(const MhTablePlan *table, const MhObject *staged, const char *stem
 gboolean
 mh_staging_drop(MhTableLoad *load, const char *stem, MhConn *conn, GError **error)
 {
-    g_autoptr(MhObject) staged = g_steal_pointer(&load->staged);
-    if (staged == NULL)
-        return TRUE;
-    if (!mh_attempt_drop(load->attempt, conn, staged, error))
+    if (load->is_staged && !mh_attempt_drop(load->attempt, conn, load->plan->staging, error))
         return FALSE;
-    return stem == NULL || forget_import(load->plan, staged, stem, conn, error);
+    load->is_staged = FALSE;
+    return stem == NULL || forget_import(load->plan, stem, conn, error);
 }
 
 static gboolean
 remove_leftovers(const MhLoadAttempt *attempt, const MhTablePlan *table, GError **error)
 {
     MhConn *conn = attempt->conn;
-    g_autoptr(MhObject) staged = mh_staging_table_new(table->table);
-    if (mh_plan_existing(attempt->plan, staged) != NULL) {
+    if (mh_plan_existing(attempt->plan, table->staging) != NULL) {
         mh_log(attempt->run->log, MH_LOG_INFO, "the import of %s did not finish, so it starts over",
                table->table->label);
-        if (!mh_attempt_drop(attempt, conn, staged, error))
+        if (!mh_attempt_drop(attempt, conn, table->staging, error))
             return FALSE;
     }
 
@@ -64,7 +61,7 @@ remove_leftovers(const MhLoadAttempt *attempt, const MhTablePlan *table, GError 
         return TRUE;
     /* From another host the files cannot be reached. The server then says so if they are in its way. */
     gboolean is_here = mh_data_directory_check(conn, NULL);
-    return forget_import(table, staged, is_here ? import->note : NULL, conn, error);
+    return forget_import(table, is_here ? import->note : NULL, conn, error);
 }
 
 gboolean
@@ -89,7 +86,7 @@ make_durable(const MhLoadAttempt *attempt, GError **error)
         mh_collations_disconnect(plan->collations);
     gboolean has_imports = FALSE;
     for (guint i = 0; i < attempt->tables->len; i++)
-        has_imports |= ((const MhTableLoad *)attempt->tables->pdata[i])->staged != NULL;
+        has_imports |= ((const MhTableLoad *)attempt->tables->pdata[i])->is_staged;
     return !has_imports || !mh_server_is_mariadb(plan->server) || mh_checkpoint(plan->server, attempt->run, error);
 }
 
@@ -98,9 +95,9 @@ finish_import(gpointer data, guint worker, GError **error)
 {
     const MhTableLoad *load = data;
     MhConn *conn = load->attempt->connections->pdata[worker];
-    if (load->staged != NULL && load->plan->is_created && !mh_direct_check_table(load, conn, error))
+    if (load->is_staged && load->plan->is_created && !mh_direct_check_table(load, conn, error))
         return mh_fail_while(error, "%s, which an earlier run has imported", load->table->label);
-    if (load->staged != NULL && !mh_direct_restore_counter(load, conn, error))
+    if (load->is_staged && !mh_direct_restore_counter(load, conn, error))
         return mh_fail_while(error, "cannot restore the AUTO_INCREMENT of %s", load->table->label);
     return mh_table_finish(data, worker, error);
 }
@@ -120,11 +117,12 @@ mh_staging_publish(MhLoadAttempt *attempt, GError **error)
     /* One at a time, since a rename also locks the tables whose foreign keys name the new name. */
     for (guint i = 0; i < attempt->tables->len; i++) {
         MhTableLoad *load = attempt->tables->pdata[i];
-        if (load->staged == NULL)
+        if (!load->is_staged)
             continue;
-        if (!mh_attempt_run_ddl(attempt, attempt->conn, error, "RENAME TABLE %O TO %O", load->staged, load->table))
+        if (!mh_attempt_run_ddl(attempt, attempt->conn, error, "RENAME TABLE %O TO %O", load->plan->staging,
+                                load->table))
             return mh_fail_while(error, "cannot give the imported %s its name", load->table->label);
-        g_clear_pointer(&load->staged, mh_object_unref);
+        load->is_staged = FALSE;
         atomic_fetch_add(&attempt->commits, 1);
     }
     return TRUE;

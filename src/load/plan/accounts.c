@@ -1,25 +1,20 @@
 /* Decides what becomes of each account, and finds what would keep the target from taking it. */
 #include "myhaul/server/accounts.h"
+#include "myhaul/base/bytes.h"
 #include "myhaul/sql/login.h"
 #include "steps.h"
 
-typedef struct {
-    MhLoadPlan *plan;
-    MhPrivileges *privileges;
-    GHashTable *in_use; /* labels */
-} Accounts;
-
 static gboolean
-decide_existing(const Accounts *self, const MhAccount *account, const char *label, MhLoadAction *action, GError **error)
+decide_existing(const MhLoadPlan *plan, const MhPrivileges *privileges, const MhAccount *account, const char *label,
+                MhLoadAction *action, GError **error)
 {
-    const MhLoadPlan *plan = self->plan;
     gboolean is_service_role = mh_account_is_service_role(account);
     if (plan->options->existing == MH_EXISTING_DROP && !is_service_role) {
         *action = MH_LOAD_REPLACE;
         return TRUE;
     }
-    g_autoptr(MhRights) held = mh_privileges_held(self->privileges, plan->conn, account, error);
-    g_autoptr(MhRights) dumped = held != NULL ? mh_privileges_resolve(self->privileges, account->grants, error) : NULL;
+    g_autoptr(MhRights) held = mh_privileges_held(privileges, plan->conn, account, error);
+    g_autoptr(MhRights) dumped = held != NULL ? mh_privileges_resolve(privileges, account->grants, error) : NULL;
     if (dumped == NULL)
         return mh_fail_hint(error, "--users needs SELECT ON mysql.*");
     g_autoptr(MhRights) lacking = mh_rights_subtract(dumped, held);
@@ -38,16 +33,16 @@ decide_existing(const Accounts *self, const MhAccount *account, const char *labe
 }
 
 static gboolean
-decide(const Accounts *self, const MhAccount *account, MhLoadAction *action, GError **error)
+decide(const MhLoadPlan *plan, const MhPrivileges *privileges, GHashTable *in_use, const MhAccount *account,
+       MhLoadAction *action, GError **error)
 {
-    const MhLoadPlan *plan = self->plan;
     g_autofree char *label = mh_account_label(account->user, account->host);
     const MhEntry *earlier = mh_journal_find(plan->journal, MH_STEP_ACTION, label, NULL);
     *action = earlier != NULL ? (MhLoadAction)MIN(earlier->amount, MH_LOAD_KEEP) : MH_LOAD_CREATE;
     if (account->definition == NULL)
         return TRUE;
     /* A load may be resumed through an account that it has itself created. */
-    if (g_hash_table_contains(self->in_use, label)) {
+    if (g_hash_table_contains(in_use, label)) {
         mh_log(plan->run->log, MH_LOG_WARNING, "%s is in use by this load, and stays as it is", label);
         *action = MH_LOAD_KEEP;
         return TRUE;
@@ -57,7 +52,7 @@ decide(const Accounts *self, const MhAccount *account, MhLoadAction *action, GEr
         *action = *action == MH_LOAD_KEEP ? MH_LOAD_KEEP : MH_LOAD_CREATE;
         return TRUE;
     }
-    return earlier != NULL || decide_existing(self, account, label, action, error);
+    return earlier != NULL || decide_existing(plan, privileges, account, label, action, error);
 }
 
 static gboolean
@@ -69,13 +64,13 @@ is_open_to_all(const MhAccount *account)
 
 /* Grants that a password guarded must not go to an account that anyone can log in to. */
 static gboolean
-decide_password(const Accounts *self, MhAccount *account, MhLoadAction action, GError **error)
+decide_password(const MhLoadPlan *plan, MhAccount *account, MhLoadAction action, GError **error)
 {
     account->keeps_password =
         action == MH_LOAD_FILL || (action == MH_LOAD_REPLACE && account->password_obstacle != NULL);
     if (!account->keeps_password || account->host == NULL || account->is_role || is_open_to_all(account))
         return TRUE;
-    g_autoptr(MhAccount) present = mh_account_read_namesake(self->plan->conn, account, error);
+    g_autoptr(MhAccount) present = mh_account_read_namesake(plan->conn, account, error);
     if (present != NULL && is_open_to_all(present))
         account->keeps_password = FALSE;
     return present != NULL;
@@ -93,9 +88,8 @@ mh_plan_may_grant(const MhLoadPlan *plan, const MhRight *right)
 }
 
 static gboolean
-may_grant_role(const Accounts *self, const MhRight *role, const MhAccount *incoming)
+may_grant_role(const MhLoadPlan *plan, const MhRight *role, const MhAccount *incoming)
 {
-    const MhLoadPlan *plan = self->plan;
     gboolean is_mariadb = mh_server_is_mariadb(plan->server);
     if (is_mariadb && incoming != NULL && mh_load_plan_action(plan, incoming) == MH_LOAD_CREATE)
         return TRUE;
@@ -108,17 +102,17 @@ may_grant_role(const Accounts *self, const MhRight *role, const MhAccount *incom
 }
 
 static gboolean
-can_give(const Accounts *self, const char *label, const MhRight *right)
+can_give(MhLoadPlan *plan, const char *label, const MhRight *right)
 {
     if (right->kind == MH_RIGHT_PRIVILEGE)
-        return mh_plan_may_grant(self->plan, right);
+        return mh_plan_may_grant(plan, right);
     if (right->kind != MH_RIGHT_ROLE)
         return TRUE;
     g_autofree char *role = mh_account_label(right->user, right->host);
-    const MhAccount *incoming = g_hash_table_lookup(self->plan->incoming_accounts, role);
-    if (incoming != NULL || g_hash_table_contains(self->plan->accounts, role))
-        return may_grant_role(self, right, incoming);
-    mh_plan_obstruct(self->plan,
+    const MhAccount *incoming = g_hash_table_lookup(plan->incoming_accounts, role);
+    if (incoming != NULL || g_hash_table_contains(plan->accounts, role))
+        return may_grant_role(plan, right, incoming);
+    mh_plan_obstruct(plan,
                      "%s has the role %s, which neither the dump nor the target has. Create that role there, with "
                      "its privileges",
                      label, right->user);
@@ -126,22 +120,21 @@ can_give(const Accounts *self, const char *label, const MhRight *right)
 }
 
 static gboolean
-check_account(const Accounts *self, const MhAccount *account, GError **error)
+check_account(MhLoadPlan *plan, const MhPrivileges *privileges, const MhAccount *account, GError **error)
 {
-    MhLoadPlan *plan = self->plan;
     g_autofree char *label = mh_account_label(account->user, account->host);
     for (char **obstacle = account->obstacles; obstacle != NULL && *obstacle != NULL; obstacle++)
-        if (!g_ptr_array_find_with_equal_func(plan->obstacles, *obstacle, g_str_equal, NULL))
+        if (!mh_strings_contain(plan->obstacles, *obstacle))
             mh_plan_obstruct(plan, "%s", *obstacle);
     if (!account->keeps_password && account->password_obstacle != NULL)
         mh_plan_obstruct(plan, "%s: %s", label, account->password_obstacle);
 
-    g_autoptr(MhRights) rights = mh_privileges_resolve(self->privileges, account->grants, error);
+    g_autoptr(MhRights) rights = mh_privileges_resolve(privileges, account->grants, error);
     if (rights == NULL)
         return FALSE;
     g_autoptr(MhRights) denied = mh_rights_new();
     for (guint i = 0; i < mh_rights_count(rights); i++)
-        if (!can_give(self, label, mh_rights_at(rights, i)))
+        if (!can_give(plan, label, mh_rights_at(rights, i)))
             mh_rights_add(denied, mh_rights_at(rights, i));
     g_autofree char *names = mh_rights_describe(denied);
     if (*names != '\0')
@@ -168,19 +161,18 @@ mh_plan_accounts(MhLoadPlan *plan, GError **error)
     g_autoptr(MhPrivileges) privileges = in_use != NULL ? mh_privileges_read(plan->conn, error) : NULL;
     if (privileges == NULL)
         return FALSE;
-    const Accounts self = { .plan = plan, .privileges = privileges, .in_use = in_use };
     for (guint i = 0; i < accounts->len; i++) {
         MhAccount *account = accounts->pdata[i];
         MhLoadAction action = MH_LOAD_KEEP;
-        if (!decide(&self, account, &action, error))
+        if (!decide(plan, privileges, in_use, account, &action, error))
             return FALSE;
-        if (!decide_password(&self, account, action, error))
+        if (!decide_password(plan, account, action, error))
             return FALSE;
         g_hash_table_insert(plan->actions, account, GUINT_TO_POINTER(action));
     }
     for (guint i = 0; i < accounts->len; i++) {
         MhLoadAction action = mh_load_plan_action(plan, accounts->pdata[i]);
-        if (action != MH_LOAD_KEEP && !check_account(&self, accounts->pdata[i], error))
+        if (action != MH_LOAD_KEEP && !check_account(plan, privileges, accounts->pdata[i], error))
             return FALSE;
     }
     return TRUE;

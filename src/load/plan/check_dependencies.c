@@ -78,20 +78,6 @@ check_table(MhLoadPlan *plan, MhFeatures *features, const MhObject *table, GErro
     return check_foreign_server(plan, table, error);
 }
 
-/* What the target will have of it once the load has dropped what it replaces. */
-static gboolean
-predict_presence(const MhLoadPlan *plan, const MhObject *used, MhPresence *presence, GError **error)
-{
-    const MhObject *incoming = mh_plan_incoming(plan, used->kind, used->database, used->name);
-    gboolean is_listed = mh_plan_incoming(plan, MH_OBJECT_DATABASE, used->database, used->database) != NULL;
-    *presence = MH_ABSENT;
-    if (mh_plan_creates(plan, incoming) || mh_plan_drops_extra(plan, used->database, used->kind, used->name))
-        return TRUE;
-    if (is_listed && mh_plan_existing(plan, used) == NULL)
-        return TRUE;
-    return mh_inspect_presence(plan->conn, used, presence, error);
-}
-
 /* A broken view that is on the target as it is in the dump need not be made again. */
 static gboolean
 keep_if_same(MhLoadPlan *plan, MhObject *view, GError **error)
@@ -129,8 +115,12 @@ static gboolean
 check_use(MhLoadPlan *plan, MhObject *object, const MhObject *used, GError **error)
 {
     gboolean is_created = mh_plan_creates_named(plan, used->kind, used->database, used->name);
-    MhPresence presence = MH_PRESENT;
-    if (!predict_presence(plan, used, &presence, error))
+    gboolean is_listed = mh_plan_incoming(plan, MH_OBJECT_DATABASE, used->database, used->database) != NULL;
+    /* What counts is what the target will have of it once the load has dropped what it replaces. */
+    gboolean is_gone = is_created || mh_plan_drops_extra(plan, used->database, used->kind, used->name) ||
+                       (is_listed && mh_plan_existing(plan, used) == NULL);
+    MhPresence presence = MH_ABSENT;
+    if (!is_gone && !mh_inspect_presence(plan->conn, used, &presence, error))
         return FALSE;
     if (presence == MH_ABSENT && object->broken)
         check_stand_in(plan, object, used);

@@ -4,25 +4,18 @@
 #include "policy.h"
 #include "steps.h"
 
-typedef struct {
-    MhLoadPlan *plan;
-    gboolean requires_primary_key;
-    gboolean generates_primary_key;
-    gboolean has_explicit_defaults;
-} Checks;
-
 static void
-check_keyless(const Checks *self, const MhTablePlan *planned)
+check_keyless(const MhTablePlan *planned, gboolean requires_key, gboolean generates_key)
 {
-    MhLoadPlan *plan = self->plan;
+    MhLoadPlan *plan = planned->plan;
     const MhTableDef *table = planned->definition;
     gboolean is_innodb = g_strcmp0(table->engine, "InnoDB") == 0;
     gboolean has_unique_key = mh_has_not_null_unique_key(table, TRUE);
 
     const char *rule = NULL;
-    if (is_innodb && self->generates_primary_key)
+    if (is_innodb && generates_key)
         rule = "sql_generate_invisible_primary_key would add";
-    else if (self->requires_primary_key)
+    else if (requires_key)
         rule = "sql_require_primary_key demands";
     else if (is_innodb && !has_unique_key && mh_server_variable_is_on(plan->server, "innodb_force_primary_key"))
         rule = "innodb_force_primary_key demands";
@@ -106,13 +99,14 @@ check_encryption(MhLoadPlan *plan, const MhObject *database)
 gboolean
 mh_check_settings(MhLoadPlan *plan, GError **error)
 {
-    MhConn *conn = plan->conn;
-    Checks self = { .plan = plan };
-    if (!mh_conn_setting_is_on(conn, "sql_require_primary_key", &self.requires_primary_key, error))
+    gboolean requires_key = FALSE;
+    gboolean generates_key = FALSE;
+    gboolean has_explicit_defaults = FALSE;
+    if (!mh_conn_setting_is_on(plan->conn, "sql_require_primary_key", &requires_key, error))
         return FALSE;
-    if (!mh_conn_setting_is_on(conn, "sql_generate_invisible_primary_key", &self.generates_primary_key, error))
+    if (!mh_conn_setting_is_on(plan->conn, "sql_generate_invisible_primary_key", &generates_key, error))
         return FALSE;
-    if (!mh_conn_setting_is_on(conn, "explicit_defaults_for_timestamp", &self.has_explicit_defaults, error))
+    if (!mh_conn_setting_is_on(plan->conn, "explicit_defaults_for_timestamp", &has_explicit_defaults, error))
         return FALSE;
     for (guint i = 0; i < plan->databases->len; i++) {
         const MhObject *database = plan->databases->pdata[i];
@@ -123,8 +117,8 @@ mh_check_settings(MhLoadPlan *plan, GError **error)
         const MhTablePlan *planned = plan->tables->pdata[i];
         check_history(plan, planned->table);
         if (planned->target == NULL && !mh_table_def_has(planned->definition, MH_ELEMENT_PRIMARY))
-            check_keyless(&self, planned);
-        if (planned->target == NULL && !self.has_explicit_defaults)
+            check_keyless(planned, requires_key, generates_key);
+        if (planned->target == NULL && !has_explicit_defaults)
             check_timestamps(plan, planned);
         if (planned->target == NULL)
             check_fulltext(plan, planned);

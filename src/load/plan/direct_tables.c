@@ -80,13 +80,6 @@ options_obstacle(const MhTablePlan *self)
                                                  : NULL;
 }
 
-static const MhColumn *
-dumped_column(const MhTablePlan *self, const MhColumnDef *column)
-{
-    int position = mh_columns_find(self->table->columns, column->name);
-    return position >= 0 ? self->table->columns->pdata[position] : NULL;
-}
-
 static guint64
 highest_integer(const MhColumnDef *column)
 {
@@ -99,7 +92,7 @@ static char *
 column_obstacle(const MhTablePlan *self, const MhColumnDef *column)
 {
     const MhLoadPlan *plan = self->plan;
-    const MhColumn *dumped = dumped_column(self, column);
+    const MhColumn *dumped = mh_column_named(self->table->columns, column->name);
     if (column->generated)
         return column->stored ? g_strdup_printf("the server must compute column %s", column->name) : NULL;
     if (dumped == NULL)
@@ -145,10 +138,12 @@ table_obstacle(const MhTablePlan *self)
     return obstacle;
 }
 
-/* What follows "index … ", or NULL if it can be built here. */
+/* What follows "index … ", or NULL if it is no index or can be built here. */
 static char *
 index_obstacle(const MhTablePlan *self, const MhElement *index)
 {
+    if (index->kind < MH_ELEMENT_PRIMARY || index->kind > MH_ELEMENT_FULLTEXT)
+        return NULL;
     if (index->kind == MH_ELEMENT_FULLTEXT || index->kind == MH_ELEMENT_SPATIAL)
         return g_strdup(index->kind == MH_ELEMENT_FULLTEXT ? "is FULLTEXT" : "is spatial");
     if (index->kind == MH_ELEMENT_UNIQUE && index->is_hash)
@@ -160,25 +155,11 @@ index_obstacle(const MhTablePlan *self, const MhElement *index)
             return g_strdup("holds computed values");
         if (!mh_innodb_can_order(column))
             return g_strdup_printf("holds a %s", column->type);
-        gboolean is_text = dumped_column(self, column)->encoding == MH_ENCODING_TEXT && column->members->len == 0;
+        gboolean is_text = mh_column_named(self->table->columns, column->name)->encoding == MH_ENCODING_TEXT &&
+                           column->members->len == 0;
         const char *collation = is_text ? mh_collations_obstacle(self->plan->collations, column) : NULL;
         if (collation != NULL)
             return g_strdup_printf("orders a %s by %s", column->type, collation);
-    }
-    return NULL;
-}
-
-/* Returns why the server must build the first index that it must, and its place among the elements. */
-static char *
-first_index_obstacle(const MhTablePlan *self, guint *position)
-{
-    for (*position = 0; *position < self->definition->elements->len; ++*position) {
-        const MhElement *element = self->definition->elements->pdata[*position];
-        g_autofree char *obstacle = element->kind >= MH_ELEMENT_PRIMARY && element->kind <= MH_ELEMENT_FULLTEXT
-                                        ? index_obstacle(self, element)
-                                        : NULL;
-        if (obstacle != NULL)
-            return g_strdup_printf("index %s %s", element->name, obstacle);
     }
     return NULL;
 }
@@ -191,8 +172,16 @@ mh_direct_choose(MhTablePlan *self, const GPtrArray *referenced)
     self->fallback_reason = table_obstacle(self);
     if (self->fallback_reason != NULL)
         return;
+    /* From the first index that cannot be built here, the server builds them. */
     guint position = 0;
-    self->fallback_reason = first_index_obstacle(self, &position);
+    for (; position < self->definition->elements->len; position++) {
+        const MhElement *element = self->definition->elements->pdata[position];
+        g_autofree char *obstacle = index_obstacle(self, element);
+        if (obstacle != NULL) {
+            self->fallback_reason = g_strdup_printf("index %s %s", element->name, obstacle);
+            break;
+        }
+    }
     /* Foreign keys always wait: MariaDB cannot alter or drop a table while a child of it has no tablespace. */
     MhTableSteps *steps = mh_table_steps_from(self->definition, referenced, position);
     if (steps == NULL && self->fallback_reason == NULL && mh_table_def_has(self->definition, MH_ELEMENT_FOREIGN_KEY))

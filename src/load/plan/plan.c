@@ -14,10 +14,10 @@ table_plan_free(gpointer data)
     g_free(table->key);
     g_clear_pointer(&table->definition, mh_table_def_free);
     g_clear_pointer(&table->steps, mh_table_steps_free);
-    g_free(table->converted);
+    g_free(table->columns);
     g_clear_pointer(&table->fallback_steps, mh_table_steps_free);
     g_free(table->fallback_reason);
-    g_clear_pointer(&table->staged, mh_object_unref);
+    mh_object_unref(table->staging);
     g_free(table->pending_warnings);
     g_free(table);
 }

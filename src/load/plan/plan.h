@@ -5,6 +5,7 @@
 #include "collations.h"
 #include "load/journal.h"
 #include "myhaul/load/load.h"
+#include "myhaul/rows/inserts.h"
 #include "myhaul/server/definitions.h"
 #include "myhaul/server/grants.h"
 #include "myhaul/sql/table_steps.h"
@@ -71,7 +72,7 @@ typedef struct {
     MhTableDef *definition;      /* of the table on the target */
     MhTableSteps *steps;         /* NULL for a table created whole */
     double index_cost;           /* in bytes of rows that take as long to load */
-    gboolean *converted;         /* for each column: the target keeps its text in another form */
+    MhTargetColumn *columns;     /* for each column of the dump */
     guint64 counter;             /* the AUTO_INCREMENT that it gets back after it is emptied */
     gboolean appends;            /* to rows that are not the load's */
     gboolean has_delete_trigger; /* known only for a system-versioned table */
@@ -80,6 +81,7 @@ typedef struct {
     gboolean may_warn; /* its definition can raise warnings about values that are stored exactly */
 
     gboolean is_direct;           /* its tablespace is to be built and imported */
+    MhObject *staging;            /* only the name that it has until its import is complete */
     MhTableSteps *fallback_steps; /* in place of `steps`, if that fails */
     char *fallback_reason;        /* why it, or some of its indexes, go through SQL in spite of --direct */
 
@@ -88,7 +90,7 @@ typedef struct {
     gboolean starts_over; /* all of that is undone */
     gboolean was_importing;
     gboolean is_imported;
-    MhObject *staged;       /* the imported table, if it still lacks its own name */
+    gboolean is_staged;     /* imported, but still without its own name */
     char *pending_warnings; /* that only reading the rows back can judge */
 } MhTablePlan;
 
@@ -134,6 +136,13 @@ gboolean mh_plan_has_global(const MhLoadPlan *self, const char *privileges);
 const MhEntry *mh_plan_recall(const MhLoadPlan *self, MhStep step, const char *subject);
 /* The most bytes that the target lets one transaction write, or G_MAXUINT64. */
 guint64 mh_plan_transaction_limit(const MhLoadPlan *self, gboolean is_transactional);
+
+static inline const MhColumn *
+mh_column_named(const GPtrArray *columns, const char *name)
+{
+    int position = mh_columns_find(columns, name);
+    return position >= 0 ? columns->pdata[position] : NULL;
+}
 
 /* As it is on the target. */
 static inline gboolean

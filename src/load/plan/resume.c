@@ -1,6 +1,5 @@
 /* What a load makes of the journals of earlier ones. */
 #include "load/load_lock.h"
-#include "myhaul/sql/quote.h"
 #include "steps.h"
 
 /* A lock's name has at most 64 characters. */
@@ -158,10 +157,9 @@ check_row_count(const MhTablePlan *self, guint64 recorded, GError **error)
 {
     /* To count a finished table would repeat much of the work, so one row has to do. */
     gboolean is_finished = recorded == self->table->rows;
-    g_autoptr(GString) rows = g_string_new(NULL);
-    mh_sql_append(rows, "SELECT 1 FROM %O%s%s", self->table, self->definition->versioned ? " FOR SYSTEM_TIME ALL" : "",
-                  is_finished ? " LIMIT 1" : "");
-    g_autofree char *count = mh_conn_query_text(self->plan->conn, error, "SELECT COUNT(*) FROM (%s) AS t", rows->str);
+    g_autofree char *count =
+        mh_conn_query_text(self->plan->conn, error, "SELECT COUNT(*) FROM (SELECT 1 FROM %O%s%s) AS t", self->table,
+                           self->definition->versioned ? " FOR SYSTEM_TIME ALL" : "", is_finished ? " LIMIT 1" : "");
     if (count == NULL)
         return mh_fail_while(error, "cannot count the rows of %s", self->table->label);
     guint64 found = g_ascii_strtoull(count, NULL, 10);
@@ -181,7 +179,7 @@ plan_steps_left(MhTablePlan *self, GError **error)
     const MhLoadPlan *plan = self->plan;
     self->is_created = TRUE;
     self->is_imported = mh_journal_find(plan->journal, MH_STEP_ROWS, self->key, MH_IMPORTED_ROWS) != NULL;
-    g_autoptr(MhObject) present = mh_plan_inspect(plan, self->staged != NULL ? self->staged : self->table, error);
+    g_autoptr(MhObject) present = mh_plan_inspect(plan, self->is_staged ? self->staging : self->table, error);
     g_autoptr(MhTableDef) definition = present != NULL ? mh_table_def_parse(present->definition, error) : NULL;
     self->steps = definition != NULL ? mh_table_steps_left(self->definition, definition) : NULL;
     return definition != NULL;
@@ -189,16 +187,15 @@ plan_steps_left(MhTablePlan *self, GError **error)
 
 /* For a table that is not there under its own name. An import that has passed its checks is kept. */
 static gboolean
-plan_for_missing(MhTablePlan *self, MhObject *staged, GError **error)
+plan_for_missing(MhTablePlan *self, GError **error)
 {
     const MhJournal *journal = self->plan->journal;
     self->was_importing = mh_journal_find(journal, MH_STEP_IMPORT, self->key, NULL) != NULL;
     gboolean is_checked =
         !self->was_importing && mh_journal_find(journal, MH_STEP_ROWS, self->key, MH_IMPORTED_ROWS) != NULL;
-    if (is_checked && mh_plan_existing(self->plan, staged) != NULL) {
-        self->staged = mh_object_ref(staged);
+    self->is_staged = is_checked && mh_plan_existing(self->plan, self->staging) != NULL;
+    if (self->is_staged)
         return plan_steps_left(self, error);
-    }
     self->starts_over = self->was_importing || mh_journal_find(journal, MH_STEP_ROWS, self->key, NULL) != NULL;
     return TRUE;
 }
@@ -214,10 +211,9 @@ mh_plan_resumption(MhTablePlan *self, GError **error)
                          self->table->label);
     if (self->appends)
         return TRUE;
-    g_autoptr(MhObject) staged = mh_staging_table_new(self->table);
     if (mh_plan_existing(plan, self->table) == NULL)
-        return plan_for_missing(self, staged, error);
-    if (self->target == NULL && mh_plan_existing(plan, staged) != NULL) {
+        return plan_for_missing(self, error);
+    if (self->target == NULL && mh_plan_existing(plan, self->staging) != NULL) {
         mh_plan_obstruct(self->plan, "%s was created since the load stopped. Drop it, and --resume loads it",
                          self->table->label);
         return TRUE;

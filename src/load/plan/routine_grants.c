@@ -67,8 +67,7 @@ add_present(MhLoadPlan *plan, GVariantBuilder *grants, GError **error)
     if (holders == NULL && mh_error_is_denial(failure)) {
         mh_log(plan->run->log, MH_LOG_WARNING,
                "any grants to others on the routines that are replaced go with them, since the account running this "
-               "load cannot "
-               "see them without SELECT ON mysql.*");
+               "load cannot see them without SELECT ON mysql.*");
         return TRUE;
     }
     while (holders != NULL && mh_result_next(holders)) {

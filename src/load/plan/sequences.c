@@ -1,5 +1,4 @@
 /* Columns that take their default from a sequence which the load does not bring. */
-#include "myhaul/server/errors.h"
 #include "steps.h"
 
 /* The sequence in a column's default, unless there is none or the load creates it. The server prints it with its
@@ -31,17 +30,14 @@ check_use(const MhSequenceUse *use, GError **error)
                              mh_columns_find(table->table->columns, use->column) >= 0;
     if (use->is_whole_default || !brings_values)
         return TRUE;
-    g_autoptr(GError) failure = NULL;
-    g_autofree char *is_unused = mh_conn_query_text(
-        plan->conn, &failure, "SELECT next_not_cached_value = start_value AND cycle_count = 0 FROM %O", use->sequence);
-    if (is_unused == NULL && !mh_error_is_refusal(failure))
-        return mh_propagate(&failure, error);
-    if (g_strcmp0(is_unused, "1") == 0)
+    g_autoptr(MhResult) is_unused = mh_conn_query_unless_refused(
+        plan->conn, error, "SELECT next_not_cached_value = start_value AND cycle_count = 0 FROM %O", use->sequence);
+    if (is_unused != NULL && mh_result_next(is_unused) && mh_result_number(is_unused, 0) == 1)
         mh_plan_obstruct(plan,
                          "%s computes column %s from %s, which is still at its start, and would give the rows' "
                          "numbers out again. Move it past them with SETVAL, or load it too",
                          table->table->label, use->column, use->sequence->label);
-    return TRUE;
+    return is_unused != NULL;
 }
 
 static void

@@ -7,20 +7,14 @@
 /* The time to build one index, and to load by INSERT, as multiples of the time for LOAD DATA. */
 #define INDEX_COST 0.3
 #define INSERT_COST 1.7
-
-static const MhColumn *
-find_column(const GPtrArray *columns, const char *name)
-{
-    int position = mh_columns_find(columns, name);
-    return position >= 0 ? columns->pdata[position] : NULL;
-}
+#define STAGING_DIGITS 16
 
 static void
 match_columns(MhTablePlan *self)
 {
     for (guint i = 0; i < self->table->columns->len; i++) {
         const MhColumn *column = self->table->columns->pdata[i];
-        const MhColumn *match = find_column(self->target->columns, column->name);
+        const MhColumn *match = mh_column_named(self->target->columns, column->name);
         const MhColumnDef *declared = match != NULL ? mh_table_def_column(self->definition, match->name) : NULL;
         if (match == NULL)
             mh_plan_obstruct(self->plan, "%s has no stored column %s on the target. Drop or rename it after the load",
@@ -31,7 +25,7 @@ match_columns(MhTablePlan *self)
                              "without a warning. Load into the old type, and ALTER it afterwards",
                              column->name, self->table->label, column->type);
         else
-            self->converted[i] =
+            self->columns[i].is_converted =
                 column->encoding == MH_ENCODING_TEXT && g_strcmp0(match->charset, column->charset) != 0;
         if (match != NULL && column->encoding == MH_ENCODING_TEXT && strcmp(match->type, "json") == 0)
             mh_log(
@@ -48,7 +42,7 @@ check_added_columns(const MhTablePlan *self)
     for (guint i = 0; i < self->definition->columns->len && self->table->rows > 0; i++) {
         const MhColumnDef *column = self->definition->columns->pdata[i];
         if (column->not_null && !column->has_default && !column->auto_increment && !column->generated &&
-            !column->row_start && !column->row_end && find_column(self->table->columns, column->name) == NULL)
+            !column->row_start && !column->row_end && mh_column_named(self->table->columns, column->name) == NULL)
             mh_plan_obstruct(self->plan, "column %s of %s is not in the dump. Give it a DEFAULT, or let it be NULL",
                              column->name, self->table->label);
     }
@@ -82,12 +76,16 @@ static gboolean
 add_table(MhLoadPlan *plan, MhObject *table, GError **error)
 {
     MhLoadAction action = mh_load_plan_action(plan, table);
+    /* Any later load of this table has to find the same name. */
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, table->name, -1);
+    g_autofree char *staging = g_strdup_printf(MH_JOURNAL_PREFIX "import_%.*s", STAGING_DIGITS, hash);
     MhTablePlan *self = g_new(MhTablePlan, 1);
     *self = (MhTablePlan){ .plan = plan,
                            .table = table,
                            .key = mh_journal_subject(table),
                            .appends = action == MH_LOAD_APPEND,
-                           .converted = g_new0(gboolean, table->columns->len + 1) };
+                           .columns = g_new0(MhTargetColumn, table->columns->len + 1),
+                           .staging = mh_object_new(MH_OBJECT_TABLE, table->database, staging) };
     g_ptr_array_add(plan->tables, self);
     g_hash_table_insert(plan->by_object, table, self);
 
@@ -165,6 +163,11 @@ choose_method(MhTablePlan *self, guint64 all_bytes)
                       mh_table_duplicate_policy(self) != MH_DUPLICATES_FAIL;
     self->may_warn = self->target == NULL && may_warn_harmlessly(self->definition);
     self->has_one_writer = !mh_table_is_transactional(self);
+    for (guint i = 0; i < self->table->columns->len && !mh_server_is_mariadb(plan->server); i++) {
+        const MhColumn *column = self->table->columns->pdata[i];
+        const MhColumnDef *declared = mh_table_def_column(self->definition, column->name);
+        self->columns[i].is_json = declared != NULL && strcmp(declared->type, "json") == 0;
+    }
 
     /* LOAD DATA holds the auto-increment lock from its first row to its last. A table that would then run on alone
      * is faster through INSERTs, which cost more but take no such lock. */

@@ -1,10 +1,13 @@
-/* A table is imported under a name that no client uses, and gets its own when it is complete and durable. Until then a
- * client's write could be lost: with the empty tablespace, with a table that fails its checks, or in a crash. */
+/* Loads a table by building its tablespace, which the server imports under a staging name. */
 #pragma once
 
 #include "load/apply/tables.h"
 
-/* Sets `staged`. */
+/* Adds the jobs that import its `chunks`. Call it before the table's `finish` is submitted. */
+void mh_direct_submit(MhTableLoad *load);
+/* Logs how each table was loaded, and counts them. */
+void mh_direct_summarize(const MhLoadAttempt *attempt);
+
 gboolean mh_staging_create(MhTableLoad *load, MhConn *conn, GError **error);
 /* Drops it, if it was created. `stem` says where its files lie, or is NULL while they are still the server's own. */
 gboolean mh_staging_drop(MhTableLoad *load, const char *stem, MhConn *conn, GError **error);
@@ -12,3 +15,8 @@ gboolean mh_staging_drop(MhTableLoad *load, const char *stem, MhConn *conn, GErr
 gboolean mh_staging_remove_leftovers(MhLoadAttempt *attempt, GError **error);
 /* Once all rows are in: makes the imported tables durable, builds their other indexes, and gives them their names. */
 gboolean mh_staging_publish(MhLoadAttempt *attempt, GError **error);
+
+gboolean mh_direct_check_values(const MhTableLoad *self, MhConn *conn, GError **error);
+gboolean mh_direct_restore_counter(const MhTableLoad *self, MhConn *conn, GError **error);
+/* CHECK TABLE, if --verify asks for it. */
+gboolean mh_direct_check_table(const MhTableLoad *self, MhConn *conn, GError **error);
