@@ -16,7 +16,6 @@
 #include "apply/tables.h"
 #include "direct/direct.h"
 #include "load_lock.h"
-#include "plan/preflight.h"
 #include "plan/steps.h"
 
 /* Each build sorts in the server's temporary directory. */
@@ -106,44 +105,22 @@ destroys_something(const MhLoadPlan *plan)
 }
 
 static gboolean
-enter_phase(const Loader *self, MhLoadPhase phase, MhCatalog *catalog, GError **error)
-{
-    const MhLoadInput *input = &self->state->input;
-    return input->enter_phase == NULL || input->enter_phase(input->data, phase, catalog, error);
-}
-
-static gboolean
 mark_cleared(MhLoadAttempt *attempt, GError **error)
 {
     const MhEntry entry = { .step = MH_STEP_CLEARED };
     return attempt->plan->is_cleared || mh_journal_add(attempt->plan->journal, attempt->conn, &entry, error);
 }
 
-/* The steps of two of the states, each list ended by NULL. Every step can be repeated by a later attempt. */
+/* The steps of two of the states. Every step can be repeated by a later attempt. */
 typedef gboolean (*Step)(MhLoadAttempt *attempt, GError **error);
-static const Step clearing[] = { mh_lift_read_only,
-                                 mh_begin_journal,
-                                 mh_prepare_target,
-                                 mh_staging_remove_leftovers,
-                                 mh_create_broken_early,
-                                 mark_cleared,
-                                 NULL };
-static const Step finishing[] = { mh_staging_publish,
-                                  mh_complete_tables,
-                                  mh_create_objects,
-                                  mh_advance_sequences,
-                                  mh_report_orphans,
-                                  mh_set_read_only,
-                                  NULL };
-
-static gboolean
-run_steps(MhLoadAttempt *attempt, const Step *steps, GError **error)
-{
-    for (; *steps != NULL; steps++)
-        if (!(*steps)(attempt, error))
-            return FALSE;
-    return TRUE;
-}
+static const Step clearing[] = {
+    mh_lift_read_only,           mh_begin_journal,       mh_prepare_target,
+    mh_staging_remove_leftovers, mh_create_broken_early, mark_cleared,
+};
+static const Step finishing[] = {
+    mh_staging_publish,   mh_complete_tables, mh_create_objects,
+    mh_advance_sequences, mh_report_orphans,  mh_set_read_only,
+};
 
 /* One that was imported has to wait for mh_staging_publish(). */
 static gboolean
@@ -185,7 +162,8 @@ loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
 {
     Loader *self = (Loader *)consumer;
     MhLoadAttempt *attempt = &self->attempt;
-    if (!enter_phase(self, MH_LOAD_PHASE_BEGIN, catalog, error))
+    const MhLoadInput *input = &self->state->input;
+    if (!input->enter_phase(input->data, MH_LOAD_PHASE_BEGIN, catalog, error))
         return FALSE;
     attempt->result->attempts++;
     self->plan = mh_plan_new(self->server, catalog, self->options, self->state, attempt->run);
@@ -200,13 +178,14 @@ loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
         return TRUE;
     if (self->plan->obstacles->len > 0)
         return report_obstacles(self->plan, error);
-    if (destroys_something(self->plan) && !enter_phase(self, MH_LOAD_PHASE_DESTROY, catalog, error))
+    if (destroys_something(self->plan) && !input->enter_phase(input->data, MH_LOAD_PHASE_DESTROY, catalog, error))
         return FALSE;
-    if (!attempt->result->has_begun && !enter_phase(self, MH_LOAD_PHASE_CHANGE, catalog, error))
+    if (!attempt->result->has_begun && !input->enter_phase(input->data, MH_LOAD_PHASE_CHANGE, catalog, error))
         return FALSE;
-    if (!run_steps(attempt, clearing, error))
-        return FALSE;
-    if (!enter_phase(self, MH_LOAD_PHASE_FILL, catalog, error))
+    for (gsize i = 0; i < G_N_ELEMENTS(clearing); i++)
+        if (!clearing[i](attempt, error))
+            return FALSE;
+    if (!input->enter_phase(input->data, MH_LOAD_PHASE_FILL, catalog, error))
         return FALSE;
     submit_tables(self);
     return TRUE;
@@ -266,8 +245,9 @@ loader_end(MhConsumer *consumer, GError **error)
     if (!attempt->plan->is_complete) {
         if (!mh_jobs_wait(attempt->jobs, error))
             return FALSE;
-        if (!run_steps(attempt, finishing, error))
-            return FALSE;
+        for (gsize i = 0; i < G_N_ELEMENTS(finishing); i++)
+            if (!finishing[i](attempt, error))
+                return FALSE;
         if (attempt->plan->options->direct)
             mh_direct_summarize(attempt);
         attempt->result->differing_tables = atomic_load(&attempt->differing_tables);

@@ -76,9 +76,9 @@ create_broken_late(MhLoadAttempt *attempt, GError **error)
 }
 
 static gboolean
-check_all_exist(const MhLoadAttempt *attempt, MhConn *conn, GError **error)
+check_all_exist(const MhLoadAttempt *attempt, GError **error)
 {
-    g_autoptr(GHashTable) present = mh_inspect_existing(conn, attempt->plan->catalog->objects, error);
+    g_autoptr(GHashTable) present = mh_inspect_existing(attempt->conn, attempt->plan->catalog->objects, error);
     for (guint i = 0; present != NULL && i < attempt->plan->catalog->objects->len; i++) {
         const MhObject *object = attempt->plan->catalog->objects->pdata[i];
         const MhObject *found = mh_plan_look_up(attempt->plan, present, object);
@@ -94,9 +94,8 @@ check_all_exist(const MhLoadAttempt *attempt, MhConn *conn, GError **error)
 gboolean
 mh_create_objects(MhLoadAttempt *attempt, GError **error)
 {
-    MhConn *conn = attempt->conn;
     g_autoptr(GHashTable) present =
-        attempt->plan->is_cleared ? mh_inspect_existing(conn, attempt->plan->catalog->objects, error) : NULL;
+        attempt->plan->is_cleared ? mh_inspect_existing(attempt->conn, attempt->plan->catalog->objects, error) : NULL;
     g_autoptr(MhAccountLoad) accounts =
         present != NULL || !attempt->plan->is_cleared ? mh_account_load_new(attempt, error) : NULL;
     if (accounts == NULL)
@@ -113,8 +112,8 @@ mh_create_objects(MhLoadAttempt *attempt, GError **error)
         if (kind == MH_OBJECT_TRIGGER && attempt->refused_objects == refused_before)
             attempt->result->triggers_aside = 0;
     }
-    guint refused = attempt->refused_objects;
-    if (refused > 0)
-        return mh_fail(error, MH_ERROR_FAILED, "the tables are loaded, but not the objects named above (%u)", refused);
-    return check_all_exist(attempt, conn, error);
+    if (attempt->refused_objects > 0)
+        return mh_fail(error, MH_ERROR_FAILED, "the tables are loaded, but not the objects named above (%u)",
+                       attempt->refused_objects);
+    return check_all_exist(attempt, error);
 }

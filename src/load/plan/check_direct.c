@@ -2,21 +2,6 @@
 #include "load/tablespace_files.h"
 #include "steps.h"
 
-static gboolean
-check_replicas(MhLoadPlan *plan, GError **error)
-{
-    if (!mh_plan_has_global(plan, "PROCESS")) {
-        mh_plan_obstruct(plan, "--direct needs the PROCESS privilege, to see that no replica is attached");
-        return TRUE;
-    }
-    g_autofree char *host = mh_conn_query_text(
-        plan->conn, error, "SELECT CONCAT(USER, '@', HOST) FROM information_schema.PROCESSLIST WHERE COMMAND LIKE %S",
-        "Binlog Dump%");
-    if (host != NULL && *host != '\0')
-        mh_plan_obstruct(plan, "--direct is refused, since a replica is attached (%s), which would get no rows", host);
-    return host != NULL;
-}
-
 gboolean
 mh_check_direct(MhLoadPlan *plan, GError **error)
 {
@@ -36,8 +21,17 @@ mh_check_direct(MhLoadPlan *plan, GError **error)
     g_autoptr(GError) failure = NULL;
     if (!mh_data_directory_check(plan->conn, &failure))
         mh_plan_obstruct(plan, "--direct is refused, since %s", failure->message);
-    if (!check_replicas(plan, error))
-        return FALSE;
     plan->collations = mh_collations_read(plan->conn, error);
-    return plan->collations != NULL;
+    if (plan->collations == NULL)
+        return FALSE;
+    if (!mh_plan_has_global(plan, "PROCESS")) {
+        mh_plan_obstruct(plan, "--direct needs the PROCESS privilege, to see that no replica is attached");
+        return TRUE;
+    }
+    g_autofree char *host = mh_conn_query_text(
+        plan->conn, error, "SELECT CONCAT(USER, '@', HOST) FROM information_schema.PROCESSLIST WHERE COMMAND LIKE %S",
+        "Binlog Dump%");
+    if (host != NULL && *host != '\0')
+        mh_plan_obstruct(plan, "--direct is refused, since a replica is attached (%s), which would get no rows", host);
+    return host != NULL;
 }

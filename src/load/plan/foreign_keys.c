@@ -99,29 +99,25 @@ check_columns(MhLoadPlan *plan, const MhForeignKey *key, const MhTableDef *child
     }
 }
 
-static const MhTablePlan *
-find_created(const MhLoadPlan *plan, const MhObject *table)
-{
-    const MhObject *incoming = mh_plan_incoming(plan, MH_OBJECT_TABLE, table->database, table->name);
-    return mh_plan_creates(plan, incoming) ? g_hash_table_lookup(plan->by_object, incoming) : NULL;
-}
-
 static gboolean
 check_key(MhLoadPlan *plan, const MhForeignKey *key, GError **error)
 {
-    const MhTablePlan *child = find_created(plan, key->child);
-    const MhTablePlan *parent = find_created(plan, key->parent);
-    if (child == NULL && parent == NULL)
+    /* Just one of its ends is in the load. */
+    gboolean has_child = fills(plan, key->child->database, key->child->name);
+    const MhObject *ours = has_child ? key->child : key->parent;
+    const MhTablePlan *table =
+        g_hash_table_lookup(plan->by_object, mh_plan_incoming(plan, MH_OBJECT_TABLE, ours->database, ours->name));
+    if (table == NULL || table->target != NULL)
         return TRUE;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(MhObject) live = mh_plan_inspect(plan, child != NULL ? key->parent : key->child, &failure);
+    g_autoptr(MhObject) live = mh_plan_inspect(plan, has_child ? key->parent : key->child, &failure);
     /* One that is missing or hidden is reported with the orphans. */
     if (live == NULL)
         return !mh_error_is_disconnection(failure) || mh_propagate(&failure, error);
     g_autoptr(MhTableDef) definition = mh_table_def_parse(live->definition, NULL);
     if (definition != NULL)
-        check_columns(plan, key, child != NULL ? child->definition : definition,
-                      child != NULL ? definition : parent->definition);
+        check_columns(plan, key, has_child ? table->definition : definition,
+                      has_child ? definition : table->definition);
     return TRUE;
 }
 

@@ -1,5 +1,4 @@
-#include "preflight.h"
-
+/* Makes a plan, in three stages. Between them a real load takes its locks, and ends the sessions of earlier ones. */
 #include "myhaul/server/accounts.h"
 #include "myhaul/server/errant.h"
 #include "myhaul/server/errors.h"

@@ -4,6 +4,13 @@
 #include "myhaul/accounts/adapt.h"
 #include "plan.h"
 
+/* A connection for each worker, with the session that a load needs, and after them one for the load's lock. */
+GPtrArray *mh_preflight_connect(MhLoadPlan *self, GError **error);
+/* Finds the loads that this one resumes or abandons. Fails if it would disturb one that runs, or its own dump. */
+gboolean mh_preflight_earlier_loads(MhLoadPlan *self, MhConn *conn, GError **error);
+/* Works out all that is to be done. What is in the way goes into `obstacles`, and is no error. */
+gboolean mh_preflight_target(MhLoadPlan *self, MhConn *conn, GError **error);
+
 /* The first fills in `identity`. */
 void mh_identify_load(MhLoadPlan *plan);
 gboolean mh_find_earlier_loads(MhLoadPlan *plan, MhConn *conn, GError **error);
