@@ -9,6 +9,14 @@
 #define INSERT_COST 1.7
 #define STAGING_DIGITS 16
 
+static const char *
+period_role(const MhObject *table, const MhColumn *column)
+{
+    if (g_strcmp0(column->name, table->row_start) == 0)
+        return "the ROW START";
+    return g_strcmp0(column->name, table->row_end) == 0 ? "the ROW END" : "an ordinary column";
+}
+
 static void
 match_columns(MhTablePlan *self)
 {
@@ -19,6 +27,13 @@ match_columns(MhTablePlan *self)
         if (match == NULL)
             mh_plan_obstruct(self->plan, "%s has no stored column %s on the target. Drop or rename it after the load",
                              self->table->label, column->name);
+        else if (self->table->has_rows &&
+                 strcmp(period_role(self->table, column), period_role(self->target, match)) != 0)
+            mh_plan_obstruct(self->plan,
+                             "column %s of %s is %s in the dump and %s on the target, which would confuse old rows with current ones. "
+                             "Use --drop-table, or give the table the dump's system versioning",
+                             column->name, self->table->label, period_role(self->table, column),
+                             period_role(self->target, match));
         else if (declared != NULL && !mh_column_fits(column, declared))
             mh_plan_obstruct(self->plan,
                              "column %s of %s was dumped as %s, and its type on the target could change values "

@@ -257,3 +257,37 @@ def test_an_older_server_does_not_make_a_current_row_of_history(myhaul, source, 
         assert older.sql("SELECT * FROM t", db=db) == []
     finally:
         older.drop_databases(db)
+
+
+ORDINARY = "(id INT, s TIMESTAMP(6) NULL, f TIMESTAMP(6) NULL)"
+PERIOD = """(id INT, {0} TIMESTAMP(6) AS ROW START, {1} TIMESTAMP(6) AS ROW END, PERIOD FOR SYSTEM_TIME ({0}, {1}))
+    WITH SYSTEM VERSIONING"""
+
+
+@ON_MARIADB
+@pytest.mark.parametrize(
+    ("dumped", "present", "roles"),
+    [
+        (PERIOD.format("s", "f"), ORDINARY, "the ROW END in the dump and an ordinary column"),
+        (
+            PERIOD.format("s", "f"),
+            f"{ORDINARY} WITH SYSTEM VERSIONING",
+            "the ROW END in the dump and an ordinary column",
+        ),
+        (PERIOD.format("s", "f"), PERIOD.format("f", "s"), "the ROW END in the dump and the ROW START"),
+        (ORDINARY, PERIOD.format("s", "f"), "an ordinary column in the dump and the ROW END"),
+    ],
+    ids=["unversioned", "other period", "swapped", "reverse"],
+)
+def test_rows_go_only_into_a_table_with_the_same_period(myhaul, source, target, db, dump, dumped, present, roles):
+    source.script(f"CREATE TABLE t {dumped}; INSERT INTO t (id) VALUES (1), (2); DELETE FROM t WHERE id = 2", db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    target.create_database(db)
+    target.sql(f"CREATE TABLE t {present}", db=db)
+    for options in (["--no-schemas"], ["--if-exists", "fill"], ["--if-exists", "append"]):
+        assert roles in myhaul("load", "-d", dump, *options, on=target, status=2).stderr
+    assert target.sql("SELECT * FROM t", db=db) == []
+
+    target.script(f"DROP TABLE t; CREATE TABLE t {dumped}", db)
+    myhaul("load", "-d", dump, "--no-schemas", on=target)
+    assert_same(source, target, db)
