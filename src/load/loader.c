@@ -104,18 +104,10 @@ destroys_something(const MhLoadPlan *plan)
     return destroys && !plan->is_cleared;
 }
 
-static gboolean
-mark_cleared(MhLoadAttempt *attempt, GError **error)
-{
-    const MhEntry entry = { .step = MH_STEP_CLEARED };
-    return attempt->plan->is_cleared || mh_journal_add(attempt->plan->journal, attempt->conn, &entry, error);
-}
-
 /* The steps of two of the states. Every step can be repeated by a later attempt. */
 typedef gboolean (*Step)(MhLoadAttempt *attempt, GError **error);
 static const Step clearing[] = {
-    mh_lift_read_only,           mh_begin_journal,       mh_prepare_target,
-    mh_staging_remove_leftovers, mh_create_broken_early, mark_cleared,
+    mh_lift_read_only, mh_begin_journal, mh_prepare_target, mh_staging_remove_leftovers, mh_create_broken_early,
 };
 static const Step finishing[] = {
     mh_staging_publish,   mh_complete_tables, mh_create_objects,
@@ -185,6 +177,9 @@ loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     for (gsize i = 0; i < G_N_ELEMENTS(clearing); i++)
         if (!clearing[i](attempt, error))
             return FALSE;
+    const MhEntry cleared = { .step = MH_STEP_CLEARED };
+    if (!self->plan->is_cleared && !mh_journal_add(self->plan->journal, attempt->conn, &cleared, error))
+        return FALSE;
     if (!input->enter_phase(input->data, MH_LOAD_PHASE_FILL, catalog, error))
         return FALSE;
     submit_tables(self);

@@ -1,12 +1,12 @@
-#include "accounts.h"
-
-#include "myhaul/accounts/adapt.h"
+/* Creates users and roles, and gives them their grants. */
 #include "myhaul/server/accounts.h"
+#include "myhaul/accounts/adapt.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/listing.h"
 #include "myhaul/sql/account_sql.h"
 #include "myhaul/sql/login.h"
 #include "myhaul/sql/quote.h"
+#include "steps.h"
 
 typedef struct {
     char *label;

@@ -14,7 +14,8 @@
 typedef struct {
     MhTableLoad *table;
     MhChunk *chunk;
-    char *name; /* the chunk's, in the journal */
+    char *name;          /* the chunk's, in the journal */
+    char *approximation; /* the name of the entry by which a resumed load knows that rows were approximated */
     MhStorage *storage;
     guint64 first;
     guint64 rows;
@@ -25,7 +26,7 @@ static guint64
 rows_per_transaction(const MhTableLoad *table, const MhChunk *chunk)
 {
     const MhServer *server = table->attempt->plan->server;
-    gboolean is_transactional = mh_table_is_transactional(table->plan);
+    gboolean is_transactional = table->plan->is_transactional;
     /* What cannot be rolled back has no second try, so there the guess is for the worst. */
     guint64 row_size = is_transactional ? chunk->bytes / MAX(chunk->checksum.rows, 1) : 2 * chunk->checksum.largest_row;
     guint64 rows =
@@ -57,13 +58,6 @@ report_approximation(MhTableLoad *table, const MhChunk *chunk)
                MH_APPROXIMATED_JSON);
     else
         mh_table_report_inexact(table, MH_APPROXIMATED_JSON ". --direct keeps them, and --translate accepts this");
-}
-
-/* The name of an entry in the journal, by which a resumed load still knows that a chunk's rows were approximated. */
-static char *
-approximation_of(const char *name)
-{
-    return g_strconcat(name, "/approximated", NULL);
 }
 
 static gboolean
@@ -133,9 +127,8 @@ commit_part(Part *part, MhConn *conn, const MhJournal *journal, MhReceipt *recei
         return FALSE;
     if (!check_receipt(part, receipt, error))
         return FALSE;
-    g_autofree char *approximation = approximation_of(part->name);
     MhEntry entry = {
-        .step = MH_STEP_ROWS, .subject = part->table->plan->key, .part = approximation, .first = part->first
+        .step = MH_STEP_ROWS, .subject = part->table->plan->key, .part = part->approximation, .first = part->first
     };
     if (receipt->is_approximate && !mh_journal_add(journal, conn, &entry, error))
         return FALSE;
@@ -154,7 +147,7 @@ attempt_part(MhConn *conn, gpointer data, GError **error)
     MhTableLoad *table = part->table;
     g_autoptr(GString) warnings = g_string_new(NULL);
     MhReceipt receipt = { .first_warnings = warnings };
-    const MhJournal *journal = mh_table_is_transactional(table->plan) ? table->attempt->plan->journal : NULL;
+    const MhJournal *journal = table->plan->is_transactional ? table->attempt->plan->journal : NULL;
     if (!commit_part(part, conn, journal, &receipt, error)) {
         mh_conn_run(conn, NULL, "ROLLBACK");
         g_clear_pointer(&part->reader, mh_row_reader_free);
@@ -181,7 +174,7 @@ load_rest(Part *part, MhConn *conn, GError **error)
         return FALSE;
 
     /* What cannot be rolled back cannot be tried again. */
-    gboolean can_retry = mh_table_is_transactional(plan);
+    gboolean can_retry = plan->is_transactional;
     guint64 step = rows_per_transaction(part->table, part->chunk);
     while (part->first < part->chunk->checksum.rows) {
         g_autoptr(GError) failure = NULL;
@@ -205,8 +198,7 @@ load_chunk(gpointer data, guint worker, GError **error)
     const MhLoadAttempt *attempt = table->attempt;
     const MhJournal *earlier = table->plan->starts_over ? NULL : attempt->plan->journal;
     const MhEntry *done = mh_journal_find(earlier, MH_STEP_ROWS, table->plan->key, part->name);
-    g_autofree char *approximation = approximation_of(part->name);
-    if (done != NULL && mh_journal_find(earlier, MH_STEP_ROWS, table->plan->key, approximation) != NULL)
+    if (done != NULL && mh_journal_find(earlier, MH_STEP_ROWS, table->plan->key, part->approximation) != NULL)
         report_approximation(table, chunk);
     part->first = done != NULL ? done->amount : 0;
     gboolean is_due = !table->is_imported && part->first < chunk->checksum.rows;
@@ -228,6 +220,7 @@ part_free(gpointer data)
     Part *part = data;
     mh_chunk_unref(part->chunk);
     g_free(part->name);
+    g_free(part->approximation);
     g_free(part);
 }
 
@@ -239,6 +232,7 @@ mh_table_submit_chunk(MhTableLoad *self, MhChunk *chunk, double priority)
     *part = (Part){ .table = self, .chunk = mh_chunk_ref(chunk) };
     part->name = chunk->offset > 0 ? g_strdup_printf("%s/%" G_GUINT64_FORMAT, chunk->file, chunk->offset)
                                    : g_strdup(chunk->file);
+    part->approximation = g_strconcat(part->name, "/approximated", NULL);
     MhJob *job = mh_jobs_new_job(attempt->jobs, load_chunk, part, part_free, priority, self->gate);
     mh_jobs_order(attempt->jobs, attempt->all_created, job);
     if (self->zero_length_job != NULL)

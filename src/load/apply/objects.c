@@ -1,5 +1,4 @@
 /* Creates all that comes after the tables, in an order that works: accounts, routines, views, triggers and events. */
-#include "accounts.h"
 #include "myhaul/server/errors.h"
 #include "myhaul/server/listing.h"
 #include "steps.h"

@@ -115,7 +115,7 @@ start_over(const MhLoadAttempt *attempt, const MhTablePlan *table, GError **erro
 {
     if (mh_plan_existing(attempt->plan, table->table) == NULL)
         return mh_journal_forget(attempt->plan->journal, attempt->conn, MH_STEP_ROWS, table->key, error);
-    if (!mh_table_is_transactional(table))
+    if (!table->is_transactional)
         mh_log(attempt->run->log, MH_LOG_INFO, "%s is not transactional, so it starts over", table->table->label);
     if (table->target != NULL)
         return empty_table(attempt, table->table, error);

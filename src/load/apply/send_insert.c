@@ -47,7 +47,7 @@ sender_init(Sender *self, const MhTablePlan *table, MhConn *conn)
         .target = table->columns,
         .is_versioned = table->definition->versioned,
         .lacks_json_table = mh_server_version_number(server) < FIRST_WITH_JSON_TABLE,
-        .duplicates = mh_table_duplicate_policy(table),
+        .duplicates = table->duplicates,
         .packet = MAX(mh_server_variable_number(server, "max_allowed_packet"), 1024),
         .full = CLAMP(worthwhile, SMALLEST_STATEMENT, LARGEST_STATEMENT),
         .most_rows = MOST_VALUES / MAX(table->table->columns->len, 1),

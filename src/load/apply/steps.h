@@ -22,3 +22,15 @@ gboolean mh_restore_collations(const MhLoadAttempt *attempt, GError **error);
 gboolean mh_create_with_stand_ins(MhLoadAttempt *attempt, const MhObject *object, GError **error);
 /* Drops those that a killed load has left. */
 gboolean mh_remove_stand_ins(const MhLoadAttempt *attempt, MhConn *conn, GError **error);
+
+/* The accounts, and those of their grants that are still to be made. */
+typedef struct MhAccountLoad MhAccountLoad;
+
+/* Creates the accounts. */
+MhAccountLoad *mh_account_load_new(MhLoadAttempt *attempt, GError **error);
+/* A grant needs its object, and a view may need a grant, so this is called between them. */
+gboolean mh_account_load_grant(MhAccountLoad *self, GError **error);
+/* Reports the grants that are left. */
+gboolean mh_account_load_finish(MhAccountLoad *self, GError **error);
+void mh_account_load_free(MhAccountLoad *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhAccountLoad, mh_account_load_free)

@@ -51,26 +51,21 @@ misses_referenced_index(const GError *error)
             error->code == MH_ER_CANNOT_ADD_FOREIGN_KEY || error->code == MH_ER_CANNOT_CREATE_TABLE);
 }
 
-static gboolean
-create(const MhTableLoad *self, MhConn *conn, GError **error)
-{
-    if (self->steps != NULL)
-        return mh_attempt_create(self->attempt, conn, self->table, self->steps->create, error);
-    g_autoptr(GString) whole = mh_table_creation(self->table, self->plan->definition);
-    return mh_attempt_create(self->attempt, conn, self->table, whole, error);
-}
-
 gboolean
 mh_table_create(gpointer data, guint worker, GError **error)
 {
     MhTableLoad *self = data;
     MhConn *conn = self->attempt->connections->pdata[worker];
     g_autoptr(GError) failure = NULL;
-    create(self, conn, &failure);
-    if (failure != NULL && self->steps != NULL && misses_referenced_index(failure)) {
+    if (self->steps != NULL)
+        mh_attempt_create(self->attempt, conn, self->table, self->steps->create, &failure);
+    if (failure != NULL && misses_referenced_index(failure)) {
         self->steps = NULL;
         g_clear_error(&failure);
-        create(self, conn, &failure);
+    }
+    if (self->steps == NULL) {
+        g_autoptr(GString) whole = mh_table_creation(self->table, self->plan->definition);
+        mh_attempt_create(self->attempt, conn, self->table, whole, &failure);
     }
     if (!mh_propagate(&failure, error))
         return mh_fail_while(error, "cannot create %s", self->table->label);

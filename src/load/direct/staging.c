@@ -45,31 +45,25 @@ mh_staging_drop(MhTableLoad *load, const char *stem, MhConn *conn, GError **erro
     return stem == NULL || forget_import(load->plan, stem, conn, error);
 }
 
-static gboolean
-remove_leftovers(const MhLoadAttempt *attempt, const MhTablePlan *table, GError **error)
-{
-    MhConn *conn = attempt->conn;
-    if (mh_plan_existing(attempt->plan, table->staging) != NULL) {
-        mh_log(attempt->run->log, MH_LOG_INFO, "the import of %s did not finish, so it starts over",
-               table->table->label);
-        if (!mh_attempt_drop(attempt, conn, table->staging, error))
-            return FALSE;
-    }
-
-    const MhEntry *import = mh_plan_recall(attempt->plan, MH_STEP_IMPORT, table->key);
-    if (import == NULL || import->note == NULL)
-        return TRUE;
-    /* From another host the files cannot be reached. The server then says so if they are in its way. */
-    gboolean is_here = mh_data_directory_check(conn, NULL);
-    return forget_import(table, is_here ? import->note : NULL, conn, error);
-}
-
 gboolean
 mh_staging_remove_leftovers(MhLoadAttempt *attempt, GError **error)
 {
     for (guint i = 0; i < attempt->plan->tables->len; i++) {
         const MhTablePlan *table = attempt->plan->tables->pdata[i];
-        if (table->target == NULL && !table->is_created && !remove_leftovers(attempt, table, error))
+        if (table->target != NULL || table->is_created)
+            continue;
+        if (mh_plan_existing(attempt->plan, table->staging) != NULL) {
+            mh_log(attempt->run->log, MH_LOG_INFO, "the import of %s did not finish, so it starts over",
+                   table->table->label);
+            if (!mh_attempt_drop(attempt, attempt->conn, table->staging, error))
+                return FALSE;
+        }
+        const MhEntry *import = mh_plan_recall(attempt->plan, MH_STEP_IMPORT, table->key);
+        if (import == NULL || import->note == NULL)
+            continue;
+        /* From another host the files cannot be reached. The server then says so if they are in its way. */
+        gboolean is_here = mh_data_directory_check(attempt->conn, NULL);
+        if (!forget_import(table, is_here ? import->note : NULL, attempt->conn, error))
             return FALSE;
     }
     return TRUE;

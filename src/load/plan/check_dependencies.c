@@ -97,18 +97,15 @@ keep_if_same(MhLoadPlan *plan, MhObject *view, GError **error)
 static void
 check_stand_in(MhLoadPlan *plan, const MhObject *object, const MhObject *used)
 {
-    static const char *const for_tables[] = { "CREATE", "DROP", "SELECT", NULL };
-    static const char *const for_programs[] = { "CREATE ROUTINE", NULL };
-    const char *const *privileges = mh_object_is_like_table(used) ? for_tables : for_programs;
-    for (const char *const *privilege = privileges; *privilege != NULL; privilege++) {
-        if (mh_grants_allow(plan->grants, *privilege, used->database, NULL))
-            continue;
-        g_autofree char *all = g_strjoinv(", ", (char **)privileges);
-        g_autofree char *grant = mh_sql("GRANT %s ON %N.*", all, used->database);
+    const char *privileges = mh_object_is_like_table(used) ? "CREATE, DROP, SELECT" : "CREATE ROUTINE";
+    g_auto(GStrv) list = g_strsplit(privileges, ", ", -1);
+    gboolean may_create = TRUE;
+    for (char **privilege = list; *privilege != NULL; privilege++)
+        may_create &= mh_grants_allow(plan->grants, *privilege, used->database, NULL);
+    g_autofree char *grant = mh_sql("GRANT %s ON %N.*", privileges, used->database);
+    if (!may_create)
         mh_plan_obstruct(plan, "%s can be created only with a stand-in for %s. %s, or leave it out with -O",
                          object->label, used->label, grant);
-        return;
-    }
 }
 
 static gboolean

@@ -35,13 +35,6 @@ add_key(GPtrArray *keys, const char *name, MhObject *child, MhObject *parent)
 }
 
 static void
-add_column(MhForeignKey *key, const char *column, const char *parent_column)
-{
-    g_ptr_array_add(key->columns, g_strdup(column));
-    g_ptr_array_add(key->parent_columns, g_strdup(parent_column));
-}
-
-static void
 find_outgoing(const MhTablePlan *table, GPtrArray *keys)
 {
     for (guint i = 0; i < table->definition->elements->len; i++) {
@@ -51,9 +44,10 @@ find_outgoing(const MhTablePlan *table, GPtrArray *keys)
             continue;
         MhForeignKey *key = add_key(keys, element->name, mh_object_ref(table->table),
                                     mh_object_new(MH_OBJECT_TABLE, database, element->parent_table));
-        for (guint k = 0; k < MIN(element->parts->len, element->parent_parts->len); k++)
-            add_column(key, g_array_index(element->parts, MhIndexPart, k).column,
-                       g_array_index(element->parent_parts, MhIndexPart, k).column);
+        for (guint k = 0; k < MIN(element->parts->len, element->parent_parts->len); k++) {
+            g_ptr_array_add(key->columns, g_strdup(g_array_index(element->parts, MhIndexPart, k).column));
+            g_ptr_array_add(key->parent_columns, g_strdup(g_array_index(element->parent_parts, MhIndexPart, k).column));
+        }
     }
 }
 
@@ -77,7 +71,8 @@ find_incoming(const MhLoadPlan *plan, GPtrArray *keys, GError **error)
             key = add_key(keys, mh_result_text(rows, 0),
                           mh_object_new(MH_OBJECT_TABLE, mh_result_text(rows, 1), mh_result_text(rows, 2)),
                           mh_object_new(MH_OBJECT_TABLE, mh_result_text(rows, 4), mh_result_text(rows, 5)));
-        add_column(key, mh_result_text(rows, 3), mh_result_text(rows, 6));
+        g_ptr_array_add(key->columns, g_strdup(mh_result_text(rows, 3)));
+        g_ptr_array_add(key->parent_columns, g_strdup(mh_result_text(rows, 6)));
     }
     return rows != NULL || mh_fail_while(error, "cannot look for foreign keys that point at the loaded tables");
 }

@@ -18,7 +18,6 @@ table_plan_free(gpointer data)
     g_clear_pointer(&table->fallback_steps, mh_table_steps_free);
     g_free(table->fallback_reason);
     mh_object_unref(table->staging);
-    g_free(table->pending_warnings);
     g_free(table);
 }
 

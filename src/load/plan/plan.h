@@ -67,14 +67,16 @@ struct MhLoadPlan {
 typedef struct {
     MhLoadPlan *plan;
     MhObject *table;
-    MhObject *target;            /* the existing table that is filled, when the dump does not create it */
-    char *key;                   /* its subject in the journal */
-    MhTableDef *definition;      /* of the table on the target */
-    MhTableSteps *steps;         /* NULL for a table created whole */
-    double index_cost;           /* in bytes of rows that take as long to load */
-    MhTargetColumn *columns;     /* for each column of the dump */
-    guint64 counter;             /* the AUTO_INCREMENT that it gets back after it is emptied */
-    gboolean appends;            /* to rows that are not the load's */
+    MhObject *target;        /* the existing table that is filled, when the dump does not create it */
+    char *key;               /* its subject in the journal */
+    MhTableDef *definition;  /* of the table on the target */
+    MhTableSteps *steps;     /* NULL for a table created whole */
+    double index_cost;       /* in bytes of rows that take as long to load */
+    MhTargetColumn *columns; /* for each column of the dump */
+    guint64 counter;         /* the AUTO_INCREMENT that it gets back after it is emptied */
+    gboolean appends;        /* to rows that are not the load's */
+    MhDuplicatePolicy duplicates;
+    gboolean is_transactional;   /* as it is on the target */
     gboolean has_delete_trigger; /* known only for a system-versioned table */
     gboolean by_insert;
     gboolean has_one_writer;
@@ -90,8 +92,8 @@ typedef struct {
     gboolean starts_over; /* all of that is undone */
     gboolean was_importing;
     gboolean is_imported;
-    gboolean is_staged;     /* imported, but still without its own name */
-    char *pending_warnings; /* that only reading the rows back can judge */
+    gboolean is_staged;           /* imported, but still without its own name */
+    const char *pending_warnings; /* that only reading the rows back can judge */
 } MhTablePlan;
 
 /* Between a table of the load and one that stays. */
@@ -142,17 +144,4 @@ mh_column_named(const GPtrArray *columns, const char *name)
 {
     int position = mh_columns_find(columns, name);
     return position >= 0 ? columns->pdata[position] : NULL;
-}
-
-/* As it is on the target. */
-static inline gboolean
-mh_table_is_transactional(const MhTablePlan *self)
-{
-    return mh_object_is_transactional(self->target != NULL ? self->target : self->table);
-}
-
-static inline MhDuplicatePolicy
-mh_table_duplicate_policy(const MhTablePlan *self)
-{
-    return self->appends && self->table->columns->len > 0 ? self->plan->catalog->duplicates : MH_DUPLICATES_FAIL;
 }

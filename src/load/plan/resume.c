@@ -206,7 +206,7 @@ mh_plan_resumption(MhTablePlan *self, GError **error)
 {
     const MhLoadPlan *plan = self->plan;
     const MhEntry *rows = mh_journal_find(plan->journal, MH_STEP_ROWS, self->key, NULL);
-    if (self->appends && !mh_table_is_transactional(self))
+    if (self->appends && !self->is_transactional)
         mh_plan_obstruct(self->plan, "%s is not transactional, so it is not known which rows were added to it",
                          self->table->label);
     if (self->appends)
@@ -220,10 +220,10 @@ mh_plan_resumption(MhTablePlan *self, GError **error)
     }
 
     /* After a crash, even one that was finished may have lost rows. */
-    self->starts_over = !mh_table_is_transactional(self) && self->table->rows > 0;
+    self->starts_over = !self->is_transactional && self->table->rows > 0;
     if (self->starts_over)
         return TRUE;
-    self->pending_warnings = rows != NULL ? g_strdup(rows->note) : NULL;
+    self->pending_warnings = rows != NULL ? rows->note : NULL;
     if (self->table->has_rows && !check_row_count(self, rows != NULL ? rows->amount : 0, error))
         return FALSE;
     if (self->target != NULL)

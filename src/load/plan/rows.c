@@ -47,7 +47,7 @@ char *
 mh_row_size_obstacle(const MhTablePlan *table, guint64 size)
 {
     guint64 packet = mh_server_variable_number(table->plan->server, "max_allowed_packet");
-    guint64 limit = mh_plan_transaction_limit(table->plan, mh_table_is_transactional(table));
+    guint64 limit = mh_plan_transaction_limit(table->plan, table->is_transactional);
     if (size > packet)
         return g_strdup_printf("%s has a row of %" G_GUINT64_FORMAT
                                " bytes, but the target's max_allowed_packet is %" G_GUINT64_FORMAT

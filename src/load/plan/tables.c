@@ -30,8 +30,8 @@ match_columns(MhTablePlan *self)
         else if (self->table->has_rows &&
                  strcmp(period_role(self->table, column), period_role(self->target, match)) != 0)
             mh_plan_obstruct(self->plan,
-                             "column %s of %s is %s in the dump and %s on the target, which would confuse old rows with current ones. "
-                             "Use --drop-table, or give the table the dump's system versioning",
+                             "column %s of %s is %s in the dump and %s on the target, which would confuse old rows "
+                             "with current ones. Use --drop-table, or give the table the dump's system versioning",
                              column->name, self->table->label, period_role(self->table, column),
                              period_role(self->target, match));
         else if (declared != NULL && !mh_column_fits(column, declared))
@@ -109,7 +109,10 @@ add_table(MhLoadPlan *plan, MhObject *table, GError **error)
         if (self->target == NULL)
             return FALSE;
     }
-    self->definition = mh_table_def_parse((self->target != NULL ? self->target : table)->definition, error);
+    const MhObject *on_target = self->target != NULL ? self->target : table;
+    self->is_transactional = mh_object_is_transactional(on_target);
+    self->duplicates = self->appends && table->columns->len > 0 ? plan->catalog->duplicates : MH_DUPLICATES_FAIL;
+    self->definition = mh_table_def_parse(on_target->definition, error);
     if (self->definition == NULL)
         return mh_fail_while(error, "%s", table->label);
     if (self->target != NULL) {
@@ -126,7 +129,7 @@ add_table(MhLoadPlan *plan, MhObject *table, GError **error)
     if (!mh_check_special_rows(self, error))
         return FALSE;
     guint64 counter = self->target != NULL && !self->appends ? counter_to_keep(self) : 0;
-    if (action == MH_LOAD_TRUNCATE || !mh_table_is_transactional(self) || counter > self->definition->counter)
+    if (action == MH_LOAD_TRUNCATE || !self->is_transactional || counter > self->definition->counter)
         self->counter = counter;
     return !plan->is_cleared || mh_plan_resumption(self, error);
 }
@@ -174,10 +177,9 @@ static void
 choose_method(MhTablePlan *self, guint64 all_bytes)
 {
     const MhLoadPlan *plan = self->plan;
-    self->by_insert = !mh_server_variable_is_on(plan->server, "local_infile") ||
-                      mh_table_duplicate_policy(self) != MH_DUPLICATES_FAIL;
+    self->by_insert = !mh_server_variable_is_on(plan->server, "local_infile") || self->duplicates != MH_DUPLICATES_FAIL;
     self->may_warn = self->target == NULL && may_warn_harmlessly(self->definition);
-    self->has_one_writer = !mh_table_is_transactional(self);
+    self->has_one_writer = !self->is_transactional;
     for (guint i = 0; i < self->table->columns->len && !mh_server_is_mariadb(plan->server); i++) {
         const MhColumn *column = self->table->columns->pdata[i];
         const MhColumnDef *declared = mh_table_def_column(self->definition, column->name);
