@@ -5,7 +5,7 @@
  *   3. Described  The definitions are read. If DDL has touched anything so far, the dump starts again at 1.
  *   4. Prepared   Per-table rules are applied (table_rules.c), and histograms and the like added (attributes.c).
  *   5. Reading    The consumer has the catalog. Jobs cut each table into key ranges (table_dump.c) and write those as
- *                 chunks (range_read.c), as fast as the throttle allows. DDL that is noticed now fails the dump.
+ *                 chunks (key_range.c), as fast as the throttle allows. DDL that is noticed now fails the dump.
  *   6. Released   The connections are closed, so that the server does not wait while the consumer finishes.
  *
  * The key ranges of a table never overlap and together cover it, since it is cut only at keys that the server found.

@@ -2,7 +2,6 @@
 #include "myhaul/server/accounts.h"
 #include "myhaul/server/listing.h"
 #include "myhaul/server/visibility.h"
-#include "myhaul/snapshot/preview.h"
 #include "schema.h"
 #include "table_rules.h"
 #include "throttle.h"

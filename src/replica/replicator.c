@@ -29,9 +29,10 @@ run_all(const MhReplicator *self, MhConn *conn, GPtrArray *statements, GString *
 {
     g_autoptr(GError) failure = NULL;
     for (guint i = 0; failure == NULL && i < statements->len; i++) {
-        g_autofree char *answer = mh_conn_call(conn, statements->pdata[i], &failure);
-        if (answer != NULL && *answer != '\0' && said != NULL)
-            g_string_append_printf(said, "%s%s", said->len > 0 ? " " : "", answer);
+        g_autoptr(GString) answer = g_string_new(NULL);
+        mh_conn_run_any(conn, statements->pdata[i], strlen(statements->pdata[i]), answer, &failure);
+        if (failure == NULL && answer->len > 0 && said != NULL)
+            g_string_append_printf(said, "%s%s", said->len > 0 ? " " : "", answer->str);
     }
     g_ptr_array_set_size(statements, 0);
     const char *password = self->route.source.password;
@@ -213,7 +214,7 @@ clear_the_way(MhReplicator *self, GError **error)
         return TRUE;
     g_auto(MhPeer) target = { 0 };
     if (mh_peer_open(&target, self->target, self->run->cancellable, error))
-        self->mark = mh_binlog_mark_new(target.conn, error);
+        self->mark = mh_binlog_mark(target.conn, error);
     return self->mark != NULL;
 }
 
@@ -301,7 +302,7 @@ clear(MhRestoreStep *step)
     g_clear_pointer(&self->filters, g_ptr_array_unref);
     g_clear_pointer(&self->catalog, mh_catalog_unref);
     g_ptr_array_unref(self->verdict.obstacles);
-    g_clear_pointer(&self->mark, mh_binlog_mark_free);
+    g_free(self->mark);
     g_free(self->option_lines);
 }
 

@@ -39,7 +39,7 @@ typedef struct {
     gboolean awaits_trial; /* which had to wait until the channel was removed */
     gboolean source_needs_gtids;
     gboolean watches_binlog; /* nothing has reason to write to the target's during the load */
-    MhBinlogMark *mark;      /* where that stood before it */
+    char *mark;              /* where that stood before it */
 } MhReplicator;
 
 /* The checks, which add to the verdict. */

@@ -94,10 +94,10 @@ mh_conn_unlock(MhConn *conn, GError **error)
 }
 
 gboolean
-mh_conn_open_snapshots(MhConn *const *connections, guint count, GError **error)
+mh_conn_open_snapshots(const GPtrArray *connections, GError **error)
 {
     /* Not READ ONLY: in such a transaction, a view that could write cannot even be shown. */
-    return mh_conn_run_together(connections, count, "START TRANSACTION WITH CONSISTENT SNAPSHOT", error);
+    return mh_conn_run_together(connections, "START TRANSACTION WITH CONSISTENT SNAPSHOT", error);
 }
 
 gboolean

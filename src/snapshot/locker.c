@@ -141,7 +141,7 @@ try_once(MhLocker *self, const MhLockRequest *request, char **obstacle, GError *
     if (!pause_appliers(self, error))
         return FALSE;
     self->attempt_start = g_get_monotonic_time();
-    if (request->attempt(request->data, &failure))
+    if (request->attempt(request->conn, request->data, &failure))
         return TRUE;
     if (!mh_locker_resume(self, error))
         return FALSE;
@@ -178,27 +178,21 @@ mh_locker_seconds(const MhLocker *self)
     return (double)self->spent / G_TIME_SPAN_SECOND;
 }
 
-typedef struct {
-    MhConn *global;
-    MhConn *backup; /* NULL for no backup lock */
-} GlobalLock;
-
 static gboolean
-attempt_global(gpointer data, GError **error)
+attempt_global(MhConn *conn, gpointer backup, GError **error)
 {
-    const GlobalLock *lock = data;
-    return mh_conn_lock_global(lock->global, lock->backup, error);
+    return mh_conn_lock_global(conn, backup, error);
 }
 
 gboolean
 mh_locker_acquire_global(MhLocker *self, MhConn *conn, gboolean with_backup_lock, GError **error)
 {
     const MhServer *server = mh_conn_server(conn);
-    GlobalLock lock = { .global = conn, .backup = with_backup_lock ? self->control : NULL };
     MhLockRequest request = { .name = "global read lock",
                               .scope.reads = !mh_server_is_mariadb(server) || !mh_server_has_backup_lock(server),
                               .attempt = attempt_global,
-                              .data = &lock };
+                              .conn = conn,
+                              .data = with_backup_lock ? self->control : NULL };
     return mh_locker_acquire(self, &request, error);
 }
 

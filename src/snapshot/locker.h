@@ -2,7 +2,7 @@
 #pragma once
 
 #include "long_queries.h"
-#include "myhaul/base/run.h"
+#include "myhaul/server/retry.h"
 #include "myhaul/snapshot/lock_options.h"
 
 typedef struct MhLocker MhLocker;
@@ -17,7 +17,8 @@ typedef struct {
     const char *name;
     MhLockScope scope;
     /* Each of its lock statements waits for about a second. A failure leaves nothing held. */
-    gboolean (*attempt)(gpointer data, GError **error);
+    MhAttemptFunc attempt;
+    MhConn *conn;
     gpointer data;
 } MhLockRequest;
 

@@ -47,16 +47,10 @@ mh_method_grant(MhConn *conn)
     return mh_sql("GRANT LOCK TABLES ON *.* TO %S@%S", account, at + 1);
 }
 
-static MhConn *const *
-workers_of(const MhSnapshot *snapshot)
-{
-    return (MhConn *const *)snapshot->workers->pdata;
-}
-
 static gboolean
 open_snapshots(const MhSnapshot *snapshot, GError **error)
 {
-    if (!mh_conn_open_snapshots(workers_of(snapshot), snapshot->workers->len, error))
+    if (!mh_conn_open_snapshots(snapshot->workers, error))
         return mh_fail_while(error, "cannot open the snapshot");
     return TRUE;
 }
@@ -102,7 +96,7 @@ open_under_global_lock(MhSnapshot *snapshot, MhLocker *locker, gboolean with_bac
     if (with_backup_lock && !mh_server_has_backup_lock(snapshot->server))
         return mh_fail(error, MH_ERROR_USAGE, "this server has no backup lock. Use --lock auto");
     /* A transaction neither ends the global lock nor is ended by its release. */
-    MhConn *first = workers_of(snapshot)[0];
+    MhConn *first = snapshot->workers->pdata[0];
     if (!mh_locker_acquire_global(locker, first, with_backup_lock, error))
         return FALSE;
     snapshot->blocks_ddl = with_backup_lock;
@@ -115,7 +109,7 @@ open_under_global_lock(MhSnapshot *snapshot, MhLocker *locker, gboolean with_bac
 /* Without a global lock, an insert that the holder does not see could come before the position. And a second holder
  * could queue behind a writer that waits for the first. */
 static gboolean
-attempt_held(gpointer data, GError **error)
+attempt_held(G_GNUC_UNUSED MhConn *conn, gpointer data, GError **error)
 {
     MhSnapshot *snapshot = data;
     if (snapshot->holder_count > 1) {
@@ -127,20 +121,15 @@ attempt_held(gpointer data, GError **error)
 
 /* This lock has a connection of its own: on the control connection, MySQL's UNLOCK TABLES would end the backup lock
  * too. */
-typedef struct {
-    MhSnapshot *snapshot;
-    MhConn *conn;
-} TableLock;
-
 static gboolean
-attempt_all_tables(gpointer data, GError **error)
+attempt_all_tables(MhConn *conn, gpointer data, GError **error)
 {
-    const TableLock *lock = data;
-    if (!attempt_held(lock->snapshot, error))
+    MhSnapshot *snapshot = data;
+    if (!attempt_held(conn, snapshot, error))
         return FALSE;
-    if (mh_conn_lock_tables(lock->conn, lock->snapshot->tables, FALSE, lock->snapshot->control, error))
+    if (mh_conn_lock_tables(conn, snapshot->tables, FALSE, snapshot->control, error))
         return TRUE;
-    unlock_held(lock->snapshot);
+    unlock_held(snapshot);
     return FALSE;
 }
 
@@ -157,17 +146,18 @@ open_under_table_locks(MhSnapshot *snapshot, MhLocker *locker, MhOrigin *origin,
         return FALSE;
     g_autoptr(GPtrArray) all = g_ptr_array_copy(snapshot->tables, NULL, NULL);
     g_ptr_array_extend(all, snapshot->held, NULL, NULL);
-    TableLock lock = { .snapshot = snapshot, .conn = own->pdata[0] };
-    MhLockRequest request = {
-        .name = "lock on the tables", .scope.tables = all, .attempt = attempt_all_tables, .data = &lock
-    };
+    MhLockRequest request = { .name = "lock on the tables",
+                              .scope.tables = all,
+                              .attempt = attempt_all_tables,
+                              .conn = own->pdata[0],
+                              .data = snapshot };
     g_autoptr(GError) failure = NULL;
     if (!mh_locker_acquire(locker, &request, &failure) && mh_error_is_denial(failure))
         mh_fail_hint(&failure, "It needs the LOCK TABLES privilege");
     if (!mh_propagate(&failure, error))
         return FALSE;
     gboolean opened = open_snapshots(snapshot, error);
-    return record_and_unlock(locker, lock.conn, opened, origin, error);
+    return record_and_unlock(locker, request.conn, opened, origin, error);
 }
 
 static gboolean
@@ -189,7 +179,7 @@ seek_proof(const MhSnapshot *snapshot, guint most_rounds, MhOrigin *origin, gboo
 {
     gint64 deadline = g_get_monotonic_time() + LONGEST_PROOF;
     for (guint round = 1; !*proved && round <= most_rounds && g_get_monotonic_time() < deadline; round++) {
-        if (!mh_conn_try_equal_snapshots(workers_of(snapshot), snapshot->workers->len, origin, proved, error))
+        if (!mh_conn_try_equal_snapshots(snapshot->workers, origin, proved, error))
             return mh_fail_while(error, "cannot open the snapshot");
         if (*proved)
             mh_log(snapshot->run->log, MH_LOG_DETAIL, "the snapshot's position was proved in round %u", round);

@@ -1,5 +1,4 @@
-#include "myhaul/snapshot/preview.h"
-
+/* How a snapshot would be locked, found without taking a lock. */
 #include "methods.h"
 #include "myhaul/server/locks.h"
 #include "myhaul/server/position.h"

@@ -1,5 +1,5 @@
 /* Servers print the same account in different words, so it is their meanings that are compared. */
-#include "accounts.h"
+#include "checks.h"
 
 #include "myhaul/accounts/adapt.h"
 #include "myhaul/server/accounts.h"

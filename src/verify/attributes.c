@@ -1,4 +1,5 @@
-#include "attributes.h"
+/* Compares what no definition shows: histograms, spatial reference systems and READ ONLY. */
+#include "checks.h"
 
 #include "myhaul/server/histograms.h"
 #include "myhaul/server/listing.h"

@@ -1,6 +1,6 @@
 /* A trigger changes what a dumped table does, so one more, or another order, is a difference. Any other object leaves
  * the dumped ones as they are, and may have been there before the load, so it is only named. */
-#include "extras.h"
+#include "checks.h"
 
 #include "myhaul/server/grants.h"
 #include "myhaul/server/listing.h"
@@ -41,34 +41,19 @@ may_be_filtered(const MhObject *database, const MhObject *object)
 static int
 compare_labels(gconstpointer a, gconstpointer b)
 {
-    return strcmp((*(MhObject *const *)a)->label, (*(MhObject *const *)b)->label);
-}
-
-static GPtrArray *
-list_extras(const Extras *self, GHashTable *existing)
-{
-    GPtrArray *extras = g_ptr_array_new();
-    GHashTableIter objects;
-    gpointer key = NULL;
-    gpointer object = NULL;
-    g_hash_table_iter_init(&objects, existing);
-    while (g_hash_table_iter_next(&objects, &key, &object))
-        if (!g_hash_table_contains(self->places, key) && ((const MhObject *)object)->database != NULL)
-            g_ptr_array_add(extras, object);
-    g_ptr_array_sort(extras, compare_labels);
-    return extras;
+    return strcmp(((const MhObject *)a)->label, ((const MhObject *)b)->label);
 }
 
 static void
 report_extras(const Extras *self, GHashTable *existing)
 {
     MhLog *log = self->findings->run->log;
-    g_autoptr(GPtrArray) extras = list_extras(self, existing);
+    g_autoptr(GList) objects = g_list_sort(g_hash_table_get_values(existing), compare_labels);
     guint named = 0;
-    for (guint i = 0; i < extras->len; i++) {
-        const MhObject *object = extras->pdata[i];
+    for (const GList *item = objects; item != NULL; item = item->next) {
+        const MhObject *object = item->data;
         const MhObject *database = find_dumped(self, MH_OBJECT_DATABASE, object->database, object->database, NULL);
-        if (database == NULL)
+        if (database == NULL || find_dumped(self, object->kind, object->database, object->name, NULL) != NULL)
             continue;
         if (object->kind == MH_OBJECT_TRIGGER) {
             const MhObject *table = find_dumped(self, MH_OBJECT_TABLE, object->database, object->table, NULL);

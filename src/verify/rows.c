@@ -5,15 +5,6 @@
 #include "myhaul/server/table_checksum.h"
 #include "myhaul/sql/definition.h"
 
-struct MhTableRows {
-    MhFindings *findings;
-    GPtrArray *connections;
-    MhObject *expected;
-    MhObject *found;     /* NULL if there is nothing to compare rows with */
-    gboolean same_order; /* the dump's bounds mean the same on the server */
-    GPtrArray *chunks;
-};
-
 /* Some neighbouring chunks, and the part of the table that must hold just their rows. */
 typedef struct {
     const MhTableRows *self;
@@ -22,25 +13,6 @@ typedef struct {
     guint first_with_bounds; /* among all the table's chunks */
     gboolean is_zero_length; /* it is the versions of a history that ended as they began */
 } ChunkRun;
-
-MhTableRows *
-mh_table_rows_new(MhFindings *findings, GPtrArray *connections, MhObject *expected)
-{
-    MhTableRows *self = g_new0(MhTableRows, 1);
-    self->findings = findings;
-    self->connections = connections;
-    self->expected = expected;
-    self->chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref);
-    return self;
-}
-
-void
-mh_table_rows_free(MhTableRows *self)
-{
-    g_clear_pointer(&self->found, mh_object_unref);
-    g_ptr_array_unref(self->chunks);
-    g_free(self);
-}
 
 const MhColumn *
 mh_first_missing_column(const GPtrArray *wanted, const GPtrArray *columns)
@@ -84,12 +56,6 @@ mh_table_rows_set_found(MhTableRows *self, MhObject *found, gboolean same_defini
                        !expected->is_masked && expected->key->len > 0 && expected->key->len == found->key->len &&
                        strcmp(expected->key_name, found->key_name) == 0 &&
                        mh_first_missing_column(expected->key, found->key) == NULL;
-}
-
-void
-mh_table_rows_add_chunk(MhTableRows *self, MhChunk *chunk)
-{
-    g_ptr_array_add(self->chunks, mh_chunk_ref(chunk));
 }
 
 static const MhChunk *

@@ -3,17 +3,17 @@
 
 #include "findings.h"
 
-typedef struct MhTableRows MhTableRows;
-
-/* Borrows its arguments. `connections` has an MhConn for each worker of the findings' jobs. */
-MhTableRows *mh_table_rows_new(MhFindings *findings, GPtrArray *connections, MhObject *expected);
-void mh_table_rows_free(MhTableRows *self);
+typedef struct {
+    MhFindings *findings;
+    GPtrArray *connections; /* an MhConn for each worker of the findings' jobs */
+    MhObject *expected;
+    MhObject *found;     /* NULL if there is nothing to compare rows with */
+    gboolean same_order; /* the dump's bounds mean the same on the server */
+    GPtrArray *chunks;
+} MhTableRows;
 
 /* Gives the server's table, which has all the columns of the dump's. Without it no rows are compared. */
 void mh_table_rows_set_found(MhTableRows *self, MhObject *found, gboolean same_definition);
-
-/* The caller keeps two threads from adding at once. */
-void mh_table_rows_add_chunk(MhTableRows *self, MhChunk *chunk);
 
 /* Queues the jobs that compare the rows, once all chunks were added. */
 gboolean mh_table_rows_compare(const MhTableRows *self, GError **error);

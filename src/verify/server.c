@@ -1,8 +1,5 @@
 /* The server verifier: compares a server's accounts, definitions and rows with a dump's. */
-#include "accounts.h"
-#include "attributes.h"
-#include "extras.h"
-#include "findings.h"
+#include "checks.h"
 #include "myhaul/base/mutex.h"
 #include "myhaul/server/definitions.h"
 #include "myhaul/server/listing.h"
@@ -23,10 +20,13 @@ typedef struct {
     pthread_mutex_t lock;
 } Verifier;
 
-typedef struct {
-    Verifier *verifier;
-    const MhObject *expected;
-} ObjectJob;
+static void
+table_rows_free(MhTableRows *self)
+{
+    g_clear_pointer(&self->found, mh_object_unref);
+    g_ptr_array_unref(self->chunks);
+    g_free(self);
+}
 
 /* Where an event says DISABLE ON REPLICA, or a span that starts at NULL. */
 static MhSpan
@@ -53,9 +53,10 @@ overlook_disabling(const MhObject *expected, MhObject *found)
 }
 
 static void
-compare_definitions(Verifier *self, const MhObject *expected, MhObject *found)
+compare_definitions(MhTableRows *rows, MhObject *found)
 {
-    MhFindings *findings = &self->findings;
+    MhFindings *findings = rows->findings;
+    const MhObject *expected = rows->expected;
     g_autofree char *difference =
         expected->definition != NULL && !expected->translated ? mh_definition_difference(expected, found) : NULL;
     const MhColumn *missing = mh_first_missing_column(expected->columns, found->columns);
@@ -69,15 +70,15 @@ compare_definitions(Verifier *self, const MhObject *expected, MhObject *found)
         mh_findings_add(findings, "%s differs: the server has no %s column %s", expected->label, missing->type,
                         missing->name);
     if (missing == NULL)
-        mh_table_rows_set_found(g_hash_table_lookup(self->rows, expected), found, difference == NULL);
+        mh_table_rows_set_found(rows, found, difference == NULL);
 }
 
 static gboolean
 run_object(gpointer data, guint worker, GError **error)
 {
-    const ObjectJob *job = data;
-    Verifier *self = job->verifier;
-    const MhObject *expected = job->expected;
+    MhTableRows *rows = data;
+    Verifier *self = (Verifier *)rows->findings;
+    const MhObject *expected = rows->expected;
     g_autofree char *key = mh_inspect_key(self->server, expected->kind, expected->database, expected->name);
     const MhObject *listed = g_hash_table_lookup(self->existing, key);
     if (listed == NULL || listed->kind != expected->kind) {
@@ -89,7 +90,7 @@ run_object(gpointer data, guint worker, GError **error)
             return FALSE;
         if (self->is_replica && expected->kind == MH_OBJECT_EVENT && expected->definition != NULL)
             overlook_disabling(expected, found);
-        compare_definitions(self, expected, found);
+        compare_definitions(rows, found);
     }
     return TRUE;
 }
@@ -130,16 +131,15 @@ verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GEr
         return FALSE;
     self->is_replica = mh_catalog_count(catalog, MH_OBJECT_EVENT) > 0 && is_replica(conn);
 
-    /* The jobs read this map without a lock, so it is complete before the first of them starts. */
     for (guint i = 0; i < catalog->objects->len; i++) {
-        MhObject *object = catalog->objects->pdata[i];
-        g_hash_table_insert(self->rows, object, mh_table_rows_new(&self->findings, self->connections, object));
-    }
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
-        ObjectJob job = { .verifier = self, .expected = object };
-        if (object->definition != NULL || object->has_rows)
-            mh_jobs_run(self->findings.jobs, run_object, g_memdup2(&job, sizeof job), g_free, 0, NULL);
+        MhTableRows *rows = g_new(MhTableRows, 1);
+        *rows = (MhTableRows){ .findings = &self->findings,
+                               .connections = self->connections,
+                               .expected = catalog->objects->pdata[i],
+                               .chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref) };
+        g_hash_table_insert(self->rows, rows->expected, rows);
+        if (rows->expected->definition != NULL || rows->expected->has_rows)
+            mh_jobs_run(self->findings.jobs, run_object, rows, NULL, 0, NULL);
     }
     if (!mh_jobs_wait(self->findings.jobs, error))
         return FALSE;
@@ -158,7 +158,8 @@ verifier_chunk(MhConsumer *consumer, MhChunk *chunk, G_GNUC_UNUSED GError **erro
 {
     Verifier *self = (Verifier *)consumer;
     MH_LOCK_SCOPE(&self->lock);
-    mh_table_rows_add_chunk(g_hash_table_lookup(self->rows, chunk->table), chunk);
+    const MhTableRows *rows = g_hash_table_lookup(self->rows, chunk->table);
+    g_ptr_array_add(rows->chunks, mh_chunk_ref(chunk));
     return TRUE;
 }
 
@@ -200,7 +201,7 @@ mh_server_verifier_new(MhServer *server, const MhRun *run)
     self->findings.run = run;
     self->server = server;
     self->inspector = mh_inspector_new(server);
-    self->rows = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)mh_table_rows_free);
+    self->rows = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)table_rows_free);
     pthread_mutex_init(&self->lock, NULL);
     return &self->findings.consumer;
 }

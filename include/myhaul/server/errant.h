@@ -8,12 +8,7 @@
  * is a running replica on which that would make errant transactions. */
 gboolean mh_errant_find_obstacle(MhConn *conn, MhLog *log, char **obstacle, GError **error);
 
-/* How far a server has written to its binlog. */
-typedef struct MhBinlogMark MhBinlogMark;
-
-/* For a server that keeps one. */
-MhBinlogMark *mh_binlog_mark_new(MhConn *conn, GError **error);
+/* How far a server that keeps a binlog has written to it. The caller owns the result. */
+char *mh_binlog_mark(MhConn *conn, GError **error);
 /* Sets `*has_logged` if a transaction has been added since. */
-gboolean mh_binlog_mark_check(const MhBinlogMark *self, MhConn *conn, gboolean *has_logged, GError **error);
-void mh_binlog_mark_free(MhBinlogMark *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhBinlogMark, mh_binlog_mark_free)
+gboolean mh_binlog_mark_check(const char *mark, MhConn *conn, gboolean *has_logged, GError **error);

@@ -27,6 +27,6 @@ gboolean mh_conn_lock_tables(MhConn *conn, const GPtrArray *tables, gboolean all
 /* Ends the global lock or the table locks. On MySQL, after LOCK TABLES, it ends the session's backup lock too. */
 gboolean mh_conn_unlock(MhConn *conn, GError **error);
 
-gboolean mh_conn_open_snapshots(MhConn *const *connections, guint count, GError **error);
+gboolean mh_conn_open_snapshots(const GPtrArray *connections, GError **error);
 /* Call it before the snapshot opens. Returns whether ROLLBACK TO SAVEPOINT will release metadata locks. */
 gboolean mh_conn_allow_release(MhConn *conn);

@@ -13,5 +13,4 @@ guint64 mh_conn_xa_endings(MhConn *conn);
 /* Why this server's log cannot prove snapshots equal, or NULL if it can. */
 const char *mh_conn_why_unprovable(MhConn *conn);
 /* Opens the snapshots with no lock. `*proved` if they are equal, in which case `origin` has their exact position. */
-gboolean mh_conn_try_equal_snapshots(MhConn *const *connections, guint count, MhOrigin *origin, gboolean *proved,
-                                     GError **error);
+gboolean mh_conn_try_equal_snapshots(const GPtrArray *connections, MhOrigin *origin, gboolean *proved, GError **error);

@@ -7,12 +7,11 @@
 typedef struct MhConn MhConn;
 
 gboolean mh_conn_run(MhConn *self, GError **error, const char *format, ...);
-/* For CALL. Returns the last value that the procedure has selected, or "". */
-char *mh_conn_call(MhConn *self, const char *statement, GError **error);
 /* For a statement that may hold NUL. */
 gboolean mh_conn_run_text(MhConn *self, const GString *statement, GError **error);
-/* For a statement of a script, whatever results it has. */
-gboolean mh_conn_run_any(MhConn *self, const char *text, gsize length, GError **error);
+/* For CALL, or a statement of a script, whatever results it has. `answer`, unless it is NULL, gets the first value of
+ * the last result that has a row. */
+gboolean mh_conn_run_any(MhConn *self, const char *text, gsize length, GString *answer, GError **error);
 /* These two tell the state after the last statement that succeeded. */
 gboolean mh_conn_is_in_transaction(const MhConn *self);
 gboolean mh_conn_commits_each(const MhConn *self);
@@ -23,7 +22,7 @@ gboolean mh_conn_run_with_deadline(MhConn *self, const GString *statement, MhCon
 /* Has the server read a statement, and not run it. */
 gboolean mh_conn_prepare(MhConn *self, const GString *statement, GError **error);
 /* Sends to all before it waits for any, so that they run it at nearly the same instant. */
-gboolean mh_conn_run_together(MhConn *const *connections, guint count, const char *statement, GError **error);
+gboolean mh_conn_run_together(const GPtrArray *connections, const char *statement, GError **error);
 gboolean mh_conn_use(MhConn *self, const char *database, GError **error);
 /* Makes it the current database, and returns its default collation. */
 char *mh_conn_database_collation(MhConn *self, const char *database, GError **error);
@@ -33,10 +32,8 @@ guint64 mh_conn_warning_count(const MhConn *self);
 /* The least time that the server has taken to answer, in microseconds. */
 guint64 mh_conn_round_trip(const MhConn *self);
 /* Counts the last statement's warnings, less those about mere syntax, such as deprecation. Appends the first few to
- * `text`, unless that holds some already. */
-guint64 mh_conn_take_warnings(MhConn *self, GString *text);
-/* Also leaves out duplicate keys. Warnings beyond max_error_count cannot be told apart, so they count. */
-guint64 mh_conn_take_warnings_but_duplicates(MhConn *self, GString *text);
+ * `text`, unless that holds some already. Warnings beyond max_error_count cannot be told apart, so they count. */
+guint64 mh_conn_take_warnings(MhConn *self, gboolean ignores_duplicates, GString *text);
 
 /* A small result, held whole. */
 typedef struct MhResult MhResult;

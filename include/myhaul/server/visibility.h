@@ -17,6 +17,5 @@ typedef struct {
     gboolean position;
 } MhDumpPrivileges;
 
-/* `objects` may be NULL. */
 gboolean mh_inspect_dump_privileges(MhConn *conn, const GPtrArray *objects, MhDumpPrivileges *privileges,
                                     GError **error);

@@ -41,3 +41,13 @@ void mh_snapshot_table_done(MhSnapshot *self, const MhObject *table);
 gboolean mh_snapshot_check_ddl(MhSnapshot *self, guint worker, const MhObject *object, gboolean rows, GError **error);
 /* Fails if the lock against DDL was lost on the way. It uses the control connection. */
 gboolean mh_snapshot_check_backup_lock(MhSnapshot *self, GError **error);
+
+/* How a snapshot would be locked, found without taking a lock. */
+typedef struct {
+    MhLockMethod method;
+    GPtrArray *obstacles; /* sentences: why it would fail */
+    GPtrArray *advice;    /* sentences: privileges that would make it better, and whom it would hold up */
+} MhLockPreview;
+
+/* Replaces MH_LOCK_AUTO by the first method that the account's grants allow, and adds to both lists. */
+gboolean mh_lock_preview(MhLockPreview *self, MhConn *conn, const GPtrArray *objects, GError **error);

@@ -29,10 +29,8 @@ run_statement(gpointer data, const GString *statement, guint64 rows, GError **er
     gboolean counts_rows = rows > 0 && self->options.duplicates == MH_DUPLICATES_FAIL;
     receipt->rows += counts_rows ? mh_conn_affected_rows(self->conn) : rows;
     /* IGNORE also passes over rows that fail for another reason than their key, each with a warning of its own. */
-    if (self->options.duplicates == MH_DUPLICATES_IGNORE)
-        receipt->warnings += mh_conn_take_warnings_but_duplicates(self->conn, receipt->first_warnings);
-    else
-        receipt->warnings += mh_conn_take_warnings(self->conn, receipt->first_warnings);
+    gboolean ignores_duplicates = self->options.duplicates == MH_DUPLICATES_IGNORE;
+    receipt->warnings += mh_conn_take_warnings(self->conn, ignores_duplicates, receipt->first_warnings);
     return TRUE;
 }
 

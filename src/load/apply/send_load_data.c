@@ -53,6 +53,6 @@ mh_send_by_load_data(const MhTablePlan *table, MhConn *conn, MhSource *text, con
     if (!mh_conn_load_data(conn, clauses->str, text, error))
         return FALSE;
     receipt->rows += mh_conn_affected_rows(conn);
-    receipt->warnings += mh_conn_take_warnings(conn, receipt->first_warnings);
+    receipt->warnings += mh_conn_take_warnings(conn, FALSE, receipt->first_warnings);
     return TRUE;
 }

@@ -129,14 +129,14 @@ run_in_main(MhDispatcher *self, const MhScriptStatement *statement, GError **err
     const MhObject *object = mh_script_subject(statement);
     g_autoptr(GError) failure = NULL;
     self->has_begun |= statement->verb != MH_VERB_SET && statement->verb != MH_VERB_SELECT_INTO;
-    mh_conn_run_any(self->conn, statement->text, statement->length, &failure);
+    mh_conn_run_any(self->conn, statement->text, statement->length, NULL, &failure);
     /* It may have waited for the locks of the workers, so it gets another try without them. */
     if (failure != NULL && mh_error_is_contention(failure) && statement->commits && self->pool != NULL &&
         mh_worker_pool_is_busy(self->pool, NULL)) {
         g_clear_error(&failure);
         if (!drain(self, statement->line, error))
             return FALSE;
-        mh_conn_run_any(self->conn, statement->text, statement->length, &failure);
+        mh_conn_run_any(self->conn, statement->text, statement->length, NULL, &failure);
     }
     if (g_error_matches(failure, MH_SERVER_ERROR, MH_ER_DATABASE_EXISTS))
         mh_log(self->run->log, MH_LOG_WARNING,

@@ -164,12 +164,14 @@ mh_accounts_read(MhConn *conn, GError **error)
 }
 
 /* Takes the user and the host, or NULL for it, from each row. */
-static void
-add_labels(GHashTable *labels, MhResult *rows)
+static GHashTable *
+read_labels(MhResult *rows)
 {
+    GHashTable *labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     while (mh_result_next(rows))
         if (mh_result_text(rows, 0) != NULL)
             g_hash_table_add(labels, mh_account_label(mh_result_text(rows, 0), mh_result_text(rows, 1)));
+    return labels;
 }
 
 GHashTable *
@@ -178,11 +180,7 @@ mh_accounts_existing(MhConn *conn, GError **error)
     g_autoptr(MhResult) rows =
         mh_conn_query(conn, error, "SELECT User, %s FROM mysql.user",
                       mh_server_is_mariadb(mh_conn_server(conn)) ? "IF(is_role = 'Y', NULL, Host)" : "Host");
-    if (rows == NULL)
-        return NULL;
-    GHashTable *labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    add_labels(labels, rows);
-    return labels;
+    return rows != NULL ? read_labels(rows) : NULL;
 }
 
 char *
@@ -195,11 +193,9 @@ mh_account_in_use(MhConn *conn, GError **error)
 GHashTable *
 mh_accounts_in_use(MhConn *conn, GError **error)
 {
-    g_autoptr(GHashTable) labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    char *own = mh_account_in_use(conn, error);
+    g_autofree char *own = mh_account_in_use(conn, error);
     if (own == NULL)
         return NULL;
-    g_hash_table_add(labels, own);
     /* Older servers have no roles, nor this table. */
     g_autoptr(MhResult) roles =
         mh_conn_query_unless_refused(conn, error,
@@ -208,6 +204,7 @@ mh_accounts_in_use(MhConn *conn, GError **error)
                                          : "SELECT ROLE_NAME, ROLE_HOST FROM information_schema.APPLICABLE_ROLES");
     if (roles == NULL)
         return NULL;
-    add_labels(labels, roles);
-    return g_steal_pointer(&labels);
+    GHashTable *labels = read_labels(roles);
+    g_hash_table_add(labels, g_steal_pointer(&own));
+    return labels;
 }

@@ -4,74 +4,36 @@
 #include "myhaul/sql/quote.h"
 #include "myhaul/sql/rights.h"
 
+/* Its strings are interned. */
 typedef struct {
-    char *privilege;
-    char *database; /* a pattern, unless there is a table; NULL for all */
-    char *table;    /* NULL for all */
-    char *grantee;  /* the account, or one of its roles */
+    const char *privilege;
+    const char *database; /* a pattern, unless there is a table; NULL for all */
+    const char *table;    /* NULL for all */
+    const char *grantee;  /* the account, or one of its roles */
     gboolean revoked;
 } Grant;
-
-static void
-grant_clear(gpointer data)
-{
-    Grant *grant = data;
-    g_free(grant->privilege);
-    g_free(grant->database);
-    g_free(grant->table);
-    g_free(grant->grantee);
-}
-
-/* Up to ON. A privilege on some columns is not one on the table. */
-static GPtrArray *
-take_privileges(MhLexer *lexer)
-{
-    GPtrArray *privileges = g_ptr_array_new_with_free_func(g_free);
-    do {
-        g_autoptr(GString) words = g_string_new(NULL);
-        for (; lexer->token.kind == MH_TOKEN_WORD && !mh_lexer_sees(lexer, "ON"); mh_lexer_advance(lexer))
-            g_string_append_printf(words, "%s%.*s", words->len > 0 ? " " : "", (int)lexer->token.length,
-                                   lexer->token.text);
-        if (mh_lexer_sees(lexer, "("))
-            mh_lexer_skip(lexer);
-        else
-            g_ptr_array_add(privileges, g_ascii_strup(words->str, -1));
-    } while (mh_lexer_accept(lexer, ","));
-    return privileges;
-}
-
-static gboolean
-take_scope(MhLexer *lexer, char **name)
-{
-    if (mh_lexer_accept(lexer, "*"))
-        return TRUE;
-    *name = mh_lexer_take_name(lexer);
-    return *name != NULL;
-}
 
 static void
 parse_grant(const char *line, GArray *grants)
 {
     MhLexer lexer = mh_lexer_start_string(line);
-    gboolean revoked = mh_lexer_accept(&lexer, "REVOKE");
-    if (!revoked && !mh_lexer_accept(&lexer, "GRANT"))
-        return;
-    g_autoptr(GPtrArray) privileges = take_privileges(&lexer);
-    g_autofree char *database = NULL;
-    g_autofree char *table = NULL;
-    if (!mh_lexer_accept(&lexer, "ON") || !take_scope(&lexer, &database) || !mh_lexer_accept(&lexer, ".") ||
-        !take_scope(&lexer, &table))
-        return;
+    mh_lexer_skip_to(&lexer, "TO");
     g_autofree char *grantee = mh_lexer_accept(&lexer, "TO") ? mh_lexer_take_name(&lexer) : NULL;
-    if (mh_lexer_seek(&lexer, "GRANT OPTION"))
-        g_ptr_array_add(privileges, g_strdup(MH_GRANT_OPTION));
-    for (guint i = 0; i < privileges->len; i++) {
-        Grant grant = { .privilege = g_strdup(privileges->pdata[i]),
-                        .database = g_strdup(database),
-                        .table = g_strdup(table),
-                        .grantee = g_strdup(grantee),
-                        .revoked = revoked };
+    g_autoptr(MhRights) rights = mh_rights_parse((char *[]){ (char *)line, NULL }, NULL);
+    for (guint i = 0; rights != NULL && i < mh_rights_count(rights); i++) {
+        const MhRight *right = mh_rights_at(rights, i);
+        /* A privilege on some columns, or on a stored program, is not one on a table. */
+        if (right->privilege == NULL || right->column != NULL || right->program != NULL)
+            continue;
+        Grant grant = { .privilege = g_intern_string(right->privilege),
+                        .database = g_intern_string(right->database),
+                        .table = g_intern_string(right->name),
+                        .grantee = g_intern_string(grantee),
+                        .revoked = right->kind == MH_RIGHT_RESTRICTION };
         g_array_append_val(grants, grant);
+        grant.privilege = MH_GRANT_OPTION;
+        if (right->is_grantable)
+            g_array_append_val(grants, grant);
     }
 }
 
@@ -179,7 +141,6 @@ mh_grants_read(MhConn *conn, const char *user, const char *host, GError **error)
 {
     g_autoptr(MhGrants) self = g_new(MhGrants, 1);
     self->grants = g_array_new(FALSE, FALSE, sizeof(Grant));
-    g_array_set_clear_func(self->grants, grant_clear);
     self->has_patterns = !mh_server_variable_is_on(mh_conn_server(conn), "partial_revokes");
 
     g_autoptr(GString) statement = g_string_new("SHOW GRANTS");

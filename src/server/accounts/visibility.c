@@ -77,7 +77,7 @@ mh_inspect_dump_privileges(MhConn *conn, const GPtrArray *objects, MhDumpPrivile
                     mh_grants_allow(account, "SUPER", NULL, NULL),
         .table_locks = TRUE,
     };
-    for (guint i = 0; objects != NULL && i < objects->len; i++) {
+    for (guint i = 0; i < objects->len; i++) {
         const MhObject *object = objects->pdata[i];
         if (object->kind == MH_OBJECT_DATABASE && !mh_grants_allow(account, "LOCK TABLES", object->name, NULL))
             privileges->table_locks = FALSE;

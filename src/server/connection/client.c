@@ -172,19 +172,3 @@ mh_client_new(const MhServerOptions *options, MhTlsMode mode, gboolean hashed_on
     }
     return mysql;
 }
-
-GStrv
-mh_client_query_row(MYSQL *mysql, const char *sql)
-{
-    if (mysql_query(mysql, sql) != 0)
-        return NULL;
-    MYSQL_RES *result = mysql_store_result(mysql);
-    if (result == NULL)
-        return mysql_errno(mysql) == 0 ? g_new0(char *, 1) : NULL;
-    MYSQL_ROW row = mysql_fetch_row(result);
-    GStrv values = g_new0(char *, mysql_num_fields(result) + 1);
-    for (unsigned i = 0; row != NULL && i < mysql_num_fields(result); i++)
-        values[i] = g_strdup(row[i] != NULL ? row[i] : "");
-    mysql_free_result(result);
-    return values;
-}

@@ -1,5 +1,5 @@
 /* What the files of this folder share. Each calls only those before it in this list: errors.c, infile.c, client.c,
- * login.c, watchdog.c, query.c, server.c, session.c, conn.c, retry.c. */
+ * login.c, query.c, watchdog.c, server.c, session.c, conn.c, retry.c. */
 #pragma once
 
 #include <mysql.h>
@@ -35,7 +35,7 @@ struct MhConn {
     MhServer *server;
     MYSQL *mysql;
     gboolean ignores_cancellation;
-    int socket; /* our own duplicate, which stays valid when the library closes its descriptor */
+    int socket; /* our own duplicate, valid even after the library has closed its own; -1 if not watched */
     guint64 id;
     char *tag; /* the name of a user lock that this session alone holds */
     char *database;
@@ -66,8 +66,6 @@ extern const gboolean mh_client_assumes_tls;
 gboolean mh_client_uses_socket(const MhServerOptions *options);
 char *mh_client_address(const MhServerOptions *options);
 int mh_client_socket(MYSQL *mysql);
-/* The first row of a result, with "" for NULL. Empty if there is none; NULL on an error. */
-GStrv mh_client_query_row(MYSQL *mysql, const char *sql);
 /* Lets LOAD DATA LOCAL have `conn->infile` and nothing else; nothing at all if `conn` is NULL. */
 void mh_client_guard_infile(MYSQL *mysql, MhConn *conn);
 

@@ -15,10 +15,7 @@ typedef struct {
     char *password;
     char *socket;
     guint port;
-    pthread_mutex_t lock;
-    pthread_cond_t ended;
-    gboolean done;
-    gboolean abandoned;
+    atomic_bool is_half_done; /* set by the first of the two threads to be done with it; the second frees it */
 } Login;
 
 static void
@@ -28,8 +25,6 @@ login_free(Login *login)
     g_free(login->user);
     g_free(login->password);
     g_free(login->socket);
-    pthread_cond_destroy(&login->ended);
-    pthread_mutex_destroy(&login->lock);
     g_free(login);
 }
 
@@ -38,12 +33,7 @@ log_in(gpointer data)
 {
     Login *login = data;
     mysql_real_connect(login->mysql, login->host, login->user, login->password, NULL, login->port, login->socket, 0);
-    pthread_mutex_lock(&login->lock);
-    login->done = TRUE;
-    gboolean abandoned = login->abandoned;
-    pthread_cond_signal(&login->ended);
-    pthread_mutex_unlock(&login->lock);
-    if (abandoned) {
+    if (atomic_exchange(&login->is_half_done, TRUE)) {
         mysql_close(login->mysql);
         login_free(login);
     }
@@ -62,8 +52,6 @@ run_login(MYSQL *mysql, const MhServerOptions *options, GCancellable *cancellabl
                       .password = g_strdup(options->password),
                       .socket = g_strdup(options->socket),
                       .port = options->port };
-    pthread_mutex_init(&login->lock, NULL);
-    pthread_cond_init(&login->ended, NULL);
     pthread_t thread;
     int status = pthread_create(&thread, NULL, log_in, login);
     if (status != 0) {
@@ -72,17 +60,16 @@ run_login(MYSQL *mysql, const MhServerOptions *options, GCancellable *cancellabl
         return mh_fail_errno(error, status, "cannot start a thread");
     }
 
-    pthread_mutex_lock(&login->lock);
-    while (!login->done && !g_cancellable_set_error_if_cancelled(cancellable, error))
-        mh_cond_wait_for(&login->ended, &login->lock, POLL_MILLISECONDS);
-    gboolean done = login->done;
-    login->abandoned = !done;
-    pthread_mutex_unlock(&login->lock);
-    if (!done) {
-        pthread_detach(thread);
-        return FALSE;
+    for (;;) {
+        gint64 end = g_get_real_time() + POLL_MILLISECONDS * G_TIME_SPAN_MILLISECOND;
+        struct timespec deadline = { .tv_sec = end / G_USEC_PER_SEC, .tv_nsec = end % G_USEC_PER_SEC * 1000 };
+        if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
+            break;
+        if (g_cancellable_is_cancelled(cancellable) && !atomic_exchange(&login->is_half_done, TRUE)) {
+            pthread_detach(thread);
+            return !g_cancellable_set_error_if_cancelled(cancellable, error);
+        }
     }
-    pthread_join(thread, NULL);
     login_free(login);
     return TRUE;
 }

@@ -1,12 +1,20 @@
 #include "myhaul/server/query.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include "internal.h"
 #include "myhaul/sql/quote.h"
 
 #define SHOWN_WARNINGS 3
 #define BLOCKED_POLL_MS 50
+
+void
+mh_conn_interrupt(MhConn *self)
+{
+    atomic_store(&self->broken, TRUE);
+    shutdown(self->socket, SHUT_RDWR);
+}
 
 gboolean
 mh_conn_fail(MhConn *self, guint number, const char *message, GError **error)
@@ -90,35 +98,16 @@ mh_conn_query(MhConn *self, GError **error, const char *format, ...)
     return execute(self, statement, error);
 }
 
-char *
-mh_conn_call(MhConn *self, const char *statement, GError **error)
-{
-    g_autofree char *said = mh_conn_query_text(self, error, "%s", statement);
-    while (said != NULL && mysql_more_results(self->mysql)) {
-        mh_conn_tick(self);
-        gboolean has_failed = mysql_next_result(self->mysql) > 0;
-        g_autoptr(MhResult) result = g_new0(MhResult, 1);
-        result->rows = !has_failed ? mysql_store_result(self->mysql) : NULL;
-        mh_conn_tick(self);
-        if (has_failed) {
-            mh_conn_fail_as_library(self, error);
-            return NULL;
-        }
-        if (mh_result_next(result)) {
-            g_free(said);
-            said = g_strdup(mh_result_text(result, 0) != NULL ? mh_result_text(result, 0) : "");
-        }
-    }
-    return g_steal_pointer(&said);
-}
-
 gboolean
-mh_conn_run_any(MhConn *self, const char *text, gsize length, GError **error)
+mh_conn_run_any(MhConn *self, const char *text, gsize length, GString *answer, GError **error)
 {
     mh_conn_tick(self);
     int status = mysql_real_query(self->mysql, text, length) != 0;
     for (; status == 0; status = mysql_next_result(self->mysql)) {
-        mysql_free_result(mysql_use_result(self->mysql));
+        MhResult result = { .rows = mysql_use_result(self->mysql) };
+        if (answer != NULL && mh_result_next(&result))
+            g_string_assign(answer, mh_result_text(&result, 0) != NULL ? mh_result_text(&result, 0) : "");
+        mysql_free_result(result.rows);
         if (mysql_errno(self->mysql) != 0)
             break;
         self->affected_rows = mysql_affected_rows(self->mysql);
@@ -216,14 +205,14 @@ mh_conn_prepare(MhConn *self, const GString *statement, GError **error)
 }
 
 gboolean
-mh_conn_run_together(MhConn *const *connections, guint count, const char *statement, GError **error)
+mh_conn_run_together(const GPtrArray *connections, const char *statement, GError **error)
 {
-    g_autofree gboolean *sent = g_new(gboolean, count);
-    for (guint i = 0; i < count; i++)
-        sent[i] = mysql_send_query(connections[i]->mysql, statement, strlen(statement)) == 0;
+    g_autofree gboolean *sent = g_new(gboolean, connections->len);
+    for (guint i = 0; i < connections->len; i++)
+        sent[i] = mysql_send_query(((MhConn *)connections->pdata[i])->mysql, statement, strlen(statement)) == 0;
     gboolean done = TRUE;
-    for (guint i = 0; i < count; i++) {
-        MhConn *conn = connections[i];
+    for (guint i = 0; i < connections->len; i++) {
+        MhConn *conn = connections->pdata[i];
         mh_conn_tick(conn);
         gboolean answered = sent[i] && !mysql_read_query_result(conn->mysql);
         mh_conn_tick(conn);
@@ -279,8 +268,8 @@ concerns_only_syntax(guint64 number)
            number == MH_ER_UNSAFE_FOR_BINLOG;
 }
 
-static guint64
-take_warnings(MhConn *self, gboolean ignores_duplicates, GString *text)
+guint64
+mh_conn_take_warnings(MhConn *self, gboolean ignores_duplicates, GString *text)
 {
     guint64 count = self->warning_count;
     g_autoptr(MhResult) warnings = count > 0 ? mh_conn_query(self, NULL, "SHOW WARNINGS") : NULL;
@@ -296,18 +285,6 @@ take_warnings(MhConn *self, gboolean ignores_duplicates, GString *text)
         }
     }
     return count;
-}
-
-guint64
-mh_conn_take_warnings(MhConn *self, GString *text)
-{
-    return take_warnings(self, FALSE, text);
-}
-
-guint64
-mh_conn_take_warnings_but_duplicates(MhConn *self, GString *text)
-{
-    return take_warnings(self, TRUE, text);
 }
 
 gboolean

@@ -3,7 +3,6 @@
 #include "internal.h"
 #include "myhaul/model/history.h"
 #include "myhaul/server/query.h"
-#include "myhaul/sql/quote.h"
 
 #define CLEANUP_SECONDS 3
 #define CLEANUP_POLL_MICROSECONDS 20000
@@ -70,17 +69,15 @@ mh_server_new(const MhServerOptions *options, GCancellable *cancellable, GError 
     return is_known ? g_steal_pointer(&self) : NULL;
 }
 
-/* A session is found by its tag, never by its id, which after a restart or behind a proxy may be a stranger's. */
+/* A session is found by its tag, never by its id, which after a restart or behind a proxy may be a stranger's.
+ * Returns whether it was gone already. */
 static gboolean
-kill_orphan(MYSQL *mysql, const char *tag)
+kill_orphan(MhConn *conn, const char *tag)
 {
-    g_autofree char *find = mh_sql("SELECT IS_USED_LOCK(%S)", tag);
-    g_auto(GStrv) holder = mh_client_query_row(mysql, find);
-    if (holder == NULL || holder[0] == NULL || holder[0][0] == '\0')
-        return FALSE;
-    g_autofree char *kill = mh_sql("KILL %U", g_ascii_strtoull(holder[0], NULL, 10));
-    g_strfreev(mh_client_query_row(mysql, kill));
-    return TRUE;
+    g_autofree char *holder = mh_conn_query_text(conn, NULL, "SELECT IS_USED_LOCK(%S)", tag);
+    if (holder != NULL && *holder != '\0')
+        mh_conn_run(conn, NULL, "KILL %U", g_ascii_strtoull(holder, NULL, 10));
+    return g_strcmp0(holder, "") == 0;
 }
 
 gboolean
@@ -89,9 +86,10 @@ mh_server_kill_orphans(MhServer *self)
     guint seconds = MIN(self->options->timeout, CLEANUP_SECONDS);
     gint64 deadline = g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND;
     MYSQL *mysql = self->orphans->len > 0 ? mh_client_connect(self, seconds, NULL, NULL) : NULL;
+    MhConn conn = { .server = self, .mysql = mysql, .socket = -1 };
     while (mysql != NULL) {
         for (guint i = self->orphans->len; i > 0; i--)
-            if (!kill_orphan(mysql, self->orphans->pdata[i - 1]) && mysql_errno(mysql) == 0)
+            if (kill_orphan(&conn, self->orphans->pdata[i - 1]))
                 g_ptr_array_remove_index_fast(self->orphans, i - 1);
         if (self->orphans->len == 0 || mysql_ping(mysql) != 0 || g_get_monotonic_time() >= deadline)
             g_clear_pointer(&mysql, mysql_close);

@@ -9,7 +9,7 @@
 
 #include "internal.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/quote.h"
+#include "myhaul/server/query.h"
 
 #define ROUND_MILLISECONDS 250
 
@@ -48,13 +48,6 @@ mh_conn_unwatch(MhConn *self)
         close(self->socket);
     if (atomic_load(&self->broken) && self->tag != NULL)
         g_ptr_array_add(self->server->orphans, g_steal_pointer(&self->tag));
-}
-
-void
-mh_conn_interrupt(MhConn *self)
-{
-    atomic_store(&self->broken, TRUE);
-    shutdown(self->socket, SHUT_RDWR);
 }
 
 /* Half of the timeout passes before the question, and half is left for the answer. */
@@ -99,7 +92,7 @@ is_at_work(const char *command, const char *state)
 {
     static const char *const waits_for_us[] = { "Reading from net", "Receiving from client", "Writing to net",
                                                 "Sending to client", NULL };
-    return strcmp(command, "Sleep") != 0 && mh_name_index(waits_for_us, state) < 0;
+    return *command != '\0' && strcmp(command, "Sleep") != 0 && mh_name_index(waits_for_us, state) < 0;
 }
 
 static gboolean
@@ -111,13 +104,15 @@ is_lost(MhServer *server, guint64 id)
     if (mysql == NULL)
         return error->domain == MH_SERVER_ERROR && error->code >= MH_CR_FIRST;
 
-    g_autofree char *sql = mh_sql("SELECT " MH_IDENTITY_SQL ", MAX(COMMAND), MAX(STATE)"
-                                  " FROM information_schema.PROCESSLIST WHERE ID = %U LIMIT 1",
-                                  id);
-    g_auto(GStrv) row = mh_client_query_row(mysql, sql);
-    gboolean lost = row == NULL ? mysql_errno(mysql) >= MH_CR_FIRST
-                                : g_strv_length(row) == 3 && g_strcmp0(row[0], server->identity) == 0 &&
-                                      (row[1][0] == '\0' || !is_at_work(row[1], row[2]));
+    MhConn conn = { .server = server, .mysql = mysql, .socket = -1 };
+    g_autoptr(MhResult) row =
+        mh_conn_query(&conn, &error,
+                      "SELECT " MH_IDENTITY_SQL ", IFNULL(MAX(COMMAND), ''), IFNULL(MAX(STATE), '')"
+                      " FROM information_schema.PROCESSLIST WHERE ID = %U LIMIT 1",
+                      id);
+    gboolean lost = row == NULL ? error->code >= MH_CR_FIRST
+                                : mh_result_next(row) && g_strcmp0(mh_result_text(row, 0), server->identity) == 0 &&
+                                      !is_at_work(mh_result_text(row, 1), mh_result_text(row, 2));
     mysql_close(mysql);
     return lost;
 }

@@ -66,43 +66,32 @@ mh_errant_find_obstacle(MhConn *conn, MhLog *log, char **obstacle, GError **erro
     return TRUE;
 }
 
-struct MhBinlogMark {
-    char *gtids; /* on MariaDB */
-    char *file;  /* on MySQL, where a transaction may have no GTID */
-    guint64 offset;
-};
-
-MhBinlogMark *
-mh_binlog_mark_new(MhConn *conn, GError **error)
+/* On MariaDB it is the GTIDs. On MySQL, where a transaction may have none, it is "offset file". */
+char *
+mh_binlog_mark(MhConn *conn, GError **error)
 {
-    g_autoptr(MhBinlogMark) self = g_new0(MhBinlogMark, 1);
-    if (mh_server_is_mariadb(mh_conn_server(conn))) {
-        self->gtids = mh_conn_query_text(conn, error, "SELECT @@global.gtid_binlog_pos");
-        return self->gtids != NULL ? g_steal_pointer(&self) : NULL;
-    }
+    if (mh_server_is_mariadb(mh_conn_server(conn)))
+        return mh_conn_query_text(conn, error, "SELECT @@global.gtid_binlog_pos");
     g_autoptr(MhResult) row = mh_conn_query_either(conn, "SHOW MASTER STATUS", "SHOW BINARY LOG STATUS", error);
     if (row == NULL)
         return NULL;
-    if (mh_result_next(row)) {
-        self->file = g_strdup(mh_result_text(row, 0));
-        self->offset = mh_result_number(row, 1);
-    }
-    return g_steal_pointer(&self);
+    return mh_result_next(row) ? g_strjoin(" ", mh_result_text(row, 1), mh_result_text(row, 0), NULL) : g_strdup("");
 }
 
 /* A rotation, as after FLUSH LOGS or a restart, moves the position too. */
 static gboolean
-find_transaction(const MhBinlogMark *self, MhConn *conn, gboolean *is_found, GError **error)
+find_transaction(const char *mark, MhConn *conn, gboolean *is_found, GError **error)
 {
+    guint64 offset = g_ascii_strtoull(mark, NULL, 10);
+    const char *first = strchr(mark, ' ') + 1;
     g_autoptr(MhResult) files = mh_conn_query(conn, error, "SHOW BINARY LOGS");
     while (files != NULL && !*is_found && mh_result_next(files)) {
         const char *file = mh_result_text(files, 0);
-        int order =
-            strlen(file) != strlen(self->file) ? (int)strlen(file) - (int)strlen(self->file) : strcmp(file, self->file);
+        int order = strlen(file) != strlen(first) ? (int)strlen(file) - (int)strlen(first) : strcmp(file, first);
         if (order < 0)
             continue;
         g_autoptr(MhResult) events =
-            mh_conn_query(conn, error, "SHOW BINLOG EVENTS IN %S FROM %U LIMIT 4", file, order == 0 ? self->offset : 0);
+            mh_conn_query(conn, error, "SHOW BINLOG EVENTS IN %S FROM %U LIMIT 4", file, order == 0 ? offset : 0);
         if (events == NULL)
             return FALSE;
         while (mh_result_next(events))
@@ -112,26 +101,19 @@ find_transaction(const MhBinlogMark *self, MhConn *conn, gboolean *is_found, GEr
 }
 
 gboolean
-mh_binlog_mark_check(const MhBinlogMark *self, MhConn *conn, gboolean *has_logged, GError **error)
+mh_binlog_mark_check(const char *mark, MhConn *conn, gboolean *has_logged, GError **error)
 {
-    g_autoptr(MhBinlogMark) now = mh_binlog_mark_new(conn, error);
+    g_autofree char *now = mh_binlog_mark(conn, error);
     if (now == NULL)
         return FALSE;
-    *has_logged = g_strcmp0(now->gtids, self->gtids) != 0;
-    if (self->file == NULL || (g_strcmp0(now->file, self->file) == 0 && now->offset == self->offset))
+    gboolean has_moved = strcmp(now, mark) != 0;
+    *has_logged = has_moved && mh_server_is_mariadb(mh_conn_server(conn));
+    if (!has_moved || *has_logged || *mark == '\0')
         return TRUE;
     g_autoptr(GError) failure = NULL;
-    if (find_transaction(self, conn, has_logged, &failure) || !mh_error_is_denial(failure))
+    if (find_transaction(mark, conn, has_logged, &failure) || !mh_error_is_denial(failure))
         return mh_propagate(&failure, error);
     /* To an account that may not read the binlog, any move has to count. */
     *has_logged = TRUE;
     return TRUE;
-}
-
-void
-mh_binlog_mark_free(MhBinlogMark *self)
-{
-    g_free(self->gtids);
-    g_free(self->file);
-    g_free(self);
 }

@@ -100,12 +100,12 @@ mh_conn_why_unprovable(MhConn *conn)
 /* A transaction is logged before it is visible, and visible before it joins the executed set. It owns its GTID
  * throughout. So if none is owned, and after that the set is still the same, none was on its way in between. */
 static gboolean
-try_by_gtids(MhConn *const *connections, guint count, MhOrigin *origin, gboolean *proved, GError **error)
+try_by_gtids(const GPtrArray *connections, MhOrigin *origin, gboolean *proved, GError **error)
 {
-    MhConn *first = connections[0];
+    MhConn *first = connections->pdata[0];
     if (!mh_conn_read_position(first, origin, error))
         return FALSE;
-    if (!mh_conn_open_snapshots(connections, count, error))
+    if (!mh_conn_open_snapshots(connections, error))
         return FALSE;
     g_autofree char *owned = mh_conn_query_text(first, error, "SELECT @@global.gtid_owned");
     if (owned == NULL || *owned != '\0')
@@ -130,14 +130,15 @@ read_snapshot_position(MhConn *conn, MhOrigin *origin, GError **error)
 /* Each snapshot knows its own position. The server hands it out through one shared variable, which any other SHOW
  * STATUS may overwrite, so each is asked more than once. */
 static gboolean
-try_by_snapshot_positions(MhConn *const *connections, guint count, MhOrigin *origin, gboolean *proved, GError **error)
+try_by_snapshot_positions(const GPtrArray *connections, MhOrigin *origin, gboolean *proved, GError **error)
 {
     const guint rounds = 3;
-    if (!mh_conn_open_snapshots(connections, count, error))
+    guint count = connections->len;
+    if (!mh_conn_open_snapshots(connections, error))
         return FALSE;
     g_autofree char *agreed = NULL;
     for (guint i = 0; i < rounds * count; i++) {
-        if (!read_snapshot_position(connections[(count - 1 + i) % count], origin, error))
+        if (!read_snapshot_position(connections->pdata[(count - 1 + i) % count], origin, error))
             return FALSE;
         if (origin->binlog_file == NULL || origin->binlog_position == NULL)
             return TRUE;
@@ -150,15 +151,15 @@ try_by_snapshot_positions(MhConn *const *connections, guint count, MhOrigin *ori
     *proved = TRUE;
     g_autofree char *expression = mh_sql("BINLOG_GTID_POS(%S, %S)", origin->binlog_file, origin->binlog_position);
     g_autoptr(GError) failure = NULL;
-    query_gtid_set(connections[0], origin, expression, &failure);
+    query_gtid_set(connections->pdata[0], origin, expression, &failure);
     return failure == NULL || mh_error_is_denial(failure) || mh_propagate(&failure, error);
 }
 
 gboolean
-mh_conn_try_equal_snapshots(MhConn *const *connections, guint count, MhOrigin *origin, gboolean *proved, GError **error)
+mh_conn_try_equal_snapshots(const GPtrArray *connections, MhOrigin *origin, gboolean *proved, GError **error)
 {
     *proved = FALSE;
-    if (mh_server_is_mariadb(mh_conn_server(connections[0])))
-        return try_by_snapshot_positions(connections, count, origin, proved, error);
-    return try_by_gtids(connections, count, origin, proved, error);
+    if (mh_server_is_mariadb(mh_conn_server(connections->pdata[0])))
+        return try_by_snapshot_positions(connections, origin, proved, error);
+    return try_by_gtids(connections, origin, proved, error);
 }

@@ -7,10 +7,6 @@
 
 #define MOST_COMPARED_MEMBERS 1000
 
-struct MhInspector {
-    MhRepairConn repair;
-};
-
 static gboolean
 fail_as_undumpable(const GError *cause, GError **error)
 {
@@ -22,16 +18,16 @@ MhInspector *
 mh_inspector_new(MhServer *server)
 {
     MhInspector *self = g_new0(MhInspector, 1);
-    self->repair.server = server;
-    pthread_mutex_init(&self->repair.lock, NULL);
+    self->server = server;
+    pthread_mutex_init(&self->lock, NULL);
     return self;
 }
 
 void
 mh_inspector_free(MhInspector *self)
 {
-    g_clear_pointer(&self->repair.conn, mh_conn_free);
-    pthread_mutex_destroy(&self->repair.lock);
+    g_clear_pointer(&self->conn, mh_conn_free);
+    pthread_mutex_destroy(&self->lock);
     g_free(self);
 }
 
@@ -161,7 +157,7 @@ read_table(MhInspector *self, MhConn *conn, MhObject *table, GError **error)
     g_autoptr(MhTableDef) definition = mh_table_def_parse(shown, &cause);
     if (definition == NULL)
         return fail_as_undumpable(cause, error);
-    table->definition = mh_repair_table(&self->repair, table, definition, error);
+    table->definition = mh_repair_table(self, table, definition, error);
     if (table->definition == NULL || !describe_table(conn, table, error))
         return FALSE;
     note_masking_policies(table);
@@ -212,8 +208,17 @@ read_database(MhConn *conn, MhObject *database, GError **error)
 }
 
 static gboolean
-read_details(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
+read_object(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
 {
+    /* Within a view's database, the server prints it without the name of that. */
+    if (object->kind == MH_OBJECT_VIEW && !mh_conn_use(conn, object->database, error))
+        return FALSE;
+    g_autoptr(GError) failure = NULL;
+    show_create(conn, object, &failure);
+    if (object->kind == MH_OBJECT_VIEW && g_error_matches(failure, MH_SERVER_ERROR, MH_ER_BAD_DATABASE))
+        return mh_compose_view(conn, object, error);
+    if (!mh_propagate(&failure, error))
+        return FALSE;
     switch (object->kind) {
     case MH_OBJECT_DATABASE:
         return read_database(conn, object, error);
@@ -226,20 +231,6 @@ read_details(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
     default:
         return read_program(conn, object, error);
     }
-}
-
-static gboolean
-read_object(MhInspector *self, MhConn *conn, MhObject *object, GError **error)
-{
-    /* Within a view's database, the server prints it without the name of that. */
-    if (object->kind == MH_OBJECT_VIEW && !mh_conn_use(conn, object->database, error))
-        return FALSE;
-    g_autoptr(GError) failure = NULL;
-    if (show_create(conn, object, &failure))
-        return read_details(self, conn, object, error);
-    if (object->kind == MH_OBJECT_VIEW && g_error_matches(failure, MH_SERVER_ERROR, MH_ER_BAD_DATABASE))
-        return mh_compose_view(conn, object, error);
-    return mh_propagate(&failure, error);
 }
 
 gboolean

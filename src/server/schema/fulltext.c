@@ -35,15 +35,6 @@ mh_server_fulltext_settings(const MhServer *server)
     return g_string_free(list, FALSE);
 }
 
-static const char *
-look_up(char *const *entries, const char *name)
-{
-    for (; *entries != NULL; entries++)
-        if (g_str_has_prefix(*entries, name) && (*entries)[strlen(name)] == '=')
-            return *entries + strlen(name) + 1;
-    return NULL;
-}
-
 char *
 mh_fulltext_difference(const char *settings, const MhServer *target, const char *engine, const char *parser)
 {
@@ -56,7 +47,7 @@ mh_fulltext_difference(const char *settings, const MhServer *target, const char 
     g_auto(GStrv) entries = g_strsplit(settings, "\n", -1);
     GString *text = g_string_new(NULL);
     for (gsize i = 0; i < G_N_ELEMENTS(variables); i++) {
-        const char *wanted = look_up(entries, variables[i].name);
+        const char *wanted = g_environ_getenv(entries, variables[i].name);
         const char *given = mh_server_variable(target, variables[i].name);
         if ((variables[i].followers & kind) != 0 && wanted != NULL && given != NULL && strcmp(wanted, given) != 0)
             g_string_append_printf(text, "%s%s is '%s' on the source and '%s' on the target", text->len > 0 ? ", " : "",

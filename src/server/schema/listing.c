@@ -43,37 +43,29 @@ mh_inspect_databases(MhConn *conn, GError **error)
 }
 
 /* Each query yields the database, the name, the kind, and then details. */
-typedef struct {
-    MhObjectKind kind;
-    const char *format;
-} Listing;
-
-static const Listing tables_with_sizes = {
-    MH_OBJECT_TABLE, "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE, TABLE_ROWS, DATA_LENGTH"
-                     " FROM information_schema.TABLES WHERE TABLE_SCHEMA = %S"
-};
-
-static const Listing listings[] = {
-    { MH_OBJECT_TABLE,
-      "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE FROM information_schema.TABLES WHERE TABLE_SCHEMA = %S" },
-    { MH_OBJECT_LIBRARY,
-      "SELECT LIBRARY_SCHEMA, LIBRARY_NAME, 'LIBRARY' FROM information_schema.LIBRARIES WHERE LIBRARY_SCHEMA = %S" },
-    { MH_OBJECT_PROCEDURE,
-      "SELECT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_TYPE FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = %S" },
-    { MH_OBJECT_TRIGGER, "SELECT EVENT_OBJECT_SCHEMA, TRIGGER_NAME, 'TRIGGER', EVENT_OBJECT_TABLE"
-                         " FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %S"
-                         " ORDER BY ACTION_ORDER, ACTION_TIMING, EVENT_MANIPULATION" },
-    { MH_OBJECT_EVENT,
-      "SELECT EVENT_SCHEMA, EVENT_NAME, 'EVENT' FROM information_schema.EVENTS WHERE EVENT_SCHEMA = %S" },
+#define LIST_TABLES(sizes)                                                                                             \
+    "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE" sizes                                                        \
+    " FROM information_schema.TABLES WHERE TABLE_SCHEMA = %S"
+static const char *const listings[MH_OBJECT_KINDS] = {
+    [MH_OBJECT_TABLE] = LIST_TABLES(""),
+    [MH_OBJECT_LIBRARY] =
+        "SELECT LIBRARY_SCHEMA, LIBRARY_NAME, 'LIBRARY' FROM information_schema.LIBRARIES WHERE LIBRARY_SCHEMA = %S",
+    [MH_OBJECT_PROCEDURE] =
+        "SELECT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_TYPE FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = %S",
+    [MH_OBJECT_TRIGGER] = "SELECT EVENT_OBJECT_SCHEMA, TRIGGER_NAME, 'TRIGGER', EVENT_OBJECT_TABLE"
+                          " FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %S"
+                          " ORDER BY ACTION_ORDER, ACTION_TIMING, EVENT_MANIPULATION",
+    [MH_OBJECT_EVENT] =
+        "SELECT EVENT_SCHEMA, EVENT_NAME, 'EVENT' FROM information_schema.EVENTS WHERE EVENT_SCHEMA = %S",
 };
 
 static void
-add_listed(const Listing *listing, const MhResult *row, const char *database, GPtrArray *objects)
+add_listed(MhObjectKind listed, const MhResult *row, const char *database, GPtrArray *objects)
 {
     static const char *const table_types[] = { "BASE TABLE", "SYSTEM VERSIONED", NULL };
     const char *type = mh_result_text(row, 2);
     int kind = mh_name_index(table_types, type) >= 0 ? MH_OBJECT_TABLE : mh_name_index(mh_object_kind_names, type);
-    MhObject *object = mh_object_new(kind >= 0 ? (MhObjectKind)kind : listing->kind, database, mh_result_text(row, 1));
+    MhObject *object = mh_object_new(kind >= 0 ? (MhObjectKind)kind : listed, database, mh_result_text(row, 1));
     g_ptr_array_add(objects, object);
     if (kind < 0) {
         g_autofree char *reason = g_strdup_printf("it is a %s, which myhaul does not know", type);
@@ -88,9 +80,12 @@ add_listed(const Listing *listing, const MhResult *row, const char *database, GP
 }
 
 static gboolean
-run_listing(MhConn *conn, const Listing *listing, const char *database, GPtrArray *objects, GError **error)
+run_listing(MhConn *conn, MhObjectKind kind, gboolean with_sizes, const char *database, GPtrArray *objects,
+            GError **error)
 {
-    g_autoptr(MhResult) rows = mh_conn_query(conn, error, listing->format, database);
+    const char *format =
+        with_sizes && kind == MH_OBJECT_TABLE ? LIST_TABLES(", TABLE_ROWS, DATA_LENGTH") : listings[kind];
+    g_autoptr(MhResult) rows = mh_conn_query(conn, error, format, database);
     if (rows == NULL)
         return FALSE;
     /* The server may have compared the database's name without regard to case or accents. */
@@ -99,7 +94,7 @@ run_listing(MhConn *conn, const Listing *listing, const char *database, GPtrArra
     while (mh_result_next(rows)) {
         g_autofree char *found = mh_inspect_key(server, MH_OBJECT_DATABASE, mh_result_text(rows, 0), "");
         if (strcmp(found, wanted) == 0)
-            add_listed(listing, rows, database, objects);
+            add_listed(kind, rows, database, objects);
     }
     return TRUE;
 }
@@ -109,14 +104,12 @@ mh_inspect_objects(MhConn *conn, const char *database, const MhSelection *select
                    GPtrArray *objects, GError **error)
 {
     g_autoptr(GPtrArray) found = mh_object_list_new();
-    for (gsize i = 0; i < G_N_ELEMENTS(listings); i++) {
-        const Listing *listing = with_sizes && listings[i].kind == MH_OBJECT_TABLE ? &tables_with_sizes : &listings[i];
-        if (listing->kind == MH_OBJECT_LIBRARY && !mh_server_has_libraries(mh_conn_server(conn)))
+    for (MhObjectKind kind = 0; kind < MH_OBJECT_KINDS; kind++) {
+        if (listings[kind] == NULL || (kind == MH_OBJECT_LIBRARY && !mh_server_has_libraries(mh_conn_server(conn))))
             continue;
-        if ((selection == NULL || mh_selection_wants_kind(selection, listing->kind)) &&
-            !run_listing(conn, listing, database, found, error))
-            return mh_fail_while(error, "cannot list each %s of database %s", mh_object_kind_names[listing->kind],
-                                 database);
+        if ((selection == NULL || mh_selection_wants_kind(selection, kind)) &&
+            !run_listing(conn, kind, with_sizes, database, found, error))
+            return mh_fail_while(error, "cannot list each %s of database %s", mh_object_kind_names[kind], database);
     }
     g_ptr_array_sort(found, compare_objects);
     g_ptr_array_extend_and_steal(objects, g_steal_pointer(&found));
@@ -187,11 +180,8 @@ mh_inspect_read_only(MhConn *conn, GHashTable *existing, GError **error)
 GPtrArray *
 mh_inspect_triggers(MhConn *conn, const char *database, GError **error)
 {
-    const Listing *listing = listings;
-    while (listing->kind != MH_OBJECT_TRIGGER)
-        listing++;
     g_autoptr(GPtrArray) triggers = mh_object_list_new();
-    return run_listing(conn, listing, database, triggers, error) ? g_steal_pointer(&triggers) : NULL;
+    return run_listing(conn, MH_OBJECT_TRIGGER, FALSE, database, triggers, error) ? g_steal_pointer(&triggers) : NULL;
 }
 
 gboolean

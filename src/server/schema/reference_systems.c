@@ -61,21 +61,6 @@ mh_inspect_srids(MhConn *conn, const MhObject *table, const char *column, GHashT
     return rows != NULL || mh_fail_while(error, "cannot read %s", table->label);
 }
 
-static MhSystemState
-compare_systems(const MhReferenceSystem *wanted, const GPtrArray *found)
-{
-    for (guint i = 0; i < found->len; i++) {
-        const MhReferenceSystem *other = found->pdata[i];
-        if (other->id != wanted->id)
-            continue;
-        /* The wording of a standard system changes from release to release. */
-        gboolean are_standard = mh_reference_system_is_standard(wanted) && mh_reference_system_is_standard(other);
-        return are_standard || strcmp(other->definition, wanted->definition) == 0 ? MH_SYSTEM_PRESENT
-                                                                                  : MH_SYSTEM_DIFFERS;
-    }
-    return found->len > 0 ? MH_SYSTEM_NAME_TAKEN : MH_SYSTEM_ABSENT;
-}
-
 gboolean
 mh_reference_system_look_up(MhConn *conn, const MhReferenceSystem *system, MhSystemState *state, GError **error)
 {
@@ -85,7 +70,17 @@ mh_reference_system_look_up(MhConn *conn, const MhReferenceSystem *system, MhSys
         mh_sql_append(condition, " OR ORGANIZATION = %S AND ORGANIZATION_COORDSYS_ID = %s", system->organization,
                       system->organization_id);
     g_autoptr(GPtrArray) found = mh_reference_systems_read(conn, condition->str, error);
-    if (found != NULL)
-        *state = compare_systems(system, found);
-    return found != NULL;
+    if (found == NULL)
+        return FALSE;
+
+    *state = found->len > 0 ? MH_SYSTEM_NAME_TAKEN : MH_SYSTEM_ABSENT;
+    for (guint i = 0; i < found->len; i++) {
+        const MhReferenceSystem *other = found->pdata[i];
+        /* The wording of a standard system changes from release to release. */
+        gboolean are_standard = mh_reference_system_is_standard(system) && mh_reference_system_is_standard(other);
+        if (other->id == system->id)
+            *state = are_standard || strcmp(other->definition, system->definition) == 0 ? MH_SYSTEM_PRESENT
+                                                                                        : MH_SYSTEM_DIFFERS;
+    }
+    return TRUE;
 }

@@ -2,19 +2,19 @@
 #pragma once
 
 #include "myhaul/base/mutex.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/definitions.h"
 #include "myhaul/sql/table_def.h"
 
-/* A connection that is opened when it is needed. It makes temporary tables, which a snapshot must not. */
-typedef struct {
+/* It has a connection of its own, opened when it is needed. That makes temporary tables, which a snapshot must not. */
+struct MhInspector {
     MhServer *server;
     pthread_mutex_t lock;
     MhConn *conn;
     gboolean may_write;
-} MhRepairConn;
+};
 
 /* Returns the table's definition with exact literals, or sets its `definition_flaw` where it cannot find them. */
-GString *mh_repair_table(MhRepairConn *side, MhObject *table, const MhTableDef *definition, GError **error);
+GString *mh_repair_table(MhInspector *side, MhObject *table, const MhTableDef *definition, GError **error);
 /* Brings the names in the head of a stored program into the character set of its body. */
 gboolean mh_repair_program(MhConn *conn, MhObject *object, GError **error);
 /* Makes the view's definition one that a server takes, or fails with MH_UNDUMPABLE_ERROR. */

@@ -13,7 +13,7 @@
 #define FIRST_WITH_UNLOGGED_DROP 50725
 
 typedef struct {
-    MhRepairConn *side;
+    MhInspector *side;
     MhObject *table;
     GString *out;
     const char *copied_up_to;
@@ -93,7 +93,7 @@ default_needs_repair(const MhColumnDef *column)
 }
 
 static gboolean
-open_side(MhRepairConn *self, GError **error)
+open_side(MhInspector *self, GError **error)
 {
     if (self->conn != NULL)
         return TRUE;
@@ -278,7 +278,7 @@ repair_column(Repair *repair, const MhColumnDef *column, GError **error)
 }
 
 GString *
-mh_repair_table(MhRepairConn *side, MhObject *table, const MhTableDef *definition, GError **error)
+mh_repair_table(MhInspector *side, MhObject *table, const MhTableDef *definition, GError **error)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     Repair repair = {
