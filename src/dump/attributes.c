@@ -117,7 +117,7 @@ static gboolean
 read_reference_systems(MhCatalog *catalog, gboolean takes_all, MhSnapshot *snapshot, MhJobs *jobs, GError **error)
 {
     MhConn *conn = mh_snapshot_control(snapshot);
-    g_autoptr(GPtrArray) own = mh_reference_systems_read_own(conn, error);
+    g_autoptr(GPtrArray) own = mh_reference_systems_read(conn, NULL, error);
     if (own == NULL)
         return FALSE;
     for (guint i = 0; i < catalog->objects->len; i++) {

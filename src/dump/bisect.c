@@ -6,7 +6,6 @@
 
 #include "midpoint.h"
 #include "myhaul/model/chunk.h"
-#include "myhaul/server/probes.h"
 #include "myhaul/server/row_stream.h"
 
 #define MOST_STEPS 48
@@ -29,6 +28,19 @@ mh_read_key(MhConn *conn, const MhRange *range, gboolean from_end, guint64 skipp
     for (guint i = 0; i < columns->len; i++)
         (*key)[i] = mh_bound_part_new(columns->pdata[i], row[i]);
     return mh_row_stream_next(rows, &row, error);
+}
+
+gboolean
+mh_estimate_rows(MhConn *conn, const MhRange *range, guint64 *rows, GError **error)
+{
+    g_autoptr(GString) source = g_string_new(NULL);
+    mh_sql_append_range(source, range);
+    g_autoptr(MhResult) plan = mh_conn_query(conn, error, "EXPLAIN FORMAT=TRADITIONAL SELECT 1%s", source->str);
+    if (plan == NULL)
+        return FALSE;
+    *rows = mh_result_next(plan) ? mh_result_number(plan, mh_result_column(plan, "rows")) : 0;
+    *rows = MAX(*rows, 1);
+    return TRUE;
 }
 
 /* The part of the range in which the middle is still sought. */
@@ -60,21 +72,11 @@ mh_seek_key(MhConn *conn, const MhRange *range, GStrv start, GStrv *found, GErro
            mh_propagate(&failure, error);
 }
 
-/* Finds the window's first row at or after `start`, unless that is no progress. */
-static gboolean
-try_guess(MhConn *conn, const MhObject *table, const Window *window, GStrv start, GStrv *found, GError **error)
-{
-    MhRange keys = { .table = table, .lower = window->first, .upper = window->upper };
-    if (!mh_seek_key(conn, &keys, start, found, error))
-        return FALSE;
-    if (*found != NULL && g_strv_equal((const char *const *)*found, (const char *const *)window->first))
-        g_clear_pointer(found, g_strfreev);
-    return TRUE;
-}
-
+/* Finds a row of the window other than its first, or NULL. */
 static gboolean
 find_inner_row(MhConn *conn, const MhObject *table, const Window *window, GStrv *found, GError **error)
 {
+    MhRange keys = { .table = table, .lower = window->first, .upper = window->upper };
     g_autofree char **start = g_new0(char *, table->key->len + 1);
     for (guint part = 0; part < table->key->len && *found == NULL; part++) {
         if (g_strcmp0(window->first[part], window->last[part]) != 0) {
@@ -82,8 +84,10 @@ find_inner_row(MhConn *conn, const MhObject *table, const Window *window, GStrv 
                 mh_midpoint_guesses(table->key->pdata[part], window->first[part], window->last[part]);
             for (guint i = 0; i < guesses->len && *found == NULL; i++) {
                 start[part] = guesses->pdata[i];
-                if (!try_guess(conn, table, window, start, found, error))
+                if (!mh_seek_key(conn, &keys, start, found, error))
                     return FALSE;
+                if (*found != NULL && g_strv_equal((const char *const *)*found, (const char *const *)window->first))
+                    g_clear_pointer(found, g_strfreev);
             }
         }
         start[part] = window->first[part];
@@ -98,22 +102,12 @@ estimate_share(MhConn *conn, const MhRange *range, GStrv bound, double *share, G
     MhRange after = { .table = range->table, .lower = bound, .upper = range->upper };
     guint64 rows_before = 0;
     guint64 rows_after = 0;
-    if (!mh_inspect_estimate(conn, &before, &rows_before, error))
+    if (!mh_estimate_rows(conn, &before, &rows_before, error))
         return FALSE;
-    if (!mh_inspect_estimate(conn, &after, &rows_after, error))
+    if (!mh_estimate_rows(conn, &after, &rows_after, error))
         return FALSE;
     *share = (double)rows_before / (double)(rows_before + rows_after);
     return TRUE;
-}
-
-static gboolean
-narrow(MhConn *conn, const MhObject *table, Window *window, GStrv cut, gboolean keep_upper_part, GError **error)
-{
-    GStrv *end = keep_upper_part ? &window->first : &window->upper;
-    g_strfreev(*end);
-    *end = g_strdupv(cut);
-    MhRange rest = { .table = table, .lower = window->first, .upper = window->upper };
-    return keep_upper_part || mh_read_key(conn, &rest, TRUE, 0, &window->last, error);
 }
 
 gboolean
@@ -145,7 +139,13 @@ mh_bisect(MhConn *conn, const MhRange *range, GStrv *bound, double *lower_share,
         }
         if (best_balance >= GOOD_SHARE)
             break;
-        if (!narrow(conn, range->table, &window, cut, share < 0.5, error))
+
+        /* The search goes on in the larger part. */
+        GStrv *end = share < 0.5 ? &window.first : &window.upper;
+        g_strfreev(*end);
+        *end = g_steal_pointer(&cut);
+        MhRange rest = { .table = range->table, .lower = window.first, .upper = window.upper };
+        if (end == &window.upper && !mh_read_key(conn, &rest, TRUE, 0, &window.last, error))
             return FALSE;
     }
     *bound = g_steal_pointer(&best);

@@ -13,3 +13,5 @@ gboolean mh_seek_key(MhConn *conn, const MhRange *range, GStrv start, GStrv *fou
 /* Replaces `*key` with that of the row after `skipped` others, or with NULL if there is none. */
 gboolean mh_read_key(MhConn *conn, const MhRange *range, gboolean from_end, guint64 skipped, GStrv *key,
                      GError **error);
+/* The optimizer's guess at the rows in a range, from two dives into the index. */
+gboolean mh_estimate_rows(MhConn *conn, const MhRange *range, guint64 *rows, GError **error);

@@ -162,7 +162,10 @@ take_snapshot(MhDumpContext *context, MhServer *server, GError **error)
     gboolean is_locked = strcmp(catalog->origin.lock_method, mh_lock_method_names[MH_LOCK_NONE]) != 0;
     if (is_locked && !mh_schema_confirm(control, context->selection, catalog, error))
         return FALSE;
-    return mh_schema_read(catalog, context->snapshot, context->run, error);
+    context->jobs = mh_jobs_new(mh_snapshot_worker_count(context->snapshot), context->run->cancellable, error);
+    if (context->jobs == NULL)
+        return FALSE;
+    return mh_schema_read(catalog, context->snapshot, context->jobs, error);
 }
 
 static void
@@ -202,9 +205,6 @@ prepare(MhDumpContext *context, MhServer *server, GError **error)
     context->rules = mh_table_rules_new(mh_snapshot_worker(context->snapshot, 0), context->catalog->objects,
                                         context->options, run->log, error);
     if (context->rules == NULL)
-        return FALSE;
-    context->jobs = mh_jobs_new(mh_snapshot_worker_count(context->snapshot), run->cancellable, error);
-    if (context->jobs == NULL)
         return FALSE;
     if (!mh_attributes_read(context->catalog, context->selection, context->snapshot, context->jobs, error))
         return FALSE;

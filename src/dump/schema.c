@@ -138,50 +138,47 @@ typedef struct {
     MhSnapshot *snapshot;
     gboolean needs_view_columns;
     /* An object that DDL has touched. A failed job would cancel the whole run, but the dump can start again. */
-    _Atomic(const MhObject *) changed;
-} Readings;
-
-typedef struct {
-    Readings *all;
+    _Atomic(const MhObject *) *changed;
     MhObject *object;
 } Reading;
 
 static gboolean
 read_definition(gpointer data, guint worker, GError **error)
 {
-    Readings *all = ((const Reading *)data)->all;
-    MhObject *object = ((const Reading *)data)->object;
+    const Reading *self = data;
+    MhObject *object = self->object;
     g_autoptr(GError) failure = NULL;
     g_autoptr(GError) ddl_failure = NULL;
-    MhConn *conn = mh_snapshot_worker(all->snapshot, worker);
-    if (read_object(all->inspector, conn, object, &failure) && object->kind == MH_OBJECT_VIEW &&
-        all->needs_view_columns)
+    MhConn *conn = mh_snapshot_worker(self->snapshot, worker);
+    if (read_object(self->inspector, conn, object, &failure) && object->kind == MH_OBJECT_VIEW &&
+        self->needs_view_columns)
         mh_inspect_view_columns(conn, object, &failure);
-    if (!mh_snapshot_check_ddl(all->snapshot, worker, object, FALSE, &ddl_failure) &&
+    if (!mh_snapshot_check_ddl(self->snapshot, worker, object, FALSE, &ddl_failure) &&
         ddl_failure->domain == MH_SCHEMA_ERROR) {
-        atomic_store(&all->changed, object);
+        atomic_store(self->changed, object);
         return TRUE;
     }
     return mh_propagate(failure != NULL ? &failure : &ddl_failure, error);
 }
 
 gboolean
-mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, const MhRun *run, GError **error)
+mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, MhJobs *jobs, GError **error)
 {
     const GPtrArray *objects = catalog->objects;
     g_autoptr(MhInspector) inspector = mh_inspector_new(mh_conn_server(mh_snapshot_control(snapshot)));
-    Readings all = { .inspector = inspector,
-                     .snapshot = snapshot,
-                     .needs_view_columns = mh_layout(catalog->layout)->needs_view_columns };
-    g_autoptr(MhJobs) jobs = mh_jobs_new(mh_snapshot_worker_count(snapshot), run->cancellable, error);
-    for (guint i = 0; jobs != NULL && i < objects->len; i++) {
-        Reading reading = { .all = &all, .object = objects->pdata[i] };
+    _Atomic(const MhObject *) changed = NULL;
+    for (guint i = 0; i < objects->len; i++) {
+        Reading reading = { .inspector = inspector,
+                            .snapshot = snapshot,
+                            .needs_view_columns = mh_layout(catalog->layout)->needs_view_columns,
+                            .changed = &changed,
+                            .object = objects->pdata[i] };
         mh_jobs_run(jobs, read_definition, g_memdup2(&reading, sizeof reading), g_free, 0, NULL);
     }
-    if (jobs == NULL || !mh_jobs_wait(jobs, error))
+    if (!mh_jobs_wait(jobs, error))
         return FALSE;
-    if (atomic_load(&all.changed) != NULL)
-        return mh_fail_for_ddl(error, atomic_load(&all.changed));
+    if (atomic_load(&changed) != NULL)
+        return mh_fail_for_ddl(error, atomic_load(&changed));
     follow_omissions(objects, catalog->origin.ignores_case);
     return TRUE;
 }

@@ -8,7 +8,7 @@
 /* The selected objects, without definitions, each database followed by what it holds. */
 GPtrArray *mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial, MhLog *log, GError **error);
 /* Reads their definitions on the snapshot's workers. Fails with MH_SCHEMA_ERROR if DDL has touched one. */
-gboolean mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, const MhRun *run, GError **error);
+gboolean mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, MhJobs *jobs, GError **error);
 /* Reads them for a dry run, with no snapshot. Both mark an object that no dump can hold as omitted, and go on. */
 gboolean mh_schema_preview(MhConn *conn, const GPtrArray *objects, GError **error);
 /* Forgets the definitions that were read only for the sake of the rows, and the flaws of what is not dumped. */

@@ -1,7 +1,6 @@
 #include "table_dump.h"
 
 #include "bisect.h"
-#include "myhaul/server/probes.h"
 #include "myhaul/snapshot/ddl_watch.h"
 
 /* Enough ranges for the workers to end together, but not one for each chunk: each range ends with a short file. */
@@ -128,9 +127,12 @@ cut_growing_end(const MhKeyRange *range, MhConn *conn, gboolean *was_cut, GError
         return TRUE;
 
     MhRange keys = keys_of(range);
-    guint64 rows = 0;
-    if (!mh_inspect_count(conn, &keys, &rows, error))
+    g_autoptr(GString) source = g_string_new(NULL);
+    mh_sql_append_range(source, &keys);
+    g_autofree char *count = mh_conn_query_text(conn, error, "SELECT COUNT(*)%s", source->str);
+    if (count == NULL)
         return FALSE;
+    guint64 rows = g_ascii_strtoull(count, NULL, 10);
     guint64 end_rows = MAX(table_rows, rows) / ENDS_PER_TABLE + 1;
     if (rows <= 2 * end_rows || (rows <= SMALLEST_END_ROWS && rows * range->row_size <= SMALLEST_END_BYTES))
         return TRUE;
@@ -150,9 +152,19 @@ cut_growing_end(const MhKeyRange *range, MhConn *conn, gboolean *was_cut, GError
 static gboolean
 cut_by_partition(const MhKeyRange *range, MhConn *conn, gboolean *was_cut, GError **error)
 {
-    g_autoptr(GPtrArray) partitions = mh_inspect_partitions(conn, range->dump->table, error);
-    if (partitions == NULL)
+    const MhObject *table = range->dump->table;
+    g_autoptr(MhResult) rows = mh_conn_query(
+        conn, error,
+        "SELECT PARTITION_NAME FROM information_schema.PARTITIONS WHERE TABLE_SCHEMA = %S AND TABLE_NAME = %S"
+        " AND PARTITION_NAME IS NOT NULL AND IFNULL(SUBPARTITION_ORDINAL_POSITION, 1) = 1"
+        " AND CAST(TABLE_SCHEMA AS BINARY) = %S AND CAST(TABLE_NAME AS BINARY) = %S"
+        " ORDER BY PARTITION_ORDINAL_POSITION",
+        table->database, table->name, table->database, table->name);
+    if (rows == NULL)
         return FALSE;
+    g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(g_free);
+    while (mh_result_next(rows))
+        g_ptr_array_add(partitions, g_strdup(mh_result_text(rows, 0)));
     *was_cut = partitions->len > 1;
     for (guint i = 0; *was_cut && i < partitions->len; i++) {
         MhKeyRange part = *range;
@@ -183,7 +195,7 @@ read_range(const MhKeyRange *range, MhConn *conn, GError **error)
     rest.previous_count = 0;
     rest.row_size = MAX(result.bytes / result.rows, 1);
     MhRange keys = keys_of(&rest);
-    if (!mh_inspect_estimate(conn, &keys, &rest.estimated_rows, error))
+    if (!mh_estimate_rows(conn, &keys, &rest.estimated_rows, error))
         return FALSE;
     submit_range(&rest, "c");
     return TRUE;

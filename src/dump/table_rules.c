@@ -216,13 +216,6 @@ check_merge_table(const MhObject *table, const GPtrArray *rules, GError **error)
     return TRUE;
 }
 
-static gboolean
-is_mistake_in_sql(int number)
-{
-    return number == MH_ER_BAD_COLUMN || number == MH_ER_SYNTAX || number == MH_ER_NO_SUCH_TABLE ||
-           number == MH_ER_NO_SUCH_ROUTINE || number == MH_ER_ARGUMENT_COUNT;
-}
-
 /* The SQL is only prepared, so that it reads no row and keeps no lock. Other refusals are left to the reading. */
 static gboolean
 try_sql(const MhTableRules *self, MhConn *conn, const MhObject *table, GError **error)
@@ -242,7 +235,9 @@ try_sql(const MhTableRules *self, MhConn *conn, const MhObject *table, GError **
         mh_conn_prepare(conn, sql, &failure);
     if (failure == NULL || !mh_error_is_refusal(failure))
         return mh_propagate(&failure, error);
-    if (is_mistake_in_sql(failure->code))
+    int number = failure->code;
+    if (number == MH_ER_BAD_COLUMN || number == MH_ER_SYNTAX || number == MH_ER_NO_SUCH_TABLE ||
+        number == MH_ER_NO_SUCH_ROUTINE || number == MH_ER_ARGUMENT_COUNT)
         return mh_fail(error, MH_ERROR_USAGE, "the SQL in the rules for %s does not run: %s", table->label,
                        failure->message);
     return TRUE;

@@ -28,12 +28,6 @@ mh_conn_set_lock_wait(MhConn *conn, guint seconds, GError **error)
     return mh_conn_run(conn, error, "SET lock_wait_timeout = %U", (guint64)seconds);
 }
 
-static void
-unlock_mariadb_backup(MhConn *conn)
-{
-    mh_conn_run(conn, NULL, "BACKUP STAGE END");
-}
-
 gboolean
 mh_conn_lock_backup(MhConn *conn, GError **error)
 {
@@ -45,7 +39,7 @@ mh_conn_lock_backup(MhConn *conn, GError **error)
         return FALSE;
     if (mh_conn_run(conn, error, "BACKUP STAGE BLOCK_DDL"))
         return TRUE;
-    unlock_mariadb_backup(conn);
+    mh_conn_run(conn, NULL, "BACKUP STAGE END");
     return FALSE;
 }
 
@@ -63,7 +57,7 @@ mh_conn_lock_global(MhConn *conn, MhConn *backup, GError **error)
         return FALSE;
     if (!mh_conn_run(conn, error, "FLUSH NO_WRITE_TO_BINLOG TABLES WITH READ LOCK")) {
         if (backup_first)
-            unlock_mariadb_backup(backup);
+            mh_conn_run(backup, NULL, "BACKUP STAGE END");
         return FALSE;
     }
     if (backup == NULL || backup_first || mh_conn_lock_backup(backup, error))

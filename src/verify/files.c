@@ -68,19 +68,6 @@ verifier_chunk(MhConsumer *consumer, MhChunk *chunk, G_GNUC_UNUSED GError **erro
     return TRUE;
 }
 
-static gboolean
-verifier_end(MhConsumer *consumer, GError **error)
-{
-    return mh_findings_end((MhFindings *)consumer, "the dump is damaged", "bad file", error);
-}
-
-static void
-verifier_free(MhConsumer *consumer)
-{
-    mh_findings_clear((MhFindings *)consumer);
-    g_free(consumer);
-}
-
 MhConsumer *
 mh_file_verifier_new(const MhRun *run)
 {
@@ -88,8 +75,10 @@ mh_file_verifier_new(const MhRun *run)
     self->consumer = (MhConsumer){ .begin = mh_findings_begin,
                                    .chunk = verifier_chunk,
                                    .table_end = mh_consumer_ignore_table_end,
-                                   .end = verifier_end,
-                                   .free = verifier_free };
+                                   .end = mh_findings_end,
+                                   .free = mh_findings_free };
     self->run = run;
+    self->verdict = "the dump is damaged";
+    self->noun = "bad file";
     return &self->consumer;
 }

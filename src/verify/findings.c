@@ -24,18 +24,21 @@ mh_findings_add(MhFindings *self, const char *format, ...)
 }
 
 gboolean
-mh_findings_end(MhFindings *self, const char *verdict, const char *noun, GError **error)
+mh_findings_end(MhConsumer *consumer, GError **error)
 {
+    MhFindings *self = (MhFindings *)consumer;
     if (!mh_jobs_wait(self->jobs, error))
         return FALSE;
     guint faults = atomic_load(&self->faults);
-    return faults == 0 ||
-           mh_fail(error, MH_ERROR_DAMAGED, "%s: %u %s%s, named above", verdict, faults, noun, faults == 1 ? "" : "s");
+    return faults == 0 || mh_fail(error, MH_ERROR_DAMAGED, "%s: %u %s%s, named above", self->verdict, faults,
+                                  self->noun, faults == 1 ? "" : "s");
 }
 
 void
-mh_findings_clear(MhFindings *self)
+mh_findings_free(MhConsumer *consumer)
 {
+    MhFindings *self = (MhFindings *)consumer;
     g_clear_pointer(&self->jobs, mh_jobs_free);
     g_clear_pointer(&self->catalog, mh_catalog_unref);
+    g_free(self);
 }

@@ -9,15 +9,16 @@
 typedef struct {
     MhConsumer consumer; /* first, so that the events can be cast to this */
     const MhRun *run;
+    const char *verdict; /* with any fault, `end` fails with "<verdict>: N <noun>s" */
+    const char *noun;
     MhCatalog *catalog;
     MhStorage *storage;
     MhJobs *jobs;
     atomic_uint faults;
 } MhFindings;
 
-/* The `begin` of the consumer. */
+/* Three of the consumer's operations. */
 gboolean mh_findings_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError **error);
+gboolean mh_findings_end(MhConsumer *consumer, GError **error);
+void mh_findings_free(MhConsumer *consumer);
 void mh_findings_add(MhFindings *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Waits for the workers. With any fault, fails with "<verdict>: N <noun>s". */
-gboolean mh_findings_end(MhFindings *self, const char *verdict, const char *noun, GError **error);
-void mh_findings_clear(MhFindings *self);

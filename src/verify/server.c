@@ -170,23 +170,17 @@ verifier_table_end(MhConsumer *consumer, MhObject *table, GError **error)
     return mh_table_rows_compare(g_hash_table_lookup(self->rows, table), error);
 }
 
-static gboolean
-verifier_end(MhConsumer *consumer, GError **error)
-{
-    return mh_findings_end(&((Verifier *)consumer)->findings, "the server differs from the dump", "difference", error);
-}
-
 static void
 verifier_free(MhConsumer *consumer)
 {
     Verifier *self = (Verifier *)consumer;
-    mh_findings_clear(&self->findings);
+    g_clear_pointer(&self->findings.jobs, mh_jobs_free);
     g_hash_table_unref(self->rows);
     g_clear_pointer(&self->existing, g_hash_table_unref);
     g_clear_pointer(&self->connections, g_ptr_array_unref);
     mh_inspector_free(self->inspector);
     pthread_mutex_destroy(&self->lock);
-    g_free(self);
+    mh_findings_free(consumer);
 }
 
 MhConsumer *
@@ -196,9 +190,11 @@ mh_server_verifier_new(MhServer *server, const MhRun *run)
     self->findings.consumer = (MhConsumer){ .begin = verifier_begin,
                                             .chunk = verifier_chunk,
                                             .table_end = verifier_table_end,
-                                            .end = verifier_end,
+                                            .end = mh_findings_end,
                                             .free = verifier_free };
     self->findings.run = run;
+    self->findings.verdict = "the server differs from the dump";
+    self->findings.noun = "difference";
     self->server = server;
     self->inspector = mh_inspector_new(server);
     self->rows = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)table_rows_free);

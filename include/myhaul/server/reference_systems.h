@@ -4,10 +4,8 @@
 #include "myhaul/server/conn.h"
 
 gboolean mh_server_has_reference_systems(const MhServer *server);
-/* The server's MhReferenceSystems that satisfy an SQL condition, by number. */
+/* The server's MhReferenceSystems that satisfy an SQL condition, by number. With NULL, the user's own. */
 GPtrArray *mh_reference_systems_read(MhConn *conn, const char *condition, GError **error);
-/* Those that are the user's own. */
-GPtrArray *mh_reference_systems_read_own(MhConn *conn, GError **error);
 /* Adds, to a set of owned strings, the SRIDs of the values in a column. It reads all rows that the table's `where`
  * takes. */
 gboolean mh_inspect_srids(MhConn *conn, const MhObject *table, const char *column, GHashTable *srids, GError **error);

@@ -34,31 +34,6 @@ check_database(const MhGrants *account, const MhServer *server, const MhSelectio
                       has_proc_table ? "SELECT ON mysql.proc" : "SHOW_ROUTINE ON *.*");
 }
 
-static gboolean
-check_objects(const MhGrants *account, const MhServer *server, const GPtrArray *selected, const MhSelection *selection,
-              GError **error)
-{
-    g_autoptr(GString) gaps = g_string_new(NULL);
-    const char *database = NULL;
-    for (guint i = 0; i < selected->len; i++) {
-        const MhObject *object = selected->pdata[i];
-        if (gaps->len > 0 && g_strcmp0(database, object->database) != 0)
-            break;
-        database = object->database;
-        if (object->kind == MH_OBJECT_DATABASE) {
-            check_database(account, server, selection, object, gaps);
-        } else if (object->kind == MH_OBJECT_TABLE && mh_selection_wants_kind(selection, MH_OBJECT_TRIGGER) &&
-                   !mh_grants_allow(account, "TRIGGER", object->database, object->name)) {
-            mh_sql_append(gaps, "; for its triggers, GRANT TRIGGER ON %N.* (or use --skip-triggers)", database);
-            break;
-        }
-    }
-    return gaps->len == 0 ||
-           mh_fail(error, MH_ERROR_FAILED,
-                   "the account has too few privileges, so the server would hide parts of database %s%s", database,
-                   gaps->str);
-}
-
 gboolean
 mh_inspect_dump_privileges(MhConn *conn, const GPtrArray *objects, MhDumpPrivileges *privileges, GError **error)
 {
@@ -101,5 +76,24 @@ mh_inspect_check_visible(MhConn *conn, const GPtrArray *selected, const MhSelect
         mh_log(log, MH_LOG_WARNING,
                "the account sees only its own databases, such as %s, so others may be left out. Name them with -B",
                first->database);
-    return check_objects(account, server, selected, selection, error);
+
+    g_autoptr(GString) gaps = g_string_new(NULL);
+    const char *database = NULL;
+    for (guint i = 0; i < selected->len; i++) {
+        const MhObject *object = selected->pdata[i];
+        if (gaps->len > 0 && g_strcmp0(database, object->database) != 0)
+            break;
+        database = object->database;
+        if (object->kind == MH_OBJECT_DATABASE) {
+            check_database(account, server, selection, object, gaps);
+        } else if (object->kind == MH_OBJECT_TABLE && mh_selection_wants_kind(selection, MH_OBJECT_TRIGGER) &&
+                   !mh_grants_allow(account, "TRIGGER", object->database, object->name)) {
+            mh_sql_append(gaps, "; for its triggers, GRANT TRIGGER ON %N.* (or use --skip-triggers)", database);
+            break;
+        }
+    }
+    return gaps->len == 0 ||
+           mh_fail(error, MH_ERROR_FAILED,
+                   "the account has too few privileges, so the server would hide parts of database %s%s", database,
+                   gaps->str);
 }

@@ -55,19 +55,12 @@ adopt(MhServer *server, MYSQL *mysql, MhSessionKind kind, GError **error)
     return set_up(self, kind, error) ? g_steal_pointer(&self) : NULL;
 }
 
-static MYSQL *
-take_first_connection(MhServer *server)
-{
-    MH_LOCK_SCOPE(&server->lock);
-    return g_steal_pointer(&server->first_connection);
-}
-
 MhConn *
 mh_conn_open(MhServer *server, MhSessionKind kind, GError **error)
 {
     GCancellable *cancellable = kind != MH_SESSION_CLEANUP ? server->cancellable : NULL;
     /* The connection that mh_server_new() made may have expired while a dump was being checked. */
-    MhConn *self = adopt(server, take_first_connection(server), kind, NULL);
+    MhConn *self = adopt(server, atomic_exchange(&server->first_connection, NULL), kind, NULL);
     return self != NULL ? self : adopt(server, mh_client_connect(server, 0, cancellable, error), kind, error);
 }
 

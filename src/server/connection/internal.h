@@ -12,7 +12,6 @@
 
 typedef struct MhServer MhServer;
 typedef struct MhConn MhConn;
-typedef struct MhWatchdog MhWatchdog;
 
 struct MhServer {
     const MhServerOptions *options;
@@ -23,10 +22,12 @@ struct MhServer {
     gboolean knows_tls_mode; /* the first connection finds it out */
     MhTlsMode tls_mode;
     GHashTable *variables;
-    MhWatchdog *watchdog;
+    pthread_t watchdog;
+    _Atomic(MYSQL *) first_connection; /* until mh_conn_open() takes it */
 
     pthread_mutex_t lock;
-    MYSQL *first_connection; /* until mh_conn_open() takes it */
+    pthread_cond_t wake;
+    gboolean is_watched; /* the watchdog runs while this is set */
     GPtrArray *connections;
     GPtrArray *orphans; /* tags of sessions that may still be running a statement */
 };
@@ -89,5 +90,5 @@ gboolean mh_conn_fail(MhConn *self, guint number, const char *message, GError **
 /* That, for the connection's last error. */
 gboolean mh_conn_fail_as_library(MhConn *self, GError **error);
 
-MhWatchdog *mh_watchdog_new(MhServer *server, GError **error);
-void mh_watchdog_free(MhWatchdog *self);
+gboolean mh_watchdog_start(MhServer *server, GError **error);
+void mh_watchdog_stop(MhServer *server);

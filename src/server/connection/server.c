@@ -50,16 +50,14 @@ mh_server_new(const MhServerOptions *options, GCancellable *cancellable, GError 
     self->address = mh_client_address(options);
     self->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     pthread_mutex_init(&self->lock, NULL);
+    pthread_cond_init(&self->wake, NULL);
     self->connections = g_ptr_array_new();
     self->orphans = g_ptr_array_new_with_free_func(g_free);
     MH_HAND_OVER(self);
     self->cancel_handler = g_cancellable_connect(cancellable, G_CALLBACK(interrupt_all), self, NULL);
 
     self->first_connection = mh_client_connect(self, 0, cancellable, error);
-    if (self->first_connection == NULL)
-        return NULL;
-    self->watchdog = mh_watchdog_new(self, error);
-    if (self->watchdog == NULL)
+    if (self->first_connection == NULL || !mh_watchdog_start(self, error))
         return NULL;
     MhConn first = { .server = self, .mysql = self->first_connection };
     if (!mh_conn_watch(&first, error))
@@ -102,13 +100,15 @@ mh_server_kill_orphans(MhServer *self)
 void
 mh_server_free(MhServer *self)
 {
-    g_clear_pointer(&self->watchdog, mh_watchdog_free);
+    if (self->is_watched)
+        mh_watchdog_stop(self);
     g_cancellable_disconnect(self->cancellable, self->cancel_handler);
-    g_clear_pointer(&self->first_connection, mysql_close);
+    mysql_close(self->first_connection);
     mh_server_kill_orphans(self);
 
     g_ptr_array_unref(self->orphans);
     g_ptr_array_unref(self->connections);
+    pthread_cond_destroy(&self->wake);
     pthread_mutex_destroy(&self->lock);
     g_hash_table_unref(self->variables);
     g_free(self->identity);

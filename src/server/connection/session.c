@@ -70,15 +70,6 @@ static const struct {
 };
 
 static gboolean
-try_setting(MhConn *conn, const char *name, const char *value, GError **error)
-{
-    if (strcmp(mh_server_variable(conn->server, name), value) == 0)
-        return TRUE;
-    g_autoptr(MhResult) result = mh_conn_query_unless_refused(conn, error, "SET SESSION %s = %s", name, value);
-    return result != NULL;
-}
-
-static gboolean
 apply_settings(MhConn *conn, MhSessionKind kind, GError **error)
 {
     guint64 timeout = conn->server->options->timeout;
@@ -86,12 +77,17 @@ apply_settings(MhConn *conn, MhSessionKind kind, GError **error)
     mh_sql_append(statement, "SET character_set_results = binary, lock_wait_timeout = %U, net_read_timeout = %U",
                   timeout, timeout);
     for (gsize i = 0; i < G_N_ELEMENTS(settings); i++) {
-        if ((settings[i].kinds & kind) == 0 || mh_server_variable(conn->server, settings[i].name) == NULL)
+        const char *present = mh_server_variable(conn->server, settings[i].name);
+        if ((settings[i].kinds & kind) == 0 || present == NULL)
             continue;
-        if (settings[i].need == REQUIRED)
+        if (settings[i].need == REQUIRED) {
             mh_sql_append(statement, ", %s = %s", settings[i].name, settings[i].value);
-        else if (!try_setting(conn, settings[i].name, settings[i].value, error))
-            return FALSE;
+        } else if (strcmp(present, settings[i].value) != 0) {
+            g_autoptr(MhResult) result =
+                mh_conn_query_unless_refused(conn, error, "SET SESSION %s = %s", settings[i].name, settings[i].value);
+            if (result == NULL)
+                return FALSE;
+        }
     }
     return mh_conn_run_text(conn, statement, error);
 }

@@ -13,13 +13,6 @@
 
 #define ROUND_MILLISECONDS 250
 
-struct MhWatchdog {
-    MhServer *server;
-    pthread_t thread;
-    pthread_cond_t wake;
-    gboolean closing;
-};
-
 /* A connection that has been silent for long. */
 typedef struct {
     guint64 id;
@@ -118,10 +111,10 @@ is_lost(MhServer *server, guint64 id)
 }
 
 static void
-pause_for_a_round(MhWatchdog *self)
+pause_for_a_round(MhServer *server)
 {
-    if (!self->closing)
-        mh_cond_wait_for(&self->wake, &self->server->lock, ROUND_MILLISECONDS);
+    if (server->is_watched)
+        mh_cond_wait_for(&server->wake, &server->lock, ROUND_MILLISECONDS);
 }
 
 static void
@@ -140,10 +133,9 @@ give_up_on(MhServer *server, const SilentConn *silent)
 static gpointer
 watch(gpointer data)
 {
-    MhWatchdog *self = data;
-    MhServer *server = self->server;
+    MhServer *server = data;
     pthread_mutex_lock(&server->lock);
-    for (; !self->closing; pause_for_a_round(self)) {
+    for (; server->is_watched; pause_for_a_round(server)) {
         SilentConn silent;
         if (!find_silent(server, &silent))
             continue;
@@ -153,8 +145,8 @@ watch(gpointer data)
         pthread_mutex_lock(&server->lock);
 
         /* The answer may be on its way. */
-        while (lost && !self->closing && g_get_monotonic_time() < deadline)
-            pause_for_a_round(self);
+        while (lost && server->is_watched && g_get_monotonic_time() < deadline)
+            pause_for_a_round(server);
         if (lost)
             give_up_on(server, &silent);
     }
@@ -162,27 +154,21 @@ watch(gpointer data)
     return NULL;
 }
 
-MhWatchdog *
-mh_watchdog_new(MhServer *server, GError **error)
+gboolean
+mh_watchdog_start(MhServer *server, GError **error)
 {
-    g_autofree MhWatchdog *self = g_new0(MhWatchdog, 1);
-    self->server = server;
-    pthread_cond_init(&self->wake, NULL);
-    int status = pthread_create(&self->thread, NULL, watch, self);
-    if (status == 0)
-        return g_steal_pointer(&self);
-    mh_fail_errno(error, status, "cannot start a thread");
-    return NULL;
+    MH_LOCK_SCOPE(&server->lock);
+    int status = pthread_create(&server->watchdog, NULL, watch, server);
+    server->is_watched = status == 0;
+    return server->is_watched || mh_fail_errno(error, status, "cannot start a thread");
 }
 
 void
-mh_watchdog_free(MhWatchdog *self)
+mh_watchdog_stop(MhServer *server)
 {
-    pthread_mutex_lock(&self->server->lock);
-    self->closing = TRUE;
-    pthread_cond_signal(&self->wake);
-    pthread_mutex_unlock(&self->server->lock);
-    pthread_join(self->thread, NULL);
-    pthread_cond_destroy(&self->wake);
-    g_free(self);
+    pthread_mutex_lock(&server->lock);
+    server->is_watched = FALSE;
+    pthread_cond_signal(&server->wake);
+    pthread_mutex_unlock(&server->lock);
+    pthread_join(server->watchdog, NULL);
 }

@@ -126,12 +126,6 @@ format_steps(MhJsonPaths *self, const MhJsonWalk *walk, guint depth, guint64 las
     return self->path->str;
 }
 
-static const char *
-format_path(MhJsonPaths *self, const MhJsonWalk *walk)
-{
-    return format_steps(self, walk, walk->depth, walk->levels[walk->depth].members - 1);
-}
-
 /* It ends at the highest position on the way, rounded down to a power of two. */
 static char *
 guard_of(MhJsonPaths *self, const MhJsonWalk *walk)
@@ -150,7 +144,8 @@ guard_of(MhJsonPaths *self, const MhJsonWalk *walk)
 int
 mh_json_paths_find(MhJsonPaths *self, const MhJsonWalk *walk)
 {
-    return GPOINTER_TO_INT(g_hash_table_lookup(self->places, format_path(self, walk))) - 1;
+    const char *path = format_steps(self, walk, walk->depth, walk->levels[walk->depth].members - 1);
+    return GPOINTER_TO_INT(g_hash_table_lookup(self->places, path)) - 1;
 }
 
 void

@@ -5,6 +5,9 @@
 #include "myhaul/sql/spatial.h"
 
 #define FIRST_WITH_SYSTEMS 80004
+#define IS_STANDARD                                                                                                    \
+    "ORGANIZATION <=> '" MH_STANDARD_ORGANIZATION                                                                      \
+    "' AND ORGANIZATION_COORDSYS_ID <=> SRS_ID AND SRS_ID <= " G_STRINGIFY(MH_LAST_STANDARD_SRID)
 
 gboolean
 mh_server_has_reference_systems(const MhServer *server)
@@ -19,7 +22,7 @@ mh_reference_systems_read(MhConn *conn, const char *condition, GError **error)
         mh_conn_query(conn, error,
                       "SELECT SRS_ID, SRS_NAME, DEFINITION, ORGANIZATION, ORGANIZATION_COORDSYS_ID, DESCRIPTION"
                       " FROM " MH_REFERENCE_SYSTEMS_TABLE " WHERE SRS_ID <> 0 AND (%s) ORDER BY 1",
-                      condition);
+                      condition != NULL ? condition : "NOT (" IS_STANDARD ")");
     if (rows == NULL) {
         mh_fail_while(error, "cannot read the spatial reference systems");
         return NULL;
@@ -35,16 +38,6 @@ mh_reference_systems_read(MhConn *conn, const char *condition, GError **error)
         g_ptr_array_add(systems, g_memdup2(&system, sizeof system));
     }
     return systems;
-}
-
-GPtrArray *
-mh_reference_systems_read_own(MhConn *conn, GError **error)
-{
-    return mh_reference_systems_read(conn,
-                                     "NOT (ORGANIZATION <=> '" MH_STANDARD_ORGANIZATION
-                                     "' AND ORGANIZATION_COORDSYS_ID <=> SRS_ID"
-                                     " AND SRS_ID <= " G_STRINGIFY(MH_LAST_STANDARD_SRID) ")",
-                                     error);
 }
 
 gboolean

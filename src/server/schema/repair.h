@@ -21,3 +21,10 @@ gboolean mh_repair_program(MhConn *conn, MhObject *object, GError **error);
 gboolean mh_repair_view(MhConn *conn, MhObject *view, GError **error);
 /* MySQL does not print a view that uses a dropped database. This builds it from information_schema, with a flaw. */
 gboolean mh_compose_view(MhConn *conn, MhObject *view, GError **error);
+
+/* Both find a default through the optimizer, and leave `*value` NULL where that does not tell. A FLOAT comes as the
+ * digits of its magnitude. */
+gboolean mh_search_float_default(MhConn *conn, const MhObject *table, const char *column, GString **value,
+                                 GError **error);
+gboolean mh_search_text_default(MhConn *conn, const MhObject *table, const char *column, GString **value,
+                                GError **error);

@@ -1,6 +1,5 @@
 /* SHOW CREATE TABLE passes defaults and members through a three-byte character set, which turns an emoji into '?',
  * and it rounds a FLOAT's default to six digits. The true values are read from the table, or from a copy. */
-#include "default_search.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/server/locks.h"
 #include "myhaul/sql/quote.h"
