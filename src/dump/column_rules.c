@@ -1,5 +1,6 @@
 #include "column_rules.h"
 
+#include "myhaul/base/bytes.h"
 #include "myhaul/base/error.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/json_text.h"
@@ -100,14 +101,16 @@ mh_table_choose_columns(MhObject *table, const MhRule *select, const MhRule *ins
         if (mh_columns_find(chosen, name) >= 0)
             return mh_fail(error, MH_ERROR_USAGE, "column %s is filled twice", name);
         MhColumn *column = mh_table_find_column(table, name, error);
-        if (column == NULL ||
-            (g_strcmp0(plain, column->name) != 0 && !mh_column_set_expression(column, items->pdata[i], error)))
+        if (column == NULL)
+            return FALSE;
+        gboolean is_unchanged = plain != NULL && mh_equal_but_for_case(plain, column->name);
+        if (!is_unchanged && !mh_column_set_expression(column, items->pdata[i], error))
             return FALSE;
         g_ptr_array_add(chosen, g_ptr_array_steal_index(table->columns, (guint)mh_columns_find(table->columns, name)));
     }
     g_ptr_array_set_size(table->columns, 0);
     g_ptr_array_extend_and_steal(table->columns, g_steal_pointer(&chosen));
-    return table->row_start == NULL || mh_table_find_column(table, table->row_start, error) != NULL;
+    return TRUE;
 }
 
 gboolean

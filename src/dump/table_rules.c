@@ -157,6 +157,19 @@ follow_rule(MhTableRules *self, MhObject *table, const MhTableDef *definition, c
     return mh_column_set_expression(column, rule->text, error);
 }
 
+/* The period tells current rows from deleted ones, which a load would otherwise bring back. */
+static gboolean
+check_period_column(const MhObject *table, const char *name, const GArray *masks, GError **error)
+{
+    int position = mh_columns_find(table->columns, name);
+    gboolean is_kept = position >= 0 && ((const MhColumn *)table->columns->pdata[position])->expression == NULL;
+    for (guint i = 0; i < masks->len; i++)
+        is_kept &= (int)g_array_index(masks, ColumnMask, i).position != position;
+    return is_kept ||
+           mh_fail(error, MH_ERROR_USAGE,
+                   "%s is system-versioned, so its rules must keep the period column %s as it is", table->label, name);
+}
+
 static gboolean
 apply_column_rules(MhTableRules *self, MhObject *table, GError **error)
 {
@@ -181,6 +194,10 @@ apply_column_rules(MhTableRules *self, MhObject *table, GError **error)
     }
     if (!table->is_masked)
         return TRUE;
+    if (table->row_start != NULL && !check_period_column(table, table->row_start, masks, error))
+        return FALSE;
+    if (table->row_end != NULL && !check_period_column(table, table->row_end, masks, error))
+        return FALSE;
     mh_table_cast_expressions(table, definition);
     /* The digest of the generated columns would be made of the real values. */
     g_ptr_array_set_size(table->generated, 0);

@@ -361,3 +361,32 @@ def test_a_replica_needs_real_rows(myhaul, cluster, tmp_path):
         source = ["--replicate-from", f"mysql://copier@127.0.0.1:{cluster.port('east')}"]
         assert cause in myhaul("copy", *options, *source, on=east, status=2).stderr
     assert cluster.replica.databases() == []
+
+
+@only_mariadb
+@pytest.mark.parametrize("rule", ["`e` = apply 'UPPER(HEX(' '))'", "columns_on_select_replace_`e` = HEX(e)"])
+def test_an_expression_is_not_applied_again_to_verify_a_copy(stage, source, db, rule):
+    source.script("CREATE TABLE t (id INT PRIMARY KEY, e VARCHAR(40)); INSERT INTO t VALUES (1, 'a@b')", db)
+    ask = stage(f"[`DB`.`t`]\n{rule}\n")
+    assert ask("SELECT e FROM t") == [("614062",)]
+
+
+@only_mariadb
+def test_rules_must_leave_the_period_of_a_history_alone(myhaul, stage, source, db, rules, dump):
+    source.script(
+        """CREATE TABLE t (id INT, secret TEXT) WITH SYSTEM VERSIONING;
+           SET timestamp = 1700000000; INSERT INTO t VALUES (1, 'a'), (2, 'b');
+           SET timestamp = 1700000100; DELETE FROM t WHERE id = 2""",
+        db,
+    )
+    for rule in (
+        "columns_on_select = id, row_start",
+        "columns_on_select = id, row_end",
+        "`row_end` = constant '2038-01-19 03:14:07.999999'",
+        "columns_on_select_replace_`row_start` = NOW()",
+    ):
+        result = myhaul("dump", *rules(f"[`DB`.`t`]\n{rule}\n"), "-o", dump, on=source, status=2)
+        assert "period column row_" in result.stderr
+    ask = stage("[`DB`.`t`]\ncolumns_on_select = id, ROW_START, row_end\n")
+    assert ask("SELECT * FROM t") == [(1, None)]
+    assert ask("SELECT COUNT(*) FROM t FOR SYSTEM_TIME ALL") == [(2,)]
