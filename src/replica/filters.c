@@ -38,12 +38,6 @@ add_filter(GPtrArray *filters, MhFilterKind kind, const char *first, const char 
                        mh_filter_names[kind], self->text);
 }
 
-static const MhObject *
-as_dumped(const MhObject *object)
-{
-    return object->original != NULL ? object->original : object;
-}
-
 static void
 plan_rewrites(GPtrArray *filters, const MhCatalog *catalog, MhVerdict *verdict)
 {
@@ -51,7 +45,7 @@ plan_rewrites(GPtrArray *filters, const MhCatalog *catalog, MhVerdict *verdict)
     g_autoptr(GHashTable) old_names = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < catalog->objects->len; i++) {
         const MhObject *object = catalog->objects->pdata[i];
-        const MhObject *dumped = as_dumped(object);
+        const MhObject *dumped = object->original != NULL ? object->original : object;
         const char *new_name = g_hash_table_lookup(new_names, dumped->database);
         const char *old_name = g_hash_table_lookup(old_names, object->database);
         if ((object->kind != MH_OBJECT_DATABASE && strcmp(object->name, dumped->name) != 0) ||

@@ -64,18 +64,6 @@ append_terms(GString *page, const char *title, const MhTerm *terms)
         mh_roff_append_entry(page, terms->term, terms->meaning);
 }
 
-static void
-append_command(GString *page, const MhCommand *command)
-{
-    g_autofree char *about = mh_command_describe(command);
-    g_autofree char *examples = mh_command_examples(command, "");
-    g_string_append_printf(page, ".SS myhaul %s\n", command->name);
-    mh_roff_append(page, NULL, about);
-    mh_roff_append(page, ".PP\n.RS 4\n.EX", examples);
-    g_string_append(page, ".EE\n.RE\n");
-    mh_append_options(page, MH_SECTION_COMMAND, command->id, mh_roff_append_entry);
-}
-
 char *
 mh_manual_roff(void)
 {
@@ -89,8 +77,15 @@ mh_manual_roff(void)
                    "output, and messages to standard error.");
     mh_roff_append(page, ".PP", mh_syntax_note);
     g_string_append(page, ".SH COMMANDS\n");
-    for (const MhCommand *command = mh_commands; command->name != NULL; command++)
-        append_command(page, command);
+    for (const MhCommand *command = mh_commands; command->name != NULL; command++) {
+        g_autofree char *about = mh_command_describe(command);
+        g_autofree char *examples = mh_command_examples(command, "");
+        g_string_append_printf(page, ".SS myhaul %s\n", command->name);
+        mh_roff_append(page, NULL, about);
+        mh_roff_append(page, ".PP\n.RS 4\n.EX", examples);
+        g_string_append(page, ".EE\n.RE\n");
+        mh_append_options(page, MH_SECTION_COMMAND, command->id, mh_roff_append_entry);
+    }
     g_string_append(page, ".SH SHARED OPTIONS\n");
     for (MhSection section = MH_SECTION_SELECTION; section < MH_SECTIONS; section++) {
         g_autofree char *scope = mh_section_scope(section);

@@ -37,6 +37,7 @@ mh_report_table(GString *report, const char *titles, GPtrArray *cells)
 {
     g_autofree char **heading = g_strsplit(titles, "|", -1);
     guint columns = g_strv_length(heading);
+    g_assert(columns > 0);
     for (guint i = 0; i < columns; i++)
         g_ptr_array_insert(cells, (int)i, heading[i]);
 
