@@ -1,7 +1,6 @@
 #include "load_lock.h"
 
 #include "myhaul/base/cancel.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 
 #define MOST_WORKERS 256
@@ -20,14 +19,12 @@ query_number(MhConn *conn, const char *expression, guint64 *number, GError **err
     return row != NULL;
 }
 
+/* It may have just ended, or be another account's and have to end by itself. */
 static gboolean
 end_session(MhConn *conn, guint64 id, GError **error)
 {
-    g_autoptr(GError) failure = NULL;
-    /* It may have just ended, or be another account's and have to end by itself. */
-    if (id != 0)
-        mh_conn_run(conn, &failure, "KILL %U", id);
-    return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
+    g_autoptr(MhResult) done = id != 0 ? mh_conn_query_unless_refused(conn, error, "KILL %U", id) : NULL;
+    return id == 0 || done != NULL;
 }
 
 gboolean

@@ -82,10 +82,8 @@ mh_prepare_for_inserts(const MhTablePlan *table, const MhChunk *chunk, MhConn *c
 static gboolean
 limit_rows_to_warnings(Sender *self, GError **error)
 {
-    g_autoptr(GError) failure = NULL;
-    if (!mh_conn_run(self->conn, &failure, "SET max_error_count = 65535") && !mh_error_is_refusal(failure))
-        return mh_propagate(&failure, error);
-    g_autofree char *most = mh_conn_query_text(self->conn, error, "SELECT @@max_error_count");
+    g_autoptr(MhResult) raised = mh_conn_query_unless_refused(self->conn, error, "SET max_error_count = 65535");
+    g_autofree char *most = raised != NULL ? mh_conn_query_text(self->conn, error, "SELECT @@max_error_count") : NULL;
     if (most == NULL)
         return FALSE;
     self->options.most_rows = CLAMP(g_ascii_strtoull(most, NULL, 10) / 2, 1, self->options.most_rows);

@@ -75,7 +75,7 @@ static gboolean
 make_durable(const MhLoadAttempt *attempt, GError **error)
 {
     const MhLoadPlan *plan = attempt->plan;
-    /* That connection makes room for the checkpoint's. */
+    /* The connection for collation weights makes room for the checkpoint's. */
     if (plan->collations != NULL)
         mh_collations_disconnect(plan->collations);
     gboolean has_imports = FALSE;

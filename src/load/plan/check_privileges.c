@@ -54,9 +54,8 @@ check_table(const Checks *self, const MhTablePlan *planned)
     /* Without it, the server would hide triggers that fire on the rows. */
     if (planned->target != NULL && table->rows > 0)
         require(self, table, "TRIGGER", table->database, table->name);
-    for (guint i = 0;
-         planned->target == NULL && !mh_server_is_mariadb(plan->server) && i < planned->definition->elements->len;
-         i++) {
+    gboolean needs_references = planned->target == NULL && !mh_server_is_mariadb(plan->server);
+    for (guint i = 0; needs_references && i < planned->definition->elements->len; i++) {
         const MhElement *key = planned->definition->elements->pdata[i];
         if (key->kind == MH_ELEMENT_FOREIGN_KEY)
             require(self, table, "REFERENCES", key->parent_database != NULL ? key->parent_database : table->database,

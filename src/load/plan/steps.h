@@ -11,7 +11,7 @@ gboolean mh_preflight_earlier_loads(MhLoadPlan *self, MhConn *conn, GError **err
 /* Works out all that is to be done. What is in the way goes into `obstacles`, and is no error. */
 gboolean mh_preflight_target(MhLoadPlan *self, MhConn *conn, GError **error);
 
-/* The first fills in `identity`. */
+/* Fills in `identity`. */
 void mh_identify_load(MhLoadPlan *plan);
 gboolean mh_find_earlier_loads(MhLoadPlan *plan, MhConn *conn, GError **error);
 
