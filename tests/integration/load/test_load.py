@@ -295,7 +295,7 @@ def test_keyless_table_on_a_target_that_requires_keys(round_trip, target):
 @pytest.mark.parametrize("flavor", ["mariadb"])
 def test_awkward_histories_and_unique_keys_out_of_order(myhaul, source, target, db, dump):
     source.script(
-        """CREATE TABLE blink (id INT PRIMARY KEY, v INT) WITH SYSTEM VERSIONING;
+        """CREATE TABLE blink (id INT PRIMARY KEY, v INT UNIQUE) WITH SYSTEM VERSIONING;
         REPLACE INTO blink VALUES (2, 1), (2, 2);
         CREATE TABLE parted (v INT) WITH SYSTEM VERSIONING PARTITION BY SYSTEM_TIME LIMIT 100 PARTITIONS 3;
         INSERT INTO parted SELECT seq FROM seq_1_to_500; ANALYZE TABLE parted;
