@@ -103,7 +103,7 @@ check_generated(const MhTableLoad *self, MhConn *conn, GError **error)
 {
     const MhObject *table = self->table;
     MhChecksum stored = { 0 };
-    if (table->generated->len == 0 || self->plan->target != NULL || self->checksum.rows == 0)
+    if (!self->plan->checks_generated || self->checksum.rows == 0)
         return TRUE;
     if (!checksum_stored_rows(self, conn, table->generated, &stored, error))
         return FALSE;
@@ -113,8 +113,8 @@ check_generated(const MhTableLoad *self, MhConn *conn, GError **error)
     mh_sql_append_columns(names, table->generated);
     mh_log(self->attempt->run->log, MH_LOG_ERROR,
            "%s: the target computed other values than the source held for a stored generated column (%s). Its "
-           "expression depends on the session, as on the time zone, which a load sets to UTC",
-           table->label, names->str);
+           "expression depends on the session, as on the time zone, which a load sets to UTC%s",
+           table->label, names->str, table->definition == NULL ? ", or it is not the source's expression" : "");
     atomic_fetch_add(&self->attempt->differing_tables, 1);
     return TRUE;
 }
@@ -127,6 +127,24 @@ build_indexes(const MhTableLoad *self, MhConn *conn, const MhObject *stored, GEr
     if (!mh_conn_use(conn, self->table->database, error))
         return FALSE;
     return mh_build_indexes(self->attempt->run, conn, stored, self->steps, &self->attempt->commits, error);
+}
+
+static gboolean
+restore_counter(const MhTablePlan *plan, MhConn *conn, GError **error)
+{
+    g_autoptr(GString) statement = g_string_new(NULL);
+    mh_sql_append(statement, "ALTER TABLE %O AUTO_INCREMENT = %U", plan->table, plan->counter);
+    /* ALTER TABLE rounds each FLOAT's default to six digits, unless it gives that default itself. */
+    gboolean would_round = !mh_table_survives_alter(plan->definition);
+    for (guint i = 0; would_round && i < plan->definition->columns->len; i++) {
+        const MhColumnDef *column = plan->definition->columns->pdata[i];
+        MhSpan value = column->default_literal;
+        if (strcmp(column->type, "float") != 0 || value.start == NULL)
+            continue;
+        mh_sql_append(statement, ", ALTER COLUMN %N SET DEFAULT ", column->name);
+        g_string_append_len(statement, value.start, value.end - value.start);
+    }
+    return mh_conn_run_text(conn, statement, error);
 }
 
 gboolean
@@ -145,8 +163,7 @@ mh_table_finish(gpointer data, guint worker, GError **error)
     /* A table that is appended to may be in use, and ANALYZE can hold up its queries. */
     if (self->checksum.rows > 0 && !self->plan->appends && !mh_analyze_table(conn, stored, error))
         return mh_fail_while(error, "cannot analyze %s", self->table->label);
-    if (self->plan->counter > 1 &&
-        !mh_conn_run(conn, error, "ALTER TABLE %O AUTO_INCREMENT = %U", self->table, self->plan->counter))
+    if (self->plan->counter > 1 && !restore_counter(self->plan, conn, error))
         return mh_fail_while(error, "cannot restore the AUTO_INCREMENT of %s", self->table->label);
 
     mh_progress_advance(attempt->run->progress, (gint64)self->plan->index_cost + 1, 0, 0);

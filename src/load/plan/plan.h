@@ -78,6 +78,7 @@ typedef struct {
     MhDuplicatePolicy duplicates;
     gboolean is_transactional;   /* as it is on the target */
     gboolean has_delete_trigger; /* known only for a system-versioned table */
+    gboolean checks_generated;   /* its stored generated columns must come out as on the source */
     gboolean by_insert;
     gboolean has_one_writer;
     gboolean may_warn; /* its definition can raise warnings about values that are stored exactly */

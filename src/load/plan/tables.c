@@ -75,6 +75,39 @@ warn_of_difference(const MhTablePlan *self)
         mh_log(plan->run->log, MH_LOG_WARNING, "%s keeps its definition, though %s", self->table->label, difference);
 }
 
+/* A column's definition as it is printed, or NULL. A server prints the columns first. */
+static char *
+column_text(const MhTableDef *definition, const char *name)
+{
+    guint position = 0;
+    if (!g_ptr_array_find(definition->columns, mh_table_def_column(definition, name), &position))
+        return NULL;
+    MhSpan span = ((const MhElement *)definition->elements->pdata[position])->span;
+    return g_strndup(span.start, (gsize)(span.end - span.start));
+}
+
+/* Whether the existing table has the dump's stored generated columns, and computes them from unconverted text. A load
+ * of rows alone has no expressions to compare, so there it goes by their names, types and character sets. */
+static gboolean
+generates_alike(const MhTablePlan *self)
+{
+    const MhObject *table = self->table;
+    g_autoptr(MhTableDef) dumped = table->definition != NULL ? mh_table_def_parse(table->definition, NULL) : NULL;
+    gboolean is_alike = TRUE;
+    for (guint i = 0; i < table->columns->len; i++)
+        is_alike &= !self->columns[i].is_converted;
+    for (guint i = 0; is_alike && i < table->generated->len; i++) {
+        const MhColumn *column = table->generated->pdata[i];
+        const MhColumn *match = mh_column_named(self->target->generated, column->name);
+        g_autofree char *wanted = dumped != NULL ? column_text(dumped, column->name) : NULL;
+        g_autofree char *present = column_text(self->definition, column->name);
+        is_alike = match != NULL && g_strcmp0(match->type, column->type) == 0 &&
+                   g_strcmp0(match->charset, column->charset) == 0 &&
+                   (dumped == NULL || g_strcmp0(wanted, present) == 0);
+    }
+    return is_alike;
+}
+
 /* TRUNCATE forgets it, and numbers that were handed out would be handed out again. */
 static guint64
 counter_to_keep(const MhTablePlan *self)
@@ -120,6 +153,8 @@ add_table(MhLoadPlan *plan, MhObject *table, GError **error)
         check_added_columns(self);
         warn_of_difference(self);
     }
+    self->checks_generated =
+        table->generated->len > 0 && !self->appends && (self->target == NULL || generates_alike(self));
     g_autofree char *loss = mh_table_describe_loss(table);
     if (loss != NULL && mh_plan_existing(plan, table) != NULL && !plan->is_cleared && plan->obstacles->len == 0 &&
         action != MH_LOAD_FILL && !self->appends)
