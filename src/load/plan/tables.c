@@ -18,6 +18,18 @@ period_role(const MhObject *table, const MhColumn *column)
 }
 
 static void
+check_text_as_json(const MhTablePlan *self, const MhColumn *column)
+{
+    g_autofree char *change = g_strdup_printf(
+        "%s: column %s was dumped as text. As JSON it sorts keys, keeps one of equal keys, and rounds numbers",
+        self->table->label, column->name);
+    if (self->plan->options->translates)
+        mh_log(self->plan->run->log, MH_LOG_WARNING, "%s", change);
+    else
+        mh_plan_obstruct(self->plan, "%s. --translate allows that", change);
+}
+
+static void
 match_columns(MhTablePlan *self)
 {
     for (guint i = 0; i < self->table->columns->len; i++) {
@@ -43,10 +55,7 @@ match_columns(MhTablePlan *self)
             self->columns[i].is_converted =
                 column->encoding == MH_ENCODING_TEXT && g_strcmp0(match->charset, column->charset) != 0;
         if (match != NULL && column->encoding == MH_ENCODING_TEXT && strcmp(match->type, "json") == 0)
-            mh_log(
-                self->plan->run->log, MH_LOG_WARNING,
-                "%s: column %s was dumped as text. As JSON it sorts keys, keeps one of equal keys, and rounds numbers",
-                self->table->label, column->name);
+            check_text_as_json(self, column);
     }
 }
 

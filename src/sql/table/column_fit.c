@@ -16,6 +16,15 @@ keeps_any_length(const char *type)
     return g_str_has_prefix(type, "var") || g_str_has_suffix(type, "text") || g_str_has_suffix(type, "blob");
 }
 
+/* Bytes that go into such a column are padded, and read two or four at a time. */
+static gboolean
+is_wide_text(const MhColumnDef *column)
+{
+    static const char *const charsets[] = { "ucs2", "utf16", "utf16le", "utf32", NULL };
+    gboolean is_text = g_str_has_suffix(column->type, "char") || g_str_has_suffix(column->type, "text");
+    return is_text && column->charset != NULL && mh_name_index(charsets, column->charset) >= 0;
+}
+
 static gboolean
 keeps_time(const char *from, const char *to)
 {
@@ -34,13 +43,15 @@ mh_column_fits(const MhColumn *from, const MhColumnDef *to)
     /* These take NULL for a request to make up a value. */
     if (from->nullable && (to->auto_increment || (to->not_null && strcmp(to->type, "timestamp") == 0)))
         return FALSE;
+    if ((from->encoding == MH_ENCODING_NUMBER || from->encoding == MH_ENCODING_BINARY) && is_wide_text(to))
+        return FALSE;
     switch (from->encoding) {
     case MH_ENCODING_NUMBER:
         return same_type || strcmp(to->type, "decimal") == 0 || keeps_any_length(to->type) ||
                (is_integer(from->type) && is_integer(to->type));
-    case MH_ENCODING_FLOAT:
+    case MH_ENCODING_FLOAT: /* its digits are enough for a FLOAT, and are another number as a DOUBLE */
     case MH_ENCODING_DOUBLE:
-        return (same_type && strcmp(had, has) == 0) || ((same_type || strcmp(to->type, "double") == 0) && *has == '\0');
+        return same_type && (strcmp(had, has) == 0 || *has == '\0');
     case MH_ENCODING_ORDINAL: /* a position keeps its meaning if members are only added at the end */
         return strcmp(from->type, "bit") == 0
                    ? same_type || is_integer(to->type)

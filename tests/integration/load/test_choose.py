@@ -128,6 +128,7 @@ def test_part_of_a_table_replaces_it_and_text_becomes_json(myhaul, source, targe
     myhaul("dump", "-B", db, "-o", dump, "--where", "doc = 1", on=source)
     assert myhaul("load", "-d", dump, on=target).warnings == []
     target.sql("ALTER TABLE t MODIFY doc JSON", db=db)
-    stderr = myhaul("load", "-d", dump, "--if-exists", "truncate", on=target).stderr
+    assert "--translate allows that" in myhaul("load", "-d", dump, "--if-exists=truncate", on=target, status=2).stderr
+    stderr = myhaul("load", "-d", dump, "--if-exists", "truncate", "--translate", on=target).stderr
     assert "column doc was dumped as text" in stderr
     assert "only those where doc = 1" in stderr
