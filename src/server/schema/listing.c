@@ -43,18 +43,18 @@ mh_inspect_databases(MhConn *conn, GError **error)
 }
 
 /* Each query yields the database, the name, the kind, and then details. */
-#define LIST_TABLES(sizes)                                                                                             \
-    "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE" sizes                                                        \
-    " FROM information_schema.TABLES WHERE TABLE_SCHEMA = %S"
+static const char tables_with_sizes[] = "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE, TABLE_ROWS, DATA_LENGTH"
+                                        " FROM information_schema.TABLES WHERE TABLE_SCHEMA = %S";
 static const char *const listings[MH_OBJECT_KINDS] = {
-    [MH_OBJECT_TABLE] = LIST_TABLES(""),
+    [MH_OBJECT_TABLE] =
+        "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE FROM information_schema.TABLES WHERE TABLE_SCHEMA = %S",
     [MH_OBJECT_LIBRARY] =
         "SELECT LIBRARY_SCHEMA, LIBRARY_NAME, 'LIBRARY' FROM information_schema.LIBRARIES WHERE LIBRARY_SCHEMA = %S",
     [MH_OBJECT_PROCEDURE] =
         "SELECT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_TYPE FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = %S",
-    [MH_OBJECT_TRIGGER] = "SELECT EVENT_OBJECT_SCHEMA, TRIGGER_NAME, 'TRIGGER', EVENT_OBJECT_TABLE"
-                          " FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %S"
-                          " ORDER BY ACTION_ORDER, ACTION_TIMING, EVENT_MANIPULATION",
+    [MH_OBJECT_TRIGGER] = ("SELECT EVENT_OBJECT_SCHEMA, TRIGGER_NAME, 'TRIGGER', EVENT_OBJECT_TABLE"
+                           " FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %S"
+                           " ORDER BY ACTION_ORDER, ACTION_TIMING, EVENT_MANIPULATION"),
     [MH_OBJECT_EVENT] =
         "SELECT EVENT_SCHEMA, EVENT_NAME, 'EVENT' FROM information_schema.EVENTS WHERE EVENT_SCHEMA = %S",
 };
@@ -83,8 +83,7 @@ static gboolean
 run_listing(MhConn *conn, MhObjectKind kind, gboolean with_sizes, const char *database, GPtrArray *objects,
             GError **error)
 {
-    const char *format =
-        with_sizes && kind == MH_OBJECT_TABLE ? LIST_TABLES(", TABLE_ROWS, DATA_LENGTH") : listings[kind];
+    const char *format = with_sizes && kind == MH_OBJECT_TABLE ? tables_with_sizes : listings[kind];
     g_autoptr(MhResult) rows = mh_conn_query(conn, error, format, database);
     if (rows == NULL)
         return FALSE;

@@ -270,8 +270,11 @@ repair_column(Repair *repair, const MhColumnDef *column, GError **error)
         repair_default(repair, column, &failure);
     if (failure == NULL || !mh_error_is_refusal(failure))
         return mh_propagate(&failure, error);
-    g_autofree char *reason = g_strdup_printf(
-        "refused the means to tell (%s). See that the account has CREATE TEMPORARY TABLES", failure->message);
+    gboolean needs_binlog_off = for_members && !has_type_of && !repair->side->may_write;
+    const char *needed =
+        needs_binlog_off ? "SESSION_VARIABLES_ADMIN (SUPER on older servers)" : "CREATE TEMPORARY TABLES";
+    g_autofree char *reason =
+        g_strdup_printf("refused the means to tell (%s). See that the account has %s", failure->message, needed);
     note_flaw(repair, for_members ? "members" : "default", column, reason);
     return TRUE;
 }

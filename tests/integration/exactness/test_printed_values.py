@@ -35,3 +35,12 @@ def test_members_that_cannot_be_read_do_not_end_with_0(myhaul, source, db, dump)
     assert f"table {db}.t" in stderr
     assert "CREATE TEMPORARY TABLES" in stderr
     assert dump.exists()
+
+
+@pytest.mark.parametrize("flavor", ["mysql-8.4"])
+def test_the_advice_names_the_privilege_that_is_missing(myhaul, source, db, dump):
+    source.script(TABLE, db)
+    with account(source, "RELOAD", "CREATE TEMPORARY TABLES") as user, source.globals(binlog_format="MIXED"):
+        stderr = myhaul("dump", "-B", db, "-o", dump, on=source, user=user, status=3).stderr
+    assert "SESSION_VARIABLES_ADMIN" in stderr
+    assert "CREATE TEMPORARY TABLES" not in stderr
