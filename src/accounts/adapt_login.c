@@ -1,6 +1,6 @@
 /* Adapts how an account logs in: passwords, TLS requirements, limits, locks and expiry. */
 #include "adaptation.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/connection/errors.h"
 #include "myhaul/sql/quote.h"
 
 #define NATIVE_HASH_LENGTH 41

@@ -1,7 +1,7 @@
 /* Adapts roles. A role of MySQL is an account, several can be active, and those of a definer count. A role of MariaDB
  * is a bare name, one is active, and PUBLIC is everyone's. */
 #include "adaptation.h"
-#include "myhaul/sql/head.h"
+#include "myhaul/sql/definition/head.h"
 
 #define ANY_HOST "%"
 #define FIRST_MYSQL_WITH_ROLES 80000

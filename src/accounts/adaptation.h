@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/accounts/adapt.h"
-#include "myhaul/sql/login.h"
+#include "myhaul/sql/account/login.h"
 
 typedef struct {
     MhCatalog *catalog;

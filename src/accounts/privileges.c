@@ -1,6 +1,6 @@
 /* What a server's privileges are, and what they can be on. */
 #include "myhaul/accounts/adapt.h"
-#include "myhaul/server/accounts.h"
+#include "myhaul/server/accounts/accounts.h"
 #include "myhaul/sql/quote.h"
 
 struct MhPrivileges {

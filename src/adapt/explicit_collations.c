@@ -1,11 +1,11 @@
 /* Where a character set alone means another collation on the target than on the source, the source's is spelled out. */
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/charset.h"
-#include "myhaul/sql/collations.h"
+#include "myhaul/sql/collation/collations.h"
 #include "myhaul/sql/definition.h"
-#include "myhaul/sql/head.h"
-#include "myhaul/sql/references.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/definition/head.h"
+#include "myhaul/sql/definition/references.h"
+#include "myhaul/sql/table/table_def.h"
 #include "translation.h"
 
 static gboolean

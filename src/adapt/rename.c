@@ -2,10 +2,10 @@
 
 #include "myhaul/adapt/head_edits.h"
 #include "myhaul/model/renames.h"
-#include "myhaul/server/listing.h"
-#include "myhaul/sql/account_sql.h"
+#include "myhaul/server/schema/listing.h"
+#include "myhaul/sql/account/account_sql.h"
+#include "myhaul/sql/definition/references.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/references.h"
 
 typedef struct {
     MhRenames *rules;

@@ -3,7 +3,7 @@
 
 #include "myhaul/base/log.h"
 #include "myhaul/model/catalog.h"
-#include "myhaul/server/server.h"
+#include "myhaul/server/connection/server.h"
 
 /* Fills `to` with a copy of each object and account of `from`, under the names that `rules` give them. `rules` and
  * `target` may be NULL. */

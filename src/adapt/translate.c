@@ -3,8 +3,8 @@
 
 #include "myhaul/accounts/adapt.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/collations.h"
-#include "myhaul/sql/head.h"
+#include "myhaul/sql/collation/collations.h"
+#include "myhaul/sql/definition/head.h"
 #include "translation.h"
 
 static gboolean

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/base/log.h"
-#include "myhaul/server/features.h"
+#include "myhaul/server/schema/features.h"
 
 /* Makes the changes that alter no meaning and, if `allowed`, those that give the nearest equivalent. What is left is
  * added to each object's obstacles. */

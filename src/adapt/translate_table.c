@@ -2,7 +2,7 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 #include "translation.h"
 
 /* MariaDB skips a versioned comment with a number in this range. */

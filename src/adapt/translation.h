@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/base/log.h"
-#include "myhaul/server/features.h"
+#include "myhaul/server/schema/features.h"
 #include "myhaul/sql/edits.h"
 
 typedef struct {

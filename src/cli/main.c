@@ -1,5 +1,4 @@
 /* The process: its limits and signals, the final error, and the exit status. */
-#include "cli/command/commands.h"
 #include "cli/compat/compat.h"
 #include "cli/manual/manual.h"
 #include "cli/options/parse.h"

@@ -1,10 +1,10 @@
 #include "attributes.h"
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/histograms.h"
-#include "myhaul/server/presence.h"
-#include "myhaul/server/reference_systems.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/server/schema/histograms.h"
+#include "myhaul/server/schema/presence.h"
+#include "myhaul/server/schema/reference_systems.h"
+#include "myhaul/sql/table/table_def.h"
 
 static GHashTable *
 string_set_new(void)

@@ -6,7 +6,7 @@
 
 #include "midpoint.h"
 #include "myhaul/model/chunk.h"
-#include "myhaul/server/row_stream.h"
+#include "myhaul/server/rows/row_stream.h"
 
 #define MOST_STEPS 48
 #define GOOD_SHARE 0.3

@@ -1,8 +1,8 @@
 /* Finds the keys at which a range is cut. */
 #pragma once
 
-#include "myhaul/server/conn.h"
-#include "myhaul/sql/range.h"
+#include "myhaul/server/connection/conn.h"
+#include "myhaul/sql/table/range.h"
 
 /* Looks, by index probes alone, for the key of a row near the middle of `range`. `*bound` is NULL if it finds none
  * worth a cut. `*lower_share` is the estimated part of the rows that lie before it. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/model/rules.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 /* Each fails with MH_ERROR_USAGE. Of `select` and `insert`, one may be NULL. */
 gboolean mh_table_choose_columns(MhObject *table, const MhRule *select, const MhRule *insert, GError **error);

@@ -3,7 +3,7 @@
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/rows/checksum.h"
 #include "myhaul/rows/values.h"
-#include "myhaul/server/row_stream.h"
+#include "myhaul/server/rows/row_stream.h"
 
 #define BYTES_PER_REPORT ((guint64)64 * 1024)
 #define REVERSED_VERSIONS "its history has versions that end before they begin, which no server takes back"

@@ -1,7 +1,7 @@
 /* What a dump would do, found without doing any of it. */
-#include "myhaul/server/accounts.h"
-#include "myhaul/server/listing.h"
-#include "myhaul/server/visibility.h"
+#include "myhaul/server/accounts/accounts.h"
+#include "myhaul/server/accounts/visibility.h"
+#include "myhaul/server/schema/listing.h"
 #include "schema.h"
 #include "table_rules.h"
 #include "throttle.h"

@@ -5,12 +5,12 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/layout/layout.h"
 #include "myhaul/model/flaws.h"
-#include "myhaul/server/accounts.h"
-#include "myhaul/server/definitions.h"
-#include "myhaul/server/listing.h"
+#include "myhaul/server/accounts/accounts.h"
+#include "myhaul/server/schema/definitions.h"
+#include "myhaul/server/schema/listing.h"
 #include "myhaul/snapshot/ddl_watch.h"
 #include "myhaul/sql/definition.h"
-#include "myhaul/sql/uses.h"
+#include "myhaul/sql/definition/uses.h"
 
 static GPtrArray *
 list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, gboolean *is_partial, MhLog *log,

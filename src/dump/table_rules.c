@@ -2,9 +2,8 @@
 
 #include "column_rules.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/base/error.h"
 #include "myhaul/model/history.h"
-#include "myhaul/rows/mask.h"
+#include "myhaul/rows/mask/mask.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/json_text.h"
 #include "myhaul/sql/quote.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/dump/dump.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 typedef struct MhTableRules MhTableRules;
 

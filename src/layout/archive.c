@@ -1,7 +1,7 @@
 /* Selects from an open dump, and replays it. */
 #include "archive.h"
 
-#include "myhaul/sql/spatial.h"
+#include "myhaul/sql/definition/spatial.h"
 
 void
 mh_archive_init(MhArchive *self, MhStorage *storage, GCancellable *cancellable)

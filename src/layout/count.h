@@ -3,7 +3,7 @@
 #pragma once
 
 #include "myhaul/rows/text_reader.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 /* Gives a table the columns of its definition, with no key and no generated ones. `ordinals` has the names of the ENUM
  * and SET columns whose values are numbers. */

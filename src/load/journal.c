@@ -1,7 +1,6 @@
 #include "journal.h"
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 
 #define LOAD_DIGITS 8

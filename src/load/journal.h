@@ -1,7 +1,7 @@
 /* The record of a load's progress: a table on the target, so that it commits together with the rows. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* The `part` of an MH_STEP_ROWS entry that stands for all the files of an imported table. */
 #define MH_IMPORTED_ROWS "(imported)"

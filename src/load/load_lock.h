@@ -2,7 +2,7 @@
  * building an index, and until they are gone the journal is not the last word. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* `load` names the load, and `token` this restore. `owner` must stay idle, so that the server notices at once when it
  * goes. Fails with MH_ERROR_BUSY while another restore has the load. */

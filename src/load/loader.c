@@ -13,7 +13,6 @@
  *   - No journal is read while a session of an earlier run of this load may still write to it.
  *   - The main thread uses the first worker's connection only while no job runs. */
 #include "apply/steps.h"
-#include "apply/tables.h"
 #include "direct/direct.h"
 #include "load_lock.h"
 #include "plan/steps.h"

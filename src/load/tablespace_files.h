@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* Fails unless the directory that the server names is, on this host, that server's own, and ours to write in. */
 gboolean mh_data_directory_check(MhConn *conn, GError **error);

@@ -1,7 +1,7 @@
 /* What about the target would keep it from replicating. */
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/errors.h"
-#include "myhaul/server/grants.h"
+#include "myhaul/server/accounts/grants.h"
+#include "myhaul/server/connection/errors.h"
 #include "state.h"
 
 static void

@@ -1,9 +1,9 @@
 /* What about the source would keep a replica from following it, as far as it can be seen from here. */
 #include "myhaul/base/text.h"
 #include "myhaul/model/summary.h"
-#include "myhaul/server/errors.h"
-#include "myhaul/server/grants.h"
-#include "myhaul/server/source.h"
+#include "myhaul/server/accounts/grants.h"
+#include "myhaul/server/connection/errors.h"
+#include "myhaul/server/replication/source.h"
 #include "state.h"
 
 /* A load that is this fast, and this soon under way, is the best case. */

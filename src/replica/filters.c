@@ -1,6 +1,6 @@
 #include "filters.h"
 
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 const char *const mh_filter_names[] = { "replicate_rewrite_db", "replicate_do_table", "replicate_ignore_table",
                                         "replicate_wild_do_table", NULL };

@@ -6,7 +6,7 @@
  *
  * No trial leaves its channel behind, and no channel is started if another session has written to the target since. */
 #include "myhaul/model/flaws.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/connection/errors.h"
 #include "state.h"
 
 #define NOT_STARTED "the data is loaded, but replication did not start"

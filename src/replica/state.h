@@ -1,8 +1,8 @@
 /* The state of the replicator, and the functions that its files share. */
 #pragma once
 
-#include "myhaul/server/errant.h"
-#include "myhaul/server/replica.h"
+#include "myhaul/server/replication/errant.h"
+#include "myhaul/server/replication/replica.h"
 #include "statements.h"
 
 /* A server, and one connection to it. */

@@ -1,6 +1,6 @@
 /* Watches a channel until it runs, and until it has caught up. */
 #include "myhaul/base/text.h"
-#include "myhaul/server/position.h"
+#include "myhaul/server/replication/position.h"
 #include "state.h"
 
 #define POLL_MS 25

@@ -1,7 +1,5 @@
 #include "reconnect.h"
 
-#include "myhaul/server/errors.h"
-
 /* Attempts in a row that commit nothing, as when one row crashes the server. */
 #define MOST_FRUITLESS_ATTEMPTS 10
 #define FIRST_PAUSE_MS 25

@@ -1,7 +1,7 @@
 /* The two passes over a script: one that checks it, and one that runs it. */
 #include "myhaul/script/load.h"
 
-#include "myhaul/server/errant.h"
+#include "myhaul/server/replication/errant.h"
 #include "run/dispatcher.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* One statement of a script, and what is known of its effects. */
 #pragma once
 
-#include "myhaul/sql/head.h"
+#include "myhaul/sql/definition/head.h"
 #include "myhaul/sql/insert_head.h"
 
 #define MH_ENDS_UNCOMMITTED "it is cut short: it ends within a transaction, which the mysql client would roll back"

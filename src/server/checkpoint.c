@@ -1,6 +1,6 @@
 #include "myhaul/server/checkpoint.h"
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 #define CONNECT_ATTEMPTS 3
 #define CONNECT_PAUSE_MS 500

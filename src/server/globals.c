@@ -1,6 +1,6 @@
 #include "myhaul/server/globals.h"
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 #include "myhaul/sql/quote.h"
 
 /* Adds the opposite statement to `undo`. */

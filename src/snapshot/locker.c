@@ -2,8 +2,8 @@
 
 #include "myhaul/base/text.h"
 #include "myhaul/server/locks.h"
-#include "myhaul/server/position.h"
-#include "myhaul/server/replica.h"
+#include "myhaul/server/replication/position.h"
+#include "myhaul/server/replication/replica.h"
 #include "myhaul/sql/quote.h"
 
 #define FIRST_PAUSE_MS 250

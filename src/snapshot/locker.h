@@ -2,7 +2,7 @@
 #pragma once
 
 #include "long_queries.h"
-#include "myhaul/server/retry.h"
+#include "myhaul/server/connection/retry.h"
 #include "myhaul/snapshot/lock_options.h"
 
 typedef struct MhLocker MhLocker;

@@ -2,7 +2,7 @@
 #include "methods.h"
 
 #include "myhaul/server/locks.h"
-#include "myhaul/server/position.h"
+#include "myhaul/server/replication/position.h"
 #include "myhaul/sql/quote.h"
 
 #define MOST_ROUNDS 400

@@ -3,7 +3,7 @@
 
 #include "locker.h"
 #include "myhaul/base/mutex.h"
-#include "myhaul/server/visibility.h"
+#include "myhaul/server/accounts/visibility.h"
 #include "myhaul/snapshot/ddl_watch.h"
 #include "myhaul/snapshot/snapshot.h"
 

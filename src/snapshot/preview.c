@@ -1,8 +1,8 @@
 /* How a snapshot would be locked, found without taking a lock. */
 #include "methods.h"
 #include "myhaul/server/locks.h"
-#include "myhaul/server/position.h"
-#include "myhaul/server/replica.h"
+#include "myhaul/server/replication/position.h"
+#include "myhaul/server/replication/replica.h"
 
 static void
 add_if(GPtrArray *sentences, gboolean condition, const char *sentence)

@@ -14,8 +14,8 @@
  * attempt leaves nothing locked, and an applier that was paused is started again, even after a cancellation. */
 #include "methods.h"
 #include "myhaul/server/locks.h"
-#include "myhaul/server/position.h"
-#include "myhaul/server/replica.h"
+#include "myhaul/server/replication/position.h"
+#include "myhaul/server/replication/replica.h"
 
 /* Each holder keeps every held table open on the server. */
 #define MOST_TABLE_HANDLES 1000

@@ -2,7 +2,6 @@
 
 #include "myhaul/base/cancel.h"
 #include "myhaul/server/activity.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 #include "settings.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "myhaul/base/log.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* In place of a variable's name, with 0 for a value. */
 #define MH_REDO_LOG "redo_log"

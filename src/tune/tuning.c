@@ -8,7 +8,6 @@
 
 #include "myhaul/model/summary.h"
 #include "myhaul/server/activity.h"
-#include "myhaul/server/errors.h"
 #include "record.h"
 #include "settings.h"
 

@@ -2,8 +2,8 @@
 #include "checks.h"
 
 #include "myhaul/accounts/adapt.h"
-#include "myhaul/server/accounts.h"
-#include "myhaul/sql/login.h"
+#include "myhaul/server/accounts/accounts.h"
+#include "myhaul/sql/account/login.h"
 
 typedef struct {
     MhFindings *findings;

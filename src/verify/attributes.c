@@ -1,9 +1,9 @@
 /* Compares what no definition shows: histograms, spatial reference systems and READ ONLY. */
 #include "checks.h"
 
-#include "myhaul/server/histograms.h"
-#include "myhaul/server/listing.h"
-#include "myhaul/server/reference_systems.h"
+#include "myhaul/server/schema/histograms.h"
+#include "myhaul/server/schema/listing.h"
+#include "myhaul/server/schema/reference_systems.h"
 
 static const MhObject *
 find_existing(const MhServer *server, GHashTable *existing, const MhObject *object)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "findings.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* What a server has besides a dump's objects, and the order of its triggers. */
 gboolean mh_verify_extras(MhFindings *findings, MhConn *conn, GHashTable *existing, GError **error);

@@ -2,8 +2,8 @@
  * the dumped ones as they are, and may have been there before the load, so it is only named. */
 #include "checks.h"
 
-#include "myhaul/server/grants.h"
-#include "myhaul/server/listing.h"
+#include "myhaul/server/accounts/grants.h"
+#include "myhaul/server/schema/listing.h"
 #include "myhaul/sql/quote.h"
 
 #define MOST_NAMED 50

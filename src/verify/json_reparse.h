@@ -3,7 +3,7 @@
 #pragma once
 
 #include "findings.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 typedef struct {
     MhChecksum checksum;

@@ -1,12 +1,12 @@
 /* The server verifier: compares a server's accounts, definitions and rows with a dump's. */
 #include "checks.h"
 #include "myhaul/base/mutex.h"
-#include "myhaul/server/definitions.h"
-#include "myhaul/server/listing.h"
-#include "myhaul/server/replica.h"
+#include "myhaul/server/replication/replica.h"
+#include "myhaul/server/schema/definitions.h"
+#include "myhaul/server/schema/listing.h"
 #include "myhaul/sql/definition.h"
+#include "myhaul/sql/definition/head.h"
 #include "myhaul/sql/edits.h"
-#include "myhaul/sql/head.h"
 #include "rows.h"
 
 typedef struct {

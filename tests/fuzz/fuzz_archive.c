@@ -6,7 +6,7 @@
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/layout/native.h"
 #include "myhaul/sql/lexer.h"
-#include "myhaul/sql/range.h"
+#include "myhaul/sql/table/range.h"
 
 #define MOST_ROWS 1000
 

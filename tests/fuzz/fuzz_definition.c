@@ -2,10 +2,10 @@
 #include "fuzz.h"
 
 #include "myhaul/adapt/adapter.h"
-#include "myhaul/sql/account_sql.h"
-#include "myhaul/sql/collations.h"
+#include "myhaul/sql/account/account_sql.h"
+#include "myhaul/sql/collation/collations.h"
 #include "myhaul/sql/definition.h"
-#include "myhaul/sql/table_steps.h"
+#include "myhaul/sql/table/table_steps.h"
 
 static void
 check_tokens(MhValue text, const char *sql_mode)

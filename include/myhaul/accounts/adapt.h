@@ -2,8 +2,8 @@
 #pragma once
 
 #include "myhaul/base/log.h"
-#include "myhaul/server/features.h"
-#include "myhaul/sql/rights.h"
+#include "myhaul/server/schema/features.h"
+#include "myhaul/sql/account/rights.h"
 
 /* Rewrites the catalog's accounts, which are its own copies, for the server of `conn`. A change that alters their
  * meaning is logged if `translates`, and is otherwise among the account's obstacles. */

@@ -3,7 +3,7 @@
 
 #include "myhaul/base/log.h"
 #include "myhaul/model/consumer.h"
-#include "myhaul/server/server.h"
+#include "myhaul/server/connection/server.h"
 
 typedef enum {
     MH_EVENTS_AS_DUMPED,

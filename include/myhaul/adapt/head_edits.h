@@ -3,8 +3,8 @@
 
 #include "myhaul/base/error.h"
 #include "myhaul/base/log.h"
+#include "myhaul/sql/definition/head.h"
 #include "myhaul/sql/edits.h"
-#include "myhaul/sql/head.h"
 
 /* Sets `*clause` to the text that replaces each MhHead's `definer`, or to NULL if definers stay. `account` is user@host
  * as a person types it, or NULL. Fails with MH_ERROR_USAGE. */

@@ -4,7 +4,7 @@
 #include "myhaul/base/run.h"
 #include "myhaul/model/consumer.h"
 #include "myhaul/model/selection.h"
-#include "myhaul/server/server.h"
+#include "myhaul/server/connection/server.h"
 #include "myhaul/snapshot/lock_options.h"
 
 typedef struct {

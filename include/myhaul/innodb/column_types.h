@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/model/catalog.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 /* Whether values that are carried as `carried` can be stored in this column. */
 gboolean mh_innodb_can_store(const MhColumn *carried, const MhColumnDef *column);

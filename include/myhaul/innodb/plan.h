@@ -3,7 +3,7 @@
 
 #include "myhaul/innodb/weights.h"
 #include "myhaul/model/catalog.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 #define MH_INNODB_PAGE_SIZE 16384
 

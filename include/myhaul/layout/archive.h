@@ -1,7 +1,7 @@
 /* A dump that is open for reading, whatever its layout. */
 #pragma once
 
-#include "myhaul/layout/manifest.h"
+#include "myhaul/layout/native/manifest.h"
 #include "myhaul/model/consumer.h"
 #include "myhaul/model/selection.h"
 

@@ -3,7 +3,7 @@
 
 #include "myhaul/base/run.h"
 #include "myhaul/model/consumer.h"
-#include "myhaul/server/server.h"
+#include "myhaul/server/connection/server.h"
 
 /* What to do about an object that is on the target already. */
 typedef enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/io/store.h"
-#include "myhaul/layout/manifest.h"
+#include "myhaul/layout/native/manifest.h"
 
 typedef struct {
     char *name;

@@ -1,7 +1,7 @@
 /* What a server is doing for others. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 #define MH_STATEMENT_TEXT_LIMIT 4000
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/base/run.h"
-#include "myhaul/server/server.h"
+#include "myhaul/server/connection/server.h"
 
 /* Returns when MariaDB's recovery from a crash would start after this moment. It needs SUPER. */
 gboolean mh_checkpoint(MhServer *server, const MhRun *run, GError **error);

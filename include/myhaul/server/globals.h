@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/base/run.h"
-#include "myhaul/server/server.h"
+#include "myhaul/server/connection/server.h"
 
 typedef gboolean (*MhWorkFunc)(gconstpointer data, const MhRun *run, GError **error);
 

@@ -1,7 +1,7 @@
 /* Locks and snapshots: single steps, from which a dump builds its protocol. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* A lock that merely waits already holds up writers, so each attempt is short. Servers take no less than this. */
 #define MH_LOCK_ATTEMPT_SECONDS 1

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/rows/checksum.h"
-#include "myhaul/server/row_stream.h"
+#include "myhaul/server/rows/row_stream.h"
 
 /* Adds up the rows that a server holds in a range. Inline, since it joins two layers that do not know each other. */
 static inline gboolean

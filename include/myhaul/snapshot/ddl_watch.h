@@ -1,7 +1,7 @@
 /* Notices DDL, where no lock keeps it out. Any thread may call, each with a connection of its own. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 typedef struct MhDdlWatch MhDdlWatch;
 

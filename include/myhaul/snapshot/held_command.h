@@ -3,7 +3,7 @@
 
 #include "myhaul/base/process_state.h"
 #include "myhaul/base/run.h"
-#include "myhaul/server/server.h"
+#include "myhaul/server/connection/server.h"
 #include "myhaul/snapshot/lock_options.h"
 
 /* The command starts in `state`, and finds the server's position in MYHAUL_* variables. If it fails, the error is an

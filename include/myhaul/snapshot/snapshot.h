@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/base/run.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 #include "myhaul/snapshot/lock_options.h"
 
 typedef struct {

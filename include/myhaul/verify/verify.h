@@ -13,7 +13,7 @@
 
 #include "myhaul/base/run.h"
 #include "myhaul/model/consumer.h"
-#include "myhaul/server/server.h"
+#include "myhaul/server/connection/server.h"
 
 /* Decodes every chunk and compares it with its descriptor. Borrows `run`. */
 MhConsumer *mh_file_verifier_new(const MhRun *run);

@@ -4,7 +4,7 @@
 #include "input.h"
 #include "location.h"
 
-#include "myhaul/layout/export.h"
+#include "myhaul/layout/export/export.h"
 #include "myhaul/model/flaws.h"
 #include "myhaul/verify/passes.h"
 

@@ -1,7 +1,6 @@
 #include "parse.h"
 
 #include "arguments.h"
-#include "cli/command/commands.h"
 #include "cli/compat/compat.h"
 #include "cli/manual/manual.h"
 #include "environment.h"

@@ -1,7 +1,7 @@
 /* The pieces of a report for scripts. */
 #pragma once
 
-#include "myhaul/layout/manifest.h"
+#include "myhaul/layout/native/manifest.h"
 
 #include <jansson.h>
 

@@ -1,13 +1,13 @@
 /* Writes a table as the CSV that other tools read: UTF-8, with nothing in it that only a MySQL server understands. */
 #include "myhaul/base/bytes.h"
 #include "myhaul/layout/chunk_file.h"
-#include "myhaul/layout/export.h"
+#include "myhaul/layout/export/export.h"
 #include "myhaul/model/history.h"
 #include "myhaul/rows/float_text.h"
 #include "myhaul/rows/text_writer.h"
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/json_text.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 #define BLOCK_SIZE ((gsize)128 * 1024)
 

@@ -1,5 +1,5 @@
 /* The table of the formats that cat writes. */
-#include "myhaul/layout/export.h"
+#include "myhaul/layout/export/export.h"
 
 MhExportFunc
 mh_export_find(MhFormat format, GError **error)

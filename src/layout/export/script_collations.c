@@ -1,5 +1,5 @@
 /* A script does not know its server, so it cannot name collations only where that is needed, as a load does. */
-#include "myhaul/sql/collations.h"
+#include "myhaul/sql/collation/collations.h"
 #include "myhaul/sql/quote.h"
 #include "script_objects.h"
 

@@ -1,8 +1,8 @@
 #include "script_objects.h"
 
+#include "myhaul/sql/definition/spatial.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/spatial.h"
-#include "myhaul/sql/statistics_sql.h"
+#include "myhaul/sql/table/statistics_sql.h"
 
 /* MariaDB passes over a versioned comment that names MySQL 5.7 or later. */
 #define ON_MYSQL_8 "/*!80004 "

@@ -1,7 +1,7 @@
 /* The parts of a script that no definition gives. A script does not know its server, so it asks as it runs. */
 #pragma once
 
-#include "myhaul/sql/uses.h"
+#include "myhaul/sql/definition/uses.h"
 
 /* Appends the statements that give a script's session the default collations of the dumped server, and those that stop
  * the script on a server where an object would answer differently. They come before any change. */

@@ -1,14 +1,14 @@
 /* Writes a dump as SQL, in the order of a load: tables and rows, then programs. */
 #include "myhaul/layout/chunk_file.h"
-#include "myhaul/layout/export.h"
+#include "myhaul/layout/export/export.h"
 #include "myhaul/model/flaws.h"
 #include "myhaul/rows/inserts.h"
-#include "myhaul/sql/creation.h"
 #include "myhaul/sql/definition.h"
+#include "myhaul/sql/definition/creation.h"
+#include "myhaul/sql/definition/head.h"
+#include "myhaul/sql/definition/references.h"
 #include "myhaul/sql/edits.h"
-#include "myhaul/sql/head.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/references.h"
 #include "script_objects.h"
 
 #define BLOCK_SIZE ((gsize)128 * 1024)

@@ -4,7 +4,7 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 static void
 imported_free(gpointer data)

@@ -1,4 +1,4 @@
-#include "myhaul/layout/manifest.h"
+#include "myhaul/layout/native/manifest.h"
 
 #include <stdatomic.h>
 

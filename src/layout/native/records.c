@@ -4,7 +4,7 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/rows/text_reader.h"
 #include "myhaul/rows/values.h"
-#include "myhaul/sql/account_sql.h"
+#include "myhaul/sql/account/account_sql.h"
 
 #define FORMAT_NAME "myhaul"
 #define MOST_COLUMNS 4096

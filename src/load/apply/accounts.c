@@ -1,10 +1,9 @@
 /* Creates users and roles, and gives them their grants. */
-#include "myhaul/server/accounts.h"
+#include "myhaul/server/accounts/accounts.h"
 #include "myhaul/accounts/adapt.h"
-#include "myhaul/server/errors.h"
-#include "myhaul/server/listing.h"
-#include "myhaul/sql/account_sql.h"
-#include "myhaul/sql/login.h"
+#include "myhaul/server/schema/listing.h"
+#include "myhaul/sql/account/account_sql.h"
+#include "myhaul/sql/account/login.h"
 #include "myhaul/sql/quote.h"
 #include "steps.h"
 

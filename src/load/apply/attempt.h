@@ -4,7 +4,7 @@
 #include "load/plan/plan.h"
 #include "myhaul/base/jobs.h"
 #include "myhaul/base/mutex.h"
-#include "myhaul/load/indexes.h"
+#include "myhaul/load/apply/indexes.h"
 
 typedef struct {
     const MhLoadPlan *plan;

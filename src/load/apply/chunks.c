@@ -1,6 +1,6 @@
 /* A chunk goes in as one transaction, with its entry in the journal, or as several where the target limits them. */
 #include "myhaul/layout/chunk_file.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/connection/errors.h"
 #include "send.h"
 #include "tables.h"
 

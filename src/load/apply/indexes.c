@@ -1,6 +1,5 @@
-#include "myhaul/load/indexes.h"
+#include "myhaul/load/apply/indexes.h"
 
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 
 static gboolean

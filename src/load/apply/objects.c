@@ -1,6 +1,6 @@
 /* Creates all that comes after the tables, in an order that works: accounts, routines, views, triggers and events. */
-#include "myhaul/server/errors.h"
-#include "myhaul/server/listing.h"
+#include "myhaul/server/connection/errors.h"
+#include "myhaul/server/schema/listing.h"
 #include "steps.h"
 
 /* Those that are still to be created. `present` is NULL unless an earlier attempt may have created some. */

@@ -1,10 +1,10 @@
 /* Drops and empties what is in the way, and creates what the tables need first. */
 #include "load/plan/steps.h"
-#include "myhaul/server/reference_systems.h"
-#include "myhaul/sql/creation.h"
+#include "myhaul/server/schema/reference_systems.h"
 #include "myhaul/sql/definition.h"
-#include "myhaul/sql/head.h"
-#include "myhaul/sql/spatial.h"
+#include "myhaul/sql/definition/creation.h"
+#include "myhaul/sql/definition/head.h"
+#include "myhaul/sql/definition/spatial.h"
 #include "steps.h"
 
 static gboolean

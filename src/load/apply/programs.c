@@ -1,5 +1,5 @@
 /* Creates one stored program or view in the session, and under the database's collation, that it first had. */
-#include "myhaul/server/errors.h"
+#include "myhaul/server/connection/errors.h"
 #include "myhaul/sql/definition.h"
 #include "steps.h"
 

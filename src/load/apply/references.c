@@ -1,6 +1,6 @@
 /* What the loaded rows refer to outside the load, which may have moved on since the dump. */
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/connection/errors.h"
 #include "myhaul/sql/quote.h"
 #include "steps.h"
 

@@ -1,7 +1,7 @@
 /* Sends a chunk as multi-row INSERTs. */
 #include "myhaul/model/history.h"
-#include "myhaul/server/errors.h"
-#include "myhaul/server/row_stream.h"
+#include "myhaul/server/connection/errors.h"
+#include "myhaul/server/rows/row_stream.h"
 #include "send.h"
 
 /* On a fast link larger statements gain nothing. Over a slow link each is to keep the server busy for ten round trips,

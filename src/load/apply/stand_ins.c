@@ -1,9 +1,9 @@
 /* Creates the views and routines that lack something, with stand-ins that exist only meanwhile. */
 #include "load/plan/steps.h"
-#include "myhaul/server/errors.h"
-#include "myhaul/server/listing.h"
-#include "myhaul/server/presence.h"
-#include "myhaul/sql/uses.h"
+#include "myhaul/server/connection/errors.h"
+#include "myhaul/server/schema/listing.h"
+#include "myhaul/server/schema/presence.h"
+#include "myhaul/sql/definition/uses.h"
 #include "steps.h"
 
 /* A database is dropped only if it has the collation that marks a stand-in, is none of the load's, and is empty. */

@@ -1,9 +1,8 @@
 #include "tables.h"
 
-#include "myhaul/server/errors.h"
-#include "myhaul/server/histograms.h"
+#include "myhaul/server/schema/histograms.h"
 #include "myhaul/server/table_checksum.h"
-#include "myhaul/sql/creation.h"
+#include "myhaul/sql/definition/creation.h"
 #include "myhaul/sql/quote.h"
 
 MhTableLoad *

@@ -5,7 +5,7 @@
 #include "load/plan/steps.h"
 #include "load/tablespace_files.h"
 #include "myhaul/layout/chunk_file.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/connection/errors.h"
 #include "myhaul/server/table_checksum.h"
 
 /* Above the start of any table, so that few are under way at a time. */

@@ -1,7 +1,7 @@
 /* Decides what becomes of each account, and finds what would keep the target from taking it. */
-#include "myhaul/server/accounts.h"
+#include "myhaul/server/accounts/accounts.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/login.h"
+#include "myhaul/sql/account/login.h"
 #include "steps.h"
 
 static gboolean

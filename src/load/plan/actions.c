@@ -1,7 +1,7 @@
 /* Decides what becomes of each object, given what the target holds. */
 #include "myhaul/model/flaws.h"
-#include "myhaul/server/errors.h"
-#include "myhaul/sql/uses.h"
+#include "myhaul/server/connection/errors.h"
+#include "myhaul/sql/definition/uses.h"
 #include "policy.h"
 #include "steps.h"
 

@@ -1,13 +1,13 @@
 /* Finds what an object needs, and would have neither from the load nor from the target. */
-#include "myhaul/server/errors.h"
-#include "myhaul/server/features.h"
-#include "myhaul/server/histograms.h"
-#include "myhaul/server/listing.h"
-#include "myhaul/server/presence.h"
+#include "myhaul/server/connection/errors.h"
+#include "myhaul/server/schema/features.h"
+#include "myhaul/server/schema/histograms.h"
+#include "myhaul/server/schema/listing.h"
+#include "myhaul/server/schema/presence.h"
 #include "myhaul/sql/definition.h"
-#include "myhaul/sql/head.h"
+#include "myhaul/sql/definition/head.h"
+#include "myhaul/sql/definition/uses.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/uses.h"
 #include "steps.h"
 
 #define FIRST_WITH_DUALITY_VIEWS 90400

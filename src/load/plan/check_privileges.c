@@ -1,8 +1,8 @@
 /* What the account would be denied, going by its grants. */
-#include "myhaul/server/accounts.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/accounts/accounts.h"
+#include "myhaul/server/connection/errors.h"
 #include "myhaul/sql/definition.h"
-#include "myhaul/sql/head.h"
+#include "myhaul/sql/definition/head.h"
 #include "myhaul/sql/quote.h"
 #include "steps.h"
 

@@ -1,7 +1,7 @@
 /* The spatial reference systems that the dump needs. One that the target has is never replaced, since geometries in
  * other databases may depend on it. */
-#include "myhaul/server/reference_systems.h"
-#include "myhaul/sql/spatial.h"
+#include "myhaul/server/schema/reference_systems.h"
+#include "myhaul/sql/definition/spatial.h"
 #include "steps.h"
 
 static void

@@ -1,6 +1,6 @@
 /* The target's settings that would change or refuse a definition, and that the load's session could not turn off. */
-#include "myhaul/server/features.h"
-#include "myhaul/server/fulltext.h"
+#include "myhaul/server/schema/features.h"
+#include "myhaul/server/schema/fulltext.h"
 #include "policy.h"
 #include "steps.h"
 

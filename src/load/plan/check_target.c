@@ -1,7 +1,7 @@
 /* What the target's version and other tables would make it refuse. */
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/features.h"
-#include "myhaul/sql/constraints.h"
+#include "myhaul/server/schema/features.h"
+#include "myhaul/sql/table/constraints.h"
 #include "steps.h"
 
 #define FIRST_WITH_DICTIONARY 80000

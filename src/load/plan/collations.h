@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/innodb/builder.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 typedef struct MhCollations MhCollations;
 

@@ -1,5 +1,5 @@
 /* What becomes of a database's own settings: its default collation, and READ ONLY. */
-#include "myhaul/server/listing.h"
+#include "myhaul/server/schema/listing.h"
 #include "myhaul/sql/definition.h"
 #include "myhaul/sql/quote.h"
 #include "steps.h"

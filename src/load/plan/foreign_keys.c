@@ -1,5 +1,5 @@
 /* The foreign keys that join a table of the load to one that stays, and may have been altered since the dump. */
-#include "myhaul/server/errors.h"
+#include "myhaul/server/connection/errors.h"
 #include "steps.h"
 
 /* Whether the load puts rows into the table of this name. */

@@ -6,9 +6,9 @@
 #include "load/journal.h"
 #include "myhaul/load/load.h"
 #include "myhaul/rows/inserts.h"
-#include "myhaul/server/definitions.h"
-#include "myhaul/server/grants.h"
-#include "myhaul/sql/table_steps.h"
+#include "myhaul/server/accounts/grants.h"
+#include "myhaul/server/schema/definitions.h"
+#include "myhaul/sql/table/table_steps.h"
 
 /* A user, a host and a statement for each. */
 #define MH_ROUTINE_GRANTS "a(smss)"

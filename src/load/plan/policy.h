@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/load/load.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 /* An object of the dump, and what the target holds in its place. */
 typedef struct {

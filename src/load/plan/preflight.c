@@ -1,8 +1,8 @@
 /* Makes a plan, in three stages. Between them a real load takes its locks, and ends the sessions of earlier ones. */
-#include "myhaul/server/accounts.h"
-#include "myhaul/server/errant.h"
-#include "myhaul/server/errors.h"
-#include "myhaul/server/listing.h"
+#include "myhaul/server/accounts/accounts.h"
+#include "myhaul/server/connection/errors.h"
+#include "myhaul/server/replication/errant.h"
+#include "myhaul/server/schema/listing.h"
 #include "steps.h"
 
 static gboolean

@@ -1,7 +1,7 @@
 /* A server drops the grants on a routine together with it, so those on replaced routines have to be given again. */
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/accounts.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/accounts/accounts.h"
+#include "myhaul/server/connection/errors.h"
 #include "steps.h"
 
 static gboolean

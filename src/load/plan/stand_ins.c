@@ -1,6 +1,6 @@
 /* Finds the stand-ins that a killed load has left on the target. */
-#include "myhaul/server/listing.h"
-#include "myhaul/sql/uses.h"
+#include "myhaul/server/schema/listing.h"
+#include "myhaul/sql/definition/uses.h"
 #include "steps.h"
 
 static gboolean

@@ -1,5 +1,5 @@
 /* Chooses, for each table, when its indexes are built and how its rows are sent. */
-#include "myhaul/server/listing.h"
+#include "myhaul/server/schema/listing.h"
 #include "myhaul/sql/definition.h"
 #include "policy.h"
 #include "steps.h"

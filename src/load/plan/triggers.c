@@ -1,6 +1,6 @@
 /* No session can keep a trigger from firing. So those of a table that is filled are suspended: kept in the journal,
  * dropped, and created again once the rows are in. */
-#include "myhaul/server/listing.h"
+#include "myhaul/server/schema/listing.h"
 #include "myhaul/sql/definition.h"
 #include "steps.h"
 

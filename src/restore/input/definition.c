@@ -1,8 +1,8 @@
 /* A dump that has only rows is read by the definitions of the tables that are to take them. */
 #include "myhaul/model/renames.h"
 #include "myhaul/restore/input.h"
-#include "myhaul/server/definitions.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/connection/errors.h"
+#include "myhaul/server/schema/definitions.h"
 
 GString *
 mh_read_target_definition(MhServer *target, const MhAdaptOptions *options, const MhObject *table, GError **error)

@@ -1,7 +1,7 @@
 /* A running server as an MhProducer, for copy: its dump goes through memory alone. */
 #include "live.h"
 #include "myhaul/restore/producers.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 typedef struct {
     MhProducer producer;

@@ -1,4 +1,4 @@
-#include "myhaul/rows/mask.h"
+#include "myhaul/rows/mask/mask.h"
 
 #include <openssl/rand.h>
 #include <stdatomic.h>

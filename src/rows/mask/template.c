@@ -5,7 +5,7 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/error.h"
-#include "myhaul/rows/mask.h"
+#include "myhaul/rows/mask/mask.h"
 
 #define LONGEST_RUN 1000000
 

@@ -2,7 +2,6 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/mutex.h"
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/insert_head.h"
 #include "myhaul/sql/quote.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "myhaul/base/log.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 #include "myhaul/sql/lexer.h"
 
 typedef struct MhChangedValues MhChangedValues;

@@ -1,6 +1,5 @@
 #include "dispatcher.h"
 
-#include "myhaul/server/errors.h"
 #include "myhaul/sql/quote.h"
 #include "worker_pool.h"
 

@@ -1,6 +1,6 @@
 #include "overwrite_check.h"
 
-#include "myhaul/server/listing.h"
+#include "myhaul/server/schema/listing.h"
 #include "myhaul/sql/quote.h"
 
 struct MhOverwriteCheck {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/load/load.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 #include "script/statement.h"
 
 typedef struct MhOverwriteCheck MhOverwriteCheck;

@@ -1,7 +1,7 @@
 /* The settings of the script's main session, which a worker takes on so that a statement means the same to it. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 #include "myhaul/sql/dialect.h"
 
 /* Zero at first. The strings are interned, so a copy lasts, and they compare as pointers. */

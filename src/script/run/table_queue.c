@@ -1,8 +1,7 @@
 #include "table_queue.h"
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/definitions.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/schema/definitions.h"
 #include "myhaul/sql/quote.h"
 #include "script/read/classify.h"
 

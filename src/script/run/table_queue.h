@@ -3,7 +3,7 @@
 
 #include "myhaul/base/budget.h"
 #include "myhaul/base/jobs.h"
-#include "myhaul/sql/table_steps.h"
+#include "myhaul/sql/table/table_steps.h"
 #include "script/statement.h"
 #include "session.h"
 

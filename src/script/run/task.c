@@ -1,8 +1,7 @@
 #include "task.h"
 
 #include "myhaul/base/bytes.h"
-#include "myhaul/load/indexes.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/load/apply/indexes.h"
 
 MhTask *
 mh_task_new(const MhTaskContext *shared, MhTableQueue *queue, MhTaskKind kind, MhScriptSession session)

@@ -1,7 +1,7 @@
 #include "worker_pool.h"
 
-#include "myhaul/load/indexes.h"
-#include "myhaul/server/listing.h"
+#include "myhaul/load/apply/indexes.h"
+#include "myhaul/server/schema/listing.h"
 #include "task.h"
 
 #define BATCH_SIZE ((gsize)512 * 1024)

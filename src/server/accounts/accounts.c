@@ -1,7 +1,7 @@
-#include "myhaul/server/accounts.h"
+#include "myhaul/server/accounts/accounts.h"
 
-#include "myhaul/sql/account_sql.h"
-#include "myhaul/sql/login.h"
+#include "myhaul/sql/account/account_sql.h"
+#include "myhaul/sql/account/login.h"
 #include "myhaul/sql/quote.h"
 
 static gboolean

@@ -1,8 +1,8 @@
-#include "myhaul/server/grants.h"
+#include "myhaul/server/accounts/grants.h"
 #include "myhaul/base/bytes.h"
+#include "myhaul/sql/account/rights.h"
 #include "myhaul/sql/lexer.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/rights.h"
 
 /* Its strings are interned. */
 typedef struct {

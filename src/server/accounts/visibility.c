@@ -1,6 +1,6 @@
 /* A server hides what an account has no privilege for, and says nothing. This finds out beforehand. */
-#include "myhaul/server/visibility.h"
-#include "myhaul/server/grants.h"
+#include "myhaul/server/accounts/visibility.h"
+#include "myhaul/server/accounts/grants.h"
 #include "myhaul/server/locks.h"
 #include "myhaul/sql/quote.h"
 

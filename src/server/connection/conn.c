@@ -1,6 +1,6 @@
 /* Each session holds a user lock with a random name, its tag. Only the server that has the session knows that lock, so
  * it tells apart even two clones behind one address, and finds the session again when it has to be killed. */
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 #include <sys/socket.h>
 

@@ -7,8 +7,8 @@
 
 #include "myhaul/base/mutex.h"
 #include "myhaul/io/stream.h"
-#include "myhaul/server/client.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/connection/client.h"
+#include "myhaul/server/connection/errors.h"
 
 typedef struct MhServer MhServer;
 typedef struct MhConn MhConn;

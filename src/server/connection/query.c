@@ -1,4 +1,4 @@
-#include "myhaul/server/query.h"
+#include "myhaul/server/connection/query.h"
 
 #include <poll.h>
 #include <sys/socket.h>

@@ -1,4 +1,4 @@
-#include "myhaul/server/retry.h"
+#include "myhaul/server/connection/retry.h"
 
 #define MOST_DEADLOCKS 10
 #define MOST_TIMEOUTS 3

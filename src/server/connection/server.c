@@ -1,8 +1,8 @@
-#include "myhaul/server/server.h"
+#include "myhaul/server/connection/server.h"
 
 #include "internal.h"
 #include "myhaul/model/history.h"
-#include "myhaul/server/query.h"
+#include "myhaul/server/connection/query.h"
 
 #define CLEANUP_SECONDS 3
 #define CLEANUP_POLL_MICROSECONDS 20000

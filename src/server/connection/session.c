@@ -1,7 +1,7 @@
-#include "myhaul/server/session.h"
+#include "myhaul/server/connection/session.h"
 
 #include "internal.h"
-#include "myhaul/sql/creation.h"
+#include "myhaul/sql/definition/creation.h"
 #include "myhaul/sql/quote.h"
 
 #define NOT_SCRIPT (MH_SESSION_READ | MH_SESSION_WRITE | MH_SESSION_CLEANUP)

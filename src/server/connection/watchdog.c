@@ -9,7 +9,7 @@
 
 #include "internal.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/server/query.h"
+#include "myhaul/server/connection/query.h"
 
 #define ROUND_MILLISECONDS 250
 

@@ -1,7 +1,7 @@
-#include "myhaul/server/errant.h"
+#include "myhaul/server/replication/errant.h"
 
 #include "myhaul/server/activity.h"
-#include "myhaul/server/replica.h"
+#include "myhaul/server/replication/replica.h"
 
 #define MAY_BE_REPLICA                                                                                                 \
     "the target may be a running replica, where the load would leave errant transactions. To let myhaul see that, "    \

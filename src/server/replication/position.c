@@ -1,4 +1,4 @@
-#include "myhaul/server/position.h"
+#include "myhaul/server/replication/position.h"
 #include "myhaul/server/activity.h"
 #include "myhaul/server/locks.h"
 #include "myhaul/sql/quote.h"

@@ -1,5 +1,5 @@
 /* A replica's channels, in each server's own words. */
-#include "myhaul/server/replica.h"
+#include "myhaul/server/replication/replica.h"
 #include "myhaul/sql/quote.h"
 
 /* Finds a column by its names before and after MySQL renamed it. */

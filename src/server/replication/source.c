@@ -1,4 +1,4 @@
-#include "myhaul/server/source.h"
+#include "myhaul/server/replication/source.h"
 
 #define HOUR ((gint64)3600)
 

@@ -1,5 +1,5 @@
 /* Streams rows over the binary protocol, which delivers FLOAT exactly and spares the server all printing. */
-#include "myhaul/server/row_cursor.h"
+#include "myhaul/server/rows/row_cursor.h"
 
 #include "myhaul/model/history.h"
 #include "myhaul/sql/quote.h"

@@ -10,7 +10,7 @@
  *
  * Windows grow while the list of paths stays short, and shrink where nearly every row has new ones. A row with more
  * paths than one query should carry is asked about alone, in several. */
-#include "myhaul/server/row_stream.h"
+#include "myhaul/server/rows/row_stream.h"
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/chunk.h"

@@ -1,8 +1,8 @@
-#include "myhaul/server/definitions.h"
+#include "myhaul/server/schema/definitions.h"
 
-#include "myhaul/server/presence.h"
+#include "myhaul/server/schema/presence.h"
+#include "myhaul/sql/definition/uses.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/uses.h"
 #include "repair.h"
 
 #define MOST_COMPARED_MEMBERS 1000

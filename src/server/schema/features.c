@@ -1,4 +1,4 @@
-#include "myhaul/server/features.h"
+#include "myhaul/server/schema/features.h"
 
 #include "myhaul/sql/quote.h"
 

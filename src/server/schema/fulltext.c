@@ -1,4 +1,4 @@
-#include "myhaul/server/fulltext.h"
+#include "myhaul/server/schema/fulltext.h"
 
 /* Which indexes follow a setting. */
 enum {

@@ -1,7 +1,7 @@
-#include "myhaul/server/histograms.h"
+#include "myhaul/server/schema/histograms.h"
 
-#include "myhaul/server/listing.h"
-#include "myhaul/sql/statistics_sql.h"
+#include "myhaul/server/schema/listing.h"
+#include "myhaul/sql/table/statistics_sql.h"
 
 #define FIRST_WITH_HISTOGRAMS 80003
 #define FIRST_THAT_TAKES_DATA 80031

@@ -1,4 +1,4 @@
-#include "myhaul/server/listing.h"
+#include "myhaul/server/schema/listing.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/flaws.h"
 

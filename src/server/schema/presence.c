@@ -1,4 +1,4 @@
-#include "myhaul/server/presence.h"
+#include "myhaul/server/schema/presence.h"
 #include "myhaul/sql/quote.h"
 
 gboolean

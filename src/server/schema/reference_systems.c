@@ -1,8 +1,8 @@
-#include "myhaul/server/reference_systems.h"
+#include "myhaul/server/schema/reference_systems.h"
 
+#include "myhaul/sql/definition/spatial.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/range.h"
-#include "myhaul/sql/spatial.h"
+#include "myhaul/sql/table/range.h"
 
 #define FIRST_WITH_SYSTEMS 80004
 #define IS_STANDARD                                                                                                    \

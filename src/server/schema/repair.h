@@ -2,8 +2,8 @@
 #pragma once
 
 #include "myhaul/base/mutex.h"
-#include "myhaul/server/definitions.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/server/schema/definitions.h"
+#include "myhaul/sql/table/table_def.h"
 
 /* It has a connection of its own, opened when it is needed. That makes temporary tables, which a snapshot must not. */
 struct MhInspector {

@@ -3,8 +3,8 @@
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/charset.h"
+#include "myhaul/sql/definition/head.h"
 #include "myhaul/sql/edits.h"
-#include "myhaul/sql/head.h"
 #include "myhaul/sql/quote.h"
 
 #define LONGEST_COLUMN_NAME 64

@@ -1,4 +1,4 @@
-#include "myhaul/sql/account_sql.h"
+#include "myhaul/sql/account/account_sql.h"
 
 #include "myhaul/base/error.h"
 #include "myhaul/sql/quote.h"

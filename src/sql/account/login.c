@@ -1,4 +1,4 @@
-#include "myhaul/sql/login.h"
+#include "myhaul/sql/account/login.h"
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/lexer.h"

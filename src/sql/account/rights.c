@@ -1,5 +1,5 @@
 /* The set of rights, and the statements that give and take them. */
-#include "myhaul/sql/rights.h"
+#include "myhaul/sql/account/rights.h"
 
 #include "myhaul/sql/quote.h"
 

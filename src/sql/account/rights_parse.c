@@ -1,7 +1,7 @@
 /* Reads the statements of SHOW GRANTS. */
 #include "myhaul/base/error.h"
+#include "myhaul/sql/account/rights.h"
 #include "myhaul/sql/lexer.h"
-#include "myhaul/sql/rights.h"
 
 typedef struct {
     MhLexer lexer;

@@ -2,7 +2,7 @@
  * counts only beside a type. */
 #include "collation_use.h"
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/head.h"
+#include "myhaul/sql/definition/head.h"
 
 #define TEXT_TYPES "CHAR CHARACTER VARCHAR VARCHAR2 VARYING TINYTEXT TEXT MEDIUMTEXT LONGTEXT LONG ENUM SET"
 

@@ -2,7 +2,7 @@
  * is taken to depend on it. */
 #pragma once
 
-#include "myhaul/sql/collations.h"
+#include "myhaul/sql/collation/collations.h"
 #include "token_list.h"
 
 /* Whether a string starts at this token with a prefix that names its character set. */

@@ -1,6 +1,6 @@
 /* The collation that a character set takes when none is named, by server and version. */
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/collations.h"
+#include "myhaul/sql/collation/collations.h"
 
 #define FIRST_MYSQL_WITH_0900 80000
 #define FIRST_MARIADB_WITH_UCA1400 110500

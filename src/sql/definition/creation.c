@@ -1,4 +1,4 @@
-#include "myhaul/sql/creation.h"
+#include "myhaul/sql/definition/creation.h"
 #include "myhaul/sql/quote.h"
 
 GString *

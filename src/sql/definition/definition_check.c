@@ -3,8 +3,8 @@
 #include "myhaul/base/error.h"
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/definition.h"
-#include "myhaul/sql/head.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/definition/head.h"
+#include "myhaul/sql/table/table_def.h"
 
 /* Servers skip some versioned comments, so one could show us words that the server never sees, and hide others. */
 static gboolean

@@ -1,12 +1,12 @@
 /* Compares definitions as lists of words, without what servers print differently for the same thing. */
 #include "myhaul/base/bytes.h"
-#include "myhaul/sql/collations.h"
+#include "myhaul/sql/collation/collations.h"
 #include "myhaul/sql/definition.h"
+#include "myhaul/sql/definition/head.h"
+#include "myhaul/sql/definition/references.h"
 #include "myhaul/sql/edits.h"
-#include "myhaul/sql/head.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/references.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 #define SHOWN_WORDS 12
 

@@ -1,4 +1,4 @@
-#include "myhaul/sql/head.h"
+#include "myhaul/sql/definition/head.h"
 #include "myhaul/sql/charset.h"
 
 /* The span does not reach to the next token, since a versioned comment may end before that. */

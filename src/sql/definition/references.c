@@ -1,7 +1,7 @@
 /* Finds where a definition names tables and databases. In `a`.`b`, a is a table or an alias if the statement has one
  * of that name, and otherwise a database, so this follows as much of the grammar as shows which it has. */
-#include "myhaul/sql/references.h"
-#include "myhaul/sql/head.h"
+#include "myhaul/sql/definition/references.h"
+#include "myhaul/sql/definition/head.h"
 
 #define DEEPEST_NESTING 1000
 

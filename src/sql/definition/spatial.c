@@ -1,4 +1,4 @@
-#include "myhaul/sql/spatial.h"
+#include "myhaul/sql/definition/spatial.h"
 
 #include "myhaul/sql/quote.h"
 

@@ -1,7 +1,7 @@
 /* Stand-ins for what a broken view uses. A server keeps a view whose tables are gone, but does not create one. */
-#include "myhaul/sql/head.h"
+#include "myhaul/sql/definition/head.h"
+#include "myhaul/sql/definition/uses.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/uses.h"
 
 #define OWN_COLUMN "_myhaul_stand_in"
 

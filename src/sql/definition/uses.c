@@ -1,9 +1,9 @@
 /* A server prints a view with every name quoted and every column qualified, so a few neighbouring tokens tell what a
  * name is. */
-#include "myhaul/sql/uses.h"
+#include "myhaul/sql/definition/uses.h"
 
-#include "myhaul/sql/head.h"
-#include "myhaul/sql/references.h"
+#include "myhaul/sql/definition/head.h"
+#include "myhaul/sql/definition/references.h"
 
 typedef struct {
     const MhObject *object;

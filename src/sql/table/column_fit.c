@@ -1,7 +1,7 @@
 /* A server rounds, pads and trims some values without a warning. These are the changes of type where it does not. */
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/definition.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 static gboolean
 is_integer(const char *type)

@@ -1,4 +1,4 @@
-#include "myhaul/sql/constraints.h"
+#include "myhaul/sql/table/constraints.h"
 
 #include "myhaul/sql/quote.h"
 

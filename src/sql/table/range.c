@@ -1,4 +1,4 @@
-#include "myhaul/sql/range.h"
+#include "myhaul/sql/table/range.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/quote.h"
 

@@ -1,4 +1,4 @@
-#include "myhaul/sql/statistics_sql.h"
+#include "myhaul/sql/table/statistics_sql.h"
 
 #include "myhaul/sql/quote.h"
 

@@ -1,4 +1,4 @@
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/error.h"
 

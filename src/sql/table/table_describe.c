@@ -1,7 +1,7 @@
 /* Decides how a table's values are carried, and on which key its rows are cut. */
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/error.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 /* A comparison with an ENUM lists its members. */
 #define MOST_KEY_MEMBERS 255

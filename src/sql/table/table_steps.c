@@ -1,4 +1,4 @@
-#include "myhaul/sql/table_steps.h"
+#include "myhaul/sql/table/table_steps.h"
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/quote.h"

@@ -6,7 +6,7 @@
 #include "myhaul/layout/native.h"
 #include "myhaul/rows/checksum.h"
 #include "myhaul/sql/quote.h"
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 #include "support.h"
 
 static MhObject *

@@ -3,7 +3,7 @@
 #include "restore/reconnect.h"
 #include "support.h"
 
-#include "myhaul/server/errors.h"
+#include "myhaul/server/connection/errors.h"
 
 typedef struct {
     MhRestoreStep step;

@@ -1,7 +1,7 @@
 /* Which statements an account may have. */
 #include "support.h"
 
-#include "myhaul/sql/account_sql.h"
+#include "myhaul/sql/account/account_sql.h"
 
 static void
 test_secret(void)

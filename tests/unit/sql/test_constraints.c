@@ -1,5 +1,5 @@
 /* Which names of constraints are in each other's way. */
-#include "myhaul/sql/constraints.h"
+#include "myhaul/sql/table/constraints.h"
 
 static gboolean
 collide(gboolean is_mariadb, guint version, MhElementKind kind, const char *database, const char *table)

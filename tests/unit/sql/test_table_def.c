@@ -1,4 +1,4 @@
-#include "myhaul/sql/table_steps.h"
+#include "myhaul/sql/table/table_steps.h"
 #include "support.h"
 
 #define TABLE(elements) "CREATE TABLE `t` (" elements ") ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"

@@ -1,7 +1,7 @@
 /* A server as a source of replication. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* Fills in what `origin` has for replication. */
 gboolean mh_source_describe(MhConn *conn, MhOrigin *origin, GError **error);

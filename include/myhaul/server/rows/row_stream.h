@@ -1,7 +1,7 @@
 /* Reads a table's rows from a server. */
 #pragma once
 
-#include "myhaul/server/row_cursor.h"
+#include "myhaul/server/rows/row_cursor.h"
 
 /* Rows as they arrive, with each value in its column's encoding. */
 typedef struct MhRowStream MhRowStream;

@@ -1,7 +1,7 @@
 /* Whether a server has what an object uses. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 typedef enum {
     MH_PRESENT,         /* or the account may not know */

@@ -1,7 +1,7 @@
 /* Binlog positions, and proofs from them that snapshots opened without a lock are equal. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* Fills in the binlog file, position and GTID set, where the server keeps a binlog. */
 gboolean mh_conn_read_position(MhConn *conn, MhOrigin *origin, GError **error);

@@ -1,7 +1,7 @@
 /* What a server understands, found out by asking it. Nothing is changed. Use it from one thread at a time. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 typedef enum {
     MH_FEATURE_CHARSET,

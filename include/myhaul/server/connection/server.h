@@ -2,8 +2,8 @@
 #pragma once
 
 #include "myhaul/model/catalog.h"
-#include "myhaul/server/client.h"
-#include "myhaul/server/errors.h"
+#include "myhaul/server/connection/client.h"
+#include "myhaul/server/connection/errors.h"
 
 typedef struct MhServer MhServer;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/base/log.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* For a load that is going to write to the binlog. Sets `*obstacle` to a sentence, which the caller owns, if the server
  * is a running replica on which that would make errant transactions. */

@@ -1,7 +1,7 @@
 /* Opens and closes connections. A connection never reconnects. Use it from one thread at a time. */
 #pragma once
 
-#include "myhaul/server/session.h"
+#include "myhaul/server/connection/session.h"
 
 /* Its session is set up by mh_session_prepare(). */
 MhConn *mh_conn_open(MhServer *server, MhSessionKind kind, GError **error);

@@ -1,7 +1,7 @@
 /* A server as a replica. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* How a channel is doing. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Which names of constraints collide. */
 #pragma once
 
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 /* A hash key that is equal for two foreign keys, or two CHECKs, that cannot both exist on such a server. `version` is
  * as in a versioned comment. The caller owns the result. */

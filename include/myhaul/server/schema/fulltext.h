@@ -1,7 +1,7 @@
 /* The settings of a server that decide which words a FULLTEXT index holds. No definition records them. */
 #pragma once
 
-#include "myhaul/server/server.h"
+#include "myhaul/server/connection/server.h"
 
 /* As MhOrigin's `fulltext_settings` has them. The caller owns the result. */
 char *mh_server_fulltext_settings(const MhServer *server);

@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "myhaul/server/retry.h"
-#include "myhaul/sql/table_steps.h"
+#include "myhaul/server/connection/retry.h"
+#include "myhaul/sql/table/table_steps.h"
 
 /* Adds one to `commits`, unless that is NULL, for each ALTER TABLE that succeeds. */
 gboolean mh_build_indexes(const MhRun *run, MhConn *conn, const MhObject *table, const MhTableSteps *steps,

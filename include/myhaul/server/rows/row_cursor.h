@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "myhaul/server/conn.h"
-#include "myhaul/sql/range.h"
+#include "myhaul/server/connection/conn.h"
+#include "myhaul/sql/table/range.h"
 
 typedef struct {
     gboolean ordered;

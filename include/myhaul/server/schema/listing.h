@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/model/selection.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 gboolean mh_server_has_read_only_databases(const MhServer *server);
 gboolean mh_server_has_libraries(const MhServer *server);

@@ -1,8 +1,8 @@
 /* The settings of a connection's session. */
 #pragma once
 
-#include "myhaul/server/query.h"
-#include "myhaul/server/server.h"
+#include "myhaul/server/connection/query.h"
+#include "myhaul/server/connection/server.h"
 
 typedef enum {
     MH_SESSION_READ = 1,

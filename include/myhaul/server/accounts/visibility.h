@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/model/selection.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* Fails if the account's privileges would make the server hide, without an error, a part of what is selected. */
 gboolean mh_inspect_check_visible(MhConn *conn, const GPtrArray *selected, const MhSelection *selection, MhLog *log,

@@ -1,7 +1,7 @@
 /* The statements that create an object, besides its definition. */
 #pragma once
 
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 /* The statement that creates the table whole, ready for its rows. */
 GString *mh_table_creation(const MhObject *table, const MhTableDef *definition);

@@ -1,7 +1,7 @@
 /* The statistics that a user has asked a server to keep about columns. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* Adds those of the server to the `histograms` of the tables among `objects`. `*is_visible`, unless that is
  * NULL, is cleared if the account may not read MariaDB's. */

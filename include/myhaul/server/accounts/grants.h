@@ -1,7 +1,7 @@
 /* What an account may do, going by SHOW GRANTS. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 typedef struct MhGrants MhGrants;
 

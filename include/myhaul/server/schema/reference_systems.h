@@ -1,7 +1,7 @@
 /* Spatial reference systems, without which a geometry's numbers mean something else. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 gboolean mh_server_has_reference_systems(const MhServer *server);
 /* The server's MhReferenceSystems that satisfy an SQL condition, by number. With NULL, the user's own. */

@@ -1,7 +1,7 @@
 /* Reads the definitions of a server's objects. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* Any thread may call, each with a connection of its own. */
 typedef struct MhInspector MhInspector;

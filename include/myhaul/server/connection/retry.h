@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/base/run.h"
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* Runs `attempt` again, a few times, after a deadlock or a lock wait that timed out. */
 typedef gboolean (*MhAttemptFunc)(MhConn *conn, gpointer data, GError **error);

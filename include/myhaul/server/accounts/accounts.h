@@ -1,7 +1,7 @@
 /* A server's users and roles. */
 #pragma once
 
-#include "myhaul/server/conn.h"
+#include "myhaul/server/connection/conn.h"
 
 /* All MhAccounts but the system's own, roles first. Fails rather than leave out a password. */
 GPtrArray *mh_accounts_read(MhConn *conn, GError **error);

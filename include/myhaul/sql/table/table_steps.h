@@ -1,7 +1,7 @@
 /* Splits a table's creation, so that its indexes are built after its rows are in. */
 #pragma once
 
-#include "myhaul/sql/table_def.h"
+#include "myhaul/sql/table/table_def.h"
 
 /* A table's creation in steps, which together give the original definition. */
 typedef struct {
