@@ -55,11 +55,9 @@ replace_public_role(const MhAdaptation *self)
     guint place = 0;
     if (public == NULL || !g_ptr_array_find(self->drafts, public, &place))
         return;
-    for (guint i = 0; i < self->drafts->len; i++) {
-        const MhAccountDraft *draft = self->drafts->pdata[i];
+    MH_FOREACH (const MhAccountDraft, draft, self->drafts)
         if (draft->account->host != NULL)
             grant_directly(self, draft, draft->rights, public, "the target has no such role");
-    }
     g_ptr_array_remove_index(self->drafts, place);
     g_ptr_array_remove_index(self->catalog->accounts, place);
 }
@@ -68,8 +66,7 @@ static GHashTable *
 list_definers(const MhCatalog *catalog)
 {
     GHashTable *labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, catalog->objects) {
         if (object->definition == NULL)
             continue;
         MhHead head = mh_head_parse(object);
@@ -162,8 +159,7 @@ static void
 check_names_differ(const MhAdaptation *self)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < self->drafts->len; i++) {
-        const MhAccountDraft *draft = self->drafts->pdata[i];
+    MH_FOREACH (const MhAccountDraft, draft, self->drafts) {
         char *label = mh_account_label(draft->account->user, draft->account->host);
         const MhAccountDraft *other = g_hash_table_lookup(taken, label);
         if (other != NULL)
@@ -185,8 +181,7 @@ mh_adapt_roles(const MhAdaptation *self)
         MhAccountDraft *draft = self->drafts->pdata[i];
         keep_one_default_role(self, draft, g_hash_table_contains(definers, draft->label));
     }
-    for (guint i = 0; i < self->drafts->len; i++) {
-        MhAccountDraft *draft = self->drafts->pdata[i];
+    MH_FOREACH (MhAccountDraft, draft, self->drafts) {
         name_granted_roles(self, draft);
         if (leaves_mysql)
             convert_role_to_mariadb(draft);

@@ -101,8 +101,7 @@ assume_target(MhCatalog *catalog, const MhServer *target)
         g_free(catalog->origin.flavor);
         catalog->origin.flavor = g_strdup(mh_server_is_mariadb(target) ? "mariadb" : "mysql");
     }
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, object, catalog->objects) {
         if (object->kind > MH_OBJECT_TABLE && object->kind != MH_OBJECT_VIEW && object->sql_mode == NULL)
             object->sql_mode = usual_mode_of(target);
         if (object->kind == MH_OBJECT_EVENT && object->time_zone == NULL)
@@ -126,8 +125,7 @@ mh_adapter_apply(MhAdapter *self, MhCatalog *catalog, MhServer *target, GError *
             return NULL;
     if (target != NULL && !mh_translate(adapted, target, self->options->translate, self->log, error))
         return NULL;
-    for (guint i = 0; i < adapted->objects->len; i++) {
-        MhObject *object = adapted->objects->pdata[i];
+    MH_FOREACH (MhObject, object, adapted->objects) {
         /* Too much of their context is guessed for them to be compared. */
         object->translated |= !catalog->knows_origin && object->kind != MH_OBJECT_TABLE;
         g_hash_table_insert(self->copies, object->original, object);

@@ -189,8 +189,7 @@ update_databases(MhCatalog *catalog)
     g_autoptr(GHashTable) models = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) had_content = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) has_content = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < all->len; i++) {
-        MhObject *object = all->pdata[i];
+    MH_FOREACH (MhObject, object, all) {
         gboolean is_database = object->kind == MH_OBJECT_DATABASE;
         g_hash_table_insert(is_database ? models : had_content, object->original->database, object->original);
         if (!is_database)
@@ -198,8 +197,7 @@ update_databases(MhCatalog *catalog)
     }
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     g_ptr_array_sort(all, compare_databases_first); /* stable */
-    for (guint i = 0; i < all->len; i++) {
-        MhObject *object = all->pdata[i];
+    MH_FOREACH (MhObject, object, all) {
         const char *old = object->original->database;
         if (object->kind != MH_OBJECT_DATABASE && g_hash_table_add(listed, object->database))
             g_ptr_array_add(objects, database_like(g_hash_table_lookup(models, old), object->database));
@@ -221,8 +219,7 @@ static gboolean
 check_distinct(const GPtrArray *objects, const MhServer *target, GError **error)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *object = objects->pdata[i];
+    MH_FOREACH (MhObject, object, objects) {
         g_autofree char *key = key_on(target, object);
         g_autofree char *old_key = key_on(target, object->original);
         const MhObject *other = g_hash_table_lookup(taken, key);
@@ -291,8 +288,7 @@ mh_copy_renamed(const MhCatalog *from, MhCatalog *to, const GPtrArray *rules, co
     if (renames == NULL)
         return FALSE;
     const Renamer self = { .rules = renames, .ignore_case = from->origin.ignores_case, .log = log };
-    for (guint i = 0; i < from->objects->len; i++) {
-        MhObject *original = from->objects->pdata[i];
+    MH_FOREACH (MhObject, original, from->objects) {
         if (rules == NULL)
             g_ptr_array_add(to->objects, mh_object_new_from(original, original->database, original->name));
         else if (!add_object(&self, original, to->objects, error))

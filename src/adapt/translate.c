@@ -162,11 +162,9 @@ static GHashTable *
 index_tables(const MhCatalog *catalog)
 {
     GHashTable *tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        MhObject *table = catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, table, catalog->objects)
         if (table->kind == MH_OBJECT_TABLE)
             g_hash_table_insert(tables, mh_object_key(table->kind, table->database, table->name), table);
-    }
     return tables;
 }
 

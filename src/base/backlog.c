@@ -98,8 +98,8 @@ run_loop(gpointer data, G_GNUC_UNUSED guint worker, GError **error)
 }
 
 gboolean
-mh_for_each(const GPtrArray *items, guint workers, MhItemFunc func, gpointer data, GCancellable *cancellable,
-            GError **error)
+mh_run_in_parallel(const GPtrArray *items, guint workers, MhItemFunc func, gpointer data, GCancellable *cancellable,
+                   GError **error)
 {
     Loop loop = { .items = items, .func = func, .data = data, .cancellable = cancellable };
     workers = MIN(workers, items->len);

@@ -147,8 +147,7 @@ mh_attributes_read(MhCatalog *catalog, const MhSelection *selection, MhSnapshot 
     g_autoptr(GHashTable) loadable = mh_inspect_loadable_functions(conn, error);
     if (loadable == NULL || !mh_histograms_read(conn, catalog->objects, NULL, error))
         return FALSE;
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, object, catalog->objects) {
         withhold_values(object);
         if (object->kind > MH_OBJECT_TABLE && object->definition != NULL && g_hash_table_size(loadable) > 0)
             note_loadable_functions(object, loadable);

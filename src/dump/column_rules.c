@@ -161,8 +161,7 @@ cast(const MhColumn *column, const MhColumnDef *declared)
 void
 mh_table_cast_expressions(MhObject *table, const MhTableDef *definition)
 {
-    for (guint i = 0; i < table->columns->len; i++) {
-        MhColumn *column = table->columns->pdata[i];
+    MH_FOREACH (MhColumn, column, table->columns) {
         const MhColumnDef *declared = mh_table_def_column(definition, column->name);
         if (column->expression == NULL)
             continue;

@@ -62,8 +62,7 @@ finish_catalog(MhCatalog *catalog, const MhSelection *selection, MhLog *log)
 {
     mh_schema_drop_unselected(catalog->objects, selection);
     catalog->origin.lacks_triggers = mh_selection_flags(selection)->skip_triggers;
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, object, catalog->objects) {
         guint parts = object->kind == MH_OBJECT_TABLE ? mh_selection_parts_of(selection, object->database, object->name)
                                                       : MH_ALL_PARTS;
         catalog->origin.lacks_triggers |= (parts & MH_PART_TRIGGER) == 0;

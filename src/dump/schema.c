@@ -20,8 +20,7 @@ list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, g
     if (databases == NULL)
         return NULL;
     g_autoptr(GPtrArray) all = mh_object_list_new();
-    for (guint i = 0; i < databases->len; i++) {
-        MhObject *database = databases->pdata[i];
+    MH_FOREACH (MhObject, database, databases) {
         if (mh_selection_spares(selection, database))
             continue;
         g_ptr_array_add(all, mh_object_ref(database));
@@ -88,8 +87,7 @@ static gboolean
 uses_any(const MhObject *view, GHashTable *keys, gboolean ignores_case)
 {
     g_autoptr(GPtrArray) used = mh_object_uses(view, ignores_case);
-    for (guint i = 0; i < used->len; i++) {
-        const MhObject *object = used->pdata[i];
+    MH_FOREACH (const MhObject, object, used) {
         g_autofree char *key = mh_object_key(object->kind, object->database, object->name);
         if (g_hash_table_contains(keys, key))
             return TRUE;
@@ -110,8 +108,7 @@ static void
 follow_omissions(const GPtrArray *objects, gboolean ignores_case)
 {
     g_autoptr(GHashTable) lacking = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *object = objects->pdata[i];
+    MH_FOREACH (MhObject, object, objects) {
         g_autofree char *table =
             object->table != NULL ? mh_object_key(MH_OBJECT_TABLE, object->database, object->table) : NULL;
         const MhObject *owner = table != NULL ? g_hash_table_lookup(lacking, table) : NULL;
@@ -122,8 +119,7 @@ follow_omissions(const GPtrArray *objects, gboolean ignores_case)
     }
     for (gboolean has_grown = g_hash_table_size(lacking) > 0; has_grown;) {
         has_grown = FALSE;
-        for (guint i = 0; i < objects->len; i++) {
-            MhObject *view = objects->pdata[i];
+        MH_FOREACH (MhObject, view, objects) {
             if (view->kind != MH_OBJECT_VIEW || view->definition == NULL || view->broken ||
                 !uses_any(view, lacking, ignores_case))
                 continue;
@@ -197,8 +193,7 @@ mh_schema_preview(MhConn *conn, const GPtrArray *objects, GError **error)
 void
 mh_schema_drop_unselected(const GPtrArray *objects, const MhSelection *selection)
 {
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *object = objects->pdata[i];
+    MH_FOREACH (MhObject, object, objects) {
         guint parts = object->kind == MH_OBJECT_TABLE ? mh_selection_parts_of(selection, object->database, object->name)
                                                       : MH_ALL_PARTS;
         if ((!mh_selection_wants_schemas(selection) && object->kind <= MH_OBJECT_TABLE) ||

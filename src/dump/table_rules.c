@@ -184,12 +184,10 @@ apply_column_rules(MhTableRules *self, MhObject *table, GError **error)
     g_array_set_clear_func(masks, column_mask_clear);
     g_hash_table_insert(self->masks, table, masks);
     for (MhRuleKind kind = MH_RULE_REPLACEMENTS; kind <= MH_RULE_MASK; kind++) {
-        for (guint i = 0; i < self->rules->len; i++) {
-            const MhRule *rule = self->rules->pdata[i];
+        MH_FOREACH (const MhRule, rule, self->rules)
             if (rule->kind == kind && mh_rule_covers(rule, table->database, table->name) &&
                 !follow_rule(self, table, definition, rule, masks, error))
                 return mh_fail_while(error, "%s", rule->place);
-        }
     }
     if (!table->is_masked)
         return TRUE;
@@ -222,13 +220,11 @@ check_merge_table(const MhObject *table, const GPtrArray *rules, GError **error)
 {
     if (table->engine == NULL || g_ascii_strcasecmp(table->engine, "MRG_MyISAM") != 0)
         return TRUE;
-    for (guint i = 0; i < rules->len; i++) {
-        const MhRule *rule = rules->pdata[i];
+    MH_FOREACH (const MhRule, rule, rules)
         if (rule->kind != MH_RULE_EXPORT && *rule->table != '\0' && mh_rule_covers(rule, table->database, table->name))
             return mh_fail(error, MH_ERROR_USAGE,
                            "%s: %s has no rows of its own. Put the rule on the tables that it merges", rule->place,
                            table->label);
-    }
     return TRUE;
 }
 
@@ -239,11 +235,9 @@ try_sql(const MhTableRules *self, MhConn *conn, const MhObject *table, GError **
     if (!table->is_masked && mh_rules_find(self->rules, MH_RULE_WHERE, table->database, table->name) == NULL)
         return TRUE;
     g_autoptr(GString) sql = g_string_new("SELECT 1");
-    for (guint i = 0; i < table->columns->len; i++) {
-        const MhColumn *column = table->columns->pdata[i];
+    MH_FOREACH (const MhColumn, column, table->columns)
         if (column->expression != NULL)
             mh_sql_append(sql, ", %s", column->expression);
-    }
     mh_sql_append(sql, " FROM %N.%N WHERE (%s\n)", table->database, table->name,
                   table->where != NULL ? table->where : "TRUE");
     g_autoptr(GError) failure = NULL;
@@ -274,10 +268,8 @@ apply_rules(MhTableRules *self, MhConn *conn, MhObject *table, const char *where
 static void
 choose_json_types(const MhTableRules *self, const MhObject *table)
 {
-    for (guint i = 0; i < table->columns->len; i++) {
-        MhColumn *column = table->columns->pdata[i];
+    MH_FOREACH (MhColumn, column, table->columns)
         column->json_types = mh_column_is_json(column);
-    }
     const GArray *masks = g_hash_table_lookup(self->masks, table);
     for (guint i = 0; masks != NULL && i < masks->len; i++)
         ((MhColumn *)table->columns->pdata[g_array_index(masks, ColumnMask, i).position])->json_types = FALSE;
@@ -305,8 +297,7 @@ mh_table_rules_new(MhConn *conn, const GPtrArray *objects, const MhDumpOptions *
                             .used = g_hash_table_new(NULL, NULL) };
     if (options->mask_key_file != NULL && !read_key(self, options->mask_key_file, error))
         return NULL;
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *table = objects->pdata[i];
+    MH_FOREACH (MhObject, table, objects) {
         if (rules != NULL && !check_merge_table(table, rules, error))
             return NULL;
         if (table->has_rows && !apply_rules(self, conn, table, options->where, error))

@@ -51,12 +51,10 @@ prepare_order(MhField *field, const MhBuildPlan *plan, gboolean is_mariadb, GErr
 static const MhElement *
 find_declaration(const MhTableDef *definition, const char *name)
 {
-    for (guint i = 0; i < definition->elements->len; i++) {
-        const MhElement *element = definition->elements->pdata[i];
+    MH_FOREACH (const MhElement, element, definition->elements)
         if (element->kind >= MH_ELEMENT_PRIMARY && element->kind <= MH_ELEMENT_INDEX &&
             g_strcmp0(element->name, name) == 0)
             return element;
-    }
     return NULL;
 }
 

@@ -93,8 +93,7 @@ list_candidates(const MhArchive *self, const MhSelection *selection, MhLog *log)
     for (guint i = 0; i < all->len && self->has_system_databases; i++)
         has_others |= !mh_database_is_system(((const MhObject *)all->pdata[i])->database);
     GPtrArray *objects = g_ptr_array_new();
-    for (guint i = 0; i < all->len; i++) {
-        MhObject *object = all->pdata[i];
+    MH_FOREACH (MhObject, object, all) {
         if (!has_others || !mh_selection_flags(selection)->is_for_load || !mh_selection_spares(selection, object))
             g_ptr_array_add(objects, object);
         else if (object->kind == MH_OBJECT_DATABASE)
@@ -137,8 +136,7 @@ mh_archive_select(MhArchive *self, const MhSelection *selection, MhLog *log, GEr
         return NULL;
 
     gboolean has_content = self->selected->accounts != NULL && self->selected->objects->len == 0;
-    for (guint i = 0; i < self->selected->objects->len; i++) {
-        MhObject *object = self->selected->objects->pdata[i];
+    MH_FOREACH (MhObject, object, self->selected->objects) {
         if (!mh_selection_wants_data(selection)) {
             object->has_rows = FALSE;
             object->rows = object->bytes = object->largest_row = 0;
@@ -160,11 +158,9 @@ mh_archive_replay(MhArchive *self, MhConsumer *consumer, GError **error)
 {
     if (!consumer->begin(consumer, self->selected, self->storage, error))
         return FALSE;
-    for (guint i = 0; i < self->selected->objects->len; i++) {
-        MhObject *table = self->selected->objects->pdata[i];
+    MH_FOREACH (MhObject, table, self->selected->objects)
         if (table->has_rows && !mh_consumer_take_table(consumer, table, mh_archive_chunks(self, table), error))
             return FALSE;
-    }
     return consumer->end(consumer, error);
 }
 

@@ -12,10 +12,8 @@ gboolean
 mh_count_describe_table(MhObject *table, MhTableDef *definition, GHashTable *ordinals, GError **error)
 {
     /* Some modes print a table without its options. */
-    for (guint i = 0; i < definition->columns->len; i++) {
-        MhColumnDef *column = definition->columns->pdata[i];
+    MH_FOREACH (MhColumnDef, column, definition->columns)
         column->charset = column->charset != NULL ? column->charset : g_strdup("binary");
-    }
     if (!mh_table_describe(table, definition, ordinals, error))
         return FALSE;
     g_ptr_array_set_size(table->key, 0);
@@ -28,11 +26,9 @@ GStrv
 mh_count_visible_columns(const MhTableDef *definition)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (guint i = 0; i < definition->columns->len; i++) {
-        const MhColumnDef *column = definition->columns->pdata[i];
+    MH_FOREACH (const MhColumnDef, column, definition->columns)
         if (!column->invisible)
             g_strv_builder_add(names, column->name);
-    }
     return g_strv_builder_end(names);
 }
 

@@ -68,8 +68,7 @@ relay_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GError
 {
     MhRelay *self = (MhRelay *)consumer;
     self->catalog = mh_catalog_ref(catalog);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        MhObject *table = catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, table, catalog->objects) {
         if (!table->has_rows)
             continue;
         /* These are estimates, and a consumer takes 0 for a fact. */
@@ -136,8 +135,7 @@ mh_relay_repeat(MhRelay *self, MhConsumer *consumer, GError **error)
 {
     if (!consumer->begin(consumer, self->catalog, self->empty_storage, error))
         return FALSE;
-    for (guint i = 0; i < self->catalog->objects->len; i++) {
-        MhObject *table = self->catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, table, self->catalog->objects) {
         const TableChunks *chunks = g_hash_table_lookup(self->tables, table);
         if (chunks == NULL)
             continue;

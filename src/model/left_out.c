@@ -37,8 +37,7 @@ mh_note_left_out(const GPtrArray *all, const GPtrArray *kept, gboolean with_view
 {
     g_autoptr(GHashTable) is_kept = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, count_free);
-    for (guint i = 0; i < kept->len; i++) {
-        MhObject *object = kept->pdata[i];
+    MH_FOREACH (MhObject, object, kept) {
         g_hash_table_add(is_kept, object);
         if (object->kind == MH_OBJECT_DATABASE)
             g_hash_table_insert(counts, object->name,
@@ -46,8 +45,7 @@ mh_note_left_out(const GPtrArray *all, const GPtrArray *kept, gboolean with_view
     }
 
     gboolean has_lost_database = FALSE;
-    for (guint i = 0; i < all->len; i++) {
-        MhObject *object = all->pdata[i];
+    MH_FOREACH (MhObject, object, all) {
         Count *count = g_hash_table_lookup(counts, object->database);
         has_lost_database |= count == NULL;
         if (count == NULL || !mh_object_is_like_table(object) || (object->kind != MH_OBJECT_TABLE && !with_views))

@@ -312,8 +312,7 @@ char *
 mh_name_list_text(const MhNameList *self)
 {
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < self->names->len; i++) {
-        const MhName *name = self->names->pdata[i];
+    MH_FOREACH (const MhName, name, self->names) {
         GString *text = g_string_new(NULL);
         append_part(text, name->database);
         append_part(text, name->name);

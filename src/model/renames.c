@@ -127,13 +127,11 @@ mh_renames_find_mention(const MhRenames *self, const char *text)
 gboolean
 mh_renames_check_used(const MhRenames *self, GError **error)
 {
-    for (guint i = 0; i < self->rules->len; i++) {
-        const Rule *rule = self->rules->pdata[i];
+    MH_FOREACH (const Rule, rule, self->rules)
         if (!rule->used)
             return mh_fail(error, MH_ERROR_USAGE,
                            "--rename %s matches no selected %s. Names must be exact, in case too, and filters take the "
                            "old ones",
                            rule->text, rule->from.name != NULL ? "table" : "database");
-    }
     return TRUE;
 }

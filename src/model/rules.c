@@ -223,8 +223,7 @@ gboolean
 mh_rule_check_section(const MhRule *self, const GPtrArray *tables, GError **error)
 {
     gboolean is_about_rows = self->kind != MH_RULE_EXPORT;
-    for (guint i = 0; i < tables->len; i++) {
-        const MhObject *object = tables->pdata[i];
+    MH_FOREACH (const MhObject, object, tables) {
         gboolean fits = is_about_rows ? object->kind == MH_OBJECT_TABLE : mh_object_is_like_table(object);
         if (fits && mh_rule_covers(self, object->database, object->name))
             return TRUE;

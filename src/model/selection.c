@@ -109,8 +109,7 @@ read_filters(MhSelection *self, const MhSelectionOptions *options, GError **erro
     for (guint i = 0; options->tables != NULL && i < options->tables->len; i++)
         if (!mh_name_list_add(self->tables, MH_OBJECT_TABLE, options->tables->pdata[i], error))
             return mh_fail_while(error, "--tables-list");
-    for (guint i = 0; i < self->tables->names->len; i++) {
-        const MhName *table = self->tables->names->pdata[i];
+    MH_FOREACH (const MhName, table, self->tables->names) {
         if (table->database != NULL)
             g_hash_table_add(self->databases_of_tables, table->database);
         else
@@ -471,8 +470,7 @@ check_omissions(const MhSelection *self, const Findings *findings, MhLog *log, G
     const GPtrArray *lines = self->omitted->names;
     g_autoptr(GPtrArray) unmatched = g_ptr_array_new();
     gboolean any_matched = lines->len == 0;
-    for (guint i = 0; i < lines->len; i++) {
-        MhName *line = lines->pdata[i];
+    MH_FOREACH (MhName, line, lines) {
         const char *option = option_excluding(self, line->database);
         gboolean exists = g_hash_table_contains(findings->databases, line->database);
         /* What an excluded database holds is not listed, so its lines count as matched. */
@@ -553,12 +551,10 @@ mh_selection_apply(const MhSelection *self, const GPtrArray *objects, gboolean *
         return NULL;
 
     GPtrArray *selected = mh_object_list_new();
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *object = objects->pdata[i];
+    MH_FOREACH (MhObject, object, objects)
         if (g_hash_table_contains(findings.kept, object) ||
             (object->kind == MH_OBJECT_DATABASE && g_hash_table_contains(findings.occupied, object->database)))
             g_ptr_array_add(selected, mh_object_ref(object));
-    }
     if (mh_note_left_out(objects, selected, !self->flags.no_schemas) && is_partial != NULL)
         *is_partial = TRUE;
     return selected;

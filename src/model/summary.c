@@ -13,8 +13,7 @@ MhProgressTotals
 mh_objects_totals(const GPtrArray *objects)
 {
     MhProgressTotals totals = { 0 };
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *object = objects->pdata[i];
+    MH_FOREACH (const MhObject, object, objects) {
         totals.rows += object->has_rows ? object->rows : 0;
         totals.bytes += object->has_rows ? object->bytes : 0;
     }

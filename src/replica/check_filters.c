@@ -46,8 +46,7 @@ list_effective(const MhReplicator *self, GHashTable *present)
 static const char *
 find_rule(const GPtrArray *rules, const char *kind, const char *subject)
 {
-    for (guint i = 0; i < rules->len; i++) {
-        const char *rule = rules->pdata[i];
+    MH_FOREACH (const char, rule, rules) {
         const char *value = g_str_has_prefix(rule, kind) ? rule + strlen(kind) : NULL;
         if (value != NULL && (subject == NULL || (strstr(kind, "wild") != NULL ? mh_like_matches(value, subject)
                                                                                : strcmp(value, subject) == 0)))

@@ -112,8 +112,7 @@ check_channels(MhReplicator *self, MhConn *conn, GError **error)
         mh_verdict_add(&self->verdict, "cannot see the target's replication: %s", failure->message);
     if (states == NULL)
         return mh_error_is_denial(failure) || mh_propagate(&failure, error);
-    for (guint i = 0; i < states->len; i++) {
-        const MhChannelState *state = states->pdata[i];
+    MH_FOREACH (const MhChannelState, state, states) {
         gboolean is_ours = g_ascii_strcasecmp(state->channel, route->channel) == 0;
         self->has_channel |= is_ours;
         self->has_other_channels |= !is_ours;

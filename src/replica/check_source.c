@@ -68,11 +68,9 @@ check_binlog_filters(MhReplicator *self, MhConn *conn)
 static gboolean
 is_rewritten(const MhReplicator *self, const char *database)
 {
-    for (guint i = 0; i < self->filters->len; i++) {
-        const MhFilter *filter = self->filters->pdata[i];
+    MH_FOREACH (const MhFilter, filter, self->filters)
         if (filter->kind == MH_FILTER_REWRITE_DB && strcmp(filter->first, database) == 0)
             return TRUE;
-    }
     return FALSE;
 }
 
@@ -80,8 +78,7 @@ static gboolean
 check_rewrites(MhReplicator *self, MhConn *conn, GError **error)
 {
     const char *format = mh_server_variable(mh_conn_server(conn), "binlog_format");
-    for (guint i = 0; i < self->filters->len; i++) {
-        const MhFilter *rule = self->filters->pdata[i];
+    MH_FOREACH (const MhFilter, rule, self->filters) {
         if (rule->kind != MH_FILTER_REWRITE_DB)
             continue;
         g_autofree char *namesake = mh_conn_query_text(

@@ -43,8 +43,7 @@ plan_rewrites(GPtrArray *filters, const MhCatalog *catalog, MhVerdict *verdict)
 {
     g_autoptr(GHashTable) new_names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) old_names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, catalog->objects) {
         const MhObject *dumped = object->original != NULL ? object->original : object;
         const char *new_name = g_hash_table_lookup(new_names, dumped->database);
         const char *old_name = g_hash_table_lookup(old_names, object->database);
@@ -69,14 +68,11 @@ plan_tables(GPtrArray *filters, const MhCatalog *catalog, MhVerdict *verdict)
 {
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     const GPtrArray *objects = catalog->objects;
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *object = objects->pdata[i];
+    MH_FOREACH (const MhObject, object, objects)
         if (object->kind == MH_OBJECT_DATABASE && object->is_partial && object->left_out == NULL)
             g_hash_table_add(listed, object->name);
-    }
     gboolean takes_only_named = catalog->origin.is_partial || g_hash_table_size(listed) > 0;
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *object = objects->pdata[i];
+    MH_FOREACH (const MhObject, object, objects) {
         gboolean is_listed = g_hash_table_contains(listed, object->database);
         if (is_listed && mh_object_is_like_table(object))
             add_filter(filters, MH_FILTER_DO_TABLE, object->database, object->name, verdict);
@@ -94,8 +90,7 @@ static gboolean
 lets_system_tables_through(const GPtrArray *filters)
 {
     gboolean takes_only_named = FALSE;
-    for (guint i = 0; i < filters->len; i++) {
-        const MhFilter *filter = filters->pdata[i];
+    MH_FOREACH (const MhFilter, filter, filters) {
         if (filter->kind == MH_FILTER_WILD_DO_TABLE && strcmp(filter->first, "mysql") == 0)
             return TRUE;
         takes_only_named |= filter->kind == MH_FILTER_WILD_DO_TABLE || filter->kind == MH_FILTER_DO_TABLE;
@@ -141,12 +136,9 @@ static void
 check_cascades(const MhCatalog *catalog, MhVerdict *verdict)
 {
     g_autoptr(GHashTable) copied = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, catalog->objects)
         g_hash_table_add(copied, mh_object_key(object->kind, object->database, object->name));
-    }
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *table = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, table, catalog->objects) {
         g_autoptr(MhTableDef) definition =
             table->has_rows && table->definition != NULL ? mh_table_def_parse(table->definition, NULL) : NULL;
         for (guint k = 0; definition != NULL && k < definition->elements->len; k++) {
@@ -193,8 +185,7 @@ mh_filters_option_lines(const GPtrArray *filters, const char *channel_prefix)
     /* MariaDB puts the channel before the option, and MySQL before its value. */
     gboolean leads = g_str_has_suffix(channel_prefix, ".");
     GString *lines = g_string_new("[mysqld]\n");
-    for (guint i = 0; i < filters->len; i++) {
-        const MhFilter *filter = filters->pdata[i];
+    MH_FOREACH (const MhFilter, filter, filters) {
         g_autofree char *name = g_strdelimit(g_strdup(mh_filter_names[filter->kind]), "_", '-');
         g_string_append_printf(lines, "%s%s = \"%s%s\"\n", leads ? channel_prefix : "", name,
                                leads ? "" : channel_prefix, filter->text);

@@ -51,8 +51,7 @@ find_upstream(const MhOrigin *origin, const char *channel, MhVerdict *verdict)
         mh_verdict_add(verdict, "--follow upstream needs the dump of a replica, and %s was none", origin->address);
         return NULL;
     }
-    for (guint i = 0; i < upstreams->len; i++) {
-        const MhUpstream *upstream = upstreams->pdata[i];
+    MH_FOREACH (const MhUpstream, upstream, upstreams) {
         if (upstreams->len > 1 && strcmp(upstream->channel, channel) != 0)
             continue;
         if (upstreams->len > 1)
@@ -123,8 +122,7 @@ check_rows(const MhCatalog *catalog, MhVerdict *verdict)
     gboolean has_rows = FALSE;
     gboolean has_bare_table = FALSE;
     const char *where = NULL;
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, catalog->objects) {
         has_tables |= object->kind == MH_OBJECT_TABLE;
         has_rows |= object->has_rows;
         where = object->where != NULL ? object->where : where;

@@ -179,8 +179,7 @@ list_filters(const MhReplicaDialect *dialect, const GPtrArray *filters, MhFilter
         [MH_FILTER_REWRITE_DB] = "(%N, %N)", [MH_FILTER_DO_TABLE] = "%N.%N", [MH_FILTER_IGNORE_TABLE] = "%N.%N"
     };
     GString *list = g_string_new(NULL);
-    for (guint i = 0; i < filters->len; i++) {
-        const MhFilter *filter = filters->pdata[i];
+    MH_FOREACH (const MhFilter, filter, filters) {
         if (filter->kind != kind)
             continue;
         g_string_append(list, list->len > 0 ? "," : "");

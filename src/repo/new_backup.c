@@ -50,12 +50,10 @@ open_previous(MhNewBackup *self, GError **error)
         return TRUE;
     }
     const GPtrArray *objects = mh_archive_catalog(self->previous)->objects;
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *table = objects->pdata[i];
+    MH_FOREACH (const MhObject, table, objects)
         if (table->has_rows)
             g_hash_table_insert(self->output.previous_chunks, mh_object_key(table->kind, table->database, table->name),
                                 (gpointer)mh_archive_chunks(self->previous, table));
-    }
     return TRUE;
 }
 

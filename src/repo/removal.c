@@ -23,8 +23,7 @@ remove_folder(MhRepository *self, MhStorage *storage, const char *name, const GP
 
     g_autoptr(GPtrArray) ours = g_ptr_array_new();
     const char *foreign = NULL;
-    for (guint i = 0; i < present->len; i++) {
-        char *path = present->pdata[i];
+    MH_FOREACH (char, path, present) {
         if (listed != NULL ? g_hash_table_contains(listed_set, path) || strcmp(path, MH_SUMS_FILE) == 0
                            : mh_path_is_of_dump(path))
             g_ptr_array_add(ours, path);
@@ -53,8 +52,7 @@ write_state_if_room(MhRepository *self, const char *name, GError **error)
 gboolean
 mh_repository_remove_unfinished(MhRepository *self, GError **error)
 {
-    for (guint i = 0; i < self->unfinished->len; i++) {
-        const char *name = self->unfinished->pdata[i];
+    MH_FOREACH (const char, name, self->unfinished) {
         g_autoptr(MhStorage) storage = mh_store_open(self->store, name, error);
         if (storage == NULL || !remove_folder(self, storage, name, NULL, error))
             return mh_fail_while(error, "cannot clear what an unfinished run left in %s", name);

@@ -138,11 +138,11 @@ scan_store(MhRepository *self, GError **error)
     g_autoptr(GPtrArray) unreadable = g_ptr_array_new();
     Scan scan = { .repository = self, .lock = PTHREAD_MUTEX_INITIALIZER, .unreadable = unreadable };
     const MhRun *run = self->run;
-    gboolean is_scanned = mh_for_each(self->folders, run->threads, read_folder, &scan, run->cancellable, error);
+    gboolean is_scanned = mh_run_in_parallel(self->folders, run->threads, read_folder, &scan, run->cancellable, error);
     pthread_mutex_destroy(&scan.lock);
     if (!is_scanned || !mh_state_read(&self->state, self->store, run->log, error))
         return FALSE;
-    if (!mh_for_each(unreadable, 1, read_folder_again, self, run->cancellable, error))
+    if (!mh_run_in_parallel(unreadable, 1, read_folder_again, self, run->cancellable, error))
         return FALSE;
     g_ptr_array_sort(self->backups, compare_backups);
     g_ptr_array_sort(self->unfinished, mh_compare_strings);
@@ -222,8 +222,7 @@ mh_repository_newest(const MhRepository *self, gint64 before)
 const char *
 mh_repository_find_damaged(const MhRepository *self, const MhBackup *backup, gint64 before)
 {
-    for (guint i = 0; i < self->damaged->len; i++) {
-        const char *name = self->damaged->pdata[i];
+    MH_FOREACH (const char, name, self->damaged) {
         gint64 time = 0;
         if (mh_text_parse_time(name, &time) && time < before && strcmp(name, backup->name) > 0)
             return name;

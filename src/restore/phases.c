@@ -18,22 +18,18 @@ mh_restore_steps_new(void)
 gboolean
 mh_steps_check(MhRestore *restore, GError **error)
 {
-    for (guint i = 0; i < restore->steps->len; i++) {
-        MhRestoreStep *step = restore->steps->pdata[i];
+    MH_FOREACH (MhRestoreStep, step, restore->steps)
         if (step->check != NULL && !step->check(step, restore, error))
             return FALSE;
-    }
     return TRUE;
 }
 
 gboolean
 mh_steps_enter(MhRestore *restore, MhRestorePhase phase, GError **error)
 {
-    for (guint i = 0; i < restore->steps->len; i++) {
-        MhRestoreStep *step = restore->steps->pdata[i];
+    MH_FOREACH (MhRestoreStep, step, restore->steps)
         if (step->enter != NULL && !step->enter(step, phase, restore, error))
             return FALSE;
-    }
     return TRUE;
 }
 

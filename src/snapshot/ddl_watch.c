@@ -153,8 +153,7 @@ mh_ddl_watch_new(MhConn *conn, const GPtrArray *objects, GError **error)
     pthread_mutex_init(&self->lock, NULL);
     if (!mh_activity_status(conn, RENAME_COUNTERS, &self->renames, error))
         return NULL;
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *object = objects->pdata[i];
+    MH_FOREACH (MhObject, object, objects) {
         if (!await_pending_ddl(conn, object, error))
             return NULL;
         char *fingerprint = read_fingerprint(conn, object, error);

@@ -89,8 +89,7 @@ mh_locker_resume(MhLocker *self, GError **error)
     self->spent += self->attempt_start != 0 ? g_get_monotonic_time() - self->attempt_start : 0;
     self->attempt_start = 0;
     gboolean resumed = TRUE;
-    for (guint i = 0; i < self->paused->len; i++) {
-        const char *channel = self->paused->pdata[i];
+    MH_FOREACH (const char, channel, self->paused) {
         if (set_applying(self, channel, TRUE, NULL))
             continue;
         g_clear_pointer(&self->replication, mh_conn_free);
@@ -224,8 +223,7 @@ record_upstreams(const MhLocker *self, gboolean may_be_exact, MhOrigin *origin, 
         return mh_error_is_denial(failure) || mh_propagate(&failure, error);
     g_clear_pointer(&origin->upstreams, g_ptr_array_unref);
     origin->upstreams = channels->len > 0 ? mh_upstream_list_new() : NULL;
-    for (guint i = 0; i < channels->len; i++) {
-        const MhChannelState *state = channels->pdata[i];
+    MH_FOREACH (const MhChannelState, state, channels) {
         const char *why_inexact = state->may_have_gaps  ? "its parallel applier has failed, and may have left gaps"
                                   : !state->is_applying ? NULL
                                   : state->unpausable != NULL ? state->unpausable

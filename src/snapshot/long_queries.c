@@ -32,12 +32,10 @@ names_one_of(const MhStatement *statement, const GPtrArray *tables)
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (MhLexer lexer = mh_lexer_start_string(statement->text); !mh_lexer_at_end(&lexer); mh_lexer_advance(&lexer))
         g_hash_table_add(names, mh_token_text(&lexer.token));
-    for (guint i = 0; i < tables->len; i++) {
-        const MhObject *table = tables->pdata[i];
+    MH_FOREACH (const MhObject, table, tables)
         if (g_hash_table_contains(names, table->name) &&
             (g_strcmp0(statement->database, table->database) == 0 || g_hash_table_contains(names, table->database)))
             return TRUE;
-    }
     return FALSE;
 }
 
@@ -63,12 +61,10 @@ is_in_the_way(const MhStatement *statement, MhLockScope scope)
 static gboolean
 is_among(const MhStatement *statement, const GPtrArray *earlier)
 {
-    for (guint i = 0; i < earlier->len; i++) {
-        const MhStatement *other = earlier->pdata[i];
+    MH_FOREACH (const MhStatement, other, earlier)
         if (other->id == statement->id && other->seconds <= statement->seconds &&
             strcmp(other->text, statement->text) == 0)
             return TRUE;
-    }
     return FALSE;
 }
 

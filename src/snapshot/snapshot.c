@@ -85,8 +85,7 @@ static gboolean
 connect_holders(MhSnapshot *self, const GPtrArray *objects, GError **error)
 {
     guint64 bytes = 0;
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *table = objects->pdata[i];
+    MH_FOREACH (MhObject, table, objects) {
         if (table->has_rows)
             g_ptr_array_add(mh_snapshot_holds(self, table) ? self->held : self->tables, table);
         bytes += mh_snapshot_holds(self, table) ? table->bytes : 0;

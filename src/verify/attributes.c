@@ -16,8 +16,7 @@ find_existing(const MhServer *server, GHashTable *existing, const MhObject *obje
 static void
 compare_histogram(MhFindings *findings, const MhServer *server, const MhObject *found, const MhHistogram *expected)
 {
-    for (guint i = 0; i < found->histograms->len; i++) {
-        const MhHistogram *other = found->histograms->pdata[i];
+    MH_FOREACH (const MhHistogram, other, found->histograms) {
         if (strcmp(other->column, expected->column) != 0)
             continue;
         if (other->buckets != expected->buckets ||
@@ -35,8 +34,7 @@ compare_histograms(MhFindings *findings, MhConn *conn, GHashTable *existing, GEr
     const MhServer *server = mh_conn_server(conn);
     g_autoptr(GPtrArray) expected = g_ptr_array_new();
     g_autoptr(GPtrArray) found = mh_object_list_new();
-    for (guint i = 0; i < findings->catalog->objects->len; i++) {
-        MhObject *table = findings->catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, table, findings->catalog->objects) {
         if (table->definition == NULL || !mh_histograms_fit(table, server) ||
             find_existing(server, existing, table) == NULL)
             continue;
@@ -79,8 +77,7 @@ compare_read_only(MhFindings *findings, MhConn *conn, GHashTable *existing, GErr
         return TRUE;
     if (!mh_inspect_read_only(conn, existing, error))
         return FALSE;
-    for (guint i = 0; i < findings->catalog->objects->len; i++) {
-        const MhObject *database = findings->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, database, findings->catalog->objects) {
         if (database->kind != MH_OBJECT_DATABASE || database->definition == NULL)
             continue;
         const MhObject *found = find_existing(mh_conn_server(conn), existing, database);

@@ -17,5 +17,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhBacklog, mh_backlog_free)
 
 typedef gboolean (*MhItemFunc)(gpointer item, gpointer data, GError **error);
 /* Calls `func` for each item, up to the first failure. With fewer than two workers, it does so on this thread. */
-gboolean mh_for_each(const GPtrArray *items, guint workers, MhItemFunc func, gpointer data, GCancellable *cancellable,
-                     GError **error);
+gboolean mh_run_in_parallel(const GPtrArray *items, guint workers, MhItemFunc func, gpointer data,
+                            GCancellable *cancellable, GError **error);

@@ -3,6 +3,8 @@
 
 #include <gio/gio.h>
 
+#include "myhaul/base/foreach.h"
+
 #define MH_ERROR (mh_error_quark())
 GQuark mh_error_quark(void);
 

@@ -1,7 +1,7 @@
 /* A user or a role, as plain data. Strings are UTF-8 and owned by their struct; an absent one is NULL. */
 #pragma once
 
-#include <glib.h>
+#include "myhaul/base/foreach.h"
 
 typedef struct {
     char *user;

@@ -137,8 +137,7 @@ mh_translate_groups(MhTranslator *self, GPtrArray *uses, GError **error)
 {
     const int most_specific = 4; /* product, major, minor and patch */
     for (int level = 0; level <= most_specific; level++) {
-        for (guint i = 0; i < self->compat->lines->len; i++) {
-            const MhOptionLine *line = self->compat->lines->pdata[i];
+        MH_FOREACH (const MhOptionLine, line, self->compat->lines) {
             GroupKind kind = OPTIONS;
             if (specificity(classify(self->compat, line, &kind), self->compat->product) != level)
                 continue;

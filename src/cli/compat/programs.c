@@ -50,12 +50,10 @@ find_argument(const MhCompat *self, const char *native)
 static gboolean
 read_named(const MhCompat *self, MhOptionFiles *files, const char *native, GError **error)
 {
-    for (guint i = 0; i < self->arguments->len; i++) {
-        const MhSetting *use = self->arguments->pdata[i];
+    MH_FOREACH (const MhSetting, use, self->arguments)
         if (mh_compat_native(use->option) == mh_option_find(native) &&
             !mh_option_file_read(files, use->value, TRUE, error))
             return FALSE;
-    }
     return TRUE;
 }
 

@@ -15,13 +15,11 @@ warn_of_override(const MhTranslator *self, const MhCompatOption *option, const M
     if (use->place == NULL || option->treatment != MH_TREATMENT_WORKS || option->argument == MH_ARGUMENT_NONE ||
         strcmp(option->own.name, "regex") == 0 || (native != NULL && native->section == MH_SECTION_CONNECTION))
         return;
-    for (guint i = 0; i < self->compat->arguments->len; i++) {
-        const MhSetting *typed = self->compat->arguments->pdata[i];
+    MH_FOREACH (const MhSetting, typed, self->compat->arguments)
         if (typed->option == use->option && g_strcmp0(typed->value, use->value) != 0)
             g_ptr_array_add(self->config->warnings,
                             g_strdup_printf("%s overrides --%s on the command line, as it does for the original",
                                             use->place, option->own.name));
-    }
 }
 
 static gboolean
@@ -65,8 +63,7 @@ apply_option(MhTranslator *self, const MhSetting *use, GError **error)
 static gboolean
 apply_uses(MhTranslator *self, const GPtrArray *uses, GError **error)
 {
-    for (guint i = 0; i < uses->len; i++) {
-        const MhSetting *use = uses->pdata[i];
+    MH_FOREACH (const MhSetting, use, uses) {
         self->use = use;
         if (!use->option->is_compat)
             mh_translator_set(self, use->option->name, use->value);
@@ -183,10 +180,8 @@ mh_compat_translate(MhConfig *config, const MhReplicationDirectives *directives,
     g_autoptr(GPtrArray) from_files = mh_settings_new();
     g_autoptr(GPtrArray) source = mh_settings_new();
     g_autoptr(GPtrArray) replication = mh_settings_new();
-    for (guint i = 0; i < compat->settings->len; i++) {
-        const MhSetting *setting = compat->settings->pdata[i];
+    MH_FOREACH (const MhSetting, setting, compat->settings)
         mh_settings_add(self->settings, setting->option, setting->value, setting->layer, setting->place);
-    }
     set_defaults(self);
     if (!apply_uses(self, compat->arguments, error))
         return FALSE;

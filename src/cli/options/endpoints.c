@@ -146,8 +146,7 @@ configure_replication(MhConfig *self, GPtrArray *endpoint, const GPtrArray *sour
     const MhSetting *source_user = mh_settings_last(source, "user");
     gboolean takes_login = user == NULL || (source_user != NULL && g_strcmp0(user->value, source_user->value) == 0);
     gboolean takes_tls = !has_any(endpoint, "ssl");
-    for (guint i = 0; i < source->len; i++) {
-        const MhSetting *setting = source->pdata[i];
+    MH_FOREACH (const MhSetting, setting, source) {
         const char *name = setting->option->name;
         gboolean is_login = g_str_equal(name, "user") || (g_str_equal(name, "password") && setting->value != NULL);
         if (is_login ? takes_login : takes_tls && setting->layer != MH_LAYER_DEFAULT && g_str_has_prefix(name, "ssl"))

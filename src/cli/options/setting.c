@@ -225,8 +225,7 @@ mh_settings_store(MhConfig *self, GPtrArray *settings, GError **error)
     g_ptr_array_sort(settings, compare_layers); /* stable */
     for (const MhOption *option = mh_options; option->name != NULL; option++) {
         const MhSetting *previous = NULL;
-        for (guint i = 0; i < settings->len; i++) {
-            const MhSetting *setting = settings->pdata[i];
+        MH_FOREACH (const MhSetting, setting, settings) {
             if (setting->option != option)
                 continue;
             /* A list grows within a layer, and is replaced by the next. */

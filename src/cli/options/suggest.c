@@ -1,5 +1,7 @@
 #include "suggest.h"
 
+#include "myhaul/base/foreach.h"
+
 #include <string.h>
 
 #define LONGEST_WORD 40
@@ -35,8 +37,7 @@ mh_suggest(const char *word, const GPtrArray *candidates)
     gsize length = strlen(lower);
     const char *best = NULL;
     gsize fewest = G_MAXSIZE;
-    for (guint i = 0; i < candidates->len; i++) {
-        const char *candidate = candidates->pdata[i];
+    MH_FOREACH (const char, candidate, candidates) {
         gsize edits = count_edits(lower, candidate);
         gboolean close = edits <= CLAMP(length / 4, 1, 3) || g_str_has_prefix(lower, candidate) ||
                          (length >= SHORTEST_FRAGMENT && strstr(candidate, lower) != NULL);

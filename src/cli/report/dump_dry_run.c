@@ -41,8 +41,7 @@ append_databases(GString *report, const GPtrArray *objects)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GHashTable) contents_of =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *object = objects->pdata[i];
+    MH_FOREACH (MhObject, object, objects) {
         GPtrArray *contents = g_hash_table_lookup(contents_of, object->database);
         if (contents == NULL) {
             contents = g_ptr_array_new();

@@ -30,8 +30,7 @@ static void
 list_warnings(const MhArchive *archive, WarningFunc add, gpointer report)
 {
     const GPtrArray *objects = mh_archive_catalog(archive)->objects;
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *object = objects->pdata[i];
+    MH_FOREACH (const MhObject, object, objects) {
         g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
         const char *flaw = mh_object_recorded_flaw(object);
         if (flaw != NULL) {
@@ -60,8 +59,7 @@ static const char *
 find_common_condition(const MhCatalog *catalog)
 {
     const char *common = NULL;
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *table = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, table, catalog->objects) {
         if (!table->has_rows)
             continue;
         if (table->where == NULL || (common != NULL && strcmp(common, table->where) != 0))
@@ -77,8 +75,7 @@ append_row_rules(GString *report, const MhCatalog *catalog)
     const char *common = find_common_condition(catalog);
     if (common != NULL)
         mh_report_fact(report, "Rows where", "%s", common);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *table = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, table, catalog->objects) {
         if (common == NULL && table->where != NULL)
             mh_report_fact(report, "Rows where", "%s, in %s", table->where, table->label);
         if (table->is_masked)
@@ -158,8 +155,7 @@ append_tables(GString *report, const MhArchive *archive)
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
 
     const GPtrArray *objects = mh_archive_catalog(archive)->objects;
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *table = objects->pdata[i];
+    MH_FOREACH (const MhObject, table, objects) {
         if (table->kind != MH_OBJECT_TABLE)
             continue;
         g_autofree char *name = g_strconcat(table->database, ".", table->name, NULL);
@@ -253,8 +249,7 @@ static void
 add_tables(json_t *tables, const MhArchive *archive)
 {
     const GPtrArray *objects = mh_archive_catalog(archive)->objects;
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *table = objects->pdata[i];
+    MH_FOREACH (const MhObject, table, objects) {
         if (table->kind != MH_OBJECT_TABLE)
             continue;
         json_t *entry = append_named(tables, table);

@@ -9,8 +9,7 @@ static void
 append_table(GString *report, const GPtrArray *backups)
 {
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < backups->len; i++) {
-        const MhBackup *backup = backups->pdata[i];
+    MH_FOREACH (const MhBackup, backup, backups) {
         const MhManifest *manifest = &backup->manifest;
         g_ptr_array_add(cells, g_strdup(backup->name));
         g_ptr_array_add(cells, mh_text_count(manifest->rows));
@@ -39,11 +38,9 @@ mh_repository_report_text(const MhRepository *repository)
     for (guint i = 0; i < unfinished->len; i++)
         mh_report_fact(report, "Unfinished", "%s: its run is at work, or the next will clear it",
                        (const char *)unfinished->pdata[i]);
-    for (guint i = 0; i < backups->len; i++) {
-        const MhBackup *backup = backups->pdata[i];
+    MH_FOREACH (const MhBackup, backup, backups)
         if (backup->manifest.shrunken != NULL)
             mh_report_fact(report, "warning", "%s %s", backup->name, backup->manifest.shrunken);
-    }
     if (newest != NULL)
         append_table(report, backups);
     return g_string_free(report, FALSE);

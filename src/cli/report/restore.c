@@ -21,8 +21,7 @@ static void
 append_actions(GString *report, const MhCatalog *catalog, const MhLoadPlan *plan)
 {
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, catalog->objects) {
         g_autofree char *label = strcmp(object->label, object->original->label) != 0
                                      ? g_strdup_printf("%s (from %s)", object->label, object->original->label)
                                      : g_strdup(object->label);

@@ -125,8 +125,7 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     self->catalog = mh_catalog_ref(catalog);
     self->storage = storage;
     guint count = 0;
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, catalog->objects) {
         count += object->has_rows != FALSE;
         self->table = object->has_rows ? object : self->table;
     }

@@ -21,8 +21,7 @@ append_guard(GString *out, const MhReferenceSystem *system, const char *conditio
 void
 mh_script_append_reference_systems(GString *out, const MhCatalog *catalog)
 {
-    for (guint i = 0; i < catalog->reference_systems->len; i++) {
-        const MhReferenceSystem *system = catalog->reference_systems->pdata[i];
+    MH_FOREACH (const MhReferenceSystem, system, catalog->reference_systems) {
         /* Even to find that it exists, CREATE needs a privilege that few accounts have. */
         if (mh_reference_system_is_standard(system)) {
             append_guard(g_string_append(out, ON_MYSQL_8), system, "", "is missing. Use myhaul load on this server");

@@ -160,8 +160,7 @@ is_outside(const Writer *self, const MhObject *used)
 static gboolean
 can_create_broken(const Writer *self, const MhObject *object, const GPtrArray *used)
 {
-    for (guint i = 0; i < used->len; i++) {
-        const MhObject *other = used->pdata[i];
+    MH_FOREACH (const MhObject, other, used) {
         if (find_created(self, other) != NULL || mh_script_can_stand_in(other, &self->catalog->origin))
             continue;
         mh_log(self->options.log, MH_LOG_ERROR,
@@ -184,8 +183,7 @@ add_broken(Writer *self, const MhObject *object, const GPtrArray *used)
                                   is_outside(self, used->pdata[i]));
     }
     add_program(self, object);
-    for (guint i = 0; i < used->len; i++) {
-        const MhObject *other = used->pdata[i];
+    MH_FOREACH (const MhObject, other, used) {
         g_autofree char *kind = g_ascii_strup(mh_object_kind_names[other->kind], -1);
         if (mh_script_can_stand_in(other, &self->catalog->origin))
             mh_script_append_stand_in_removal(self->text, other, is_outside(self, other));
@@ -221,8 +219,7 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     g_string_append(self->text, PREAMBLE);
     mh_script_append_collations(self->text, catalog);
     mh_script_append_reference_systems(self->text, catalog);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, object, catalog->objects) {
         g_hash_table_insert(self->objects, mh_object_key(object->kind, object->database, object->name), object);
         g_autofree char *loss = self->options.replaces ? mh_table_describe_loss(object) : NULL;
         if (loss != NULL)
@@ -236,11 +233,9 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     for (MhObjectKind kind = 0; kind <= MH_OBJECT_TABLE; kind++) {
         if (kind == MH_OBJECT_TABLE)
             add_all_broken(self);
-        for (guint i = 0; i < catalog->objects->len; i++) {
-            const MhObject *object = catalog->objects->pdata[i];
+        MH_FOREACH (const MhObject, object, catalog->objects)
             if (object->kind == kind && object->definition != NULL && !add_database_or_table(self, object, error))
                 return FALSE;
-        }
     }
     return flush(self, error);
 }
@@ -326,8 +321,7 @@ add_views(Writer *self)
     guint total = mh_catalog_count(self->catalog, MH_OBJECT_VIEW);
     for (gboolean stuck = FALSE; g_hash_table_size(written) < total;) {
         guint before = g_hash_table_size(written);
-        for (guint i = 0; i < self->catalog->objects->len; i++) {
-            MhObject *view = self->catalog->objects->pdata[i];
+        MH_FOREACH (MhObject, view, self->catalog->objects) {
             if (view->kind != MH_OBJECT_VIEW || g_hash_table_contains(written, view) ||
                 (!stuck && view->definition != NULL && waits_for_view(self, view, written)))
                 continue;
@@ -345,11 +339,9 @@ add_histograms_and_read_only(Writer *self)
     const GPtrArray *objects = self->catalog->objects;
     for (guint i = 0; i < objects->len; i++)
         mh_script_append_histograms(self->text, objects->pdata[i]);
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *database = objects->pdata[i];
+    MH_FOREACH (const MhObject, database, objects)
         if (database->is_read_only && database->definition != NULL)
             mh_sql_append(self->text, "ALTER DATABASE %O READ ONLY = 1;\n", database);
-    }
 }
 
 static gboolean

@@ -248,10 +248,8 @@ check_database_section(const MhImport *self, const MhMetadataSection *section, G
 {
     const char *stem = stem_of_database(self, section->database);
     gboolean has[MH_OBJECT_KINDS] = { 0 };
-    for (guint i = 0; i < self->archive.catalog->objects->len; i++) {
-        const MhObject *object = self->archive.catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, self->archive.catalog->objects)
         has[object->kind] |= strcmp(object->database, section->database) == 0;
-    }
     gboolean has_post =
         has[MH_OBJECT_FUNCTION] || has[MH_OBJECT_PROCEDURE] || has[MH_OBJECT_PACKAGE] || has[MH_OBJECT_EVENT];
     gboolean lacks_post = (is_nonzero(section, "post_checksum") && !has_post) ||
@@ -267,8 +265,7 @@ check_database_section(const MhImport *self, const MhMetadataSection *section, G
 static gboolean
 check_sections(MhImport *self, gboolean has_definitions, GError **error)
 {
-    for (guint i = 0; i < self->metadata->sections->len; i++) {
-        const MhMetadataSection *section = self->metadata->sections->pdata[i];
+    MH_FOREACH (const MhMetadataSection, section, self->metadata->sections) {
         if (section->table == NULL && has_definitions && !check_database_section(self, section, error))
             return FALSE;
         if (section->table == NULL || section->is_claimed ||
@@ -354,12 +351,10 @@ complete_objects(MhImport *self, gboolean has_definitions, gboolean has_rows)
 static gboolean
 index_objects(MhArchive *archive, GError **error)
 {
-    for (guint i = 0; i < archive->catalog->objects->len; i++) {
-        MhObject *object = archive->catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, object, archive->catalog->objects)
         if (!mh_archive_index_object(archive, object))
             return mh_fail(error, MH_ERROR_DAMAGED, "%s has %s twice. Are two dumps mixed there?",
                            archive->storage->location, object->label);
-    }
     return TRUE;
 }
 
@@ -367,8 +362,7 @@ index_objects(MhArchive *archive, GError **error)
 static void
 attach_triggers(const MhArchive *archive)
 {
-    for (guint i = 0; i < archive->catalog->objects->len; i++) {
-        MhObject *trigger = archive->catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, trigger, archive->catalog->objects) {
         if (trigger->table == NULL ||
             mh_archive_find(archive, MH_OBJECT_TABLE, trigger->database, trigger->table) != NULL)
             continue;
@@ -386,8 +380,7 @@ read_catalog(MhImport *self, GError **error)
     gboolean has_definitions = FALSE;
     gboolean has_rows = FALSE;
     for (MhFileRole role = MH_FILE_DATABASE; role < MH_FILE_OTHER; role++) {
-        for (guint i = 0; i < self->files->len; i++) {
-            MhFileName *file = self->files->pdata[i];
+        MH_FOREACH (MhFileName, file, self->files) {
             if (file->role != role)
                 continue;
             if (!take_file(self, file, error))
@@ -411,8 +404,7 @@ complete_selected(MhArchive *archive, const MhSelection *selection, GError **err
     MhImport *self = (MhImport *)archive;
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     gboolean has_programs = FALSE;
-    for (guint i = 0; i < archive->selected->objects->len; i++) {
-        MhObject *object = archive->selected->objects->pdata[i];
+    MH_FOREACH (MhObject, object, archive->selected->objects) {
         MhImported *imported = g_hash_table_lookup(self->by_object, object);
         has_programs |= imported == NULL && object->kind != MH_OBJECT_DATABASE;
         if (imported != NULL && imported->fault != NULL) {

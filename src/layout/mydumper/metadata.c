@@ -304,8 +304,7 @@ mh_replication_directives_read(MhReplicationDirectives *self, MhStorage *storage
         return FALSE;
     const MhMetadataSource *own = metadata->sources->pdata[0];
     const MhMetadataSource *chosen = NULL;
-    for (guint i = 0; i < metadata->sources->len; i++) {
-        const MhMetadataSource *source = metadata->sources->pdata[i];
+    MH_FOREACH (const MhMetadataSource, source, metadata->sources) {
         if (!mh_replication_directives_demand(&(MhReplicationDirectives){ .keys = source->keys }, "change_source",
                                               "change_master"))
             continue;

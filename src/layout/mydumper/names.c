@@ -120,8 +120,7 @@ mh_mydumper_name_objects(MhCatalog *catalog)
     mh_native_name_objects(catalog);
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) databases = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, object, catalog->objects) {
         if (object->kind == MH_OBJECT_DATABASE) {
             object->layout_data = claim_stem(catalog, taken, "", object->name);
             g_hash_table_insert(databases, object->name, object->layout_data);

@@ -99,8 +99,8 @@ mh_mydumper_open(MhStorage *storage, const MhOpenOptions *options, GError **erro
         return NULL;
     const MhNativeArchive *sidecar = (const MhNativeArchive *)archive;
     Comparison comparison = { .sidecar = sidecar, .options = options };
-    if (!mh_for_each(sidecar->companions, MAX(run->threads, storage->transfers), compare_file, &comparison,
-                     run->cancellable, error))
+    if (!mh_run_in_parallel(sidecar->companions, MAX(run->threads, storage->transfers), compare_file, &comparison,
+                            run->cancellable, error))
         return NULL;
     const char *stray = find_stray(sidecar, present);
     if (stray != NULL && !options->allows_edits) {

@@ -268,12 +268,10 @@ static gboolean
 mentions(const MhCatalog *catalog, const char *pattern)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, catalog->objects)
         if (object->kind <= MH_OBJECT_TABLE && object->definition != NULL &&
             g_regex_match(regex, object->definition->str, 0, NULL))
             return TRUE;
-    }
     return FALSE;
 }
 

@@ -246,8 +246,7 @@ collect_table(MhImport *import, const MhImported *table, Part *const *parts, gui
         for (guint k = 0; k < parts[i]->chunks->len; k++)
             mh_archive_add_chunk(&import->archive, parts[i]->chunks->pdata[k], totals);
     }
-    for (guint i = 0; i < table->rows->len; i++) {
-        const MhFileName *file = table->rows->pdata[i];
+    MH_FOREACH (const MhFileName, file, table->rows) {
         if (file->role != MH_FILE_DELIMITED || g_hash_table_contains(described, file))
             continue;
         g_autoptr(MhSource) text = mh_import_open_file(import, file->name, NULL, NULL);
@@ -268,8 +267,7 @@ sum_up(MhImport *import, const GPtrArray *parts, GError **error)
     MhCatalog *catalog = import->archive.selected;
     g_autoptr(GString) identity = g_string_new(import->metadata->sha256);
     const Part *first = NULL;
-    for (guint i = 0; i < parts->len; i++) {
-        const Part *part = parts->pdata[i];
+    MH_FOREACH (const Part, part, parts) {
         for (guint k = 0; k < part->chunks->len; k++)
             g_string_append_len(identity, (const char *)&((const MhChunk *)part->chunks->pdata[k])->checksum,
                                 sizeof(MhChecksum));
@@ -308,7 +306,7 @@ mh_import_scan(MhImport *import, const GPtrArray *tables, GError **error)
             return FALSE;
     }
     mh_progress_expect(progress, parts->len);
-    if (!mh_for_each(parts, run->threads, scan_part, import, run->cancellable, error))
+    if (!mh_run_in_parallel(parts, run->threads, scan_part, import, run->cancellable, error))
         return FALSE;
     for (guint i = 0; i < tables->len; i++) {
         const MhImported *table = tables->pdata[i];

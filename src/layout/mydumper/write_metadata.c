@@ -148,11 +148,9 @@ append_table(GString *out, const MhObject *table, GHashTable *rows)
 void
 mh_append_metadata_tables(GString *out, const MhCatalog *catalog, GHashTable *rows)
 {
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, catalog->objects)
         if (mh_object_is_like_table(object) && object->omission == NULL)
             append_table(out, object, rows);
-    }
 }
 
 void

@@ -107,8 +107,7 @@ compose_definitions(const Writer *self, GError **error)
 {
     static const MhFileRole roles[] = { MH_FILE_DATABASE, MH_FILE_SEQUENCE, MH_FILE_TABLE };
     g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < self->catalog->objects->len; i++) {
-        const MhObject *object = self->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, self->catalog->objects) {
         if (object->layout_data != NULL)
             g_hash_table_insert(stems, mh_object_key(object->kind, object->database, object->name),
                                 object->layout_data);
@@ -143,11 +142,9 @@ list_own(const Writer *self)
         if (name.role == MH_FILE_TRIGGERS)
             g_hash_table_add(own, g_strdup_printf("%.*s-schema-triggers.sql", (int)strcspn(name.stem, "."), name.stem));
     }
-    for (guint i = 0; i < self->catalog->objects->len; i++) {
-        const MhObject *table = self->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, table, self->catalog->objects)
         if (table->has_rows)
             g_hash_table_add(own, g_strconcat(table->layout_data, "/", NULL));
-    }
     return own;
 }
 

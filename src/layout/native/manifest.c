@@ -61,8 +61,7 @@ mh_sums_read(MhStorage *storage, const MhManifest *manifest, GCancellable *cance
 gboolean
 mh_sums_check_strays(GHashTable *sums, const MhStorage *storage, const GPtrArray *files, GError **error)
 {
-    for (guint i = 0; i < files->len; i++) {
-        const char *path = files->pdata[i];
+    MH_FOREACH (const char, path, files) {
         if (g_str_has_prefix(path, MH_DATA_FOLDER) && strstr(path, "/.") == NULL &&
             !g_hash_table_contains(sums, path)) {
             mh_fail(error, MH_ERROR_DAMAGED, "it is not part of this dump. Move it away");
@@ -123,7 +122,7 @@ mh_manifest_check_files(MhStorage *storage, const MhManifest *manifest, const Mh
         return FALSE;
     g_autoptr(GPtrArray) paths = list_paths(sums);
     Check check = { .storage = storage, .sums = sums, .run = run };
-    if (!mh_for_each(paths, MAX(run->threads, storage->transfers), check_file, &check, run->cancellable, error))
+    if (!mh_run_in_parallel(paths, MAX(run->threads, storage->transfers), check_file, &check, run->cancellable, error))
         return FALSE;
     guint faults = atomic_load(&check.faults);
     return faults == 0 || mh_fail(error, MH_ERROR_DAMAGED, "the dump is damaged: %u bad file%s, named above", faults,

@@ -33,8 +33,7 @@ mh_native_name_objects(MhCatalog *catalog)
 {
     g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, object, catalog->objects) {
         char *folder = g_hash_table_lookup(folders, object->database);
         if (folder == NULL) {
             folder = claim_path(uses, MH_OBJECT_DATABASE, NULL, object->database);

@@ -188,8 +188,7 @@ check_files_present(MhArchive *archive, GError **error)
         return FALSE;
     g_autoptr(GHashTable) present = mh_path_set_new(files);
 
-    for (guint i = 0; i < archive->selected->objects->len; i++) {
-        const MhObject *table = archive->selected->objects->pdata[i];
+    MH_FOREACH (const MhObject, table, archive->selected->objects) {
         const GPtrArray *chunks = mh_archive_chunks(archive, table);
         for (guint k = 0; table->has_rows && k < chunks->len; k++) {
             const MhChunk *chunk = chunks->pdata[k];
@@ -207,8 +206,8 @@ read_definitions(MhArchive *archive, const MhSelection *selection, GError **erro
 {
     if (!mh_selection_wants_schemas(selection))
         return TRUE;
-    return mh_for_each(archive->selected->objects, archive->storage->transfers, read_definition, archive,
-                       archive->cancellable, error);
+    return mh_run_in_parallel(archive->selected->objects, archive->storage->transfers, read_definition, archive,
+                              archive->cancellable, error);
 }
 
 void

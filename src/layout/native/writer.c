@@ -105,11 +105,9 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
         return FALSE;
     if (catalog->accounts != NULL && !write_accounts(self, catalog->accounts, error))
         return FALSE;
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        const MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, catalog->objects)
         if (object->definition != NULL && !write_definition(self, object, error))
             return FALSE;
-    }
     return TRUE;
 }
 
@@ -141,8 +139,7 @@ write_chunk_list(Writer *self, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_ptr_array_sort(self->chunks, compare_chunks);
-    for (guint i = 0; i < self->chunks->len; i++) {
-        const MhChunk *chunk = self->chunks->pdata[i];
+    MH_FOREACH (const MhChunk, chunk, self->chunks) {
         if (!append_record(text, mh_chunk_to_json(chunk), error))
             return FALSE;
         mh_archive_writer_list(&self->consumer, chunk->file, chunk->sha256);

@@ -4,8 +4,7 @@
 static void
 queue_decisions(const MhLoadPlan *plan, GPtrArray *queue)
 {
-    for (guint i = 0; i < plan->catalog->objects->len; i++) {
-        const MhObject *object = plan->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, plan->catalog->objects) {
         g_autofree char *subject = mh_journal_subject(object);
         MhLoadAction action = mh_load_plan_action(plan, object);
         mh_journal_queue(queue, &(MhEntry){ .step = MH_STEP_ACTION, .subject = subject, .amount = action });
@@ -16,8 +15,7 @@ queue_decisions(const MhLoadPlan *plan, GPtrArray *queue)
         MhLoadAction action = mh_load_plan_action(plan, account);
         mh_journal_queue(queue, &(MhEntry){ .step = MH_STEP_ACTION, .subject = label, .amount = action });
     }
-    for (guint i = 0; i < plan->tables->len; i++) {
-        const MhTablePlan *table = plan->tables->pdata[i];
+    MH_FOREACH (const MhTablePlan, table, plan->tables) {
         if (table->counter > 0)
             mh_journal_queue(queue,
                              &(MhEntry){ .step = MH_STEP_COUNTER, .subject = table->key, .amount = table->counter });
@@ -64,8 +62,7 @@ mh_begin_journal(MhLoadAttempt *attempt, GError **error)
         return FALSE;
     if (!mh_restore_collations(attempt, error))
         return FALSE;
-    for (guint i = 0; i < plan->abandoned->len; i++) {
-        const MhJournal *journal = plan->abandoned->pdata[i];
+    MH_FOREACH (const MhJournal, journal, plan->abandoned) {
         const char *names = mh_journal_identity(journal, MH_IDENTITY_NAMES);
         if (names != NULL && strcmp(names, plan->identity[MH_IDENTITY_NAMES]) != 0)
             mh_log(log, MH_LOG_WARNING,
@@ -77,8 +74,7 @@ mh_begin_journal(MhLoadAttempt *attempt, GError **error)
             return FALSE;
     }
     /* The load that resumes or replaces this one has to know which databases are to be READ ONLY. */
-    for (guint i = 0; i < plan->made_read_only->len; i++) {
-        const MhObject *database = plan->made_read_only->pdata[i];
+    MH_FOREACH (const MhObject, database, plan->made_read_only) {
         const MhEntry entry = { .step = MH_STEP_READ_ONLY, .subject = database->name };
         if (mh_journal_find(plan->journal, entry.step, entry.subject, NULL) == NULL &&
             !mh_journal_add(plan->journal, attempt->conn, &entry, error))

@@ -10,12 +10,10 @@ objects_of_kind(const MhLoadAttempt *attempt, MhObjectKind kind, GHashTable *pre
     GPtrArray *objects = g_ptr_array_new();
     if (kind == MH_OBJECT_TRIGGER)
         g_ptr_array_extend(objects, attempt->plan->suspended_triggers, NULL, NULL);
-    for (guint i = 0; i < attempt->plan->catalog->objects->len; i++) {
-        MhObject *object = attempt->plan->catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, object, attempt->plan->catalog->objects)
         if (object->kind == kind && !object->broken && mh_plan_creates(attempt->plan, object) &&
             (present == NULL || mh_plan_look_up(attempt->plan, present, object) == NULL))
             g_ptr_array_add(objects, object);
-    }
     return objects;
 }
 
@@ -40,8 +38,7 @@ create_kind(MhLoadAttempt *attempt, MhObjectKind kind, GHashTable *present, MhAc
         left = g_ptr_array_new();
         if (kind == MH_OBJECT_VIEW && !mh_account_load_grant(accounts, error))
             return FALSE;
-        for (guint i = 0; i < round->len; i++) {
-            MhObject *object = round->pdata[i];
+        MH_FOREACH (MhObject, object, round) {
             g_autoptr(GError) failure = NULL;
             if (mh_create_program(attempt, object, &failure))
                 continue;

@@ -136,16 +136,12 @@ mh_prepare_target(MhLoadAttempt *attempt, GError **error)
             return FALSE;
     if (!plan->is_cleared && !drop_existing(attempt, error))
         return FALSE;
-    for (guint i = 0; i < plan->catalog->objects->len; i++) {
-        const MhObject *object = plan->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, plan->catalog->objects)
         if (object->definition != NULL && object->kind <= MH_OBJECT_SEQUENCE &&
             !(object->kind == MH_OBJECT_DATABASE ? create_database : create_sequence)(attempt, object, error))
             return mh_fail_while(error, "cannot create %s", object->label);
-    }
-    for (guint i = 0; i < plan->tables->len; i++) {
-        const MhTablePlan *table = plan->tables->pdata[i];
+    MH_FOREACH (const MhTablePlan, table, plan->tables)
         if (table->starts_over && !start_over(attempt, table, error))
             return FALSE;
-    }
     return TRUE;
 }

@@ -46,8 +46,7 @@ gboolean
 mh_restore_collations(const MhLoadAttempt *attempt, GError **error)
 {
     const MhLoadPlan *plan = attempt->plan;
-    for (guint i = 0; i < plan->databases->len; i++) {
-        const MhObject *database = plan->databases->pdata[i];
+    MH_FOREACH (const MhObject, database, plan->databases) {
         for (guint k = 0; k <= plan->abandoned->len; k++) {
             const MhJournal *journal = k < plan->abandoned->len ? plan->abandoned->pdata[k] : plan->journal;
             const MhEntry *entry = mh_journal_find(journal, MH_STEP_COLLATION, database->name, NULL);

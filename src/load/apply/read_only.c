@@ -22,8 +22,7 @@ mh_lift_read_only(MhLoadAttempt *attempt, GError **error)
 gboolean
 mh_set_read_only(MhLoadAttempt *attempt, GError **error)
 {
-    for (guint i = 0; i < attempt->plan->made_read_only->len; i++) {
-        const MhObject *database = attempt->plan->made_read_only->pdata[i];
+    MH_FOREACH (const MhObject, database, attempt->plan->made_read_only) {
         if (database == attempt->plan->journal_database)
             attempt->result->ends_read_only = TRUE;
         else if (!alter(attempt, database, TRUE, error))

@@ -29,8 +29,7 @@ advance_past(MhConn *conn, const MhSequenceUse *use, GError **error)
 gboolean
 mh_advance_sequences(MhLoadAttempt *attempt, GError **error)
 {
-    for (guint i = 0; i < attempt->plan->sequence_uses->len; i++) {
-        const MhSequenceUse *use = attempt->plan->sequence_uses->pdata[i];
+    MH_FOREACH (const MhSequenceUse, use, attempt->plan->sequence_uses) {
         const char *table = use->table->table->label;
         if (!use->is_whole_default)
             mh_log(attempt->run->log, MH_LOG_WARNING,
@@ -76,8 +75,7 @@ report_orphans(const MhLoadAttempt *attempt, const MhForeignKey *key, GError **e
 gboolean
 mh_report_orphans(MhLoadAttempt *attempt, GError **error)
 {
-    for (guint i = 0; i < attempt->plan->foreign_keys->len; i++) {
-        const MhForeignKey *key = attempt->plan->foreign_keys->pdata[i];
+    MH_FOREACH (const MhForeignKey, key, attempt->plan->foreign_keys) {
         const MhObject *child =
             mh_plan_incoming(attempt->plan, MH_OBJECT_TABLE, key->child->database, key->child->name);
         gboolean is_empty = mh_load_plan_action(attempt->plan, child) != MH_LOAD_KEEP && child->rows == 0;

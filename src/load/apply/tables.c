@@ -213,15 +213,11 @@ restore_histograms(gpointer data, guint worker, GError **error)
 gboolean
 mh_complete_tables(MhLoadAttempt *attempt, GError **error)
 {
-    for (guint i = 0; i < attempt->tables->len; i++) {
-        const MhTableLoad *table = attempt->tables->pdata[i];
+    MH_FOREACH (const MhTableLoad, table, attempt->tables)
         if (!add_foreign_keys(table, attempt->conn, error))
             return mh_fail_while(error, "cannot add the foreign keys of %s", table->table->label);
-    }
-    for (guint i = 0; i < attempt->tables->len; i++) {
-        MhTableLoad *table = attempt->tables->pdata[i];
+    MH_FOREACH (MhTableLoad, table, attempt->tables)
         if (table->table->histograms->len > 0 && !table->plan->appends)
             mh_jobs_run(attempt->jobs, restore_histograms, table, NULL, (double)table->table->bytes, NULL);
-    }
     return mh_jobs_wait(attempt->jobs, error);
 }

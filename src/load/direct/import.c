@@ -329,8 +329,7 @@ void
 mh_direct_summarize(const MhLoadAttempt *attempt)
 {
     guint imported = 0;
-    for (guint i = 0; i < attempt->tables->len; i++) {
-        const MhTableLoad *table = attempt->tables->pdata[i];
+    MH_FOREACH (const MhTableLoad, table, attempt->tables) {
         g_autofree char *method = mh_direct_describe(table->plan, table->import_failure);
         mh_log(attempt->run->log, MH_LOG_INFO, "%s", method);
         imported += (guint)table->is_imported;

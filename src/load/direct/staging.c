@@ -48,8 +48,7 @@ mh_staging_drop(MhTableLoad *load, const char *stem, MhConn *conn, GError **erro
 gboolean
 mh_staging_remove_leftovers(MhLoadAttempt *attempt, GError **error)
 {
-    for (guint i = 0; i < attempt->plan->tables->len; i++) {
-        const MhTablePlan *table = attempt->plan->tables->pdata[i];
+    MH_FOREACH (const MhTablePlan, table, attempt->plan->tables) {
         if (table->target != NULL || table->is_created)
             continue;
         if (mh_plan_existing(attempt->plan, table->staging) != NULL) {
@@ -101,16 +100,13 @@ mh_staging_publish(MhLoadAttempt *attempt, GError **error)
 {
     if (!make_durable(attempt, error))
         return mh_fail_while(error, "cannot make the imported tables safe from a crash");
-    for (guint i = 0; i < attempt->tables->len; i++) {
-        MhTableLoad *load = attempt->tables->pdata[i];
+    MH_FOREACH (MhTableLoad, load, attempt->tables)
         if (load->is_imported)
             mh_jobs_run(attempt->jobs, finish_import, load, NULL, load->plan->index_cost, attempt->index_gate);
-    }
     if (!mh_jobs_wait(attempt->jobs, error))
         return FALSE;
     /* One at a time, since a rename also locks the tables whose foreign keys name the new name. */
-    for (guint i = 0; i < attempt->tables->len; i++) {
-        MhTableLoad *load = attempt->tables->pdata[i];
+    MH_FOREACH (MhTableLoad, load, attempt->tables) {
         if (!load->is_staged)
             continue;
         if (!mh_attempt_run_ddl(attempt, attempt->conn, error, "RENAME TABLE %O TO %O", load->plan->staging,

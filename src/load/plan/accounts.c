@@ -161,8 +161,7 @@ mh_plan_accounts(MhLoadPlan *plan, GError **error)
     g_autoptr(MhPrivileges) privileges = in_use != NULL ? mh_privileges_read(plan->conn, error) : NULL;
     if (privileges == NULL)
         return FALSE;
-    for (guint i = 0; i < accounts->len; i++) {
-        MhAccount *account = accounts->pdata[i];
+    MH_FOREACH (MhAccount, account, accounts) {
         MhLoadAction action = MH_LOAD_KEEP;
         if (!decide(plan, privileges, in_use, account, &action, error))
             return FALSE;

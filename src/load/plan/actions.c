@@ -144,8 +144,7 @@ mh_plan_actions(MhLoadPlan *plan, GError **error)
         mh_plan_obstruct(plan,
                          "--drop-table needs the definitions, and this load has only rows. Use --if-exists truncate");
 
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *object = objects->pdata[i];
+    MH_FOREACH (MhObject, object, objects) {
         g_autofree char *subject = mh_journal_subject(object);
         /* A load that is resumed keeps to its first decisions, because it has changed the target meanwhile. */
         const MhEntry *earlier = mh_journal_find(plan->journal, MH_STEP_ACTION, subject, NULL);
@@ -172,8 +171,7 @@ gboolean
 mh_report_actions(MhLoadPlan *plan, G_GNUC_UNUSED GError **error)
 {
     gboolean is_starting = plan->obstacles->len == 0 && !plan->is_dry && !plan->state->result.has_begun;
-    for (guint i = 0; i < plan->catalog->objects->len; i++) {
-        const MhObject *object = plan->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, plan->catalog->objects) {
         if (object->kind == MH_OBJECT_DATABASE && !mh_plan_creates(plan, object))
             continue;
         plan->flawed_objects += (guint)mh_object_report_flaw(object, plan->run->log);

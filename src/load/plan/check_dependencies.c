@@ -166,8 +166,7 @@ gboolean
 mh_check_dependencies(MhLoadPlan *plan, GError **error)
 {
     g_autoptr(MhFeatures) features = mh_features_new(plan->conn);
-    for (guint i = 0; i < plan->catalog->objects->len; i++) {
-        MhObject *object = plan->catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, object, plan->catalog->objects) {
         if (!mh_plan_creates(plan, object))
             continue;
         if (object->kind <= MH_OBJECT_TABLE)

@@ -241,8 +241,7 @@ mh_check_privileges(MhLoadPlan *plan, GError **error)
     if (own_label == NULL)
         return FALSE;
     check_server_takes_writes(&self);
-    for (guint i = 0; i < plan->catalog->objects->len; i++) {
-        const MhObject *object = plan->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, plan->catalog->objects) {
         const MhTablePlan *table = g_hash_table_lookup(plan->by_object, object);
         if (object->kind == MH_OBJECT_DATABASE && !note_collation(&self, object, error))
             return FALSE;

@@ -27,8 +27,7 @@ check_keyless(const MhTablePlan *planned, gboolean requires_key, gboolean genera
 static void
 check_timestamps(MhLoadPlan *plan, const MhTablePlan *planned)
 {
-    for (guint i = 0; i < planned->definition->columns->len; i++) {
-        const MhColumnDef *column = planned->definition->columns->pdata[i];
+    MH_FOREACH (const MhColumnDef, column, planned->definition->columns) {
         gboolean is_computed = column->generated || column->row_start || column->row_end;
         if (strcmp(column->type, "timestamp") == 0 && column->not_null && !column->has_default && !is_computed)
             mh_plan_obstruct(plan,
@@ -108,13 +107,10 @@ mh_check_settings(MhLoadPlan *plan, GError **error)
         return FALSE;
     if (!mh_conn_setting_is_on(plan->conn, "explicit_defaults_for_timestamp", &has_explicit_defaults, error))
         return FALSE;
-    for (guint i = 0; i < plan->databases->len; i++) {
-        const MhObject *database = plan->databases->pdata[i];
+    MH_FOREACH (const MhObject, database, plan->databases)
         if (database->definition != NULL && mh_plan_existing(plan, database) == NULL)
             check_encryption(plan, database);
-    }
-    for (guint i = 0; i < plan->tables->len; i++) {
-        const MhTablePlan *planned = plan->tables->pdata[i];
+    MH_FOREACH (const MhTablePlan, planned, plan->tables) {
         check_history(plan, planned->table);
         if (planned->target == NULL && !mh_table_def_has(planned->definition, MH_ELEMENT_PRIMARY))
             check_keyless(planned, requires_key, generates_key);

@@ -39,8 +39,7 @@ is_disabled(const MhServer *server, const char *engine)
 static gboolean
 has_key(const MhTableDef *table, const GArray *columns, gboolean unique)
 {
-    for (guint i = 0; i < table->elements->len; i++) {
-        const MhElement *key = table->elements->pdata[i];
+    MH_FOREACH (const MhElement, key, table->elements) {
         gboolean is_unique = key->kind == MH_ELEMENT_PRIMARY || key->kind == MH_ELEMENT_UNIQUE;
         gboolean matches = unique ? is_unique && key->parts->len == columns->len
                                   : (is_unique || key->kind == MH_ELEMENT_INDEX) && key->parts->len >= columns->len;
@@ -111,8 +110,7 @@ check_definition(const Checks *self, const MhTablePlan *planned)
     if (tablespace != NULL && !g_str_has_prefix(tablespace, "innodb_") && !mh_server_is_mariadb(plan->server) &&
         !mh_features_has(self->features, MH_FEATURE_TABLESPACE, tablespace))
         mh_plan_obstruct(plan, "%s: the target has no tablespace %s. Create it", table->label, tablespace);
-    for (guint i = 0; i < planned->definition->elements->len; i++) {
-        const MhElement *element = planned->definition->elements->pdata[i];
+    MH_FOREACH (const MhElement, element, planned->definition->elements) {
         if (element->name == NULL || (element->kind != MH_ELEMENT_FOREIGN_KEY && element->kind != MH_ELEMENT_CHECK))
             continue;
         if (element->kind == MH_ELEMENT_FOREIGN_KEY)
@@ -153,8 +151,7 @@ mh_check_target(MhLoadPlan *plan, GError **error)
     Checks self = { .plan = plan, .features = features, .constraints = constraints };
     if (!mh_conn_setting_is_on(plan->conn, "restrict_fk_on_non_standard_key", &self.requires_unique_parents, error))
         return FALSE;
-    for (guint i = 0; i < plan->catalog->objects->len; i++) {
-        const MhObject *object = plan->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, plan->catalog->objects) {
         gboolean is_existing_database =
             object->kind == MH_OBJECT_DATABASE && object->definition != NULL && mh_plan_existing(plan, object) != NULL;
         if (is_existing_database && !read_constraints(&self, object, error))
@@ -164,8 +161,7 @@ mh_check_target(MhLoadPlan *plan, GError **error)
         for (guint k = 0; object->obstacles != NULL && mh_plan_creates(plan, object) && k < object->obstacles->len; k++)
             mh_plan_obstruct(plan, "%s: %s", object->label, (const char *)object->obstacles->pdata[k]);
     }
-    for (guint i = 0; i < plan->tables->len; i++) {
-        const MhTablePlan *table = plan->tables->pdata[i];
+    MH_FOREACH (const MhTablePlan, table, plan->tables) {
         check_rows(plan, table);
         if (table->target == NULL)
             check_definition(&self, table);

@@ -72,11 +72,9 @@ is_replaced(const MhLoadPlan *plan, const MhObject *database)
 static gboolean
 is_written_to(const MhLoadPlan *plan, const MhObject *database)
 {
-    for (guint i = 0; i < plan->catalog->objects->len; i++) {
-        const MhObject *object = plan->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, plan->catalog->objects)
         if (strcmp(object->database, database->name) == 0 && mh_load_plan_action(plan, object) != MH_LOAD_KEEP)
             return TRUE;
-    }
     return database == plan->journal_database || is_replaced(plan, database);
 }
 

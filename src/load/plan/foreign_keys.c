@@ -37,8 +37,7 @@ add_key(GPtrArray *keys, const char *name, MhObject *child, MhObject *parent)
 static void
 find_outgoing(const MhTablePlan *table, GPtrArray *keys)
 {
-    for (guint i = 0; i < table->definition->elements->len; i++) {
-        const MhElement *element = table->definition->elements->pdata[i];
+    MH_FOREACH (const MhElement, element, table->definition->elements) {
         const char *database = element->parent_database != NULL ? element->parent_database : table->table->database;
         if (element->kind != MH_ELEMENT_FOREIGN_KEY || fills(table->plan, database, element->parent_table))
             continue;
@@ -121,8 +120,7 @@ mh_plan_foreign_keys(MhLoadPlan *plan, GError **error)
 {
     plan->foreign_keys = g_ptr_array_new_with_free_func(foreign_key_free);
     gboolean joins_others = FALSE;
-    for (guint i = 0; i < plan->tables->len; i++) {
-        const MhTablePlan *table = plan->tables->pdata[i];
+    MH_FOREACH (const MhTablePlan, table, plan->tables) {
         const char *database = table->table->database;
         joins_others |= !mh_plan_creates_named(plan, MH_OBJECT_DATABASE, database, database);
         find_outgoing(table, plan->foreign_keys);

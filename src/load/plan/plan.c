@@ -45,8 +45,7 @@ mh_plan_new(MhServer *server, MhCatalog *catalog, const MhLoadOptions *options, 
                           .suspended_triggers = mh_object_list_new(),
                           .made_writable = g_ptr_array_new(),
                           .made_read_only = g_ptr_array_new() };
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        MhObject *object = catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, object, catalog->objects) {
         if (object->kind == MH_OBJECT_DATABASE)
             g_ptr_array_add(self->databases, object);
         if (!g_hash_table_insert(self->incoming, mh_inspect_key(server, object->kind, object->database, object->name),

@@ -19,8 +19,7 @@ mh_identify_load(MhLoadPlan *plan)
 {
     g_autoptr(GChecksum) names = g_checksum_new(G_CHECKSUM_SHA256);
     g_autoptr(GChecksum) definitions = g_checksum_new(G_CHECKSUM_SHA256);
-    for (guint i = 0; i < plan->catalog->objects->len; i++) {
-        const MhObject *object = plan->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, plan->catalog->objects) {
         g_autofree char *subject = mh_journal_subject(object);
         g_autofree char *source = mh_journal_subject(object->original != NULL ? object->original : object);
         hash_text(names, subject, strlen(subject));
@@ -60,8 +59,7 @@ find_difference(const MhLoadPlan *plan, const MhJournal *journal)
 static gboolean
 overlaps(const MhLoadPlan *plan, const MhJournal *journal)
 {
-    for (guint i = 0; i < plan->catalog->objects->len; i++) {
-        const MhObject *object = plan->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, plan->catalog->objects) {
         g_autofree char *subject = mh_journal_subject(object);
         const MhEntry *action = mh_journal_find(journal, MH_STEP_ACTION, subject, NULL);
         if (object->kind != MH_OBJECT_DATABASE && action != NULL && action->amount != MH_LOAD_KEEP)

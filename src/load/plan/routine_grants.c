@@ -16,12 +16,10 @@ is_replaced(const MhLoadPlan *plan, const MhRight *right)
 static gboolean
 replaces_routines(const MhLoadPlan *plan)
 {
-    for (guint i = 0; i < plan->catalog->objects->len; i++) {
-        const MhObject *object = plan->catalog->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, plan->catalog->objects)
         if (object->kind > MH_OBJECT_TABLE && object->kind < MH_OBJECT_VIEW &&
             mh_load_plan_action(plan, object) == MH_LOAD_REPLACE)
             return TRUE;
-    }
     return FALSE;
 }
 

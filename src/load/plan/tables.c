@@ -183,10 +183,8 @@ static GHashTable *
 map_references(const MhLoadPlan *plan)
 {
     GHashTable *references = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < plan->tables->len; i++) {
-        const MhTablePlan *child = plan->tables->pdata[i];
-        for (guint k = 0; k < child->definition->elements->len; k++) {
-            MhElement *element = child->definition->elements->pdata[k];
+    MH_FOREACH (const MhTablePlan, child, plan->tables) {
+        MH_FOREACH (MhElement, element, child->definition->elements) {
             const char *database = element->parent_database != NULL ? element->parent_database : child->table->database;
             if (element->kind != MH_ELEMENT_FOREIGN_KEY || !g_utf8_validate(database, -1, NULL) ||
                 !g_utf8_validate(element->parent_table, -1, NULL))
@@ -205,10 +203,8 @@ may_warn_harmlessly(const MhTableDef *definition)
 {
     /* Expressions warn of what they meet, and FLOAT(M,D) of its own largest value. */
     gboolean found = mh_table_def_has_generated(definition) || mh_table_def_has(definition, MH_ELEMENT_CHECK);
-    for (guint i = 0; i < definition->columns->len; i++) {
-        const MhColumnDef *column = definition->columns->pdata[i];
+    MH_FOREACH (const MhColumnDef, column, definition->columns)
         found |= column->has_scale && strcmp(column->type, "decimal") != 0;
-    }
     for (guint i = 0; i < definition->elements->len; i++) {
         const GArray *parts = ((const MhElement *)definition->elements->pdata[i])->parts;
         for (guint k = 0; k < parts->len; k++)
@@ -262,17 +258,14 @@ choose_steps(MhTablePlan *self, GHashTable *references)
 gboolean
 mh_plan_tables(MhLoadPlan *plan, GError **error)
 {
-    for (guint i = 0; i < plan->catalog->objects->len; i++) {
-        MhObject *table = plan->catalog->objects->pdata[i];
+    MH_FOREACH (MhObject, table, plan->catalog->objects)
         if (table->kind == MH_OBJECT_TABLE && mh_load_plan_action(plan, table) != MH_LOAD_KEEP &&
             !add_table(plan, table, error))
             return FALSE;
-    }
 
     g_autoptr(GHashTable) references = map_references(plan);
     guint64 all_bytes = 0;
-    for (guint i = 0; i < plan->tables->len; i++) {
-        MhTablePlan *table = plan->tables->pdata[i];
+    MH_FOREACH (MhTablePlan, table, plan->tables) {
         choose_steps(table, references);
         all_bytes += table->is_direct ? 0 : table->table->bytes;
     }

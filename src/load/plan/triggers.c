@@ -7,11 +7,9 @@
 static gboolean
 is_suspended(const MhLoadPlan *plan, const MhObject *trigger)
 {
-    for (guint i = 0; i < plan->suspended_triggers->len; i++) {
-        const MhObject *other = plan->suspended_triggers->pdata[i];
+    MH_FOREACH (const MhObject, other, plan->suspended_triggers)
         if (strcmp(other->database, trigger->database) == 0 && strcmp(other->name, trigger->name) == 0)
             return TRUE;
-    }
     return FALSE;
 }
 
@@ -28,8 +26,7 @@ static void
 add_recorded(MhLoadPlan *plan, const MhJournal *journal)
 {
     const GPtrArray *triggers = mh_journal_triggers(journal);
-    for (guint i = 0; i < triggers->len; i++) {
-        MhObject *trigger = triggers->pdata[i];
+    MH_FOREACH (MhObject, trigger, triggers) {
         const MhObject *table = mh_plan_incoming(plan, MH_OBJECT_TABLE, trigger->database, trigger->table);
         if (mh_plan_creates(plan, table))
             warn_if_lost(plan, trigger);

@@ -24,11 +24,9 @@ find_unmet(const GPtrArray *rules, const MhObject *object)
         return export;
     if (!object->has_rows || was_dumped_under(object, rules))
         return NULL;
-    for (guint i = 0; i < rules->len; i++) {
-        const MhRule *rule = rules->pdata[i];
+    MH_FOREACH (const MhRule, rule, rules)
         if (rule->kind != MH_RULE_EXPORT && mh_rule_covers(rule, object->database, table))
             return rule;
-    }
     return NULL;
 }
 
@@ -47,8 +45,7 @@ find_stray(const GPtrArray *rules, const MhCatalog *whole, gboolean is_renamed)
 {
     /* Such a file has the rules for all that a host dumps, as has a standard one. */
     gboolean is_shared = shows_rules(whole, rules);
-    for (guint i = 0; i < rules->len; i++) {
-        const MhRule *rule = rules->pdata[i];
+    MH_FOREACH (const MhRule, rule, rules) {
         gboolean is_meant = is_renamed || (rule->is_named && !is_shared);
         if (is_meant && rule->kind != MH_RULE_EXPORT && !mh_rule_check_section(rule, whole->objects, NULL))
             return rule;
@@ -62,8 +59,7 @@ mh_check_dump_rules(const GPtrArray *rules, const MhAdaptOptions *adapt, const M
 {
     if (rules == NULL)
         return TRUE;
-    for (guint i = 0; i < selected->objects->len; i++) {
-        const MhObject *object = selected->objects->pdata[i];
+    MH_FOREACH (const MhObject, object, selected->objects) {
         const MhRule *rule = find_unmet(rules, object);
         if (rule != NULL)
             return mh_fail(error, MH_ERROR_USAGE,

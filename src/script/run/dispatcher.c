@@ -176,8 +176,7 @@ run_setting(MhDispatcher *self, const MhScriptStatement *statement, GError **err
     const MhServer *server = mh_conn_server(self->conn);
     gboolean sets_log = FALSE;
     gboolean hides_warnings = FALSE;
-    for (guint i = 0; i < statement->variables->len; i++) {
-        const char *name = statement->variables->pdata[i];
+    MH_FOREACH (const char, name, statement->variables) {
         hides_warnings |= mh_variable_hides_warnings(name);
         /* A variable that the server lacks stands in a comment for other servers, or is an error. */
         if (mh_variable_hides_warnings(name) || *name == '@' || mh_server_variable(server, name) == NULL)

@@ -244,8 +244,7 @@ mh_worker_pool_drain(MhWorkerPool *self, GError **error)
     if (!mh_jobs_wait(self->jobs, error))
         return FALSE;
     MhWorker *worker = &self->shared.workers[0];
-    for (guint i = 0; i < self->deferred->len; i++) {
-        MhTableQueue *queue = self->deferred->pdata[i];
+    MH_FOREACH (MhTableQueue, queue, self->deferred) {
         g_autoptr(MhTableSteps) steps = g_steal_pointer(&queue->steps);
         if (!queue->has_dropped_indexes || steps->foreign_keys->len == 0)
             continue;

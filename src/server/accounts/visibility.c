@@ -52,11 +52,9 @@ mh_inspect_dump_privileges(MhConn *conn, const GPtrArray *objects, MhDumpPrivile
                     mh_grants_allow(account, "SUPER", NULL, NULL),
         .table_locks = TRUE,
     };
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *object = objects->pdata[i];
+    MH_FOREACH (const MhObject, object, objects)
         if (object->kind == MH_OBJECT_DATABASE && !mh_grants_allow(account, "LOCK TABLES", object->name, NULL))
             privileges->table_locks = FALSE;
-    }
     return TRUE;
 }
 
@@ -79,8 +77,7 @@ mh_inspect_check_visible(MhConn *conn, const GPtrArray *selected, const MhSelect
 
     g_autoptr(GString) gaps = g_string_new(NULL);
     const char *database = NULL;
-    for (guint i = 0; i < selected->len; i++) {
-        const MhObject *object = selected->pdata[i];
+    MH_FOREACH (const MhObject, object, selected) {
         if (gaps->len > 0 && g_strcmp0(database, object->database) != 0)
             break;
         database = object->database;

@@ -64,8 +64,7 @@ static gboolean
 find_silent(MhServer *server, SilentConn *silent)
 {
     gint64 now = g_get_monotonic_time();
-    for (guint i = 0; i < server->connections->len; i++) {
-        MhConn *conn = server->connections->pdata[i];
+    MH_FOREACH (MhConn, conn, server->connections) {
         guint ticks = atomic_load(&conn->ticks);
         if (ticks != conn->watched_ticks || ticks % 2 == 0 || atomic_load(&conn->broken)) {
             conn->watched_ticks = ticks;
@@ -120,8 +119,7 @@ pause_for_a_round(MhServer *server)
 static void
 give_up_on(MhServer *server, const SilentConn *silent)
 {
-    for (guint i = 0; i < server->connections->len; i++) {
-        MhConn *conn = server->connections->pdata[i];
+    MH_FOREACH (MhConn, conn, server->connections) {
         if (conn->id == silent->id && atomic_load(&conn->ticks) == silent->ticks &&
             !has_recent_traffic(conn, half_timeout(server))) {
             atomic_store(&conn->timed_out, TRUE);

@@ -66,14 +66,11 @@ mh_histograms_read(MhConn *conn, const GPtrArray *objects, gboolean *is_visible,
     if (mh_server_version_number(server) < FIRST_WITH_HISTOGRAMS)
         return TRUE;
     g_autoptr(GHashTable) tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *table = objects->pdata[i];
+    MH_FOREACH (MhObject, table, objects)
         if (table->kind == MH_OBJECT_TABLE && table->omission == NULL)
             g_hash_table_insert(tables, mh_inspect_key(server, table->kind, table->database, table->name), table);
-    }
     g_autoptr(GHashTable) databases = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *table = objects->pdata[i];
+    MH_FOREACH (const MhObject, table, objects) {
         gboolean is_first = table->kind == MH_OBJECT_TABLE && g_hash_table_add(databases, table->database);
         if (is_first && !read_database(conn, table->database, tables, is_visible, error))
             return FALSE;

@@ -128,11 +128,9 @@ mh_inspect_key(const MhServer *server, MhObjectKind kind, const char *database, 
 static void
 index_objects(GHashTable *index, const MhServer *server, const GPtrArray *objects)
 {
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *object = objects->pdata[i];
+    MH_FOREACH (MhObject, object, objects)
         g_hash_table_insert(index, mh_inspect_key(server, object->kind, object->database, object->name),
                             mh_object_ref(object));
-    }
 }
 
 GHashTable *
@@ -147,8 +145,7 @@ mh_inspect_existing(MhConn *conn, const GPtrArray *wanted, GError **error)
     index_objects(existing, server, databases);
 
     g_autoptr(GPtrArray) objects = mh_object_list_new();
-    for (guint i = 0; i < wanted->len; i++) {
-        const MhObject *object = wanted->pdata[i];
+    MH_FOREACH (const MhObject, object, wanted) {
         if (object->kind != MH_OBJECT_DATABASE)
             continue;
         g_autofree char *key = mh_inspect_key(server, object->kind, object->database, object->name);

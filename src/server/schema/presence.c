@@ -8,11 +8,9 @@ mh_inspect_presence(MhConn *conn, const MhObject *used, MhPresence *presence, GE
     g_autoptr(GError) failure = NULL;
     if (mh_object_is_like_table(used)) {
         g_string_append(statement, "SELECT 1");
-        for (guint i = 0; i < used->columns->len; i++) {
-            const MhColumn *column = used->columns->pdata[i];
+        MH_FOREACH (const MhColumn, column, used->columns)
             if (!column->nullable)
                 mh_sql_append(statement, ", %N", column->name);
-        }
         mh_sql_append(statement, " FROM %O", used);
         mh_conn_prepare(conn, statement, &failure);
     } else {

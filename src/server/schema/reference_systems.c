@@ -67,8 +67,7 @@ mh_reference_system_look_up(MhConn *conn, const MhReferenceSystem *system, MhSys
         return FALSE;
 
     *state = found->len > 0 ? MH_SYSTEM_NAME_TAKEN : MH_SYSTEM_ABSENT;
-    for (guint i = 0; i < found->len; i++) {
-        const MhReferenceSystem *other = found->pdata[i];
+    MH_FOREACH (const MhReferenceSystem, other, found) {
         /* The wording of a standard system changes from release to release. */
         gboolean are_standard = mh_reference_system_is_standard(system) && mh_reference_system_is_standard(other);
         if (other->id == system->id)

@@ -180,8 +180,7 @@ ask_defaults(const Repair *repair, const char *format, gboolean names_them, GErr
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
     g_autoptr(GString) values = g_string_new(NULL);
     g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < repair->definition->columns->len; i++) {
-        MhColumnDef *column = repair->definition->columns->pdata[i];
+    MH_FOREACH (MhColumnDef, column, repair->definition->columns) {
         if (!default_needs_repair(column) || g_hash_table_contains(repair->defaults, column))
             continue;
         const char *comma = asked->len > 0 ? ", " : "";

@@ -147,8 +147,7 @@ mh_login_statement(const MhLogin *self, const char *verb, const MhAccount *accou
     g_autoptr(GString) tls = g_string_new(NULL);
     g_autoptr(GString) limits = g_string_new(NULL);
     g_autoptr(GString) options = g_string_new(NULL);
-    for (guint i = 0; i < self->settings->len; i++) {
-        const char *setting = self->settings->pdata[i];
+    MH_FOREACH (const char, setting, self->settings) {
         if (g_str_has_prefix(setting, REQUIRE))
             mh_sql_append(tls, " %s", tls->len > 0 ? setting + strlen(REQUIRE) : setting);
         else if (g_str_has_prefix(setting, "MAX_"))

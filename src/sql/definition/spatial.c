@@ -13,11 +13,9 @@ const MhObject *
 mh_reference_system_find_user(const MhReferenceSystem *self, const GPtrArray *objects)
 {
     g_autofree char *srid = g_strdup_printf("%u", self->id);
-    for (guint i = 0; i < objects->len; i++) {
-        const MhObject *object = objects->pdata[i];
+    MH_FOREACH (const MhObject, object, objects)
         if (object->srids != NULL && g_strv_contains((const char *const *)object->srids, srid))
             return object;
-    }
     return NULL;
 }
 
@@ -26,8 +24,7 @@ mh_catalog_narrow_reference_systems(MhCatalog *catalog)
 {
     g_autoptr(GPtrArray) all = catalog->reference_systems;
     catalog->reference_systems = mh_reference_system_list_new();
-    for (guint i = 0; i < all->len; i++) {
-        const MhReferenceSystem *system = all->pdata[i];
+    MH_FOREACH (const MhReferenceSystem, system, all) {
         if (mh_reference_system_find_user(system, catalog->objects) == NULL)
             continue;
         MhReferenceSystem copy = { .id = system->id,

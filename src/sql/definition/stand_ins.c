@@ -78,11 +78,9 @@ mh_list_broken(const GPtrArray *objects, gboolean ignore_case)
 {
     g_autoptr(GHashTable) waiting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const Order self = { .waiting = waiting, .listed = g_ptr_array_new(), .ignore_case = ignore_case };
-    for (guint i = 0; i < objects->len; i++) {
-        MhObject *object = objects->pdata[i];
+    MH_FOREACH (MhObject, object, objects)
         if (object->broken && object->definition != NULL)
             g_hash_table_insert(waiting, mh_object_key(object->kind, object->database, object->name), object);
-    }
     for (guint i = 0; i < objects->len && g_hash_table_size(waiting) > 0; i++)
         list_after_its_uses(&self, objects->pdata[i]);
     return self.listed;

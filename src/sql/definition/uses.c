@@ -18,11 +18,9 @@ add_use(const Scan *self, MhObjectKind kind, const MhToken *database_token, cons
     g_autofree char *written = database_token != NULL ? mh_token_name(database_token, self->object) : NULL;
     g_autofree char *name = mh_token_name(name_token, self->object);
     const char *database = written != NULL ? written : self->object->database;
-    for (guint i = 0; i < self->used->len; i++) {
-        MhObject *known = self->used->pdata[i];
+    MH_FOREACH (MhObject, known, self->used)
         if (known->kind == kind && strcmp(known->database, database) == 0 && strcmp(known->name, name) == 0)
             return known;
-    }
     MhObject *object = mh_object_new(kind, database, name);
     g_ptr_array_add(self->used, object);
     return object;

@@ -235,8 +235,7 @@ parse_element(MhLexer *lexer, MhTableDef *table, MhElement *element)
 static void
 inherit_charset(MhTableDef *table, const char *charset, const char *collation)
 {
-    for (guint i = 0; i < table->columns->len; i++) {
-        MhColumnDef *column = table->columns->pdata[i];
+    MH_FOREACH (MhColumnDef, column, table->columns) {
         if (column->charset != NULL)
             continue;
         column->charset = g_strdup(charset);

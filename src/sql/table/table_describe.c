@@ -93,8 +93,7 @@ choose_key(MhObject *table, const MhTableDef *definition)
     static const char *const ordered_engines[] = { "InnoDB", "RocksDB", "TokuDB", "MyISAM", "Aria", NULL };
     if (mh_name_index(ordered_engines, definition->engine) < 0)
         return;
-    for (guint i = 0; i < definition->elements->len; i++) {
-        const MhElement *index = definition->elements->pdata[i];
+    MH_FOREACH (const MhElement, index, definition->elements) {
         if (index->kind == MH_ELEMENT_PRIMARY || index->kind == MH_ELEMENT_UNIQUE) {
             try_key(table, definition, index);
             return;
@@ -112,8 +111,7 @@ add_hidden_column(GPtrArray *columns, const char *name)
 static gboolean
 describe_current_rows(MhObject *table, const MhTableDef *definition)
 {
-    for (guint i = 0; i < definition->columns->len; i++) {
-        const MhColumnDef *column = definition->columns->pdata[i];
+    MH_FOREACH (const MhColumnDef, column, definition->columns) {
         int position = mh_columns_find(table->columns, column->name);
         if ((column->row_start || column->row_end) && position >= 0)
             g_ptr_array_remove_index(table->columns, (guint)position);
@@ -129,8 +127,7 @@ describe_current_rows(MhObject *table, const MhTableDef *definition)
 static gboolean
 describe_history(MhObject *table, const MhTableDef *definition, GError **error)
 {
-    for (guint i = 0; i < definition->columns->len; i++) {
-        const MhColumnDef *column = definition->columns->pdata[i];
+    MH_FOREACH (const MhColumnDef, column, definition->columns) {
         char **name = column->row_start ? &table->row_start : column->row_end ? &table->row_end : NULL;
         if (name != NULL && strcmp(column->type, "timestamp") != 0)
             return describe_current_rows(table, definition);
@@ -155,8 +152,7 @@ mh_table_describe(MhObject *table, const MhTableDef *definition, GHashTable *by_
 {
     g_free(table->engine);
     table->engine = g_strdup(definition->engine);
-    for (guint i = 0; i < definition->columns->len; i++) {
-        const MhColumnDef *source = definition->columns->pdata[i];
+    MH_FOREACH (const MhColumnDef, source, definition->columns) {
         if (source->generated && !source->stored)
             continue;
         MhColumn *column =

@@ -75,11 +75,9 @@ count_staying(const MhTableDef *table, const GPtrArray *referenced)
 gboolean
 mh_table_survives_alter(const MhTableDef *definition)
 {
-    for (guint i = 0; i < definition->columns->len; i++) {
-        const MhColumnDef *column = definition->columns->pdata[i];
+    MH_FOREACH (const MhColumnDef, column, definition->columns)
         if (mh_span_digits(column->default_literal) > 6 && strcmp(column->type, "float") == 0 && !column->has_scale)
             return FALSE;
-    }
     return TRUE;
 }
 
@@ -118,8 +116,7 @@ split(const MhTableDef *definition, GHashTable *later)
 
     const char *joint = "";
     append_span(self->create, "", definition->head);
-    for (guint i = 0; i < definition->elements->len; i++) {
-        const MhElement *element = definition->elements->pdata[i];
+    MH_FOREACH (const MhElement, element, definition->elements) {
         gboolean is_later = g_hash_table_contains(later, element);
         if (is_later && element->name != NULL)
             mh_sql_append(self->drops, ", DROP %s %N", is_index(element) ? "INDEX" : "FOREIGN KEY", element->name);
@@ -169,11 +166,9 @@ has_like(const MhTableDef *table, const MhElement *wanted)
 {
     if (wanted->kind == MH_ELEMENT_FOREIGN_KEY)
         return mh_table_def_has(table, MH_ELEMENT_FOREIGN_KEY);
-    for (guint i = 0; i < table->elements->len; i++) {
-        const MhElement *element = table->elements->pdata[i];
+    MH_FOREACH (const MhElement, element, table->elements)
         if (is_index(element) && g_strcmp0(element->name, wanted->name) == 0)
             return TRUE;
-    }
     return FALSE;
 }
 

@@ -1,4 +1,4 @@
-/* mh_for_each(), on one thread and on several. */
+/* mh_run_in_parallel(), on one thread and on several. */
 #include <stdatomic.h>
 
 #include "myhaul/base/backlog.h"
@@ -19,7 +19,7 @@ visit_all(atomic_uint *visits, guint workers, atomic_uint *failing_item, GError 
     g_autoptr(GPtrArray) items = g_ptr_array_new();
     for (guint i = 0; i < ITEMS; i++)
         g_ptr_array_add(items, &visits[i]);
-    return mh_for_each(items, workers, count_visit, failing_item, NULL, error);
+    return mh_run_in_parallel(items, workers, count_visit, failing_item, NULL, error);
 }
 
 static void
