@@ -1,5 +1,5 @@
 /* Takes the accounts apart, has each part adapted, and writes their statements for the target. */
-#include "adaptation.h"
+#include "adapt_context.h"
 #include "myhaul/sql/quote.h"
 
 static gboolean

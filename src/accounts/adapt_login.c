@@ -1,5 +1,5 @@
 /* Adapts how an account logs in: passwords, TLS requirements, limits, locks and expiry. */
-#include "adaptation.h"
+#include "adapt_context.h"
 #include "myhaul/server/connection/errors.h"
 #include "myhaul/sql/quote.h"
 

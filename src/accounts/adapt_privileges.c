@@ -1,5 +1,5 @@
 /* Privileges that the target calls by other names, or lacks, or has no object for. */
-#include "adaptation.h"
+#include "adapt_context.h"
 
 #define FIRST_MARIADB_WITH_NARROW_SUPER 110000
 #define FIRST_MARIADB_WITH_READ_ONLY_APART 101100

@@ -1,6 +1,6 @@
 /* Adapts roles. A role of MySQL is an account, several can be active, and those of a definer count. A role of MariaDB
  * is a bare name, one is active, and PUBLIC is everyone's. */
-#include "adaptation.h"
+#include "adapt_context.h"
 #include "myhaul/sql/definition/head.h"
 
 #define ANY_HOST "%"

@@ -1,5 +1,5 @@
 /* MySQL's "0900" collations and MariaDB's "uca1400" ones follow two editions of the same Unicode algorithm. */
-#include "translation.h"
+#include "translate_context.h"
 
 static const char *const languages[][2] = {
     { "", "" },

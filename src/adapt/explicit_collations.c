@@ -6,7 +6,7 @@
 #include "myhaul/sql/definition/head.h"
 #include "myhaul/sql/definition/references.h"
 #include "myhaul/sql/table/table_def.h"
-#include "translation.h"
+#include "translate_context.h"
 
 static gboolean
 is_utf8_wide(const char *defaults)

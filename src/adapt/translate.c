@@ -5,7 +5,7 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/collation/collations.h"
 #include "myhaul/sql/definition/head.h"
-#include "translation.h"
+#include "translate_context.h"
 
 static gboolean
 pads(const char *collation)

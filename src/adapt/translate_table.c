@@ -3,7 +3,7 @@
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/quote.h"
 #include "myhaul/sql/table/table_def.h"
-#include "translation.h"
+#include "translate_context.h"
 
 /* MariaDB skips a versioned comment with a number in this range. */
 #define FIRST_OF_MYSQL_ALONE 50700

@@ -1,7 +1,7 @@
 #include "myhaul/backup/backup.h"
 
 #include "myhaul/base/text.h"
-#include "myhaul/dump/logged_dump.h"
+#include "myhaul/dump/with_progress.h"
 #include "myhaul/model/flaws.h"
 #include "myhaul/repo/new_backup.h"
 #include "myhaul/repo/removal.h"

@@ -90,7 +90,7 @@ gboolean mh_field_init(MhField *self, const MhCfgColumn *described, const MhColu
                        GError **error);
 void mh_field_clear(MhField *self);
 
-/* store_number.c */
+/* encode_number.c */
 gboolean mh_stored_integer(const MhField *field, MhValue *value, GString *buffer);
 gboolean mh_stored_bits(const MhField *field, MhValue *value, GString *buffer);
 gboolean mh_stored_decimal(const MhField *field, MhValue *value, GString *buffer);
@@ -98,7 +98,7 @@ gboolean mh_stored_float(const MhField *field, MhValue *value, GString *buffer);
 #define MOST_DECIMAL_DIGITS 65
 guint mh_decimal_size(guint precision, guint scale);
 
-/* store_time.c */
+/* encode_time.c */
 gboolean mh_stored_year(const MhField *field, MhValue *value, GString *buffer);
 gboolean mh_stored_date(const MhField *field, MhValue *value, GString *buffer);
 gboolean mh_stored_datetime(const MhField *field, MhValue *value, GString *buffer);
@@ -107,7 +107,7 @@ gboolean mh_stored_time(const MhField *field, MhValue *value, GString *buffer);
 /* The number that JSON keeps for a DATE or a DATETIME(6), or without `has_date` for a TIME(6). */
 gboolean mh_pack_time(MhValue text, gboolean has_date, gint64 *packed);
 
-/* store_string.c */
+/* encode_string.c */
 gboolean mh_stored_string(const MhField *field, MhValue *value, GString *buffer);
 gboolean mh_stored_char(const MhField *field, MhValue *value, GString *buffer);
 gboolean mh_stored_binary(const MhField *field, MhValue *value, GString *buffer);
@@ -116,10 +116,10 @@ gboolean mh_stored_set(const MhField *field, MhValue *value, GString *buffer);
 /* Fills in `members`, and fails on one that has no certain spelling in the column's character set. */
 gboolean mh_field_read_members(MhField *self, const MhColumnDef *column);
 
-/* store_address.c */
+/* encode_address.c */
 gboolean mh_stored_uuid(const MhField *field, MhValue *value, GString *buffer);
 gboolean mh_stored_inet(const MhField *field, MhValue *value, GString *buffer);
 
-/* store_geometry.c, and store_json.c */
+/* encode_geometry.c, and encode_json.c */
 gboolean mh_stored_geometry(const MhField *field, MhValue *value, GString *buffer);
 gboolean mh_stored_json(const MhField *field, MhValue *value, GString *buffer);

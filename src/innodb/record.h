@@ -2,7 +2,7 @@
 #pragma once
 
 #include "entry.h"
-#include "layout.h"
+#include "index_layout.h"
 #include "page_writer.h"
 
 typedef struct MhEntryMaker MhEntryMaker;

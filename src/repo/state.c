@@ -2,7 +2,7 @@
 
 #include <jansson.h>
 
-#include "myhaul/repo/backup.h"
+#include "myhaul/repo/backup_folder.h"
 
 #define FORMAT_NAME "myhaul-repository"
 #define VERSION 1

@@ -1,5 +1,5 @@
 /* Takes a file of INSERTs apart. None of its statements is ever run. A row does not span lines. */
-#include "commented.h"
+#include "commented_values.h"
 #include "myhaul/sql/insert_head.h"
 #include "myhaul/sql/variables.h"
 #include "text_fields.h"

@@ -2,7 +2,7 @@
  * test of the dialect left in it. */
 #pragma once
 
-#include "commented.h"
+#include "commented_values.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/rows/float_text.h"
 #include "myhaul/rows/text_writer.h"

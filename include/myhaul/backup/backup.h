@@ -2,9 +2,9 @@
 #pragma once
 
 #include "myhaul/dump/dump.h"
+#include "myhaul/repo/recorded_filters.h"
 #include "myhaul/repo/repository.h"
 #include "myhaul/repo/retention.h"
-#include "myhaul/repo/selection.h"
 
 typedef struct {
     const MhServerOptions *server;

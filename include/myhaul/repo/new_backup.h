@@ -2,7 +2,7 @@
 #pragma once
 
 #include "myhaul/layout/archive.h"
-#include "myhaul/repo/selection.h"
+#include "myhaul/repo/recorded_filters.h"
 
 /* What a backup's dump is to be given. The backup owns it. */
 typedef struct {

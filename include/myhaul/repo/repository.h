@@ -15,7 +15,7 @@
 #pragma once
 
 #include "myhaul/base/run.h"
-#include "myhaul/repo/backup.h"
+#include "myhaul/repo/backup_folder.h"
 
 typedef struct MhRepository MhRepository;
 

@@ -3,7 +3,7 @@
 #include "commands.h"
 #include "location.h"
 
-#include "myhaul/dump/logged_dump.h"
+#include "myhaul/dump/with_progress.h"
 #include "myhaul/io/file.h"
 #include "myhaul/layout/mydumper.h"
 #include "myhaul/layout/native.h"

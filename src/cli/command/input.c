@@ -6,7 +6,7 @@
 #include "myhaul/io/file.h"
 #include "myhaul/layout/detect.h"
 #include "myhaul/layout/native.h"
-#include "myhaul/repo/choose.h"
+#include "myhaul/repo/find_dump.h"
 #include "myhaul/restore/producers.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* myhaul lock */
 #include "commands.h"
 
-#include "myhaul/snapshot/held_command.h"
+#include "myhaul/snapshot/run_under_lock.h"
 
 gboolean
 mh_command_lock(const MhConfig *config, const MhRun *run, GError **error)

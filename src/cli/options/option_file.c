@@ -1,7 +1,7 @@
 #include "option_file.h"
 
 #include "cli/command/commands.h"
-#include "stock_options.h"
+#include "mysql_client_keys.h"
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/environment.h"

@@ -2,7 +2,7 @@
 
 #include "cli/command/commands.h"
 #include "endpoints.h"
-#include "stock_options.h"
+#include "mysql_client_keys.h"
 
 #include "myhaul/base/resources.h"
 

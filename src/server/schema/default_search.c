@@ -1,6 +1,6 @@
 /* MySQL 5.7 tells the default of a NOT NULL column only through a row. But its optimizer says whether a condition on
  * that default can hold, which is enough to find it by halving. */
-#include "repair.h"
+#include "corrections.h"
 
 #include "myhaul/sql/quote.h"
 

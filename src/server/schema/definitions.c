@@ -1,9 +1,9 @@
 #include "myhaul/server/schema/definitions.h"
 
+#include "corrections.h"
 #include "myhaul/server/schema/presence.h"
 #include "myhaul/sql/definition/uses.h"
 #include "myhaul/sql/quote.h"
-#include "repair.h"
 
 #define MOST_COMPARED_MEMBERS 1000
 
@@ -157,7 +157,7 @@ read_table(MhInspector *self, MhConn *conn, MhObject *table, GError **error)
     g_autoptr(MhTableDef) definition = mh_table_def_parse(shown, &cause);
     if (definition == NULL)
         return fail_as_undumpable(cause, error);
-    table->definition = mh_repair_table(self, table, definition, error);
+    table->definition = mh_correct_table(self, table, definition, error);
     if (table->definition == NULL || !describe_table(conn, table, error))
         return FALSE;
     note_masking_policies(table);
@@ -182,7 +182,7 @@ read_view(MhConn *conn, MhObject *view, GError **error)
     g_autoptr(MhResult) warnings = mh_conn_warning_count(conn) > 0 ? mh_conn_query(conn, NULL, "SHOW WARNINGS") : NULL;
     while (warnings != NULL && !view->broken && mh_result_next(warnings))
         view->broken = mh_result_number(warnings, 1) == MH_ER_VIEW_INVALID;
-    return mh_repair_view(conn, view, error);
+    return mh_correct_view(conn, view, error);
 }
 
 /* A library can be dropped while routines use it. */
@@ -196,7 +196,7 @@ read_program(MhConn *conn, MhObject *program, GError **error)
             return FALSE;
         program->broken |= presence == MH_ABSENT;
     }
-    return mh_repair_program(conn, program, error);
+    return mh_correct_program(conn, program, error);
 }
 
 static gboolean

@@ -1,9 +1,9 @@
 /* SHOW CREATE TABLE passes defaults and members through a three-byte character set, which turns an emoji into '?',
  * and it rounds a FLOAT's default to six digits. The true values are read from the table, or from a copy. */
+#include "corrections.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/server/locks.h"
 #include "myhaul/sql/quote.h"
-#include "repair.h"
 
 #define PROBE_TABLE "myhaul_probe"
 #define PROBE_LOCK_WAIT 2
@@ -18,18 +18,18 @@ typedef struct {
     const char *copied_up_to;
     GHashTable *defaults; /* MhColumnDef to GString, for those that the server tells; NULL until it is asked */
     const MhTableDef *definition;
-} Repair;
+} Correction;
 
 static void
-replace(Repair *repair, MhSpan span, const char *literal)
+replace(Correction *self, MhSpan span, const char *literal)
 {
-    g_string_append_len(repair->out, repair->copied_up_to, span.start - repair->copied_up_to);
-    g_string_append(repair->out, literal);
-    repair->copied_up_to = span.end;
+    g_string_append_len(self->out, self->copied_up_to, span.start - self->copied_up_to);
+    g_string_append(self->out, literal);
+    self->copied_up_to = span.end;
 }
 
 static void
-correct_bytes(Repair *repair, MhSpan span, MhValue value)
+correct_bytes(Correction *self, MhSpan span, MhValue value)
 {
     g_autoptr(GString) shown = mh_span_literal_value(span);
     if (shown == NULL || (shown->len == value.length && memcmp(shown->str, value.data, value.length) == 0 &&
@@ -37,7 +37,7 @@ correct_bytes(Repair *repair, MhSpan span, MhValue value)
         return;
     g_autoptr(GString) literal = g_string_new(NULL);
     mh_sql_append_hex(literal, NULL, value.data, value.length);
-    replace(repair, span, literal->str);
+    replace(self, span, literal->str);
 }
 
 static gboolean
@@ -83,7 +83,7 @@ shown_number(MhSpan literal)
 }
 
 static gboolean
-default_needs_repair(const MhColumnDef *column)
+default_needs_correction(const MhColumnDef *column)
 {
     if (is_plain_float(column))
         return shown_number(column->default_literal) != 0;
@@ -115,22 +115,22 @@ member_number(const MhColumnDef *column, guint position)
 
 /* The copy has a key, since the server may demand one. */
 static MhResult *
-read_members_from_copy(const Repair *repair, const MhColumnDef *column, GError **error)
+read_members_from_copy(const Correction *self, const MhColumnDef *column, GError **error)
 {
-    MhConn *conn = repair->side->conn;
-    if (!repair->side->may_write) {
+    MhConn *conn = self->side->conn;
+    if (!self->side->may_write) {
         g_set_error(error, MH_SERVER_ERROR, MH_ER_PRIVILEGE_NEEDED, "the account may not set sql_log_bin");
         return NULL;
     }
     g_autoptr(GString) rows = g_string_new(NULL);
     for (guint i = 0; i < column->members->len; i++)
         mh_sql_append(rows, "%s(%U, %U)", i > 0 ? "," : "", (guint64)i, member_number(column, i));
-    if (!mh_conn_use(conn, repair->table->database, error))
+    if (!mh_conn_use(conn, self->table->database, error))
         return NULL;
     if (!mh_conn_run(conn, error,
                      "CREATE TEMPORARY TABLE " PROBE_TABLE
                      " (id INT PRIMARY KEY DEFAULT 0) SELECT %N AS m FROM %O LIMIT 0",
-                     column->name, repair->table))
+                     column->name, self->table))
         return NULL;
     g_autoptr(MhResult) members = NULL;
     if (mh_conn_run(conn, error, "INSERT INTO " PROBE_TABLE " (id, m) VALUES %s", rows->str))
@@ -140,34 +140,34 @@ read_members_from_copy(const Repair *repair, const MhColumnDef *column, GError *
 }
 
 static gboolean
-repair_members_from_copy(Repair *repair, const MhColumnDef *column, GError **error)
+correct_members_from_copy(Correction *self, const MhColumnDef *column, GError **error)
 {
-    g_autoptr(MhResult) members = read_members_from_copy(repair, column, error);
+    g_autoptr(MhResult) members = read_members_from_copy(self, column, error);
     for (guint i = 0; members != NULL && i < column->members->len && mh_result_next(members); i++) {
         MhSpan shown = g_array_index(column->members, MhSpan, i);
         if (may_be_garbled(column, shown))
-            correct_bytes(repair, shown, mh_result_value(members, 0));
+            correct_bytes(self, shown, mh_result_value(members, 0));
     }
     return members != NULL;
 }
 
 /* A variable of the column's type needs no privilege beyond SELECT. */
 static gboolean
-repair_members_from_variable(Repair *repair, const MhColumnDef *column, GError **error)
+correct_members_from_variable(Correction *self, const MhColumnDef *column, GError **error)
 {
-    MhConn *conn = repair->side->conn;
+    MhConn *conn = self->side->conn;
     for (guint i = 0; i < column->members->len; i++) {
         MhSpan shown = g_array_index(column->members, MhSpan, i);
         if (!may_be_garbled(column, shown))
             continue;
         if (!mh_conn_run(conn, error, "BEGIN NOT ATOMIC DECLARE v TYPE OF %O.%N DEFAULT %U; SET @m = CONCAT(v); END",
-                         repair->table, column->name, member_number(column, i)))
+                         self->table, column->name, member_number(column, i)))
             return FALSE;
         g_autoptr(MhResult) member = mh_conn_query(conn, error, "SELECT @m");
         if (member == NULL)
             return FALSE;
         mh_result_next(member);
-        correct_bytes(repair, shown, mh_result_value(member, 0));
+        correct_bytes(self, shown, mh_result_value(member, 0));
     }
     return TRUE;
 }
@@ -175,13 +175,13 @@ repair_members_from_variable(Repair *repair, const MhColumnDef *column, GError *
 /* Asks for the defaults that may be inexact, and are not known yet. `format` takes their expressions and the table, and
  * with `names_them` their names between these. */
 static gboolean
-ask_defaults(const Repair *repair, const char *format, gboolean names_them, GError **error)
+ask_defaults(const Correction *self, const char *format, gboolean names_them, GError **error)
 {
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
     g_autoptr(GString) values = g_string_new(NULL);
     g_autoptr(GString) names = g_string_new(NULL);
-    MH_FOREACH (MhColumnDef, column, repair->definition->columns) {
-        if (!default_needs_repair(column) || g_hash_table_contains(repair->defaults, column))
+    MH_FOREACH (MhColumnDef, column, self->definition->columns) {
+        if (!default_needs_correction(column) || g_hash_table_contains(self->defaults, column))
             continue;
         const char *comma = asked->len > 0 ? ", " : "";
         mh_sql_append(values, "%sDEFAULT(t.%N)%s", comma, column->name, is_plain_float(column) ? " + 0e0" : "");
@@ -190,107 +190,107 @@ ask_defaults(const Repair *repair, const char *format, gboolean names_them, GErr
     }
     if (asked->len == 0)
         return TRUE;
-    MhConn *conn = repair->side->conn;
-    g_autoptr(MhResult) row = names_them ? mh_conn_query(conn, error, format, values->str, names->str, repair->table)
-                                         : mh_conn_query(conn, error, format, values->str, repair->table);
+    MhConn *conn = self->side->conn;
+    g_autoptr(MhResult) row = names_them ? mh_conn_query(conn, error, format, values->str, names->str, self->table)
+                                         : mh_conn_query(conn, error, format, values->str, self->table);
     gboolean has_row = row != NULL && mh_result_next(row);
     for (guint i = 0; has_row && i < asked->len; i++) {
         MhValue value = mh_result_value(row, i);
         if (value.data != NULL)
-            g_hash_table_insert(repair->defaults, asked->pdata[i], g_string_new_len(value.data, (gssize)value.length));
+            g_hash_table_insert(self->defaults, asked->pdata[i], g_string_new_len(value.data, (gssize)value.length));
     }
     return row != NULL;
 }
 
 /* The first way yields NULL for a NOT NULL column of an empty table. All but MySQL 5.7 answer to the second. */
 static gboolean
-learn_defaults(Repair *repair, GError **error)
+learn_defaults(Correction *self, GError **error)
 {
-    if (repair->defaults != NULL)
+    if (self->defaults != NULL)
         return TRUE;
-    repair->defaults = g_hash_table_new_full(NULL, NULL, NULL, mh_string_free);
-    if (!ask_defaults(repair, "SELECT %s FROM (SELECT 1) AS one LEFT JOIN %O AS t ON TRUE LIMIT 1", FALSE, error))
+    self->defaults = g_hash_table_new_full(NULL, NULL, NULL, mh_string_free);
+    if (!ask_defaults(self, "SELECT %s FROM (SELECT 1) AS one LEFT JOIN %O AS t ON TRUE LIMIT 1", FALSE, error))
         return FALSE;
-    if (!mh_server_is_mariadb(repair->side->server))
-        return ask_defaults(repair, "SELECT %s, COUNT(*) FROM %O AS t", FALSE, error);
-    return ask_defaults(repair, "SELECT %s FROM (SELECT 1) AS one LEFT JOIN (SELECT %s FROM %O LIMIT 0) AS t ON TRUE",
+    if (!mh_server_is_mariadb(self->side->server))
+        return ask_defaults(self, "SELECT %s, COUNT(*) FROM %O AS t", FALSE, error);
+    return ask_defaults(self, "SELECT %s FROM (SELECT 1) AS one LEFT JOIN (SELECT %s FROM %O LIMIT 0) AS t ON TRUE",
                         TRUE, error);
 }
 
 static void
-note_flaw(const Repair *repair, const char *part, const MhColumnDef *column, const char *reason)
+note_flaw(const Correction *self, const char *part, const MhColumnDef *column, const char *reason)
 {
-    if (repair->table->definition_flaw == NULL)
-        repair->table->definition_flaw = g_strdup_printf(
+    if (self->table->definition_flaw == NULL)
+        self->table->definition_flaw = g_strdup_printf(
             "the server may have printed the %s of column %s inexactly, and %s", part, column->name, reason);
 }
 
 static gboolean
-repair_default(Repair *repair, const MhColumnDef *column, GError **error)
+correct_default(Correction *self, const MhColumnDef *column, GError **error)
 {
-    if (!learn_defaults(repair, error))
+    if (!learn_defaults(self, error))
         return FALSE;
     gboolean is_float = is_plain_float(column);
     double shown = is_float ? shown_number(column->default_literal) : 0;
-    const GString *exact = g_hash_table_lookup(repair->defaults, column);
+    const GString *exact = g_hash_table_lookup(self->defaults, column);
     g_autoptr(GString) found = NULL;
-    if (exact == NULL && !(is_float ? mh_search_float_default : mh_search_text_default)(
-                             repair->side->conn, repair->table, column->name, &found, error))
+    if (exact == NULL && !(is_float ? mh_search_float_default : mh_search_text_default)(self->side->conn, self->table,
+                                                                                        column->name, &found, error))
         return FALSE;
     if (found != NULL)
         exact = shown < 0 ? g_string_prepend_c(found, '-') : found;
 
     if (exact == NULL)
-        note_flaw(repair, "default", column, "does not tell its value");
+        note_flaw(self, "default", column, "does not tell its value");
     else if (!is_float)
-        correct_bytes(repair, column->default_literal, (MhValue){ exact->str, exact->len });
+        correct_bytes(self, column->default_literal, (MhValue){ exact->str, exact->len });
     else if ((float)shown != g_ascii_strtod(exact->str, NULL))
-        replace(repair, column->default_literal, exact->str);
+        replace(self, column->default_literal, exact->str);
     return TRUE;
 }
 
 static gboolean
-repair_column(Repair *repair, const MhColumnDef *column, GError **error)
+correct_column(Correction *self, const MhColumnDef *column, GError **error)
 {
     gboolean for_members = members_need_repair(column);
-    gboolean for_default = default_needs_repair(column);
+    gboolean for_default = default_needs_correction(column);
     if (!for_members && !for_default)
         return TRUE;
 
-    MH_LOCK_SCOPE(&repair->side->lock);
+    MH_LOCK_SCOPE(&self->side->lock);
     g_autoptr(GError) failure = NULL;
-    if (!open_side(repair->side, error))
+    if (!open_side(self->side, error))
         return FALSE;
-    const MhServer *server = repair->side->server;
+    const MhServer *server = self->side->server;
     gboolean has_type_of = mh_server_is_mariadb(server) && mh_server_version_number(server) >= FIRST_WITH_TYPE_OF;
     if (for_members)
-        (has_type_of ? repair_members_from_variable : repair_members_from_copy)(repair, column, &failure);
+        (has_type_of ? correct_members_from_variable : correct_members_from_copy)(self, column, &failure);
     if (for_default && failure == NULL)
-        repair_default(repair, column, &failure);
+        correct_default(self, column, &failure);
     if (failure == NULL || !mh_error_is_refusal(failure))
         return mh_propagate(&failure, error);
-    gboolean needs_binlog_off = for_members && !has_type_of && !repair->side->may_write;
+    gboolean needs_binlog_off = for_members && !has_type_of && !self->side->may_write;
     const char *needed =
         needs_binlog_off ? "SESSION_VARIABLES_ADMIN (SUPER on older servers)" : "CREATE TEMPORARY TABLES";
     g_autofree char *reason =
         g_strdup_printf("refused the means to tell (%s). See that the account has %s", failure->message, needed);
-    note_flaw(repair, for_members ? "members" : "default", column, reason);
+    note_flaw(self, for_members ? "members" : "default", column, reason);
     return TRUE;
 }
 
 GString *
-mh_repair_table(MhInspector *side, MhObject *table, const MhTableDef *definition, GError **error)
+mh_correct_table(MhInspector *side, MhObject *table, const MhTableDef *definition, GError **error)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    Repair repair = {
+    Correction self = {
         .side = side, .table = table, .definition = definition, .out = out, .copied_up_to = definition->head.start
     };
     gboolean is_done = TRUE;
     for (guint i = 0; is_done && i < definition->columns->len; i++)
-        is_done = repair_column(&repair, definition->columns->pdata[i], error);
-    g_clear_pointer(&repair.defaults, g_hash_table_unref);
+        is_done = correct_column(&self, definition->columns->pdata[i], error);
+    g_clear_pointer(&self.defaults, g_hash_table_unref);
     if (!is_done)
         return NULL;
-    replace(&repair, (MhSpan){ definition->tail.end, definition->tail.end }, "");
+    replace(&self, (MhSpan){ definition->tail.end, definition->tail.end }, "");
     return g_steal_pointer(&out);
 }

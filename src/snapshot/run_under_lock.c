@@ -1,4 +1,4 @@
-#include "myhaul/snapshot/held_command.h"
+#include "myhaul/snapshot/run_under_lock.h"
 
 #include "locker.h"
 #include "myhaul/base/child.h"

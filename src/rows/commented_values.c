@@ -1,4 +1,4 @@
-#include "commented.h"
+#include "commented_values.h"
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/model/history.h"

@@ -1,4 +1,4 @@
-#include "layout.h"
+#include "index_layout.h"
 
 #include "myhaul/base/bytes.h"
 

@@ -1,5 +1,5 @@
 /* A server can print a view in words that it would not take back. */
-#include "repair.h"
+#include "corrections.h"
 
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/charset.h"
@@ -93,7 +93,7 @@ convert_to_utf8(MhObject *view, GError **error)
 
 /* The head too is printed in the author's character set, with '?' for what that lacks. */
 static gboolean
-repair_head(MhConn *conn, MhObject *view, GError **error)
+correct_head(MhConn *conn, MhObject *view, GError **error)
 {
     MhHead head = mh_head_parse(view);
     if (mh_charset_is_utf8(view->charset) || (!has_lost_letters(&head.name) && !has_lost_letters(&head.user)))
@@ -116,9 +116,9 @@ repair_head(MhConn *conn, MhObject *view, GError **error)
 }
 
 gboolean
-mh_repair_view(MhConn *conn, MhObject *view, GError **error)
+mh_correct_view(MhConn *conn, MhObject *view, GError **error)
 {
-    if (!repair_head(conn, view, error))
+    if (!correct_head(conn, view, error))
         return FALSE;
     return rename_derived_columns(view, error);
 }

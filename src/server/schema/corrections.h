@@ -14,11 +14,11 @@ struct MhInspector {
 };
 
 /* Returns the table's definition with exact literals, or sets its `definition_flaw` where it cannot find them. */
-GString *mh_repair_table(MhInspector *side, MhObject *table, const MhTableDef *definition, GError **error);
+GString *mh_correct_table(MhInspector *side, MhObject *table, const MhTableDef *definition, GError **error);
 /* Brings the names in the head of a stored program into the character set of its body. */
-gboolean mh_repair_program(MhConn *conn, MhObject *object, GError **error);
+gboolean mh_correct_program(MhConn *conn, MhObject *object, GError **error);
 /* Makes the view's definition one that a server takes, or fails with MH_UNDUMPABLE_ERROR. */
-gboolean mh_repair_view(MhConn *conn, MhObject *view, GError **error);
+gboolean mh_correct_view(MhConn *conn, MhObject *view, GError **error);
 /* MySQL does not print a view that uses a dropped database. This builds it from information_schema, with a flaw. */
 gboolean mh_compose_view(MhConn *conn, MhObject *view, GError **error);
 

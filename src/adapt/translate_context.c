@@ -1,4 +1,4 @@
-#include "translation.h"
+#include "translate_context.h"
 
 void
 mh_translation_note(const MhTranslation *self, const char *format, ...)

@@ -1,4 +1,4 @@
-#include "myhaul/dump/logged_dump.h"
+#include "myhaul/dump/with_progress.h"
 
 #include "myhaul/model/summary.h"
 

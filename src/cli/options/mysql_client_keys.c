@@ -1,4 +1,4 @@
-#include "stock_options.h"
+#include "mysql_client_keys.h"
 
 #include "cli/command/commands.h"
 

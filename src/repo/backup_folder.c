@@ -1,4 +1,4 @@
-#include "myhaul/repo/backup.h"
+#include "myhaul/repo/backup_folder.h"
 
 #include "myhaul/base/text.h"
 

@@ -1,4 +1,4 @@
-#include "adaptation.h"
+#include "adapt_context.h"
 
 static void
 add_obstacle(MhAccount *account, const char *sentence)

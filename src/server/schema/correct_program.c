@@ -1,8 +1,8 @@
 /* A server prints a stored program's body as the bytes that its author sent, but parts of the head in UTF-8. Sent
  * back in the author's character set, those parts would name another object, definer or comment. */
+#include "corrections.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/charset.h"
-#include "repair.h"
 
 static const char *
 head_query(MhObjectKind kind)
@@ -61,7 +61,7 @@ requote_comment(MhObject *object, const char *comment)
 }
 
 gboolean
-mh_repair_program(MhConn *conn, MhObject *object, GError **error)
+mh_correct_program(MhConn *conn, MhObject *object, GError **error)
 {
     gboolean needs_conversion = !mh_charset_is_utf8(object->charset) && strcmp(object->charset, "binary") != 0 &&
                                 !mh_is_ascii(object->definition->str, object->definition->len);

@@ -1,4 +1,4 @@
-#include "myhaul/repo/choose.h"
+#include "myhaul/repo/find_dump.h"
 
 #include "myhaul/base/text.h"
 

@@ -1,4 +1,4 @@
-#include "myhaul/repo/selection.h"
+#include "myhaul/repo/recorded_filters.h"
 
 #include "myhaul/io/hash.h"
 #include "myhaul/model/rules.h"
