@@ -132,7 +132,8 @@ mh_json_opaque_bytes(MhValue string, guint *column_type)
     *column_type = (guint)MIN(g_ascii_strtoull(text->str, &colon, 10), G_MAXUINT8);
     /* The decoder passes over all that is not of its alphabet, but would take the letter of a line break's escape. */
     for (char *escape = strchr(colon, '\\'); escape != NULL; escape = strchr(escape + 1, '\\'))
-        escape[1] = escape[1] == 'n' ? ' ' : escape[1];
+        if (escape[1] == 'n')
+            escape[1] = ' ';
     gsize length = 0;
     g_autofree guchar *bytes = g_base64_decode(colon, &length);
     return g_string_new_len((const char *)bytes, (gssize)length);
