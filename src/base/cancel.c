@@ -2,7 +2,8 @@
 
 #include "myhaul/base/mutex.h"
 
-#define FIRST_ERROR_KEY "myhaul-first-error"
+/* A key that GLib had copied would be a race to ThreadSanitizer, which cannot see the lock around that copy. */
+#define FIRST_ERROR_KEY g_quark_from_static_string("myhaul-first-error")
 
 void
 mh_cancel_with_error(GCancellable *cancellable, const GError *cause)
@@ -11,7 +12,7 @@ mh_cancel_with_error(GCancellable *cancellable, const GError *cause)
         return;
     GError *copy = g_error_copy(cause);
     MH_HAND_OVER(cancellable);
-    if (!g_object_replace_data(G_OBJECT(cancellable), FIRST_ERROR_KEY, NULL, copy, (GDestroyNotify)g_error_free, NULL))
+    if (!g_object_replace_qdata(G_OBJECT(cancellable), FIRST_ERROR_KEY, NULL, copy, (GDestroyNotify)g_error_free, NULL))
         g_error_free(copy);
     g_cancellable_cancel(cancellable);
 }
@@ -19,7 +20,7 @@ mh_cancel_with_error(GCancellable *cancellable, const GError *cause)
 const GError *
 mh_first_error(GCancellable *cancellable)
 {
-    const GError *first = g_object_get_data(G_OBJECT(cancellable), FIRST_ERROR_KEY);
+    const GError *first = g_object_get_qdata(G_OBJECT(cancellable), FIRST_ERROR_KEY);
     MH_TAKE_OVER(cancellable);
     return first;
 }

@@ -97,8 +97,9 @@ mh_token_is_name(const MhToken *token)
     return token->kind == MH_TOKEN_WORD || token->kind == MH_TOKEN_NAME;
 }
 
+/* That of a token which is zero is zero too. */
 static inline MhSpan
 mh_token_span(const MhToken *token)
 {
-    return (MhSpan){ token->text, token->text + token->length };
+    return (MhSpan){ token->text, token->text != NULL ? token->text + token->length : NULL };
 }
