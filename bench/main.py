@@ -26,7 +26,7 @@ EPILOG = "\n".join(
         "",
         "environment:",
         "  MYHAUL        the binary to time, instead of building build/myhaul",
-        "  MYHAUL_OTHER  another build to time beside it, with --tools myhaul-other",
+        "  OTHER_MYHAUL  another build to time beside it, with --tools myhaul-other",
         "  MYDUMPER_DIR  a folder with mydumper, myloader and mydumper.cnf of release 1.0.1",
         "  TMPDIR        where dumps and servers go (default /var/tmp); about 8 GB at scale 1",
     ]

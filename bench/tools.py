@@ -107,9 +107,9 @@ class OtherBuild(Myhaul):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self.program = os.environ.get("MYHAUL_OTHER", "")
+        self.program = os.environ.get("OTHER_MYHAUL", "")
         if not shutil.which(self.program):
-            raise UnavailableError("set MYHAUL_OTHER to another build of myhaul")
+            raise UnavailableError("set OTHER_MYHAUL to another build of myhaul")
 
 
 class OtherBuildDirect(OtherBuild, Direct):
