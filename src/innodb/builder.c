@@ -149,7 +149,7 @@ flush_batches(ChunkBuild *self, GError **error)
         Batch *batch = &self->batches[i];
         if (!mh_sorter_add(self->builder->indexes[i].sorter, batch->entries, batch->count, error))
             return FALSE;
-        /* Freed, since the next rows may add_sorted_entry another index's batch. */
+        /* Freed, since the next rows may fill another index's batch. */
         g_clear_pointer(&batch->entries, mh_string_free);
         batch->count = 0;
     }
