@@ -13,7 +13,7 @@ take_definer(MhLexer *lexer, MhHead *head, const char *start)
         mh_lexer_advance(lexer);
         last = mh_lexer_advance(lexer);
     }
-    head->definer = (MhSpan){ start, mh_token_span(&last).end };
+    head->definer = (MhSpan){ start, last.text + last.length };
     while (head->definer.end < lexer->token.text && g_ascii_isspace(*head->definer.end))
         head->definer.end++;
 }
