@@ -1,8 +1,8 @@
 #include "table_dump.h"
 
-#include "bisect.h"
 #include "myhaul/base/mutex.h"
 #include "myhaul/dump/restarts.h"
+#include "myhaul/server/rows/bisect.h"
 #include "myhaul/snapshot/ddl_watch.h"
 
 /* Enough ranges for the workers to end together, but not one for each chunk: each range ends with a short file. */

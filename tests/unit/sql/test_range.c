@@ -1,7 +1,7 @@
-#include "dump/midpoint.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/lexer.h"
 #include "myhaul/sql/table/range.h"
+#include "server/rows/midpoint.h"
 #include "support.h"
 
 #define BOUND(...) ((char *[]){ __VA_ARGS__, NULL })

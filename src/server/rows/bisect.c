@@ -1,6 +1,6 @@
 /* A binary search over the key's values. Every bound is a row that the server found within the range, so the two
  * halves are disjoint and cover it, however poor the guesses and estimates are. */
-#include "bisect.h"
+#include "myhaul/server/rows/bisect.h"
 
 #include <math.h>
 
