@@ -24,7 +24,7 @@ mh_backlog_new(guint workers, gsize most_bytes, GError **error)
 {
     /* The failure of a job stops the backlog alone. Its producer learns of it at the next call. */
     g_autoptr(GCancellable) stopped = g_cancellable_new();
-    MhJobs *jobs = mh_jobs_new(workers, stopped, error);
+    MhJobs *jobs = mh_jobs_new(workers, stopped, NULL, error);
     if (jobs == NULL)
         return NULL;
     MhBacklog *self = g_new(MhBacklog, 1);
@@ -56,7 +56,7 @@ mh_backlog_add(MhBacklog *self, MhJobFunc func, gpointer data, GDestroyNotify de
         destroy(data);
         return mh_jobs_wait(self->jobs, error);
     }
-    mh_jobs_run(self->jobs, run_entry, g_memdup2(&entry, sizeof entry), entry_free, 0, NULL);
+    mh_jobs_run(self->jobs, "backlog", run_entry, g_memdup2(&entry, sizeof entry), entry_free, 0, NULL);
     return TRUE;
 }
 
@@ -106,10 +106,10 @@ mh_run_in_parallel(const GPtrArray *items, guint workers, MhItemFunc func, gpoin
     if (workers < 2)
         return run_loop(&loop, 0, error);
     g_autoptr(GCancellable) stopped = g_cancellable_new();
-    g_autoptr(MhJobs) jobs = mh_jobs_new(workers, stopped, error);
+    g_autoptr(MhJobs) jobs = mh_jobs_new(workers, stopped, NULL, error);
     if (jobs == NULL)
         return FALSE;
     for (guint i = 0; i < workers; i++)
-        mh_jobs_run(jobs, run_loop, &loop, NULL, 0, NULL);
+        mh_jobs_run(jobs, "loop", run_loop, &loop, NULL, 0, NULL);
     return mh_jobs_wait(jobs, error);
 }

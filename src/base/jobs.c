@@ -27,9 +27,12 @@ struct MhJob {
     GSList *followers;
     gboolean done;
     gboolean is_nameless;
+    MhTracedJob *traced; /* NULL without a trace */
 };
 
 struct MhGate {
+    guint number;
+    guint limit;
     int free_slots;
     gboolean is_soft;
     GSequence *waiting; /* ready jobs that found no free slot */
@@ -40,12 +43,15 @@ typedef struct {
     guint index;
     pthread_t thread;
     gboolean is_retired;
+    const MhJob *job; /* that it runs */
 } Worker;
 
 struct MhJobs {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     GCancellable *cancellable;
+    MhTrace *trace;
+    guint number; /* in the trace */
     GHashTable *all;
     guint64 made;
     GPtrArray *gates;
@@ -149,10 +155,23 @@ stop_for(MhJobs *self, const GError *cause)
     mh_cancel_with_error(self->cancellable, self->error);
 }
 
-static gpointer
-work(gpointer data)
+static gboolean
+run_job(const Worker *worker, const MhJob *job, GError **error)
 {
-    const Worker *worker = data;
+    gint64 started = g_get_monotonic_time();
+    gboolean succeeded = job->func == NULL || job->func(job->data, worker->index, error);
+    if (job->traced != NULL) {
+        job->traced->started = started;
+        job->traced->ended = g_get_monotonic_time();
+        mh_trace_add_job(worker->jobs->trace, job->traced);
+    }
+    return succeeded;
+}
+
+static gpointer
+run_worker(gpointer data)
+{
+    Worker *worker = data;
     MhJobs *self = worker->jobs;
 
     pthread_mutex_lock(&self->lock);
@@ -163,15 +182,17 @@ work(gpointer data)
             continue;
         }
         self->running++;
+        worker->job = job;
         pthread_mutex_unlock(&self->lock);
 
         g_autoptr(GError) error = NULL;
-        gboolean succeeded = job->func == NULL || job->func(job->data, worker->index, &error);
+        gboolean succeeded = run_job(worker, job, &error);
         if (!succeeded)
             stop_for(self, error);
         release_data(job);
 
         pthread_mutex_lock(&self->lock);
+        worker->job = NULL;
         if (succeeded)
             complete_job(self, job);
         self->running--;
@@ -187,6 +208,9 @@ job_free(gpointer data)
     MhJob *job = data;
     release_data(job);
     g_slist_free(job->followers);
+    if (job->traced != NULL)
+        g_array_unref(job->traced->after);
+    g_free(job->traced);
     g_free(job);
 }
 
@@ -199,12 +223,14 @@ gate_free(gpointer data)
 }
 
 MhJobs *
-mh_jobs_new(guint workers, GCancellable *cancellable, GError **error)
+mh_jobs_new(guint workers, GCancellable *cancellable, MhTrace *trace, GError **error)
 {
     MhJobs *self = g_new0(MhJobs, 1);
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->changed, NULL);
     self->cancellable = g_object_ref(cancellable);
+    self->trace = trace;
+    self->number = mh_trace_add_graph(trace, workers);
     self->all = g_hash_table_new_full(NULL, NULL, job_free, NULL);
     self->gates = g_ptr_array_new_with_free_func(gate_free);
     self->ready = g_sequence_new(NULL);
@@ -213,7 +239,7 @@ mh_jobs_new(guint workers, GCancellable *cancellable, GError **error)
     for (; self->worker_count < workers; self->worker_count++) {
         Worker *worker = &self->workers[self->worker_count];
         *worker = (Worker){ .jobs = self, .index = self->worker_count };
-        int status = pthread_create(&worker->thread, NULL, work, worker);
+        int status = pthread_create(&worker->thread, NULL, run_worker, worker);
         if (status != 0) {
             mh_fail_errno(error, status, "cannot start thread %u of %u", worker->index + 1, workers);
             mh_jobs_free(self);
@@ -228,7 +254,9 @@ mh_jobs_new_gate(MhJobs *self, guint limit)
 {
     MhGate *gate = g_new0(MhGate, 1);
     MH_LOCK_SCOPE(&self->lock);
-    *gate = (MhGate){ .free_slots = (int)limit, .waiting = g_sequence_new(NULL) };
+    *gate = (MhGate){
+        .number = self->gates->len + 1, .limit = limit, .free_slots = (int)limit, .waiting = g_sequence_new(NULL)
+    };
     g_ptr_array_add(self->gates, gate);
     return gate;
 }
@@ -252,8 +280,25 @@ mh_jobs_retire_worker(MhJobs *self, guint worker)
     return TRUE;
 }
 
+static MhTracedJob *
+describe_job(const MhJobs *self, const MhJob *job, const char *work)
+{
+    /* A soft gate holds nothing back from an idle worker. */
+    const MhGate *gate = job->gate != NULL && !job->gate->is_soft ? job->gate : NULL;
+    MhTracedJob *traced = g_new(MhTracedJob, 1);
+    *traced = (MhTracedJob){ .graph = self->number,
+                             .number = job->serial,
+                             .work = work,
+                             .priority = job->priority,
+                             .gate = gate != NULL ? gate->number : 0,
+                             .gate_limit = gate != NULL ? gate->limit : 0,
+                             .after = g_array_new(FALSE, FALSE, sizeof(guint64)) };
+    return traced;
+}
+
 MhJob *
-mh_jobs_new_job(MhJobs *self, MhJobFunc func, gpointer data, GDestroyNotify destroy, double priority, MhGate *gate)
+mh_jobs_new_job(MhJobs *self, const char *work, MhJobFunc func, gpointer data, GDestroyNotify destroy, double priority,
+                MhGate *gate)
 {
     MhJob *job = g_new0(MhJob, 1);
     /* A milestone takes no time, and what waits for it may be urgent. */
@@ -264,7 +309,8 @@ mh_jobs_new_job(MhJobs *self, MhJobFunc func, gpointer data, GDestroyNotify dest
                     .gate = gate,
                     .blockers = 1 };
     MH_LOCK_SCOPE(&self->lock);
-    job->serial = self->made++;
+    job->serial = ++self->made;
+    job->traced = self->trace != NULL ? describe_job(self, job, work) : NULL;
     g_hash_table_add(self->all, job);
     return job;
 }
@@ -273,24 +319,41 @@ void
 mh_jobs_order(MhJobs *self, MhJob *first, MhJob *job)
 {
     MH_LOCK_SCOPE(&self->lock);
+    if (job->traced != NULL)
+        g_array_append_val(job->traced->after, first->serial);
     if (!first->done) {
         first->followers = g_slist_prepend(first->followers, job);
         job->blockers++;
     }
 }
 
+/* The serial of the job that this thread runs, or 0. */
+static guint64
+find_own_job(const MhJobs *self)
+{
+    for (const Worker *worker = self->workers; worker < self->workers + self->worker_count; worker++)
+        if (worker->job != NULL && pthread_equal(worker->thread, pthread_self()))
+            return worker->job->serial;
+    return 0;
+}
+
 void
 mh_jobs_submit(MhJobs *self, MhJob *job)
 {
     MH_LOCK_SCOPE(&self->lock);
+    if (job->traced != NULL) {
+        job->traced->submitter = find_own_job(self);
+        job->traced->submitted = g_get_monotonic_time();
+    }
     self->unfinished++;
     remove_blocker(self, job);
 }
 
 void
-mh_jobs_run(MhJobs *self, MhJobFunc func, gpointer data, GDestroyNotify destroy, double priority, MhGate *gate)
+mh_jobs_run(MhJobs *self, const char *work, MhJobFunc func, gpointer data, GDestroyNotify destroy, double priority,
+            MhGate *gate)
 {
-    MhJob *job = mh_jobs_new_job(self, func, data, destroy, priority, gate);
+    MhJob *job = mh_jobs_new_job(self, work, func, data, destroy, priority, gate);
     job->is_nameless = TRUE;
     mh_jobs_submit(self, job);
 }
@@ -298,6 +361,7 @@ mh_jobs_run(MhJobs *self, MhJobFunc func, gpointer data, GDestroyNotify destroy,
 gboolean
 mh_jobs_wait(MhJobs *self, GError **error)
 {
+    gint64 started = g_get_monotonic_time();
     pthread_mutex_lock(&self->lock);
     /* Workers that were woken just before a cancellation go back to sleep without a signal, hence the timeout. */
     while (self->running > 0 || (!is_stopped(self) && !g_sequence_is_empty(self->ready)))
@@ -305,6 +369,7 @@ mh_jobs_wait(MhJobs *self, GError **error)
     g_autoptr(GError) failure = self->error != NULL ? g_error_copy(self->error) : NULL;
     guint stuck = self->unfinished;
     pthread_mutex_unlock(&self->lock);
+    mh_trace_add_wait(self->trace, self->number, started);
 
     if (!mh_propagate(&failure, error))
         return FALSE;

@@ -144,16 +144,23 @@ run_command(MhConfig *config, MhLog *log, int *stop_signal, GError **error)
     for (guint i = 0; i < config->notes->len; i++)
         mh_log(log, MH_LOG_NOTE, "%s", (const char *)config->notes->pdata[i]);
 
+    g_autoptr(MhTrace) trace = config->trace_file != NULL ? mh_trace_new(config->trace_file, error) : NULL;
+    if (config->trace_file != NULL && trace == NULL)
+        return FALSE;
     g_autoptr(GCancellable) cancellable = g_cancellable_new();
     SignalWatch watch = { .cancellable = cancellable };
     if (!start_watch(&watch, error))
         return FALSE;
-    const MhRun run = { .threads = config->threads, .log = log, .cancellable = cancellable };
+    const MhRun run = { .threads = config->threads, .log = log, .trace = trace, .cancellable = cancellable };
     gboolean done = mh_passwords_prepare(config, &run, error);
     if (done)
         done = config->command->run(config, &run, error);
     stop_watch(&watch);
     *stop_signal = watch.received;
+    /* The status tells of the work, which a lost trace has not harmed. */
+    g_autoptr(GError) failure = NULL;
+    if (!mh_trace_finish(trace, &failure))
+        mh_log(log, MH_LOG_WARNING, "%s", failure->message);
     return done;
 }
 

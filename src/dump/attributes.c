@@ -132,7 +132,7 @@ read_reference_systems(MhCatalog *catalog, gboolean takes_all, MhSnapshot *snaps
     for (guint i = 0; i < catalog->objects->len; i++) {
         Search search = { .object = catalog->objects->pdata[i], .own_systems = own, .snapshot = snapshot };
         if (search.object->definition != NULL)
-            mh_jobs_run(jobs, find_srids, g_memdup2(&search, sizeof search), g_free, 0, NULL);
+            mh_jobs_run(jobs, "find SRIDs", find_srids, g_memdup2(&search, sizeof search), g_free, 0, NULL);
     }
     if (!mh_jobs_wait(jobs, error))
         return FALSE;

@@ -172,7 +172,8 @@ take_snapshot(MhDumpContext *context, GError **error)
     gboolean is_locked = strcmp(catalog->origin.lock_method, mh_lock_method_names[MH_LOCK_NONE]) != 0;
     if (is_locked && !mh_schema_confirm(control, context->selection, catalog, error))
         return FALSE;
-    context->jobs = mh_jobs_new(mh_snapshot_worker_count(context->snapshot), context->run->cancellable, error);
+    context->jobs =
+        mh_jobs_new(mh_snapshot_worker_count(context->snapshot), context->run->cancellable, context->run->trace, error);
     if (context->jobs == NULL)
         return FALSE;
     return mh_schema_read(catalog, context->snapshot, context->jobs, error);

@@ -183,7 +183,7 @@ mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, MhJobs *jobs, GEr
                             .needs_view_columns = mh_layout(catalog->layout)->needs_view_columns,
                             .changed = &changed,
                             .object = objects->pdata[i] };
-        mh_jobs_run(jobs, read_definition, g_memdup2(&reading, sizeof reading), g_free, 0, NULL);
+        mh_jobs_run(jobs, "read definition", read_definition, g_memdup2(&reading, sizeof reading), g_free, 0, NULL);
     }
     if (!mh_jobs_wait(jobs, error))
         return FALSE;

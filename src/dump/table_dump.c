@@ -51,8 +51,8 @@ submit_job(MhKeyRange *range)
     double priority = held ? HELD_PRIORITY + size * 1024 : size;
     atomic_fetch_add(&dump->open_ranges, 1);
     /* One that is half written holds memory, and perhaps an upload. */
-    mh_jobs_run(dump->context->jobs, run_range, range, key_range_unref, range->reader != NULL ? G_MAXDOUBLE : priority,
-                held ? dump->context->holder_gate : dump->gate);
+    mh_jobs_run(dump->context->jobs, "dump range", run_range, range, key_range_unref,
+                range->reader != NULL ? G_MAXDOUBLE : priority, held ? dump->context->holder_gate : dump->gate);
 }
 
 /* Submits a copy of `model`, with `step` appended to its order. */

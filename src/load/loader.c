@@ -156,18 +156,19 @@ submit_tables(Loader *self)
     MhLoadAttempt *attempt = &self->attempt;
     MhJobs *jobs = attempt->jobs;
     attempt->index_gate = mh_jobs_new_gate(jobs, MOST_INDEX_BUILDS);
-    attempt->all_created = mh_jobs_new_job(jobs, NULL, NULL, NULL, 0, NULL);
+    attempt->all_created = mh_jobs_new_job(jobs, "milestone", NULL, NULL, NULL, 0, NULL);
     MH_FOREACH (MhTableLoad, table, attempt->tables) {
         const MhTablePlan *plan = table->plan;
         g_hash_table_insert(self->tables, plan->table, table);
         mh_progress_expect(attempt->run->progress, plan->table->bytes + (guint64)plan->index_cost + 1);
-        table->finish = mh_jobs_new_job(jobs, finish_unless_imported, table, NULL, FINISH_PRIORITY + plan->index_cost,
-                                        plan->steps != NULL ? attempt->index_gate : NULL);
+        table->finish =
+            mh_jobs_new_job(jobs, "finish table", finish_unless_imported, table, NULL,
+                            FINISH_PRIORITY + plan->index_cost, plan->steps != NULL ? attempt->index_gate : NULL);
         mh_jobs_order(jobs, attempt->all_created, table->finish);
         if (!plan->table->has_rows)
             mh_jobs_submit(jobs, table->finish);
         if (!plan->is_direct && mh_table_plan_creates(plan) && !plan->is_created) {
-            MhJob *create = mh_jobs_new_job(jobs, mh_table_create, table, NULL, 0, NULL);
+            MhJob *create = mh_jobs_new_job(jobs, "create table", mh_table_create, table, NULL, 0, NULL);
             mh_jobs_order(jobs, create, attempt->all_created);
             mh_jobs_submit(jobs, create);
         }
@@ -196,7 +197,7 @@ loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     MH_FOREACH (const MhObject, object, catalog->objects)
         attempt->locked_at_source += (guint)is_locked_at_source(self, object);
     attempt->large_rows = mh_large_rows_budget_new(attempt->run);
-    attempt->jobs = mh_jobs_new(attempt->run->threads, attempt->run->cancellable, error);
+    attempt->jobs = mh_jobs_new(attempt->run->threads, attempt->run->cancellable, attempt->run->trace, error);
     if (attempt->jobs == NULL || !connect_and_lock(self, error))
         return FALSE;
     if (!make_plan(self, error))

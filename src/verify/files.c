@@ -67,7 +67,7 @@ verifier_chunk(MhConsumer *consumer, MhChunk *chunk, G_GNUC_UNUSED GError **erro
 {
     ChunkJob *job = g_new(ChunkJob, 1);
     *job = (ChunkJob){ .findings = (MhFindings *)consumer, .chunk = mh_chunk_ref(chunk) };
-    mh_jobs_run(job->findings->jobs, run_chunk, job, chunk_job_free, (double)chunk->bytes, NULL);
+    mh_jobs_run(job->findings->jobs, "verify file", run_chunk, job, chunk_job_free, (double)chunk->bytes, NULL);
     return TRUE;
 }
 

@@ -9,7 +9,7 @@ mh_findings_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, 
     for (guint i = 0; i < catalog->objects->len; i++)
         mh_progress_expect(self->run->progress, ((const MhObject *)catalog->objects->pdata[i])->bytes);
     self->large_rows = mh_large_rows_budget_new(self->run);
-    self->jobs = mh_jobs_new(self->run->threads, self->run->cancellable, error);
+    self->jobs = mh_jobs_new(self->run->threads, self->run->cancellable, self->run->trace, error);
     return self->jobs != NULL;
 }
 

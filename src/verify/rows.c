@@ -151,7 +151,7 @@ static void
 submit_run(ChunkRun run)
 {
     guint size = run.end - run.first;
-    mh_jobs_run(run.self->findings->jobs, compare_run, g_memdup2(&run, sizeof run), g_free, size, NULL);
+    mh_jobs_run(run.self->findings->jobs, "verify rows", compare_run, g_memdup2(&run, sizeof run), g_free, size, NULL);
 }
 
 gboolean

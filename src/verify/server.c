@@ -200,9 +200,9 @@ verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GEr
                                .chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref) };
         g_hash_table_insert(self->rows, object, rows);
         if (staged != NULL && object->has_rows)
-            mh_jobs_run(self->findings.jobs, run_staged, rows, NULL, 0, NULL);
+            mh_jobs_run(self->findings.jobs, "verify staged table", run_staged, rows, NULL, 0, NULL);
         else if (self->scope.staged == NULL && (object->definition != NULL || object->has_rows))
-            mh_jobs_run(self->findings.jobs, run_object, rows, NULL, 0, NULL);
+            mh_jobs_run(self->findings.jobs, "verify object", run_object, rows, NULL, 0, NULL);
     }
     if (!mh_jobs_wait(self->findings.jobs, error))
         return FALSE;

@@ -195,7 +195,9 @@ run_program(const MhConfig *config, const MhRun *run, GError **error)
     g_autoptr(MhConfig) refined = refine(config, NULL, run->log, error);
     if (refined == NULL)
         return FALSE;
-    const MhRun own = { .threads = refined->threads, .log = run->log, .cancellable = run->cancellable };
+    const MhRun own = {
+        .threads = refined->threads, .log = run->log, .trace = run->trace, .cancellable = run->cancellable
+    };
     if (server == NULL || config->dry_run)
         return dump_or_load(refined, &own, error);
     return mh_run_with_globals(server, refined->globals, dump_or_load, refined, &own, error);

@@ -71,6 +71,7 @@ struct MhConfig {
     MhS3Options s3;
     gboolean accept_change;
     gboolean no_share;
+    char *trace_file;
     char *metrics_file;
     MhMetrics *metrics; /* which the command fills in, and main() writes */
     guint threads;

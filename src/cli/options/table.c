@@ -355,6 +355,8 @@ const MhOption mh_options[] = {
     { .name = "quiet", .letter = 'q', GENERAL, FLAG(quiet), .summary = "Show only warnings and errors" },
     { .name = "logfile", .letter = 'L', GENERAL, TEXT(logfile, "FILE"),
       .summary = "Also append every message to this file, with a timestamp. -q and -v do not affect it" },
+    { .name = "trace", GENERAL, TEXT(trace_file, "FILE"),
+      .summary = "Record in this file when each job ran and what it waited for, to see what holds up a slow run" },
     { .name = "log-format", GENERAL, CHOICE(log_format, "FORMAT", log_format_names), .fallback = "text",
       .summary = "The format of messages, on standard error and in the log file. json writes one object per line, "
                  "with time, level and message" },

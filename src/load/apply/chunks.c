@@ -246,7 +246,7 @@ mh_table_submit_chunk(MhTableLoad *self, MhChunk *chunk, double priority)
     const MhLoadAttempt *attempt = self->attempt;
     Part *part = g_new(Part, 1);
     *part = (Part){ .table = self, .chunk = mh_chunk_ref(chunk), .share.budget = attempt->large_rows };
-    MhJob *job = mh_jobs_new_job(attempt->jobs, load_chunk, part, part_free, priority, self->gate);
+    MhJob *job = mh_jobs_new_job(attempt->jobs, "load chunk", load_chunk, part, part_free, priority, self->gate);
     mh_jobs_order(attempt->jobs, attempt->all_created, job);
     if (self->zero_length_job != NULL)
         mh_jobs_order(attempt->jobs, self->zero_length_job, job);

@@ -251,6 +251,7 @@ mh_complete_tables(MhLoadAttempt *attempt, GError **error)
             return mh_fail_while(error, "cannot add the foreign keys of %s", table->table->label);
     MH_FOREACH (MhTableLoad, table, attempt->tables)
         if (table->table->histograms->len > 0 && !table->plan->appends)
-            mh_jobs_run(attempt->jobs, restore_histograms, table, NULL, (double)table->table->bytes, NULL);
+            mh_jobs_run(attempt->jobs, "restore histograms", restore_histograms, table, NULL,
+                        (double)table->table->bytes, NULL);
     return mh_jobs_wait(attempt->jobs, error);
 }

@@ -26,6 +26,9 @@ typedef enum {
     STAGE_ACCEPT,
 } Stage;
 
+static const char *const stage_names[] = { "export",      "begin tablespace", "build rows", "join chunks",
+                                           "build index", "import",           "read back",  "accept" };
+
 typedef struct {
     MhTableLoad *load;
     MhJob *done; /* a milestone that waits for every stage, and owns this */
@@ -323,7 +326,7 @@ submit_stage(Import *self, Stage stage)
 {
     const MhLoadAttempt *attempt = self->load->attempt;
     double size = (double)self->load->table->bytes;
-    MhJob *next = mh_jobs_new_job(attempt->jobs, run_next, self, NULL, UNDER_WAY + size, NULL);
+    MhJob *next = mh_jobs_new_job(attempt->jobs, "next stage", run_next, self, NULL, UNDER_WAY + size, NULL);
     mh_jobs_order(attempt->jobs, next, self->done);
     self->stage = stage;
     guint count = stage == STAGE_ROWS        ? self->load->chunks->len
@@ -331,7 +334,7 @@ submit_stage(Import *self, Stage stage)
                   : stage == STAGE_READ_BACK ? count_ranges(self)
                                              : 1;
     for (Task task = { .table = self }; task.number < count; task.number++) {
-        MhJob *job = mh_jobs_new_job(attempt->jobs, run_task, g_memdup2(&task, sizeof task), g_free,
+        MhJob *job = mh_jobs_new_job(attempt->jobs, stage_names[stage], run_task, g_memdup2(&task, sizeof task), g_free,
                                      stage == STAGE_EXPORT ? size : UNDER_WAY + size, NULL);
         mh_jobs_order(attempt->jobs, attempt->all_created, job);
         mh_jobs_order(attempt->jobs, job, next);
@@ -346,7 +349,7 @@ mh_direct_submit(MhTableLoad *load)
 {
     MhJobs *jobs = load->attempt->jobs;
     Import *self = g_new(Import, 1);
-    *self = (Import){ .load = load, .done = mh_jobs_new_job(jobs, NULL, self, import_free, 0, NULL) };
+    *self = (Import){ .load = load, .done = mh_jobs_new_job(jobs, "milestone", NULL, self, import_free, 0, NULL) };
     mh_jobs_order(jobs, self->done, load->finish);
     submit_stage(self, STAGE_EXPORT);
     mh_jobs_submit(jobs, self->done);

@@ -120,7 +120,8 @@ mh_import_publish(MhLoadAttempt *attempt, GError **error)
         return mh_fail_while(error, "cannot make the imported tables safe from a crash");
     MH_FOREACH (MhTableLoad, load, attempt->tables)
         if (load->is_imported)
-            mh_jobs_run(attempt->jobs, finish_import, load, NULL, load->plan->index_cost, attempt->index_gate);
+            mh_jobs_run(attempt->jobs, "finish import", finish_import, load, NULL, load->plan->index_cost,
+                        attempt->index_gate);
     if (!mh_jobs_wait(attempt->jobs, error))
         return FALSE;
     /* One at a time, since a rename also locks the tables whose foreign keys name the new name. */

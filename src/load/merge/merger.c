@@ -177,7 +177,7 @@ merger_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
         if (self->state->input.is_copy && !mh_object_is_transactional(mh_object_as_dumped(table->object)))
             load->locked_at_source++;
     }
-    load->jobs = mh_jobs_new(load->run->threads, load->run->cancellable, error);
+    load->jobs = mh_jobs_new(load->run->threads, load->run->cancellable, load->run->trace, error);
     return load->jobs != NULL;
 }
 
@@ -216,7 +216,7 @@ merger_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
                        chunk->warning);
     ChunkJob *job = g_new(ChunkJob, 1);
     *job = (ChunkJob){ .attempt = &self->attempt, .table = table, .chunk = mh_chunk_ref(chunk) };
-    mh_jobs_run(self->attempt.load.jobs, scan_chunk, job, chunk_job_free, 0, NULL);
+    mh_jobs_run(self->attempt.load.jobs, "scan chunk", scan_chunk, job, chunk_job_free, 0, NULL);
     return TRUE;
 }
 

@@ -34,7 +34,7 @@ mh_replay_scheduler_new(MhReplayAttempt *attempt, GError **error)
 {
     guint threads = attempt->run->threads;
     g_autoptr(MhScope) scope = mh_scope_new(attempt->run->cancellable);
-    MhJobs *jobs = mh_jobs_new(threads, scope->cancellable, error);
+    MhJobs *jobs = mh_jobs_new(threads, scope->cancellable, attempt->run->trace, error);
     if (jobs == NULL)
         return NULL;
     const MhBudgetLimits limits = { .bytes = threads * WAITING_BYTES_PER_THREAD,
@@ -126,7 +126,7 @@ mh_replay_scheduler_submit(MhReplayScheduler *self, MhBatch *batch, GError **err
     }
     guint own = batch->track;
     const Job data = { .scheduler = self, .batch = batch, .session = choose_session(self, batch), .size = size };
-    MhJob *job = mh_jobs_new_job(self->jobs, run_job, g_memdup2(&data, sizeof data), job_free, 0, NULL);
+    MhJob *job = mh_jobs_new_job(self->jobs, "replay batch", run_job, g_memdup2(&data, sizeof data), job_free, 0, NULL);
     for (guint track = 0; track <= MH_ALL_TRACKS; track++) {
         if (self->last[track] == NULL || (track != own && track != MH_ALL_TRACKS && own != MH_ALL_TRACKS))
             continue;

@@ -172,7 +172,7 @@ run_slice(gpointer data, G_GNUC_UNUSED guint worker, GError **error)
 gboolean
 mh_folding_for_slices(MhFolding *self, MhSliceTest test, MhSliceFunc work, gpointer data, GError **error)
 {
-    g_autoptr(MhJobs) jobs = mh_jobs_new(self->run->threads, self->run->cancellable, error);
+    g_autoptr(MhJobs) jobs = mh_jobs_new(self->run->threads, self->run->cancellable, self->run->trace, error);
     if (jobs == NULL)
         return FALSE;
     MH_FOREACH (MhFoldedTable, table, self->tables) {
@@ -183,7 +183,7 @@ mh_folding_for_slices(MhFolding *self, MhSliceTest test, MhSliceFunc work, gpoin
             SliceJob job = { .folding = self, .table = table, .slice = i, .work = work, .data = data };
             job.bytes = slice->changes.end - slice->changes.start + (slice->stored != NULL ? slice->stored->bytes : 0);
             mh_progress_expect(self->run->progress, job.bytes);
-            mh_jobs_run(jobs, run_slice, g_memdup2(&job, sizeof job), g_free, (double)job.bytes, NULL);
+            mh_jobs_run(jobs, "fold", run_slice, g_memdup2(&job, sizeof job), g_free, (double)job.bytes, NULL);
         }
     }
     if (!mh_jobs_wait(jobs, error))

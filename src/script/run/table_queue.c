@@ -29,7 +29,7 @@ mh_table_queue_submit(MhTableQueue *self, MhJobs *jobs, MhJob *job, gboolean is_
         }
     } else {
         if (self->batches_done == NULL)
-            self->batches_done = mh_jobs_new_job(jobs, NULL, NULL, NULL, 0, NULL);
+            self->batches_done = mh_jobs_new_job(jobs, "milestone", NULL, NULL, NULL, 0, NULL);
         mh_jobs_order(jobs, job, self->batches_done);
     }
     mh_jobs_submit(jobs, job);

@@ -32,7 +32,7 @@ submit(MhWorkerPool *self, MhTask *task)
     mh_budget_charge(self->shared.budget, &task->queue->pending, task->bytes);
     self->is_busy = TRUE;
     self->job_count++;
-    MhJob *job = mh_jobs_new_job(self->jobs, mh_task_run, task, mh_task_end, task->is_exclusive,
+    MhJob *job = mh_jobs_new_job(self->jobs, "run statements", mh_task_run, task, mh_task_end, task->is_exclusive,
                                  task->kind == MH_TASK_BUILD_INDEXES ? self->index_gate : NULL);
     mh_table_queue_submit(task->queue, self->jobs, job, task->is_exclusive);
 }
@@ -61,7 +61,7 @@ static gboolean
 start_job_graph(MhWorkerPool *self, GError **error)
 {
     g_clear_pointer(&self->jobs, mh_jobs_free);
-    self->jobs = mh_jobs_new(self->shared.run->threads, self->shared.run->cancellable, error);
+    self->jobs = mh_jobs_new(self->shared.run->threads, self->shared.run->cancellable, self->shared.run->trace, error);
     if (self->jobs == NULL)
         return FALSE;
     self->index_gate = mh_jobs_new_gate(self->jobs, MOST_INDEX_BUILDS);

@@ -30,7 +30,7 @@ graph_new(guint workers)
 {
     Graph *self = g_new0(Graph, 1);
     self->cancellable = g_cancellable_new();
-    self->jobs = mh_jobs_new(workers, self->cancellable, NULL);
+    self->jobs = mh_jobs_new(workers, self->cancellable, NULL, NULL);
     self->trace = g_string_new(NULL);
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->changed, NULL);
@@ -112,7 +112,7 @@ static MhJob *
 add(Graph *graph, Step step, double priority, MhGate *gate)
 {
     step.graph = graph;
-    return mh_jobs_new_job(graph->jobs, run_step, g_memdup2(&step, sizeof step), release_step, priority, gate);
+    return mh_jobs_new_job(graph->jobs, "step", run_step, g_memdup2(&step, sizeof step), release_step, priority, gate);
 }
 
 /* `first` may be NULL. */
@@ -128,7 +128,7 @@ submit_after(Graph *graph, MhJob *first, MhJob *job)
 static MhJob *
 add_milestone(Graph *graph)
 {
-    return mh_jobs_new_job(graph->jobs, NULL, NULL, NULL, 0, NULL);
+    return mh_jobs_new_job(graph->jobs, "milestone", NULL, NULL, NULL, 0, NULL);
 }
 
 static void
@@ -298,7 +298,7 @@ static void
 test_silent_failure(void)
 {
     g_autoptr(Graph) graph = graph_new(1);
-    mh_jobs_run(graph->jobs, fail_silently, NULL, NULL, 0, NULL);
+    mh_jobs_run(graph->jobs, "fail", fail_silently, NULL, NULL, 0, NULL);
     g_autoptr(GError) error = NULL;
     g_assert_false(mh_jobs_wait(graph->jobs, &error));
     assert_failure(&error, MH_ERROR_FAILED, "*without a cause");
