@@ -3,6 +3,20 @@
 
 #define INSERTION_SORT_LIMIT 24
 
+void
+mh_entry_batch_grow(MhEntryBatch *self, gsize more)
+{
+    self->capacity = MAX(2 * self->capacity, self->length + more);
+    self->data = g_realloc(self->data, self->capacity);
+}
+
+void
+mh_entry_batch_clear(MhEntryBatch *self)
+{
+    g_free(self->data);
+    *self = (MhEntryBatch){ 0 };
+}
+
 static inline gboolean
 is_after(const MhSortItem *one, const MhSortItem *other)
 {
@@ -94,11 +108,12 @@ sort_from(MhSortItem *items, MhSortItem *spare, gsize count, guint offset)
 /* NOLINTEND(misc-no-recursion) */
 
 MhSortItem *
-mh_batch_sort(const GString *batch, gsize count)
+mh_entry_batch_sort(const MhEntryBatch *self)
 {
+    gsize count = self->count;
     MhSortItem *items = g_new(MhSortItem, count);
     g_autofree MhSortItem *spare = g_new(MhSortItem, count);
-    const guint8 *packed = (const guint8 *)batch->str;
+    const guint8 *packed = self->data;
     for (gsize i = 0; i < count; i++) {
         MhIndexEntry entry;
         items[i] = (MhSortItem){ .packed = packed };

@@ -29,32 +29,66 @@ mh_entry_unpack(const guint8 *packed, MhIndexEntry *entry)
 }
 
 static inline gsize
-mh_entry_pack(const MhIndexEntry *entry, GString *out)
+mh_packed_length(const guint8 *packed)
+{
+    MhPackedEntry head;
+    memcpy(&head, packed, sizeof head);
+    return sizeof head + head.size + head.key_length;
+}
+
+/* Returns its length. */
+static inline gsize
+mh_entry_pack(const MhIndexEntry *entry, guint8 *out)
 {
     MhRecord record = entry->record;
     MhPackedEntry head = { .size = (guint16)record.size,
                            .extra = (guint16)record.extra,
                            .key_length = (guint16)(entry->key != record.start ? entry->key_length : 0),
                            .unique_length = (guint16)entry->unique_length };
-    gsize length = sizeof head + head.size + head.key_length;
-    char *end = mempcpy(mh_string_reserve(out, length), &head, sizeof head);
+    char *end = mempcpy(out, &head, sizeof head);
     end = mh_copy_short(end, (const char *)record.start, head.size);
-    mh_string_advance(out, mh_copy_short(end, (const char *)entry->key, head.key_length));
-    return length;
+    mh_copy_short(end, (const char *)entry->key, head.key_length);
+    return sizeof head + head.size + head.key_length;
 }
 
-/* Eight bytes of its key, as a number that compares as they do. */
+/* So many bytes after a packed entry can be read, so that a word of its key takes one load. */
+#define KEY_SLACK sizeof(guint64)
+
+/* Eight bytes of the key of a packed entry, as a number that compares as they do. */
 static inline guint64
 mh_entry_word(const MhIndexEntry *entry, guint offset)
 {
     guint64 word = 0;
-    if (G_LIKELY(offset + sizeof word <= entry->key_length)) {
-        memcpy(&word, entry->key + offset, sizeof word);
-        return GUINT64_FROM_BE(word);
-    }
-    for (guint i = offset; i < entry->key_length; i++)
-        word |= (guint64)entry->key[i] << (56 - 8 * (i - offset));
-    return word;
+    guint start = MIN(offset, entry->key_length);
+    guint length = MIN(entry->key_length - start, (guint)sizeof word);
+    memcpy(&word, entry->key + start, sizeof word);
+    /* In two steps, since a shift by 64 is undefined. */
+    return GUINT64_FROM_BE(word) & ~(G_MAXUINT64 >> 4 * length >> 4 * length);
+}
+
+/* All zeros is an empty one. */
+typedef struct {
+    guint8 *data;
+    gsize length;
+    gsize capacity;
+    gsize count;
+} MhEntryBatch;
+
+void mh_entry_batch_grow(MhEntryBatch *self, gsize more);
+void mh_entry_batch_clear(MhEntryBatch *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MhEntryBatch, mh_entry_batch_clear)
+
+/* Returns the entry's length. */
+static inline gsize
+mh_entry_batch_add(MhEntryBatch *self, const MhIndexEntry *entry)
+{
+    gsize most = sizeof(MhPackedEntry) + entry->record.size + entry->key_length + KEY_SLACK;
+    if (G_UNLIKELY(self->capacity - self->length < most))
+        mh_entry_batch_grow(self, most);
+    gsize length = mh_entry_pack(entry, self->data + self->length);
+    self->length += length;
+    self->count++;
+    return length;
 }
 
 typedef struct {
@@ -65,5 +99,5 @@ typedef struct {
 /* The memory that sorting takes for each entry. */
 #define SORT_BYTES_PER_ENTRY (2 * sizeof(MhSortItem))
 
-/* Returns where each of the `count` entries lies, in the order of their keys. */
-MhSortItem *mh_batch_sort(const GString *batch, gsize count);
+/* Returns where each entry lies, in the order of their keys. */
+MhSortItem *mh_entry_batch_sort(const MhEntryBatch *self);

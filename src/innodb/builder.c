@@ -1,74 +1,37 @@
-#include "myhaul/innodb/builder.h"
-
 #include <unistd.h>
 
+#include "building.h"
 #include "myhaul/io/scratch.h"
-#include "sorter.h"
-#include "tree.h"
 
-/* For one chunk's entries, of all indexes together. */
-#define BATCH_MEMORY ((gsize)32 * 1024 * 1024)
-#define ROWS_PER_CHECK 4096
-
-typedef struct {
-    MhTreeRoot root;
-    MhSorter *sorter;
-} Index;
-
-/* The ends of the leaves that a chunk has written. */
-typedef struct {
-    guint32 page_count;
-    guint32 first_page;
-    guint32 last_page;
-    GString *first_key;
-    GString *last_key;
-} LeafRun;
-
-struct MhBuilder {
-    MhBuildPlan plan;
-    int fd;
-    MhSpill spill;
-    MhTableLayout *layout;
-    MhSpace *space;
-    Index *indexes;
-    LeafRun *leaf_runs;
-    atomic_ullong rows;
-    atomic_bool needs_sorting;
-};
+/* Of packed entries. Each part leaves a leaf partly empty, and costs a job. */
+#define SMALLEST_PART ((guint64)1024 * 1024)
+/* So that the threads end at about the same time. */
+#define PARTS_PER_THREAD 2
 
 typedef struct {
-    GString *entries;
-    gsize count;
-} Batch;
+    MhIndexBuild *index;
+    guint place; /* among its chains, and among its sorter's parts */
+    guint first_run;
+    guint run_count; /* if not 0, the entries come from runs that are loose */
+} Part;
 
-/* The work on one chunk. */
-typedef struct {
-    MhBuilder *builder;
-    guint number;
-    MhPageWriter blobs;
-    MhEntryMaker *entries;
-    MhTree *leaves; /* NULL if the rows are sorted */
-    Batch *batches; /* for each index */
-    gsize memory;
-} ChunkBuild;
-
-/* The work on one index. */
-typedef struct {
-    const MhIndex *index;
-    MhTree *tree;
-    GString *last_key;
-    guint64 count;
-} IndexBuild;
+static void
+free_chain(gpointer chain)
+{
+    if (chain != NULL)
+        mh_chain_free(chain);
+}
 
 MhBuilder *
 mh_builder_new(const MhBuildPlan *plan, GError **error)
 {
     g_autoptr(MhBuilder) self = g_new0(MhBuilder, 1);
     self->plan = *plan;
-    self->leaf_runs = g_new0(LeafRun, plan->chunks);
+    self->parts = g_array_new(FALSE, FALSE, sizeof(Part));
+    self->runs = g_ptr_array_new_with_free_func(free_chain);
+    pthread_mutex_init(&self->lock, NULL);
     self->fd = mh_scratch_open(plan->directory, error);
-    self->spill.fd = self->fd >= 0 ? mh_scratch_open(plan->directory, error) : -1;
-    if (self->spill.fd < 0)
+    if (self->fd < 0)
         return NULL;
     self->space = mh_space_new(plan->tablespace, self->fd, error);
     if (self->space == NULL)
@@ -76,50 +39,41 @@ mh_builder_new(const MhBuildPlan *plan, GError **error)
     self->layout = mh_table_layout_new(plan, error);
     if (self->layout == NULL)
         return NULL;
-    self->indexes = g_new0(Index, self->layout->index_count);
+    self->indexes = g_new0(MhIndexBuild, self->layout->index_count);
     for (guint i = 0; i < self->layout->index_count; i++) {
-        self->indexes[i].sorter = mh_sorter_new(&self->spill);
+        self->indexes[i].sorter = mh_sorter_new(plan->spill, plan->cancellable);
+        self->indexes[i].chains = g_ptr_array_new_with_free_func(free_chain);
         if (!mh_tree_root_init(&self->indexes[i].root, &self->layout->indexes[i], self->space, error))
             return NULL;
     }
     return g_steal_pointer(&self);
 }
 
+static void
+clear_index(MhIndexBuild *index)
+{
+    g_clear_pointer(&index->sorter, mh_sorter_free);
+    g_clear_pointer(&index->chains, g_ptr_array_unref);
+}
+
 void
 mh_builder_free(MhBuilder *self)
 {
-    for (guint i = 0; i < self->plan.chunks; i++) {
-        g_clear_pointer(&self->leaf_runs[i].first_key, mh_string_free);
-        g_clear_pointer(&self->leaf_runs[i].last_key, mh_string_free);
-    }
     for (guint i = 0; self->indexes != NULL && i < self->layout->index_count; i++)
-        g_clear_pointer(&self->indexes[i].sorter, mh_sorter_free);
-    g_free(self->leaf_runs);
+        clear_index(&self->indexes[i]);
+    g_ptr_array_unref(self->runs);
+    g_array_unref(self->parts);
     g_free(self->indexes);
     g_clear_pointer(&self->layout, mh_table_layout_free);
     g_clear_pointer(&self->space, mh_space_free);
     if (self->fd >= 0)
         close(self->fd);
-    if (self->spill.fd >= 0)
-        close(self->spill.fd);
+    pthread_mutex_destroy(&self->lock);
     g_free(self);
 }
 
-/* Whether the entry comes after the key that `last` holds, which it then replaces. */
-static inline gboolean
-follows(const MhIndexEntry *entry, GString *last)
-{
-    const guint8 *key = (const guint8 *)last->str;
-    guint length = entry->unique_length > 0 ? entry->unique_length : entry->key_length;
-    gboolean is_after = mh_compare_keys(key, MIN(last->len, length), entry->key, length) < 0;
-    last->len = 0;
-    mh_string_advance(
-        last, mh_copy_short(mh_string_reserve(last, entry->key_length), (const char *)entry->key, entry->key_length));
-    return is_after;
-}
-
-static gboolean
-fail_unsorted(MhBuilder *self, GError **error)
+gboolean
+mh_builder_fail_unsorted(MhBuilder *self, GError **error)
 {
     atomic_store(&self->needs_sorting, TRUE);
     return mh_fail(error, MH_ERROR_FAILED, "its rows are not in the order of its key");
@@ -132,140 +86,93 @@ mh_builder_needs_sorting(const MhBuilder *self)
 }
 
 static void
-add_to_batch(ChunkBuild *self, guint index, const MhIndexEntry *entry)
+add_part(MhBuilder *self, Part part)
 {
-    Batch *batch = &self->batches[index];
-    if (G_UNLIKELY(batch->entries == NULL))
-        batch->entries = g_string_new(NULL);
-    self->memory += mh_entry_pack(entry, batch->entries) + SORT_BYTES_PER_ENTRY;
-    batch->count++;
+    part.place = part.index->chains->len;
+    g_ptr_array_add(part.index->chains, NULL);
+    g_array_append_val(self->parts, part);
 }
 
-static gboolean
-flush_batches(ChunkBuild *self, GError **error)
+static guint64
+loose_size(const MhBuilder *self, guint run)
 {
-    self->memory = 0;
-    for (guint i = 0; i < self->builder->layout->index_count; i++) {
-        Batch *batch = &self->batches[i];
-        if (!mh_sorter_add(self->builder->indexes[i].sorter, batch->entries, batch->count, error))
-            return FALSE;
-        /* Freed, since the next rows may fill another index's batch. */
-        g_clear_pointer(&batch->entries, mh_string_free);
-        batch->count = 0;
+    const MhStretch *entries = mh_chain_loose_entries(self->runs->pdata[run]);
+    return entries != NULL ? entries->length : 0;
+}
+
+/* A run with leaves is a chain of the index as it is. Loose ones that are neighbours form parts. */
+static void
+place_runs(MhBuilder *self, guint64 part_size)
+{
+    for (guint run = 0; run < self->runs->len;) {
+        Part part = { .index = &self->indexes[0], .first_run = run };
+        for (guint64 size = 0; size < part_size && run < self->runs->len && loose_size(self, run) > 0; run++)
+            size += loose_size(self, run);
+        part.run_count = run - part.first_run;
+        if (part.run_count > 0)
+            add_part(self, part);
+        else
+            g_ptr_array_add(part.index->chains, g_steal_pointer(&self->runs->pdata[run++]));
     }
-    return TRUE;
 }
 
-static gboolean
-add_node_pointer(gpointer data, MhRecord pointer, G_GNUC_UNUSED GError **error)
+static guint64
+choose_part_size(const MhBuilder *self)
 {
-    ChunkBuild *self = data;
-    LeafRun *run = &self->builder->leaf_runs[self->number];
-    run->last_page = (guint32)mh_get(pointer.start + pointer.size - 4, 4);
-    if (run->page_count == 0)
-        run->first_page = run->last_page;
-    guint8 position[8];
-    mh_put(position, sizeof position, (guint64)self->number << 32 | run->page_count++);
-    add_to_batch(self, 0, &(MhIndexEntry){ .record = pointer, .key = position, .key_length = sizeof position });
-    return TRUE;
-}
-
-static gboolean
-add_to_leaves(ChunkBuild *self, const MhIndexEntry *entry, GError **error)
-{
-    LeafRun *run = &self->builder->leaf_runs[self->number];
-    if (G_UNLIKELY(run->last_key == NULL)) {
-        run->first_key = g_string_new_len((const char *)entry->key, entry->key_length);
-        run->last_key = g_string_new(NULL);
-    }
-    return follows(entry, run->last_key) ? mh_tree_add(self->leaves, entry->record, error)
-                                         : fail_unsorted(self->builder, error);
-}
-
-static gboolean
-add_row(ChunkBuild *self, const MhValue *row, guint64 id, GError **error)
-{
-    const MhTableLayout *layout = self->builder->layout;
-    if (!mh_entry_maker_set_row(self->entries, row, id, error))
-        return FALSE;
-    for (guint i = 0; i < layout->index_count; i++) {
-        MhIndexEntry entry;
-        if (!mh_entry_maker_make(self->entries, &layout->indexes[i], &entry, error))
-            return FALSE;
-        if (i > 0 || self->leaves == NULL)
-            add_to_batch(self, i, &entry);
-        else if (!add_to_leaves(self, &entry, error))
-            return FALSE;
-    }
-    return self->memory < BATCH_MEMORY || flush_batches(self, error);
-}
-
-static gboolean
-add_rows(ChunkBuild *self, guint64 first_row, guint64 row_count, MhRowReader *rows, GError **error)
-{
-    guint64 count = 0;
-    for (const MhValue *row = NULL;; count++) {
-        if (!mh_row_reader_next(rows, &row, error))
-            return FALSE;
-        if (count % ROWS_PER_CHECK == 0 && g_cancellable_set_error_if_cancelled(self->builder->plan.cancellable, error))
-            return FALSE;
-        if (row == NULL)
-            break;
-        if (!add_row(self, row, first_row + count + 1, error))
-            return FALSE;
-    }
-    if (count != row_count)
-        return mh_fail(error, MH_ERROR_DAMAGED, "a file has more or fewer rows than the dump says");
-    atomic_fetch_add(&self->builder->rows, count);
-    if (self->leaves != NULL && !mh_tree_finish(self->leaves, error))
-        return FALSE;
-    if (!mh_page_writer_flush(&self->blobs, error))
-        return FALSE;
-    return flush_batches(self, error);
-}
-
-gboolean
-mh_builder_add_chunk(MhBuilder *self, guint number, guint64 first_row, guint64 row_count, MhRowReader *rows,
-                     GError **error)
-{
-    const MhTreeRoot *clustered = &self->indexes[0].root;
-    ChunkBuild build = { .builder = self,
-                         .number = number,
-                         .blobs = { .space = self->space, .segment = clustered->leaves } };
-    build.entries = mh_entry_maker_new(self->layout, &build.blobs);
-    build.leaves = self->plan.sorts_rows ? NULL : mh_tree_new(clustered, FALSE, add_node_pointer, &build);
-    build.batches = g_new0(Batch, self->layout->index_count);
-
-    gboolean is_added = add_rows(&build, first_row, row_count, rows, error);
-
+    guint64 size = 0;
+    for (guint i = 0; i < self->runs->len; i++)
+        size += loose_size(self, i);
     for (guint i = 0; i < self->layout->index_count; i++)
-        g_clear_pointer(&build.batches[i].entries, mh_string_free);
-    g_free(build.batches);
-    g_clear_pointer(&build.leaves, mh_tree_free);
-    mh_entry_maker_free(build.entries);
-    mh_page_writer_clear(&build.blobs);
-    return is_added;
+        size += mh_sorter_size(self->indexes[i].sorter);
+    return MAX(self->plan.threads > 1 ? size / PARTS_PER_THREAD / self->plan.threads : size, SMALLEST_PART);
 }
 
 gboolean
-mh_builder_join_chunks(MhBuilder *self, GError **error)
+mh_builder_join(MhBuilder *self, GError **error)
 {
-    const MhPageFile *file = mh_space_file(self->space);
-    const LeafRun *left = NULL;
-    for (const LeafRun *right = self->leaf_runs; right < self->leaf_runs + self->plan.chunks; right++) {
-        if (right->page_count == 0)
-            continue;
-        const MhIndexEntry first = { .key = (const guint8 *)right->first_key->str,
-                                     .key_length = (guint)right->first_key->len };
-        if (left != NULL && !follows(&first, left->last_key))
-            return fail_unsorted(self, error);
-        if (left != NULL && !mh_page_relink(file, left->last_page, FIL_PAGE_NEXT, right->first_page, error))
+    g_ptr_array_sort(self->runs, mh_chain_compare);
+    for (guint i = 1; i < self->runs->len; i++)
+        if (!mh_chain_follows(self->runs->pdata[i], self->runs->pdata[i - 1]))
+            return mh_builder_fail_unsorted(self, error);
+    guint64 part_size = choose_part_size(self);
+    place_runs(self, part_size);
+    for (MhIndexBuild *index = self->indexes; index < self->indexes + self->layout->index_count; index++) {
+        guint parts = (guint)((mh_sorter_size(index->sorter) + part_size - 1) / part_size);
+        if (!mh_sorter_cut(index->sorter, parts, error))
             return FALSE;
-        if (left != NULL && !mh_page_relink(file, right->first_page, FIL_PAGE_PREV, left->last_page, error))
-            return FALSE;
-        left = right;
+        for (guint i = 0; i < mh_sorter_part_count(index->sorter); i++)
+            add_part(self, (Part){ .index = index });
     }
     return TRUE;
+}
+
+guint
+mh_builder_part_count(const MhBuilder *self)
+{
+    return self->parts->len;
+}
+
+static gboolean
+add_to_chain(gpointer chain, const MhIndexEntry *entry, GError **error)
+{
+    return mh_chain_add(chain, entry, error);
+}
+
+gboolean
+mh_builder_finish_part(MhBuilder *self, guint number, GError **error)
+{
+    const Part *part = &g_array_index(self->parts, Part, number);
+    const MhIndexBuild *index = part->index;
+    MhChain *chain = mh_chain_new(&index->root, self->plan.spill, index->chains->len == 1 ? CHAIN_WHOLE : CHAIN_LEAVES);
+    index->chains->pdata[part->place] = chain;
+    for (guint i = part->first_run; i < part->first_run + part->run_count; i++) {
+        g_autoptr(MhChain) run = g_steal_pointer(&self->runs->pdata[i]);
+        if (!mh_stretch_scan(mh_chain_loose_entries(run), add_to_chain, chain, self->plan.cancellable, error))
+            return FALSE;
+    }
+    if (part->run_count == 0 && !mh_sorter_drain(index->sorter, part->place, add_to_chain, chain, error))
+        return FALSE;
+    return mh_chain_finish(chain, error);
 }
 
 guint
@@ -274,32 +181,19 @@ mh_builder_index_count(const MhBuilder *self)
     return self->layout->index_count;
 }
 
-static gboolean
-add_sorted_entry(gpointer data, const MhIndexEntry *entry, GError **error)
-{
-    IndexBuild *self = data;
-    self->count++;
-    return follows(entry, self->last_key)
-               ? mh_tree_add(self->tree, entry->record, error)
-               : mh_fail(error, MH_ERROR_FAILED, "two rows are equal in key %s", self->index->name);
-}
-
 gboolean
 mh_builder_finish_index(MhBuilder *self, guint number, GError **error)
 {
-    const Index *index = &self->indexes[number];
-    gboolean has_leaves = number == 0 && !self->plan.sorts_rows;
-    guint64 expected = has_leaves ? 0 : atomic_load(&self->rows);
-    for (guint i = 0; has_leaves && i < self->plan.chunks; i++)
-        expected += self->leaf_runs[i].page_count;
-    g_autoptr(MhTree) tree = mh_tree_new(&index->root, has_leaves, NULL, NULL);
-    g_autoptr(GString) last_key = g_string_new(NULL);
-    IndexBuild build = { .index = index->root.index, .tree = tree, .last_key = last_key };
-    if (!mh_sorter_drain(index->sorter, add_sorted_entry, &build, self->plan.cancellable, error))
+    MhIndexBuild *index = &self->indexes[number];
+    guint64 count = 0;
+    for (guint i = 0; i < index->chains->len; i++)
+        count += index->chains->pdata[i] != NULL ? mh_chain_count(index->chains->pdata[i]) : 0;
+    if (count != self->rows)
+        return mh_fail(error, MH_ERROR_FAILED, "the sort for index %s has lost entries", index->root.index->name);
+    if (!mh_chains_stitch(index->chains, self->plan.cancellable, error))
         return FALSE;
-    if (build.count != expected)
-        return mh_fail(error, MH_ERROR_FAILED, "the sort for index %s has lost entries", build.index->name);
-    return mh_tree_finish(tree, error);
+    clear_index(index);
+    return TRUE;
 }
 
 int

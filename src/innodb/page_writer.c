@@ -2,8 +2,6 @@
 
 #include "myhaul/io/scratch.h"
 
-#define BUFFERED_PAGES 16
-
 enum {
     BLOB_LENGTH = FIL_PAGE_DATA,
     BLOB_NEXT = FIL_PAGE_DATA + 4,

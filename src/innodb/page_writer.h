@@ -13,6 +13,7 @@ typedef struct {
     guint buffered_count;
 } MhPageWriter;
 
+#define BUFFERED_PAGES 16
 #define FIELD_REF_SIZE 20
 
 guint32 mh_page_writer_take_page(MhPageWriter *self);

@@ -218,7 +218,7 @@ complete_root(const MhTree *self, guint height, GError **error)
     Level *level = self->levels[height];
     guint8 *root = self->root->page;
     if (height > 0 && level->count < 2)
-        return mh_fail(error, MH_ERROR_FAILED, "its rows fill fewer pages than the dump says");
+        return mh_fail(error, MH_ERROR_FAILED, "index %s has a single leaf below its root", self->root->index->name);
     complete_page(self, height, FIL_NULL);
     memcpy(level->page + PAGE_BTR_SEG_LEAF, root + PAGE_BTR_SEG_LEAF, (gsize)2 * FSEG_HEADER_SIZE);
     memcpy(root, level->page, PAGE_BYTES);

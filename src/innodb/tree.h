@@ -14,6 +14,9 @@ typedef struct {
 
 gboolean mh_tree_root_init(MhTreeRoot *self, const MhIndex *index, MhSpace *space, GError **error);
 
+/* About what a tree holds that writes only leaves. */
+#define LEAF_WRITER_MEMORY ((gsize)(BUFFERED_PAGES + 2) * PAGE_BYTES)
+
 typedef struct MhTree MhTree;
 typedef gboolean (*MhPointerFunc)(gpointer data, MhRecord pointer, GError **error);
 

@@ -1,6 +1,7 @@
 /* What a tablespace is built from. */
 #pragma once
 
+#include "myhaul/innodb/spill.h"
 #include "myhaul/innodb/weights.h"
 #include "myhaul/model/catalog.h"
 #include "myhaul/sql/table/table_def.h"
@@ -18,8 +19,9 @@ typedef struct {
     GBytes *cfg_file;   /* and its .cfg file */
     MhFindWeightsFunc find_weights;
     gpointer data;
-    int directory; /* gets the tablespace and the runs of the sort, as files without names */
-    guint chunks;
-    gboolean sorts_rows; /* otherwise they come in key order, and fill two pages at least */
+    int directory; /* gets the tablespace, as a file without a name */
+    MhSpill *spill;
+    guint threads;       /* that may work on this builder at a time */
+    gboolean sorts_rows; /* otherwise they come in key order */
     GCancellable *cancellable;
 } MhBuildPlan;

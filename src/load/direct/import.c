@@ -10,16 +10,13 @@
 
 /* Above the start of any table, so that few are under way at a time. */
 #define UNDER_WAY 1e14
-/* A table with fewer rows may fit into one page. */
-#define ROWS_OF_TWO_PAGES 1000
-/* Each chunk that writes its own leaves ends with one that is partly empty. */
-#define SMALLEST_UNSORTED_CHUNK ((guint64)96 * 1024)
 
 typedef enum {
     STAGE_EXPORT,
     STAGE_BEGIN,
     STAGE_ROWS,
     STAGE_JOIN,
+    STAGE_PARTS,
     STAGE_INDEXES,
     STAGE_IMPORT,
     STAGE_READ_BACK,
@@ -35,6 +32,7 @@ typedef struct {
     Stage stage;
     gboolean sorts_rows;
     MhTableFiles *files;
+    MhSpill *spill;
     MhBuilder *builder;
     gboolean is_discarded;
 
@@ -55,6 +53,7 @@ import_free(gpointer data)
 {
     Import *self = data;
     g_clear_pointer(&self->builder, mh_builder_free);
+    g_clear_pointer(&self->spill, mh_spill_free);
     g_clear_pointer(&self->files, mh_table_files_free);
     g_free(self->failure);
     g_free(self);
@@ -82,8 +81,7 @@ export_table(Import *self, MhConn *conn, GError **error)
     MhTableLoad *load = self->load;
     if (!mh_import_table_create(load, conn, error))
         return FALSE;
-    self->sorts_rows = has_rows_out_of_order(self) || load->checksum.rows < ROWS_OF_TWO_PAGES ||
-                       load->bytes_seen < SMALLEST_UNSORTED_CHUNK * self->load->chunks->len;
+    self->sorts_rows = has_rows_out_of_order(self);
     self->files = mh_table_files_export(conn, load->plan->import_name, error);
     return self->files != NULL;
 }
@@ -92,6 +90,9 @@ static gboolean
 begin_building(Import *self, GError **error)
 {
     const MhTableLoad *load = self->load;
+    self->spill = mh_spill_new(self->files->directory, error);
+    if (self->spill == NULL)
+        return FALSE;
     const MhBuildPlan plan = { .table = load->table,
                                .definition = load->plan->definition,
                                .tablespace = self->files->tablespace,
@@ -99,11 +100,30 @@ begin_building(Import *self, GError **error)
                                .find_weights = mh_collations_find_weights,
                                .data = load->attempt->plan->collations,
                                .directory = self->files->directory,
-                               .chunks = self->load->chunks->len,
+                               .spill = self->spill,
+                               .threads = load->attempt->run->threads,
                                .sorts_rows = self->sorts_rows,
                                .cancellable = load->attempt->run->cancellable };
     self->builder = mh_builder_new(&plan, error);
     return self->builder != NULL;
+}
+
+static gboolean
+add_rows(Import *self, MhRowReader *rows, guint64 first_row, guint64 row_count, GError **error)
+{
+    g_autoptr(MhBuildFeed) feed = mh_build_feed_new(&self->builder, 1);
+    guint64 count = 0;
+    for (const MhValue *row = NULL;; count++) {
+        if (!mh_row_reader_next(rows, &row, error))
+            return FALSE;
+        if (row == NULL)
+            break;
+        if (!mh_build_feed_add(feed, 0, row, first_row + count + 1, error))
+            return FALSE;
+    }
+    if (count != row_count)
+        return mh_fail(error, MH_ERROR_DAMAGED, "a file has more or fewer rows than the dump says");
+    return mh_build_feed_finish(feed, error);
 }
 
 /* A file's hash is checked as it ends, which is long before the server sees any of its rows. */
@@ -121,7 +141,7 @@ add_chunk(Import *self, guint number, guint64 first_row, GError **error)
     if (!mh_row_share_cover(&share, chunk->checksum.largest_row, error))
         return FALSE;
     g_autoptr(MhRowReader) rows = mh_chunk_open_rows(attempt->storage, attempt->plan->catalog, chunk, error);
-    if (rows == NULL || !mh_builder_add_chunk(self->builder, number, first_row, chunk->checksum.rows, rows, error))
+    if (rows == NULL || !add_rows(self, rows, first_row, chunk->checksum.rows, error))
         return FALSE;
     mh_progress_advance(attempt->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,
                         (gint64)chunk->bytes);
@@ -236,7 +256,9 @@ run_stage(const Task *task, MhConn *conn, GError **error)
     case STAGE_ROWS:
         return add_chunk(self, task->number, task->first_row, error);
     case STAGE_JOIN:
-        return mh_builder_join_chunks(self->builder, error);
+        return mh_builder_join(self->builder, error);
+    case STAGE_PARTS:
+        return mh_builder_finish_part(self->builder, task->number, error);
     case STAGE_INDEXES:
         return mh_builder_finish_index(self->builder, task->number, error);
     case STAGE_IMPORT:
@@ -288,6 +310,7 @@ fall_back(Import *self, guint worker, GError **error)
         return mh_fail_while(error, "cannot take back the import of %s", load->table->label);
     /* The disk may be full of what it has built. */
     g_clear_pointer(&self->builder, mh_builder_free);
+    g_clear_pointer(&self->spill, mh_spill_free);
     if (!mh_table_create(load, worker, error))
         return FALSE;
     for (guint i = 0; i < self->load->chunks->len; i++)
@@ -316,6 +339,7 @@ run_next(gpointer data, guint worker, GError **error)
            self->load->table->label);
     g_clear_pointer(&self->failure, g_free);
     g_clear_pointer(&self->builder, mh_builder_free);
+    g_clear_pointer(&self->spill, mh_spill_free);
     self->sorts_rows = TRUE;
     submit_stage(self, STAGE_BEGIN);
     return TRUE;
@@ -330,6 +354,7 @@ submit_stage(Import *self, Stage stage)
     mh_jobs_order(attempt->jobs, next, self->done);
     self->stage = stage;
     guint count = stage == STAGE_ROWS        ? self->load->chunks->len
+                  : stage == STAGE_PARTS     ? mh_builder_part_count(self->builder)
                   : stage == STAGE_INDEXES   ? mh_builder_index_count(self->builder)
                   : stage == STAGE_READ_BACK ? count_ranges(self)
                                              : 1;

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "innodb/sorter.h"
-#include "myhaul/io/scratch.h"
 #include "support.h"
 
 static gboolean
@@ -27,14 +26,14 @@ random_key(void)
 }
 
 static void
-check_sort(guint batches, gint32 most_entries)
+check_sort(guint batches, gint32 most_entries, guint parts)
 {
     int directory = open(g_get_tmp_dir(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    MhSpill spill = { .fd = mh_scratch_open(directory, NULL) };
-    g_autoptr(MhSorter) sorter = mh_sorter_new(&spill);
+    g_autoptr(MhSpill) spill = mh_spill_new(directory, NULL);
+    g_autoptr(MhSorter) sorter = mh_sorter_new(spill, NULL);
     g_autoptr(GPtrArray) expected = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < batches; i++) {
-        g_autoptr(GString) batch = g_string_new(NULL);
+        g_auto(MhEntryBatch) batch = { 0 };
         gsize count = (gsize)g_test_rand_int_range(0, most_entries);
         for (gsize k = 0; k < count; k++) {
             char *key = random_key();
@@ -43,32 +42,45 @@ check_sort(guint batches, gint32 most_entries)
             MhIndexEntry entry = { { (const guint8 *)record, 1, length + 1 }, (const guint8 *)key, length, 0 };
             if (k % 2 == 0)
                 entry.record = (MhRecord){ entry.key, 0, length };
-            mh_entry_pack(&entry, batch);
+            mh_entry_batch_add(&batch, &entry);
             g_ptr_array_add(expected, key);
         }
-        g_assert_true(mh_sorter_add(sorter, batch, count, NULL));
+        g_assert_true(mh_sorter_add(sorter, &batch, NULL));
     }
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-    g_assert_true(mh_sorter_drain(sorter, collect, found, NULL, NULL));
+    g_assert_true(mh_sorter_cut(sorter, parts, NULL));
+    g_assert_cmpuint(mh_sorter_part_count(sorter), <=, parts);
+    g_assert_cmpuint(mh_sorter_part_count(sorter), >=, batches > 0 ? MIN(parts, 2) : 0);
+    for (guint part = 0; part < mh_sorter_part_count(sorter); part++) {
+        guint before = found->len;
+        g_assert_true(mh_sorter_drain(sorter, part, collect, found, NULL));
+        g_assert_cmpuint(found->len, >, before);
+    }
     g_ptr_array_sort(expected, mh_compare_strings);
     g_assert_cmpuint(found->len, ==, expected->len);
     for (guint i = 0; i < found->len; i++)
         g_assert_cmpstr(found->pdata[i], ==, expected->pdata[i]);
-    close(spill.fd);
     close(directory);
 }
 
 static void
 test_runs_longer_than_a_block(void)
 {
-    check_sort(5, 10000);
+    check_sort(5, 10000, 1);
+}
+
+static void
+test_parts_hold_all_entries_in_order(void)
+{
+    check_sort(9, 6000, 2);
+    check_sort(9, 6000, 64);
 }
 
 static void
 test_more_runs_than_one_merge_takes(void)
 {
-    check_sort(0, 1);
-    check_sort(500, 40);
+    check_sort(0, 1, 4);
+    check_sort(1500, 20, 1);
 }
 
 int
@@ -77,5 +89,6 @@ main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/sorter/runs-longer-than-a-block", test_runs_longer_than_a_block);
     g_test_add_func("/sorter/more-runs-than-one-merge-takes", test_more_runs_than_one_merge_takes);
+    g_test_add_func("/sorter/parts-hold-all-entries-in-order", test_parts_hold_all_entries_in_order);
     return g_test_run();
 }
