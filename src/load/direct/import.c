@@ -3,10 +3,10 @@
  * usual way. */
 #include "direct.h"
 #include "load/plan/steps.h"
-#include "load/tablespace_files.h"
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/server/connection/errors.h"
 #include "myhaul/server/table_checksum.h"
+#include "tablespaces.h"
 
 /* Above the start of any table, so that few are under way at a time. */
 #define UNDER_WAY 1e14
@@ -15,26 +15,23 @@ typedef enum {
     STAGE_EXPORT,
     STAGE_BEGIN,
     STAGE_ROWS,
-    STAGE_JOIN,
-    STAGE_PARTS,
-    STAGE_INDEXES,
-    STAGE_IMPORT,
-    STAGE_READ_BACK,
+    STAGE_STEPS, /* the first MhTablespaceStep */
+    STAGE_READ_BACK = STAGE_STEPS + MH_TABLESPACES_STEPS,
     STAGE_ACCEPT,
 } Stage;
 
-static const char *const stage_names[] = { "export",      "begin tablespace", "build rows", "join chunks",
-                                           "build index", "import",           "read back",  "accept" };
+static const char *const stage_names[] = { [STAGE_EXPORT] = "export",
+                                           [STAGE_BEGIN] = "begin tablespace",
+                                           [STAGE_ROWS] = "build rows",
+                                           [STAGE_READ_BACK] = "read back",
+                                           [STAGE_ACCEPT] = "accept" };
 
 typedef struct {
     MhTableLoad *load;
     MhJob *done; /* a milestone that waits for every stage, and owns this */
     Stage stage;
     gboolean sorts_rows;
-    MhTableFiles *files;
-    MhSpill *spill;
-    MhBuilder *builder;
-    gboolean is_discarded;
+    MhTablespaces *tablespaces;
 
     /* Under the attempt's lock. */
     char *failure;
@@ -52,9 +49,7 @@ static void
 import_free(gpointer data)
 {
     Import *self = data;
-    g_clear_pointer(&self->builder, mh_builder_free);
-    g_clear_pointer(&self->spill, mh_spill_free);
-    g_clear_pointer(&self->files, mh_table_files_free);
+    mh_tablespaces_free(self->tablespaces);
     g_free(self->failure);
     g_free(self);
 }
@@ -75,57 +70,6 @@ has_rows_out_of_order(const Import *self)
     return FALSE;
 }
 
-static gboolean
-export_table(Import *self, MhConn *conn, GError **error)
-{
-    MhTableLoad *load = self->load;
-    if (!mh_import_table_create(load, conn, error))
-        return FALSE;
-    self->sorts_rows = has_rows_out_of_order(self);
-    self->files = mh_table_files_export(conn, load->plan->import_name, error);
-    return self->files != NULL;
-}
-
-static gboolean
-begin_building(Import *self, GError **error)
-{
-    const MhTableLoad *load = self->load;
-    self->spill = mh_spill_new(self->files->directory, error);
-    if (self->spill == NULL)
-        return FALSE;
-    const MhBuildPlan plan = { .table = load->table,
-                               .definition = load->plan->definition,
-                               .tablespace = self->files->tablespace,
-                               .cfg_file = self->files->description,
-                               .find_weights = mh_collations_find_weights,
-                               .data = load->attempt->plan->collations,
-                               .directory = self->files->directory,
-                               .spill = self->spill,
-                               .threads = load->attempt->run->threads,
-                               .sorts_rows = self->sorts_rows,
-                               .cancellable = load->attempt->run->cancellable };
-    self->builder = mh_builder_new(&plan, error);
-    return self->builder != NULL;
-}
-
-static gboolean
-add_rows(Import *self, MhRowReader *rows, guint64 first_row, guint64 row_count, GError **error)
-{
-    g_autoptr(MhBuildFeed) feed = mh_build_feed_new(&self->builder, 1);
-    guint64 count = 0;
-    for (const MhValue *row = NULL;; count++) {
-        if (!mh_row_reader_next(rows, &row, error))
-            return FALSE;
-        if (row == NULL)
-            break;
-        if (!mh_build_feed_add(feed, 0, row, first_row + count + 1, error))
-            return FALSE;
-    }
-    if (count != row_count)
-        return mh_fail(error, MH_ERROR_DAMAGED, "a file has more or fewer rows than the dump says");
-    return mh_build_feed_finish(feed, error);
-}
-
 /* A file's hash is checked as it ends, which is long before the server sees any of its rows. */
 static gboolean
 add_chunk(Import *self, guint number, guint64 first_row, GError **error)
@@ -141,40 +85,13 @@ add_chunk(Import *self, guint number, guint64 first_row, GError **error)
     if (!mh_row_share_cover(&share, chunk->checksum.largest_row, error))
         return FALSE;
     g_autoptr(MhRowReader) rows = mh_chunk_open_rows(attempt->storage, attempt->plan->catalog, chunk, error);
-    if (rows == NULL || !add_rows(self, rows, first_row, chunk->checksum.rows, error))
+    if (rows == NULL || !mh_tablespaces_add_rows(self->tablespaces, rows, first_row, chunk->checksum.rows, error))
         return FALSE;
     mh_progress_advance(attempt->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,
                         (gint64)chunk->bytes);
     MH_LOCK_SCOPE(&attempt->lock);
     self->shown.rows += chunk->checksum.rows;
     self->shown.bytes += chunk->bytes;
-    return TRUE;
-}
-
-static gboolean
-replace_tablespace(const Import *self, int tablespace, MhConn *conn, GError **error)
-{
-    const MhTableLoad *load = self->load;
-    if (!mh_attempt_run_ddl(load->attempt, conn, error, "ALTER TABLE %O DISCARD TABLESPACE", load->plan->import_name))
-        return FALSE;
-    if (!mh_table_files_place(self->files, tablespace, error))
-        return FALSE;
-    if (!mh_attempt_run_ddl(load->attempt, conn, error, "ALTER TABLE %O IMPORT TABLESPACE", load->plan->import_name))
-        return FALSE;
-    return mh_table_files_sync(self->files, tablespace, error);
-}
-
-static gboolean
-import_table(Import *self, MhConn *conn, GError **error)
-{
-    const MhTableLoad *load = self->load;
-    int tablespace = mh_builder_finish(self->builder, error);
-    const MhEntry entry = { .step = MH_STEP_IMPORT, .subject = load->plan->key, .note = self->files->stem };
-    if (tablespace < 0 || !mh_journal_add(load->attempt->plan->journal, conn, &entry, error))
-        return FALSE;
-    self->is_discarded = TRUE;
-    if (!replace_tablespace(self, tablespace, conn, error))
-        return mh_fail_while(error, "its import failed");
     return TRUE;
 }
 
@@ -241,6 +158,12 @@ accept_table(Import *self, MhConn *conn, GError **error)
     return TRUE;
 }
 
+static MhTablespaceStep
+step_of(Stage stage)
+{
+    return (MhTablespaceStep)(stage - STAGE_STEPS);
+}
+
 static gboolean
 run_stage(const Task *task, MhConn *conn, GError **error)
 {
@@ -250,23 +173,17 @@ run_stage(const Task *task, MhConn *conn, GError **error)
         return FALSE;
     switch (self->stage) {
     case STAGE_EXPORT:
-        return export_table(self, conn, error);
+        return mh_tablespaces_export(self->tablespaces, conn, error);
     case STAGE_BEGIN:
-        return begin_building(self, error);
+        return mh_tablespaces_begin(self->tablespaces, self->sorts_rows, error);
     case STAGE_ROWS:
         return add_chunk(self, task->number, task->first_row, error);
-    case STAGE_JOIN:
-        return mh_builder_join(self->builder, error);
-    case STAGE_PARTS:
-        return mh_builder_finish_part(self->builder, task->number, error);
-    case STAGE_INDEXES:
-        return mh_builder_finish_index(self->builder, task->number, error);
-    case STAGE_IMPORT:
-        return import_table(self, conn, error);
     case STAGE_READ_BACK:
         return read_back(self, task->number, conn, error);
-    default:
+    case STAGE_ACCEPT:
         return accept_table(self, conn, error);
+    default:
+        return mh_tablespaces_run_task(self->tablespaces, step_of(self->stage), task->number, conn, error);
     }
 }
 
@@ -287,8 +204,6 @@ run_task(gpointer data, guint worker, GError **error)
     if (has_failed(self) || run_stage(task, attempt->connections->pdata[worker], &failure))
         return TRUE;
     gboolean is_stopped = g_cancellable_is_cancelled(attempt->run->cancellable);
-    if (is_stopped && self->stage == STAGE_IMPORT && self->is_discarded)
-        mh_import_table_discard(self->load, self->files->stem);
     if (is_stopped || mh_error_is_disconnection(failure))
         return mh_propagate(&failure, error) || mh_fail_while(error, "cannot load %s", self->load->table->label);
     MH_LOCK_SCOPE(&attempt->lock);
@@ -306,11 +221,8 @@ fall_back(Import *self, guint worker, GError **error)
     load->import_failure = g_steal_pointer(&self->failure);
     load->steps = load->plan->fallback_steps;
     MhConn *conn = load->attempt->connections->pdata[worker];
-    if (!mh_import_table_drop(load, self->is_discarded ? self->files->stem : NULL, conn, error))
+    if (!mh_tablespaces_remove(self->tablespaces, conn, error))
         return mh_fail_while(error, "cannot take back the import of %s", load->table->label);
-    /* The disk may be full of what it has built. */
-    g_clear_pointer(&self->builder, mh_builder_free);
-    g_clear_pointer(&self->spill, mh_spill_free);
     if (!mh_table_create(load, worker, error))
         return FALSE;
     for (guint i = 0; i < self->load->chunks->len; i++)
@@ -333,13 +245,11 @@ run_next(gpointer data, guint worker, GError **error)
     mh_progress_advance(attempt->run->progress, -(gint64)self->shown.bytes, -(gint64)self->shown.rows,
                         -(gint64)self->shown.bytes);
     self->shown = (MhProgressTotals){ 0 };
-    if (self->builder == NULL || !mh_builder_needs_sorting(self->builder))
+    if (!mh_tablespaces_needs_sorting(self->tablespaces))
         return fall_back(self, worker, error);
     mh_log(attempt->run->log, MH_LOG_DETAIL, "%s: its rows are not in key order, so they are sorted",
            self->load->table->label);
     g_clear_pointer(&self->failure, g_free);
-    g_clear_pointer(&self->builder, mh_builder_free);
-    g_clear_pointer(&self->spill, mh_spill_free);
     self->sorts_rows = TRUE;
     submit_stage(self, STAGE_BEGIN);
     return TRUE;
@@ -353,13 +263,14 @@ submit_stage(Import *self, Stage stage)
     MhJob *next = mh_jobs_new_job(attempt->jobs, "next stage", run_next, self, NULL, UNDER_WAY + size, NULL);
     mh_jobs_order(attempt->jobs, next, self->done);
     self->stage = stage;
-    guint count = stage == STAGE_ROWS        ? self->load->chunks->len
-                  : stage == STAGE_PARTS     ? mh_builder_part_count(self->builder)
-                  : stage == STAGE_INDEXES   ? mh_builder_index_count(self->builder)
+    gboolean is_step = stage >= STAGE_STEPS && stage < STAGE_READ_BACK;
+    const char *name = is_step ? mh_tablespace_step_name(step_of(stage)) : stage_names[stage];
+    guint count = is_step                    ? mh_tablespaces_count_tasks(self->tablespaces, step_of(stage))
+                  : stage == STAGE_ROWS      ? self->load->chunks->len
                   : stage == STAGE_READ_BACK ? count_ranges(self)
                                              : 1;
     for (Task task = { .table = self }; task.number < count; task.number++) {
-        MhJob *job = mh_jobs_new_job(attempt->jobs, stage_names[stage], run_task, g_memdup2(&task, sizeof task), g_free,
+        MhJob *job = mh_jobs_new_job(attempt->jobs, name, run_task, g_memdup2(&task, sizeof task), g_free,
                                      stage == STAGE_EXPORT ? size : UNDER_WAY + size, NULL);
         mh_jobs_order(attempt->jobs, attempt->all_created, job);
         mh_jobs_order(attempt->jobs, job, next);
@@ -374,7 +285,10 @@ mh_direct_submit(MhTableLoad *load)
 {
     MhJobs *jobs = load->attempt->jobs;
     Import *self = g_new(Import, 1);
-    *self = (Import){ .load = load, .done = mh_jobs_new_job(jobs, "milestone", NULL, self, import_free, 0, NULL) };
+    *self = (Import){ .load = load,
+                      .tablespaces = mh_tablespaces_new(load),
+                      .done = mh_jobs_new_job(jobs, "milestone", NULL, self, import_free, 0, NULL) };
+    self->sorts_rows = has_rows_out_of_order(self);
     mh_jobs_order(jobs, self->done, load->finish);
     submit_stage(self, STAGE_EXPORT);
     mh_jobs_submit(jobs, self->done);
