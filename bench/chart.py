@@ -35,7 +35,7 @@ def draw(results: Results) -> str:
     if not rows:
         raise BenchError("there is nothing to draw: no result compares myhaul with mydumper")
     doublings = math.ceil(
-        math.log2(max(figure or 1 for target, row in rows.items() for figure in (*row, target.bound)))
+        math.log2(max(figure or 1 for target, row in rows.items() for figure in (*row, *map(target.bound_on, servers))))
     )
     step = len(servers) * BAR + GAP
     bottom = TOP + len(rows) * step
@@ -51,13 +51,13 @@ def draw(results: Results) -> str:
     for number, (target, row) in enumerate(rows.items()):
         top = TOP + number * step
         parts.append(_text(LEFT - 10, top + len(row) * BAR / 2 + 4, target.title, "end"))
-        for position, figure in enumerate(row):
+        for position, (server, figure) in enumerate(zip(servers, row, strict=True)):
             if figure:
-                y = top + position * BAR
-                label = f"{figure:.2f}{'' if target.is_met(figure) else ', missed'}"
+                y, bound = top + position * BAR, target.bound_on(server)
+                label = f"{figure:.2f}{'' if target.is_met(figure, server) else ', missed'}"
                 parts.append(_bar(LEFT, y, place(figure) - LEFT, COLOURS[position]))
-                parts.append(_text(place(max(figure, target.bound)) + 6, y + BAR - 4, label))
-        parts.append(_line(place(target.bound), top - 3, top + len(row) * BAR + 1, "#000", 2))
+                parts.append(_text(place(max(figure, bound)) + 6, y + BAR - 4, label))
+                parts.append(_line(place(bound), y - 1, y + BAR - 1, "#000", 2))
     height = bottom + BOTTOM
     head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" font-size="13"'
     background = f'<rect width="{WIDTH}" height="{height}" fill="#fff"/>'

@@ -11,9 +11,9 @@ from harness.servers import quote
 from instance import Instance, say
 from measure import BenchError, Pipeline, measure, tree_size
 from report import Series
-from tools import BASELINE, DIRECT, REPLACING, Job, Myhaul, Tool
+from tools import BASELINE, DIRECT, DIRECT_COPY, PEER, REPLACING, Job, Myhaul, Tool
 
-# More than the journal and the server's own tables take.
+# More than the journal, the server's own tables and the tiniest of the data's take.
 OTHER_WRITES = 10_000
 
 Way = Callable[[Instance], Pipeline]
@@ -66,8 +66,15 @@ class Contest:
         return partial(Myhaul(self.job).load, folder=self._dump_of(BASELINE), options=options)
 
     def loads(self) -> list[Series]:
-        ways = {name: partial(tool.load, folder=self._dump_of(name)) for name, tool in self.tools.items()}
-        return self._restore("load", dict(ways))
+        return self._restore("load", self._own_loads())
+
+    def _own_loads(self) -> dict[str, Way]:
+        return {name: partial(tool.load, folder=self._dump_of(name)) for name, tool in self.tools.items()}
+
+    def loads_and_direct_copy(self) -> list[Series]:
+        """The copy takes turns with the loads, since its target is set against a peer's dump and load."""
+        copy = partial(Myhaul(self.job).copy, self.source, options=["--direct"])
+        return self._restore("load", {**self._own_loads(), DIRECT_COPY: copy})
 
     def copies(self) -> list[Series]:
         """Through no disk, beside a load from disk."""
@@ -87,8 +94,8 @@ class Contest:
         """Into a server with stock settings."""
         ways = {BASELINE: self._our_load("--tune"), f"{BASELINE} untuned": self._our_load()}
         # Stock MySQL refuses LOAD DATA LOCAL, so it is myloader's default format.
-        if peer := self.tools.get("mydumper"):
-            ways["mydumper"] = partial(peer.load, folder=self._dump_of("mydumper"))
+        if peer := self.tools.get(PEER):
+            ways[PEER] = partial(peer.load, folder=self._dump_of(PEER))
         return self._restore("tune", ways, stock=True)
 
     def index_loads(self) -> list[Series]:
@@ -115,9 +122,9 @@ class Contest:
                 self._time(results[name], ways[name](target), target)
                 if target.binlog_size() != logged:
                     raise BenchError(f"{name} wrote to the binlog, which every tool must skip")
-                if name == DIRECT and target.rows_written() - written >= max(self._smallest_table(), OTHER_WRITES):
+                if name in (DIRECT, DIRECT_COPY) and target.rows_written() - written >= OTHER_WRITES:
                     raise BenchError(f"{name} sent a table through SQL")
-                self._check(name, target)
+                self._check(name, target, is_first=len(results[name].runs) == 1)
         return list(results.values())
 
     def _spoil(self, target: Instance) -> None:
@@ -127,14 +134,12 @@ class Contest:
             for (table,) in session.sql("SHOW TABLES"):
                 session.sql(f"DELETE FROM {quote(table)} LIMIT 1")
 
-    def _smallest_table(self) -> int:
-        return min(self.source.row_counts(self.job.database).values())
-
-    def _check(self, tool: str, target: Instance) -> None:
+    def _check(self, tool: str, target: Instance, *, is_first: bool) -> None:
+        """Comparing every row takes longer than a load, so later runs are only counted."""
         database = self.job.database
         if database not in target.databases():
             raise BenchError(f"{tool} did not restore `{database}`")
-        if tool.startswith(BASELINE):
+        if tool.startswith(BASELINE) and is_first:
             if found := differences(self.source, target, database):
                 raise BenchError("\n".join([f"{tool}'s restore is not exact:", *map(str, found)]))
         elif (got := target.row_counts(database)) != (wanted := self.source.row_counts(database)):

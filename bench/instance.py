@@ -77,10 +77,10 @@ class Instance(Server):
         return int(self.value(query, database))
 
     def row_counts(self, database: str) -> dict[str, int]:
-        """Counted along the primary key, which also brings the rows into the buffer pool."""
+        """Counted along the clustered index, which also brings the rows into the buffer pool."""
         with self.session(database) as session:
             return {
-                table: session.value(f"SELECT COUNT(*) FROM {quote(table)} FORCE INDEX (PRIMARY)")
+                table: session.value(f"SELECT COUNT(*) FROM {quote(table)} USE INDEX ()")
                 for (table,) in session.sql("SHOW TABLES")
             }
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cores
 import dataset
 import history
 import link
@@ -17,9 +18,9 @@ from instance import Instance, data_server, say, title
 from measure import BenchError, hardware
 from recovery import APPLIER, BATCHES, PARALLEL_APPLIER, REPLAYS, RecoveryReport, RecoveryTrial, relaxed_target
 from report import Report, Series, StallReport
-from shapes import DOCUMENTS, INTEGERS, LONG_ROWS, SHOP, SMALL_TABLES, TYPED_DOCUMENTS, UUID, Shape
+from shapes import DOCUMENTS, INTEGERS, KEYLESS, LONG_ROWS, SHOP, SMALL_TABLES, TPCH, TYPED_DOCUMENTS, UUID, Shape
 from stall import StallTrial, crowded_server
-from tools import BASELINE, DIRECT, TOOLS, Job, Myhaul, Tool, UnavailableError, version_of
+from tools import BASELINE, BEST_PEER, DIRECT, PARQUET, PEER, TOOLS, Job, Myhaul, Tool, UnavailableError, version_of
 
 
 @dataclass(frozen=True)
@@ -58,14 +59,14 @@ class Section(ABC):
     @abstractmethod
     def run(
         self, name: str, flavor: str, plan: Plan
-    ) -> Iterator[Report | StallReport | ClientsReport | link.LinkReport]: ...
+    ) -> Iterator[Report | StallReport | ClientsReport | link.LinkReport | cores.CoresReport]: ...
 
 
 @dataclass(frozen=True)
 class Race(Section):
     shape: Shape
     works: Sequence[Callable[[Contest], list[Series]]]
-    peers: Sequence[str] = ("mydumper",)
+    peers: Sequence[str] = (PEER,)
     """Unless the user names others. With none, myhaul runs alone in any case."""
     scales: Sequence[float] = (1,)
     compress: bool = True
@@ -113,7 +114,7 @@ class Replace(Section):
     def run(self, name: str, flavor: str, plan: Plan) -> Iterator[Report | ClientsReport]:
         yield from Race(self.summary, SHOP, [Contest.replacing_loads], ()).run(name, flavor, plan)
         ours = Myhaul(plan.job())
-        peers = plan.available_tools([peer for peer in plan.tools or ["mydumper"] if peer != BASELINE])
+        peers = plan.available_tools([peer for peer in plan.tools or [PEER] if peer != BASELINE])
         tools = {BASELINE: ours, **peers}
         with _scratch() as scratch:
             server = Instance(flavor, Path(scratch))
@@ -121,6 +122,23 @@ class Replace(Section):
                 cases = ClientsTrial(server, ours, peers, Path(scratch)).run(plan.repeat)
                 versions = {key: version_of(tool.version_command(server)) for key, tool in tools.items()}
                 yield ClientsReport(name, title(server), hardware(), plan.threads, versions, cases)
+
+
+@dataclass(frozen=True)
+class ManyCores(Section):
+    loads: Sequence[tuple[Shape, Sequence[str]]]
+    """Each kind of data is dumped, and then loaded in these ways."""
+
+    def run(self, name: str, flavor: str, plan: Plan) -> Iterator[cores.CoresReport]:
+        cases = []
+        for shape, loads in self.loads:
+            with _scratch() as folder:
+                scratch = Path(folder)
+                with data_server(flavor, shape, plan.scale, scratch, (plan.keep or scratch).resolve()) as source:
+                    source.row_counts(dataset.DATABASE)  # Fills the buffer pool.
+                    cases += cores.CoresTrial(source, shape.title, plan.job(), scratch).run(loads)
+                    server = title(source)
+        yield cores.CoresReport(name, server, hardware(), plan.scale, plan.threads, cases)
 
 
 class Link(Section):
@@ -171,17 +189,24 @@ class Recovery(Section):
 
 
 DUMP, LOAD = Contest.dumps, Contest.loads
-PEERS = ("mydumper", "mydumper-load-data", "mysqldump", "debian-mydumper")
+HEADLINES = (PARQUET, DIRECT, BEST_PEER)
+PEERS = (PEER, BEST_PEER, "mysqldump", "debian-mydumper")
 BUT_THE_PIPE = (BATCHES, APPLIER, PARALLEL_APPLIER)
 
 SECTIONS: dict[str, Section] = {
-    "dump": Race("dump the shop with zstd", SHOP, [DUMP], PEERS),
+    "shop": Race("dump, load and copy the shop in all ways", SHOP, [DUMP, Contest.loads_and_direct_copy], HEADLINES),
+    "tpch": Race("the same for TPC-H", TPCH, [DUMP, Contest.loads_and_direct_copy], HEADLINES),
+    "cores": ManyCores(
+        "project the time at 16 and 64 threads",
+        [(TPCH, list(cores.LOAD_OPTIONS)), (KEYLESS, []), (SMALL_TABLES, ["load"])],
+    ),
+    "dump": Race("dump the shop with zstd, beside more tools", SHOP, [DUMP], PEERS),
     "plain": Race("dump it uncompressed", SHOP, [DUMP], PEERS, compress=False),
-    "uuid": Race("dump one table that is keyed by a UUID string", UUID, [DUMP]),
-    "tables": Race("dump and load many small tables", SMALL_TABLES, [DUMP, LOAD]),
-    "json": Race("dump and load a table of ordinary JSON", DOCUMENTS, [DUMP, LOAD], ("mydumper-load-data",)),
-    "typed-json": Race("the same with types that text hides", TYPED_DOCUMENTS, [DUMP, LOAD], ("mydumper-load-data",)),
-    "load": Race("load the shop", SHOP, [LOAD], (DIRECT, *PEERS, "script-loader")),
+    "uuid": Race("dump one table that is keyed by a UUID string", UUID, [DUMP], (BEST_PEER,)),
+    "tables": Race("dump and load 2,000 tables of two rows", SMALL_TABLES, [DUMP, LOAD]),
+    "json": Race("dump and load a table of ordinary JSON", DOCUMENTS, [DUMP, LOAD], (BEST_PEER,)),
+    "typed-json": Race("the same with types that text hides", TYPED_DOCUMENTS, [DUMP, LOAD], (BEST_PEER,)),
+    "load": Race("load the shop, beside more tools", SHOP, [LOAD], (*PEERS, "script-loader")),
     "tune": Race("load it into a server with stock settings", SHOP, [Contest.tuned_loads]),
     "tune-large": Race("the same, at ten times its buffer pool", SHOP, [Contest.tuned_loads], scales=(1.6,)),
     "copy": Race("copy and pipe it, beside a load", SHOP, [Contest.copies], ()),

@@ -1,15 +1,16 @@
-"""The kinds of data under the benchmark. All but the shop are computed by the server, from each row's number."""
+"""The kinds of data under the benchmark. The server computes all but the shop and TPC-H from each row's number."""
 
 import hashlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 
 import dataset
+import tpch
 from harness.servers import Server, Session
 
 BATCH_ROWS = 100_000
-ROWS_PER_SMALL_TABLE = 50
 INTEGER_COLUMNS = 9
 INTEGER_INDEXES = 7
 
@@ -19,11 +20,13 @@ class Shape:
     name: str
     title: str
     generate: Callable[[Server, float], object]
+    module: ModuleType | None = None
+    """That makes the data, if `generate` does not do it alone."""
 
     @property
     def fingerprint(self) -> str:
         """Changes with the code that makes the data."""
-        return hashlib.sha256(inspect.getsource(dataset if self is SHOP else self.generate).encode()).hexdigest()
+        return hashlib.sha256(inspect.getsource(self.module or self.generate).encode()).hexdigest()
 
 
 def begin(server: Server) -> Session:
@@ -65,6 +68,16 @@ def _uuid_table(server: Server, scale: float) -> None:
         session.sql("ANALYZE TABLE visits")
 
 
+def _keyless_table(server: Server, scale: float) -> None:
+    with begin(server) as session:
+        session.sql("CREATE TABLE log (logged_at DATETIME NOT NULL, host INT NOT NULL, message VARCHAR(200) NOT NULL)")
+        values = (
+            "'2024-01-01' + INTERVAL n SECOND, CRC32(n) % 200, CONCAT('request ', MD5(n), ' took ', CRC32(-n) % 900)"
+        )
+        fill(session, "log", values, max(1, round(4_000_000 * scale)))
+        session.sql("ANALYZE TABLE log")
+
+
 def _small_tables(server: Server, scale: float) -> None:
     with begin(server) as session, server.globals(innodb_flush_log_at_trx_commit=2):
         for number in range(max(1, round(2000 * scale))):
@@ -73,7 +86,7 @@ def _small_tables(server: Server, scale: float) -> None:
                 " amount DECIMAL(10,2), made_at DATETIME NOT NULL, KEY by_name (name))"
             )
             values = f"n + 1, MD5(n + {number}), n * 1.25, '2024-01-01' + INTERVAL n HOUR"
-            fill(session, f"t{number}", values, ROWS_PER_SMALL_TABLE)
+            fill(session, f"t{number}", values, 2)
 
 
 def _integer_tables(server: Server, scale: float) -> None:
@@ -120,9 +133,11 @@ def _typed_documents(server: Server, scale: float) -> None:
     _documents(server, scale, typed=True)
 
 
-SHOP = Shape("shop", "the shop", lambda server, scale: dataset.generate(server.socket, scale))
+SHOP = Shape("shop", "the shop", lambda server, scale: dataset.generate(server.socket, scale), dataset)
+TPCH = Shape("tpch", "TPC-H", tpch.generate, tpch)
+KEYLESS = Shape("keyless", "one table without a key", _keyless_table)
 UUID = Shape("uuid", "one table keyed by a UUID string", _uuid_table)
-SMALL_TABLES = Shape("tables", "small tables", _small_tables)
+SMALL_TABLES = Shape("tables", "tables of two rows", _small_tables)
 INTEGERS = Shape("integers", "an integer key, nine integers and seven indexes", _integer_tables)
 LONG_ROWS = Shape("long-rows", "rows of 2 kB and one index", _long_rows)
 DOCUMENTS = Shape("documents", "JSON that was parsed from text", _plain_documents)

@@ -1,15 +1,14 @@
 """What myhaul aims for, and whether the results meet it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from clients import BUSY, HELD
 from recovery import ALONE, PIPE
 from report import MB, table
 from results import Results
-from tools import BASELINE, DIRECT, REPLACING
+from tools import BASELINE, BEST_PEER, DIRECT, DIRECT_COPY, PARQUET, PEER, REPLACING
 
-PEER = "mydumper"
 # Ten times the data may take this many times as long, since sorting for an index is a little more than linear.
 LINEAR = 12.5
 
@@ -20,6 +19,7 @@ class Target(ABC):
     section: str
     work: str
     bound: float
+    mysql_bound: float | None = field(default=None, kw_only=True)
     is_ceiling = False
     form = "{:.2f}x"
 
@@ -27,8 +27,11 @@ class Target(ABC):
     def figure(self, results: Results, server: str) -> float | None:
         """From the largest data that has been measured."""
 
-    def is_met(self, figure: float) -> bool:
-        return figure <= self.bound if self.is_ceiling else figure >= self.bound
+    def bound_on(self, server: str) -> float:
+        return self.mysql_bound if self.mysql_bound and server.startswith("MySQL") else self.bound
+
+    def is_met(self, figure: float, server: str) -> bool:
+        return figure <= self.bound_on(server) if self.is_ceiling else figure >= self.bound_on(server)
 
     def _largest(self, results: Results, server: str, tool: str, part: str, key: str) -> float | None:
         runs = list(results.series(server, self.section, self.work, tool).values())
@@ -37,33 +40,38 @@ class Target(ABC):
 
 @dataclass(frozen=True)
 class Speedup(Target):
-    peer: str = PEER
+    peer: str = BEST_PEER
     ours: str = BASELINE
 
+    def _peer_seconds(self, results: Results, server: str) -> float | None:
+        return self._largest(results, server, self.peer, "median", "wall")
+
     def figure(self, results: Results, server: str) -> float | None:
-        theirs = self._largest(results, server, self.peer, "ratio", "wall")
-        ours = 1.0 if self.ours == BASELINE else self._largest(results, server, self.ours, "ratio", "wall")
+        theirs = self._peer_seconds(results, server)
+        ours = self._largest(results, server, self.ours, "median", "wall")
         return theirs / ours if theirs and ours else None
 
 
+class CopySpeedup(Speedup):
+    """Over the peer's dump and load together."""
+
+    def _peer_seconds(self, results: Results, server: str) -> float | None:
+        load = super()._peer_seconds(results, server)
+        dump = replace(self, work="dump")._largest(results, server, self.peer, "median", "wall")
+        return dump + load if dump and load else None
+
+
 @dataclass(frozen=True)
-class ShareOfPeer(Target):
+class Share(Target):
     key: str
+    other: str = BEST_PEER
+    ours: str = BASELINE
     is_ceiling = True
     form = "{:.0%}"
 
     def figure(self, results: Results, server: str) -> float | None:
-        ratio = self._largest(results, server, PEER, "ratio", self.key)
-        return 1 / ratio if ratio else None
-
-
-@dataclass(frozen=True)
-class Busy(Target):
-    key: str
-    form = "{:.0%}"
-
-    def figure(self, results: Results, server: str) -> float | None:
-        return self._largest(results, server, BASELINE, "median", self.key)
+        ours, other = (self._largest(results, server, tool, "median", self.key) for tool in (self.ours, self.other))
+        return ours / other if ours and other else None
 
 
 class Memory(Target):
@@ -115,20 +123,28 @@ class LongestDisruption(Target):
         return max((float(case["worst"]["longest"]) for case in cases), default=None)
 
 
+def _floors(section: str, data: str) -> list[Target]:
+    return [
+        Speedup(f"{data}: dump", section, "dump", 2.3, mysql_bound=2.1),
+        Share(f"{data}: its size, of the peer's", section, "dump", 1.03, "output_size"),
+        Speedup(f"{data}: dump as Parquet", section, "dump", 3, ours=PARQUET, mysql_bound=2.4),
+        Share(f"{data}: its size, of TSV's", section, "dump", 0.75, "output_size", BASELINE, PARQUET),
+        Share(f"{data}: the time of its load, of TSV's", section, "load", 1, "wall", BASELINE, PARQUET),
+        Speedup(f"{data}: load", section, "load", 1.2),
+        Share(f"{data}: its server CPU, of the peer's", section, "load", 1, "server_cpu"),
+        Speedup(f"{data}: load --direct", section, "load", 4.5, ours=DIRECT, mysql_bound=5.5),
+        CopySpeedup(f"{data}: copy --direct", section, "load", 3, ours=DIRECT_COPY),
+    ]
+
+
 TARGETS: list[Target] = [
-    Speedup("Dump, zstd", "dump", "dump", 2.2),
-    ShareOfPeer("Its size, of the peer's", "dump", "dump", 1, "output_size"),
-    ShareOfPeer("Its client CPU, of the peer's", "dump", "dump", 0.4, "client_cpu"),
-    Speedup("Dump, uncompressed", "plain", "dump", 1.5),
-    Speedup("Dump of a table keyed by a UUID", "uuid", "dump", 2),
-    Busy("Its share with all threads at work", "uuid", "dump", 0.9, "threads_busy"),
-    Speedup("Dump of small tables", "tables", "dump", 8),
-    Speedup("Load", "load", "load", 1.4),
-    Speedup("Load, against LOAD_DATA", "load", "load", 1.2, "mydumper-load-data"),
-    Busy("Its use of the cores", "load", "load", 0.9, "cores_busy"),
-    Speedup("Load with --direct, against LOAD_DATA", "load", "load", 4, "mydumper-load-data", DIRECT),
-    Speedup("Load of small tables", "tables", "load", 1.3),
-    Speedup("Load with --tune, stock server", "tune", "tune", 1.5),
+    *_floors("shop", "Shop"),
+    *_floors("tpch", "TPC-H"),
+    Speedup("Dump of a table keyed by a UUID", "uuid", "dump", 1.9),
+    Speedup("Dump, uncompressed", "plain", "dump", 1.5, PEER),
+    Speedup("Dump of small tables", "tables", "dump", 8, PEER),
+    Speedup("Load of small tables", "tables", "load", 1.5, PEER),
+    Share("Time with --tune, of that without", "tune", "tune", 1, "wall", f"{BASELINE} untuned"),
     ReplacingTime("Replacing load, against one into an empty server", "replace", "replace", 1.1),
     LongestDisruption("Its clients' longest wait or outage", "replace", BUSY, 1),
     LongestDisruption("The same behind an idle transaction", "replace", HELD, 1),
@@ -143,16 +159,17 @@ TARGETS: list[Target] = [
 ]
 
 
-def _verdict(target: Target, figure: float | None) -> str:
-    return "-" if figure is None else target.form.format(figure) + ("" if target.is_met(figure) else ", missed")
+def _verdict(target: Target, figure: float | None, server: str) -> str:
+    return "-" if figure is None else target.form.format(figure) + ("" if target.is_met(figure, server) else ", missed")
 
 
 def as_markdown(results: Results) -> str:
     servers = results.servers()
     rows = []
     for target in TARGETS:
-        figures = [target.figure(results, server) for server in servers]
-        if any(figure is not None for figure in figures):
-            bound = f"{'≤' if target.is_ceiling else '≥'} {target.form.format(target.bound)}"
-            rows.append([target.title, bound, *(_verdict(target, figure) for figure in figures)])
+        figures = {server: target.figure(results, server) for server in servers}
+        if any(figure is not None for figure in figures.values()):
+            bounds = dict.fromkeys(target.form.format(target.bound_on(server)) for server in servers)
+            bound = f"{'≤' if target.is_ceiling else '≥'} {' / '.join(bounds)}"
+            rows.append([target.title, bound, *(_verdict(target, figures[server], server) for server in servers)])
     return "\n".join(["## Targets", "", *table([["Work", "Target", *servers], *rows], text_columns=1)]) if rows else ""

@@ -15,6 +15,10 @@ from measure import BenchError, Pipeline
 
 BASELINE = "myhaul"
 DIRECT = "myhaul-direct"
+PARQUET = "myhaul-parquet"
+DIRECT_COPY = "myhaul copy --direct"
+PEER = "mydumper"
+BEST_PEER = "mydumper-load-data"
 REPLACING = "myhaul replacing"
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -99,9 +103,9 @@ class Myhaul(Tool):
         """`backup` or `archive`, of the whole server."""
         return [[self.program, verb, "--no-defaults", *login(server), "-o", str(repository)]]
 
-    def copy(self, source: Instance, target: Instance) -> Pipeline:
+    def copy(self, source: Instance, target: Instance, options: Sequence[str] = ()) -> Pipeline:
         url = f"mysql://root@/?socket={quote(str(target.socket))}"
-        return [[*self._command("copy", source), "-B", self.job.database, "--to", url, "--skip-binlog"]]
+        return [[*self._command("copy", source), "-B", self.job.database, "--to", url, "--skip-binlog", *options]]
 
     def pipe(self, source: Instance, target: Instance) -> Pipeline:
         dump = [*self._command("dump", source), "-B", self.job.database, "-o", "-"]
@@ -113,6 +117,12 @@ class Direct(Myhaul):
 
     def load(self, server: Instance, folder: Path, options: Sequence[str] = ()) -> Pipeline:
         return super().load(server, folder, ["--direct", *options])
+
+
+class Parquet(Myhaul):
+    def dump(self, server: Instance, folder: Path) -> Pipeline:
+        (command,) = super().dump(server, folder)
+        return [[*command, "--format", "parquet"]]
 
 
 class OtherBuild(Myhaul):
@@ -231,11 +241,12 @@ class OldMydumper(Tool):
 TOOLS: dict[str, Callable[[Job], Tool]] = {
     BASELINE: Myhaul,
     DIRECT: Direct,
+    PARQUET: Parquet,
     f"{BASELINE}-other": OtherBuild,
     f"{BASELINE}-other-direct": OtherBuildDirect,
     "mysqldump": Mysqldump,
     "script-loader": ScriptLoader,
-    "mydumper": partial(Mydumper, row_format="INSERT"),
-    "mydumper-load-data": partial(Mydumper, row_format="LOAD_DATA"),
+    PEER: partial(Mydumper, row_format="INSERT"),
+    BEST_PEER: partial(Mydumper, row_format="LOAD_DATA"),
     "debian-mydumper": OldMydumper,
 }
