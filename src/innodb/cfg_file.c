@@ -3,6 +3,7 @@
 #define MARIADB_VERSION 1
 #define MYSQL_VERSION 7
 #define MYSQL_9_VERSION 8
+#define COMPACT_TABLE 0x01
 #define DYNAMIC_TABLE 0x21
 /* The counts that instant ALTERs change, the flags of the space, and its compression. */
 #define MYSQL_TABLE_EXTRAS 29
@@ -118,8 +119,9 @@ take_table(Reader *reader, MhCfgFile *self)
     guint page_size = take_number(reader);
     guint flags = take_number(reader);
     if ((!self->is_mariadb && version != MYSQL_VERSION && version != MYSQL_9_VERSION) || page_size != PAGE_BYTES ||
-        flags != DYNAMIC_TABLE)
+        (flags != DYNAMIC_TABLE && flags != COMPACT_TABLE))
         return FALSE;
+    self->is_compact = flags == COMPACT_TABLE;
     guint columns = take_number(reader);
     take(reader, self->is_mariadb ? 0 : MYSQL_TABLE_EXTRAS);
     for (guint i = 0; i < columns && !reader->is_broken; i++) {

@@ -55,6 +55,7 @@ typedef struct {
 
 typedef struct {
     gboolean is_mariadb;
+    gboolean is_compact; /* its row format, which is otherwise DYNAMIC */
     GArray *columns;
     GArray *indexes; /* the clustered one first */
 } MhCfgFile;

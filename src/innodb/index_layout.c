@@ -44,7 +44,8 @@ prepare_order(MhField *field, const MhBuildPlan *plan, gboolean is_mariadb, GErr
         field->weights = plan->find_weights(plan->data, field->collation, error);
     if (needs_weights && field->weights == NULL)
         return FALSE;
-    return (field->order != ORDER_NONE && !(is_mariadb && field->is_padded && !mh_weights_pad(field->weights))) ||
+    return (field->order != ORDER_NONE &&
+            !(is_mariadb && field->is_padded && !mh_weights_rules(field->weights)->pads)) ||
            mh_fail(error, MH_ERROR_FAILED, "the order of column %s is not known", field->name);
 }
 
@@ -139,7 +140,8 @@ mh_table_layout_new(const MhBuildPlan *plan, GError **error)
     *self = (MhTableLayout){ .fields = g_new0(MhField, columns + DATA_N_SYS_COLS),
                              .column_count = columns,
                              .indexes = g_new0(MhIndex, cfg->indexes->len),
-                             .index_count = cfg->indexes->len };
+                             .index_count = cfg->indexes->len,
+                             .local_prefix = cfg->is_compact ? COMPACT_LOCAL_PREFIX : 0 };
     if (!describe_fields(self, plan, cfg->columns, error))
         return NULL;
     for (guint i = 0; i < self->index_count; i++)

@@ -32,11 +32,14 @@ enum {
     DATA_N_SYS_COLS,
 };
 
+#define COMPACT_LOCAL_PREFIX 768
+
 typedef struct {
     MhField *fields;
     guint column_count;
     MhIndex *indexes; /* the clustered one first */
     guint index_count;
+    guint local_prefix; /* the bytes that a record keeps of a value that lies off the page */
 } MhTableLayout;
 
 /* Borrows what `plan` does. */

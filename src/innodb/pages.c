@@ -3,8 +3,9 @@
 #include "myhaul/io/scratch.h"
 
 #define FSP_SPACE_FLAGS 54
-/* DYNAMIC rows in plain pages of 16K. */
+/* Plain pages of 16K. Only MySQL's flags tell DYNAMIC rows from COMPACT ones. */
 #define MYSQL_FLAGS 0x4021
+#define MYSQL_COMPACT_FLAGS 0x4000
 #define MARIADB_FLAGS 0x15
 #define CASTAGNOLI 0x82f63b78
 
@@ -74,7 +75,7 @@ mh_page_file_init(MhPageFile *self, int fd, const guint8 *first_page, GError **e
                           .has_full_checksum = flags == MARIADB_FLAGS,
                           .lsn = mh_get(first_page + FIL_PAGE_LSN, 8),
                           .space = (guint32)mh_get(first_page + FIL_PAGE_SPACE_ID, 4) };
-    if (flags != MYSQL_FLAGS && flags != MARIADB_FLAGS)
+    if (flags != MYSQL_FLAGS && flags != MYSQL_COMPACT_FLAGS && flags != MARIADB_FLAGS)
         return mh_fail(error, MH_ERROR_FAILED, "its tablespace is of an unknown kind (flags 0x%x)", flags);
     g_autofree guint8 *copy = g_memdup2(first_page, PAGE_BYTES);
     mh_page_stamp(self, copy, 0);

@@ -16,8 +16,12 @@ static const char no_roll_ptr[7] = "\x80";
 typedef struct {
     MhValue value;
     gboolean is_off_page;
-    guint8 reference[FIELD_REF_SIZE];
 } Cell;
+
+/* What a record holds of a value that lies off the page. */
+typedef struct {
+    guint8 bytes[COMPACT_LOCAL_PREFIX + FIELD_REF_SIZE];
+} Stub;
 
 struct MhEntryMaker {
     const MhTableLayout *layout;
@@ -27,6 +31,8 @@ struct MhEntryMaker {
     gsize row_bytes;
     char row_id[6];
     Cell *cells; /* for each part of the index at hand */
+    Stub *stubs; /* the same; NULL until one is needed */
+    guint most_parts;
     GString *key;
     guint8 record[2 * LARGEST_RECORD]; /* grows from the middle, both ways */
 };
@@ -50,6 +56,7 @@ mh_entry_maker_new(const MhTableLayout *layout, MhPageWriter *blob_writer)
         self->buffers[i] =
             g_string_sized_new(sizeof(guint64) + (layout->fields[i].is_fixed ? layout->fields[i].size : 0));
     self->cells = g_new0(Cell, most_parts);
+    self->most_parts = most_parts;
     self->key = g_string_new(NULL);
     return self;
 }
@@ -62,6 +69,7 @@ mh_entry_maker_free(MhEntryMaker *self)
     g_free(self->buffers);
     g_free(self->stored);
     g_free(self->cells);
+    g_free(self->stubs);
     mh_string_free(self->key);
     g_free(self);
 }
@@ -114,22 +122,33 @@ record_size(const MhIndex *index, const Cell *cells)
     return size;
 }
 
+static gboolean
+move_off_page(MhEntryMaker *self, Cell *cell, GError **error)
+{
+    if (self->stubs == NULL)
+        self->stubs = g_new(Stub, self->most_parts);
+    guint kept = self->layout->local_prefix;
+    guint8 *stub = memcpy(self->stubs[cell - self->cells].bytes, cell->value.data, kept);
+    const MhValue rest = { cell->value.data + kept, cell->value.length - kept };
+    *cell = (Cell){ .value = { (const char *)stub, kept + FIELD_REF_SIZE }, .is_off_page = TRUE };
+    return mh_page_writer_write_blob(self->blob_writer, rest, stub + kept, error);
+}
+
 /* As the server does, it moves the longest values off the page until the rest fits. */
 static gboolean
 make_fit(MhEntryMaker *self, const MhIndex *index, GError **error)
 {
+    gsize most_kept = MAX(MOST_KEPT_BYTES, self->layout->local_prefix + FIELD_REF_SIZE);
     while (record_size(index, self->cells) > LARGEST_RECORD) {
         Cell *longest = NULL;
         for (guint i = index->key_parts; i < index->part_count; i++)
             if (index->parts[i].fixed_size == 0 && index->parts[i].field->is_long &&
-                self->cells[i].value.length > (longest != NULL ? longest->value.length : MOST_KEPT_BYTES))
+                self->cells[i].value.length > (longest != NULL ? longest->value.length : most_kept))
                 longest = &self->cells[i];
         if (longest == NULL)
             return mh_fail(error, MH_ERROR_FAILED, "a row is too large for a page");
-        if (!mh_page_writer_write_blob(self->blob_writer, longest->value, longest->reference, error))
+        if (!move_off_page(self, longest, error))
             return FALSE;
-        longest->value = (MhValue){ (const char *)longest->reference, FIELD_REF_SIZE };
-        longest->is_off_page = TRUE;
     }
     return TRUE;
 }

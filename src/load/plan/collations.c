@@ -5,10 +5,29 @@
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/quote.h"
 
-/* Of UTF-8, those that have one level of weights, and in which no two characters weigh as one. */
-static const char *const plain_utf8[] = {
-    "bin",        "general_ci",     "general_nopad_ci", "general_mysql500_ci",  "nopad_bin",  "0900_bin",
-    "unicode_ci", "unicode_520_ci", "unicode_nopad_ci", "unicode_520_nopad_ci", "0900_ai_ci", NULL,
+#define FIRST_MARIADB_WITH_UCA1400 101001
+#define UCA_WEIGHT_BYTES 2
+
+/* The collations of UTF-8 whose order can be followed, without "nopad_". Those for a language have contractions of
+ * their own, or compare accents backwards. */
+static const struct {
+    const char *name;
+    const char *levels; /* as the server numbers them */
+} utf8_orders[] = {
+    { "bin", "1" },
+    { "general_ci", "1" },
+    { "general_mysql500_ci", "1" },
+    { "general1400_as_ci", "1" },
+    { "unicode_ci", "1" },
+    { "unicode_520_ci", "1" },
+    { "0900_bin", "1" },
+    { "0900_ai_ci", "1" },
+    { "0900_as_ci", "12" },
+    { "0900_as_cs", "123" },
+    { "uca1400_ai_ci", "1" },
+    { "uca1400_as_ci", "12" },
+    { "uca1400_ai_cs", "13" },
+    { "uca1400_as_cs", "123" },
 };
 
 typedef struct {
@@ -16,7 +35,7 @@ typedef struct {
     char *name;
     char *charset;
     gboolean is_single_byte;
-    gboolean is_plain;
+    const char *levels; /* NULL if its order cannot be followed */
     gboolean pads;
     MhWeights *weights;
 } Collation;
@@ -40,6 +59,19 @@ collation_free(gpointer data)
     g_free(self);
 }
 
+static const char *
+find_utf8_levels(const char *name, const char *charset)
+{
+    if (!g_str_has_prefix(name, charset) || name[strlen(charset)] != '_')
+        return NULL;
+    g_autoptr(GString) order = g_string_new(name + strlen(charset) + 1);
+    g_string_replace(order, "nopad_", "", 1);
+    for (gsize i = 0; i < G_N_ELEMENTS(utf8_orders); i++)
+        if (strcmp(order->str, utf8_orders[i].name) == 0)
+            return utf8_orders[i].levels;
+    return NULL;
+}
+
 static void
 add_collation(MhCollations *self, const MhResult *row)
 {
@@ -52,24 +84,33 @@ add_collation(MhCollations *self, const MhResult *row)
                               .is_single_byte = mh_result_number(row, 4) == 1,
                               .pads = strstr(name, "_nopad_") == NULL && strstr(name, "_0900_") == NULL };
     if (mh_charset_is_utf8(charset))
-        collation->is_plain = g_str_has_prefix(name, charset) && name[strlen(charset)] == '_' &&
-                              mh_name_index(plain_utf8, name + strlen(charset) + 1) >= 0;
-    else
-        collation->is_plain = collation->is_single_byte && mh_result_number(row, 5) == 1;
+        collation->levels = find_utf8_levels(name, charset);
+    else if (collation->is_single_byte && mh_result_number(row, 5) == 1)
+        collation->levels = "1";
     g_hash_table_insert(self->by_number, GUINT_TO_POINTER((guint)mh_result_number(row, 2)), collation);
     g_hash_table_insert(self->by_name, collation->name, collation);
     if (g_strcmp0(mh_result_text(row, 3), "Yes") == 0)
         g_hash_table_insert(self->by_name, collation->charset, collation);
 }
 
+/* clang-format off */
+static const char list_sql[] =
+    "SELECT COLLATION_NAME, CHARACTER_SET_NAME, ID, IS_DEFAULT, MAXLEN, SORTLEN"
+    " FROM information_schema.COLLATIONS JOIN information_schema.CHARACTER_SETS USING (CHARACTER_SET_NAME)";
+/* COLLATIONS has the uca1400 ones without a character set or a number. */
+static const char list_uca1400_sql[] =
+    " UNION ALL SELECT FULL_COLLATION_NAME, CHARACTER_SET_NAME, ID, IS_DEFAULT, MAXLEN, 0"
+    " FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY"
+    " JOIN information_schema.CHARACTER_SETS USING (CHARACTER_SET_NAME) WHERE FULL_COLLATION_NAME <> COLLATION_NAME";
+/* clang-format on */
+
 MhCollations *
 mh_collations_read(MhConn *conn, GError **error)
 {
-    g_autoptr(MhResult) rows =
-        mh_conn_query(conn, error,
-                      "SELECT COLLATION_NAME, CHARACTER_SET_NAME, ID, IS_DEFAULT, MAXLEN, SORTLEN"
-                      " FROM information_schema.COLLATIONS JOIN information_schema.CHARACTER_SETS"
-                      " USING (CHARACTER_SET_NAME)");
+    const MhServer *server = mh_conn_server(conn);
+    gboolean has_uca1400 =
+        mh_server_is_mariadb(server) && mh_server_version_number(server) >= FIRST_MARIADB_WITH_UCA1400;
+    g_autoptr(MhResult) rows = mh_conn_query(conn, error, "%s%s", list_sql, has_uca1400 ? list_uca1400_sql : "");
     if (rows == NULL)
         return NULL;
     MhCollations *self = g_new0(MhCollations, 1);
@@ -116,7 +157,7 @@ mh_collations_obstacle(const MhCollations *self, const MhColumnDef *column)
     /* MariaDB compares a CHAR with some of its padding then. */
     gboolean is_irregular = collation != NULL && !collation->pads && mh_server_is_mariadb(self->server) &&
                             strcmp(column->type, "char") == 0;
-    return collation == NULL ? name : !collation->is_plain || is_irregular ? collation->name : NULL;
+    return collation == NULL ? name : collation->levels == NULL || is_irregular ? collation->name : NULL;
 }
 
 gboolean
@@ -126,17 +167,39 @@ mh_collations_is_single_byte(const MhCollations *self, const char *charset)
     return collation != NULL && collation->is_single_byte;
 }
 
+/* MySQL gives all levels at once, with a weight of 0 between them. */
+static MhValue
+cut_level(MhValue weights, guint level)
+{
+    gsize start = 0;
+    gsize end = 0;
+    for (; end + UCA_WEIGHT_BYTES <= weights.length; end += UCA_WEIGHT_BYTES) {
+        if (weights.data[end] != 0 || weights.data[end + 1] != 0)
+            continue;
+        if (level == 0)
+            break;
+        level--;
+        start = end + UCA_WEIGHT_BYTES;
+    }
+    return level == 0 && end > start ? (MhValue){ weights.data + start, end - start } : (MhValue){ NULL, 0 };
+}
+
 static GPtrArray *
-weigh(gpointer data, const GPtrArray *texts, GError **error)
+weigh(gpointer data, guint level, const GPtrArray *texts, GError **error)
 {
     const Collation *collation = data;
     MhCollations *self = collation->owner;
+    gboolean has_levels = strlen(collation->levels) > 1;
+    gboolean is_mariadb = mh_server_is_mariadb(self->server);
     g_autoptr(GString) list = g_string_new(NULL);
     for (guint i = 0; i < texts->len; i++) {
         const GString *text = texts->pdata[i];
         g_string_append(list, i > 0 ? ", WEIGHT_STRING(" : "WEIGHT_STRING(");
         mh_sql_append_hex(list, collation->charset, text->str, text->len);
-        mh_sql_append(list, " COLLATE %N)", collation->name);
+        mh_sql_append(list, " COLLATE %N", collation->name);
+        if (has_levels && is_mariadb)
+            g_string_append_printf(list, " LEVEL %c", collation->levels[level]);
+        g_string_append_c(list, ')');
     }
     MH_LOCK_SCOPE(&self->conn_lock);
     if (self->conn == NULL)
@@ -148,6 +211,8 @@ weigh(gpointer data, const GPtrArray *texts, GError **error)
     GPtrArray *weights = g_ptr_array_new_with_free_func(mh_string_free);
     for (guint i = 0; i < texts->len; i++) {
         MhValue value = has_row ? mh_result_value(row, i) : (MhValue){ NULL, 0 };
+        if (has_levels && !is_mariadb)
+            value = cut_level(value, level);
         g_ptr_array_add(weights, g_string_new_len(value.data, (gssize)value.length));
     }
     return weights;
@@ -158,12 +223,21 @@ mh_collations_find_weights(gpointer self, guint number, GError **error)
 {
     MhCollations *collations = self;
     Collation *collation = g_hash_table_lookup(collations->by_number, GUINT_TO_POINTER(number));
-    if (collation == NULL || !collation->is_plain) {
+    if (collation == NULL || collation->levels == NULL) {
         mh_fail(error, MH_ERROR_FAILED, "the order of collation %u is not known", number);
         return NULL;
     }
+    /* MariaDB pads accents and case even in a collation that does not pad letters. */
+    const MhCollationRules rules = { .name = collation->name,
+                                     .charset = collation->charset,
+                                     .levels = (guint)strlen(collation->levels),
+                                     .pads = collation->pads,
+                                     .pads_later_levels = mh_server_is_mariadb(collations->server),
+                                     .contracts = strstr(collation->name, "_uca1400_") != NULL,
+                                     .weigh = weigh,
+                                     .data = collation };
     MH_LOCK_SCOPE(&collations->weights_lock);
     if (collation->weights == NULL)
-        collation->weights = mh_weights_new(collation->charset, collation->pads, weigh, collation, error);
+        collation->weights = mh_weights_new(&rules, error);
     return collation->weights;
 }

@@ -8,7 +8,8 @@
 static const struct {
     gboolean is_mariadb;
     guint first;
-} series[] = { { TRUE, 101111 }, { FALSE, 80033 }, { FALSE, 80400 }, { FALSE, 90600 }, { FALSE, 90700 } };
+} series[] = { { TRUE, 101111 }, { TRUE, 110802 }, { FALSE, 80033 },
+               { FALSE, 80400 }, { FALSE, 90600 }, { FALSE, 90700 } };
 
 /* A variable that the server lacks is as good as one that has this value. */
 static const struct {
@@ -63,11 +64,12 @@ options_obstacle(const MhTablePlan *self)
 {
     MhLexer lexer = mh_lexer_start_span(self->definition->tail);
     const char *row_format = mh_server_variable(self->plan->server, "innodb_default_row_format");
+    gboolean has_known_format = g_strcmp0(row_format, "dynamic") == 0 || g_strcmp0(row_format, "compact") == 0;
     mh_lexer_accept(&lexer, ")");
     while (!mh_lexer_at_end(&lexer)) {
         MhLexer option = lexer;
-        if (mh_lexer_accept(&lexer, "ROW_FORMAT = DYNAMIC")) {
-            row_format = "dynamic";
+        if (mh_lexer_accept(&lexer, "ROW_FORMAT = DYNAMIC | ROW_FORMAT = COMPACT")) {
+            has_known_format = TRUE;
         } else if (!mh_lexer_accept(&lexer, "DEFAULT")) {
             mh_lexer_advance(&lexer);
             mh_lexer_accept(&lexer, "=");
@@ -76,8 +78,7 @@ options_obstacle(const MhTablePlan *self)
             mh_lexer_advance(&lexer);
         }
     }
-    return g_strcmp0(row_format, "dynamic") != 0 ? g_strdup_printf("innodb_default_row_format is %s", row_format)
-                                                 : NULL;
+    return has_known_format ? NULL : g_strdup_printf("innodb_default_row_format is %s", row_format);
 }
 
 static char *

@@ -24,10 +24,11 @@ FLAVORS = [
     "mariadb",
     pytest.param("mysql-8.4", marks=pytest.mark.slow),
     *(pytest.param(flavor, marks=pytest.mark.versions) for flavor in ("mysql-8.0", "mysql-9.7")),
+    pytest.param("mariadb-11.8", marks=pytest.mark.versions),
 ]
 
 # MySQL 8.0 has the pages and the collations of 8.4.
-MAIN_FLAVORS = [*FLAVORS[:2], pytest.param("mysql-8.0", marks=pytest.mark.exhaustive), FLAVORS[-1]]
+MAIN_FLAVORS = [*FLAVORS[:2], pytest.param("mysql-8.0", marks=pytest.mark.exhaustive), *FLAVORS[-2:]]
 
 # All other tables of the cases go the direct way.
 THROUGH_SQL = {
@@ -45,7 +46,10 @@ THROUGH_SQL = {
     40: {"embeddings"},
 }
 
-UTF8_ORDERS = r"utf8mb[34]_((0900_|nopad_)?bin|general_(nopad_|mysql500_)?ci|unicode_(520_)?(nopad_)?ci|0900_ai_ci)"
+UTF8_ORDERS = (
+    r"utf8mb[34]_((0900_|nopad_)?bin|general(_nopad|_mysql500|1400_as)?_ci|unicode_(520_)?(nopad_)?ci"
+    r"|(0900|uca1400)_(nopad_)?a[is]_c[is])"
+)
 
 
 @pytest.fixture
@@ -56,9 +60,11 @@ def host(new_server):
 
 def ordered_collations(server):
     widths = {row[0]: row[3] for row in server.sql("SHOW CHARACTER SET")}
+    name_column = "FULL_COLLATION_NAME" if server.is_mariadb else "COLLATION_NAME"
+    listing = f"SELECT {name_column}, CHARACTER_SET_NAME FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY"
     return {
         name: charset
-        for name, charset, *_ in server.sql("SHOW COLLATION")
+        for name, charset in server.sql(listing)
         if re.fullmatch(UTF8_ORDERS, name)
         or (widths.get(charset) == 1 and not re.search("german2|czech_cs|thai|^binary", name))
     }
@@ -131,6 +137,7 @@ def test_random_tables(myhaul, source, target, host, new_db, dump, seed):
 AWKWARD = (
     " \t\0\x01aAäbßsSlL·\u00a0\u0301\u0306\u200bийæﬃ\ufdfa\u3000가각\u1100\u1161漢\u0e40\u0e01\uffff😀😢\U0001d400"
 )
+CONTRACTIONS = ["l·", "и\u0306", "\u0e40\u0e01", "\u0cc6\u0cc2", "\u0cd5", "\U00011131\U00011127"]
 
 
 def fill_with_texts(server, db, table, charset, collations, texts):
@@ -153,14 +160,16 @@ def test_each_listed_collation_keeps_the_servers_order(myhaul, source, target, d
     for charset in sorted(set(collations.values())):
         if charset.startswith("utf8"):
             last = sys.maxunicode if charset == "utf8mb4" else 0xFFFF
-            alphabet = [letter.encode() for letter in AWKWARD if ord(letter) <= last]
+            alphabet = [part.encode() for part in (*AWKWARD, *CONTRACTIONS) if ord(part[0]) <= last]
             singles = [chr(code).encode() for code in range(0, 0x500, 3)]
         else:
             singles = [bytes([code]) for code in range(128 if charset == "ascii" else 256)]
             alphabet = [b" ", b" ", b"\t", b"\0", b"a", b"A", *random.sample(singles, 4)]
         words = [b"".join(random.choices(alphabet, k=random.randint(0, 4))) for _ in range(20 * len(alphabet))]
         names = [name for name in collations if collations[name] == charset]
-        fill_with_texts(source, db, f"in_{charset}", charset, names, singles + words)
+        # A table has 64 indexes at most.
+        for first in range(0, len(names), 20):
+            fill_with_texts(source, db, f"in_{charset}_{first}", charset, names[first : first + 20], singles + words)
     myhaul("dump", "-B", db, "-o", dump, on=source)
     load = myhaul("load", "-d", dump, *DIRECT, on=target)
     assert len(re.findall(": direct$", load.stderr, re.MULTILINE)) == len(tables(source, db)), load.stderr

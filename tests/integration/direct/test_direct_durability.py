@@ -44,7 +44,7 @@ def test_new_rows_overwrite_none_in_a_table_without_a_key(myhaul, source, host, 
     add_rows(source, db, "old")
     myhaul("dump", "-B", db, "-o", dump, on=source)
     load = myhaul("load", "-d", dump, *DIRECT, on=host)
-    imported = {"mariadb": 1, "mariadb-11.8": 0}.get(flavor, len(KEYS))
+    imported = {"mariadb": 1, "mariadb-11.8": 1}.get(flavor, len(KEYS))
     if sequel == "restart":
         host.restart()
     elif sequel == "crash":

@@ -111,8 +111,8 @@ def test_the_privileges_that_it_names_are_enough(myhaul, source, target, db, dum
 
 def test_the_plan_and_the_summary_give_each_tables_way(myhaul, source, target, db, dump):
     ways = {
-        "plain (v INT PRIMARY KEY) COMMENT 'ROW_FORMAT=COMPACT'": "direct",
-        "compact (v INT) ROW_FORMAT=COMPACT": "through SQL, since it has ROW_FORMAT=COMPACT",
+        "plain (v INT PRIMARY KEY) COMMENT 'ROW_FORMAT=REDUNDANT'": "direct",
+        "redundant (v INT) ROW_FORMAT=REDUNDANT": "through SQL, since it has ROW_FORMAT=REDUNDANT",
         "heap (v INT) ENGINE=MyISAM": "through SQL, since it is not InnoDB",
         "stored_one (v INT, g INT AS (v) STORED)": "through SQL, since the server must compute column g",
         "czech (v CHAR(3) COLLATE utf8mb4_czech_ci PRIMARY KEY)": "through SQL, since index PRIMARY orders a char by",
@@ -134,14 +134,14 @@ def test_the_plan_and_the_summary_give_each_tables_way(myhaul, source, target, d
 
     again = myhaul("load", "-d", dump, *DIRECT, "--if-exists", "truncate", on=target)
     assert again.stderr.count("since it exists already") == len(ways)
-    for setting in ({"innodb_file_per_table": "OFF"}, {"innodb_default_row_format": "compact"}):
+    for setting in ({"innodb_file_per_table": "OFF"}, {"innodb_default_row_format": "redundant"}):
         with target.globals(**setting):
             plan = myhaul("load", "-d", dump, *DIRECT, "--drop-table", "--dry-run", on=target).stdout
         assert f"plain: through SQL, since {next(iter(setting))} is" in plan
 
 
 @pytest.mark.versions
-@pytest.mark.parametrize("flavor", ["mysql-5.7", "mariadb-11.8"])
+@pytest.mark.parametrize("flavor", ["mysql-5.7"])
 def test_a_version_that_is_not_listed_gets_sql(myhaul, source, target, db, dump, flavor):
     source.script("CREATE TABLE t (v INT PRIMARY KEY); INSERT INTO t VALUES (1)", db)
     myhaul("dump", "-B", db, "-o", dump, on=source)
