@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from random import Random
 
-from harness.compare import differences
+import pymysql
+
+from harness.compare import assert_same, differences
 from harness.runner import Myhaul, Result, Status
-from harness.servers import Server, Session, quote
+from harness.servers import Row, Server, Session, quote
 from harness.tap import Tap
 
 DIRECT = ("--direct", "--skip-binlog")
+# For a server that is to crash. With the second, MySQL may put off changes to the secondary indexes.
+DURABLE = ("--innodb-flush-log-at-trx-commit=1", "--loose-innodb-change-buffering=all", "--local-infile=1")
 ALL_ROWS = 10**9
 BETWEEN = "-- the next answer --"
 SENDS_ROWS = re.compile(r"(LOAD DATA LOCAL INFILE \S+|INSERT) INTO (TABLE )?")
@@ -64,16 +70,25 @@ def keyless_tables(server: Server, db: str) -> set[str]:
 
 def _open(server: Server, db: str) -> Session:
     session = server.session(db, conv={})
-    session.sql("SET sql_mode = 'ALLOW_INVALID_DATES', foreign_key_checks = 0, timestamp = 1700000000")
+    session.sql("SET sql_mode = 'ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO'")
+    session.sql("SET foreign_key_checks = 0, timestamp = 1700000000")
     return session
 
 
 def _innodb_tables(session: Session) -> list[str]:
     where = "TABLE_SCHEMA = DATABASE() AND ENGINE = 'InnoDB' AND TABLE_TYPE = 'BASE TABLE'"
-    found = session.sql(
-        f"SELECT TABLE_NAME FROM information_schema.TABLES WHERE {where} AND CREATE_OPTIONS NOT LIKE 'part%'"
-    )
-    return sorted(name for (name,) in found)
+    return sorted(name for (name,) in session.sql(f"SELECT TABLE_NAME FROM information_schema.TABLES WHERE {where}"))
+
+
+def _partitions(session: Session) -> dict[str, list[str]]:
+    """Of each table that has any; its subpartitions, if it has those."""
+    found: dict[str, list[str]] = {}
+    for table, name in session.sql(
+        "SELECT TABLE_NAME, IFNULL(SUBPARTITION_NAME, PARTITION_NAME) FROM information_schema.PARTITIONS"
+        " WHERE TABLE_SCHEMA = DATABASE() AND PARTITION_NAME IS NOT NULL"
+    ):
+        found.setdefault(table, []).append(name)
+    return found
 
 
 def _indexes(session: Session, table: str) -> dict[str, tuple[bool, list[str]]]:
@@ -85,11 +100,22 @@ def _indexes(session: Session, table: str) -> dict[str, tuple[bool, list[str]]]:
     return indexes
 
 
+def _sum_of(columns: list[str], source: str) -> str:
+    return f"SELECT COUNT(*), SUM(CRC32(CONCAT_WS(',', {', '.join(f'HEX({c})' for c in columns)}))) FROM {source}"
+
+
 def _questions(session: Session, unordered: set[str]) -> Iterator[str]:
+    partitions = _partitions(session)
     for table in _innodb_tables(session):
         name = quote(table)
-        for index, (_, columns) in _indexes(session, table).items():
-            for end in ("FIRST", "LAST") if table not in unordered else ():
+        indexes = _indexes(session, table)
+        for partition in partitions.get(table, []):
+            part = f"{name} PARTITION ({quote(partition)})"
+            yield _sum_of([quote(row[0]) for row in session.sql(f"SHOW COLUMNS FROM {name}")], part)
+            yield from (_sum_of(columns, f"{part} FORCE INDEX ({quote(key)})") for key, (_, columns) in indexes.items())
+        for index, (_, columns) in indexes.items():
+            # MySQL has no HANDLER for a partitioned table.
+            for end in ("FIRST", "LAST") if table not in unordered and table not in partitions else ():
                 yield f"HANDLER {name} OPEN h; HANDLER h READ {quote(index)} {end} LIMIT {ALL_ROWS}; HANDLER h CLOSE"
             # Each lookup goes down from the root.
             same = " AND ".join(f"a.{column} = b.{column}" for column in columns)
@@ -128,10 +154,12 @@ def _changed(column: str, declared: str) -> str | None:
     return f"FLOOR({column} / 2)" if re.match(r"(tiny|small|medium|big)?int|decimal", declared) else None
 
 
+def _given_columns(session: Session, table: str) -> list[Row]:
+    return [row for row in session.sql(f"SHOW COLUMNS FROM {quote(table)}") if not re.search("(?<!_)GENERATED", row[5])]
+
+
 def _churn_table(session: Session, table: str, random: Random) -> None:
-    stored = [
-        row for row in session.sql(f"SHOW COLUMNS FROM {quote(table)}") if not re.search("(?<!_)GENERATED", row[5])
-    ]
+    stored = _given_columns(session, table)
     # The ids of a FULLTEXT index may only grow.
     if not stored or any(row[0] == "FTS_DOC_ID" for row in stored):
         return
@@ -161,13 +189,8 @@ def churn(server: Server, db: str, seed: int) -> None:
             _churn_table(session, table, Random(seed))
 
 
-def assert_survives(twin: Server, server: Server, dbs: list[str], seed: int = 0) -> None:
-    """They stay sound through changes, a crash in the middle of more, and a restart. `server` must be durable."""
-    __tracebackhide__ = True
-    for db in dbs:
-        assert_sound(twin, server, db)
-        churn(twin, db, seed)
-        churn(server, db, seed)
+def _crash(server: Server, dbs: list[str]) -> None:
+    """Kills it in the middle of a transaction that has changed every table, and starts it again."""
     with _open(server, dbs[0]) as doomed:
         doomed.sql("BEGIN")
         for db in dbs:
@@ -177,6 +200,146 @@ def assert_survives(twin: Server, server: Server, dbs: list[str], seed: int = 0)
         server.sql("FLUSH ENGINE LOGS")
         server.kill()
     server.start()
+
+
+def assert_survives(twin: Server, server: Server, dbs: list[str], seed: int = 0) -> None:
+    """The pages stay sound through changes, a crash in the middle of more, and a restart. `server` must be durable."""
+    __tracebackhide__ = True
+    for db in dbs:
+        assert_sound(twin, server, db)
+        churn(twin, db, seed)
+        churn(server, db, seed)
+    _crash(server, dbs)
     server.restart()
     for db in dbs:
         assert_sound(twin, server, db)
+
+
+def _counters(server: Server, db: str) -> dict[str, list[str]]:
+    with _open(server, db) as session:
+        shown = {table: session.sql(f"SHOW CREATE TABLE {quote(table)}")[0][1] for table in _innodb_tables(session)}
+    return {table: re.findall(r" AUTO_INCREMENT=(\d+)", create) for table, create in shown.items()}
+
+
+def _statistics(server: Server, db: str) -> dict[Row, int]:
+    """The counts that the server has stored for the optimizer."""
+    rows = server.sql(
+        "SELECT table_name, index_name, stat_name, stat_value FROM mysql.innodb_index_stats"
+        " WHERE database_name = %s AND stat_name LIKE 'n_diff%%' UNION ALL"
+        " SELECT table_name, '', 'rows', n_rows FROM mysql.innodb_table_stats WHERE database_name = %s",
+        db,
+        db,
+    )
+    return {row[:3]: int(row[3]) for row in rows}
+
+
+def _assert_like_statistics(twin: Server, server: Server, db: str) -> None:
+    __tracebackhide__ = True
+    ours, theirs = _statistics(server, db), _statistics(twin, db)
+    assert ours.keys() == theirs.keys(), ours.keys() ^ theirs.keys()
+    # They come from samples.
+    far = {key: (ours[key], theirs[key]) for key in ours if not 1 / 4 < (ours[key] + 5) / (theirs[key] + 5) < 4}
+    assert not far, far
+
+
+def _words(server: Server, db: str) -> list[list[Row]]:
+    """What each FULLTEXT index finds for some of its own texts."""
+    found = []
+    with _open(server, db) as session:
+        for table in _innodb_tables(session):
+            indexes: dict[str, list[str]] = {}
+            for row in session.sql(f"SHOW INDEX FROM {quote(table)}"):
+                if row[10] == "FULLTEXT":
+                    indexes.setdefault(row[2], []).append(quote(row[4]))
+            for columns in indexes.values():
+                texts = session.sql(
+                    f"SELECT {columns[0]} FROM {quote(table)} ORDER BY SHA2({columns[0]}, 256) DESC LIMIT 9"
+                )
+                words = " ".join(re.findall("[a-z0-9]+", str(texts)))
+                match = f"MATCH ({', '.join(columns)}) AGAINST ('{words}' IN BOOLEAN MODE)"
+                found.append(session.sql(_sum_of(columns, f"{quote(table)} WHERE {match}")))
+    return found
+
+
+def _churn_under_a_snapshot(server: Server, db: str, seed: int) -> None:
+    """An older snapshot sees none of it through any index, which rests on the transaction ids in the pages."""
+    __tracebackhide__ = True
+    with _open(server, db) as reader:
+        reader.sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        reader.sql("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+        sums = [
+            _sum_of(columns, f"{quote(table)} FORCE INDEX ({quote(index)})")
+            for table in _innodb_tables(reader)
+            for index, (_, columns) in _indexes(reader, table).items()
+        ]
+        before = [reader.sql(each) for each in sums]
+        churn(server, db, seed)
+        assert [reader.sql(each) for each in sums] == before
+
+
+def _renumber_a_row(server: Server, db: str) -> None:
+    """In each table with an AUTO_INCREMENT, the row with the lowest number is inserted again, and gets the next."""
+    with _open(server, db) as session:
+        for table in _innodb_tables(session):
+            columns = _given_columns(session, table)
+            for counter in (quote(row[0]) for row in columns if "auto_increment" in row[5]):
+                names = [quote(row[0]) for row in columns]
+                into = ", ".join(f"@v{n}" for n in range(len(names)))
+                values = ", ".join("NULL" if name == counter else f"@v{n}" for n, name in enumerate(names))
+                first = f"FROM {quote(table)} ORDER BY {counter}, {', '.join(names)} LIMIT 1"
+                session.sql(f"SELECT {', '.join(names)} INTO {into} {first}")
+                session.sql(f"DELETE {first}")
+                session.sql(f"INSERT IGNORE INTO {quote(table)} ({', '.join(names)}) VALUES ({values})")
+
+
+def _add_a_column(server: Server, db: str) -> None:
+    """Where the server can do that without a rebuild, and so has to tell the imported records from later ones."""
+    with _open(server, db) as session:
+        for table in _innodb_tables(session):
+            with suppress(pymysql.MySQLError):
+                session.sql(f"ALTER TABLE {quote(table)} ADD audited INT DEFAULT 70, ALGORITHM=INSTANT")
+
+
+def audit(twin: Server, host: Server, dbs: list[str], load: Callable[..., object]) -> None:
+    """Shows that what a server keeps outside the pages is right after --direct, by a twin that went through SQL.
+
+    `host` must be fresh, so that its own row ids, transaction ids and LSNs are low: new_server(*DURABLE). `twin` may be
+    a shared server. This calls `load(twin, "-t", 1)` and `load(host, *DIRECT)`, which should assert which tables went
+    direct. The first crash comes before any clean restart, which would write what the server had only in memory.
+    """
+    __tracebackhide__ = True
+    assert not host.databases()
+    load(twin, "-t", 1)
+    load(host, *DIRECT)
+    assert not stray_files(host)
+
+    def assert_same_counters() -> None:
+        for db in dbs:
+            assert _counters(host, db) == _counters(twin, db)
+
+    def write(seed: int, *steps: Callable[[Server, str], None]) -> None:
+        for server, db in product((twin, host), dbs):
+            for step in steps:
+                step(server, db)
+            churn(server, db, seed)
+
+    assert_same_counters()
+    for db in dbs:
+        assert_same(twin, host, db)
+        assert_sound(twin, host, db)
+        _assert_like_statistics(twin, host, db)
+        churn(twin, db, 1)
+        _churn_under_a_snapshot(host, db, 1)
+    _crash(host, dbs)
+    assert_same_counters()
+    write(2, _renumber_a_row)
+    host.restart()
+    write(3, _add_a_column, _renumber_a_row)
+    _crash(host, dbs)
+    assert_same_counters()
+    for db in dbs:
+        assert_sound(twin, host, db)
+        assert _words(host, db) == _words(twin, db)
+        assert _statistics(host, db).keys() == _statistics(twin, db).keys()
+    complaints = re.findall(r".*\[ERROR\].*InnoDB.*|.*(?:in the future|orrupt).*", host.log.read_text(errors="replace"))
+    assert not complaints, complaints
