@@ -184,6 +184,27 @@ cut_level(MhValue weights, guint level)
     return level == 0 && end > start ? (MhValue){ weights.data + start, end - start } : (MhValue){ NULL, 0 };
 }
 
+static void
+append_text(GString *out, const Collation *collation, const char *text, gsize length)
+{
+    mh_sql_append_hex(out, collation->charset, text, length);
+    mh_sql_append(out, " COLLATE %N", collation->name);
+}
+
+/* Stands on the one row. */
+static MhResult *
+select_values(MhCollations *self, const GString *list, GError **error)
+{
+    MH_LOCK_SCOPE(&self->conn_lock);
+    if (self->conn == NULL)
+        self->conn = mh_conn_open(self->server, MH_SESSION_READ, error);
+    g_autoptr(MhResult) row = self->conn != NULL ? mh_conn_query(self->conn, error, "SELECT %s", list->str) : NULL;
+    if (row == NULL || mh_result_next(row))
+        return g_steal_pointer(&row);
+    mh_fail(error, MH_ERROR_FAILED, "the server gives no answer about its collations");
+    return NULL;
+}
+
 static GPtrArray *
 weigh(gpointer data, guint level, const GPtrArray *texts, GError **error)
 {
@@ -195,27 +216,74 @@ weigh(gpointer data, guint level, const GPtrArray *texts, GError **error)
     for (guint i = 0; i < texts->len; i++) {
         const GString *text = texts->pdata[i];
         g_string_append(list, i > 0 ? ", WEIGHT_STRING(" : "WEIGHT_STRING(");
-        mh_sql_append_hex(list, collation->charset, text->str, text->len);
-        mh_sql_append(list, " COLLATE %N", collation->name);
+        append_text(list, collation, text->str, text->len);
         if (has_levels && is_mariadb)
             g_string_append_printf(list, " LEVEL %c", collation->levels[level]);
         g_string_append_c(list, ')');
     }
-    MH_LOCK_SCOPE(&self->conn_lock);
-    if (self->conn == NULL)
-        self->conn = mh_conn_open(self->server, MH_SESSION_READ, error);
-    g_autoptr(MhResult) row = self->conn != NULL ? mh_conn_query(self->conn, error, "SELECT %s", list->str) : NULL;
+    g_autoptr(MhResult) row = select_values(self, list, error);
     if (row == NULL)
         return NULL;
-    gboolean has_row = mh_result_next(row);
     GPtrArray *weights = g_ptr_array_new_with_free_func(mh_string_free);
     for (guint i = 0; i < texts->len; i++) {
-        MhValue value = has_row ? mh_result_value(row, i) : (MhValue){ NULL, 0 };
+        MhValue value = mh_result_value(row, i);
         if (has_levels && !is_mariadb)
             value = cut_level(value, level);
         g_ptr_array_add(weights, g_string_new_len(value.data, (gssize)value.length));
     }
     return weights;
+}
+
+/* The rules are taken from a collation's name, and a release may change them. These texts differ in padding, case and
+ * accents, and two have a contraction. */
+static gboolean
+check_order(const Collation *collation, MhWeights *weights, GError **error)
+{
+    static const char *const texts[] = { "",    "a", "a ", "a\t", "a\x01", "A",  "A ",
+                                         "a b", "l", "la", "ä",   "Ä",     "l·", "L·a" };
+    gboolean is_utf8 = mh_charset_is_utf8(collation->charset);
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(mh_string_free);
+    g_autoptr(GString) list = g_string_new("0");
+    for (guint i = 0; i < G_N_ELEMENTS(texts) && (is_utf8 || g_str_is_ascii(texts[i])); i++) {
+        g_ptr_array_add(keys, g_string_new(NULL));
+        if (!mh_weights_append_key(weights, (MhValue){ texts[i], strlen(texts[i]) }, keys->pdata[i], error))
+            return FALSE;
+        for (guint k = 0; k < i; k++) {
+            append_text(g_string_append(list, ", 1 + STRCMP("), collation, texts[i], strlen(texts[i]));
+            append_text(g_string_append(list, ", "), collation, texts[k], strlen(texts[k]));
+            g_string_append_c(list, ')');
+        }
+    }
+    g_autoptr(MhResult) row = select_values(collation->owner, list, error);
+    for (guint i = 0, column = 1; row != NULL && i < keys->len; i++) {
+        for (guint k = 0; k < i; k++, column++) {
+            const GString *one = keys->pdata[i];
+            const GString *other = keys->pdata[k];
+            int order = memcmp(one->str, other->str, MIN(one->len, other->len));
+            if (mh_result_number(row, column) != (order < 0 ? 0 : order == 0 ? 1 : 2))
+                return mh_fail(error, MH_ERROR_FAILED, "the server orders %s in an unknown way", collation->name);
+        }
+    }
+    return row != NULL;
+}
+
+static MhWeights *
+new_weights(Collation *collation, GError **error)
+{
+    /* MariaDB's 0900 collations are its uca1400 ones under MySQL's names. It pads accents and case even where it does
+     * not pad letters. */
+    gboolean is_mariadb = mh_server_is_mariadb(collation->owner->server);
+    gboolean is_uca = strstr(collation->name, "_uca1400_") != NULL || strstr(collation->name, "_0900_a") != NULL;
+    const MhCollationRules rules = { .name = collation->name,
+                                     .charset = collation->charset,
+                                     .levels = (guint)strlen(collation->levels),
+                                     .pads = collation->pads,
+                                     .pads_later_levels = is_mariadb,
+                                     .contracts = is_mariadb && is_uca,
+                                     .weigh = weigh,
+                                     .data = collation };
+    g_autoptr(MhWeights) weights = mh_weights_new(&rules, error);
+    return weights != NULL && check_order(collation, weights, error) ? g_steal_pointer(&weights) : NULL;
 }
 
 MhWeights *
@@ -227,17 +295,8 @@ mh_collations_find_weights(gpointer self, guint number, GError **error)
         mh_fail(error, MH_ERROR_FAILED, "the order of collation %u is not known", number);
         return NULL;
     }
-    /* MariaDB pads accents and case even in a collation that does not pad letters. */
-    const MhCollationRules rules = { .name = collation->name,
-                                     .charset = collation->charset,
-                                     .levels = (guint)strlen(collation->levels),
-                                     .pads = collation->pads,
-                                     .pads_later_levels = mh_server_is_mariadb(collations->server),
-                                     .contracts = strstr(collation->name, "_uca1400_") != NULL,
-                                     .weigh = weigh,
-                                     .data = collation };
     MH_LOCK_SCOPE(&collations->weights_lock);
     if (collation->weights == NULL)
-        collation->weights = mh_weights_new(&rules, error);
+        collation->weights = new_weights(collation, error);
     return collation->weights;
 }

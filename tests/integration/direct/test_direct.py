@@ -104,7 +104,8 @@ def must_go_through_sql(server, db, table, collations):
     if any(value and not value.isascii() for rows in values for (value,) in rows):
         return True
     return bool(re.search("=MyISAM|PARTITION BY|\\) STORED", create)) or any(
-        collation not in (None, *collations) or (declared.startswith("char") and "nopad" in collation)
+        collation not in (None, *collations)
+        or (declared.startswith("char") and server.is_mariadb and re.search("nopad|0900", collation))
         for _, declared, collation, *_ in unique
         if not declared.startswith(("enum", "set"))
     )
@@ -142,8 +143,9 @@ CONTRACTIONS = ["l·", "и\u0306", "\u0e40\u0e01", "\u0cc6\u0cc2", "\u0cd5", "\U
 
 def fill_with_texts(server, db, table, charset, collations, texts):
     kinds = ["VARCHAR(8)", "CHAR(8)", "TEXT"]
+    no_char = [name for name in collations if server.is_mariadb and re.search("nopad|0900", name)]
     columns = [
-        f"{kind} COLLATE {name}" for name in collations for kind in kinds if not (kind[0] == "C" and "nopad" in name)
+        f"{kind} COLLATE {name}" for name in collations for kind in kinds if kind[0] != "C" or name not in no_char
     ]
     definitions = [f"c{n} {column}" for n, column in enumerate(columns)]
     keys = [f"KEY (c{n}{'(2) DESC' if column[0] == 'T' else ''})" for n, column in enumerate(columns)]
