@@ -16,7 +16,9 @@
  *   - No journal is read while a session of an earlier run of this load may still write to it.
  *   - The main thread uses the first worker's connection only while no job runs. */
 #include "apply/steps.h"
+#include "data_directory.h"
 #include "direct/direct.h"
+#include "myhaul/io/stash.h"
 #include "myhaul/load/obstacles.h"
 #include "plan/steps.h"
 
@@ -142,11 +144,20 @@ take_steps(MhLoadAttempt *attempt, const Step *steps, GError **error)
     return TRUE;
 }
 
-/* One that was imported has to wait for mh_import_publish(). */
+/* It lasts as long as the load, since what an attempt has put there is gone from the producer's memory. */
 static gboolean
-finish_unless_imported(gpointer data, guint worker, GError **error)
+open_stash(Loader *self, GError **error)
 {
-    return ((const MhTableLoad *)data)->is_imported || mh_table_finish(data, worker, error);
+    MhLoadAttempt *attempt = &self->attempt;
+    MhLoadState *state = self->state;
+    if (!state->input.is_live || !self->options->direct || self->plan->has_all_tables)
+        return TRUE;
+    if (state->stash == NULL) {
+        g_autofree char *directory = mh_data_directory_find(attempt->conn, error);
+        state->stash = directory != NULL ? mh_stash_new(directory, attempt->storage, error) : NULL;
+    }
+    attempt->storage = attempt->stash = state->stash;
+    return state->stash != NULL;
 }
 
 /* Rows wait for all tables: creating one locks those that its foreign keys name, and would wait for their chunks. */
@@ -162,9 +173,11 @@ submit_tables(Loader *self)
         g_hash_table_insert(self->tables, plan->table, table);
         mh_progress_expect(attempt->run->progress, plan->table->bytes + (guint64)plan->index_cost + 1);
         table->finish =
-            mh_jobs_new_job(jobs, "finish table", finish_unless_imported, table, NULL,
+            mh_jobs_new_job(jobs, "finish table", mh_import_finish_table, table, NULL,
                             FINISH_PRIORITY + plan->index_cost, plan->steps != NULL ? attempt->index_gate : NULL);
         mh_jobs_order(jobs, attempt->all_created, table->finish);
+        if (plan->is_direct)
+            table->import = mh_import_new(table);
         if (!plan->table->has_rows)
             mh_jobs_submit(jobs, table->finish);
         if (!plan->is_direct && mh_table_plan_creates(plan) && !plan->is_created) {
@@ -207,6 +220,8 @@ loader_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     /* The objects of a load that has finished are no obstacles, if they turn out to match the dump. */
     MhLog *log = self->plan->may_be_complete && !input->is_live ? NULL : attempt->run->log;
     if (!mh_stop_at_obstacles(self->plan->obstacles, self->server, attempt->result, log, error))
+        return FALSE;
+    if (!open_stash(self, error))
         return FALSE;
     if (may_meet_clients(self->plan) && !mh_attempt_spare_clients(attempt, error))
         return FALSE;
@@ -257,7 +272,7 @@ loader_chunk(MhConsumer *consumer, MhChunk *chunk, GError **error)
 
     double priority = count_chunk(table, chunk);
     if (table->plan->is_direct)
-        g_ptr_array_add(table->chunks, mh_chunk_ref(chunk));
+        mh_import_add_chunk(table->import, chunk);
     else
         mh_table_submit_chunk(table, chunk, priority);
     return TRUE;
@@ -270,17 +285,21 @@ loader_table_end(MhConsumer *consumer, MhObject *object, G_GNUC_UNUSED GError **
     self->attempt.locked_at_source -= (guint)is_locked_at_source(self, object);
     MhTableLoad *table = g_hash_table_lookup(self->tables, object);
     if (table != NULL && table->plan->is_direct)
-        mh_direct_submit(table);
+        mh_import_end(g_steal_pointer(&table->import));
     if (table != NULL)
         mh_jobs_submit(self->attempt.jobs, table->finish);
     return TRUE;
 }
 
 static gboolean
-complete_tables(MhLoadAttempt *attempt, GError **error)
+complete_tables(MhLoadAttempt *attempt, MhLoadState *state, GError **error)
 {
     if (!mh_jobs_wait(attempt->jobs, error))
         return FALSE;
+    /* It is empty by now, and must not outlast the producer's storage. */
+    if (attempt->stash != NULL)
+        attempt->storage = attempt->stash = NULL;
+    g_clear_pointer(&state->stash, mh_storage_free);
     if (!take_steps(attempt, filling, error))
         return FALSE;
     if (attempt->plan->options->direct)
@@ -326,7 +345,7 @@ loader_end(MhConsumer *consumer, GError **error)
     MhLoadAttempt *attempt = &self->attempt;
     const MhLoadPlan *plan = attempt->plan;
     if (!plan->is_complete) {
-        if (!plan->has_all_tables && !complete_tables(attempt, error))
+        if (!plan->has_all_tables && !complete_tables(attempt, self->state, error))
             return FALSE;
         if (plan->is_staging && !plan->has_all_tables && self->options->pauses_before_swap) {
             pause_before_swap(self);

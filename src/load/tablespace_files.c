@@ -5,70 +5,13 @@
 #include <glob.h>
 #include <unistd.h>
 
+#include "data_directory.h"
 #include "myhaul/io/scratch.h"
 
 #define TABLESPACE ".ibd"
 #define DESCRIPTION ".cfg"
 /* Of an empty table. */
 #define LARGEST_FILE ((guint64)16 * 1024 * 1024)
-
-static const char *
-data_directory(const MhServer *server)
-{
-    const char *path = mh_server_variable(server, "datadir");
-    return path != NULL ? path : "";
-}
-
-/* The process that holds a lock on one of the files that a running server locks, or 0. */
-static guint
-find_lock_holder(const char *directory)
-{
-    static const char *const names[] = { "ibdata1", "mysql.ibd", "aria_log_control" };
-    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *path = g_build_filename(directory, names[i], NULL);
-        struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET };
-        int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        if (fd < 0)
-            continue;
-        gboolean is_held = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid > 0;
-        close(fd);
-        if (is_held)
-            return (guint)lock.l_pid;
-    }
-    return 0;
-}
-
-/* For a server that is reached over TCP, or through a proxy. A pid file within the directory that is
- * being checked does not overrule the peer of a socket. */
-static guint
-read_pid_file(const MhServer *server, gboolean has_peer)
-{
-    const char *path = mh_server_variable(server, "pid_file");
-    g_autofree char *text = NULL;
-    if (path == NULL || g_strcmp0(mh_server_variable(server, "hostname"), g_get_host_name()) != 0 ||
-        (has_peer && g_str_has_prefix(path, data_directory(server))) || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
-        !g_file_get_contents(path, &text, NULL, NULL))
-        return 0;
-    return (guint)g_ascii_strtoull(text, NULL, 10);
-}
-
-gboolean
-mh_data_directory_check(MhConn *conn, GError **error)
-{
-    const MhServer *server = mh_conn_server(conn);
-    const char *path = data_directory(server);
-    struct stat status;
-    if (stat(path, &status) != 0 || faccessat(AT_FDCWD, path, R_OK | W_OK | X_OK, AT_EACCESS) != 0)
-        return mh_fail_errno(error, errno, "it cannot write in the server's data directory, %s", path);
-    if (geteuid() != 0 && geteuid() != status.st_uid)
-        return mh_fail(error, MH_ERROR_FAILED, "only root and the owner of %s can give files that owner", path);
-    guint holder = find_lock_holder(path);
-    guint peer = mh_conn_peer_process(conn);
-    return (holder != 0 && (holder == peer || holder == read_pid_file(server, peer != 0))) ||
-           mh_fail(error, MH_ERROR_FAILED, "%s on this host is not the data directory of the server at %s: %s", path,
-                   mh_server_address(server),
-                   holder == 0 ? "no process that can be seen from here uses it" : "another process uses it");
-}
 
 /* The server spells these letters with two characters from a table of its own, and all others in hex. */
 static gboolean
@@ -98,10 +41,10 @@ append_name_pattern(GString *pattern, const MhServer *server, const char *name)
 
 /* The stems of the files that may be this table's. */
 static GPtrArray *
-find_stems(const MhServer *server, const MhObject *table, const char *suffix)
+find_stems(const MhServer *server, const char *data_directory, const MhObject *table, const char *suffix)
 {
     g_autoptr(GString) pattern = g_string_new(NULL);
-    for (const char *c = data_directory(server); *c != '\0'; c++)
+    for (const char *c = data_directory; *c != '\0'; c++)
         g_string_append_printf(pattern, strchr("\\*?[]{}", *c) != NULL ? "\\%c" : "%c", *c);
     append_name_pattern(pattern, server, table->database);
     append_name_pattern(g_string_append_c(pattern, '/'), server, table->name);
@@ -110,7 +53,7 @@ find_stems(const MhServer *server, const MhObject *table, const char *suffix)
     glob_t found = { 0 };
     glob(g_string_append(pattern, suffix)->str, GLOB_BRACE, NULL, &found);
     for (gsize i = 0; i < found.gl_pathc; i++) {
-        const char *name = found.gl_pathv[i] + strlen(data_directory(server));
+        const char *name = found.gl_pathv[i] + strlen(data_directory);
         g_ptr_array_add(stems, g_strndup(name, strlen(name) - strlen(suffix)));
     }
     globfree(&found);
@@ -140,16 +83,19 @@ read_file(MhTableFiles *self, const char *suffix, GError **error)
 }
 
 static gboolean
-read_files(MhTableFiles *self, const MhServer *server, const MhObject *table, GError **error)
+read_files(MhTableFiles *self, MhConn *conn, const MhObject *table, GError **error)
 {
-    g_autoptr(GPtrArray) stems = find_stems(server, table, DESCRIPTION);
+    const MhServer *server = mh_conn_server(conn);
+    g_autofree char *data_directory = mh_data_directory_find(conn, error);
+    if (data_directory == NULL)
+        return FALSE;
+    g_autoptr(GPtrArray) stems = find_stems(server, data_directory, table, DESCRIPTION);
     if (stems->len != 1)
         return mh_fail(error, MH_ERROR_FAILED, "its files %s in %s",
-                       stems->len == 0 ? "are not to be found" : "cannot be told from another table's",
-                       data_directory(server));
+                       stems->len == 0 ? "are not to be found" : "cannot be told from another table's", data_directory);
     self->stem = g_strdup(stems->pdata[0]);
     g_autofree char *database = g_path_get_dirname(self->stem);
-    g_autofree char *path = g_build_filename(data_directory(server), database, NULL);
+    g_autofree char *path = g_build_filename(data_directory, database, NULL);
     self->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (self->directory < 0)
         return mh_fail_errno(error, errno, "cannot open %s", path);
@@ -166,7 +112,7 @@ mh_table_files_export(MhConn *conn, const MhObject *table, GError **error)
     if (!mh_conn_run(conn, error, "FLUSH TABLES %O FOR EXPORT", table))
         return NULL;
     g_autoptr(GError) failure = NULL;
-    read_files(self, mh_conn_server(conn), table, &failure);
+    read_files(self, conn, table, &failure);
     if (!mh_conn_run(conn, error, "UNLOCK TABLES"))
         return NULL;
     if (!mh_propagate(&failure, error) || self->stem == NULL)
@@ -179,11 +125,22 @@ mh_table_files_export(MhConn *conn, const MhObject *table, GError **error)
     return NULL;
 }
 
+/* The owner of the data directory need not be in the server's group, as in a container. Its own then gets no access. */
+static gboolean
+give_to_server(int fd, const struct stat *model)
+{
+    if (fchmod(fd, model->st_mode & 0666) != 0)
+        return FALSE;
+    if (fchown(fd, model->st_uid, model->st_gid) == 0)
+        return TRUE;
+    return geteuid() == model->st_uid && fchmod(fd, model->st_mode & 0600) == 0;
+}
+
 static gboolean
 place(const MhTableFiles *self, int fd, const char *suffix, GError **error)
 {
     g_autofree char *name = name_of(self, suffix);
-    if (fchmod(fd, self->model.st_mode & 0666) != 0 || fchown(fd, self->model.st_uid, self->model.st_gid) != 0)
+    if (!give_to_server(fd, &self->model))
         return mh_fail_errno(error, errno, "cannot give %s the server's ownership", name);
     return mh_scratch_name(fd, self->directory, name, error);
 }
@@ -224,12 +181,16 @@ mh_table_files_free(MhTableFiles *self)
 }
 
 gboolean
-mh_table_files_remove(const MhServer *server, const MhObject *table, const char *stem, GError **error)
+mh_table_files_remove(MhConn *conn, const MhObject *table, const char *stem, GError **error)
 {
     static const char *const suffixes[] = { TABLESPACE, DESCRIPTION };
+    const MhServer *server = mh_conn_server(conn);
+    g_autofree char *data_directory = mh_data_directory_find(conn, error);
+    if (data_directory == NULL)
+        return FALSE;
     for (gsize i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-        g_autoptr(GPtrArray) stems = find_stems(server, table, suffixes[i]);
-        g_autofree char *path = g_strconcat(data_directory(server), stem, suffixes[i], NULL);
+        g_autoptr(GPtrArray) stems = find_stems(server, data_directory, table, suffixes[i]);
+        g_autofree char *path = g_strconcat(data_directory, stem, suffixes[i], NULL);
         if (g_ptr_array_find_with_equal_func(stems, stem, g_str_equal, NULL) && unlink(path) != 0)
             return mh_fail_errno(error, errno, "cannot remove %s", path);
     }

@@ -1,12 +1,9 @@
-/* The server's data directory, and a table's files in it. */
+/* A table's files in the server's data directory. */
 #pragma once
 
 #include <sys/stat.h>
 
 #include "myhaul/server/connection/conn.h"
-
-/* Fails unless the directory that the server names is, on this host, that server's own, and ours to write in. */
-gboolean mh_data_directory_check(MhConn *conn, GError **error);
 
 typedef struct {
     char *stem;    /* within the data directory, and without a suffix: "shop/orders" */
@@ -26,4 +23,4 @@ void mh_table_files_free(MhTableFiles *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MhTableFiles, mh_table_files_free)
 
 /* Removes what is left under `stem` of a table that does not exist, if that is a name which its files can have. */
-gboolean mh_table_files_remove(const MhServer *server, const MhObject *table, const char *stem, GError **error);
+gboolean mh_table_files_remove(MhConn *conn, const MhObject *table, const char *stem, GError **error);

@@ -267,6 +267,7 @@ mh_restore_free(MhRestore *self)
     g_clear_pointer(&self->merge, mh_merge_free);
     g_clear_pointer(&self->target, mh_server_free);
     g_clear_pointer(&self->load.staged, g_hash_table_unref);
+    g_clear_pointer(&self->load.stash, mh_storage_free);
     g_clear_pointer(&self->load.lock, mh_load_lock_free);
     g_ptr_array_unref(self->obstacles);
     g_free(self->follows);

@@ -107,6 +107,7 @@ typedef struct {
     MhLoadResult result;
     GHashTable *staged; /* after a pause, from mh_object_key() of a table to the staged MhObject; the caller frees it */
     MhLoadLock *lock;   /* of the last attempt, or NULL; the caller frees it when it is done with the target */
+    MhStorage *stash;   /* of a live input with `direct`: the chunks that may be needed again; the caller frees it */
 } MhLoadState;
 
 /* One attempt. Borrows its arguments, and has brought `state->result` up to date when it is freed. */

@@ -60,6 +60,8 @@ mh_command_copy(const MhConfig *config, const MhRun *run, GError **error)
     MhPrecautions precautions = { 0 };
     MhDumpOptions dump = config->dump;
     dump.precautions = &precautions;
+    /* A tablespace takes any number of writers, and is best imported while the next one is built. */
+    dump.spreads_tables = !config->load.direct;
     for (;;) {
         g_auto(Outcome) outcome = { 0 };
         g_autoptr(GError) failure = NULL;

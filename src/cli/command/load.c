@@ -37,9 +37,6 @@ mh_load_input(const MhConfig *config, MhInput *input, const MhRun *run, GError *
     gboolean is_stream = input->kind == MH_INPUT_TAR_STREAM;
     if (is_stream && config->load.resume)
         return mh_fail(error, MH_ERROR_USAGE, "a load from a pipe cannot be resumed. Start over with --drop-table");
-    if (is_stream && config->load.direct)
-        return mh_fail(error, MH_ERROR_USAGE,
-                       "--direct may have to read rows twice, which a pipe does not allow. Save the dump in a file");
     if (!mh_input_select(input, config, error))
         return FALSE;
     MhRestoreOptions options = { .target = &config->server,

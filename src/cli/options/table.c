@@ -212,9 +212,9 @@ const MhOption mh_options[] = {
     { .name = "disable-redo-log", OF(LOADING), FLAG(tuning.disables_redo_log),
       .summary = "Turn off MySQL's redo log during the load. A crash then destroys the server, so this is refused "
                  "if the server holds other data" },
-    { .name = "direct", OF(MH_COMMAND_LOAD), FLAG(load.direct),
+    { .name = "direct", OF(LOADING), FLAG(load.direct),
       .summary = "Build InnoDB tablespace files and import them, which is several times faster. This must run on "
-                 "the database host. Tables that do not qualify are loaded through SQL" },
+                 "the target's host. Tables that do not qualify are loaded through SQL" },
     { .name = "skip-binlog", OF(LOADING), FLAG(load.skip_binlog),
       .summary = "Do not write the load to the binlog, so that it reaches no replica" },
     { .name = "verify", OF(LOADING), FLAG(verify_after_load),

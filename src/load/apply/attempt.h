@@ -17,6 +17,7 @@ typedef struct {
     const MhRun *run;
     MhLoadResult *result;
     MhStorage *storage;
+    MhStorage *stash;       /* the load's, which is then `storage` too, or NULL */
     GPtrArray *connections; /* one for each worker */
     MhConn *conn;           /* the first, which is the main thread's while no job runs */
     MhLiveDdl *ddl;         /* on that one */
@@ -29,6 +30,7 @@ typedef struct {
     MhBudget *large_rows;
     atomic_ullong commits;        /* for the result's `steps` */
     atomic_uint locked_at_source; /* tables of a copy that are still to come */
+    atomic_uint open_imports;     /* tables that are being built while their rows arrive */
     gboolean keeps_staged;        /* even if no later run can resume this load */
     MhAccountLoad *accounts;      /* once they are created */
     GHashTable *present;          /* from mh_inspect_existing(), as the stored programs and views come to be created */

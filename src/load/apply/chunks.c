@@ -1,5 +1,6 @@
 /* A chunk goes in as one transaction, with its entry in the journal, or as several where the target or the throttle
  * limits them. */
+#include "myhaul/io/stash.h"
 #include "myhaul/layout/chunk_file.h"
 #include "myhaul/server/connection/errors.h"
 #include "send.h"
@@ -225,6 +226,7 @@ load_chunk(gpointer data, guint worker, GError **error)
     mh_row_share_release(&part->share);
     if (!loaded)
         return mh_fail_while(error, "cannot load %s from %s", table->table->label, chunk->file);
+    mh_stash_release(attempt->stash, (const char *const *)&chunk->file, 1);
     mh_progress_advance(attempt->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,
                         is_due ? (gint64)chunk->bytes : 0);
     return TRUE;

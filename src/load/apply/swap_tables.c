@@ -1,4 +1,5 @@
 /* Hands a load's staged tables to the swap, and clears them away if nothing can take them up again. */
+#include "load/direct/direct.h"
 #include "myhaul/load/swap/leftovers.h"
 #include "myhaul/server/schema/show_create.h"
 #include "steps.h"
@@ -75,6 +76,8 @@ clear_staged(const MhLoadAttempt *attempt, MhConn *conn, GError **error)
 {
     const MhLoadPlan *plan = attempt->plan;
     if (!mh_conn_run(conn, error, "SET foreign_key_checks = 0"))
+        return FALSE;
+    if (!mh_import_drop_unnamed(attempt, conn, error))
         return FALSE;
     if (!mh_staging_clear(plan->journal, conn, error))
         return FALSE;

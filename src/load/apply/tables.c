@@ -16,7 +16,6 @@ mh_table_load_new(MhLoadAttempt *attempt, const MhTablePlan *plan)
                            .steps = plan->steps,
                            .counter = plan->counter,
                            .gate = plan->has_one_writer ? mh_jobs_new_gate(attempt->jobs, 1) : NULL,
-                           .chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref),
                            .is_imported = plan->is_imported,
                            .awaits_name = plan->awaits_name,
                            .pending_warnings = g_strdup(plan->pending_warnings) };
@@ -26,7 +25,6 @@ mh_table_load_new(MhLoadAttempt *attempt, const MhTablePlan *plan)
 void
 mh_table_load_free(MhTableLoad *self)
 {
-    g_ptr_array_unref(self->chunks);
     g_free(self->import_failure);
     g_free(self->pending_warnings);
     g_free(self);

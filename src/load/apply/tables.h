@@ -4,6 +4,8 @@
 #include "attempt.h"
 #include "myhaul/model/chunk.h"
 
+typedef struct MhImport MhImport;
+
 typedef struct {
     MhLoadAttempt *attempt;
     const MhTablePlan *plan;
@@ -14,7 +16,7 @@ typedef struct {
     MhJob *finish;
     MhJob *zero_length_job; /* the last that loads zero-length versions, which all later chunks wait for */
 
-    GPtrArray *chunks;    /* of a table that is to be imported, in the dump's order */
+    MhImport *import;     /* of a table that is to be imported, until its rows have all come */
     gboolean is_imported; /* in this attempt or an earlier one */
     gboolean awaits_name; /* it exists under the plan's `import_name` */
     char *import_failure; /* why it goes through SQL after all, or NULL */

@@ -3,8 +3,12 @@
 
 #include "load/apply/tables.h"
 
-/* Adds the jobs that import its `chunks`. Call it before the table's `finish` is submitted. */
-void mh_direct_submit(MhTableLoad *load);
+/* Call it before the table's `finish` is submitted, which then waits for the import. The jobs own the result. */
+MhImport *mh_import_new(MhTableLoad *load);
+/* For each of the table's chunks, from any thread. They are in the dump's order, unless the input is live. */
+void mh_import_add_chunk(MhImport *self, MhChunk *chunk);
+/* After the last of them. It is the last call on `self`. */
+void mh_import_end(MhImport *self);
 /* Logs how each table was loaded, and counts them. */
 void mh_direct_summarize(const MhLoadAttempt *attempt);
 
@@ -14,8 +18,13 @@ gboolean mh_import_table_drop(MhTableLoad *load, const char *stem, MhConn *conn,
 /* Does that for a load that is stopped during the import. The server does not know of the files yet, so they would
  * outlast a DROP DATABASE, and on MySQL keep that database from being created again. */
 void mh_import_table_discard(const MhTableLoad *load, const char *stem);
+/* Drops all that have not got their names, for a load that is given up. `conn` is none of the attempt's. */
+gboolean mh_import_drop_unnamed(const MhLoadAttempt *attempt, MhConn *conn, GError **error);
 /* Removes the tables and the files of imports that an earlier attempt did not finish. */
 gboolean mh_import_remove_leftovers(MhLoadAttempt *attempt, GError **error);
+/* An MhJobFunc for a table's `finish`, whichever way it has gone. What a crash could still undo is left for the next.
+ */
+gboolean mh_import_finish_table(gpointer data, guint worker, GError **error);
 /* Once all rows are in: makes the imported tables durable, builds their other indexes, and gives them their names. */
 gboolean mh_import_publish(MhLoadAttempt *attempt, GError **error);
 

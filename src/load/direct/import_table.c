@@ -1,6 +1,7 @@
 /* A table is imported under a name that no client uses, and gets its own when it is complete and durable. Until then a
  * client's write could be lost: with the empty tablespace, with a table that fails its checks, or in a crash. */
 #include "direct.h"
+#include "load/data_directory.h"
 #include "load/tablespace_files.h"
 #include "myhaul/server/checkpoint.h"
 #include "myhaul/sql/quote.h"
@@ -42,7 +43,7 @@ mh_import_table_drop(MhTableLoad *load, const char *stem, MhConn *conn, GError *
     load->awaits_name = FALSE;
     if (stem == NULL)
         return TRUE;
-    if (!mh_table_files_remove(load->attempt->plan->server, load->plan->import_name, stem, error))
+    if (!mh_table_files_remove(conn, load->plan->import_name, stem, error))
         return FALSE;
     return forget_import(load->plan, conn, error);
 }
@@ -55,10 +56,19 @@ mh_import_table_discard(const MhTableLoad *load, const char *stem)
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhConn) conn = mh_attempt_connect_for_cleanup(attempt, &failure);
     if (conn != NULL && mh_conn_run(conn, &failure, "DROP TABLE IF EXISTS %O", table))
-        mh_table_files_remove(attempt->plan->server, table, stem, &failure);
+        mh_table_files_remove(conn, table, stem, &failure);
     if (failure != NULL)
         mh_log(attempt->run->log, MH_LOG_WARNING, "the files of %s stay in the data directory until the next load: %s",
                table->label, failure->message);
+}
+
+gboolean
+mh_import_drop_unnamed(const MhLoadAttempt *attempt, MhConn *conn, GError **error)
+{
+    MH_FOREACH (const MhTablePlan, table, attempt->plan->tables)
+        if (table->import_name != NULL && !mh_conn_run(conn, error, "DROP TABLE IF EXISTS %O", table->import_name))
+            return FALSE;
+    return TRUE;
 }
 
 gboolean
@@ -77,8 +87,8 @@ mh_import_remove_leftovers(MhLoadAttempt *attempt, GError **error)
         if (import == NULL || import->note == NULL)
             continue;
         /* From another host the files cannot be reached. The server then says so if they are in its way. */
-        gboolean is_here = mh_data_directory_check(attempt->conn, NULL);
-        if (is_here && !mh_table_files_remove(attempt->plan->server, table->import_name, import->note, error))
+        g_autofree char *directory = mh_data_directory_find(attempt->conn, NULL);
+        if (directory != NULL && !mh_table_files_remove(attempt->conn, table->import_name, import->note, error))
             return FALSE;
         if (attempt->plan->resumes && !forget_import(table, attempt->conn, error))
             return FALSE;
@@ -113,15 +123,29 @@ finish_import(gpointer data, guint worker, GError **error)
     return mh_table_finish(data, worker, error);
 }
 
+static gboolean
+awaits_checkpoint(const MhTableLoad *load)
+{
+    return load->is_imported && mh_server_is_mariadb(load->attempt->plan->server);
+}
+
+gboolean
+mh_import_finish_table(gpointer data, guint worker, GError **error)
+{
+    return awaits_checkpoint(data) || finish_import(data, worker, error);
+}
+
 gboolean
 mh_import_publish(MhLoadAttempt *attempt, GError **error)
 {
     if (!make_durable(attempt, error))
         return mh_fail_while(error, "cannot make the imported tables safe from a crash");
-    MH_FOREACH (MhTableLoad, load, attempt->tables)
-        if (load->is_imported)
+    MH_FOREACH (MhTableLoad, load, attempt->tables) {
+        gboolean builds_indexes = load->steps != NULL && load->steps->index_clauses->len > 0;
+        if (awaits_checkpoint(load))
             mh_jobs_run(attempt->jobs, "finish import", finish_import, load, NULL, load->plan->index_cost,
-                        attempt->index_gate);
+                        builds_indexes ? attempt->index_gate : NULL);
+    }
     if (!mh_jobs_wait(attempt->jobs, error))
         return FALSE;
     /* One at a time, since a rename also locks the tables whose foreign keys name the new name. */

@@ -139,7 +139,7 @@ static gboolean (*const steps[])(MhLoadPlan *plan, GError **error) = {
     mh_plan_read_only,    mh_report_actions, mh_plan_staging,        mh_plan_accounts,
     mh_plan_tables,       mh_plan_triggers,  mh_plan_foreign_keys,   mh_check_settings,
     mh_check_cluster,     mh_plan_sequences, mh_check_target,        mh_check_staging,
-    mh_check_privileges,  mh_plan_journal,   mh_plan_routine_grants,
+    mh_check_privileges,  mh_plan_journal,   mh_plan_routine_grants, mh_suggest_direct,
 };
 
 gboolean

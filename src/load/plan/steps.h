@@ -41,6 +41,7 @@ gboolean mh_check_staging(MhLoadPlan *plan, GError **error);
 gboolean mh_check_privileges(MhLoadPlan *plan, GError **error);
 gboolean mh_plan_journal(MhLoadPlan *plan, GError **error);
 gboolean mh_plan_routine_grants(MhLoadPlan *plan, GError **error);
+gboolean mh_suggest_direct(MhLoadPlan *plan, GError **error);
 
 /* Their parts for one database or table. */
 gboolean mh_check_database_collation(MhLoadPlan *plan, const MhObject *database, GError **error);
@@ -59,6 +60,9 @@ GPtrArray *mh_find_stand_ins(const MhLoadPlan *plan, MhConn *conn, GError **erro
 /* Why the target would refuse or change such rows, or NULL. The caller owns the result of both. */
 char *mh_special_rows_obstacle(const MhTablePlan *table, const MhSpecialRows *special);
 char *mh_row_size_obstacle(const MhTablePlan *table, guint64 size);
+/* What --direct would need besides, as sentences that each begin with ". ", or NULL if it would be refused whatever the
+ * options. The caller owns the result. */
+char *mh_direct_describe_needs(const MhLoadPlan *plan);
 /* "table shop.orders: direct", or "…: through SQL, since …". `failure` is why its import failed, or NULL. The caller
  * owns the result. */
 char *mh_direct_describe(const MhTablePlan *self, const char *failure);

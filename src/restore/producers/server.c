@@ -132,7 +132,6 @@ mh_server_producer_new(const MhServerOptions *source, const MhServerOptions *tar
                               .run = *run };
     self->options.format = MH_FORMAT_TSV;
     self->options.compression = MH_COMPRESSION_NONE;
-    self->options.spreads_tables = TRUE;
     self->run.cancellable = self->scope->cancellable;
     /* The consumer shows the progress. */
     self->run.progress = mh_progress_new(self->silence, "dumping");

@@ -43,12 +43,6 @@ def test_it_needs_to_skip_the_binlog_and_to_read_twice(myhaul, target, dumped, t
     assert "needs a dump" in myhaul("load", "-d", tmp_path / "script.sql", *DIRECT, on=target, status=2).stderr
 
 
-def test_it_refuses_a_pipe(myhaul, source, target, db, dumped):
-    writer, reader = myhaul.pipe(["dump", "-B", db, "-o", "-"], ["load", "-d", "-", *DIRECT], source, target)
-    assert "which a pipe does not allow" in reader.wait(2).stderr
-    writer.wait((0, 1))
-
-
 def test_it_refuses_with_a_replica_attached(myhaul, new_server, flavor, dumped):
     primary = new_server(*binlog_options(flavor, 7), tcp=True)
     replica = new_server(*binlog_options(flavor, 8))
