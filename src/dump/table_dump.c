@@ -3,6 +3,7 @@
 #include "myhaul/base/mutex.h"
 #include "myhaul/dump/restarts.h"
 #include "myhaul/server/rows/bisect.h"
+#include "myhaul/server/rows/partition_names.h"
 #include "myhaul/snapshot/ddl_watch.h"
 
 /* Enough ranges for the workers to end together, but not one for each chunk: each range ends with a short file. */
@@ -174,19 +175,9 @@ cut_growing_end(const MhKeyRange *range, MhConn *conn, gboolean *was_cut, GError
 static gboolean
 cut_by_partition(const MhKeyRange *range, MhConn *conn, gboolean *was_cut, GError **error)
 {
-    const MhObject *table = range->dump->table;
-    g_autoptr(MhResult) rows = mh_conn_query(
-        conn, error,
-        "SELECT PARTITION_NAME FROM information_schema.PARTITIONS WHERE TABLE_SCHEMA = %S AND TABLE_NAME = %S"
-        " AND PARTITION_NAME IS NOT NULL AND IFNULL(SUBPARTITION_ORDINAL_POSITION, 1) = 1"
-        " AND CAST(TABLE_SCHEMA AS BINARY) = %S AND CAST(TABLE_NAME AS BINARY) = %S"
-        " ORDER BY PARTITION_ORDINAL_POSITION",
-        table->database, table->name, table->database, table->name);
-    if (rows == NULL)
+    g_autoptr(GPtrArray) partitions = mh_list_partitions(conn, range->dump->table, error);
+    if (partitions == NULL)
         return FALSE;
-    g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(g_free);
-    while (mh_result_next(rows))
-        g_ptr_array_add(partitions, g_strdup(mh_result_text(rows, 0)));
     *was_cut = partitions->len > 1;
     for (guint i = 0; *was_cut && i < partitions->len; i++) {
         MhKeyRange part = *range;

@@ -22,8 +22,6 @@
 #include "myhaul/load/obstacles.h"
 #include "plan/steps.h"
 
-/* Each build sorts in the server's temporary directory. */
-#define MOST_INDEX_BUILDS 4
 /* Above any chunk: a table's indexes are best built while its pages are still in memory. */
 #define FINISH_PRIORITY 1e15
 
@@ -160,13 +158,14 @@ open_stash(Loader *self, GError **error)
     return state->stash != NULL;
 }
 
-/* Rows wait for all tables: creating one locks those that its foreign keys name, and would wait for their chunks. */
+/* Rows wait for all tables: creating one locks those that its foreign keys name, and would wait for their chunks. A
+ * table that cannot be created then also ends the load early. */
 static void
 submit_tables(Loader *self)
 {
     MhLoadAttempt *attempt = &self->attempt;
     MhJobs *jobs = attempt->jobs;
-    attempt->index_gate = mh_jobs_new_gate(jobs, MOST_INDEX_BUILDS);
+    attempt->index_gate = mh_jobs_new_gate(jobs, mh_index_builds_at_once(attempt->run->threads));
     attempt->all_created = mh_jobs_new_job(jobs, "milestone", NULL, NULL, NULL, 0, NULL);
     MH_FOREACH (MhTableLoad, table, attempt->tables) {
         const MhTablePlan *plan = table->plan;
@@ -175,16 +174,18 @@ submit_tables(Loader *self)
         table->finish =
             mh_jobs_new_job(jobs, "finish table", mh_import_finish_table, table, NULL,
                             FINISH_PRIORITY + plan->index_cost, plan->steps != NULL ? attempt->index_gate : NULL);
-        mh_jobs_order(jobs, attempt->all_created, table->finish);
         if (plan->is_direct)
             table->import = mh_import_new(table);
-        if (!plan->table->has_rows)
-            mh_jobs_submit(jobs, table->finish);
+        table->created = attempt->all_created;
         if (!plan->is_direct && mh_table_plan_creates(plan) && !plan->is_created) {
             MhJob *create = mh_jobs_new_job(jobs, "create table", mh_table_create, table, NULL, 0, NULL);
             mh_jobs_order(jobs, create, attempt->all_created);
             mh_jobs_submit(jobs, create);
+            table->created = plan->is_filled_at_once ? create : table->created;
         }
+        mh_jobs_order(jobs, table->created, table->finish);
+        if (!plan->table->has_rows)
+            mh_jobs_submit(jobs, table->finish);
     }
     mh_jobs_submit(jobs, attempt->all_created);
 }

@@ -2,8 +2,8 @@
 
 #include "json_reparse.h"
 #include "myhaul/model/history.h"
-#include "myhaul/server/table_checksum.h"
 #include "myhaul/sql/definition.h"
+#include "myhaul/verify/table_sum.h"
 
 /* Some neighbouring chunks, and the part of the table that must hold just their rows. */
 typedef struct {
@@ -12,6 +12,9 @@ typedef struct {
     guint end;
     guint first_with_bounds; /* among all the table's chunks */
     gboolean is_zero_length; /* it is the versions of a history that ended as they began */
+    MhSumOrder order;
+    MhChecksum expected;
+    MhChecksum expected_generated;
 } ChunkRun;
 
 const MhColumn *
@@ -76,12 +79,12 @@ is_only_json_reparsed(const ChunkRun *run, MhConn *conn, const MhChecksum *found
 }
 
 static void
-report_rows(const ChunkRun *run, MhConn *conn, const MhRange *range, const MhChecksum *expected,
-            const MhChecksum *found)
+report_rows(const ChunkRun *run, MhConn *conn, const MhChecksum *found)
 {
     MhFindings *findings = run->self->findings;
+    const MhChecksum *expected = &run->expected;
     const char *label = run->self->expected->label;
-    g_autofree char *place = mh_range_describe(range);
+    g_autofree char *place = mh_range_describe(&run->order.range);
     MhReparsed reparsed = { 0 };
     if (found->rows != expected->rows)
         mh_findings_add(
@@ -97,61 +100,67 @@ report_rows(const ChunkRun *run, MhConn *conn, const MhRange *range, const MhChe
 }
 
 static gboolean
-compare_generated(const MhTableRows *self, MhConn *conn, const MhRange *range, const MhChecksum *expected,
-                  GError **error)
+compare_generated(gpointer data, G_GNUC_UNUSED MhConn *conn, const MhChecksum *found, G_GNUC_UNUSED GError **error)
 {
-    const MhObject *table = self->expected;
-    MhChecksum found = { 0 };
-    if (table->generated->len == 0 || mh_first_missing_column(table->generated, self->found->generated) != NULL)
-        return TRUE;
-    if (!mh_checksum_range(conn, table->generated, range, &found, error))
-        return mh_fail_while(error, "cannot read %s", table->label);
-    g_autofree char *place = mh_range_describe(range);
-    if (!mh_checksum_equal(expected, &found))
-        mh_findings_add(self->findings, "%s differs, in %s, but only in stored generated columns", table->label, place);
+    const ChunkRun *run = data;
+    g_autofree char *place = mh_range_describe(&run->order.range);
+    if (!mh_checksum_equal(&run->expected_generated, found))
+        mh_findings_add(run->self->findings, "%s differs, in %s, but only in stored generated columns",
+                        run->self->expected->label, place);
+    return TRUE;
+}
+
+static gboolean
+compare_run(gpointer data, MhConn *conn, const MhChecksum *found, G_GNUC_UNUSED GError **error)
+{
+    ChunkRun *run = data;
+    const MhTableRows *self = run->self;
+    MhSumOrder generated = run->order;
+    generated.columns = self->expected->generated;
+    if (!mh_checksum_equal(&run->expected, found))
+        report_rows(run, conn, found);
+    else if (generated.columns->len > 0 && mh_first_missing_column(generated.columns, self->found->generated) == NULL)
+        mh_table_sum_submit(&generated, compare_generated, run);
+    gint64 bytes = (gint64)run->order.bytes;
+    mh_progress_advance(self->findings->run->progress, bytes, (gint64)run->expected.rows, bytes);
     return TRUE;
 }
 
 /* A run reaches up to where the next begins, so that rows between chunks, or beyond them, are seen too. */
-static gboolean
-compare_run(gpointer data, guint worker, GError **error)
+static MhRange
+range_of(const ChunkRun *run)
 {
-    const ChunkRun *run = data;
     const MhTableRows *self = run->self;
-    MhConn *conn = self->connections->pdata[worker];
-    MhRange range = { .table = self->same_order ? self->expected : self->found,
+    if (run->is_zero_length)
+        return (MhRange){ .table = self->found, .condition = self->found->where, .zero_length_versions = TRUE };
+    return (MhRange){ .table = self->same_order ? self->expected : self->found,
                       .lower = run->first > run->first_with_bounds ? chunk_at(run, run->first)->lower : NULL,
                       .upper = run->end < self->chunks->len ? chunk_at(run, run->end)->lower : NULL,
                       .condition = self->found->where };
-    if (run->is_zero_length)
-        range = (MhRange){ .table = self->found, .condition = self->found->where, .zero_length_versions = TRUE };
-    MhChecksum expected = { 0 };
-    MhChecksum expected_generated = { 0 };
-    guint64 bytes = 0;
-    for (guint i = run->first; i < run->end; i++) {
-        mh_checksum_merge(&expected, &chunk_at(run, i)->checksum);
-        mh_checksum_merge(&expected_generated, &chunk_at(run, i)->generated);
-        bytes += chunk_at(run, i)->bytes;
-    }
-    g_auto(MhRowShare) share = { .budget = self->findings->large_rows };
-    if (!mh_row_share_cover(&share, expected.largest_row, error))
-        return FALSE;
-    MhChecksum found = { 0 };
-    if (!mh_checksum_range(conn, self->expected->columns, &range, &found, error))
-        return mh_fail_while(error, "cannot read %s", self->expected->label);
-    if (!mh_checksum_equal(&expected, &found))
-        report_rows(run, conn, &range, &expected, &found);
-    else if (!compare_generated(self, conn, &range, &expected_generated, error))
-        return FALSE;
-    mh_progress_advance(self->findings->run->progress, (gint64)bytes, (gint64)expected.rows, (gint64)bytes);
-    return TRUE;
 }
 
 static void
-submit_run(ChunkRun run)
+submit_run(ChunkRun model)
 {
-    guint size = run.end - run.first;
-    mh_jobs_run(run.self->findings->jobs, "verify rows", compare_run, g_memdup2(&run, sizeof run), g_free, size, NULL);
+    const MhTableRows *self = model.self;
+    ChunkRun *run = g_memdup2(&model, sizeof model);
+    g_ptr_array_add(self->runs, run);
+    guint64 bytes = 0;
+    for (guint i = run->first; i < run->end; i++) {
+        mh_checksum_merge(&run->expected, &chunk_at(run, i)->checksum);
+        mh_checksum_merge(&run->expected_generated, &chunk_at(run, i)->generated);
+        bytes += chunk_at(run, i)->bytes;
+    }
+    run->order = (MhSumOrder){ .jobs = self->findings->jobs,
+                               .connections = self->connections,
+                               .large_rows = self->findings->large_rows,
+                               .label = self->expected->label,
+                               .columns = self->expected->columns,
+                               .range = range_of(run),
+                               .bytes = bytes,
+                               .largest_row = run->expected.largest_row,
+                               .all_bytes = MAX(self->all_bytes, bytes) };
+    mh_table_sum_submit(&run->order, compare_run, run);
 }
 
 gboolean

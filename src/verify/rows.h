@@ -11,6 +11,8 @@ typedef struct {
     MhObject *found;           /* NULL if there is nothing to compare rows with */
     gboolean same_order;       /* the dump's bounds mean the same on the server */
     GPtrArray *chunks;
+    GPtrArray *runs;   /* what its jobs work with; g_free() frees each */
+    guint64 all_bytes; /* of all tables in the dump */
 } MhTableRows;
 
 /* Gives the server's table, which has all the columns of the dump's. Without it no rows are compared. */

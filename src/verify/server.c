@@ -1,6 +1,7 @@
 /* The server verifier: compares a server's accounts, definitions and rows with a dump's. */
 #include "checks.h"
 #include "myhaul/base/mutex.h"
+#include "myhaul/model/summary.h"
 #include "myhaul/server/cluster.h"
 #include "myhaul/server/replication/replica.h"
 #include "myhaul/server/schema/definitions.h"
@@ -28,6 +29,7 @@ table_rows_free(MhTableRows *self)
 {
     g_clear_pointer(&self->found, mh_object_unref);
     g_ptr_array_unref(self->chunks);
+    g_ptr_array_unref(self->runs);
     g_free(self);
 }
 
@@ -189,6 +191,7 @@ verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GEr
     if (self->scope.staged == NULL && !compare_surroundings(self, catalog, error))
         return FALSE;
 
+    guint64 all_bytes = mh_objects_totals(catalog->objects).bytes;
     for (guint i = 0; i < catalog->objects->len; i++) {
         MhObject *object = catalog->objects->pdata[i];
         MhObject *staged = look_up(self->scope.staged, object);
@@ -197,7 +200,9 @@ verifier_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GEr
                                .connections = self->connections,
                                .expected = staged != NULL ? staged : object,
                                .definition = object->definition,
-                               .chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref) };
+                               .chunks = g_ptr_array_new_with_free_func((GDestroyNotify)mh_chunk_unref),
+                               .runs = g_ptr_array_new_with_free_func(g_free),
+                               .all_bytes = all_bytes };
         g_hash_table_insert(self->rows, object, rows);
         if (staged != NULL && object->has_rows)
             mh_jobs_run(self->findings.jobs, "verify staged table", run_staged, rows, NULL, 0, NULL);

@@ -4,7 +4,8 @@
  *                 sessions then become read-only, since the dump's --where is run in them.
  *   2. chunk      The file verifier decodes the chunk, as a job. The server verifier only collects its descriptor.
  *   3. table_end  The server verifier checksums the table on the server (rows.c): chunk by chunk if the dump's bounds
- *                 mean the same there, and otherwise whole. Its ranges leave no gap, so extra rows show too.
+ *                 mean the same there, and otherwise whole. Its ranges leave no gap, so extra rows show too. Many jobs
+ *                 share the reading of a large range (table_sum.c).
  *   4. end        Waits for the jobs, and fails with MH_ERROR_DAMAGED if there was any finding.
  *
  * A difference is logged and counted, and never stops the run. Any other failure does. No table is written to, and no

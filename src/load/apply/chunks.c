@@ -1,7 +1,7 @@
 /* A chunk goes in as one transaction, with its entry in the journal, or as several where the target or the throttle
  * limits them. */
 #include "myhaul/io/stash.h"
-#include "myhaul/layout/chunk_file.h"
+#include "myhaul/layout/checked_text.h"
 #include "myhaul/server/connection/errors.h"
 #include "send.h"
 #include "tables.h"
@@ -23,6 +23,7 @@ typedef struct {
     guint64 rows;
     MhRowReader *reader; /* stands at `first`, or is NULL */
     MhRowShare share;
+    gboolean awaits_check; /* of its digest, without which no part of it is committed */
 } Part;
 
 static guint64
@@ -106,6 +107,25 @@ goes_as_stored(const Part *part)
            mh_chunk_load_data_clauses(table->attempt->plan->catalog, part->chunk) != NULL;
 }
 
+static MhSource *
+open_text(const Part *part, GError **error)
+{
+    const MhCatalog *catalog = part->table->attempt->plan->catalog;
+    return part->awaits_check ? mh_chunk_open_checked_text(part->storage, catalog, part->chunk, error)
+                              : mh_chunk_open_text(part->storage, catalog, part->chunk, error);
+}
+
+/* Text that goes as it is stored is checked on its way, while the server is at work. */
+static gboolean
+check_beforehand(Part *part, GError **error)
+{
+    const MhCatalog *catalog = part->table->attempt->plan->catalog;
+    if (!part->awaits_check || (goes_as_stored(part) && mh_chunk_has_checked_text(catalog, part->chunk)))
+        return TRUE;
+    part->awaits_check = FALSE;
+    return mh_table_check_chunk(part->table, part->storage, part->chunk, error);
+}
+
 static gboolean
 send_rows(Part *part, MhConn *conn, MhReceipt *receipt, GError **error)
 {
@@ -118,8 +138,7 @@ send_rows(Part *part, MhConn *conn, MhReceipt *receipt, GError **error)
         return FALSE;
     if (by_insert)
         return mh_send_by_insert(table->plan, part->chunk, conn, part->reader, receipt, error);
-    g_autoptr(MhSource) text = as_stored ? mh_chunk_open_text(part->storage, catalog, part->chunk, error)
-                                         : mh_tsv_source_new(table->table, part->reader);
+    g_autoptr(MhSource) text = as_stored ? open_text(part, error) : mh_tsv_source_new(table->table, part->reader);
     return text != NULL && mh_send_by_load_data(table->plan, conn, text, as_stored ? clauses : "", receipt, error);
 }
 
@@ -173,8 +192,7 @@ load_rest(Part *part, MhConn *conn, GError **error)
     const MhLoadAttempt *attempt = part->table->attempt;
     const MhTablePlan *plan = part->table->plan;
     gboolean is_staged = FALSE;
-    if (!mh_table_check_chunk(part->table, part->storage, part->chunk, error))
-        return FALSE;
+    part->awaits_check = mh_table_checks_chunk(part->table, part->chunk);
     if (!mh_conn_use(conn, plan->stored->database, error))
         return FALSE;
     if (mh_needs_inserts(plan, part->chunk) && !mh_prepare_for_inserts(plan, part->chunk, conn, &is_staged, error))
@@ -186,6 +204,8 @@ load_rest(Part *part, MhConn *conn, GError **error)
     while (part->first < part->chunk->checksum.rows) {
         g_autoptr(GError) failure = NULL;
         part->rows = MIN(step, part->chunk->checksum.rows - part->first);
+        if (!check_beforehand(part, error))
+            return FALSE;
         double share = (double)part->rows / (double)part->chunk->checksum.rows;
         if (!mh_attempt_throttle(attempt, (guint64)(share * (double)part->chunk->bytes), error))
             return FALSE;
@@ -249,7 +269,7 @@ mh_table_submit_chunk(MhTableLoad *self, MhChunk *chunk, double priority)
     Part *part = g_new(Part, 1);
     *part = (Part){ .table = self, .chunk = mh_chunk_ref(chunk), .share.budget = attempt->large_rows };
     MhJob *job = mh_jobs_new_job(attempt->jobs, "load chunk", load_chunk, part, part_free, priority, self->gate);
-    mh_jobs_order(attempt->jobs, attempt->all_created, job);
+    mh_jobs_order(attempt->jobs, self->created, job);
     if (self->zero_length_job != NULL)
         mh_jobs_order(attempt->jobs, self->zero_length_job, job);
     if (chunk->special.zero_length)

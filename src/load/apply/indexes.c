@@ -7,6 +7,15 @@
 #define UNIQUE_CHECK_TABLE MH_JOURNAL_PREFIX "unique_check"
 /* A script may have set these otherwise. Its rows are in, and only the unique keys are yet to judge them. */
 #define ONLY_UNIQUE_CHECKS "SET STATEMENT unique_checks = 1, foreign_key_checks = 0, check_constraint_checks = 0"
+#define FEWEST_BUILDS_AT_ONCE 4
+
+/* Each sorts in the server's temporary directory. They are less than half of a load's work, so half of its threads keep
+ * up with them. */
+guint
+mh_index_builds_at_once(guint threads)
+{
+    return MAX(threads / 2, FEWEST_BUILDS_AT_ONCE);
+}
 
 static gboolean
 alter(const MhRun *run, MhConn *conn, const char *verb, const MhObject *table, const GString *clauses,

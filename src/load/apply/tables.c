@@ -1,8 +1,6 @@
 #include "tables.h"
 
 #include "myhaul/layout/chunk_file.h"
-#include "myhaul/server/schema/histograms.h"
-#include "myhaul/server/table_checksum.h"
 #include "myhaul/sql/definition/creation.h"
 #include "myhaul/sql/quote.h"
 
@@ -42,18 +40,23 @@ mh_table_report_inexact(MhTableLoad *self, const char *reason)
 }
 
 gboolean
-mh_table_check_chunk(const MhTableLoad *self, MhStorage *storage, const MhChunk *chunk, GError **error)
+mh_table_checks_chunk(const MhTableLoad *self, const MhChunk *chunk)
 {
     const MhLoadPlan *plan = self->attempt->plan;
     /* The digest of a copy, or of a file with no hash, was taken just now. --verify has the server's rows compared. */
-    gboolean is_due = self->plan->is_staged && !plan->state->input.is_copy && chunk->sha256 != NULL &&
-                      !plan->options->pauses_before_swap;
-    if (!is_due)
+    return self->plan->is_staged && !plan->state->input.is_copy && chunk->sha256 != NULL &&
+           !plan->options->pauses_before_swap;
+}
+
+gboolean
+mh_table_check_chunk(const MhTableLoad *self, MhStorage *storage, const MhChunk *chunk, GError **error)
+{
+    if (!mh_table_checks_chunk(self, chunk))
         return TRUE;
     g_auto(MhRowShare) share = { .budget = self->attempt->large_rows };
     if (!mh_row_share_cover(&share, chunk->checksum.largest_row, error))
         return FALSE;
-    return mh_chunk_check_rows(storage, plan->catalog, chunk, error);
+    return mh_chunk_check_rows(storage, self->attempt->plan->catalog, chunk, error);
 }
 
 /* MySQL: a foreign key of some other table needs an index of this one. */
@@ -86,55 +89,6 @@ mh_table_create(gpointer data, guint worker, GError **error)
     if (!mh_propagate(&failure, error))
         return mh_fail_while(error, "cannot create %s", self->table->label);
     atomic_fetch_add(&self->attempt->commits, !self->plan->starts_over);
-    return TRUE;
-}
-
-static gboolean
-checksum_stored_rows(const MhTableLoad *self, MhConn *conn, const GPtrArray *columns, MhChecksum *stored,
-                     GError **error)
-{
-    const MhObject *table = self->plan->stored;
-    const MhRange ordinary = { .table = table };
-    const MhRange zero_length = { .table = table, .zero_length_versions = TRUE };
-    g_auto(MhRowShare) share = { .budget = self->attempt->large_rows };
-    if (!mh_row_share_cover(&share, self->checksum.largest_row, error))
-        return FALSE;
-    gboolean is_read = mh_checksum_range(conn, columns, &ordinary, stored, error);
-    if (is_read && table->row_start != NULL)
-        is_read = mh_checksum_range(conn, columns, &zero_length, stored, error);
-    return is_read || mh_fail_while(error, "cannot read back %s", table->label);
-}
-
-static gboolean
-check_pending_warnings(const MhTableLoad *self, MhConn *conn, GError **error)
-{
-    MhChecksum stored = { 0 };
-    if (!checksum_stored_rows(self, conn, self->table->columns, &stored, error))
-        return FALSE;
-    return mh_checksum_equal(&stored, &self->checksum) ||
-           mh_fail(error, MH_ERROR_FAILED, "cannot load %s: the server changed values: %s", self->table->label,
-                   self->pending_warnings);
-}
-
-/* Their values can depend on the session that wrote the row, and no statement can set them. */
-static gboolean
-check_generated(const MhTableLoad *self, MhConn *conn, GError **error)
-{
-    const MhObject *table = self->table;
-    MhChecksum stored = { 0 };
-    if (!self->plan->checks_generated || self->checksum.rows == 0)
-        return TRUE;
-    if (!checksum_stored_rows(self, conn, table->generated, &stored, error))
-        return FALSE;
-    if (mh_checksum_equal(&stored, &self->generated))
-        return TRUE;
-    g_autoptr(GString) names = g_string_new(NULL);
-    mh_sql_append_columns(names, table->generated);
-    mh_log(self->attempt->run->log, MH_LOG_ERROR,
-           "%s: the target computed other values than the source held for a stored generated column (%s). Its "
-           "expression depends on the session, as on the time zone, which a load sets to UTC%s",
-           table->label, names->str, table->definition == NULL ? ", or it is not the source's expression" : "");
-    atomic_fetch_add(&self->attempt->differing_tables, 1);
     return TRUE;
 }
 
@@ -180,21 +134,18 @@ mh_restore_counters(MhLoadAttempt *attempt, GError **error)
 gboolean
 mh_table_finish(gpointer data, guint worker, GError **error)
 {
-    const MhTableLoad *self = data;
+    MhTableLoad *self = data;
     const MhLoadAttempt *attempt = self->attempt;
     MhConn *conn = attempt->connections->pdata[worker];
-    const MhObject *stored = self->awaits_name ? self->plan->import_name : self->plan->stored;
-    if (self->pending_warnings != NULL && !check_pending_warnings(self, conn, error))
-        return FALSE;
-    if (!check_generated(self, conn, error))
-        return FALSE;
+    const MhObject *stored = mh_table_as_stored(self);
     if (!build_indexes(self, conn, stored, error))
         return mh_fail_while(error, "cannot build the indexes of %s", self->table->label);
-    /* A table that is appended to may be in use, and ANALYZE can hold up its queries. */
-    if (self->checksum.rows > 0 && !self->plan->appends && !mh_analyze_table(conn, stored, error))
-        return mh_fail_while(error, "cannot analyze %s", self->table->label);
+    if (!mh_table_update_statistics(self, worker, error))
+        return FALSE;
     if (!restore_counter(self, conn, stored, error))
         return FALSE;
+    /* This comes last, since ALTER TABLE would wait for those who read. */
+    mh_table_submit_read_back(self);
 
     mh_progress_advance(attempt->run->progress, (gint64)self->plan->index_cost + 1, 0, 0);
     mh_log(attempt->run->log, MH_LOG_DETAIL, "loaded %s: %" G_GUINT64_FORMAT " rows by %s, %s", self->table->label,
@@ -206,50 +157,11 @@ mh_table_finish(gpointer data, guint worker, GError **error)
     return TRUE;
 }
 
-static gboolean
-add_foreign_keys(const MhTableLoad *self, MhConn *conn, GError **error)
-{
-    if (self->steps == NULL || self->steps->foreign_keys->len == 0)
-        return TRUE;
-    if (!mh_conn_use(conn, self->table->database, error))
-        return FALSE;
-    if (!mh_add_foreign_keys(self->attempt->run, conn, self->table, self->steps, error))
-        return FALSE;
-    atomic_fetch_add(&self->attempt->commits, 1);
-    return TRUE;
-}
-
-static gboolean
-restore_histograms(gpointer data, guint worker, GError **error)
-{
-    const MhTableLoad *self = data;
-    const MhLoadAttempt *attempt = self->attempt;
-    const MhObject *table = self->table;
-    if (!mh_histograms_fit(table, attempt->plan->server)) {
-        mh_log(attempt->run->log, MH_LOG_INFO,
-               "%s: its histograms are left out, since the target keeps none of that kind", table->label);
-        return TRUE;
-    }
-    g_autoptr(GError) failure = NULL;
-    if (mh_histograms_restore(attempt->connections->pdata[worker], self->plan->stored, &failure))
-        return TRUE;
-    if (self->plan->target == NULL || mh_error_is_disconnection(failure))
-        return mh_propagate(&failure, error) ||
-               mh_fail_while(error, "cannot restore the histograms of %s", table->label);
-    mh_log(attempt->run->log, MH_LOG_WARNING, "%s keeps its definition, which does not take the dump's histograms: %s",
-           table->label, failure->message);
-    return TRUE;
-}
-
 gboolean
 mh_complete_tables(MhLoadAttempt *attempt, GError **error)
 {
-    MH_FOREACH (const MhTableLoad, table, attempt->tables)
-        if (!add_foreign_keys(table, attempt->conn, error))
-            return mh_fail_while(error, "cannot add the foreign keys of %s", table->table->label);
-    MH_FOREACH (MhTableLoad, table, attempt->tables)
-        if (table->table->histograms->len > 0 && !table->plan->appends)
-            mh_jobs_run(attempt->jobs, "restore histograms", restore_histograms, table, NULL,
-                        (double)table->table->bytes, NULL);
-    return mh_jobs_wait(attempt->jobs, error);
+    mh_submit_foreign_keys(attempt);
+    if (!mh_jobs_wait(attempt->jobs, error))
+        return FALSE;
+    return mh_complete_statistics(attempt, error);
 }

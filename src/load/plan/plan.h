@@ -94,7 +94,8 @@ typedef struct {
     gboolean checks_generated;   /* its stored generated columns must come out as on the source */
     gboolean by_insert;
     gboolean has_one_writer;
-    gboolean may_warn; /* its definition can raise warnings about values that are stored exactly */
+    gboolean is_filled_at_once; /* and not when all tables are created */
+    gboolean may_warn;          /* its definition can raise warnings about values that are stored exactly */
 
     gboolean is_staged;
     MhObject *stored;    /* what the rows go into: `table`, or its staged copy */

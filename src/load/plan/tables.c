@@ -10,6 +10,8 @@
 #define INDEX_COST 0.3
 #define INSERT_COST 1.7
 #define IMPORT_DIGITS 16
+/* So many bytes of rows take about as long to load as their table takes to create. */
+#define SMALL_TABLE ((guint64)64 * 1024)
 
 static const char *
 period_role(const MhObject *table, const MhColumn *column)
@@ -298,6 +300,9 @@ choose_steps(MhTablePlan *self, GHashTable *references)
     g_autofree char *key = mh_inspect_key(server, MH_OBJECT_TABLE, table->database, table->name);
     /* A staged table gets its children only when it has all its indexes. */
     const GPtrArray *referenced = self->is_staged ? NULL : g_hash_table_lookup(references, key);
+    /* The server still has such a table open then, which it has not after thousands of others. */
+    self->is_filled_at_once =
+        table->bytes <= SMALL_TABLE && !self->has_foreign_keys && !g_hash_table_contains(references, key);
     /* Galera holds up every commit in the cluster for as long as an index is built. */
     gboolean keeps_indexes = self->plan->options->weighs_indexes && mh_server_is_galera(server);
     if (mh_table_plan_creates(self) && !self->is_created && self->defers_indexes && !keeps_indexes) {
