@@ -50,7 +50,7 @@ target_link_libraries(myhaul PRIVATE myhaul-cli)
 # Each row passes through these files, so they are optimized as one. The tests link their plain code, which is quicker.
 string(TOUPPER ${CMAKE_BUILD_TYPE} build_type)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND "${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}}" MATCHES "-O[23]")
-    file(GLOB ROW_SOURCES CONFIGURE_DEPENDS src/base/bytes.c src/innodb/*.c src/rows/*.c src/server/rows/row_*.c
+    file(GLOB ROW_SOURCES CONFIGURE_DEPENDS src/base/bytes.c src/innodb/*.c src/rows/*.c src/rows/parquet/*.c src/server/rows/row_*.c
         src/sql/json_text.c)
     set_source_files_properties(${ROW_SOURCES} PROPERTIES COMPILE_OPTIONS "-O3;-flto;-ffat-lto-objects")
     target_link_options(myhaul-core INTERFACE $<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,myhaul>,-flto=auto,-fno-lto>)

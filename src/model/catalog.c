@@ -7,7 +7,7 @@ const char *const mh_object_kind_names[] = { "database", "sequence",  "table", "
                                              "function", "procedure", "view",  "trigger", "event",   NULL };
 const char *const mh_encoding_names[] = { "number", "float",  "double", "ordinal", "temporal",
                                           "text",   "binary", "parsed", NULL };
-const char *const mh_format_names[] = { "tsv", "csv", "sql", NULL };
+const char *const mh_format_names[] = { "tsv", "csv", "sql", "parquet", NULL };
 const char *const mh_compression_names[] = { "zstd", "gzip", "none", NULL };
 const char *const mh_layout_names[] = { "myhaul", "mydumper", NULL };
 const char *const mh_duplicate_policy_names[] = { "fail", "ignore", "replace", NULL };

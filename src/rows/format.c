@@ -1,6 +1,11 @@
 /* The table of row formats. A new one also needs a value of MhFormat, and a name in mh_format_names. */
 #include "myhaul/rows/format.h"
 
+#include "myhaul/rows/parquet.h"
+
+static const MhRowFormat parquet_format = { .new_packed_writer = mh_parquet_writer_new,
+                                            .new_packed_reader = mh_parquet_reader_new };
+
 const MhRowFormat *
 mh_row_format(MhFormat format)
 {
@@ -8,6 +13,7 @@ mh_row_format(MhFormat format)
         [MH_FORMAT_TSV] = &mh_tsv_format,
         [MH_FORMAT_CSV] = &mh_csv_format,
         [MH_FORMAT_SQL] = &mh_sql_format,
+        [MH_FORMAT_PARQUET] = &parquet_format,
     };
     return formats[format];
 }

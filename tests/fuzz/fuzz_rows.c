@@ -1,5 +1,5 @@
-/* Input: a line of column kinds, then the text of a chunk, which is tried in every format. Whatever rows come out
- * must survive being written and read again, in every format. */
+/* Input: a line of column kinds, then the text of a chunk, which is tried in every text format. Whatever rows come out
+ * must survive being written and read again, in every text format. */
 #include "fuzz.h"
 #include "myhaul/rows/checksum.h"
 #include "myhaul/sql/json_sql.h"
@@ -45,7 +45,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(MhObject) table = table_new(kinds);
     g_autoptr(GString) scratch = g_string_new(NULL);
 
-    for (MhFormat format = 0; format < MH_FORMATS; format++) {
+    for (MhFormat format = 0; format < MH_FORMAT_PARQUET; format++) {
         g_autoptr(MhRowReader) reader = reader_new(table, format, text, 1 + size % 7, text.length);
         g_autoptr(GError) error = NULL;
         MhChecksum checksum = { 0 };
@@ -54,7 +54,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         while ((read = mh_row_reader_next(reader, &row, &error)) && row != NULL)
             mh_checksum_add(&checksum, row, table->columns->len, scratch);
         assert_outcome(read, error, MH_ERROR_DAMAGED);
-        for (MhFormat other = 0; checksum.rows > 0 && other < MH_FORMATS; other++)
+        for (MhFormat other = 0; checksum.rows > 0 && other < MH_FORMAT_PARQUET; other++)
             check_rewriting(table, format, text, other, &checksum);
     }
     /* It takes any bytes, and must stay within them. */

@@ -37,6 +37,7 @@ typedef enum {
     MH_FORMAT_TSV,
     MH_FORMAT_CSV,
     MH_FORMAT_SQL,
+    MH_FORMAT_PARQUET, /* those before it are text */
     MH_FORMATS,
 } MhFormat;
 
@@ -100,6 +101,9 @@ typedef struct {
     char *arguments; /* "6" of DATETIME(6), and the like, where they decide what a carried value means */
     MhEncoding encoding;
     gboolean nullable;
+    guint precision; /* the digits of an integer or a DECIMAL; 0 if the dump does not say, nor then the next two */
+    guint scale;
+    gboolean is_unsigned;
     gboolean descending; /* as part of a key */
     guint members;       /* of an ENUM that is part of a key */
     gboolean json_types; /* its documents are read with the types of their values, as json_text.h marks them */

@@ -11,7 +11,7 @@ struct MhRowWriter {
     /* Writes what it has buffered, and finishes its sink. */
     gboolean (*finish)(MhRowWriter *self, GError **error);
     void (*free)(MhRowWriter *self);
-    guint64 bytes; /* that its sink has got, or will get for the rows so far */
+    guint64 bytes; /* of the rows so far: those of their text, or about as many in a format that has none */
 };
 
 void mh_row_writer_free(MhRowWriter *self);
@@ -36,10 +36,15 @@ typedef struct MhTextDialect MhTextDialect;
 typedef struct {
     const MhTextDialect *dialect;  /* for `new_writer`; NULL for a format that is not text */
     const char *load_data_clauses; /* with which LOAD DATA reads a file; NULL if its rows must be sent as TSV */
-    gboolean compresses_itself;    /* so its files get no compression around them */
     MhRowWriter *(*new_writer)(const MhObject *table, const MhTextDialect *dialect, MhSink *sink);
     /* No row has more than `largest_row` bytes of values. */
     MhRowReader *(*new_reader)(const MhObject *table, MhSource *source, guint64 largest_row);
+
+    /* A format that compresses its own parts has these in place of those two, and no compression around its files.
+     * `bytes` is what the writer has counted. */
+    MhRowWriter *(*new_packed_writer)(const MhObject *table, MhCompression compression, MhSink *sink);
+    MhRowReader *(*new_packed_reader)(const MhObject *table, MhCompression compression, MhSource *source,
+                                      guint64 largest_row, guint64 bytes);
 } MhRowFormat;
 
 extern const MhRowFormat mh_tsv_format;

@@ -48,14 +48,16 @@ const MhCommand mh_commands[] = {
           { "Did last night's backup run?", "-d /backups --max-age 26h" },
       } },
     { .name = "cat", .id = MH_COMMAND_CAT, .run = mh_command_cat,
-      .synopsis = "-d DUMP [--format csv] [OPTION...]",
-      .summary = "Print a dump as plain SQL, or one table as CSV",
+      .synopsis = "-d DUMP [--format csv|parquet] [OPTION...]",
+      .summary = "Print a dump as plain SQL, or one table as CSV or Parquet",
       .description = "It needs no server, writes to standard output, and checks each file as it reads it. The SQL "
                      "is for the mysql client. The CSV follows RFC 4180: it is UTF-8 with a header line, NULL is an "
-                     "empty field without quotes, and binary values are in hex.",
+                     "empty field without quotes, and binary values are in hex. The Parquet file has the types of "
+                     "the columns, and is compressed with zstd.",
       .examples = {
           { "One database, through the mysql client", "-d /backups/monday -B shop | mysql --binary-mode --comments" },
           { "A table for another tool", "-d /backups/monday -T shop.orders --format csv > orders.csv" },
+          { "A table for DuckDB or Spark", "-d /backups/monday -T shop.orders --format parquet > orders.parquet" },
       } },
     { .name = "copy", .id = MH_COMMAND_COPY, .run = mh_command_copy, .connects = TRUE,
       .synopsis = "--to URL [--replicate] [OPTION...]",

@@ -129,7 +129,7 @@ const MhOption mh_options[] = {
       .summary = "How to compress the data files" },
     { .name = "format", OF(WRITING | MH_COMMAND_CAT), CHOICE(dump.format, "FORMAT", mh_format_names),
       .fallback = "tsv",
-      .summary = "The format of the rows. cat writes sql, unless you give csv on the command line" },
+      .summary = "The format of the rows. cat writes sql, unless you give csv or parquet on the command line" },
     { .name = "layout", OF(MH_COMMAND_DUMP), CHOICE(dump.layout, "LAYOUT", mh_layout_names), .fallback = "myhaul",
       .summary = "How to name and arrange the files. mydumper writes the files, or the stream, that myloader reads, "
                  "and changes the default format to sql" },

@@ -139,6 +139,11 @@ mh_config_validate(MhConfig *self, const MhOptionFiles *files, GError **error)
         return mh_fail(error, MH_ERROR_USAGE, "--drop-table is --if-exists drop, and contradicts --if-exists %s",
                        mh_existing_policy_names[self->load.existing]);
     derive(self, settings);
+    if (self->dump.layout == MH_LAYOUT_MYDUMPER && self->dump.format == MH_FORMAT_PARQUET)
+        return mh_fail(
+            error, MH_ERROR_USAGE,
+            "myloader cannot read Parquet, so --layout mydumper takes --format sql, tsv or csv. For Parquet, "
+            "leave out --layout");
     self->insists_on_in_place = self->load.in_place && mh_settings_on_command_line(settings, "in-place");
     if (!check_load_options(self, settings, error))
         return FALSE;

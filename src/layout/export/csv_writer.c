@@ -8,6 +8,7 @@
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/json_text.h"
 #include "myhaul/sql/table/table_def.h"
+#include "one_table.h"
 
 #define BLOCK_SIZE ((gsize)128 * 1024)
 
@@ -124,17 +125,9 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     Writer *self = (Writer *)consumer;
     self->catalog = mh_catalog_ref(catalog);
     self->storage = storage;
-    guint count = 0;
-    MH_FOREACH (const MhObject, object, catalog->objects) {
-        count += object->has_rows != FALSE;
-        self->table = object->has_rows ? object : self->table;
-    }
-    if (count != 1)
-        return mh_fail(error, MH_ERROR_USAGE,
-                       "CSV holds the rows of one table, and %u are selected. Name one with -T db.table", count);
-    if (self->table->generated->len > 0)
-        mh_log(self->options.log, MH_LOG_WARNING, "%s: a dump holds no values of generated columns, such as %s",
-               self->table->label, ((const MhColumn *)self->table->generated->pdata[0])->name);
+    self->table = mh_export_choose_table(catalog, "CSV", self->options.log, error);
+    if (self->table == NULL)
+        return FALSE;
     for (guint i = 0; i < self->table->columns->len; i++) {
         const MhColumn *column = self->table->columns->pdata[i];
         if (g_strcmp0(column->name, self->table->row_end) == 0)

@@ -6,7 +6,7 @@
 static MhCompression
 file_compression(const MhCatalog *catalog)
 {
-    return mh_row_format(catalog->format)->compresses_itself ? MH_COMPRESSION_NONE : catalog->compression;
+    return mh_row_format(catalog->format)->new_packed_writer != NULL ? MH_COMPRESSION_NONE : catalog->compression;
 }
 
 static MhArchive *
@@ -27,10 +27,16 @@ open_text(const MhStorage *storage, const MhCatalog *catalog, const MhChunk *chu
 static MhRowReader *
 open_rows(const MhStorage *storage, const MhCatalog *catalog, const MhChunk *chunk, MhSource *file, GError **error)
 {
+    const MhRowFormat *format = mh_row_format(catalog->format);
+    const MhObject *table = mh_chunk_dumped_table(chunk);
+    guint64 largest_row = chunk->checksum.largest_row;
+    if (format->new_packed_reader != NULL) {
+        MhSource *plain = mh_file_decrypt(storage, chunk->file, file, error);
+        return plain != NULL ? format->new_packed_reader(table, catalog->compression, plain, largest_row, chunk->bytes)
+                             : NULL;
+    }
     MhSource *text = open_text(storage, catalog, chunk, file, error);
-    if (text == NULL)
-        return NULL;
-    return mh_row_format(catalog->format)->new_reader(mh_chunk_dumped_table(chunk), text, chunk->checksum.largest_row);
+    return text != NULL ? format->new_reader(table, text, largest_row) : NULL;
 }
 
 static char *
@@ -46,6 +52,8 @@ new_row_writer(G_GNUC_UNUSED const MhStorage *storage, const MhCatalog *catalog,
                G_GNUC_UNUSED GError **error)
 {
     const MhRowFormat *format = mh_row_format(catalog->format);
+    if (format->new_packed_writer != NULL)
+        return format->new_packed_writer(chunk->table, catalog->compression, file);
     return format->new_writer(chunk->table, format->dialect, mh_compress_sink_new(file, file_compression(catalog)));
 }
 

@@ -5,6 +5,7 @@
 
 /* A comparison with an ENUM lists its members. */
 #define MOST_KEY_MEMBERS 255
+#define DEFAULT_PRECISION 10
 
 static const char *const *const types_by_encoding[MH_ENCODINGS] = {
     [MH_ENCODING_NUMBER] =
@@ -22,6 +23,25 @@ static const char *const *const types_by_encoding[MH_ENCODINGS] = {
     [MH_ENCODING_PARSED] = (const char *const[]){ "json", "uuid", "inet4", "inet6", NULL },
 };
 
+void
+mh_column_describe_range(MhColumn *column, const MhColumnDef *declared)
+{
+    if (column->encoding != MH_ENCODING_NUMBER || strcmp(declared->type, "year") == 0)
+        return;
+    column->is_unsigned = declared->is_unsigned || declared->is_zerofill;
+    if (strcmp(declared->type, "decimal") != 0) {
+        column->precision = 0;
+        for (guint64 highest = mh_column_highest(declared); highest > 0; highest /= 10)
+            column->precision++;
+        return;
+    }
+    char *end = NULL;
+    column->precision = DEFAULT_PRECISION;
+    if (declared->arguments.start != NULL)
+        column->precision = (guint)g_ascii_strtoull(declared->arguments.start, &end, 10);
+    column->scale = end != NULL && *end == ',' ? (guint)g_ascii_strtoull(end + 1, NULL, 10) : 0;
+}
+
 static MhColumn *
 describe_column(const MhColumnDef *column, gboolean by_position, GError **error)
 {
@@ -37,6 +57,7 @@ describe_column(const MhColumnDef *column, gboolean by_position, GError **error)
         MhColumn *described = mh_column_new(column->name, column->type, (MhEncoding)encoding, column->charset);
         described->nullable = !column->not_null;
         described->auto_increment = column->auto_increment;
+        mh_column_describe_range(described, column);
         gboolean arguments_matter =
             (encoding > MH_ENCODING_NUMBER && encoding < MH_ENCODING_TEXT) || strcmp(column->type, "binary") == 0;
         if (arguments_matter && column->arguments.start != NULL)

@@ -59,7 +59,7 @@ SLIPS = {
     "load -d theirs --exec-per-thread absent --exec-per-thread-extension .x": "a program that can be run",
     "info -d schema.sql": "only an SQL script",
     "info -d dump --json --replication-sql": "Give only one",
-    "cat -d dump --format tsv": "sql or csv",
+    "cat -d dump --format tsv": "sql, csv or parquet",
     "cat -d rows --no-data": "nothing is left to do",
     "dump -B d -o new --exec-per-thread cat --exec-per-thread-extension .x": "needs --layout mydumper",
     "dump -B d -o - --layout mydumper --users": "no place for the accounts",

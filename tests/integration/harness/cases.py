@@ -24,7 +24,7 @@ class Variant:
         return f"{self.format}-{'infile' if self.local_infile else 'insert'}"
 
 
-VARIANTS = [Variant(name, local_infile) for local_infile in (True, False) for name in ("tsv", "csv", "sql")]
+VARIANTS = [Variant(name, local_infile) for local_infile in (True, False) for name in ("tsv", "csv", "sql", "parquet")]
 
 
 @dataclass(frozen=True)

@@ -32,12 +32,12 @@ static void
 test_escapes_are_the_documented_ones(void)
 {
     static const char text[] = "a\\\t\n\r\0\x1a'\",\xff";
-    const MhValue expected[MH_FORMATS] = {
+    const MhValue expected[MH_FORMAT_PARQUET] = {
         [MH_FORMAT_TSV] = VALUE("a\\\\\\t\\n\\r\\0\x1a'\",\xff"),
         [MH_FORMAT_CSV] = VALUE("a\\\t\n\r\0\x1a'\"\",\xff"),
         [MH_FORMAT_SQL] = VALUE("a\\\\\t\\n\\r\\0\\Z\\'\",\xff"),
     };
-    for (int format = 0; format < MH_FORMATS; format++) {
+    for (int format = 0; format < MH_FORMAT_PARQUET; format++) {
         char out[2 * sizeof text];
         const char *end = mh_escape_portable(out, text, sizeof text - 1, &mh_row_format(format)->dialect->escapes);
         g_assert_cmpmem(out, end - out, expected[format].data, expected[format].length);
@@ -48,7 +48,7 @@ static void
 test_every_byte_in_every_lane(void)
 {
     char text[40];
-    for (int format = 0; format < MH_FORMATS; format++) {
+    for (int format = 0; format < MH_FORMAT_PARQUET; format++) {
         for (guint byte = 0; byte < 256; byte++) {
             for (gsize at = 0; at < sizeof text; at++) {
                 fill_plain(text, sizeof text);
@@ -63,7 +63,7 @@ static void
 test_every_length_and_alignment(void)
 {
     char text[80];
-    for (int format = 0; format < MH_FORMATS; format++) {
+    for (int format = 0; format < MH_FORMAT_PARQUET; format++) {
         const MhEscapes *escapes = &mh_row_format(format)->dialect->escapes;
         for (gsize length = 0; length < sizeof text; length++) {
             for (gsize offset = 1; offset <= ALIGNMENTS; offset++) {
@@ -86,7 +86,7 @@ test_every_pattern_in_a_block(void)
 {
     char text[17];
     for (guint pattern = 0; pattern < 1U << sizeof text; pattern++) {
-        const MhEscapes *escapes = &mh_row_format(pattern % MH_FORMATS)->dialect->escapes;
+        const MhEscapes *escapes = &mh_row_format(pattern % MH_FORMAT_PARQUET)->dialect->escapes;
         fill_plain(text, sizeof text);
         for (guint i = 0; i < sizeof text; i++)
             if (pattern >> i & 1)
@@ -101,7 +101,7 @@ test_long_mixtures(void)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     char text[256];
     for (guint round = 0; round < 5000; round++) {
-        const MhEscapes *escapes = &mh_row_format(round % MH_FORMATS)->dialect->escapes;
+        const MhEscapes *escapes = &mh_row_format(round % MH_FORMAT_PARQUET)->dialect->escapes;
         fill_plain(text, sizeof text);
         for (guint i = 0; i < round % 100; i++)
             text[g_rand_int(random) % sizeof text] = escapes->specials[i % MH_MOST_SPECIALS];

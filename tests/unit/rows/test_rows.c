@@ -33,7 +33,7 @@ check_decoding(const MhObject *table, MhRowReader *reader, const MhValue *values
     g_assert_null(row);
 }
 
-/* In every format, read whole and by `step` bytes, under the tightest limit, and converted to TSV. */
+/* In every text format, read whole and by `step` bytes, under the tightest limit, and converted to TSV. */
 static void
 check_round_trip(const MhObject *table, const MhValue *values, guint rows, gsize step)
 {
@@ -43,7 +43,7 @@ check_round_trip(const MhObject *table, const MhValue *values, guint rows, gsize
         mh_checksum_add(&checksum, values + i * table->columns->len, table->columns->len, scratch);
     g_autoptr(GString) tsv = encode(table, MH_FORMAT_TSV, values, rows);
 
-    for (MhFormat format = 0; format < MH_FORMATS; format++) {
+    for (MhFormat format = 0; format < MH_FORMAT_PARQUET; format++) {
         g_autoptr(GString) text = encode(table, format, values, rows);
         g_autoptr(MhRowReader) reader = mh_row_format(format)->new_reader(
             table, trickle_source_new(text->str, text->len, step), checksum.largest_row);
@@ -275,7 +275,7 @@ static void
 test_endless_row_is_refused(void)
 {
     g_autofree char *text = g_strnfill(500000, 'x');
-    for (MhFormat format = 0; format < MH_FORMATS; format++)
+    for (MhFormat format = 0; format < MH_FORMAT_PARQUET; format++)
         assert_damaged(format, "u", (MhValue){ text, 500000 }, "*longer than the limit*");
 }
 

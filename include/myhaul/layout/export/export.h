@@ -15,6 +15,8 @@ typedef struct {
 MhConsumer *mh_script_writer_new(const MhExportOptions *options);
 /* The one selected table as RFC 4180 CSV, with a header. */
 MhConsumer *mh_csv_writer_new(const MhExportOptions *options);
+/* The one selected table as a Parquet file. If it is abandoned, the file has no footer. */
+MhConsumer *mh_parquet_file_writer_new(const MhExportOptions *options);
 
 typedef MhConsumer *(*MhExportFunc)(const MhExportOptions *options);
 

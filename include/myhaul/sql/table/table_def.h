@@ -88,6 +88,8 @@ gboolean mh_table_def_has_generated(const MhTableDef *self);
 gboolean mh_table_has_settable_counter(const MhTableDef *self);
 /* The highest value of an integer column. */
 guint64 mh_column_highest(const MhColumnDef *column);
+/* Gives a column of numbers its precision, scale and sign. */
+void mh_column_describe_range(MhColumn *column, const MhColumnDef *declared);
 /* The database of the table that a foreign key refers to. `own` is that of the table that has the key. */
 const char *mh_foreign_key_database(const MhElement *key, const char *own);
 /* The significant digits of a number, quoted or not. */
