@@ -63,6 +63,7 @@ SLIPS = {
     "cat -d rows --no-data": "nothing is left to do",
     "dump -B d -o new --exec-per-thread cat --exec-per-thread-extension .x": "needs --layout mydumper",
     "dump -B d -o - --layout mydumper --users": "no place for the accounts",
+    "dump -B d -o new --layout mydumper --format parquet": "myloader cannot read Parquet",
     "dump -B d -o new --where 'id < 0'": "matches no row",
     "backup -B d -o schema.sql/new": "cannot create the directory",
     "copy -B d --defaults-file ask.cnf --to mysql://root@/?socket=none": "cannot be asked for",

@@ -15,8 +15,8 @@ def combinations():
         for index, (server, flavor) in enumerate(FLAVORS.items()):
             for variant in VARIANTS if server in case.servers else ():
                 marks = [pytest.mark.threaded] if case.number in THREADED else []
-                # Four apart, the variants differ both in format and, mostly, in the way of loading.
-                if variant != case.variant(turn=4 * index):
+                # Five apart, the variants differ both in format and, mostly, in the way of loading.
+                if variant != case.variant(turn=5 * index):
                     marks.append(pytest.mark.exhaustive)
                 yield pytest.param(flavor, case, variant, marks=marks)
 
