@@ -2,6 +2,7 @@
 #include "fuzz.h"
 
 #include "myhaul/adapt/adapter.h"
+#include "myhaul/innodb/router.h"
 #include "myhaul/sql/account/account_sql.h"
 #include "myhaul/sql/collation/collations.h"
 #include "myhaul/sql/definition.h"
@@ -42,6 +43,15 @@ check_steps(const MhTableDef *table, const MhTableSteps *steps)
 }
 
 static void
+check_partitioning(const MhObject *object, const MhTableDef *table)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(MhPartitioning) partitioning = mh_partitioning_parse(table, &error);
+    gboolean is_routed = partitioning != NULL && mh_router_check(partitioning, object, table, &error);
+    assert_outcome(is_routed, error, MH_ERROR_FAILED);
+}
+
+static void
 check_table(const GString *definition)
 {
     g_autoptr(GError) error = NULL;
@@ -54,6 +64,8 @@ check_table(const GString *definition)
     gboolean described = mh_table_describe(object, table, NULL, &error);
     assert_outcome(described, error, MH_ERROR_FAILED);
     g_assert_cmpint(object->key->len > 0, ==, object->key_name != NULL);
+    if (described)
+        check_partitioning(object, table);
 
     g_autoptr(GPtrArray) referenced = g_ptr_array_new();
     for (guint i = 0; i < table->elements->len; i++)

@@ -25,7 +25,7 @@ typedef enum {
     MH_STEP_COLLATION, /* of a database, while it has another */
     MH_STEP_TRIGGER,   /* one that is suspended */
     MH_STEP_IDENTITY,
-    MH_STEP_IMPORT,         /* of a table whose tablespace is being replaced: where its files lie */
+    MH_STEP_IMPORT,         /* of a table that is being imported: where its files lie, and how many partitions */
     MH_STEP_READ_ONLY,      /* of a database that is to be READ ONLY when all is loaded */
     MH_STEP_ROUTINE_GRANTS, /* the target's own, on the routines that are replaced */
     MH_STEP_STAGING,        /* the load stages its tables; notes the transactions that were open before */

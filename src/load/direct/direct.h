@@ -17,7 +17,7 @@ gboolean mh_import_table_create(MhTableLoad *load, MhConn *conn, GError **error)
 gboolean mh_import_table_drop(MhTableLoad *load, const char *stem, MhConn *conn, GError **error);
 /* Does that for a load that is stopped during the import. The server does not know of the files yet, so they would
  * outlast a DROP DATABASE, and on MySQL keep that database from being created again. */
-void mh_import_table_discard(const MhTableLoad *load, const char *stem);
+void mh_import_table_discard(const MhLoadAttempt *attempt, const MhObject *table, const char *stem);
 /* Drops all that have not got their names, for a load that is given up. `conn` is none of the attempt's. */
 gboolean mh_import_drop_unnamed(const MhLoadAttempt *attempt, MhConn *conn, GError **error);
 /* Removes the tables and the files of imports that an earlier attempt did not finish. */

@@ -1,5 +1,6 @@
 /* A table is imported under a name that no client uses, and gets its own when it is complete and durable. Until then a
  * client's write could be lost: with the empty tablespace, with a table that fails its checks, or in a crash. */
+#include "carriers.h"
 #include "direct.h"
 #include "load/data_directory.h"
 #include "load/tablespace_files.h"
@@ -49,10 +50,8 @@ mh_import_table_drop(MhTableLoad *load, const char *stem, MhConn *conn, GError *
 }
 
 void
-mh_import_table_discard(const MhTableLoad *load, const char *stem)
+mh_import_table_discard(const MhLoadAttempt *attempt, const MhObject *table, const char *stem)
 {
-    const MhLoadAttempt *attempt = load->attempt;
-    const MhObject *table = load->plan->import_name;
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhConn) conn = mh_attempt_connect_for_cleanup(attempt, &failure);
     if (conn != NULL && mh_conn_run(conn, &failure, "DROP TABLE IF EXISTS %O", table))
@@ -65,10 +64,25 @@ mh_import_table_discard(const MhTableLoad *load, const char *stem)
 gboolean
 mh_import_drop_unnamed(const MhLoadAttempt *attempt, MhConn *conn, GError **error)
 {
-    MH_FOREACH (const MhTablePlan, table, attempt->plan->tables)
+    MH_FOREACH (const MhTablePlan, table, attempt->plan->tables) {
         if (table->import_name != NULL && !mh_conn_run(conn, error, "DROP TABLE IF EXISTS %O", table->import_name))
             return FALSE;
+        if (table->is_direct && table->definition->partitioned && !mh_carriers_drop(table->import_name, conn, error))
+            return FALSE;
+    }
     return TRUE;
+}
+
+/* From another host the files cannot be reached. The server then says so if they are in its way. */
+static gboolean
+remove_leftover_files(MhConn *conn, const MhObject *table, const MhEntry *import, GError **error)
+{
+    g_autofree char *directory = mh_data_directory_find(conn, NULL);
+    if (directory == NULL)
+        return TRUE;
+    if (!mh_carriers_remove_files(table, import->note, (guint)MIN(import->amount, MH_MOST_PARTITIONS), conn, error))
+        return FALSE;
+    return mh_table_files_remove(conn, table, import->note, error);
 }
 
 gboolean
@@ -77,18 +91,19 @@ mh_import_remove_leftovers(MhLoadAttempt *attempt, GError **error)
     MH_FOREACH (const MhTablePlan, table, attempt->plan->tables) {
         if (table->import_name == NULL || table->is_created || attempt->plan->has_all_tables)
             continue;
-        if (mh_plan_existing(attempt->plan, table->import_name) != NULL) {
+        gboolean exists = mh_plan_existing(attempt->plan, table->import_name) != NULL;
+        if (exists) {
             mh_log(attempt->run->log, MH_LOG_INFO, "the import of %s did not finish, so it starts over",
                    table->table->label);
             if (!mh_attempt_drop(attempt, table->import_name, error))
                 return FALSE;
         }
         const MhEntry *import = mh_plan_recall(attempt->plan, MH_STEP_IMPORT, table->key);
+        if ((exists || import != NULL) && !mh_carriers_drop(table->import_name, attempt->conn, error))
+            return FALSE;
         if (import == NULL || import->note == NULL)
             continue;
-        /* From another host the files cannot be reached. The server then says so if they are in its way. */
-        g_autofree char *directory = mh_data_directory_find(attempt->conn, NULL);
-        if (directory != NULL && !mh_table_files_remove(attempt->conn, table->import_name, import->note, error))
+        if (!remove_leftover_files(attempt->conn, table->import_name, import, error))
             return FALSE;
         if (attempt->plan->resumes && !forget_import(table, attempt->conn, error))
             return FALSE;

@@ -66,7 +66,7 @@ options_obstacle(const MhTablePlan *self)
     const char *row_format = mh_server_variable(self->plan->server, "innodb_default_row_format");
     gboolean has_known_format = g_strcmp0(row_format, "dynamic") == 0 || g_strcmp0(row_format, "compact") == 0;
     mh_lexer_accept(&lexer, ")");
-    while (!mh_lexer_at_end(&lexer)) {
+    while (!mh_lexer_at_end(&lexer) && !mh_lexer_sees(&lexer, "PARTITION BY")) {
         MhLexer option = lexer;
         if (mh_lexer_accept(&lexer, "ROW_FORMAT = DYNAMIC | ROW_FORMAT = COMPACT")) {
             has_known_format = TRUE;
@@ -114,7 +114,6 @@ table_obstacle(const MhTablePlan *self)
         : self->is_created                                        ? "its load was begun that way"
         : self->was_importing && plan->state->result.attempts > 1 ? "the connection was lost during its import"
         : g_strcmp0(definition->engine, "InnoDB") != 0            ? "it is not InnoDB"
-        : definition->partitioned                                 ? "it is partitioned"
         : definition->versioned                                   ? "it keeps a history"
         : mh_table_def_has(definition, MH_ELEMENT_OTHER)          ? "it has a period, or an index of an unknown kind"
                                                                   : NULL;
@@ -123,6 +122,8 @@ table_obstacle(const MhTablePlan *self)
         obstacle = options_obstacle(self);
     for (guint i = 0; obstacle == NULL && i < definition->columns->len; i++)
         obstacle = column_obstacle(self, definition->columns->pdata[i]);
+    if (obstacle == NULL && definition->partitioned)
+        obstacle = mh_direct_partition_obstacle(self);
     /* Without such a key, InnoDB numbers the rows itself. MariaDB forgets the highest number of an imported table, so
      * later rows would overwrite earlier ones. */
     if (obstacle == NULL && mh_server_is_mariadb(plan->server) && !mh_table_def_has(definition, MH_ELEMENT_PRIMARY) &&

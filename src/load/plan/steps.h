@@ -50,6 +50,8 @@ gboolean mh_check_special_rows(MhTablePlan *table, GError **error);
 gboolean mh_plan_resumption(MhTablePlan *self, GError **error);
 /* Sets `is_direct`, `fallback_reason`, or both. `referenced` is as for mh_table_steps_new(). */
 void mh_direct_choose(MhTablePlan *self, const GPtrArray *referenced);
+/* Why the partitions of a table keep it from being imported, or NULL. The caller owns the result. */
+char *mh_direct_partition_obstacle(const MhTablePlan *self);
 
 /* Whether the account running the load may give this privilege to others. */
 gboolean mh_plan_may_grant(const MhLoadPlan *plan, const MhRight *right);
