@@ -46,17 +46,20 @@ connect_and_lock(Loader *self, GError **error)
     attempt->conn = attempt->connections->pdata[0];
     attempt->ddl = mh_live_ddl_new(attempt->conn, NULL, self->options, attempt->run);
     MhLoadState *state = self->state;
-    state->lock = mh_load_lock_new(attempt->conn, state->input.token, attempt->run, error);
-    if (state->lock == NULL)
+    const MhLoadHost *host = state->input.host;
+    if (host == NULL)
+        state->lock = mh_load_lock_new(attempt->conn, state->input.token, attempt->run, error);
+    MhLoadLock *lock = host != NULL ? host->lock : state->lock;
+    if (lock == NULL)
         return FALSE;
     const MhLoadClaim claim = { .objects = self->plan->catalog->objects,
                                 .whole_databases = self->options->empties_databases,
                                 .accounts = self->plan->catalog->accounts,
                                 .load = self->plan->identity[MH_IDENTITY_NAMES] };
-    if (!mh_load_lock_claim(state->lock, &claim, error))
+    if (!mh_load_lock_claim(lock, &claim, error))
         return FALSE;
     for (guint i = 0; i < attempt->connections->len; i++)
-        if (!mh_load_lock_register(state->lock, attempt->connections->pdata[i], error))
+        if (!mh_load_lock_register(lock, attempt->connections->pdata[i], error))
             return FALSE;
     return TRUE;
 }
@@ -352,7 +355,7 @@ loader_end(MhConsumer *consumer, GError **error)
             pause_before_swap(self);
             return TRUE;
         }
-        if (!take_steps(attempt, finishing, error))
+        if (self->state->input.host == NULL && !take_steps(attempt, finishing, error))
             return FALSE;
         attempt->result->differing_tables = atomic_load(&attempt->differing_tables);
         attempt->result->is_complete = TRUE;

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "cluster_check.h"
+#include "direct/survey.h"
 #include "filter/statement_filter.h"
 #include "swap/plan.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     XXH3_state_t *digest;
     MhClusterCheck *cluster; /* NULL without a server */
     MhSwapPlan *plan;        /* NULL unless it would have to swap */
+    MhDirectSurvey *survey;  /* NULL without --direct */
     GError **obstacle;       /* to a swap; it counts only if the script replaces something */
 } Pass;
 
@@ -73,14 +75,19 @@ check_statement(const Pass *self, const MhScriptStatement *statement, GError **e
         add_to_digest(self, statement);
     if (check->claims != NULL)
         mh_claims_note(check->claims, statement);
-    return check->overwrites == NULL || self->findings->swaps ||
-           mh_overwrite_check_admit(check->overwrites, statement, &conflict, error);
+    MhOverwriteCheck *overwrites = self->findings->swaps ? NULL : check->overwrites;
+    if (overwrites != NULL && !mh_overwrite_check_admit(overwrites, statement, &conflict, error))
+        return FALSE;
+    return self->survey == NULL || mh_direct_survey_take(self->survey, statement,
+                                                         mh_statement_filter_database(self->filter), overwrites, error);
 }
 
 static gboolean
 check_end(const Pass *self, GError **error)
 {
     MhOverwriteCheck *overwrites = self->check->overwrites;
+    if (self->survey != NULL && !mh_direct_survey_end(self->survey, &self->findings->direct_obstacle, error))
+        return FALSE;
     if (self->findings->swaps && !mh_cluster_check_swap(self->cluster, error))
         return FALSE;
     if (self->findings->swaps)
@@ -120,6 +127,11 @@ mh_script_check(const MhScriptCheck *check, MhCatalog *catalog, MhScriptFindings
         check->lookup != NULL ? mh_cluster_check_new(check->lookup, options->load, error) : NULL;
     if (check->lookup != NULL && cluster == NULL)
         return FALSE;
+    g_autoptr(MhDirectSurvey) survey = check->importer != NULL ? mh_direct_survey_new(check->importer, check->lookup,
+                                                                                      check->methods, check->run, error)
+                                                               : NULL;
+    if (check->importer != NULL && survey == NULL)
+        return FALSE;
     g_autoptr(GError) obstacle = NULL;
     *findings = (MhScriptFindings){ 0 };
     const Pass pass = { .check = check,
@@ -128,6 +140,7 @@ mh_script_check(const MhScriptCheck *check, MhCatalog *catalog, MhScriptFindings
                         .digest = digest,
                         .cluster = cluster,
                         .plan = plan,
+                        .survey = survey,
                         .obstacle = &obstacle };
     if (!check_statements(&pass, error)) {
         mh_fail_while(error, "%s", options->label);

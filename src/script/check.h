@@ -2,6 +2,7 @@
 #pragma once
 
 #include "claims.h"
+#include "myhaul/load/importer.h"
 #include "myhaul/script/load.h"
 #include "read/reader.h"
 #include "run/overwrite_check.h"
@@ -12,14 +13,17 @@ typedef struct {
     MhConn *lookup; /* these three are NULL without a server, and the last two may be with one */
     MhOverwriteCheck *overwrites;
     MhClaims *claims;
+    MhImporter *importer;     /* with --direct, or NULL */
+    MhScriptMethods *methods; /* gets how each table would be loaded, if no run follows; may be NULL */
     const MhRun *run;
 } MhScriptCheck;
 
 typedef struct {
-    char id[48];        /* equal for equal scripts that are filtered and renamed alike */
-    gboolean takes_all; /* the filters leave nothing out */
-    gboolean swaps;     /* it replaces something, and does so by swapping */
-    guint64 size;       /* of the statements that are to run */
+    char id[48];                 /* equal for equal scripts that are filtered and renamed alike */
+    gboolean takes_all;          /* the filters leave nothing out */
+    gboolean swaps;              /* it replaces something, and does so by swapping */
+    const char *direct_obstacle; /* why none of its tables can be imported, or NULL; interned */
+    guint64 size;                /* of the statements that are to run */
 } MhScriptFindings;
 
 /* Opens the text from its start. `lookup` may be NULL. */

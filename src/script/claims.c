@@ -1,5 +1,6 @@
 #include "claims.h"
 
+#include "myhaul/load/importer.h"
 #include "myhaul/load/programs.h"
 #include "myhaul/load/swap/leftovers.h"
 #include "myhaul/server/schema/listing.h"
@@ -75,6 +76,9 @@ mh_claims_resume(MhClaims *self, const char *script_id)
 static gboolean
 is_in_the_way(const MhClaims *self, const MhJournal *journal)
 {
+    /* A load that may not replace leaves the others alone, but no run can go on from the imports of a script. */
+    if (self->options->existing != MH_EXISTING_DROP)
+        return mh_journal_is_importers(journal) && mh_journal_overlaps(journal, self->objects);
     MH_FOREACH (const MhObject, database, self->databases)
         if (strcmp(database->name, mh_journal_table(journal)->database) == 0)
             return TRUE;
@@ -142,9 +146,35 @@ abandon(MhClaims *self, const MhJournal *journal, MhLiveDdl *ddl, GError **error
     return mh_abandon_load(journal, mh_live_ddl_conn(ddl), error);
 }
 
+/* The imports of a script that was staging its tables go by the staged names. */
+static gboolean
+clear_imports(MhClaims *self, GError **error)
+{
+    g_autoptr(GPtrArray) staged = mh_object_list_new();
+    MH_FOREACH (const MhJournal, journal, self->journals)
+        if (is_in_the_way(self, journal))
+            g_ptr_array_extend_and_steal(staged, mh_staging_list(journal));
+    for (guint i = self->journals->len; i > 0; i--) {
+        const MhJournal *journal = self->journals->pdata[i - 1];
+        if (!mh_journal_is_importers(journal) ||
+            !(is_in_the_way(self, journal) || mh_journal_overlaps(journal, staged)))
+            continue;
+        mh_log(self->run->log, MH_LOG_INFO, "removing the unfinished imports that %s records",
+               mh_journal_table(journal)->label);
+        if (!mh_importer_clear(mh_conn_server(self->lookup), journal, error))
+            return FALSE;
+        g_ptr_array_remove_index(self->journals, i - 1);
+    }
+    return TRUE;
+}
+
 static gboolean
 clear_leftovers(MhClaims *self, GError **error)
 {
+    if (!clear_imports(self, error))
+        return FALSE;
+    if (!has_any_in_the_way(self))
+        return TRUE;
     g_autoptr(GPtrArray) connections =
         mh_conn_open_many(mh_conn_server(self->lookup), MH_SESSION_WRITE, 1, self->lookup, error);
     if (connections == NULL || !mh_load_lock_register(self->lock, connections->pdata[0], error))
@@ -171,7 +201,8 @@ static gboolean
 settle_earlier_loads(MhClaims *self, GError **error)
 {
     MH_FOREACH (const MhObject, database, self->databases)
-        if (!mh_inspect_objects(self->lookup, database->name, NULL, FALSE, self->objects, error))
+        if (self->options->existing == MH_EXISTING_DROP &&
+            !mh_inspect_objects(self->lookup, database->name, NULL, FALSE, self->objects, error))
             return FALSE;
     if ((self->journals == NULL || has_any_in_the_way(self)) && !read_journals(self, error))
         return FALSE;
@@ -194,7 +225,7 @@ mh_claims_take(MhClaims *self, gboolean *has_swapped, GError **error)
     if (!mh_load_lock_claim(self->lock, &(MhLoadClaim){ .objects = all, .whole_databases = TRUE }, error))
         return FALSE;
     guint swapped_before = self->swapped->len;
-    if (self->options->existing == MH_EXISTING_DROP && !settle_earlier_loads(self, error))
+    if (!settle_earlier_loads(self, error))
         return FALSE;
     *has_swapped = self->swapped->len > swapped_before;
     g_ptr_array_set_size(self->objects, 0);

@@ -20,7 +20,7 @@ void mh_claims_note(MhClaims *self, const MhScriptStatement *statement);
 void mh_claims_resume(MhClaims *self, const char *script_id);
 /* Claims what has been noted since the last call, or fails with MH_ERROR_BUSY. If the script may replace, it also
  * finishes the swaps that dead loads of those objects have begun, and then sets `*has_swapped`, and it removes their
- * staged tables and journals. */
+ * staged tables and journals. The unfinished imports of a script are removed in any case. */
 gboolean mh_claims_take(MhClaims *self, gboolean *has_swapped, GError **error);
 
 /* The rest are for after the first call of that. */

@@ -19,6 +19,8 @@ typedef struct {
     MhConn *lookup;
     MhOverwriteCheck *overwrites;
     MhClaims *claims;
+    MhImporter *importer; /* NULL without --direct */
+    MhScriptMethods *methods;
     gboolean is_checked;
     MhScriptFindings findings;
     MhProgressTotals totals;
@@ -36,6 +38,7 @@ typedef struct {
 static void
 load_clear(Load *self)
 {
+    g_clear_pointer(&self->importer, mh_importer_free);
     g_clear_pointer(&self->claims, mh_claims_free);
     g_clear_pointer(&self->overwrites, mh_overwrite_check_free);
     g_clear_pointer(&self->lookup, mh_conn_free);
@@ -51,6 +54,8 @@ check_script(Load *self, MhCatalog *catalog, GError **error)
                                   .lookup = self->lookup,
                                   .overwrites = self->overwrites,
                                   .claims = self->claims,
+                                  .importer = self->importer,
+                                  .methods = self->options.only_checks ? self->methods : NULL,
                                   .run = self->run };
     self->is_checked = mh_script_check(&check, catalog, &self->findings, error);
     self->totals = (MhProgressTotals){ .bytes = self->findings.size, .seconds = g_timer_elapsed(timer, NULL) };
@@ -195,6 +200,7 @@ run_stages(Load *self, Stages *stages, const MhRun *run, GError **error)
     g_autoptr(GError) failure = NULL;
     if (!run_statements(self, stages, &failure))
         return explain_failure(self, stages->replacer, &failure, error);
+    mh_dispatcher_report(stages->dispatcher, self->methods);
     double before = self->totals.seconds;
     self->totals = mh_progress_totals(stages->progress);
     self->totals.seconds += before;
@@ -233,6 +239,8 @@ run_script(Load *self, MhCatalog *catalog, GError **error)
                                       .filter = filter,
                                       .overwrites = self->overwrites,
                                       .changes = changes,
+                                      .importer = self->importer,
+                                      .direct_obstacle = self->findings.direct_obstacle,
                                       .options = &self->options,
                                       .run = &run };
     Stages stages = {
@@ -273,6 +281,10 @@ connect_to_target(Load *self, MhServer *server, GError **error)
         return FALSE;
     if (!options->skip_binlog && !check_not_replica(self, error))
         return FALSE;
+    if (options->direct)
+        self->importer = mh_importer_new(self->lookup, options, self->run, error);
+    if (options->direct && self->importer == NULL)
+        return FALSE;
     if (options->resume && options->existing == MH_EXISTING_FAIL && self->text->can_repeat &&
         !recall_policy(self, error))
         return FALSE;
@@ -283,9 +295,11 @@ connect_to_target(Load *self, MhServer *server, GError **error)
 
 MhCatalog *
 mh_script_load(const MhScriptText *text, MhServer *server, const MhScriptOptions *options, const MhRun *run,
-               MhProgressTotals *totals, GError **error)
+               MhProgressTotals *totals, MhScriptMethods *methods, GError **error)
 {
-    g_auto(Load) self = { .text = text, .options = *options, .load_options = *options->load, .run = run };
+    g_auto(Load) self = {
+        .text = text, .options = *options, .load_options = *options->load, .methods = methods, .run = run
+    };
     self.options.load = &self.load_options;
     if (server != NULL && !connect_to_target(&self, server, error))
         return NULL;

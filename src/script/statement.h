@@ -32,9 +32,10 @@ typedef struct {
     gsize length;
     guint64 line;
     MhVerb verb;
-    const char *sql_mode; /* as far as the script has said; these two may be NULL */
+    const char *sql_mode; /* as far as the script has said; these three may be NULL */
     const char *charset;
-    MhSqlDialect dialect;         /* of those two */
+    const char *time_zone;
+    MhSqlDialect dialect;         /* of the first two */
     gboolean checks_foreign_keys; /* these two unless the script has said otherwise */
     gboolean writes_binlog;
     const char *database;        /* of the last USE, or NULL; interned */

@@ -265,6 +265,17 @@ mh_json_append_plain(GString *out, MhValue document)
 }
 
 gboolean
+mh_json_parses_exactly(MhValue document)
+{
+    if (memchr(document.data, '\t', document.length) != NULL)
+        return FALSE;
+    for (MhJsonToken token = mh_json_start(document); mh_json_advance(&token);)
+        if (token.kind == MH_JSON_FRACTION && !parses_exactly(token.text, 0))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean
 mh_json_looks_lossy(MhValue document)
 {
     for (MhJsonToken token = mh_json_start(document); mh_json_advance(&token);) {

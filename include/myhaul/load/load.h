@@ -61,6 +61,15 @@ typedef enum {
     MH_LOAD_PHASE_FILL,    /* once what was in the way is gone, before any table is created; in each attempt */
 } MhLoadPhase;
 
+/* An engine that has the loader import some of its tables, as its guest: see importer.h. The guest only creates and
+ * imports tables, and leaves one empty that it cannot import. */
+typedef struct {
+    MhLoadLock *lock; /* which the guest shares */
+    /* Called for each table at the end. `reason` is why it is empty, why the server has built indexes, or NULL. */
+    void (*take_outcome)(gpointer data, const MhObject *table, gboolean is_imported, const char *reason);
+    gpointer data;
+} MhLoadHost;
+
 /* What the caller knows of a load. The loader only reads it. */
 typedef struct {
     const char *dump_id;
@@ -70,6 +79,7 @@ typedef struct {
     gboolean reconnects;    /* another attempt follows one that loses a connection */
     gboolean is_copy;       /* the source keeps its non-transactional tables locked until they have all come */
     gboolean is_own_source; /* the target is the server that they are dumped from; a live catalog may tell too */
+    const MhLoadHost *host; /* or NULL */
     /* Called on the thread that calls begin(); a failure ends the attempt. */
     gboolean (*enter_phase)(gpointer data, MhLoadPhase phase, MhCatalog *catalog, GError **error);
     gpointer data;

@@ -1,4 +1,4 @@
-/* What a user chooses about the load of a script. */
+/* What a user chooses about the load of a script, and what becomes of that. */
 #pragma once
 
 #include "myhaul/adapt/adapter.h"
@@ -14,3 +14,9 @@ typedef struct {
     const char *any_database; /* for a script that names none, or NULL to refuse it */
     gboolean only_checks;     /* no run follows, so the check logs the warnings */
 } MhScriptOptions;
+
+/* With --direct: how the tables were loaded, or would be. */
+typedef struct {
+    GPtrArray *sentences; /* one for each table */
+    guint direct_tables;
+} MhScriptMethods;

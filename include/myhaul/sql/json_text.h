@@ -68,5 +68,7 @@ gboolean mh_value_is_typed_json(const MhColumn *column, MhValue value);
 /* Appends a document without its marks, as the server prints it. */
 void mh_json_append_plain(GString *out, MhValue document);
 
+/* Whether it has no marks, and no number that the server's parser may miss by a bit. */
+gboolean mh_json_parses_exactly(MhValue document);
 /* Whether JSON without marks shows a sign of a value that the server would print otherwise after parsing it. */
 gboolean mh_json_looks_lossy(MhValue document);

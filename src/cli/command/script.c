@@ -20,7 +20,6 @@ check_options(const MhConfig *config, const MhInput *input, GError **error)
         { config->verify_after_load, "--verify" },
         { config->compare_server, "--server" },
         { config->replicates, "--replicate" },
-        { config->load.direct, "--direct" },
         { config->tuning.tunes, "--tune" },
         { config->tuning.disables_redo_log, "--disable-redo-log" },
         { config->adapt.translate, "--translate" },
@@ -51,14 +50,28 @@ check_options(const MhConfig *config, const MhInput *input, GError **error)
 }
 
 static gboolean
-print_verdict(const char *label, const MhCatalog *catalog, gboolean has_server, GError **error)
+print_verdict(const char *label, const MhCatalog *catalog, const MhScriptMethods *methods, gboolean has_server,
+              GError **error)
 {
     g_autofree char *objects = mh_report_object_counts(catalog->objects);
     g_autofree char *printable = mh_text_printable(label);
-    g_autofree char *report =
-        g_strdup_printf("%s is a script with %s. It shows no sign of being cut short%s.\n", printable, objects,
-                        has_server ? ", and nothing that exists is in its way" : "");
-    return mh_output_print(report, error);
+    g_autoptr(GString) report = g_string_new(NULL);
+    g_string_printf(report, "%s is a script with %s. It shows no sign of being cut short%s.\n", printable, objects,
+                    has_server ? ", and nothing that exists is in its way" : "");
+    MH_FOREACH (const char, sentence, methods->sentences) {
+        g_autofree char *line = mh_text_printable(sentence);
+        g_string_append_printf(report, "  %s\n", line);
+    }
+    return mh_output_print(report->str, error);
+}
+
+static void
+log_outcome(const MhConfig *config, MhLog *log, const MhCatalog *catalog, MhProgressTotals totals,
+            const MhScriptMethods *methods)
+{
+    g_autofree char *remark = g_strdup_printf("%u direct, %u through SQL", methods->direct_tables,
+                                              methods->sentences->len - methods->direct_tables);
+    mh_log_summary(log, "loaded", catalog, totals, config->load.direct ? remark : NULL);
 }
 
 gboolean
@@ -83,11 +96,15 @@ mh_script_command(const MhConfig *config, MhInput *input, GError **error)
                                       .only_checks = !is_load || config->dry_run };
     const MhScriptText text = { .open = mh_input_open_script, .data = input, .can_repeat = input->is_file };
     MhProgressTotals totals;
-    g_autoptr(MhCatalog) catalog = mh_script_load(&text, server, &options, &input->run, &totals, error);
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+    MhScriptMethods methods = { .sentences = sentences };
+    g_autoptr(MhCatalog) catalog = mh_script_load(&text, server, &options, &input->run, &totals, &methods, error);
+    for (guint i = 0; !options.only_checks && i < sentences->len; i++)
+        mh_log(input->run.log, MH_LOG_INFO, "%s", (const char *)sentences->pdata[i]);
     if (catalog == NULL)
         return FALSE;
     if (options.only_checks)
-        return print_verdict(input->label, catalog, is_load, error);
-    mh_log_summary(input->run.log, "loaded", catalog, totals, NULL);
+        return print_verdict(input->label, catalog, &methods, is_load, error);
+    log_outcome(config, input->run.log, catalog, totals, &methods);
     return TRUE;
 }

@@ -266,6 +266,9 @@ void
 mh_table_submit_chunk(MhTableLoad *self, MhChunk *chunk, double priority)
 {
     const MhLoadAttempt *attempt = self->attempt;
+    /* The host has statements of its own for these rows. */
+    if (attempt->plan->state->input.host != NULL)
+        return;
     Part *part = g_new(Part, 1);
     *part = (Part){ .table = self, .chunk = mh_chunk_ref(chunk), .share.budget = attempt->large_rows };
     MhJob *job = mh_jobs_new_job(attempt->jobs, "load chunk", load_chunk, part, part_free, priority, self->gate);

@@ -41,9 +41,10 @@ mh_direct_check_values(const MhTableLoad *self, MhConn *conn, GError **error)
     g_autoptr(GString) violations = g_string_new(NULL);
     for (guint i = 0; i < self->table->columns->len; i++)
         append_character_tests(self, self->table->columns->pdata[i], violations);
-    /* MariaDB lets a load turn them off, since the source may hold rows that break them. */
-    for (guint i = 0; !mh_server_is_mariadb(self->attempt->plan->server) && i < self->plan->definition->elements->len;
-         i++)
+    /* MariaDB lets a load turn them off, since the source may hold rows that break them. A script keeps them. */
+    const MhLoadPlan *plan = self->attempt->plan;
+    gboolean has_checks = !mh_server_is_mariadb(plan->server) || plan->state->input.host != NULL;
+    for (guint i = 0; has_checks && i < self->plan->definition->elements->len; i++)
         append_constraint_tests(self->plan->definition->elements->pdata[i], violations);
     if (violations->len == 0)
         return TRUE;

@@ -22,6 +22,8 @@ void mh_import_table_discard(const MhLoadAttempt *attempt, const MhObject *table
 gboolean mh_import_drop_unnamed(const MhLoadAttempt *attempt, MhConn *conn, GError **error);
 /* Removes the tables and the files of imports that an earlier attempt did not finish. */
 gboolean mh_import_remove_leftovers(MhLoadAttempt *attempt, GError **error);
+/* The same for the table of another load, which goes by that one's journal. */
+gboolean mh_import_abandon(const MhJournal *journal, const MhObject *table, MhConn *conn, GError **error);
 /* An MhJobFunc for a table's `finish`, whichever way it has gone. What a crash could still undo is left for the next.
  */
 gboolean mh_import_finish_table(gpointer data, guint worker, GError **error);

@@ -428,8 +428,14 @@ mh_import_end(MhImport *self)
 void
 mh_direct_summarize(const MhLoadAttempt *attempt)
 {
+    const MhLoadHost *host = attempt->plan->state->input.host;
     guint imported = 0;
     MH_FOREACH (const MhTableLoad, table, attempt->tables) {
+        const char *reason = table->import_failure != NULL ? table->import_failure : table->plan->fallback_reason;
+        if (host != NULL) {
+            host->take_outcome(host->data, table->table, table->is_imported, reason);
+            continue;
+        }
         g_autofree char *method = mh_direct_describe(table->plan, table->import_failure);
         mh_log(attempt->run->log, MH_LOG_INFO, "%s", method);
         imported += (guint)table->is_imported;

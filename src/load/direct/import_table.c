@@ -3,6 +3,7 @@
 #include "carriers.h"
 #include "direct.h"
 #include "load/data_directory.h"
+#include "load/plan/steps.h"
 #include "load/tablespace_files.h"
 #include "myhaul/server/checkpoint.h"
 #include "myhaul/sql/quote.h"
@@ -109,6 +110,19 @@ mh_import_remove_leftovers(MhLoadAttempt *attempt, GError **error)
             return FALSE;
     }
     return TRUE;
+}
+
+gboolean
+mh_import_abandon(const MhJournal *journal, const MhObject *table, MhConn *conn, GError **error)
+{
+    g_autoptr(MhObject) import_name = mh_import_name_new(table->database, table->name);
+    if (!mh_conn_run(conn, error, "DROP TABLE IF EXISTS %O", import_name))
+        return FALSE;
+    g_autofree char *key = mh_journal_subject(table);
+    const MhEntry *import = mh_journal_find(journal, MH_STEP_IMPORT, key, NULL);
+    g_autofree char *directory = mh_data_directory_find(conn, NULL);
+    return import == NULL || import->note == NULL || directory == NULL ||
+           mh_table_files_remove(conn, import_name, import->note, error);
 }
 
 /* When MariaDB recovers, it takes a tablespace that was discarded since its last checkpoint for gone, and drops all

@@ -132,14 +132,40 @@ check_not_replica(MhLoadPlan *self, GError **error)
     return TRUE;
 }
 
+typedef gboolean (*Step)(MhLoadPlan *plan, GError **error);
+
 /* Each may use what those before it have found. Obstacles are reported in this order. */
-static gboolean (*const steps[])(MhLoadPlan *plan, GError **error) = {
-    read_target,          check_not_replica, mh_check_direct,        mh_overlook_stand_ins,
-    mh_find_other_tables, mh_plan_actions,   mh_check_dependencies,  mh_check_reference_systems,
-    mh_plan_read_only,    mh_report_actions, mh_plan_staging,        mh_plan_accounts,
-    mh_plan_tables,       mh_plan_triggers,  mh_plan_foreign_keys,   mh_check_settings,
-    mh_check_cluster,     mh_plan_sequences, mh_check_target,        mh_check_staging,
-    mh_check_privileges,  mh_plan_journal,   mh_plan_routine_grants, mh_suggest_direct,
+static const Step steps[] = {
+    read_target,
+    check_not_replica,
+    mh_check_direct,
+    mh_overlook_stand_ins,
+    mh_find_other_tables,
+    mh_plan_actions,
+    mh_check_dependencies,
+    mh_check_reference_systems,
+    mh_plan_read_only,
+    mh_report_actions,
+    mh_plan_staging,
+    mh_plan_accounts,
+    mh_plan_tables,
+    mh_plan_triggers,
+    mh_plan_foreign_keys,
+    mh_check_settings,
+    mh_check_cluster,
+    mh_plan_sequences,
+    mh_check_target,
+    mh_check_staging,
+    mh_check_privileges,
+    mh_plan_journal,
+    mh_plan_routine_grants,
+    mh_suggest_direct,
+    NULL,
+};
+/* A guest's tables have stood on the target already, and how they fit the rest is its host's concern. */
+static const Step guest_steps[] = {
+    read_target,    mh_check_direct, mh_find_other_tables,   mh_plan_actions,
+    mh_plan_tables, mh_plan_journal, mh_plan_routine_grants, NULL,
 };
 
 gboolean
@@ -148,8 +174,8 @@ mh_preflight_target(MhLoadPlan *self, MhConn *conn, GError **error)
     self->conn = conn;
     self->inspector = mh_inspector_new(self->server);
     gboolean is_planned = TRUE;
-    for (gsize i = 0; i < G_N_ELEMENTS(steps) && is_planned; i++)
-        is_planned = steps[i](self, error);
+    for (const Step *step = self->state->input.host != NULL ? guest_steps : steps; *step != NULL && is_planned; step++)
+        is_planned = (*step)(self, error);
     g_clear_pointer(&self->inspector, mh_inspector_free);
     self->conn = NULL;
     return is_planned;

@@ -48,6 +48,8 @@ gboolean mh_check_database_collation(MhLoadPlan *plan, const MhObject *database,
 gboolean mh_plan_stored_table(MhTablePlan *self, GError **error);
 gboolean mh_check_special_rows(MhTablePlan *table, GError **error);
 gboolean mh_plan_resumption(MhTablePlan *self, GError **error);
+/* The name that a table has in this database while it is imported. */
+MhObject *mh_import_name_new(const char *database, const char *table);
 /* Sets `is_direct`, `fallback_reason`, or both. `referenced` is as for mh_table_steps_new(). */
 void mh_direct_choose(MhTablePlan *self, const GPtrArray *referenced);
 /* Why the partitions of a table keep it from being imported, or NULL. The caller owns the result. */

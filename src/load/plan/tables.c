@@ -144,14 +144,20 @@ plan_counter(MhTablePlan *self, GError **error)
     return TRUE;
 }
 
+MhObject *
+mh_import_name_new(const char *database, const char *table)
+{
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, table, -1);
+    g_autofree char *name = g_strdup_printf(MH_JOURNAL_PREFIX "import_%.*s", IMPORT_DIGITS, hash);
+    return mh_object_new(MH_OBJECT_TABLE, database, name);
+}
+
 /* Any later load of this table has to find the same name. NULL if neither this load nor an earlier one has a use for
  * it. */
 static MhObject *
 name_for_import(const MhTablePlan *self)
 {
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, self->table->name, -1);
-    g_autofree char *name = g_strdup_printf(MH_JOURNAL_PREFIX "import_%.*s", IMPORT_DIGITS, hash);
-    g_autoptr(MhObject) table = mh_object_new(MH_OBJECT_TABLE, self->stored->database, name);
+    g_autoptr(MhObject) table = mh_import_name_new(self->stored->database, self->table->name);
     const MhLoadPlan *plan = self->plan;
     gboolean follows_load = plan->resumes || plan->abandoned->len > 0 || mh_plan_existing(plan, table) != NULL;
     return plan->options->direct || follows_load ? g_steal_pointer(&table) : NULL;

@@ -126,6 +126,18 @@ table_from_note(const char *note)
     return g_str_has_prefix(name, MH_JOURNAL_PREFIX) ? mh_object_new(MH_OBJECT_TABLE, database, name) : NULL;
 }
 
+GPtrArray *
+mh_staging_list(const MhJournal *journal)
+{
+    GPtrArray *tables = mh_object_list_new();
+    for (guint i = 0; mh_journal_note_at(journal, MH_STEP_STAGED, i) != NULL; i++) {
+        MhObject *staged = table_from_note(mh_journal_note_at(journal, MH_STEP_STAGED, i));
+        if (staged != NULL)
+            g_ptr_array_add(tables, staged);
+    }
+    return tables;
+}
+
 gboolean
 mh_staging_clear(const MhJournal *journal, MhConn *conn, GError **error)
 {
@@ -134,10 +146,8 @@ mh_staging_clear(const MhJournal *journal, MhConn *conn, GError **error)
         return FALSE;
     if (!mh_conn_use(conn, mh_journal_table(journal)->database, error))
         return FALSE;
-    for (guint i = 0; mh_journal_note_at(present, MH_STEP_STAGED, i) != NULL; i++) {
-        g_autoptr(MhObject) staged = table_from_note(mh_journal_note_at(present, MH_STEP_STAGED, i));
-        if (staged == NULL)
-            continue;
+    g_autoptr(GPtrArray) tables = mh_staging_list(present);
+    MH_FOREACH (const MhObject, staged, tables) {
         gboolean is_dropped = mh_staged_is_apart(staged)
                                   ? mh_conn_run(conn, error, "DROP DATABASE IF EXISTS %N", staged->database)
                                   : mh_conn_run(conn, error, "DROP TABLE IF EXISTS %O", staged);

@@ -237,6 +237,39 @@ mh_script_classify(MhScriptStatement *self, const char *database, MhVariables *v
     }
 }
 
+MhScriptStatement *
+mh_script_statement_new(MhSpan text, const MhScriptStatement *model, const char *database, const char *label)
+{
+    MhScriptStatement *self = g_new(MhScriptStatement, 1);
+    *self = (MhScriptStatement){ .text = text.start,
+                                 .length = (gsize)(text.end - text.start),
+                                 .line = model->line,
+                                 .sql_mode = model->sql_mode,
+                                 .charset = model->charset,
+                                 .dialect = model->dialect,
+                                 .objects = mh_object_list_new(),
+                                 .parents = mh_object_list_new(),
+                                 .variables = g_ptr_array_new_with_free_func(g_free) };
+    g_autoptr(MhVariables) variables = mh_variables_new();
+    mh_script_classify(self, database, variables);
+    MhObject *subject = mh_script_subject(self);
+    if (subject != NULL && label != NULL) {
+        g_free(subject->label);
+        subject->label = g_strdup(label);
+    }
+    return self;
+}
+
+void
+mh_script_statement_free(MhScriptStatement *self)
+{
+    mh_insert_head_clear(&self->insert);
+    g_ptr_array_unref(self->objects);
+    g_ptr_array_unref(self->parents);
+    g_ptr_array_unref(self->variables);
+    g_free(self);
+}
+
 /* For any other value of an AUTO_INCREMENT column, the server chooses a number, which LAST_INSERT_ID() then shows. */
 static gboolean
 gives_number(const MhLiteral *value, gboolean keeps_zero)

@@ -122,6 +122,7 @@ mh_script_next(MhScript *self, MhScriptStatement **statement, GError **error)
     own->sql_mode = g_intern_string(mode != NULL ? mode : self->initial_mode);
     const char *charset = mh_variables_get(self->variables, "character_set_client");
     own->charset = charset != NULL ? g_intern_string(charset) : self->initial_charset;
+    own->time_zone = g_intern_string(mh_variables_get(self->variables, "time_zone"));
     own->dialect = mh_sql_dialect(own->sql_mode, own->charset);
     own->checks_foreign_keys = !is_switched_off(self, "foreign_key_checks");
     own->writes_binlog = !is_switched_off(self, "sql_log_bin");

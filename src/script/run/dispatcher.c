@@ -4,6 +4,7 @@
 #include "myhaul/server/cluster.h"
 #include "myhaul/sql/quote.h"
 #include "myhaul/throttle/throttle.h"
+#include "script/direct/collector.h"
 #include "worker_pool.h"
 
 /* Up to this size, a transaction of the script's stays one, and so can be rolled back. */
@@ -17,9 +18,10 @@ struct MhDispatcher {
     MhThrottle *throttle;
     const MhRun *run;
     MhConn *lookup;
-    MhConn *conn;       /* the main session */
-    MhLiveDdl *ddl;     /* in that session; NULL unless the script may drop in place what clients use */
-    MhWorkerPool *pool; /* NULL once it is serial */
+    MhConn *conn;           /* the main session */
+    MhLiveDdl *ddl;         /* in that session; NULL unless the script may drop in place what clients use */
+    MhWorkerPool *pool;     /* NULL once it is serial */
+    MhCollector *collector; /* NULL without --direct */
     gboolean skips_binlog;
     gboolean has_begun;
     MhScriptSession session;
@@ -30,6 +32,29 @@ struct MhDispatcher {
     guint64 transaction_size;
     guint64 committed_at; /* the line at which it was committed early, or 0 */
 };
+
+static gboolean run_insert(gpointer data, const MhScriptStatement *statement, GError **error);
+
+/* The collector needs a pool even with one thread, for the tables that are not imported after all. */
+static gboolean
+start_workers(MhDispatcher *self, const MhDispatcherSetup *setup, GError **error)
+{
+    if (self->run->threads > 1 || (setup->importer != NULL && setup->direct_obstacle == NULL)) {
+        self->pool =
+            mh_worker_pool_new(self->lookup, setup->lock, self->changes, setup->options->load, self->run, error);
+        if (self->pool == NULL)
+            return FALSE;
+    }
+    if (setup->importer == NULL)
+        return TRUE;
+    const MhCollectorOutlet outlet = {
+        .lock = setup->lock, .pool = self->pool, .run_insert = run_insert, .data = self
+    };
+    self->collector = mh_collector_new(setup->importer, self->lookup, &outlet, self->run, error);
+    if (self->collector != NULL && setup->direct_obstacle != NULL)
+        mh_collector_stop(self->collector, setup->direct_obstacle);
+    return self->collector != NULL;
+}
 
 MhDispatcher *
 mh_dispatcher_new(const MhDispatcherSetup *setup, GError **error)
@@ -69,15 +94,13 @@ mh_dispatcher_new(const MhDispatcherSetup *setup, GError **error)
             return NULL;
         }
     }
-    if (run->threads == 1)
-        return g_steal_pointer(&self);
-    self->pool = mh_worker_pool_new(lookup, setup->lock, self->changes, options->load, run, error);
-    return self->pool != NULL ? g_steal_pointer(&self) : NULL;
+    return start_workers(self, setup, error) ? g_steal_pointer(&self) : NULL;
 }
 
 void
 mh_dispatcher_free(MhDispatcher *self)
 {
+    g_clear_pointer(&self->collector, mh_collector_free);
     g_clear_pointer(&self->pool, mh_worker_pool_free);
     g_clear_pointer(&self->ddl, mh_live_ddl_free);
     mh_conn_free(self->conn);
@@ -121,22 +144,29 @@ commit_early(MhDispatcher *self, guint64 line, GError **error)
 gboolean
 mh_dispatcher_drain(MhDispatcher *self, guint64 line, GError **error)
 {
-    if (self->pool == NULL || !mh_worker_pool_is_busy(self->pool, NULL))
+    if (!mh_collector_prepare(self->collector, NULL, error))
+        return FALSE;
+    gboolean has_piles = mh_collector_is_piled(self->collector, NULL);
+    if (self->pool == NULL || (!mh_worker_pool_is_busy(self->pool, NULL) && !has_piles))
         return TRUE;
     if (!commit_early(self, line, error))
         return FALSE;
-    return mh_worker_pool_drain(self->pool, error);
+    if (!mh_worker_pool_drain(self->pool, error))
+        return FALSE;
+    return !has_piles || mh_collector_import(self->collector, error);
 }
 
 static gboolean
-become_serial(MhDispatcher *self, const MhScriptStatement *statement, const char *cause, GError **error)
+become_serial_if_needed(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
 {
-    if (self->pool == NULL)
+    const char *cause = mh_script_session_find_unshared(statement, mh_conn_server(self->conn));
+    if (self->pool == NULL || cause == NULL)
         return TRUE;
     if (!mh_dispatcher_drain(self, statement->line, error))
         return FALSE;
     mh_log(self->run->log, MH_LOG_INFO, "from line %" G_GUINT64_FORMAT " on, all runs in one session, because of %s",
            statement->line, cause);
+    mh_collector_stop_for_session(self->collector, cause);
     g_clear_pointer(&self->pool, mh_worker_pool_free);
     return TRUE;
 }
@@ -236,12 +266,9 @@ run_setting(MhDispatcher *self, const MhScriptStatement *statement, GError **err
     gboolean hides_warnings = FALSE;
     MH_FOREACH (const char, name, statement->variables) {
         hides_warnings |= mh_variable_hides_warnings(name);
-        /* A variable that the server lacks stands in a comment for other servers, or is an error. */
-        if (mh_variable_hides_warnings(name) || *name == '@' || mh_server_variable(server, name) == NULL)
+        if (mh_server_variable(server, name) == NULL)
             continue;
-        gboolean is_shared = mh_script_session_share(&self->session, name);
-        if (!is_shared && !become_serial(self, statement, name, error))
-            return FALSE;
+        mh_script_session_share(&self->session, name);
         sets_log |= strcmp(name, "sql_log_bin") == 0;
     }
     self->session.settings = NULL;
@@ -266,11 +293,30 @@ insert_in_main(MhDispatcher *self, const MhScriptStatement *statement, GError **
     return run_in_main(self, statement, error);
 }
 
+/* For rows that leave the main session, and so the script's transaction. */
 static gboolean
-run_insert(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
+let_rows_go(MhDispatcher *self, guint64 line, GError **error)
 {
+    if (self->committed_at == 0 && (mh_conn_is_in_transaction(self->conn) || !mh_conn_commits_each(self->conn)))
+        self->committed_at = line;
+    self->has_begun = TRUE;
+    return commit_early(self, line, error);
+}
+
+static gboolean
+run_insert(gpointer data, const MhScriptStatement *statement, GError **error)
+{
+    MhDispatcher *self = data;
+    gboolean is_collected = FALSE;
     gboolean is_parallel = FALSE;
     if (self->pool != NULL && !read_session(self, error))
+        return FALSE;
+    if (!mh_collector_offer(self->collector, statement, &self->session, &is_collected, error))
+        return FALSE;
+    if (is_collected)
+        return let_rows_go(self, statement->line, error);
+    if (mh_collector_is_piled(self->collector, mh_script_subject(statement)) &&
+        !mh_dispatcher_drain(self, statement->line, error))
         return FALSE;
     if (self->pool != NULL && !mh_worker_pool_can_take(self->pool, statement, &self->session, &is_parallel, error))
         return FALSE;
@@ -282,10 +328,7 @@ run_insert(MhDispatcher *self, const MhScriptStatement *statement, GError **erro
         is_open && self->committed_at == 0 && self->transaction_size <= LARGEST_KEPT_TRANSACTION;
     if (!is_parallel || (keeps_transaction && !mh_worker_pool_is_busy(self->pool, mh_script_subject(statement))))
         return insert_in_main(self, statement, error);
-    if (is_open && self->committed_at == 0)
-        self->committed_at = statement->line;
-    self->has_begun = TRUE;
-    if (!commit_early(self, statement->line, error))
+    if (!let_rows_go(self, statement->line, error))
         return FALSE;
     return mh_worker_pool_insert(self->pool, statement, &self->session, error);
 }
@@ -296,7 +339,12 @@ enqueue(MhDispatcher *self, const MhObject *table, const MhScriptStatement *stat
     self->has_begun = TRUE;
     if (!read_session(self, error))
         return FALSE;
-    return mh_worker_pool_enqueue(self->pool, table, statement, &self->session, error);
+    if (!mh_collector_is_piled(self->collector, table))
+        return mh_worker_pool_enqueue(self->pool, table, statement, &self->session, error);
+    /* DISABLE KEYS does nothing to an InnoDB table. */
+    if (statement->verb != MH_VERB_TOGGLE_KEYS)
+        mh_collector_hold_back(self->collector, table, statement, &self->session);
+    return TRUE;
 }
 
 static gboolean
@@ -317,6 +365,8 @@ run_creation(MhDispatcher *self, const MhScriptStatement *statement, GError **er
         g_autoptr(MhObject) table = mh_object_new(MH_OBJECT_TABLE, object->database, object->table);
         return enqueue(self, table, statement, error);
     }
+    if (mh_collector_must_precede(self->collector, statement) && !mh_dispatcher_drain(self, statement->line, error))
+        return FALSE;
     /* A foreign key needs the indexes of its parent. */
     for (guint i = 0; i < statement->parents->len; i++)
         if (!mh_worker_pool_wait_for_table(self->pool, statement->parents->pdata[i], error))
@@ -378,6 +428,8 @@ mh_dispatcher_enter_database(MhDispatcher *self, const MhScriptStatement *statem
         g_strcmp0(database, self->session.database) == 0)
         return TRUE;
     g_autofree char *use = mh_sql("USE %N", database);
+    if (!mh_collector_prepare(self->collector, NULL, error))
+        return FALSE;
     if (!create_database(self, statement, database, error))
         return FALSE;
     self->session.database = g_intern_string(database);
@@ -416,24 +468,15 @@ drop_conflict(MhDispatcher *self, const MhScriptStatement *statement, const MhOb
     return mh_conn_run(self->conn, error, "SET foreign_key_checks = @myhaul_checks");
 }
 
-/* The workers cannot share a temporary table or a read lock of the main session. */
-static gboolean
-run_other(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
-{
-    MhLexer lexer = mh_script_lexer(statement);
-    gboolean is_temporary = mh_lexer_sees(&lexer, "CREATE TEMPORARY | CREATE OR REPLACE TEMPORARY");
-    gboolean locks = mh_lexer_sees(&lexer, "FLUSH") && mh_lexer_has_any(lexer, "LOCK EXPORT");
-    if ((is_temporary || locks) && !become_serial(self, statement, locks ? "a read lock" : "a temporary table", error))
-        return FALSE;
-    return run_barrier(self, statement, error);
-}
-
 gboolean
 mh_dispatcher_run(MhDispatcher *self, const MhScriptStatement *statement, GError **error)
 {
     const MhObject *conflict = NULL;
+    if (!mh_collector_prepare(self->collector, statement, error))
+        return FALSE;
     if (!mh_overwrite_check_admit(self->overwrites, statement, &conflict, error))
         return FALSE;
+    mh_collector_note(self->collector, statement, self->overwrites);
     if (statement->commits) {
         if (statement->verb != MH_VERB_COMMIT && !commit_early(self, statement->line, error))
             return FALSE;
@@ -442,6 +485,8 @@ mh_dispatcher_run(MhDispatcher *self, const MhScriptStatement *statement, GError
     if (!mh_dispatcher_enter_database(self, statement, error))
         return FALSE;
     if (conflict != NULL && !drop_conflict(self, statement, conflict, error))
+        return FALSE;
+    if (!become_serial_if_needed(self, statement, error))
         return FALSE;
     MhVerb verb = statement->verb;
     gboolean only_controls = verb == MH_VERB_SET || verb == MH_VERB_USE || verb == MH_VERB_BEGIN ||
@@ -469,21 +514,29 @@ mh_dispatcher_run(MhDispatcher *self, const MhScriptStatement *statement, GError
             return mh_fail(error, MH_ERROR_FAILED,
                            "line %" G_GUINT64_FORMAT
                            " rolls back a transaction that was committed in line %" G_GUINT64_FORMAT
-                           ", to load it in parallel. This script needs --threads 1",
-                           statement->line, self->committed_at);
+                           ", to load it in parallel. This script needs --threads 1%s",
+                           statement->line, self->committed_at, self->collector != NULL ? ", and no --direct" : "");
         self->transaction_size = 0;
         return run_in_main(self, statement, error);
     case MH_VERB_COMMIT:
         return run_in_main(self, statement, error);
     default:
-        return run_other(self, statement, error);
+        return run_barrier(self, statement, error);
     }
 }
 
 gboolean
 mh_dispatcher_finish(MhDispatcher *self, GError **error)
 {
+    if (!mh_collector_prepare(self->collector, NULL, error))
+        return FALSE;
     if (self->committed_at != 0 || (self->may_have_written && mh_conn_is_in_transaction(self->conn)))
         return mh_fail(error, MH_ERROR_DAMAGED, MH_ENDS_UNCOMMITTED);
     return mh_dispatcher_drain(self, 0, error);
+}
+
+void
+mh_dispatcher_report(MhDispatcher *self, MhScriptMethods *methods)
+{
+    mh_collector_report(self->collector, NULL, methods);
 }

@@ -6,10 +6,12 @@
  * - A statement with unknown effects is a barrier: the pool is drained before it, and forgets its tables after it.
  * - Indexes and foreign keys that were deferred are back whenever the pool has been drained.
  * - The main session commits before workers get rows or are drained, since they would wait for its locks. A ROLLBACK
- *   of a transaction that was so committed is an error. */
+ *   of a transaction that was so committed is an error.
+ * - With --direct, rows that the collector has taken count as the workers' do, and are in whenever it has drained. */
 #pragma once
 
 #include "changed_values.h"
+#include "myhaul/load/importer.h"
 #include "myhaul/load/load_lock.h"
 #include "overwrite_check.h"
 #include "script/filter/statement_filter.h"
@@ -23,6 +25,8 @@ typedef struct {
     MhStatementFilter *filter;
     MhOverwriteCheck *overwrites;
     MhChangedValues *changes;
+    MhImporter *importer;        /* NULL without --direct */
+    const char *direct_obstacle; /* why no table of this script can be imported, or NULL */
     const MhScriptOptions *options;
     const MhRun *run;
 } MhDispatcherSetup;
@@ -37,6 +41,8 @@ gboolean mh_dispatcher_drain(MhDispatcher *self, guint64 line, GError **error);
 /* The main session. */
 MhConn *mh_dispatcher_session(const MhDispatcher *self);
 gboolean mh_dispatcher_finish(MhDispatcher *self, GError **error);
+/* After that, with --direct. */
+void mh_dispatcher_report(MhDispatcher *self, MhScriptMethods *methods);
 /* Whether the target may have been changed. */
 gboolean mh_dispatcher_has_begun(const MhDispatcher *self);
 void mh_dispatcher_free(MhDispatcher *self);

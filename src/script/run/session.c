@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include "changed_values.h"
 #include "myhaul/base/bytes.h"
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/quote.h"
@@ -42,12 +43,30 @@ static const char *const harmless_variables[] = {
     NULL,
 };
 
-gboolean
+const char *
+mh_script_session_find_unshared(const MhScriptStatement *statement, const MhServer *server)
+{
+    if (statement->verb == MH_VERB_OTHER || statement->verb == MH_VERB_SERVER) {
+        const MhLexer lexer = mh_script_lexer(statement);
+        if (mh_lexer_sees(&lexer, "FLUSH") && mh_lexer_has_any(lexer, "LOCK EXPORT"))
+            return "a read lock";
+        return mh_lexer_sees(&lexer, "CREATE TEMPORARY | CREATE OR REPLACE TEMPORARY") ? "a temporary table" : NULL;
+    }
+    for (guint i = 0; statement->verb == MH_VERB_SET && i < statement->variables->len; i++) {
+        const char *name = statement->variables->pdata[i];
+        /* A variable that the server lacks stands in a comment for other servers, or is an error. */
+        if (!mh_variable_hides_warnings(name) && mh_server_variable(server, name) != NULL &&
+            mh_name_index(shared_variables, name) < 0 && mh_name_index(harmless_variables, name) < 0)
+            return name;
+    }
+    return NULL;
+}
+
+void
 mh_script_session_share(MhScriptSession *self, const char *variable)
 {
     int index = mh_name_index(shared_variables, variable);
     self->shared |= index >= 0 ? 1U << index : 0;
-    return index >= 0 || mh_name_index(harmless_variables, variable) >= 0;
 }
 
 gboolean
@@ -76,8 +95,26 @@ mh_script_session_read(MhScriptSession *self, MhConn *conn, GError **error)
     self->settings = g_intern_string(settings->str);
     self->sql_mode = g_intern_string(mh_result_text(row, SQL_MODE) != NULL ? mh_result_text(row, SQL_MODE) : "");
     self->charset = g_intern_string(mh_result_text(row, CHARSET));
+    self->collation = g_intern_string(mh_result_text(row, COLLATION));
+    self->time_zone = g_intern_string(mh_result_text(row, TIME_ZONE));
     self->checks_foreign_keys = g_strcmp0(checks, "0") != 0 && g_strcmp0(checks, "OFF") != 0;
     return TRUE;
+}
+
+MhScriptSession
+mh_script_session_guess(const MhScriptStatement *statement, const char *database, const MhServer *server)
+{
+    const char *zone = statement->time_zone != NULL ? statement->time_zone : mh_server_variable(server, "time_zone");
+    MhScriptSession self = { .sql_mode = statement->sql_mode != NULL ? statement->sql_mode : "",
+                             .charset = statement->charset != NULL ? statement->charset : "utf8mb4",
+                             .time_zone = g_intern_string(zone),
+                             .database = g_intern_string(database),
+                             .checks_foreign_keys = statement->checks_foreign_keys };
+    g_autofree char *settings =
+        mh_sql("SET sql_mode = %S, character_set_client = %S, time_zone = %S, foreign_key_checks = %U", self.sql_mode,
+               self.charset, self.time_zone, (guint64)self.checks_foreign_keys);
+    self.settings = g_intern_string(settings);
+    return self;
 }
 
 MhScriptSession

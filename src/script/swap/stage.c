@@ -9,29 +9,10 @@
 static gboolean
 send(const MhStage *self, const GString *text, const MhObject *staged, GError **error)
 {
-    const MhScriptStatement *model = self->statement;
-    g_autoptr(GPtrArray) objects = mh_object_list_new();
-    g_autoptr(GPtrArray) parents = mh_object_list_new();
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(MhVariables) variables = mh_variables_new();
-    MhScriptStatement statement = { .text = text->str,
-                                    .length = text->len,
-                                    .line = model->line,
-                                    .sql_mode = model->sql_mode,
-                                    .charset = model->charset,
-                                    .dialect = model->dialect,
-                                    .objects = objects,
-                                    .parents = parents,
-                                    .variables = names };
-    mh_script_classify(&statement, NULL, variables);
-    MhObject *subject = mh_script_subject(&statement);
-    if (subject != NULL && staged != NULL) {
-        g_free(subject->label);
-        subject->label = g_strdup(staged->label);
-    }
-    gboolean has_run = mh_dispatcher_run(self->dispatcher, &statement, error);
-    mh_insert_head_clear(&statement.insert);
-    return has_run;
+    const MhSpan span = { text->str, text->str + text->len };
+    g_autoptr(MhScriptStatement) statement =
+        mh_script_statement_new(span, self->statement, NULL, staged != NULL ? staged->label : NULL);
+    return mh_dispatcher_run(self->dispatcher, statement, error);
 }
 
 static gboolean

@@ -37,10 +37,8 @@ def assert_refused(myhaul, server, dump, cause, options=DIRECT, **keywords):
     assert not server.databases()
 
 
-def test_it_needs_to_skip_the_binlog_and_to_read_twice(myhaul, target, dumped, tmp_path):
+def test_it_needs_to_skip_the_binlog(myhaul, target, dumped):
     assert_refused(myhaul, target, dumped, "--direct needs --skip-binlog", ["--direct"])
-    (tmp_path / "script.sql").write_text("CREATE DATABASE d;\n")
-    assert "needs a dump" in myhaul("load", "-d", tmp_path / "script.sql", *DIRECT, on=target, status=2).stderr
 
 
 def test_it_refuses_with_a_replica_attached(myhaul, new_server, flavor, dumped):

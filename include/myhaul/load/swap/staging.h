@@ -18,6 +18,8 @@ gboolean mh_staging_queue_start(GPtrArray *queue, MhConn *conn, GError **error);
 /* Adds the entry by which a staged table is found again. Positions count from 0, and leave no gap. */
 void mh_staging_queue_table(GPtrArray *queue, const MhObject *staged, guint position);
 gboolean mh_journal_is_staging(const MhJournal *journal);
+/* MhObject: the staged tables that it had recorded when it was read. */
+GPtrArray *mh_staging_list(const MhJournal *journal);
 /* Drops all that a load has staged, by its journal as it is on the server. Its swap must not be under way, and
  * the session has foreign_key_checks off. */
 gboolean mh_staging_clear(const MhJournal *journal, MhConn *conn, GError **error);
