@@ -1,5 +1,7 @@
 #include "myhaul/base/bytes.h"
 
+#include "myhaul/base/blocks.h"
+
 #define TENS(tens) tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
 const char mh_digit_pairs[] =
     TENS("0") TENS("1") TENS("2") TENS("3") TENS("4") TENS("5") TENS("6") TENS("7") TENS("8") TENS("9");
@@ -50,14 +52,12 @@ mh_hex_decode(const char *hex)
 gboolean
 mh_is_ascii(const char *data, gsize length)
 {
-    guint64 seen = 0;
-    for (guint64 word = 0; length >= sizeof word; data += sizeof word, length -= sizeof word) {
-        memcpy(&word, data, sizeof word);
-        seen |= word;
-    }
-    for (gsize i = 0; i < length; i++)
-        seen |= (guint8)data[i];
-    return (seen & 0x8080808080808080) == 0;
+    if (length <= sizeof(MhBlock))
+        return length == 0 || mh_block_bits(mh_block_gather(data, length)) == 0;
+    MhBlock seen = mh_block_load(data + length - sizeof seen);
+    for (gsize i = 0; i + sizeof seen < length; i += sizeof seen)
+        seen |= mh_block_load(data + i);
+    return mh_block_bits(seen) == 0;
 }
 
 /* g_utf8_validate() rejects NUL, which a value may hold. */

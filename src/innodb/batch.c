@@ -1,7 +1,10 @@
 /* A radix sort, eight bytes at a time. It is stable, so entries that tie are mostly found to be in order already. */
 #include "batch.h"
 
-#define INSERTION_SORT_LIMIT 24
+#define INSERTION_SORT_LIMIT 32
+/* In bits. */
+#define NARROWEST_DIGIT 6U
+#define WIDEST_DIGIT 11U
 
 void
 mh_entry_batch_grow(MhEntryBatch *self, gsize more)
@@ -17,108 +20,119 @@ mh_entry_batch_clear(MhEntryBatch *self)
     *self = (MhEntryBatch){ 0 };
 }
 
-static inline gboolean
-is_after(const MhSortItem *one, const MhSortItem *other)
-{
-    MhIndexEntry left;
-    MhIndexEntry right;
-    mh_entry_unpack(one->packed, &left);
-    mh_entry_unpack(other->packed, &right);
-    return mh_compare_keys(left.key, left.key_length, right.key, right.key_length) > 0;
-}
-
-static gboolean
-is_sorted(const MhSortItem *items, gsize count)
-{
-    for (gsize i = 1; i < count; i++)
-        if (is_after(&items[i - 1], &items[i]))
-            return FALSE;
-    return TRUE;
-}
-
 static void
 insertion_sort(MhSortItem *items, gsize count)
 {
     for (gsize i = 1; i < count; i++) {
         MhSortItem moved = items[i];
         gsize at = i;
-        for (; at > 0 && is_after(&items[at - 1], &moved); at--)
+        for (; at > 0 && items[at - 1].word > moved.word; at--)
             items[at] = items[at - 1];
         items[at] = moved;
     }
 }
 
-static void
-sort_by_byte(const MhSortItem *from, MhSortItem *to, gsize count, guint shift)
+/* Its counters stay out of the frames of the recursion. */
+__attribute__((noinline)) static void
+sort_by_digit(const MhSortItem *from, MhSortItem *to, gsize count, guint shift, guint width)
 {
-    guint32 starts[256] = { 0 };
+    guint32 starts[1U << WIDEST_DIGIT];
+    guint32 mask = (1U << width) - 1;
+    memset(starts, 0, sizeof *starts << width);
     for (gsize i = 0; i < count; i++)
-        starts[from[i].word >> shift & 0xff]++;
-    for (guint32 i = 0, sum = 0; i < G_N_ELEMENTS(starts); i++) {
+        starts[from[i].word >> shift & mask]++;
+    for (guint32 i = 0, sum = 0; i <= mask; i++) {
         sum += starts[i];
         starts[i] = sum - starts[i];
     }
     for (gsize i = 0; i < count; i++)
-        to[starts[from[i].word >> shift & 0xff]++] = from[i];
+        to[starts[from[i].word >> shift & mask]++] = from[i];
+}
+
+/* The low bytes of the words that are in order already, as those of a primary key behind a short column are. */
+static guint64
+find_sorted_bits(const MhSortItem *items, gsize count, guint64 varying)
+{
+    for (guint64 bits = G_MAXUINT64; (bits & varying) != 0; bits >>= 8) {
+        gsize i = 1;
+        while (i < count && (items[i - 1].word & bits) <= (items[i].word & bits))
+            i++;
+        if (i == count)
+            return bits;
+    }
+    return 0;
+}
+
+static void
+sort_by_words(MhSortItem *items, MhSortItem *spare, gsize count)
+{
+    guint64 varying = 0;
+    for (gsize i = 0; i < count; i++)
+        varying |= items[i].word ^ items[0].word;
+    varying &= ~find_sorted_bits(items, count, varying);
+    guint width = CLAMP(g_bit_storage(count) - 1, NARROWEST_DIGIT, WIDEST_DIGIT);
+    MhSortItem *sorted = items;
+    while (varying != 0) {
+        guint shift = (guint)__builtin_ctzll(varying);
+        guint64 digit = varying >> shift & ((1U << width) - 1);
+        MhSortItem *other = sorted == items ? spare : items;
+        sort_by_digit(sorted, other, count, shift, g_bit_storage(digit));
+        sorted = other;
+        varying ^= digit << shift;
+    }
+    if (sorted != items)
+        memcpy(items, sorted, count * sizeof *items);
 }
 
 /* Returns FALSE if no key reaches so far. */
 static gboolean
-sort_by_word(MhSortItem *items, MhSortItem *spare, gsize count, guint offset)
+load_words(MhSortItem *items, gsize count, guint offset)
 {
-    guint64 varying = 0;
     gboolean reaches = FALSE;
     for (gsize i = 0; i < count; i++) {
         MhIndexEntry entry;
+        if (i + PREFETCHED_ITEMS < count)
+            mh_sort_item_prefetch(&items[i + PREFETCHED_ITEMS]);
         mh_entry_unpack(items[i].packed, &entry);
         items[i].word = mh_entry_word(&entry, offset);
-        varying |= items[i].word ^ items[0].word;
         reaches |= entry.key_length > offset;
     }
-    MhSortItem *sorted = items;
-    for (guint shift = 0; shift < 64; shift += 8) {
-        if ((varying >> shift & 0xff) == 0)
-            continue;
-        MhSortItem *other = sorted == items ? spare : items;
-        sort_by_byte(sorted, other, count, shift);
-        sorted = other;
-    }
-    if (sorted != items)
-        memcpy(items, sorted, count * sizeof *items);
     return reaches;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): once for each eight bytes of a key */
+/* The items hold their words at `offset`, and are equal before it.
+ * NOLINTBEGIN(misc-no-recursion): once for each eight bytes of a key */
 static void
 sort_from(MhSortItem *items, MhSortItem *spare, gsize count, guint offset)
 {
-    if (count <= INSERTION_SORT_LIMIT) {
+    if (count <= INSERTION_SORT_LIMIT)
         insertion_sort(items, count);
-        return;
-    }
-    if (is_sorted(items, count) || !sort_by_word(items, spare, count, offset))
-        return;
-    for (gsize first = 0, end = 1; first < count; first = end++) {
+    else
+        sort_by_words(items, spare, count);
+    offset += (guint)sizeof items->word;
+    for (gsize first = 0, end = 1, fetched = 1; first < count; first = end++) {
         while (end < count && items[end].word == items[first].word)
             end++;
-        if (end - first > 1)
-            sort_from(items + first, spare, end - first, offset + (guint)sizeof(guint64));
+        /* The entries that tie lie anywhere, and a few at a time would each wait for the memory. */
+        for (fetched = MAX(fetched, end); fetched < MIN(end + PREFETCHED_ITEMS, count); fetched++)
+            if (items[fetched].word == items[fetched - 1].word ||
+                items[fetched].word == items[MIN(fetched + 1, count - 1)].word)
+                mh_sort_item_prefetch(&items[fetched]);
+        if (end - first > 1 && load_words(items + first, end - first, offset))
+            sort_from(items + first, spare, end - first, offset);
     }
 }
 /* NOLINTEND(misc-no-recursion) */
 
-MhSortItem *
-mh_entry_batch_sort(const MhEntryBatch *self)
+void
+mh_entry_batch_sort(const MhEntryBatch *self, MhSortItem *items)
 {
-    gsize count = self->count;
-    MhSortItem *items = g_new(MhSortItem, count);
-    g_autofree MhSortItem *spare = g_new(MhSortItem, count);
     const guint8 *packed = self->data;
-    for (gsize i = 0; i < count; i++) {
+    for (gsize i = 0; i < self->count; i++) {
         MhIndexEntry entry;
-        items[i] = (MhSortItem){ .packed = packed };
+        items[i].packed = packed;
         packed += mh_entry_unpack(packed, &entry);
+        items[i].word = mh_entry_word(&entry, 0);
     }
-    sort_from(items, spare, count, 0);
-    return items;
+    sort_from(items, items + self->count, self->count, 0);
 }

@@ -41,12 +41,13 @@ static inline gsize
 mh_entry_pack(const MhIndexEntry *entry, guint8 *out)
 {
     MhRecord record = entry->record;
+    gboolean is_own_key = entry->key == record.start && entry->key_length == record.size;
     MhPackedEntry head = { .size = (guint16)record.size,
                            .extra = (guint16)record.extra,
-                           .key_length = (guint16)(entry->key != record.start ? entry->key_length : 0),
+                           .key_length = (guint16)(is_own_key ? 0 : entry->key_length),
                            .unique_length = (guint16)entry->unique_length };
-    char *end = mempcpy(out, &head, sizeof head);
-    end = mh_copy_short(end, (const char *)record.start, head.size);
+    memcpy(out, &head, sizeof head);
+    char *end = mh_copy_short((char *)out + sizeof head, (const char *)record.start, head.size);
     mh_copy_short(end, (const char *)entry->key, head.key_length);
     return sizeof head + head.size + head.key_length;
 }
@@ -58,12 +59,10 @@ mh_entry_pack(const MhIndexEntry *entry, guint8 *out)
 static inline guint64
 mh_entry_word(const MhIndexEntry *entry, guint offset)
 {
-    guint64 word = 0;
     guint start = MIN(offset, entry->key_length);
-    guint length = MIN(entry->key_length - start, (guint)sizeof word);
-    memcpy(&word, entry->key + start, sizeof word);
+    guint length = MIN(entry->key_length - start, (guint)sizeof(guint64));
     /* In two steps, since a shift by 64 is undefined. */
-    return GUINT64_FROM_BE(word) & ~(G_MAXUINT64 >> 4 * length >> 4 * length);
+    return mh_key_word(entry->key + start) & ~(G_MAXUINT64 >> 4 * length >> 4 * length);
 }
 
 /* All zeros is an empty one. */
@@ -96,8 +95,18 @@ typedef struct {
     const guint8 *packed;
 } MhSortItem;
 
+#define PREFETCHED_ITEMS 32
+
+/* Most entries are short, but many cross into a second cache line. */
+static inline void
+mh_sort_item_prefetch(const MhSortItem *item)
+{
+    __builtin_prefetch(item->packed);
+    __builtin_prefetch(item->packed + sizeof(MhPackedEntry) + KEY_SLACK);
+}
+
 /* The memory that sorting takes for each entry. */
 #define SORT_BYTES_PER_ENTRY (2 * sizeof(MhSortItem))
 
-/* Returns where each entry lies, in the order of their keys. */
-MhSortItem *mh_entry_batch_sort(const MhEntryBatch *self);
+/* `items` has SORT_BYTES_PER_ENTRY for each entry. It then begins with where those lie, in the order of their keys. */
+void mh_entry_batch_sort(const MhEntryBatch *self, MhSortItem *items);

@@ -4,8 +4,9 @@
 #include "field.h"
 
 #define GROUP_DIGITS 9
+#define GROUP_UNIT 1000000000
 
-static gboolean
+static inline gboolean
 take_sign(MhValue *text)
 {
     gboolean is_negative = text->length > 0 && *text->data == '-';
@@ -66,11 +67,28 @@ align_digits(const MhField *field, MhValue text, char *digits)
     return TRUE;
 }
 
-/* Nine digits go into four bytes, and the shorter groups lie at the outer ends. */
-gboolean
-mh_stored_decimal(const MhField *field, MhValue *value, GString *buffer)
+/* The usual case: the text is as a server prints it, and the stored form fits in a word. */
+static inline gboolean
+pack_short_decimal(const MhField *field, MhValue text, guint64 *packed)
 {
-    gboolean is_negative = take_sign(value);
+    guint point = field->precision - field->scale;
+    gsize tail = field->scale > 0 ? field->scale + 1 : 0;
+    guint64 whole = 0;
+    guint64 fraction = 0;
+    if (field->size > sizeof *packed || field->scale > 8 || text.length <= tail || text.length - tail > point)
+        return FALSE;
+    const char *end = text.data + text.length - tail;
+    if (tail > 0 && (*end != '.' || !mh_read_few_digits(end + 1, field->scale, &fraction)))
+        return FALSE;
+    if (!mh_read_unsigned((MhValue){ text.data, text.length - tail }, &whole))
+        return FALSE;
+    *packed = (whole / GROUP_UNIT << 32 | whole % GROUP_UNIT) << 8 * ((field->scale + 1) / 2) | fraction;
+    return TRUE;
+}
+
+__attribute__((noinline)) static gboolean
+store_any_decimal(const MhField *field, gboolean is_negative, MhValue *value, GString *buffer)
+{
     char digits[MOST_DECIMAL_DIGITS];
     if (!align_digits(field, *value, digits))
         return FALSE;
@@ -87,6 +105,20 @@ mh_stored_decimal(const MhField *field, MhValue *value, GString *buffer)
     }
     *(guint8 *)buffer->str ^= 0x80;
     return (!is_negative || (any != 0 && !field->is_unsigned)) && mh_stored_in(buffer, field->size, value);
+}
+
+/* Nine digits go into four bytes, and the shorter groups lie at the outer ends. */
+gboolean
+mh_stored_decimal(const MhField *field, MhValue *value, GString *buffer)
+{
+    gboolean is_negative = take_sign(value);
+    guint64 packed = 0;
+    if (!pack_short_decimal(field, *value, &packed))
+        return store_any_decimal(field, is_negative, value, buffer);
+    if (is_negative && (packed == 0 || field->is_unsigned))
+        return FALSE;
+    guint64 top_bit = (guint64)1 << (8 * field->size - 1);
+    return mh_stored_as_number(field, (is_negative ? ~packed : packed) ^ top_bit, value, buffer);
 }
 
 /* As an INSERT rounds it, for a column such as FLOAT(7,2). */

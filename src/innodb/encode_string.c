@@ -5,7 +5,7 @@
 
 #define FOUR_BYTE_LEAD 0xf0
 
-static gboolean
+__attribute__((noinline)) static gboolean
 fits_as_utf8(const MhField *field, MhValue value)
 {
     gsize characters = 0;
@@ -24,7 +24,7 @@ mh_stored_string(const MhField *field, MhValue *value, G_GNUC_UNUSED GString *bu
     if (value->length > field->size)
         return FALSE;
     if (field->text == TEXT_ANY)
-        return value->length % field->mbminlen == 0;
+        return field->mbminlen == 1 || value->length % field->mbminlen == 0;
     if (mh_is_ascii(value->data, value->length))
         return value->length <= field->precision;
     return field->text == TEXT_UTF8 && fits_as_utf8(field, *value);
@@ -41,10 +41,13 @@ mh_stored_char(const MhField *field, MhValue *value, GString *buffer)
         value->length--;
     if (value->length >= least)
         return TRUE;
-    g_string_append_len(g_string_truncate(buffer, 0), value->data, (gssize)value->length);
-    g_string_set_size(buffer, least);
-    for (gsize i = value->length; i < least; i++)
-        buffer->str[i] = field->space->str[field->mbminlen == 1 ? 0 : i % field->mbminlen];
+    buffer->len = 0;
+    char *padded = mh_string_reserve(buffer, least);
+    if (field->mbminlen == 1)
+        memset(padded, field->space->str[0], least);
+    for (gsize i = value->length; field->mbminlen > 1 && i < least; i++)
+        padded[i] = field->space->str[i % field->mbminlen];
+    mh_copy_short(padded, value->data, value->length);
     return mh_stored_in(buffer, least, value);
 }
 

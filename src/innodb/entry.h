@@ -20,9 +20,24 @@ typedef struct {
     guint unique_length; /* so many bytes of the key may begin no other; 0 if any may */
 } MhIndexEntry;
 
+static inline guint64
+mh_key_word(const guint8 *bytes)
+{
+    guint64 word = 0;
+    memcpy(&word, bytes, sizeof word);
+    return GUINT64_FROM_BE(word);
+}
+
+/* Most keys differ within their first words, where a call costs more than the comparison. */
 static inline int
 mh_compare_keys(const guint8 *one, gsize one_length, const guint8 *other, gsize other_length)
 {
-    int order = memcmp(one, other, MIN(one_length, other_length));
+    gsize length = MIN(one_length, other_length);
+    for (gsize at = 0; length >= sizeof(guint64) && at < MIN(length, 2 * sizeof(guint64)); at += sizeof(guint64)) {
+        gsize start = MIN(at, length - sizeof(guint64));
+        if (mh_key_word(one + start) != mh_key_word(other + start))
+            return mh_key_word(one + start) < mh_key_word(other + start) ? -1 : 1;
+    }
+    int order = memcmp(one, other, length);
     return order != 0 ? order : (one_length > other_length) - (one_length < other_length);
 }

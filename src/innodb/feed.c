@@ -58,8 +58,7 @@ mh_build_feed_free(MhBuildFeed *self)
 {
     for (guint i = 0; i < self->count; i++)
         g_clear_pointer(&self->runs[i], run_free);
-    if (self->blobs.space != NULL)
-        mh_page_writer_clear(&self->blobs);
+    mh_page_writer_clear(&self->blobs);
     g_clear_pointer(&self->entries, mh_entry_maker_free);
     g_free(self->runs);
     g_free(self);
@@ -95,16 +94,20 @@ end_runs(MhBuildFeed *self, GError **error)
     return TRUE;
 }
 
+static gboolean
+finish_blobs(MhBuildFeed *self, GError **error)
+{
+    return self->blobs.buffered_count == 0 || mh_page_writer_finish(&self->blobs, error);
+}
+
 /* One writer serves all the builders in turn. */
 static gboolean
 send_blobs_to(MhBuildFeed *self, const MhBuilder *builder, GError **error)
 {
-    if (self->blobs.buffer != NULL) {
-        if (!mh_page_writer_flush(&self->blobs, error))
-            return FALSE;
-        mh_page_writer_clear(&self->blobs);
-    }
-    self->blobs = (MhPageWriter){ .space = builder->space, .segment = builder->indexes[0].root.leaves };
+    if (!finish_blobs(self, error))
+        return FALSE;
+    self->blobs.space = builder->space;
+    self->blobs.segment = builder->indexes[0].root.leaves;
     return TRUE;
 }
 
@@ -153,7 +156,7 @@ mh_build_feed_add(MhBuildFeed *self, guint builder, const MhValue *row, guint64 
 gboolean
 mh_build_feed_finish(MhBuildFeed *self, GError **error)
 {
-    if (self->blobs.space != NULL && !mh_page_writer_flush(&self->blobs, error))
+    if (!finish_blobs(self, error))
         return FALSE;
     return end_runs(self, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cfg_file.h"
+#include "myhaul/base/blocks.h"
 
 typedef struct MhField MhField;
 
@@ -70,19 +71,41 @@ mh_stored_as_number(const MhField *field, guint64 number, MhValue *value, GStrin
     return mh_stored_in(buffer, field->size, value);
 }
 
+/* Takes 1 to 8 digits at once, in one word that is filled up with zeros in front. */
+static inline gboolean
+mh_read_few_digits(const char *text, gsize length, guint64 *number)
+{
+    const guint64 ones = 0x0101010101010101;
+    guint lead = 8 * (8 - (guint)length);
+    guint64 word = 0;
+    if (length >= 4)
+        word = (guint64)GUINT32_FROM_LE(mh_quarter_load(text)) << lead |
+               (guint64)GUINT32_FROM_LE(mh_quarter_load(text + length - 4)) << 32;
+    else
+        word = ((guint64)(guint8)text[0] | (guint64)(guint8)text[length / 2] << 8 * (length / 2)) << lead |
+               (guint64)(guint8)text[length - 1] << 56;
+    word ^= (ones * '0') << lead;
+    gboolean are_digits = ((word | (word + ones * 6)) & ones * 0xf0) == 0;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    *number = (word * 10000 + (word >> 32)) & G_MAXUINT32;
+    return are_digits;
+}
+
 /* Fails unless the text is nothing but digits, and fits in 64 bits. */
 static inline gboolean
 mh_read_unsigned(MhValue text, guint64 *number)
 {
-    guint64 sum = 0;
-    for (gsize i = 0; i < text.length; i++) {
-        guint digit = (guint)(guint8)text.data[i] - '0';
-        if (digit > 9 || G_UNLIKELY(i >= 19 && sum > (G_MAXUINT64 - digit) / 10))
+    gsize first = (text.length - 1) % 8 + 1;
+    if (text.length == 0 || !mh_read_few_digits(text.data, first, number))
+        return FALSE;
+    for (gsize at = first; at < text.length; at += 8) {
+        guint64 group = 0;
+        if (!mh_read_few_digits(text.data + at, 8, &group) || *number > (G_MAXUINT64 - group) / 100000000)
             return FALSE;
-        sum = sum * 10 + digit;
+        *number = *number * 100000000 + group;
     }
-    *number = sum;
-    return text.length > 0;
+    return TRUE;
 }
 
 /* column_types.c. Fails if the .cfg file does not say what the definition leads us to expect. */

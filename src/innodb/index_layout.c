@@ -94,7 +94,13 @@ describe_parts(const MhTableLayout *self, const MhBuildPlan *plan, const MhCfgIn
                                         .prefix = part->prefix,
                                         .fixed_size = part->fixed_size,
                                         .descending = part->descending };
-        index->is_plain &= field->order == ORDER_BYTES && part->fixed_size > 0 && !field->nullable && !part->descending;
+        index->parts[i].is_word = part->fixed_size > 0 && field->size <= sizeof(guint64) &&
+                                  field->order != ORDER_STRING && field->store != mh_stored_binary;
+        index->is_plain &= i >= index->key_parts || (field->order == ORDER_BYTES && part->fixed_size > 0 &&
+                                                     !field->nullable && !part->descending);
+        index->key_size += i < index->key_parts ? part->fixed_size : 0;
+        index->unique_size += i < index->unique_parts ? part->fixed_size : 0;
+        index->has_prefix |= part->prefix > 0;
         nullable += (guint)field->nullable;
     }
     index->null_bytes = (nullable + 7) / 8;
@@ -116,7 +122,7 @@ describe_index(MhTableLayout *self, const MhBuildPlan *plan, const MhCfgFile *cf
                         .part_count = count,
                         .key_parts = is_clustered ? described->unique_parts : count,
                         .unique_parts = described->flags != 0 ? described->unique_parts : 0,
-                        .is_plain = !is_clustered };
+                        .is_plain = TRUE };
     if ((described->flags & ~(guint)DICT_UNIQUE) != (is_clustered ? DICT_CLUSTERED : 0) ||
         described->unique_parts == 0 || MAX(described->unique_parts, described->declared_parts) > count ||
         !is_as_declared(described, plan->definition) || !describe_parts(self, plan, described, index))

@@ -9,6 +9,7 @@ typedef struct {
     guint prefix;     /* bytes, or 0 */
     guint fixed_size; /* or 0, if the record holds its length */
     gboolean descending;
+    gboolean is_word; /* its stored value is at the start of eight bytes that can be read */
 } MhKeyField;
 
 typedef struct {
@@ -21,7 +22,10 @@ typedef struct {
     guint key_parts;    /* those that order it, and that a node pointer holds */
     guint unique_parts; /* those in which rows must differ unless one is NULL, or 0 */
     guint null_bytes;
-    gboolean is_plain; /* a secondary one whose records compare as their bytes do */
+    gboolean has_prefix;
+    gboolean is_plain; /* its key parts are of fixed size, and compare as their bytes do */
+    guint key_size;    /* if so, their bytes */
+    guint unique_size; /* and those of the unique parts */
 } MhIndex;
 
 /* These follow the fields of the dump's columns, which are in its order. */

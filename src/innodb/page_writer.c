@@ -11,11 +11,11 @@ enum {
 guint32
 mh_page_writer_take_page(MhPageWriter *self)
 {
-    return mh_space_take_page(self->space, self->segment, &self->extent);
+    return mh_space_take_page(self->space, self->segment, &self->claim);
 }
 
-gboolean
-mh_page_writer_flush(MhPageWriter *self, GError **error)
+static gboolean
+flush(MhPageWriter *self, GError **error)
 {
     gsize length = (gsize)self->buffered_count * PAGE_BYTES;
     self->buffered_count = 0;
@@ -27,7 +27,7 @@ gboolean
 mh_page_writer_write(MhPageWriter *self, const guint8 *page, guint32 number, GError **error)
 {
     if ((self->buffered_count == BUFFERED_PAGES || number != self->first_buffered + self->buffered_count) &&
-        !mh_page_writer_flush(self, error))
+        !flush(self, error))
         return FALSE;
     if (self->buffer == NULL)
         self->buffer = g_malloc((gsize)BUFFERED_PAGES * PAGE_BYTES);
@@ -65,9 +65,15 @@ mh_page_writer_write_blob(MhPageWriter *self, MhValue value, guint8 reference[FI
     return TRUE;
 }
 
+gboolean
+mh_page_writer_finish(MhPageWriter *self, GError **error)
+{
+    mh_space_release_claim(self->space, self->segment, &self->claim);
+    return flush(self, error);
+}
+
 void
 mh_page_writer_clear(MhPageWriter *self)
 {
-    mh_space_leave_extent(self->space, self->segment, self->extent);
     g_free(self->buffer);
 }

@@ -7,7 +7,7 @@
 typedef struct {
     MhSpace *space;
     MhSegment *segment;
-    guint32 extent;
+    MhPageClaim claim;
     guint8 *buffer;
     guint32 first_buffered;
     guint buffered_count;
@@ -20,5 +20,6 @@ guint32 mh_page_writer_take_page(MhPageWriter *self);
 gboolean mh_page_writer_write(MhPageWriter *self, const guint8 *page, guint32 number, GError **error);
 /* Writes a value into a chain of pages, and fills in what a record holds in its place. */
 gboolean mh_page_writer_write_blob(MhPageWriter *self, MhValue value, guint8 reference[FIELD_REF_SIZE], GError **error);
-gboolean mh_page_writer_flush(MhPageWriter *self, GError **error);
+/* Call it after the last page. The writer may then be given another space. */
+gboolean mh_page_writer_finish(MhPageWriter *self, GError **error);
 void mh_page_writer_clear(MhPageWriter *self);

@@ -12,17 +12,38 @@
 #ifdef __x86_64__
 #include <nmmintrin.h>
 
+/* An instruction takes three cycles, but a new one can start in each. So a page is summed as three lanes. */
+#define LANE_BYTES ((gsize)5440)
+/* What LANE_BYTES zeros multiply a sum by. */
+#define LANE_FACTOR 0xaca00c83
+
+static guint32
+pass_lane(guint32 sum)
+{
+    guint32 product = 0;
+    for (guint32 factor = LANE_FACTOR; factor != 0; factor <<= 1) {
+        product ^= (factor >> 31) * sum;
+        sum = sum >> 1 ^ (sum & 1) * CASTAGNOLI;
+    }
+    return product;
+}
+
+/* `length` is at least three lanes. */
 __attribute__((target("sse4.2"))) static guint32
 crc32c_by_processor(const guint8 *data, gsize length)
 {
-    guint64 sum = G_MAXUINT32;
-    for (guint64 word = 0; length >= sizeof word; data += sizeof word, length -= sizeof word) {
-        memcpy(&word, data, sizeof word);
-        sum = _mm_crc32_u64(sum, word);
+    guint64 sums[3] = { G_MAXUINT32, 0, 0 };
+    for (gsize at = 0; at < LANE_BYTES; at += sizeof(guint64)) {
+        for (gsize lane = 0; lane < G_N_ELEMENTS(sums); lane++) {
+            guint64 word = 0;
+            memcpy(&word, data + lane * LANE_BYTES + at, sizeof word);
+            sums[lane] = _mm_crc32_u64(sums[lane], word);
+        }
     }
-    for (gsize i = 0; i < length; i++)
-        sum = _mm_crc32_u8((guint32)sum, data[i]);
-    return ~(guint32)sum;
+    guint32 sum = pass_lane(pass_lane((guint32)sums[0]) ^ (guint32)sums[1]) ^ (guint32)sums[2];
+    for (gsize at = 3 * LANE_BYTES; at < length; at++)
+        sum = _mm_crc32_u8(sum, data[at]);
+    return ~sum;
 }
 #endif
 
@@ -30,7 +51,7 @@ static guint32
 crc32c(const guint8 *data, gsize length)
 {
 #ifdef __x86_64__
-    if (length > 64 && __builtin_cpu_supports("sse4.2"))
+    if (length >= 3 * LANE_BYTES && __builtin_cpu_supports("sse4.2"))
         return crc32c_by_processor(data, length);
 #endif
     guint32 table[16];

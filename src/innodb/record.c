@@ -6,12 +6,15 @@
 #define MOST_SHORT_LENGTH 127
 #define LONG_LENGTH 0x80
 #define OFF_PAGE 0x40
+#define ROW_ID_SIZE 6
+#define TRX_ID_SIZE 6
+#define ROLL_PTR_SIZE 7
 /* InnoDB moves no shorter value off the page. */
 #define MOST_KEPT_BYTES (2 * FIELD_REF_SIZE)
 
 /* The row was inserted, by a transaction that all others see. */
-static const char no_trx_id[6] = { 0 };
-static const char no_roll_ptr[7] = "\x80";
+static const char no_trx_id[sizeof(guint64)] = { 0 };
+static const char no_roll_ptr[sizeof(guint64)] = "\x80";
 
 typedef struct {
     MhValue value;
@@ -29,12 +32,12 @@ struct MhEntryMaker {
     MhValue *stored; /* for each field */
     GString **buffers;
     gsize row_bytes;
-    char row_id[6];
-    Cell *cells; /* for each part of the index at hand */
-    Stub *stubs; /* the same; NULL until one is needed */
+    guint64 row_id; /* as it is stored */
+    Cell *cells;    /* for each part of the index at hand */
+    Stub *stubs;    /* the same; NULL until one is needed */
     guint most_parts;
     GString *key;
-    guint8 record[2 * LARGEST_RECORD]; /* grows from the middle, both ways */
+    guint8 record[2 * LARGEST_RECORD + sizeof(guint64)]; /* grows from the middle, both ways */
 };
 
 MhEntryMaker *
@@ -48,9 +51,9 @@ mh_entry_maker_new(const MhTableLayout *layout, MhPageWriter *blob_writer)
     self->layout = layout;
     self->blob_writer = blob_writer;
     self->stored = g_new0(MhValue, columns + DATA_N_SYS_COLS);
-    self->stored[columns + DATA_ROW_ID] = (MhValue){ self->row_id, sizeof self->row_id };
-    self->stored[columns + DATA_TRX_ID] = (MhValue){ no_trx_id, sizeof no_trx_id };
-    self->stored[columns + DATA_ROLL_PTR] = (MhValue){ no_roll_ptr, sizeof no_roll_ptr };
+    self->stored[columns + DATA_ROW_ID] = (MhValue){ (const char *)&self->row_id, ROW_ID_SIZE };
+    self->stored[columns + DATA_TRX_ID] = (MhValue){ no_trx_id, TRX_ID_SIZE };
+    self->stored[columns + DATA_ROLL_PTR] = (MhValue){ no_roll_ptr, ROLL_PTR_SIZE };
     self->buffers = g_new(GString *, columns);
     for (guint i = 0; i < columns; i++)
         self->buffers[i] =
@@ -77,10 +80,11 @@ mh_entry_maker_free(MhEntryMaker *self)
 gboolean
 mh_entry_maker_set_row(MhEntryMaker *self, const MhValue *row, guint64 id, GError **error)
 {
-    gsize bytes = sizeof self->row_id + sizeof no_trx_id + sizeof no_roll_ptr;
-    mh_put(self->row_id, sizeof self->row_id, id);
-    for (guint i = 0; i < self->layout->column_count; i++) {
-        const MhField *field = &self->layout->fields[i];
+    gsize bytes = ROW_ID_SIZE + TRX_ID_SIZE + ROLL_PTR_SIZE;
+    const MhField *fields = self->layout->fields;
+    self->row_id = GUINT64_TO_BE(id << 8 * (sizeof id - ROW_ID_SIZE));
+    for (guint i = 0, count = self->layout->column_count; i < count; i++) {
+        const MhField *field = &fields[i];
         MhValue *value = &self->stored[i];
         *value = row[i];
         if (value->data == NULL ? !field->nullable : !field->store(field, value, self->buffers[i]))
@@ -153,27 +157,40 @@ make_fit(MhEntryMaker *self, const MhIndex *index, GError **error)
     return TRUE;
 }
 
-static MhRecord
-assemble(MhEntryMaker *self, const MhIndex *index)
+/* Most entries take the row's values as they are, and need no cells. */
+static inline Cell
+cell_of(const MhEntryMaker *self, const MhIndex *index, guint part, gboolean has_cells)
+{
+    return has_cells ? self->cells[part] : (Cell){ .value = self->stored[index->parts[part].position] };
+}
+
+__attribute__((always_inline)) static inline MhRecord
+assemble(MhEntryMaker *self, const MhIndex *index, gboolean has_cells)
 {
     guint8 *origin = self->record + LARGEST_RECORD;
     guint8 *start = origin - index->null_bytes;
     char *end = (char *)origin;
-    for (guint8 *nulls = start; nulls < origin; nulls++)
-        *nulls = 0;
-    for (guint i = 0, bit = 0; i < index->part_count; i++) {
+    if (index->null_bytes > sizeof(guint64))
+        memset(start, 0, index->null_bytes);
+    memset(origin - sizeof(guint64), 0, sizeof(guint64));
+    for (guint i = 0, bit = 0, count = index->part_count; i < count; i++) {
         const MhKeyField *part = &index->parts[i];
-        const Cell *cell = &self->cells[i];
-        if (cell->value.data == NULL) {
+        const Cell cell = cell_of(self, index, i, has_cells);
+        guint next_bit = bit + (guint)part->field->nullable;
+        if (cell.value.data == NULL) {
             *(origin - 1 - bit / 8) |= (guint8)(1U << bit % 8);
+        } else if (part->is_word) {
+            memcpy(end, cell.value.data, sizeof(guint64));
+            end += cell.value.length;
         } else {
-            if (part->fixed_size == 0 && has_long_length(part, cell))
-                *--start = (guint8)(LONG_LENGTH | (cell->is_off_page ? OFF_PAGE : 0) | cell->value.length >> 8);
-            if (part->fixed_size == 0)
-                *--start = (guint8)cell->value.length;
-            end = mh_copy_short(end, cell->value.data, cell->value.length);
+            if (part->fixed_size == 0) {
+                if (has_long_length(part, &cell))
+                    *--start = (guint8)(LONG_LENGTH | (cell.is_off_page ? OFF_PAGE : 0) | cell.value.length >> 8);
+                *--start = (guint8)cell.value.length;
+            }
+            end = mh_copy_short(end, cell.value.data, cell.value.length);
         }
-        bit += (guint)part->field->nullable;
+        bit = next_bit;
     }
     return (MhRecord){ .start = start, .extra = (guint)(origin - start), .size = (guint)((guint8 *)end - start) };
 }
@@ -206,14 +223,14 @@ append_value_key(const MhField *field, MhValue value, GString *key, GError **err
 }
 
 static gboolean
-make_key(MhEntryMaker *self, const MhIndex *index, MhIndexEntry *entry, GError **error)
+make_key(MhEntryMaker *self, const MhIndex *index, gboolean has_cells, MhIndexEntry *entry, GError **error)
 {
     GString *key = self->key;
     gboolean has_null = FALSE;
     key->len = 0;
     for (guint i = 0; i < index->key_parts; i++) {
         const MhKeyField *part = &index->parts[i];
-        MhValue value = self->cells[i].value;
+        MhValue value = cell_of(self, index, i, has_cells).value;
         gsize start = key->len;
         if (part->field->nullable)
             g_string_append_c(key, (char)(value.data != NULL));
@@ -230,26 +247,36 @@ make_key(MhEntryMaker *self, const MhIndex *index, MhIndexEntry *entry, GError *
     return key->len <= LONGEST_KEY || mh_fail(error, MH_ERROR_FAILED, "a key of index %s is too long", index->name);
 }
 
-gboolean
-mh_entry_maker_make(MhEntryMaker *self, const MhIndex *index, MhIndexEntry *entry, GError **error)
+static gboolean
+assemble_from_cells(MhEntryMaker *self, const MhIndex *index, gboolean may_be_large, MhRecord *record, GError **error)
 {
     for (guint i = 0; i < index->part_count; i++) {
         const MhKeyField *part = &index->parts[i];
         MhValue value = self->stored[part->position];
-        self->cells[i].value = part->prefix > 0 ? cut_prefix(part, value) : value;
-        self->cells[i].is_off_page = FALSE;
+        self->cells[i] = (Cell){ .value = part->prefix > 0 ? cut_prefix(part, value) : value };
     }
-    /* A column may be there twice, as a prefix and whole. */
-    if (2 * self->row_bytes + 3 * (gsize)index->part_count + REC_N_NEW_EXTRA_BYTES > LARGEST_RECORD &&
-        !make_fit(self, index, error))
+    if (may_be_large && !make_fit(self, index, error))
         return FALSE;
-    *entry = (MhIndexEntry){ .record = assemble(self, index) };
+    *record = assemble(self, index, TRUE);
+    return TRUE;
+}
+
+gboolean
+mh_entry_maker_make(MhEntryMaker *self, const MhIndex *index, MhIndexEntry *entry, GError **error)
+{
+    /* A column may be there twice, as a prefix and whole. */
+    gboolean may_be_large = 2 * self->row_bytes + 3 * (gsize)index->part_count + REC_N_NEW_EXTRA_BYTES > LARGEST_RECORD;
+    gboolean has_cells = may_be_large || index->has_prefix;
+    if (!has_cells)
+        entry->record = assemble(self, index, FALSE);
+    else if (!assemble_from_cells(self, index, may_be_large, &entry->record, error))
+        return FALSE;
+    entry->unique_length = 0;
     if (!index->is_plain)
-        return make_key(self, index, entry, error);
-    entry->key = entry->record.start;
-    entry->key_length = entry->record.size;
-    for (guint i = 0; i < index->unique_parts; i++)
-        entry->unique_length += index->parts[i].fixed_size;
+        return make_key(self, index, has_cells, entry, error);
+    entry->key = entry->record.start + entry->record.extra;
+    entry->key_length = index->key_size;
+    entry->unique_length = index->unique_size;
     return TRUE;
 }
 

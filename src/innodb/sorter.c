@@ -63,13 +63,14 @@ mh_sorter_free(MhSorter *self)
 static gboolean
 write_run(Run *run, const MhEntryBatch *batch, GError **error)
 {
-    g_autofree MhSortItem *items = mh_entry_batch_sort(batch);
+    g_autofree MhSortItem *items = g_malloc_n(batch->count, SORT_BYTES_PER_ENTRY);
+    mh_entry_batch_sort(batch, items);
     g_auto(MhStretchWriter) writer = { .stretch = run->stretch };
     gsize spacing = MAX(batch->length / MARKS_PER_RUN, CLOSEST_MARKS);
     run->marks = g_new(guint32, batch->length / spacing + 1);
     for (gsize i = 0; i < batch->count; i++) {
         MhIndexEntry entry;
-        __builtin_prefetch(items[MIN(i + 16, batch->count - 1)].packed);
+        mh_sort_item_prefetch(&items[MIN(i + PREFETCHED_ITEMS, batch->count - 1)]);
         if (writer.written + writer.used >= run->mark_count * spacing)
             run->marks[run->mark_count++] = (guint32)(writer.written + writer.used);
         mh_entry_unpack(items[i].packed, &entry);

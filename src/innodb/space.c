@@ -191,9 +191,19 @@ take_from(const MhSpace *self, guint32 number)
     return number * FSP_EXTENT_SIZE + page;
 }
 
-guint32
-mh_space_take_page(MhSpace *self, MhSegment *segment, guint32 *extent)
+static guint32
+take_claimed(MhPageClaim *claim)
 {
+    guint page = (guint)__builtin_ctzll(claim->free_pages);
+    claim->free_pages &= claim->free_pages - 1;
+    return claim->extent * FSP_EXTENT_SIZE + page;
+}
+
+guint32
+mh_space_take_page(MhSpace *self, MhSegment *segment, MhPageClaim *claim)
+{
+    if (claim->free_pages != 0)
+        return take_claimed(claim);
     MH_LOCK_SCOPE(&self->lock);
     if (segment->fragment_pages < FSEG_FRAG_ARR_N_SLOTS) {
         if (extent_at(self, self->fragment_extent)->used == ALL_PAGES)
@@ -202,20 +212,23 @@ mh_space_take_page(MhSpace *self, MhSegment *segment, guint32 *extent)
         mh_put(segment->inode + FSEG_FRAG_ARR + 4 * segment->fragment_pages++, 4, page);
         return page;
     }
-    if (*extent == NO_EXTENT || extent_at(self, *extent)->used == ALL_PAGES) {
-        guint spare = segment->spare->len;
-        *extent = spare > 0 ? g_array_index(segment->spare, guint32, spare - 1) : add_extent(self, segment);
-        g_array_set_size(segment->spare, spare > 0 ? spare - 1 : 0);
-    }
-    return take_from(self, *extent);
+    guint spare = segment->spare->len;
+    claim->extent = spare > 0 ? g_array_index(segment->spare, guint32, spare - 1) : add_extent(self, segment);
+    g_array_set_size(segment->spare, spare > 0 ? spare - 1 : 0);
+    claim->free_pages = ~extent_at(self, claim->extent)->used;
+    extent_at(self, claim->extent)->used = ALL_PAGES;
+    return take_claimed(claim);
 }
 
 void
-mh_space_leave_extent(MhSpace *self, MhSegment *segment, guint32 extent)
+mh_space_release_claim(MhSpace *self, MhSegment *segment, MhPageClaim *claim)
 {
+    if (claim->free_pages == 0)
+        return;
     MH_LOCK_SCOPE(&self->lock);
-    if (extent != NO_EXTENT && extent_at(self, extent)->used != ALL_PAGES)
-        g_array_append_val(segment->spare, extent);
+    extent_at(self, claim->extent)->used &= ~claim->free_pages;
+    g_array_append_val(segment->spare, claim->extent);
+    claim->free_pages = 0;
 }
 
 static void

@@ -8,7 +8,12 @@ typedef struct MhSpace MhSpace;
 typedef struct MhSegment MhSegment;
 
 #define FSEG_HEADER_SIZE 10
-#define NO_EXTENT 0
+
+/* The rest of an extent, which keeps one writer's pages together and spares it the lock. It starts as all zeros. */
+typedef struct {
+    guint32 extent;
+    guint64 free_pages; /* a bit for each */
+} MhPageClaim;
 
 /* Borrows `fd`. */
 MhSpace *mh_space_new(GBytes *empty, int fd, GError **error);
@@ -17,10 +22,9 @@ const MhPageFile *mh_space_file(const MhSpace *self);
 guint8 *mh_space_first_page(const MhSpace *self, guint32 number);
 /* The segment that a root page refers to, or NULL. Call it once for each, before pages are taken. */
 MhSegment *mh_space_open_segment(MhSpace *self, const guint8 *reference);
-/* `*extent` starts as NO_EXTENT, and keeps one writer's pages together. */
-guint32 mh_space_take_page(MhSpace *self, MhSegment *segment, guint32 *extent);
-/* Leaves the rest of that extent to another writer. */
-void mh_space_leave_extent(MhSpace *self, MhSegment *segment, guint32 extent);
+guint32 mh_space_take_page(MhSpace *self, MhSegment *segment, MhPageClaim *claim);
+/* Leaves its pages to another writer. Until then they count as used. */
+void mh_space_release_claim(MhSpace *self, MhSegment *segment, MhPageClaim *claim);
 /* Writes what describes the space. */
 gboolean mh_space_finish(MhSpace *self, GError **error);
 void mh_space_free(MhSpace *self);

@@ -233,7 +233,7 @@ mh_tree_finish(MhTree *self, GError **error)
         if (!(is_root ? complete_root(self, height, error) : close_page(self, height, TRUE, error)))
             return FALSE;
     }
-    if (!mh_page_writer_flush(&self->leaves, error))
+    if (!mh_page_writer_finish(&self->leaves, error))
         return FALSE;
-    return mh_page_writer_flush(&self->non_leaves, error);
+    return mh_page_writer_finish(&self->non_leaves, error);
 }

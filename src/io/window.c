@@ -16,7 +16,7 @@ window_make_room(MhWindow *self, GError **error)
         return TRUE;
 
     gsize capacity = held + MIN(MAX(held, BLOCK_SIZE), self->limit - held + BLOCK_SIZE);
-    char *buffer = g_try_realloc(self->buffer, capacity);
+    char *buffer = g_try_realloc(self->buffer, capacity + MH_WINDOW_SLACK);
     if (buffer == NULL)
         return mh_fail(error, MH_ERROR_FAILED, "out of memory for a row of more than %zu bytes", held);
     self->buffer = buffer;
@@ -32,6 +32,7 @@ mh_window_fill(MhWindow *self, GError **error)
     gssize length = self->source->read(self->source, self->buffer + self->end, self->capacity - self->end, error);
     if (length > 0)
         self->end += (gsize)length;
+    memset(self->buffer + self->end, 0, MH_WINDOW_SLACK);
     return length;
 }
 

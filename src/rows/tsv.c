@@ -1,4 +1,5 @@
 /* The row format tsv, as docs/format.md defines it. It is the default, and any other reaches LOAD DATA as TSV. */
+#include "alphabets.h"
 #include "strict_reader.h"
 #include "write_row.h"
 
@@ -21,34 +22,88 @@ append_row(GString *out, const GPtrArray *columns, const MhValue *row)
     append_row_in(&dialect, out, columns, row);
 }
 
-/* Most values are too short for memchr() to pay. */
-static inline char *
-find_tab_or_backslash(const MhCursor *cursor)
+#define SPAN 64
+
+G_STATIC_ASSERT(MH_WINDOW_SLACK >= SPAN);
+
+/* Finds the tabs, backslashes and NULs of a line, a span at a time, so that no value waits for the one before it. */
+typedef struct {
+    char *span;
+    guint64 stops; /* a bit for each that has not been taken */
+} Scanner;
+
+static inline Scanner
+scan(char *span)
 {
-    const guint64 ones = 0x0101010101010101;
-    char *at = cursor->next;
-    for (guint64 word = 0; cursor->end - at >= (gssize)sizeof word; at += sizeof word) {
-        memcpy(&word, at, sizeof word);
-        guint64 tabs = GUINT64_FROM_LE(word) ^ ones * '\t';
-        guint64 backslashes = GUINT64_FROM_LE(word) ^ ones * '\\';
-        guint64 zeros = (((tabs - ones) & ~tabs) | ((backslashes - ones) & ~backslashes)) & ones << 7;
-        if (zeros != 0)
-            return at + __builtin_ctzll(zeros) / 8;
+    guint64 stops = 0;
+    for (gsize at = 0; at < SPAN; at += sizeof(MhBlock)) {
+        MhBlock bytes = mh_block_load(span + at);
+        stops |= (guint64)mh_block_bits((MhBlock)((bytes == '\t') | (bytes == '\\') | (bytes == 0))) << at;
     }
-    while (at < cursor->end && *at != '\t' && *at != '\\')
-        at++;
-    return at;
+    return (Scanner){ span, stops };
 }
 
-static inline gboolean
-take_value(MhCursor *cursor, G_GNUC_UNUSED const MhColumn *column, MhValue *value)
+static inline char *
+take_stop(Scanner *self)
 {
-    char *end = find_tab_or_backslash(cursor);
-    if (*end == '\\')
-        return take_text(cursor, "\\N") || take_escaped(cursor, '\t', "\\tnr0", "\\\t\n\r\0", value);
-    *value = (MhValue){ cursor->next, (gsize)(end - cursor->next) };
-    cursor->next = end;
-    return TRUE;
+    while (self->stops == 0)
+        *self = scan(self->span + SPAN);
+    char *stop = self->span + __builtin_ctzll(self->stops);
+    self->stops &= self->stops - 1;
+    return stop;
+}
+
+/* Whether mh_value_parse() would pass it unchanged. It reads beyond the value, and may say no when in doubt. */
+static inline gboolean
+is_plainly_right(MhValue value, MhEncoding encoding)
+{
+    if (encoding >= MH_ENCODING_TEXT)
+        return TRUE;
+    if (value.length - 1 >= 2 * sizeof(MhBlock))
+        return FALSE;
+    guint64 strangers = G_MAXUINT64;
+    if (encoding == MH_ENCODING_NUMBER)
+        strangers = find_strangers(mh_block_load(value.data), IN_NUMBER) | G_MAXUINT64 << sizeof(MhBlock);
+    else if (encoding == MH_ENCODING_TEMPORAL)
+        strangers = find_strangers(mh_block_load(value.data), IN_TIME) |
+                    find_strangers(mh_block_load(value.data + sizeof(MhBlock)), IN_TIME) << sizeof(MhBlock);
+    return strangers << (64 - value.length) == 0;
+}
+
+/* Returns where it ends, or NULL. */
+static char *
+take_odd_value(MhCursor cursor, MhValue *value)
+{
+    *value = (MhValue){ NULL, 0 };
+    gboolean is_taken = take_text(&cursor, "\\N") || take_escaped(&cursor, '\t', "\\tnr0", "\\\t\n\r\0", value);
+    return is_taken ? cursor.next : NULL;
+}
+
+/* The table has a column. */
+static inline gboolean
+split_line(MhStrictReader *self, MhCursor line)
+{
+    MhColumn *const *columns = (MhColumn *const *)self->table->columns->pdata;
+    MhValue *row = self->row;
+    Scanner scanner = scan(line.next);
+    for (guint i = 0, last = self->table->columns->len - 1;; i++) {
+        char *end = take_stop(&scanner);
+        MhValue value = { line.next, (gsize)(end - line.next) };
+        row[i] = value;
+        if (G_UNLIKELY(*end != '\t') && end != line.end) {
+            end = take_odd_value(line, &row[i]);
+            if (end == NULL || (*end != '\t' && end != line.end))
+                return FALSE;
+            value = row[i];
+            scanner = scan(end + (end != line.end));
+        }
+        if (value.data != NULL && !is_plainly_right(value, columns[i]->encoding) &&
+            !mh_value_parse(&row[i], columns[i]->encoding, &self->doubles[i]))
+            return FALSE;
+        if (i == last || end == line.end)
+            return i == last && end == line.end;
+        line.next = end + 1;
+    }
 }
 
 static gboolean
@@ -58,7 +113,13 @@ next_row(MhRowReader *reader, const MhValue **row, GError **error)
     MhCursor line = { 0 };
     if (!read_line(self, &line, error))
         return FALSE;
-    return line.next == NULL || split_row(self, line, '\t', take_value, row, error);
+    if (line.next == NULL)
+        return TRUE;
+    if (self->table->columns->len > 0 ? !split_line(self, line) : line.next != line.end)
+        return mh_strict_reader_fail(self, error);
+    self->rows_read++;
+    *row = self->row;
+    return TRUE;
 }
 
 static MhRowReader *

@@ -3,29 +3,18 @@
 #include <float.h>
 #include <math.h>
 
+#include "alphabets.h"
+
 /* As a server prints a DOUBLE(255,30). */
 #define LONGEST_FLOAT 320
 
-enum {
-    IN_NUMBER = 1,
-    IN_FLOAT = 2,
-    IN_TIME = 4,
-    IN_ALL = 7,
-};
-
-/* Numbers and times go into SQL and TSV unescaped, so they may hold nothing else. */
 static inline gboolean
-consists_of(MhValue value, guint kind)
+consists_of(MhValue value, MhAlphabet alphabet)
 {
-    /* clang-format off */
-    static const guint8 kinds[256] = {
-        ['0'] = IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, IN_ALL, ['.'] = IN_ALL,
-        ['-'] = IN_FLOAT | IN_TIME, ['+'] = IN_FLOAT, ['e'] = IN_FLOAT, [':'] = IN_TIME, [' '] = IN_TIME,
-    };
-    /* clang-format on */
-    for (gsize i = 0; i < value.length; i++)
-        kind &= kinds[(guint8)value.data[i]];
-    return kind != 0 && value.length > 0;
+    for (; value.length > sizeof(MhBlock); value.data += sizeof(MhBlock), value.length -= sizeof(MhBlock))
+        if (find_strangers(mh_block_load(value.data), alphabet) != 0)
+            return FALSE;
+    return value.length > 0 && find_strangers(mh_block_gather(value.data, value.length), alphabet) == 0;
 }
 
 /* Up to 15 digits and their power of ten are exact as doubles, so that one division rounds as strtod() does. */

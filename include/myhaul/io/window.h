@@ -3,6 +3,9 @@
 
 #include "myhaul/io/stream.h"
 
+/* So many bytes after its end can be read. */
+#define MH_WINDOW_SLACK 64
+
 typedef struct {
     MhSource *source; /* borrowed */
     gsize limit;      /* a longer record is MH_ERROR_DAMAGED */

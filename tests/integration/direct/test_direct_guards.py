@@ -1,10 +1,13 @@
 """What --direct refuses, what it leaves to SQL, and how it gets over a failure."""
 
+import hashlib
+import json
 import os
 import re
 import shutil
 import signal
 import threading
+from random import Random
 
 import pytest
 
@@ -207,6 +210,36 @@ def test_rows_out_of_order_are_sorted(myhaul, target, tmp_path):
     assert "2 direct" in load.stderr
     for table in tables:
         assert target.sql(f"SELECT id FROM d.{table} ORDER BY id") == [(n,) for n in range(2000)]
+
+
+# The last two are mostly NULL or alike, so that such keys lie on both sides of the seams between parts.
+IN_PARTS = """`id` int NOT NULL, `v` varchar(400) NOT NULL, `u` varbinary(400), `d` int, PRIMARY KEY (`id`),
+    UNIQUE KEY `prefix` (`v`(330)), UNIQUE KEY `nulls` (`u`, `v`), KEY `falling` (`d` DESC, `v`(200) DESC)"""
+
+
+@pytest.mark.threaded
+def test_indexes_are_built_in_parts(myhaul, source, target, tmp_path):
+    def row(n):
+        text = hashlib.sha256(b"%d" % n).hexdigest() * 6
+        return f"({n},'{text}',{'NULL' if n % 9 else n % 4},{n % 3 or 'NULL'})"
+
+    def files(numbers, *cuts):
+        return [",\n".join(map(row, numbers[start:end])) for start, end in zip((0, *cuts), (*cuts, None), strict=True)]
+
+    count = 4500
+    tables = {
+        # Files that fill leaves of their own stand between others that are too short for that.
+        "ordered": (IN_PARTS, *files(range(count), 1, 600, *range(700, 4000, 150))),
+        "shuffled": (IN_PARTS, *files(Random(1).sample(range(count), count), 1500, 3000)),
+    }
+    dump, trace = write_dump(tmp_path / "dump", tables), tmp_path / "trace"
+    load = myhaul("load", "-d", dump, *DIRECT, "-t", 8, "--trace", trace, "-v", on=target)
+    assert "2 direct" in load.stderr
+    assert load.stderr.count("so they are sorted") == 1
+    jobs = [json.loads(line).get("work") for line in trace.read_text().splitlines()]
+    assert jobs.count("fill index") >= 2 * jobs.count("close index") == 2 * 8
+    myhaul("load", "-d", dump, on=source)
+    assert_sound(source, target, "d")
 
 
 def test_a_damaged_dump_is_not_imported(myhaul, target, db, dumped):
