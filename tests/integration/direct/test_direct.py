@@ -33,11 +33,9 @@ MAIN_FLAVORS = [*FLAVORS[:2], pytest.param("mysql-8.0", marks=pytest.mark.exhaus
 # All other tables of the cases go the direct way.
 THROUGH_SQL = {
     6: {"orders"},
-    11: {"by_year"},
     13: {"in_gbk", "in_sjis", "in_cp932", "in_big5"},
     16: {"no_rows"},
     20: {"no_rows"},
-    22: {"nested_parts", "listed", "by_unique"},
     29: {"ticks"},
     31: {"a_person"},
     33: {"only_generated"},

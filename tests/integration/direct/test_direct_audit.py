@@ -21,6 +21,10 @@ INSERT INTO counted SELECT n, n % 50, CONCAT(ELT(1 + n % 4, 'l·', 'Lä', 'и\u0
 CREATE TABLE counted_second (k VARCHAR(64) COLLATE {collation} PRIMARY KEY, id BIGINT AUTO_INCREMENT, KEY (id));
 INSERT INTO counted_second SELECT SHA2(n, 256), n FROM numbers;
 CREATE TABLE keyless (n INT, v CHAR(9), KEY (n)) SELECT n, 'old' v FROM numbers;
+CREATE TABLE ranged (id INT AUTO_INCREMENT PRIMARY KEY, k INT, KEY (k)) AUTO_INCREMENT = 5000 PARTITION BY RANGE (id) (
+    PARTITION a VALUES LESS THAN (700), PARTITION b VALUES LESS THAN (4000), PARTITION c VALUES LESS THAN MAXVALUE);
+INSERT INTO ranged SELECT n, n % 50 FROM numbers;
+CREATE TABLE keyless_parts (n INT, v CHAR(9), KEY (n)) PARTITION BY KEY (n) PARTITIONS 2 SELECT * FROM keyless;
 CREATE TABLE words (id INT PRIMARY KEY, v TEXT, FULLTEXT (v));
 INSERT INTO words SELECT n, CONCAT('word', n % 40, ' only', n) FROM numbers WHERE n < 200;
 
@@ -37,7 +41,7 @@ def test_each_kind_of_table_lives_on_like_its_twin(myhaul, source, target, new_s
     collation = "utf8mb4_uca1400_ai_ci" if source.is_mariadb else "utf8mb4_0900_as_cs"
     source.script(KINDS.replace("{collation}", collation), db)
     myhaul("dump", "-B", db, "-o", dump, on=source)
-    detours = ["keyless"] if source.is_mariadb else []
+    detours = ["keyless", "keyless_parts"] if source.is_mariadb else []
 
     def load(server, *options):
         result = myhaul("load", "-d", dump, *options, on=server)

@@ -39,9 +39,10 @@ class Watched:
     def went_direct(self, db: str, table: str) -> bool:
         """By what the server was sent, not by what myhaul says."""
         name = f"{quote(db)}.{quote(table)} "
-        imported = f"ALTER TABLE {quote(db)}.{quote(staged(table))} IMPORT TABLESPACE"
+        # The partitions of a table are imported under its name and a number.
+        imports = re.compile(rf"ALTER TABLE {re.escape(quote(db))}\.`{staged(table)}(_\d+)?` IMPORT TABLESPACE")
         starts = ((text, SENDS_ROWS.match(text)) for text in self.statements)
-        return imported in self.statements and not any(
+        return any(map(imports.fullmatch, self.statements)) and not any(
             start and text.startswith((name, f"{quote(table)} "), start.end()) for text, start in starts
         )
 
