@@ -1,9 +1,9 @@
 #include "myhaul/server/checkpoint.h"
 
-#include "myhaul/server/connection/conn.h"
-
 #define CONNECT_ATTEMPTS 3
 #define CONNECT_PAUSE_MS 500
+
+#define RELEASE_LOCK "DO RELEASE_LOCK('myhaul-checkpoint')"
 
 #define LSN(name)                                                                                                      \
     "(SELECT CAST(VARIABLE_VALUE AS UNSIGNED) FROM information_schema.GLOBAL_STATUS"                                   \
@@ -28,7 +28,7 @@ static const char undo_query[] = "SELECT CONCAT('SET GLOBAL innodb_max_dirty_pag
                                  " @@innodb_max_dirty_pages_pct_lwm, ', GLOBAL innodb_io_capacity = ',"
                                  " @@innodb_io_capacity)";
 
-/* The lock keeps another load from taking the changed settings for the server's own. It ends with the connection. */
+/* The lock keeps another load from taking the changed settings for the server's own. */
 static gboolean
 speed_up_flushing(MhConn *conn, guint64 goal, char **undo, GError **error)
 {
@@ -39,7 +39,7 @@ speed_up_flushing(MhConn *conn, guint64 goal, char **undo, GError **error)
     if (*undo == NULL || !mh_conn_run(conn, error, flush_sql, goal, *undo))
         return FALSE;
     g_clear_pointer(undo, g_free);
-    return TRUE;
+    return mh_conn_run(conn, error, RELEASE_LOCK);
 }
 
 /* For a moment, the server still counts a connection that has just been closed against the account's limit. */
@@ -57,10 +57,9 @@ connect_with_retries(MhServer *server, GCancellable *cancellable, GError **error
 }
 
 static gboolean
-wait_for_checkpoint(MhServer *server, GCancellable *cancellable, char **undo, GError **error)
+wait_for_checkpoint(MhConn *conn, GCancellable *cancellable, char **undo, GError **error)
 {
-    g_autoptr(MhConn) conn = connect_with_retries(server, cancellable, error);
-    g_autofree char *now = conn != NULL ? mh_conn_query_text(conn, error, "SELECT " LSN("CURRENT")) : NULL;
+    g_autofree char *now = mh_conn_query_text(conn, error, "SELECT " LSN("CURRENT"));
     if (now == NULL)
         return FALSE;
     guint64 goal = g_ascii_strtoull(now, NULL, 10);
@@ -74,15 +73,31 @@ wait_for_checkpoint(MhServer *server, GCancellable *cancellable, char **undo, GE
     return FALSE;
 }
 
+/* A statement that is killed does not reach its end. */
+static gboolean
+put_settings_back(MhConn *conn, const char *undo)
+{
+    if (mh_conn_run(conn, NULL, "%s", undo))
+        return TRUE;
+    g_autoptr(MhConn) other = mh_conn_open(mh_conn_server(conn), MH_SESSION_CLEANUP, NULL);
+    return other != NULL && mh_conn_run(other, NULL, "%s", undo);
+}
+
+gboolean
+mh_checkpoint_through(MhConn *conn, const MhRun *run, GError **error)
+{
+    g_autofree char *undo = NULL;
+    if (wait_for_checkpoint(conn, run->cancellable, &undo, error))
+        return TRUE;
+    if (undo != NULL && !put_settings_back(conn, undo))
+        mh_log(run->log, MH_LOG_WARNING, "unless the server was restarted, put its settings back with: %s", undo);
+    mh_conn_run(conn, NULL, RELEASE_LOCK);
+    return FALSE;
+}
+
 gboolean
 mh_checkpoint(MhServer *server, const MhRun *run, GError **error)
 {
-    g_autofree char *undo = NULL;
-    if (wait_for_checkpoint(server, run->cancellable, &undo, error))
-        return TRUE;
-    /* A statement that is killed does not reach its end. */
-    g_autoptr(MhConn) conn = undo != NULL ? mh_conn_open(server, MH_SESSION_CLEANUP, NULL) : NULL;
-    if (undo != NULL && (conn == NULL || !mh_conn_run(conn, NULL, "%s", undo)))
-        mh_log(run->log, MH_LOG_WARNING, "unless the server was restarted, put its settings back with: %s", undo);
-    return FALSE;
+    g_autoptr(MhConn) conn = connect_with_retries(server, run->cancellable, error);
+    return conn != NULL && mh_checkpoint_through(conn, run, error);
 }

@@ -8,10 +8,6 @@ struct MhCarriers {
     const MhTableLoad *load;
     const MhPartitioning *partitioning;
     GString *body; /* of CREATE TABLE, from the opening bracket on */
-
-    pthread_mutex_t lock;
-    GQueue waiting; /* the leaves whose carriers are imported */
-    gboolean is_exchanging;
 };
 
 /* MySQL's CHECKs must have names that are unique in the database. They are tested on the whole table. */
@@ -37,15 +33,12 @@ mh_carriers_new(const MhTableLoad *load, const MhPartitioning *partitioning, GEr
         return NULL;
     MhCarriers *self = g_new(MhCarriers, 1);
     *self = (MhCarriers){ .load = load, .partitioning = partitioning, .body = describe_carrier(created, partitioning) };
-    pthread_mutex_init(&self->lock, NULL);
     return self;
 }
 
 void
 mh_carriers_free(MhCarriers *self)
 {
-    pthread_mutex_destroy(&self->lock);
-    g_queue_clear(&self->waiting);
     mh_string_free(self->body);
     g_free(self);
 }
@@ -81,8 +74,8 @@ mh_carriers_create(const MhCarriers *self, const MhObject *table, guint leaf, Mh
            mh_fail_while(error, "cannot create %s", table->label);
 }
 
-static gboolean
-exchange(const MhCarriers *self, guint leaf, MhConn *conn, GError **error)
+gboolean
+mh_carriers_exchange(const MhCarriers *self, guint leaf, MhConn *conn, GError **error)
 {
     const MhLoadAttempt *attempt = self->load->attempt;
     const MhObject *table = self->load->plan->import_name;
@@ -93,39 +86,6 @@ exchange(const MhCarriers *self, guint leaf, MhConn *conn, GError **error)
                             partition, carrier))
         return mh_fail_while(error, "the server did not take the rows for partition %s", partition);
     return mh_attempt_run_ddl(attempt, conn, error, "DROP TABLE %O", carrier);
-}
-
-/* Returns whether the caller is to do the exchanges. */
-static gboolean
-enqueue(MhCarriers *self, guint leaf)
-{
-    MH_LOCK_SCOPE(&self->lock);
-    g_queue_push_tail(&self->waiting, GUINT_TO_POINTER(leaf));
-    gboolean is_first = !self->is_exchanging;
-    self->is_exchanging = TRUE;
-    return is_first;
-}
-
-static gboolean
-dequeue(MhCarriers *self, guint *leaf)
-{
-    MH_LOCK_SCOPE(&self->lock);
-    self->is_exchanging = !g_queue_is_empty(&self->waiting);
-    *leaf = GPOINTER_TO_UINT(g_queue_pop_head(&self->waiting));
-    return self->is_exchanging;
-}
-
-/* An exchange locks the whole table while it reads the rows. So one worker does them, and the others go on importing.
- */
-gboolean
-mh_carriers_hand_over(MhCarriers *self, guint leaf, MhConn *conn, GError **error)
-{
-    if (!enqueue(self, leaf))
-        return TRUE;
-    while (dequeue(self, &leaf))
-        if (!exchange(self, leaf, conn, error))
-            return FALSE;
-    return TRUE;
 }
 
 gboolean

@@ -12,9 +12,9 @@ MhCarriers *mh_carriers_new(const MhTableLoad *load, const MhPartitioning *parti
 void mh_carriers_free(MhCarriers *self);
 /* Creates, under the name of `table`, a carrier that fits this partition. */
 gboolean mh_carriers_create(const MhCarriers *self, const MhObject *table, guint leaf, MhConn *conn, GError **error);
-/* Exchanges the imported carrier with its partition, and drops it. It may leave that to a call that is still running.
+/* Exchanges the imported carrier with its partition, and drops it. That locks the whole table while it reads the rows.
  */
-gboolean mh_carriers_hand_over(MhCarriers *self, guint leaf, MhConn *conn, GError **error);
+gboolean mh_carriers_exchange(const MhCarriers *self, guint leaf, MhConn *conn, GError **error);
 
 /* A carrier is named after the table's `import_name`, and so are its files. The caller owns these. */
 MhObject *mh_carrier_name(const MhObject *import_name, guint leaf);

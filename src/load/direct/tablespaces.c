@@ -7,6 +7,7 @@
 #include "direct.h"
 #include "load/tablespace_files.h"
 #include "myhaul/innodb/router.h"
+#include "myhaul/server/checkpoint.h"
 
 /* Left for connections, chunks and other tables. */
 #define SPARE_FILES 64
@@ -238,9 +239,21 @@ import_partition(MhTablespaces *self, guint leaf, MhConn *conn, GError **error)
     files.stem = stem;
     if (!mh_carriers_create(self->carriers, carrier, leaf, conn, error))
         return FALSE;
-    if (!import_into(self, leaf, carrier, &files, conn, error))
-        return FALSE;
-    return mh_carriers_hand_over(self->carriers, leaf, conn, error);
+    return import_into(self, leaf, carrier, &files, conn, error);
+}
+
+/* An exchange renames the tablespace. If MariaDB crashed after that, with no checkpoint since the import, it would
+ * recover an empty partition. */
+static gboolean
+exchange_partitions(const MhTablespaces *self, MhConn *conn, GError **error)
+{
+    const MhLoadAttempt *attempt = self->load->attempt;
+    if (mh_server_is_mariadb(attempt->plan->server) && !mh_checkpoint_through(conn, attempt->run, error))
+        return mh_fail_while(error, "its partitions cannot be made safe from a crash");
+    for (guint leaf = 0; leaf < self->count; leaf++)
+        if (atomic_load(&self->has_rows[leaf]) && !mh_carriers_exchange(self->carriers, leaf, conn, error))
+            return FALSE;
+    return TRUE;
 }
 
 const char *
@@ -252,6 +265,7 @@ mh_tablespace_step_name(MhTablespaceStep step)
         [MH_TABLESPACES_CLOSE_INDEXES] = "close index",
         [MH_TABLESPACES_NOTE] = "note import",
         [MH_TABLESPACES_IMPORT] = "import tablespace",
+        [MH_TABLESPACES_EXCHANGE] = "exchange partitions",
     };
     return names[step];
 }
@@ -268,10 +282,12 @@ count_tasks_of(const MhTablespaces *self, guint number, MhTablespaceStep step)
 guint
 mh_tablespaces_count_tasks(const MhTablespaces *self, MhTablespaceStep step)
 {
+    if (step == MH_TABLESPACES_NOTE || step == MH_TABLESPACES_EXCHANGE)
+        return step == MH_TABLESPACES_NOTE || self->carriers != NULL ? 1 : 0;
     guint count = 0;
     for (guint i = 0; i < self->count; i++)
         count += count_tasks_of(self, i, step);
-    return step == MH_TABLESPACES_NOTE ? 1 : count;
+    return count;
 }
 
 gboolean
@@ -279,6 +295,8 @@ mh_tablespaces_run_task(MhTablespaces *self, MhTablespaceStep step, guint task, 
 {
     if (step == MH_TABLESPACES_NOTE)
         return note_import(self, conn, error);
+    if (step == MH_TABLESPACES_EXCHANGE)
+        return exchange_partitions(self, conn, error);
     guint number = 0;
     for (; task >= count_tasks_of(self, number, step); number++)
         task -= count_tasks_of(self, number, step);

@@ -18,6 +18,7 @@ typedef enum {
     MH_TABLESPACES_CLOSE_INDEXES,
     MH_TABLESPACES_NOTE,
     MH_TABLESPACES_IMPORT,
+    MH_TABLESPACES_EXCHANGE,
     MH_TABLESPACES_STEPS,
 } MhTablespaceStep;
 
@@ -38,7 +39,7 @@ gboolean mh_tablespaces_needs_sorting(const MhTablespaces *self);
 
 /* For its jobs. */
 const char *mh_tablespace_step_name(MhTablespaceStep step);
-/* Ask once the step before is done. There may be none. The last step lets go of the files that were built. */
+/* Ask once the step before is done. There may be none. The import lets go of the files that were built. */
 guint mh_tablespaces_count_tasks(const MhTablespaces *self, MhTablespaceStep step);
 gboolean mh_tablespaces_run_task(MhTablespaces *self, MhTablespaceStep step, guint task, MhConn *conn, GError **error);
 

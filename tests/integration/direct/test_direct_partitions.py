@@ -84,7 +84,7 @@ PACKED = [
 COLLATIONS = """latin1_bin latin1_general_cs latin1_swedish_nopad_ci utf8mb4_general_ci utf8mb4_general_nopad_ci
     utf8mb4_nopad_bin utf8mb4_unicode_520_ci utf8mb4_0900_ai_ci utf8mb4_0900_as_cs utf8mb4_0900_as_ci utf8mb4_0900_bin
     utf8mb4_uca1400_ai_ci utf8mb4_uca1400_as_cs utf8mb4_uca1400_nopad_ai_ci utf8mb4_uca1400_nopad_as_cs
-    utf8mb4_general1400_as_ci"""
+    utf8mb4_uca1400_nopad_ai_cs utf8mb4_general1400_as_ci"""
 
 
 def one_by_one(is_mariadb):
@@ -282,8 +282,8 @@ def test_a_killed_load_leaves_no_carrier(myhaul, source, target, db, dumped, mom
 @pytest.mark.parametrize(
     "moment",
     [
-        # The table has passed its checks, and the server has had no checkpoint since its partitions were discarded.
-        pytest.param("INNODB_LSN_CURRENT|AUTO_INCREMENT = ", marks=pytest.mark.slow),
+        # The table has passed its checks, so a resumed load keeps it.
+        pytest.param("DELETE FROM .* step = 'import'", marks=pytest.mark.slow),
         *(pytest.param(moment, marks=pytest.mark.exhaustive) for moment in (IN_PLACE_OF_IMPORT, *MOMENTS[3:])),
     ],
 )
