@@ -27,6 +27,7 @@ typedef struct {
     guint64 bytes_seen;
     MhChecksum checksum;
     MhChecksum generated;
+    MhChecksum computed; /* of the generated values that the target has computed for an import */
     gboolean is_inexact;
     char *pending_warnings; /* that only reading the rows back can judge */
 } MhTableLoad;

@@ -1,5 +1,6 @@
 /* What an INSERT would have checked or done, for a table that has been imported. */
 #include "direct.h"
+#include "generated.h"
 #include "myhaul/sql/charset.h"
 #include "myhaul/sql/quote.h"
 
@@ -38,6 +39,8 @@ append_constraint_tests(const MhElement *element, GString *violations)
 gboolean
 mh_direct_check_values(const MhTableLoad *self, MhConn *conn, GError **error)
 {
+    if (!mh_generated_check(self, conn, error))
+        return FALSE;
     g_autoptr(GString) violations = g_string_new(NULL);
     for (guint i = 0; i < self->table->columns->len; i++)
         append_character_tests(self, self->table->columns->pdata[i], violations);

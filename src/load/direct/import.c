@@ -9,6 +9,7 @@
  *   - It stays in memory until its job has run, which holds the producer back. That job is never kept waiting for a
  *     later chunk, since the producer may be waiting for that very memory. */
 #include "direct.h"
+#include "generated.h"
 #include "load/plan/steps.h"
 #include "myhaul/io/stash.h"
 #include "myhaul/layout/chunk_file.h"
@@ -82,7 +83,7 @@ task_free(gpointer data)
 
 /* A file's hash is checked as it ends, which is long before the server sees any of its rows. */
 static gboolean
-build_chunk(MhImport *self, const MhChunk *chunk, guint64 first_row, GError **error)
+build_chunk(MhImport *self, const MhChunk *chunk, guint64 first_row, MhConn *conn, GError **error)
 {
     MhLoadAttempt *attempt = self->load->attempt;
     /* There the marks of the types would become a part of the text. */
@@ -94,7 +95,10 @@ build_chunk(MhImport *self, const MhChunk *chunk, guint64 first_row, GError **er
     if (!mh_row_share_cover(&share, chunk->checksum.largest_row, error))
         return FALSE;
     g_autoptr(MhRowReader) rows = mh_chunk_open_rows(attempt->storage, attempt->plan->catalog, chunk, error);
-    if (rows == NULL || !mh_tablespaces_add_rows(self->tablespaces, rows, first_row, chunk->checksum.rows, error))
+    if (rows == NULL)
+        return FALSE;
+    rows = mh_generated_rows_new(self->load, chunk, rows, conn);
+    if (!mh_tablespaces_add_rows(self->tablespaces, rows, first_row, chunk->checksum.rows, error))
         return FALSE;
     mh_progress_advance(attempt->run->progress, (gint64)chunk->bytes, (gint64)chunk->checksum.rows,
                         (gint64)chunk->bytes);
@@ -152,7 +156,7 @@ run_stage(const Task *task, MhConn *conn, GError **error)
     case STAGE_BEGIN:
         return mh_tablespaces_begin(self->tablespaces, self->sorts_rows, error);
     case STAGE_ROWS:
-        return build_chunk(self, task->chunk, task->first_row, error);
+        return build_chunk(self, task->chunk, task->first_row, conn, error);
     case STAGE_READ_BACK:
         return mh_read_back_range(self->read_back, task->number, conn, error);
     case STAGE_ACCEPT:

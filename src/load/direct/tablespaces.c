@@ -110,10 +110,11 @@ mh_tablespaces_begin(MhTablespaces *self, gboolean sorts_rows, GError **error)
 {
     const MhTableLoad *load = self->load;
     forget_rows(self);
+    self->load->computed = (MhChecksum){ 0 };
     self->spill = mh_spill_new(self->files->directory, error);
     if (self->spill == NULL)
         return FALSE;
-    const MhBuildPlan plan = { .table = load->table,
+    const MhBuildPlan plan = { .table = load->plan->built,
                                .definition = load->plan->definition,
                                .tablespace = self->files->tablespace,
                                .cfg_file = self->files->description,

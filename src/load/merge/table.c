@@ -31,14 +31,6 @@ is_staged(const MhMergeTable *self, const MhColumnDef *column)
 }
 
 /* A server prints the columns first. */
-static MhSpan
-column_span(const MhMergeTable *self, const MhColumnDef *column)
-{
-    guint position = 0;
-    g_ptr_array_find(self->plan->definition->columns, column, &position);
-    return ((const MhElement *)self->plan->definition->elements->pdata[position])->span;
-}
-
 gboolean
 mh_merge_table_stages_all_in(const MhMergeTable *self, MhSpan span)
 {
@@ -68,7 +60,7 @@ choose_columns(MhMergeTable *self)
         if (!column->generated)
             continue;
         g_ptr_array_add(self->staged, column);
-        if (!mh_merge_table_stages_all_in(self, column_span(self, column)))
+        if (!mh_merge_table_stages_all_in(self, mh_table_def_column_span(self->plan->definition, column)))
             g_ptr_array_remove(self->staged, column);
     }
 }
@@ -176,7 +168,7 @@ mh_merge_table_new_staging(const MhMergeTable *self, const char *name)
 static void
 append_column(const MhMergeTable *self, const MhColumnDef *column, GString *out)
 {
-    MhSpan span = column_span(self, column);
+    MhSpan span = mh_table_def_column_span(self->plan->definition, column);
     if (column->generated) {
         g_string_append_len(out, span.start, span.end - span.start);
         return;

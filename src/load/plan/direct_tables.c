@@ -81,13 +81,38 @@ options_obstacle(const MhTablePlan *self)
     return has_known_format ? NULL : g_strdup_printf("innodb_default_row_format is %s", row_format);
 }
 
+/* A generated ENUM or SET comes as a number, which is never ambiguous. */
+static MhObject *
+add_generated_columns(const MhTablePlan *self)
+{
+    if (!mh_table_def_has_generated(self->definition))
+        return mh_object_ref(self->table);
+    g_autoptr(GHashTable) by_position = g_hash_table_new(g_str_hash, g_str_equal);
+    MH_FOREACH (const MhColumnDef, column, self->definition->columns)
+        if (column->members->len > 0)
+            g_hash_table_add(by_position, column->name);
+    g_autoptr(MhObject) described = mh_object_new(MH_OBJECT_TABLE, self->table->database, self->table->name);
+    MhObject *built = mh_object_copy(self->table);
+    mh_object_unshare_columns(built);
+    /* A column that is left out is an obstacle. */
+    mh_table_describe(described, self->definition, by_position, NULL);
+    while (described->generated->len > 0)
+        g_ptr_array_add(built->columns, g_ptr_array_steal_index(described->generated, 0));
+    return built;
+}
+
 static char *
 column_obstacle(const MhTablePlan *self, const MhColumnDef *column)
 {
     const MhLoadPlan *plan = self->plan;
-    const MhColumn *dumped = mh_column_named(self->table->columns, column->name);
-    if (column->generated)
-        return column->stored ? g_strdup_printf("the server must compute column %s", column->name) : NULL;
+    const MhColumn *dumped = mh_column_named(self->built->columns, column->name);
+    if (column->generated && !column->stored)
+        return NULL;
+    /* The text of a document does not tell the types of its values. */
+    if (column->generated && strcmp(column->type, "json") == 0)
+        return g_strdup_printf("column %s is generated JSON, which only the server can store", column->name);
+    if (column->generated && !mh_grants_allow(plan->grants, "CREATE TEMPORARY TABLES", self->stored->database, NULL))
+        return g_strdup_printf("to compute column %s needs the CREATE TEMPORARY TABLES privilege", column->name);
     if (dumped == NULL)
         return g_strdup_printf("column %s is not in the dump", column->name);
     if (!mh_innodb_can_store(dumped, column))
@@ -145,11 +170,11 @@ index_obstacle(const MhTablePlan *self, const MhElement *index)
     for (guint i = 0; i < index->parts->len; i++) {
         const MhColumnDef *column =
             mh_table_def_column(self->definition, g_array_index(index->parts, MhIndexPart, i).column);
-        if (column == NULL || column->generated)
-            return g_strdup("holds computed values");
+        if (column == NULL || (column->generated && !column->stored))
+            return g_strdup("holds values that are not stored");
         if (!mh_innodb_can_order(column))
             return g_strdup_printf("holds a %s", column->type);
-        gboolean is_text = mh_column_named(self->table->columns, column->name)->encoding == MH_ENCODING_TEXT &&
+        gboolean is_text = mh_column_named(self->built->columns, column->name)->encoding == MH_ENCODING_TEXT &&
                            column->members->len == 0;
         const char *collation = is_text ? mh_collations_obstacle(self->plan->collations, column) : NULL;
         if (collation != NULL)
@@ -163,6 +188,7 @@ mh_direct_choose(MhTablePlan *self, const GPtrArray *referenced)
 {
     if (self->is_imported)
         return;
+    self->built = add_generated_columns(self);
     self->fallback_reason = table_obstacle(self);
     if (self->fallback_reason != NULL)
         return;

@@ -18,6 +18,7 @@ table_plan_free(gpointer data)
     g_clear_pointer(&table->fallback_steps, mh_table_steps_free);
     g_free(table->fallback_reason);
     g_clear_pointer(&table->import_name, mh_object_unref);
+    g_clear_pointer(&table->built, mh_object_unref);
     g_free(table->counter_column);
     g_clear_pointer(&table->stored, mh_object_unref);
     g_ptr_array_unref(table->triggers);

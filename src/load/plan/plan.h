@@ -104,6 +104,7 @@ typedef struct {
 
     gboolean is_direct;    /* its tablespace is to be built and imported */
     MhObject *import_name; /* only the name that it has until its import is complete; NULL if there can be none */
+    MhObject *built;       /* if it is direct: `table`, with its stored generated columns after the others */
     MhTableSteps *fallback_steps; /* in place of `steps`, if that fails */
     char *fallback_reason;        /* why it, or some of its indexes, go through SQL in spite of --direct */
 

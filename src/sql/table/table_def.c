@@ -362,6 +362,39 @@ mh_table_def_has_generated(const MhTableDef *self)
     return FALSE;
 }
 
+MhSpan
+mh_table_def_column_span(const MhTableDef *self, const MhColumnDef *column)
+{
+    guint position = 0;
+    g_ptr_array_find(self->columns, column, &position);
+    return ((const MhElement *)self->elements->pdata[position])->span;
+}
+
+GPtrArray *
+mh_table_def_generating_columns(const MhTableDef *self, gboolean only_stored)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    MH_FOREACH (MhColumnDef, column, self->columns)
+        if (column->generated && (column->stored || !only_stored))
+            g_ptr_array_add(found, column);
+    for (guint i = 0; i < found->len; i++) {
+        MhLexer lexer = mh_lexer_start_span(mh_table_def_column_span(self, found->pdata[i]));
+        while (!mh_lexer_at_end(&lexer)) {
+            g_autofree char *name = mh_lexer_take_name(&lexer);
+            const MhColumnDef *named = name != NULL ? mh_table_def_column(self, name) : NULL;
+            if (name == NULL)
+                mh_lexer_advance(&lexer);
+            else if (named != NULL && !g_ptr_array_find(found, named, NULL))
+                g_ptr_array_add(found, (gpointer)named);
+        }
+    }
+    GPtrArray *ordered = g_ptr_array_new();
+    MH_FOREACH (MhColumnDef, column, self->columns)
+        if (g_ptr_array_find(found, column, NULL))
+            g_ptr_array_add(ordered, column);
+    return ordered;
+}
+
 GString *
 mh_span_literal_value(MhSpan span)
 {

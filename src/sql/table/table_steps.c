@@ -95,14 +95,26 @@ mh_table_append_kept_defaults(GString *alteration, const MhTableDef *definition)
     }
 }
 
+/* Servers refuse to add some foreign keys on a generated column, or on one that it is made of. */
+static gboolean
+has_key_on_generating_column(const MhTableDef *table)
+{
+    g_autoptr(GPtrArray) generating = mh_table_def_generating_columns(table, FALSE);
+    MH_FOREACH (const MhElement, key, table->elements)
+        for (guint i = 0; key->kind == MH_ELEMENT_FOREIGN_KEY && i < key->parts->len; i++)
+            if (g_ptr_array_find(generating,
+                                 mh_table_def_column(table, g_array_index(key->parts, MhIndexPart, i).column), NULL))
+                return TRUE;
+    return FALSE;
+}
+
 static gboolean
 can_split(const MhTableDef *table)
 {
     if (table->engine == NULL || g_ascii_strcasecmp(table->engine, "InnoDB") != 0 || table->versioned ||
         table->has_secondary_engine || mh_table_def_has(table, MH_ELEMENT_OTHER) || !mh_table_survives_alter(table))
         return FALSE;
-    /* Servers refuse to add some foreign keys beside generated columns. */
-    return !mh_table_def_has(table, MH_ELEMENT_FOREIGN_KEY) || !mh_table_def_has_generated(table);
+    return !mh_table_def_has_generated(table) || !has_key_on_generating_column(table);
 }
 
 static void

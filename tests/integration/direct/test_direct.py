@@ -101,7 +101,7 @@ def must_go_through_sql(server, db, table, collations):
     values = (server.sql(f"SELECT CAST({quote(name)} AS BINARY) FROM {quote(table)}", db=db) for name in texts)
     if any(value and not value.isascii() for rows in values for (value,) in rows):
         return True
-    return bool(re.search("=MyISAM|\\) STORED", create)) or any(
+    return "=MyISAM" in create or any(
         collation not in (None, *collations)
         or (declared.startswith("char") and server.is_mariadb and re.search("nopad|0900", collation))
         for _, declared, collation, *_ in unique

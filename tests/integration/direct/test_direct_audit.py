@@ -33,6 +33,15 @@ CREATE TABLE compact (id INT AUTO_INCREMENT PRIMARY KEY, b MEDIUMBLOB, v VARCHAR
 INSERT INTO compact SELECT n, RPAD(n, ELT(1 + n % 4, 7000, 17080, 33400, 750) + n, SHA2(n, 256)),
     IF(n % 5, NULL, RPAD(n, 75 * n, 'ß')), IF(n % 7, NULL, JSON_ARRAY(n, RPAD('', 900 * n, 'j'))), IF(n % 3, NULL, n)
     FROM numbers WHERE n < 80;
+
+CREATE TABLE computed (twice BIGINT AS (2 * n) STORED, id INT AUTO_INCREMENT PRIMARY KEY, n INT(5) ZEROFILL, doc JSON,
+    name VARCHAR(20), f FLOAT, owner INT, half DOUBLE AS (f / 2) VIRTUAL,
+    label VARCHAR(60) COLLATE {collation} AS (CONCAT(UPPER(name), 'é', n)) STORED, third FLOAT AS (half / 3) STORED,
+    kind ENUM('a', 'b') AS (ELT(1 + n % 3, 'a', 'b')) STORED, day DATE AS (DATE '2020-02-28' + INTERVAL n DAY) STORED,
+    part VARCHAR(20) AS (JSON_EXTRACT(doc, '$.a')) STORED, KEY (label), KEY (kind, twice), KEY (owner),
+    CONSTRAINT owned FOREIGN KEY (owner) REFERENCES numbers (n) ON DELETE CASCADE);
+INSERT INTO computed (id, n, doc, name, f, owner) SELECT n, NULLIF(n, 7), JSON_OBJECT('a', n / 4),
+    ELT(n % 3, 'straße', 'a\\tb'), n / 7, n FROM numbers;
 """
 
 

@@ -109,7 +109,7 @@ def test_the_plan_and_the_summary_give_each_tables_way(myhaul, source, target, d
         "plain (v INT PRIMARY KEY) COMMENT 'ROW_FORMAT=REDUNDANT'": "direct",
         "redundant (v INT) ROW_FORMAT=REDUNDANT": "through SQL, since it has ROW_FORMAT=REDUNDANT",
         "heap (v INT) ENGINE=MyISAM": "through SQL, since it is not InnoDB",
-        "stored_one (v INT, g INT AS (v) STORED)": "through SQL, since the server must compute column g",
+        "stored_one (v INT PRIMARY KEY, g INT AS (v) STORED)": "direct",
         "czech (v CHAR(3) COLLATE utf8mb4_czech_ci PRIMARY KEY)": "through SQL, since index PRIMARY orders a char by",
         "words (v CHAR(1) PRIMARY KEY, FULLTEXT ft (v))": "direct, but index ft is FULLTEXT, so the server builds it",
     }
@@ -124,7 +124,7 @@ def test_the_plan_and_the_summary_give_each_tables_way(myhaul, source, target, d
         assert f"table {db}.{name}: {way}" in plan
         assert f"table {db}.{name}: {way}" in load.result.stderr
         assert load.went_direct(db, name) == way.startswith("direct")
-    assert sum(text.startswith("CHECK TABLE") for text in load.statements) == 2
+    assert sum(text.startswith("CHECK TABLE") for text in load.statements) == 3
     assert_same(source, target, db)
 
     again = myhaul("load", "-d", dump, *DIRECT, "--if-exists", "truncate", on=target)

@@ -287,7 +287,7 @@ def _renumber_a_row(server: Server, db: str) -> None:
                 names = [quote(row[0]) for row in columns]
                 into = ", ".join(f"@v{n}" for n in range(len(names)))
                 values = ", ".join("NULL" if name == counter else f"@v{n}" for n, name in enumerate(names))
-                first = f"FROM {quote(table)} ORDER BY {counter}, {', '.join(names)} LIMIT 1"
+                first = f"FROM {quote(table)} ORDER BY {counter} LIMIT 1"
                 session.sql(f"SELECT {', '.join(names)} INTO {into} {first}")
                 session.sql(f"DELETE {first}")
                 session.sql(f"INSERT IGNORE INTO {quote(table)} ({', '.join(names)}) VALUES ({values})")

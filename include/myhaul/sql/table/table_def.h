@@ -83,6 +83,10 @@ const MhColumnDef *mh_table_def_column(const MhTableDef *self, const char *name)
 const MhColumnDef *mh_table_def_auto_increment(const MhTableDef *self);
 gboolean mh_table_def_has(const MhTableDef *self, MhElementKind kind);
 gboolean mh_table_def_has_generated(const MhTableDef *self);
+MhSpan mh_table_def_column_span(const MhTableDef *self, const MhColumnDef *column);
+/* Its generated columns, and all that their definitions name, directly or through others. The MhColumnDefs are
+ * borrowed, and in the table's order. */
+GPtrArray *mh_table_def_generating_columns(const MhTableDef *self, gboolean only_stored);
 /* Whether it has an AUTO_INCREMENT that ALTER TABLE can move on. ARCHIVE would refuse its own rows as it copied them.
  */
 gboolean mh_table_has_settable_counter(const MhTableDef *self);
