@@ -127,7 +127,7 @@ describe_index(MhTableLayout *self, const MhBuildPlan *plan, const MhCfgFile *cf
         described->unique_parts == 0 || MAX(described->unique_parts, described->declared_parts) > count ||
         !is_as_declared(described, plan->definition) || !describe_parts(self, plan, described, index))
         return mh_fail(error, MH_ERROR_FAILED, "the server stores index %s in an unknown way", index->name);
-    if (cfg->is_mariadb && index->parts[0].position == self->column_count + DATA_ROW_ID)
+    if (!plan->may_number_rows && index->parts[0].position == self->column_count + DATA_ROW_ID)
         return mh_fail(error, MH_ERROR_FAILED, "the server numbers its rows, and would hand out those numbers again");
     for (guint i = 0; i < index->key_parts; i++)
         if (!prepare_order(&self->fields[index->parts[i].position], plan, cfg->is_mariadb, error))

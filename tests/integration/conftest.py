@@ -53,7 +53,7 @@ from harness.servers import (
 )
 from harness.terminal import Terminal
 
-pytest.register_assert_rewrite("harness.cases")
+pytest.register_assert_rewrite("harness.cases", "harness.direct")
 
 # A worker may run a dozen servers at once. These halve the memory of a MySQL.
 LEAN_MYSQL = (

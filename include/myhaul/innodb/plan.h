@@ -21,7 +21,8 @@ typedef struct {
     gpointer data;
     int directory; /* gets the tablespace, as a file without a name */
     MhSpill *spill;
-    guint threads;       /* that may work on this builder at a time */
-    gboolean sorts_rows; /* otherwise they come in key order */
+    guint threads;            /* that may work on this builder at a time */
+    gboolean sorts_rows;      /* otherwise they come in key order */
+    gboolean may_number_rows; /* in a table without a key, the server goes on after the highest number */
     GCancellable *cancellable;
 } MhBuildPlan;

@@ -5,6 +5,7 @@
 
 #include "carriers.h"
 #include "direct.h"
+#include "load/plan/steps.h"
 #include "load/tablespace_files.h"
 #include "myhaul/innodb/router.h"
 #include "myhaul/server/checkpoint.h"
@@ -124,6 +125,7 @@ mh_tablespaces_begin(MhTablespaces *self, gboolean sorts_rows, GError **error)
                                .spill = self->spill,
                                .threads = load->attempt->run->threads,
                                .sorts_rows = sorts_rows,
+                               .may_number_rows = mh_direct_may_number_rows(load->attempt->plan->server),
                                .cancellable = load->attempt->run->cancellable };
     if (self->partitioning != NULL) {
         self->router =

@@ -41,7 +41,7 @@ mh_direct_partition_obstacle(const MhTablePlan *self)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(MhPartitioning) partitioning = mh_partitioning_parse(self->definition, &failure);
-    if (partitioning == NULL || !mh_router_check(partitioning, self->table, self->definition, &failure))
+    if (partitioning == NULL || !mh_router_check(partitioning, self->built, self->definition, &failure))
         return g_strdup(failure->message);
     /* MySQL refuses to exchange a partition then, even if that is innodb_file_per_table. */
     if (self->definition->tablespace != NULL)

@@ -4,12 +4,14 @@
 #include "policy.h"
 #include "steps.h"
 
+#define MARIADB_11_8 110802
+
 /* The series that the tests import into, each from the first release whose files have today's form. */
 static const struct {
     gboolean is_mariadb;
     guint first;
-} series[] = { { TRUE, 101111 }, { TRUE, 110802 }, { FALSE, 80033 },
-               { FALSE, 80400 }, { FALSE, 90600 }, { FALSE, 90700 } };
+} series[] = { { TRUE, 101111 }, { TRUE, MARIADB_11_8 }, { FALSE, 80033 },
+               { FALSE, 80400 }, { FALSE, 90600 },       { FALSE, 90700 } };
 
 /* A variable that the server lacks is as good as one that has this value. */
 static const struct {
@@ -128,6 +130,14 @@ column_obstacle(const MhTablePlan *self, const MhColumnDef *column)
     return NULL;
 }
 
+/* MariaDB 10.11 has one counter for all tables, which an import does not raise, so later rows would overwrite earlier
+ * ones. MySQL raises its counter, and MariaDB 11.8 reads each table's from its last row. */
+gboolean
+mh_direct_may_number_rows(const MhServer *server)
+{
+    return !mh_server_is_mariadb(server) || mh_server_version_number(server) >= MARIADB_11_8;
+}
+
 static char *
 table_obstacle(const MhTablePlan *self)
 {
@@ -149,10 +159,8 @@ table_obstacle(const MhTablePlan *self)
         obstacle = column_obstacle(self, definition->columns->pdata[i]);
     if (obstacle == NULL && definition->partitioned)
         obstacle = mh_direct_partition_obstacle(self);
-    /* Without such a key, InnoDB numbers the rows itself. MariaDB forgets the highest number of an imported table, so
-     * later rows would overwrite earlier ones. */
-    if (obstacle == NULL && mh_server_is_mariadb(plan->server) && !mh_table_def_has(definition, MH_ELEMENT_PRIMARY) &&
-        !mh_has_not_null_unique_key(definition, FALSE))
+    if (obstacle == NULL && !mh_direct_may_number_rows(plan->server) &&
+        !mh_table_def_has(definition, MH_ELEMENT_PRIMARY) && !mh_has_not_null_unique_key(definition, FALSE))
         return g_strdup("it has no primary key, nor a unique one of whole NOT NULL columns");
     return obstacle;
 }

@@ -10,7 +10,16 @@ import pytest
 
 from harness.cases import CASES
 from harness.compare import assert_same
-from harness.direct import DIRECT, assert_sound, assert_survives, keyless_tables, load_watched, stray_files, tables
+from harness.direct import (
+    DIRECT,
+    assert_sound,
+    assert_survives,
+    imports_keyless,
+    keyless_tables,
+    load_watched,
+    stray_files,
+    tables,
+)
 from harness.random_tables import KEY_SHAPES, Generator
 from harness.servers import quote
 from harness.tap import Tap
@@ -32,13 +41,11 @@ MAIN_FLAVORS = [*FLAVORS[:2], pytest.param("mysql-8.0", marks=pytest.mark.exhaus
 
 # All other tables of the cases go the direct way.
 THROUGH_SQL = {
-    6: {"orders"},
     13: {"in_gbk", "in_sjis", "in_cp932", "in_big5"},
     16: {"no_rows"},
     20: {"no_rows"},
     29: {"ticks"},
     31: {"a_person"},
-    33: {"only_generated"},
     34: {"prices", "named_period", "bookings"},
     38: {"part_one", "part_two", "all_parts", "per_group", "in_memory", "in_csv"},
     40: {"embeddings"},
@@ -80,7 +87,7 @@ def test_cases(myhaul, source, target, host, dump, load_once, flavor):
 
     detours = {case.number: load.through_sql(host, case.db) for case in cases}
     for case in cases:
-        keyless = keyless_tables(source, case.db) if host.is_mariadb else set()
+        keyless = set() if imports_keyless(host) else keyless_tables(source, case.db)
         assert detours[case.number] == THROUGH_SQL.get(case.number, set()) | keyless, case
     assert f" direct, {sum(map(len, detours.values()))} through SQL" in load.result.stderr
     assert not [line for line in load.result.warnings if "after all" in line]
@@ -125,7 +132,7 @@ def test_random_tables(myhaul, source, target, host, new_db, dump, seed):
 
     collations = ordered_collations(source)
     expected = {table for table in tables(source, db) if must_go_through_sql(source, db, table, collations)}
-    if host.is_mariadb:
+    if not imports_keyless(host):
         expected |= keyless_tables(source, db)
     assert load.through_sql(host, db) == expected, load.result.stderr
     assert_same(target, host, db)
@@ -212,7 +219,7 @@ def test_deep_trees_and_long_values(myhaul, source, host, db, dump):
     source.sql("INSERT INTO wide (c0, c49) SELECT n, -n FROM numbers LIMIT 90", db=db)
     myhaul("dump", "-B", db, "-o", dump, "--chunk-size", "256K", on=source)
     load = load_watched(myhaul, Tap(host), dump, "-t", 3, "-v")
-    assert load.through_sql(host, db) == ({"keyless"} if host.is_mariadb else set()), load.result.stderr
+    assert load.through_sql(host, db) == (set() if imports_keyless(host) else {"keyless"}), load.result.stderr
     assert "are sorted" not in load.result.stderr
     assert "left_to_server: direct, but index b orders a varchar by utf8mb4_czech_ci" in load.result.stderr
     assert [text.count("ADD ") for text in load.statements if "KEY" in text and text.startswith("ALTER")] == [2]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.direct import DIRECT, DURABLE, audit, tables
+from harness.direct import DIRECT, DURABLE, audit, imports_keyless, tables
 
 FLAVORS = [
     *(pytest.param(flavor, marks=pytest.mark.slow) for flavor in ("mariadb", "mysql-8.4")),
@@ -50,7 +50,7 @@ def test_each_kind_of_table_lives_on_like_its_twin(myhaul, source, target, new_s
     collation = "utf8mb4_uca1400_ai_ci" if source.is_mariadb else "utf8mb4_0900_as_cs"
     source.script(KINDS.replace("{collation}", collation), db)
     myhaul("dump", "-B", db, "-o", dump, on=source)
-    detours = ["keyless", "keyless_parts"] if source.is_mariadb else []
+    detours = [] if imports_keyless(source) else ["keyless", "keyless_parts"]
 
     def load(server, *options):
         result = myhaul("load", "-d", dump, *options, on=server)

@@ -7,7 +7,7 @@ import pymysql
 import pytest
 
 from harness.compare import assert_same
-from harness.direct import DIRECT, assert_sound, load_watched, stray_files
+from harness.direct import DIRECT, assert_sound, imports_keyless, load_watched, stray_files
 from harness.servers import wait_until
 from harness.tap import Tap
 
@@ -44,7 +44,7 @@ def test_new_rows_overwrite_none_in_a_table_without_a_key(myhaul, source, host, 
     add_rows(source, db, "old")
     myhaul("dump", "-B", db, "-o", dump, on=source)
     load = myhaul("load", "-d", dump, *DIRECT, on=host)
-    imported = {"mariadb": 1, "mariadb-11.8": 1}.get(flavor, len(KEYS))
+    imported = len(KEYS) if imports_keyless(host) else 1
     if sequel == "restart":
         host.restart()
     elif sequel == "crash":

@@ -69,6 +69,11 @@ def keyless_tables(server: Server, db: str) -> set[str]:
     return {table for table, columns in keys.items() if all(column[3] != "PRI" for column in columns)}
 
 
+def imports_keyless(server: Server) -> bool:
+    """Whether such tables go the direct way."""
+    return server.flavor != "mariadb"
+
+
 def _open(server: Server, db: str) -> Session:
     session = server.session(db, conv={})
     session.sql("SET sql_mode = 'ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO'")
@@ -138,7 +143,7 @@ def assert_sound(twin: Server, server: Server, db: str) -> None:
             verdict = session.sql(f"CHECK TABLE {quote(table)} EXTENDED")
             assert [row[2:] for row in verdict] == [("status", "OK")], verdict
         # These went through SQL, where equal entries stand in the order in which their chunks happened to arrive.
-        unordered = keyless_tables(server, db) if server.is_mariadb else set()
+        unordered = set() if imports_keyless(server) else keyless_tables(server, db)
         questions = list(_questions(session, unordered))
     unequal = [str(each) for each in differences(twin, server, db) if each.kind == "rows" and each.name in checked]
     assert not unequal, unequal
