@@ -130,7 +130,7 @@ mh_stored_timestamp(const MhField *field, MhValue *value, GString *buffer)
     g_date_set_dmy(&date, (GDateDay)parts.day, (GDateMonth)parts.month, (GDateYear)parts.year);
     gint64 hours = ((gint64)g_date_get_julian(&date) - EPOCH_DAY) * 24 + parts.hour;
     gint64 seconds = (hours * 60 + parts.minute) * 60 + parts.second;
-    return seconds > 0 && seconds <= G_MAXINT32 &&
+    return seconds > 0 && seconds <= (field->has_late_times ? G_MAXUINT32 : G_MAXINT32) &&
            mh_stored_as_number(field, with_fraction(field, (guint64)seconds, &parts), value, buffer);
 }
 

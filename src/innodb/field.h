@@ -40,6 +40,7 @@ struct MhField {
     gboolean is_unsigned;
     guint precision; /* digits, bits or characters; of a time, the digits of its fraction */
     guint scale;
+    gboolean has_late_times; /* as in MhBuildPlan */
 
     MhTextKind text;
     guint mbminlen; /* the fewest and the most bytes of a character */

@@ -32,6 +32,7 @@ describe_fields(MhTableLayout *self, const MhBuildPlan *plan, const GArray *colu
         else if (!mh_field_init(&self->fields[position], described, plan->table->columns->pdata[position], column,
                                 error))
             return FALSE;
+        self->fields[position].has_late_times = plan->has_late_times;
     }
     return TRUE;
 }

@@ -24,5 +24,6 @@ typedef struct {
     guint threads;            /* that may work on this builder at a time */
     gboolean sorts_rows;      /* otherwise they come in key order */
     gboolean may_number_rows; /* in a table without a key, the server goes on after the highest number */
+    gboolean has_late_times;  /* the server's TIMESTAMP goes past 2038 */
     GCancellable *cancellable;
 } MhBuildPlan;

@@ -8,6 +8,7 @@
 #include "load/plan/steps.h"
 #include "load/tablespace_files.h"
 #include "myhaul/innodb/router.h"
+#include "myhaul/model/history.h"
 #include "myhaul/server/checkpoint.h"
 
 /* Left for connections, chunks and other tables. */
@@ -125,6 +126,8 @@ mh_tablespaces_begin(MhTablespaces *self, gboolean sorts_rows, GError **error)
                                .spill = self->spill,
                                .threads = load->attempt->run->threads,
                                .sorts_rows = sorts_rows,
+                               .has_late_times =
+                                   mh_server_end_year(load->attempt->plan->server) == MH_END_YEAR_FROM_11_5,
                                .may_number_rows = mh_direct_may_number_rows(load->attempt->plan->server),
                                .cancellable = load->attempt->run->cancellable };
     if (self->partitioning != NULL) {

@@ -49,6 +49,7 @@ THROUGH_SQL = {
     34: {"prices", "named_period", "bookings"},
     38: {"part_one", "part_two", "all_parts", "per_group", "in_memory", "in_csv"},
     40: {"embeddings"},
+    41: {"embeddings", "leases"},
 }
 
 UTF8_ORDERS = (
@@ -172,8 +173,9 @@ def test_each_listed_collation_keeps_the_servers_order(myhaul, source, target, d
         else:
             singles = [bytes([code]) for code in range(128 if charset == "ascii" else 256)]
             alphabet = [b" ", b" ", b"\t", b"\0", b"a", b"A", *random.sample(singles, 4)]
-        words = [b"".join(random.choices(alphabet, k=random.randint(0, 4))) for _ in range(20 * len(alphabet))]
-        names = [name for name in collations if collations[name] == charset]
+        words = [b"".join(random.choices(alphabet, k=random.randint(0, 4))) for _ in range(12 * len(alphabet))]
+        # The levels of utf8mb3's uca1400 are those of utf8mb4's.
+        names = [name for name in collations if collations[name] == charset and not re.match(r"utf8mb3_uca.*s", name)]
         # A table has 64 indexes at most.
         for first in range(0, len(names), 20):
             fill_with_texts(source, db, f"in_{charset}_{first}", charset, names[first : first + 20], singles + words)

@@ -336,6 +336,7 @@ def audit(twin: Server, host: Server, dbs: list[str], load: Callable[..., object
         _assert_like_statistics(twin, host, db)
         churn(twin, db, 1)
         _churn_under_a_snapshot(host, db, 1)
+        assert _words(host, db) == _words(twin, db)
     _crash(host, dbs)
     assert_same_counters()
     write(2, _renumber_a_row)
@@ -345,7 +346,8 @@ def audit(twin: Server, host: Server, dbs: list[str], load: Callable[..., object
     assert_same_counters()
     for db in dbs:
         assert_sound(twin, host, db)
-        assert _words(host, db) == _words(twin, db)
+        # A crash changes what MySQL's FULLTEXT indexes find, however the table was loaded.
+        assert not host.is_mariadb or _words(host, db) == _words(twin, db)
         assert _statistics(host, db).keys() == _statistics(twin, db).keys()
     complaints = re.findall(r".*\[ERROR\].*InnoDB.*|.*(?:in the future|orrupt).*", host.log.read_text(errors="replace"))
     assert not complaints, complaints
