@@ -169,6 +169,7 @@ submit_tables(Loader *self)
     MhLoadAttempt *attempt = &self->attempt;
     MhJobs *jobs = attempt->jobs;
     attempt->index_gate = mh_jobs_new_gate(jobs, mh_index_builds_at_once(attempt->run->threads));
+    attempt->read_back_gate = mh_jobs_new_soft_gate(jobs);
     attempt->all_created = mh_jobs_new_job(jobs, "milestone", NULL, NULL, NULL, 0, NULL);
     MH_FOREACH (MhTableLoad, table, attempt->tables) {
         const MhTablePlan *plan = table->plan;
@@ -177,6 +178,7 @@ submit_tables(Loader *self)
         table->finish =
             mh_jobs_new_job(jobs, "finish table", mh_import_finish_table, table, NULL,
                             FINISH_PRIORITY + plan->index_cost, plan->steps != NULL ? attempt->index_gate : NULL);
+        attempt->unstarted_bytes += plan->table->bytes;
         if (plan->is_direct)
             table->import = mh_import_new(table);
         table->created = attempt->all_created;

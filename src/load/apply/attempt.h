@@ -27,13 +27,15 @@ typedef struct {
     MhJobs *jobs;
     MhJob *all_created;
     MhGate *index_gate;
+    MhGate *read_back_gate;
     MhBudget *large_rows;
-    atomic_ullong commits;        /* for the result's `steps` */
-    atomic_uint locked_at_source; /* tables of a copy that are still to come */
-    atomic_uint open_imports;     /* tables that are being built while their rows arrive */
-    gboolean keeps_staged;        /* even if no later run can resume this load */
-    MhAccountLoad *accounts;      /* once they are created */
-    GHashTable *present;          /* from mh_inspect_existing(), as the stored programs and views come to be created */
+    atomic_ullong commits;         /* for the result's `steps` */
+    atomic_uint locked_at_source;  /* tables of a copy that are still to come */
+    atomic_uint open_imports;      /* tables that are being built while their rows arrive */
+    atomic_ullong unstarted_bytes; /* of all tables, less those whose import has begun */
+    gboolean keeps_staged;         /* even if no later run can resume this load */
+    MhAccountLoad *accounts;       /* once they are created */
+    GHashTable *present;           /* from mh_inspect_existing(), as the stored programs and views come to be created */
     /* Reported as they are met, but the load goes on, so that as much as can be is restored. */
     guint refused_objects;
     atomic_uint differing_tables;

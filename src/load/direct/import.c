@@ -152,6 +152,7 @@ run_stage(const Task *task, MhConn *conn, GError **error)
         return FALSE;
     switch (self->stage) {
     case STAGE_EXPORT:
+        self->load->attempt->unstarted_bytes -= self->load->table->bytes;
         return mh_tablespaces_export(self->tablespaces, conn, error);
     case STAGE_BEGIN:
         return mh_tablespaces_begin(self->tablespaces, self->sorts_rows, error);
@@ -218,13 +219,23 @@ name_work(Stage stage)
     }
 }
 
+/* The last tables are small, and mostly wait for the disk, while reading back keeps both sides busy. So near the end,
+ * one worker reads back and the others get on with those. */
+static MhGate *
+choose_gate(const MhImport *self)
+{
+    const MhLoadAttempt *attempt = self->load->attempt;
+    gboolean is_near_end = attempt->unstarted_bytes <= self->load->table->bytes;
+    return self->stage == STAGE_READ_BACK && is_near_end ? attempt->read_back_gate : NULL;
+}
+
 /* Takes over the task's chunk. */
 static void
 submit_task(const MhImport *self, Task task, double rank, MhJob *next)
 {
     const MhLoadAttempt *attempt = self->load->attempt;
     MhJob *job = mh_jobs_new_job(attempt->jobs, name_work(self->stage), run_task, g_memdup2(&task, sizeof task),
-                                 task_free, rank + (double)self->load->table->bytes, NULL);
+                                 task_free, rank + (double)self->load->table->bytes, choose_gate(self));
     mh_jobs_order(attempt->jobs, attempt->all_created, job);
     mh_jobs_order(attempt->jobs, job, next);
     mh_jobs_submit(attempt->jobs, job);

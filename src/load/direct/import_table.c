@@ -164,8 +164,31 @@ mh_import_finish_table(gpointer data, guint worker, GError **error)
     return awaits_checkpoint(data) || finish_import(data, worker, error);
 }
 
-gboolean
-mh_import_publish(MhLoadAttempt *attempt, GError **error)
+static gboolean
+name_table(gpointer data, guint worker, GError **error)
+{
+    MhTableLoad *load = data;
+    MhLoadAttempt *attempt = load->attempt;
+    if (!mh_attempt_run_ddl(attempt, attempt->connections->pdata[worker], error, "RENAME TABLE %O TO %O",
+                            load->plan->import_name, load->plan->stored))
+        return mh_fail_while(error, "cannot give the imported %s its name", load->table->label);
+    load->awaits_name = FALSE;
+    atomic_fetch_add(&attempt->commits, 1);
+    return TRUE;
+}
+
+/* A rename also locks the tables whose foreign keys name the new name. Imported ones have none yet. */
+static gboolean
+may_have_children(const MhLoadAttempt *attempt)
+{
+    gboolean found = attempt->plan->foreign_keys->len > 0;
+    MH_FOREACH (const MhTableLoad, load, attempt->tables)
+        found |= !load->awaits_name && load->plan->has_foreign_keys;
+    return found;
+}
+
+static gboolean
+finish_after_checkpoint(MhLoadAttempt *attempt, GError **error)
 {
     if (!make_durable(attempt, error))
         return mh_fail_while(error, "cannot make the imported tables safe from a crash");
@@ -175,17 +198,17 @@ mh_import_publish(MhLoadAttempt *attempt, GError **error)
             mh_jobs_run(attempt->jobs, "finish import", finish_import, load, NULL, load->plan->index_cost,
                         builds_indexes ? attempt->index_gate : NULL);
     }
-    if (!mh_jobs_wait(attempt->jobs, error))
+    return mh_jobs_wait(attempt->jobs, error);
+}
+
+gboolean
+mh_import_publish(MhLoadAttempt *attempt, GError **error)
+{
+    if (!finish_after_checkpoint(attempt, error))
         return FALSE;
-    /* One at a time, since a rename also locks the tables whose foreign keys name the new name. */
-    MH_FOREACH (MhTableLoad, load, attempt->tables) {
-        if (!load->awaits_name)
-            continue;
-        if (!mh_attempt_run_ddl(attempt, attempt->conn, error, "RENAME TABLE %O TO %O", load->plan->import_name,
-                                load->plan->stored))
-            return mh_fail_while(error, "cannot give the imported %s its name", load->table->label);
-        load->awaits_name = FALSE;
-        atomic_fetch_add(&attempt->commits, 1);
-    }
-    return TRUE;
+    MhGate *gate = may_have_children(attempt) ? mh_jobs_new_gate(attempt->jobs, 1) : NULL;
+    MH_FOREACH (MhTableLoad, load, attempt->tables)
+        if (load->awaits_name)
+            mh_jobs_run(attempt->jobs, "name table", name_table, load, NULL, 0, gate);
+    return mh_jobs_wait(attempt->jobs, error);
 }

@@ -4,8 +4,8 @@
 
 #include "myhaul/server/table_checksum.h"
 
-/* Enough for the workers to end together. */
-#define RANGES_PER_THREAD 8
+/* Over all tables. That is enough for the workers to end together, and a table that is read whole costs less. */
+#define RANGES_PER_THREAD 4
 
 struct MhReadBack {
     const MhTableLoad *load;
@@ -13,6 +13,7 @@ struct MhReadBack {
     GPtrArray *ordered; /* MhChunk: those whose bounds divide the table, in key order */
     gboolean is_whole;  /* those are all its chunks */
     guint count;
+    gboolean cuts_by_first_column;
     MhChecksum *found; /* for each range */
 };
 
@@ -75,6 +76,55 @@ order_chunks(const MhTableLoad *load, const GPtrArray *chunks)
     return ordered;
 }
 
+static guint
+count_ranges(const MhTableLoad *load, guint chunks)
+{
+    if (chunks <= 1)
+        return 1;
+    double all_bytes = (double)load->bytes_seen;
+    MH_FOREACH (const MhTablePlan, other, load->attempt->plan->tables)
+        all_bytes += other != load->plan && other->is_direct ? (double)other->table->bytes : 0;
+    double share = (double)load->bytes_seen / MAX(all_bytes, 1);
+    return MIN(chunks, (guint)(share * RANGES_PER_THREAD * load->attempt->run->threads) + 1);
+}
+
+/* The position in `ordered` at which a range begins. */
+static guint
+first_of(const MhReadBack *self, guint number)
+{
+    return (guint)((guint64)self->ordered->len * number / self->count);
+}
+
+static const MhChunk *
+chunk_at(const MhReadBack *self, guint position)
+{
+    return self->ordered->pdata[position];
+}
+
+/* The server tests each row against the bounds, which is cheaper for one column. */
+static gboolean
+differ_in_first_column(const MhReadBack *self)
+{
+    const char *last = NULL;
+    for (guint number = 0; number < self->count && self->count > 1; number++) {
+        GStrv lower = chunk_at(self, first_of(self, number))->lower;
+        if (lower != NULL && g_strcmp0(lower[0], last) == 0)
+            return FALSE;
+        last = lower != NULL ? lower[0] : NULL;
+    }
+    return self->count > 2;
+}
+
+/* Where a range begins. The caller owns the result. */
+static GStrv
+make_bound(const MhReadBack *self, guint number)
+{
+    if (number == 0 || number == self->count)
+        return NULL;
+    GStrv lower = chunk_at(self, first_of(self, number))->lower;
+    return g_strdupv(self->cuts_by_first_column ? (char *[]){ lower[0], NULL } : lower);
+}
+
 MhReadBack *
 mh_read_back_new(const MhTableLoad *load, const GPtrArray *chunks)
 {
@@ -84,7 +134,8 @@ mh_read_back_new(const MhTableLoad *load, const GPtrArray *chunks)
                           .table = mh_object_new_from(load->plan->table, name->database, name->name),
                           .ordered = order_chunks(load, chunks) };
     self->is_whole = self->ordered->len == chunks->len;
-    self->count = CLAMP(self->ordered->len, 1, RANGES_PER_THREAD * load->attempt->run->threads);
+    self->count = count_ranges(load, self->ordered->len);
+    self->cuts_by_first_column = differ_in_first_column(self);
     self->found = g_new0(MhChecksum, self->count);
     return self;
 }
@@ -104,23 +155,14 @@ mh_read_back_count(const MhReadBack *self)
     return self->count;
 }
 
-static const MhChunk *
-chunk_at(const MhReadBack *self, guint position)
-{
-    return self->ordered->pdata[position];
-}
-
 gboolean
 mh_read_back_range(MhReadBack *self, guint number, MhConn *conn, GError **error)
 {
-    guint64 chunks = self->ordered->len;
-    guint first = (guint)(chunks * number / self->count);
-    guint end = (guint)(chunks * (number + 1) / self->count);
-    const MhRange range = { .table = self->table,
-                            .lower = number > 0 ? chunk_at(self, first)->lower : NULL,
-                            .upper = number + 1 < self->count ? chunk_at(self, end)->lower : NULL };
+    g_auto(GStrv) lower = make_bound(self, number);
+    g_auto(GStrv) upper = make_bound(self, number + 1);
+    const MhRange range = { .table = self->table, .lower = lower, .upper = upper };
     guint64 largest_row = self->is_whole ? 0 : self->load->checksum.largest_row;
-    for (guint i = first; i < end; i++)
+    for (guint i = first_of(self, number); i < first_of(self, number + 1); i++)
         largest_row = MAX(largest_row, chunk_at(self, i)->checksum.largest_row);
     g_auto(MhRowShare) share = { .budget = self->load->attempt->large_rows };
     if (!mh_row_share_cover(&share, largest_row, error))
