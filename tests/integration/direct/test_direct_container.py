@@ -83,7 +83,8 @@ def test_it_reaches_the_data_directory(copy, source, contained, db, place):
         "beside it": [*contained.beside(), *as_user(OWNER, OWNER)],
         "with its volume, in another group": [*contained.beside(), *contained.with_volume(), *as_user(OWNER, 0)],
     }[place]
-    assert "1 direct" in copy(prefix)
+    root = "/proc/1/root" if place == "beside it" else ""
+    assert "1 direct" in copy(prefix, address=["-S", f"{root}{contained.socket}"])
     assert (contained.datadir / db / "t.ibd").stat().st_uid == OWNER
     assert not list(contained.inside.iterdir())
     assert not stray_files(contained)

@@ -259,7 +259,8 @@ def test_a_large_load_that_could_go_direct_says_so(myhaul, source, target, db):
         source.sql(f"CREATE TABLE {name} (id INT PRIMARY KEY) STATS_AUTO_RECALC = 0 {option} SELECT 1 AS id", db=db)
     large = "n_rows = 1000000, clustered_index_size = 65536"
     source.sql(f"UPDATE mysql.innodb_table_stats SET {large} WHERE database_name = %s AND table_name <> 'small'", db)
-    source.script("SELECT * FROM t, packed; FLUSH TABLES t, packed; SELECT * FROM t, packed", db)
+    # Each kind of server reads those again after one of these.
+    source.script("RENAME TABLE t TO x, x TO t, packed TO x, x TO packed; FLUSH TABLES t, packed", db)
 
     (line,) = hints("--skip-binlog")
     assert line.endswith("100% of this data several times faster")
