@@ -1,17 +1,20 @@
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
+#include "myhaul/base/mutex.h"
 #include "myhaul/io/scratch.h"
 #include "stretch.h"
 
 #define SCAN_BLOCK ((gsize)64 * 1024)
-/* Below this size the room is left until the file closes, since ext4 writes a range to the disk before it punches. */
+/* Below this size the room is left until all of it is free, since ext4 writes a range to the disk before it punches. */
 #define LARGE_FILE ((guint64)1 << 30)
 
 struct MhSpill {
     int fd;
-    atomic_ullong size;
+
+    pthread_mutex_t lock;
+    guint64 size;
+    guint64 reserved; /* of that, and not released */
 };
 
 MhSpill *
@@ -22,12 +25,14 @@ mh_spill_new(int directory, GError **error)
         return NULL;
     MhSpill *self = g_new0(MhSpill, 1);
     self->fd = fd;
+    pthread_mutex_init(&self->lock, NULL);
     return self;
 }
 
 void
 mh_spill_free(MhSpill *self)
 {
+    pthread_mutex_destroy(&self->lock);
     close(self->fd);
     g_free(self);
 }
@@ -35,7 +40,10 @@ mh_spill_free(MhSpill *self)
 MhStretch
 mh_stretch_reserve(MhSpill *spill, guint64 length)
 {
-    return (MhStretch){ .fd = spill->fd, .offset = atomic_fetch_add(&spill->size, length), .length = length };
+    MH_LOCK_SCOPE(&spill->lock);
+    spill->size += length;
+    spill->reserved += length;
+    return (MhStretch){ .fd = spill->fd, .offset = spill->size - length, .length = length };
 }
 
 gboolean
@@ -50,11 +58,23 @@ mh_stretch_read(const MhStretch *self, guint64 at, void *data, gsize length, GEr
     return mh_scratch_read(self->fd, self->offset + at, data, length, error);
 }
 
+static gboolean
+is_large(MhSpill *self)
+{
+    MH_LOCK_SCOPE(&self->lock);
+    return self->size > LARGE_FILE;
+}
+
+/* Room that the file system does not take back is only wasted. */
 void
 mh_stretch_release(const MhStretch *self, MhSpill *spill)
 {
-    if (self->length > SCAN_BLOCK && atomic_load(&spill->size) > LARGE_FILE)
+    if (self->length > SCAN_BLOCK && is_large(spill))
         (void)fallocate(self->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)self->offset, (off_t)self->length);
+    MH_LOCK_SCOPE(&spill->lock);
+    spill->reserved -= self->length;
+    if (spill->reserved == 0 && ftruncate(spill->fd, 0) == 0)
+        spill->size = 0;
 }
 
 gboolean

@@ -83,6 +83,28 @@ test_more_runs_than_one_merge_takes(void)
     check_sort(1500, 20, 1);
 }
 
+/* Only a large file gives room back piece by piece. This one is nearly all a hole. */
+static void
+test_released_room_spares_its_neighbours(void)
+{
+    int directory = open(g_get_tmp_dir(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    g_autoptr(MhSpill) spill = mh_spill_new(directory, NULL);
+    MhStretch before = mh_stretch_reserve(spill, 3);
+    MhStretch large = mh_stretch_reserve(spill, (guint64)3 << 29);
+    MhStretch after = mh_stretch_reserve(spill, 3);
+    g_assert_true(mh_stretch_write(&before, 0, "abc", 3, NULL));
+    g_assert_true(mh_stretch_write(&after, 0, "def", 3, NULL));
+    mh_stretch_release(&large, spill);
+    char found[7] = "";
+    g_assert_true(mh_stretch_read(&before, 0, found, 3, NULL));
+    mh_stretch_release(&before, spill);
+    g_assert_true(mh_stretch_read(&after, 0, found + 3, 3, NULL));
+    g_assert_cmpstr(found, ==, "abcdef");
+    mh_stretch_release(&after, spill);
+    g_assert_cmpint(lseek(after.fd, 0, SEEK_END), ==, 0);
+    close(directory);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -90,5 +112,6 @@ main(int argc, char **argv)
     g_test_add_func("/sorter/runs-longer-than-a-block", test_runs_longer_than_a_block);
     g_test_add_func("/sorter/more-runs-than-one-merge-takes", test_more_runs_than_one_merge_takes);
     g_test_add_func("/sorter/parts-hold-all-entries-in-order", test_parts_hold_all_entries_in_order);
+    g_test_add_func("/sorter/released-room-spares-its-neighbours", test_released_room_spares_its_neighbours);
     return g_test_run();
 }
