@@ -393,6 +393,10 @@ mh_header_from_json(json_t *json, GError **error)
         return NULL;
     if (!mh_fields_read(json, header_fields, catalog, error))
         return NULL;
+    if (catalog->layout == MH_LAYOUT_MYDUMPER && catalog->format == MH_FORMAT_PARQUET) {
+        mh_fail(error, MH_ERROR_DAMAGED, "mydumper's layout has no rows in parquet");
+        return NULL;
+    }
     json_t *sources = json_object_get(json, "sources");
     if (sources != NULL && !json_is_null(sources)) {
         catalog->origin.upstreams = mh_upstream_list_new();

@@ -136,7 +136,7 @@ def test_every_way_into_a_server(repo, source, target, db):
 
 @only_mariadb
 @pytest.mark.slow
-@pytest.mark.parametrize(("row_format", "compression"), [("csv", "gzip"), ("sql", "none")])
+@pytest.mark.parametrize(("row_format", "compression"), [("csv", "gzip"), ("sql", "none"), ("parquet", "zstd")])
 def test_encrypted_backup_in_a_bucket(myhaul, source, target, db, bucket, tmp_path, row_format, compression):
     repo = Repository(myhaul, source, bucket)
     encrypted = ("--encrypt-to", new_identity(tmp_path / "key"))
