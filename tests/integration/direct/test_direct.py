@@ -127,7 +127,18 @@ def test_random_tables(myhaul, source, target, host, new_db, dump, seed):
         for charset in generator.collations:
             if generator.random.random() < 0.25:
                 generator.table_in_charset(charset)
-    myhaul("dump", "-B", db, "-o", dump, "--chunk-size", "2K", "--format", ["tsv", "csv", "sql"][seed % 3], on=source)
+    myhaul(
+        "dump",
+        "-B",
+        db,
+        "-o",
+        dump,
+        "--chunk-size",
+        "2K",
+        "--format",
+        ["tsv", "parquet", "csv", "sql"][seed % 4],
+        on=source,
+    )
     myhaul("load", "-d", dump, "-t", 1, on=target)
     load = load_watched(myhaul, Tap(host), dump, "--verify")
 
