@@ -120,9 +120,9 @@ mh_import_abandon(const MhJournal *journal, const MhObject *table, MhConn *conn,
         return FALSE;
     g_autofree char *key = mh_journal_subject(table);
     const MhEntry *import = mh_journal_find(journal, MH_STEP_IMPORT, key, NULL);
-    g_autofree char *directory = mh_data_directory_find(conn, NULL);
-    return import == NULL || import->note == NULL || directory == NULL ||
-           mh_table_files_remove(conn, import_name, import->note, error);
+    if (!mh_carriers_drop(import_name, conn, error))
+        return FALSE;
+    return import == NULL || import->note == NULL || remove_leftover_files(conn, import_name, import, error);
 }
 
 /* When MariaDB recovers, it takes a tablespace that was discarded since its last checkpoint for gone, and drops all

@@ -22,7 +22,8 @@ typedef struct {
 typedef struct {
     MhObject *table; /* with its definition and columns, once it is judged */
     gboolean is_fresh;
-    char *disturbance; /* why a fresh table could not be imported if it got rows, or NULL */
+    char *disturbance;     /* why a fresh table could not be imported if it got rows, or NULL */
+    guint written_indexes; /* in its CREATE TABLE, if that has foreign keys; otherwise G_MAXUINT */
     MhImportMethod method;
     gboolean is_unknown;  /* a dry run cannot judge it */
     guint64 later_line;   /* of the first INSERT that came too late to be imported, or 0 */
@@ -175,6 +176,19 @@ forget(MhCollector *self, const MhObject *object)
     g_ptr_array_remove(self->tables, table);
 }
 
+static guint
+count_written_indexes(MhLexer lexer)
+{
+    guint count = 0;
+    while (!mh_lexer_at_end(&lexer)) {
+        if (mh_lexer_accept(&lexer, "UNIQUE KEY | UNIQUE INDEX | UNIQUE | KEY | INDEX"))
+            count++;
+        else if (!mh_lexer_accept(&lexer, "FOREIGN KEY | BY KEY | LINEAR KEY"))
+            mh_lexer_advance(&lexer);
+    }
+    return count;
+}
+
 static void
 note_creation(MhCollector *self, const MhScriptStatement *statement, MhOverwriteCheck *overwrites)
 {
@@ -187,6 +201,8 @@ note_creation(MhCollector *self, const MhScriptStatement *statement, MhOverwrite
     rule_out(table, statement->is_self_contained ? g_strdup("it gets no rows")
                                                  : g_strdup("it is not created by a plain CREATE TABLE"));
     table->is_fresh = statement->is_self_contained;
+    table->written_indexes =
+        statement->parents->len > 0 ? count_written_indexes(mh_script_lexer(statement)) : G_MAXUINT;
     if (self->is_dry)
         table->table->definition = g_string_new_len(statement->text, (gssize)statement->length);
 }
@@ -278,6 +294,20 @@ describe_from_script(MhObject *table)
     return definition != NULL && mh_table_describe(table, definition, NULL, NULL);
 }
 
+/* The server drops an index that it has added for a foreign key once another can serve, but prints it like any other.
+ */
+static gboolean
+has_implicit_index(const Table *table)
+{
+    g_autoptr(MhTableDef) definition = mh_table_def_parse(table->table->definition, NULL);
+    guint count = 0;
+    for (guint i = 0; definition != NULL && i < definition->elements->len; i++) {
+        MhElementKind kind = ((const MhElement *)definition->elements->pdata[i])->kind;
+        count += kind >= MH_ELEMENT_PRIMARY && kind <= MH_ELEMENT_FULLTEXT;
+    }
+    return count > table->written_indexes;
+}
+
 /* An import makes the table anew, from this definition. */
 static gboolean
 inspect(MhCollector *self, Table *table, GError **error)
@@ -292,6 +322,8 @@ inspect(MhCollector *self, Table *table, GError **error)
         rule_out(table, g_strdup_printf("its definition cannot be read (%s)", failure->message));
     } else if (mh_object_flaw(table->table) != NULL) {
         rule_out(table, g_strdup("it cannot be created again from the definition that the server prints"));
+    } else if (has_implicit_index(table)) {
+        rule_out(table, g_strdup("the script leaves the index of a foreign key to the server"));
     }
     return TRUE;
 }

@@ -82,6 +82,7 @@ def twin(myhaul, target, tmp_path):
     ],
     ids=str,
 )
+@MYSQL_IS_EXTRA
 @pytest.mark.slow
 def test_sample(myhaul, twin, source, target, load_once, options):
     load_once(SAMPLE)
@@ -115,7 +116,6 @@ def test_case(twin, source, load_once, flavor, case):
     load_once(case.path)
     script = twin(mysqldump(source, "--databases", case.db, "--net-buffer-length=4096"), case.db)
     said = script.load(status=1 if case.number in CHANGED_BY_MYSQLDUMP else 0).stderr
-    print(said)
     assert imported(said) or (flavor, case.number) not in IN_CI
     if case.number not in {HAS_MERGE_TABLE, *CHANGED_BY_MYSQLDUMP}:
         assert imported(script.load("--drop-table").stderr) == imported(said)
@@ -267,6 +267,8 @@ WITHOUT_BARRIERS = (
     + filled("descending_d", step=-1)
     + "CREATE TABLE listed_d (a INT, b INT PRIMARY KEY, c INT AS (a + b));\n"
     + "INSERT INTO listed_d (b, a) VALUES (1, 2);\n"
+    + "CREATE TABLE implicit (a INT PRIMARY KEY, b INT, FOREIGN KEY (b) REFERENCES parent_d (id));\n"
+    + "INSERT INTO implicit VALUES (1, 1);\nCREATE INDEX instead ON implicit (b, a);\n"
     + "CREATE TABLE defaulted (a INT PRIMARY KEY, b INT DEFAULT 5);\nINSERT INTO defaulted (a) VALUES (1);\n"
     + "CREATE TABLE computed (a INT PRIMARY KEY, b INT AS (a) STORED);\nINSERT INTO computed (a) VALUES (1);\n"
 )
@@ -385,7 +387,10 @@ def test_a_row_that_a_client_writes_meanwhile_is_kept(myhaul, target, tmp_path):
     ],
 )
 def test_a_rerun_cleans_up_after_a_kill(myhaul, twin, target, moment, swaps):
-    script = twin(START + filled("t", ", CONSTRAINT positive CHECK (LENGTH(v) > 0)"))
+    parts = table("t", ", CONSTRAINT positive CHECK (LENGTH(v) > 0)").replace(
+        ";", " PARTITION BY HASH (id) PARTITIONS 2;"
+    )
+    script = twin(START + parts + rows("t"))
     if swaps:
         script.load()
         moment = moment.replace("`d`", "`")
