@@ -3,10 +3,16 @@
 
 #include "codec.h"
 
-/* On rows, level 3 is no smaller, and higher ones cost several times the CPU for a few percent. */
+/* On rows, level 3 is 2% smaller at half the speed, and higher ones cost several times the CPU for a few percent. */
 #define LEVEL 2
+/* This one takes a third less time. Text grows by 3% to 6% with it, but hex digits and random bytes hardly do. So a
+ * file's first frame is compressed at both, and the rest at this level if that was at most 1/64 larger. */
+#define QUICK_LEVEL 1
+#define QUICK_LEVEL_TOLERANCE 64
+#define FIRST_FRAME_SIZE ((gsize)512 * 1024)
 /* A frame that is compressed in one call takes less time than a stream, whose window wraps around. */
-#define FRAME_SIZE ((gsize)1024 * 1024)
+#define FRAME_LOG 21
+#define FRAME_SIZE ((gsize)1 << FRAME_LOG)
 /* Bounds the memory that a foreign file can demand: 32 MB. */
 #define LARGEST_WINDOW_LOG 25
 
@@ -34,6 +40,7 @@ compress_start(void)
     if (context == NULL)
         return NULL;
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, FRAME_LOG);
     /* For those who rescue a file with the zstd program. */
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
     const Compressor self = { .context = context, .text = g_string_new(NULL), .frame = g_string_new(NULL) };
@@ -41,13 +48,38 @@ compress_start(void)
 }
 
 static gboolean
-make_frame(Compressor *self, GError **error)
+compress_text(Compressor *self, GError **error)
 {
     g_string_set_size(self->frame, ZSTD_compressBound(self->text->len));
     size_t size = ZSTD_compress2(self->context, self->frame->str, self->frame->len, self->text->str, self->text->len);
     if (ZSTD_isError(size))
         return mh_fail(error, MH_ERROR_FAILED, "zstd: %s", ZSTD_getErrorName(size));
     g_string_truncate(self->frame, size);
+    return TRUE;
+}
+
+/* It goes by sizes alone, since backups share the files whose bytes are the same. */
+static gboolean
+compress_text_and_choose_level(Compressor *self, GError **error)
+{
+    ZSTD_CCtx_setParameter(self->context, ZSTD_c_compressionLevel, QUICK_LEVEL);
+    if (!compress_text(self, error))
+        return FALSE;
+    gsize quick_size = self->frame->len;
+    ZSTD_CCtx_setParameter(self->context, ZSTD_c_compressionLevel, LEVEL);
+    if (!compress_text(self, error))
+        return FALSE;
+    if (quick_size <= self->frame->len + self->frame->len / QUICK_LEVEL_TOLERANCE)
+        ZSTD_CCtx_setParameter(self->context, ZSTD_c_compressionLevel, QUICK_LEVEL);
+    return TRUE;
+}
+
+static gboolean
+make_frame(Compressor *self, GError **error)
+{
+    gboolean is_trial = self->frame->len == 0 && self->text->len == FIRST_FRAME_SIZE;
+    if (!(is_trial ? compress_text_and_choose_level : compress_text)(self, error))
+        return FALSE;
     g_string_truncate(self->text, 0);
     self->delivered = 0;
     return TRUE;
@@ -59,9 +91,10 @@ compress_step(gpointer state, MhCodecBuffers *buffers, gboolean last, gboolean *
     Compressor *self = state;
     ZSTD_inBuffer in = { .src = buffers->in, .size = buffers->in_left };
     if (self->delivered == self->frame->len) {
-        in.pos = MIN(in.size, FRAME_SIZE - self->text->len);
+        gsize full = self->frame->len == 0 ? FIRST_FRAME_SIZE : FRAME_SIZE;
+        in.pos = MIN(in.size, full - self->text->len);
         g_string_append_len(self->text, in.src, (gssize)in.pos);
-        gboolean is_due = self->text->len == FRAME_SIZE || (last && (self->text->len > 0 || self->frame->len == 0));
+        gboolean is_due = self->text->len == full || (last && (self->text->len > 0 || self->frame->len == 0));
         if (is_due && !make_frame(self, error))
             return FALSE;
     }

@@ -1,3 +1,5 @@
+#include <zstd.h>
+
 #include "myhaul/io/compress.h"
 #include "myhaul/io/hash.h"
 #include "support.h"
@@ -41,7 +43,7 @@ test_round_trip(gconstpointer data)
 {
     MhCompression compression = GPOINTER_TO_UINT(data);
     /* Around the sizes of the buffers. */
-    static const gsize sizes[] = { 0, 1, 1000, 131072, 262144, 262145, 700000, 1048576, 1048577, 2097152, 2500000 };
+    static const gsize sizes[] = { 0, 1, 1000, 131072, 262144, 262145, 524288, 524289, 700000, 2621440, 2621441 };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++) {
         g_autoptr(GString) plain = random_bytes(random, sizes[i]);
@@ -104,6 +106,45 @@ test_several_frames(gconstpointer data)
     g_autoptr(GString) plain = g_string_new("first second");
     assert_yields(unpack(packed, G_MAXSIZE, compression), plain);
     assert_yields(unpack(packed, 1, compression), plain);
+}
+
+/* The level at which zstd makes a file's second frame as it is. */
+static int
+level_after_trial(const GString *text)
+{
+    g_autoptr(GString) packed = g_string_new(NULL);
+    g_autoptr(MhSink) sink = mh_compress_sink_new(mh_memory_sink_new(packed), MH_COMPRESSION_ZSTD);
+    g_assert_true(sink->write(sink, text->str, text->len, NULL));
+    g_assert_true(sink->finish(sink, NULL));
+    assert_yields(unpack(packed, G_MAXSIZE, MH_COMPRESSION_ZSTD), text);
+
+    gsize first_text = ZSTD_getFrameContentSize(packed->str, packed->len);
+    gsize second_size = packed->len - ZSTD_findFrameCompressedSize(packed->str, packed->len);
+    g_autofree char *frame = g_malloc(text->len);
+    for (int level = 1; level <= 2; level++) {
+        ZSTD_CCtx *context = ZSTD_createCCtx();
+        ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
+        ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+        gsize size = ZSTD_compress2(context, frame, text->len, text->str + first_text, text->len - first_text);
+        ZSTD_freeCCtx(context);
+        if (size == second_size)
+            return level;
+    }
+    return 0;
+}
+
+static void
+test_level_follows_the_text(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(GString) keys = g_string_new(NULL);
+    g_autoptr(GString) words = g_string_new(NULL);
+    while (keys->len < 1000000)
+        g_string_append_printf(keys, "%08x%08x\tpage_view\n", g_rand_int(random), g_rand_int(random));
+    while (words->len < 1000000)
+        g_string_append_printf(words, "%08x ", (guint)g_rand_int_range(random, 0, 20000) * 2654435761U);
+    g_assert_cmpint(level_after_trial(keys), ==, 1);
+    g_assert_cmpint(level_after_trial(words), ==, 2);
 }
 
 static void
@@ -195,6 +236,7 @@ main(int argc, char **argv)
     add_for_each_codec("changed-content-is-damage", test_changed_content);
     add_for_each_codec("all-frames-are-read", test_several_frames);
     add_for_each_codec("the-layers-below-make-their-checks", test_inner_checks_are_made);
+    g_test_add_func("/stream/zstd/the-quick-level-is-for-what-it-hardly-enlarges", test_level_follows_the_text);
     g_test_add_func("/stream/zstd/a-huge-window-is-refused", test_huge_window);
     g_test_add_func("/stream/a-hash-sink-sums-what-passes", test_hash_sink);
     g_test_add_func("/stream/a-hash-source-refuses-other-bytes", test_hash_source);
