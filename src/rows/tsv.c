@@ -16,10 +16,65 @@ static const MhTextDialect dialect = {
     .append_row = append_row,
 };
 
+/* In a longer row, escaping value by value costs little, and more often has something to do. */
+#define LONGEST_PLAIN_ROW 1024
+#define MOST_PLAIN_COLUMNS 64
+
+/* Counts the backslashes, and the bytes up to a carriage return. It overwrites a block after `end`. */
+static inline guint
+count_specials(const char *start, char *end)
+{
+    G_STATIC_ASSERT((LONGEST_PLAIN_ROW + MOST_PLAIN_COLUMNS * MH_FLOAT_TEXT_SIZE) / sizeof(MhBlock) < G_MAXUINT8);
+    memset(end, ' ', sizeof(MhBlock));
+    MhBlock counts = { 0 };
+    for (; start < end; start += sizeof(MhBlock)) {
+        MhBlock block = mh_block_load(start);
+        counts -= (MhBlock)((block <= '\r') | (block == '\\'));
+    }
+    guint count = 0;
+    for (gsize i = 0; i < sizeof counts; i++)
+        count += counts[i];
+    return count;
+}
+
+/* Most rows have nothing to escape, which is cheaper to see in the whole line than in each value. Returns FALSE, and
+ * appends nothing, for any other row. */
+static inline gboolean
+append_plain_row(GString *out, const GPtrArray *columns, const MhValue *row)
+{
+    guint count = columns->len;
+    gsize size = 0;
+    for (guint i = 0; i < count; i++)
+        size += row[i].length;
+    if (size > LONGEST_PLAIN_ROW || count == 0 || count > MOST_PLAIN_COLUMNS)
+        return FALSE;
+    char *start = mh_string_reserve(out, size + (gsize)count * VALUE_OVERHEAD);
+    char *end = start;
+    guint specials = count;
+    MhColumn *const *column = (MhColumn *const *)columns->pdata;
+    for (guint i = 0; i < count; i++) {
+        MhEncoding encoding = column[i]->encoding;
+        if (row[i].data == NULL) {
+            end = write_word(end, dialect.null);
+            specials++;
+        } else if (encoding == MH_ENCODING_FLOAT || encoding == MH_ENCODING_DOUBLE) {
+            end = mh_float_write(end, mh_value_as_double(row[i]), encoding);
+        } else {
+            end = mh_copy_short(end, row[i].data, row[i].length);
+        }
+        *end++ = '\t';
+    }
+    end[-1] = '\n';
+    gboolean is_plain = count_specials(start, end) == specials;
+    mh_string_advance(out, is_plain ? end : start);
+    return is_plain;
+}
+
 static void
 append_row(GString *out, const GPtrArray *columns, const MhValue *row)
 {
-    append_row_in(&dialect, out, columns, row);
+    if (!append_plain_row(out, columns, row))
+        append_row_in(&dialect, out, columns, row);
 }
 
 #define SPAN 64

@@ -12,6 +12,14 @@
 /* The most that a value needs beyond twice its length: digits, or quotes and an introducer, and a separator. */
 #define VALUE_OVERHEAD 96
 
+/* stpcpy() is a call even for a constant. */
+static ALWAYS_INLINE char *
+write_word(char *out, const char *word)
+{
+    gsize length = strlen(word);
+    return (char *)memcpy(out, word, length) + length;
+}
+
 static inline char *
 write_string(char *out, const MhTextDialect *dialect, MhValue value)
 {
@@ -48,7 +56,7 @@ static ALWAYS_INLINE char *
 write_value(char *out, const MhTextDialect *dialect, const MhColumn *column, MhValue value)
 {
     if (value.data == NULL)
-        return stpcpy(out, dialect->null);
+        return write_word(out, dialect->null);
     switch (column->encoding) {
     case MH_ENCODING_NUMBER:
     case MH_ENCODING_ORDINAL:
@@ -96,8 +104,8 @@ append_row_in(const MhTextDialect *dialect, GString *out, const GPtrArray *colum
         }
         if (!is_written)
             end = write_value(end, dialect, column, row[i]);
-        end = stpcpy(end, dialect->field_end);
+        end = write_word(end, dialect->field_end);
     }
     end -= count > 0 ? strlen(dialect->field_end) : 0;
-    mh_string_advance(out, stpcpy(end, dialect->row_end));
+    mh_string_advance(out, write_word(end, dialect->row_end));
 }

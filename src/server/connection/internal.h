@@ -41,6 +41,7 @@ struct MhConn {
     char *tag; /* the name of a user lock that this session alone holds */
     char *database;
     gboolean keeps_time_zone;
+    gboolean has_wide_buffer;
     guint64 affected_rows;
     guint64 warning_count;
     gint64 round_trip; /* the least that a statement has taken, in microseconds */

@@ -6,6 +6,7 @@
 
 #define NOT_SCRIPT (MH_SESSION_READ | MH_SESSION_WRITE | MH_SESSION_CLEANUP)
 #define ALWAYS (NOT_SCRIPT | MH_SESSION_SCRIPT)
+#define WIDE_BUFFER ((guint64)128 * 1024)
 #define NO_LIMIT "18446744073709551615"
 #define LONGEST_TIMEOUT "2147483"
 /* Four index builds at a time then take half as much as the buffer pool, at most. Beyond that size, little is gained.
@@ -79,8 +80,9 @@ apply_settings(MhConn *conn, MhSessionKind kind, GError **error)
 {
     guint64 timeout = conn->server->options->timeout;
     g_autoptr(GString) statement = g_string_new(NULL);
-    mh_sql_append(statement, "SET character_set_results = binary, lock_wait_timeout = %U, net_read_timeout = %U",
-                  timeout, timeout);
+    /* Both convert nothing, but with "binary", MySQL compares two names of character sets for each value. */
+    mh_sql_append(statement, "SET character_set_results = %s, lock_wait_timeout = %U, net_read_timeout = %U",
+                  kind == MH_SESSION_SCRIPT ? "binary" : "NULL", timeout, timeout);
     for (gsize i = 0; i < G_N_ELEMENTS(settings); i++) {
         const char *present = mh_server_variable(conn->server, settings[i].name);
         if ((settings[i].kinds & kind) == 0 || present == NULL)
@@ -128,6 +130,19 @@ mh_session_prepare(MhConn *conn, MhSessionKind kind, GError **error)
         if (!mh_conn_run(conn, error, "%s", users_settings->pdata[i]))
             return mh_fail_while(error, "%s", (const char *)users_settings->pdata[i]);
     return !conn->server->options->keeps_time_zone || mh_conn_keep_time_zone(conn, error);
+}
+
+/* A session cannot set net_buffer_length. But a server sends results from the buffer that has taken the statement, and
+ * that grows to the longest one. It strips the spaces before it logs or parses it. */
+gboolean
+mh_conn_widen_buffer(MhConn *self, GError **error)
+{
+    if (self->has_wide_buffer || mh_server_variable_number(self->server, "max_allowed_packet") < 2 * WIDE_BUFFER)
+        return TRUE;
+    self->has_wide_buffer = TRUE;
+    g_autoptr(GString) statement = g_string_new(NULL);
+    g_string_printf(statement, "%-*s", (int)WIDE_BUFFER, "DO 0");
+    return mh_conn_run_text(self, statement, error);
 }
 
 /* Leaves alone a value that the user has given the session. */

@@ -7,6 +7,7 @@
 #include "myhaul/base/large_rows.h"
 #include "myhaul/model/history.h"
 #include "myhaul/sql/quote.h"
+#include "read_ahead.h"
 #include "row_packet.h"
 #include "server/connection/internal.h"
 
@@ -139,12 +140,18 @@ discard_large_row(MhRowCursor *self)
     self->row_size = 0;
 }
 
+static gboolean
+parse_row(MhRowCursor *self, const guint8 *packet, const guint8 *limit, const MhValue **row, GError **error)
+{
+    *row = mh_row_packet_read(self->packet, packet, limit, &self->row_size);
+    return *row != NULL || mh_fail(error, MH_ERROR_FAILED, "the server sent a row that does not match its columns");
+}
+
 /* With no results bound, a fetch only reads the row's packet into the connection's buffer. */
-gboolean
-mh_row_cursor_next(MhRowCursor *self, const MhValue **row, GError **error)
+static gboolean
+fetch_row(MhRowCursor *self, const MhValue **row, GError **error)
 {
     *row = NULL;
-    discard_large_row(self);
     mh_conn_tick(self->conn);
     int status = mysql_stmt_fetch(self->statement);
     mh_conn_tick(self->conn);
@@ -157,18 +164,24 @@ mh_row_cursor_next(MhRowCursor *self, const MhValue **row, GError **error)
     if (G_UNLIKELY(status != 0))
         return fail(self, error);
     const NET *net = &self->conn->mysql->net;
-    gsize length = 0;
-    *row = mh_row_packet_read(self->packet, net->read_pos, net->buff_end, &length);
-    if (G_UNLIKELY(*row == NULL))
-        return mh_fail(error, MH_ERROR_FAILED, "the server sent a row that does not match its columns");
-    self->row_size = length;
+    if (!parse_row(self, net->read_pos, net->buff_end, row, error))
+        return FALSE;
     /* Connector/C then misreads the length of the next packet. */
-    if (G_UNLIKELY(net->compress != 0 && length % FULL_PACKET == 0))
+    if (G_UNLIKELY(net->compress != 0 && self->row_size % FULL_PACKET == 0))
         return mh_fail(
             error, MH_ERROR_FAILED,
             "a row fills its packets exactly, after which compressed traffic cannot be read safely. Leave out "
             "--compress-protocol");
     return TRUE;
+}
+
+gboolean
+mh_row_cursor_next(MhRowCursor *self, const MhValue **row, GError **error)
+{
+    discard_large_row(self);
+    gsize length = 0;
+    const guint8 *packet = self->pending ? mh_take_row_read_ahead(self->conn->mysql, &length) : NULL;
+    return packet != NULL ? parse_row(self, packet, packet + length, row, error) : fetch_row(self, row, error);
 }
 
 gsize

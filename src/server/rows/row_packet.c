@@ -9,6 +9,7 @@
 #define LONG_LENGTH 0xfb
 #define LONGEST_TEXT 32
 #define LONGEST_TEMPORAL 12
+#define ZEROS 0x3030303030303030
 
 typedef enum {
     KIND_BYTES,
@@ -135,13 +136,42 @@ read_number(const guint8 *in, gsize size)
     return GUINT64_FROM_LE(number);
 }
 
+/* Each 16 bits hold a number below 100, and become its two digits as bytes from 0 to 9, with the tens first. */
+static inline guint64
+split_pairs(guint64 pairs)
+{
+    guint64 tens = (pairs * 103 >> 10) & 0x000f000f000f000f;
+    return tens | (pairs - 10 * tens) << 8;
+}
+
+static inline void
+store_text(char *out, guint64 text)
+{
+    text = GUINT64_TO_LE(text);
+    memcpy(out, &text, sizeof text);
+}
+
+/* The lengths of a column's numbers are hard to predict, so this has no branch on them. It writes 8 bytes or more. */
+static inline char *
+write_digits(char *out, guint64 number)
+{
+    if (number >= 100000000)
+        return mh_decimal_write(out, number);
+    guint64 halves = number / 10000 | number % 10000 << 32;
+    guint64 hundreds = (halves * 10486 >> 20) & 0x0000007f0000007f;
+    guint64 digits = split_pairs(hundreds | (halves - 100 * hundreds) << 16);
+    int zeros = __builtin_ctzll(digits | (guint64)1 << 56) / 8;
+    store_text(out, (digits | ZEROS) >> 8 * zeros);
+    return out + 8 - zeros;
+}
+
 static inline char *
 write_integer(char *out, const Field *field, guint64 number)
 {
     if ((number & field->sign) == 0)
-        return mh_decimal_write(out, number);
+        return write_digits(out, number);
     *out = '-';
-    return mh_decimal_write(out + 1, 2 * field->sign - number);
+    return write_digits(out + 1, 2 * field->sign - number);
 }
 
 static inline char *
@@ -176,10 +206,7 @@ write_temporal(char *out, const Field *field, const guint8 *sent, gsize size)
 {
     /* The parts at the end are left out while they are zero. */
     guint8 in[LONGEST_TEMPORAL] = { 0 };
-    if (size == 7)
-        memcpy(in, sent, 7);
-    else
-        memcpy(in, sent, MIN(size, sizeof in));
+    memcpy(in, sent, MIN(size, sizeof in));
     if (field->kind == KIND_TIME) {
         *out = '-';
         return write_clock(out + (in[0] != 0), (guint)read_number(in + 1, 4) * 24 + in[5], in + 6, field->decimals);
@@ -189,6 +216,19 @@ write_temporal(char *out, const Field *field, const guint8 *sent, gsize size)
         return out;
     *out = ' ';
     return write_clock(out + 1, in[4], in + 5, field->decimals);
+}
+
+/* The same for a DATE, and for a DATETIME without a fraction, in a few instructions. */
+static inline char *
+write_usual_temporal(char *out, const Field *field, const guint8 *in, gsize size)
+{
+    guint64 year = read_number(in, 2);
+    guint64 date = split_pairs(year / 100 | year % 100 << 16 | (guint64)in[2] << 32 | (guint64)in[3] << 48) | ZEROS;
+    store_text(out, (date & 0xffffffff) | (guint64)'-' << 32 | (date >> 32 & 0xffff) << 40 | (guint64)'-' << 56);
+    guint64 clock = (size == 7 ? split_pairs(in[4] | (guint64)in[5] << 16 | (guint64)in[6] << 32) : 0) | ZEROS;
+    store_text(out + 8, date >> 48 | ' ' << 16 | (clock & 0xffff) << 24 | (guint64)':' << 40 | clock >> 16 << 48);
+    store_text(out + 16, ':' | clock >> 32 << 8);
+    return out + (field->kind == KIND_DATE ? strlen("2000-01-01") : strlen("2000-01-01 00:00:00"));
 }
 
 static inline MhValue
@@ -221,7 +261,9 @@ read_value(Field *field, const guint8 *in, gsize size)
         end = write_year(field->text, (guint)read_number(in, 2));
         break;
     default:
-        end = write_temporal(field->text, field, in, size);
+        end = field->kind != KIND_TIME && field->decimals == 0 && (size == 4 || size == 7)
+                  ? write_usual_temporal(field->text, field, in, size)
+                  : write_temporal(field->text, field, in, size);
     }
     return (MhValue){ field->text, (gsize)(end - field->text) };
 }
@@ -249,19 +291,22 @@ mh_row_packet_read(MhRowPacket *self, const guint8 *packet, const guint8 *limit,
     if (limit - packet < (gssize)head || *packet != 0)
         return NULL;
     const guint8 *in = packet + head;
-    for (guint i = 0, bit = FIRST_NULL_BIT; i < self->count; i++, bit++) {
+    /* Any character that is written could change `self`, for all that the compiler knows. */
+    Field *fields = self->fields;
+    MhValue *row = self->row;
+    for (guint i = 0, count = self->count, bit = FIRST_NULL_BIT; i < count; i++, bit++) {
         if ((packet[1 + bit / 8] >> bit % 8 & 1) != 0) {
-            self->row[i] = (MhValue){ NULL, 0 };
+            row[i] = (MhValue){ NULL, 0 };
             continue;
         }
-        guint64 size = self->fields[i].size;
+        guint64 size = fields[i].size;
         if (size == 0)
             in = read_length(in, limit, &size);
         if (G_UNLIKELY(in == NULL || size > (gsize)(limit - in)))
             return NULL;
-        self->row[i] = read_value(&self->fields[i], in, size);
+        row[i] = read_value(&fields[i], in, size);
         in += size;
     }
     *length = (gsize)(in - packet);
-    return self->row;
+    return row;
 }

@@ -24,3 +24,5 @@ gboolean mh_conn_keep_time_zone(MhConn *self, GError **error);
 gboolean mh_conn_prepare_for_indexes(MhConn *self, guint threads, GError **error);
 /* Updates what mh_server_variable() returns for a global variable. No other thread may call that meanwhile. */
 gboolean mh_conn_reread_variable(MhConn *self, const char *name, GError **error);
+/* Has the server send large results in fewer and larger writes. Only the first call costs a round trip. */
+gboolean mh_conn_widen_buffer(MhConn *self, GError **error);
