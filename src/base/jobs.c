@@ -280,6 +280,13 @@ mh_jobs_retire_worker(MhJobs *self, guint worker)
     return TRUE;
 }
 
+gboolean
+mh_jobs_have_idle_worker(MhJobs *self)
+{
+    MH_LOCK_SCOPE(&self->lock);
+    return self->running + (guint)g_sequence_get_length(self->ready) + self->retired_count < self->worker_count;
+}
+
 static MhTracedJob *
 describe_job(const MhJobs *self, const MhJob *job, const char *work)
 {

@@ -96,6 +96,8 @@ dump_rows(MhDumpContext *context, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)mh_table_dump_free);
     context->large_rows = mh_large_rows_budget_new(context->run);
+    context->batches = mh_batch_pool_new(context->options->chunk_size, context->run->threads);
+    context->smallest_range = mh_table_dump_smallest_range(context);
     context->holder_gate = mh_jobs_new_gate(context->jobs, mh_snapshot_holder_count(context->snapshot));
     /* Workers start on the first job that they see, so the urgent tables go in first. */
     g_autoptr(GPtrArray) objects = g_ptr_array_new();
@@ -134,7 +136,8 @@ list_objects(const MhDumpContext *context, MhConn *conn, GError **error)
 {
     MhCatalog *catalog = context->catalog;
     MhLog *log = context->run->log;
-    GPtrArray *objects = mh_schema_list(conn, context->selection, &catalog->origin.is_partial, log, error);
+    const GPtrArray *workers = mh_snapshot_workers(context->snapshot);
+    GPtrArray *objects = mh_schema_list(conn, workers, context->selection, &catalog->origin.is_partial, log, error);
     if (objects == NULL)
         return FALSE;
     g_ptr_array_extend_and_steal(catalog->objects, objects);
@@ -184,6 +187,7 @@ release_server(MhDumpContext *context)
 {
     g_clear_pointer(&context->jobs, mh_jobs_free);
     g_clear_pointer(&context->large_rows, mh_budget_free);
+    g_clear_pointer(&context->batches, mh_batch_pool_free);
     g_clear_pointer(&context->rules, mh_table_rules_free);
     g_clear_pointer(&context->snapshot, mh_snapshot_free);
 }
@@ -302,6 +306,7 @@ try_dump(Dump *self, GError **error)
                                       .stored = self->stored,
                                       .storage = mh_stored_chunks_storage(self->stored),
                                       .precautions = self->precautions,
+                                      .is_stream = self->is_stream,
                                       .start = self->start };
     if (run_states(self, &context, error))
         return g_steal_pointer(&context.catalog);

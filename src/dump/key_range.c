@@ -1,73 +1,54 @@
+/* A table without a key has one reader, which would be slower than the server if it also wrote all rows. So while a
+ * worker is idle, the reader only collects a chunk's rows in a batch, and leaves their writing to a job of its own. It
+ * never waits for such a job: without room for a batch, it writes the chunk itself. The files are the same both ways.
+ */
 #include "key_range.h"
 
 #include "myhaul/dump/restarts.h"
-#include "myhaul/layout/chunk_file.h"
 #include "myhaul/rows/checksum.h"
-#include "myhaul/rows/values.h"
+#include "myhaul/server/connection/session.h"
 #include "myhaul/server/rows/row_stream.h"
+#include "open_chunk.h"
 
-#define BYTES_PER_REPORT ((guint64)64 * 1024)
-#define REVERSED_VERSIONS "its history has versions that end before they begin, which no server takes back"
+#define BYTES_PER_ADMISSION ((guint64)64 * 1024)
+#define LARGE_RESULT ((guint64)4 * 1024 * 1024)
 
 struct MhRangeReader {
     MhKeyRange range;
     MhTableDump *dump;
     guint64 limit;
+    gboolean may_hand_over;
     MhRangeResult result;
-    MhChecksum written; /* of the rows in `result` as the server sent them, less those of an unmasked open chunk */
+    MhChecksum written; /* of the rows in `result` as the server sent them, less those that `chunk` keeps count of */
     gboolean has_ended;
-    GArray *enums; /* positions of ENUM columns */
     GString *scratch;
-
-    MhRowShare share; /* from a large row to the end of its chunk, whose buffers have grown with it */
-    MhMasker *masker;
-    MhChunkWriter *writer;
-    GStrv lower; /* this, `order` and `number` are of the chunk being written */
-    char *order;
-    guint number;
-    guint64 enum_errors;
-    gboolean has_reversed_version;
-    MhChecksum generated;
     guint chunks;
-    guint64 rows_before; /* the chunk being written */
-    guint64 unreported_rows;
-    guint64 reported_bytes;
+    GStrv lower; /* of the latest chunk */
+    guint64 admitted_bytes;
+
+    MhOpenChunk *chunk;
+    MhRowBatch *batch;    /* its rows, unless they are written as they come */
+    gboolean keeps_count; /* its checksum is that of all its rows, as the server sent them */
+    guint64 rows_before;  /* these two are `result` as it was when the chunk began */
+    guint64 bytes_before;
+    MhRowShare share; /* from a large row to the end of its chunk, whose buffers have grown with it */
 };
 
 void
 mh_range_reader_free(MhRangeReader *self)
 {
-    g_array_unref(self->enums);
     g_string_free(self->scratch, TRUE);
-    g_clear_pointer(&self->writer, mh_chunk_writer_free);
-    g_clear_pointer(&self->masker, mh_masker_free);
+    g_clear_pointer(&self->chunk, mh_open_chunk_free);
+    g_clear_pointer(&self->batch, mh_row_batch_free);
     g_strfreev(self->lower);
     g_strfreev(self->result.rest);
-    g_free(self->order);
     g_free(self);
-}
-
-static GArray *
-find_enums(const MhObject *table)
-{
-    GArray *positions = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (guint i = 0; i < table->columns->len; i++)
-        if (strcmp(((const MhColumn *)table->columns->pdata[i])->type, "enum") == 0)
-            g_array_append_val(positions, i);
-    return positions;
 }
 
 static GStrv
 key_of(const MhRangeReader *self, const MhValue *row)
 {
     return mh_bound_of_row(self->dump->table->key, self->dump->key_positions, row);
-}
-
-/* A bound is a real value, which a mask must hide. */
-static gboolean
-has_bounds(const MhRangeReader *self)
-{
-    return self->dump->table->key->len > 0 && !self->dump->table->is_masked && !self->range.is_zero_length;
 }
 
 /* Tables under LOCK TABLES are never slowed down, since their writers are waiting. */
@@ -80,101 +61,89 @@ throttle(const MhRangeReader *self, guint64 bytes, GError **error)
 }
 
 static gboolean
-report_progress(MhRangeReader *self, GError **error)
+throttle_for_new_rows(MhRangeReader *self, GError **error)
 {
-    guint64 bytes = mh_chunk_writer_bytes(self->writer);
-    mh_progress_advance(self->dump->context->run->progress, (gint64)(self->unreported_rows * self->dump->row_size),
-                        (gint64)self->unreported_rows, (gint64)(bytes - self->reported_bytes));
-    guint64 added = bytes - self->reported_bytes;
-    self->unreported_rows = 0;
-    self->reported_bytes = bytes;
-    return throttle(self, added, error);
+    guint64 bytes = self->result.bytes - self->admitted_bytes;
+    self->admitted_bytes = self->result.bytes;
+    return throttle(self, bytes, error);
+}
+
+static gboolean
+write_batch(MhOpenChunk *chunk, MhRowBatch *batch, GError **error)
+{
+    for (const MhValue *row = mh_row_batch_next(batch); row != NULL; row = mh_row_batch_next(batch))
+        if (!mh_open_chunk_add(chunk, row, error))
+            return FALSE;
+    return TRUE;
+}
+
+typedef struct {
+    MhTableDump *dump;
+    MhOpenChunk *chunk;
+    MhRowBatch *batch;
+} Handover;
+
+static void
+handover_free(gpointer data)
+{
+    Handover *self = data;
+    mh_open_chunk_free(self->chunk);
+    mh_row_batch_free(self->batch);
+    g_free(self);
+}
+
+static gboolean
+run_handover(gpointer data, G_GNUC_UNUSED guint worker, GError **error)
+{
+    const Handover *self = data;
+    gboolean is_written = write_batch(self->chunk, self->batch, error);
+    if (!is_written || !mh_open_chunk_finish(self->chunk, NULL, error))
+        return mh_fail_while(error, "cannot dump %s", self->dump->table->label);
+    return mh_table_dump_end_job(self->dump, error);
+}
+
+static void
+hand_over(MhRangeReader *self)
+{
+    const Handover handover = { self->dump, g_steal_pointer(&self->chunk), g_steal_pointer(&self->batch) };
+    mh_table_dump_add_job(self->dump);
+    mh_jobs_run(self->dump->context->jobs, "write chunk", run_handover, g_memdup2(&handover, sizeof handover),
+                handover_free, G_MAXDOUBLE, NULL);
+}
+
+static MhChecksum
+checksum_so_far(const MhRangeReader *self)
+{
+    MhChecksum sum = self->chunk != NULL && self->keeps_count ? mh_open_chunk_checksum(self->chunk) : (MhChecksum){ 0 };
+    mh_checksum_merge(&sum, &self->written);
+    return sum;
 }
 
 static gboolean
 finish_chunk(MhRangeReader *self, GStrv upper, GError **error)
 {
-    g_autoptr(MhChunk) chunk = mh_chunk_writer_finish(self->writer, error);
-    if (chunk == NULL || !report_progress(self, error))
+    self->written = checksum_so_far(self);
+    if (self->batch != NULL)
+        hand_over(self);
+    g_autoptr(MhOpenChunk) chunk = g_steal_pointer(&self->chunk);
+    if (chunk != NULL && !mh_open_chunk_finish(chunk, upper, error))
         return FALSE;
-    g_clear_pointer(&self->writer, mh_chunk_writer_free);
-    chunk->lower = self->lower;
-    chunk->upper = g_strdupv(upper);
-    chunk->special.zero_length = self->range.is_zero_length;
-    if (!has_bounds(self)) {
-        g_clear_pointer(&chunk->lower, g_strfreev);
-        g_clear_pointer(&chunk->upper, g_strfreev);
-    }
-    chunk->order = g_steal_pointer(&self->order);
-    chunk->enum_errors = self->enum_errors;
-    chunk->generated = self->generated;
-    self->generated = (MhChecksum){ 0 };
-    chunk->warning = self->has_reversed_version ? g_strdup(REVERSED_VERSIONS) : NULL;
-    self->has_reversed_version = FALSE;
-    self->lower = g_strdupv(upper);
-    self->enum_errors = self->reported_bytes = 0;
-    self->result.bytes += chunk->bytes;
-    self->rows_before = self->result.rows;
-    if (self->masker == NULL)
-        mh_checksum_merge(&self->written, &chunk->checksum);
-    mh_stored_chunks_add(self->dump->context->stored, chunk, has_bounds(self), self->number);
-
-    if (chunk->checksum.largest_row > MH_LARGEST_ROW)
-        return mh_fail(error, MH_ERROR_FAILED, "a row is larger than 1 GiB, which no server would take back");
-    MhConsumer *consumer = self->dump->context->consumer;
-    return consumer->chunk(consumer, chunk, error);
-}
-
-static gboolean
-is_reversed(const MhObject *table, const MhValue *row)
-{
-    int start = mh_columns_find(table->columns, table->row_start);
-    int end = mh_columns_find(table->columns, table->row_end);
-    return start >= 0 && end >= 0 && !mh_values_equal(row[start], row[end]);
+    return throttle_for_new_rows(self, error);
 }
 
 static void
-note_special_values(MhRangeReader *self, const MhValue *row)
-{
-    for (guint i = 0; i < self->enums->len; i++) {
-        guint position = g_array_index(self->enums, guint, i);
-        self->enum_errors +=
-            (guint64)mh_value_is_enum_error(self->dump->table->columns->pdata[position], row[position]);
-    }
-    const MhObject *table = self->dump->table;
-    if (table->generated->len > 0)
-        mh_checksum_add(&self->generated, row + table->columns->len, table->generated->len, self->scratch);
-    if (self->range.is_zero_length && is_reversed(table, row)) {
-        self->has_reversed_version = TRUE;
-        /* A table has one such range, and nothing reads this before the dump has ended. */
-        if (table->rows_flaw == NULL)
-            self->dump->table->rows_flaw = g_strdup(REVERSED_VERSIONS);
-    }
-}
-
-static guint
-choose_number(const MhRangeReader *self)
-{
-    const MhStoredChunks *stored = self->dump->context->stored;
-    const MhObject *table = self->dump->table;
-    guint number = mh_stored_chunks_find_number(stored, table, has_bounds(self), self->lower, self->order);
-    if (number > 0)
-        return number;
-    do
-        number = atomic_fetch_add(&self->dump->last_number, 1) + 1;
-    while (mh_stored_chunks_has_number(stored, table, number));
-    return number;
-}
-
-static gboolean
-begin_chunk(MhRangeReader *self, GError **error)
+begin_chunk(MhRangeReader *self)
 {
     const MhDumpContext *context = self->dump->context;
-    atomic_fetch_add(&self->dump->chunks, 1);
-    self->order = g_strdup_printf("%s.%010u", self->range.order, self->chunks++);
-    self->number = choose_number(self);
-    self->writer = mh_chunk_writer_new(context->storage, context->catalog, self->dump->table, self->number, error);
-    return self->writer != NULL;
+    gboolean is_one_of_several =
+        self->chunks > 0 || self->range.estimated_rows * self->range.row_size > 2 * context->options->chunk_size;
+    if (self->may_hand_over && is_one_of_several && mh_jobs_have_idle_worker(context->jobs))
+        self->batch = mh_row_batch_new(context->batches, self->dump->selected->len);
+    g_autofree char *order = g_strdup_printf("%s.%010u", self->range.order, self->chunks++);
+    self->chunk = mh_open_chunk_new(self->dump, order, self->lower, self->range.is_zero_length);
+    self->keeps_count = self->batch == NULL && !self->dump->table->is_masked;
+    self->rows_before = self->result.rows;
+    self->bytes_before = self->result.bytes;
 }
 
 /* Tables under LOCK TABLES never wait, since their writers do. */
@@ -184,36 +153,53 @@ make_room(MhRangeReader *self, guint64 row_size, GError **error)
     if (row_size > MH_LARGE_ROW)
         return mh_snapshot_holds(self->dump->context->snapshot, self->dump->table) ||
                mh_row_share_cover(&self->share, row_size, error);
-    if (self->writer == NULL)
+    if (self->chunk == NULL)
         mh_row_share_release(&self->share);
+    return TRUE;
+}
+
+static gboolean
+store_row(MhRangeReader *self, const MhValue *row, gsize size, GError **error)
+{
+    /* A large row stays with the thread that has the share for it. */
+    if (self->batch != NULL && size > MH_LARGE_ROW) {
+        g_autoptr(MhRowBatch) batch = g_steal_pointer(&self->batch);
+        if (!write_batch(self->chunk, batch, error))
+            return FALSE;
+    }
+    if (self->batch == NULL)
+        return mh_open_chunk_add(self->chunk, row, error);
+    mh_row_batch_add(self->batch, row);
     return TRUE;
 }
 
 static gboolean
 add_row(MhRangeReader *self, const MhValue *row, gsize size, GError **error)
 {
-    const MhDumpContext *context = self->dump->context;
-    if (self->writer != NULL && (mh_chunk_writer_bytes(self->writer) >= context->options->chunk_size ||
-                                 self->result.rows - self->rows_before == context->options->chunk_rows)) {
-        g_auto(GStrv) key = key_of(self, row);
-        if (!finish_chunk(self, key, error))
+    const MhDumpOptions *options = self->dump->context->options;
+    gboolean is_full = self->chunk != NULL && (self->result.bytes - self->bytes_before >= options->chunk_size ||
+                                               self->result.rows - self->rows_before == options->chunk_rows);
+    if (is_full) {
+        g_strfreev(self->lower);
+        self->lower = key_of(self, row);
+        if (!finish_chunk(self, self->lower, error))
             return FALSE;
     }
     if (!make_room(self, size, error))
         return FALSE;
-    if (self->writer == NULL && !begin_chunk(self, error))
-        return FALSE;
-    if (self->masker != NULL) {
+    if (self->chunk == NULL)
+        begin_chunk(self);
+    if (!self->keeps_count)
         mh_checksum_add(&self->written, row, self->dump->table->columns->len, self->scratch);
-        row = mh_masker_apply(self->masker, row, error);
-    }
-    if (row == NULL || !mh_chunk_writer_add(self->writer, row, error))
+    if (!store_row(self, row, size, error))
         return FALSE;
-    note_special_values(self, row);
     self->result.rows++;
-    self->unreported_rows++;
-    return mh_chunk_writer_bytes(self->writer) - self->reported_bytes < BYTES_PER_REPORT ||
-           report_progress(self, error);
+    /* Where a chunk ends must not depend on who writes it. */
+    if (self->may_hand_over)
+        self->result.bytes += mh_row_batch_measure(row, self->dump->selected->len);
+    else
+        self->result.bytes = self->bytes_before + mh_open_chunk_bytes(self->chunk);
+    return self->result.bytes - self->admitted_bytes < BYTES_PER_ADMISSION || throttle_for_new_rows(self, error);
 }
 
 /* A warning here means a value that was cut, or a bound that the server did not take as it was meant. */
@@ -244,12 +230,10 @@ fail_for_other_rows(GError **error)
 static gboolean
 skip_written(MhRangeReader *self, MhRowStream *rows, GError **error)
 {
-    MhChecksum written = self->written;
-    if (self->writer != NULL && self->masker == NULL)
-        mh_checksum_merge(&written, mh_chunk_writer_checksum(self->writer));
+    MhChecksum written = checksum_so_far(self);
     MhChecksum skipped = { 0 };
     for (guint64 bytes = 0; skipped.rows < written.rows; bytes += self->range.row_size) {
-        if (bytes >= BYTES_PER_REPORT) {
+        if (bytes >= BYTES_PER_ADMISSION) {
             if (!throttle(self, bytes, error))
                 return FALSE;
             bytes = 0;
@@ -291,6 +275,8 @@ stream_rows(MhRangeReader *self, MhConn *conn, GError **error)
     /* A row's size is known only once it is here, so until then the estimate has to do. */
     if (!make_room(self, self->range.row_size, error))
         return FALSE;
+    if (self->range.estimated_rows * self->range.row_size >= LARGE_RESULT && !mh_conn_widen_buffer(conn, error))
+        return FALSE;
     g_autoptr(MhRowStream) rows = mh_conn_read(conn, self->dump->selected, &query, order, error);
     if (rows == NULL || !skip_written(self, rows, error))
         return FALSE;
@@ -306,15 +292,15 @@ stream_rows(MhRangeReader *self, MhConn *conn, GError **error)
 MhRangeReader *
 mh_range_reader_new(const MhKeyRange *range, guint64 limit)
 {
-    const MhObject *table = range->dump->table;
+    const MhDumpContext *context = range->dump->context;
     MhRangeReader *self = g_new(MhRangeReader, 1);
     *self = (MhRangeReader){ .range = *range,
                              .dump = range->dump,
                              .limit = limit,
-                             .share.budget = range->dump->context->large_rows,
-                             .enums = find_enums(table),
+                             .may_hand_over =
+                                 range->dump->table->key->len == 0 && !range->is_zero_length && !context->is_stream,
+                             .share.budget = context->large_rows,
                              .scratch = g_string_new(NULL),
-                             .masker = mh_masker_new(range->dump->context->rules, table),
                              .lower = g_strdupv(range->lower) };
     return self;
 }
@@ -329,7 +315,7 @@ read_range(MhRangeReader *self, MhConn *conn, GError **error)
     self->has_ended = TRUE;
     atomic_fetch_add(&self->dump->rows, self->result.rows);
     atomic_fetch_add(&self->dump->ranges_read, 1);
-    return self->writer == NULL ||
+    return self->chunk == NULL ||
            finish_chunk(self, self->result.rest != NULL ? self->result.rest : self->range.upper, error);
 }
 

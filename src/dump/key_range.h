@@ -1,53 +1,7 @@
 /* A key range of a table that is being dumped, and the reading of its rows into chunks. */
 #pragma once
 
-#include <stdatomic.h>
-
-#include "myhaul/base/jobs.h"
-#include "myhaul/base/large_rows.h"
-#include "previous_chunks.h"
-#include "stored_chunks.h"
-#include "table_rules.h"
-#include "watch.h"
-
-/* What all tables share. */
-typedef struct {
-    const MhSelection *selection;
-    const MhDumpOptions *options;
-    const MhRun *run;
-    MhStoredChunks *stored;
-    MhStorage *storage;
-    MhConsumer *consumer;
-    MhPrecautions *precautions;
-    gint64 start; /* of the first try, by the monotonic clock */
-
-    /* The dump owns these. */
-    MhServer *server;
-    MhDumpWatch *watch;
-    MhCatalog *catalog;
-    MhSnapshot *snapshot;
-    MhTableRules *rules;
-    MhJobs *jobs;
-    MhBudget *large_rows;
-    MhGate *holder_gate; /* lets as many jobs read locked tables as there are connections that hold the locks */
-} MhDumpContext;
-
-typedef struct {
-    const MhDumpContext *context;
-    MhObject *table;
-    GPtrArray *selected;  /* MhColumn, borrowed: the table's, its generated ones, then what else the key needs */
-    guint *key_positions; /* in `selected` */
-    guint64 row_size;     /* estimated */
-    guint64 range_size;   /* the bytes that one query should read */
-    MhGate *gate;
-    GArray *previous; /* MhPreviousChunk */
-    guint64 previous_rows;
-    atomic_uint chunks;
-    atomic_uint last_number; /* that a chunk got, unless it took that of an earlier try's */
-    atomic_uint open_ranges;
-    atomic_uint ranges_read;
-    atomic_ullong rows;
-} MhTableDump;
+#include "state.h"
 
 /* Writes the rows of a range as chunks. Use it from one thread at a time. */
 typedef struct MhRangeReader MhRangeReader;

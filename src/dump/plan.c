@@ -45,7 +45,7 @@ mh_dump_plan_new(MhServer *server, const MhSelection *selection, const MhDumpOpt
     g_autoptr(MhConn) conn = mh_conn_open(server, MH_SESSION_READ, error);
     if (conn == NULL || !mh_dump_watch_check_server(watch, conn, error))
         return NULL;
-    self->objects = mh_schema_list(conn, selection, NULL, run->log, error);
+    self->objects = mh_schema_list(conn, NULL, selection, NULL, run->log, error);
     if (self->objects == NULL || !list_left_out(self, conn, error))
         return NULL;
 

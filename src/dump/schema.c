@@ -7,6 +7,7 @@
 #include "myhaul/model/flaws.h"
 #include "myhaul/model/working_names.h"
 #include "myhaul/server/accounts/accounts.h"
+#include "myhaul/server/connection/spread.h"
 #include "myhaul/server/schema/definitions.h"
 #include "myhaul/server/schema/listing.h"
 #include "myhaul/snapshot/ddl_watch.h"
@@ -25,22 +26,57 @@ is_passed_over(const MhSelection *selection, const MhObject *object)
     return !g_hash_table_contains(working_objects, key);
 }
 
+typedef struct {
+    const MhSelection *selection;
+    gboolean with_sizes;
+    GHashTable *contents; /* from each database that is wanted to its list of objects */
+} Listing;
+
+static gboolean
+list_contents(MhConn *conn, gpointer item, gpointer data, GError **error)
+{
+    const Listing *self = data;
+    const MhObject *database = item;
+    GPtrArray *objects = g_hash_table_lookup(self->contents, database);
+    return mh_inspect_objects(conn, database->name, self->selection, self->with_sizes, objects, error);
+}
+
 static GPtrArray *
-list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, gboolean *is_partial, MhLog *log,
-              GError **error)
+list_all(MhConn *conn, const GPtrArray *helpers, const MhSelection *selection, gboolean with_sizes, GError **error)
 {
     g_autoptr(GPtrArray) databases = mh_inspect_databases(conn, error);
     if (databases == NULL)
         return NULL;
-    g_autoptr(GPtrArray) all = mh_object_list_new();
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+    g_autoptr(GHashTable) contents = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     MH_FOREACH (MhObject, database, databases) {
-        if (is_passed_over(selection, database))
+        if (is_passed_over(selection, database) || !mh_selection_wants_database(selection, database->name))
             continue;
-        g_ptr_array_add(all, mh_object_ref(database));
-        if (mh_selection_wants_database(selection, database->name) &&
-            !mh_inspect_objects(conn, database->name, selection, with_sizes, all, error))
-            return NULL;
+        g_ptr_array_add(wanted, database);
+        g_hash_table_insert(contents, database, mh_object_list_new());
     }
+    Listing listing = { .selection = selection, .with_sizes = with_sizes, .contents = contents };
+    if (!mh_conn_spread(conn, helpers, wanted, list_contents, &listing, error))
+        return NULL;
+
+    GPtrArray *all = mh_object_list_new();
+    MH_FOREACH (MhObject, database, databases) {
+        if (!is_passed_over(selection, database))
+            g_ptr_array_add(all, mh_object_ref(database));
+        const GPtrArray *objects = g_hash_table_lookup(contents, database);
+        for (guint i = 0; objects != NULL && i < objects->len; i++)
+            g_ptr_array_add(all, mh_object_ref(objects->pdata[i]));
+    }
+    return all;
+}
+
+static GPtrArray *
+list_selected(MhConn *conn, const GPtrArray *helpers, const MhSelection *selection, gboolean with_sizes,
+              gboolean *is_partial, MhLog *log, GError **error)
+{
+    g_autoptr(GPtrArray) all = list_all(conn, helpers, selection, with_sizes, error);
+    if (all == NULL)
+        return NULL;
     mh_flag_swapped_tables(all);
     for (guint i = all->len; i > 0; i--)
         if (is_passed_over(selection, all->pdata[i - 1]))
@@ -49,10 +85,11 @@ list_selected(MhConn *conn, const MhSelection *selection, gboolean with_sizes, g
 }
 
 GPtrArray *
-mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial, MhLog *log, GError **error)
+mh_schema_list(MhConn *conn, const GPtrArray *helpers, const MhSelection *selection, gboolean *is_partial, MhLog *log,
+               GError **error)
 {
     g_autoptr(GPtrArray) objects =
-        list_selected(conn, selection, mh_selection_wants_data(selection), is_partial, log, error);
+        list_selected(conn, helpers, selection, mh_selection_wants_data(selection), is_partial, log, error);
     if (objects == NULL)
         return NULL;
     for (guint i = 0; i < objects->len && mh_selection_wants_data(selection); i++) {
@@ -241,7 +278,7 @@ mh_schema_confirm(MhConn *conn, const MhSelection *selection, const MhCatalog *c
 {
     const GPtrArray *objects = catalog->objects;
     g_autoptr(MhLog) silence = mh_log_new(-1, MH_LOG_ERROR, MH_LOG_TEXT);
-    g_autoptr(GPtrArray) present = list_selected(conn, selection, FALSE, NULL, silence, error);
+    g_autoptr(GPtrArray) present = list_selected(conn, NULL, selection, FALSE, NULL, silence, error);
     if (present == NULL)
         return FALSE;
     for (guint i = 0; i < MAX(objects->len, present->len); i++) {

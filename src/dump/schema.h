@@ -5,8 +5,10 @@
 #include "myhaul/model/selection.h"
 #include "myhaul/snapshot/snapshot.h"
 
-/* The selected objects, without definitions, each database followed by what it holds. */
-GPtrArray *mh_schema_list(MhConn *conn, const MhSelection *selection, gboolean *is_partial, MhLog *log, GError **error);
+/* The selected objects, without definitions, each database followed by what it holds. `helpers` are as for
+ * mh_conn_spread(). */
+GPtrArray *mh_schema_list(MhConn *conn, const GPtrArray *helpers, const MhSelection *selection, gboolean *is_partial,
+                          MhLog *log, GError **error);
 /* Reads their definitions on the snapshot's workers. Fails with MH_SCHEMA_ERROR if DDL has touched one. */
 gboolean mh_schema_read(const MhCatalog *catalog, MhSnapshot *snapshot, MhJobs *jobs, GError **error);
 /* Reads them for a dry run, with no snapshot. Both mark an object that no dump can hold as omitted, and go on. */

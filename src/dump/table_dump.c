@@ -8,6 +8,9 @@
 
 /* Enough ranges for the workers to end together, but not one for each chunk: each range ends with a short file. */
 #define RANGES_PER_THREAD 4
+/* A range is worth a whole chunk, unless the dump would then have fewer than this many for each thread. */
+#define LEAST_RANGES_PER_THREAD ((guint64)2)
+#define SMALLEST_RANGE ((guint64)4 * 1024 * 1024)
 #define LARGEST_RANGE ((guint64)512 * 1024 * 1024)
 /* Statistics can be far off. A query stops at this many times the expected rows, and the rest is cut again. */
 #define OVERRUN 3
@@ -50,7 +53,7 @@ submit_job(MhKeyRange *range)
     gboolean held = mh_snapshot_holds(dump->context->snapshot, dump->table);
     double size = (double)range->estimated_rows * (double)range->row_size;
     double priority = held ? HELD_PRIORITY + size * 1024 : size;
-    atomic_fetch_add(&dump->open_ranges, 1);
+    mh_table_dump_add_job(dump);
     /* One that is half written holds memory, and perhaps an upload. */
     mh_jobs_run(dump->context->jobs, "dump range", run_range, range, key_range_unref,
                 range->reader != NULL ? G_MAXDOUBLE : priority, held ? dump->context->holder_gate : dump->gate);
@@ -333,13 +336,18 @@ run_range(gpointer data, guint worker, GError **error)
             mh_fail_while(&failure, "cannot dump %s", dump->table->label);
         return mh_propagate(&failure, error);
     }
+    return mh_table_dump_end_job(dump, error);
+}
 
-    if (atomic_fetch_sub(&dump->open_ranges, 1) > 1)
-        return TRUE;
-    mh_snapshot_table_done(context->snapshot, dump->table);
-    mh_log(context->run->log, MH_LOG_DETAIL, "dumped %s: %llu rows in %u chunks, from %u ranges", dump->table->label,
-           atomic_load(&dump->rows), atomic_load(&dump->chunks), atomic_load(&dump->ranges_read));
-    return context->consumer->table_end(context->consumer, dump->table, error);
+guint64
+mh_table_dump_smallest_range(const MhDumpContext *context)
+{
+    guint64 bytes = 0;
+    MH_FOREACH (const MhObject, table, context->catalog->objects)
+        bytes += table->has_rows ? table->rows * mh_table_row_size(table) : 0;
+    guint workers = mh_snapshot_worker_count(context->snapshot);
+    guint64 even_share = workers > 1 ? bytes / (LEAST_RANGES_PER_THREAD * workers) : G_MAXUINT64;
+    return MIN(MAX(even_share, SMALLEST_RANGE), context->options->chunk_size);
 }
 
 MhTableDump *
@@ -357,7 +365,7 @@ mh_table_dump_start(const MhDumpContext *context, MhObject *table)
     self->row_size = mh_table_row_size(table);
     self->gate = context->options->spreads_tables ? mh_jobs_new_soft_gate(context->jobs) : NULL;
     guint64 even_share = rows * self->row_size / (RANGES_PER_THREAD * mh_snapshot_worker_count(context->snapshot));
-    self->range_size = MAX(MIN(even_share, LARGEST_RANGE), context->options->chunk_size);
+    self->range_size = MAX(MIN(even_share, LARGEST_RANGE), context->smallest_range);
     mh_progress_expect(context->run->progress, table->rows * self->row_size);
 
     char order[] = "";

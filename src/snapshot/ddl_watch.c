@@ -5,6 +5,7 @@
 #include "myhaul/base/bytes.h"
 #include "myhaul/base/mutex.h"
 #include "myhaul/server/activity.h"
+#include "myhaul/server/connection/spread.h"
 #include "myhaul/sql/lexer.h"
 #include "table_ids.h"
 
@@ -137,18 +138,20 @@ note_ids(MhDdlWatch *self, MhConn *conn, const GPtrArray *objects, GError **erro
     return failure == NULL || mh_error_is_refusal(failure) || mh_propagate(&failure, error);
 }
 
+static gboolean
+note_when_settled(MhConn *conn, gpointer object, gpointer self, GError **error)
+{
+    if (!await_pending_ddl(conn, object, error))
+        return FALSE;
+    return mh_ddl_watch_note(self, conn, object, error);
+}
+
 MhDdlWatch *
-mh_ddl_watch_new(MhConn *conn, const GPtrArray *objects, GError **error)
+mh_ddl_watch_new(MhConn *conn, const GPtrArray *helpers, const GPtrArray *objects, GError **error)
 {
     g_autoptr(MhDdlWatch) self = start_watch(conn, error);
-    if (self == NULL)
+    if (self == NULL || !mh_conn_spread(conn, helpers, objects, note_when_settled, self, error))
         return NULL;
-    MH_FOREACH (const MhObject, object, objects) {
-        if (!await_pending_ddl(conn, object, error))
-            return NULL;
-        if (!mh_ddl_watch_note(self, conn, object, error))
-            return NULL;
-    }
     return note_ids(self, conn, objects, error) ? g_steal_pointer(&self) : NULL;
 }
 

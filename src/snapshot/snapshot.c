@@ -83,6 +83,12 @@ mh_snapshot_worker_count(const MhSnapshot *self)
     return self->workers->len;
 }
 
+const GPtrArray *
+mh_snapshot_workers(const MhSnapshot *self)
+{
+    return self->workers;
+}
+
 MhConn *
 mh_snapshot_worker(const MhSnapshot *self, guint worker)
 {
@@ -130,7 +136,7 @@ guard_against_ddl(MhSnapshot *self, MhLockMethod method, const MhDumpPrivileges 
         return TRUE;
     if (!set_lock_waits(self, error))
         return FALSE;
-    self->watch = mh_ddl_watch_new(self->control, objects, error);
+    self->watch = mh_ddl_watch_new(self->control, self->workers, objects, error);
     return self->watch != NULL;
 }
 

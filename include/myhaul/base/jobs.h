@@ -22,6 +22,8 @@ MhGate *mh_jobs_new_gate(MhJobs *self, guint limit);
 MhGate *mh_jobs_new_soft_gate(MhJobs *self);
 /* For a job whose worker is to get no further one. Returns FALSE, and does nothing, if that is the last worker. */
 gboolean mh_jobs_retire_worker(MhJobs *self, guint worker);
+/* Whether a job that was submitted now would start at once. That may have changed by the time it is. */
+gboolean mh_jobs_have_idle_worker(MhJobs *self);
 
 /* The graph owns the job, which waits for mh_jobs_submit(). Of the jobs that are ready, the highest priority runs
  * first, then the oldest. Without `func` it is a milestone that others can wait for. `gate` and `destroy` may be

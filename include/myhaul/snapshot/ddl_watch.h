@@ -5,8 +5,9 @@
 
 typedef struct MhDdlWatch MhDdlWatch;
 
-/* Notes the state of `objects`, which it borrows. Call it before the snapshot opens. */
-MhDdlWatch *mh_ddl_watch_new(MhConn *conn, const GPtrArray *objects, GError **error);
+/* Notes the state of `objects`, which it borrows. Call it before the snapshot opens. `helpers` are as for
+ * mh_conn_spread(). */
+MhDdlWatch *mh_ddl_watch_new(MhConn *conn, const GPtrArray *helpers, const GPtrArray *objects, GError **error);
 /* For the case that a backup lock ends early. Call it under that lock, and then note each table. Needs PROCESS. */
 MhDdlWatch *mh_ddl_watch_new_under_lock(MhConn *conn, const GPtrArray *objects, GError **error);
 gboolean mh_ddl_watch_note(MhDdlWatch *self, MhConn *conn, const MhObject *object, GError **error);

@@ -36,6 +36,8 @@ MhConn *mh_snapshot_control(const MhSnapshot *self);
 gboolean mh_snapshot_open(MhSnapshot *self, const GPtrArray *objects, MhOrigin *origin, GError **error);
 
 guint mh_snapshot_worker_count(const MhSnapshot *self);
+/* Their MhConns. */
+const GPtrArray *mh_snapshot_workers(const MhSnapshot *self);
 MhConn *mh_snapshot_worker(const MhSnapshot *self, guint worker);
 /* Whether the table is held by a lock, not by a transaction, and must be read through mh_snapshot_borrow(). */
 gboolean mh_snapshot_holds(const MhSnapshot *self, const MhObject *table);

@@ -1,9 +1,13 @@
 /* Writes all of a native dump but its chunks. */
 #include "files.h"
+#include "myhaul/base/backlog.h"
 #include "myhaul/base/mutex.h"
 #include "myhaul/base/text.h"
 #include "myhaul/layout/mydumper.h"
 #include "myhaul/model/flaws.h"
+
+/* With more objects, their definitions are written while the rows are being dumped. */
+#define MOST_OBJECTS_BEFORE_ROWS 100
 
 typedef struct {
     MhConsumer consumer;
@@ -15,6 +19,7 @@ typedef struct {
     pthread_mutex_t lock;
     GPtrArray *objects;
     GPtrArray *chunks;
+    MhBacklog *definitions; /* or NULL */
 } Writer;
 
 /* Takes over `record`. */
@@ -82,11 +87,32 @@ write_accounts(Writer *self, const GPtrArray *accounts, GError **error)
 static gboolean
 write_definition(Writer *self, const MhObject *object, GError **error)
 {
-    if (object->definition->len >= MH_LONGEST_DEFINITION)
-        return mh_fail(error, MH_ERROR_FAILED, "the definition of %s is longer than the format allows", object->label);
     g_autofree char *path = mh_native_definition_file(object, "");
     g_autoptr(GString) text = g_string_new_len(object->definition->str, (gssize)object->definition->len);
     return write_file(self, path, g_string_append_c(text, '\n'), error);
+}
+
+typedef struct {
+    Writer *writer;
+    const MhObject *object;
+} Definition;
+
+static gboolean
+write_queued_definition(gpointer data, G_GNUC_UNUSED guint worker, GError **error)
+{
+    const Definition *definition = data;
+    return write_definition(definition->writer, definition->object, error);
+}
+
+static gboolean
+add_definition(Writer *self, const MhObject *object, GError **error)
+{
+    if (object->definition->len >= MH_LONGEST_DEFINITION)
+        return mh_fail(error, MH_ERROR_FAILED, "the definition of %s is longer than the format allows", object->label);
+    if (self->definitions == NULL)
+        return write_definition(self, object, error);
+    Definition *definition = g_memdup2(&(Definition){ self, object }, sizeof *definition);
+    return mh_backlog_add(self->definitions, write_queued_definition, definition, g_free, 0, error);
 }
 
 static gboolean
@@ -111,8 +137,15 @@ writer_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
         return FALSE;
     if (catalog->accounts != NULL && !write_accounts(self, catalog->accounts, error))
         return FALSE;
+    /* A stream has all definitions before its first chunk, and so has a folder that another layout watches over.
+     * One thread keeps their order in the list of hashes. */
+    if (catalog->objects->len > MOST_OBJECTS_BEFORE_ROWS && storage->list != NULL && storage->folder == NULL) {
+        self->definitions = mh_backlog_new(1, G_MAXSSIZE, error);
+        if (self->definitions == NULL)
+            return FALSE;
+    }
     MH_FOREACH (const MhObject, object, catalog->objects)
-        if (object->definition != NULL && !write_definition(self, object, error))
+        if (object->definition != NULL && !add_definition(self, object, error))
             return FALSE;
     return TRUE;
 }
@@ -194,6 +227,8 @@ writer_end(MhConsumer *consumer, GError **error)
     Writer *self = (Writer *)consumer;
     g_autofree char *sums = mh_file_path(self->storage, MH_SUMS_FILE);
     g_autofree char *last = mh_file_path(self->storage, MH_MANIFEST_FILE);
+    if (self->definitions != NULL && !mh_backlog_wait(self->definitions, error))
+        return FALSE;
     /* Some flaws show only in the rows. */
     for (guint i = 0; i < self->objects->len; i++)
         if (mh_object_flaw(self->objects->pdata[i]) != NULL)
@@ -215,6 +250,7 @@ static void
 writer_free(MhConsumer *consumer)
 {
     Writer *self = (Writer *)consumer;
+    g_clear_pointer(&self->definitions, mh_backlog_free);
     mh_manifest_clear(&self->manifest);
     g_string_free(self->sums, TRUE);
     g_clear_pointer(&self->objects, g_ptr_array_unref);

@@ -5,6 +5,10 @@
 #include <sys/socket.h>
 
 #include "internal.h"
+#include "myhaul/base/backlog.h"
+
+/* Each takes about ten round trips, so a thread opens no more than about this many, one after another. */
+#define CONNECTIONS_PER_OPENER 6
 
 static gboolean
 fail_for_other_server(const MhConn *conn, GError **error)
@@ -74,22 +78,58 @@ check_same_server(MhConn *conn, const MhConn *peer, GError **error)
     return is_same || fail_for_other_server(conn, error);
 }
 
+typedef struct {
+    MhServer *server;
+    MhSessionKind kind;
+    guint count;
+    const MhConn *peer;
+    pthread_mutex_t lock;
+    GPtrArray *connections; /* under the lock */
+} Opening;
+
+static guint
+count_open(Opening *self)
+{
+    MH_LOCK_SCOPE(&self->lock);
+    return self->connections->len;
+}
+
+static gboolean
+open_one(G_GNUC_UNUSED gpointer item, gpointer data, GError **error)
+{
+    Opening *self = data;
+    g_autoptr(MhConn) conn = mh_conn_open(self->server, self->kind, error);
+    if (conn == NULL)
+        return mh_fail_while(error, "connection %u of %u", count_open(self) + 1, self->count);
+    if (!check_same_server(conn, self->peer, error))
+        return FALSE;
+    MH_LOCK_SCOPE(&self->lock);
+    g_ptr_array_add(self->connections, g_steal_pointer(&conn));
+    return TRUE;
+}
+
+static gboolean
+open_all(Opening *self, GError **error)
+{
+    if (self->count == 0)
+        return TRUE;
+    if (!open_one(NULL, self, error))
+        return FALSE;
+    self->peer = self->connections->pdata[0];
+    g_autoptr(GPtrArray) turns = g_ptr_array_new();
+    g_ptr_array_set_size(turns, (int)self->count - 1);
+    return mh_run_in_parallel(turns, turns->len / CONNECTIONS_PER_OPENER, open_one, self, NULL, error);
+}
+
 GPtrArray *
 mh_conn_open_many(MhServer *server, MhSessionKind kind, guint count, const MhConn *peer, GError **error)
 {
     g_autoptr(GPtrArray) connections = g_ptr_array_new_with_free_func((GDestroyNotify)mh_conn_free);
-    for (guint i = 0; i < count; i++) {
-        MhConn *conn = mh_conn_open(server, kind, error);
-        if (conn == NULL) {
-            mh_fail_while(error, "connection %u of %u", i + 1, count);
-            return NULL;
-        }
-        g_ptr_array_add(connections, conn);
-        if (!check_same_server(conn, peer, error))
-            return NULL;
-        peer = conn;
-    }
-    return g_steal_pointer(&connections);
+    Opening self = { .server = server, .kind = kind, .count = count, .peer = peer, .connections = connections };
+    pthread_mutex_init(&self.lock, NULL);
+    gboolean are_open = open_all(&self, error);
+    pthread_mutex_destroy(&self.lock);
+    return are_open ? g_steal_pointer(&connections) : NULL;
 }
 
 void
