@@ -9,6 +9,8 @@
  * file's first frame is compressed at both, and the rest at this level if that was at most 1/64 larger. */
 #define QUICK_LEVEL 1
 #define QUICK_LEVEL_TOLERANCE 64
+/* Rows of numbers and dates are 1% smaller without shorter matches than this, and others 2% larger. It is tried too. */
+#define LONG_MATCH 7
 #define FIRST_FRAME_SIZE ((gsize)512 * 1024)
 /* A frame that is compressed in one call takes less time than a stream, whose window wraps around. */
 #define FRAME_LOG 21
@@ -58,19 +60,41 @@ compress_text(Compressor *self, GError **error)
     return TRUE;
 }
 
+/* `shortest_match` is 0 for that of the level. */
+static void
+set_level(const Compressor *self, int level, int shortest_match)
+{
+    ZSTD_CCtx_setParameter(self->context, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(self->context, ZSTD_c_minMatch, shortest_match);
+}
+
+static gboolean
+try_level(Compressor *self, int level, int shortest_match, gsize *size, GError **error)
+{
+    set_level(self, level, shortest_match);
+    gboolean is_done = compress_text(self, error);
+    *size = self->frame->len;
+    return is_done;
+}
+
 /* It goes by sizes alone, since backups share the files whose bytes are the same. */
 static gboolean
 compress_text_and_choose_level(Compressor *self, GError **error)
 {
-    ZSTD_CCtx_setParameter(self->context, ZSTD_c_compressionLevel, QUICK_LEVEL);
-    if (!compress_text(self, error))
+    gsize quick = 0;
+    gsize usual = 0;
+    gsize with_long_matches = 0;
+    if (!try_level(self, QUICK_LEVEL, 0, &quick, error))
         return FALSE;
-    gsize quick_size = self->frame->len;
-    ZSTD_CCtx_setParameter(self->context, ZSTD_c_compressionLevel, LEVEL);
-    if (!compress_text(self, error))
+    if (!try_level(self, LEVEL, 0, &usual, error))
         return FALSE;
-    if (quick_size <= self->frame->len + self->frame->len / QUICK_LEVEL_TOLERANCE)
-        ZSTD_CCtx_setParameter(self->context, ZSTD_c_compressionLevel, QUICK_LEVEL);
+    if (quick <= usual + usual / QUICK_LEVEL_TOLERANCE) {
+        set_level(self, QUICK_LEVEL, 0);
+        return TRUE;
+    }
+    if (!try_level(self, LEVEL, LONG_MATCH, &with_long_matches, error))
+        return FALSE;
+    set_level(self, LEVEL, with_long_matches < usual ? LONG_MATCH : 0);
     return TRUE;
 }
 

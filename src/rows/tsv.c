@@ -1,5 +1,6 @@
 /* The row format tsv, as docs/format.md defines it. It is the default, and any other reaches LOAD DATA as TSV. */
 #include "alphabets.h"
+#include "myhaul/base/blocks.h"
 #include "strict_reader.h"
 #include "write_row.h"
 

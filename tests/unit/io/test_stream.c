@@ -121,9 +121,15 @@ level_after_trial(const GString *text)
     gsize first_text = ZSTD_getFrameContentSize(packed->str, packed->len);
     gsize second_size = packed->len - ZSTD_findFrameCompressedSize(packed->str, packed->len);
     g_autofree char *frame = g_malloc(text->len);
-    for (int level = 1; level <= 2; level++) {
+    static const struct {
+        int level;
+        int shortest_match;
+    } choices[] = { { 1, 0 }, { 2, 0 }, { 2, 7 } };
+    for (gsize i = 0; i < G_N_ELEMENTS(choices); i++) {
+        int level = choices[i].level;
         ZSTD_CCtx *context = ZSTD_createCCtx();
         ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
+        ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, choices[i].shortest_match);
         ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
         gsize size = ZSTD_compress2(context, frame, text->len, text->str + first_text, text->len - first_text);
         ZSTD_freeCCtx(context);
