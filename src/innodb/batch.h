@@ -82,7 +82,7 @@ static inline gsize
 mh_entry_batch_add(MhEntryBatch *self, const MhIndexEntry *entry)
 {
     gsize most = sizeof(MhPackedEntry) + entry->record.size + entry->key_length + KEY_SLACK;
-    if (G_UNLIKELY(self->capacity - self->length < most))
+    if (G_UNLIKELY(self->data == NULL || self->capacity - self->length < most))
         mh_entry_batch_grow(self, most);
     gsize length = mh_entry_pack(entry, self->data + self->length);
     self->length += length;

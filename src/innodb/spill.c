@@ -119,8 +119,10 @@ mh_entry_cursor_refill(MhEntryCursor *self, GError **error)
     if (g_cancellable_set_error_if_cancelled(self->cancellable, error))
         return FALSE;
     do {
-        if (self->rest.length == 0)
-            return mh_fail(error, MH_ERROR_FAILED, "a temporary file has been damaged");
+        if (self->rest.length == 0) {
+            mh_fail(error, MH_ERROR_FAILED, "a temporary file has been damaged");
+            return FALSE;
+        }
         if (!read_block(self, error))
             return FALSE;
     } while (!mh_entry_cursor_holds_entry(self));
