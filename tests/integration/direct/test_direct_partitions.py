@@ -202,6 +202,42 @@ def test_a_dry_run_says_why_a_table_is_left_to_sql(myhaul, source, target, db, d
     assert {name: went[name] for name, (*_, reason) in LEFT_TO_SQL.items() if reason not in went[name]} == {}
 
 
+def write_dump(folder, clause, ids):
+    """In mydumper's layout, which has no digests to keep up."""
+    files = {
+        "metadata": "Started dump at: 2020-01-01 00:00:00\nFinished dump at: 2020-01-01 00:00:01",
+        "d-schema-create.sql": "CREATE DATABASE `d`;",
+        "d.t-schema.sql": "CREATE TABLE `t` (`id` int NOT NULL, PRIMARY KEY (`id`)) ENGINE=InnoDB "
+        f"DEFAULT CHARSET=latin1 PARTITION BY {clause};",
+        "d.t.00000.sql": f"/*!40101 SET NAMES binary*/;\nINSERT INTO `t` VALUES {','.join(f'({n})' for n in ids)};",
+    }
+    folder.mkdir()
+    for name, text in files.items():
+        (folder / name).write_text(f"{text}\n")
+    return folder
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_rows_out_of_order_are_sorted_and_a_row_without_a_partition_is_refused(myhaul, target, tmp_path):
+    clause = "RANGE (`id`) " + ranges(5, 9)
+    load = myhaul("load", "-d", write_dump(tmp_path / "a", clause, [1, 7, 6, 2]), *DIRECT, on=target)
+    assert ways(load.stderr) == {"t": "direct"}
+    assert rows_by_partition(target, "d") == {("t", "p0"): [(1,), (2,)], ("t", "p1"): [(6,), (7,)]}
+    target.sql("DROP DATABASE d")
+    load = myhaul("load", "-d", write_dump(tmp_path / "b", clause, [1, 9]), *DIRECT, on=target, status=1)
+    assert "after all, since a row fits none of its partitions" in load.stderr
+    assert "no partition for value 9" in load.stderr
+    assert not stray_files(target)
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_partitions_leave_open_files_for_the_rest_of_the_load(myhaul, target, dump):
+    write_dump(dump, "HASH (`id`) PARTITIONS 20", range(40))
+    load = myhaul("load", "-d", dump, *DIRECT, "-t", 1, on=target, prefix=["prlimit", "--nofile=90"])
+    assert "its 20 partitions need more open files" in ways(load.stderr)["t"]
+    assert target.value("SELECT COUNT(*) FROM d.t") == 40
+
+
 CARRIER = staged("t") + "_"
 
 
