@@ -1,5 +1,5 @@
 /* A partition's tablespace is imported into a carrier: a table like the partitioned one, but without partitions.
- * EXCHANGE PARTITION then moves it in, and has the server confirm that each row belongs there. */
+ * EXCHANGE PARTITION then moves it in. By then the server has confirmed that each row belongs there. */
 #pragma once
 
 #include "load/apply/tables.h"
@@ -12,8 +12,9 @@ MhCarriers *mh_carriers_new(const MhTableLoad *load, const MhPartitioning *parti
 void mh_carriers_free(MhCarriers *self);
 /* Creates, under the name of `table`, a carrier that fits this partition. */
 gboolean mh_carriers_create(const MhCarriers *self, const MhObject *table, guint leaf, MhConn *conn, GError **error);
-/* Exchanges the imported carrier with its partition, and drops it. That locks the whole table while it reads the rows.
- */
+/* These two are for an imported carrier, in this order. The first has the server test its rows, or leaves that to the
+ * second, which locks the whole table. That exchanges the carrier with its partition, and drops it. */
+gboolean mh_carriers_confirm(const MhCarriers *self, guint leaf, MhConn *conn, GError **error);
 gboolean mh_carriers_exchange(const MhCarriers *self, guint leaf, MhConn *conn, GError **error);
 
 /* A carrier is named after the table's `import_name`, and so are its files. The caller owns these. */

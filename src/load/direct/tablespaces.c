@@ -245,7 +245,9 @@ import_partition(MhTablespaces *self, guint leaf, MhConn *conn, GError **error)
     files.stem = stem;
     if (!mh_carriers_create(self->carriers, carrier, leaf, conn, error))
         return FALSE;
-    return import_into(self, leaf, carrier, &files, conn, error);
+    if (!import_into(self, leaf, carrier, &files, conn, error))
+        return FALSE;
+    return mh_carriers_confirm(self->carriers, leaf, conn, error);
 }
 
 /* An exchange renames the tablespace. If MariaDB crashed after that, with no checkpoint since the import, it would

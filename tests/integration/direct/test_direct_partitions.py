@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from harness.compare import assert_same
-from harness.direct import DIRECT, DURABLE, assert_sound, churn, staged, stray_files
+from harness.direct import DIRECT, DURABLE, assert_sound, churn, imports_keyless, staged, stray_files
 from harness.servers import quote, wait_until
 from harness.tap import Tap
 
@@ -72,10 +72,11 @@ CLOCK_FUNCTIONS = ["HOUR", "MINUTE", "SECOND", "MICROSECOND", "TO_SECONDS"]
 
 # Each puts as much as it can into one table, since every partition costs time.
 PACKED = [
-    "RANGE (TO_DAYS(`d`)) SUBPARTITION BY KEY (`i`, `tiny`, `d`, `dt`, `amount`, `e`, `latin`, `v`) SUBPARTITIONS 2 "
-    + ranges(0, "TO_DAYS('2010-01-01')", "MAXVALUE"),
+    "RANGE (`i`) SUBPARTITION BY KEY (`i`, `tiny`, `d`, `dt`, `amount`, `e`, `latin`, `v`) SUBPARTITIONS 2 "
+    + ranges(-7, "MAXVALUE"),
     f"HASH ({' + '.join(f'{name}(`dt`)' for name in DAY_FUNCTIONS + CLOCK_FUNCTIONS)}) PARTITIONS 3",
     "LINEAR HASH (FLOOR(UNIX_TIMESTAMP(`ts3`)) - `i` DIV 3 * 5 + `big` MOD 7 + CEILING(`amount`)) PARTITIONS 3",
+    "RANGE (TO_DAYS(`d`)) " + ranges("TO_DAYS('2000-01-01')", "TO_DAYS('2010-01-01')", "MAXVALUE"),
     "RANGE COLUMNS (`v`, `d`) " + ranges("'ä', '2010-1-1'", "'m', MAXVALUE", "MAXVALUE, MAXVALUE"),
     """LIST (`u` MOD 3) (PARTITION `a ``b`` é/#p#` VALUES IN (NULL, 2) COMMENT 'x', PARTITION empty_one VALUES IN (7),
         PARTITION `select` VALUES IN (1, 0) MAX_ROWS = 900)""",
@@ -112,6 +113,7 @@ def one_by_one(is_mariadb):
         "RANGE (UNIX_TIMESTAMP(`ts`)) " + ranges(0, 1, 10**9, "MAXVALUE"),
         "RANGE (YEAR(`d`)) " + ranges(0, 1, 2005, "MAXVALUE"),
         "RANGE COLUMNS (`dt`) " + ranges("'20000101'", "'2005-01-01 10:00:00.5'", "'20100101120000'", "MAXVALUE"),
+        "RANGE COLUMNS (`d`) " + ranges("'0001-01-01'", "'2020-2-1'", "'20210301'", "MAXVALUE"),
         "RANGE COLUMNS (`t`, `i`) " + ranges("'-10:30', 5", "'0:0:0', -1", "'100:00:00', 0", "MAXVALUE, 0"),
         "RANGE COLUMNS (`u`) " + ranges(1, 2**63 - 1, "MAXVALUE"),
         "RANGE COLUMNS (`b`) " + ranges("0x00", "'a'", "0xc0ffee", "MAXVALUE"),
@@ -128,14 +130,14 @@ def one_by_one(is_mariadb):
     ]
 
 
-def make_table(name, clause, is_mariadb, columns=COLUMNS):
-    """MariaDB imports only a table with a primary key, which leaves no room for NULL in these columns."""
+def make_table(name, clause, needs_key, columns=COLUMNS):
+    """A primary key leaves no room for NULL in the columns that it is partitioned by."""
     used = [column for column in dict.fromkeys(re.findall(r"`(\w+)`", clause)) if column in columns]
-    declared = ", ".join(f"`{column}` {columns[column][0]} {'NOT ' * is_mariadb}NULL" for column in used)
-    key = f"PRIMARY KEY (id, {', '.join(map(quote, used))})" if is_mariadb else "KEY (id)"
+    declared = ", ".join(f"`{column}` {columns[column][0]} {'NOT ' * needs_key}NULL" for column in used)
+    key = f"PRIMARY KEY (id, {', '.join(map(quote, used))})" if needs_key else "KEY (id)"
     script = f"""CREATE TABLE {name} (id INT, {declared}, {key}) PARTITION BY {clause};
         INSERT IGNORE INTO {name} SELECT n, {", ".join(columns[column][1] for column in used)} FROM numbers;"""
-    return script if is_mariadb else f"{script} INSERT INTO {name} (id) VALUES (0);"
+    return script if needs_key else f"{script} INSERT INTO {name} (id) VALUES (0);"
 
 
 def ways(text):
@@ -175,7 +177,9 @@ def test_each_row_goes_where_the_server_would_put_it(myhaul, source, target, db,
         clauses = [*one_by_one(source.is_mariadb), *(f"KEY (`{name}`) PARTITIONS 3" for name in texts)]
         columns = COLUMNS | texts
     tables = {f"t{number}": clause for number, clause in enumerate(clauses)}
-    source.script(NUMBERS + "".join(make_table(*each, source.is_mariadb, columns) for each in tables.items()), db)
+    source.script(
+        NUMBERS + "".join(make_table(*each, not imports_keyless(target), columns) for each in tables.items()), db
+    )
     myhaul("dump", "-B", db, "-o", dump, on=source)
     went = ways(myhaul("load", "-d", dump, *DIRECT, on=target, timeout=500).stderr)
     assert {clause: went[table] for table, clause in tables.items() if went[table] != "direct"} == {}
@@ -202,13 +206,12 @@ def test_a_dry_run_says_why_a_table_is_left_to_sql(myhaul, source, target, db, d
     assert {name: went[name] for name, (*_, reason) in LEFT_TO_SQL.items() if reason not in went[name]} == {}
 
 
-def write_dump(folder, clause, ids):
+def write_dump(folder, clause, ids, columns="`id` int NOT NULL, PRIMARY KEY (`id`)"):
     """In mydumper's layout, which has no digests to keep up."""
     files = {
         "metadata": "Started dump at: 2020-01-01 00:00:00\nFinished dump at: 2020-01-01 00:00:01",
         "d-schema-create.sql": "CREATE DATABASE `d`;",
-        "d.t-schema.sql": "CREATE TABLE `t` (`id` int NOT NULL, PRIMARY KEY (`id`)) ENGINE=InnoDB "
-        f"DEFAULT CHARSET=latin1 PARTITION BY {clause};",
+        "d.t-schema.sql": f"CREATE TABLE `t` ({columns}) ENGINE=InnoDB DEFAULT CHARSET=latin1 PARTITION BY {clause};",
         "d.t.00000.sql": f"/*!40101 SET NAMES binary*/;\nINSERT INTO `t` VALUES {','.join(f'({n})' for n in ids)};",
     }
     folder.mkdir()
@@ -265,6 +268,22 @@ def test_rows_that_the_server_finds_misplaced_go_through_sql(myhaul, source, tar
         warnings = " ".join(process.wait().warnings)
     assert "goes through SQL after all, since the server did not take the rows for partition" in warnings
     assert_in_place(source, target, db)
+
+
+@pytest.mark.parametrize(
+    ("leaf", "stray"),
+    [(1, "NULL"), *(pytest.param(*each, marks=pytest.mark.exhaustive) for each in ((0, 5), (1, 4), (1, 9)))],
+)
+@pytest.mark.parametrize("flavor", [SLOW[1], *NEWER])
+def test_a_row_outside_its_range_is_found_before_an_exchange_without_validation(myhaul, target, dump, leaf, stray):
+    def before(statement):
+        if statement.text.startswith(f"SELECT 1 FROM `d`.`{CARRIER}{leaf}`"):
+            target.sql(f"INSERT INTO d.{CARRIER}{leaf} VALUES ({stray})")
+
+    write_dump(dump, "RANGE (`id`) " + ranges(5, 9), [4, 5], "`id` int DEFAULT NULL")
+    with Tap(target, before).running(myhaul, "load", "-d", dump, *DIRECT) as process:
+        assert f"a row outside the range of partition p{leaf}" in ways(process.wait().stderr)["t"]
+    assert rows_by_partition(target, "d") == {("t", "p0"): [(4,)], ("t", "p1"): [(5,)]}
 
 
 def kill_at(myhaul, server, dump, moment, *options, then=lambda: None):
@@ -352,7 +371,7 @@ CREATE TABLE monthly (id INT AUTO_INCREMENT, d DATE, v VARCHAR(40), w CHAR(9) CO
     PRIMARY KEY (id, d), KEY (v), KEY (w)) AUTO_INCREMENT = 5000 PARTITION BY RANGE (MONTH(d)) (
     PARTITION p0 VALUES LESS THAN (3), PARTITION p1 VALUES LESS THAN (6), PARTITION p2 VALUES LESS THAN (9),
     PARTITION p3 VALUES LESS THAN (12), PARTITION p4 VALUES LESS THAN (13));
-INSERT INTO monthly SELECT n, '2020-01-01' + INTERVAL n DIV 2 DAY, SHA1(n), n % 9 FROM numbers;
+INSERT INTO monthly SELECT n, '2020-01-01' + INTERVAL n DIV 2 DAY, LEFT(SHA2(n, 256), 40), n % 9 FROM numbers;
 CREATE TABLE spread (id INT AUTO_INCREMENT, v TEXT, {key} (id)) ROW_FORMAT=COMPACT PARTITION BY KEY (id) PARTITIONS 2;
 INSERT INTO spread SELECT n, REPEAT('x', IF(n % 50, 9, 20000)) FROM numbers;
 """
