@@ -83,6 +83,8 @@ make_plan(Loader *self, GError **error)
     result->kept_objects = plan->kept_objects;
     result->kept_rows = plan->kept_rows;
     result->kept_bytes = plan->kept_bytes;
+    if (is_planned)
+        result->work = mh_plan_work(plan);
     return is_planned;
 }
 

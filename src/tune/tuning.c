@@ -1,7 +1,8 @@
 /* The step of a restore that tunes the target.
  *
  *     check:         whether the redo log may be turned off
- *     PREPARE:       puts back what a killed load has left, and tunes; a setting that the server refuses is a warning
+ *     PREPARE:       puts back what a killed load has left, and turns local_infile on, by which the plan is made
+ *     CHANGE:        changes what pays for that plan; a setting that the server refuses is a warning
  *     FILL:          turns the redo log off, once no obstacle was met and what the load replaces is gone
  *     LOADED, undo:  puts the settings back, even after the run was cancelled */
 #include "myhaul/tune/tuning.h"
@@ -18,9 +19,13 @@ typedef struct {
     MhRestoreStep step;
     MhLog *log;
     MhTuningOptions options;
-    MhServer *server;  /* of its own, since it outlasts an attempt */
-    gboolean is_owner; /* of the settings, and so it has to put them back */
-    MhConn *conn;      /* holds the lock for that */
+    MhServer *server;     /* of its own, since it outlasts an attempt */
+    gboolean is_owner;    /* of the settings, and so it has to put them back */
+    MhConn *conn;         /* holds the lock for that */
+    gboolean has_claimed; /* or has tried to */
+    gboolean has_chosen;  /* all settings */
+    guint process;        /* the target's, if it is on this host */
+    MhChoice local_infile;
 } MhTuning;
 
 /* The keys of the tables of which nothing stays that was there before the load. */
@@ -92,25 +97,11 @@ change(const MhTuning *self, const char *name, guint64 value, GString *changes, 
     return TRUE;
 }
 
-static gboolean
-tune(const MhTuning *self, guint64 row_bytes, GError **error)
-{
-    g_autoptr(GString) changes = g_string_new(NULL);
-    g_autoptr(GArray) settings = mh_settings_choose(self->conn, row_bytes);
-    for (guint i = 0; i < settings->len; i++) {
-        const MhGlobalSetting *setting = &g_array_index(settings, MhGlobalSetting, i);
-        if (!change(self, setting->name, setting->value, changes, error))
-            return FALSE;
-    }
-    if (changes->len > 0)
-        mh_log(self->log, MH_LOG_INFO, "until the load ends, the target has %s", changes->str);
-    return TRUE;
-}
-
 /* Leaves `conn` NULL if this load may not change the settings, or need not. */
 static gboolean
 claim(MhTuning *self, const MhRestore *restore, gboolean is_wanted, GError **error)
 {
+    self->has_claimed = TRUE;
     self->server = mh_server_new(restore->options.target, restore->run->cancellable, error);
     g_autoptr(MhConn) conn = self->server != NULL ? mh_conn_open(self->server, MH_SESSION_CLEANUP, error) : NULL;
     if (conn == NULL)
@@ -135,28 +126,6 @@ claim(MhTuning *self, const MhRestore *restore, gboolean is_wanted, GError **err
     return self->conn == NULL || mh_settings_reread(self->conn, error);
 }
 
-static gboolean
-begin(MhTuning *self, const MhRestore *restore, GError **error)
-{
-    self->log = restore->run->log;
-    g_autoptr(MhConn) conn = mh_conn_open(restore->target, MH_SESSION_READ, error);
-    if (conn == NULL)
-        return FALSE;
-    guint64 row_bytes = mh_objects_totals(restore->catalog->objects).bytes;
-    gboolean is_wanted = self->options.tunes || self->options.disables_redo_log;
-    if (is_wanted || mh_record_exists(conn)) {
-        if (!claim(self, restore, is_wanted, error))
-            return FALSE;
-        if (self->is_owner && self->options.tunes && !tune(self, row_bytes, error))
-            return FALSE;
-        /* The load's own MhServer has to learn of the new values. */
-        if (!mh_settings_reread(conn, error))
-            return FALSE;
-    }
-    mh_settings_advise(restore->target, row_bytes, self->options.tunes, self->log);
-    return TRUE;
-}
-
 /* The connection lies idle, so a NAT or a proxy may have cut it, while its session lives on and holds the lock. Leaves
  * `conn` NULL if another load has taken the lock, which has then put the settings back. */
 static gboolean
@@ -175,6 +144,87 @@ reconnect(MhTuning *self, GError **error)
                        "the session that tuned the target has lost its connection, but lives on");
     self->is_owner = is_claimed;
     self->conn = is_claimed ? g_steal_pointer(&conn) : NULL;
+    return TRUE;
+}
+
+/* A load for which nothing pays opens no connection for that, and creates no table. */
+static gboolean
+apply(MhTuning *self, const MhRestore *restore, const MhChoice *choices, gsize count, GError **error)
+{
+    g_autoptr(GString) changes = g_string_new(NULL);
+    for (const MhChoice *choice = choices; choice < choices + count; choice++) {
+        if (choice->reason != NULL)
+            continue;
+        if (!self->has_claimed && !claim(self, restore, TRUE, error))
+            return FALSE;
+        if (self->is_owner && !change(self, choice->name, choice->value, changes, error))
+            return FALSE;
+    }
+    if (changes->len > 0)
+        mh_log(self->log, MH_LOG_INFO, "until the load ends, the target has %s", changes->str);
+    return changes->len == 0 || mh_settings_reread(self->conn, error);
+}
+
+static gboolean
+begin(MhTuning *self, const MhRestore *restore, GError **error)
+{
+    self->log = restore->run->log;
+    g_autoptr(MhConn) conn = mh_conn_open(restore->target, MH_SESSION_READ, error);
+    if (conn == NULL)
+        return FALSE;
+    self->process = mh_conn_peer_process(conn);
+    gboolean is_wanted = self->options.tunes || self->options.disables_redo_log;
+    if ((self->options.disables_redo_log || mh_record_exists(conn)) && !claim(self, restore, is_wanted, error))
+        return FALSE;
+    if (self->options.tunes) {
+        const MhTargetSettings target = mh_settings_of(self->is_owner ? self->server : restore->target, self->process);
+        guint64 row_bytes = mh_objects_totals(restore->catalog->objects).bytes;
+        self->local_infile = mh_choose_local_infile(&target, row_bytes, restore->options.load.direct);
+        if (!apply(self, restore, &self->local_infile, 1, error))
+            return FALSE;
+    }
+    /* The load's own MhServer has to learn of the new values. */
+    return !self->has_claimed || mh_settings_reread(conn, error);
+}
+
+static void
+note_reason(GString *reasons, const MhChoice *choice)
+{
+    if (choice->reason != NULL)
+        g_string_append_printf(reasons, "%s%s (%s)", reasons->len > 0 ? ", " : "", choice->name, choice->reason);
+}
+
+static gboolean
+tune(MhTuning *self, const MhRestore *restore, GError **error)
+{
+    /* A large dump's files may have been checked meanwhile. */
+    if (!reconnect(self, error))
+        return FALSE;
+    const MhLoadWork *work = &restore->load.result.work;
+    const MhTargetSettings target = mh_settings_of(restore->target, self->process);
+    const MhChoice choices[] = { mh_choose_buffer_pool(&target, work), mh_choose_redo(&target, work),
+                                 mh_choose_flushing(&target, work) };
+    if (!apply(self, restore, choices, G_N_ELEMENTS(choices), error))
+        return FALSE;
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(choices); i++)
+        note_reason(reasons, &choices[i]);
+    note_reason(reasons, &self->local_infile);
+    if (reasons->len > 0)
+        mh_log(self->log, MH_LOG_INFO, "--tune leaves alone: %s", reasons->str);
+    return TRUE;
+}
+
+static gboolean
+follow_plan(MhTuning *self, const MhRestore *restore, GError **error)
+{
+    if (self->has_chosen)
+        return TRUE;
+    self->has_chosen = TRUE;
+    if (self->options.tunes && !tune(self, restore, error))
+        return FALSE;
+    mh_settings_advise(self->is_owner ? self->server : restore->target, &restore->load.result.work, self->options.tunes,
+                       self->log);
     return TRUE;
 }
 
@@ -230,6 +280,8 @@ enter(MhRestoreStep *step, MhRestorePhase phase, MhRestore *restore, GError **er
 {
     if (phase == MH_RESTORE_PREPARE)
         return begin((MhTuning *)step, restore, error);
+    if (phase == MH_RESTORE_CHANGE)
+        return follow_plan((MhTuning *)step, restore, error);
     if (phase == MH_RESTORE_FILL)
         return disable_redo_log((MhTuning *)step, error);
     return phase != MH_RESTORE_LOADED || end(step, error);

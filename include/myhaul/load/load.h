@@ -85,6 +85,13 @@ typedef struct {
     gpointer data;
 } MhLoadInput;
 
+/* What a plan asks of the server. For rows that come as they are dumped, it rests on estimates. */
+typedef struct {
+    guint tables;            /* that are still to be created or filled */
+    guint64 bytes;           /* of the rows that go into InnoDB through SQL */
+    guint64 scattered_bytes; /* of the pages that those change in no order, at any one time */
+} MhLoadWork;
+
 /* How far a load has come. Only the loader writes it. */
 typedef struct {
     guint attempts;
@@ -109,6 +116,7 @@ typedef struct {
     guint kept_objects;
     guint64 kept_rows;
     guint64 kept_bytes;
+    MhLoadWork work; /* of the last attempt */
 } MhLoadResult;
 
 /* One load, which a lost connection may split into several attempts. Start `result` zeroed. */

@@ -167,6 +167,7 @@ merger_begin(MhConsumer *consumer, MhCatalog *catalog, MhStorage *storage, GErro
     load->storage = storage;
     if (!make_plan(self, catalog, error))
         return FALSE;
+    load->result->work = mh_plan_work(load->plan);
     if (!load->result->has_begun && !enter_phase(self, MH_LOAD_PHASE_CHANGE, catalog, error))
         return FALSE;
     if (!enter_phase(self, MH_LOAD_PHASE_FILL, catalog, error))

@@ -78,6 +78,7 @@ typedef struct {
     char *counter_column;    /* the one with AUTO_INCREMENT, or NULL */
     guint64 defined_counter; /* the AUTO_INCREMENT in the definition, or 0 */
     guint defined_columns;
+    guint index_count; /* secondary ones */
     gboolean has_settable_counter;
     gboolean is_versioned;
     gboolean has_foreign_keys;

@@ -14,6 +14,8 @@ gboolean mh_preflight_earlier_loads(MhLoadPlan *self, MhConn *conn, GPtrArray *j
 GPtrArray *mh_preflight_journals(const MhLoadPlan *self, MhConn *conn, GError **error);
 /* Works out all that is to be done. What is in the way goes into `obstacles`, and is no error. */
 gboolean mh_preflight_target(MhLoadPlan *self, MhConn *conn, GError **error);
+/* Of a plan that is made. */
+MhLoadWork mh_plan_work(const MhLoadPlan *plan);
 
 /* Fills in `identity`. */
 void mh_identify_load(MhLoadPlan *plan);

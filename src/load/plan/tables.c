@@ -188,6 +188,7 @@ note_definition(MhTablePlan *self)
     self->counter_column = counter != NULL ? g_strdup(counter->name) : NULL;
     self->defined_counter = definition->counter;
     self->defined_columns = definition->columns->len;
+    self->index_count = mh_count_indexes(definition);
     self->has_settable_counter = mh_table_has_settable_counter(definition);
     self->is_versioned = definition->versioned;
     self->has_foreign_keys = mh_table_def_has(definition, MH_ELEMENT_FOREIGN_KEY);
@@ -317,10 +318,8 @@ choose_steps(MhTablePlan *self, GHashTable *references)
     }
     if (self->plan->options->direct)
         mh_direct_choose(self, referenced);
-    if (self->steps != NULL && self->steps->index_clauses->len > 0) {
-        g_autoptr(MhTableDef) definition = mh_table_plan_parse(self);
-        self->index_cost = INDEX_COST * mh_count_indexes(definition) * (double)table->bytes;
-    }
+    if (self->steps != NULL && self->steps->index_clauses->len > 0)
+        self->index_cost = INDEX_COST * self->index_count * (double)table->bytes;
 }
 
 gboolean

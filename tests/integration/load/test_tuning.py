@@ -11,7 +11,7 @@ from harness.servers import wait_until
 from harness.tap import Hangup, Tap
 
 SETTINGS = "SELECT @@global.local_infile, @@global.innodb_flush_log_at_trx_commit"
-STOCK, TUNED = [(0, 1)], [(1, 2)]
+STOCK, TUNED, TUNED_FOR_MANY = [(0, 1)], [(1, 1)], [(1, 2)]
 MYSQL = pytest.mark.parametrize("flavor", ["mysql-8.4"])
 
 
@@ -24,7 +24,9 @@ def stock(target):
 
 @pytest.fixture
 def load(myhaul, source, db, dump):
-    source.script("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)", db)
+    """Has just enough bytes for LOAD DATA to pay."""
+    source.script("CREATE TABLE t (id INT PRIMARY KEY, v MEDIUMTEXT); INSERT INTO t (id) VALUES (1), (2), (3)", db)
+    source.sql("UPDATE t SET v = REPEAT('x', 1500000)", db=db)
     myhaul("dump", "-B", db, "-o", dump, on=source)
     return ["load", "-d", dump, "--drop-table"]
 
@@ -51,10 +53,21 @@ def test_success(myhaul, source, stock, db, load):
     with held_up(myhaul, stock, db, *load, "--tune", "--skip-binlog", "-v") as loading:
         logged = stock.sql("SHOW BINARY LOGS")
         assert stock.sql(SETTINGS) == TUNED
-    assert "by LOAD DATA" in loading.wait().stderr
+    said = loading.wait().stderr
+    assert "by LOAD DATA" in said
+    assert re.search(r"leaves alone: .*innodb_flush_log_at_trx_commit \(the load has few commits\)$", said, re.M)
     assert stock.sql(SETTINGS) == STOCK
     assert stock.sql("SHOW BINARY LOGS") == logged != before
     assert_same(source, stock, db)
+
+
+def test_a_load_that_nothing_pays_for(myhaul, stock, load):
+    tap = Tap(stock)
+    with tap.running(myhaul, *load, "--tune", "--no-data") as loading:
+        assert "local_infile (few rows go through SQL)" in loading.wait().stderr
+    assert [each.text for each in tap.statements if "GLOBAL `" in each.text or "_tuning" in each.text] == [
+        "SELECT 1 FROM mysql._myhaul_tuning LIMIT 0"
+    ]
 
 
 def test_failure(myhaul, stock, dump, load):
@@ -72,14 +85,17 @@ def test_signal(myhaul, stock, db, load):
         assert stock.sql(SETTINGS) == STOCK
 
 
-def test_the_next_load_undoes_what_a_killed_one_left(myhaul, source, stock, db, load):
+def test_the_next_load_undoes_what_a_killed_one_left(myhaul, source, stock, db, load, tmp_path):
+    source.script("".join(f"CREATE TABLE t{number} (id INT);" for number in range(20)), db)
+    myhaul("dump", "-B", db, "-o", tmp_path / "many", on=source)
+    load = ["load", "-d", tmp_path / "many", "--drop-table", "--in-place"]
     with held_up(myhaul, stock, db, *load, "--tune") as loading:
         # That of a living load stays.
-        assert "another load" in myhaul(*load, "--rename", f"{db}=other", "--tune", on=stock).stderr
+        assert "another load" in myhaul(*load, "-T", f"{db}.t1", "--rename", f"{db}=other", "--tune", on=stock).stderr
         loading.send_signal(signal.SIGKILL)
         loading.wait(-signal.SIGKILL)
     await_lock_release(stock)
-    assert stock.sql(SETTINGS) == TUNED
+    assert stock.sql(SETTINGS) == TUNED_FOR_MANY
     stock.sql("SET GLOBAL innodb_flush_log_at_trx_commit = 0")
     myhaul(*load, on=stock)
     assert stock.sql(SETTINGS) == [(0, 0)]
@@ -159,18 +175,45 @@ def test_sizes(myhaul, source, new_server, db, dump):
     redo = "innodb_log_file_size" if target.is_mariadb else "innodb_redo_log_capacity"
     sizes = f"SELECT @@{redo}, @@innodb_buffer_pool_size"
     before = target.sql(sizes)
-    assert f"slow this load: {redo}" in myhaul("load", "-d", dump, on=target).stderr
-    with held_up(myhaul, target, db, "load", "-d", dump, "--drop-table", "--tune") as loading:
+    # Rows in order pass through any buffer pool, but those that go in among others do not.
+    assert "innodb_buffer_pool_size (it holds" in myhaul("load", "-d", dump, "--tune", on=target).stderr
+    target.script("TRUNCATE TABLE t; INSERT INTO t VALUES (9999, '')", db)
+    with target.session(db) as session:
+        session.sql("BEGIN")
+        session.sql("SELECT * FROM t FOR UPDATE")
+        loading = myhaul.start("load", "-d", dump, "--if-exists=append", "--tune", on=target)
+        writing = "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE INFO RLIKE '^(LOAD DATA|INSERT INTO `t`)'"
+        wait_until(lambda: target.value(writing) or not loading.running, "the load to wait")
         assert (target.sql(sizes)[0][0] > before[0][0]) != target.is_mariadb
         assert target.sql(sizes)[0][1] > before[0][1]
-    loading.wait()
+    assert (f"slow this load: {redo}" in loading.wait().stderr) == target.is_mariadb
     assert target.sql(sizes) == before
 
 
-def test_statistics_are_fresh(myhaul, target, db, load):
+@pytest.mark.parametrize("options", [[], ["--skip-binlog"]])
+def test_statistics_are_fresh(myhaul, target, db, load, options):
     with target.globals(innodb_stats_auto_recalc=0):
-        myhaul(*load, on=target)
+        myhaul(*load, *options, on=target)
         assert target.value("SELECT n_rows FROM mysql.innodb_table_stats WHERE database_name = %s", db) == 3
+
+
+def test_a_few_rows_that_the_server_has_counted_are_not_analyzed(myhaul, target, db, load):
+    def analyzes(*options):
+        counted = "SELECT MAX(n_rows) = 3 FROM mysql.innodb_table_stats WHERE database_name = %s"
+
+        def count_in_time(statement):
+            if "FROM mysql.innodb_table_stats" in statement.text and not target.value(counted, db):
+                target.sql("ANALYZE TABLE t", db=db)
+
+        target.drop_databases(db)
+        tap = Tap(target, count_in_time)
+        with tap.running(myhaul, *load, *options) as loading:
+            loading.wait()
+        return any(statement.text.startswith("ANALYZE") for statement in tap.statements)
+
+    assert not analyzes("--skip-binlog")
+    # The replicas have statistics of their own.
+    assert analyzes()
 
 
 @MYSQL
