@@ -9,6 +9,9 @@
 /* An entry costs as much more, added with its row, as reading this much of the table from disk again. */
 #define BYTES_WORTH_AN_ENTRY 1024
 #define LARGE_ENTRY 256
+/* The server's time for INSERTs, as a multiple of that for LOAD DATA, and the part of a load that they must save. */
+#define INSERT_COST 1.7
+#define LEAST_GAIN_BY_INSERTS 0.2
 
 static gboolean
 meets_table(const MhPolicyCase *self)
@@ -174,4 +177,13 @@ mh_policy_defers_indexes(const MhLoadOptions *options, const MhObject *table, co
     gboolean only_indexes_fit = table->bytes > buffer_pool && entries < buffer_pool / 2 / LARGE_ENTRY;
     return entries >= (is_mariadb ? FEWEST_ENTRIES_IN_MARIADB : FEWEST_ENTRIES_IN_MYSQL) &&
            !(only_indexes_fit && table->bytes / BYTES_WORTH_AN_ENTRY > entries);
+}
+
+gboolean
+mh_policy_prefers_inserts(double bytes, double index_cost, double all_cost, guint threads)
+{
+    double with_one_writer = MAX(bytes + index_cost, all_cost / threads);
+    double with_inserts =
+        MAX(INSERT_COST * bytes / threads + index_cost, (all_cost + (INSERT_COST - 1) * bytes) / threads);
+    return with_inserts < (1 - LEAST_GAIN_BY_INSERTS) * with_one_writer;
 }

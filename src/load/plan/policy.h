@@ -42,3 +42,6 @@ guint mh_count_indexes(const MhTableDef *definition);
 /* Whether it is faster to build them after the rows are in. `buffer_pool` is in bytes. */
 gboolean mh_policy_defers_indexes(const MhLoadOptions *options, const MhObject *table, const MhTableDef *definition,
                                   gboolean is_mariadb, guint64 buffer_pool);
+/* Whether INSERTs from all threads end a load much sooner than LOAD DATA from one, for a table of `bytes`. The costs,
+ * of building its indexes and of the whole load, are in bytes of rows that take as long. */
+gboolean mh_policy_prefers_inserts(double bytes, double index_cost, double all_cost, guint threads);

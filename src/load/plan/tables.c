@@ -6,9 +6,8 @@
 #include "policy.h"
 #include "steps.h"
 
-/* The time to build one index, and to load by INSERT, as multiples of the time for LOAD DATA. */
+/* The time to build one index, as a multiple of the time for LOAD DATA. */
 #define INDEX_COST 0.3
-#define INSERT_COST 1.7
 #define IMPORT_DIGITS 16
 /* So many bytes of rows take about as long to load as their table takes to create. */
 #define SMALL_TABLE ((guint64)64 * 1024)
@@ -282,7 +281,7 @@ map_references(const MhLoadPlan *plan)
 }
 
 static void
-choose_method(MhTablePlan *self, guint64 all_bytes)
+choose_method(MhTablePlan *self, double all_cost)
 {
     const MhLoadPlan *plan = self->plan;
     self->by_insert = !mh_server_variable_is_on(plan->server, "local_infile") || self->duplicates != MH_DUPLICATES_FAIL;
@@ -292,9 +291,9 @@ choose_method(MhTablePlan *self, guint64 all_bytes)
      * is faster through INSERTs, which cost more but take no such lock. */
     if (!self->by_insert && !self->has_one_writer && self->counter_column != NULL &&
         g_strcmp0(mh_server_variable(plan->server, "innodb_autoinc_lock_mode"), "2") != 0) {
-        double bytes = (double)self->table->bytes;
-        self->by_insert = bytes * plan->run->threads > (double)all_bytes + (INSERT_COST - 1) * bytes &&
-                          self->table->bytes > plan->options->defer_indexes_above;
+        self->by_insert =
+            self->table->bytes > plan->options->defer_indexes_above &&
+            mh_policy_prefers_inserts((double)self->table->bytes, self->index_cost, all_cost, plan->run->threads);
         self->has_one_writer = !self->by_insert;
     }
 }
@@ -331,14 +330,14 @@ mh_plan_tables(MhLoadPlan *plan, GError **error)
             return FALSE;
 
     g_autoptr(GHashTable) references = map_references(plan);
-    guint64 all_bytes = 0;
+    double all_cost = 0;
     MH_FOREACH (MhTablePlan, table, plan->tables) {
         choose_steps(table, references);
-        all_bytes += table->is_direct ? 0 : table->table->bytes;
+        all_cost += table->is_direct ? 0 : (double)table->table->bytes + table->index_cost;
     }
     for (guint i = 0; i < plan->tables->len; i++)
-        choose_method(plan->tables->pdata[i], all_bytes);
-    if (all_bytes > 0 && !plan->has_all_tables && !mh_server_variable_is_on(plan->server, "local_infile"))
+        choose_method(plan->tables->pdata[i], all_cost);
+    if (all_cost > 0 && !plan->has_all_tables && !mh_server_variable_is_on(plan->server, "local_infile"))
         mh_log(plan->run->log, MH_LOG_INFO,
                "local_infile is off on the target, so rows go in by INSERT; SET GLOBAL local_infile = ON is faster");
     return TRUE;

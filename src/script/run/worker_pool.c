@@ -7,7 +7,6 @@
 
 #define BATCH_SIZE ((gsize)512 * 1024)
 #define BYTES_PER_THREAD ((gsize)8 * 1024 * 1024)
-#define MOST_INDEX_BUILDS 4
 /* A job graph keeps all its jobs in memory, so a long script gets a new graph after this many. */
 #define MOST_JOBS 10000
 
@@ -64,7 +63,7 @@ start_job_graph(MhWorkerPool *self, GError **error)
     self->jobs = mh_jobs_new(self->shared.run->threads, self->shared.run->cancellable, self->shared.run->trace, error);
     if (self->jobs == NULL)
         return FALSE;
-    self->index_gate = mh_jobs_new_gate(self->jobs, MOST_INDEX_BUILDS);
+    self->index_gate = mh_jobs_new_gate(self->jobs, mh_index_builds_at_once(self->shared.run->threads));
     self->job_count = 0;
     return TRUE;
 }

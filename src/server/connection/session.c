@@ -9,10 +9,10 @@
 #define WIDE_BUFFER ((guint64)128 * 1024)
 #define NO_LIMIT "18446744073709551615"
 #define LONGEST_TIMEOUT "2147483"
-/* Four index builds at a time then take half as much as the buffer pool, at most. Beyond that size, little is gained.
- */
+/* Four index builds at a time then take half as much as the buffer pool, at most. A larger buffer is slower to sort,
+ * since it outgrows the processor's caches. */
 #define DDL_BUFFERS_PER_POOL 8
-#define LARGEST_DDL_BUFFER ((guint64)64 * 1024 * 1024)
+#define LARGEST_DDL_BUFFER ((guint64)16 * 1024 * 1024)
 
 /* A variable that the server lacks is left out. */
 static const struct {

@@ -154,7 +154,7 @@ def test_redo_log(myhaul, stock, db, load):
     tap = Tap(stock, lambda s: s.text.startswith("INSERT INTO `t`") and while_filling.append(stock.sql(state)[0][1]))
     with tap.running(myhaul, *load, "--disable-redo-log") as loading:
         loading.wait()
-    assert (while_filling, stock.sql(state)[0][1]) == (["OFF"], "ON")
+    assert (set(while_filling), stock.sql(state)[0][1]) == ({"OFF"}, "ON")
 
     # The rows that refuse this load would not survive a crash either.
     tap = Tap(stock)

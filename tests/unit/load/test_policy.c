@@ -210,6 +210,17 @@ test_when_indexes_are_deferred(void)
     }
 }
 
+static void
+test_when_inserts_pay(void)
+{
+    g_assert_false(mh_policy_prefers_inserts(100, 0, 100, 2));
+    g_assert_true(mh_policy_prefers_inserts(100, 0, 100, 3));
+    g_assert_true(mh_policy_prefers_inserts(100, 90, 250, 4));
+    /* Its indexes, or the other tables, take most of the time anyway. */
+    g_assert_false(mh_policy_prefers_inserts(100, 300, 400, 4));
+    g_assert_false(mh_policy_prefers_inserts(100, 0, 400, 4));
+}
+
 int
 main(int argc, char **argv)
 {
@@ -225,5 +236,6 @@ main(int argc, char **argv)
     g_test_add_func("/policy/trigger_goes_with_its_table", test_trigger_goes_with_its_table);
     g_test_add_func("/policy/inexact_copy_replaces_nothing", test_inexact_copy_replaces_nothing);
     g_test_add_func("/policy/when_indexes_are_deferred", test_when_indexes_are_deferred);
+    g_test_add_func("/policy/when_inserts_pay", test_when_inserts_pay);
     return g_test_run();
 }
