@@ -221,7 +221,12 @@ mh_collector_note(MhCollector *self, const MhScriptStatement *statement, MhOverw
         return;
     const MhObject *object = mh_script_subject(statement);
     MhVerb verb = statement->verb;
-    gboolean is_about_table = object != NULL && object->kind == MH_OBJECT_TABLE;
+    if (verb == MH_VERB_OTHER)
+        MH_FOREACH (Table, table, self->tables)
+            disturb(table, "may change it", statement->line);
+    if (object == NULL)
+        return;
+    gboolean is_about_table = object->kind == MH_OBJECT_TABLE;
     if (verb == MH_VERB_CREATE && is_about_table) {
         note_creation(self, statement, overwrites);
     } else if (verb == MH_VERB_DROP && is_about_table) {
@@ -231,9 +236,9 @@ mh_collector_note(MhCollector *self, const MhScriptStatement *statement, MhOverw
         disturb(find(self, object->database, object->table), "gives it a trigger", statement->line);
     } else if (verb == MH_VERB_ALTER && is_about_table) {
         disturb(find(self, object->database, object->name), "alters it", statement->line);
-    } else if (verb == MH_VERB_OTHER || (verb == MH_VERB_DROP && object->kind == MH_OBJECT_DATABASE)) {
+    } else if (verb == MH_VERB_DROP && object->kind == MH_OBJECT_DATABASE) {
         MH_FOREACH (Table, table, self->tables)
-            if (verb == MH_VERB_OTHER || strcmp(table->table->database, object->name) == 0)
+            if (strcmp(table->table->database, object->name) == 0)
                 disturb(table, "may change it", statement->line);
     }
 }

@@ -47,7 +47,7 @@ mh_direct_survey_take(MhDirectSurvey *self, const MhScriptStatement *statement, 
                       MhOverwriteCheck *overwrites, GError **error)
 {
     const MhObject *object = mh_script_subject(statement);
-    gboolean creates_table = statement->verb == MH_VERB_CREATE && object->kind == MH_OBJECT_TABLE;
+    gboolean creates_table = statement->verb == MH_VERB_CREATE && object != NULL && object->kind == MH_OBJECT_TABLE;
     if (creates_table && !mh_importer_check_database(self->importer, object->database, error))
         return FALSE;
     look_for_rollback(self, statement);
