@@ -2,10 +2,13 @@
  * bound that is out of order can only make the check fail. */
 #include "read_back.h"
 
+#include "myhaul/server/connection/session.h"
 #include "myhaul/server/table_checksum.h"
 
 /* Over all tables. That is enough for the workers to end together, and a table that is read whole costs less. */
 #define RANGES_PER_THREAD 4
+/* In bytes. For a smaller one, widening the buffer costs more than it saves. */
+#define LARGE_TABLE ((guint64)1024 * 1024)
 
 struct MhReadBack {
     const MhTableLoad *load;
@@ -166,6 +169,8 @@ mh_read_back_range(MhReadBack *self, guint number, MhConn *conn, GError **error)
         largest_row = MAX(largest_row, chunk_at(self, i)->checksum.largest_row);
     g_auto(MhRowShare) share = { .budget = self->load->attempt->large_rows };
     if (!mh_row_share_cover(&share, largest_row, error))
+        return FALSE;
+    if (self->load->bytes_seen >= LARGE_TABLE && !mh_conn_widen_buffer(conn, error))
         return FALSE;
     return mh_checksum_range(conn, self->table->columns, &range, &self->found[number], error) ||
            mh_fail_while(error, "it cannot be read back");
