@@ -14,6 +14,7 @@ import pytest
 from harness.backups import new_identity, numbers
 from harness.compare import assert_same
 from harness.dumps import Dump, flip_bit
+from harness.runner import ROOT
 
 only_mariadb = pytest.mark.parametrize("flavor", ["mariadb"])
 PARQUET = ("--format", "parquet")
@@ -181,6 +182,14 @@ def test_companion_keeps_what_a_type_cannot(myhaul, source, target, db, dump):
     ]
     myhaul("load", "-d", dump, "--verify", on=target)
     assert_same(source, target, db)
+
+
+@only_mariadb
+def test_fixture_loads(myhaul, source, target, load_once):
+    folder = ROOT / "tests/fixtures/format-2"
+    load_once(folder / "parquet.sql")
+    myhaul("load", "-d", folder / "parquet", "--verify", on=target)
+    assert_same(source, target, "kinds")
 
 
 @only_mariadb
