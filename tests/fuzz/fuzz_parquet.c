@@ -35,8 +35,7 @@ static void
 check_round_trip(const MhObject *table, const GArray *values)
 {
     gsize rows = values->len / MAX(table->columns->len, 1);
-    g_string_free(parquet_round_trip(table, MH_COMPRESSION_NONE, (const MhValue *)(gconstpointer)values->data, rows),
-                  TRUE);
+    check_parquet_round_trip(table, MH_COMPRESSION_NONE, (const MhValue *)(gconstpointer)values->data, rows);
 }
 
 static void

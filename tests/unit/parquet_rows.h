@@ -6,11 +6,21 @@
 
 #define PARQUET_KINDS "tTiIqQymMnNwWxdaAbcCfFeulsjB"
 
+typedef struct {
+    const char *type;
+    const char *charset;
+    const char *arguments;
+    MhEncoding encoding;
+    guint precision;
+    guint scale;
+    gboolean is_unsigned;
+} ColumnModel;
+
 /* A table with a column for each of `kinds`. */
 static inline MhObject *
 typed_table_new(const char *kinds)
 {
-    static const MhColumn columns[] = {
+    static const ColumnModel columns[] = {
         ['t'] = { .type = "tinyint", .precision = 3 },
         ['T'] = { .type = "tinyint", .precision = 3, .is_unsigned = TRUE },
         ['i'] = { .type = "int", .precision = 10 },
@@ -27,22 +37,22 @@ typed_table_new(const char *kinds)
         ['x'] = { .type = "decimal", .precision = 65, .scale = 2 },
         ['d'] = { .type = "date", .encoding = MH_ENCODING_TEMPORAL },
         ['a'] = { .type = "datetime", .encoding = MH_ENCODING_TEMPORAL },
-        ['A'] = { .type = "timestamp", .encoding = MH_ENCODING_TEMPORAL, .arguments = (char *)"6" },
-        ['b'] = { .type = "datetime", .encoding = MH_ENCODING_TEMPORAL, .arguments = (char *)"2" },
+        ['A'] = { .type = "timestamp", .encoding = MH_ENCODING_TEMPORAL, .arguments = "6" },
+        ['b'] = { .type = "datetime", .encoding = MH_ENCODING_TEMPORAL, .arguments = "2" },
         ['c'] = { .type = "time", .encoding = MH_ENCODING_TEMPORAL },
-        ['C'] = { .type = "time", .encoding = MH_ENCODING_TEMPORAL, .arguments = (char *)"4" },
+        ['C'] = { .type = "time", .encoding = MH_ENCODING_TEMPORAL, .arguments = "4" },
         ['f'] = { .type = "float", .encoding = MH_ENCODING_FLOAT },
         ['F'] = { .type = "double", .encoding = MH_ENCODING_DOUBLE },
         ['e'] = { .type = "enum", .encoding = MH_ENCODING_ORDINAL },
-        ['u'] = { .type = "text", .encoding = MH_ENCODING_TEXT, .charset = (char *)"utf8mb4" },
-        ['l'] = { .type = "text", .encoding = MH_ENCODING_TEXT, .charset = (char *)"latin1" },
-        ['s'] = { .type = "text", .encoding = MH_ENCODING_TEXT, .charset = (char *)"sjis" },
+        ['u'] = { .type = "text", .encoding = MH_ENCODING_TEXT, .charset = "utf8mb4" },
+        ['l'] = { .type = "text", .encoding = MH_ENCODING_TEXT, .charset = "latin1" },
+        ['s'] = { .type = "text", .encoding = MH_ENCODING_TEXT, .charset = "sjis" },
         ['j'] = { .type = "json", .encoding = MH_ENCODING_PARSED },
         ['B'] = { .type = "blob", .encoding = MH_ENCODING_BINARY },
     };
     MhObject *table = mh_object_new(MH_OBJECT_TABLE, "db", "t");
     for (const char *kind = kinds; *kind != '\0'; kind++) {
-        const MhColumn *model = &columns[(guint8)*kind];
+        const ColumnModel *model = &columns[(guint8)*kind];
         const char name[] = { *kind, '\0' };
         MhColumn *column = mh_column_new(name, model->type, model->encoding, model->charset);
         column->precision = model->precision;
@@ -65,7 +75,7 @@ parquet_round_trip(const MhObject *table, MhCompression compression, const MhVal
     for (const MhValue *row = values; row < values + rows * MAX(count, 1); row += MAX(count, 1)) {
         guint64 size = 0;
         for (guint i = 0; i < count; i++)
-            size += row[i].length;
+            size += row[i].length; /* NOLINT(clang-analyzer-core.uninitialized.Assign): each column has a value */
         largest_row = MAX(largest_row, size);
         g_assert_true(writer->add(writer, row, NULL));
     }
@@ -83,4 +93,10 @@ parquet_round_trip(const MhObject *table, MhCompression compression, const MhVal
             assert_same_row(row, values + i * count, count);
     }
     return file;
+}
+
+static inline void
+check_parquet_round_trip(const MhObject *table, MhCompression compression, const MhValue *values, gsize rows)
+{
+    g_string_free(parquet_round_trip(table, compression, values, rows), TRUE);
 }

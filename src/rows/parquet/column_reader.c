@@ -59,7 +59,7 @@ widen_numbers(const MhParquetField *field, guint64 *numbers, guint count)
     return highest <= offset + field->most_positive;
 }
 
-static inline __attribute__((always_inline)) char *
+MH_ALWAYS_INLINE char *
 print_number(char *out, const MhParquetField *field, MhParquetKind kind, guint64 number)
 {
     switch (kind) {

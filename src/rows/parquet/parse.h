@@ -10,7 +10,7 @@
 #define MH_EACH_BYTE(byte) ((guint64)0x0101010101010101 * (byte))
 
 /* Reads from 1 to 8 digits at once. Anything else among them sets bits in `*flaws`. */
-static inline guint64
+MH_ALWAYS_INLINE guint64
 parse_short_digits(const char *text, gsize length, guint64 *flaws)
 {
     const guint8 *bytes = (const guint8 *)text;
@@ -24,12 +24,9 @@ parse_short_digits(const char *text, gsize length, guint64 *flaws)
     return (word * 10000 + (word >> 32)) & 0xffffffff;
 }
 
-/* The same for any number of them. None, and an overflow, are flaws too. */
 static inline guint64
-parse_digits(const char *text, gsize length, guint64 *flaws)
+parse_long_digits(const char *text, gsize length, guint64 *flaws)
 {
-    if (G_LIKELY(length - 1 < 8))
-        return parse_short_digits(text, length, flaws);
     if (length == 0 || length > 20) {
         *flaws = 1;
         return 0;
@@ -43,6 +40,13 @@ parse_digits(const char *text, gsize length, guint64 *flaws)
     return number;
 }
 
+/* The same for any number of them. None, and an overflow, are flaws too. */
+MH_ALWAYS_INLINE guint64
+parse_digits(const char *text, gsize length, guint64 *flaws)
+{
+    return G_LIKELY(length - 1 < 8) ? parse_short_digits(text, length, flaws) : parse_long_digits(text, length, flaws);
+}
+
 static inline gboolean
 apply_sign(const MhParquetField *field, gboolean is_negative, guint64 magnitude, guint64 *number)
 {
@@ -50,7 +54,7 @@ apply_sign(const MhParquetField *field, gboolean is_negative, guint64 magnitude,
     return is_negative ? magnitude - 1 < field->most_negative : magnitude <= field->most_positive;
 }
 
-static inline gboolean
+MH_ALWAYS_INLINE gboolean
 mh_parquet_parse_integer(const MhParquetField *field, MhValue text, guint64 *number)
 {
     gsize sign = text.length > 0 && text.data[0] == '-';
@@ -60,7 +64,7 @@ mh_parquet_parse_integer(const MhParquetField *field, MhValue text, guint64 *num
     return flaws == 0 && apply_sign(field, sign > 0, magnitude, number);
 }
 
-static inline gboolean
+MH_ALWAYS_INLINE gboolean
 mh_parquet_parse_decimal(const MhParquetField *field, MhValue text, guint64 *number)
 {
     gsize scale = field->scale;
@@ -100,7 +104,7 @@ parse_three_pairs(const char *text, char separator, guint pairs[3], guint64 *fla
 }
 
 /* Days since 1970. The year 0 is a flaw, since it is a leap year to readers and none to the server. */
-static inline guint64
+MH_ALWAYS_INLINE guint64
 parse_day(const char *text, guint64 *flaws)
 {
     static const guint16 days_before[] = { 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365 };
@@ -140,7 +144,7 @@ clock_length(const MhParquetField *field)
 }
 
 /* Returns the seconds in units of `unit_digits` decimals. */
-static inline guint64
+MH_ALWAYS_INLINE guint64
 parse_clock(const MhParquetField *field, const char *text, guint most_hours, guint unit_digits, guint64 *flaws)
 {
     guint parts[3];

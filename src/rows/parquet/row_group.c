@@ -125,7 +125,7 @@ take_float(MhValue value, guint64 *number)
 }
 
 /* Fails, and adds nothing, unless the column can give the value back as it is. */
-static inline __attribute__((always_inline)) gboolean
+MH_ALWAYS_INLINE gboolean
 take(MhParquetColumn *column, MhValue value, guint64 *number)
 {
     const MhParquetField *field = &column->field;

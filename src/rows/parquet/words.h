@@ -7,6 +7,9 @@
 /* A buffer that is read or written a word at a time has this many bytes to spare at its end. */
 #define MH_PARQUET_SLACK 16
 
+/* For what the compiler finds too large to inline, though a call costs as much as the work. */
+#define MH_ALWAYS_INLINE static inline __attribute__((always_inline))
+
 static inline guint32
 mh_load32(const char *in)
 {

@@ -16,7 +16,7 @@ check_fate(char kind, MhValue value, Fate fate)
 {
     const char kinds[] = { kind, '\0' };
     g_autoptr(MhObject) table = typed_table_new(kinds);
-    g_autoptr(GString) file = parquet_round_trip(table, MH_COMPRESSION_NONE, &value, 1);
+    check_parquet_round_trip(table, MH_COMPRESSION_NONE, &value, 1);
 
     MhParquetSchema *schema = mh_parquet_schema_new(table);
     MhRowGroup *group = mh_row_group_new(schema, 1);
@@ -112,7 +112,7 @@ test_days_are_those_of_the_calendar(void)
         mh_row_group_empty(group);
         g_array_append_val(values, value);
     }
-    g_autoptr(GString) file = parquet_round_trip(table, MH_COMPRESSION_ZSTD, (MhValue *)values->data, values->len);
+    check_parquet_round_trip(table, MH_COMPRESSION_ZSTD, (MhValue *)values->data, values->len);
     mh_row_group_free(group);
     mh_parquet_schema_free(schema);
 }
@@ -163,22 +163,22 @@ test_any_shape_survives(void)
 {
     g_autofree MhValue *values = g_new0(MhValue, 4096 * 300);
     g_autoptr(MhObject) bare = typed_table_new("");
-    g_autoptr(GString) without_columns = parquet_round_trip(bare, MH_COMPRESSION_ZSTD, values, 70000);
+    check_parquet_round_trip(bare, MH_COMPRESSION_ZSTD, values, 70000);
     g_autoptr(MhObject) pair = typed_table_new("lj");
-    g_autoptr(GString) without_rows = parquet_round_trip(pair, MH_COMPRESSION_GZIP, values, 0);
+    check_parquet_round_trip(pair, MH_COMPRESSION_GZIP, values, 0);
 
     /* The two grow most on their way into a row group. */
     g_autofree char *euros = g_strnfill(MH_PARQUET_GROUP_SIZE, '\x80');
     g_autofree char *tabs = g_strnfill(MH_PARQUET_GROUP_SIZE, '\t');
     const MhValue huge[] = { { euros, MH_PARQUET_GROUP_SIZE - 9 }, VALUE("1"), { euros, MH_PARQUET_GROUP_SIZE },
                              { tabs, MH_PARQUET_GROUP_SIZE },      VALUE("a"), NULL_VALUE };
-    g_autoptr(GString) of_huge_rows = parquet_round_trip(pair, MH_COMPRESSION_ZSTD, huge, 3);
+    check_parquet_round_trip(pair, MH_COMPRESSION_ZSTD, huge, 3);
 
     g_autofree char *kinds = g_strnfill(4096, 'w');
     g_autoptr(MhObject) wide = typed_table_new(kinds);
     for (gsize i = 0; i < (gsize)4096 * 300; i += 7)
         values[i] = VALUE("1");
-    g_autoptr(GString) of_many_columns = parquet_round_trip(wide, MH_COMPRESSION_NONE, values, 300);
+    check_parquet_round_trip(wide, MH_COMPRESSION_NONE, values, 300);
 }
 
 static void
