@@ -174,11 +174,12 @@ def test_companion_keeps_what_a_type_cannot(myhaul, source, target, db, dump):
     myhaul("dump", "-B", db, "-o", dump, *PARQUET, on=source)
     table = pq.read_table(dump / "data" / db / "t")
     assert table.column_names[-2:] == [EXACT, f"{EXACT}_7"]
-    typed = b"" if source.is_mariadb else b"4:8:[\t\t1.50];"
+    # Only MariaDB stores the stray byte, and only MySQL has types in JSON.
+    note, kept = (None, b"5:1:\xff;") if source.is_mariadb else ("", b"4:8:[\t\t1.50];")
     assert rows_of(table) == [
         (1, date(2024, 2, 29), None, "[1]", "a", 7, None),
         (2, None, Decimal("12.50"), None, None, 8, b"2:10:0000-00-00;3:7:0012.50;"),
-        (3, None, None, "[1.50]", None, 9, b"2:10:2023-02-31;" + typed + b"5:1:\xff;"),
+        (3, None, None, "[1.50]", note, 9, b"2:10:2023-02-31;" + kept),
     ]
     myhaul("load", "-d", dump, "--verify", on=target)
     assert_same(source, target, db)
