@@ -79,7 +79,8 @@ mh_row_batch_add(MhRowBatch *self, const MhValue *row)
         *end++ = (char)(row[i].data == NULL ? NULL_VALUE : MIN(length, LONG_VALUE));
         if (length >= LONG_VALUE)
             end = mh_copy_short(end, (const char *)&length, sizeof length);
-        end = mh_copy_short(end, row[i].data, length);
+        if (row[i].data != NULL)
+            end = mh_copy_short(end, row[i].data, length);
     }
     mh_string_advance(self->bytes, end);
     self->unread_rows++;

@@ -16,8 +16,7 @@
 static ALWAYS_INLINE char *
 write_word(char *out, const char *word)
 {
-    gsize length = strlen(word);
-    return (char *)memcpy(out, word, length) + length;
+    return mh_copy_short(out, word, strlen(word));
 }
 
 static inline char *
