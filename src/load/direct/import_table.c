@@ -181,7 +181,8 @@ name_table(gpointer data, guint worker, GError **error)
 static gboolean
 may_have_children(const MhLoadAttempt *attempt)
 {
-    gboolean found = attempt->plan->foreign_keys->len > 0;
+    /* A guest does not look at its host's other tables. */
+    gboolean found = attempt->plan->state->input.host != NULL || attempt->plan->foreign_keys->len > 0;
     MH_FOREACH (const MhTableLoad, load, attempt->tables)
         found |= !load->awaits_name && load->plan->has_foreign_keys;
     return found;
