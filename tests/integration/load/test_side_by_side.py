@@ -14,7 +14,8 @@ def test_foreign_keys_of_unrelated_tables(myhaul, source, target, db, dump):
         for number in range(4):
             parent = f"{family}{max(number - 1, 0)}"
             source.script(
-                f"""CREATE TABLE {family}{number} (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES {parent} (id));
+                f"""CREATE TABLE {family}{number} (id INT PRIMARY KEY, up INT,
+                        FOREIGN KEY (up) REFERENCES {parent} (id));
                     INSERT INTO {family}{number} VALUES (1, 1)""",
                 db,
             )
