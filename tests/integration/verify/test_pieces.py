@@ -7,7 +7,7 @@ from harness.tap import Tap
 ROWS = "WITH RECURSIVE d (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM d WHERE n < 599) SELECT {} FROM d"
 PADDING = "REPEAT('x', 5000)"
 TABLES = {
-    "keyed": ("(id VARCHAR(32) PRIMARY KEY, n INT, v TEXT)", f"MD5(n), n, {PADDING}"),
+    "keyed": ("(id VARCHAR(32) PRIMARY KEY, n INT, v TEXT)", f"HEX(CRC32(n)), n, {PADDING}"),
     "parted": ("(n INT, v TEXT) PARTITION BY HASH (n) PARTITIONS 3", f"n, {PADDING}"),
     "heap": ("(n INT, v TEXT)", f"NULLIF(n, 7), {PADDING}"),
 }
