@@ -25,7 +25,8 @@ pytestmark = [
 def as_user(user, group):
     """It may still read the programs, wherever they lie."""
     reading = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
-    return ["setpriv", f"--reuid={user}", f"--regid={group}", "--clear-groups", *reading]
+    # A change of user would clear the signal by which it dies with its parent.
+    return ["setpriv", f"--reuid={user}", f"--regid={group}", "--clear-groups", "--pdeathsig=keep", *reading]
 
 
 class ContainedServer(Server):
