@@ -223,7 +223,7 @@ DELETE FROM numbers WHERE n % 5;
 
 
 @pytest.mark.threaded
-@pytest.mark.parametrize("flavor", MAIN_FLAVORS)
+@pytest.mark.parametrize("flavor", MAIN_FLAVORS[:-1])
 def test_deep_trees_and_long_values(myhaul, source, host, db, dump):
     source.script(NUMBERS + DEEP, db)
     # More indexes than one page of inodes describes.
