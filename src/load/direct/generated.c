@@ -1,5 +1,5 @@
 /* The rows pass in batches. A batch is kept while its inputs go to the server, and is handed on when the computed
- * values are back. Each row has its number with it both ways, so that no value can come to another row. */
+ * values are back. Each row has its number with it both ways, since the server may give them back in another order. */
 #include "generated.h"
 
 #include "load/apply/send.h"
@@ -11,6 +11,7 @@
 
 #define SCRATCH_TABLE MH_JOURNAL_PREFIX "generated"
 #define ROW_NUMBER MH_JOURNAL_PREFIX "row"
+#define INNODB "InnoDB ROW_FORMAT=DYNAMIC"
 #define BATCH_BYTES ((gsize)4 * 1024 * 1024)
 #define NO_VALUE G_MAXSIZE
 
@@ -44,7 +45,9 @@ struct GeneratedRows {
 
     Queue dumped;
     Queue computed;
-    guint64 count; /* of the batch's rows that are yet to be handed on */
+    gsize *places; /* in `computed`, for each row of the batch */
+    guint64 count; /* of the batch's rows */
+    guint64 handed_on;
     char number[sizeof "18446744073709551615"];
     MhValue *sent;
     MhValue *row;
@@ -117,7 +120,7 @@ next_input(MhRowReader *reader, const MhValue **result, GError **error)
     return TRUE;
 }
 
-/* MyISAM takes rows fastest, but a server may forbid it. */
+/* Aria takes half the time that InnoDB does, but a server may forbid it. */
 static gboolean
 create_scratch(GeneratedRows *self, GError **error)
 {
@@ -127,10 +130,10 @@ create_scratch(GeneratedRows *self, GError **error)
         g_string_append_printf(statement, " ENGINE=%s", self->engine);
         if (mh_conn_run_text(self->conn, statement, &failure))
             return TRUE;
-        if (mh_error_is_disconnection(failure) || strcmp(self->engine, "InnoDB") == 0)
+        if (mh_error_is_disconnection(failure) || strcmp(self->engine, INNODB) == 0)
             return mh_propagate(&failure, error);
         g_clear_error(&failure);
-        self->engine = "InnoDB";
+        self->engine = INNODB;
     }
 }
 
@@ -176,20 +179,26 @@ fetch_values(GeneratedRows *self, GError **error)
         return FALSE;
     g_autoptr(GString) buffer = g_string_new(NULL);
     MhChecksum found = { 0 };
-    gboolean is_in_order = TRUE;
+    gboolean is_each_once = TRUE;
+    self->places = g_renew(gsize, self->places, self->count);
+    for (guint64 i = 0; i < self->count; i++)
+        self->places[i] = NO_VALUE;
     /* It reads on to the end in any case, which keeps the connection. */
     for (const MhValue *row = NULL;;) {
         if (!mh_row_stream_next(rows, &row, error))
             return FALSE;
         if (row == NULL)
             break;
-        MhValue number = spell_number(self, found.rows);
-        is_in_order &=
-            row[generated].length == number.length && memcmp(row[generated].data, number.data, number.length) == 0;
+        guint64 number = 0;
+        for (gsize i = 0; i < row[generated].length; i++)
+            number = number * 10 + (guint64)(row[generated].data[i] - '0');
+        is_each_once &= number < self->count && self->places[number] == NO_VALUE;
+        if (is_each_once)
+            self->places[number] = self->computed.bytes->len;
         mh_checksum_add(&found, row, generated, buffer);
         push(&self->computed, row, generated);
     }
-    if (!is_in_order || found.rows != self->count)
+    if (!is_each_once || found.rows != self->count)
         return mh_fail(error, MH_ERROR_FAILED, "the server gave other rows back than it was sent");
     MH_LOCK_SCOPE(&self->load->attempt->lock);
     mh_checksum_merge(&self->load->computed, &found);
@@ -201,6 +210,8 @@ compute_batch(GeneratedRows *self, GError **error)
 {
     empty(&self->dumped);
     empty(&self->computed);
+    self->count = 0;
+    self->handed_on = 0;
     if (!mh_conn_use(self->conn, self->scratch->database, error))
         return FALSE;
     if (!create_scratch(self, error))
@@ -215,14 +226,14 @@ static gboolean
 next_row(MhRowReader *reader, const MhValue **row, GError **error)
 {
     GeneratedRows *self = (GeneratedRows *)reader;
-    if (self->count == 0 && !self->has_ended && !compute_batch(self, error))
+    if (self->handed_on == self->count && !self->has_ended && !compute_batch(self, error))
         return mh_fail_while(error, "its generated columns cannot be computed");
-    if (self->count == 0)
+    if (self->handed_on == self->count)
         return TRUE;
     guint dumped = self->load->table->columns->len;
     pop(&self->dumped, self->row, dumped);
+    self->computed.next = self->places[self->handed_on++];
     pop(&self->computed, self->row + dumped, self->fetched->len - 1);
-    self->count--;
     *row = self->row;
     return TRUE;
 }
@@ -239,6 +250,7 @@ free_rows(MhRowReader *reader)
     g_free(self->targets);
     g_string_free(self->dumped.bytes, TRUE);
     g_string_free(self->computed.bytes, TRUE);
+    g_free(self->places);
     g_free(self->sent);
     g_free(self->row);
     g_free(self);
@@ -306,7 +318,7 @@ mh_generated_rows_new(MhTableLoad *load, const MhChunk *chunk, MhRowReader *rows
                              .chunk = chunk,
                              .conn = conn,
                              .source = rows,
-                             .engine = "MyISAM",
+                             .engine = mh_server_is_mariadb(plan->plan->server) ? "Aria TRANSACTIONAL=0" : INNODB,
                              .inputs = g_array_new(FALSE, FALSE, sizeof(guint)),
                              .targets = g_new0(MhTargetColumn, dumped + 1),
                              .fetched = list_generated(load),

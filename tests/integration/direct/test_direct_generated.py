@@ -40,7 +40,8 @@ def test_without_a_digest_in_the_dump_they_are_still_read_back(myhaul, source, t
     source.script("CREATE TABLE t (id INT PRIMARY KEY, g INT AS (id + 1) STORED); INSERT INTO t (id) VALUES (1)", db)
     myhaul("dump", "-B", db, "-o", dump, "--layout", "mydumper", on=source)
     shutil.rmtree(dump / "myhaul")
-    assert load_watched(myhaul, Tap(target), dump).went_direct(db, "t")
+    with target.globals(enforce_storage_engine="InnoDB"):
+        assert load_watched(myhaul, Tap(target), dump).went_direct(db, "t")
     assert_same(source, target, db)
 
     class Spoiler(Tap):
@@ -66,15 +67,14 @@ def test_values_that_depend_on_the_session_are_reported(myhaul, source, target, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("flavor", ["mysql-8.4"])
-def test_in_the_primary_key_and_without_myisam(myhaul, source, new_server, db, dump):
+def test_in_the_primary_key_and_of_type_json(myhaul, source, target, db, dump):
     source.script(
         """CREATE TABLE t (n INT, k INT AS (-n) STORED PRIMARY KEY); INSERT INTO t (n) VALUES (1), (2);
         CREATE TABLE docs (n INT PRIMARY KEY, j JSON AS (JSON_ARRAY(n / 4)) STORED); INSERT INTO docs (n) VALUES (1)""",
         db,
     )
     myhaul("dump", "-B", db, "-o", dump, on=source)
-    host = new_server("--disabled-storage-engines=MyISAM")
-    load = myhaul("load", "-d", dump, *DIRECT, on=host)
+    load = myhaul("load", "-d", dump, *DIRECT, on=target)
     assert "t: direct" in load.stderr
     assert "docs: through SQL, since column j is generated JSON" in load.stderr
-    assert_same(source, host, db)
+    assert_same(source, target, db)
