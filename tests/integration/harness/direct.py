@@ -350,4 +350,5 @@ def audit(twin: Server, host: Server, dbs: list[str], load: Callable[..., object
         assert not host.is_mariadb or _words(host, db) == _words(twin, db)
         assert _statistics(host, db).keys() == _statistics(twin, db).keys()
     complaints = re.findall(r".*\[ERROR\].*InnoDB.*|.*(?:in the future|orrupt).*", host.log.read_text(errors="replace"))
-    assert not complaints, complaints
+    # MariaDB notes each partition that is exchanged so, whatever it holds.
+    assert not [line for line in complaints if "WITHOUT VALIDATION" not in line]
