@@ -194,6 +194,22 @@ def test_fixture_loads(myhaul, source, target, load_once):
 
 
 @only_mariadb
+@pytest.mark.slow
+def test_direct_load(myhaul, source, new_server, db, dump):
+    source.script(
+        f"""CREATE TABLE t (id INT PRIMARY KEY, v CHAR(32), price DECIMAL(9,2), day DATE, KEY (v)) CHARSET latin1;
+        INSERT INTO t SELECT n, MD5(n), NULLIF(n % 7, 0), 20240101 + n % 28 FROM {numbers(1, 3000)}""",
+        db,
+    )
+    myhaul("dump", "-B", db, "-o", dump, *PARQUET, "--chunk-size", "40K", on=source)
+    host = new_server()
+    myhaul("load", "-d", dump, "--direct", "--skip-binlog", on=host)
+    assert host.sql("SHOW GLOBAL STATUS LIKE 'Com_load'") == [("Com_load", "0")]
+    assert int(host.sql("SHOW GLOBAL STATUS LIKE 'Handler_write'")[0][1]) < 3000
+    assert_same(source, host, db)
+
+
+@only_mariadb
 def test_history_has_all_versions_with_their_times(myhaul, source, db, dump):
     source.script("CREATE TABLE t (v INT) WITH SYSTEM VERSIONING; INSERT INTO t VALUES (1); UPDATE t SET v = 2", db)
     with source.session(db) as session:
