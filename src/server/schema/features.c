@@ -80,12 +80,19 @@ has_mode(MhFeatures *self, const char *mode)
 
 /* A name that is not built in is taken for that of a stored function. */
 static gboolean
-has_function(MhFeatures *self, const char *word)
+is_built_in(MhFeatures *self, const char *call, const char *word)
 {
-    int refusal = try_statement(self, "DO %s(1)", word, FALSE);
+    int refusal = try_statement(self, call, word, FALSE);
     return refusal != MH_ER_NO_DATABASE_SELECTED && refusal != MH_ER_NO_SUCH_ROUTINE &&
            refusal != MH_ER_FUNCTION_NAME_COLLISION && refusal != MH_ER_ROUTINE_ACCESS_DENIED &&
            refusal != MH_ER_DB_ACCESS_DENIED;
+}
+
+/* MariaDB knows POINT only with two arguments. */
+static gboolean
+has_function(MhFeatures *self, const char *word)
+{
+    return is_built_in(self, "DO %s(1)", word) || is_built_in(self, "DO %s(1, 1)", word);
 }
 
 static gboolean

@@ -67,7 +67,7 @@ def test_mysql_to_mariadb(myhaul, source, other, db, dump):
         CREATE TABLE t (id INT PRIMARY KEY, doc JSON, name VARCHAR(9), raw VARCHAR(9) COLLATE utf8mb4_0900_bin,
             hidden INT INVISIBLE, place POINT SRID 4326, UNIQUE KEY by_name (name) INVISIBLE);
         INSERT INTO t (id, doc, name, hidden) VALUES (1, '{"a": "😀"}', 'a', 7), (2, NULL, 'a ', 8);
-        CREATE VIEW v AS SELECT name COLLATE utf8mb4_0900_as_cs AS name FROM t""",
+        CREATE VIEW v AS SELECT name COLLATE utf8mb4_0900_as_cs AS name, POINT(id, 2) AS spot FROM t""",
         db,
     )
     myhaul("dump", "-B", db, "-o", dump, on=source)
@@ -77,7 +77,7 @@ def test_mysql_to_mariadb(myhaul, source, other, db, dump):
     text = creation(other, db, "t")
     assert [part for part in ("uca1400_nopad_ai_ci", "nopad_bin", "INVISIBLE", "IGNORED") if part not in text] == []
     assert json.loads(other.value("SELECT doc FROM t WHERE hidden = 7", db=db)) == {"a": "😀"}
-    assert other.sql("SELECT name FROM v WHERE name = 'a'", db=db) == [("a",)]
+    assert other.sql("SELECT name, ST_AsText(spot) FROM v WHERE name = 'a'", db=db) == [("a", "POINT(1 2)")]
 
 
 UNTRANSLATABLE = {
