@@ -96,8 +96,14 @@ mh_discard_staged(const MhLoadAttempt *attempt)
     const GError *cause = mh_first_error(attempt->run->cancellable);
     gboolean goes_on = plan->state->input.reconnects && cause != NULL && mh_error_is_disconnection(cause);
     gboolean can_resume = (!plan->state->input.is_live || goes_on) && attempt->result->differing_tables == 0;
-    if (can_resume || plan->is_swapped)
+    if (can_resume || plan->is_swapped || plan->is_complete)
         return;
+    /* An attempt that has not found the journal cannot tell what the last one has left. */
+    if (plan->journal == NULL) {
+        if (!attempt->result->has_swapped)
+            mh_log(attempt->run->log, MH_LOG_WARNING, "the staged tables stay on the target until the next load");
+        return;
+    }
     g_autoptr(GError) failure = NULL;
     mh_server_kill_orphans(plan->server);
     g_autoptr(MhConn) conn = mh_attempt_connect_for_cleanup(attempt, &failure);

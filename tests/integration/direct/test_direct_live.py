@@ -212,6 +212,24 @@ def test_a_copy_outlasts_its_target_connections(myhaul, source, target, db, word
     assert leftovers(target) == stray_files(target) == []
 
 
+@only_mariadb
+def test_a_copy_that_loses_its_connection_as_it_removes_its_journal_is_done(myhaul, source, target, db):
+    create_table(source, db, "t", 20)
+    target.create_database(db)
+    create_table(target, db, "t", 1)
+
+    def before(statement):
+        if re.fullmatch(r"DROP TABLE IF EXISTS `\w+`.`_myhaul_load_[0-9a-f]+`", statement.text):
+            raise Hangup
+
+    with (tap := Tap(target, before)).listening():
+        result = myhaul("copy", "--to", url_of(tap), "-B", db, *DIRECT, "--drop-table", on=source)
+    assert "connecting again" in result.stderr
+    assert "staged tables stay" not in result.stderr
+    assert_same(source, target, db)
+    assert leftovers(target) == []
+
+
 @slow_kinds
 def test_a_load_outlasts_a_crash_of_its_target_in_the_middle_of_a_table(piped, source, new_server, db):
     target = new_server("--innodb-flush-log-at-trx-commit=1")
