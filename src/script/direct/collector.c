@@ -39,7 +39,8 @@ struct MhCollector {
     MhInspector *inspector;
     MhAlphabets *alphabets;
     MhPileContext context;
-    char *obstacle; /* to all tables from here on, or NULL */
+    char *obstacle;           /* to all tables from here on, or NULL */
+    gboolean may_miss_tables; /* a statement may have made one that is not listed here */
 
     GPtrArray *tables;  /* Table, in the script's order */
     GHashTable *by_key; /* from mh_inspect_key() */
@@ -198,9 +199,12 @@ note_creation(MhCollector *self, const MhScriptStatement *statement, MhOverwrite
         return;
     forget(self, object);
     Table *table = add_table(self, object);
-    rule_out(table, statement->is_self_contained ? g_strdup("it gets no rows")
-                                                 : g_strdup("it is not created by a plain CREATE TABLE"));
-    table->is_fresh = statement->is_self_contained;
+    /* It may then have triggers, which an import would lose. */
+    gboolean may_be_older = statement->if_not_exists && self->may_miss_tables;
+    rule_out(table, g_strdup(!statement->is_self_contained ? "it is not created by a plain CREATE TABLE"
+                             : may_be_older                ? "it may be older than its CREATE TABLE IF NOT EXISTS"
+                                                           : "it gets no rows"));
+    table->is_fresh = statement->is_self_contained && !may_be_older;
     table->written_indexes =
         statement->parents->len > 0 ? count_written_indexes(mh_script_lexer(statement)) : G_MAXUINT;
     if (self->is_dry)
@@ -221,6 +225,8 @@ mh_collector_note(MhCollector *self, const MhScriptStatement *statement, MhOverw
         return;
     const MhObject *object = mh_script_subject(statement);
     MhVerb verb = statement->verb;
+    self->may_miss_tables |=
+        verb == MH_VERB_OTHER || (verb == MH_VERB_ALTER && mh_lexer_has_any(mh_script_lexer(statement), "RENAME"));
     if (verb == MH_VERB_OTHER)
         MH_FOREACH (Table, table, self->tables)
             disturb(table, "may change it", statement->line);

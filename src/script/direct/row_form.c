@@ -35,6 +35,8 @@ static const char *const known_modes[] = {
     NULL,
 };
 static const char *const wide_charsets[] = { "ucs2", "utf16", "utf16le", "utf32", "swe7", NULL };
+/* It converts by a table of its own, unlike the other collations of its character set. */
+#define ODD_COLLATION "latin2_czech_cs"
 /* Those for which iconv is known to convert as the servers do. */
 static const char *const convertible_charsets[] = { "utf8mb4", "utf8mb3", "utf8",  "latin1", "ucs2",
                                                     "utf16",   "utf16le", "utf32", NULL };
@@ -79,6 +81,8 @@ check_session(const MhRowForm *self, const Setting *setting, GError **error)
             return mh_fail(error, MH_ERROR_FAILED, "its rows come under the sql_mode %s", *mode);
     if (self->dialect.pairs != MH_PAIRS_NONE || mh_name_index(wide_charsets, self->charset) >= 0)
         return mh_fail(error, MH_ERROR_FAILED, "its rows are written in %s", self->charset);
+    if (g_strcmp0(setting->session->collation, ODD_COLLATION) == 0)
+        return mh_fail(error, MH_ERROR_FAILED, "its rows are written in " ODD_COLLATION);
     if (!has_one_charset(setting->session))
         return mh_fail(error, MH_ERROR_FAILED, "character_set_client and character_set_connection differ");
     return TRUE;
@@ -160,13 +164,17 @@ describe_slot(const MhRowForm *self, const Setting *setting, const MhColumnDef *
                     .refuses_zero = declared->auto_increment && !has_mode(setting, "NO_AUTO_VALUE_ON_ZERO"),
                     .refuses_empty = self->is_strict && strcmp(column->type, "enum") == 0,
                     .scale = -1 };
+    if (declared->auto_increment)
+        g_snprintf(slot.last_number, sizeof slot.last_number, "%" G_GUINT64_FORMAT, mh_column_highest(declared));
     if (slot.kind == MH_SLOT_FLOAT && declared->has_scale)
         slot.scale = (int)g_ascii_strtoull(strchr(declared->arguments.start, ',') + 1, NULL, 10);
     if (slot.kind == MH_SLOT_TEXT || slot.kind == MH_SLOT_JSON) {
         const char *charset = slot.kind == MH_SLOT_TEXT ? column->charset : "utf8mb4";
-        slot.alphabet = mh_alphabets_find(setting->alphabets, charset);
+        gboolean is_odd = g_strcmp0(declared->collation, ODD_COLLATION) == 0;
+        slot.alphabet = is_odd ? NULL : mh_alphabets_find(setting->alphabets, charset);
         slot.recoding = choose_recoding(self->charset, charset, slot.alphabet != NULL);
-        slot.is_wide = mh_name_index(wide_charsets, charset) >= 0;
+        /* In sjis, a backslash becomes two bytes. */
+        slot.changes_ascii = is_odd || strcmp(charset, "sjis") == 0 || mh_name_index(wide_charsets, charset) >= 0;
     }
     return slot;
 }

@@ -36,10 +36,11 @@ typedef struct {
     guint position;         /* of that among the table's columns */
     MhRecoding recoding;
     const MhAlphabet *alphabet; /* for MH_RECODE_ALPHABET */
-    gboolean is_wide;           /* even ASCII is not the same in its character set */
+    gboolean changes_ascii;     /* even ASCII is not the same in its character set */
     gboolean refuses_zero;      /* the server would put the next AUTO_INCREMENT value in its place */
     gboolean refuses_empty;
-    int scale; /* of a FLOAT or DOUBLE that rounds; otherwise -1 */
+    char last_number[sizeof "18446744073709551615"]; /* with which an AUTO_INCREMENT runs out; otherwise empty */
+    int scale;                                       /* of a FLOAT or DOUBLE that rounds; otherwise -1 */
 } MhSlot;
 
 typedef struct {

@@ -96,6 +96,10 @@ take_integer(const MhSlot *slot, MhValue *value)
     for (gsize i = sign; i < value->length; i++)
         if (!g_ascii_isdigit(value->data[i]))
             return FALSE;
+    /* After an import, ALTER TABLE would move the counter past it. */
+    if (value->length < sizeof slot->last_number && slot->last_number[value->length] == '\0' &&
+        memcmp(slot->last_number, value->data, value->length) == 0)
+        return FALSE;
     return value->length > sign && (value->data[sign] != '0' || (sign == 0 && !slot->refuses_zero));
 }
 
@@ -170,7 +174,7 @@ has_only_short_characters(MhValue text)
 static gboolean
 recode(const MhRowForm *form, const MhSlot *slot, const char *charset, Room *room, MhValue *value)
 {
-    if (slot->recoding == MH_RECODE_NOTHING || (!slot->is_wide && mh_is_ascii(value->data, value->length)))
+    if (slot->recoding == MH_RECODE_NOTHING || (!slot->changes_ascii && mh_is_ascii(value->data, value->length)))
         return TRUE;
     if (slot->recoding == MH_RECODE_UNKNOWN)
         return FALSE;

@@ -174,6 +174,10 @@ UNCERTAIN = [
     ("", "VARBINARY(9)", ["0x123"]),
     ("", "VARCHAR(9) CHARSET greek", ["'ж'"]),
     ("", "VARCHAR(9) CHARSET sjis", ["'\uff5e'"]),
+    ("", "VARCHAR(9) CHARSET sjis", ["'C:\\\\'"]),
+    ("", "VARCHAR(9) COLLATE latin2_czech_cs", ["'\x7f'"]),
+    ("NAMES latin2 COLLATE latin2_czech_cs", "VARCHAR(9)", ["'\x7f'"]),
+    ("", "TINYINT AUTO_INCREMENT UNIQUE", ["127"]),
     ("", "DOUBLE", ["-0"]),
     ("", "FLOAT(12,1)", ["16777217.04"]),
     ("", "ENUM('2','1')", ["1"]),
@@ -276,6 +280,11 @@ WITH_BARRIERS = (
     table("trigger_first")
     + TRIGGER.format("trigger_first")
     + rows("trigger_first")
+    + table("old")
+    + TRIGGER.format("old")
+    + "ALTER TABLE old RENAME TO renamed;\n"
+    + table("IF NOT EXISTS renamed")
+    + rows("renamed")
     + filled("read_d")
     + table("reader")
     + "INSERT INTO reader VALUES (1, (SELECT COUNT(*) FROM read_d));\n"
