@@ -8,6 +8,8 @@
 /* After a first byte of 0x5?. pzstd begins with such a frame. */
 #define ZSTD_SKIPPABLE "\x2a\x4d\x18"
 #define GZIP_MAGIC "\x1f\x8b"
+/* With the first byte of a page's header or of the footer, since a name in a tar archive may begin with the letters. */
+#define PARQUET_START "PAR1\x15"
 
 gboolean
 mh_detect_layout(MhStorage *storage, MhLayout *layout, GError **error)
@@ -50,6 +52,8 @@ detect_kind(const GString *start)
         return MH_STREAM_MYDUMPER;
     if (g_str_has_prefix(start->str, "\xff\xfe") || g_str_has_prefix(start->str, "\xfe\xff"))
         return MH_STREAM_UTF16;
+    if (g_str_has_prefix(start->str, PARQUET_START))
+        return MH_STREAM_PARQUET;
     if (mh_tar_may_begin(start->str, start->len))
         return MH_STREAM_TAR;
     return g_str_has_prefix(start->str, "{") ? MH_STREAM_JSON : MH_STREAM_SCRIPT;

@@ -12,6 +12,7 @@ typedef enum {
     MH_STREAM_MYDUMPER,
     MH_STREAM_UTF16,
     MH_STREAM_JSON,
+    MH_STREAM_PARQUET,
     MH_STREAM_SCRIPT, /* whatever is none of the others */
 } MhStreamKind;
 

@@ -1,4 +1,6 @@
 /* myhaul cat */
+#include <unistd.h>
+
 #include "cli/report/report.h"
 #include "commands.h"
 #include "input.h"
@@ -24,6 +26,8 @@ mh_command_cat(const MhConfig *config, const MhRun *run, GError **error)
     MhExportFunc new_writer = mh_export_find(config->dump.format, error);
     if (new_writer == NULL)
         return FALSE;
+    if (config->dump.format == MH_FORMAT_PARQUET && isatty(STDOUT_FILENO))
+        return mh_fail(error, MH_ERROR_USAGE, "Parquet is binary, and standard output is a terminal. Add > FILE");
     g_autoptr(MhSink) out = mh_output_sink_new();
     /* First, so that a client in a pipe fails too if the dump cannot be opened. */
     g_autoptr(MhConsumer) writer = new_writer(&(MhExportOptions){

@@ -103,6 +103,10 @@ open_file_or_pipe(MhInput *self, MhStore *store, GError **error)
     if (self->is_file && kind == MH_STREAM_JSON)
         return mh_fail(error, MH_ERROR_USAGE, "%s is JSON, and no dump. If it is part of one, name that one's folder",
                        self->label);
+    if (kind == MH_STREAM_PARQUET)
+        return mh_fail(error, MH_ERROR_DAMAGED,
+                       "%s is one Parquet file, and no dump. If it is part of one, name the folder with manifest.json",
+                       self->label);
     if (kind != MH_STREAM_TAR) {
         self->kind = MH_INPUT_SCRIPT;
         return TRUE;

@@ -2,6 +2,8 @@
 it restores exactly."""
 
 import json
+import re
+import shlex
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from random import Random
@@ -220,7 +222,7 @@ def test_history_has_all_versions_with_their_times(myhaul, source, db, dump):
 
 
 @only_mariadb
-def test_cat_converts_any_dump(myhaul, source, db, tmp_path):
+def test_cat_converts_any_dump(myhaul, source, db, tmp_path, terminal):
     source.script(
         """CREATE TABLE t (id BIGINT UNSIGNED PRIMARY KEY, n INT(5) ZEROFILL, price DECIMAL(6,2), at DATETIME(3));
         INSERT INTO t VALUES (18446744073709551615, 42, -1.5, '2024-01-02 03:04:05.6'); CREATE TABLE vacant (v INT)""",
@@ -245,6 +247,11 @@ def test_cat_converts_any_dump(myhaul, source, db, tmp_path):
     assert rows_of(converted(myhaul, tmp_path / "rows", "-T", f"{db}.t")) == [(*row[:2], "-1.50", row[3], None)]
     assert converted(myhaul, tmp_path / "older", "-T", f"{db}.vacant").shape == (0, 2)
     assert "Name one with -T" in myhaul("cat", "-d", tmp_path / "older", *PARQUET, status=2).stderr
+
+    myhaul("cat", "-d", older.path, *PARQUET, "-T", f"{db}.t", stdout=terminal.device, status=2)
+    assert terminal.read() == ""
+    (tmp_path / "t.parquet").write_bytes(myhaul("cat", "-d", older.path, *PARQUET, "-T", f"{db}.t").output)
+    assert "is one Parquet file" in myhaul("load", "-d", tmp_path / "t.parquet", on=source, status=3).stderr
 
     flip_bit(older.file(older.chunks_of("t")[0]))
     assert not myhaul("cat", "-d", older.path, *PARQUET, "-T", f"{db}.t", status=3).output.endswith(b"PAR1")
@@ -288,3 +295,38 @@ def test_masked_rows_pass_through_an_encrypted_pipe(myhaul, source, target, db, 
     rules.write_text(f"[`{db}`.`t`]\n`n` = constant 1000\n")
     myhaul(*dumping, "-o", dump, on=source)
     assert rows_of(pq.read_table(dump / "data" / db / "t")) == [(1, None, date(2024, 1, 2), b"2:4:1000;")]
+
+
+@only_mariadb
+def test_documented_way_to_archive_loses_nothing(myhaul, source, db, tmp_path):
+    section = (ROOT / "docs/parquet.md").read_text().split("## Moving old rows")[1].split("\n## ")[0]
+    section = section.replace("shop", db).replace("/archive/", f"{tmp_path}/")
+    blocks = re.findall(r"```(\w+)\n(.*?)```", section, re.S)
+    *archiving, merging = (text for kind, text in blocks if kind == "sh")
+    deleting = [text for kind, text in blocks if kind == "sql" and ".parquet" not in text]
+    source.script(
+        """SET time_zone = '+00:00'; CREATE TABLE orders (id INT PRIMARY KEY, placed TIMESTAMP NULL, v DECIMAL(6,2));
+        INSERT INTO orders VALUES (1, '2024-05-31 23:00:00', 1.25), (2, '2024-06-01 03:00:00', 2)""",
+        db,
+    )
+
+    def run(command, name):
+        myhaul(*shlex.split(command.replace("DUMP", str(tmp_path / name)))[1:], on=source)
+
+    def archive(name):
+        for command in archiving:
+            run(command, name)
+        for statements in deleting:
+            source.script(f"SET time_zone = '-08:00'; {statements}", db)
+        assert source.sql("SELECT id FROM orders", db=db) == [(2,)]
+
+    archive("a")
+    source.script("ALTER TABLE orders MODIFY v DECIMAL(8,4); INSERT INTO orders VALUES (3, 20240101, 1.2345)", db)
+    archive("b")
+    values = [(1, Decimal("1.25")), (2, 2), (3, Decimal("1.2345"))]
+    (query,) = (text for _, text in blocks if ".parquet" in text)
+    with duck() as connection:
+        assert sorted(connection.sql(query).select("id, v").fetchall()) == values[::2]
+    for name in "ab":
+        run(merging, name)
+    assert source.sql("SELECT id, v FROM orders ORDER BY id", db=db) == values
