@@ -9,9 +9,9 @@
 #define WIDE_BUFFER ((guint64)128 * 1024)
 #define NO_LIMIT "18446744073709551615"
 #define LONGEST_TIMEOUT "2147483"
-/* Four index builds at a time then take half as much as the buffer pool, at most. A larger buffer is slower to sort,
- * since it outgrows the processor's caches. */
-#define DDL_BUFFERS_PER_POOL 8
+/* Half as many indexes as threads are built at a time, or four. Together they take half as much as the buffer pool, at
+ * most. A larger buffer is slower to sort, since it outgrows the processor's caches. */
+#define FEWEST_DDL_BUFFERS_PER_POOL 8
 #define LARGEST_DDL_BUFFER ((guint64)16 * 1024 * 1024)
 
 /* A variable that the server lacks is left out. */
@@ -159,7 +159,8 @@ mh_conn_prepare_for_indexes(MhConn *self, guint threads, GError **error)
 {
     if (mh_server_variable(self->server, "innodb_ddl_buffer_size") == NULL)
         return TRUE;
-    guint64 buffer = mh_server_variable_number(self->server, "innodb_buffer_pool_size") / DDL_BUFFERS_PER_POOL;
+    guint64 pool = mh_server_variable_number(self->server, "innodb_buffer_pool_size");
+    guint64 buffer = pool / MAX(threads, FEWEST_DDL_BUFFERS_PER_POOL);
     g_autoptr(GString) statement = g_string_new("SET ");
     append_adjustment(statement, "innodb_ddl_buffer_size", "GREATEST", MIN(buffer, LARGEST_DDL_BUFFER));
     append_adjustment(g_string_append(statement, ", "), "innodb_parallel_read_threads", "LEAST", MAX(threads / 2, 1));

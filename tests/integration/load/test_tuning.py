@@ -221,9 +221,12 @@ def test_sessions_are_set_up_for_index_builds(myhaul, target, db, load):
     settings = """SELECT DISTINCT VARIABLE_VALUE FROM performance_schema.variables_by_thread
         WHERE VARIABLE_NAME IN ('innodb_ddl_buffer_size', 'innodb_parallel_read_threads')"""
     before = set(target.sql(settings))
-    with held_up(myhaul, target, db, *load, "-t", 4) as loading:
-        assert set(target.sql(settings)) - before == {(str(16 << 20),), ("2",)}
-    loading.wait()
+    # Eight builds at a time share half of the buffer pool's 128 MB.
+    for threads, changed in ((4, {(str(16 << 20),), ("2",)}), (16, {(str(8 << 20),)})):
+        with held_up(myhaul, target, db, *load, "-t", threads) as loading:
+            assert set(target.sql(settings)) - before == changed
+        loading.wait()
+        wait_until(lambda: set(target.sql(settings)) <= before, "the load's sessions to end")
 
 
 def test_indexes_are_deferred_where_that_pays(myhaul, source, target, db, dump):
