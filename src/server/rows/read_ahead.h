@@ -20,7 +20,8 @@ mh_take_row_read_ahead(MYSQL *mysql, gsize *length)
 {
     NET *net = &mysql->net;
     MARIADB_PVIO *transport = net->pvio;
-    if (G_UNLIKELY(transport == NULL || transport->cache == NULL || net->compress != 0))
+    /* The library at run time may be newer than its header. If `mysql` is in its place, so are the fields before it. */
+    if (G_UNLIKELY(transport == NULL || transport->mysql != mysql || transport->cache == NULL || net->compress != 0))
         return NULL;
     const guint8 *header = transport->cache_pos;
     gssize left = transport->cache + transport->cache_size - header - MH_PACKET_HEADER_SIZE;
