@@ -130,6 +130,17 @@ def test_file_size_limit(myhaul, source, db, dump):
 
 
 @pytest.mark.threaded
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_definition_that_fails_in_the_background(myhaul, source, db, dump):
+    """With so many objects, the definitions are written while the rows are dumped. This one is the last."""
+    programs = "".join(f"CREATE PROCEDURE p{n} () DO 0;" for n in range(101))
+    source.script(f"{programs} CREATE PROCEDURE z () DO '{'x' * 200_000}'", db)
+    result = myhaul("dump", "-B", db, "-o", dump, on=source, prefix=["prlimit", "--fsize=150000"], status=1)
+    assert "z.procedure.sql: File too large" in result.stderr
+    assert_dump_left_nothing(source, dump)
+
+
+@pytest.mark.threaded
 def test_disk_full(myhaul, source, db, tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
