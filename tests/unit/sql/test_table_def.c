@@ -280,7 +280,9 @@ test_whole_tables(void)
     assert_steps(TABLE(ID PRIMARY LATE) " WITH SYSTEM VERSIONING", NULL, NULL);
     assert_steps(TABLE(ID PRIMARY LATE) " SECONDARY_ENGINE=rapid", NULL, NULL);
     assert_steps(TABLE(ID PRIMARY LATE ",PERIOD FOR `p` (`a`, `b`)"), NULL, NULL);
-    assert_steps(TABLE(ID "`g` int AS (1) VIRTUAL," PRIMARY LATE "," FOREIGN("f")), NULL, NULL);
+    assert_steps(TABLE(ID "`g` int AS (`id` + 1) VIRTUAL," PRIMARY LATE "," FOREIGN("f")), NULL, NULL);
+    assert_steps(TABLE(ID "`g` int AS (1) VIRTUAL," PRIMARY "," FOREIGN("f")),
+                 TABLE(ID "`g` int AS (1) VIRTUAL," PRIMARY), "ADD " FOREIGN("f"));
 }
 
 #define MISLEADING_COLUMNS                                                                                             \
