@@ -67,6 +67,8 @@ check_statement(const Pass *self, const MhScriptStatement *statement, GError **e
     const MhScriptCheck *check = self->check;
     const MhObject *conflict = NULL;
     self->findings->size += statement->length;
+    if (statement->verb == MH_VERB_INSERT)
+        self->findings->insert_size += statement->length;
     if (self->cluster != NULL && !mh_cluster_check_admit(self->cluster, statement, error))
         return FALSE;
     if (self->plan != NULL && !plan_swap(self, statement, error))

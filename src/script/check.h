@@ -24,6 +24,7 @@ typedef struct {
     gboolean swaps;              /* it replaces something, and does so by swapping */
     const char *direct_obstacle; /* why none of its tables can be imported, or NULL; interned */
     guint64 size;                /* of the statements that are to run */
+    guint64 insert_size;         /* of the INSERTs among them */
 } MhScriptFindings;
 
 /* Opens the text from its start. `lookup` may be NULL. */

@@ -4,6 +4,7 @@
 #include "check.h"
 #include "cluster_check.h"
 #include "myhaul/load/journal.h"
+#include "myhaul/load/plan/direct_hint.h"
 #include "myhaul/load/swap/obstacles.h"
 #include "myhaul/server/replication/errant.h"
 #include "swap/replacer.h"
@@ -308,6 +309,8 @@ mh_script_load(const MhScriptText *text, MhServer *server, const MhScriptOptions
         return NULL;
     if (self.findings.swaps && !check_room(&self, error))
         return NULL;
+    if (server != NULL)
+        mh_suggest_direct_for_script(self.lookup, &self.load_options, self.findings.insert_size, run);
     g_autoptr(MhCatalog) loaded = mh_catalog_new();
     if (!options->only_checks && !run_script(&self, loaded, error))
         return NULL;

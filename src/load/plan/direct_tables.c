@@ -32,8 +32,8 @@ static const char harmless_options[] =
     "STATS_SAMPLE_PAGES CHECKSUM PAGE_CHECKSUM PACK_KEYS MIN_ROWS MAX_ROWS "
     "AVG_ROW_LENGTH DELAY_KEY_WRITE TRANSACTIONAL";
 
-static char *
-server_obstacle(const MhServer *server)
+char *
+mh_direct_server_obstacle(const MhServer *server)
 {
     guint version = mh_server_version_number(server);
     gboolean is_listed = FALSE;
@@ -152,7 +152,7 @@ table_obstacle(const MhTablePlan *self)
         : definition->versioned                                   ? "it keeps a history"
         : mh_table_def_has(definition, MH_ELEMENT_OTHER)          ? "it has a period, or an index of an unknown kind"
                                                                   : NULL;
-    char *obstacle = plain != NULL ? g_strdup(plain) : server_obstacle(plan->server);
+    char *obstacle = plain != NULL ? g_strdup(plain) : mh_direct_server_obstacle(plan->server);
     if (obstacle == NULL)
         obstacle = options_obstacle(self);
     for (guint i = 0; obstacle == NULL && i < definition->columns->len; i++)

@@ -56,6 +56,8 @@ MhObject *mh_import_name_new(const char *database, const char *table);
 void mh_direct_choose(MhTablePlan *self, const GPtrArray *referenced);
 /* Why the partitions of a table keep it from being imported, or NULL. The caller owns the result. */
 char *mh_direct_partition_obstacle(const MhTablePlan *self);
+/* Why no table can be imported into this server, or NULL. The caller owns the result. */
+char *mh_direct_server_obstacle(const MhServer *server);
 /* Whether it is safe to import a table without a key, whose rows InnoDB numbers itself. */
 gboolean mh_direct_may_number_rows(const MhServer *server);
 

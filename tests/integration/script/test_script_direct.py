@@ -452,3 +452,18 @@ def test_tables_of_many_chunks(myhaul, target, tmp_path):
     assert imported(load.stderr) == {"up", "down"}
     assert load.warnings == []
     assert target.value("SELECT COUNT(*) FROM d.up NATURAL JOIN d.down NATURAL JOIN d.late") == count
+
+
+@pytest.mark.slow
+@ONE_FLAVOR
+def test_a_large_script_that_could_go_direct_says_so(myhaul, target, tmp_path):
+    def hints(megabytes):
+        script = tmp_path / "rows.sql.gz"
+        row = gzip.compress(f"INSERT INTO t VALUES ('{'x' * 2**20}');\n".encode())
+        script.write_bytes(gzip.compress(f"{START}CREATE TABLE t (v LONGTEXT);\n".encode()) + row * megabytes)
+        plan = myhaul("load", "-d", script, "--dry-run", on=target)
+        return [line for line in plan.stderr.splitlines() if "--direct would load" in line]
+
+    assert hints(1) == []
+    (line,) = hints(257)
+    assert "It needs --skip-binlog" in line
