@@ -34,7 +34,7 @@ def test_statements_do_not_grow_with_columns_or_rows(myhaul, source, target, new
         loaded = statements(myhaul, target, db, "load", "-d", tmp_path / db)
         assert_same(source, target, db)
         counts.append((len(dumped), len(loaded)))
-    assert counts[0] == counts[1]
+    assert counts[0] == counts[1], [text[:80] for text in (*dumped, *loaded)]
 
 
 def test_inserts_are_larger_over_a_slow_link(myhaul, source, target, db, dump):
