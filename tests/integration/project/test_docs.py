@@ -22,7 +22,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # test_tutorial.py, test_runbooks.py and test_format.py run these whole, test_packages.py and test_install.py build and
 # install, and the scripts are what runs the tests.
 RUN_ELSEWHERE = ("tutorial.md", "restoring.md", "format.md")
-INSTALLS = re.compile(r"(sudo )?(apt|dnf|cmake|docker|install|systemctl|journalctl|editor|packaging/|scripts/)")
+INSTALLS = re.compile(
+    r"(sudo |\w+=\$\()?(apt|dnf|cmake|docker|install|systemctl|journalctl|editor|packaging/|scripts/)"
+)
 
 SETTING = re.compile(r"export |set -")
 
@@ -96,20 +98,21 @@ class Stage:
     def adapt(self, command):
         file, position, *_ = self.db1.sql("SHOW MASTER STATUS")[0]
         source = f"-h 127.0.0.1 -P {self.db1.port}"
+        local = self.db2 if "-h db1" in command else self.db1
         for example, real in {
             r"-h (db1( -P \d+)?|clone)": source,
             r"-h db2": "",
             r"-S \S+": "",
             r" -p\b": "",
             r"mysql://root@(db2(:\d+)?|staging)": shlex.quote(self.db2.url),
-            r"mysql://root@localhost": shlex.quote(self.db1.url),
+            r"mysql://root@localhost": shlex.quote(local.url),
             r"@writer": f"@127.0.0.1:{self.db1.port}",
             r"mysql-bin-changelog\S+": f"{file}:{position}",
             r"age1…": "$(cat backup-key.pub)",
             r" (/var/\S*/|~/|/(?=backups))": " ",
             r" AWS_PROFILE=\w+": "",
             r"eu-west-1": "us-east-1",
-            r"^sudo |\bssh db\d | \| less$": "",
+            r"\bsudo |\bssh db\d | \| less$": "",
             **self.points,
         }.items():
             command = re.sub(example, real, command, flags=re.MULTILINE)
