@@ -87,6 +87,8 @@ check(MhRestoreStep *step, MhRestore *restore, GError **error)
 {
     const ReplayStep *self = (ReplayStep *)step;
     restore->options.load.keeps_journal = TRUE;
+    /* What RAND() gives to each row depends on the order of the rows. */
+    restore->options.load.keeps_row_order = self->recovery->plan->statements > 0;
     if (self->recovery->plan->replayed_rows > 0)
         check_types(self, restore);
     g_autoptr(MhConn) conn = mh_conn_open(restore->target, MH_SESSION_WRITE, error);

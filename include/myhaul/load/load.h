@@ -50,6 +50,7 @@ typedef struct {
     gboolean approximates;       /* a value that the target cannot hold may become the nearest */
     gboolean pauses_before_swap; /* the attempt ends once all is staged, and the next one swaps */
     gboolean keeps_journal;      /* the caller has more to do, and removes it; until then the load is unfinished */
+    gboolean keeps_row_order;    /* also in a table without a key, whose chunks then load one after another */
     gboolean checks_imports;     /* with CHECK TABLE */
 } MhLoadOptions;
 

@@ -285,7 +285,7 @@ choose_method(MhTablePlan *self, double all_cost)
 {
     const MhLoadPlan *plan = self->plan;
     self->by_insert = !mh_server_variable_is_on(plan->server, "local_infile") || self->duplicates != MH_DUPLICATES_FAIL;
-    self->has_one_writer = !self->is_transactional;
+    self->has_one_writer = !self->is_transactional || (plan->options->keeps_row_order && self->table->key->len == 0);
 
     /* LOAD DATA holds the auto-increment lock from its first row to its last. A table that would then run on alone
      * is faster through INSERTs, which cost more but take no such lock. */

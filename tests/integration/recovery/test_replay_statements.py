@@ -207,3 +207,13 @@ def test_an_event_that_has_expired_since_can_be_altered(repo, source, target, db
         assert "is past its time" in repo.load(target, "latest", *options).stderr
         assert target.sql(events, db) == [("moved", 2037, "ENABLED")]
         target.sql("CREATE EVENT missed ON SCHEDULE AT '2036-01-01' DO DO 2", db=db)
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_a_statement_meets_the_rows_of_a_table_without_a_key_in_their_old_order(repo, source, target, db):
+    source.sql("CREATE TABLE t SELECT seq AS n FROM seq_1_to_20000", db=db)
+    repo.backup("-B", db, "--chunk-size", "16K")
+    source.script(f"{REPEATABLE}; SET binlog_format = STATEMENT; DELETE FROM t WHERE RAND() < 0.5", db)
+    repo.archive()
+    repo.load(target, "latest", "-t", 4)
+    assert target.value(f"SELECT SUM(n) FROM {db}.t") == source.value(f"SELECT SUM(n) FROM {db}.t")
