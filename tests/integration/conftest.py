@@ -79,8 +79,8 @@ for _number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
 MYSQL_MARKS = {
     "exhaustive": "cat choose chunking compare filters format load_throttle lock_command masks mydumper_layout proxy "
     "throttle untrusted",
-    "slow": "account_moves ddl_during_dump direct direct_guards locking privileges random_points seeding tuning undo "
-    "verify_extras",
+    "slow": "account_moves bench ddl_during_dump direct direct_guards incremental locking mydumper_commands pieces "
+    "pipes privileges random_points seeding side_by_side tuning undo verify_extras",
 }
 
 
