@@ -42,6 +42,10 @@ struct MhField {
     guint scale;
     gboolean has_late_times; /* as in MhBuildPlan */
 
+    guint shape; /* of a geometry: its code in WKB, or 0 for any */
+    gboolean has_srid;
+    guint32 srid;
+
     MhTextKind text;
     guint mbminlen; /* the fewest and the most bytes of a character */
     guint mbmaxlen;
@@ -51,10 +55,6 @@ struct MhField {
     GString *comma;     /* between a SET's members, in that character set */
     GArray *members;    /* MhMember, sorted; NULL if values are carried as numbers */
     MhWeights *weights; /* borrowed, for a part of a key */
-
-    guint shape; /* of a geometry: its code in WKB, or 0 for any */
-    gboolean has_srid;
-    guint32 srid;
 };
 
 static inline gboolean
