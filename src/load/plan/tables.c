@@ -177,6 +177,20 @@ may_warn_harmlessly(const MhTableDef *definition)
     return found;
 }
 
+static gboolean
+defers_indexes(const MhTablePlan *self, const MhTableDef *definition)
+{
+    const MhLoadPlan *plan = self->plan;
+    /* With a FULLTEXT index in place, InnoDB takes a table's own document ids only in rising order. */
+    if (mh_table_def_has(definition, MH_ELEMENT_FULLTEXT) && mh_table_def_column(definition, "FTS_DOC_ID") != NULL)
+        return TRUE;
+    /* Galera holds up every commit in the cluster for as long as an index is built. */
+    if (plan->options->weighs_indexes && mh_server_is_galera(plan->server))
+        return FALSE;
+    return mh_policy_defers_indexes(plan->options, self->table, definition, mh_server_is_mariadb(plan->server),
+                                    mh_server_variable_number(plan->server, "innodb_buffer_pool_size"));
+}
+
 /* Notes what later steps need of the definition, so that few of them have to parse it again. */
 static void
 note_definition(MhTablePlan *self)
@@ -192,9 +206,7 @@ note_definition(MhTablePlan *self)
     self->is_versioned = definition->versioned;
     self->has_foreign_keys = mh_table_def_has(definition, MH_ELEMENT_FOREIGN_KEY);
     self->may_warn = self->target == NULL && may_warn_harmlessly(definition);
-    self->defers_indexes =
-        mh_policy_defers_indexes(self->plan->options, self->table, definition, mh_server_is_mariadb(server),
-                                 mh_server_variable_number(server, "innodb_buffer_pool_size"));
+    self->defers_indexes = defers_indexes(self, definition);
     for (guint i = 0; i < self->table->columns->len && !mh_server_is_mariadb(server); i++) {
         const MhColumn *column = self->table->columns->pdata[i];
         const MhColumnDef *declared = mh_table_def_column(definition, column->name);
@@ -309,9 +321,7 @@ choose_steps(MhTablePlan *self, GHashTable *references)
     /* The server still has such a table open then, which it has not after thousands of others. */
     self->is_filled_at_once =
         table->bytes <= SMALL_TABLE && !self->has_foreign_keys && !g_hash_table_contains(references, key);
-    /* Galera holds up every commit in the cluster for as long as an index is built. */
-    gboolean keeps_indexes = self->plan->options->weighs_indexes && mh_server_is_galera(server);
-    if (mh_table_plan_creates(self) && !self->is_created && self->defers_indexes && !keeps_indexes) {
+    if (mh_table_plan_creates(self) && !self->is_created && self->defers_indexes) {
         g_autoptr(MhTableDef) stored = mh_table_plan_parse_stored(self);
         self->steps = mh_table_steps_new(stored, referenced);
     }

@@ -317,3 +317,13 @@ def test_now_in_where_is_the_time_of_the_snapshot(myhaul, source, db, dump):
     source.script("CREATE TABLE t (v INT); INSERT INTO t VALUES (1)", db)
     myhaul("dump", "-B", db, "-o", dump, "--where", "MICROSECOND(NOW(6)) = 0", on=source)
     assert "1 row" in myhaul("verify", "-d", dump, "--server", on=source).stderr
+
+
+def test_own_document_ids_need_not_rise_with_the_key(myhaul, source, target, db, dump):
+    keys = "UNIQUE KEY FTS_DOC_ID_INDEX (FTS_DOC_ID), FULLTEXT KEY ft (story)"
+    source.sql(f"CREATE TABLE t (id INT PRIMARY KEY, FTS_DOC_ID BIGINT UNSIGNED NOT NULL, story TEXT, {keys})", db=db)
+    source.sql("INSERT INTO t VALUES (3, 1, 'early tale'), (2, 2, 'middle tale'), (1, 3, 'late tale')", db=db)
+    myhaul("dump", "-B", db, "-o", dump, on=source)
+    myhaul("load", "-d", dump, on=target)
+    assert_same(source, target, db)
+    assert target.value("SELECT id FROM t WHERE MATCH (story) AGAINST ('early')", db=db) == 3
