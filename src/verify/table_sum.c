@@ -43,7 +43,7 @@ static void
 piece_free(gpointer data)
 {
     Piece *piece = data;
-    g_atomic_rc_box_release_full(piece->sum, sum_clear);
+    mh_box_release(piece->sum, sum_clear);
     g_strfreev(piece->range.lower);
     g_strfreev(piece->range.upper);
     g_free((char *)piece->range.partition);
@@ -213,5 +213,5 @@ mh_table_sum_submit(const MhSumOrder *order, MhSumFunc take, gpointer data)
     *sum = (Sum){ .order = *order, .take = take, .data = data };
     pthread_mutex_init(&sum->lock, NULL);
     submit_piece((Piece){ .sum = sum, .range = order->range, .bytes = order->bytes });
-    g_atomic_rc_box_release_full(sum, sum_clear);
+    mh_box_release(sum, sum_clear);
 }

@@ -351,7 +351,7 @@ def test_rows_that_the_server_would_refuse_fail_with_its_message(myhaul, target,
 
 @ONE_FLAVOR
 def test_filters_and_rename(myhaul, target, tmp_path):
-    other = "CREATE DATABASE e; USE e;\n" + filled("t", count=50)
+    other = "CREATE DATABASE e CHARSET utf8mb4; USE e;\n" + filled("t", count=50)
     (tmp_path / "a.sql.gz").write_bytes(gzip.compress((START + filled("t") + filled("u") + other).encode()))
     options = ["-T", "d.t,e.t", "--rename", "d=f"]
     said = myhaul("load", "-d", tmp_path / "a.sql.gz", *DIRECT, *options, on=target).stderr
